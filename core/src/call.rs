@@ -1,0 +1,30 @@
+//! Requests from JSON.
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Error, Result};
+
+/// Reads a request, with an error that names the field and quotes no text.
+pub fn from_json<T: DeserializeOwned>(json: Value) -> Result<T> {
+    serde_path_to_error::deserialize(json).map_err(|error| {
+        let (path, cause) = (error.path().to_string(), error.inner().to_string());
+        let cause = match cause.split_once("string \"").zip(cause.rsplit_once("\", expected")) {
+            Some(((before, _), (_, after))) => format!("{before}text, expected{after}"),
+            None => cause,
+        };
+        let error = Error::invalid(cause.chars().take(600).collect::<String>());
+        if path == "." || error.message().starts_with("unknown field") {
+            error
+        } else {
+            error.about(path.trim_start_matches("filter."))
+        }
+    })
+}
+
+/// The same JSON with DEL and the C1 controls escaped. JSON lets them stand, but a terminal would obey them.
+pub fn harmless(json: String) -> String {
+    let is_control = |c: char| ('\u{7f}'..='\u{9f}').contains(&c);
+    let escape = |c: char| if is_control(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() };
+    if json.contains(is_control) { json.chars().map(escape).collect() } else { json }
+}

@@ -1,0 +1,160 @@
+//! Fetches one file from the hub: resumable, checked, and visible only once it is whole.
+
+use std::fs;
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use ureq::http::{HeaderMap, Method, Request, Response};
+use ureq::tls::{RootCerts, TlsConfig};
+
+use super::hub::sha256;
+use crate::watch::{Stage, Watch};
+use crate::{Error, Result, paths};
+
+/// A stalled transfer is noticed when this runs out. One that is only slow is resumed.
+const TRANSFER_TIME: Duration = Duration::from_secs(300);
+
+/// What the hub says of a file.
+pub struct Described {
+    pub commit: Option<String>,
+    checksum: Option<String>,
+}
+
+fn request(
+    method: Method,
+    repository: &str,
+    revision: &str,
+    file: &str,
+    from_byte: u64,
+) -> Result<Option<Response<ureq::Body>>> {
+    let endpoint = paths::env_text("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".to_owned());
+    let failed =
+        |cause: &dyn std::fmt::Display| Error::model(format!("cannot download {file} of {repository}: {cause}"));
+    let patience =
+        paths::env_text("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse::<u32>().ok()).unwrap_or(30);
+    // The deprecation is for lacking post-quantum key exchange. These files are public, and `ring` cross-compiles easily.
+    #[allow(deprecated)]
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+        .build();
+    let agent = ureq::Agent::config_builder()
+        .tls_config(tls)
+        .user_agent(concat!("memcore/", env!("CARGO_PKG_VERSION")))
+        .http_status_as_error(false)
+        // The headers that describe a large file are on the redirect to its storage.
+        .max_redirects(if method == Method::HEAD { 0 } else { 10 })
+        .timeout_connect(Some(Duration::from_secs(15)))
+        .timeout_recv_response(Some(Duration::from_secs(patience.into())))
+        .timeout_recv_body(Some(TRANSFER_TIME))
+        .build()
+        .new_agent();
+    let mut request = Request::builder()
+        .method(method)
+        .uri(format!("{}/{repository}/resolve/{revision}/{file}", endpoint.trim_end_matches('/')));
+    if let Some(token) = paths::env_text("HF_TOKEN") {
+        request = request.header("authorization", format!("Bearer {token}"));
+    }
+    if from_byte > 0 {
+        request = request.header("range", format!("bytes={from_byte}-"));
+    }
+    let response = agent.run(request.body(()).map_err(|error| failed(&error))?).map_err(|error| failed(&error))?;
+    match response.status().as_u16() {
+        404 => Ok(None),
+        ..400 | 416 => Ok(Some(response)),
+        _ => Err(failed(&format_args!("the hub answered {}", response.status()))),
+    }
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok().map(|value| value.trim_start_matches("W/").trim_matches('"'))
+}
+
+/// `None` if there is no such file.
+pub fn describe(repository: &str, revision: &str, file: &str) -> Result<Option<Described>> {
+    Ok(request(Method::HEAD, repository, revision, file, 0)?.map(|response| {
+        let tag = header(response.headers(), "x-linked-etag").or_else(|| header(response.headers(), "etag"));
+        // Only large files are tagged with their SHA-256.
+        let checksum = tag.filter(|tag| tag.len() == 64).map(str::to_owned);
+        Described { commit: header(response.headers(), "x-repo-commit").map(str::to_owned), checksum }
+    }))
+}
+
+/// Returns false if there is no such file. The caller holds the repository's lock.
+pub fn fetch(
+    repository: &str,
+    commit: &str,
+    file: &str,
+    pinned: Option<&str>,
+    target: &Path,
+    watch: &Watch,
+) -> Result<bool> {
+    let checksum = match pinned {
+        Some(pinned) => Some(pinned.to_owned()),
+        None => match describe(repository, commit, file)? {
+            Some(described) => described.checksum,
+            None => return Ok(false),
+        },
+    };
+    paths::create_private_dir(paths::parent_of(target))?;
+    let partial = PathBuf::from(format!("{}.incomplete", target.display()));
+    let length = || partial.metadata().map_or(0, |file| file.len());
+    // Without a checksum, nothing vouches for what an earlier run left.
+    let mut resume_at = if checksum.is_some() { length() } else { 0 };
+    let mut may_hold_stale_bytes = resume_at > 0;
+    loop {
+        let Some(response) = request(Method::GET, repository, commit, file, resume_at)? else { return Ok(false) };
+        match receive(response, resume_at, &partial, watch)? {
+            Err(_) if length() > resume_at => resume_at = length(),
+            Err(error) => {
+                return Err(Error::model(format!("the download of {file} of {repository} broke off: {error}")));
+            }
+            Ok(()) if checksum.is_none() || checksum == Some(sha256(&partial)?) => break,
+            Ok(()) if may_hold_stale_bytes => (resume_at, may_hold_stale_bytes) = (0, false),
+            Ok(()) => {
+                let _ = fs::remove_file(&partial);
+                return Err(Error::model(format!(
+                    "the download of {file} of {repository} has the wrong checksum and was discarded"
+                )));
+            }
+        }
+    }
+    fs::rename(&partial, target).map_err(|error| Error::io("write", target, error))?;
+    Ok(true)
+}
+
+/// The inner error is the network's, and worth another try.
+fn receive(
+    response: Response<ureq::Body>,
+    resume_at: u64,
+    partial: &Path,
+    watch: &Watch,
+) -> Result<std::io::Result<()>> {
+    let mut done = match response.status().as_u16() {
+        416 => return Ok(Ok(())),
+        206 => resume_at,
+        _ => 0,
+    };
+    let cannot_write = |error| Error::io("write", partial, error);
+    let mut file = paths::private_file_options()
+        .create(true)
+        .append(done > 0)
+        .truncate(done == 0)
+        .open(partial)
+        .map_err(cannot_write)?;
+    let total = response.body().content_length().map(|rest| done + rest);
+    let (mut body, mut buffer) = (response.into_body().into_reader(), vec![0; 1 << 18]);
+    loop {
+        match body.read(&mut buffer) {
+            Ok(0) => return file.sync_all().map(Ok).map_err(cannot_write),
+            Ok(length) => {
+                file.write_all(&buffer[..length]).map_err(cannot_write)?;
+                done += length as u64;
+                watch.report(Stage::Download, done, total)?;
+            }
+            Err(error) => return Ok(Err(error)),
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Text to vectors: naming a model, fetching it, preparing its graph, and running it.
+
+#[cfg(feature = "models")]
+mod bert;
+#[cfg(feature = "download")]
+mod download;
+#[cfg(feature = "models")]
+mod file_lock;
+#[cfg(feature = "models")]
+mod hub;
+#[cfg(feature = "models")]
+mod model;
+#[cfg(not(feature = "models"))]
+#[path = "no_model.rs"]
+mod model;
+#[cfg(feature = "models")]
+mod onnx;
+#[cfg(feature = "ort")]
+mod ort_runtime;
+#[cfg(feature = "models")]
+mod prepare;
+#[cfg(feature = "rten")]
+mod rten_runtime;
+#[cfg(feature = "models")]
+mod runtime;
+mod spec;
+#[cfg(feature = "models")]
+mod tokenizer;
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+pub(crate) use self::model::Model;
+pub(crate) use self::spec::{ModelRecord, ModelSpec, RERANKER};
+use crate::settings::catalog;
+use crate::settings::machine::MachineSettings;
+use crate::{Result, paths};
+
+word_enum! {
+    /// What runs the model.
+    Engine as "runtime" {
+        /// ONNX Runtime if its library is found, and rten otherwise.
+        Auto = "auto",
+        Ort = "ort",
+        Rten = "rten",
+    }
+}
+
+static SUGGESTED_LIBRARY: OnceLock<PathBuf> = OnceLock::new();
+
+/// Names an ONNX Runtime library that the host ships. The user's own settings come first.
+pub fn suggest_onnx_runtime(library: impl Into<PathBuf>) {
+    let _ = SUGGESTED_LIBRARY.set(library.into());
+}
+
+/// How this machine gets and runs models.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Environment {
+    pub offline: bool,
+    pub engine: Engine,
+    /// The ONNX Runtime library that the user named.
+    pub library: Option<PathBuf>,
+}
+
+impl Environment {
+    /// The caller's choices come first, then the environment's variables, then `config.toml`.
+    pub fn read(offline: bool, engine: Option<Engine>) -> Result<Self> {
+        let file = MachineSettings::load()?;
+        let text = |name| file.lookup(name).0.as_str().map(str::to_owned);
+        let is_set = |variable| paths::env_text(variable).and_then(|value| catalog::read_flag(&value)) == Some(true);
+        let named_engine = paths::env_text("MEMCORE_RUNTIME").or_else(|| text(catalog::ENGINE));
+        Ok(Self {
+            offline: offline
+                || is_set("HF_HUB_OFFLINE")
+                || is_set("MEMCORE_OFFLINE")
+                || file.lookup(catalog::OFFLINE).0 == true,
+            engine: engine.map_or_else(|| named_engine.map_or(Ok(Engine::Auto), |name| name.parse()), Ok)?,
+            library: paths::env_path("ORT_DYLIB_PATH")
+                .or_else(|| text(catalog::LIBRARY).map(|path| paths::expand_home(path.as_ref()))),
+        })
+    }
+}

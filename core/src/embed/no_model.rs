@@ -1,0 +1,44 @@
+//! What stands for a model in a build without a runtime. None can be loaded.
+
+use std::sync::Arc;
+
+use super::{Engine, Environment, ModelSpec};
+use crate::index::Vectors;
+use crate::watch::Watch;
+use crate::{Error, Result};
+
+pub enum Model {}
+
+impl Model {
+    pub fn load(_: &ModelSpec, _: &Environment, _: &Watch) -> Result<Arc<Self>> {
+        Err(Error::model("this build has no model runtime; build memcore with the `rten` or `ort` feature"))
+    }
+
+    pub fn is_prepared(_: &ModelSpec) -> bool {
+        false
+    }
+
+    pub fn width(&self) -> usize {
+        match *self {}
+    }
+
+    pub fn fingerprint(&self) -> &str {
+        match *self {}
+    }
+
+    pub fn engine(&self) -> Engine {
+        match *self {}
+    }
+
+    pub fn embed(&self, _: &[&str], _: &Watch) -> Result<Vec<Vectors>> {
+        match *self {}
+    }
+
+    pub fn embed_whole(&self, _: &[&str], _: &Watch) -> Result<Vec<Vec<f32>>> {
+        match *self {}
+    }
+
+    pub fn judge_pairs(&self, _: &str, _: &[&str], _: &Watch) -> Result<Vec<f32>> {
+        match *self {}
+    }
+}

@@ -1,0 +1,154 @@
+//! Writes the few parts of the ONNX format that our graphs use. The numbers are its protobuf fields.
+
+use std::io::{self, Write};
+
+/// Weights are kept beside the graph, so that runtimes can map them instead of parsing them.
+pub const DATA_FILE: &str = "model.data";
+/// ONNX Runtime maps only tensors that start on a page, or on 64 KiB under Windows.
+const MAPPED_ALIGNMENT: u64 = 1 << 16;
+const MICROSOFT: &str = "com.microsoft";
+
+#[derive(Clone, Copy)]
+pub enum Element {
+    F32 = 1,
+    I8 = 3,
+    I64 = 7,
+}
+
+#[derive(Clone, Copy)]
+pub enum Attribute {
+    Float(&'static str, f32),
+    Int(&'static str, i64),
+}
+
+#[derive(Default)]
+struct Message(Vec<u8>);
+
+impl Message {
+    fn varint(&mut self, mut value: u64) {
+        while value >= 0x80 {
+            self.0.push(value as u8 | 0x80);
+            value >>= 7;
+        }
+        self.0.push(value as u8);
+    }
+
+    fn int(mut self, field: u64, value: i64) -> Self {
+        self.varint(field << 3);
+        self.varint(value as u64);
+        self
+    }
+
+    fn float(mut self, field: u64, value: f32) -> Self {
+        self.varint(field << 3 | 5);
+        self.0.extend(value.to_le_bytes());
+        self
+    }
+
+    fn bytes(mut self, field: u64, value: impl AsRef<[u8]>) -> Self {
+        self.varint(field << 3 | 2);
+        self.varint(value.as_ref().len() as u64);
+        self.0.extend(value.as_ref());
+        self
+    }
+}
+
+impl AsRef<[u8]> for Message {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// The name of a value in the graph.
+pub type Name = String;
+
+pub struct Graph<W> {
+    fields: Message,
+    names: usize,
+    data: W,
+    data_length: u64,
+}
+
+impl<W: Write> Graph<W> {
+    pub fn new(data: W) -> Self {
+        Self { fields: Message::default().bytes(2, "memcore"), names: 0, data, data_length: 0 }
+    }
+
+    fn add(&mut self, field: u64, message: Message) {
+        self.fields = std::mem::take(&mut self.fields).bytes(field, message);
+    }
+
+    fn fresh_name(&mut self) -> Name {
+        self.names += 1;
+        format!("v{}", self.names)
+    }
+
+    /// Declares an input of token numbers, one row a text.
+    pub fn input(&mut self, name: &str) -> Name {
+        let shape = ["texts", "tokens"]
+            .iter()
+            .fold(Message::default(), |shape, axis| shape.bytes(1, Message::default().bytes(2, axis)));
+        self.add(11, value_info(name, Message::default().int(1, Element::I64 as i64).bytes(2, shape)));
+        name.to_owned()
+    }
+
+    pub fn weights(&mut self, element: Element, shape: &[usize], bytes: &[u8]) -> io::Result<Name> {
+        let name = self.fresh_name();
+        let tensor = shape
+            .iter()
+            .fold(Message::default(), |tensor, size| tensor.int(1, *size as i64))
+            .int(2, element as i64)
+            .bytes(8, &name);
+        if (bytes.len() as u64) < MAPPED_ALIGNMENT {
+            self.add(5, tensor.bytes(9, bytes));
+            return Ok(name);
+        }
+        let offset = self.data_length.next_multiple_of(MAPPED_ALIGNMENT);
+        self.data.write_all(&vec![0; (offset - self.data_length) as usize])?;
+        self.data.write_all(bytes)?;
+        self.data_length = offset + bytes.len() as u64;
+        let place =
+            [("location", DATA_FILE.to_owned()), ("offset", offset.to_string()), ("length", bytes.len().to_string())];
+        let tensor = place
+            .iter()
+            .fold(tensor, |tensor, (key, value)| tensor.bytes(13, Message::default().bytes(1, key).bytes(2, value)));
+        self.add(5, tensor.int(14, 1));
+        Ok(name)
+    }
+
+    pub fn floats(&mut self, shape: &[usize], numbers: &[f32]) -> io::Result<Name> {
+        self.weights(Element::F32, shape, &numbers.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<_>>())
+    }
+
+    /// Adds an operator and returns its output. A name that starts with `ms.` is one of `com.microsoft`.
+    pub fn node(&mut self, operator: &str, inputs: &[&Name], attributes: &[Attribute]) -> Name {
+        let output = self.fresh_name();
+        let (domain, operator) = operator.strip_prefix("ms.").map_or(("", operator), |operator| (MICROSOFT, operator));
+        let node = inputs.iter().fold(Message::default(), |node, input| node.bytes(1, input));
+        let node = node.bytes(2, &output).bytes(3, format!("{operator}_{output}")).bytes(4, operator).bytes(7, domain);
+        let node = attributes.iter().fold(node, |node, attribute| match *attribute {
+            Attribute::Float(name, value) => {
+                node.bytes(5, Message::default().bytes(1, name).float(2, value).int(20, 1))
+            }
+            Attribute::Int(name, value) => node.bytes(5, Message::default().bytes(1, name).int(3, value).int(20, 2)),
+        });
+        self.add(1, node);
+        output
+    }
+
+    /// The bytes of the model file, and the writer that has had the weights.
+    pub fn finish(mut self, output: &Name) -> (Vec<u8>, W) {
+        self.add(12, value_info(output, Message::default().int(1, Element::F32 as i64)));
+        let operator_set = |domain: &str, version| Message::default().bytes(1, domain).int(2, version);
+        let model = Message::default()
+            .int(1, 8)
+            .bytes(7, self.fields)
+            .bytes(8, operator_set("", 17))
+            .bytes(8, operator_set(MICROSOFT, 1));
+        (model.0, self.data)
+    }
+}
+
+fn value_info(name: &str, tensor_type: Message) -> Message {
+    Message::default().bytes(1, name).bytes(2, Message::default().bytes(1, tensor_type))
+}

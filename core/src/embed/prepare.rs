@@ -1,0 +1,177 @@
+//! Prepares a model once, into the cache, in a form that loads in milliseconds.
+
+use std::fs::{self, File};
+use std::io::BufWriter;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::bert::{self, Architecture};
+use super::file_lock::FileLock;
+use super::hub::{Repository, WEIGHTS, sha256};
+use super::{Environment, ModelSpec, onnx, tokenizer};
+use crate::watch::Watch;
+use crate::{Error, Result, paths};
+
+/// Part of each folder's name. Raise it when the prepared files change.
+const LAYOUT: u32 = 1;
+const MANIFEST: &str = "manifest.json";
+pub const GRAPH_FILE: &str = "model.onnx";
+
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    /// The SHA-256 of the weights.
+    pub fingerprint: String,
+    /// Whether the graph is the model's own export, which takes an attention mask.
+    pub is_export: bool,
+    /// The most tokens that the model was trained to read at once.
+    pub window: usize,
+    pub first_position: u32,
+    /// Whether a text's vector is its first token's, and not the mean of all.
+    pub pools_first_token: bool,
+    /// The tokens that go before and after each text.
+    pub frame: (Vec<u32>, Vec<u32>),
+    /// Each file with its length, to notice one that was cut short.
+    files: Vec<(String, u64)>,
+}
+
+pub struct Prepared {
+    pub folder: PathBuf,
+    pub manifest: Manifest,
+}
+
+impl Prepared {
+    pub fn find(spec: &ModelSpec) -> Option<Self> {
+        let folder = folder_of(spec).ok()?;
+        let manifest: Manifest = serde_json::from_slice(&fs::read(folder.join(MANIFEST)).ok()?).ok()?;
+        let is_whole = manifest
+            .files
+            .iter()
+            .all(|(name, length)| folder.join(name).metadata().is_ok_and(|file| file.len() == *length));
+        is_whole.then_some(Self { folder, manifest })
+    }
+
+    /// Fetches and prepares the model, unless another process has done so meanwhile.
+    pub fn make(spec: &ModelSpec, environment: &Environment, watch: &Watch) -> Result<Self> {
+        let folder = folder_of(spec)?;
+        let _lock = FileLock::acquire(&folder.with_extension("lock"), watch)?;
+        if let Some(prepared) = Self::find(spec) {
+            return Ok(prepared);
+        }
+        let source = match spec {
+            ModelSpec::Preset(preset) => {
+                Repository::open(preset.repository, environment.offline, watch)?.pinned(preset)?
+            }
+            ModelSpec::Hub { repository, revision } => {
+                Repository::open(repository, environment.offline, watch)?.any(revision.as_deref().unwrap_or("main"))?
+            }
+            ModelSpec::Folder(folder) => folder.clone(),
+            ModelSpec::None | ModelSpec::External(_) => {
+                return Err(Error::model(format!("the model {spec} has no files")));
+            }
+        };
+        let draft = folder.with_extension("draft");
+        for leftover in [&draft, &folder] {
+            let _ = fs::remove_dir_all(leftover);
+        }
+        paths::create_private_dir(&draft)?;
+        let manifest = convert(&source, &draft).inspect_err(|_| drop(fs::remove_dir_all(&draft)))?;
+        fs::rename(&draft, &folder).map_err(|error| Error::io("write", &folder, error))?;
+        Ok(Self { folder, manifest })
+    }
+
+    /// Has the next [`Prepared::make`] start over.
+    pub fn discard(spec: &ModelSpec) {
+        let _ = folder_of(spec).map(|folder| fs::remove_file(folder.join(MANIFEST)));
+    }
+}
+
+/// A folder model's place depends on its files' sizes and times, so that changing them prepares it again.
+pub fn folder_of(spec: &ModelSpec) -> Result<PathBuf> {
+    let (label, identity) = match spec {
+        ModelSpec::Preset(preset) => (preset.name.to_owned(), preset.revision.to_owned()),
+        ModelSpec::Folder(folder) => {
+            let stamps = WEIGHTS.iter().chain(&["tokenizer.json"]).filter_map(|file| folder.join(file).metadata().ok());
+            let stamps: Vec<_> = stamps
+                .map(|file| (file.len(), file.modified().ok().map(|at| crate::Timestamp::from(at).as_micros())))
+                .collect();
+            ("folder".to_owned(), format!("{spec}{stamps:?}"))
+        }
+        _ => (spec.to_string().replace(|c: char| !c.is_ascii_alphanumeric(), "-"), spec.to_string()),
+    };
+    Ok(paths::cache_dir()?
+        .join("models")
+        .join(format!("{label}-{}-v{LAYOUT}", &blake3::hash(identity.as_bytes()).to_hex()[..12])))
+}
+
+fn convert(source: &Path, target: &Path) -> Result<Manifest> {
+    let unusable = |cause: &dyn std::fmt::Display| {
+        Error::model(format!("the model in {} cannot be used: {cause}", source.display()))
+    };
+    let json = |file: &str| {
+        fs::read(source.join(file))
+            .ok()
+            .and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok())
+            .unwrap_or_default()
+    };
+    let weights =
+        WEIGHTS.iter().find(|file| source.join(file).is_file() && (**file != WEIGHTS[0] || bert::is_supported(source)));
+    let weights = weights
+        .ok_or_else(|| unusable(&"it needs model.onnx, or config.json and model.safetensors of a BERT-family model"))?;
+    let (is_export, weights) = (*weights != WEIGHTS[0], source.join(weights));
+    let architecture = Architecture::read(source).unwrap_or_default();
+    let is_classifier = json("config.json")["architectures"][0] == "BertForSequenceClassification";
+    if is_export { copy_export(&weights, target) } else { write_graph(&architecture, &weights, is_classifier, target) }
+        .map_err(|error| unusable(&error))?;
+
+    let positions =
+        architecture.max_position_embeddings.unwrap_or(512).saturating_sub(architecture.first_position() as usize);
+    let trained_window =
+        json("sentence_bert_config.json")["max_seq_length"].as_u64().map_or(512, |tokens| tokens as usize);
+    let mut manifest = Manifest {
+        fingerprint: sha256(&weights)?,
+        is_export,
+        window: trained_window.min(positions).clamp(16, 512),
+        first_position: architecture.first_position(),
+        pools_first_token: json("1_Pooling/config.json")["pooling_mode_cls_token"] == true,
+        frame: tokenizer::prepare(&source.join("tokenizer.json"), target)
+            .map_err(|error| unusable(&format_args!("tokenizer.json: {error}")))?,
+        files: Vec::new(),
+    };
+    let cannot_write = |error| Error::io("write", target, error);
+    for entry in fs::read_dir(target).map_err(cannot_write)? {
+        let entry = entry.map_err(cannot_write)?;
+        File::options().write(true).open(entry.path()).and_then(|file| file.sync_all()).map_err(cannot_write)?;
+        manifest
+            .files
+            .push((entry.file_name().to_string_lossy().into_owned(), entry.metadata().map_err(cannot_write)?.len()));
+    }
+    paths::write_bytes_atomically(&target.join(MANIFEST), &serde_json::to_vec(&manifest).map_err(Error::internal)?)?;
+    Ok(manifest)
+}
+
+/// Copied, because the runtimes map their files, and the user's own might change under them.
+fn copy_export(graph: &Path, target: &Path) -> std::io::Result<()> {
+    let copy = |from: &Path, name: &str| {
+        std::io::copy(&mut File::open(from)?, &mut File::create(target.join(name))?).map(drop)
+    };
+    for name in ["model.onnx_data", "model.onnx.data"].into_iter().filter(|name| graph.with_file_name(name).is_file()) {
+        copy(&graph.with_file_name(name), name)?;
+    }
+    copy(graph, GRAPH_FILE)
+}
+
+fn write_graph(architecture: &Architecture, weights: &Path, is_classifier: bool, target: &Path) -> std::io::Result<()> {
+    // SAFETY: the mapping is only read, and lasts for this conversion. Downloads replace a file by
+    // renaming, which leaves a mapping of the old one intact.
+    let weights = unsafe { memmap2::Mmap::map(&File::open(weights)?)? };
+    let (graph, data) = bert::build(
+        architecture,
+        &weights,
+        is_classifier,
+        BufWriter::new(File::create(target.join(onnx::DATA_FILE))?),
+    )?;
+    data.into_inner()?;
+    fs::write(target.join(GRAPH_FILE), graph)
+}

@@ -1,0 +1,48 @@
+//! Runs a graph in pure Rust.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rten::{ModelOptions, RunOptions, ThreadPool, Value};
+
+use super::Engine;
+use super::runtime::{Batch, Outcome, Output, Runtime, threads};
+
+pub struct Rten {
+    model: rten::Model,
+    /// Our own, because rten's static pool would have no threads in a forked child.
+    pool: Arc<ThreadPool>,
+}
+
+impl Rten {
+    pub fn load(graph: &Path, is_export: bool) -> Outcome<Self> {
+        let pool = Arc::new(ThreadPool::with_num_threads(threads()));
+        // SAFETY: prepared files are never written again; a new preparation makes new files.
+        let model =
+            pool.run(|| unsafe { ModelOptions::with_all_ops().enable_optimization(is_export).load_mmap(graph) })?;
+        Ok(Self { model, pool })
+    }
+}
+
+impl Runtime for Rten {
+    fn engine(&self) -> Engine {
+        Engine::Rten
+    }
+
+    fn run(&self, batch: &Batch) -> Outcome<Output> {
+        let mut inputs = Vec::new();
+        for id in self.model.input_ids() {
+            let name = self.model.node_info(*id).and_then(|node| node.name()).unwrap_or_default();
+            let numbers: Vec<i32> = batch.input(name)?.into_iter().map(|number| number as i32).collect();
+            inputs.push((*id, Value::from_shape([batch.texts, batch.tokens], numbers)?.into()));
+        }
+        let output = *self.model.output_ids().first().ok_or("the graph has no output")?;
+        let [value] = self.model.run_n(
+            inputs,
+            [output],
+            Some(RunOptions::default().with_thread_pool(Some(self.pool.clone()))),
+        )?;
+        let tensor = value.into_tensor::<f32>().ok_or("the graph's output is not floats")?;
+        Ok(Output { shape: rten_tensor::Layout::shape(&tensor).to_vec(), numbers: tensor.into_data() })
+    }
+}

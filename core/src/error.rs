@@ -1,0 +1,160 @@
+//! The one error type, and warnings for calls that succeeded with less than they should have.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+/// The result of every fallible call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What the caller can do next. Each kind has the same code in every language.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The request is wrong; nothing was changed.
+    InvalidInput,
+    /// No such fragment, project, file or store.
+    NotFound,
+    /// The write disagrees with what is stored; nothing was changed.
+    Conflict,
+    /// Another writer held the lock past the timeout, or the call was interrupted.
+    Busy,
+    /// The file is damaged or is not a store. It is left as it is.
+    Corrupt,
+    /// A newer memcore wrote the file. It is left as it is.
+    NewerSchema,
+    /// The embedding model is missing, broken or not the store's.
+    Model,
+    /// The file system refused.
+    Io,
+    /// A bug in memcore.
+    Internal,
+}
+
+impl ErrorKind {
+    /// The stable code, such as `"busy"`.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::InvalidInput => "invalid_input",
+            Self::NotFound => "not_found",
+            Self::Conflict => "conflict",
+            Self::Busy => "busy",
+            Self::Corrupt => "corrupt",
+            Self::NewerSchema => "newer_schema",
+            Self::Model => "model",
+            Self::Io => "io",
+            Self::Internal => "internal",
+        }
+    }
+}
+
+/// A failure, with a message that says what to do. Messages never quote a memory's content.
+#[derive(Debug, Clone)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    source: Option<std::sync::Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+impl Error {
+    /// An error for a host to report in memcore's terms.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), source: None }
+    }
+
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The kind's stable code.
+    pub fn code(&self) -> &'static str {
+        self.kind.code()
+    }
+
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidInput, message)
+    }
+
+    pub(crate) fn not_found(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::NotFound, message)
+    }
+
+    pub(crate) fn conflict(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Conflict, message)
+    }
+
+    pub(crate) fn model(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Model, message)
+    }
+
+    pub(crate) fn internal(detail: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Internal, format!("{detail}; this is a bug in memcore, please report it"))
+    }
+
+    pub(crate) fn io(action: &str, path: &Path, error: std::io::Error) -> Self {
+        Self::new(ErrorKind::Io, format!("cannot {action} {}: {error}", path.display())).caused_by(error)
+    }
+
+    pub(crate) fn caused_by(mut self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
+        self.source = Some(std::sync::Arc::new(source));
+        self
+    }
+
+    /// Puts what was being read, such as a field's name, in front of the message.
+    pub(crate) fn about(mut self, subject: impl fmt::Display) -> Self {
+        self.message = format!("{subject}: {}", self.message);
+        self
+    }
+
+    /// Whether a bulk load can list this against one item and go on.
+    pub(crate) fn is_about_one_item(&self) -> bool {
+        matches!(self.kind, ErrorKind::InvalidInput | ErrorKind::NotFound | ErrorKind::Conflict)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.source.as_deref().map(|source| source as _)
+    }
+}
+
+/// Something the caller should know about a call that succeeded.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Warning {
+    /// A stable name for the cause, such as `model_unavailable`.
+    pub code: String,
+    /// The cause, and what to run.
+    pub message: String,
+}
+
+impl Warning {
+    pub(crate) fn new(code: &str, message: impl Into<String>) -> Self {
+        Self { code: code.to_owned(), message: message.into() }
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+/// A caller's value, quoted and cut short enough for a message.
+pub(crate) fn quoted(value: &str) -> String {
+    match value.char_indices().nth(80) {
+        Some((end, _)) => format!("\"{}…\"", value[..end].escape_debug()),
+        None => format!("\"{}\"", value.escape_debug()),
+    }
+}

@@ -1,0 +1,78 @@
+//! Shared long-term memory for coding agents, review bots and batch jobs, in one SQLite file.
+//!
+//! Any number of processes open the same file at once. There is no daemon, and the network is used
+//! only to download the embedding model.
+//!
+//! ```
+//! use memcore::{MemoryStore, NewFragment, Outcome};
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let path = folder.path().join("team.db");
+//! // Without `.model("none")` it also finds by meaning, across languages.
+//! let store = MemoryStore::builder().path(path).project("github.com/acme/gateway").model("none").open()?;
+//!
+//! let note = NewFragment::new("Outbound calls declare a timeout").kind("decision").key("pr-812/1");
+//! assert_eq!(store.add(note.clone())?.outcome, Outcome::Created);
+//! assert_eq!(store.add(note)?.outcome, Outcome::Duplicate);
+//!
+//! let found = store.search("timeouts")?;
+//! assert_eq!(found.hits[0].fragment.key.as_deref(), Some("pr-812/1"));
+//! # Ok::<(), memcore::Error>(())
+//! ```
+//!
+//! # Features
+//!
+//! All are on by default. A build without any still recalls by keyword and by the caller's vectors.
+//!
+//! - `download`: fetches models from the Hugging Face hub.
+//! - `ort`: runs them on ONNX Runtime, where its library is found.
+//! - `rten`: runs them in pure Rust.
+//! - `hnsw`: an in-memory graph for large projects.
+
+#[macro_use]
+mod macros;
+
+pub mod call;
+mod clock;
+mod embed;
+mod error;
+mod filter;
+mod forget;
+mod fork;
+mod fragment;
+mod index;
+pub mod limits;
+mod lookup;
+mod memory_store;
+mod paths;
+mod privacy;
+mod project;
+mod recall;
+mod settings;
+mod store;
+mod text;
+mod transfer;
+mod watch;
+mod write;
+
+pub use clock::{Clock, ManualClock, SystemClock, Timestamp, When};
+pub use embed::{Engine, suggest_onnx_runtime};
+pub use error::{Error, ErrorKind, Result, Warning};
+pub use filter::{Filter, Target};
+pub use forget::{Reason, Sweep, SweepReport, Swept};
+pub use fragment::{FileRef, Fragment, Metadata, Source, Status};
+pub use memory_store::{
+    Builder, Fragments, List, Loader, MemoryStore, ModelInfo, OpenOptions, Order, ProjectInfo, Reindexed, Stats,
+};
+pub use paths::{cache_dir, default_store_path, home_dir};
+pub use project::{GLOBAL, project_id};
+pub use recall::{Context, ContextRequest, Explain, Hit, Mode, Search, SearchResult, TidyReport, Twins};
+pub use settings::{Origin, Setting, is_project_setting};
+pub use text::dates::DateOrder;
+pub use text::tokens::estimate_tokens;
+pub use transfer::{Export, ExportFormat, ExportReport, Import, ImportFormat};
+pub use watch::{Progress, Stage};
+pub use write::{Added, BulkOptions, Deleted, Edit, Edited, ItemNote, NewFragment, OnConflict, Outcome, Report};
+
+/// The version of this crate.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

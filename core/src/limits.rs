@@ -1,0 +1,51 @@
+//! The largest input that memcore takes. Anything larger is refused with `invalid_input`.
+
+use crate::{Error, Result};
+
+/// Bytes of a fragment's content.
+pub const CONTENT_BYTES: usize = 256 << 10;
+/// Bytes of a query.
+pub const QUERY_BYTES: usize = 64 << 10;
+/// Bytes of a fragment's metadata, as JSON.
+pub const METADATA_BYTES: usize = 1 << 20;
+/// Levels of nesting in a fragment's metadata.
+pub const METADATA_LEVELS: usize = 32;
+/// Tags on one fragment.
+pub const TAGS: usize = 64;
+/// Files on one fragment.
+pub const FILES: usize = 1024;
+/// Bytes of a key, topic, project, peer, session, tag or path.
+pub const NAME_BYTES: usize = 4 << 10;
+/// Bytes of one line or record of an imported file.
+pub const LINE_BYTES: usize = 64 << 20;
+/// Numbers in a vector.
+pub const VECTOR_WIDTH: usize = 16_384;
+
+pub(crate) fn check_bytes(what: &str, bytes: usize, limit: usize) -> Result<()> {
+    if bytes > limit { Err(too_large(what, limit)) } else { Ok(()) }
+}
+
+pub(crate) fn too_large(what: &str, limit: usize) -> Error {
+    let size = if limit >= 1 << 20 { format!("{} MiB", limit >> 20) } else { format!("{} KiB", limit >> 10) };
+    Error::invalid(format!("{what} is over the limit of {size}; shorten or split it"))
+}
+
+pub(crate) fn check_count(what: &str, count: usize, limit: usize) -> Result<()> {
+    if count > limit {
+        return Err(Error::invalid(format!("{count} {what} is over the limit of {limit} {what}; use fewer")));
+    }
+    Ok(())
+}
+
+/// Refuses a count of zero, which would quietly return nothing.
+pub(crate) fn at_least_one(what: &str, value: Option<usize>) -> Result<Option<usize>> {
+    match value {
+        Some(0) => Err(Error::invalid(format!("{what} must be 1 or more"))),
+        other => Ok(other),
+    }
+}
+
+/// The error for metadata nested past [`METADATA_LEVELS`], for hosts that must stop before they recurse.
+pub fn too_deep() -> Error {
+    Error::invalid(format!("metadata is nested past the limit of {METADATA_LEVELS} levels; flatten it"))
+}

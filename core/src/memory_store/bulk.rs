@@ -1,0 +1,198 @@
+//! Loading many fragments in constant memory.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::MemoryStore;
+use crate::settings::Config;
+use crate::text::analyzer::Terms;
+use crate::write::{Assertion, Draft, put};
+use crate::{BulkOptions, Error, ItemNote, NewFragment, Outcome, Report, Result, Stage, Warning};
+
+const BATCH_ITEMS: usize = 2048;
+/// Fewer where each item takes the model milliseconds, so that progress shows and little is redone after a kill.
+const EMBEDDED_BATCH_ITEMS: usize = 256;
+const BATCH_BYTES: usize = 8 << 20;
+/// A slow source's items are stored after about this long, full batch or not.
+const BATCH_AGE: Duration = Duration::from_secs(1);
+const MOST_NOTES: usize = 10_000;
+
+/// Where an item came from.
+#[derive(Clone)]
+struct Place {
+    position: u64,
+    line: Option<u64>,
+    key: Option<String>,
+}
+
+/// A bulk load that is fed one item at a time, for sources that are not iterators.
+///
+/// Items are stored in batches. Those of the last batch are stored by [`Loader::finish`], and are
+/// dropped without it.
+#[must_use]
+pub struct Loader {
+    store: MemoryStore,
+    options: BulkOptions,
+    config: Arc<Config>,
+    batch: Vec<(Place, Draft)>,
+    batch_bytes: usize,
+    batch_started: Instant,
+    next_position: u64,
+    has_warned_of_model: bool,
+    report: Report,
+}
+
+impl MemoryStore {
+    /// Adds each item as [`add`](Self::add) does, but never changes a stored fragment's status or counts as use.
+    ///
+    /// A bad item is listed in the report and does not stop the rest. Run twice, it changes nothing,
+    /// so a load that was cut short is finished by running it again.
+    pub fn add_many(&self, items: impl IntoIterator<Item = impl Into<NewFragment>>) -> Result<Report> {
+        let mut loader = self.loader(BulkOptions::default())?;
+        items.into_iter().try_for_each(|item| loader.push(item))?;
+        loader.finish()
+    }
+
+    /// Starts a bulk load, with defaults for its items.
+    pub fn loader(&self, options: BulkOptions) -> Result<Loader> {
+        self.database().check_writable()?;
+        let config = self.current_config()?;
+        if let (Some(kind), Ok(project)) = (&options.kind, self.project_name(&config, options.project.as_deref())) {
+            config.of(&project).known_type(kind)?;
+        }
+        Ok(Loader {
+            store: self.clone(),
+            options,
+            config,
+            batch: Vec::new(),
+            batch_bytes: 0,
+            batch_started: Instant::now(),
+            next_position: 0,
+            has_warned_of_model: false,
+            report: Report::default(),
+        })
+    }
+}
+
+impl Loader {
+    /// Takes the next item. It fails only if the load cannot go on; a bad item goes into the report.
+    pub fn push(&mut self, item: impl Into<NewFragment>) -> Result<()> {
+        self.push_at(None, item.into())
+    }
+
+    /// Lists the next item as refused, for a host that could not convert it.
+    pub fn reject(&mut self, key: Option<String>, error: &Error) {
+        self.reject_at(None, key, error);
+    }
+
+    /// Stores the items taken so far.
+    pub fn flush(&mut self) -> Result<()> {
+        let (mut batch, mut warnings) = (std::mem::take(&mut self.batch), Vec::new());
+        self.batch_bytes = 0;
+        self.store.embed_drafts(
+            &self.config,
+            &mut batch.iter_mut().map(|(_, draft)| draft).collect::<Vec<_>>(),
+            &mut warnings,
+        )?;
+        if let (Some(warning), Some((place, _)), false) = (warnings.pop(), batch.first(), self.has_warned_of_model) {
+            self.has_warned_of_model = true;
+            note(&mut self.report.warnings, place, &warning.code, &warning.message);
+        }
+        batch.iter_mut().for_each(|(_, draft)| draft.terms = Some(Terms::of(&draft.fragment.content)));
+        let (store, report) = (&self.store, &mut self.report);
+        store.write_in_slices(&store.wait(), batch, |writer, (place, draft)| {
+            match put(writer, draft, Assertion::Replay, store.now()) {
+                Ok(added) => {
+                    *match added.outcome {
+                        Outcome::Created => &mut report.created,
+                        Outcome::Updated => &mut report.updated,
+                        Outcome::Duplicate => &mut report.duplicate,
+                        Outcome::Skipped => &mut report.skipped,
+                    } += 1;
+                    added
+                        .warnings
+                        .iter()
+                        .for_each(|warning| note(&mut report.warnings, &place, &warning.code, &warning.message));
+                }
+                Err(error) if error.is_about_one_item() => refuse(report, &place, &error),
+                Err(error) => return Err(error),
+            }
+            Ok(())
+        })?;
+        self.config = store.current_config()?;
+        store.watch.report(Stage::Write, self.next_position, None)
+    }
+
+    /// Stores the last batch, and reports on the whole load.
+    pub fn finish(mut self) -> Result<Report> {
+        self.flush()?;
+        self.store.shared.retry_purge();
+        self.report.errors.sort_by_key(|note| note.position);
+        Ok(self.report)
+    }
+
+    pub(super) fn push_at(&mut self, line: Option<u64>, mut new: NewFragment) -> Result<()> {
+        new.kind = new.kind.or_else(|| self.options.kind.clone());
+        new.project = new.project.or_else(|| self.options.project.clone());
+        new.on_conflict = new.on_conflict.or(self.options.on_conflict);
+        new.embed = new.embed.or(self.options.embed);
+        if new.vector.is_some() && self.config.model.width.is_none() {
+            self.config = self.store.config_for_vectors(true)?;
+        }
+        let key = new.key.clone();
+        self.push_draft(line, key, self.store.draft(new, &self.config))
+    }
+
+    pub(super) fn push_draft(&mut self, line: Option<u64>, key: Option<String>, draft: Result<Draft>) -> Result<()> {
+        let draft = match draft {
+            Ok(draft) => draft,
+            Err(error) if error.is_about_one_item() => {
+                self.reject_at(line, key, &error);
+                return Ok(());
+            }
+            Err(error) => return Err(error),
+        };
+        if self.batch.is_empty() {
+            self.batch_started = Instant::now();
+        }
+        let needs_model = self.config.model.spec.embeds() && draft.wants_embedding && draft.embedding.is_none();
+        self.batch_bytes += draft.size();
+        let place = self.next_place(line, key);
+        self.batch.push((place, draft));
+        let is_full = self.batch.len() >= if needs_model { EMBEDDED_BATCH_ITEMS } else { BATCH_ITEMS }
+            || self.batch_bytes >= BATCH_BYTES;
+        if is_full || self.batch_started.elapsed() >= BATCH_AGE { self.flush() } else { Ok(()) }
+    }
+
+    pub(super) fn reject_at(&mut self, line: Option<u64>, key: Option<String>, error: &Error) {
+        // A key that was refused for holding a secret must not come back in the report.
+        let place = self.next_place(line, key.filter(|key| crate::privacy::check_identifier("key", key).is_ok()));
+        refuse(&mut self.report, &place, error);
+    }
+
+    pub(super) fn warn_at(&mut self, line: u64, warning: &Warning) {
+        let place = Place { position: self.next_position, line: Some(line), key: None };
+        note(&mut self.report.warnings, &place, &warning.code, &warning.message);
+    }
+
+    pub(super) fn config(&self) -> Arc<Config> {
+        self.config.clone()
+    }
+
+    fn next_place(&mut self, line: Option<u64>, key: Option<String>) -> Place {
+        self.next_position += 1;
+        Place { position: self.next_position - 1, line, key }
+    }
+}
+
+fn refuse(report: &mut Report, place: &Place, error: &Error) {
+    report.failed += 1;
+    note(&mut report.errors, place, error.code(), error.message());
+}
+
+fn note(notes: &mut Vec<ItemNote>, place: &Place, code: &str, message: &str) {
+    if notes.len() < MOST_NOTES {
+        let Place { position, line, key } = place.clone();
+        notes.push(ItemNote { position, line, key, code: code.to_owned(), message: message.to_owned() });
+    }
+}

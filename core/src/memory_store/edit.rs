@@ -1,0 +1,102 @@
+//! Changing one stored fragment.
+
+use super::MemoryStore;
+use super::embedder::tolerate;
+use super::write::STORED_WITHOUT_VECTOR;
+use crate::store::Record;
+use crate::write::{Embedding, edited, revise, store_embedding};
+use crate::{Edit, Edited, Error, Fragment, Result, Status, Target, Timestamp};
+
+impl MemoryStore {
+    /// Stores a new revision, keeps the old one in the history, and renews the fragment's survival.
+    ///
+    /// Fails with `conflict` if `expected_revision` is out of date, or if the result would equal
+    /// another fragment. An edit that changes nothing makes no revision.
+    pub fn update(&self, target: impl Into<Target>, edit: Edit) -> Result<Edited> {
+        self.database().check_writable()?;
+        let (target, config, now) = (target.into(), self.config_for_vectors(edit.vector.is_some())?, self.now());
+        let seen = self.database().read(|reader| self.find(reader, &target))?;
+        let (preview, warning) = edited(&seen.fragment, &edit, &config, now)?;
+        let mut warnings = Vec::from_iter(warning);
+        let needs_model =
+            config.model.spec.embeds() && edit.embed != Some(false) && preview.content != seen.fragment.content;
+        let embedding = match &edit.vector {
+            Some(vector) => Some(Embedding::from_caller(vector, &config.model)?),
+            None if needs_model => {
+                tolerate(self.embed_texts(&config.model, &[&preview.content]), STORED_WITHOUT_VECTOR, &mut warnings)?
+                    .and_then(|mut one| one.pop())
+            }
+            None => None,
+        };
+        let fragment = self.database().write(&self.wait(), |writer| {
+            let old = self.find(writer, &target)?;
+            if let Some(expected) = edit.expected_revision.filter(|expected| *expected != old.fragment.revision) {
+                let (id, revision) = (&old.fragment.id, old.fragment.revision);
+                return Err(Error::conflict(format!(
+                    "fragment {id} is at revision {revision}, not {expected}; read it again, and repeat the edit"
+                )));
+            }
+            let wanted = if old == seen { preview } else { edited(&old.fragment, &edit, &config, now)?.0 };
+            let record = if wanted == old.fragment { old } else { revise(writer, &old, wanted, now)? };
+            store_embedding(writer, &record, embedding.as_ref())?;
+            Ok(record.fragment)
+        })?;
+        Ok(Edited { fragment, warnings })
+    }
+
+    /// Keeps a fragment from fading, and puts it first in context.
+    pub fn pin(&self, target: impl Into<Target>) -> Result<Fragment> {
+        self.change(target.into(), |old, _| match old.fragment.status {
+            Status::Archived => Err(wrong_status(&old.fragment, "restore it first")),
+            _ => Ok(Fragment { pinned: true, ..old.fragment.clone() }),
+        })
+    }
+
+    /// Lets a pinned fragment fade again, counting from now.
+    pub fn unpin(&self, target: impl Into<Target>) -> Result<Fragment> {
+        self.change(target.into(), |old, _| Ok(Fragment { pinned: false, ..old.fragment.clone() }))
+    }
+
+    /// Makes a candidate active.
+    pub fn confirm(&self, target: impl Into<Target>) -> Result<Fragment> {
+        self.change(target.into(), |old, _| match old.fragment.status {
+            Status::Candidate | Status::Active => Ok(Fragment { status: Status::Active, ..old.fragment.clone() }),
+            _ => Err(wrong_status(&old.fragment, "only a candidate can be confirmed; restore brings back others")),
+        })
+    }
+
+    /// Closes a todo.
+    pub fn done(&self, target: impl Into<Target>) -> Result<Fragment> {
+        self.change(target.into(), |old, _| match old.fragment.kind.as_str() {
+            "todo" => Ok(Fragment { status: Status::Done, ..old.fragment.clone() }),
+            kind => Err(Error::invalid(format!(
+                "fragment {} has the type {kind}, and only a todo can be done; edit or delete it instead",
+                old.fragment.id
+            ))),
+        })
+    }
+
+    /// Undoes an archiving, and drops an expiry that has passed. A done or superseded fragment becomes active.
+    pub fn restore(&self, target: impl Into<Target>) -> Result<Fragment> {
+        self.change(target.into(), |old, now| {
+            let status = match old.fragment.status {
+                Status::Archived => old.archived_from.unwrap_or(Status::Active),
+                Status::Candidate => Status::Candidate,
+                _ => Status::Active,
+            };
+            Ok(Fragment { status, expires_at: old.fragment.expires_at.filter(|at| *at > now), ..old.fragment.clone() })
+        })
+    }
+
+    fn change(&self, target: Target, wanted: impl FnOnce(&Record, Timestamp) -> Result<Fragment>) -> Result<Fragment> {
+        self.database().write(&self.wait(), |writer| {
+            let (old, now) = (self.find(writer, &target)?, self.now());
+            let wanted = wanted(&old, now)?;
+            Ok(if wanted == old.fragment { wanted } else { revise(writer, &old, wanted, now)?.fragment })
+        })
+    }
+}
+
+fn wrong_status(fragment: &Fragment, advice: &str) -> Error {
+    Error::invalid(format!("fragment {} is {}; {advice}", fragment.id, fragment.status))
+}

@@ -1,0 +1,212 @@
+//! Feeds a file to a bulk load.
+
+use std::io::Read;
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::{Loader, MemoryStore};
+use crate::embed::ModelSpec;
+use crate::settings::EVERY_PROJECT;
+use crate::settings::catalog::{self, Home};
+use crate::store::Revision;
+use crate::transfer::{Entry, Fields, Header, Mapping, StoredFragment, read_rows};
+use crate::write::{Draft, Embedding, Restored};
+use crate::{BulkOptions, Error, ErrorKind, GLOBAL, Import, ImportFormat, Report, Result, Warning, paths};
+
+impl MemoryStore {
+    /// Adds the rows of a JSON, JSON Lines or CSV file, or reads an export back, as a stream.
+    ///
+    /// It behaves as [`add_many`](Self::add_many): bad rows are listed by line, the rest are stored,
+    /// and a second run changes nothing.
+    pub fn import_file(&self, path: impl AsRef<Path>, options: &Import) -> Result<Report> {
+        let path = paths::expand_home(path.as_ref());
+        match std::fs::File::open(&path) {
+            _ if path.is_dir() => Err(Error::invalid(format!("{} is a folder; name a file in it", path.display()))),
+            Ok(file) => self.import(file, options),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+                Err(Error::not_found(format!("there is no file {}; check the path", path.display())))
+            }
+            Err(error) => Err(Error::io("read", &path, error)),
+        }
+    }
+
+    /// As [`import_file`](Self::import_file), from any reader.
+    pub fn import(&self, input: impl Read, options: &Import) -> Result<Report> {
+        let Import { kind, project, on_conflict, embed, .. } = options.clone();
+        let (mapping, loader) =
+            (Mapping::new(options)?, self.loader(BulkOptions { kind, project, on_conflict, embed })?);
+        let mut importer =
+            Importer { store: self, options, mapping: &mapping, loader, header: None, history: Vec::new() };
+        let read = read_rows(input, options, &mapping, &mut |line, row, format| importer.take(line, row, format));
+        // What was read before a failure is stored all the same, so that a rerun has less to do.
+        let report = importer.loader.finish();
+        read.and(report)
+    }
+}
+
+struct Importer<'a> {
+    store: &'a MemoryStore,
+    options: &'a Import,
+    mapping: &'a Mapping,
+    loader: Loader,
+    /// Set once the file has shown itself to be an export.
+    header: Option<Header>,
+    /// The revisions of the fragment that comes next.
+    history: Vec<Revision>,
+}
+
+fn decode<T: serde::de::DeserializeOwned>(row: Fields) -> Result<T> {
+    crate::call::from_json(Value::Object(row))
+}
+
+impl Importer<'_> {
+    fn take(&mut self, line: u64, row: Result<Fields>, format: ImportFormat) -> Result<()> {
+        let key = row.as_ref().ok().and_then(|row| self.mapping.key_of(row));
+        match row.and_then(|row| self.dispatch(line, row, format)) {
+            Err(error) if error.is_about_one_item() => {
+                self.loader.reject_at(Some(line), key, &error);
+                Ok(())
+            }
+            other => other,
+        }
+    }
+
+    fn dispatch(&mut self, line: u64, row: Fields, format: ImportFormat) -> Result<()> {
+        let has = |names: &[&str]| format != ImportFormat::Csv && names.iter().all(|name| row.contains_key(*name));
+        if has(&["memcore_export"]) {
+            if row["memcore_export"] != Header::VERSION {
+                return Err(Error::new(ErrorKind::NewerSchema, "a newer memcore wrote this export; upgrade memcore"));
+            }
+            self.begin_export(line, decode(row)?)
+        } else if self.header.is_some() && has(&["record"]) {
+            match decode(row).inspect_err(|_| self.history.clear())? {
+                Entry::Setting { project, name, value } => self.restore_setting(line, project, &name, &value),
+                Entry::Alias { alias, project } => self.restore_alias(&alias, &project),
+                Entry::Revision(revision) => {
+                    self.history.push(revision);
+                    Ok(())
+                }
+                Entry::Fragment(stored) => self.restore_fragment(line, stored),
+            }
+        } else if has(&["id", "revision", "stored_at", "idle_since"]) && self.options.map.is_empty() {
+            self.restore_fragment(line, decode(row)?)
+        } else {
+            self.loader.push_at(Some(line), self.mapping.apply(row, format)?)
+        }
+    }
+
+    /// An empty store for which nobody named a model takes the export's, if that needs no unknown download.
+    fn begin_export(&mut self, line: u64, header: Header) -> Result<()> {
+        let store = self.store;
+        let spec = ModelSpec::from_stored(&header.model)
+            .ok()
+            .filter(|spec| !matches!(spec, ModelSpec::Hub { .. } | ModelSpec::Folder(_)));
+        if let Some(spec) =
+            spec.as_ref().filter(|spec| !store.shared.has_named_model && **spec != self.loader.config().model.spec)
+        {
+            store.database().write(&store.wait(), |writer| {
+                if writer.state.changes == 0 && writer.config.model.spec == ModelSpec::default() {
+                    writer.begin_model_change(Some(spec))?;
+                    writer.finish_model_change()?;
+                }
+                Ok(())
+            })?;
+        }
+        self.loader.flush()?;
+        let model = &self.loader.config().model.spec;
+        if spec.is_some_and(|spec| matches!(spec, ModelSpec::External(_)) && spec != *model) {
+            let message = format!(
+                "the export's vectors were left out: its model is {} and the store's is {model}; import into a new store to keep them",
+                header.model
+            );
+            self.loader.warn_at(line, &Warning::new("vectors_dropped", message));
+        }
+        self.header = Some(header);
+        Ok(())
+    }
+
+    /// Where a project of the file goes: to its own name, unless the file has one project and the caller names another.
+    fn destination(&self, project: &str) -> Result<String> {
+        let is_only_project = self
+            .header
+            .as_ref()
+            .is_none_or(|header| header.projects.iter().filter(|name| *name != GLOBAL).count() <= 1);
+        let named = self.options.project.as_deref().filter(|_| is_only_project && project != GLOBAL);
+        self.store.project_name(&self.loader.config(), named.or(Some(project)))
+    }
+
+    /// Takes a setting that the store has not set itself. Lists of patterns and exclusions are joined.
+    fn restore_setting(&mut self, line: u64, project: Option<String>, name: &str, value: &Value) -> Result<()> {
+        let home = catalog::definition(name)?.home;
+        if home == Home::Machine || (home == Home::Store && project.is_some()) {
+            return Err(Error::invalid(format!("an export cannot set {name} there; use `memcore config set`")));
+        }
+        let (value, owner) = (
+            catalog::check(name, value)?,
+            project.map_or(Ok(EVERY_PROJECT.to_owned()), |project| self.destination(&project))?,
+        );
+        let is_kept = self.store.database().write(&self.store.wait(), |writer| {
+            let merged = match (writer.config.values.get(&owner).and_then(|values| values.get(name)), &value) {
+                (None, _) => value.clone(),
+                (Some(own), _) if *own == value => return Ok(false),
+                (Some(Value::Array(own)), Value::Array(more)) => {
+                    own.iter().chain(more.iter().filter(|item| !own.contains(item))).cloned().collect()
+                }
+                (Some(_), _) => return Ok(true),
+            };
+            writer.put_setting(&owner, name, Some(&merged)).map(|()| false)
+        })?;
+        if is_kept {
+            self.loader.warn_at(
+                line,
+                &Warning::new(
+                    "setting_kept",
+                    format!(
+                        "the store keeps its own {name}; to take the export's, run `memcore config set {name} {value}`"
+                    ),
+                ),
+            );
+        }
+        self.loader.flush()
+    }
+
+    fn restore_alias(&mut self, alias: &str, project: &str) -> Result<()> {
+        // A copy under another name must not take over the original's aliases.
+        let config = self.loader.config();
+        if self.destination(project)? == config.canonical(project) && !config.aliases.contains_key(alias) {
+            self.store.alias_project(alias, project)?;
+        }
+        self.loader.flush()
+    }
+
+    fn restore_fragment(&mut self, line: u64, stored: StoredFragment) -> Result<()> {
+        let (config, history) = (self.loader.config(), std::mem::take(&mut self.history));
+        let model = &config.model;
+        let embedding = self.header.as_ref().zip(stored.vectors()).and_then(|(header, vectors)| {
+            let width = model
+                .width
+                .or(header.width)
+                .filter(|width| *width <= crate::limits::VECTOR_WIDTH && vectors.fit(*width))?;
+            let has_other_files = model
+                .fingerprint
+                .as_ref()
+                .zip(header.fingerprint.as_ref())
+                .is_some_and(|(ours, theirs)| ours != theirs);
+            (header.model == model.spec.to_string() && !has_other_files).then(|| Embedding {
+                model: model.id,
+                width,
+                fingerprint: header.fingerprint.clone(),
+                vectors,
+            })
+        });
+        let StoredFragment { mut fragment, revision_id, parent_id, archived_from, id_aliases, .. } = stored;
+        fragment.project = self.destination(&fragment.project)?;
+        let key = fragment.key.clone();
+        let restored =
+            Restored { revision_ids: revision_id.map(|id| (id, parent_id)), archived_from, history, id_aliases };
+        let draft = Draft::restore(fragment, restored, embedding, &config)
+            .map(|draft| draft.with_options(self.options.on_conflict, self.options.embed));
+        self.loader.push_draft(Some(line), key, draft)
+    }
+}

@@ -1,0 +1,361 @@
+//! Stage three: values given to secret-sounding names, in settings, code and prose.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+
+use super::{Finding, MARK};
+
+/// Name endings, with `_` for any of `_`, `-`, a space or nothing, and the kind that each hides.
+const SECRET_NAMES: [(&str, &[&str]); 4] = [
+    (
+        "password",
+        &[
+            "password",
+            "passwd",
+            "pass_phrase",
+            "passcode",
+            "pwd",
+            "pass",
+            "pw",
+            "密码",
+            "密碼",
+            "口令",
+            "비밀번호",
+            "비번",
+            "암호",
+            "패스워드",
+            "パスワード",
+        ],
+    ),
+    ("secret", &["secret", "secret_key_base", "credential", "credentials", "密钥", "秘钥", "私钥", "시크릿"]),
+    ("token", &["token", "auth", "令牌", "토큰"]),
+    (
+        "api_key",
+        &[
+            "api_key",
+            "access_key",
+            "secret_key",
+            "private_key",
+            "account_key",
+            "signing_key",
+            "encryption_key",
+            "master_key",
+            "license_key",
+            "auth_key",
+            "app_key",
+            "api_키",
+            "_key",
+        ],
+    ),
+];
+
+/// Values that stand in for a secret, and words that say something about one.
+const ORDINARY_WORDS: &str = "null none nil true false yes no on off undefined empty blank unset string str text int bool \
+    boolean bytes char optional required secret password pass passwd token key value example redacted todo tbd unknown \
+    wrong right correct incorrect invalid valid weak strong long short secure insecure safe unsafe good bad fine ok okay \
+    new old same different simple easy hard complex mandatory necessary important sensitive private public plain \
+    plaintext cleartext visible hidden shown known set sent kept lost gone stale absent present there here this that it \
+    not now also never always still reset read written given taken stolen forgotten broken chosen random unique static \
+    temporary default fresh ready enough live dead opaque basic bearer simple kerberos bcrypt scrypt argon2 argon2id \
+    pbkdf2 md5 sha1 sha256 sha-256 sha512 aes aes256 aes-256 base64 utf-8 oauth oauth2 jwt case-sensitive read-only \
+    write-only one-time single-use the a an in for to";
+
+/// How far past a name its value may start, and how long the value may be. The bounds keep the scan linear.
+const LONGEST_LINK: usize = 60;
+const LONGEST_VALUE: usize = 1024;
+
+static NAMES: LazyLock<(AhoCorasick, Vec<&'static str>)> = LazyLock::new(|| {
+    let (mut spellings, mut kinds) = (Vec::new(), Vec::new());
+    for (kind, names) in SECRET_NAMES {
+        for name in names {
+            let joiners: &[&str] =
+                if name.starts_with('_') || !name.contains('_') { &["_"] } else { &["_", "-", ".", " ", ""] };
+            spellings.extend(joiners.iter().map(|joiner| name.replace('_', joiner)));
+            kinds.resize(spellings.len(), kind);
+        }
+    }
+    let finder =
+        AhoCorasick::builder().ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest).build(spellings);
+    (finder.expect("the built-in names are few and short"), kinds)
+});
+
+pub fn find(text: &str) -> Vec<Finding> {
+    let mut findings: Vec<Finding> = Vec::new();
+    for (name, kind) in secret_names(text) {
+        if findings.last().is_none_or(|(hidden, _)| hidden.end <= name.start)
+            && let Some(value) = value_after(text, name, kind)
+        {
+            findings.push((value, kind));
+        }
+    }
+    findings
+}
+
+/// The kind of secret that a metadata field holds, judged by its name.
+pub fn kind_of_field(name: &str, value: &str) -> Option<&'static str> {
+    let (span, kind) = secret_names(name).last().filter(|(span, _)| span.end == name.len())?;
+    let is_plain_number = kind != "password" && value.parse::<f64>().is_ok();
+    let is_secret =
+        if is_weak_name(&name[span]) { looks_random(value) } else { !is_placeholder(value) && !is_plain_number };
+    is_secret.then_some(kind)
+}
+
+/// The ends of names such as `DB_PASSWORD` and `apiKey`, but not `tokenizer` or `bypass`.
+fn secret_names(text: &str) -> impl Iterator<Item = (Range<usize>, &'static str)> {
+    let bytes = text.as_bytes();
+    NAMES.0.find_iter(text).filter_map(move |found| {
+        let is_english = bytes[found.end() - 1].is_ascii();
+        let runs_on =
+            is_english && bytes.get(found.end()).is_some_and(|next| next.is_ascii_alphanumeric() || *next == b'_');
+        let is_word_ending = found.len() <= 4
+            && bytes[found.start()].is_ascii_alphabetic()
+            && bytes[..found.start()].last().is_some_and(|last| {
+                last.is_ascii_alphabetic() && !(last.is_ascii_lowercase() && bytes[found.start()].is_ascii_uppercase())
+            });
+        (!runs_on && !is_word_ending).then(|| (found.range(), NAMES.1[found.pattern()]))
+    })
+}
+
+/// Names that mostly mean something else, such as `cache_key` and `auth`.
+fn is_weak_name(name: &str) -> bool {
+    ["_key", "auth"].iter().any(|weak| name.eq_ignore_ascii_case(weak))
+}
+
+/// How surely the words between a name and a value make it an assignment.
+#[derive(Clone, Copy, PartialEq)]
+enum Link {
+    /// `NAME=value`, `--name value`, `<name>value`, or `name: value` alone on a line.
+    Setting,
+    /// `name = value`, which may be code.
+    Code,
+    /// "the password is value".
+    Prose,
+    /// "password value".
+    Space,
+}
+
+fn value_after(text: &str, name: Range<usize>, kind: &str) -> Option<Range<usize>> {
+    let (link, start) = link_after(text, &name)?;
+    let (value, is_quoted) = value_at(text, start, link)?;
+    let (word, after) = (&text[value.clone()], &text[value.end..]);
+    if is_placeholder(word) {
+        return None;
+    }
+    let name = &text[name];
+    let is_password = kind == "password" && !["pass", "pw"].iter().any(|short| name.eq_ignore_ascii_case(short));
+    let is_secret = match link {
+        _ if is_weak_name(name) => looks_random(word),
+        _ if kind != "password" && word.len() < 6 => false,
+        Link::Space => {
+            is_password
+                && looks_typed(word)
+                && word.len() >= 6
+                && word.contains(|c: char| c.is_ascii_digit())
+                && word.contains(char::is_alphabetic)
+                && !word.contains('-')
+                || looks_random(word)
+        }
+        _ if is_quoted => is_password || !word.contains(' '),
+        _ if is_expression(word) => false,
+        Link::Setting => !name.eq_ignore_ascii_case("pass") || word.len() >= 6,
+        Link::Code => {
+            looks_typed(word)
+                || (is_password && ends_clause(after) && !after.starts_with([';', ',', ')']) && !is_code_name(word))
+        }
+        Link::Prose => looks_typed(word) || (is_password && ends_clause(after) && !is_predicate(word)),
+    };
+    is_secret.then_some(value)
+}
+
+/// The kind of link after a name, and where the value starts.
+fn link_after(text: &str, name: &Range<usize>) -> Option<(Link, usize)> {
+    let rest = &text[name.end..];
+    let window = &rest[..rest.floor_char_boundary(LONGEST_LINK)];
+    let value_start = |tail: &str| name.end + window.len() - tail.trim_start_matches([' ', '\t', '\u{3000}']).len();
+    let before = text[..name.start].bytes().rev().take(LONGEST_LINK);
+    let mut before_name = before.skip_while(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(byte));
+    let is_flag = before_name.clone().take_while(|byte| !byte.is_ascii_whitespace()).last() == Some(b'-');
+    let starts_line = before_name.find(|byte| !b" \t-\"'".contains(byte)).is_none_or(|byte| byte == b'\n');
+
+    if let Some(tail) = window.strip_prefix("</name>").and_then(|tail| tail.trim_start().strip_prefix("<value>")) {
+        return Some((Link::Setting, value_start(tail)));
+    }
+    if let Some(tail) = window.strip_prefix('>').filter(|tail| !tail.starts_with(char::is_whitespace)) {
+        let is_element =
+            rest[..rest.floor_char_boundary(LONGEST_VALUE)].split('<').nth(1).is_some_and(|tag| tag.starts_with('/'));
+        return is_element.then(|| (Link::Setting, value_start(tail)));
+    }
+    let closed = window.trim_start_matches(['"', '\'', '`', '\\', ']', '*']);
+    let spaced = closed.trim_start_matches([' ', '\t']);
+    if spaced.starts_with("==") || spaced.starts_with("::") {
+        return None;
+    }
+    if let Some((sign, tail)) =
+        [":=", "=>", "=", ":", "：", "＝"].iter().find_map(|sign| Some((*sign, spaced.strip_prefix(sign)?)))
+    {
+        let tail = tail.strip_prefix("** ").unwrap_or(tail);
+        let is_alone = || {
+            let line = &text[value_start(tail)..];
+            let line = line[..line.floor_char_boundary(LONGEST_VALUE)].lines().next().unwrap_or_default();
+            line.split(" #")
+                .next()
+                .is_some_and(|value| !value.trim().contains(' ') && !value.trim().ends_with([',', ';']))
+        };
+        let link = match sign {
+            "=" if spaced.len() == closed.len() && !tail.starts_with(' ') => Link::Setting,
+            ":" if starts_line && is_alone() => Link::Setting,
+            ":" | "：" => Link::Prose,
+            _ => Link::Code,
+        };
+        return Some((link, value_start(tail)));
+    }
+    if let Some(tail) = after_copula(spaced) {
+        return Some((Link::Prose, value_start(tail.trim_start_matches([':', '：']))));
+    }
+    let is_spaced = window.starts_with(' ') && !spaced.starts_with('-');
+    if is_spaced && is_flag && text[..name.start].ends_with('-') {
+        return Some((Link::Setting, value_start(spaced)));
+    }
+    (is_spaced || !text[name.clone()].is_ascii()).then(|| (Link::Space, value_start(window)))
+}
+
+/// What follows "is", "for staging is", "是" or "은".
+fn after_copula(text: &str) -> Option<&str> {
+    const CJK: [&str; 17] = [
+        "就是",
+        "改成了",
+        "改成",
+        "改为",
+        "设置为",
+        "设为",
+        "是",
+        "为",
+        "為",
+        "은",
+        "는",
+        "이",
+        "가",
+        "을",
+        "를",
+        "は",
+        "が",
+    ];
+    const ENGLISH: [&str; 9] =
+        ["is now ", "is still ", "is set to ", "has been changed to ", "changed to ", "is: ", "is ", "was ", "to "];
+    if let Some(tail) = CJK.iter().find_map(|copula| text.strip_prefix(copula)) {
+        return Some(tail);
+    }
+    let strip =
+        |text: &'_ str, word: &str| text.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+    let subject_end =
+        if ["for ", "of ", "on "].iter().any(|word| strip(text, word)) { text.find(" is ")? + 1 } else { 0 };
+    let text = &text[subject_end..];
+    let copula = ENGLISH.iter().find(|copula| strip(text, copula))?;
+    // "a password to login" names no secret, while "set the password to hunter2" does.
+    let tail = &text[copula.len()..];
+    (*copula != "to "
+        || tail
+            .split(' ')
+            .next()
+            .is_some_and(|word| word.starts_with(['"', '\'', '`']) || looks_typed(word.trim_end_matches('.'))))
+    .then_some(tail)
+}
+
+/// The value's span, and whether it was in quotes.
+fn value_at(text: &str, start: usize, link: Link) -> Option<(Range<usize>, bool)> {
+    let rest = &text[start..];
+    let rest = &rest[..rest.floor_char_boundary(LONGEST_VALUE)];
+    let quotes = [("\\\"", "\\\""), ("\"", "\""), ("'", "'"), ("`", "`"), ("“", "”"), ("‘", "’"), ("「", "」")];
+    let opened = quotes.iter().find(|(open, _)| rest.starts_with(open));
+    let (start, rest) = opened.map_or((start, rest), |(open, _)| (start + open.len(), &rest[open.len()..]));
+    if let Some((_, close)) = opened {
+        let line = rest.lines().next().unwrap_or_default();
+        if let Some((end, _)) = line.match_indices(close).find(|(at, _)| !line[..*at].ends_with('\\')) {
+            return Some((start..start + end, true));
+        }
+    }
+    let is_query = link == Link::Setting
+        && text[..start]
+            .bytes()
+            .rev()
+            .take(LONGEST_LINK)
+            .take_while(u8::is_ascii_graphic)
+            .any(|byte| byte == b'?' || byte == b'&');
+    let ends_value = |c: char| !c.is_ascii_graphic() || matches!(c, '"' | '\'' | '`') || (c == '&' && is_query);
+    let word = &rest[..rest.find(ends_value).unwrap_or(rest.len())];
+    let word = word.split("</").next().unwrap_or(word);
+    let word =
+        if word.starts_with(MARK) { word } else { word.trim_end_matches(['.', ',', ';', ':', ')', ']', '}', '?']) };
+    (!word.is_empty()).then(|| (start..start + word.len(), false))
+}
+
+/// Whether the value only stands in for a secret: a variable, a template, stars or a plain word.
+pub fn is_placeholder(value: &str) -> bool {
+    let value = value.trim();
+    let lower = value.to_ascii_lowercase();
+    let is_variable = value.strip_prefix('$').is_some_and(|name| {
+        name.starts_with(['{', '('])
+            || name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
+            || name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
+    });
+    value.len() < 3
+        || is_variable
+        || (value.starts_with(MARK)
+            && value.matches(['[', ']']).count() == 2
+            && value.trim_end_matches(['.', ',', ';', ')', '}']).ends_with(']'))
+        || ["<", "{", "%(", "your_", "your-", "your "].iter().any(|start| lower.starts_with(start))
+        || (value.starts_with('%') && value.ends_with('%'))
+        || lower.chars().all(|c| "*x.•…_-#".contains(c))
+        || ORDINARY_WORDS.split(' ').any(|word| word == lower)
+}
+
+/// Whether the value is code or a path that yields the secret, such as `os.environ["X"]`.
+fn is_expression(value: &str) -> bool {
+    let head = value.split(['(', '[', '<']).next().unwrap_or(value);
+    let is_name = !head.is_empty() && head.bytes().all(|byte| byte.is_ascii_alphabetic() || b"_.:&".contains(&byte));
+    let is_path = ["/", "./", "~/", "../"].iter().any(|start| value.starts_with(start)) && !looks_random(value);
+    let is_constant = value.contains('_') && value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
+    (is_name && (head.len() < value.len() || head.contains(['.', ':', '&'])))
+        || is_path
+        || is_constant
+        || value.contains("://")
+}
+
+fn is_code_name(value: &str) -> bool {
+    value.contains('_') || value.contains(char::is_uppercase)
+}
+
+/// Whether it has the digits or symbols that a typed secret has and a word has not.
+fn looks_typed(value: &str) -> bool {
+    let word = value.trim_end_matches('!');
+    let is_quantity = word.len() < 4
+        || word.split_once('-').is_some_and(|(number, unit)| {
+            number.parse::<u32>().is_ok() && unit.bytes().all(|byte| byte.is_ascii_lowercase())
+        });
+    let is_compound = word.matches('-').count() >= 3;
+    !is_quantity
+        && (is_compound
+            || word.contains(|c: char| c.is_ascii_digit() || "!@#$%^&*+=~".contains(c))
+            || looks_random(word))
+}
+
+fn looks_random(value: &str) -> bool {
+    let is_hex = value.len() >= 32 && value.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_hex || (value.len() >= 16 && !value.contains(' ') && super::entropy::is_random(value))
+}
+
+fn ends_clause(after: &str) -> bool {
+    let is_korean_copula = ["입니다", "이다", "이야", "야", "예요", "이에요", "임", "です"]
+        .iter()
+        .any(|end| after.trim_start().starts_with(end));
+    is_korean_copula || after.chars().find(|c| *c != ' ').is_none_or(|next| ".,;!\n\r)。，；！".contains(next))
+}
+
+/// Whether a word reads as what is said of a password, such as "hashed" or "changeable".
+fn is_predicate(word: &str) -> bool {
+    ["ed", "ing", "ly", "able", "ible", "ive", "ous", "ful", "less", "tion", "ent", "where"]
+        .iter()
+        .any(|ending| word.ends_with(ending))
+}

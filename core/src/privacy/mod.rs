@@ -1,0 +1,186 @@
+//! The rules that every text passes before it is stored.
+
+mod assignments;
+mod entropy;
+mod known_shapes;
+mod private_spans;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use regex::Regex;
+use serde_json::Value;
+
+use crate::error::quoted;
+use crate::{Error, Metadata, Result};
+
+const MARK: &str = "[REDACTED:";
+
+/// A span to hide, and the kind of secret it holds.
+type Finding = (Range<usize>, &'static str);
+
+/// The user's own patterns; the built-in stages always apply.
+#[derive(Default)]
+pub(crate) struct Rules {
+    filters: Vec<Regex>,
+    masks: Vec<Regex>,
+}
+
+impl Rules {
+    pub fn new(filters: &[String], masks: &[String]) -> Result<Self> {
+        let compile_all = |patterns: &[String]| patterns.iter().map(|pattern| compile(pattern)).collect::<Result<_>>();
+        Ok(Self { filters: compile_all(filters)?, masks: compile_all(masks)? })
+    }
+
+    /// Starts on the fields of one write.
+    pub fn screen(&self) -> Screen<'_> {
+        Screen { rules: self, filtered: false, masked: BTreeSet::new() }
+    }
+}
+
+pub(crate) fn compile(pattern: &str) -> Result<Regex> {
+    let regex = Regex::new(pattern).map_err(|error| {
+        let error = error.to_string();
+        let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        Error::invalid(format!("{} is not a valid regular expression: {cause}", quoted(pattern)))
+    })?;
+    if regex.is_match("") {
+        return Err(Error::invalid(format!(
+            "the pattern {} matches the empty text; make it require a character",
+            quoted(pattern)
+        )));
+    }
+    Ok(regex)
+}
+
+/// Cleans the fields of one write and remembers what it met.
+pub(crate) struct Screen<'a> {
+    rules: &'a Rules,
+    /// Whether a field matched a filter pattern, so that nothing of the write may be stored.
+    pub filtered: bool,
+    /// The kinds of secret that were masked.
+    pub masked: BTreeSet<&'static str>,
+}
+
+impl Screen<'_> {
+    pub fn text(&mut self, text: &str) -> String {
+        let mut text = private_spans::remove(text);
+        self.note_filters(&text);
+        let stages = [known_shapes::vendor_keys, known_shapes::structures, assignments::find, entropy::find];
+        for stage in stages {
+            let findings = stage(&text);
+            self.hide(&mut text, findings);
+        }
+        for mask in &self.rules.masks {
+            let findings = mask.find_iter(&text).map(|found| (found.range(), "custom")).collect();
+            self.hide(&mut text, findings);
+        }
+        text.into_owned()
+    }
+
+    /// Identifiers are never rewritten, since the caller could not find them again.
+    pub fn identifier(&mut self, field: &str, value: &str) -> Result<()> {
+        check_identifier(field, value)?;
+        self.note_filters(value);
+        Ok(())
+    }
+
+    pub fn metadata(&mut self, metadata: Metadata) -> Metadata {
+        let mut clean = Metadata::new();
+        for (name, value) in metadata {
+            let value = self.value(&name, value);
+            let name = self.text(&name);
+            // Two names may be masked alike, and neither value may be lost.
+            let mut free_name = name.clone();
+            let mut number = clean.len();
+            while clean.contains_key(&free_name) {
+                number += 1;
+                free_name = format!("{name} {number}");
+            }
+            clean.insert(free_name, value);
+        }
+        clean
+    }
+
+    fn value(&mut self, name: &str, value: Value) -> Value {
+        let secret = match &value {
+            Value::String(text) => assignments::kind_of_field(name, text),
+            Value::Number(number) => assignments::kind_of_field(name, &number.to_string()),
+            _ => None,
+        };
+        match (value, secret) {
+            (value, Some(kind)) => {
+                self.note_filters(value.as_str().unwrap_or_default());
+                self.masked.insert(kind);
+                Value::String(format!("{MARK}{kind}]"))
+            }
+            (Value::String(text), _) => Value::String(self.text(&text)),
+            (Value::Array(items), _) => items.into_iter().map(|item| self.value(name, item)).collect(),
+            (Value::Object(object), _) => Value::Object(self.metadata(object)),
+            (other, _) => other,
+        }
+    }
+
+    fn note_filters(&mut self, text: &str) {
+        self.filtered |= self.rules.filters.iter().any(|filter| filter.is_match(text));
+    }
+
+    fn hide(&mut self, text: &mut Cow<'_, str>, mut findings: Vec<Finding>) {
+        if findings.is_empty() {
+            return;
+        }
+        findings.sort_by_key(|(span, _)| span.start);
+        let marks = existing_marks(text);
+        let mut hidden = String::with_capacity(text.len());
+        let mut copied_to = 0;
+        for (span, kind) in findings {
+            // Masking masked text must change nothing, or an export would not read back the same.
+            let before = marks.partition_point(|mark| mark.start <= span.start);
+            if span.is_empty() || before.checked_sub(1).is_some_and(|last| span.end <= marks[last].end) {
+                continue;
+            }
+            if span.start >= copied_to {
+                hidden.extend([&text[copied_to..span.start], MARK, kind, "]"]);
+                self.masked.insert(kind);
+            }
+            copied_to = copied_to.max(span.end);
+        }
+        hidden.push_str(&text[copied_to..]);
+        *text = Cow::Owned(hidden);
+    }
+}
+
+fn existing_marks(text: &str) -> Vec<Range<usize>> {
+    let mark_at = |(start, _): (usize, &str)| {
+        let rest = &text.as_bytes()[start + MARK.len()..];
+        let kind = rest.iter().take(24).take_while(|byte| byte.is_ascii_lowercase() || **byte == b'_').count();
+        (rest.get(kind) == Some(&b']')).then_some(start..start + MARK.len() + kind + 1)
+    };
+    text.match_indices(MARK).filter_map(mark_at).collect()
+}
+
+/// Refuses a key, topic, project, peer or session that is blank, too long or holds a secret.
+pub(crate) fn check_identifier(field: &str, value: &str) -> Result<()> {
+    crate::limits::check_bytes(field, value.len(), crate::limits::NAME_BYTES)?;
+    if value.trim().is_empty() || value.contains('\0') {
+        return Err(Error::invalid(format!(
+            "{field} is blank or holds a NUL character; give it a name or leave it out"
+        )));
+    }
+    let secret = known_shapes::vendor_keys(value).pop().or_else(|| known_shapes::structures(value).pop());
+    let found = secret.map(|(_, kind)| kind).or((private_spans::remove(value) != value).then_some("private span"));
+    match found {
+        Some(kind) => Err(Error::invalid(format!(
+            "{field} holds a secret ({kind}) and identifiers are never masked; use another {field}"
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// Compiles one of our own patterns, each of which a test exercises.
+fn builtin(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("a built-in pattern is valid")
+}

@@ -1,0 +1,43 @@
+//! Drops `<private>…</private>` spans.
+
+use std::borrow::Cow;
+
+/// How far back from a `>` its tag may start. The bound keeps the scan linear.
+const LONGEST_TAG: usize = 256;
+
+/// The text outside private spans. Spans nest, and an unclosed one takes the rest of the text.
+pub fn remove(text: &str) -> Cow<'_, str> {
+    if !text.contains('<') {
+        return Cow::Borrowed(text);
+    }
+    // Tags are matched on the output, so that dropping a span cannot leave a new tag behind.
+    let mut kept = String::with_capacity(text.len());
+    let mut open_spans = Vec::new();
+    for piece in text.split_inclusive('>') {
+        kept.push_str(piece);
+        match trailing_tag(&kept) {
+            Some((start, Tag::Open)) => open_spans.push(start),
+            Some((_, Tag::Close)) => kept.truncate(open_spans.pop().unwrap_or(kept.len())),
+            None => {}
+        }
+    }
+    kept.truncate(open_spans.first().copied().unwrap_or(kept.len()));
+    Cow::Owned(kept)
+}
+
+enum Tag {
+    Open,
+    Close,
+}
+
+fn trailing_tag(text: &str) -> Option<(usize, Tag)> {
+    let body = text.strip_suffix('>')?;
+    let back = body.bytes().rev().take(LONGEST_TAG).position(|byte| byte == b'<' || byte == b'>')?;
+    let start = body.len() - back - 1;
+    let inside = body[start..].strip_prefix('<')?.trim();
+    let (tag, inside) = inside.strip_prefix('/').map_or((Tag::Open, inside), |rest| (Tag::Close, rest));
+    let mut words = inside.split_whitespace();
+    let is_private = words.next()?.eq_ignore_ascii_case("private");
+    // `<private key>` is a placeholder in prose; `<private reason="x">` is a tag.
+    (is_private && words.next().is_none_or(|attribute| attribute.contains('='))).then_some((start, tag))
+}

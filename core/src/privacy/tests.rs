@@ -1,0 +1,160 @@
+use serde_json::json;
+
+use super::{Rules, check_identifier};
+
+fn clean(text: &str) -> String {
+    Rules::default().screen().text(text)
+}
+
+/// Made up at run time, so that no scanner takes this file for a leak.
+fn random(seed: u64, length: usize) -> String {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    (0..length).map(|_| rng.alphanumeric()).collect()
+}
+
+#[test]
+fn private_spans_are_dropped() {
+    for (text, kept) in [
+        ("a <private>b</private> c", "a  c"),
+        ("a <PRIVATE>b</Private> c", "a  c"),
+        ("a <private>b <private>c</private> d</private> e", "a  e"),
+        ("a <private>b\nc", "a "),
+        ("a <private>b <private>c</private> d", "a "),
+        ("a <private reason=\"x\">b</ private > c", "a  c"),
+        ("<pri<private>x</private>vate>hidden", ""),
+        ("a </private> b <private key> Vec<T>", "a </private> b <private key> Vec<T>"),
+        ("前<private>秘密</private>后", "前后"),
+    ] {
+        assert_eq!(clean(text), kept);
+    }
+}
+
+#[test]
+fn vendor_keys_are_masked_by_kind() {
+    for (prefix, kind) in [
+        ("sk-ant-api03-", "anthropic"),
+        ("sk-proj-", "openai"),
+        ("ghp_", "github"),
+        ("sk_live_", "stripe"),
+        ("xoxb-", "slack"),
+        ("AIza", "google"),
+        ("npm_", "npm"),
+        ("hf_", "huggingface"),
+    ] {
+        assert_eq!(clean(&format!("用{prefix}{}吧", random(1, 36))), format!("用[REDACTED:{kind}]吧"));
+    }
+    assert_eq!(clean(&format!("id AKIA{}.", random(2, 16).to_uppercase())), "id [REDACTED:aws].");
+}
+
+#[test]
+fn structures_are_masked() {
+    let body = random(3, 64);
+    let pem = |end: &str| format!("key:\n-----BEGIN RSA {0}-----\n{body}\n{body}\n{end}then", "PRIVATE KEY");
+    assert_eq!(clean(&pem("-----END RSA PRIVATE KEY-----\n")), "key:\n[REDACTED:private_key]\nthen");
+    assert_eq!(clean(&pem("")), "key:\n[REDACTED:private_key]\nthen");
+    assert_eq!(clean(&format!("eyJ{0}.eyJ{0}.{0}", random(4, 20))), "[REDACTED:jwt]");
+    assert_eq!(clean("Authorization: Bearer abcdefgh"), "Authorization: Bearer [REDACTED:bearer]");
+    assert_eq!(clean("postgresql://app:p@ss@db:5432/x"), "postgresql://app:[REDACTED:url_password]@db:5432/x");
+    assert_eq!(clean("redis://:hunter2@cache"), "redis://:[REDACTED:url_password]@cache");
+}
+
+#[test]
+fn assignments_are_masked_and_masking_twice_changes_nothing() {
+    for (text, secret) in [
+        ("DB_PASSWORD=swordfish", "swordfish"),
+        ("export PGPASSWORD='open sesame'", "open sesame"),
+        (r#"{"password": "hunter", "user": "ada"}"#, "hunter"),
+        (r#"{\"apiKey\":\"abcdef\"}"#, "abcdef"),
+        ("db:\n  password: swordfish\n  host: x", "swordfish"),
+        ("client_secret = \"abc def\"".replace(' ', "").as_str(), "abcdef"),
+        ("the password is hunter2, keep it safe", "hunter2"),
+        ("The staging password is swordfish.", "swordfish"),
+        ("the password for the staging db is Tr0ub4dor&3 now", "Tr0ub4dor&3"),
+        ("set the password to hunter2 please", "hunter2"),
+        ("my api key is 9f8e7d6c5b4a", "9f8e7d6c5b4a"),
+        ("数据库密码是abc12345，别告诉别人", "abc12345"),
+        ("密码：swordfish", "swordfish"),
+        ("비번은 qwer1234입니다", "qwer1234"),
+        ("비밀번호는 swordfish야", "swordfish"),
+        ("login --password swordfish --verbose", "swordfish"),
+        ("https://x.test/cb?access_token=abcdef&page=2", "abcdef"),
+        ("<password>swordfish</password>", "swordfish"),
+        ("STRIPE_KEY=0123456789abcdef0123456789abcdef", "0123456789abcdef0123456789abcdef"),
+        ("mysql -u root -phunter2 shop", "hunter2"),
+    ] {
+        let masked = clean(text);
+        let (before, after) = text.split_once(secret).unwrap();
+        assert!(
+            masked.starts_with(&format!("{before}[REDACTED:")) && masked.ends_with(&format!("]{after}")),
+            "{text} -> {masked}"
+        );
+        assert_eq!(clean(&masked), masked);
+    }
+}
+
+#[test]
+fn most_random_runs_are_masked() {
+    let caught = (0..1000)
+        .filter(|seed| clean(&format!("use {} here", random(*seed, 40))) == "use [REDACTED:high_entropy] here")
+        .count();
+    assert!(caught >= 980, "{caught} of 1000");
+}
+
+#[test]
+fn ordinary_text_survives() {
+    for text in [
+        "Fixed in 3f2a9c1d8e7b6a5f4c3d2e1f0a9b8c7d6e5f4a3b",
+        "id 550e8400-e29b-41d4-a716-446655440000 and 01JC8ZQ4X7M2N5P8R3T6V9W0YB",
+        "see src/main/java/org/apache/hadoop/fs/s3a/S3AFileSystemV2.java",
+        "AbstractSingletonProxyFactoryBean2Test and ITestS3AContractGetFileStatusV1List",
+        "The password is hashed with bcrypt before it is stored.",
+        "The password is required. The token is valid for 15 minutes.",
+        "If the password is wrong, lock the account",
+        "Password: must be at least 12 characters",
+        "密码是用bcrypt加密的，令牌是必需的",
+        "비밀번호는 8자 이상이어야 한다",
+        "password = os.environ[\"DB_PASSWORD\"]",
+        "let token = lexer.next_token();",
+        "fn login(password: String, token: &str)",
+        "API_KEY=${API_KEY} max_tokens=4096 tokenizer=wordpiece",
+        "primary_key=user_id and bypass=enabled",
+        "Use a bearer token; Bearer authentication is standard",
+        "the task-management-and-scheduling-service uses risk-assessmentsbeforelaunch2026",
+        "https://example.com:8080/a@b and https://user:${PASS}@host",
+        "https://docs.google.com/document/d/1aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dE3fG5hJ7kL9m/edit",
+        "PWD=/home/ada/shop",
+        "Tests: pass: 10, fail: 0",
+    ] {
+        assert_eq!(clean(text), text);
+    }
+}
+
+#[test]
+fn metadata_is_masked_by_name_and_by_value() {
+    let metadata = json!({"db": {"password": "swordfish", "port": 5432}, "notes": ["a <private>b</private>"], "token_count": "123456", "cache_key": "users-by-id"});
+    let masked = Rules::default().screen().metadata(metadata.as_object().unwrap().clone());
+    assert_eq!(
+        json!(masked),
+        json!({"db": {"password": "[REDACTED:password]", "port": 5432}, "notes": ["a "], "token_count": "123456", "cache_key": "users-by-id"})
+    );
+}
+
+#[test]
+fn user_patterns_filter_and_mask() {
+    let rules = Rules::new(&["(?i)project falcon".into()], &["[A-Z]{4,}".into()]).unwrap();
+    let mut screen = rules.screen();
+    let masked = screen.text("ticket ACMECORP");
+    assert_eq!(masked, "ticket [REDACTED:custom]");
+    assert_eq!(screen.text(&masked), masked);
+    assert!(!screen.filtered);
+    screen.text("about Project Falcon");
+    assert!(screen.filtered);
+}
+
+#[test]
+fn identifiers_with_secrets_are_refused_without_being_quoted() {
+    let key = format!("ghp_{}", random(5, 36));
+    assert!(!check_identifier("key", &key).unwrap_err().message().contains(&key));
+    assert!(check_identifier("project", "https://ada:hunter2@host/repo").is_err());
+    assert!(check_identifier("key", &random(6, 40)).is_ok());
+}

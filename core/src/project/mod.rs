@@ -1,0 +1,68 @@
+//! Project identity: the name under which a repository's or a folder's memories are kept.
+
+mod git;
+mod remote;
+
+use std::path::{Path, PathBuf};
+
+use crate::{Error, Result};
+
+/// The reserved project for what holds everywhere.
+pub const GLOBAL: &str = "global";
+
+/// The project name for a git URL or a folder, as the command line derives it there.
+///
+/// ```
+/// assert_eq!(memcore::project_id("git@github.com:acme/gateway.git")?, "github.com/acme/gateway");
+/// # Ok::<(), memcore::Error>(())
+/// ```
+pub fn project_id(url_or_path: &str) -> Result<String> {
+    let path = crate::paths::expand_home(Path::new(url_or_path));
+    if !url_or_path.is_empty() && path.exists() {
+        return Ok(Derived::from_path(&path)?.name);
+    }
+    remote::normalise(url_or_path).ok_or_else(|| {
+        Error::invalid(
+            "that is neither a git URL nor a folder that exists; pass one such as https://github.com/owner/repo",
+        )
+    })
+}
+
+/// A project found from a place on disk.
+pub(crate) struct Derived {
+    pub name: String,
+    /// What the repository was called before it had a remote.
+    pub former_name: Option<String>,
+}
+
+impl Derived {
+    pub fn from_path(path: &Path) -> Result<Self> {
+        let path = std::fs::canonicalize(path).map_err(|error| Error::io("resolve the folder", path, error))?;
+        let folder = if path.is_dir() { &path } else { crate::paths::parent_of(&path) };
+        let Some(repository) = git::Repository::containing(folder) else {
+            return Ok(Self { name: path_name(folder), former_name: None });
+        };
+        let root = path_name(&repository.main_worktree);
+        Ok(match repository.remote.and_then(|url| remote_name(&url, &repository.main_worktree)) {
+            Some(name) if name != root => Self { name, former_name: Some(root) },
+            _ => Self { name: root, former_name: None },
+        })
+    }
+}
+
+fn remote_name(url: &str, worktree: &Path) -> Option<String> {
+    let local = PathBuf::from(url.strip_prefix("file://").unwrap_or(url));
+    match std::fs::canonicalize(worktree.join(&local)) {
+        Ok(path) => Some(path_name(path.parent().filter(|_| path.ends_with(".git")).unwrap_or(&path))),
+        Err(_) if local.is_absolute() => Some(path_name(&local)),
+        Err(_) => remote::normalise(url),
+    }
+}
+
+fn path_name(path: &Path) -> String {
+    match path.to_str() {
+        Some(text) => text.strip_prefix(r"\\?\").unwrap_or(text).to_owned(),
+        // Escaped, because a lossy conversion could give two folders one name.
+        None => path.as_os_str().as_encoded_bytes().escape_ascii().to_string(),
+    }
+}

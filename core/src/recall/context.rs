@@ -1,0 +1,152 @@
+//! Packs fragments into a prompt, within a token budget.
+
+use serde::{Deserialize, Serialize};
+
+use super::Likeness;
+use crate::store::{Reader, Row};
+use crate::text::tokens::estimate_tokens;
+use crate::{Filter, Fragment, Result, Status, Warning};
+
+const OPENING: &str = "<memcore-context>\nNotes saved from earlier work.\n";
+const CLOSING: &str = "</memcore-context>";
+/// After this many items in a row that do not fit, the budget counts as spent.
+const MOST_MISFITS: usize = 50;
+/// An item is compared with this many before it, which keeps a huge budget linear.
+const TWIN_REACH: usize = 200;
+
+/// A request for what a prompt should hold. A `&str` converts to one with that query.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ContextRequest {
+    /// Without one, the fragments with the highest survival are taken, and no model is loaded.
+    pub query: Option<String>,
+    pub vector: Option<Vec<f32>>,
+    /// In tokens. By default the setting `recall.budget`, which is 2,000.
+    pub budget: Option<usize>,
+    /// `false` keeps what a query finds from counting as used.
+    pub touch: Option<bool>,
+    pub filter: Filter,
+}
+
+impl ContextRequest {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! { some query: String, some vector: Vec<f32>, number budget: usize, some touch: bool, set filter: Filter }
+}
+
+impl From<&str> for ContextRequest {
+    fn from(query: &str) -> Self {
+        Self::new().query(query)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Context {
+    /// Ready for a prompt; empty if there is nothing to say.
+    pub text: String,
+    /// The fragments in the text, in its order.
+    pub fragments: Vec<Fragment>,
+    /// How many more there were, for which the budget had no room.
+    pub omitted: u64,
+    pub warnings: Vec<Warning>,
+}
+
+struct Item {
+    row: Row,
+    fragment: Fragment,
+    likeness: Likeness,
+    /// Items with the same number are near twins.
+    family: usize,
+}
+
+/// Takes whole fragments from `rows`, in their order, while they fit. Returns the rows taken too.
+pub fn pack(reader: &Reader<'_>, rows: &[Row], budget: usize) -> Result<(Context, Vec<Row>)> {
+    let mut room = budget.saturating_sub(estimate_tokens(OPENING) + estimate_tokens(CLOSING));
+    let (mut items, mut misfits) = (Vec::<Item>::new(), 0);
+    for row in rows {
+        let fragment = reader.known_record(*row)?.fragment;
+        let mut cost = estimate_tokens(&line(&fragment, ""));
+        if cost <= room {
+            let likeness = Likeness::read(reader, *row, &fragment.content)?;
+            let twin = items
+                .iter()
+                .rev()
+                .take(TWIN_REACH)
+                .find(|item| item.fragment.peer == fragment.peer && item.likeness.twin_of(&likeness).is_some());
+            let family = twin.map_or(items.len(), |twin| twin.family);
+            // Room for its own mark, and for the one that its twin may get.
+            cost += twin.map_or(0, |_| estimate_tokens(NEWER) + estimate_tokens(OLDER));
+            if cost <= room {
+                (room, misfits) = (room - cost, 0);
+                items.push(Item { row: *row, fragment, likeness, family });
+                continue;
+            }
+        }
+        misfits += 1;
+        if misfits >= MOST_MISFITS {
+            break;
+        }
+    }
+    // Twins go together, newest first, where the best of them stood; pinned ones still lead.
+    items.sort_by_key(|item| {
+        (!item.fragment.pinned, item.family, std::cmp::Reverse((item.fragment.created_at, item.row)))
+    });
+    let lines: String = items.iter().map(|item| line(&item.fragment, twin_mark(item, &items))).collect();
+    let text = if items.is_empty() { String::new() } else { format!("{OPENING}{lines}{CLOSING}") };
+    let (taken, fragments): (Vec<_>, _) = items.into_iter().map(|item| (item.row, item.fragment)).unzip();
+    Ok((Context { text, fragments, omitted: (rows.len() - taken.len()) as u64, warnings: Vec::new() }, taken))
+}
+
+const NEWER: &str = ", newer than a similar note";
+const OLDER: &str = ", older than a similar note";
+
+fn twin_mark(item: &Item, items: &[Item]) -> &'static str {
+    let others = items.iter().filter(|other| other.family == item.family && other.row != item.row);
+    match others.map(|other| (other.fragment.created_at, other.row)).max() {
+        None => "",
+        Some(newest) if newest > (item.fragment.created_at, item.row) => OLDER,
+        Some(_) => NEWER,
+    }
+}
+
+fn line(fragment: &Fragment, twin_mark: &str) -> String {
+    let status = match fragment.status {
+        Status::Active => String::new(),
+        Status::Candidate => ", unconfirmed".to_owned(),
+        other => format!(", {other}"),
+    };
+    let pinned = if fragment.pinned { ", pinned" } else { "" };
+    let (id, kind, date) = (&fragment.id, &fragment.kind, fragment.created_at.local_date());
+    format!("- [{id}, {kind}, {date}{pinned}{status}{twin_mark}] {}\n", defused(fragment.content.trim()))
+}
+
+/// The text, unable to close the wrapper, open another, start an item or steer a terminal.
+fn defused(text: &str) -> String {
+    const WRAPPERS: [&str; 2] = ["memcore", "system-reminder"];
+    let mut safe = String::with_capacity(text.len());
+    for (at, c) in text.char_indices() {
+        match c {
+            '<' | '＜' => {
+                // By letters alone, so that spaces and invisible characters hide nothing.
+                let letters = || {
+                    text[at..]
+                        .chars()
+                        .take(64)
+                        .filter(|c| c.is_alphanumeric() || *c == '-')
+                        .flat_map(char::to_lowercase)
+                };
+                let is_wrapper = WRAPPERS.iter().any(|name| letters().take(name.len()).eq(name.chars()));
+                if is_wrapper { safe.push_str("&lt;") } else { safe.push(c) }
+            }
+            '\r' if text[at..].starts_with("\r\n") => {}
+            '\n' | '\r' | '\u{b}' | '\u{c}' | '\u{85}' | '\u{2028}' | '\u{2029}' => safe.push_str("\n  "),
+            _ if c.is_control() && c != '\t' => safe.push('\u{fffd}'),
+            _ => safe.push(c),
+        }
+    }
+    safe
+}

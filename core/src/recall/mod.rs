@@ -1,0 +1,18 @@
+//! Recall: candidates from keywords and vectors, fused into hits, and packed into context.
+
+mod context;
+mod keyword;
+mod nearest;
+mod rank;
+mod requests;
+pub(crate) mod rerank;
+mod score;
+mod twins;
+
+pub(crate) use self::context::pack;
+pub use self::context::{Context, ContextRequest};
+pub(crate) use self::rank::{Question, Ranked, Recall};
+pub use self::requests::{Explain, Hit, Mode, Search, SearchResult};
+pub(crate) use self::score::Strictness;
+pub(crate) use self::twins::Likeness;
+pub use self::twins::{TidyReport, Twins};

@@ -1,0 +1,88 @@
+//! The fragments nearest to a vector: a first pass over sign bits or the graph, then exact rescoring.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::Recall;
+use crate::Result;
+use crate::index::{QueryVector, Selection, SignIndex, Top};
+use crate::store::{BlockId, ProjectId, Row};
+
+/// How many estimates are checked against the stored vectors, at the least and for each hit asked for.
+const LEAST_RESCORED: usize = 120;
+const RESCORED_PER_HIT: usize = 8;
+/// The width at which those two were measured. Fewer sign bits say less, so more is rescored.
+const MEASURED_WIDTH: usize = 384;
+
+impl Recall<'_> {
+    /// The rescored rows with their cosines, best first. They hold the nearest `wanted` with high likelihood.
+    pub(super) fn nearest(
+        &self,
+        project: ProjectId,
+        signs: &Arc<SignIndex>,
+        selection: &Selection,
+        query: &QueryVector,
+        wanted: usize,
+    ) -> Result<Vec<(f32, Row)>> {
+        let narrowness = MEASURED_WIDTH.div_ceil(query.width()).pow(2);
+        let budget = wanted.saturating_mul(RESCORED_PER_HIT).max(LEAST_RESCORED).saturating_mul(narrowness);
+        let (mut rows, from_graph) = self.ask_graph(project, signs, selection, query, wanted).unwrap_or_default();
+        let mut estimates = Top::new(budget);
+        for (_, block) in signs.sealed.iter().filter(|(id, _)| !from_graph.contains(id)) {
+            block.scan(query, selection, &mut estimates);
+        }
+        rows.extend(estimates.into_sorted().into_iter().map(|(_, row)| row));
+        let tail = signs.tail.iter().filter(|(row, _)| selection.contains(*row));
+        rows.retain(|row| signs.tail.first().is_none_or(|(first, _)| row < first));
+        // In order of row, so that neighbouring vectors share a page.
+        rows.sort_unstable();
+        rows.dedup();
+        let mut scored =
+            self.reader.with_vectors(self.reader.config.model.id, rows, |row, data| (query.similarity(data), row))?;
+        scored.extend(tail.map(|(row, data)| (query.similarity(data), *row)));
+        scored.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
+        Ok(scored)
+    }
+
+    /// The graph's candidates, and the blocks that need no scan because of them.
+    #[cfg(feature = "hnsw")]
+    fn ask_graph(
+        &self,
+        project: ProjectId,
+        signs: &Arc<SignIndex>,
+        selection: &Selection,
+        query: &QueryVector,
+        wanted: usize,
+    ) -> Option<(Vec<Row>, HashSet<BlockId>)> {
+        /// Where `auto` starts a graph: see docs/benchmarks.md.
+        const AUTO_VECTORS: usize = 250_000;
+        const AUTO_QUERIES: u64 = 200;
+        /// A graph search through mostly filtered-out nodes is slower and less complete than the scan.
+        const LEAST_SELECTED_SHARE: f32 = 0.5;
+
+        let choice = self.settings.lookup(crate::settings::catalog::INDEX).0;
+        if choice == "scan" || (choice == "auto" && signs.vectors < AUTO_VECTORS) {
+            return None;
+        }
+        let graph = self.cache.graph(project, self.reader.config.model.id);
+        if choice == "auto" && graph.count_query() < AUTO_QUERIES {
+            return None;
+        }
+        let found = (selection.share_of(signs.vectors) >= LEAST_SELECTED_SHARE)
+            .then(|| graph.search(query, selection, wanted.saturating_mul(2).max(40)));
+        graph.catch_up(self.database, signs, query.width());
+        found.flatten().map(|found| (found.rows, found.blocks))
+    }
+
+    #[cfg(not(feature = "hnsw"))]
+    fn ask_graph(
+        &self,
+        _: ProjectId,
+        _: &Arc<SignIndex>,
+        _: &Selection,
+        _: &QueryVector,
+        _: usize,
+    ) -> Option<(Vec<Row>, HashSet<BlockId>)> {
+        None
+    }
+}

@@ -1,0 +1,62 @@
+//! Near twins: texts so alike that one may have outdated the other. Only a person can tell.
+
+use serde::Serialize;
+
+use crate::index::{QueryVector, Vectors};
+use crate::store::{Reader, Row};
+use crate::text::analyzer::Terms;
+use crate::{Fragment, Result};
+
+const TWIN_COSINE: f32 = 0.92;
+const TWIN_OVERLAP: f32 = 0.8;
+/// Texts that are fairly close in both ways are twins too.
+const CLOSE_COSINE: f32 = 0.75;
+const CLOSE_OVERLAP: f32 = 0.6;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct TidyReport {
+    /// Those with the newest fragments first.
+    pub pairs: Vec<Twins>,
+    /// Whether it stopped at the limit, so that older pairs may remain.
+    pub truncated: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Twins {
+    pub newer: Fragment,
+    pub older: Fragment,
+    /// The cosine of their vectors or the share of their terms, whichever is higher.
+    pub similarity: f64,
+}
+
+/// What two fragments are compared by. It needs no model, only stored vectors.
+pub struct Likeness {
+    terms: Terms,
+    vectors: Option<Vectors>,
+    pub vector: Option<QueryVector>,
+}
+
+impl Likeness {
+    pub fn read(reader: &Reader<'_>, row: Row, content: &str) -> Result<Self> {
+        let model = &reader.config.model;
+        let vectors = reader.vectors(model.id, row)?;
+        let vector = vectors.as_ref().zip(model.width).and_then(|(vectors, width)| vectors.first(width));
+        Ok(Self { terms: Terms::of(content), vectors, vector })
+    }
+
+    /// Their similarity, if they are near twins.
+    pub fn twin_of(&self, other: &Self) -> Option<f32> {
+        let overlap = self.terms.overlap(&other.terms);
+        let cosine =
+            self.vector.as_ref().zip(other.vectors.as_ref()).map(|(vector, stored)| vector.similarity(&stored.0));
+        let is_twin = match cosine {
+            Some(cosine) => {
+                cosine >= TWIN_COSINE || overlap >= TWIN_OVERLAP || (cosine >= CLOSE_COSINE && overlap >= CLOSE_OVERLAP)
+            }
+            None => overlap >= f32::midpoint(CLOSE_OVERLAP, TWIN_OVERLAP),
+        };
+        is_twin.then(|| overlap.max(cosine.unwrap_or(0.0)))
+    }
+}

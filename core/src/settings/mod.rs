@@ -1,0 +1,141 @@
+//! Settings: those that every process must agree on live in the store, the rest in `config.toml`.
+
+pub(crate) mod catalog;
+pub(crate) mod document;
+pub(crate) mod machine;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use self::catalog::{HALF_LIFE_PREFIX, HALF_LIVES};
+use crate::embed::ModelRecord;
+use crate::error::quoted;
+use crate::privacy::Rules;
+use crate::{Error, Result};
+
+word_enum! {
+    /// Where a setting's value comes from.
+    Origin as "origin" {
+        Default = "default",
+        /// Set in the store, for every project.
+        Store = "store",
+        /// Set in the store, for this project.
+        Project = "project",
+        /// Set in `config.toml`, for this machine.
+        Machine = "machine",
+    }
+}
+
+/// One setting with the value in force.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Setting {
+    pub name: String,
+    pub value: Value,
+    pub origin: Origin,
+    pub help: String,
+}
+
+/// Whether a project can have its own value for the setting of this name.
+pub fn is_project_setting(name: &str) -> bool {
+    catalog::definition(name).is_ok_and(|definition| definition.home == catalog::Home::Project)
+}
+
+/// The `project` of a stored setting that holds for every project.
+pub(crate) const EVERY_PROJECT: &str = "";
+
+/// What a store says of itself, read once per change.
+pub(crate) struct Config {
+    pub version: i64,
+    /// By project, then by name.
+    pub values: BTreeMap<String, BTreeMap<String, Value>>,
+    /// From each alias to its project.
+    pub aliases: BTreeMap<String, String>,
+    pub rules: Rules,
+    pub model: ModelRecord,
+    /// The model that a change is re-embedding for, while `model` still serves.
+    pub next_model: Option<ModelRecord>,
+}
+
+impl Config {
+    pub fn canonical<'a>(&'a self, project: &'a str) -> &'a str {
+        self.aliases.get(project).map_or(project, String::as_str)
+    }
+
+    pub fn of<'a>(&'a self, project: &'a str) -> ProjectSettings<'a> {
+        ProjectSettings { config: self, project }
+    }
+
+    /// The models that fragments need vectors for.
+    pub fn vector_models(&self) -> impl Iterator<Item = &ModelRecord> {
+        [&self.model].into_iter().chain(&self.next_model).filter(|model| model.spec.has_vectors())
+    }
+
+    /// Excluding `github.com/acme` or `/work/clients` also excludes all below it.
+    pub fn is_excluded(&self, project: &str) -> bool {
+        let covers = |excluded: &String| {
+            let rest = project.strip_prefix(self.canonical(excluded).trim_end_matches(['/', '\\']));
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '\\']))
+        };
+        self.of(EVERY_PROJECT).texts(catalog::EXCLUDE).iter().any(covers)
+    }
+}
+
+/// The settings in force for one project.
+#[derive(Clone, Copy)]
+pub(crate) struct ProjectSettings<'a> {
+    config: &'a Config,
+    project: &'a str,
+}
+
+impl ProjectSettings<'_> {
+    pub fn lookup(&self, name: &str) -> (Value, Origin) {
+        let stored = |project: &str| self.config.values.get(project)?.get(name).cloned();
+        match (stored(self.project).filter(|_| self.project != EVERY_PROJECT), stored(EVERY_PROJECT)) {
+            (Some(value), _) => (value, Origin::Project),
+            (None, Some(value)) => (value, Origin::Store),
+            (None, None) => (catalog::default_of(name), Origin::Default),
+        }
+    }
+
+    pub fn number(&self, name: &str) -> Option<f64> {
+        self.lookup(name).0.as_f64()
+    }
+
+    pub fn count(&self, name: &str) -> Option<usize> {
+        self.number(name).map(|number| number as usize)
+    }
+
+    pub fn flag(&self, name: &str) -> bool {
+        self.lookup(name).0 == Value::Bool(true)
+    }
+
+    pub fn texts(&self, name: &str) -> Vec<String> {
+        serde_json::from_value(self.lookup(name).0).unwrap_or_default()
+    }
+
+    /// Every type with its half-life in days.
+    pub fn half_lives(&self) -> BTreeMap<String, f64> {
+        let declared =
+            [EVERY_PROJECT, self.project].into_iter().filter_map(|project| self.config.values.get(project)).flatten();
+        let declared = declared.filter_map(|(name, days)| {
+            Some((name.strip_prefix(HALF_LIFE_PREFIX)?, days.as_f64().unwrap_or(f64::INFINITY)))
+        });
+        HALF_LIVES.into_iter().chain(declared).map(|(kind, days)| (kind.to_owned(), days)).collect()
+    }
+
+    /// The type as it is stored: trimmed and in lower case.
+    pub fn known_type(&self, kind: &str) -> Result<String> {
+        let name = kind.trim().to_ascii_lowercase().replace([' ', '-'], "_");
+        if HALF_LIVES.iter().any(|(known, _)| *known == name) || self.half_lives().contains_key(&name) {
+            return Ok(name);
+        }
+        let known = self.half_lives().into_keys().collect::<Vec<_>>().join(", ");
+        Err(Error::invalid(format!(
+            "unknown type {}; use one of {known}, or declare it with `memcore config set half_life.NAME DAYS`",
+            quoted(kind)
+        )))
+    }
+}

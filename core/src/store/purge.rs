@@ -1,0 +1,108 @@
+//! Physical deletion, and copies of the whole file.
+
+use std::path::Path;
+
+use rusqlite::backup::{Backup, StepResult};
+
+use super::vectors::ROW_BITS;
+use super::{Database, ProjectId, Record, Row, Wait, Writer, scrubbing_vfs};
+use crate::{Error, ErrorKind, Result, Timestamp};
+
+impl Writer<'_> {
+    /// Removes a fragment with its history, terms and vectors, and leaves a tombstone.
+    pub fn delete(&mut self, record: &Record, now: Timestamp) -> Result<()> {
+        self.remove_row(record.project, record.row)?;
+        let change = self.change();
+        self.execute(
+            "REPLACE INTO tombstones (id, project, changed, deleted_at) VALUES (?, ?, ?, ?)",
+            (&record.fragment.id, record.project, change, now),
+        )?;
+        self.owe_purge()
+    }
+
+    pub(super) fn remove_row(&mut self, project: ProjectId, row: Row) -> Result<()> {
+        self.change();
+        self.terms_changed(project, row)?;
+        self.drop_vectors(row)?;
+        for statement in [
+            "DELETE FROM revisions WHERE row = ?",
+            "DELETE FROM id_aliases WHERE row = ?",
+            "DELETE FROM fragments WHERE row = ?",
+        ] {
+            self.execute(statement, [row])?;
+        }
+        Ok(())
+    }
+
+    /// Removes all of a project's fragments and turns. Returns how many fragments went.
+    pub fn wipe(&mut self, project: ProjectId, now: Timestamp) -> Result<u64> {
+        let change = self.change();
+        self.execute(
+            "REPLACE INTO tombstones SELECT id, project, ?2, ?3 FROM fragments WHERE project = ?1",
+            (project, change, now),
+        )?;
+        for table in ["vectors", "waiting"] {
+            let slots = format!("SELECT models.id << {ROW_BITS} | row FROM models, fragments WHERE project = ?");
+            self.execute(&format!("DELETE FROM {table} WHERE slot IN ({slots})"), [project])?;
+        }
+        for table in ["revisions", "id_aliases"] {
+            self.execute(
+                &format!("DELETE FROM {table} WHERE row IN (SELECT row FROM fragments WHERE project = ?)"),
+                [project],
+            )?;
+        }
+        for table in ["term_blocks", "sign_blocks", "turns"] {
+            self.execute(&format!("DELETE FROM {table} WHERE project = ?"), [project])?;
+        }
+        self.owe_purge()?;
+        Ok(self.execute("DELETE FROM fragments WHERE project = ?", [project])? as u64)
+    }
+
+    /// For a fragment that an import brings back under its old id.
+    pub fn lift_tombstone(&mut self, id: &str) -> Result<()> {
+        self.execute("DELETE FROM tombstones WHERE id = ?", [id]).map(drop)
+    }
+
+    /// Recorded with the deletion, so that a crash cannot forget that the WAL still holds the text.
+    fn owe_purge(&mut self) -> Result<()> {
+        let change = self.change();
+        self.execute("UPDATE state SET purge_due = ?", [change]).map(drop)
+    }
+}
+
+impl Database {
+    /// Empties the WAL if it may hold deleted text. Returns false if others kept that from happening.
+    pub fn purge(&self, wait: &Wait) -> Result<bool> {
+        let Some(due) = self.read(|reader| Ok(reader.state.purge_due))? else { return Ok(true) };
+        // Each attempt gives up at once: a checkpoint that waits for a reader stalls every writer meanwhile.
+        let emptied = wait.retry(|| {
+            let is_blocked: bool =
+                self.lease()?.sql.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+            if is_blocked { Err(Error::new(ErrorKind::Busy, "the WAL is in use")) } else { Ok(()) }
+        });
+        match emptied {
+            Err(error) if error.kind() == ErrorKind::Busy => return Ok(false),
+            other => other.map_err(|error| self.name_file(error))?,
+        }
+        // If the lock is taken, the flag stays and costs one more checkpoint later.
+        let _ = self.write_if_free(|reader| {
+            reader.execute("UPDATE state SET purge_due = NULL WHERE purge_due = ?", [due]).map(drop)
+        });
+        Ok(true)
+    }
+
+    /// Copies one snapshot into the empty file at `target`, while others go on writing.
+    pub fn copy_to(&self, target: &Path) -> Result<()> {
+        self.read(|reader| {
+            let mut copy = rusqlite::Connection::open_with_flags_and_vfs(
+                target,
+                rusqlite::OpenFlags::SQLITE_OPEN_READ_WRITE,
+                scrubbing_vfs::name(),
+            )?;
+            match Backup::new(reader.sql, &mut copy)?.step(-1)? {
+                StepResult::Done => Ok(()),
+                _ => Err(Error::new(ErrorKind::Busy, "the backup's file is in use; choose another path")),
+            }
+        })
+    }
+}

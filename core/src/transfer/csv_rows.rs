@@ -1,0 +1,141 @@
+//! CSV, with its delimiter and its header row found by looking for the content column.
+
+use std::cell::Cell;
+use std::io::{self, Read};
+
+use csv::ByteRecord;
+use serde_json::Value;
+
+use super::Mapping;
+use super::rows::{Fields, cannot_read, line_too_long, wrong_encoding};
+use crate::limits::LINE_BYTES;
+use crate::{Error, Result};
+
+const DELIMITERS: [u8; 4] = *b",;\t|";
+/// Rows of title and notes that may stand above the header.
+const MOST_TITLE_ROWS: usize = 20;
+/// Read after the file's last line. If it lands inside a cell, a quote was never closed.
+const END_MARK: &[u8] = b"\n\xff\0\n";
+
+fn reader<R: Read>(input: R, delimiter: u8) -> csv::Reader<R> {
+    csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(input)
+}
+
+fn column_names(record: &ByteRecord) -> Vec<String> {
+    record.iter().map(|name| String::from_utf8_lossy(name).trim().to_owned()).collect()
+}
+
+struct Layout {
+    delimiter: u8,
+    rows_above: usize,
+    columns: Vec<String>,
+}
+
+fn find_layout(sample: &[u8], mapping: &Mapping) -> Result<Layout> {
+    let mut layouts = Vec::new();
+    for delimiter in DELIMITERS {
+        let rows = reader(sample, delimiter).into_byte_records().take(MOST_TITLE_ROWS).flatten().enumerate();
+        layouts.extend(rows.map(|(rows_above, row)| Layout { delimiter, rows_above, columns: column_names(&row) }));
+    }
+    // A header is near the top, and a title has fewer cells than a header.
+    let filled = |layout: &Layout| layout.columns.iter().filter(|name| !name.is_empty()).count();
+    layouts.sort_by_key(|layout| (layout.rows_above, std::cmp::Reverse(filled(layout))));
+    let is_header = |layout: &Layout| mapping.has_content(&layout.columns);
+    let header = layouts.iter().position(|layout| is_header(layout) && filled(layout) > 1).filter(|wide| {
+        let first = layouts.iter().position(is_header).unwrap_or(*wide);
+        layouts[*wide].rows_above <= layouts[first].rows_above + 3
+    });
+    let likeliest = header
+        .or_else(|| layouts.iter().position(is_header))
+        .or_else(|| layouts.iter().position(|layout| filled(layout) > 1));
+    let layout = if layouts.is_empty() {
+        return Err(Error::invalid("the file has no header row"));
+    } else {
+        layouts.swap_remove(likeliest.unwrap_or(0))
+    };
+    if layout.columns.iter().any(|name| name.contains('\u{fffd}')) {
+        return Err(wrong_encoding());
+    }
+    mapping.check_columns(&layout.columns)?;
+    Ok(layout)
+}
+
+pub fn read(
+    input: impl Read,
+    sample: &[u8],
+    mapping: &Mapping,
+    sink: &mut dyn FnMut(u64, Result<Fields>) -> Result<()>,
+) -> Result<()> {
+    let Layout { delimiter, rows_above, columns } = find_layout(sample, mapping)?;
+    let room = Cell::new(0);
+    let mut rows = reader(Bounded { inner: input.chain(END_MARK), room: &room }, delimiter);
+    let mut record = ByteRecord::new();
+    for index in 0.. {
+        room.set(LINE_BYTES);
+        let start = rows.position().line();
+        match rows.read_byte_record(&mut record) {
+            Ok(true) => {}
+            Ok(false) => break,
+            Err(_) if room.get() == 0 => return sink(start, Err(line_too_long().about("reading stopped here"))),
+            Err(error) => return Err(cannot_read(error.into())),
+        }
+        // Counted back from the end, because the reader passes over blank lines before a row.
+        let line_breaks = record.as_slice().iter().filter(|byte| **byte == b'\n').count() as u64;
+        let line = rows.position().line().saturating_sub(line_breaks);
+        if record.as_slice().ends_with(END_MARK) {
+            sink(
+                line,
+                Err(Error::invalid(
+                    "a quote opened in this row is never closed, so the rest of the file was not read; close it",
+                )),
+            )?;
+        } else if index > rows_above
+            && record.as_slice() != END_MARK.trim_ascii()
+            && !record.as_slice().trim_ascii().is_empty()
+            && column_names(&record) != columns
+        {
+            sink(line - 1, fields(&record, &columns))?;
+        }
+    }
+    Ok(())
+}
+
+/// The row's cells that are not empty. A column that the header names twice gives a list.
+fn fields(record: &ByteRecord, columns: &[String]) -> Result<Fields> {
+    let mut fields = Fields::new();
+    for (index, cell) in record.iter().enumerate() {
+        let cell = std::str::from_utf8(cell).map_err(|_| wrong_encoding())?.trim();
+        let name = match columns.get(index) {
+            _ if cell.is_empty() => continue,
+            Some(name) if name.is_empty() => format!("column {}", index + 1),
+            Some(name) => name.clone(),
+            None => {
+                let counts = format!("the row has {} cells and the header {}", record.len(), columns.len());
+                return Err(Error::invalid(format!("{counts}; put quotes around a cell that holds the delimiter")));
+            }
+        };
+        match fields.entry(name).or_insert(Value::Null) {
+            slot @ Value::Null => *slot = cell.into(),
+            Value::Array(cells) => cells.push(cell.into()),
+            slot => *slot = Value::Array(vec![slot.take(), cell.into()]),
+        }
+    }
+    Ok(fields)
+}
+
+/// Fails once `room` is used up, so that one endless row cannot take all memory.
+struct Bounded<'a, R> {
+    inner: R,
+    room: &'a Cell<usize>,
+}
+
+impl<R: Read> Read for Bounded<'_, R> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        if self.room.get() == 0 {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        let length = self.inner.read(into)?;
+        self.room.set(self.room.get().saturating_sub(length));
+        Ok(length)
+    }
+}

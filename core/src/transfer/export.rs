@@ -1,0 +1,199 @@
+//! The lossless export: a header, then one entry a line.
+
+use std::io::Write;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::index::Vectors;
+use crate::settings::{EVERY_PROJECT, catalog};
+use crate::store::{ProjectId, Reader, Record, Revision};
+use crate::{Error, ErrorKind, Fragment, Result, Status};
+
+word_enum! {
+    /// How an export is framed. Both hold the same entries.
+    ExportFormat as "format" {
+        JsonLines = "jsonl",
+        /// One array.
+        Json = "json",
+    }
+}
+
+/// What to export. By default: the handle's project, as JSON Lines.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Export {
+    pub format: Option<ExportFormat>,
+    pub projects: Option<Vec<String>>,
+    pub all_projects: bool,
+}
+
+impl Export {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! { some format: ExportFormat, each projects: String, set all_projects: bool }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ExportReport {
+    pub fragments: u64,
+    pub revisions: u64,
+    pub projects: Vec<String>,
+    /// How many projects with fragments were out of scope.
+    pub other_projects: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Header {
+    pub memcore_export: u32,
+    pub model: String,
+    pub width: Option<usize>,
+    pub fingerprint: Option<String>,
+    pub projects: Vec<String>,
+}
+
+impl Header {
+    pub const VERSION: u32 = 1;
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "record", rename_all = "snake_case")]
+pub enum Entry {
+    Setting {
+        project: Option<String>,
+        name: String,
+        value: Value,
+    },
+    Alias {
+        alias: String,
+        project: String,
+    },
+    /// Comes before its fragment, on a line of its own, so that no line outgrows the limit.
+    Revision(Revision),
+    Fragment(StoredFragment),
+}
+
+/// A fragment as `get` shows it, which imports too, with what only an export has.
+#[derive(Serialize, Deserialize)]
+pub struct StoredFragment {
+    #[serde(flatten)]
+    pub fragment: Fragment,
+    pub revision_id: Option<i64>,
+    pub parent_id: Option<i64>,
+    pub archived_from: Option<Status>,
+    #[serde(default)]
+    pub id_aliases: Vec<String>,
+    /// The stored bytes, in Base64.
+    vectors: Option<String>,
+}
+
+impl StoredFragment {
+    pub fn vectors(&self) -> Option<Vectors> {
+        BASE64_STANDARD.decode(self.vectors.as_ref()?).ok().map(Vectors)
+    }
+}
+
+struct Lines<'a> {
+    out: &'a mut dyn Write,
+    format: ExportFormat,
+    is_first: bool,
+}
+
+impl Lines<'_> {
+    fn write(&mut self, entry: &impl Serialize) -> Result<()> {
+        let before = match (self.format, std::mem::take(&mut self.is_first)) {
+            (ExportFormat::Json, true) => "[\n",
+            (ExportFormat::Json, false) => ",\n",
+            (ExportFormat::JsonLines, true) => "",
+            (ExportFormat::JsonLines, false) => "\n",
+        };
+        let json = crate::call::harmless(serde_json::to_string(entry).map_err(Error::internal)?);
+        write!(self.out, "{before}{json}").map_err(cannot_write)
+    }
+
+    fn finish(self) -> Result<()> {
+        self.out
+            .write_all(if self.format == ExportFormat::Json { b"\n]\n" } else { b"\n" })
+            .and_then(|()| self.out.flush())
+            .map_err(cannot_write)
+    }
+}
+
+fn cannot_write(error: std::io::Error) -> Error {
+    Error::new(ErrorKind::Io, format!("cannot write the export: {error}")).caused_by(error)
+}
+
+/// Writes one snapshot of `scope`, a page of fragments at a time.
+pub fn write_export(
+    reader: &Reader<'_>,
+    scope: &[(ProjectId, String)],
+    request: &Export,
+    out: &mut dyn Write,
+) -> Result<ExportReport> {
+    let (config, projects) = (&reader.config, scope.iter().map(|(_, name)| name.clone()).collect::<Vec<_>>());
+    let mut lines = Lines { out, format: request.format.unwrap_or(ExportFormat::JsonLines), is_first: true };
+    let (model, width, fingerprint) =
+        (config.model.spec.to_string(), config.model.width, config.model.fingerprint.clone());
+    lines.write(&Header { memcore_export: Header::VERSION, model, width, fingerprint, projects: projects.clone() })?;
+
+    let is_in_scope = |project: &String| request.all_projects || projects.contains(project);
+    for (project, values) in
+        config.values.iter().filter(|(project, _)| *project == EVERY_PROJECT || is_in_scope(project))
+    {
+        for (name, value) in values {
+            // The names of other projects stay out of one project's export.
+            let excluded = || config.of(EVERY_PROJECT).texts(name).into_iter().filter(is_in_scope).collect();
+            let value = if name == catalog::EXCLUDE { excluded() } else { value.clone() };
+            lines.write(&Entry::Setting {
+                project: (project != EVERY_PROJECT).then(|| project.clone()),
+                name: name.clone(),
+                value,
+            })?;
+        }
+    }
+    for (alias, project) in config.aliases.iter().filter(|(_, project)| is_in_scope(project)) {
+        lines.write(&Entry::Alias { alias: alias.clone(), project: project.clone() })?;
+    }
+
+    let mut report = ExportReport { projects: projects.clone(), ..ExportReport::default() };
+    for (id, name) in reader.projects()? {
+        if !projects.contains(&name) {
+            report.other_projects += u64::from(!reader.records_after(id, 0, 1)?.is_empty());
+            continue;
+        }
+        let mut page = reader.records_after(id, 0, 128)?;
+        while let Some(last) = page.last().map(|record| record.row) {
+            for record in page {
+                report.revisions += write_record(reader, record, &mut lines)?;
+                report.fragments += 1;
+            }
+            page = reader.records_after(id, last, 128)?;
+        }
+    }
+    lines.finish().map(|()| report)
+}
+
+/// Returns the number of earlier revisions.
+fn write_record(reader: &Reader<'_>, record: Record, lines: &mut Lines<'_>) -> Result<u64> {
+    let Record { row, fragment, revision_id, parent_id, archived_from, .. } = record;
+    let history = reader.revisions(row)?;
+    let revisions = history.len() as u64;
+    history.into_iter().try_for_each(|revision| lines.write(&Entry::Revision(revision)))?;
+    let vectors = reader.vectors(reader.config.model.id, row)?.map(|vectors| BASE64_STANDARD.encode(vectors.0));
+    let id_aliases = reader.id_aliases(row)?;
+    lines.write(&Entry::Fragment(StoredFragment {
+        fragment,
+        revision_id: Some(revision_id),
+        parent_id,
+        archived_from,
+        id_aliases,
+        vectors,
+    }))?;
+    Ok(revisions)
+}

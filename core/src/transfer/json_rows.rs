@@ -1,0 +1,87 @@
+//! JSON and JSON Lines, one item in memory at a time.
+
+use std::io::{BufRead, Read};
+
+use serde_json::Value;
+
+use super::rows::{Fields, cannot_read, line_too_long, wrong_encoding};
+use crate::limits::LINE_BYTES;
+use crate::{Error, Result};
+
+type Sink<'a> = dyn FnMut(u64, Result<Fields>) -> Result<()> + 'a;
+
+fn parse(bytes: &[u8]) -> Result<Fields> {
+    let text = std::str::from_utf8(bytes).map_err(|_| wrong_encoding())?;
+    match serde_json::from_str(text) {
+        Ok(Value::Object(fields)) => Ok(fields),
+        Ok(content @ Value::String(_)) => Ok(Fields::from_iter([("content".to_owned(), content)])),
+        Ok(_) => Err(Error::invalid("the item is not a JSON object; write it as {\"content\": \"…\"}")),
+        Err(error) if error.to_string().starts_with("recursion limit") => Err(crate::limits::too_deep()),
+        Err(error) => Err(Error::invalid(format!(
+            "the item is not valid JSON: {}",
+            error.to_string().replace(" at line 1 ", " at ")
+        ))),
+    }
+}
+
+pub fn read_lines(mut input: impl BufRead, sink: &mut Sink<'_>) -> Result<()> {
+    let mut line = Vec::new();
+    for number in 1.. {
+        line.clear();
+        if input.by_ref().take(LINE_BYTES as u64 + 1).read_until(b'\n', &mut line).map_err(cannot_read)? == 0 {
+            break;
+        }
+        if line.len() > LINE_BYTES && !line.ends_with(b"\n") {
+            input.skip_until(b'\n').map_err(cannot_read)?;
+            sink(number, Err(line_too_long()))?;
+        } else if !line.trim_ascii().is_empty() {
+            sink(number, parse(&line))?;
+        }
+    }
+    Ok(())
+}
+
+/// Cuts an array, or a run of values, into items by their brackets alone. So one bad item spoils no other.
+pub fn read_values(input: impl BufRead, sink: &mut Sink<'_>) -> Result<()> {
+    let (mut item, mut line, mut first_line) = (Vec::new(), 1, 1);
+    let (mut depth, mut in_string, mut is_escaped, mut in_array) = (0_usize, false, false, false);
+    for byte in input.bytes() {
+        let byte = byte.map_err(cannot_read)?;
+        let is_between_items = !in_string && depth == 0;
+        let is_separator = is_between_items
+            && (byte.is_ascii_whitespace()
+                || byte == b','
+                || (byte, in_array) == (b'[', false)
+                || (byte, in_array) == (b']', true));
+        if is_separator {
+            in_array = (in_array || byte == b'[') && byte != b']';
+        } else {
+            if item.is_empty() {
+                first_line = line;
+            }
+            if item.len() >= LINE_BYTES {
+                return sink(first_line, Err(line_too_long().about("reading stopped here")));
+            }
+            item.push(byte);
+            match byte {
+                _ if is_escaped => is_escaped = false,
+                b'\\' if in_string => is_escaped = true,
+                b'"' => in_string = !in_string,
+                b'{' | b'[' if !in_string => depth += 1,
+                b'}' | b']' if !in_string => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+        }
+        let ends_item = is_separator || (depth == 0 && !in_string && byte == b'}');
+        if ends_item && !item.is_empty() {
+            sink(first_line, parse(&item))?;
+            item.clear();
+        }
+        line += u64::from(byte == b'\n');
+    }
+    match (item.is_empty(), in_array) {
+        (false, _) => sink(first_line, parse(&item)),
+        (true, true) => sink(line, Err(Error::invalid("the array is never closed; the file seems to be cut short"))),
+        (true, false) => Ok(()),
+    }
+}

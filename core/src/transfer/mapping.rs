@@ -1,0 +1,192 @@
+//! From a row's columns to a fragment's fields.
+
+use serde_json::Value;
+
+use super::{Fields, Import, ImportFormat};
+use crate::error::quoted;
+use crate::settings::catalog::read_flag;
+use crate::text::dates::{self, Sense};
+use crate::{DateOrder, Error, Metadata, NewFragment, Result, When};
+
+const FIELDS: [&str; 18] = [
+    "content",
+    "type",
+    "key",
+    "topic",
+    "weight",
+    "pinned",
+    "tags",
+    "files",
+    "metadata",
+    "session",
+    "peer",
+    "created_at",
+    "last_used_at",
+    "expires_at",
+    "vector",
+    "project",
+    "status",
+    "source",
+];
+/// In a spreadsheet these names mean other things, such as a ticket's status, so they are read only if mapped.
+const NOT_ASSUMED_IN_CSV: [&str; 3] = ["project", "status", "source"];
+
+/// `Created At`, `created-at` and `createdAt` are one name.
+fn plain(name: &str) -> String {
+    name.chars().filter(|c| !c.is_whitespace() && !"_-".contains(*c)).flat_map(char::to_lowercase).collect()
+}
+
+pub struct Mapping {
+    /// Each field with its column's plain name and, if the user named it, their spelling.
+    columns: Vec<(&'static str, String, Option<String>)>,
+    ignored: Vec<String>,
+    date_order: Option<DateOrder>,
+}
+
+impl Mapping {
+    pub fn new(options: &Import) -> Result<Self> {
+        let mut columns: Vec<_> = FIELDS.iter().map(|field| (*field, plain(field), None)).collect();
+        for (field, column) in &options.map {
+            let entry = columns.iter_mut().find(|(known, ..)| plain(known) == plain(field));
+            let entry = entry.ok_or_else(|| {
+                Error::invalid(format!("cannot map to {}; the fields are: {}", quoted(field), FIELDS.join(", ")))
+            })?;
+            (entry.1, entry.2) = (plain(column), Some(column.clone()));
+        }
+        // A column that the user gave to one field is not also read as the field of its own name.
+        let taken: Vec<_> = options.map.values().chain(&options.ignore).map(|column| plain(column)).collect();
+        columns.retain(|(_, column, named)| !column.is_empty() && (named.is_some() || !taken.contains(column)));
+        Ok(Self {
+            columns,
+            ignored: options.ignore.iter().map(|column| plain(column)).collect(),
+            date_order: options.date_order,
+        })
+    }
+
+    pub fn has_content(&self, header: &[String]) -> bool {
+        self.columns
+            .iter()
+            .any(|(field, column, _)| *field == "content" && header.iter().any(|name| plain(name) == *column))
+    }
+
+    /// Refuses a header that lacks the content or a mapped column.
+    pub fn check_columns(&self, header: &[String]) -> Result<()> {
+        let is_missing = |column: &String| !header.iter().any(|name| plain(name) == *column);
+        let missing = self.columns.iter().find_map(|(_, column, named)| named.as_ref().filter(|_| is_missing(column)));
+        let problem = match missing {
+            Some(named) => format!("there is no column {}; correct --map", quoted(named)),
+            None if !self.has_content(header) => {
+                "there is no content column; name it with --map content=COLUMN".to_owned()
+            }
+            None => return Ok(()),
+        };
+        let found: Vec<_> = header.iter().take(30).map(|name| quoted(name)).collect();
+        Err(Error::invalid(format!("{problem}. The columns are: {}", found.join(", "))))
+    }
+
+    /// The row's key, to name it in an error.
+    pub fn key_of(&self, row: &Fields) -> Option<String> {
+        let (_, column, _) = self.columns.iter().find(|(field, ..)| *field == "key")?;
+        text(row.iter().find(|(name, _)| plain(name) == *column)?.1.clone()).ok()
+    }
+
+    pub fn apply(&self, row: Fields, format: ImportFormat) -> Result<NewFragment> {
+        let is_csv = format == ImportFormat::Csv;
+        if !is_csv && !row.keys().any(|name| self.has_content(std::slice::from_ref(name))) {
+            self.check_columns(&row.keys().cloned().collect::<Vec<_>>())?;
+        }
+        let (mut new, mut unmapped) = (NewFragment::default().source("import"), Metadata::new());
+        for (name, value) in row {
+            let column = plain(&name);
+            let is_read = |(field, known, named): &&(&str, String, Option<String>)| {
+                *known == column && (named.is_some() || !is_csv || !NOT_ASSUMED_IN_CSV.contains(field))
+            };
+            let fields: Vec<_> = self.columns.iter().filter(is_read).collect();
+            if fields.is_empty() && !self.ignored.contains(&column) {
+                unmapped.insert(name, value);
+            } else if !value.is_null() && value != "" {
+                for (field, ..) in fields {
+                    self.set(&mut new, field, value.clone()).map_err(|error| error.about(&name))?;
+                }
+            }
+        }
+        // Mapped but empty, a row would be identified by its text, and a later edit of it would pile up.
+        if new.key.is_none()
+            && !is_csv
+            && self.columns.iter().any(|(field, _, named)| *field == "key" && named.is_some())
+        {
+            return Err(Error::invalid("the item lacks the field that is mapped to key; add it, or correct --map"));
+        }
+        if !unmapped.is_empty() {
+            unmapped.extend(new.metadata.take().unwrap_or_default());
+            new.metadata = Some(unmapped);
+        }
+        Ok(new)
+    }
+
+    fn set(&self, new: &mut NewFragment, field: &str, value: Value) -> Result<()> {
+        let time =
+            |value| Ok::<_, Error>(Some(When::At(dates::absolute(&text(value)?, Sense::Past, self.date_order)?)));
+        match field {
+            "content" => new.content = text(value)?,
+            "type" => new.kind = Some(text(value)?),
+            "key" => new.key = Some(text(value)?),
+            "topic" => new.topic = Some(text(value)?),
+            "session" => new.session = Some(text(value)?),
+            "peer" => new.peer = Some(text(value)?),
+            "project" => new.project = Some(text(value)?),
+            "status" => new.status = Some(text(value)?.parse()?),
+            "weight" => new.weight = Some(number(&text(value)?)?),
+            "pinned" => {
+                new.pinned = Some(read_flag(&text(value)?).ok_or_else(|| Error::invalid("write true or false"))?)
+            }
+            "created_at" => new.created_at = time(value)?,
+            "last_used_at" => new.last_used_at = time(value)?,
+            "expires_at" => new.expires_at = time(value)?,
+            "tags" => new.tags = list(value).into_iter().map(text).collect::<Result<_>>()?,
+            "files" => new.files = shaped(list(value).into(), "a list of paths")?,
+            "source" => new.source = Some(shaped(value, "text")?),
+            "vector" => new.vector = Some(shaped(unquoted(value), "a list of numbers")?),
+            _ => new.metadata = Some(shaped(unquoted(value), "a JSON object")?),
+        }
+        Ok(())
+    }
+}
+
+fn text(value: Value) -> Result<String> {
+    match value {
+        Value::String(text) => Ok(text),
+        Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
+        _ => Err(Error::invalid("expected one text, and found a list, an object or a column that is named twice")),
+    }
+}
+
+/// Takes a decimal comma and a percentage too. A weight is at most 1, so a comma cannot group thousands.
+fn number(text: &str) -> Result<f64> {
+    let (digits, divisor) = text.trim().strip_suffix('%').map_or((text, 1.0), |digits| (digits, 100.0));
+    let number = digits.trim().replace(',', ".").parse::<f64>();
+    number
+        .map(|number| number / divisor)
+        .map_err(|_| Error::invalid(format!("{} is not a number; give one from 0 to 1", quoted(text))))
+}
+
+/// JSON that stands in a cell as text.
+fn unquoted(value: Value) -> Value {
+    value
+        .as_str()
+        .and_then(|text| serde_json::from_str(text).ok())
+        .filter(|json: &Value| json.is_array() || json.is_object())
+        .unwrap_or(value)
+}
+
+fn list(value: Value) -> Vec<Value> {
+    match unquoted(value) {
+        Value::Array(items) => items,
+        Value::String(text) => text.split([',', ';', '|', '，', '、']).map(|item| item.trim().into()).collect(),
+        other => vec![other],
+    }
+}
+
+fn shaped<T: serde::de::DeserializeOwned>(value: Value, shape: &str) -> Result<T> {
+    serde_json::from_value(value).map_err(|_| Error::invalid(format!("expected {shape}")))
+}

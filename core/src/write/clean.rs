@@ -1,0 +1,133 @@
+//! Checks each field of a write against its limit and passes it through the privacy rules.
+
+use serde_json::Value;
+
+use crate::privacy::Screen;
+use crate::{Error, FileRef, Fragment, Metadata, Result, Status, Warning, limits};
+
+/// Cleans every field of a fragment in place.
+pub fn fragment(screen: &mut Screen<'_>, fragment: &mut Fragment) -> Result<()> {
+    weight(fragment.weight)?;
+    let Fragment { key, topic, session, peer, source, .. } = &*fragment;
+    for (field, value) in
+        [("key", key), ("topic", topic), ("session", session), ("peer", peer), ("source", &source.turn)]
+    {
+        value.iter().try_for_each(|value| screen.identifier(field, value))?;
+    }
+    screen.identifier("project", &fragment.project)?;
+    fragment.source.surface = name(screen, "source", &fragment.source.surface)?;
+    fragment.content = content(screen, &fragment.content)?;
+    fragment.tags = tags(screen, &fragment.tags)?;
+    fragment.files = files(screen, &fragment.files)?;
+    fragment.metadata = metadata(screen, std::mem::take(&mut fragment.metadata))?;
+    Ok(())
+}
+
+/// The result is blank if all of the content was private.
+pub fn content(screen: &mut Screen<'_>, content: &str) -> Result<String> {
+    limits::check_bytes("content", content.len(), limits::CONTENT_BYTES)?;
+    if content.trim().is_empty() {
+        return Err(Error::invalid("content is empty; give the text to remember"));
+    }
+    let content = screen.text(content);
+    // Marks are longer than short secrets, and what is stored must pass again on import.
+    limits::check_bytes("content, with its secrets masked,", content.len(), limits::CONTENT_BYTES)?;
+    Ok(content)
+}
+
+pub fn weight(weight: f64) -> Result<f64> {
+    if (0.0..=1.0).contains(&weight) {
+        Ok(weight)
+    } else {
+        Err(Error::invalid(format!("weight is {weight}; give a number from 0 to 1")))
+    }
+}
+
+pub fn status(status: Status) -> Result<Status> {
+    match status {
+        Status::Active | Status::Candidate | Status::Done => Ok(status),
+        other => {
+            Err(Error::invalid(format!("the status {other} is set by memcore alone; use active, candidate or done")))
+        }
+    }
+}
+
+fn name(screen: &mut Screen<'_>, field: &str, text: &str) -> Result<String> {
+    limits::check_bytes(field, text.len(), limits::NAME_BYTES)?;
+    Ok(screen.text(text).trim().to_owned())
+}
+
+pub fn tags(screen: &mut Screen<'_>, tags: &[String]) -> Result<Vec<String>> {
+    limits::check_count("tags", tags.len(), limits::TAGS)?;
+    let tags = tags.iter().map(|tag| name(screen, "a tag", tag)).collect::<Result<Vec<_>>>()?;
+    Ok(union(&[], tags.iter().filter(|tag| !tag.is_empty())))
+}
+
+pub fn files(screen: &mut Screen<'_>, files: &[FileRef]) -> Result<Vec<FileRef>> {
+    limits::check_count("files", files.len(), limits::FILES)?;
+    let clean = |file: &FileRef| match (file.start_line, file.end_line) {
+        (None, Some(_)) | (Some(0), _) => {
+            Err(Error::invalid("a file's lines start at 1; write a span as src/a.rs:10-40"))
+        }
+        (Some(start), Some(end)) if end < start => {
+            Err(Error::invalid(format!("the span {start}-{end} ends before it starts")))
+        }
+        _ => Ok(FileRef { path: name(screen, "a path", &file.path)?, ..file.clone() }),
+    };
+    let files = files.iter().map(clean).collect::<Result<Vec<_>>>()?;
+    Ok(union(&[], files.iter().filter(|file| !file.path.is_empty())))
+}
+
+pub fn metadata(screen: &mut Screen<'_>, metadata: Metadata) -> Result<Metadata> {
+    check_metadata(&metadata)?;
+    let metadata = screen.metadata(metadata);
+    check_metadata(&metadata)?;
+    Ok(metadata)
+}
+
+pub fn check_metadata(metadata: &Metadata) -> Result<()> {
+    fn is_deeper(value: &Value, levels: usize) -> bool {
+        match value {
+            Value::Array(items) => levels == 0 || items.iter().any(|item| is_deeper(item, levels - 1)),
+            Value::Object(fields) => levels == 0 || fields.values().any(|field| is_deeper(field, levels - 1)),
+            _ => false,
+        }
+    }
+    if metadata.values().any(|value| is_deeper(value, limits::METADATA_LEVELS - 1)) {
+        return Err(limits::too_deep());
+    }
+    serde_json::to_writer(Room(limits::METADATA_BYTES), metadata)
+        .map_err(|_| limits::too_large("metadata", limits::METADATA_BYTES))
+}
+
+/// A writer that keeps nothing, and fails past a number of bytes.
+struct Room(usize);
+
+impl std::io::Write for Room {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0 = self.0.checked_sub(bytes.len()).ok_or(std::io::ErrorKind::StorageFull)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+/// `first`, then what `more` adds to it.
+pub fn union<'a, T: Clone + PartialEq + 'a>(first: &[T], more: impl IntoIterator<Item = &'a T>) -> Vec<T> {
+    let mut all = first.to_vec();
+    for item in more {
+        if !all.contains(item) {
+            all.push(item.clone());
+        }
+    }
+    all
+}
+
+pub fn masking_warning(screen: &Screen<'_>) -> Option<Warning> {
+    let kinds = screen.masked.iter().copied().collect::<Vec<_>>().join(", ");
+    (!kinds.is_empty()).then(|| {
+        Warning::new("secret_masked", format!("what looked like a secret ({kinds}) was masked before storing"))
+    })
+}

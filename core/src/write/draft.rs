@@ -1,0 +1,205 @@
+//! A write that has been checked and cleaned, outside the lock, and is ready to store.
+
+use super::{NewFragment, OnConflict, clean};
+use crate::embed::ModelRecord;
+use crate::fragment::{DEFAULT_TYPE, DEFAULT_WEIGHT, new_id};
+use crate::index::Vectors;
+use crate::settings::Config;
+use crate::store::{ModelId, Revision};
+use crate::text::analyzer::Terms;
+use crate::text::dates::{Sense, resolve};
+use crate::{Error, Fragment, Result, Status, Timestamp, Warning};
+
+pub struct Draft {
+    /// As it is stored if it is new.
+    pub fragment: Fragment,
+    pub given: Given,
+    pub supersedes: Option<String>,
+    pub on_conflict: OnConflict,
+    pub wants_embedding: bool,
+    pub embedding: Option<Embedding>,
+    pub terms: Option<Terms>,
+    pub restored: Option<Restored>,
+    /// Set when the privacy rules leave nothing to store.
+    pub is_skipped: bool,
+    pub warnings: Vec<Warning>,
+}
+
+/// Which of the fields that have a default the caller set. Only those can differ from a stored fragment.
+#[derive(Clone, Copy)]
+pub struct Given {
+    pub kind: bool,
+    pub weight: bool,
+    pub pinned: bool,
+    pub metadata: bool,
+    pub created_at: bool,
+}
+
+/// Vectors, with the model that made them.
+pub struct Embedding {
+    pub model: ModelId,
+    pub width: usize,
+    /// Absent for a caller's own vector.
+    pub fingerprint: Option<String>,
+    pub vectors: Vectors,
+}
+
+impl Embedding {
+    pub fn from_caller(vector: &[f32], model: &ModelRecord) -> Result<Self> {
+        let width = model.caller_width()?;
+        Vectors::check(vector, width)?;
+        let mut vectors = Vectors::default();
+        vectors.push(vector);
+        Ok(Self { model: model.id, width, fingerprint: None, vectors })
+    }
+}
+
+impl ModelRecord {
+    /// The width that a caller's vector must have.
+    pub fn caller_width(&self) -> Result<usize> {
+        self.width.ok_or_else(|| {
+            Error::invalid(format!(
+                "the store's model is {}, which takes no vector; use the model external:DIM",
+                self.spec
+            ))
+        })
+    }
+}
+
+/// What an export adds to a fragment.
+#[derive(Default)]
+pub struct Restored {
+    pub revision_ids: Option<(i64, Option<i64>)>,
+    pub archived_from: Option<Status>,
+    pub history: Vec<Revision>,
+    pub id_aliases: Vec<String>,
+}
+
+impl Draft {
+    pub fn new(new: NewFragment, project: &str, surface: &str, config: &Config, now: Timestamp) -> Result<Self> {
+        let given = Given {
+            kind: new.kind.is_some(),
+            weight: new.weight.is_some(),
+            pinned: new.pinned.is_some(),
+            metadata: new.metadata.is_some(),
+            created_at: new.created_at.is_some(),
+        };
+        let last_used_at = resolve("last_used_at", new.last_used_at.as_ref(), Sense::Past, now)?;
+        let fragment = Fragment {
+            id: new_id(now)?,
+            kind: config.of(project).known_type(new.kind.as_deref().unwrap_or(DEFAULT_TYPE))?,
+            content: new.content,
+            project: project.to_owned(),
+            weight: new.weight.unwrap_or(DEFAULT_WEIGHT),
+            pinned: new.pinned.unwrap_or(false),
+            status: clean::status(new.status.unwrap_or(Status::Active))?,
+            key: new.key,
+            topic: new.topic,
+            tags: new.tags,
+            metadata: new.metadata.unwrap_or_default(),
+            session: new.session,
+            peer: new.peer,
+            source: new.source.unwrap_or_else(|| surface.into()),
+            files: new.files,
+            revision: 1,
+            created_at: resolve("created_at", new.created_at.as_ref(), Sense::Past, now)?.unwrap_or(now),
+            stored_at: now,
+            updated_at: now,
+            last_used_at,
+            use_count: 0,
+            expires_at: resolve("expires_at", new.expires_at.as_ref(), Sense::Future, now)?,
+            idle_since: last_used_at.map_or(now, |used| used.min(now)),
+            archived_at: None,
+            superseded_by: None,
+        };
+        let embedding = new.vector.map(|vector| Embedding::from_caller(&vector, &config.model)).transpose()?;
+        let draft = Self::cleaned(fragment, given, config)?;
+        Ok(Self { supersedes: new.supersedes, embedding, ..draft }.with_options(new.on_conflict, new.embed))
+    }
+
+    /// A fragment from an export, which keeps its id, times and history, and passes today's privacy rules.
+    pub fn restore(
+        fragment: Fragment,
+        mut restored: Restored,
+        embedding: Option<Embedding>,
+        config: &Config,
+    ) -> Result<Self> {
+        for id in [&fragment.id].into_iter().chain(&fragment.superseded_by).chain(&restored.id_aliases) {
+            if !ulid::Ulid::from_string(id).is_ok_and(|parsed| format!("{parsed}") == *id) {
+                return Err(Error::invalid("the id is not a ULID; remove the field to get a new one"));
+            }
+        }
+        // A type that is no longer declared must not cost its fragments.
+        crate::settings::catalog::definition(&format!(
+            "{}{}",
+            crate::settings::catalog::HALF_LIFE_PREFIX,
+            fragment.kind
+        ))?;
+        let mut history = Vec::new();
+        for revision in restored.history {
+            let earlier = Self::cleaned(revision.fragment, Given::ALL, config)?;
+            history.extend((!earlier.is_skipped).then_some(Revision { fragment: earlier.fragment, ..revision }));
+        }
+        restored.history = history;
+        let content = fragment.content.clone();
+        let draft = Self::cleaned(fragment, Given::ALL, config)?;
+        Ok(Self {
+            embedding: embedding.filter(|_| draft.fragment.content == content),
+            restored: Some(restored),
+            ..draft
+        })
+    }
+
+    pub fn with_options(self, on_conflict: Option<OnConflict>, embed: Option<bool>) -> Self {
+        Self {
+            on_conflict: on_conflict.unwrap_or(self.on_conflict),
+            wants_embedding: embed.unwrap_or(self.wants_embedding),
+            ..self
+        }
+    }
+
+    /// About how many bytes it holds.
+    pub fn size(&self) -> usize {
+        let size = |fragment: &Fragment| {
+            let metadata = if fragment.metadata.is_empty() {
+                0
+            } else {
+                serde_json::to_vec(&fragment.metadata).map_or(0, |json| json.len())
+            };
+            fragment.content.len() + metadata
+        };
+        let history =
+            self.restored.iter().flat_map(|restored| &restored.history).map(|revision| size(&revision.fragment));
+        size(&self.fragment) + history.sum::<usize>()
+    }
+
+    fn cleaned(mut fragment: Fragment, given: Given, config: &Config) -> Result<Self> {
+        let mut screen = config.rules.screen();
+        clean::fragment(&mut screen, &mut fragment)?;
+        let skipped = if screen.filtered {
+            Some(Warning::new("filtered", "nothing was stored: the text matches one of filter_patterns"))
+        } else {
+            fragment
+                .content
+                .trim()
+                .is_empty()
+                .then(|| Warning::new("all_private", "nothing was stored: all of the text is marked private"))
+        };
+        Ok(Self {
+            fragment,
+            given,
+            supersedes: None,
+            on_conflict: OnConflict::Error,
+            wants_embedding: true,
+            embedding: None,
+            terms: None,
+            restored: None,
+            is_skipped: skipped.is_some(),
+            warnings: skipped.or_else(|| clean::masking_warning(&screen)).into_iter().collect(),
+        })
+    }
+}
+
+impl Given {
+    const ALL: Self = Self { kind: true, weight: true, pinned: true, metadata: true, created_at: true };
+}

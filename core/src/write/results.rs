@@ -1,0 +1,87 @@
+//! What writes report.
+
+use serde::Serialize;
+
+use crate::{Fragment, Warning};
+
+word_enum! {
+    /// What an add did.
+    Outcome as "outcome" {
+        Created = "created",
+        /// The key was known, and its fragment got a new revision.
+        Updated = "updated",
+        /// The fragment was already stored.
+        Duplicate = "duplicate",
+        /// The privacy rules left nothing to store.
+        Skipped = "skipped",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Added {
+    /// `None` when the outcome is `skipped`.
+    pub id: Option<String>,
+    pub outcome: Outcome,
+    pub warnings: Vec<Warning>,
+}
+
+/// A fragment after an edit. It dereferences to the fragment, and serialises as one with `warnings`.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Edited {
+    #[serde(flatten)]
+    pub fragment: Fragment,
+    pub warnings: Vec<Warning>,
+}
+
+impl std::ops::Deref for Edited {
+    type Target = Fragment;
+
+    fn deref(&self) -> &Fragment {
+        &self.fragment
+    }
+}
+
+/// What a bulk load or an import did.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    pub created: u64,
+    pub updated: u64,
+    pub duplicate: u64,
+    pub skipped: u64,
+    /// Items that were refused. The rest were stored.
+    pub failed: u64,
+    /// The first 10,000 refusals.
+    pub errors: Vec<ItemNote>,
+    /// The first 10,000 warnings. One about the whole load is given once.
+    pub warnings: Vec<ItemNote>,
+}
+
+/// An error or a warning about one item of a bulk load.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ItemNote {
+    /// Counted from 0.
+    pub position: u64,
+    /// Where an imported item starts in its file, counted from 1.
+    pub line: Option<u64>,
+    pub key: Option<String>,
+    pub code: String,
+    pub message: String,
+}
+
+/// What a delete or a wipe removed, or with `dry_run` would remove.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Deleted {
+    /// The number of fragments.
+    pub deleted: u64,
+    /// Their ids. A wipe lists none.
+    pub ids: Vec<String>,
+    /// Whether the text is gone from every file of the store.
+    pub purged: bool,
+    /// What still holds the text. `wal`: another process is reading; later writes retry the purge.
+    pub remaining_in: Vec<String>,
+}

@@ -1,0 +1,126 @@
+//! Changes to a stored fragment: new revisions, retirement and vectors.
+
+use super::{Edit, Embedding, clean};
+use crate::settings::Config;
+use crate::store::{ModelId, Record, Writer};
+use crate::text::dates::{Sense, resolve};
+use crate::{Error, Fragment, Result, Status, Timestamp, Warning};
+
+/// 53 bits, so that it survives any tool that reads JSON numbers as doubles.
+pub fn new_revision_id() -> Result<i64> {
+    Ok((crate::fragment::random_bits()? >> 75) as i64)
+}
+
+impl Record {
+    /// Sets the status, and clears what belonged to the one before.
+    pub fn set_status(&mut self, status: Status) {
+        (self.fragment.status, self.fragment.archived_at, self.archived_from) = (status, None, None);
+        if status != Status::Superseded {
+            self.fragment.superseded_by = None;
+        }
+    }
+}
+
+/// `fragment` with the edit applied, every new value checked and cleaned.
+pub fn edited(
+    fragment: &Fragment,
+    edit: &Edit,
+    config: &Config,
+    now: Timestamp,
+) -> Result<(Fragment, Option<Warning>)> {
+    let (mut new, mut screen) = (fragment.clone(), config.rules.screen());
+    if let Some(project) = &edit.project {
+        screen.identifier("project", project)?;
+        new.project = config.canonical(project).to_owned();
+    }
+    for (field, value, slot) in [
+        ("topic", &edit.topic, &mut new.topic),
+        ("session", &edit.session, &mut new.session),
+        ("peer", &edit.peer, &mut new.peer),
+    ] {
+        if let Some(value) = value {
+            value.iter().try_for_each(|value| screen.identifier(field, value))?;
+            slot.clone_from(value);
+        }
+    }
+    new.content = edit.content.as_ref().map_or(Ok(new.content), |content| clean::content(&mut screen, content))?;
+    new.kind = edit.kind.as_ref().map_or(Ok(new.kind), |kind| config.of(&new.project).known_type(kind))?;
+    new.weight = edit.weight.map_or(Ok(new.weight), clean::weight)?;
+    new.pinned = edit.pinned.unwrap_or(new.pinned);
+    new.status = edit.status.map_or(Ok(new.status), clean::status)?;
+    new.tags = edit.tags.as_ref().map_or(Ok(new.tags), |tags| clean::tags(&mut screen, tags))?;
+    new.files = edit.files.as_ref().map_or(Ok(new.files), |files| clean::files(&mut screen, files))?;
+    new.metadata = edit.metadata.clone().map_or(Ok(new.metadata), |metadata| clean::metadata(&mut screen, metadata))?;
+    new.created_at = resolve("created_at", edit.created_at.as_ref(), Sense::Past, now)?.unwrap_or(new.created_at);
+    if let Some(expires_at) = &edit.expires_at {
+        new.expires_at = resolve("expires_at", expires_at.as_ref(), Sense::Future, now)?;
+    }
+    if screen.filtered || new.content.trim().is_empty() {
+        return Err(Error::invalid(
+            "the new text is all private or matches one of filter_patterns, so nothing was changed; delete the fragment instead",
+        ));
+    }
+    Ok((new, clean::masking_warning(&screen)))
+}
+
+/// Stores `fragment` as the next revision of `old`, and keeps `old` in its history.
+pub fn revise(writer: &mut Writer<'_>, old: &Record, mut fragment: Fragment, now: Timestamp) -> Result<Record> {
+    let project = writer.ensure_project(&fragment.project)?;
+    if let Some(twin) = writer.twin_of(project, &fragment)?.filter(|twin| twin.row != old.row) {
+        let shared = if fragment.key.is_some() { "key" } else { "text and values" };
+        return Err(Error::conflict(format!(
+            "fragment {} already has that {shared}; delete one of the two, or change the edit",
+            twin.fragment.id
+        )));
+    }
+    fragment.revision = old.fragment.revision.saturating_add(1);
+    (fragment.updated_at, fragment.idle_since) = (now, now.max(old.fragment.idle_since));
+    let mut new =
+        Record { project, fragment, revision_id: new_revision_id()?, parent_id: Some(old.revision_id), ..*old };
+    if new.fragment.status != old.fragment.status {
+        new.set_status(new.fragment.status);
+    }
+    retire_rival(writer, &new)?;
+    writer.keep_revision(old.row, &old.into())?;
+    writer.replace(old, &new)?;
+    Ok(new)
+}
+
+/// If `record` is active, retires the other fragment that is current on its topic.
+pub fn retire_rival(writer: &mut Writer<'_>, record: &Record) -> Result<()> {
+    if record.fragment.status == Status::Active
+        && let Some(rival) =
+            writer.current_on_topic(record.project, &record.fragment)?.filter(|rival| rival.row != record.row)
+    {
+        retire(writer, &rival, &record.fragment.id)?;
+    }
+    Ok(())
+}
+
+pub fn retire(writer: &mut Writer<'_>, old: &Record, successor: &str) -> Result<()> {
+    let mut retired = old.clone();
+    retired.set_status(Status::Superseded);
+    retired.fragment.superseded_by = Some(successor.to_owned());
+    writer.replace(old, &retired)
+}
+
+/// Stores the vectors, unless their model has left the store since they were made. Returns the model if so stored.
+pub fn store_embedding(
+    writer: &mut Writer<'_>,
+    record: &Record,
+    embedding: Option<&Embedding>,
+) -> Result<Option<ModelId>> {
+    let config = writer.config.clone();
+    let Some((embedding, model)) = embedding
+        .and_then(|embedding| Some((embedding, config.vector_models().find(|model| model.id == embedding.model)?)))
+    else {
+        return Ok(None);
+    };
+    match (&model.fingerprint, &embedding.fingerprint) {
+        (Some(known), Some(used)) if known != used => return Ok(None),
+        (None, Some(used)) => writer.identify_model(model.id, embedding.width, Some(used))?,
+        _ => {}
+    }
+    writer.put_vectors(model.id, record.project, record.row, &embedding.vectors)?;
+    Ok(Some(model.id))
+}
