@@ -1,0 +1,139 @@
+//! `rm`, `forget`, `wipe` and `sweep`.
+
+use memcore::{Deleted, SweepReport, Swept, Target};
+
+use super::Session;
+use crate::console::{Console, Outcome};
+use crate::render::{DIM, count, one_line};
+
+fn report(console: &Console, deleted: &Deleted) -> Outcome {
+    warn_of_remains(console, &deleted.remaining_in);
+    console.show(deleted, |deleted| format!("Deleted {}.", count(deleted.deleted, "fragment")))
+}
+
+fn warn_of_remains(console: &Console, remaining_in: &[String]) {
+    if !remaining_in.is_empty() {
+        let places = remaining_in.join(", ");
+        console.warn(&format!("the text is still in: {places}. Another process is reading it; once that ends, any memcore command clears it"));
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Remove {
+    /// Ids, or unique starts or ends of them
+    #[arg(required_unless_present = "keys")]
+    ids: Vec<String>,
+    /// Name one by its key instead
+    #[arg(long = "key", value_name = "KEY")]
+    keys: Vec<String>,
+    /// Look in every project
+    #[arg(long)]
+    all_projects: bool,
+    /// Changes nothing, since rm never asks; taken for scripts that pass it to every delete
+    #[arg(long, short, hide = true)]
+    yes: bool,
+}
+
+impl Remove {
+    pub fn run(self, session: &Session<'_>) -> Outcome {
+        let targets = self.ids.into_iter().map(Target::id).chain(self.keys.into_iter().map(Target::key));
+        report(
+            session.console,
+            &session.existing()?.delete_all(targets.map(|target| target.all_projects(self.all_projects)))?,
+        )
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Forget {
+    /// What the memories are about
+    #[arg(required = true)]
+    query: Vec<String>,
+    /// The most to delete [default: 20]
+    #[arg(long, short = 'n')]
+    limit: Option<usize>,
+    /// Delete without asking
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Forget {
+    pub fn run(self, session: &Session<'_>) -> Outcome {
+        let (store, console) = (session.existing()?, session.console);
+        let found = store.find_to_forget(&self.query.join(" "), self.limit)?;
+        console.warn_all(&found.warnings);
+        found.hits.iter().for_each(|hit| console.aside(session.lines(&store).line("", &hit.fragment)));
+        if !self.yes && !found.hits.is_empty() {
+            console.confirm(&format!("Delete {} for good?", count(found.hits.len() as u64, "fragment")))?;
+        }
+        report(console, &store.delete_all(found.hits.iter().map(|hit| &hit.fragment.id))?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Wipe {
+    /// Delete without asking
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Wipe {
+    pub fn run(self, session: &Session<'_>) -> Outcome {
+        let (store, console) = (session.existing()?, session.console);
+        let stats = store.stats(false)?;
+        let types: Vec<_> = stats.by_type.iter().map(|(kind, number)| format!("{number} {}", one_line(kind))).collect();
+        let types = if types.is_empty() { String::new() } else { format!(": {}", types.join(", ")) };
+        console.aside(format_args!(
+            "{} has {}{types}",
+            one_line(&stats.project.unwrap_or_default()),
+            count(stats.fragments, "fragment")
+        ));
+        if !self.yes {
+            console.confirm("Delete everything in this project for good?")?;
+        }
+        report(console, &store.wipe()?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Sweep {
+    /// Show what would go, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Sweep as of this time, such as 2027-06-01 or 90d; a preview unless --yes is given
+    #[arg(long, value_name = "TIME")]
+    now: Option<String>,
+    /// Carry out a sweep with --now
+    #[arg(long, short)]
+    yes: bool,
+    /// Sweep every project
+    #[arg(long)]
+    all_projects: bool,
+}
+
+impl Sweep {
+    pub fn run(self, session: &Session<'_>) -> Outcome {
+        let is_unconfirmed = self.now.is_some() && !self.yes;
+        let mut request = memcore::Sweep::new().dry_run(self.dry_run || is_unconfirmed).all_projects(self.all_projects);
+        request.now = self.now.map(Into::into);
+        let store = session.existing_or_empty()?;
+        let swept = store.sweep(request)?;
+        warn_of_remains(session.console, &swept.remaining_in);
+        session.console.show(&swept, |SweepReport { dry_run, archived, deleted, .. }| {
+            let entry = |verb: &str, one: &Swept| {
+                format!("{}\n         {DIM}{}{DIM:#}\n", session.lines(&store).line(verb, &one.fragment), one.detail)
+            };
+            let entries: String = archived
+                .iter()
+                .map(|one| entry("archive  ", one))
+                .chain(deleted.iter().map(|one| entry("delete   ", one)))
+                .collect();
+            let (archive, delete) = if *dry_run { ("Would archive", "delete") } else { ("Archived", "deleted") };
+            format!("{entries}{archive} {} and {delete} {}.", count(archived.len() as u64, "fragment"), deleted.len())
+        })?;
+        if is_unconfirmed && !self.dry_run {
+            session.console.note("With --now this is a preview; add --yes to carry it out.");
+        }
+        Ok(())
+    }
+}

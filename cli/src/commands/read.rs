@@ -1,0 +1,180 @@
+//! `search`, `list`, `get`, `history`, `load` and `tidy`.
+
+use std::io::{BufWriter, Write};
+
+use memcore::{ContextRequest, Mode, Order};
+
+use super::Session;
+use super::shared::{Filters, One, text_or_stdin, vector};
+use crate::console::{Outcome, to_json};
+use crate::render::{self, DIM, count};
+
+/// What `list` shows a person who gave no limit.
+const SCREENFUL: usize = 50;
+
+#[derive(clap::Args)]
+pub struct Search {
+    /// Any text, or - to read it from standard input
+    #[arg(required_unless_present = "vector")]
+    query: Vec<String>,
+    /// The most hits to show [default: 5]
+    #[arg(long, short = 'n')]
+    limit: Option<usize>,
+    /// hybrid, keyword or vector [default: hybrid]
+    #[arg(long)]
+    mode: Option<Mode>,
+    /// Show what each score is made of
+    #[arg(long)]
+    explain: bool,
+    /// The cosine that makes a hit without keywords [default: the model's]
+    #[arg(long, value_name = "NUMBER", allow_negative_numbers = true)]
+    min_similarity: Option<f64>,
+    /// The query's vector, for a store whose model is external
+    #[arg(long, value_name = "NUMBERS", allow_hyphen_values = true)]
+    vector: Option<String>,
+    /// Have a cross-encoder reorder the best hits; slower, and for English
+    #[arg(long)]
+    rerank: bool,
+    /// Do not count the hits as used
+    #[arg(long)]
+    no_touch: bool,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl Search {
+    pub fn run(self, session: &Session<'_>) -> Outcome {
+        let mut search = memcore::Search::new(text_or_stdin(self.query.join(" "))?)
+            .touch(!self.no_touch)
+            .rerank(self.rerank)
+            .filter(self.filters.filter()?);
+        (search.limit, search.mode, search.min_similarity, search.vector) =
+            (self.limit, self.mode, self.min_similarity, vector(self.vector)?);
+        let store = session.existing_or_empty()?;
+        let found = store.search(search)?;
+        session.console.warn_all(&found.warnings);
+        if found.hits.is_empty() {
+            session
+                .console
+                .note(format_args!("No memory in {} matches.", render::one_line(store.project().unwrap_or_default())));
+        }
+        let line = |hit: &memcore::Hit| {
+            let line = session.lines(&store).line(&format!("{:.2}  ", hit.score), &hit.fragment);
+            if self.explain { format!("{line}\n      {}", render::explanation(&hit.explain)) } else { line }
+        };
+        session.console.show(&found, |found| found.hits.iter().map(line).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct List {
+    /// The most to show [default: 50 on a terminal, and otherwise all]
+    #[arg(long, short = 'n')]
+    limit: Option<usize>,
+    /// newest, oldest or survival [default: newest]
+    #[arg(long)]
+    order: Option<Order>,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl List {
+    pub fn run(self, session: &Session<'_>) -> Outcome {
+        let mut request = memcore::List::from(self.filters.filter()?);
+        (request.limit, request.order) = (self.limit, self.order);
+        let (store, console) = (session.existing_or_empty()?, session.console);
+        let (mut fragments, lines) = (store.list(request)?.peekable(), session.lines(&store));
+        if console.json {
+            let mut out = BufWriter::new(std::io::stdout().lock());
+            out.write_all(b"[")?;
+            while let Some(fragment) = fragments.next() {
+                write!(out, "{}{}", to_json(&fragment?)?, if fragments.peek().is_some() { ",\n" } else { "" })?;
+            }
+            out.write_all(b"]\n")?;
+            return Ok(out.flush()?);
+        }
+        if fragments.peek().is_none() {
+            console
+                .note(format_args!("No memory in {} matches.", render::one_line(store.project().unwrap_or_default())));
+        }
+        let most = if self.limit.is_none() && lines.width.is_some() { SCREENFUL } else { usize::MAX };
+        fragments.by_ref().take(most).try_for_each(|fragment| console.line(lines.line("", &fragment?)))?;
+        if fragments.peek().is_some() {
+            console.note(format_args!("These are the first {SCREENFUL}; pass --limit for more."));
+        }
+        Ok(())
+    }
+}
+
+pub fn get(session: &Session<'_>, one: One) -> Outcome {
+    session.console.show(&session.existing()?.get(one.target())?, render::details)
+}
+
+pub fn history(session: &Session<'_>, one: One) -> Outcome {
+    let store = session.existing()?;
+    let line = |fragment: &memcore::Fragment| {
+        session
+            .lines(&store)
+            .line(&format!("r{:<2} {}  ", fragment.revision, fragment.updated_at.local_date()), fragment)
+    };
+    session
+        .console
+        .show(&store.history(one.target())?, |history| history.iter().map(line).collect::<Vec<_>>().join("\n"))
+}
+
+#[derive(clap::Args)]
+pub struct Load {
+    /// What the prompt is about; without it, the memories with the highest survival
+    query: Vec<String>,
+    /// The most tokens to print [default: 2000]
+    #[arg(long, value_name = "TOKENS")]
+    budget: Option<usize>,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl Load {
+    pub fn run(self, session: &Session<'_>) -> Outcome {
+        let mut request =
+            ContextRequest::new().query(text_or_stdin(self.query.join(" "))?).filter(self.filters.filter()?);
+        request.budget = self.budget;
+        let context = session.existing_or_empty()?.context(request)?;
+        session.console.warn_all(&context.warnings);
+        session.console.show(&context, |context| render::printable(&context.text))?;
+        if context.omitted > 0 {
+            session.console.note(format_args!("{} did not fit the budget.", count(context.omitted, "more fragment")));
+        }
+        Ok(())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Tidy {
+    /// The most pairs to show [default: 100]
+    #[arg(long, short = 'n')]
+    limit: Option<usize>,
+}
+
+impl Tidy {
+    pub fn run(self, session: &Session<'_>) -> Outcome {
+        let store = session.existing_or_empty()?;
+        let (report, lines) = (store.tidy(self.limit)?, session.lines(&store));
+        let pair = |twins: &memcore::Twins| {
+            format!(
+                "{DIM}{:.2} alike{DIM:#}\n{}\n{}",
+                twins.similarity,
+                lines.line("  newer  ", &twins.newer),
+                lines.line("  older  ", &twins.older)
+            )
+        };
+        session.console.show(&report, |report| report.pairs.iter().map(pair).collect::<Vec<_>>().join("\n"))?;
+        session.console.note(match (report.pairs.is_empty(), report.truncated) {
+            (true, _) => "No near twins.",
+            (false, true) => {
+                "There are more; pass --limit. Nothing was changed: use `memcore rm ID` on what is out of date."
+            }
+            (false, false) => "Nothing was changed: use `memcore rm ID` on what is out of date.",
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,136 @@
+//! Arguments that several commands have.
+
+use std::io::Read;
+
+use memcore::{Filter, Metadata, Target};
+
+use crate::console::{Outcome, invalid};
+
+/// One memory, by id or by key.
+#[derive(clap::Args)]
+pub struct One {
+    /// Its id, or a unique start or end of it
+    #[arg(required_unless_present = "key")]
+    id: Option<String>,
+    /// Name it by its key instead
+    #[arg(long, conflicts_with = "id")]
+    key: Option<String>,
+    /// Look in every project
+    #[arg(long)]
+    all_projects: bool,
+}
+
+impl One {
+    pub fn target(&self) -> Target {
+        let target = self.key.as_ref().map_or_else(|| Target::id(self.id.clone().unwrap_or_default()), Target::key);
+        target.all_projects(self.all_projects)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Filters")]
+pub struct Filters {
+    /// Only these types
+    #[arg(long = "type", short, value_name = "TYPE", value_delimiter = ',')]
+    types: Vec<String>,
+    /// Only with this tag; repeat it to need several
+    #[arg(long = "tag", value_name = "TAG")]
+    tags: Vec<String>,
+    /// Only these statuses: active, candidate, done, superseded, archived or all [default: active,candidate]
+    #[arg(long, value_delimiter = ',')]
+    status: Vec<String>,
+    /// Created at or after this time, such as 2026-06-01, 7d or yesterday
+    #[arg(long, value_name = "TIME")]
+    since: Option<String>,
+    /// Created at or before this time; a date includes its whole day
+    #[arg(long, value_name = "TIME")]
+    until: Option<String>,
+    /// Only from this conversation
+    #[arg(long)]
+    session: Option<String>,
+    /// Only about or from this peer
+    #[arg(long)]
+    peer: Option<String>,
+    /// Only on this topic
+    #[arg(long)]
+    topic: Option<String>,
+    /// Only with a key that starts like this
+    #[arg(long, value_name = "PREFIX")]
+    key_prefix: Option<String>,
+    /// Only with this metadata, as NAME=VALUE or a JSON object
+    #[arg(long, value_name = "NAME=VALUE")]
+    metadata: Vec<String>,
+    /// Only pinned memories
+    #[arg(long)]
+    pinned: bool,
+    /// Look in every project
+    #[arg(long)]
+    all_projects: bool,
+    /// Leave out the project `global`
+    #[arg(long)]
+    no_global: bool,
+}
+
+impl Filters {
+    pub fn filter(self) -> Outcome<Filter> {
+        let mut filter = Filter::new()
+            .types(self.types)
+            .tags(self.tags)
+            .all_projects(self.all_projects)
+            .status_words(&self.status)?;
+        (filter.since, filter.until) = (self.since.map(Into::into), self.until.map(Into::into));
+        (filter.session, filter.peer, filter.topic, filter.key_prefix) =
+            (self.session, self.peer, self.topic, self.key_prefix);
+        (filter.pinned, filter.include_global) = (self.pinned.then_some(true), self.no_global.then_some(false));
+        filter.metadata = metadata(&self.metadata)?.unwrap_or_default();
+        Ok(filter)
+    }
+}
+
+/// `NAME=VALUE` pairs, whose values are text, and JSON objects, joined into one object.
+pub fn metadata(arguments: &[String]) -> Outcome<Option<Metadata>> {
+    let mut metadata = Metadata::new();
+    for argument in arguments {
+        match argument.split_once('=').filter(|_| !argument.trim_start().starts_with('{')) {
+            Some((name, value)) => drop(metadata.insert(name.to_owned(), value.into())),
+            None => match serde_json::from_str::<Metadata>(argument) {
+                Ok(object) => metadata.extend(object),
+                Err(error) if error.to_string().starts_with("recursion limit") => {
+                    return Err(memcore::limits::too_deep().into());
+                }
+                Err(_) => return Err(invalid("--metadata takes NAME=VALUE, or a JSON object such as {\"pr\": 812}")),
+            },
+        }
+    }
+    Ok((!arguments.is_empty()).then_some(metadata))
+}
+
+/// The text itself or, for `-`, standard input without its last line break.
+pub fn text_or_stdin(text: String) -> Outcome<String> {
+    if text != "-" {
+        return Ok(text);
+    }
+    // A little past the limit, for the library to refuse, and never an endless stream.
+    let (most, mut bytes) = (memcore::limits::CONTENT_BYTES + 8, Vec::new());
+    std::io::stdin().take(most as u64).read_to_end(&mut bytes)?;
+    if bytes.len() == most {
+        return Ok(String::from_utf8_lossy(&bytes).into_owned());
+    }
+    let text = String::from_utf8(bytes)
+        .map_err(|_| invalid("standard input is not valid UTF-8; convert it first, for example with iconv"))?;
+    Ok(without_last_break(text.trim_start_matches('\u{feff}')).to_owned())
+}
+
+pub fn without_last_break(text: &str) -> &str {
+    text.strip_suffix("\r\n").or_else(|| text.strip_suffix('\n')).unwrap_or(text)
+}
+
+/// Numbers as `0.1,0.2` or as a JSON array.
+pub fn vector(text: Option<String>) -> Outcome<Option<Vec<f32>>> {
+    let numbers = |text: String| {
+        text.trim().trim_matches(['[', ']']).split(',').map(|number| number.trim().parse()).collect::<Result<_, _>>()
+    };
+    text.map(numbers)
+        .transpose()
+        .map_err(|_| invalid("--vector takes numbers with commas between them, such as 0.1,-0.4,0.2"))
+}

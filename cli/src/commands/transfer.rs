@@ -1,0 +1,147 @@
+//! `export`, `import` and `backup`.
+
+use std::path::PathBuf;
+
+use memcore::{DateOrder, ExportFormat, ImportFormat, ItemNote, OnConflict, Report};
+
+use super::Session;
+use crate::console::{Console, Outcome, invalid};
+use crate::render::{count, one_line};
+
+/// Warnings beyond this many are only counted, unless `--json` is given.
+const WARNINGS_SHOWN: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Export {
+    /// Where to write [default: standard output]
+    file: Option<PathBuf>,
+    /// The same, as an option
+    #[arg(long, short, visible_alias = "output", value_name = "FILE", conflicts_with = "file")]
+    out: Option<PathBuf>,
+    /// jsonl or json [default: json for a .json file or for --json on standard output, else jsonl]
+    #[arg(long)]
+    format: Option<ExportFormat>,
+    /// Export every project, `global` too
+    #[arg(long)]
+    all_projects: bool,
+}
+
+impl Export {
+    pub fn run(self, session: &Session<'_>) -> Outcome {
+        let (store, console) = (session.existing()?, session.console);
+        let mut request = memcore::Export::new().all_projects(self.all_projects);
+        request.format = self.format;
+        let report = match self.file.or(self.out).filter(|file| file != "-") {
+            Some(file) => {
+                let report = store.export(&file, &request)?;
+                console.show(&report, |report| {
+                    format!("Exported {} to {}.", count(report.fragments, "fragment"), file.display())
+                })?;
+                report
+            }
+            None => {
+                request.format = request.format.or(console.json.then_some(ExportFormat::Json));
+                store.export_to(std::io::stdout().lock(), &request)?
+            }
+        };
+        if report.other_projects > 0 {
+            console.aside(format_args!(
+                "This leaves out {}; pass --all-projects for the whole store.",
+                count(report.other_projects, "other project")
+            ));
+        }
+        Ok(())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Import {
+    /// The file, or - for standard input
+    file: PathBuf,
+    /// Read a field from a column; repeat it for more. Columns that are no field go to the metadata
+    #[arg(long, value_name = "FIELD=COLUMN")]
+    map: Vec<String>,
+    /// Leave out a column; repeat it for more
+    #[arg(long, value_name = "COLUMN")]
+    ignore: Vec<String>,
+    /// The type of the rows that name none [default: insight]
+    #[arg(long = "type", short = 't', value_name = "TYPE")]
+    kind: Option<String>,
+    /// If a key holds other values: error, update or keep [default: error]
+    #[arg(long, value_name = "ACTION")]
+    on_conflict: Option<OnConflict>,
+    /// json, jsonl or csv [default: found from the content]
+    #[arg(long)]
+    format: Option<ImportFormat>,
+    /// Such as gbk, cp949 or windows-1252 [default: UTF-8, or UTF-16 with a byte order mark]
+    #[arg(long)]
+    encoding: Option<String>,
+    /// How to read a date such as 03/04/2026: dmy, mdy or ymd
+    #[arg(long, value_name = "ORDER")]
+    date_order: Option<DateOrder>,
+    /// Leave the vectors for reindex
+    #[arg(long)]
+    no_embed: bool,
+}
+
+impl Import {
+    pub fn run(self, session: &Session<'_>) -> Outcome {
+        let mut options = memcore::Import::new().ignore(self.ignore).embed(!self.no_embed);
+        for pair in &self.map {
+            let (field, column) = pair
+                .split_once('=')
+                .ok_or_else(|| invalid("--map takes FIELD=COLUMN, such as --map content=Summary"))?;
+            options = options.map(field, column);
+        }
+        (options.kind, options.on_conflict, options.project) =
+            (self.kind, self.on_conflict, session.globals.project.clone());
+        (options.format, options.encoding, options.date_order) = (self.format, self.encoding, self.date_order);
+        let store = session.create()?;
+        let report = if self.file == *"-" {
+            store.import(std::io::stdin().lock(), &options)
+        } else {
+            store.import_file(&self.file, &options)
+        }?;
+        show_report(session.console, &report)
+    }
+}
+
+fn show_report(console: &Console, report: &Report) -> Outcome {
+    let located = |note: &ItemNote| {
+        let key = note.key.as_ref().map(|key| format!(" (key {})", one_line(key))).unwrap_or_default();
+        format!("line {}{key}: {}", note.line.unwrap_or(note.position + 1), one_line(&note.message))
+    };
+    // One of each kind first, so that many maskings cannot hide a missing model.
+    let mut warnings: Vec<_> = report.warnings.iter().collect();
+    warnings.sort_by_key(|note| note.code == "secret_masked");
+    warnings.iter().take(WARNINGS_SHOWN).for_each(|note| console.warn(&located(note)));
+    if let Some(more @ 1..) = warnings.len().checked_sub(WARNINGS_SHOWN) {
+        console.warn(&format!("and {more} more; --json lists them"));
+    }
+    report.errors.iter().for_each(|note| console.note(format_args!("{} [{}]", located(note), note.code)));
+    let Report { created, updated, duplicate, skipped, failed, .. } = report;
+    console.show(report, |_| {
+        format!("{created} created, {updated} updated, {duplicate} duplicate, {skipped} skipped, {failed} failed")
+    })?;
+    match failed {
+        0 => Ok(()),
+        _ => Err(invalid(format!(
+            "{} failed, and the rest are stored; correct the file and import it again",
+            count(*failed, "row")
+        ))),
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Backup {
+    /// The new file
+    file: PathBuf,
+}
+
+impl Backup {
+    pub fn run(self, session: &Session<'_>) -> Outcome {
+        session.existing()?.backup(&self.file)?;
+        let path = self.file.to_string_lossy();
+        session.console.show(&serde_json::json!({ "path": path }), |_| format!("Copied the store to {path}."))
+    }
+}

@@ -1,0 +1,155 @@
+//! Results to stdout; progress, warnings, questions and errors to stderr.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
+use memcore::{Error, ErrorKind, Progress, Stage, Warning};
+use serde::Serialize;
+
+use crate::render::printable;
+
+/// Work that ends sooner than this gets no progress bar.
+const QUIET_TIME: Duration = Duration::from_millis(300);
+
+/// Why a command ends early.
+pub enum Stop {
+    Failed(Error),
+    /// The reader has seen enough, as with `| head`. That is no failure.
+    PipeClosed,
+}
+
+pub type Outcome<T = ()> = Result<T, Stop>;
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        let cause = std::error::Error::source(&error).and_then(|source| source.downcast_ref::<io::Error>());
+        if cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
+            Self::PipeClosed
+        } else {
+            Self::Failed(error)
+        }
+    }
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Self::PipeClosed,
+            _ => Self::Failed(Error::new(ErrorKind::Io, error.to_string())),
+        }
+    }
+}
+
+pub fn invalid(message: impl Into<String>) -> Stop {
+    Stop::Failed(Error::new(ErrorKind::InvalidInput, message))
+}
+
+#[derive(Clone)]
+pub struct Console {
+    pub json: bool,
+    started: Instant,
+    bar: Arc<Mutex<Option<(Stage, ProgressBar)>>>,
+}
+
+impl Console {
+    pub fn new(json: bool) -> Self {
+        Self { json, started: Instant::now(), bar: Arc::default() }
+    }
+
+    /// The terminal's width, if the results go to one.
+    pub fn width(&self) -> Option<usize> {
+        terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into())
+    }
+
+    /// Prints a line of the result. Its styles are dropped unless a terminal takes colour.
+    pub fn line(&self, text: impl Display) -> Outcome {
+        self.clear_progress();
+        Ok(writeln!(anstream::stdout().lock(), "{text}")?)
+    }
+
+    /// Prints `value` as JSON if that was asked for, and otherwise the lines that `text` makes.
+    pub fn show<T: Serialize>(&self, value: &T, text: impl FnOnce(&T) -> String) -> Outcome {
+        let text = if self.json { to_json(value)? } else { text(value) };
+        if text.is_empty() { Ok(()) } else { self.line(text) }
+    }
+
+    /// A remark for a person, which is no part of the result.
+    pub fn note(&self, text: impl Display) {
+        if !self.json {
+            self.aside(text);
+        }
+    }
+
+    pub fn warn(&self, message: &str) {
+        let style = AnsiColor::Yellow.on_default().bold();
+        self.aside(format_args!("{style}warning{style:#}: {}", printable(message)));
+    }
+
+    pub fn warn_all(&self, warnings: &[Warning]) {
+        warnings.iter().for_each(|warning| self.warn(&warning.message));
+    }
+
+    pub fn error(&self, error: &Error) {
+        let style = AnsiColor::Red.on_default().bold();
+        match to_json(&serde_json::json!({"error": {"code": error.code(), "message": error.message()}})) {
+            Ok(json) if self.json => self.aside(json),
+            _ => self.aside(format_args!("{style}error[{}]{style:#}: {}", error.code(), printable(error.message()))),
+        }
+    }
+
+    pub fn aside(&self, text: impl Display) {
+        self.clear_progress();
+        // With stderr gone there is nobody left to tell.
+        let _ = writeln!(anstream::stderr().lock(), "{text}");
+    }
+
+    /// Goes on only if a person at a terminal agrees.
+    pub fn confirm(&self, question: &str) -> Outcome {
+        if !io::stdin().is_terminal() {
+            return Err(invalid("nothing was deleted, because there is no terminal to ask on; pass --yes to go ahead"));
+        }
+        let (style, mut answer) = (Style::new().bold(), String::new());
+        write!(anstream::stderr(), "{style}{question}{style:#} [y/N] ")?;
+        io::stdin().read_line(&mut answer)?;
+        match answer.trim().to_ascii_lowercase().as_str() {
+            "y" | "yes" => Ok(()),
+            _ => Err(invalid("cancelled; nothing was deleted")),
+        }
+    }
+
+    pub fn progress(&self, Progress { stage, done, total, .. }: Progress) {
+        let mut shown = self.bar.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.started.elapsed() < QUIET_TIME {
+            return;
+        }
+        if shown.as_ref().is_none_or(|(shown, _)| *shown != stage) {
+            shown.take().inspect(|(_, bar)| bar.finish_and_clear());
+            let template = match (stage, total) {
+                (Stage::Download, _) => "Downloading the model {wide_bar} {bytes} of {total_bytes}, {eta} left",
+                (Stage::Embed, _) => "Embedding {wide_bar} {human_pos} of {human_len}, {eta} left",
+                (_, Some(_)) => "Reading {wide_bar} {human_pos} of {human_len}",
+                (_, None) => "{spinner} {human_pos} items in {elapsed}",
+            };
+            // It draws only if stderr is a terminal.
+            let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+            *shown = Some((stage, ProgressBar::no_length().with_style(style)));
+        }
+        if let Some((_, bar)) = shown.as_ref() {
+            total.inspect(|total| bar.set_length(*total));
+            bar.set_position(done);
+        }
+    }
+
+    fn clear_progress(&self) {
+        self.bar.lock().unwrap_or_else(PoisonError::into_inner).take().inspect(|(_, bar)| bar.finish_and_clear());
+    }
+}
+
+pub fn to_json(value: &impl Serialize) -> Outcome<String> {
+    let json = serde_json::to_string(value).map_err(|error| Error::new(ErrorKind::Internal, error.to_string()))?;
+    Ok(memcore::call::harmless(json))
+}

@@ -1,0 +1,81 @@
+//! Drives the real binary, with a scratch home, as a user or a script would.
+
+mod commands;
+mod docs;
+mod output;
+
+use std::io::Write;
+use std::process::{Command, Output, Stdio};
+
+use serde_json::Value;
+
+struct Shell {
+    home: tempfile::TempDir,
+}
+
+impl Shell {
+    fn new() -> Self {
+        Self { home: tempfile::tempdir().unwrap() }
+    }
+
+    /// The line is split as a shell would split it.
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_memcore"));
+        command.args(shlex::split(line).unwrap()).current_dir(self.home.path()).stdin(Stdio::null());
+        command
+            .env("MEMCORE_HOME", self.home.path().join("home"))
+            .env("MEMCORE_PROJECT", "test")
+            .env("MEMCORE_MODEL", "none");
+        command.env_remove("MEMCORE_DB").env_remove("VISUAL").env_remove("EDITOR").env_remove("CLICOLOR_FORCE");
+        command
+    }
+
+    fn run(&self, line: &str) -> Output {
+        self.command(line).output().unwrap()
+    }
+
+    fn pipe(&self, input: &[u8], line: &str) -> Output {
+        let mut child =
+            self.command(line).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        // The command may rightly stop reading before the end.
+        let _ = child.stdin.take().unwrap().write_all(input);
+        child.wait_with_output().unwrap()
+    }
+
+    fn text(&self, line: &str) -> String {
+        let output = self.run(line);
+        assert!(output.status.success(), "{line}: {}", stderr(&output));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.text(&format!("{line} --json"))).unwrap()
+    }
+
+    fn add(&self, arguments: &str) -> String {
+        self.json(&format!("add {arguments}"))["id"].as_str().unwrap().to_owned()
+    }
+
+    fn contents(&self, filters: &str) -> Vec<String> {
+        self.json(&format!("list {filters}"))
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|fragment| fragment["content"].as_str().unwrap().to_owned())
+            .collect()
+    }
+
+    /// The code of the error that the line must end with.
+    fn refusal(&self, line: &str) -> String {
+        let output = self.run(&format!("{line} --json"));
+        assert!(!output.status.success() && output.stdout.is_empty(), "{line} should fail");
+        serde_json::from_str::<Value>(stderr(&output).lines().last().unwrap()).unwrap()["error"]["code"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    }
+}
+
+fn stderr(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stderr).into_owned()
+}

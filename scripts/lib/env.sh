@@ -1,0 +1,46 @@
+# Sourced by every script: where builds and tools live, and how missing ones are installed.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/../.."
+
+# Outside the checkout, so that every clone and CI share one warm build.
+TOOLS="${MEMCORE_DEV_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/memcore-dev}"
+export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$TOOLS/target}"
+BUILT="$CARGO_TARGET_DIR/release"
+export ORT_DISABLE_TELEMETRY=1
+mkdir -p "$TOOLS"
+
+step() { printf '\n== %s\n' "$*" >&2; }
+
+as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
+
+# need COMMAND DEBIAN_PACKAGE: installs the package where apt is, and otherwise says what is missing.
+need() {
+    command -v "$1" >/dev/null && return
+    command -v apt-get >/dev/null || { echo "$1 is missing; install it and run this again" >&2; exit 1; }
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$2" >/dev/null
+}
+
+need_rust() {
+    command -v cargo >/dev/null || { echo "cargo is missing; install Rust 1.94 or newer from https://rustup.rs" >&2; exit 1; }
+    need c++ build-essential
+}
+
+# python_env NAME REQUIREMENTS: a virtual environment in $TOOLS/NAME, made again when the list changes.
+python_env() {
+    need python3 python3
+    if ! cmp -s "$2" "$TOOLS/$1/requirements.txt"; then
+        python3 -c 'import ensurepip' 2>/dev/null || need python3-venv python3-venv
+        python3 -m venv --clear "$TOOLS/$1"
+        "$TOOLS/$1/bin/pip" install --quiet --requirement "$2"
+        cp "$2" "$TOOLS/$1/requirements.txt"
+    fi
+}
+
+# A scratch home for the run, so that nothing reads or writes the user's own store and settings.
+use_scratch_home() {
+    SCRATCH="$(mktemp -d)"
+    trap 'rm -rf "$SCRATCH"' EXIT
+    export MEMCORE_HOME="$SCRATCH/home"
+    unset MEMCORE_DB MEMCORE_PROJECT MEMCORE_MODEL MEMCORE_RUNTIME ORT_DYLIB_PATH
+}

@@ -1,0 +1,147 @@
+//! Fetching a model from a hub on loopback that serves the real files, well or badly.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+
+use crate::support::*;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Manner {
+    Sound,
+    Failing,
+    FlipsAByte,
+    BreaksOffOnce,
+}
+
+struct Hub {
+    address: String,
+    /// Each request for the weights, by the byte that it starts at.
+    weight_requests: Arc<Mutex<Vec<usize>>>,
+    cache: tempfile::TempDir,
+}
+
+/// The English model's files, as fetched from the real hub.
+fn real_files() -> PathBuf {
+    let (scratch, hub_cache) = (Scratch::new("english"), PathBuf::from(installed("HF_HUB_CACHE")));
+    let folder = hub_cache
+        .join("models--sentence-transformers--all-MiniLM-L6-v2/snapshots/1110a243fdf4706b3f48f1d95db1a4f5529b4d41");
+    if !folder.join("model.safetensors").exists() {
+        let mut worker = scratch.worker("add", &["text"]);
+        worker.env("MEMCORE_CACHE", scratch.folder.path());
+        race([worker]);
+    }
+    folder
+}
+
+impl Hub {
+    fn start(manner: Manner) -> Self {
+        let (listener, files) = (TcpListener::bind("127.0.0.1:0").unwrap(), real_files());
+        let hub = Self {
+            address: format!("http://{}", listener.local_addr().unwrap()),
+            weight_requests: Arc::default(),
+            cache: tempfile::tempdir().unwrap(),
+        };
+        let requests = hub.weight_requests.clone();
+        std::thread::spawn(move || {
+            listener.incoming().flatten().for_each(|client| drop(serve(client, &files, manner, &requests)))
+        });
+        hub
+    }
+
+    fn adder(&self, scratch: &Scratch, text: &str) -> Command {
+        let mut worker = scratch.worker("add", &[text]);
+        worker
+            .env("HF_ENDPOINT", &self.address)
+            .env("NO_PROXY", "127.0.0.1")
+            .env_remove("HF_HUB_CACHE")
+            .env_remove("HF_TOKEN");
+        worker.env("HF_HOME", self.cache.path().join("hf")).env("MEMCORE_CACHE", self.cache.path().join("memcore"));
+        worker
+    }
+
+    fn weight_requests(&self) -> Vec<usize> {
+        self.weight_requests.lock().unwrap().clone()
+    }
+
+    fn file(&self, name: &str) -> Option<PathBuf> {
+        files_in(self.cache.path()).into_iter().find(|file| file.ends_with(name))
+    }
+}
+
+fn serve(mut client: TcpStream, files: &Path, manner: Manner, requests: &Mutex<Vec<usize>>) -> std::io::Result<()> {
+    let head: Vec<String> =
+        BufReader::new(&client).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let name = head[0].split(' ').nth(1).unwrap().splitn(6, '/').last().unwrap();
+    let start = head
+        .iter()
+        .find_map(|line| line.strip_prefix("range: bytes=")?.trim_end_matches('-').parse().ok())
+        .unwrap_or(0);
+    if manner == Manner::Failing {
+        return client.write_all(b"HTTP/1.1 503 Unavailable\r\ncontent-length: 0\r\n\r\n");
+    }
+    let mut body = std::fs::read(files.join(name))?.split_off(start);
+    write!(
+        client,
+        "HTTP/1.1 {} OK\r\ncontent-length: {}\r\nconnection: close\r\n\r\n",
+        if start > 0 { 206 } else { 200 },
+        body.len()
+    )?;
+    if name == "model.safetensors" {
+        requests.lock().unwrap().push(start);
+        match manner {
+            Manner::FlipsAByte => body[50_000] ^= 1,
+            Manner::BreaksOffOnce if start == 0 => body.truncate(1_000_000),
+            _ => {}
+        }
+    }
+    client.write_all(&body)
+}
+
+#[test]
+fn processes_that_race_for_a_model_fetch_it_once() {
+    let (hub, scratch) = (Hub::start(Manner::Sound), Scratch::new("english"));
+    let results = race((0..4).map(|number| hub.adder(&scratch, &format!("note {number}"))));
+    assert!(results.iter().all(|added| added["warnings"].as_array().unwrap().is_empty()), "{results:?}");
+    assert_eq!((hub.weight_requests(), scratch.count("SELECT count(*) FROM vectors")), (vec![0], 4));
+
+    for (file, text) in [("model.data", "after a cut"), ("model.onnx", "after damage")] {
+        let file = hub.file(file).unwrap();
+        let length = if text == "after a cut" { 1000 } else { file.metadata().unwrap().len() as usize };
+        std::fs::write(file, vec![0xff; length]).unwrap();
+        assert_eq!(
+            race([hub.adder(&scratch, text)])[0]["warnings"],
+            serde_json::json!([]),
+            "a damaged prepared model is made again"
+        );
+    }
+    assert_eq!(hub.weight_requests(), [0]);
+}
+
+#[test]
+fn a_download_that_breaks_off_is_resumed() {
+    let (hub, scratch) = (Hub::start(Manner::BreaksOffOnce), Scratch::new("english"));
+    race([hub.adder(&scratch, "text")]);
+    assert_eq!((hub.weight_requests(), scratch.count("SELECT count(*) FROM vectors")), (vec![0, 1_000_000], 1));
+}
+
+#[test]
+fn a_failed_download_costs_a_warning_and_never_the_write() {
+    for (manner, is_offline, cause) in
+        [(Manner::Failing, false, "503"), (Manner::FlipsAByte, false, "checksum"), (Manner::Sound, true, "offline")]
+    {
+        let (hub, scratch) = (Hub::start(manner), Scratch::new("english"));
+        let mut adder = hub.adder(&scratch, "Puppies need daily walks");
+        adder.env("HF_HUB_OFFLINE", if is_offline { "1" } else { "0" });
+        let added = race([adder]).remove(0);
+        assert_eq!([&added["outcome"], &added["warnings"][0]["code"]], ["created", "model_unavailable"]);
+        assert!(added["warnings"][0]["message"].as_str().unwrap().contains(cause), "{added}");
+        assert_eq!(hub.file("model.safetensors"), None);
+
+        let store = scratch.open();
+        assert_eq!(found(&store, memcore::Search::new("puppy").mode(memcore::Mode::Keyword)).len(), 1);
+        assert_eq!(store.reindex().unwrap().embedded, 1);
+    }
+}

@@ -1,0 +1,16 @@
+//! The engine's promises, held through its public API. One binary, so that it links once.
+
+mod bad_input;
+mod concurrency;
+mod downloads;
+mod erasure;
+mod forgetting;
+mod hazards;
+mod models;
+mod projects;
+mod random_operations;
+mod recall;
+mod settings;
+mod support;
+mod transfer;
+mod writing;

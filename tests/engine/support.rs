@@ -1,0 +1,129 @@
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+
+use memcore::{Builder, Filter, Fragment, ManualClock, MemoryStore, NewFragment, Search};
+use serde_json::Value;
+
+/// A folder for one store, with a clock that the test moves.
+pub struct Scratch {
+    pub folder: tempfile::TempDir,
+    pub clock: Arc<ManualClock>,
+    model: String,
+}
+
+impl Scratch {
+    pub fn new(model: &str) -> Self {
+        let clock = Arc::new(ManualClock::new("2026-06-15T12:00:00Z".parse().unwrap()));
+        Self { folder: tempfile::tempdir().unwrap(), clock, model: model.to_owned() }
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.folder.path().join("memories.db")
+    }
+
+    pub fn builder(&self) -> Builder {
+        MemoryStore::builder().path(self.path()).project("test").clock(self.clock.clone())
+    }
+
+    pub fn open(&self) -> MemoryStore {
+        self.builder().model(&self.model).open().unwrap()
+    }
+
+    /// Plain SQLite, as any other program would open the file.
+    pub fn sql(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.path()).unwrap()
+    }
+
+    pub fn count(&self, query: &str) -> i64 {
+        self.sql().query_row(query, [], |row| row.get(0)).unwrap()
+    }
+
+    pub fn assert_intact(&self) {
+        assert_eq!(self.sql().query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0)).unwrap(), "ok");
+    }
+
+    pub fn worker(&self, job: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_memcore-test-worker"));
+        command.arg(job).arg(self.path()).arg(&self.model).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command
+    }
+
+    pub fn in_other_process(&self, job: &str, arguments: &[&str]) -> Value {
+        race([self.worker(job, arguments)]).remove(0)
+    }
+
+    /// Whether any file in the folder holds these bytes.
+    pub fn holds_bytes(&self, bytes: &[u8]) -> bool {
+        self.bytes().windows(bytes.len()).any(|window| window == bytes)
+    }
+
+    /// Whether any file in the folder holds the word, in any letter case.
+    pub fn holds(&self, word: &str) -> bool {
+        self.bytes().windows(word.len()).any(|window| window.eq_ignore_ascii_case(word.as_bytes()))
+    }
+
+    pub fn bytes(&self) -> Vec<u8> {
+        files_in(self.folder.path()).iter().flat_map(|file| std::fs::read(file).unwrap()).collect()
+    }
+}
+
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    entries.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect()
+}
+
+pub fn fresh(model: &str) -> (Scratch, MemoryStore) {
+    let scratch = Scratch::new(model);
+    let store = scratch.open();
+    (scratch, store)
+}
+
+/// Starts all workers at one moment, and returns what each printed.
+pub fn race(workers: impl IntoIterator<Item = Command>) -> Vec<Value> {
+    let mut children: Vec<Child> = workers.into_iter().map(|mut worker| worker.spawn().unwrap()).collect();
+    children.iter_mut().for_each(|child| drop(child.stdin.take()));
+    children.into_iter().map(finish).collect()
+}
+
+pub fn finish(child: Child) -> Value {
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success(), "a worker ended with {}", output.status);
+    serde_json::from_slice(&output.stdout).unwrap_or_default()
+}
+
+pub fn add(store: &MemoryStore, fragment: impl Into<NewFragment>) -> String {
+    store.add(fragment).unwrap().id.unwrap()
+}
+
+pub fn found(store: &MemoryStore, search: impl Into<Search>) -> Vec<String> {
+    store.search(search).unwrap().hits.into_iter().map(|hit| hit.fragment.content).collect()
+}
+
+pub fn listed(store: &MemoryStore, filter: Filter) -> Vec<String> {
+    store.list(filter).unwrap().map(|fragment| fragment.unwrap().content).collect()
+}
+
+pub fn everything(store: &MemoryStore) -> Vec<Fragment> {
+    store.list(Filter::new().all_projects(true).any_status()).unwrap().map(Result::unwrap).collect()
+}
+
+pub fn code<T: std::fmt::Debug>(result: memcore::Result<T>) -> &'static str {
+    result.unwrap_err().code()
+}
+
+pub fn random_vector(rng: &mut fastrand::Rng, width: usize) -> Vec<f32> {
+    (0..width).map(|_| rng.f32() + rng.f32() + rng.f32() - 1.5).collect()
+}
+
+pub fn cosine(a: &[f32], b: &[f32]) -> f32 {
+    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+    dot(a, b) / (dot(a, a) * dot(b, b)).sqrt()
+}
+
+/// What `scripts/test` installs. Without it a test fails, and never skips.
+pub fn installed(variable: &str) -> String {
+    std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set; run the tests with scripts/test"))
+}
+
+pub const NONE: [&str; 0] = [];

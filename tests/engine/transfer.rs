@@ -1,0 +1,166 @@
+use std::io::Read;
+
+use memcore::{
+    DateOrder, Edit, Export, ExportFormat, Filter, Import, MemoryStore, NewFragment, Report, Search, Status, Sweep,
+};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn export(store: &MemoryStore, request: Export) -> String {
+    let mut bytes = Vec::new();
+    store.export_to(&mut bytes, &request).unwrap();
+    String::from_utf8(bytes).unwrap()
+}
+
+fn rich_store() -> (Scratch, MemoryStore) {
+    let (scratch, store) = fresh("external:2");
+    store.set_setting("half_life.runbook", 10, false).unwrap();
+    store.set_setting("recall.limit", 9, true).unwrap();
+    store.alias_project("nickname", "test").unwrap();
+    let full = NewFragment::new("first password=hunter2 \u{9b}")
+        .key("k")
+        .kind("runbook")
+        .tags(["a"])
+        .files(["a.rs:1-2"])
+        .peer("ada")
+        .session("s")
+        .weight(0.123_456_789);
+    let id = add(&store, full.metadata("n", json!({"z": 1, "a": [0.1, null]})).pinned(true).expires_at("900d"));
+    add(&store, NewFragment::new("fades").kind("tool_probability").status(Status::Candidate));
+    scratch.clock.advance_days(50.0);
+    store.update(&id, Edit::new().content("second").vector([0.6, 0.8])).unwrap();
+    ["old", "new"].iter().for_each(|text| drop(add(&store, NewFragment::new(*text).topic("t"))));
+    add(&store, NewFragment::new("elsewhere").project("other"));
+    store.get(&id).unwrap();
+    store.sweep(Sweep::new()).unwrap();
+    (scratch, store)
+}
+
+#[test]
+fn an_export_reads_back_whole_and_a_second_import_changes_nothing() {
+    let (_scratch, store) = rich_store();
+    let whole = || Export::new().all_projects(true);
+    for format in ExportFormat::ALL {
+        let (file, scratch) = (export(&store, whole().format(*format)), Scratch::new("unnamed"));
+        let copy = scratch.builder().open().unwrap();
+        for (created, duplicate) in [(5, 0), (0, 5)] {
+            let report = copy.import(file.as_bytes(), &Import::new()).unwrap();
+            assert_eq!(
+                (report.created, report.duplicate, report.errors, report.warnings),
+                (created, duplicate, vec![], vec![])
+            );
+            assert_eq!(export(&copy, whole()), export(&store, whole()));
+        }
+        assert_eq!(found(&copy, Search::near([0.6, 0.8]).touch(false)), ["second"]);
+        assert_eq!(copy.history(memcore::Target::key("k")).unwrap(), store.history(memcore::Target::key("k")).unwrap());
+    }
+}
+
+#[test]
+fn an_export_keeps_to_its_project_and_can_be_imported_as_another() {
+    let (_scratch, store) = rich_store();
+    store.exclude_project("other").unwrap();
+    let file = export(&store, Export::new());
+    assert!(!file.contains("elsewhere") && !file.contains("other"));
+    assert_eq!(store.import(file.as_bytes(), &Import::new().project("copy")).unwrap().created, 4);
+    assert_eq!(listed(&store, Filter::new().project("copy")), listed(&store, Filter::new()));
+    assert_eq!(code(store.export(store.path(), &Export::new())), "invalid_input");
+}
+
+#[test]
+fn a_backup_is_a_whole_store() {
+    let ((_scratch, store), target) = (rich_store(), Scratch::new("external:2"));
+    store.backup(target.path()).unwrap();
+    assert_eq!(files_in(target.folder.path()), [target.path()]);
+    assert_eq!(everything(&target.open()), everything(&store));
+    assert_eq!(code(store.backup(target.path())), "conflict");
+}
+
+fn import(file: impl AsRef<[u8]>, options: Import) -> (Report, Value) {
+    let (_scratch, store) = fresh("none");
+    let report = store.import(file.as_ref(), &options).unwrap();
+    let row = |f: memcore::Fragment| {
+        json!([f.key, f.content, f.kind, f.weight, f.created_at.local_date(), f.tags, f.metadata])
+    };
+    (report, everything(&store).into_iter().map(row).collect())
+}
+
+fn failures(report: &Report) -> Vec<(u64, &str)> {
+    report.errors.iter().map(|error| (error.line.unwrap(), error.message.as_str())).collect()
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same_fragments() {
+    let clean = "Issue id,Summary,type,weight,created_at,tags,Status\n7,\"外键, \"\"no\"\"\nreally\",decision,0.8,2026-03-25,\"a,b\",Open\n";
+    let expected =
+        json!([["7", "外键, \"no\"\nreally", "decision", 0.8, "2026-03-25", ["a", "b"], {"Status": "Open"}]]);
+    let utf16: Vec<u8> = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let object = r#"{"Issue id": 7, "Summary": "外键, \"no\"\nreally", "type": "decision", "weight": 0.8, "created_at": "2026-03-25", "tags": ["a", "b"], "metadata": {"Status": "Open"}}"#;
+    let files: [Vec<u8>; 9] = [
+        clean.into(),
+        format!("\u{feff}{}", clean.replace('\n', "\r\n")).into(),
+        utf16,
+        format!("Bug report, March\n\n{clean}\n,,,\n").into(),
+        " ISSUE ID ;summary;Type;Weight;Created At;Tags;Status\n7;\"外键, \"\"no\"\"\nreally\"; Decision ;0,8;25.03.2026;a,b;Open".into(),
+        "Issue id\tSummary\ttype\tweight\tcreated_at\ttags\tStatus\n7\t\"外键, \"\"no\"\"\nreally\"\tdecision\t80%\t25/Mar/26\ta;b\tOpen\n".into(),
+        format!("{object}\n\n").into(),
+        format!("[\n{object}\n]").into(),
+        object.replace(", \"type", ",\n\"type").into(),
+    ];
+    for file in files {
+        let (report, rows) = import(&file, Import::new().map("content", "Summary").map("key", "Issue id"));
+        assert_eq!((rows, failures(&report)), (expected.clone(), vec![]), "{}", String::from_utf8_lossy(&file));
+    }
+}
+
+#[test]
+fn bad_rows_are_listed_by_line_and_the_rest_land() {
+    let (report, rows) = import(b"content,created_at\r\n\r\ngood,\r\n\"two\r\nlines\",03/04/2026\r\nbad \xff,\r\na,b,c\r\nlast,\r\n\"open,\r\nlost,\r\n", Import::new());
+    let expected = [(4, "--date-order"), (6, "--encoding"), (7, "3 cells"), (9, "never closed")];
+    assert!(
+        failures(&report)
+            .iter()
+            .zip(expected)
+            .all(|((line, message), (wanted, cause))| *line == wanted && message.contains(cause)),
+        "{report:?}"
+    );
+    assert_eq!((report.failed, rows.as_array().unwrap().len()), (4, 2));
+
+    for (file, lines) in [
+        ("{broken\n{\"content\": \"a\"}\n[1]\n{\"text\": \"b\"}\n", vec![1, 3, 4]),
+        ("[{\"content\": \"a\"},\n{\"content\": 1 2},\n{\"content\": \"cut", vec![2, 3]),
+    ] {
+        let (report, _) = import(file, Import::new());
+        assert_eq!((report.created, failures(&report).iter().map(|(line, _)| *line).collect::<Vec<_>>()), (1, lines));
+    }
+}
+
+#[test]
+fn options_settle_what_a_file_leaves_open() {
+    let (_, rows) = import(
+        b"content,created_at,Notes\n\xcd\xe2\xbc\xfc,03/04/2026,x\n",
+        Import::new().encoding("gbk").date_order(DateOrder::DayFirst).kind("todo").ignore(["notes"]),
+    );
+    assert_eq!(rows, json!([[null, "外键", "todo", 0.5, "2026-04-03", [], {}]]));
+
+    let (_scratch, store) = fresh("none");
+    let refusal = |options: Import| store.import(&b"Id,Summary\n1,text\n"[..], &options).unwrap_err().to_string();
+    assert!(refusal(Import::new()).contains("--map content=COLUMN. The columns are: \"Id\", \"Summary\""));
+    assert!(refusal(Import::new().map("content", "Summary").map("key", "Ticket")).contains("no column \"Ticket\""));
+    assert!(refusal(Import::new().map("body", "Summary")).contains("the fields are"));
+}
+
+#[test]
+fn a_line_past_the_limit_is_refused_by_name() {
+    let (_scratch, store) = fresh("none");
+    let huge = || std::io::repeat(b'x').take(memcore::limits::LINE_BYTES as u64 + 100_000);
+    for (start, end) in [
+        ("{\"content\": \"fine\"}\n{\"content\": \"", "\"}\n"),
+        ("[{\"content\": \"fine\"},\n{\"content\": \"", "\"}]"),
+        ("content\n", "\n"),
+    ] {
+        let report = store.import(start.as_bytes().chain(huge()).chain(end.as_bytes()), &Import::new()).unwrap();
+        assert!(matches!(failures(&report)[..], [(2, message)] if message.contains("64 MiB")), "{report:?}");
+    }
+}
