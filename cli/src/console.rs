@@ -150,6 +150,5 @@ impl Console {
 }
 
 pub fn to_json(value: &impl Serialize) -> Outcome<String> {
-    let json = serde_json::to_string(value).map_err(|error| Error::new(ErrorKind::Internal, error.to_string()))?;
-    Ok(memcore::call::harmless(json))
+    Ok(memcore::call::harmless(memcore::call::to_text(value)?))
 }

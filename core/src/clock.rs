@@ -15,7 +15,7 @@ const MICROS_PER_DAY: f64 = 86_400e6;
 const EARLIEST: i64 = -62_135_510_400_000_000;
 const LATEST: i64 = 253_402_128_000_000_000;
 
-/// An instant in UTC, to the microsecond. It prints and serialises as RFC 3339.
+/// An instant in UTC, to the microsecond. It prints as RFC 3339, and serialises so in text formats.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Timestamp(i64);
 
@@ -100,12 +100,19 @@ impl FromStr for Timestamp {
 
 impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        if serializer.is_human_readable() {
+            serializer.collect_str(self)
+        } else {
+            serializer.serialize_newtype_struct("Timestamp", &self.0)
+        }
     }
 }
 
 impl<'de> Deserialize<'de> for Timestamp {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if !deserializer.is_human_readable() {
+            return i64::deserialize(deserializer).map(Self::from_micros);
+        }
         String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
     }
 }

@@ -44,3 +44,18 @@ use_scratch_home() {
     export MEMCORE_HOME="$SCRATCH/home"
     unset MEMCORE_DB MEMCORE_PROJECT MEMCORE_MODEL MEMCORE_RUNTIME ORT_DYLIB_PATH
 }
+
+need_node() {
+    need node nodejs
+    need npm npm
+}
+
+# install_wheel NAME: builds the Python package, and installs it in that virtual environment.
+install_wheel() {
+    local wheels="$TOOLS/wheels"
+    rm -rf "$wheels"
+    # One interpreter path for every environment, since another would have cargo compile PyO3 again.
+    "$TOOLS/$1/bin/maturin" build --quiet --release --locked --manifest-path bindings-python/Cargo.toml \
+        --interpreter python3 --compatibility linux --out "$wheels"
+    "$TOOLS/$1/bin/pip" install --quiet --no-deps --force-reinstall "$wheels"/*.whl
+}

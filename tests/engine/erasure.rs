@@ -139,7 +139,7 @@ fn private_spans_and_secrets_never_reach_the_disk_from_any_field_or_call() {
 #[test]
 fn a_write_with_nothing_left_is_skipped_and_says_why() {
     let (scratch, store) = fresh("none");
-    store.set_setting("filter_patterns", "(?i)quokka", false).unwrap();
+    store.set_config("filter_patterns", "(?i)quokka", false).unwrap();
     let writes = [
         (NewFragment::new("<private>all of it</private> "), "all_private"),
         (NewFragment::new(CANARY), "filtered"),

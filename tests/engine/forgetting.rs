@@ -59,7 +59,7 @@ fn imported_history_starts_fresh_unless_its_last_use_is_given() {
 #[test]
 fn capacity_takes_the_least_recently_used_and_spares_pins() {
     let (scratch, store) = fresh("none");
-    store.set_setting("forget.capacity", 3, true).unwrap();
+    store.set_config("forget.capacity", 3, true).unwrap();
     let ids = ["pinned", "used", "idle", "new"].map(|text| {
         scratch.clock.advance_days(1.0);
         add(&store, NewFragment::new(text).pinned(text == "pinned"))
@@ -111,13 +111,13 @@ fn restore_gives_back_the_earlier_status_and_outlasts_the_next_sweep() {
 #[test]
 fn decay_can_be_turned_off_and_a_half_life_can_be_infinite() {
     let (scratch, store) = fresh("none");
-    store.set_setting("half_life.runbook", "inf", false).unwrap();
-    store.set_setting("forget.strength", 0, true).unwrap();
+    store.set_config("half_life.runbook", "inf", false).unwrap();
+    store.set_config("forget.strength", 0, true).unwrap();
     add(&store, NewFragment::new("runbook").kind("runbook"));
     add(&store, "insight");
     scratch.clock.advance_days(10_000.0);
     assert_eq!(sweep(&store), []);
-    store.unset_setting("forget.strength", true).unwrap();
+    store.unset_config("forget.strength", true).unwrap();
     assert_eq!(sweep(&store), taken("insight", Reason::Faded));
 }
 

@@ -10,6 +10,7 @@ mod models;
 mod projects;
 mod random_operations;
 mod recall;
+mod scenarios;
 mod settings;
 mod support;
 mod transfer;

@@ -225,7 +225,7 @@ fn random_operations_agree_with_a_plain_list() {
         println!("seed {seed}, index {index}");
         let (mut rng, mut plain) = (Rng::with_seed(seed), Plain::default());
         let (scratch, mut store) = fresh(&format!("external:{WIDTH}"));
-        store.set_setting("index", index, false).unwrap();
+        store.set_config("index", index, false).unwrap();
         // This one is never reopened, so its caches must follow every change.
         let long_lived = scratch.open();
         for _ in 0..600 {

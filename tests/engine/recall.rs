@@ -121,7 +121,7 @@ fn the_scan_and_the_graph_find_what_an_exact_search_finds() {
         )
         .unwrap();
     for index in ["scan", "hnsw"] {
-        store.set_setting("index", index, false).unwrap();
+        store.set_config("index", index, false).unwrap();
         let mut matched = 0;
         for _ in 0..100 {
             let query = embedding();
@@ -192,7 +192,7 @@ fn context_keeps_to_its_budget_with_whole_items_and_pins_first() {
         }
     }
     assert!(!store.context("guess").unwrap().text.contains("guess"));
-    store.set_setting("inject_candidates", true, false).unwrap();
+    store.set_config("inject_candidates", true, false).unwrap();
     assert!(store.context("guess").unwrap().text.contains("unconfirmed] 订单 guess"));
 }
 

@@ -15,8 +15,8 @@ fn export(store: &MemoryStore, request: Export) -> String {
 
 fn rich_store() -> (Scratch, MemoryStore) {
     let (scratch, store) = fresh("external:2");
-    store.set_setting("half_life.runbook", 10, false).unwrap();
-    store.set_setting("recall.limit", 9, true).unwrap();
+    store.set_config("half_life.runbook", 10, false).unwrap();
+    store.set_config("recall.limit", 9, true).unwrap();
     store.alias_project("nickname", "test").unwrap();
     let full = NewFragment::new("first password=hunter2 \u{9b}")
         .key("k")

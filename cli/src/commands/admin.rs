@@ -180,16 +180,16 @@ impl Config {
             vec![setting.name.clone(), spelled(&setting.value), setting.origin.to_string(), setting.help.clone()]
         };
         match self {
-            Self::List => console.show(&session.existing_or_empty()?.settings()?, |settings| {
+            Self::List => console.show(&session.existing_or_empty()?.config()?, |settings| {
                 table(&settings.iter().map(row).collect::<Vec<_>>())
             }),
             Self::Get { name } => {
-                console.show(&session.existing_or_empty()?.setting(&name)?, |setting| spelled(&setting.value))
+                console.show(&session.existing_or_empty()?.get_config(&name)?, |setting| spelled(&setting.value))
             }
             Self::Set { name, mut value, reach } => {
                 let value: Value = if value.len() == 1 { value.remove(0).into() } else { value.into() };
                 let is_for_project = for_project(&reach, &name);
-                let setting = session.create()?.set_setting(&name, value, is_for_project)?;
+                let setting = session.create()?.set_config(&name, value, is_for_project)?;
                 if !is_for_project && setting.origin == memcore::Origin::Project {
                     console
                         .warn("the value is set for all projects, but this one has its own; use --here to change that");
@@ -199,14 +199,14 @@ impl Config {
                 })
             }
             Self::Unset { name, reach } => {
-                session.existing()?.unset_setting(&name, for_project(&reach, &name))?;
+                session.existing()?.unset_config(&name, for_project(&reach, &name))?;
                 console.show(&json!({ "changed": [&name] }), |_| format!("Unset {name}."))
             }
             Self::Edit(reach) => {
                 let (store, is_for_project) = (session.create()?, reach.here || session.globals.project.is_some());
-                let before = store.settings_text(is_for_project)?;
+                let before = store.config_text(is_for_project)?;
                 let changed =
-                    editor::edit(&before, ".toml", |after| store.apply_settings_text(&before, after, is_for_project))?;
+                    editor::edit(&before, ".toml", |after| store.apply_config_text(&before, after, is_for_project))?;
                 console.show(&json!({ "changed": changed }), |_| {
                     format!("Changed {}.", count(changed.len() as u64, "setting"))
                 })

@@ -14,15 +14,15 @@ type Change = (String, Option<Value>);
 
 impl MemoryStore {
     /// Every setting, with the value in force for the handle's project.
-    pub fn settings(&self) -> Result<Vec<Setting>> {
+    pub fn config(&self) -> Result<Vec<Setting>> {
         let config = self.current_config()?;
         settings_of(&config, self.project().map_or(EVERY_PROJECT, |project| config.canonical(project)))
     }
 
     /// One setting, with the value in force for the handle's project.
-    pub fn setting(&self, name: &str) -> Result<Setting> {
+    pub fn get_config(&self, name: &str) -> Result<Setting> {
         catalog::definition(name)?;
-        let found = self.settings()?.into_iter().find(|setting| setting.name == name);
+        let found = self.config()?.into_iter().find(|setting| setting.name == name);
         found.ok_or_else(|| {
             Error::not_found(format!(
                 "{} is not set; declare the type with `memcore config set {name} DAYS`",
@@ -35,18 +35,18 @@ impl MemoryStore {
     ///
     /// Text is read as the setting's own kind, so `"0.1"` serves for a number. Settings of this machine
     /// go to `config.toml`, and apply to stores opened afterwards.
-    pub fn set_setting(&self, name: &str, value: impl Into<Value>, for_project: bool) -> Result<Setting> {
+    pub fn set_config(&self, name: &str, value: impl Into<Value>, for_project: bool) -> Result<Setting> {
         self.apply(vec![(name.to_owned(), Some(value.into()))], for_project)?;
-        self.setting(name)
+        self.get_config(name)
     }
 
-    /// Removes a value that [`set_setting`](Self::set_setting) stored.
-    pub fn unset_setting(&self, name: &str, for_project: bool) -> Result<()> {
+    /// Removes a value that [`set_config`](Self::set_config) stored.
+    pub fn unset_config(&self, name: &str, for_project: bool) -> Result<()> {
         self.apply(vec![(name.to_owned(), None)], for_project)
     }
 
     /// The settings as commented TOML, for a person to edit.
-    pub fn settings_text(&self, for_project: bool) -> Result<String> {
+    pub fn config_text(&self, for_project: bool) -> Result<String> {
         let config = self.current_config()?;
         let mut settings = settings_of(&config, &self.settings_owner(&config, for_project)?)?;
         settings.retain(|setting| {
@@ -56,7 +56,7 @@ impl MemoryStore {
     }
 
     /// Applies what differs between two such texts: all of it or, if any value is wrong, none. Returns the names.
-    pub fn apply_settings_text(&self, before: &str, after: &str, for_project: bool) -> Result<Vec<String>> {
+    pub fn apply_config_text(&self, before: &str, after: &str, for_project: bool) -> Result<Vec<String>> {
         let (before, after) = (document::values(&document::parse(before)?), document::values(&document::parse(after)?));
         let removed = before.keys().filter(|name| !after.contains_key(*name)).map(|name| (name.clone(), None));
         let changed = after

@@ -47,7 +47,9 @@ fn readable_length(segment: &str) -> usize {
     let bytes = segment.as_bytes();
     let is_one_case = !bytes.iter().any(u8::is_ascii_uppercase) || !bytes.iter().any(u8::is_ascii_lowercase);
     let is_hash = segment.trim_start_matches("0x").bytes().all(|byte| byte.is_ascii_hexdigit());
-    if is_one_case && (is_hash || bytes.len() <= 12 || segment.len() == 26) {
+    // As in the anchors of links to a diff: a hash, then a line number.
+    let starts_with_hash = bytes.iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')).count() >= 32;
+    if starts_with_hash || (is_one_case && (is_hash || bytes.len() <= 12 || segment.len() == 26)) {
         return bytes.len();
     }
     let continues = |left: &u8, right: &u8| {

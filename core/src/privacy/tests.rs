@@ -122,6 +122,7 @@ fn ordinary_text_survives() {
         "the task-management-and-scheduling-service uses risk-assessmentsbeforelaunch2026",
         "https://example.com:8080/a@b and https://user:${PASS}@host",
         "https://docs.google.com/document/d/1aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dE3fG5hJ7kL9m/edit",
+        "pull/7/files#diff-3f2a9c1d8e7b6a5f4c3d2e1f0a9b8c7d6e5f4a3bR120",
         "PWD=/home/ada/shop",
         "Tests: pass: 10, fail: 0",
     ] {

@@ -113,7 +113,7 @@ impl Lines<'_> {
             (ExportFormat::JsonLines, true) => "",
             (ExportFormat::JsonLines, false) => "\n",
         };
-        let json = crate::call::harmless(serde_json::to_string(entry).map_err(Error::internal)?);
+        let json = crate::call::harmless(crate::call::to_text(entry)?);
         write!(self.out, "{before}{json}").map_err(cannot_write)
     }
 

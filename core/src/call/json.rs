@@ -1,4 +1,4 @@
-//! Requests from JSON.
+//! JSON in and out.
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -27,4 +27,8 @@ pub fn harmless(json: String) -> String {
     let is_control = |c: char| ('\u{7f}'..='\u{9f}').contains(&c);
     let escape = |c: char| if is_control(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() };
     if json.contains(is_control) { json.chars().map(escape).collect() } else { json }
+}
+
+pub fn to_text(result: &impl serde::Serialize) -> Result<String> {
+    serde_json::to_string(result).map_err(Error::internal)
 }

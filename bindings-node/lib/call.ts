@@ -1,0 +1,55 @@
+/** One call's link to its AbortSignal and its progress callback. */
+
+import { native, type Outcome, type Task } from "./native";
+import type { LongCallOptions, Progress } from "./types";
+import { decode, unwrap } from "./wire";
+
+const PROGRESS_INTERVAL_MS = 100;
+
+export class Call {
+  readonly #task: Task = new native.Task();
+  readonly #options: LongCallOptions;
+
+  constructor(options: LongCallOptions) {
+    this.#options = options;
+  }
+
+  /** Work that was aborted too late to be stopped still resolves, so that no committed write is reported as lost. */
+  async run<T>(start: (task: Task) => Outcome<T>): Promise<T> {
+    const { signal, onProgress } = this.#options;
+    if (signal === undefined && onProgress === undefined) return unwrap(await start(this.#task));
+    signal?.throwIfAborted();
+
+    let stopped: { reason: unknown } | undefined;
+    let giveUp: (reason: unknown) => void = () => {};
+    const neverStarted = new Promise<never>((_, reject) => (giveUp = reject));
+    const stop = (reason: unknown): void => {
+      stopped ??= { reason };
+      if (!this.#task.abort()) giveUp(reason);
+    };
+    const onAbort = (): void => stop(signal?.reason);
+    const report = (): void => {
+      const progress = this.#task.takeProgress();
+      if (progress !== null) onProgress?.(decode<Progress>(progress));
+    };
+    const reportOrStop = (): void => {
+      try {
+        report();
+      } catch (error) {
+        stop(error);
+      }
+    };
+    signal?.addEventListener("abort", onAbort);
+    const timer = onProgress && setInterval(reportOrStop, PROGRESS_INTERVAL_MS);
+    try {
+      const result = unwrap(await Promise.race([start(this.#task), neverStarted]));
+      report();
+      return result;
+    } catch (error) {
+      throw stopped ? stopped.reason : error;
+    } finally {
+      clearInterval(timer);
+      signal?.removeEventListener("abort", onAbort);
+    }
+  }
+}

@@ -1,0 +1,320 @@
+/** The store. Each method hands its arguments to core, which holds every default and rule. */
+
+import { Call } from "./call";
+import { MemcoreError } from "./errors";
+import { native, type Loader, type Store } from "./native";
+import type * as t from "./types";
+import { decode, encode } from "./wire";
+
+type Item = string | t.NewFragment;
+type InProject = t.CallOptions & { project?: string };
+
+function named(target: t.Target): object {
+  return typeof target === "object" ? target : { id: target };
+}
+
+/** Returns whether the loader has enough to drain. */
+function stage(loader: Loader, item: Item): boolean {
+  try {
+    return loader.stage(...encode(item));
+  } catch (error) {
+    const key = typeof item === "object" && typeof item.key === "string" ? item.key : undefined;
+    return loader.refuse(key, (error as Error).message);
+  }
+}
+
+/**
+ * A handle on a store and one project in it. Every call runs off the event loop, and a write is on disk when its
+ * promise resolves. An idle store does not keep the process alive.
+ */
+export class MemoryStore {
+  readonly #opening: Promise<Store>;
+  #opened?: Store;
+
+  /** Starts to open the store. If that fails, every call rejects; `MemoryStore.open` rejects at once instead. */
+  constructor(options?: t.OpenOptions);
+  /** @internal */
+  constructor(options: undefined, opening: Promise<Store>);
+  constructor({ dbPath, ...options }: t.OpenOptions = {}, opening?: Promise<Store>) {
+    this.#opening = opening ?? new Call({}).run((task) => native.open(task, encode({ path: dbPath, ...options })[0]));
+    // The failure belongs to the first call, and is no unhandled rejection.
+    this.#opening.then((store) => (this.#opened = store)).catch(() => {});
+  }
+
+  static async open(options?: t.OpenOptions): Promise<MemoryStore> {
+    const store = new MemoryStore(options);
+    await store.#opening;
+    return store;
+  }
+
+  /** The store's file, once it is open. */
+  get path(): string | undefined {
+    return this.#opened?.path;
+  }
+
+  /** The handle's project, once it is open. */
+  get project(): string | undefined {
+    return this.#opened?.project ?? undefined;
+  }
+
+  /** A cheap handle on another project, sharing this one's connections and model. */
+  scoped(project: string): MemoryStore {
+    const opening = this.#opening.then((store) => new Call({}).run((task) => store.scoped(task, project ?? "")));
+    return new MemoryStore(undefined, opening);
+  }
+
+  async #call<T>(operation: string, fields: object, { signal, onProgress, ...options }: t.LongCallOptions = {}): Promise<T> {
+    // Encoded first, so that the caller may change its objects as soon as this returns.
+    const [request, vector] = encode({ ...fields, ...options });
+    const copy = vector?.slice();
+    const store = await this.#opening;
+    return decode<T>(await new Call({ signal, onProgress }).run((task) => store.call(task, operation, request, copy)));
+  }
+
+  /** Stores a fragment, unless it is already there. Adding the same thing twice is safe. */
+  add(fragment: Item, options?: Omit<t.NewFragment, "content"> & t.CallOptions): Promise<t.Added> {
+    return this.#call("add", {}, { ...(typeof fragment === "object" ? fragment : { content: fragment }), ...options });
+  }
+
+  /** Streams items. A bad one is reported and stops nothing; if the iterable throws, those before are stored. */
+  async addMany(items: Iterable<Item> | AsyncIterable<Item>, { signal, onProgress, ...defaults }: t.BulkOptions = {}): Promise<t.Report> {
+    if (typeof items !== "object" || items === null || !(Symbol.iterator in items || Symbol.asyncIterator in items)) {
+      throw new MemcoreError("invalid_input", "addMany takes an array or an iterable of items; use add for a single one");
+    }
+    const [store, call] = [await this.#opening, new Call({ signal, onProgress })];
+    const loader = await call.run((task) => store.loader(task, encode(defaults)[0]));
+    const drain = (isLast: boolean): Promise<string> => call.run((task) => loader.drain(task, isLast));
+    let isDraining = false;
+    try {
+      for await (const item of items) {
+        signal?.throwIfAborted();
+        isDraining = stage(loader, item);
+        if (isDraining) await drain(false);
+        isDraining = false;
+      }
+    } catch (error) {
+      if (!isDraining) await drain(true);
+      throw error;
+    }
+    return decode<t.Report>(await drain(true));
+  }
+
+  /** One fragment, or a `not_found` error. It counts as use unless `touch` is false. */
+  get(target: t.Target, options?: t.Scope & { touch?: boolean }): Promise<t.Fragment> {
+    return this.#call("get", named(target), options);
+  }
+
+  /** The fragments that match, newest first. Await it for an array, or use `for await` to read it a page at a time. */
+  list({ signal, ...request }: t.ListOptions = {}): Listing {
+    const opening = this.#opening;
+    return new Listing(async function* () {
+      const [store, call] = [await opening, new Call({ signal })];
+      const cursor = await call.run((task) => store.list(task, encode(request)[0]));
+      for (;;) {
+        const page = decode<t.Fragment[]>(await call.run((task) => cursor.page(task)));
+        if (page.length === 0) return;
+        yield* page;
+      }
+    });
+  }
+
+  /** The fragment as it is, its earlier revisions, and what it superseded. */
+  history(target: t.Target, options?: t.Scope): Promise<t.Fragment[]> {
+    return this.#call("history", named(target), options);
+  }
+
+  /** Makes a new revision. */
+  update(target: t.Target, edit: t.Edit): Promise<t.Edited> {
+    return this.#call("update", named(target), edit);
+  }
+
+  /** Keeps a fragment from fading, and puts it first in context. */
+  pin(target: t.Target, options?: t.Scope): Promise<t.Fragment> {
+    return this.#call("pin", named(target), options);
+  }
+
+  unpin(target: t.Target, options?: t.Scope): Promise<t.Fragment> {
+    return this.#call("unpin", named(target), options);
+  }
+
+  /** Makes a candidate active. */
+  confirm(target: t.Target, options?: t.Scope): Promise<t.Fragment> {
+    return this.#call("confirm", named(target), options);
+  }
+
+  /** Brings back an archived, done or superseded fragment. */
+  restore(target: t.Target, options?: t.Scope): Promise<t.Fragment> {
+    return this.#call("restore", named(target), options);
+  }
+
+  /** Closes a todo. */
+  done(target: t.Target, options?: t.Scope): Promise<t.Fragment> {
+    return this.#call("done", named(target), options);
+  }
+
+  async markUsed(ids: readonly string[], options?: InProject): Promise<void> {
+    await this.#call("mark_used", { ids }, options);
+  }
+
+  /** Removes a fragment, with its history, from every file of the store. */
+  delete(target: t.Target, options?: t.Scope): Promise<t.Deleted> {
+    return this.#call("delete", named(target), options);
+  }
+
+  /** Deletes what `list` gives for the same filters. */
+  deleteWhere(filters: t.Filters & { dryRun?: boolean }): Promise<t.Deleted> {
+    return this.#call("delete_where", {}, filters);
+  }
+
+  /** Deletes everything in one project. */
+  wipe(options?: InProject): Promise<t.Deleted> {
+    return this.#call("wipe", {}, options);
+  }
+
+  /** The best fragments for a query, by keywords and by meaning. An unrelated query gets none. */
+  search(query: string | null, options?: t.SearchOptions): Promise<t.SearchResult> {
+    return this.#call("search", { query }, options);
+  }
+
+  /** What a prompt should hold, within a token budget: pinned fragments, then the most relevant. */
+  context(query?: string | null, options?: t.ContextOptions): Promise<t.Context> {
+    return this.#call("context", { query }, options);
+  }
+
+  /** What a request to forget `query` most likely means, to confirm before deleting. */
+  findToForget(query: string, options?: InProject & { limit?: number }): Promise<t.SearchResult> {
+    return this.#call("find_to_forget", { query }, options);
+  }
+
+  /** Pairs of near twins, of which one may be out of date. Nothing is changed. */
+  tidy(options?: InProject & t.LongCallOptions & { limit?: number }): Promise<t.TidyReport> {
+    return this.#call("tidy", {}, options);
+  }
+
+  /** Archives what has expired or faded, and deletes what has been archived for the grace period. */
+  sweep(options?: t.Scope & { dryRun?: boolean; now?: t.When }): Promise<t.SweepReport> {
+    return this.#call("sweep", {}, options);
+  }
+
+  stats(options?: InProject & { allProjects?: boolean }): Promise<t.Stats> {
+    return this.#call("stats", {}, options);
+  }
+
+  /** Writes this project, with history, vectors and settings, in a form that `importFile` reads back. */
+  export(path: t.Path, options?: t.Scope & { format?: "json" | "jsonl" }): Promise<t.ExportReport> {
+    return this.#call("export", { path }, options);
+  }
+
+  /** Adds the rows of a JSON, JSON Lines or CSV file. */
+  importFile(path: t.Path, options?: t.ImportOptions): Promise<t.Report> {
+    return this.#call("import_file", { path }, options);
+  }
+
+  /** Copies the whole store to a new file, while others go on writing. */
+  async backup(path: t.Path, options?: t.CallOptions): Promise<void> {
+    await this.#call("backup", { path }, options);
+  }
+
+  model(options?: t.CallOptions): Promise<t.ModelInfo> {
+    return this.#call("model", {}, options);
+  }
+
+  /** Fetches and loads the model now, so that no later call waits for it. */
+  warmUp(options?: t.LongCallOptions): Promise<t.ModelInfo> {
+    return this.#call("warm_up", {}, options);
+  }
+
+  /** Changes the model and re-embeds every project. Search goes on meanwhile. */
+  setModel(name: string, options?: t.LongCallOptions): Promise<t.Reindexed> {
+    return this.#call("set_model", { name }, options);
+  }
+
+  /** Fills in missing vectors. `rebuild` also builds the search index anew. */
+  reindex(options?: t.LongCallOptions & { rebuild?: boolean }): Promise<t.Reindexed> {
+    return this.#call("reindex", {}, options);
+  }
+
+  /** The unit vector that the store's model gives each text. */
+  async embed(texts: readonly string[], options?: t.CallOptions): Promise<Float32Array[]> {
+    return (await this.#call<number[][]>("embed", { texts }, options)).map((vector) => Float32Array.from(vector));
+  }
+
+  /** Every setting, with the value in force for this project. */
+  config(options?: InProject): Promise<t.Setting[]> {
+    return this.#call("config", {}, options);
+  }
+
+  getConfig(name: string, options?: InProject): Promise<t.Setting> {
+    return this.#call("get_config", { name }, options);
+  }
+
+  /** Sets a value for every project, or with `forProject` for this one. */
+  setConfig(name: string, value: t.Json, options?: t.CallOptions & { forProject?: boolean }): Promise<t.Setting> {
+    return this.#call("set_config", { name, value }, options);
+  }
+
+  async unsetConfig(name: string, options?: t.CallOptions & { forProject?: boolean }): Promise<void> {
+    await this.#call("unset_config", { name }, options);
+  }
+
+  projects(options?: t.CallOptions): Promise<t.ProjectInfo[]> {
+    return this.#call("projects", {}, options);
+  }
+
+  async aliasProject(alias: string, project: string, options?: t.CallOptions): Promise<void> {
+    await this.#call("alias_project", { alias, project }, options);
+  }
+
+  async unaliasProject(alias: string, options?: t.CallOptions): Promise<void> {
+    await this.#call("unalias_project", { alias }, options);
+  }
+
+  /** Moves all of `source` into another project, and gives how many fragments it had. */
+  mergeProjects(source: string, into: string, options?: t.CallOptions): Promise<number> {
+    return this.#call("merge_projects", { source, into }, options);
+  }
+
+  /** Gives a project, and all below its name, no context. */
+  async excludeProject(project: string, options?: t.CallOptions): Promise<void> {
+    await this.#call("exclude_project", { project }, options);
+  }
+
+  async includeProject(project: string, options?: t.CallOptions): Promise<void> {
+    await this.#call("include_project", { project }, options);
+  }
+
+  /** Closes the store once the single writes called before it have landed. On a scoped handle it leaves the store open. */
+  async close(): Promise<void> {
+    await this.#call("close", {});
+  }
+}
+
+/** A listing that starts when it is awaited or iterated. */
+export class Listing implements AsyncIterable<t.Fragment>, Promise<t.Fragment[]> {
+  readonly [Symbol.toStringTag] = "Listing";
+  readonly #iterate: () => AsyncIterator<t.Fragment>;
+  #all?: Promise<t.Fragment[]>;
+
+  /** @internal */
+  constructor(iterate: () => AsyncIterator<t.Fragment>) {
+    this.#iterate = iterate;
+  }
+
+  [Symbol.asyncIterator](): AsyncIterator<t.Fragment> {
+    return this.#iterate();
+  }
+
+  #collected(): Promise<t.Fragment[]> {
+    const collect = async (): Promise<t.Fragment[]> => {
+      const fragments = [];
+      for await (const fragment of this) fragments.push(fragment);
+      return fragments;
+    };
+    return (this.#all ??= collect());
+  }
+
+  // oxlint-disable-next-line unicorn/no-thenable -- being awaitable is its purpose
+  readonly then: Promise<t.Fragment[]>["then"] = (resolved, rejected) => this.#collected().then(resolved, rejected);
+  readonly catch: Promise<t.Fragment[]>["catch"] = (rejected) => this.#collected().catch(rejected);
+  readonly finally: Promise<t.Fragment[]>["finally"] = (settled) => this.#collected().finally(settled);
+}

@@ -1,0 +1,93 @@
+//! A store's own threads. Node's pool has four, and a few writes waiting for the lock would take them all.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+const IDLE_LIFE: Duration = Duration::from_secs(5);
+
+/// Work of one kind never queues behind another.
+#[derive(Clone, Copy)]
+pub enum Lane {
+    Read,
+    /// One thread, so writes land in the order of their calls.
+    Write,
+    Long,
+}
+
+impl Lane {
+    pub fn of(operation: &str) -> Self {
+        match operation {
+            "search" | "context" | "get" | "history" | "find_to_forget" | "stats" | "model" | "config"
+            | "get_config" | "projects" => Self::Read,
+            "import_file" | "export" | "backup" | "reindex" | "set_model" | "warm_up" | "embed" | "tidy" | "sweep" => {
+                Self::Long
+            }
+            _ => Self::Write,
+        }
+    }
+}
+
+pub struct Lanes([Arc<Pool>; 3]);
+
+impl Default for Lanes {
+    fn default() -> Self {
+        Self(
+            [4, 1, 4]
+                .map(|most_threads| Arc::new(Pool { most_threads, queue: Mutex::default(), has_work: Condvar::new() })),
+        )
+    }
+}
+
+impl Lanes {
+    pub fn get(&self, lane: Lane) -> &Arc<Pool> {
+        &self.0[lane as usize]
+    }
+}
+
+/// Starts threads as work comes, and lets them end when idle.
+pub struct Pool {
+    most_threads: usize,
+    queue: Mutex<Queue>,
+    has_work: Condvar,
+}
+
+#[derive(Default)]
+struct Queue {
+    jobs: VecDeque<Box<dyn FnOnce() + Send>>,
+    threads: usize,
+    idle: usize,
+}
+
+impl Pool {
+    pub fn submit(self: &Arc<Self>, job: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+        let mut queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        if queue.jobs.len() >= queue.idle && queue.threads < self.most_threads {
+            let pool = self.clone();
+            std::thread::Builder::new().name("memcore".into()).spawn(move || pool.work())?;
+            queue.threads += 1;
+        }
+        queue.jobs.push_back(Box::new(job));
+        drop(queue);
+        self.has_work.notify_one();
+        Ok(())
+    }
+
+    fn work(&self) {
+        loop {
+            let mut queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
+            queue.idle += 1;
+            (queue, _) = self
+                .has_work
+                .wait_timeout_while(queue, IDLE_LIFE, |queue| queue.jobs.is_empty())
+                .unwrap_or_else(PoisonError::into_inner);
+            queue.idle -= 1;
+            let Some(job) = queue.jobs.pop_front() else {
+                queue.threads -= 1;
+                return;
+            };
+            drop(queue);
+            job();
+        }
+    }
+}

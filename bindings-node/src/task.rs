@@ -1,0 +1,83 @@
+//! One call from JavaScript: its promise, its abort flag and its progress.
+
+use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use memcore::{Error, ErrorKind, MemoryStore, Progress, call};
+use napi::bindgen_prelude::{Either, Object, ToNapiValue};
+use napi::{Env, Result};
+use napi_derive::napi;
+
+use crate::lanes::Pool;
+
+const RUNNING: u8 = 1;
+const ABORTED: u8 = 2;
+
+/// What a promise resolves to when the call failed. JavaScript throws it, with the caller's stack.
+#[napi(object, object_from_js = false)]
+pub struct Failure {
+    pub failed: String,
+    pub message: String,
+}
+
+pub fn outcome<T>(result: memcore::Result<T>) -> Either<T, Failure> {
+    result.map_or_else(
+        |error| Either::B(Failure { failed: error.code().to_owned(), message: error.message().to_owned() }),
+        Either::A,
+    )
+}
+
+#[napi]
+#[derive(Default)]
+pub struct Task {
+    state: Arc<AtomicU8>,
+    progress: Arc<Mutex<Option<Progress>>>,
+}
+
+#[napi]
+impl Task {
+    #[napi(constructor)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Returns whether work is under way, whose end must then be awaited. Queued work will never start.
+    #[napi]
+    pub fn abort(&self) -> bool {
+        self.state.fetch_or(ABORTED, SeqCst) & RUNNING != 0
+    }
+
+    /// The latest progress since it was last taken, as JSON.
+    #[napi]
+    pub fn take_progress(&self) -> Option<String> {
+        call::to_text(&self.progress.lock().unwrap_or_else(PoisonError::into_inner).take()?).ok()
+    }
+}
+
+impl Task {
+    pub fn watch(&self, store: &MemoryStore) -> MemoryStore {
+        let (state, latest) = (self.state.clone(), self.progress.clone());
+        let note = move |progress| *latest.lock().unwrap_or_else(PoisonError::into_inner) = Some(progress);
+        store.with_interrupt(move || state.load(SeqCst) & ABORTED != 0).with_progress(note)
+    }
+
+    pub fn run<'env, T: ToNapiValue + Send + 'static>(
+        &self,
+        env: &'env Env,
+        pool: &Arc<Pool>,
+        work: impl FnOnce() -> memcore::Result<T> + Send + 'static,
+    ) -> Result<Object<'env>> {
+        let ((deferred, promise), state) = (env.create_deferred()?, self.state.clone());
+        pool.submit(move || {
+            let is_aborted = state.fetch_or(RUNNING, SeqCst) & ABORTED != 0;
+            let result = if is_aborted {
+                Err(Error::new(ErrorKind::Busy, "the call was aborted"))
+            } else {
+                call::contained(work)
+            };
+            state.fetch_and(!RUNNING, SeqCst);
+            deferred.resolve(move |_| Ok(outcome(result)));
+        })?;
+        Ok(promise)
+    }
+}

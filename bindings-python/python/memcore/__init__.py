@@ -1,0 +1,68 @@
+"""Shared long-term memory for coding agents, review bots and batch jobs, in one SQLite file.
+
+import memcore
+
+with memcore.open("team.db", project="github.com/acme/gateway") as store:
+    store.add("Outbound calls declare a timeout", type="decision")
+    hits = store.search("how long may a request hang?")
+"""
+
+from __future__ import annotations
+
+from . import _native, _runtime
+from ._async_store import AsyncMemoryStore, open_async
+from ._errors import (
+    BusyError,
+    ConflictError,
+    CorruptError,
+    InternalError,
+    InvalidInputError,
+    IoError,
+    MemcoreError,
+    ModelError,
+    NewerSchemaError,
+    NotFoundError,
+)
+from ._native import project_id
+from ._options import Filters, Item
+from ._store import MemoryStore, open
+from ._types import (
+    Added,
+    Context,
+    Deleted,
+    Edited,
+    Explain,
+    ExportReport,
+    FileRef,
+    Fragment,
+    Hit,
+    ItemNote,
+    ModelInfo,
+    Progress,
+    ProjectInfo,
+    Reindexed,
+    Report,
+    SearchResult,
+    Setting,
+    Source,
+    Stats,
+    SweepReport,
+    Swept,
+    TidyReport,
+    Twins,
+    Warning,
+)
+
+__version__: str = _native.VERSION
+
+# fmt: off
+__all__ = [
+    "Added", "AsyncMemoryStore", "BusyError", "ConflictError", "Context", "CorruptError", "Deleted", "Edited",
+    "Explain", "ExportReport", "FileRef", "Filters", "Fragment", "Hit", "InternalError", "InvalidInputError",
+    "IoError", "Item", "ItemNote", "MemcoreError", "MemoryStore", "ModelError", "ModelInfo", "NewerSchemaError",
+    "NotFoundError", "Progress", "ProjectInfo", "Reindexed", "Report", "SearchResult", "Setting", "Source", "Stats",
+    "SweepReport", "Swept", "TidyReport", "Twins", "Warning", "open", "open_async", "project_id",
+]
+# fmt: on
+
+_runtime.offer_onnx_runtime()

@@ -1,0 +1,286 @@
+"""The blocking store. Each method hands its arguments to core, which holds every default and rule."""
+
+from __future__ import annotations
+
+import builtins
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from . import _native
+from . import _options as o
+from . import _types as t
+from ._errors import error_for
+
+if TYPE_CHECKING:
+    import pathlib
+
+    from typing_extensions import Unpack
+
+T = TypeVar("T")
+
+
+def open(path: o.Path | None = None, **options: Unpack[o.OpenOptions]) -> MemoryStore:
+    """Opens the store at `path`, by default the user's own, and creates it if it is missing.
+
+    The project is `project`, else MEMCORE_PROJECT, else derived from the working directory. `model` counts
+    when the store is created. `timeout` is how many seconds a write waits for another writer.
+    """
+    return MemoryStore(path, **options)
+
+
+class MemoryStore:
+    """A handle on a store and one project in it.
+
+    It may be shared by threads, used on both sides of a fork, and pickled. Calls release the GIL, and a
+    write is on disk when it returns. Failures are subclasses of `MemcoreError`.
+    """
+
+    def __init__(self, path: o.Path | None = None, **options: Unpack[o.OpenOptions]) -> None:
+        self._native = _native.Store({"path": path, **options})
+        self._options = options
+
+    def _with(self, native: _native.Store) -> MemoryStore:
+        twin = object.__new__(type(self))
+        twin._native, twin._options = native, self._options
+        return twin
+
+    def _call(self, _: type[T], operation: str, /, progress: o.OnProgress | None = None, **arguments: object) -> T:
+        result: T = self._native.call(operation, arguments, progress)
+        return result
+
+    @property
+    def path(self) -> pathlib.Path:
+        return self._native.path
+
+    @property
+    def project(self) -> str | None:
+        return self._native.project
+
+    def scoped(self, project: str) -> MemoryStore:
+        """A cheap handle on another project, sharing this one's connections and model."""
+        return self._with(self._native.scoped(project))
+
+    def add(self, content: str, **options: Unpack[o.AddOptions]) -> t.Added:
+        """Stores a fragment, unless it is already there. Adding the same thing twice is safe."""
+        return self._call(t.Added, "add", content=content, **options)
+
+    def add_many(
+        self,
+        items: Iterable[str | Mapping[str, Any]],
+        *,
+        progress: o.OnProgress | None = None,
+        **defaults: Unpack[o.BulkOptions],
+    ) -> t.Report:
+        """Streams items, each a text or a mapping of `add`'s arguments. A bad one is reported and stops nothing.
+
+        If the iterable raises, the items before that are stored. After Ctrl-C, what was committed is kept;
+        running it again finishes the load.
+        """
+        loader = self._loader(items, defaults, progress)
+        try:
+            for item in items:
+                if loader.stage(item):
+                    loader.drain()
+        except Exception:
+            loader.finish()
+            raise
+        return loader.finish()
+
+    def _loader(self, items: object, defaults: o.BulkOptions, progress: o.OnProgress | None) -> _native.Loader:
+        if isinstance(items, (str, Mapping)):
+            raise error_for("invalid_input", "add_many takes an iterable of items; use add for a single one")
+        return self._native.loader(defaults, progress)
+
+    def get(self, id: str | None = None, *, touch: bool | None = None, **target: Unpack[o.Target]) -> t.Fragment:
+        """One fragment, by id or `key=`, or `NotFoundError`. It counts as use unless `touch` is False."""
+        return self._call(t.Fragment, "get", id=id, touch=touch, **target)
+
+    def list(
+        self,
+        *,
+        limit: int | None = None,
+        order: Literal["newest", "oldest", "survival"] | None = None,
+        **filters: Unpack[o.Filters],
+    ) -> Iterator[t.Fragment]:
+        """Iterates lazily over the fragments that match, newest first."""
+        cursor = self._native.list({"limit": limit, "order": order, **filters})
+        return (fragment for page in iter(cursor.page, []) for fragment in page)
+
+    def history(self, id: str | None = None, **target: Unpack[o.Target]) -> builtins.list[t.Fragment]:
+        """The fragment as it is, its earlier revisions, and what it superseded."""
+        return self._call(list, "history", id=id, **target)
+
+    def update(self, id: str | None = None, content: str | None = None, **edit: Unpack[o.EditOptions]) -> t.Edited:
+        """Makes a new revision. None clears `topic`, `session`, `peer` or `expires_at`; `project` moves it."""
+        return t.Edited(**self._call(dict, "update", id=id, content=content, **edit))
+
+    def pin(self, id: str | None = None, **target: Unpack[o.Target]) -> t.Fragment:
+        """Keeps a fragment from fading, and puts it first in context."""
+        return self._call(t.Fragment, "pin", id=id, **target)
+
+    def unpin(self, id: str | None = None, **target: Unpack[o.Target]) -> t.Fragment:
+        return self._call(t.Fragment, "unpin", id=id, **target)
+
+    def confirm(self, id: str | None = None, **target: Unpack[o.Target]) -> t.Fragment:
+        """Makes a candidate active."""
+        return self._call(t.Fragment, "confirm", id=id, **target)
+
+    def restore(self, id: str | None = None, **target: Unpack[o.Target]) -> t.Fragment:
+        """Brings back an archived, done or superseded fragment."""
+        return self._call(t.Fragment, "restore", id=id, **target)
+
+    def done(self, id: str | None = None, **target: Unpack[o.Target]) -> t.Fragment:
+        """Closes a todo."""
+        return self._call(t.Fragment, "done", id=id, **target)
+
+    def mark_used(self, ids: Sequence[str]) -> None:
+        self._call(object, "mark_used", ids=ids)
+
+    def delete(self, id: str | None = None, **target: Unpack[o.Target]) -> t.Deleted:
+        """Removes a fragment, with its history, from every file of the store."""
+        return self._call(t.Deleted, "delete", id=id, **target)
+
+    def delete_where(self, *, dry_run: bool = False, **filters: Unpack[o.Filters]) -> t.Deleted:
+        """Deletes what `list` gives for the same filters."""
+        return self._call(t.Deleted, "delete_where", dry_run=dry_run, **filters)
+
+    def wipe(self, *, project: str | None = None) -> t.Deleted:
+        """Deletes everything in one project."""
+        return self._call(t.Deleted, "wipe", project=project)
+
+    def search(
+        self,
+        query: str | None = None,
+        limit: int | None = None,
+        *,
+        mode: Literal["hybrid", "keyword", "vector"] | None = None,
+        vector: o.Vector | None = None,
+        min_similarity: float | None = None,
+        rerank: bool | None = None,
+        touch: bool | None = None,
+        **filters: Unpack[o.Filters],
+    ) -> t.SearchResult:
+        """The best fragments for a query, by keywords and by meaning. An unrelated query gets none."""
+        ranking = {"mode": mode, "min_similarity": min_similarity, "rerank": rerank}
+        request = {"query": query, "limit": limit, "vector": vector, "touch": touch, **ranking, **filters}
+        result: t.SearchResult = self._native.call("search", request)
+        return result
+
+    def context(
+        self,
+        query: str | None = None,
+        budget: int | None = None,
+        *,
+        vector: o.Vector | None = None,
+        touch: bool | None = None,
+        **filters: Unpack[o.Filters],
+    ) -> t.Context:
+        """What a prompt should hold, within `budget` tokens: pinned fragments, then the most relevant."""
+        return self._call(t.Context, "context", query=query, budget=budget, vector=vector, touch=touch, **filters)
+
+    def find_to_forget(self, query: str, limit: int | None = None) -> t.SearchResult:
+        """What a request to forget `query` most likely means, to confirm before deleting."""
+        return self._call(t.SearchResult, "find_to_forget", query=query, limit=limit)
+
+    def tidy(self, limit: int | None = None) -> t.TidyReport:
+        """Pairs of near twins, of which one may be out of date. Nothing is changed."""
+        return self._call(t.TidyReport, "tidy", limit=limit)
+
+    def sweep(self, dry_run: bool = False, now: o.When | None = None, **scope: Unpack[o.Scope]) -> t.SweepReport:
+        """Archives what has expired or faded, and deletes what has been archived for the grace period."""
+        return self._call(t.SweepReport, "sweep", dry_run=dry_run, now=now, **scope)
+
+    def stats(self, *, project: str | None = None, all_projects: bool = False) -> t.Stats:
+        return self._call(t.Stats, "stats", project=project, all_projects=all_projects)
+
+    def export(
+        self, path: o.Path, *, format: Literal["json", "jsonl"] | None = None, **scope: Unpack[o.Scope]
+    ) -> t.ExportReport:
+        """Writes this project, with history, vectors and settings, in a form that `import_file` reads back."""
+        return self._call(t.ExportReport, "export", path=path, format=format, **scope)
+
+    def import_file(
+        self, path: o.Path, *, progress: o.OnProgress | None = None, **options: Unpack[o.ImportOptions]
+    ) -> t.Report:
+        """Adds the rows of a JSON, JSON Lines or CSV file. `map` names each field's column."""
+        return self._call(t.Report, "import_file", progress, path=path, **options)
+
+    def backup(self, path: o.Path) -> None:
+        """Copies the whole store to a new file, while others go on writing."""
+        self._call(object, "backup", path=path)
+
+    def model(self) -> t.ModelInfo:
+        return self._call(t.ModelInfo, "model")
+
+    def warm_up(self, *, progress: o.OnProgress | None = None) -> t.ModelInfo:
+        """Fetches and loads the model now, so that no later call waits for it."""
+        return self._call(t.ModelInfo, "warm_up", progress)
+
+    def set_model(self, name: str, *, progress: o.OnProgress | None = None) -> t.Reindexed:
+        """Changes the model and re-embeds every project. Search goes on meanwhile."""
+        return self._call(t.Reindexed, "set_model", progress, name=name)
+
+    def reindex(self, *, rebuild: bool = False, progress: o.OnProgress | None = None) -> t.Reindexed:
+        """Fills in missing vectors. `rebuild` also builds the search index anew."""
+        return self._call(t.Reindexed, "reindex", progress, rebuild=rebuild)
+
+    def embed(self, texts: Sequence[str]) -> builtins.list[builtins.list[float]]:
+        """The unit vector that the store's model gives each text."""
+        return self._call(list, "embed", texts=texts)
+
+    def config(self) -> builtins.list[t.Setting]:
+        """Every setting, with the value in force for this project."""
+        return self._call(list, "config")
+
+    def get_config(self, name: str) -> t.Setting:
+        return self._call(t.Setting, "get_config", name=name)
+
+    def set_config(self, name: str, value: object, *, for_project: bool = False) -> t.Setting:
+        """Sets a value for every project, or with `for_project` for this one."""
+        return self._call(t.Setting, "set_config", name=name, value=value, for_project=for_project)
+
+    def unset_config(self, name: str, *, for_project: bool = False) -> None:
+        self._call(object, "unset_config", name=name, for_project=for_project)
+
+    def projects(self) -> builtins.list[t.ProjectInfo]:
+        return self._call(list, "projects")
+
+    def alias_project(self, alias: str, project: str) -> None:
+        self._call(object, "alias_project", alias=alias, project=project)
+
+    def unalias_project(self, alias: str) -> None:
+        self._call(object, "unalias_project", alias=alias)
+
+    def merge_projects(self, source: str, into: str) -> int:
+        """Moves all of `source` into another project, and returns how many fragments it had."""
+        return self._call(int, "merge_projects", source=source, into=into)
+
+    def exclude_project(self, project: str) -> None:
+        """Gives a project, and all below its name, no context."""
+        self._call(object, "exclude_project", project=project)
+
+    def include_project(self, project: str) -> None:
+        self._call(object, "include_project", project=project)
+
+    def close(self) -> None:
+        """Closes the store, for its scoped handles too. On a scoped handle it leaves the store open."""
+        self._call(object, "close")
+
+    def __enter__(self) -> MemoryStore:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The other process has its own working directory, and must not make a new store if this one is gone.
+        options = {**self._options, "project": self.project, "model": None, "create": False}
+        return _reopen, (os.fspath(self.path), options)
+
+    def __repr__(self) -> str:
+        return f"MemoryStore({os.fspath(self.path)!r}, project={self.project!r})"
+
+
+def _reopen(path: str, options: o.OpenOptions) -> MemoryStore:
+    return MemoryStore(path, **options)

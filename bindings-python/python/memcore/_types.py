@@ -1,0 +1,275 @@
+"""Results. The native module fills each class from the core struct of the same name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
+from typing import Any, overload
+
+EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+MICROSECOND = timedelta(microseconds=1)
+
+
+@dataclass(frozen=True)
+class Warning:
+    """Something to know about a call that succeeded."""
+
+    code: str
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class FileRef:
+    path: str
+    start_line: int | None = None
+    end_line: int | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    surface: str
+    turn: str | None = None
+
+
+@dataclass(frozen=True)
+class Fragment:
+    """One remembered thing. Times are aware, in UTC."""
+
+    id: str
+    type: str
+    content: str
+    project: str
+    weight: float
+    pinned: bool
+    status: str
+    key: str | None
+    topic: str | None
+    tags: list[str]
+    metadata: dict[str, Any]
+    session: str | None
+    peer: str | None
+    source: Source
+    files: list[FileRef]
+    revision: int
+    created_at: datetime
+    stored_at: datetime
+    updated_at: datetime
+    last_used_at: datetime | None
+    use_count: int
+    expires_at: datetime | None
+    idle_since: datetime
+    archived_at: datetime | None
+    superseded_by: str | None
+
+    def __repr__(self) -> str:
+        content = self.content if len(self.content) <= 70 else self.content[:69] + "…"
+        key = "" if self.key is None else f", key={self.key!r}"
+        status = "" if self.status == "active" else f", status={self.status!r}"
+        return f"{type(self).__name__}(id={self.id!r}, type={self.type!r}, content={content!r}{key}{status})"
+
+
+@dataclass(frozen=True, repr=False)
+class Edited(Fragment):
+    """A fragment after an edit."""
+
+    warnings: list[Warning]
+
+
+@dataclass(frozen=True)
+class Added:
+    """`outcome` is `created`, `updated`, `duplicate` or `skipped`; a skipped write has no id."""
+
+    id: str | None
+    outcome: str
+    warnings: list[Warning]
+
+
+@dataclass(frozen=True)
+class ItemNote:
+    """An error or a warning about one item. `position` counts from 0, and `line` from 1."""
+
+    position: int
+    line: int | None
+    key: str | None
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a bulk load or an import did."""
+
+    created: int
+    updated: int
+    duplicate: int
+    skipped: int
+    failed: int
+    errors: list[ItemNote]
+    warnings: list[ItemNote]
+
+
+@dataclass(frozen=True)
+class Deleted:
+    """`purged` says whether the text is gone from every file; if not, `remaining_in` says what holds it."""
+
+    deleted: int
+    ids: list[str]
+    purged: bool
+    remaining_in: list[str]
+
+
+@dataclass(frozen=True)
+class Explain:
+    """What a score is made of."""
+
+    keyword: float | None
+    coverage: float | None
+    terms: list[str]
+    similarity: float | None
+    relevance: float
+    survival: float
+    rerank: float | None
+
+
+@dataclass(frozen=True)
+class Hit:
+    fragment: Fragment
+    score: float
+    explain: Explain
+
+    def __repr__(self) -> str:
+        return f"Hit(score={self.score:.3f}, fragment={self.fragment!r})"
+
+
+@dataclass(frozen=True)
+class SearchResult(Sequence[Hit]):
+    """The hits, best first, as a sequence. `warnings` says if recall ran on less than it should."""
+
+    hits: list[Hit]
+    warnings: list[Warning]
+
+    @overload
+    def __getitem__(self, index: int) -> Hit: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Hit]: ...
+    def __getitem__(self, index: int | slice) -> Hit | list[Hit]:
+        return self.hits[index]
+
+    def __iter__(self) -> Iterator[Hit]:
+        return iter(self.hits)
+
+    def __len__(self) -> int:
+        return len(self.hits)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a prompt should hold. `omitted` counts what the budget had no room for."""
+
+    text: str
+    fragments: list[Fragment]
+    omitted: int
+    warnings: list[Warning]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Swept:
+    id: str
+    reason: str
+    detail: str
+    survival: float
+    fragment: Fragment
+
+
+@dataclass(frozen=True)
+class SweepReport:
+    dry_run: bool
+    archived: list[Swept]
+    deleted: list[Swept]
+    remaining_in: list[str]
+
+
+@dataclass(frozen=True)
+class Twins:
+    newer: Fragment
+    older: Fragment
+    similarity: float
+
+
+@dataclass(frozen=True)
+class TidyReport:
+    pairs: list[Twins]
+    truncated: bool
+
+
+@dataclass(frozen=True)
+class Stats:
+    path: str
+    project: str | None
+    fragments: int
+    by_type: dict[str, int]
+    by_status: dict[str, int]
+    pinned: int
+    waiting: int
+    model: str
+    bytes: int
+    format: int
+    purge_pending: bool
+
+
+@dataclass(frozen=True)
+class ExportReport:
+    fragments: int
+    revisions: int
+    projects: list[str]
+    other_projects: int
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    name: str
+    width: int | None
+    ready: bool
+    runtime: str | None
+    waiting: int
+    changing_to: str | None
+
+
+@dataclass(frozen=True)
+class Reindexed:
+    model: str
+    embedded: int
+    waiting: int
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    value: Any
+    origin: str
+    help: str
+
+
+@dataclass(frozen=True)
+class ProjectInfo:
+    name: str
+    fragments: int
+    last_write: datetime | None
+    aliases: list[str]
+    excluded: bool
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a long call has come. `stage` is `download`, `write`, `embed` or `read`."""
+
+    stage: str
+    done: int
+    total: int | None

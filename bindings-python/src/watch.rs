@@ -1,0 +1,88 @@
+//! Lets Ctrl-C, a cancelled task or a failing progress callback stop a call that runs without the GIL.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use memcore::MemoryStore;
+use pyo3::prelude::*;
+
+use crate::{raise, to_python};
+
+/// Looking for signals takes the GIL, so it is done no more often than this.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Set by the asyncio twin when its task is cancelled.
+#[pyclass(frozen, module = "memcore._native")]
+#[derive(Default)]
+pub struct Cancel(pub Arc<AtomicBool>);
+
+#[pymethods]
+impl Cancel {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn set(&self) {
+        self.0.store(true, Ordering::SeqCst);
+    }
+}
+
+/// What one call shares with its callbacks.
+#[derive(Clone)]
+pub struct Watch(Arc<Mutex<State>>);
+
+struct State {
+    raised: Option<PyErr>,
+    last_look: Instant,
+}
+
+impl Watch {
+    /// A handle on `store` that this watch can interrupt.
+    pub fn over(
+        store: &MemoryStore,
+        cancel: Option<Arc<AtomicBool>>,
+        progress: Option<Py<PyAny>>,
+    ) -> (Self, MemoryStore) {
+        let watch = Self(Arc::new(Mutex::new(State { raised: None, last_look: Instant::now() })));
+        let (for_signals, for_progress) = (watch.clone(), watch.clone());
+        let store = store.with_interrupt(move || {
+            cancel.as_ref().is_some_and(|cancel| cancel.load(Ordering::SeqCst)) || for_signals.has_raised()
+        });
+        let Some(callback) = progress else { return (watch, store) };
+        (
+            watch,
+            store.with_progress(move |progress| {
+                for_progress.in_python(|py| callback.call1(py, (to_python::convert(py, &progress)?,)).map(drop))
+            }),
+        )
+    }
+
+    /// Runs `work` without the GIL. An exception raised meanwhile takes the place of its result.
+    pub fn run<T: Send>(&self, py: Python<'_>, work: impl FnOnce() -> memcore::Result<T> + Send) -> PyResult<T> {
+        let result = py.detach(|| memcore::call::contained(work));
+        match self.state().raised.take() {
+            Some(raised) => Err(raised),
+            None => result.map_err(|error| raise(py, &error)),
+        }
+    }
+
+    fn state(&self) -> std::sync::MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn has_raised(&self) -> bool {
+        if self.state().last_look.elapsed() >= SIGNAL_INTERVAL {
+            self.in_python(|py| py.check_signals());
+            self.state().last_look = Instant::now();
+        }
+        self.state().raised.is_some()
+    }
+
+    fn in_python(&self, work: impl FnOnce(Python<'_>) -> PyResult<()>) {
+        if let Some(Err(raised)) = Python::try_attach(work) {
+            self.state().raised.get_or_insert(raised);
+        }
+    }
+}

@@ -1,0 +1,47 @@
+import Foundation
+import Memcore
+import XCTest
+
+final class StoreTests: XCTestCase {
+    private func fresh() async throws -> MemoryStore {
+        try await MemoryStore.open("\(scratchFolder(self))/store.db", OpenOptions(project: "test", model: "none"))
+    }
+
+    func testErrorsAreEnumCasesAndNaNIsRefused() async throws {
+        let store = try await fresh()
+        do {
+            try await store.add(NewFragment("text", weight: .nan))
+            XCTFail("NaN was stored")
+        } catch MemcoreError.invalidInput(let message) {
+            XCTAssert(message.contains("weight"))
+        }
+        let report = try await store.addMany([NewFragment("bad", key: "k", weight: .nan), NewFragment("good")])
+        XCTAssertEqual(report.errors.map(\.key), ["k"])
+        XCTAssertEqual(report.created, 1)
+        XCTAssertEqual(try projectID("git@github.com:acme/app.git"), "github.com/acme/app")
+    }
+
+    func testAnAsyncSequenceIsLoadedAndListedAcrossPages() async throws {
+        let store = try await fresh().scoped("other")
+        let notes = AsyncStream<NewFragment> { stream in
+            (0..<600).forEach { stream.yield(NewFragment("note \($0)")) }
+            stream.finish()
+        }
+        let report = try await store.addMany(notes)
+        let listed = try await store.list(order: .oldest).all()
+        XCTAssertEqual(report.created, 600)
+        XCTAssertEqual(listed.map(\.content), (0..<600).map { "note \($0)" })
+        XCTAssertEqual(listed[0].source.surface, "swift")
+    }
+
+    func testCancellingATaskStopsAnEndlessLoad() async throws {
+        let (store, started) = (try await fresh(), expectation(description: "progress"))
+        started.assertForOverFulfill = false
+        let loading = Task { try await store.addMany((0...).lazy.map { NewFragment("note \($0)") }, progress: { _ in started.fulfill() }) }
+        await fulfillment(of: [started], timeout: 120)
+        loading.cancel()
+        guard case .failure(is CancellationError) = await loading.result else { return XCTFail("the load was not cancelled") }
+        let stats = try await store.stats()
+        XCTAssertGreaterThan(stats.fragments, 0)
+    }
+}

@@ -1,0 +1,137 @@
+//! The table of operations.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::Request;
+use crate::*;
+
+macro_rules! replies {
+    ($($variant:ident($type:ty)),* $(,)?) => {
+        /// An operation's result. It serialises as that result itself.
+        #[derive(Debug, Serialize)]
+        #[serde(untagged)]
+        #[non_exhaustive]
+        pub enum Reply { $($variant($type)),* }
+
+        $(impl From<$type> for Reply {
+            fn from(result: $type) -> Self {
+                Self::$variant(result)
+            }
+        })*
+    };
+}
+
+replies! {
+    Nothing(()), Count(u64), Added(Added), Fragment(Fragment), Fragments(Vec<Fragment>), Edited(Edited),
+    Deleted(Deleted), Found(SearchResult), Context(Context), Twins(TidyReport), Swept(SweepReport), Stats(Stats),
+    Exported(ExportReport), Report(Report), Model(ModelInfo), Reindexed(Reindexed), Vectors(Vec<Vec<f32>>),
+    Setting(Setting), Settings(Vec<Setting>), Projects(Vec<ProjectInfo>),
+}
+
+const TARGET: [&str; 4] = ["id", "key", "projects", "all_projects"];
+const CLEARABLE: [&str; 4] = ["topic", "session", "peer", "expires_at"];
+
+/// Runs the [`MemoryStore`] method of this name. Listing and bulk loading are [`Pages`](super::Pages) and [`Feed`](super::Feed).
+pub fn run(store: &MemoryStore, operation: &str, mut request: Request) -> Result<Reply> {
+    Ok(match operation {
+        "add" => store.add(request.new_fragment()?)?.into(),
+        "update" => {
+            let (target, vector) = (request.split_off(&TARGET).read::<Target>()?, request.take_vector()?);
+            store.update(target, Edit { vector, ..request.read_keeping_nulls(&CLEARABLE)? })?.into()
+        }
+        "search" => {
+            let own = request.split_off(&["query", "limit", "mode", "min_similarity", "touch", "rerank"]);
+            store.search(Search { vector: request.take_vector()?, filter: request.read()?, ..own.read()? })?.into()
+        }
+        "context" => {
+            let own = request.split_off(&["query", "budget", "touch"]);
+            store
+                .context(ContextRequest { vector: request.take_vector()?, filter: request.read()?, ..own.read()? })?
+                .into()
+        }
+        "delete_where" => {
+            let dry_run = request.flag("dry_run")?;
+            store.delete_where(&request.read()?, dry_run)?.into()
+        }
+        "import_file" => store.import_file(request.need::<PathBuf>("path")?, &request.read()?)?.into(),
+        "alias_project" => {
+            store.alias_project(&request.need::<String>("alias")?, &last::<String>(request, "project")?)?.into()
+        }
+        "exclude_project" => store.exclude_project(&last::<String>(request, "project")?)?.into(),
+        "include_project" => store.include_project(&last::<String>(request, "project")?)?.into(),
+        // For all the others, `project` does what `scoped` does.
+        _ => match request.take::<String>("project")? {
+            Some(project) => run_in_project(&store.scoped(&project)?, operation, request)?,
+            None => run_in_project(store, operation, request)?,
+        },
+    })
+}
+
+fn run_in_project(store: &MemoryStore, operation: &str, mut request: Request) -> Result<Reply> {
+    Ok(match operation {
+        "get" => match request.take("touch")? {
+            Some(false) => store.peek(request.read::<Target>()?)?.into(),
+            _ => store.get(request.read::<Target>()?)?.into(),
+        },
+        "history" => store.history(request.read::<Target>()?)?.into(),
+        "pin" => store.pin(request.read::<Target>()?)?.into(),
+        "unpin" => store.unpin(request.read::<Target>()?)?.into(),
+        "confirm" => store.confirm(request.read::<Target>()?)?.into(),
+        "restore" => store.restore(request.read::<Target>()?)?.into(),
+        "done" => store.done(request.read::<Target>()?)?.into(),
+        "delete" => store.delete(request.read::<Target>()?)?.into(),
+        "mark_used" => store.mark_used(&last::<Vec<String>>(request, "ids")?)?.into(),
+        "wipe" => request.end().and_then(|()| store.wipe())?.into(),
+        "find_to_forget" => {
+            store.find_to_forget(&request.need::<String>("query")?, last_if_given(request, "limit")?)?.into()
+        }
+        "tidy" => store.tidy(last_if_given(request, "limit")?)?.into(),
+        "sweep" => store.sweep(request.read()?)?.into(),
+        "stats" => store.stats(last_flag(request, "all_projects")?)?.into(),
+        "export" => store.export(request.need::<PathBuf>("path")?, &request.read()?)?.into(),
+        "backup" => store.backup(last::<PathBuf>(request, "path")?)?.into(),
+        "model" => request.end().and_then(|()| store.model())?.into(),
+        "warm_up" => request.end().and_then(|()| store.warm_up())?.into(),
+        "set_model" => store.set_model(&last::<String>(request, "name")?)?.into(),
+        "reindex" => {
+            if last_flag(request, "rebuild")? {
+                store.rebuild_index()?;
+            }
+            store.reindex()?.into()
+        }
+        "embed" => store.embed(&last::<Vec<String>>(request, "texts")?)?.into(),
+        "config" => request.end().and_then(|()| store.config())?.into(),
+        "get_config" => store.get_config(&last::<String>(request, "name")?)?.into(),
+        "set_config" => {
+            let value = request.take::<serde_json::Value>("value")?.unwrap_or_default();
+            store.set_config(&request.need::<String>("name")?, value, last_flag(request, "for_project")?)?.into()
+        }
+        "unset_config" => {
+            store.unset_config(&request.need::<String>("name")?, last_flag(request, "for_project")?)?.into()
+        }
+        "projects" => request.end().and_then(|()| store.projects())?.into(),
+        "unalias_project" => store.unalias_project(&last::<String>(request, "alias")?)?.into(),
+        "merge_projects" => {
+            store.merge_projects(&request.need::<String>("source")?, &last::<String>(request, "into")?)?.into()
+        }
+        "close" => request.end().map(|()| store.close())?.into(),
+        _ => return Err(Error::invalid(format!("there is no operation {}", error::quoted(operation)))),
+    })
+}
+
+/// A call's last argument. Any other that is left is refused.
+fn last<T: serde::de::DeserializeOwned>(mut request: Request, name: &str) -> Result<T> {
+    let value = request.need(name)?;
+    request.end().map(|()| value)
+}
+
+fn last_if_given<T: serde::de::DeserializeOwned>(mut request: Request, name: &str) -> Result<Option<T>> {
+    let value = request.take(name)?;
+    request.end().map(|()| value)
+}
+
+fn last_flag(request: Request, name: &str) -> Result<bool> {
+    Ok(last_if_given(request, name)?.unwrap_or(false))
+}
