@@ -39,7 +39,9 @@ def measures(keys: list[Any], gold: set[str]) -> dict[str, float]:
     return {**recalls, "hit@1": rank == 1, "hit@5": rank <= 5, "mrr": 1 / rank}
 
 
-def evaluate(stores: list[tuple[memcore.MemoryStore, Corpus]], options: dict[str, Any], most: Any = None) -> dict[str, float]:
+def evaluate(
+    stores: list[tuple[memcore.MemoryStore, Corpus]], options: dict[str, Any], most: Any = None
+) -> dict[str, float]:
     rows, start = [], time.perf_counter()
     for store, corpus in stores:
         for query, gold in corpus.questions[:most]:

@@ -39,7 +39,9 @@ def from_new_process(command: list[Any], runs: int) -> dict[str, float]:
 
 def queries(system: Any, workload: Workload, most: Any = None) -> dict[str, Any]:
     vectors, texts = workload.query_vectors[:most], workload.query_texts[:most]
-    figures: dict[str, Any] = {"recall": recall([system.nearest(vector) for vector in vectors], workload.exact()[:most])}
+    figures: dict[str, Any] = {
+        "recall": recall([system.nearest(vector) for vector in vectors], workload.exact()[:most])
+    }
     figures["vector_ms"] = latency(system.nearest, vectors)
     if hasattr(system, "hybrid"):
         latency(lambda pair: system.hybrid(*pair), zip(texts[:20], vectors))

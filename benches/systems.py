@@ -38,7 +38,10 @@ class Memcore:
 
     def load(self, batches: Iterable[Batch]) -> None:
         rows = (row for batch in batches for row in zip(*batch))
-        items = ({"key": key, "content": text, "vector": vector, "peer": "rare" if int(key) % 1000 == 0 else None} for key, text, vector in rows)
+        items = (
+            {"key": key, "content": text, "vector": vector, "peer": "rare" if int(key) % 1000 == 0 else None}
+            for key, text, vector in rows
+        )
         if self.store.add_many(items).failed:
             raise SystemExit("memcore refused some rows")
 
@@ -46,7 +49,9 @@ class Memcore:
         self.store.add(batch[1][0], key=batch[0][0], vector=batch[2][0])
 
     def nearest(self, vector: Any, **filters: Any) -> list[str]:
-        return [str(hit.fragment.key) for hit in self.store.search(vector=vector, limit=10, min_similarity=-1, **filters)]
+        return [
+            str(hit.fragment.key) for hit in self.store.search(vector=vector, limit=10, min_similarity=-1, **filters)
+        ]
 
     def hybrid(self, text: str, vector: Any) -> object:
         return self.store.search(text, 10, vector=vector)
@@ -57,7 +62,9 @@ class Chroma:
         import chromadb
 
         client = chromadb.PersistentClient(str(folder))
-        self.collection = client.get_or_create_collection("bench", metadata={"hnsw:space": "cosine"}, embedding_function=None)
+        self.collection = client.get_or_create_collection(
+            "bench", metadata={"hnsw:space": "cosine"}, embedding_function=None
+        )
 
     def load(self, batches: Iterable[Batch]) -> None:
         for batch in batches:
@@ -126,7 +133,9 @@ class SqliteVec:
     def write(self, batch: Batch) -> None:
         with self.sql:
             self.sql.executemany("insert into texts (rowid, text) values (?, ?)", zip(map(int, batch[0]), batch[1]))
-            self.sql.executemany("insert into vectors (rowid, vector) values (?, ?)", zip(map(int, batch[0]), map(bytes, batch[2])))
+            self.sql.executemany(
+                "insert into vectors (rowid, vector) values (?, ?)", zip(map(int, batch[0]), map(bytes, batch[2]))
+            )
 
     def nearest(self, vector: Any) -> list[str]:
         from array import array

@@ -12,8 +12,8 @@ from typing import Any
 from common import HERE
 
 PARAGRAPHS = 150
-# Up to closing punctuation; a Latin full stop ends a sentence only before white space.
-SENTENCE = re.compile(r"\S.*?(?:[。！？]+[”」』）]*|[.!?]+[\"”')]*(?=\s)|$)", re.DOTALL)
+# Up to closing punctuation; a Latin full stop ends a sentence only before white space, and not after an initial.
+SENTENCE = re.compile(r"\S.*?(?:[。！？]+[”」』）]*|(?<!\b[A-Z])[.!?]+[\"”')]*(?=\s)|$)", re.DOTALL)
 
 
 @dataclass
@@ -55,7 +55,10 @@ def paragraphs(data: Any) -> list[Any]:
         {
             "context": item["context_text"],
             "qas": [
-                {"question": qa["query_text"], "answers": [{"answer_start": item["context_text"].find(str(qa["answers"][0]))}]}
+                {
+                    "question": qa["query_text"],
+                    "answers": [{"answer_start": item["context_text"].find(str(qa["answers"][0]))}],
+                }
                 for qa in item["qas"]
             ],
         }
@@ -111,7 +114,9 @@ def hadoop(folder: Path) -> Iterator[Corpus]:
 def notes(project: str, kind: str) -> Iterator[Corpus]:
     for found in (each for each in read_json(HERE / "data", "notes.json")["projects"] if each["name"] == project):
         fragments = [{name: note[name] for name in ["key", "type", "content"]} for note in found["notes"]]
-        yield Corpus(fragments, [(asked["query"], set(asked["gold"])) for asked in found["questions"] if asked["kind"] == kind])
+        yield Corpus(
+            fragments, [(asked["query"], set(asked["gold"])) for asked in found["questions"] if asked["kind"] == kind]
+        )
 
 
 def all_tasks(folder: Path) -> dict[str, list[Corpus]]:

@@ -30,7 +30,10 @@ class Workload:
     def batch(self, first: int, count: int) -> tuple[list[str], list[str], Floats]:
         """Keys, texts and vectors, the same for the same arguments."""
         rng = np.random.default_rng(first + 1)
-        texts = [". ".join(self.titles[index] for index in three) for three in rng.integers(len(self.titles), size=(count, 3))]
+        texts = [
+            ". ".join(self.titles[index] for index in three)
+            for three in rng.integers(len(self.titles), size=(count, 3))
+        ]
         return [str(key) for key in range(first, first + count)], texts, self.vectors(rng, count)
 
     def batches(self) -> Iterator[tuple[list[str], list[str], Floats]]:

@@ -215,6 +215,7 @@ export interface Explain {
   terms: string[];
   similarity: number | null;
   relevance: number;
+  boost: number;
   survival: number;
   rerank: number | null;
 }

@@ -16,7 +16,9 @@ assert FILES
 
 def plain(value):
     if dataclasses.is_dataclass(value):
-        assert {field.name for field in dataclasses.fields(value)} == set(vars(value)), "the class has drifted from core"
+        assert {field.name for field in dataclasses.fields(value)} == set(vars(value)), (
+            "the class has drifted from core"
+        )
         return plain(vars(value))
     if isinstance(value, datetime):
         return value.isoformat().replace("+00:00", "Z")

@@ -124,6 +124,7 @@ pub fn explanation(explain: &Explain) -> String {
         ("similarity", explain.similarity),
         ("keyword", explain.keyword),
         ("coverage", explain.coverage),
+        ("boost", (explain.boost > 0.0).then_some(explain.boost)),
         ("survival", Some(explain.survival)),
         ("rerank", explain.rerank),
     ];

@@ -89,7 +89,7 @@ impl Fragment {
         let mut metadata = Value::Object(self.metadata.clone());
         metadata.sort_all_objects();
         let metadata = metadata.to_string();
-        let content = normalise(&self.content);
+        let content = normalise(&self.content, self.kind == "code");
         let mut hasher = blake3::Hasher::new();
         let (peer, topic) = (self.peer.as_deref().unwrap_or(""), self.topic.as_deref().unwrap_or(""));
         for part in [peer, &self.kind, topic, &metadata, &content] {
@@ -106,9 +106,16 @@ impl Fragment {
     }
 }
 
-/// Composed characters and single spaces. Case is kept, because it matters in code.
-fn normalise(content: &str) -> String {
-    let spaced = content.split_whitespace().collect::<Vec<_>>().join(" ");
+/// Composed characters and single spaces. Case is kept, and in code so are lines and their indentation.
+fn normalise(content: &str, is_code: bool) -> String {
+    let squeezed = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let indented = |line: &str| format!("{}{}", &line[..line.len() - line.trim_start().len()], squeezed(line));
+    let spaced = match is_code {
+        true => {
+            content.trim().lines().filter(|line| !line.trim().is_empty()).map(indented).collect::<Vec<_>>().join("\n")
+        }
+        false => squeezed(content),
+    };
     if spaced.is_ascii() { spaced } else { spaced.nfc().collect() }
 }
 

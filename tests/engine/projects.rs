@@ -137,3 +137,18 @@ fn an_edit_moves_a_fragment_and_an_exclusion_covers_what_lies_below() {
     store.include_project("github.com/client").unwrap();
     assert_eq!(client.context("moving").unwrap().fragments.len(), 1);
 }
+
+#[test]
+fn another_repository_at_an_old_path_inherits_nothing_and_a_local_clone_shares_all() {
+    let scratch = Scratch::new("none");
+    let folder = repository(&scratch, "work");
+    add(&open_in(&scratch, &folder), "a note of the first client");
+    std::fs::remove_dir_all(&folder).unwrap();
+    // File times tick more coarsely than the clock.
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    git(&repository(&scratch, "work"), &["remote", "add", "origin", "https://github.com/second/app"]);
+    assert_eq!(listed(&open_in(&scratch, &folder), Filter::new()), NONE);
+
+    git(scratch.folder.path(), &["clone", "work", "copy"]);
+    assert_eq!(open_in(&scratch, &scratch.folder.path().join("copy")).project(), Some("github.com/second/app"));
+}

@@ -229,3 +229,32 @@ fn of_near_twins_the_newer_comes_first_and_tidy_lists_them() {
         [["timeout is 60 s", "timeout is 30 s"]]
     );
 }
+
+#[test]
+fn a_named_date_a_named_peer_and_a_good_neighbour_reorder_hits_and_make_none() {
+    let (_scratch, store) = fresh("none");
+    add(&store, NewFragment::new("deploy plan alpha").created_at("6d"));
+    add(&store, NewFragment::new("deploy plan beta").peer("Ada").created_at("60d"));
+    add(&store, NewFragment::new("lunch is at noon").session("s").created_at("6d"));
+    add(&store, NewFragment::new("which rollback window suits the deploy plan").session("s").created_at("90d"));
+    add(&store, NewFragment::new("deploy plan gamma").session("s").created_at("89d"));
+    add(&store, "deploy plan delta");
+    assert_eq!(found(&store, "deploy plan")[0], "deploy plan delta");
+    for query in ["deploy plan from last week", "上周 deploy plan", "지난주 deploy plan"] {
+        assert_eq!(
+            found(&store, Search::new(query).limit(9).filter(Filter::new().until("1d")))[0],
+            "deploy plan alpha"
+        );
+        assert!(!found(&store, Search::new(query).limit(9)).contains(&"lunch is at noon".to_owned()));
+    }
+    add(&store, "Ada reviews on Fridays");
+    add(&store, "Ada likes tea");
+    let plans = |query: &str| {
+        found(&store, Search::new(query).limit(9))
+            .into_iter()
+            .filter(|text| text.starts_with("deploy"))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(plans("Ada's deploy plan")[0], "deploy plan beta");
+    assert_eq!(plans("deploy plan window")[0], "deploy plan gamma");
+}

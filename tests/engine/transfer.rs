@@ -164,3 +164,47 @@ fn a_line_past_the_limit_is_refused_by_name() {
         assert!(matches!(failures(&report)[..], [(2, message)] if message.contains("64 MiB")), "{report:?}");
     }
 }
+
+#[test]
+fn an_export_s_settings_do_not_reach_the_projects_that_were_there() {
+    let ((_from, source), (_to, target)) = (fresh("none"), fresh("none"));
+    add(&source, "text");
+    source.set_config("forget.capacity", 1, false).unwrap();
+    add(&target, NewFragment::new("text").project("other"));
+    target.import(export(&source, Export::new()).as_bytes(), &Import::new()).unwrap();
+    let capacities = [target.clone(), target.scoped("other").unwrap()]
+        .map(|store| store.get_config("forget.capacity").unwrap().value);
+    assert_eq!(capacities, [json!(1), json!(null)]);
+}
+
+#[test]
+fn a_later_export_brings_its_revisions_an_earlier_one_undoes_none_and_a_cut_one_is_named() {
+    let ((_from, source), (_to, target)) = (fresh("none"), fresh("none"));
+    let id = add(&source, "v1");
+    let earlier = export(&source, Export::new());
+    ["v2", "v3"].iter().for_each(|text| drop(source.update(&id, Edit::new().content(*text)).unwrap()));
+    let later = export(&source, Export::new());
+    for (file, options) in [
+        (&earlier, Import::new()),
+        (&later, Import::new()),
+        (&earlier, Import::new().on_conflict(memcore::OnConflict::Update)),
+    ] {
+        assert_eq!(target.import(file.as_bytes(), &options).unwrap().errors, []);
+    }
+    assert_eq!(target.history(&id).unwrap(), source.history(&id).unwrap());
+    let cut = later.trim_end().rsplit_once('\n').unwrap().0;
+    assert!(target.import(cut.as_bytes(), &Import::new()).unwrap().errors[0].message.contains("cut short"));
+}
+
+#[test]
+fn what_a_lenient_reader_would_mangle_is_refused() {
+    let (report, rows) = import("key,content\n1,\"a 5 inch\n2,second\n3,\"third\"\n4,fine\n", Import::new());
+    assert!(matches!(failures(&report)[..], [(2, message)] if message.contains("ends on line 4")), "{report:?}");
+    assert_eq!(rows[0][1], "fine");
+    assert_eq!(import(r#"{"content": "a", "key": 12345678901234567890123}"#, Import::new()).0.failed, 1);
+
+    let (_scratch, store) = fresh("none");
+    assert_eq!(code(store.import(&b"Name,Category\nTypo,Content\nSlow,DB\n"[..], &Import::new())), "invalid_input");
+    store.import(&br#"{"content": "ticket", "project": "HADOOP"}"#[..], &Import::new().project("test")).unwrap();
+    assert_eq!(listed(&store, Filter::new()), ["ticket"]);
+}

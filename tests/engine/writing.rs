@@ -213,3 +213,35 @@ fn new_folders_and_files_are_private() {
     assert_eq!(mode(&folder), 0o700);
     assert_eq!(files_in(&folder).iter().map(|file| mode(file)).collect::<Vec<_>>(), [0o600; 3]);
 }
+
+#[test]
+fn neither_a_guess_nor_loaded_history_retires_the_current_fragment() {
+    let (_scratch, store) = fresh("none");
+    let current = add(&store, NewFragment::new("postgres").topic("db"));
+    assert_eq!(
+        code(store.add(NewFragment::new("guess").status(Status::Candidate).supersedes(&current))),
+        "invalid_input"
+    );
+    let report = store.add_many([NewFragment::new("mysql").topic("db").created_at("2015-01-01")]).unwrap();
+    assert_eq!(
+        (report.warnings[0].code.as_str(), listed(&store, Filter::new())),
+        ("stored_as_history", vec!["postgres".to_owned()])
+    );
+}
+
+#[test]
+fn a_value_that_a_repeated_add_does_not_take_is_named() {
+    let (_scratch, store) = fresh("none");
+    for new in [NewFragment::new("text"), NewFragment::new("text").key("k")] {
+        assert_eq!([store.add(new.clone()).unwrap().warnings, store.add(new.clone()).unwrap().warnings], [[], []]);
+        assert!(store.add(new.pinned(true)).unwrap().warnings[0].message.contains("keeps its pin"));
+    }
+}
+
+#[test]
+fn indentation_tells_code_apart() {
+    let (_scratch, store) = fresh("none");
+    let outcomes = ["if x:\n  a()\n  b()", "if x:\n  a()\nb()", "if x: \r\n  a()\r\n\r\nb()\n"]
+        .map(|code| store.add(NewFragment::new(code).kind("code")).unwrap().outcome);
+    assert_eq!(outcomes, [Outcome::Created, Outcome::Created, Outcome::Duplicate]);
+}

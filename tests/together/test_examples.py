@@ -29,7 +29,11 @@ def test_each_quick_start_finds_its_decision_and_they_share_it(tmp_path, node_ex
 
 
 def test_the_readme_quotes_only_code_that_runs():
-    sources = [file for pattern in ["rust/*", "python/*.py", "node/*.mjs", "swift/Sources/*/*"] for file in EXAMPLES.glob(pattern)]
+    sources = [
+        file
+        for pattern in ["rust/*", "python/*.py", "node/*.mjs", "swift/Sources/*/*"]
+        for file in EXAMPLES.glob(pattern)
+    ]
     snippets = re.findall(r"```(?:rust|python|js|swift)\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     assert len(snippets) == 4
     for snippet in snippets:

@@ -131,6 +131,7 @@ class Explain:
     terms: list[str]
     similarity: float | None
     relevance: float
+    boost: float
     survival: float
     rerank: float | None
 

@@ -83,6 +83,7 @@ public struct Explain: Codable, Equatable, Sendable {
     public let terms: [String]
     public let similarity: Double?
     public let relevance: Double
+    public let boost: Double
     public let survival: Double
     public let rerank: Double?
 }

@@ -91,6 +91,9 @@ impl Import {
             let (field, column) = pair
                 .split_once('=')
                 .ok_or_else(|| invalid("--map takes FIELD=COLUMN, such as --map content=Summary"))?;
+            if options.map.contains_key(field) {
+                return Err(invalid(format!("--map names {field} twice; a field is read from one column")));
+            }
             options = options.map(field, column);
         }
         (options.kind, options.on_conflict, options.project) =

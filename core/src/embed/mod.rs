@@ -31,7 +31,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 pub(crate) use self::model::Model;
-pub(crate) use self::spec::{ModelRecord, ModelSpec, RERANKER};
+pub(crate) use self::spec::{Calibration, ModelRecord, ModelSpec, RERANKER};
 use crate::settings::catalog;
 use crate::settings::machine::MachineSettings;
 use crate::{Result, paths};

@@ -15,6 +15,8 @@ use crate::{Error, Result, limits};
 
 /// Tokens in one run: enough to keep the cores busy, few enough to stay in their caches.
 const BATCH_TOKENS: usize = 512;
+/// With this much work, a batch on each core is faster than each batch on all cores.
+const LEAST_BATCHES_PER_LANE: usize = 4;
 /// Chunks share this many tokens, so that no phrase falls between two.
 const OVERLAP: usize = 12;
 /// A text that needs one vector is read up to this many chunks.
@@ -179,27 +181,47 @@ impl Model {
     fn run(&self, sequences: &[Sequence], watch: &Watch) -> Result<Vec<Vec<f32>>> {
         let mut order: Vec<usize> = (0..sequences.len()).collect();
         order.sort_by_key(|index| sequences[*index].ids.len());
-        let mut results = vec![Vec::new(); sequences.len()];
-        for group in order.chunk_by(|a, b| sequences[*a].ids.len() == sequences[*b].ids.len()) {
-            let tokens = sequences[group[0]].ids.len();
-            for members in group.chunks((BATCH_TOKENS / tokens.max(1)).max(1)) {
-                watch.check()?;
-                let pooled = contained(|| self.run_batch(members.iter().map(|index| &sequences[*index]).collect()))?;
-                members.iter().zip(pooled).for_each(|(index, vector)| results[*index] = vector);
+        let length = |index: &usize| sequences[*index].ids.len();
+        let groups = order.chunk_by(|a, b| length(a) == length(b));
+        let batches: Vec<&[usize]> =
+            groups.flat_map(|group| group.chunks((BATCH_TOKENS / length(&group[0]).max(1)).max(1))).collect();
+        let lanes = if batches.len() >= LEAST_BATCHES_PER_LANE * runtime::threads() { runtime::threads() } else { 1 };
+        let (queue, results) = (Mutex::new(batches), Mutex::new(vec![Vec::new(); sequences.len()]));
+        // Longest first, so that the lanes end together. After a failure the others find the queue empty.
+        let work = |lane: usize, watch: &Watch| {
+            for members in std::iter::from_fn(|| lock(&queue).pop()) {
+                let batch = members.iter().map(|index| &sequences[*index]).collect();
+                let pooled =
+                    watch.check().and_then(|()| contained(|| self.run_batch(batch, (lanes > 1).then_some(lane))));
+                let pooled = pooled.inspect_err(|_| lock(&queue).clear())?;
+                members.iter().zip(pooled).for_each(|(index, vector)| lock(&results)[*index] = vector);
             }
-        }
-        Ok(results)
+            Ok(())
+        };
+        std::thread::scope(|threads| {
+            let spawn =
+                |lane| std::thread::Builder::new().spawn_scoped(threads, move || work(lane, &Watch::default())).ok();
+            let helpers: Vec<_> = (1..lanes).filter_map(spawn).collect();
+            // The host is asked about interruption on the calling thread alone.
+            let own: Result<()> = work(0, watch);
+            helpers
+                .into_iter()
+                .map(|helper| helper.join().unwrap_or_else(|_| Err(Error::internal("a lane panicked"))))
+                .fold(own, Result::and)
+        })?;
+        Ok(std::mem::take(&mut lock(&results)))
     }
 
-    fn run_batch(&self, sequences: Vec<&Sequence>) -> Outcome<Vec<Vec<f32>>> {
+    fn run_batch(&self, sequences: Vec<&Sequence>, lane: Option<usize>) -> Outcome<Vec<Vec<f32>>> {
         let (texts, tokens) = (sequences.len(), sequences[0].ids.len());
         let ids = sequences.iter().flat_map(|sequence| sequence.ids.iter().copied()).collect();
         let segments = sequences
             .iter()
             .flat_map(|sequence| (0..tokens).map(|index| u32::from(index >= sequence.second_from)))
             .collect();
-        let output =
-            self.runtime.run(&Batch { texts, tokens, ids, segments, first_position: self.manifest.first_position })?;
+        let output = self
+            .runtime
+            .run(&Batch { texts, tokens, ids, segments, first_position: self.manifest.first_position }, lane)?;
         if output.shape.first() != Some(&texts)
             || output.numbers.is_empty()
             || !output.numbers.iter().all(|number| number.is_finite())

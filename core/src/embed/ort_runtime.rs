@@ -24,7 +24,13 @@ const SYSTEM_FOLDERS: [&str; 6] = [
 /// Without this, ONNX Runtime stores a device id and starts an uploader before its API can turn telemetry off.
 const NO_TELEMETRY: &str = "ORT_DISABLE_TELEMETRY";
 
-pub struct Ort(Mutex<Session>);
+pub struct Ort {
+    runtime: ort::environment::Environment,
+    graph: PathBuf,
+    is_export: bool,
+    /// The session for all cores, then one for each lane, made when first used.
+    sessions: Vec<Mutex<Option<Session>>>,
+}
 
 /// Never the working directory: a repository must not be able to supply code.
 fn find_library(environment: &Environment) -> Option<PathBuf> {
@@ -57,18 +63,24 @@ fn shared_runtime(environment: &Environment) -> Outcome<ort::environment::Enviro
 
 impl Ort {
     pub fn load(graph: &Path, is_export: bool, environment: &Environment) -> Outcome<Self> {
-        let runtime = shared_runtime(environment)?;
-        let level = if is_export { GraphOptimizationLevel::Level3 } else { GraphOptimizationLevel::Disable };
+        let sessions = (0..=threads()).map(|_| Mutex::default()).collect();
+        let loaded = Self { runtime: shared_runtime(environment)?, graph: graph.to_owned(), is_export, sessions };
+        *lock(&loaded.sessions[0]) = Some(loaded.open_session(threads())?);
+        Ok(loaded)
+    }
+
+    fn open_session(&self, threads: usize) -> Outcome<Session> {
+        let Self { runtime, graph, is_export, .. } = self;
+        let level = if *is_export { GraphOptimizationLevel::Level3 } else { GraphOptimizationLevel::Disable };
         // The builder's errors hold the builder, which cannot cross threads.
         let describe = |error: ort::Error<_>| error.to_string();
-        let mut builder = Session::builder(&runtime)?.with_optimization_level(level).map_err(describe)?;
-        builder = builder.with_intra_threads(threads()).map_err(describe)?;
+        let mut builder = Session::builder(runtime)?.with_optimization_level(level).map_err(describe)?;
+        builder = builder.with_intra_threads(threads).map_err(describe)?;
         // Spinning threads take the cores from the other processes that share the store.
         builder = builder.with_intra_op_spinning(false).map_err(describe)?;
         // Packing would copy the mapped weights into each process.
-        builder = builder.with_prepacking(is_export).map_err(describe)?;
-        let session = builder.with_memory_pattern(false).map_err(describe)?.commit_from_file(graph)?;
-        Ok(Self(Mutex::new(session)))
+        builder = builder.with_prepacking(*is_export).map_err(describe)?;
+        Ok(builder.with_memory_pattern(false).map_err(describe)?.commit_from_file(graph)?)
     }
 }
 
@@ -77,8 +89,12 @@ impl Runtime for Ort {
         Engine::Ort
     }
 
-    fn run(&self, batch: &Batch) -> Outcome<Output> {
-        let mut session = lock(&self.0);
+    fn run(&self, batch: &Batch, lane: Option<usize>) -> Outcome<Output> {
+        let mut slot = lock(&self.sessions[lane.map_or(0, |lane| lane + 1) % self.sessions.len()]);
+        let session = match &mut *slot {
+            Some(session) => session,
+            empty => empty.insert(self.open_session(1)?),
+        };
         let mut inputs = Vec::new();
         for name in session.inputs().iter().map(|input| input.name().to_owned()) {
             let numbers: Vec<i64> = batch.input(&name)?.into_iter().map(i64::from).collect();

@@ -1,7 +1,7 @@
 //! Runs a graph in pure Rust.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rten::{ModelOptions, RunOptions, ThreadPool, Value};
 
@@ -12,6 +12,7 @@ pub struct Rten {
     model: rten::Model,
     /// Our own, because rten's static pool would have no threads in a forked child.
     pool: Arc<ThreadPool>,
+    lanes: Vec<OnceLock<Arc<ThreadPool>>>,
 }
 
 impl Rten {
@@ -20,7 +21,7 @@ impl Rten {
         // SAFETY: prepared files are never written again; a new preparation makes new files.
         let model =
             pool.run(|| unsafe { ModelOptions::with_all_ops().enable_optimization(is_export).load_mmap(graph) })?;
-        Ok(Self { model, pool })
+        Ok(Self { model, pool, lanes: (0..threads()).map(|_| OnceLock::new()).collect() })
     }
 }
 
@@ -29,7 +30,9 @@ impl Runtime for Rten {
         Engine::Rten
     }
 
-    fn run(&self, batch: &Batch) -> Outcome<Output> {
+    fn run(&self, batch: &Batch, lane: Option<usize>) -> Outcome<Output> {
+        let lane = lane.and_then(|lane| self.lanes.get(lane));
+        let pool = lane.map_or(&self.pool, |lane| lane.get_or_init(|| Arc::new(ThreadPool::with_num_threads(1))));
         let mut inputs = Vec::new();
         for id in self.model.input_ids() {
             let name = self.model.node_info(*id).and_then(|node| node.name()).unwrap_or_default();
@@ -37,11 +40,8 @@ impl Runtime for Rten {
             inputs.push((*id, Value::from_shape([batch.texts, batch.tokens], numbers)?.into()));
         }
         let output = *self.model.output_ids().first().ok_or("the graph has no output")?;
-        let [value] = self.model.run_n(
-            inputs,
-            [output],
-            Some(RunOptions::default().with_thread_pool(Some(self.pool.clone()))),
-        )?;
+        let [value] =
+            self.model.run_n(inputs, [output], Some(RunOptions::default().with_thread_pool(Some(pool.clone()))))?;
         let tensor = value.into_tensor::<f32>().ok_or("the graph's output is not floats")?;
         Ok(Output { shape: rten_tensor::Layout::shape(&tensor).to_vec(), numbers: tensor.into_data() })
     }

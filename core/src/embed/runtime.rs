@@ -39,7 +39,8 @@ pub struct Output {
 
 pub trait Runtime: Send + Sync {
     fn engine(&self) -> Engine;
-    fn run(&self, batch: &Batch) -> Outcome<Output>;
+    /// Runs on all cores, or with `lane`, which is under [`threads`], on one beside the other lanes.
+    fn run(&self, batch: &Batch, lane: Option<usize>) -> Outcome<Output>;
 }
 
 /// More threads than this gain little on models this small.

@@ -17,6 +17,14 @@ pub struct Preset {
     pub files: &'static [(&'static str, &'static str)],
     width: usize,
     min_similarity: f32,
+    calibration: Option<Calibration>,
+}
+
+/// The cosines at which a model shows that a store knows of a query's subject. docs/recall.md says how they are used.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Calibration {
+    pub convincing: f32,
+    pub certain: f32,
 }
 
 const MEAN_POOLING: (&str, &str) =
@@ -35,7 +43,8 @@ static PRESETS: [Preset; 2] = [
             ("model.safetensors", "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b"),
         ],
         width: 384,
-        min_similarity: 0.35,
+        min_similarity: 0.25,
+        calibration: Some(Calibration { convincing: 0.46, certain: 0.52 }),
     },
     Preset {
         name: "english",
@@ -49,7 +58,8 @@ static PRESETS: [Preset; 2] = [
             ("model.safetensors", "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db"),
         ],
         width: 384,
-        min_similarity: 0.3,
+        min_similarity: 0.2,
+        calibration: Some(Calibration { convincing: 0.38, certain: 0.42 }),
     },
 ];
 
@@ -65,6 +75,7 @@ pub static RERANKER: Preset = Preset {
     ],
     width: 1,
     min_similarity: 0.0,
+    calibration: None,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -150,6 +161,10 @@ impl ModelSpec {
             Self::Preset(preset) => Some(preset.width),
             _ => None,
         }
+    }
+
+    pub fn calibration(&self) -> Option<Calibration> {
+        if let Self::Preset(preset) = self { preset.calibration } else { None }
     }
 
     /// The cosine from which a text counts as related. Only the presets are calibrated.

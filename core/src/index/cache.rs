@@ -1,15 +1,19 @@
 //! What one process keeps of a store's index between queries, checked against each snapshot.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::{Selection, SignBlock, TermBlock};
+use super::{Selection, SignBlock, TermBlock, Vectors};
 use crate::fork::lock;
 use crate::store::{BlockId, Criteria, ModelId, ProjectId, Reader, Row};
 use crate::text::analyzer::Terms;
 use crate::{Result, Timestamp};
 
 const SELECTIONS_KEPT: usize = 32;
+const QUERIES_BEFORE_HOLDING: u64 = 20;
+/// The most that one project's int8 vectors may take in memory.
+const MOST_HELD_BYTES: usize = 128 << 20;
 
 /// One project's terms in one snapshot.
 #[derive(Default)]
@@ -61,15 +65,57 @@ pub struct SignIndex {
     changes: i64,
     model: ModelId,
     pub sealed: Vec<(BlockId, Arc<SignBlock>)>,
+    last_rows: Vec<Row>,
+    /// Shared by the snapshots of one project.
+    queries: Arc<AtomicU64>,
     /// Few enough to be scored exactly.
     pub tail: Vec<(Row, Vec<u8>)>,
     /// Vectors in the sealed blocks.
     pub vectors: usize,
     /// Fragments that have no vector yet.
     pub waiting: u64,
+    /// The sum of all its vectors, and their number.
+    pub sum: (Vec<f32>, usize),
 }
 
 impl SignIndex {
+    /// Hands `read` the stored vectors of each of the rows that has some, from memory where they are held.
+    pub fn with_vectors<T>(
+        &self,
+        reader: &Reader<'_>,
+        rows: impl IntoIterator<Item = Row>,
+        mut read: impl FnMut(Row, &[u8]) -> T,
+    ) -> Result<Vec<T>> {
+        let (mut results, mut unheld) = (Vec::new(), Vec::new());
+        for row in rows {
+            let covering = self.sealed.get(self.last_rows.partition_point(|last| *last < row));
+            match covering.and_then(|(_, block)| block.held_vectors(row)) {
+                Some(vectors) => results.push(read(row, vectors)),
+                None => unheld.push(row),
+            }
+        }
+        results.extend(reader.with_vectors(self.model, unheld, read)?);
+        Ok(results)
+    }
+
+    /// Counts a query. In a process that keeps querying, each one reads another block's vectors into memory.
+    pub fn warm(&self, reader: &Reader<'_>) -> Result<()> {
+        let is_worthwhile = self.queries.fetch_add(1, Ordering::Relaxed) >= QUERIES_BEFORE_HOLDING
+            && self.vectors * self.sum.0.len() <= MOST_HELD_BYTES;
+        // The last block is left out, since it is rewritten as it grows.
+        let settled = &self.sealed[..self.sealed.len().saturating_sub(1)];
+        if let Some((_, block)) = settled.iter().filter(|_| is_worthwhile).find(|(_, block)| block.held.get().is_none())
+        {
+            let mut held = Vec::with_capacity(block.rows.len() * Vectors::bytes_each(block.centre.len()));
+            reader.with_vectors(self.model, block.rows.chunk_by(|a, b| a == b).map(|run| run[0]), |_, data| {
+                held.extend_from_slice(data)
+            })?;
+            let is_whole = held.len() == block.rows.len() * Vectors::bytes_each(block.centre.len());
+            block.held.get_or_init(|| if is_whole { held } else { Vec::new() });
+        }
+        Ok(())
+    }
+
     fn read(reader: &Reader<'_>, project: ProjectId, earlier: &Self) -> Result<Self> {
         let model = reader.config.model.id;
         let sealed = reuse(reader.sign_block_ids(project, model)?, &earlier.sealed, |id| reader.sign_block(id))?;
@@ -77,9 +123,21 @@ impl SignIndex {
             (row, data.to_vec())
         })?;
         let vectors = sealed.iter().map(|(_, block)| block.rows.len()).sum();
+        let width = reader.config.model.width.unwrap_or(0);
+        let mut sum = (vec![0.0; width], vectors);
+        for (_, block) in &sealed {
+            sum.0.iter_mut().zip(&block.centre).for_each(|(sum, centre)| *sum += centre * block.rows.len() as f32);
+        }
+        for (scale, numbers) in tail.iter().flat_map(|(_, data)| Vectors::chunks(data, width)) {
+            sum.0.iter_mut().zip(numbers).for_each(|(sum, number)| *sum += f32::from(*number as i8) * scale);
+            sum.1 += 1;
+        }
         Ok(Self {
             changes: reader.state.changes,
             model,
+            sum,
+            last_rows: sealed.iter().map(|(_, block)| block.rows.last().copied().unwrap_or(0)).collect(),
+            queries: earlier.queries.clone(),
             sealed,
             tail,
             vectors,

@@ -31,6 +31,10 @@ impl Vectors {
         Ok(())
     }
 
+    pub fn bytes_each(width: usize) -> usize {
+        SCALE_BYTES + width
+    }
+
     /// Whether the bytes are whole vectors of this width.
     pub fn fit(&self, width: usize) -> bool {
         !self.0.is_empty()
@@ -66,7 +70,7 @@ fn unit_scale(numbers: &[i16]) -> f32 {
 /// A unit vector, ready to be compared with many stored ones.
 #[derive(Debug, Clone)]
 pub struct QueryVector {
-    pub(super) unit: Vec<f32>,
+    pub unit: Vec<f32>,
     numbers: Vec<i16>,
     scale: f32,
 }

@@ -3,19 +3,48 @@
 //! A vector is the block's centre plus a residual, of which only the signs are kept. Its product with
 //! a query is estimated as in RaBitQ (Gao and Long, 2024), so estimates from different blocks compare.
 
+use std::sync::OnceLock;
+
 use super::codec::{Decoder, Encoder};
-use super::{QueryVector, Selection, Top, Vectors, with_simd};
+use super::{QueryVector, Selection, Top, Vectors, with_popcount, with_simd};
 use crate::store::Row;
 
 pub struct SignBlock {
     /// Ascending; a fragment in several chunks has its row repeated.
     pub rows: Vec<Row>,
-    centre: Vec<f32>,
+    pub(super) centre: Vec<f32>,
     /// Per vector: the centre's product with its residual.
     biases: Vec<f32>,
     /// Per vector: what turns a product with its signs into one with its residual.
     factors: Vec<f32>,
     signs: Vec<u64>,
+    /// The stored vectors, end to end, once a process that keeps querying has read them.
+    pub(super) held: OnceLock<Vec<u8>>,
+}
+
+/// A query as one block sees it, at two bits a number: its sign, and whether it is large, which counts threefold.
+struct Probe {
+    signs: Vec<u64>,
+    large: Vec<u64>,
+    /// Its product with the centre.
+    base: f32,
+    /// Its product with signs that all agree, and what each disagreement takes from that.
+    whole: f32,
+    step: f32,
+}
+
+impl Probe {
+    #[inline(always)]
+    fn new(query: &[f32], centre: &[f32]) -> Self {
+        let offset: Vec<f32> = query.iter().zip(centre).map(|(number, centre)| number - centre).collect();
+        let spread = (sum_pairs(&offset, &offset, |a, b| a * b) / offset.len() as f32).sqrt();
+        let (mut signs, mut large) = (Vec::with_capacity(16), Vec::with_capacity(16));
+        pack(&offset, |number| number > 0.0, &mut signs);
+        pack(&offset, |number| number.abs() > spread, &mut large);
+        let weights = offset.len() as u32 + 2 * large.iter().map(|word| word.count_ones()).sum::<u32>();
+        let whole = sum_pairs(&offset, &offset, |a, _| a.abs());
+        Self { signs, large, base: sum_pairs(query, centre, |a, b| a * b), whole, step: 2.0 * whole / weights as f32 }
+    }
 }
 
 /// The sum of `term` over two slices, in eight lanes so that it compiles to SIMD.
@@ -50,6 +79,7 @@ impl SignBlock {
             biases: Vec::new(),
             factors: Vec::new(),
             signs: Vec::new(),
+            held: OnceLock::new(),
         };
         with_simd(
             #[inline(always)]
@@ -85,42 +115,46 @@ impl SignBlock {
         if query.width() != self.centre.len() {
             return;
         }
-        with_simd(
+        let probe = with_simd(
             #[inline(always)]
-            || match self.centre.len().div_ceil(64) {
+            || Probe::new(&query.unit, &self.centre),
+        );
+        with_popcount(
+            #[inline(always)]
+            || match probe.signs.len() {
                 // A constant width lets the loop over words unroll; 6 words is both presets.
-                6 => self.scan_words(6, query, selection, top),
-                12 => self.scan_words(12, query, selection, top),
-                words => self.scan_words(words, query, selection, top),
+                6 => self.scan_words(6, &probe, selection, top),
+                12 => self.scan_words(12, &probe, selection, top),
+                words => self.scan_words(words, &probe, selection, top),
             },
         );
     }
 
     #[inline(always)]
-    fn scan_words(&self, words: usize, query: &QueryVector, selection: &Selection, top: &mut Top) {
-        // The query keeps two bits a number: its sign, and whether it is large, which counts threefold.
-        let offset: Vec<f32> = query.unit.iter().zip(&self.centre).map(|(number, centre)| number - centre).collect();
-        let spread = (sum_pairs(&offset, &offset, |a, b| a * b) / offset.len() as f32).sqrt();
-        let (mut signs, mut large) = (Vec::with_capacity(words), Vec::with_capacity(words));
-        pack(&offset, |number| number > 0.0, &mut signs);
-        pack(&offset, |number| number.abs() > spread, &mut large);
-        let (signs, large) = (&signs[..words], &large[..words]);
-        let total_weight = offset.len() as i32 + 2 * large.iter().map(|word| word.count_ones() as i32).sum::<i32>();
-        let unit = sum_pairs(&offset, &offset, |a, _| a.abs()) / total_weight as f32;
-        let base = sum_pairs(&query.unit, &self.centre, |a, b| a * b);
-
-        let vectors = self.signs.chunks_exact(words).zip(&self.biases).zip(&self.factors).zip(&self.rows);
-        for (((stored, bias), factor), row) in vectors {
-            let mut against = 0;
-            for word in 0..words {
-                let differing = stored[word] ^ signs[word];
-                against += differing.count_ones() + 2 * (differing & large[word]).count_ones();
-            }
-            let estimate = base + bias + factor * unit * (total_weight - 2 * against as i32) as f32;
-            if top.wants(estimate) && selection.contains(*row) {
-                top.push(estimate, *row);
+    fn scan_words(&self, words: usize, probe: &Probe, selection: &Selection, top: &mut Top) {
+        let (signs, large, mut floor) = (&probe.signs[..words], &probe.large[..words], top.floor() - probe.base);
+        let vectors = self.signs.chunks_exact(words).zip(&self.biases).zip(&self.factors);
+        for (index, ((stored, bias), factor)) in vectors.enumerate() {
+            let estimate = |against: u32| bias + factor * (probe.whole - probe.step * against as i32 as f32);
+            let differing: u32 = (0..words).map(|word| (stored[word] ^ signs[word]).count_ones()).sum();
+            // The large numbers can only lower it, so most vectors are settled here.
+            if estimate(differing) >= floor {
+                let large: u32 = (0..words).map(|word| ((stored[word] ^ signs[word]) & large[word]).count_ones()).sum();
+                let estimate = estimate(differing + 2 * large);
+                if estimate >= floor && selection.contains(self.rows[index]) {
+                    top.push(probe.base + estimate, self.rows[index]);
+                    floor = top.floor() - probe.base;
+                }
             }
         }
+    }
+
+    /// The stored vectors of a row, if this process holds them and the row has any.
+    pub fn held_vectors(&self, row: Row) -> Option<&[u8]> {
+        let (held, size) = (self.held.get()?, Vectors::bytes_each(self.centre.len()));
+        let first = self.rows.partition_point(|other| *other < row);
+        let count = self.rows[first..].iter().take_while(|other| **other == row).count();
+        held.get(first * size..(first + count) * size).filter(|vectors| !vectors.is_empty())
     }
 
     pub fn encode(&self) -> Vec<u8> {
@@ -141,6 +175,7 @@ impl SignBlock {
             biases: decoder.array()?,
             factors: decoder.array()?,
             signs: decoder.array()?,
+            held: OnceLock::new(),
         };
         let (count, words) = (block.rows.len(), block.centre.len().div_ceil(64));
         (words > 0 && block.biases.len() == count && block.factors.len() == count && block.signs.len() == count * words)

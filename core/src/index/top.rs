@@ -26,6 +26,11 @@ impl Top {
         score >= self.floor
     }
 
+    #[inline(always)]
+    pub fn floor(&self) -> f32 {
+        self.floor
+    }
+
     pub fn push(&mut self, score: f32, row: Row) {
         self.kept.push((score, row));
         if self.kept.len() >= self.limit.saturating_mul(2) {

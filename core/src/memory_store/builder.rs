@@ -10,10 +10,12 @@ use super::{MemoryStore, Shared};
 use crate::embed::{Environment, ModelSpec};
 use crate::fork::PerProcess;
 use crate::project::Derived;
+use crate::settings::Config;
 use crate::store::{Database, Wait};
 use crate::text::analyzer;
 use crate::watch::Watch;
-use crate::{Clock, Engine, Error, Result, SystemClock, paths, privacy};
+use crate::write::merge_projects;
+use crate::{Clock, Engine, Error, Result, SystemClock, Timestamp, paths, privacy};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -155,10 +157,7 @@ fn choose_project(options: &OpenOptions) -> Result<(Option<String>, Option<Strin
 impl MemoryStore {
     /// Checks the opened store against the request, and does the upkeep that cannot wait.
     fn settle(mut self, named_model: Option<&ModelSpec>, former_name: Option<String>) -> Result<Self> {
-        let (config, analyzer, has_former) = self.database().read(|reader| {
-            let has_former = former_name.as_ref().map(|name| reader.project_id(name)).transpose()?.flatten().is_some();
-            Ok((reader.config.clone(), reader.state.analyzer, has_former))
-        })?;
+        let (config, analyzer) = self.database().read(|reader| Ok((reader.config.clone(), reader.state.analyzer)))?;
         let (model, next) = (&config.model.spec, config.next_model.as_ref().map(|next| &next.spec));
         if let Some(named) = named_model.filter(|named| *named != model && Some(*named) != next) {
             return Err(Error::model(format!(
@@ -171,35 +170,33 @@ impl MemoryStore {
                 if writer.state.analyzer == analyzer::VERSION { Ok(()) } else { writer.rebuild_index() }
             })?;
         }
-        if let Some(former) =
-            former_name.filter(|former| has_former || config.canonical(former) != former || config.is_excluded(former))
-        {
-            self.follow_rename(&config, former, has_former)?;
+        if let Some(former) = former_name {
+            self.follow_rename(&config, former)?;
         }
         Ok(self)
     }
 
-    /// A repository that has gained a remote keeps its memories, its alias and its exclusion.
-    fn follow_rename(&mut self, config: &crate::settings::Config, former: String, has_fragments: bool) -> Result<()> {
+    /// A repository that has gained a remote keeps its memories and its exclusion.
+    fn follow_rename(&mut self, config: &Config, former: String) -> Result<()> {
         let name = self.project_name(config, None)?;
-        if config.canonical(&former) != former {
-            // The user has said where this folder belongs, and has said nothing of the remote.
-            if self.project() == Some(name.as_str())
-                && self.database().read(|reader| reader.project_id(&name))?.is_none()
-            {
+        let (last_write, is_name_new) = self.database().read(|reader| {
+            let tallies = reader.project_id(&former)?.map(|id| reader.tallies(id)).transpose()?;
+            Ok((tallies.iter().flatten().map(|tally| tally.last_write).max(), reader.project_id(&name)?.is_none()))
+        })?;
+        // A folder made after the last write is another one at the same path, and those memories are not its own.
+        let made = std::fs::metadata(&former).and_then(|folder| folder.created()).ok().map(Timestamp::from);
+        let has_memories = last_write.is_some() && last_write >= made;
+        if self.database().is_read_only() {
+            if has_memories && is_name_new {
                 self.project = Some(former.into());
             }
-        } else if self.database().is_read_only() {
-            if has_fragments && self.database().read(|reader| reader.project_id(&name))?.is_none() {
-                self.project = Some(former.into());
-            }
-        } else {
-            if config.is_excluded(&former) && !config.is_excluded(&name) {
-                self.exclude_project(&name)?;
-            }
-            if has_fragments {
-                self.database().write(&self.wait(), |writer| crate::write::merge_projects(writer, &former, &name))?;
-            }
+            return Ok(());
+        }
+        if config.is_excluded(&former) && !config.is_excluded(&name) {
+            self.exclude_project(&name)?;
+        }
+        if has_memories {
+            self.database().write(&self.wait(), |writer| merge_projects(writer, &former, &name))?;
         }
         Ok(())
     }

@@ -147,7 +147,9 @@ impl Loader {
         let draft = match draft {
             Ok(draft) => draft,
             Err(error) if error.is_about_one_item() => {
-                self.reject_at(line, key, &error);
+                let is_column = line.is_some() && error.message().starts_with("unknown type");
+                let advice = if is_column { ". If the column means something else, pass --map type=" } else { "" };
+                self.reject_at(line, key, &Error::new(error.kind(), format!("{error}{advice}")));
                 return Ok(());
             }
             Err(error) => return Err(error),

@@ -36,9 +36,22 @@ impl MemoryStore {
         let Import { kind, project, on_conflict, embed, .. } = options.clone();
         let (mapping, loader) =
             (Mapping::new(options)?, self.loader(BulkOptions { kind, project, on_conflict, embed })?);
-        let mut importer =
-            Importer { store: self, options, mapping: &mapping, loader, header: None, history: Vec::new() };
+        let mut importer = Importer {
+            store: self,
+            options,
+            mapping: &mapping,
+            loader,
+            header: None,
+            last_line: 0,
+            history: Vec::new(),
+        };
         let read = read_rows(input, options, &mapping, &mut |line, row, format| importer.take(line, row, format));
+        if importer.header.is_some() {
+            let error = Error::invalid(
+                "the export has no end, so it was cut short and later fragments are missing; export it again",
+            );
+            importer.loader.reject_at(Some(importer.last_line), None, &error);
+        }
         // What was read before a failure is stored all the same, so that a rerun has less to do.
         let report = importer.loader.finish();
         read.and(report)
@@ -50,8 +63,9 @@ struct Importer<'a> {
     options: &'a Import,
     mapping: &'a Mapping,
     loader: Loader,
-    /// Set once the file has shown itself to be an export.
+    /// Set between the start and the end of an export.
     header: Option<Header>,
+    last_line: u64,
     /// The revisions of the fragment that comes next.
     history: Vec<Revision>,
 }
@@ -62,6 +76,7 @@ fn decode<T: serde::de::DeserializeOwned>(row: Fields) -> Result<T> {
 
 impl Importer<'_> {
     fn take(&mut self, line: u64, row: Result<Fields>, format: ImportFormat) -> Result<()> {
+        self.last_line = line;
         let key = row.as_ref().ok().and_then(|row| self.mapping.key_of(row));
         match row.and_then(|row| self.dispatch(line, row, format)) {
             Err(error) if error.is_about_one_item() => {
@@ -81,10 +96,17 @@ impl Importer<'_> {
             self.begin_export(line, decode(row)?)
         } else if self.header.is_some() && has(&["record"]) {
             match decode(row).inspect_err(|_| self.history.clear())? {
-                Entry::Setting { project, name, value } => self.restore_setting(line, project, &name, &value),
+                Entry::Setting { project, name, value } => self
+                    .owners(project, &name)?
+                    .iter()
+                    .try_for_each(|owner| self.restore_setting(line, owner, &name, &value)),
                 Entry::Alias { alias, project } => self.restore_alias(&alias, &project),
                 Entry::Revision(revision) => {
                     self.history.push(revision);
+                    Ok(())
+                }
+                Entry::End { .. } => {
+                    self.header = None;
                     Ok(())
                 }
                 Entry::Fragment(stored) => self.restore_fragment(line, stored),
@@ -122,6 +144,12 @@ impl Importer<'_> {
             );
             self.loader.warn_at(line, &Warning::new("vectors_dropped", message));
         }
+        if self.options.project.is_some() && header.projects.iter().filter(|name| *name != GLOBAL).count() > 1 {
+            self.loader.warn_at(
+                line,
+                &Warning::new("projects_kept", "the export has several projects, so each keeps its own name"),
+            );
+        }
         self.header = Some(header);
         Ok(())
     }
@@ -136,18 +164,34 @@ impl Importer<'_> {
         self.store.project_name(&self.loader.config(), named.or(Some(project)))
     }
 
-    /// Takes a setting that the store has not set itself. Lists of patterns and exclusions are joined.
-    fn restore_setting(&mut self, line: u64, project: Option<String>, name: &str, value: &Value) -> Result<()> {
+    /// Whom a setting of the export is for. One for a whole store must not reach the projects that were here before.
+    fn owners(&self, project: Option<String>, name: &str) -> Result<Vec<String>> {
         let home = catalog::definition(name)?.home;
         if home == Home::Machine || (home == Home::Store && project.is_some()) {
             return Err(Error::invalid(format!("an export cannot set {name} there; use `memcore config set`")));
         }
-        let (value, owner) = (
-            catalog::check(name, value)?,
-            project.map_or(Ok(EVERY_PROJECT.to_owned()), |project| self.destination(&project))?,
-        );
+        let exported = self
+            .header
+            .iter()
+            .flat_map(|header| &header.projects)
+            .map(|project| self.destination(project))
+            .collect::<Result<Vec<_>>>()?;
+        let has_others = self
+            .store
+            .database()
+            .read(|reader| Ok(reader.projects()?.iter().any(|(_, name)| !exported.contains(name))))?;
+        Ok(match project {
+            Some(project) => vec![self.destination(&project)?],
+            None if has_others && home == Home::Project => exported,
+            None => vec![EVERY_PROJECT.to_owned()],
+        })
+    }
+
+    /// Takes a setting that the store has not set itself. Lists of patterns and exclusions are joined.
+    fn restore_setting(&mut self, line: u64, owner: &str, name: &str, value: &Value) -> Result<()> {
+        let value = catalog::check(name, value)?;
         let is_kept = self.store.database().write(&self.store.wait(), |writer| {
-            let merged = match (writer.config.values.get(&owner).and_then(|values| values.get(name)), &value) {
+            let merged = match (writer.config.values.get(owner).and_then(|values| values.get(name)), &value) {
                 (None, _) => value.clone(),
                 (Some(own), _) if *own == value => return Ok(false),
                 (Some(Value::Array(own)), Value::Array(more)) => {
@@ -155,7 +199,7 @@ impl Importer<'_> {
                 }
                 (Some(_), _) => return Ok(true),
             };
-            writer.put_setting(&owner, name, Some(&merged)).map(|()| false)
+            writer.put_setting(owner, name, Some(&merged)).map(|()| false)
         })?;
         if is_kept {
             self.loader.warn_at(

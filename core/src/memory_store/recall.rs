@@ -6,11 +6,11 @@ use super::embedder::tolerate;
 use super::list::by_survival;
 use super::{MemoryStore, Scope};
 use crate::index::{QueryVector, Vectors};
-use crate::recall::{Likeness, Question, Ranked, Recall, Strictness, pack, rerank};
+use crate::recall::{Bar, Likeness, Question, Ranked, Recall, Strictness, pack, rerank};
 use crate::settings::{Config, catalog};
 use crate::store::{Criteria, ModelId, Reader, Row};
-use crate::text::analyzer;
 use crate::text::query::query_terms;
+use crate::text::{analyzer, periods};
 use crate::{
     Context, ContextRequest, Error, Filter, Mode, Result, Search, SearchResult, Stage, TidyReport, Twins, Warning,
     limits,
@@ -158,8 +158,13 @@ impl MemoryStore {
         let Some(fragment) = reader.record(row)?.map(|record| record.fragment) else { return Ok(Vec::new()) };
         let likeness = Likeness::read(reader, row, &fragment.content)?;
         let (terms, vector) = (query_terms(&fragment.content), likeness.vector.clone());
-        let question =
-            Question { terms, vector, limit: TWIN_CANDIDATES, min_similarity: 0.5, strictness: Strictness::Search };
+        let question = Question {
+            terms,
+            vector,
+            limit: TWIN_CANDIDATES,
+            bar: Bar { min_similarity: 0.5, calibration: None, strictness: Strictness::Search },
+            period: None,
+        };
         let mut twins = Vec::new();
         for Ranked { row: other_row, hit } in self.ask(reader, scope, criteria, &question)? {
             let other = hit.fragment;
@@ -263,20 +268,21 @@ impl MemoryStore {
                 format!("only keywords find the fragments that have no vector yet ({waiting} here); {remedy}");
             warnings.extend((waiting > 0).then(|| Warning::new("vectors_waiting", message)));
         }
-        let question = Question {
-            terms: if search.mode == Some(Mode::Vector) && vector.is_some() {
-                Vec::new()
-            } else {
-                query_terms(&search.query)
-            },
-            vector,
-            limit: search.limit.unwrap_or(1).max(1),
-            min_similarity: search
-                .min_similarity
-                .or(settings.number(catalog::MIN_SIMILARITY))
-                .map_or(model.spec.min_similarity(), |least| least as f32),
+        let keywords = if search.mode == Some(Mode::Vector) && vector.is_some() { "" } else { &search.query };
+        let period = periods::named_in(keywords, self.now());
+        let mut terms = query_terms(keywords);
+        if let Some(phrase) = period.as_ref().map(|period| period.phrase.clone()).filter(|phrase| !phrase.is_empty()) {
+            // "last week" says when, so a text need not hold those words.
+            let rest = query_terms(&format!("{} {}", &keywords[..phrase.start], &keywords[phrase.end..]));
+            terms = if rest.is_empty() { terms } else { rest };
+        }
+        let chosen = search.min_similarity.or(settings.number(catalog::MIN_SIMILARITY));
+        let bar = Bar {
+            min_similarity: chosen.map_or(model.spec.min_similarity(), |least| least as f32),
+            calibration: model.spec.calibration().filter(|_| chosen.is_none()),
             strictness,
         };
+        let question = Question { terms, vector, limit: search.limit.unwrap_or(1).max(1), bar, period };
         self.ask(reader, scope, &criteria, &question)
     }
 

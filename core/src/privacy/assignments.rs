@@ -59,8 +59,11 @@ const ORDINARY_WORDS: &str = "null none nil true false yes no on off undefined e
     plaintext cleartext visible hidden shown known set sent kept lost gone stale absent present there here this that it \
     not now also never always still reset read written given taken stolen forgotten broken chosen random unique static \
     temporary default fresh ready enough live dead opaque basic bearer simple kerberos bcrypt scrypt argon2 argon2id \
-    pbkdf2 md5 sha1 sha256 sha-256 sha512 aes aes256 aes-256 base64 utf-8 oauth oauth2 jwt case-sensitive read-only \
+    pbkdf2 md5 sha1 sha256 sha-256 sha512 sha-512 sha-1 complete unusable aes aes256 aes-256 base64 utf-8 oauth oauth2 jwt case-sensitive read-only \
     write-only one-time single-use the a an in for to";
+
+/// What may follow a name and leave it a secret's, as in `DB_PASSWORD_PROD`.
+const VARIANTS: &str = "prod production stage staging dev development test qa live local ci old new admin root backup value plain b64 v1 v2";
 
 /// How far past a name its value may start, and how long the value may be. The bounds keep the scan linear.
 const LONGEST_LINK: usize = 60;
@@ -107,20 +110,27 @@ fn secret_names(text: &str) -> impl Iterator<Item = (Range<usize>, &'static str)
     let bytes = text.as_bytes();
     NAMES.0.find_iter(text).filter_map(move |found| {
         let is_english = bytes[found.end() - 1].is_ascii();
-        let runs_on =
-            is_english && bytes.get(found.end()).is_some_and(|next| next.is_ascii_alphanumeric() || *next == b'_');
+        let suffix = bytes[found.end()..]
+            .iter()
+            .take(LONGEST_LINK)
+            .take_while(|byte| is_english && (byte.is_ascii_alphanumeric() || **byte == b'_'))
+            .count();
+        let runs_on = !text[found.end()..found.end() + suffix].split('_').enumerate().all(|(place, part)| {
+            part.bytes().all(|byte| byte.is_ascii_digit())
+                || (place > 0 && VARIANTS.split(' ').any(|variant| part.eq_ignore_ascii_case(variant)))
+        });
         let is_word_ending = found.len() <= 4
             && bytes[found.start()].is_ascii_alphabetic()
             && bytes[..found.start()].last().is_some_and(|last| {
                 last.is_ascii_alphabetic() && !(last.is_ascii_lowercase() && bytes[found.start()].is_ascii_uppercase())
             });
-        (!runs_on && !is_word_ending).then(|| (found.range(), NAMES.1[found.pattern()]))
+        (!runs_on && !is_word_ending).then(|| (found.start()..found.end() + suffix, NAMES.1[found.pattern()]))
     })
 }
 
 /// Names that mostly mean something else, such as `cache_key` and `auth`.
 fn is_weak_name(name: &str) -> bool {
-    ["_key", "auth"].iter().any(|weak| name.eq_ignore_ascii_case(weak))
+    ["_key", "auth"].iter().any(|weak| name.get(..weak.len()).is_some_and(|start| start.eq_ignore_ascii_case(weak)))
 }
 
 /// How surely the words between a name and a value make it an assignment.
@@ -143,10 +153,15 @@ fn value_after(text: &str, name: Range<usize>, kind: &str) -> Option<Range<usize
     if is_placeholder(word) {
         return None;
     }
+    let is_variable = link == Link::Setting && !text[name.clone()].contains(char::is_lowercase);
+    let is_database_key = ["primary", "foreign", "cache", "idempotency", "partition"]
+        .iter()
+        .any(|kind| text[..name.start].ends_with(kind));
     let name = &text[name];
     let is_password = kind == "password" && !["pass", "pw"].iter().any(|short| name.eq_ignore_ascii_case(short));
     let is_secret = match link {
-        _ if is_weak_name(name) => looks_random(word),
+        _ if is_weak_name(name) => looks_random(word) && !is_database_key,
+        _ if !is_password && word.len() < 12 && word.parse::<u64>().is_ok() => false,
         _ if kind != "password" && word.len() < 6 => false,
         Link::Space => {
             is_password
@@ -158,12 +173,13 @@ fn value_after(text: &str, name: Range<usize>, kind: &str) -> Option<Range<usize
                 || looks_random(word)
         }
         _ if is_quoted => is_password || !word.contains(' '),
-        _ if is_expression(word) => false,
-        Link::Setting => !name.eq_ignore_ascii_case("pass") || word.len() >= 6,
+        _ if is_expression(word) && (!is_variable || word.contains(['/', '_'])) => false,
+        Link::Setting => name != "pass" || looks_typed(word),
         Link::Code => {
             looks_typed(word)
                 || (is_password && ends_clause(after) && !after.starts_with([';', ',', ')']) && !is_code_name(word))
         }
+        Link::Prose if word.split_once('-').is_some_and(|(_, last)| is_predicate(last)) => false,
         Link::Prose => looks_typed(word) || (is_password && ends_clause(after) && !is_predicate(word)),
     };
     is_secret.then_some(value)
@@ -196,6 +212,19 @@ fn link_after(text: &str, name: &Range<usize>) -> Option<(Link, usize)> {
         [":=", "=>", "=", ":", "：", "＝"].iter().find_map(|sign| Some((*sign, spaced.strip_prefix(sign)?)))
     {
         let tail = tail.strip_prefix("** ").unwrap_or(tail);
+        // `name: str = "value"` has a type first, and JSON and YAML may put the value on the next line.
+        let is_type =
+            |text: &str| text.trim().bytes().all(|byte| byte.is_ascii_alphabetic() || b"&<>[]?'| ".contains(&byte));
+        if let Some((_, value)) = tail.split_once(" = ").filter(|(kind, _)| sign == ":" && is_type(kind)) {
+            return Some((Link::Code, value_start(value)));
+        }
+        if let Some((marker, below)) =
+            tail.split_once('\n').filter(|(marker, _)| ["", "|", "|-", ">", ">-"].contains(&marker.trim()))
+        {
+            let is_value =
+                !marker.trim().is_empty() || (closed.len() < window.len() && below.trim_start().starts_with('"'));
+            return is_value.then(|| (Link::Setting, value_start(below)));
+        }
         let is_alone = || {
             let line = &text[value_start(tail)..];
             let line = line[..line.floor_char_boundary(LONGEST_VALUE)].lines().next().unwrap_or_default();
@@ -283,7 +312,9 @@ fn value_at(text: &str, start: usize, link: Link) -> Option<(Range<usize>, bool)
             .take(LONGEST_LINK)
             .take_while(u8::is_ascii_graphic)
             .any(|byte| byte == b'?' || byte == b'&');
-    let ends_value = |c: char| !c.is_ascii_graphic() || matches!(c, '"' | '\'' | '`') || (c == '&' && is_query);
+    // CJK text follows a value without a space, while accented letters belong to it.
+    let ends_value =
+        |c: char| c.is_whitespace() || c >= '\u{2000}' || matches!(c, '"' | '\'' | '`') || (c == '&' && is_query);
     let word = &rest[..rest.find(ends_value).unwrap_or(rest.len())];
     let word = word.split("</").next().unwrap_or(word);
     let word =
@@ -305,7 +336,8 @@ pub fn is_placeholder(value: &str) -> bool {
         || (value.starts_with(MARK)
             && value.matches(['[', ']']).count() == 2
             && value.trim_end_matches(['.', ',', ';', ')', '}']).ends_with(']'))
-        || ["<", "{", "%(", "your_", "your-", "your "].iter().any(|start| lower.starts_with(start))
+        || ["%(", "{{", "your_", "your-", "your "].iter().any(|start| lower.starts_with(start))
+        || (value.starts_with(['<', '{']) && (value.contains(['>', '}']) || !looks_typed(value)))
         || (value.starts_with('%') && value.ends_with('%'))
         || lower.chars().all(|c| "*x.•…_-#".contains(c))
         || ORDINARY_WORDS.split(' ').any(|word| word == lower)
@@ -317,10 +349,9 @@ fn is_expression(value: &str) -> bool {
     let is_name = !head.is_empty() && head.bytes().all(|byte| byte.is_ascii_alphabetic() || b"_.:&".contains(&byte));
     let is_path = ["/", "./", "~/", "../"].iter().any(|start| value.starts_with(start)) && !looks_random(value);
     let is_constant = value.contains('_') && value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
-    (is_name && (head.len() < value.len() || head.contains(['.', ':', '&'])))
-        || is_path
-        || is_constant
-        || value.contains("://")
+    // A call has names or quotes between its brackets, and a password digits.
+    let is_call = head.len() < value.len() && !value[head.len() + 1..].starts_with(|c: char| c.is_ascii_digit());
+    (is_name && (is_call || head.contains(['.', ':', '&']))) || is_path || is_constant || value.contains("://")
 }
 
 fn is_code_name(value: &str) -> bool {

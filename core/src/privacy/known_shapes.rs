@@ -80,7 +80,7 @@ static STRUCTURES: [Shape; 7] = [
         &["earer ", "EARER "],
         r"(?i-u:bearer) +([A-Za-z._~+/-]*[0-9][A-Za-z0-9._~+/=-]{6,}|[A-Za-z._~+/-]{7,}[0-9][A-Za-z0-9._~+/=-]*|[A-Za-z]{20,})",
     ),
-    shape("url_password", &["://"], r#"://[^\s/:@"'<>]*:([^\s/"'<>]+)@"#),
+    shape("url_password", &["://"], r#"://[^\s/:@"'<>]*:([^\s/"'<>]+|[0-9]*[^\s/0-9"'<>][^\s@"'<>]{0,64})@"#),
     shape("password", &["curl "], r#"curl [^\n]*?(?:-u|--user) +["']?[^\s:"']+:([^\s"']+)"#),
     shape(
         "password",

@@ -89,9 +89,16 @@ impl Screen<'_> {
     }
 
     pub fn metadata(&mut self, metadata: Metadata) -> Metadata {
+        self.object("", metadata)
+    }
+
+    fn object(&mut self, own_name: &str, metadata: Metadata) -> Metadata {
+        // In `{"name": "DB_PASSWORD", "value": …}` and `"password": {"value": …}`, the value's name is elsewhere.
+        let label =
+            ["name", "key"].iter().find_map(|field| metadata.get(*field)?.as_str()).unwrap_or(own_name).to_owned();
         let mut clean = Metadata::new();
         for (name, value) in metadata {
-            let value = self.value(&name, value);
+            let value = self.value(if name.eq_ignore_ascii_case("value") { &label } else { &name }, value);
             let name = self.text(&name);
             // Two names may be masked alike, and neither value may be lost.
             let mut free_name = name.clone();
@@ -108,7 +115,10 @@ impl Screen<'_> {
     fn value(&mut self, name: &str, value: Value) -> Value {
         let secret = match &value {
             Value::String(text) => assignments::kind_of_field(name, text),
-            Value::Number(number) => assignments::kind_of_field(name, &number.to_string()),
+            Value::Number(number) => {
+                self.note_filters(&number.to_string());
+                assignments::kind_of_field(name, &number.to_string())
+            }
             _ => None,
         };
         match (value, secret) {
@@ -119,7 +129,7 @@ impl Screen<'_> {
             }
             (Value::String(text), _) => Value::String(self.text(&text)),
             (Value::Array(items), _) => items.into_iter().map(|item| self.value(name, item)).collect(),
-            (Value::Object(object), _) => Value::Object(self.metadata(object)),
+            (Value::Object(object), _) => Value::Object(self.object(name, object)),
             (other, _) => other,
         }
     }

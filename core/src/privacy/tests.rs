@@ -80,6 +80,16 @@ fn assignments_are_masked_and_masking_twice_changes_nothing() {
         ("https://x.test/cb?access_token=abcdef&page=2", "abcdef"),
         ("<password>swordfish</password>", "swordfish"),
         ("STRIPE_KEY=0123456789abcdef0123456789abcdef", "0123456789abcdef0123456789abcdef"),
+        ("MYSQL_ROOT_PASSWORD=Welcome.Home", "Welcome.Home"),
+        ("password: Kx[9fjw2Lq", "Kx[9fjw2Lq"),
+        ("DB_PASSWORD_PROD=hunter2xyz", "hunter2xyz"),
+        ("PASSWORD2=hunter2xyz", "hunter2xyz"),
+        ("const API_KEY: &str = \"abc123def456\";", "abc123def456"),
+        ("DB_PASSWORD=<9fjw2LqZ", "<9fjw2LqZ"),
+        ("DB_PASSWORD=Sommer2024ü99secret", "Sommer2024ü99secret"),
+        ("{\"password\":\n  \"hunter2xyz\"}", "hunter2xyz"),
+        ("password: |\n  hunter2xyz\nhost: db", "hunter2xyz"),
+        ("postgres://admin:ab/cd9XyZ@db.internal/app", "ab/cd9XyZ"),
         ("mysql -u root -phunter2 shop", "hunter2"),
     ] {
         let masked = clean(text);
@@ -123,6 +133,10 @@ fn ordinary_text_survives() {
         "https://example.com:8080/a@b and https://user:${PASS}@host",
         "https://docs.google.com/document/d/1aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dE3fG5hJ7kL9m/edit",
         "pull/7/files#diff-3f2a9c1d8e7b6a5f4c3d2e1f0a9b8c7d6e5f4a3bR120",
+        "The password is Argon2-hashed and the token is RS256-signed",
+        "max_token=100000 primary_key=550e8400e29b41d4a716446655440000 PASSWORD_FILE=secrets.txt",
+        "pass: compile",
+        "password:\n  min_length: 12",
         "PWD=/home/ada/shop",
         "Tests: pass: 10, fail: 0",
     ] {
@@ -133,6 +147,12 @@ fn ordinary_text_survives() {
 #[test]
 fn metadata_is_masked_by_name_and_by_value() {
     let metadata = json!({"db": {"password": "swordfish", "port": 5432}, "notes": ["a <private>b</private>"], "token_count": "123456", "cache_key": "users-by-id"});
+    let pairs = json!({"password": {"value": "swordfish"}, "env": [{"name": "API_TOKEN", "value": "swordfish"}]});
+    assert!(
+        !json!(Rules::default().screen().metadata(pairs.as_object().unwrap().clone()))
+            .to_string()
+            .contains("swordfish")
+    );
     let masked = Rules::default().screen().metadata(metadata.as_object().unwrap().clone());
     assert_eq!(
         json!(masked),

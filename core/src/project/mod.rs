@@ -10,6 +10,9 @@ use crate::{Error, Result};
 /// The reserved project for what holds everywhere.
 pub const GLOBAL: &str = "global";
 
+/// How far a chain of clones is followed, since it may be a circle.
+const MOST_LOCAL_CLONES: u32 = 4;
+
 /// The project name for a git URL or a folder, as the command line derives it there.
 ///
 /// ```
@@ -37,23 +40,33 @@ pub(crate) struct Derived {
 
 impl Derived {
     pub fn from_path(path: &Path) -> Result<Self> {
+        Self::through_clones(path, MOST_LOCAL_CLONES)
+    }
+
+    fn through_clones(path: &Path, clones: u32) -> Result<Self> {
         let path = std::fs::canonicalize(path).map_err(|error| Error::io("resolve the folder", path, error))?;
         let folder = if path.is_dir() { &path } else { crate::paths::parent_of(&path) };
         let Some(repository) = git::Repository::containing(folder) else {
             return Ok(Self { name: path_name(folder), former_name: None });
         };
         let root = path_name(&repository.main_worktree);
-        Ok(match repository.remote.and_then(|url| remote_name(&url, &repository.main_worktree)) {
+        Ok(match repository.remote.and_then(|url| remote_name(&url, &repository.main_worktree, clones)) {
             Some(name) if name != root => Self { name, former_name: Some(root) },
             _ => Self { name: root, former_name: None },
         })
     }
 }
 
-fn remote_name(url: &str, worktree: &Path) -> Option<String> {
+/// A clone of a checkout on this machine belongs to that checkout's project.
+fn remote_name(url: &str, worktree: &Path, clones: u32) -> Option<String> {
     let local = PathBuf::from(url.strip_prefix("file://").unwrap_or(url));
     match std::fs::canonicalize(worktree.join(&local)) {
-        Ok(path) => Some(path_name(path.parent().filter(|_| path.ends_with(".git")).unwrap_or(&path))),
+        Ok(path) => match path.parent().filter(|_| path.ends_with(".git")).unwrap_or(&path) {
+            checkout if clones > 0 && checkout.join(".git").exists() => {
+                Some(Derived::through_clones(checkout, clones - 1).ok()?.name)
+            }
+            bare => Some(path_name(bare)),
+        },
         Err(_) if local.is_absolute() => Some(path_name(&local)),
         Err(_) => remote::normalise(url),
     }

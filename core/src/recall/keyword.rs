@@ -6,8 +6,10 @@ use crate::index::{Posting, Selection, TermBlock, TermIndex, Top};
 use crate::store::Row;
 use crate::text::query::QueryTerm;
 
-const SATURATION: f32 = 1.2;
-const LENGTH_EFFECT: f32 = 0.6;
+const SATURATION: f32 = 0.7;
+const LENGTH_EFFECT: f32 = 0.4;
+/// Terms are deferred while together they could give no more than this share of a score that counts.
+const DEFERRED_SHARE: f32 = 0.5;
 /// Rarity is judged as if the scope had this many more fragments, so that it means something in a small one.
 const RARITY_PRIOR: f32 = 10.0;
 
@@ -17,15 +19,15 @@ pub struct Match {
     /// BM25 over that of an average text with each required term once.
     pub score: f32,
     pub coverage: f32,
-    /// The matched terms, counted in terms that occur once in the scope.
-    pub evidence: f32,
+    /// The matched terms, counted in words that occur once in the scope.
+    pub words: f32,
     /// Places in the query's terms.
     pub terms: Vec<usize>,
 }
 
 struct Block<'a> {
     block: &'a TermBlock,
-    /// One list for each of the query's terms that the block has.
+    /// One list for each of the query's terms that the block has, the least valuable first.
     postings: Vec<(usize, &'a [Posting])>,
 }
 
@@ -51,10 +53,15 @@ impl<'a> Scorer<'a> {
                 .filter(|(_, postings)| !postings.is_empty());
             Block { block, postings: postings.inspect(|(term, postings)| holders[*term] += postings.len()).collect() }
         };
-        let blocks = indexes.iter().map(|index| index.blocks().map(&mut look_up).collect()).collect();
+        let mut blocks: Vec<Vec<Block<'a>>> =
+            indexes.iter().map(|index| index.blocks().map(&mut look_up).collect()).collect();
         let rows = indexes.iter().map(|index| index.rows).sum::<usize>().max(1) as f32;
         let rarity = |holders: usize| ((rows + RARITY_PRIOR) / (holders.max(1) as f32 + 0.5)).ln();
         let values: Vec<f32> = terms.iter().zip(holders).map(|(term, holders)| term.weight * rarity(holders)).collect();
+        blocks
+            .iter_mut()
+            .flatten()
+            .for_each(|block| block.postings.sort_by(|a, b| values[a.0].total_cmp(&values[b.0])));
         let required_value =
             terms.iter().zip(&values).filter(|(term, _)| term.is_required).map(|(_, value)| value).sum::<f32>();
         let mean_length = indexes.iter().map(|index| index.total_length).sum::<u64>().max(1) as f32 / rows;
@@ -75,18 +82,39 @@ impl<'a> Scorer<'a> {
         self.values[term] * (SATURATION + 1.0) * count / (count + damping)
     }
 
-    /// The selected rows of one project with the highest BM25. Every posting is scored.
+    /// The selected rows of one project with the highest BM25.
+    ///
+    /// Common terms have most of the postings and little of the score. As in MaxScore, they are looked up
+    /// only for the rows that they could still lift among the best, so the result is exact.
     pub fn best(&self, project: usize, selection: &Selection, limit: usize) -> Vec<Row> {
         let (mut top, mut scores) = (Top::new(limit), Vec::new());
         for Block { block, postings } in self.blocks[project].iter().rev().filter(|block| !block.postings.is_empty()) {
+            let bounds = postings.iter().scan(0.0, |sum, (term, _)| {
+                *sum += self.values[*term] * (SATURATION + 1.0);
+                Some(*sum)
+            });
+            let (deferred, most_deferred) = (1..)
+                .zip(bounds)
+                .take_while(|(_, bound)| *bound < DEFERRED_SHARE * top.floor())
+                .last()
+                .unwrap_or((0, 0.0));
             scores.clear();
             scores.resize(block.rows.len(), 0.0);
-            for (term, postings) in postings {
+            for (term, postings) in &postings[deferred..] {
                 postings.iter().for_each(|posting| scores[posting.place()] += self.gain(*term, *posting, block));
             }
-            for (score, row) in scores.iter().zip(&block.rows) {
-                if top.wants(*score) && *score > 0.0 && selection.contains(*row) {
-                    top.push(*score, *row);
+            let least = (top.floor() - most_deferred).max(f32::MIN_POSITIVE);
+            for (place, score) in scores
+                .iter()
+                .enumerate()
+                .filter(|(place, score)| **score >= least && selection.contains(block.rows[*place]))
+            {
+                let rest = postings[..deferred]
+                    .iter()
+                    .filter_map(|(term, postings)| Some(self.gain(*term, posting_at(postings, place)?, block)));
+                let score = score + rest.sum::<f32>();
+                if top.wants(score) {
+                    top.push(score, block.rows[place]);
                 }
             }
         }
@@ -103,18 +131,23 @@ impl<'a> Scorer<'a> {
             return found;
         };
         for (term, postings) in postings {
-            if let Ok(index) = postings.binary_search_by_key(&place, |posting| posting.place()) {
-                found.score += self.gain(*term, postings[index], block) / self.required_value;
+            if let Some(posting) = posting_at(postings, place) {
+                found.score += self.gain(*term, posting, block) / self.required_value;
                 found.coverage += self.values[*term] / self.required_value;
-                found.evidence += self.values[*term] / self.highest_rarity;
+                found.words += self.terms[*term].words * self.values[*term] / self.highest_rarity;
                 found.terms.push(*term);
             }
         }
         found.coverage = found.coverage.min(1.0);
+        found.terms.sort_unstable();
         found
     }
 
     pub fn spell(&self, found: &Match) -> Vec<String> {
         found.terms.iter().map(|term| self.terms[*term].text.clone()).collect()
     }
+}
+
+fn posting_at(postings: &[Posting], place: usize) -> Option<Posting> {
+    postings.binary_search_by_key(&place, |posting| posting.place()).ok().map(|index| postings[index])
 }

@@ -1,5 +1,6 @@
 //! Recall: candidates from keywords and vectors, fused into hits, and packed into context.
 
+mod circumstances;
 mod context;
 mod keyword;
 mod nearest;
@@ -13,6 +14,6 @@ pub(crate) use self::context::pack;
 pub use self::context::{Context, ContextRequest};
 pub(crate) use self::rank::{Question, Ranked, Recall};
 pub use self::requests::{Explain, Hit, Mode, Search, SearchResult};
-pub(crate) use self::score::Strictness;
+pub(crate) use self::score::{Bar, Strictness};
 pub(crate) use self::twins::Likeness;
 pub use self::twins::{TidyReport, Twins};

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Recall;
+use super::score::Nearness;
 use crate::Result;
 use crate::index::{QueryVector, Selection, SignIndex, Top};
 use crate::store::{BlockId, ProjectId, Row};
@@ -14,6 +15,38 @@ const RESCORED_PER_HIT: usize = 8;
 /// The width at which those two were measured. Fewer sign bits say less, so more is rescored.
 const MEASURED_WIDTH: usize = 384;
 
+/// The scope's mean vector is judged as if there were this many more fragments on other subjects.
+const CENTRE_PRIOR: f32 = 20.0;
+/// The mean cosine that a query on a store's subject has to it, assumed for those.
+const USUAL_AFFINITY: f32 = 0.06;
+
+/// A query's vector, beside the mean of the vectors that it is compared with.
+pub struct Gauge<'a> {
+    query: &'a QueryVector,
+    /// The mean's direction and length. Only a fused score needs it.
+    centre: Option<(QueryVector, f32)>,
+    /// The query's mean cosine to the scope.
+    pub affinity: f32,
+}
+
+impl<'a> Gauge<'a> {
+    pub fn new(query: &'a QueryVector, indexes: &[Arc<SignIndex>], is_fused: bool) -> Self {
+        let count = indexes.iter().map(|index| index.sum.1).sum::<usize>() as f32 + CENTRE_PRIOR;
+        let mut mean = vec![0.0; query.width()];
+        for index in indexes {
+            mean.iter_mut().zip(&index.sum.0).for_each(|(mean, sum)| *mean += sum / count);
+        }
+        let product = |other: &[f32]| mean.iter().zip(other).map(|(a, b)| a * b).sum::<f32>();
+        let centre = is_fused.then(|| (QueryVector::new(&mean), product(&mean).sqrt()));
+        Self { query, centre, affinity: product(&query.unit) + USUAL_AFFINITY * CENTRE_PRIOR / count }
+    }
+
+    pub fn measure(&self, stored: &[u8]) -> Nearness {
+        let blandness = self.centre.as_ref().map_or(0.0, |(direction, length)| direction.similarity(stored) * length);
+        Nearness { cosine: self.query.similarity(stored), blandness }
+    }
+}
+
 impl Recall<'_> {
     /// The rescored rows with their cosines, best first. They hold the nearest `wanted` with high likelihood.
     pub(super) fn nearest(
@@ -21,9 +54,11 @@ impl Recall<'_> {
         project: ProjectId,
         signs: &Arc<SignIndex>,
         selection: &Selection,
-        query: &QueryVector,
+        gauge: &Gauge<'_>,
         wanted: usize,
-    ) -> Result<Vec<(f32, Row)>> {
+    ) -> Result<Vec<(Nearness, Row)>> {
+        let query = gauge.query;
+        signs.warm(self.reader)?;
         let narrowness = MEASURED_WIDTH.div_ceil(query.width()).pow(2);
         let budget = wanted.saturating_mul(RESCORED_PER_HIT).max(LEAST_RESCORED).saturating_mul(narrowness);
         let (mut rows, from_graph) = self.ask_graph(project, signs, selection, query, wanted).unwrap_or_default();
@@ -37,10 +72,9 @@ impl Recall<'_> {
         // In order of row, so that neighbouring vectors share a page.
         rows.sort_unstable();
         rows.dedup();
-        let mut scored =
-            self.reader.with_vectors(self.reader.config.model.id, rows, |row, data| (query.similarity(data), row))?;
-        scored.extend(tail.map(|(row, data)| (query.similarity(data), *row)));
-        scored.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
+        let mut scored = signs.with_vectors(self.reader, rows, |row, data| (gauge.measure(data), row))?;
+        scored.extend(tail.map(|(row, data)| (gauge.measure(data), *row)));
+        scored.sort_unstable_by(|a, b| b.0.cosine.total_cmp(&a.0.cosine).then(b.1.cmp(&a.1)));
         Ok(scored)
     }
 

@@ -3,13 +3,16 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::circumstances::told_of;
 use super::keyword::Scorer;
-use super::score::{Evidence, final_score};
-use super::{Explain, Hit, Strictness};
+use super::nearest::Gauge;
+use super::score::{Evidence, Fusion, Nearness, final_score};
+use super::{Bar, Explain, Hit};
 use crate::forget::Fading;
 use crate::index::{IndexCache, QueryVector};
 use crate::settings::ProjectSettings;
 use crate::store::{Criteria, Database, ProjectId, Reader, Row, Vitals};
+use crate::text::periods::Period;
 use crate::text::query::QueryTerm;
 use crate::{Result, Timestamp};
 
@@ -34,8 +37,9 @@ pub struct Question {
     pub terms: Vec<QueryTerm>,
     pub vector: Option<QueryVector>,
     pub limit: usize,
-    pub min_similarity: f32,
-    pub strictness: Strictness,
+    pub bar: Bar,
+    /// The period that the query names.
+    pub period: Option<Period>,
 }
 
 #[derive(Clone)]
@@ -44,56 +48,116 @@ pub struct Ranked {
     pub hit: Hit,
 }
 
-struct Candidate {
-    row: Row,
+pub(super) struct Candidate {
+    pub row: Row,
     project: ProjectId,
-    evidence: Evidence,
-    relevance: f32,
+    pub evidence: Evidence,
+    pub relevance: f32,
+    pub boost: f32,
+}
+
+impl Candidate {
+    fn total(&self) -> f32 {
+        self.relevance + self.boost
+    }
+}
+
+/// The two ways to judge a candidate. A search has one or both.
+pub(super) struct Sides<'a> {
+    scorer: Option<Scorer<'a>>,
+    gauge: Option<Gauge<'a>>,
+}
+
+fn sort_best_first(candidates: &mut [Candidate]) {
+    candidates.sort_unstable_by(|a, b| b.total().total_cmp(&a.total()).then(b.row.cmp(&a.row)));
 }
 
 impl Recall<'_> {
     pub fn rank(&self, question: &Question) -> Result<Vec<Ranked>> {
-        let keyword_projects = if question.terms.is_empty() { &[] } else { self.projects };
-        let indexes = keyword_projects
-            .iter()
+        let projects_if = |is_wanted: bool| self.projects.iter().filter(move |_| is_wanted);
+        let terms = projects_if(!question.terms.is_empty())
             .map(|project| self.cache.terms(self.reader, *project))
             .collect::<Result<Vec<_>>>()?;
-        let scorer = (!indexes.is_empty()).then(|| Scorer::new(&question.terms, &indexes));
-        let mut candidates = Vec::new();
-        for place in 0..self.projects.len() {
-            candidates.extend(self.candidates(place, question, scorer.as_ref())?);
+        let signs = projects_if(question.vector.is_some())
+            .map(|project| self.cache.signs(self.reader, *project))
+            .collect::<Result<Vec<_>>>()?;
+        let scorer = (!terms.is_empty()).then(|| Scorer::new(&question.terms, &terms));
+        let sides = Sides {
+            gauge: question.vector.as_ref().map(|vector| Gauge::new(vector, &signs, scorer.is_some())),
+            scorer,
+        };
+
+        let mut pools = (0..self.projects.len())
+            .map(|place| self.candidates(place, question, &sides))
+            .collect::<Result<Vec<_>>>()?;
+        let fusion = Fusion::new(sides.gauge.is_some(), pools.iter().flatten().map(|candidate| &candidate.evidence));
+        for (place, pool) in pools.iter_mut().enumerate() {
+            pool.iter_mut().for_each(|candidate| candidate.relevance = fusion.relevance(&candidate.evidence));
+            if sides.scorer.is_some() {
+                sort_best_first(pool);
+                self.weigh_circumstances(place, pool, question, &sides, &fusion)?;
+            }
         }
-        candidates.retain(|candidate| candidate.evidence.is_hit(question.min_similarity, question.strictness));
-        candidates.sort_unstable_by(|a, b| b.relevance.total_cmp(&a.relevance).then(b.row.cmp(&a.row)));
-        self.best_hits(candidates, question.limit, scorer.as_ref())
+        let mut candidates: Vec<Candidate> = pools.into_iter().flatten().collect();
+        sort_best_first(&mut candidates);
+
+        let (bar, affinity) = (question.bar, sides.gauge.as_ref().map_or(0.0, |gauge| gauge.affinity));
+        let Some(best) =
+            candidates.iter().find(|candidate| bar.is_convincing(&candidate.evidence, affinity)).map(Candidate::total)
+        else {
+            return Ok(Vec::new());
+        };
+        candidates.retain(|candidate| {
+            bar.is_convincing(&candidate.evidence, affinity)
+                || bar.is_plausible(&candidate.evidence, candidate.total() / best)
+        });
+        self.best_hits(candidates, question.limit, sides.scorer.as_ref())
     }
 
-    /// Each side's best rows of one project, every one judged by both sides.
-    fn candidates(&self, place: usize, question: &Question, scorer: Option<&Scorer<'_>>) -> Result<Vec<Candidate>> {
+    /// Each side's best rows of one project, and of the period that the query names.
+    fn candidates(&self, place: usize, question: &Question, sides: &Sides<'_>) -> Result<Vec<Candidate>> {
         let project = self.projects[place];
-        let selection = self.cache.selection(self.reader, project, self.criteria, self.now)?;
         let wanted = question.limit.saturating_mul(CANDIDATES_PER_HIT).max(LEAST_CANDIDATES);
-        let mut rows = scorer.map(|scorer| scorer.best(place, &selection, wanted)).unwrap_or_default();
-        let mut similarities = HashMap::new();
-        if let Some(vector) = &question.vector {
-            let nearest =
-                self.nearest(project, &self.cache.signs(self.reader, project)?, &selection, vector, question.limit)?;
-            similarities.extend(nearest.iter().map(|(similarity, row)| (*row, *similarity)));
-            let unscored: Vec<Row> = rows.iter().copied().filter(|row| !similarities.contains_key(row)).collect();
-            similarities.extend(
-                self.reader
-                    .with_vectors(self.reader.config.model.id, unscored, |row, data| (row, vector.similarity(data)))?,
-            );
-            rows.extend(nearest.iter().take(wanted).map(|(_, row)| row));
+        let in_period =
+            question.period.as_ref().map(told_of).map(|times| self.criteria.within(*times.start(), *times.end()));
+        let (mut rows, mut measured) = (Vec::new(), HashMap::new());
+        for criteria in [self.criteria].into_iter().chain(&in_period) {
+            let selection = self.cache.selection(self.reader, project, criteria, self.now)?;
+            rows.extend(sides.scorer.iter().flat_map(|scorer| scorer.best(place, &selection, wanted)));
+            if let Some(gauge) = &sides.gauge {
+                let nearest =
+                    self.nearest(project, &self.cache.signs(self.reader, project)?, &selection, gauge, question.limit)?;
+                rows.extend(nearest.iter().take(wanted).map(|(_, row)| row));
+                measured.extend(nearest.into_iter().map(|(nearness, row)| (row, nearness)));
+            }
         }
         rows.sort_unstable();
         rows.dedup();
+        self.judge(place, rows, measured, sides)
+    }
+
+    /// Has both sides judge each row. `measured` holds the rows whose vectors have been read already.
+    pub(super) fn judge(
+        &self,
+        place: usize,
+        rows: Vec<Row>,
+        mut measured: HashMap<Row, Nearness>,
+        sides: &Sides<'_>,
+    ) -> Result<Vec<Candidate>> {
+        if let Some(gauge) = &sides.gauge {
+            let unread: Vec<Row> = rows.iter().copied().filter(|row| !measured.contains_key(row)).collect();
+            measured.extend(self.cache.signs(self.reader, self.projects[place])?.with_vectors(
+                self.reader,
+                unread,
+                |row, data| (row, gauge.measure(data)),
+            )?);
+        }
         let judge = |row: Row| {
             let evidence = Evidence {
-                keywords: scorer.map(|scorer| scorer.judge(place, row)),
-                similarity: similarities.get(&row).copied(),
+                keywords: sides.scorer.as_ref().map(|scorer| scorer.judge(place, row)),
+                nearness: measured.get(&row).copied(),
             };
-            Candidate { row, project, relevance: evidence.relevance(), evidence }
+            Candidate { row, project: self.projects[place], evidence, relevance: 0.0, boost: 0.0 }
         };
         Ok(rows.into_iter().map(judge).collect())
     }
@@ -102,8 +166,8 @@ impl Recall<'_> {
     fn best_hits(&self, candidates: Vec<Candidate>, limit: usize, scorer: Option<&Scorer<'_>>) -> Result<Vec<Ranked>> {
         let mut fadings = HashMap::new();
         let mut hits: Vec<Ranked> = Vec::new();
-        for Candidate { row, project, evidence, relevance } in candidates {
-            if hits.get(limit - 1).is_some_and(|last| last.hit.score >= f64::from(relevance)) {
+        for Candidate { row, project, evidence, relevance, boost } in candidates {
+            if hits.get(limit - 1).is_some_and(|last| last.hit.score >= f64::from(relevance + boost)) {
                 break;
             }
             // The table has the last word on scope and filter, whatever the index says.
@@ -117,12 +181,13 @@ impl Recall<'_> {
                 keyword: keywords.map(|found| rounded(found.score.into())),
                 coverage: keywords.map(|found| rounded(found.coverage.into())),
                 terms: keywords.zip(scorer).map(|(found, scorer)| scorer.spell(found)).unwrap_or_default(),
-                similarity: evidence.similarity.map(|similarity| rounded(similarity.into())),
+                similarity: evidence.nearness.map(|nearness| rounded(nearness.cosine.into())),
                 relevance: rounded(relevance.into()),
+                boost: rounded(boost.into()),
                 survival: rounded(survival),
                 rerank: None,
             };
-            let score = rounded(final_score(relevance, survival));
+            let score = rounded(final_score(relevance + boost, survival));
             hits.insert(
                 hits.partition_point(|better| better.hit.score >= score),
                 Ranked { row, hit: Hit { fragment, score, explain } },

@@ -86,8 +86,10 @@ pub struct Explain {
     pub terms: Vec<String>,
     /// The cosine to the query. `None` without vectors.
     pub similarity: Option<f64>,
-    /// The fused score, before survival.
+    /// The two, fused.
     pub relevance: f64,
+    /// What was added for its neighbours in its session, and for a peer or a date that the query names.
+    pub boost: f64,
     /// What is left of its weight.
     pub survival: f64,
     /// The cross-encoder's verdict, from 0 to 1. `None` without `rerank`.

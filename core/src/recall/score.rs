@@ -1,11 +1,21 @@
 //! Pure functions from evidence to a score, and to whether there is a hit at all.
 
 use super::keyword::Match;
+use crate::embed::Calibration;
 
-/// The keywords' share of a hybrid score.
-const KEYWORD_SHARE: f32 = 0.5;
+/// The shares of the two sides in a fused score, when keywords are fully trusted.
+const KEYWORD_SHARE: f32 = 0.6;
+const MEANING_SHARE: f32 = 0.35;
+/// Trust in keywords grows over this range of the best candidate's coverage.
+const TRUSTED_COVERAGE: (f32, f32) = (0.18, 0.5);
+const BLANDNESS_PENALTY: f32 = 0.6;
+const AFFINITY_WEIGHT: f32 = 1.5;
+/// A cosine must be this far above the least one to count towards convincing.
+const CLEAR_OF_LEAST: f32 = 0.05;
+const LEAST_SHARE_OF_BEST: f32 = 0.25;
 /// The most that survival can take from a score, so that it reorders only close calls.
-pub const SURVIVAL_SWAY: f64 = 0.04;
+const SURVIVAL_SWAY: f64 = 0.04;
+const INJECTION_MARGIN: f32 = 0.03;
 
 /// How much evidence makes a hit.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,26 +29,87 @@ pub enum Strictness {
 #[derive(Debug, Clone, Default)]
 pub struct Evidence {
     pub keywords: Option<Match>,
-    pub similarity: Option<f32>,
+    pub nearness: Option<Nearness>,
 }
 
-impl Evidence {
-    pub fn relevance(&self) -> f32 {
-        match (&self.keywords, self.similarity) {
-            (Some(keywords), Some(similarity)) => KEYWORD_SHARE * keywords.score + (1.0 - KEYWORD_SHARE) * similarity,
-            (Some(keywords), None) => keywords.score,
-            (None, similarity) => similarity.unwrap_or(0.0),
-        }
+#[derive(Debug, Clone, Copy)]
+pub struct Nearness {
+    pub cosine: f32,
+    /// The fragment's product with the scope's mean vector. One that is near everything is near any query too.
+    pub blandness: f32,
+}
+
+/// Joins the two sides of one search.
+pub struct Fusion {
+    /// `None` for a search without a vector.
+    keyword_share: Option<f32>,
+}
+
+impl Fusion {
+    /// Where no candidate covers much of the query, as across languages, its keyword matches are strays and count little.
+    pub fn new<'a>(has_vector: bool, evidence: impl Iterator<Item = &'a Evidence>) -> Self {
+        let best = evidence.filter_map(|evidence| Some(evidence.keywords.as_ref()?.coverage)).fold(0.0, f32::max);
+        let trust = ((best - TRUSTED_COVERAGE.0) / (TRUSTED_COVERAGE.1 - TRUSTED_COVERAGE.0)).clamp(0.1, 1.0);
+        Self { keyword_share: has_vector.then_some(KEYWORD_SHARE * trust) }
     }
 
-    pub fn is_hit(&self, min_similarity: f32, strictness: Strictness) -> bool {
-        let margin = if strictness == Strictness::Injection { 0.05 } else { 0.0 };
-        let is_near = self.similarity.is_some_and(|similarity| similarity >= min_similarity + margin);
-        let is_covered = self.keywords.as_ref().is_some_and(|found| {
-            let coverage = found.coverage - margin;
-            coverage >= 0.4 || (coverage >= 0.2 && found.evidence >= 1.5) || found.evidence >= 4.0
+    pub fn relevance(&self, evidence: &Evidence) -> f32 {
+        match (&evidence.keywords, self.keyword_share) {
+            (None, _) => evidence.nearness.map_or(0.0, |nearness| nearness.cosine),
+            (Some(keywords), None) => keywords.score,
+            (Some(keywords), Some(share)) => {
+                // A fragment that waits for its vector is taken to be about as near as its terms suggest.
+                let meaning = evidence
+                    .nearness
+                    .map_or(0.6 * keywords.coverage, |near| near.cosine - BLANDNESS_PENALTY * near.blandness);
+                (share * keywords.score + MEANING_SHARE * meaning) / (share + MEANING_SHARE)
+            }
+        }
+    }
+}
+
+/// What a candidate must reach to be a hit.
+///
+/// Some candidate must be convincing, or the store knows nothing of the subject and there are no hits.
+/// Beside it, plausible ones are hits too.
+#[derive(Clone, Copy)]
+pub struct Bar {
+    pub min_similarity: f32,
+    /// Set for a calibrated model, unless the user chose `min_similarity`. Without it, that cosine convinces.
+    pub calibration: Option<Calibration>,
+    pub strictness: Strictness,
+}
+
+impl Bar {
+    /// `affinity` is the query's mean cosine to the scope, which is near zero for one on another subject altogether.
+    pub fn is_convincing(&self, evidence: &Evidence, affinity: f32) -> bool {
+        let margin = if self.strictness == Strictness::Injection { INJECTION_MARGIN } else { 0.0 };
+        let cosine = evidence.nearness.map(|nearness| nearness.cosine - margin);
+        let is_near = cosine.is_some_and(|cosine| match self.calibration {
+            Some(Calibration { convincing, certain }) => {
+                cosine >= certain
+                    || (cosine >= self.min_similarity + CLEAR_OF_LEAST
+                        && cosine + AFFINITY_WEIGHT * affinity >= convincing)
+            }
+            None => cosine >= self.min_similarity,
+        });
+        let is_covered = evidence.keywords.as_ref().is_some_and(|&Match { coverage, words, .. }| {
+            let coverage = coverage - margin;
+            let is_far = cosine.is_some_and(|cosine| cosine < self.min_similarity + CLEAR_OF_LEAST);
+            let is_enough_alone = coverage >= 0.6 || (coverage >= 0.4 && words >= 1.5) || words >= 3.5;
+            is_enough_alone || (!is_far && (coverage >= 0.4 || (coverage >= 0.25 && words >= 1.2)))
         });
         is_near || is_covered
+    }
+
+    /// `share_of_best` is its score over the best candidate's.
+    pub fn is_plausible(&self, evidence: &Evidence, share_of_best: f32) -> bool {
+        let is_near = evidence.nearness.is_some_and(|nearness| nearness.cosine >= self.min_similarity);
+        let is_covered = evidence
+            .keywords
+            .as_ref()
+            .is_some_and(|found| found.coverage >= 0.4 || (found.coverage >= 0.1 && found.words >= 0.7));
+        self.strictness == Strictness::Search && share_of_best >= LEAST_SHARE_OF_BEST && (is_near || is_covered)
     }
 }
 

@@ -79,6 +79,14 @@ impl Criteria {
         Ok(criteria)
     }
 
+    /// The same, for what was created in a period.
+    pub fn within(&self, first: Timestamp, last: Timestamp) -> Self {
+        let mut narrower = Self { is_plain: false, ..self.clone() };
+        narrower.add("created_at >= ?", first.as_micros());
+        narrower.add("created_at <= ?", last.as_micros());
+        narrower
+    }
+
     fn add(&mut self, condition: &str, param: impl Into<Param>) {
         self.conditions.push(condition.to_owned());
         self.params.push(param.into());

@@ -16,6 +16,7 @@ mod ofd_locks;
 mod projects;
 mod purge;
 mod scrubbing_vfs;
+mod sessions;
 mod transaction;
 mod usage;
 mod vectors;
@@ -28,6 +29,7 @@ pub(crate) use self::database::{Database, Wait};
 pub(crate) use self::fragments::Record;
 pub(crate) use self::history::Revision;
 pub(crate) use self::migrate::FORMAT;
+pub(crate) use self::sessions::Placing;
 pub(crate) use self::transaction::{Reader, Writer};
 pub(crate) use self::usage::{Use, Vitals};
 

@@ -9,6 +9,21 @@ use regex::Regex;
 use crate::error::quoted;
 use crate::{Error, Result, Timestamp, When};
 
+pub(super) const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+
 word_enum! {
     /// How to read a date such as 03/04/2026.
     DateOrder as "date order" {
@@ -69,7 +84,7 @@ fn relative(text: &str, sense: Sense, now: Timestamp) -> Option<Timestamp> {
     Some(now.plus_days(direction * days * number.parse::<f64>().ok()?))
 }
 
-fn whole_day(date: Date, sense: Sense) -> Option<Timestamp> {
+pub(super) fn whole_day(date: Date, sense: Sense) -> Option<Timestamp> {
     let time = if sense == Sense::Until { Time::MAX } else { Time::MIN };
     in_zone(date.to_datetime(time), TimeZone::system())
 }
@@ -156,20 +171,6 @@ fn split_clock(text: &str) -> Option<(String, Option<(Time, TimeZone)>)> {
 
 /// Every real date that the text could mean.
 fn readings(text: &str, order: Option<DateOrder>) -> Vec<Date> {
-    const MONTHS: [&str; 12] = [
-        "january",
-        "february",
-        "march",
-        "april",
-        "may",
-        "june",
-        "july",
-        "august",
-        "september",
-        "october",
-        "november",
-        "december",
-    ];
     const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
     let text = text.to_lowercase();
     let (mut numbers, mut month_name) = (Vec::new(), None);

@@ -1,6 +1,6 @@
 //! CSV, with its delimiter and its header row found by looking for the content column.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::io::{self, Read};
 
 use csv::ByteRecord;
@@ -40,7 +40,12 @@ fn find_layout(sample: &[u8], mapping: &Mapping) -> Result<Layout> {
     // A header is near the top, and a title has fewer cells than a header.
     let filled = |layout: &Layout| layout.columns.iter().filter(|name| !name.is_empty()).count();
     layouts.sort_by_key(|layout| (layout.rows_above, std::cmp::Reverse(filled(layout))));
-    let is_header = |layout: &Layout| mapping.has_content(&layout.columns);
+    let is_title_of = |above: &Layout, layout: &Layout| {
+        above.delimiter != layout.delimiter || above.rows_above >= layout.rows_above || filled(above) < filled(layout)
+    };
+    let is_header = |layout: &Layout| {
+        mapping.has_content(&layout.columns) && layouts.iter().all(|above| is_title_of(above, layout))
+    };
     let header = layouts.iter().position(|layout| is_header(layout) && filled(layout) > 1).filter(|wide| {
         let first = layouts.iter().position(is_header).unwrap_or(*wide);
         layouts[*wide].rows_above <= layouts[first].rows_above + 3
@@ -67,8 +72,18 @@ pub fn read(
     sink: &mut dyn FnMut(u64, Result<Fields>) -> Result<()>,
 ) -> Result<()> {
     let Layout { delimiter, rows_above, columns } = find_layout(sample, mapping)?;
-    let room = Cell::new(0);
-    let mut rows = reader(Bounded { inner: input.chain(END_MARK), room: &room }, delimiter);
+    let (room, stray_quotes) = (Cell::new(0), RefCell::default());
+    let mut rows = reader(
+        Checked {
+            inner: input.chain(END_MARK),
+            room: &room,
+            stray_quotes: &stray_quotes,
+            delimiter,
+            offset: 0,
+            quoting: Quoting::CellStart,
+        },
+        delimiter,
+    );
     let mut record = ByteRecord::new();
     for index in 0.. {
         room.set(LINE_BYTES);
@@ -82,7 +97,16 @@ pub fn read(
         // Counted back from the end, because the reader passes over blank lines before a row.
         let line_breaks = record.as_slice().iter().filter(|byte| **byte == b'\n').count() as u64;
         let line = rows.position().line().saturating_sub(line_breaks);
-        if record.as_slice().ends_with(END_MARK) {
+        let has_stray_quote =
+            stray_quotes.borrow_mut().extract_if(.., |offset| *offset < rows.position().byte()).count() > 0;
+        if has_stray_quote && index > rows_above {
+            let problem =
+                format!("text follows a closing quote in the row that ends on line {}", line - 1 + line_breaks);
+            sink(
+                line - 1,
+                Err(Error::invalid(format!("{problem}; quote the whole cell, and double each quote inside it"))),
+            )?;
+        } else if record.as_slice().ends_with(END_MARK) {
             sink(
                 line,
                 Err(Error::invalid(
@@ -104,7 +128,9 @@ pub fn read(
 fn fields(record: &ByteRecord, columns: &[String]) -> Result<Fields> {
     let mut fields = Fields::new();
     for (index, cell) in record.iter().enumerate() {
-        let cell = std::str::from_utf8(cell).map_err(|_| wrong_encoding())?.trim();
+        let cell = std::str::from_utf8(cell).map_err(|_| wrong_encoding())?;
+        // The indentation of several lines may mean something.
+        let cell = if cell.trim().contains('\n') { cell.trim_end() } else { cell.trim() };
         let name = match columns.get(index) {
             _ if cell.is_empty() => continue,
             Some(name) if name.is_empty() => format!("column {}", index + 1),
@@ -123,19 +149,46 @@ fn fields(record: &ByteRecord, columns: &[String]) -> Result<Fields> {
     Ok(fields)
 }
 
-/// Fails once `room` is used up, so that one endless row cannot take all memory.
-struct Bounded<'a, R> {
+/// Watches the bytes on their way to the parser, which would take an endless row or a stray quote without a word.
+struct Checked<'a, R> {
     inner: R,
+    /// Reading fails once this many more bytes have passed.
     room: &'a Cell<usize>,
+    /// The offsets at which text follows a closing quote.
+    stray_quotes: &'a RefCell<Vec<u64>>,
+    delimiter: u8,
+    offset: u64,
+    quoting: Quoting,
 }
 
-impl<R: Read> Read for Bounded<'_, R> {
+#[derive(Clone, Copy, PartialEq)]
+enum Quoting {
+    CellStart,
+    Bare,
+    Open,
+    Closed,
+}
+
+impl<R: Read> Read for Checked<'_, R> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         if self.room.get() == 0 {
             return Err(io::ErrorKind::InvalidData.into());
         }
         let length = self.inner.read(into)?;
         self.room.set(self.room.get().saturating_sub(length));
+        for byte in &into[..length] {
+            self.quoting = match (self.quoting, *byte) {
+                (Quoting::Open, b'"') | (Quoting::Closed, b' ') => Quoting::Closed,
+                (Quoting::Open, _) | (Quoting::CellStart | Quoting::Closed, b'"') => Quoting::Open,
+                (_, end) if end == b'\n' || end == self.delimiter => Quoting::CellStart,
+                (Quoting::Closed, _) => {
+                    self.stray_quotes.borrow_mut().push(self.offset);
+                    Quoting::Bare
+                }
+                _ => Quoting::Bare,
+            };
+            self.offset += 1;
+        }
         Ok(length)
     }
 }

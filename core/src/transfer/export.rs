@@ -77,6 +77,10 @@ pub enum Entry {
     /// Comes before its fragment, on a line of its own, so that no line outgrows the limit.
     Revision(Revision),
     Fragment(StoredFragment),
+    /// Shows that the file was not cut short.
+    End {
+        fragments: u64,
+    },
 }
 
 /// A fragment as `get` shows it, which imports too, with what only an export has.
@@ -176,6 +180,7 @@ pub fn write_export(
             page = reader.records_after(id, last, 128)?;
         }
     }
+    lines.write(&Entry::End { fragments: report.fragments })?;
     lines.finish().map(|()| report)
 }
 

@@ -53,6 +53,8 @@ impl Mapping {
             })?;
             (entry.1, entry.2) = (plain(column), Some(column.clone()));
         }
+        // The caller's project counts for more than a field that happens to have that name.
+        columns.retain(|(field, _, named)| *field != "project" || named.is_some() || options.project.is_none());
         // A column that the user gave to one field is not also read as the field of its own name.
         let taken: Vec<_> = options.map.values().chain(&options.ignore).map(|column| plain(column)).collect();
         columns.retain(|(_, column, named)| !column.is_empty() && (named.is_some() || !taken.contains(column)));
@@ -130,6 +132,11 @@ impl Mapping {
         match field {
             "content" => new.content = text(value)?,
             "type" => new.kind = Some(text(value)?),
+            "key" if value.is_f64() => {
+                return Err(Error::invalid(
+                    "a fraction or a very large number is not exact enough for a key; write it as text",
+                ));
+            }
             "key" => new.key = Some(text(value)?),
             "topic" => new.topic = Some(text(value)?),
             "session" => new.session = Some(text(value)?),

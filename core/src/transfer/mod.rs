@@ -45,7 +45,7 @@ pub struct Import {
     /// The type of the items that name none.
     #[serde(rename = "type")]
     pub kind: Option<String>,
-    /// The project of the items that name none. An export of one project moves here whole.
+    /// Where the items go, unless a column is mapped to `project`. An export of several projects keeps their names.
     pub project: Option<String>,
     pub on_conflict: Option<OnConflict>,
     pub embed: Option<bool>,

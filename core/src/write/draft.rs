@@ -112,6 +112,11 @@ impl Draft {
             archived_at: None,
             superseded_by: None,
         };
+        if new.supersedes.is_some() && fragment.status == Status::Candidate {
+            return Err(Error::invalid(
+                "an unconfirmed candidate cannot supersede a fragment; give both one topic, and confirm it later",
+            ));
+        }
         let embedding = new.vector.map(|vector| Embedding::from_caller(&vector, &config.model)).transpose()?;
         let draft = Self::cleaned(fragment, given, config)?;
         Ok(Self { supersedes: new.supersedes, embedding, ..draft }.with_options(new.on_conflict, new.embed))

@@ -1,9 +1,9 @@
 //! Moves one project into another without losing a text.
 
 use super::put::with_more_labels;
-use super::revise::retire_rival;
+use super::revise::{retire_rival, yield_to_newer};
+use crate::Result;
 use crate::store::{Record, Writer};
-use crate::{Result, Status};
 
 /// Returns how many fragments `from` had. Of two with one key or identity, the later edit stays current.
 pub fn merge_projects(writer: &mut Writer<'_>, from: &str, into: &str) -> Result<u64> {
@@ -42,12 +42,7 @@ fn move_record(writer: &mut Writer<'_>, old: &Record, mut new: Record) -> Result
         new = with_labels_of(&new, &twin);
         writer.fold_into(&twin, old)?;
     }
-    let newer = writer
-        .current_on_topic(new.project, &new.fragment)?
-        .filter(|rival| rival.fragment.updated_at > new.fragment.updated_at);
-    if let Some(newer) = newer.filter(|_| new.fragment.status == Status::Active) {
-        (new.fragment.status, new.fragment.superseded_by) = (Status::Superseded, Some(newer.fragment.id));
-    }
+    yield_to_newer(writer, &mut new)?;
     retire_rival(writer, &new)?;
     writer.replace(old, &new)
 }

@@ -4,7 +4,7 @@
 //! in the same transaction.
 
 use super::clean::union;
-use super::revise::{new_revision_id, retire, retire_rival, revise, store_embedding};
+use super::revise::{new_revision_id, retire, retire_rival, revise, store_embedding, yield_to_newer};
 use super::{Added, Draft, OnConflict, Outcome};
 use crate::error::quoted;
 use crate::lookup::find_by_id;
@@ -45,12 +45,15 @@ pub fn put(writer: &mut Writer<'_>, mut draft: Draft, assertion: Assertion, now:
     draft.fragment.project = writer.config.canonical(&draft.fragment.project).to_owned();
     let project = writer.ensure_project(&draft.fragment.project)?;
     let (id, outcome) = match stored_twin(writer, project, &draft)? {
-        None => (create(writer, project, &mut draft)?, Outcome::Created),
+        None => (create(writer, project, &mut draft, assertion)?, Outcome::Created),
         Some(stored) => {
             let outcome = match (&draft.fragment.key, &draft.restored) {
                 (None, None) => repeat_unkeyed(writer, &stored, &mut draft, assertion, now)?,
                 _ => repeat_keyed(writer, &stored, &mut draft, now)?,
             };
+            if assertion == Assertion::Fresh && draft.on_conflict != OnConflict::Keep {
+                warn_of_kept_values(&writer.known_record(stored.row)?.fragment, &mut draft);
+            }
             (stored.fragment.id, outcome)
         }
     };
@@ -73,7 +76,7 @@ fn retire_named(writer: &mut Writer<'_>, predecessor: Option<Record>, successor:
     }
 }
 
-fn create(writer: &mut Writer<'_>, project: ProjectId, draft: &mut Draft) -> Result<String> {
+fn create(writer: &mut Writer<'_>, project: ProjectId, draft: &mut Draft, assertion: Assertion) -> Result<String> {
     let predecessor = named_predecessor(writer, project, draft)?;
     let restored = draft.restored.take();
     let (revision_id, parent_id) = restored
@@ -90,13 +93,14 @@ fn create(writer: &mut Writer<'_>, project: ProjectId, draft: &mut Draft) -> Res
             fragment.id = crate::fragment::new_id(fragment.stored_at)?;
         }
         writer.lift_tombstone(&fragment.id)?;
-        // An old export must not displace what has been decided since.
-        let newer = writer
-            .current_on_topic(project, fragment)?
-            .filter(|current| current.fragment.updated_at > fragment.updated_at);
-        if let Some(newer) = newer.filter(|_| fragment.status == Status::Active) {
-            (fragment.status, fragment.superseded_by) = (Status::Superseded, Some(newer.fragment.id));
-        }
+    }
+    // History that is loaded late must not displace what has been decided since.
+    let is_history = assertion == Assertion::Replay && draft.given.created_at && predecessor.is_none();
+    if is_history && yield_to_newer(writer, &mut record)? {
+        draft.warnings.push(Warning::new(
+            "stored_as_history",
+            "it is stored as superseded, because the current fragment on its topic is newer",
+        ));
     }
     retire_rival(writer, &record)?;
     writer.insert(&mut record, draft.terms.take())?;
@@ -128,9 +132,6 @@ fn repeat_unkeyed(
         retire_rival(writer, &record)?;
     }
     keep_as_duplicate(writer, stored, &record, draft)?;
-    if assertion == Assertion::Fresh {
-        warn_of_kept_values(&record.fragment, draft);
-    }
     if reasserts {
         retire_named(writer, predecessor, &record)?;
         writer.record_use(record.row, Use { count: 1, at: now })?;
@@ -139,7 +140,13 @@ fn repeat_unkeyed(
 }
 
 fn repeat_keyed(writer: &mut Writer<'_>, stored: &Record, draft: &mut Draft, now: Timestamp) -> Result<Outcome> {
-    if draft.on_conflict == OnConflict::Update {
+    let incoming = draft.restored.as_ref().and_then(|restored| restored.revision_ids).map(|(id, _)| id);
+    let revisions = writer.revisions(stored.row)?;
+    let is_outdated = revisions.iter().any(|revision| Some(revision.revision_id) == incoming);
+    if draft.on_conflict != OnConflict::Keep && fast_forward(writer, stored, draft)? {
+        return Ok(Outcome::Updated);
+    }
+    if draft.on_conflict == OnConflict::Update && !is_outdated {
         let wanted = with_all_values(&stored.fragment, draft);
         if wanted != stored.fragment {
             let predecessor = match named_predecessor(writer, stored.project, draft) {
@@ -156,7 +163,7 @@ fn repeat_keyed(writer: &mut Writer<'_>, stored: &Record, draft: &mut Draft, now
         let wanted = with_main_values(fragment, draft);
         wanted.weight == fragment.weight && wanted.identity() == fragment.identity()
     };
-    if agrees(&stored.fragment) || writer.revisions(stored.row)?.iter().any(|revision| agrees(&revision.fragment)) {
+    if agrees(&stored.fragment) || revisions.iter().any(|revision| agrees(&revision.fragment)) {
         keep_as_duplicate(writer, stored, &with_more_labels(stored, &draft.fragment)?, draft)?;
         if draft.restored.is_some() && writer.record_by_id(&draft.fragment.id)?.is_none() {
             writer.alias_id(&draft.fragment.id, stored.row)?;
@@ -170,6 +177,35 @@ fn repeat_keyed(writer: &mut Writer<'_>, stored: &Record, draft: &mut Draft, now
         )));
     }
     Ok(Outcome::Duplicate)
+}
+
+/// Takes an export's later revisions of a fragment that has not been edited here meanwhile. Returns whether it did.
+fn fast_forward(writer: &mut Writer<'_>, stored: &Record, draft: &Draft) -> Result<bool> {
+    let Some((restored, (revision_id, parent_id))) =
+        draft.restored.as_ref().and_then(|restored| Some((restored, restored.revision_ids?)))
+    else {
+        return Ok(false);
+    };
+    let Some(ours) = restored.history.iter().position(|revision| revision.revision_id == stored.revision_id) else {
+        return Ok(false);
+    };
+    let old = &stored.fragment;
+    let fragment = Fragment {
+        id: old.id.clone(),
+        status: old.status,
+        archived_at: old.archived_at,
+        superseded_by: old.superseded_by.clone(),
+        idle_since: old.idle_since.max(draft.fragment.idle_since),
+        ..draft.fragment.clone()
+    };
+    let record = Record { fragment, revision_id, parent_id, ..*stored };
+    if writer.twin_of(stored.project, &record.fragment)?.is_some_and(|twin| twin.row != stored.row) {
+        return Ok(false);
+    }
+    retire_rival(writer, &record)?;
+    restored.history[ours..].iter().try_for_each(|revision| writer.keep_revision(stored.row, revision))?;
+    writer.replace(stored, &record)?;
+    store_embedding(writer, &record, draft.embedding.as_ref()).map(|_| true)
 }
 
 /// Stores what a duplicate adds: labels, a status, and a vector where there was none.
@@ -234,12 +270,12 @@ fn warn_of_kept_values(stored: &Fragment, draft: &mut Draft) {
         ("weight", given.weight && new.weight != stored.weight),
         ("pin", given.pinned && new.pinned != stored.pinned),
         ("expiry", new.expires_at.is_some() && new.expires_at != stored.expires_at),
-        ("status of done", stored.status == Status::Done && new.status != Status::Done),
+        (&format!("status, {}", stored.status), stored.status != new.status),
     ];
     let kept: Vec<_> = differences.iter().filter(|(_, differs)| *differs).map(|(field, _)| *field).collect();
     if !kept.is_empty() {
         let message = format!(
-            "the text was already stored and keeps its {}; change that with `memcore edit {}`",
+            "the fragment was already stored and keeps its {}; change that with `memcore edit {}`",
             kept.join(" and "),
             stored.id
         );

@@ -97,6 +97,16 @@ pub fn retire_rival(writer: &mut Writer<'_>, record: &Record) -> Result<()> {
     Ok(())
 }
 
+/// Marks an active record as superseded if the current one on its topic is newer. Returns whether it did.
+pub fn yield_to_newer(writer: &Writer<'_>, record: &mut Record) -> Result<bool> {
+    let newer = writer
+        .current_on_topic(record.project, &record.fragment)?
+        .filter(|current| current.fragment.created_at > record.fragment.created_at);
+    let Some(newer) = newer.filter(|_| record.fragment.status == Status::Active) else { return Ok(false) };
+    (record.fragment.status, record.fragment.superseded_by) = (Status::Superseded, Some(newer.fragment.id));
+    Ok(true)
+}
+
 pub fn retire(writer: &mut Writer<'_>, old: &Record, successor: &str) -> Result<()> {
     let mut retired = old.clone();
     retired.set_status(Status::Superseded);
