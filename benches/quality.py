@@ -20,7 +20,7 @@ VARIANTS: dict[str, dict[str, dict[str, Any]]] = {
     "hadoop": {"rerank": {"rerank": True}},
 }
 #: The reranker is slow, so it and its baseline get only this many questions of each store.
-RERANK_QUESTIONS = 70
+RERANK_QUESTIONS = 40
 
 
 def loaded(work: Path, task: str, number: int, corpus: Corpus) -> memcore.MemoryStore:

@@ -77,7 +77,7 @@ def measure(name: str, data: Path, folder: Path) -> dict[str, Any]:
         figures |= {"cold_ms": from_new_process(command, 30), "cold_private_mb": peak_private_megabytes(command)}
     else:
         figures["cold_ms"] = from_new_process([sys.executable, HERE / "systems.py", name, folder], 5)
-    return figures | in_new_process(use, name, data, folder)
+    return {**figures, **in_new_process(use, name, data, folder)}
 
 
 def main(data: Path, work: Path, names: list[str]) -> None:

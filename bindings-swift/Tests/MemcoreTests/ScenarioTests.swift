@@ -22,7 +22,7 @@ private struct Given {
     func one<T: Decodable>(_ name: String) throws -> T { try Wire.decode(text(fields[name] ?? .null)) }
 }
 
-private func perform(_ store: MemoryStore, _ call: String, _ a: Given) async throws -> (any Encodable)? {
+private func takeStep(_ store: MemoryStore, _ call: String, _ a: Given) async throws -> (any Encodable)? {
     switch call {
     case "add": return try await store.add(a.whole() as NewFragment)
     case "add_many": return try await store.addMany(a.one("items") as [NewFragment], defaults: a.whole())
@@ -115,7 +115,7 @@ final class ScenarioTests: XCTestCase {
                 let source = try saved.reduce(text(template)) { $0.replacingOccurrences(of: $1.key, with: $1.value) }
                 let step = try JSONDecoder().decode(Step.self, from: Data(source.utf8))
                 do {
-                    let result = try await perform(store, step.call, Given(fields: step.args))
+                    let result = try await takeStep(store, step.call, Given(fields: step.args))
                     let json = try JSONDecoder().decode([String: JSON].self, from: Data(Wire.encode([["result": result] as Arguments]).utf8))["result"] ?? .null
                     XCTAssert(step.error == nil && holds(json, step.expect ?? json), "\(source)\n\(json)")
                     if let name = step.save, let id = (result as? Added)?.id { saved["\"$\(name)\""] = "\"\(id)\"" }

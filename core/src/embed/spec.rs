@@ -58,8 +58,8 @@ static PRESETS: [Preset; 2] = [
             ("model.safetensors", "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db"),
         ],
         width: 384,
-        min_similarity: 0.2,
-        calibration: Some(Calibration { convincing: 0.38, certain: 0.42 }),
+        min_similarity: 0.3,
+        calibration: Some(Calibration { convincing: 0.4, certain: 0.45 }),
     },
 ];
 

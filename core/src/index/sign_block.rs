@@ -132,21 +132,24 @@ impl SignBlock {
 
     #[inline(always)]
     fn scan_words(&self, words: usize, probe: &Probe, selection: &Selection, top: &mut Top) {
-        let (signs, large, mut floor) = (&probe.signs[..words], &probe.large[..words], top.floor() - probe.base);
-        let vectors = self.signs.chunks_exact(words).zip(&self.biases).zip(&self.factors);
-        for (index, ((stored, bias), factor)) in vectors.enumerate() {
-            let estimate = |against: u32| bias + factor * (probe.whole - probe.step * against as i32 as f32);
-            let differing: u32 = (0..words).map(|word| (stored[word] ^ signs[word]).count_ones()).sum();
-            // The large numbers can only lower it, so most vectors are settled here.
-            if estimate(differing) >= floor {
-                let large: u32 = (0..words).map(|word| ((stored[word] ^ signs[word]) & large[word]).count_ones()).sum();
-                let estimate = estimate(differing + 2 * large);
-                if estimate >= floor && selection.contains(self.rows[index]) {
-                    top.push(probe.base + estimate, self.rows[index]);
-                    floor = top.floor() - probe.base;
-                }
+        let (signs, large) = (&probe.signs[..words], &probe.large[..words]);
+        // First every estimate and then the few that count, because a branch for each vector would mostly be mispredicted.
+        let mut against = vec![0; self.rows.len()];
+        for (against, stored) in against.iter_mut().zip(self.signs.chunks_exact(words)) {
+            let (mut differing, mut large_differing) = (0, 0);
+            for word in 0..words {
+                differing += (stored[word] ^ signs[word]).count_ones();
+                large_differing += ((stored[word] ^ signs[word]) & large[word]).count_ones();
             }
+            *against = (differing + 2 * large_differing) as i32;
         }
+        let estimate = |((against, bias), factor): ((&i32, &f32), &f32)| {
+            probe.base + bias + factor * (probe.whole - probe.step * *against as f32)
+        };
+        let estimates: Vec<f32> = against.iter().zip(&self.biases).zip(&self.factors).map(estimate).collect();
+        top.offer(&estimates, 0.0, |index| {
+            selection.contains(self.rows[index]).then(|| (estimates[index], self.rows[index]))
+        });
     }
 
     /// The stored vectors of a row, if this process holds them and the row has any.

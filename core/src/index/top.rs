@@ -21,17 +21,30 @@ impl Top {
         Self { limit: limit.max(1), floor: f32::NEG_INFINITY, kept: Vec::new() }
     }
 
-    #[inline(always)]
-    pub fn wants(&self, score: f32) -> bool {
-        score >= self.floor
-    }
-
-    #[inline(always)]
     pub fn floor(&self) -> f32 {
         self.floor
     }
 
-    pub fn push(&mut self, score: f32, row: Row) {
+    /// Asks `complete` for the full score and the row at each place whose score, with `slack` added, could count.
+    #[inline(always)]
+    pub fn offer(&mut self, scores: &[f32], slack: f32, mut complete: impl FnMut(usize) -> Option<(f32, Row)>) {
+        const GROUP: usize = 16;
+        for (number, group) in scores.chunks(GROUP).enumerate() {
+            let least = self.floor - slack;
+            // Without a branch for each score, so that it compiles to SIMD. Most groups end here.
+            if group.iter().fold(false, |any, score| any | (*score >= least)) {
+                for place in (0..group.len()).filter(|place| group[*place] >= least) {
+                    if let Some((score, row)) =
+                        complete(number * GROUP + place).filter(|(score, _)| *score >= self.floor)
+                    {
+                        self.push(score, row);
+                    }
+                }
+            }
+        }
+    }
+
+    fn push(&mut self, score: f32, row: Row) {
         self.kept.push((score, row));
         if self.kept.len() >= self.limit.saturating_mul(2) {
             self.floor = self.kept.select_nth_unstable_by(self.limit - 1, best_first).1.0;

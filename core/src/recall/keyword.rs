@@ -103,20 +103,13 @@ impl<'a> Scorer<'a> {
             for (term, postings) in &postings[deferred..] {
                 postings.iter().for_each(|posting| scores[posting.place()] += self.gain(*term, *posting, block));
             }
-            let least = (top.floor() - most_deferred).max(f32::MIN_POSITIVE);
-            for (place, score) in scores
-                .iter()
-                .enumerate()
-                .filter(|(place, score)| **score >= least && selection.contains(block.rows[*place]))
-            {
+            top.offer(&scores, most_deferred, |place| {
                 let rest = postings[..deferred]
                     .iter()
                     .filter_map(|(term, postings)| Some(self.gain(*term, posting_at(postings, place)?, block)));
-                let score = score + rest.sum::<f32>();
-                if top.wants(score) {
-                    top.push(score, block.rows[place]);
-                }
-            }
+                (scores[place] > 0.0 && selection.contains(block.rows[place]))
+                    .then(|| (scores[place] + rest.sum::<f32>(), block.rows[place]))
+            });
         }
         top.into_sorted().into_iter().map(|(_, row)| row).collect()
     }

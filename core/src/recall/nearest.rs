@@ -10,7 +10,7 @@ use crate::index::{QueryVector, Selection, SignIndex, Top};
 use crate::store::{BlockId, ProjectId, Row};
 
 /// How many estimates are checked against the stored vectors, at the least and for each hit asked for.
-const LEAST_RESCORED: usize = 120;
+const LEAST_RESCORED: usize = 100;
 const RESCORED_PER_HIT: usize = 8;
 /// The width at which those two were measured. Fewer sign bits say less, so more is rescored.
 const MEASURED_WIDTH: usize = 384;
