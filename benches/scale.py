@@ -1,4 +1,7 @@
-"""memcore alone, as it grows and under load: `scale.py DATA_FOLDER WORK_FOLDER`."""
+"""memcore alone, as it grows and under load: `scale.py DATA_FOLDER WORK_FOLDER [SIZE…]`.
+
+The sizes are those at which the HNSW graph is measured too; by default 100000, since a million takes long to build.
+"""
 
 import itertools
 import multiprocessing
@@ -145,4 +148,4 @@ def main(data: Path, work: Path, graph_sizes: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), [int(rows) for rows in sys.argv[3:]] or SIZES)
+    main(Path(sys.argv[1]), Path(sys.argv[2]), [int(rows) for rows in sys.argv[3:]] or SIZES[:1])

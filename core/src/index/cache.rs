@@ -167,6 +167,11 @@ pub struct IndexCache {
 }
 
 impl IndexCache {
+    /// Whether no search has run yet.
+    pub fn is_cold(&self) -> bool {
+        lock(&self.selections).is_empty()
+    }
+
     pub fn terms(&self, reader: &Reader<'_>, project: ProjectId) -> Result<Arc<TermIndex>> {
         let mut cache = lock(&self.terms);
         let index = cache.entry(project).or_default();

@@ -14,6 +14,7 @@ mod read;
 mod recall;
 mod stats;
 mod sweep;
+mod tidy;
 mod usage;
 mod write;
 

@@ -1,28 +1,20 @@
-//! Search, context and tidy.
-
-use std::collections::HashSet;
+//! Search and context.
 
 use super::embedder::tolerate;
 use super::list::by_survival;
 use super::{MemoryStore, Scope};
 use crate::index::{QueryVector, Vectors};
-use crate::recall::{Bar, Likeness, Question, Ranked, Recall, Strictness, pack, rerank};
+use crate::recall::{Bar, Question, Ranked, Recall, Strictness, pack, rerank};
 use crate::settings::{Config, catalog};
-use crate::store::{Criteria, ModelId, Reader, Row};
+use crate::store::{Criteria, ModelId, ProjectId, Reader, Row};
 use crate::text::query::query_terms;
 use crate::text::{analyzer, periods};
-use crate::{
-    Context, ContextRequest, Error, Filter, Mode, Result, Search, SearchResult, Stage, TidyReport, Twins, Warning,
-    limits,
-};
+use crate::{Context, ContextRequest, Error, Filter, Mode, Result, Search, SearchResult, Warning, limits};
 
 /// The fewest tokens that an item of context takes, which bounds how many hits a budget can hold.
 const LEAST_ITEM_TOKENS: usize = 30;
 const DEFAULT_FORGET_HITS: usize = 20;
 const FORGET_SHARE_OF_BEST: f64 = 0.75;
-const DEFAULT_TIDY_PAIRS: usize = 100;
-/// How many of a fragment's nearest are checked for being its twin.
-const TWIN_CANDIDATES: usize = 6;
 
 /// A search's vector, with the model that it belongs to.
 type Probe = Option<(ModelId, QueryVector)>;
@@ -125,61 +117,6 @@ impl MemoryStore {
         Ok(Context { warnings, ..context })
     }
 
-    /// Pairs of near twins in the handle's project, for a person to settle. Nothing is changed.
-    ///
-    /// It goes from the newest fragment back, and stops at `limit` pairs, by default 100.
-    pub fn tidy(&self, limit: Option<usize>) -> Result<TidyReport> {
-        let limit = limits::at_least_one("limit", limit)?.unwrap_or(DEFAULT_TIDY_PAIRS);
-        let (filter, now) = (Filter::new(), self.now());
-        let criteria = Criteria::new(&filter, now)?;
-        let (scope, mut rows) = self.database().read(|reader| {
-            let scope = self.scope(reader, &filter, false)?;
-            let rows = scope.ids().first().map(|project| reader.matching_rows(*project, &criteria, now)).transpose()?;
-            Ok((scope, rows.unwrap_or_default()))
-        })?;
-        rows.sort_unstable_by(|a, b| b.cmp(a));
-        let (mut report, mut seen) = (TidyReport::default(), HashSet::new());
-        for (done, row) in rows.iter().enumerate() {
-            self.watch.report(Stage::Read, done as u64, Some(rows.len() as u64))?;
-            let twins = self.database().read(|reader| self.twins_of(reader, &scope, &criteria, *row))?;
-            report
-                .pairs
-                .extend(twins.into_iter().filter(|pair| seen.insert((pair.newer.id.clone(), pair.older.id.clone()))));
-            if report.pairs.len() > limit {
-                report.pairs.truncate(limit);
-                report.truncated = true;
-                break;
-            }
-        }
-        Ok(report)
-    }
-
-    fn twins_of(&self, reader: &Reader<'_>, scope: &Scope, criteria: &Criteria, row: Row) -> Result<Vec<Twins>> {
-        let Some(fragment) = reader.record(row)?.map(|record| record.fragment) else { return Ok(Vec::new()) };
-        let likeness = Likeness::read(reader, row, &fragment.content)?;
-        let (terms, vector) = (query_terms(&fragment.content), likeness.vector.clone());
-        let question = Question {
-            terms,
-            vector,
-            limit: TWIN_CANDIDATES,
-            bar: Bar { min_similarity: 0.5, calibration: None, strictness: Strictness::Search },
-            period: None,
-        };
-        let mut twins = Vec::new();
-        for Ranked { row: other_row, hit } in self.ask(reader, scope, criteria, &question)? {
-            let other = hit.fragment;
-            if other_row != row
-                && other.peer == fragment.peer
-                && let Some(similarity) = likeness.twin_of(&Likeness::read(reader, other_row, &other.content)?)
-            {
-                let is_newer = (fragment.created_at, row) > (other.created_at, other_row);
-                let (newer, older) = if is_newer { (fragment.clone(), other) } else { (other, fragment.clone()) };
-                twins.push(Twins { newer, older, similarity: (f64::from(similarity) * 1e3).round() / 1e3 });
-            }
-        }
-        Ok(twins)
-    }
-
     fn rerank(&self, query: &str, hits: &mut [Ranked], warnings: &mut Vec<Warning>) -> Result<()> {
         if query.trim().is_empty() || !rerank::can_read(query) {
             warnings.push(Warning::new(
@@ -222,14 +159,30 @@ impl MemoryStore {
         if projects.is_empty() {
             return Ok(None);
         }
-        let embedded =
-            self.load_model(&config.model, false).and_then(|model| model.embed_whole(&[&search.query], &self.watch));
+        let embedded = std::thread::scope(|threads| {
+            // A process's first search reads the index while it loads the model. A failure shows when the search reads it again.
+            if self.shared.cache.get().is_cold() {
+                let _ = std::thread::Builder::new().spawn_scoped(threads, || self.read_index(&projects, search.mode));
+            }
+            self.load_model(&config.model, false).and_then(|model| model.embed_whole(&[&search.query], &self.watch))
+        });
         let Some(vector) = tolerate(embedded, "searched by keywords alone", warnings)? else { return Ok(None) };
         projects
             .iter()
             .take(2)
             .for_each(|project| self.catch_up(&config.model, (projects.len() <= 2).then_some(*project)));
         Ok(Some((config.model.id, QueryVector::new(&vector.concat()))))
+    }
+
+    fn read_index(&self, projects: &[ProjectId], mode: Option<Mode>) -> Result<()> {
+        let cache = self.shared.cache.get();
+        self.database().read(|reader| {
+            projects.iter().try_for_each(|project| cache.signs(reader, *project).map(drop))?;
+            projects
+                .iter()
+                .filter(|_| mode != Some(Mode::Vector))
+                .try_for_each(|project| cache.terms(reader, *project).map(drop))
+        })
     }
 
     fn rank(
@@ -286,7 +239,13 @@ impl MemoryStore {
         self.ask(reader, scope, &criteria, &question)
     }
 
-    fn ask(&self, reader: &Reader<'_>, scope: &Scope, criteria: &Criteria, question: &Question) -> Result<Vec<Ranked>> {
+    pub(super) fn ask(
+        &self,
+        reader: &Reader<'_>,
+        scope: &Scope,
+        criteria: &Criteria,
+        question: &Question,
+    ) -> Result<Vec<Ranked>> {
         let (cache, projects, settings) = (&self.shared.cache.get(), &scope.ids(), reader.config.of(&scope.main));
         Recall { reader, database: &self.shared.database, cache, settings, projects, criteria, now: self.now() }
             .rank(question)
