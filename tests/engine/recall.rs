@@ -240,9 +240,9 @@ fn a_named_date_a_named_peer_and_a_good_neighbour_reorder_hits_and_make_none() {
     add(&store, NewFragment::new("deploy plan gamma").session("s").created_at("89d"));
     add(&store, "deploy plan delta");
     assert_eq!(
-        found(&store, "deploy plan")[..2],
-        ["deploy plan gamma", "deploy plan delta"],
-        "lifted by its neighbour, then the newest"
+        found(&store, "deploy plan")[..3],
+        ["deploy plan gamma", "which rollback window suits the deploy plan", "deploy plan delta"],
+        "two neighbours lift each other, and then comes the newest"
     );
     for query in ["deploy plan from last week", "上周 deploy plan", "지난주 deploy plan"] {
         assert_eq!(
@@ -261,4 +261,12 @@ fn a_named_date_a_named_peer_and_a_good_neighbour_reorder_hits_and_make_none() {
     };
     let place_of_beta = |query| plans(query).iter().position(|text| text == "deploy plan beta").unwrap();
     assert!(place_of_beta("Ada's deploy plan") < place_of_beta("deploy plan"));
+}
+
+#[test]
+fn a_neighbour_that_the_filter_hides_convinces_of_nothing() {
+    let (_scratch, store) = fresh("none");
+    add(&store, NewFragment::new("kafka retention compaction partitions").session("s").status(Status::Done));
+    add(&store, NewFragment::new("kafka").session("s"));
+    assert_eq!(found(&store, "kafka retention compaction partitions"), NONE);
 }

@@ -55,7 +55,9 @@ impl Recall<'_> {
             }
         }
         let known: HashSet<Row> = candidates.iter().map(|candidate| candidate.row).collect();
-        let newcomers: Vec<Row> = pulls.keys().copied().filter(|row| !known.contains(row)).collect();
+        let selection = self.cache.selection(self.reader, project, self.criteria, self.now)?;
+        let newcomers: Vec<Row> =
+            pulls.keys().copied().filter(|row| !known.contains(row) && selection.contains(*row)).collect();
         placings.extend(self.reader.placings(newcomers.iter().copied())?);
         let mut newcomers = self.judge(place, newcomers, HashMap::new(), sides)?;
         newcomers.iter_mut().for_each(|candidate| candidate.relevance = fusion.relevance(&candidate.evidence));
