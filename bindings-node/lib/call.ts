@@ -6,12 +6,16 @@ import { decode, unwrap } from "./wire";
 
 const PROGRESS_INTERVAL_MS = 100;
 
+/** Serves every call that nobody can abort or follow, since a native object is costly to make and to collect. */
+const UNWATCHED = new native.Task();
+
 export class Call {
-  readonly #task: Task = new native.Task();
+  readonly #task: Task;
   readonly #options: LongCallOptions;
 
   constructor(options: LongCallOptions) {
     this.#options = options;
+    this.#task = options.signal || options.onProgress ? new native.Task() : UNWATCHED;
   }
 
   /** Work that was aborted too late to be stopped still resolves, so that no committed write is reported as lost. */

@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+const STAY_AWAKE: Duration = Duration::from_micros(200);
 const IDLE_LIFE: Duration = Duration::from_secs(5);
 
 /// Work of one kind never queues behind another.
@@ -57,6 +58,8 @@ struct Queue {
     jobs: VecDeque<Box<dyn FnOnce() + Send>>,
     threads: usize,
     idle: usize,
+    /// The idle threads that have not gone to sleep yet.
+    awake: usize,
 }
 
 impl Pool {
@@ -68,15 +71,32 @@ impl Pool {
             queue.threads += 1;
         }
         queue.jobs.push_back(Box::new(job));
+        // A thread that is still awake takes the first job without being told.
+        let needs_waking = queue.jobs.len() > queue.awake;
         drop(queue);
-        self.has_work.notify_one();
+        if needs_waking {
+            self.has_work.notify_one();
+        }
         Ok(())
+    }
+
+    /// A caller that awaits one call after another sends the next in less time than waking a thread takes.
+    fn await_next_call(&self) {
+        let start = Instant::now();
+        {
+            let mut queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
+            (queue.idle, queue.awake) = (queue.idle + 1, queue.awake + 1);
+        }
+        while start.elapsed() < STAY_AWAKE && self.queue.try_lock().map_or(true, |queue| queue.jobs.is_empty()) {
+            std::thread::yield_now();
+        }
     }
 
     fn work(&self) {
         loop {
+            self.await_next_call();
             let mut queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
-            queue.idle += 1;
+            queue.awake -= 1;
             (queue, _) = self
                 .has_work
                 .wait_timeout_while(queue, IDLE_LIFE, |queue| queue.jobs.is_empty())
