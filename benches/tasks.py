@@ -12,8 +12,8 @@ from typing import Any
 from common import HERE
 
 PARAGRAPHS = 150
-# Up to closing punctuation; a Latin full stop ends a sentence only before white space, and not after an initial.
-SENTENCE = re.compile(r"\S.*?(?:[。！？]+[”」』）]*|(?<!\b[A-Z])[.!?]+[\"”')]*(?=\s)|$)", re.DOTALL)
+# Up to closing punctuation; a Latin full stop ends a sentence only before white space.
+SENTENCE = re.compile(r"\S.*?(?:[。！？]+[”」』）]*|[.!?]+[\"”')]*(?=\s)|$)", re.DOTALL)
 
 
 @dataclass

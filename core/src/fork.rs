@@ -94,6 +94,15 @@ mod handlers {
     }
 }
 
+/// The cores that this process may use. Asking the system reads files, so it is asked once.
+pub(crate) fn cores() -> usize {
+    static CORES: AtomicUsize = AtomicUsize::new(0);
+    if CORES.load(SeqCst) == 0 {
+        CORES.store(std::thread::available_parallelism().map_or(1, usize::from), SeqCst);
+    }
+    CORES.load(SeqCst)
+}
+
 /// Locks a mutex whose data stays valid if a holder panics.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

@@ -45,7 +45,7 @@ pub trait Runtime: Send + Sync {
 
 /// More threads than this gain little on models this small.
 pub fn threads() -> usize {
-    std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8))
+    crate::fork::cores().min(8)
 }
 
 /// `is_export` marks a graph that we did not write, and that gains from the runtime's own optimiser.

@@ -21,7 +21,7 @@ macro_rules! numbers {
         }
     )*};
 }
-numbers!(u16, u32, u64, i64, f32);
+numbers!(u8, u16, u32, u64, i64, f32);
 
 #[derive(Default)]
 pub struct Encoder(Vec<u8>);

@@ -7,6 +7,7 @@ mod graph;
 mod int8;
 mod selection;
 mod sign_block;
+mod sign_scan;
 mod term_block;
 mod top;
 
@@ -19,26 +20,17 @@ pub(crate) use self::sign_block::SignBlock;
 pub(crate) use self::term_block::{Posting, TermBlock};
 pub(crate) use self::top::Top;
 
-/// Defines a function that runs a closure compiled for a processor feature, where the processor has it.
-/// Mark the closure and what it calls `#[inline(always)]`.
-macro_rules! with_feature {
-    ($name:ident, $feature:tt) => {
-        #[inline(always)]
-        fn $name<T>(kernel: impl FnOnce() -> T) -> T {
-            #[cfg(target_arch = "x86_64")]
-            if is_x86_feature_detected!($feature) {
-                #[target_feature(enable = $feature)]
-                fn specialised<T>(kernel: impl FnOnce() -> T) -> T {
-                    kernel()
-                }
-                // SAFETY: the processor has the feature, as checked above.
-                return unsafe { specialised(kernel) };
-            }
+/// Runs a closure compiled for AVX2, where the processor has it. Mark the closure and what it calls `#[inline(always)]`.
+#[inline(always)]
+fn with_simd<T>(kernel: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn specialised<T>(kernel: impl FnOnce() -> T) -> T {
             kernel()
         }
-    };
+        // SAFETY: the processor has the feature, as checked above.
+        return unsafe { specialised(kernel) };
+    }
+    kernel()
 }
-
-with_feature!(with_simd, "avx2");
-// Apart from AVX2, with which the compiler counts bits more slowly than this instruction does.
-with_feature!(with_popcount, "popcnt");

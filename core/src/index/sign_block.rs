@@ -6,7 +6,8 @@
 use std::sync::OnceLock;
 
 use super::codec::{Decoder, Encoder};
-use super::{QueryVector, Selection, Top, Vectors, with_popcount, with_simd};
+use super::sign_scan::{GROUP, QueryByte, disagreements};
+use super::{QueryVector, Selection, Top, Vectors, with_simd};
 use crate::store::Row;
 
 pub struct SignBlock {
@@ -17,15 +18,15 @@ pub struct SignBlock {
     biases: Vec<f32>,
     /// Per vector: what turns a product with its signs into one with its residual.
     factors: Vec<f32>,
-    signs: Vec<u64>,
+    /// For each group of vectors: the first byte of each, then the second of each, and so on.
+    signs: Vec<u8>,
     /// The stored vectors, end to end, once a process that keeps querying has read them.
     pub(super) held: OnceLock<Vec<u8>>,
 }
 
 /// A query as one block sees it, at two bits a number: its sign, and whether it is large, which counts threefold.
 struct Probe {
-    signs: Vec<u64>,
-    large: Vec<u64>,
+    bytes: Vec<QueryByte>,
     /// Its product with the centre.
     base: f32,
     /// Its product with signs that all agree, and what each disagreement takes from that.
@@ -38,12 +39,11 @@ impl Probe {
     fn new(query: &[f32], centre: &[f32]) -> Self {
         let offset: Vec<f32> = query.iter().zip(centre).map(|(number, centre)| number - centre).collect();
         let spread = (sum_pairs(&offset, &offset, |a, b| a * b) / offset.len() as f32).sqrt();
-        let (mut signs, mut large) = (Vec::with_capacity(16), Vec::with_capacity(16));
-        pack(&offset, |number| number > 0.0, &mut signs);
-        pack(&offset, |number| number.abs() > spread, &mut large);
-        let weights = offset.len() as u32 + 2 * large.iter().map(|word| word.count_ones()).sum::<u32>();
+        let (signs, large) = (pack(&offset, |number| number > 0.0), pack(&offset, |number| number.abs() > spread));
+        let weights = offset.len() as u32 + 2 * large.iter().map(|byte| byte.count_ones()).sum::<u32>();
+        let bytes = signs.into_iter().zip(large).map(|(signs, large)| QueryByte { signs, large }).collect();
         let whole = sum_pairs(&offset, &offset, |a, _| a.abs());
-        Self { signs, large, base: sum_pairs(query, centre, |a, b| a * b), whole, step: 2.0 * whole / weights as f32 }
+        Self { bytes, base: sum_pairs(query, centre, |a, b| a * b), whole, step: 2.0 * whole / weights as f32 }
     }
 }
 
@@ -61,10 +61,16 @@ fn sum_pairs(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
 }
 
 #[inline(always)]
-fn pack(numbers: &[f32], is_set: impl Fn(f32) -> bool, into: &mut Vec<u64>) {
-    for group in numbers.chunks(64) {
-        into.push(group.iter().enumerate().fold(0, |word, (bit, number)| word | u64::from(is_set(*number)) << bit));
-    }
+fn pack(numbers: &[f32], is_set: impl Fn(f32) -> bool) -> Vec<u8> {
+    let mut flags: Vec<u8> = numbers.iter().map(|number| u8::from(is_set(*number))).collect();
+    flags.resize(flags.len().next_multiple_of(8), 0);
+    // The product gathers the low bit of each byte in its top byte.
+    let gather = |flags: &[u8; 8]| (u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+    flags.as_chunks().0.iter().map(gather).collect()
+}
+
+fn sign_bytes(vectors: usize, width: usize) -> usize {
+    vectors.next_multiple_of(GROUP) * width.div_ceil(8)
 }
 
 impl SignBlock {
@@ -78,7 +84,7 @@ impl SignBlock {
             centre: vec![0.0; width],
             biases: Vec::new(),
             factors: Vec::new(),
-            signs: Vec::new(),
+            signs: vec![0; sign_bytes(vectors.len(), width)],
             held: OnceLock::new(),
         };
         with_simd(
@@ -93,7 +99,7 @@ impl SignBlock {
                         .for_each(|(sum, number)| *sum += f32::from(*number as i8) * share);
                 }
                 let mut residual = vec![0.0; width];
-                for (row, (scale, numbers)) in &vectors {
+                for (index, (row, (scale, numbers))) in vectors.iter().enumerate() {
                     for ((residual, number), centre) in residual.iter_mut().zip(*numbers).zip(&block.centre) {
                         *residual = f32::from(*number as i8) * scale - centre;
                     }
@@ -103,7 +109,8 @@ impl SignBlock {
                     block
                         .factors
                         .push(sum_pairs(&residual, &residual, |a, b| a * b) / magnitude.max(f32::MIN_POSITIVE));
-                    pack(&residual, |number| number > 0.0, &mut block.signs);
+                    let places = block.signs[sign_bytes(index - index % GROUP, width) + index % GROUP..].iter_mut();
+                    places.step_by(GROUP).zip(pack(&residual, |number| number > 0.0)).for_each(|(to, byte)| *to = byte);
                 }
             },
         );
@@ -115,41 +122,22 @@ impl SignBlock {
         if query.width() != self.centre.len() {
             return;
         }
-        let probe = with_simd(
+        with_simd(
             #[inline(always)]
-            || Probe::new(&query.unit, &self.centre),
-        );
-        with_popcount(
-            #[inline(always)]
-            || match probe.signs.len() {
-                // A constant width lets the loop over words unroll; 6 words is both presets.
-                6 => self.scan_words(6, &probe, selection, top),
-                12 => self.scan_words(12, &probe, selection, top),
-                words => self.scan_words(words, &probe, selection, top),
+            || {
+                let probe = Probe::new(&query.unit, &self.centre);
+                let against = disagreements(self.signs.as_chunks().0, &probe.bytes);
+                // First every estimate and then the few that count, because a branch for each vector would mostly be mispredicted.
+                let mut estimates = self.biases.clone();
+                for ((estimate, factor), against) in estimates.iter_mut().zip(&self.factors).zip(against.as_flattened())
+                {
+                    *estimate += probe.base + factor * (probe.whole - probe.step * f32::from(*against));
+                }
+                top.offer(&estimates, 0.0, |index| {
+                    selection.contains(self.rows[index]).then(|| (estimates[index], self.rows[index]))
+                });
             },
         );
-    }
-
-    #[inline(always)]
-    fn scan_words(&self, words: usize, probe: &Probe, selection: &Selection, top: &mut Top) {
-        let (signs, large) = (&probe.signs[..words], &probe.large[..words]);
-        // First every estimate and then the few that count, because a branch for each vector would mostly be mispredicted.
-        let mut against = vec![0; self.rows.len()];
-        for (against, stored) in against.iter_mut().zip(self.signs.chunks_exact(words)) {
-            let (mut differing, mut large_differing) = (0, 0);
-            for word in 0..words {
-                differing += (stored[word] ^ signs[word]).count_ones();
-                large_differing += ((stored[word] ^ signs[word]) & large[word]).count_ones();
-            }
-            *against = (differing + 2 * large_differing) as i32;
-        }
-        let estimate = |((against, bias), factor): ((&i32, &f32), &f32)| {
-            probe.base + bias + factor * (probe.whole - probe.step * *against as f32)
-        };
-        let estimates: Vec<f32> = against.iter().zip(&self.biases).zip(&self.factors).map(estimate).collect();
-        top.offer(&estimates, 0.0, |index| {
-            selection.contains(self.rows[index]).then(|| (estimates[index], self.rows[index]))
-        });
     }
 
     /// The stored vectors of a row, if this process holds them and the row has any.
@@ -180,8 +168,11 @@ impl SignBlock {
             signs: decoder.array()?,
             held: OnceLock::new(),
         };
-        let (count, words) = (block.rows.len(), block.centre.len().div_ceil(64));
-        (words > 0 && block.biases.len() == count && block.factors.len() == count && block.signs.len() == count * words)
-            .then_some(block)
+        let (count, width) = (block.rows.len(), block.centre.len());
+        let is_sound = (1..=crate::limits::VECTOR_WIDTH).contains(&width)
+            && block.biases.len() == count
+            && block.factors.len() == count
+            && block.signs.len() == sign_bytes(count, width);
+        is_sound.then_some(block)
     }
 }

@@ -4,6 +4,9 @@ use std::cmp::Ordering;
 
 use crate::store::Row;
 
+/// A thread of its own pays for itself from about this many blocks.
+const BLOCKS_PER_THREAD: usize = 128;
+
 pub struct Top {
     limit: usize,
     /// Nothing under this can be among the best.
@@ -17,8 +20,28 @@ fn best_first(a: &(f32, Row), b: &(f32, Row)) -> Ordering {
 }
 
 impl Top {
-    pub fn new(limit: usize) -> Self {
-        Self { limit: limit.max(1), floor: f32::NEG_INFINITY, kept: Vec::new() }
+    /// The best rows that `scan` offers from any of the blocks, best first. Many blocks are shared among the cores.
+    pub fn among<B: Sync>(blocks: &[B], limit: usize, scan: impl Fn(&B, &mut Self) + Sync) -> Vec<Row> {
+        let limit = limit.max(1);
+        let best_of = |share: &[B]| {
+            let mut top = Self { limit, floor: f32::NEG_INFINITY, kept: Vec::new() };
+            share.iter().rev().for_each(|block| scan(block, &mut top));
+            top.kept
+        };
+        let lanes = (blocks.len() / BLOCKS_PER_THREAD).clamp(1, crate::fork::cores());
+        let mut shares = blocks.chunks(blocks.len().div_ceil(lanes).max(1));
+        let mut kept = std::thread::scope(|threads| {
+            let own = shares.next().unwrap_or_default();
+            let spawn = |share| std::thread::Builder::new().spawn_scoped(threads, move || best_of(share)).ok();
+            let helpers: Vec<_> = shares.map(|share| (share, spawn(share))).collect();
+            let mut kept = best_of(own);
+            for (share, helper) in helpers {
+                kept.extend(helper.and_then(|helper| helper.join().ok()).unwrap_or_else(|| best_of(share)));
+            }
+            kept
+        });
+        kept.sort_unstable_by(best_first);
+        kept.into_iter().take(limit).map(|(_, row)| row).collect()
     }
 
     pub fn floor(&self) -> f32 {
@@ -51,10 +74,12 @@ impl Top {
             self.kept.truncate(self.limit);
         }
     }
+}
 
-    pub fn into_sorted(mut self) -> Vec<(f32, Row)> {
-        self.kept.sort_unstable_by(best_first);
-        self.kept.truncate(self.limit);
-        self.kept
-    }
+#[cfg(test)]
+#[test]
+fn sharing_blocks_among_threads_changes_nothing() {
+    let blocks: Vec<Row> = (0..1000).collect();
+    let scan = |row: &Row, top: &mut Top| top.offer(&[1.0e3], 0.0, |_| Some(((row % 400) as f32, *row)));
+    assert_eq!(Top::among(&blocks, 3, scan), [799, 399, 798]);
 }

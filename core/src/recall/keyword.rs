@@ -87,8 +87,10 @@ impl<'a> Scorer<'a> {
     /// Common terms have most of the postings and little of the score. As in MaxScore, they are looked up
     /// only for the rows that they could still lift among the best, so the result is exact.
     pub fn best(&self, project: usize, selection: &Selection, limit: usize) -> Vec<Row> {
-        let (mut top, mut scores) = (Top::new(limit), Vec::new());
-        for Block { block, postings } in self.blocks[project].iter().rev().filter(|block| !block.postings.is_empty()) {
+        Top::among(&self.blocks[project], limit, |Block { block, postings }, top| {
+            if postings.is_empty() {
+                return;
+            }
             let bounds = postings.iter().scan(0.0, |sum, (term, _)| {
                 *sum += self.values[*term] * (SATURATION + 1.0);
                 Some(*sum)
@@ -98,8 +100,7 @@ impl<'a> Scorer<'a> {
                 .take_while(|(_, bound)| *bound < DEFERRED_SHARE * top.floor())
                 .last()
                 .unwrap_or((0, 0.0));
-            scores.clear();
-            scores.resize(block.rows.len(), 0.0);
+            let mut scores = vec![0.0; block.rows.len()];
             for (term, postings) in &postings[deferred..] {
                 postings.iter().for_each(|posting| scores[posting.place()] += self.gain(*term, *posting, block));
             }
@@ -110,8 +111,7 @@ impl<'a> Scorer<'a> {
                 (scores[place] > 0.0 && selection.contains(block.rows[place]))
                     .then(|| (scores[place] + rest.sum::<f32>(), block.rows[place]))
             });
-        }
-        top.into_sorted().into_iter().map(|(_, row)| row).collect()
+        })
     }
 
     pub fn judge(&self, project: usize, row: Row) -> Match {

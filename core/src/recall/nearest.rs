@@ -62,11 +62,8 @@ impl Recall<'_> {
         let narrowness = MEASURED_WIDTH.div_ceil(query.width()).pow(2);
         let budget = wanted.saturating_mul(RESCORED_PER_HIT).max(LEAST_RESCORED).saturating_mul(narrowness);
         let (mut rows, from_graph) = self.ask_graph(project, signs, selection, query, wanted).unwrap_or_default();
-        let mut estimates = Top::new(budget);
-        for (_, block) in signs.sealed.iter().filter(|(id, _)| !from_graph.contains(id)) {
-            block.scan(query, selection, &mut estimates);
-        }
-        rows.extend(estimates.into_sorted().into_iter().map(|(_, row)| row));
+        let unseen: Vec<_> = signs.sealed.iter().filter(|(id, _)| !from_graph.contains(id)).collect();
+        rows.extend(Top::among(&unseen, budget, |(_, block), top| block.scan(query, selection, top)));
         let tail = signs.tail.iter().filter(|(row, _)| selection.contains(*row));
         rows.retain(|row| signs.tail.first().is_none_or(|(first, _)| row < first));
         // In order of row, so that neighbouring vectors share a page.
@@ -88,7 +85,7 @@ impl Recall<'_> {
         query: &QueryVector,
         wanted: usize,
     ) -> Option<(Vec<Row>, HashSet<BlockId>)> {
-        /// Where `auto` starts a graph: see docs/benchmarks.md.
+        /// The graph draws level with the scan at 100,000 vectors (docs/benchmarks.md), and must clearly win to repay its build.
         const AUTO_VECTORS: usize = 250_000;
         const AUTO_QUERIES: u64 = 200;
         /// A graph search through mostly filtered-out nodes is slower and less complete than the scan.
