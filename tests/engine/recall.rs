@@ -270,3 +270,26 @@ fn a_neighbour_that_the_filter_hides_convinces_of_nothing() {
     add(&store, NewFragment::new("kafka").session("s"));
     assert_eq!(found(&store, "kafka retention compaction partitions"), NONE);
 }
+
+#[test]
+fn what_was_stored_beside_a_better_hit_rises_and_never_passes_it() {
+    let (_scratch, store) = fresh("none");
+    store
+        .add_many([
+            "the ledger export runs nightly",
+            "each ledger export is zipped",
+            "lunch is at noon",
+            "the export is signed",
+        ])
+        .unwrap();
+    let boosts = store
+        .search("nightly ledger export")
+        .unwrap()
+        .hits
+        .into_iter()
+        .map(|hit| (hit.fragment.content, hit.explain.boost > 0.0));
+    assert_eq!(
+        boosts.take(2).collect::<Vec<_>>(),
+        [("the ledger export runs nightly".to_owned(), false), ("each ledger export is zipped".to_owned(), true)]
+    );
+}

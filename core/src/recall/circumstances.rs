@@ -1,4 +1,4 @@
-//! What a fragment's circumstances add to its relevance: its conversation, its peer and its date.
+//! What a fragment's circumstances add to its relevance: its neighbours, its peer and its date.
 //!
 //! They reorder hits. They never make one.
 
@@ -21,8 +21,12 @@ const SECOND_SHARE: f32 = 0.3;
 const SESSION_SHARE: f32 = 0.25;
 /// The lead is counted over this share of a fragment's own relevance, so two good neighbours lift each other.
 const OWN_DISCOUNT: f32 = 0.6;
+/// Outside a session, what was stored just before or after is often on the same subject, as in a document that was split.
+const ADJACENT_SHARE: f32 = 0.25;
 const PEER_BOOST: f32 = 0.06;
 const DATE_BOOST: f32 = 0.2;
+/// Good company counts for less outside the period that the query names, so that it cannot outweigh the date.
+const OTHER_TIME_SHARE: f32 = 0.5;
 const DAYS_LATE: f64 = 2.0;
 
 impl Recall<'_> {
@@ -36,6 +40,13 @@ impl Recall<'_> {
         fusion: &Fusion,
     ) -> Result<()> {
         let project = self.projects[place];
+        let seeds: HashMap<Row, f32> = candidates.iter().take(SEEDS).map(|seed| (seed.row, seed.relevance)).collect();
+        for candidate in candidates.iter_mut() {
+            // A share of the lead alone, so that it never passes the better one or parts equal ones.
+            let adjacent = [candidate.row - 1, candidate.row + 1].into_iter().filter_map(|row| seeds.get(&row));
+            candidate.boost =
+                adjacent.fold(0.0, |boost, other| f32::max(boost, ADJACENT_SHARE * (other - candidate.relevance)));
+        }
         if question.period.is_none() && !self.reader.has_sessions_or_peers(project)? {
             return Ok(());
         }
@@ -67,15 +78,19 @@ impl Recall<'_> {
         for (candidate, Placing { session, peer, created_at }) in candidates.iter_mut().zip(placings) {
             let own = candidate.relevance;
             let pull = |(other, share): (f32, f32)| share * (other - OWN_DISCOUNT * own).max(0.0);
-            let by_neighbours = pulls.get(&candidate.row).into_iter().flatten().copied().map(pull).fold(0.0, f32::max);
+            let by_order = if session.is_none() { candidate.boost } else { 0.0 };
+            let by_neighbours =
+                pulls.get(&candidate.row).into_iter().flatten().copied().map(pull).fold(by_order, f32::max);
             let by_session = session
                 .and_then(|session| best_in_session.get(&session))
                 .map_or(0.0, |best| pull((*best, SESSION_SHARE)));
             let by_peer =
                 peer.is_some_and(|peer| *is_named.entry(peer).or_insert_with_key(|peer| names(question, peer)));
             let by_date = question.period.as_ref().is_some_and(|period| told_of(period).contains(&created_at));
-            candidate.boost =
-                by_neighbours + by_session + PEER_BOOST * f32::from(by_peer) + DATE_BOOST * f32::from(by_date);
+            let trust = if question.period.is_some() && !by_date { OTHER_TIME_SHARE } else { 1.0 };
+            candidate.boost = trust * (by_neighbours + by_session)
+                + PEER_BOOST * f32::from(by_peer)
+                + DATE_BOOST * f32::from(by_date);
         }
         Ok(())
     }

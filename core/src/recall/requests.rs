@@ -88,7 +88,7 @@ pub struct Explain {
     pub similarity: Option<f64>,
     /// The two, fused.
     pub relevance: f64,
-    /// What was added for its neighbours in its session, and for a peer or a date that the query names.
+    /// What was added for its neighbours, and for a peer or a date that the query names.
     pub boost: f64,
     /// What is left of its weight.
     pub survival: f64,
