@@ -1,4 +1,5 @@
 #!/usr/bin/env node
 import { native } from "./native";
 
-process.exitCode = native.runCli(["memcore", ...process.argv.slice(2)]);
+// `init` registers Node by its path, since desktop clients have no PATH to find it on.
+process.exitCode = native.runCli([process.execPath, __filename], ["memcore", ...process.argv.slice(2)]);

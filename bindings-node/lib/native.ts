@@ -39,7 +39,7 @@ interface Addon {
   open(task: Task, options: string): Outcome<Store>;
   projectId(urlOrPath: string): string | Failure;
   suggestOnnxRuntime(library: string): void;
-  runCli(commandLine: string[]): number;
+  runCli(launcher: string[], commandLine: string[]): number;
 }
 
 function load(): Addon {

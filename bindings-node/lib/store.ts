@@ -191,6 +191,55 @@ export class MemoryStore {
     return this.#call("tidy", {}, options);
   }
 
+  /** Stores messages as turns, and keeps what is worth remembering. */
+  ingest(messages: readonly t.Message[], options?: InProject & { session?: string; peer?: string }): Promise<t.Ingested> {
+    return this.#call("ingest", { messages }, options);
+  }
+
+  /** As `ingest`, from transcripts of Claude Code and Codex, or folders of them. */
+  ingestFiles(paths: t.Path | readonly t.Path[], options?: InProject & t.LongCallOptions): Promise<t.Ingested> {
+    return this.#call("ingest_files", { paths: [paths].flat() }, options);
+  }
+
+  /** The memories to put into a conversation at its start or for a prompt, none of which it has had before. */
+  inject(session: string, options?: InProject & { prompt?: string; reset?: boolean; maxLength?: number }): Promise<t.Context> {
+    return this.#call("inject", { session }, options);
+  }
+
+  /** A conversation within a token budget: its conclusions and open todos, then its latest turns. */
+  compact(session: string, budget?: number | (InProject & { budget?: number }), options?: InProject): Promise<t.Compacted> {
+    return this.#call("compact", { session }, { ...(typeof budget === "object" ? budget : { budget }), ...options });
+  }
+
+  sessions(options?: InProject & { allProjects?: boolean }): Promise<t.SessionInfo[]> {
+    return this.#call("sessions", {}, options);
+  }
+
+  /** One conversation: its turns, the memories that it was given, and those that came from it. */
+  session(session: string, options?: InProject): Promise<t.Conversation> {
+    return this.#call("session", { session }, options);
+  }
+
+  /** The turn that a fragment's `source` names. */
+  turn(id: string, options?: InProject): Promise<t.Turn> {
+    return this.#call("turn", { id }, options);
+  }
+
+  /** The turns that hold all of these very words. */
+  searchTurns(query: string, options?: InProject & { limit?: number; session?: string; allProjects?: boolean }): Promise<t.TurnHit[]> {
+    return this.#call("search_turns", { query }, options);
+  }
+
+  /** Deletes a conversation's turns and summary for good. */
+  deleteSession(session: string, options?: InProject & { withMemories?: boolean }): Promise<t.DeletedSession> {
+    return this.#call("delete_session", { session }, options);
+  }
+
+  /** The store's part of `memcore doctor`. */
+  check(options?: t.LongCallOptions & { fix?: boolean }): Promise<t.Finding[]> {
+    return this.#call("check", {}, options);
+  }
+
   /** Archives what has expired or faded, and deletes what has been archived for the grace period. */
   sweep(options?: t.Scope & { dryRun?: boolean; now?: t.When }): Promise<t.SweepReport> {
     return this.#call("sweep", {}, options);

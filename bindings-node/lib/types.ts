@@ -250,11 +250,12 @@ export interface SweepReport {
   dryRun: boolean;
   archived: Swept[];
   deleted: Swept[];
+  turnsDeleted: number;
   remainingIn: string[];
 }
 
 export interface TidyReport {
-  pairs: { newer: Fragment; older: Fragment; similarity: number }[];
+  pairs: { newer: Fragment; older: Fragment; similarity: number; reversal: boolean }[];
   truncated: boolean;
 }
 
@@ -275,6 +276,7 @@ export interface Stats {
 export interface ExportReport {
   fragments: number;
   revisions: number;
+  turns: number;
   projects: string[];
   otherProjects: number;
 }
@@ -313,4 +315,93 @@ export interface Progress {
   stage: "download" | "write" | "embed" | "read" | (string & {});
   done: number;
   total: number | null;
+}
+
+/** A message in the shape that chat APIs use. Those of `system` and `tool` are passed over. */
+export interface Message {
+  role: "user" | "assistant" | "system" | "tool" | (string & {});
+  /** Text, or blocks of which those of text count. */
+  content?: string | readonly object[] | null;
+  /** With an id or a time, the same words can be stored twice in a session. */
+  id?: string;
+  at?: When;
+  peer?: string;
+}
+
+/** One thing said in a conversation, after masking. `role` is `user` or `assistant`. */
+export interface Turn {
+  id: string;
+  project: string;
+  session: string;
+  peer: string | null;
+  role: string;
+  at: Date;
+  text: string;
+}
+
+/** What taking in messages or transcripts did. `fragments` are the first 1,000 new ones. */
+export interface Ingested {
+  turns: number;
+  duplicate: number;
+  skipped: number;
+  created: number;
+  fragments: Fragment[];
+  pending: number;
+  files: number;
+  failed: number;
+  warnings: Warning[];
+}
+
+/** A conversation in short. `text` is ready for a prompt. */
+export interface Compacted {
+  text: string;
+  fragments: Fragment[];
+  turns: Turn[];
+  omitted: number;
+  warnings: Warning[];
+}
+
+export interface SessionInfo {
+  session: string;
+  project: string;
+  opening: string | null;
+  turns: number;
+  pending: number;
+  startedAt: Date;
+  lastAt: Date;
+}
+
+/** A memory that a conversation was given, and when. */
+export interface Given {
+  at: Date;
+  fragment: Fragment;
+}
+
+export interface Conversation {
+  session: string;
+  project: string;
+  turns: Turn[];
+  injected: Given[];
+  fragments: Fragment[];
+}
+
+export interface TurnHit {
+  turn: Turn;
+  excerpt: string;
+}
+
+export interface DeletedSession {
+  session: string;
+  turns: number;
+  fragments: number;
+  purged: boolean;
+  remainingIn: string[];
+}
+
+/** `status` is `ok`, `warning` or `error`, and `remedy` says what to run. */
+export interface Finding {
+  check: string;
+  status: string;
+  message: string;
+  remedy: string | null;
 }

@@ -6,7 +6,7 @@ import type { Failure } from "./native";
 
 /** Fields whose keys are the user's own, and are never renamed. */
 const VERBATIM = new Set(["metadata", "value", "map", "byType", "byStatus"]);
-const IS_TIME = /At$|^idleSince$|^lastWrite$/;
+const IS_TIME = /At$|^at$|^idleSince$|^lastWrite$/;
 
 function invalid(message: string): MemcoreError {
   return new MemcoreError("invalid_input", message);

@@ -14,27 +14,29 @@ pub enum Lane {
     /// One thread, so writes land in the order of their calls.
     Write,
     Long,
+    /// One thread too, since turns have an order, and its own, since an LLM may take seconds.
+    Capture,
 }
 
 impl Lane {
     pub fn of(operation: &str) -> Self {
         match operation {
             "search" | "context" | "get" | "history" | "find_to_forget" | "stats" | "model" | "config"
-            | "get_config" | "projects" => Self::Read,
-            "import_file" | "export" | "backup" | "reindex" | "set_model" | "warm_up" | "embed" | "tidy" | "sweep" => {
-                Self::Long
-            }
+            | "get_config" | "projects" | "inject" | "sessions" | "session" | "turn" | "search_turns" => Self::Read,
+            "import_file" | "export" | "backup" | "reindex" | "set_model" | "warm_up" | "embed" | "tidy" | "sweep"
+            | "ingest_files" | "compact" | "check" => Self::Long,
+            "ingest" => Self::Capture,
             _ => Self::Write,
         }
     }
 }
 
-pub struct Lanes([Arc<Pool>; 3]);
+pub struct Lanes([Arc<Pool>; 4]);
 
 impl Default for Lanes {
     fn default() -> Self {
         Self(
-            [4, 1, 4]
+            [4, 1, 4, 1]
                 .map(|most_threads| Arc::new(Pool { most_threads, queue: Mutex::default(), has_work: Condvar::new() })),
         )
     }

@@ -146,6 +146,6 @@ pub fn suggest_onnx_runtime(library: String) {
 }
 
 #[napi]
-pub fn run_cli(arguments: Vec<String>) -> u8 {
-    memcore_cli::run(arguments.into_iter().map(Into::into))
+pub fn run_cli(launcher: Vec<String>, arguments: Vec<String>) -> u8 {
+    memcore_cli::run(&launcher, arguments.into_iter().map(Into::into))
 }

@@ -22,6 +22,8 @@ const POSITIONAL = {
   export: ["path"], importFile: ["path"], backup: ["path"], setModel: ["name"], getConfig: ["name"], unsetConfig: ["name"],
   setConfig: ["name", "value"], aliasProject: ["alias", "project"], unaliasProject: ["alias"],
   mergeProjects: ["source", "into"], excludeProject: ["project"], includeProject: ["project"],
+  ingest: ["messages"], ingestFiles: ["paths"], inject: ["session"], compact: ["session"], session: ["session"], turn: ["id"],
+  searchTurns: ["query"], deleteSession: ["session"],
 };
 const TARGETED = ["get", "history", "update", "pin", "unpin", "confirm", "restore", "done", "delete"];
 

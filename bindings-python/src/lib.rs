@@ -30,8 +30,8 @@ fn suggest_onnx_runtime(library: PathBuf) {
 }
 
 #[pyfunction]
-fn run_cli(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-    py.detach(|| memcore_cli::run(arguments))
+fn run_cli(py: Python<'_>, launcher: Vec<String>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| memcore_cli::run(&launcher, arguments))
 }
 
 #[pymodule]

@@ -18,6 +18,8 @@ const QUIET_TIME: Duration = Duration::from_millis(300);
 /// Why a command ends early.
 pub enum Stop {
     Failed(Error),
+    /// It failed, and its result has said how.
+    Reported,
     /// The reader has seen enough, as with `| head`. That is no failure.
     PipeClosed,
 }

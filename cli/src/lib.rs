@@ -5,11 +5,15 @@
 mod commands;
 mod console;
 mod editor;
+mod hook;
+mod mcp;
 mod render;
+mod setup;
+mod tui;
 
 use std::ffi::OsString;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use memcore::{Error, ErrorKind};
 
 pub use self::commands::Cli;
@@ -19,14 +23,24 @@ const FAILURE: u8 = 1;
 const USAGE: u8 = 2;
 
 /// Runs one command line, whose first item is the program's name. Returns the exit status.
-pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+///
+/// A package that runs this in an interpreter passes as `launcher` the absolute command that does so, for `init` to register.
+pub fn run(launcher: &[String], arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let arguments: Vec<OsString> = arguments.into_iter().collect();
     let cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,
-        Err(error) if !error.use_stderr() || arguments.len() < 2 => {
+        Err(error) if !error.use_stderr() => {
             // A closed pipe is the only way this fails.
             let _ = error.print();
-            return if error.use_stderr() { USAGE } else { 0 };
+            return 0;
+        }
+        Err(error) if is_hook(&arguments) => {
+            let cause = error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned();
+            hook::run(Err(Error::new(
+                ErrorKind::InvalidInput,
+                format!("the hook's command is wrong ({cause}); run `memcore init`"),
+            )));
+            return 0;
         }
         Err(error) => {
             let message = error.to_string();
@@ -36,11 +50,18 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         }
     };
     let console = Console::new(cli.wants_json());
-    match cli.run(&console) {
+    match cli.run(&console, launcher) {
         Ok(()) | Err(Stop::PipeClosed) => 0,
+        Err(Stop::Reported) => FAILURE,
         Err(Stop::Failed(error)) => {
             console.error(&error);
             FAILURE
         }
     }
+}
+
+/// Whether a command line that cannot be read was meant for `hook`.
+fn is_hook(arguments: &[OsString]) -> bool {
+    let cli = Cli::command();
+    arguments.iter().skip(1).find(|word| cli.find_subcommand(word).is_some()).is_some_and(|command| command == "hook")
 }

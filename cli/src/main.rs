@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    memcore_cli::run(std::env::args_os()).into()
+    memcore_cli::run(&[], std::env::args_os()).into()
 }

@@ -25,7 +25,7 @@ pub fn one_line(text: &str) -> String {
     printable(&text.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
-fn cut(text: String, columns: usize) -> String {
+pub fn cut(text: String, columns: usize) -> String {
     if text.width() <= columns {
         return text;
     }

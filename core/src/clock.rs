@@ -46,6 +46,12 @@ impl Timestamp {
         self.zoned().date().to_string()
     }
 
+    /// The date and time of day in the machine's time zone, as `2026-06-01 09:30`.
+    pub fn local_minute(self) -> String {
+        let zoned = self.zoned();
+        format!("{} {:02}:{:02}", zoned.date(), zoned.hour(), zoned.minute())
+    }
+
     pub(crate) fn zoned(self) -> jiff::ZonedDateTime {
         self.to_jiff().to_zoned_datetime(jiff::tz::TimeZone::system())
     }
@@ -125,6 +131,16 @@ impl<'de> Deserialize<'de> for Timestamp {
 pub enum When {
     At(Timestamp),
     Text(String),
+}
+
+impl When {
+    /// As the caller gave it, which unlike `7d` as an instant is the same on every day.
+    pub(crate) fn spelling(&self) -> String {
+        match self {
+            Self::At(at) => at.to_string(),
+            Self::Text(text) => text.clone(),
+        }
+    }
 }
 
 impl From<Timestamp> for When {

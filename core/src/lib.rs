@@ -1,7 +1,7 @@
 //! Shared long-term memory for coding agents, review bots and batch jobs, in one SQLite file.
 //!
 //! Any number of processes open the same file at once. There is no daemon, and the network is used
-//! only to download the embedding model.
+//! only to download the embedding model, and for an LLM that the user has set up.
 //!
 //! ```
 //! use memcore::{MemoryStore, NewFragment, Outcome};
@@ -28,11 +28,13 @@
 //! - `ort`: runs them on ONNX Runtime, where its library is found.
 //! - `rten`: runs them in pure Rust.
 //! - `hnsw`: an in-memory graph for large projects.
+//! - `llm`: clients for the LLM that the user may set up.
 
 #[macro_use]
 mod macros;
 
 pub mod call;
+mod capture;
 mod clock;
 mod embed;
 mod error;
@@ -40,8 +42,11 @@ mod filter;
 mod forget;
 mod fork;
 mod fragment;
+#[cfg(feature = "http")]
+mod http;
 mod index;
 pub mod limits;
+mod llm;
 mod lookup;
 mod memory_store;
 mod paths;
@@ -55,18 +60,24 @@ mod transfer;
 mod watch;
 mod write;
 
+pub use capture::{Ingest, Ingested, Message, Role, Turn};
 pub use clock::{Clock, ManualClock, SystemClock, Timestamp, When};
 pub use embed::{Engine, suggest_onnx_runtime};
 pub use error::{Error, ErrorKind, Result, Warning};
 pub use filter::{Filter, Target};
-pub use forget::{Reason, Sweep, SweepReport, Swept};
+pub use forget::{Outlook, Reason, Sweep, SweepReport, Swept};
 pub use fragment::{FileRef, Fragment, Metadata, Source, Status};
+pub use llm::NESTED_VARIABLE;
 pub use memory_store::{
-    Builder, Fragments, List, Loader, MemoryStore, ModelInfo, OpenOptions, Order, ProjectInfo, Reindexed, Stats,
+    Builder, Compacted, Conversation, DeletedSession, Finding, Follow, Fragments, Given, Health, Inject, List, Loader,
+    MemoryStore, ModelInfo, Moment, OpenOptions, Order, ProjectInfo, Reindexed, SessionInfo, Stats, TurnHit,
+    TurnSearch,
 };
-pub use paths::{cache_dir, default_store_path, home_dir};
-pub use project::{GLOBAL, project_id};
-pub use recall::{Context, ContextRequest, Explain, Hit, Mode, Search, SearchResult, TidyReport, Twins};
+pub use paths::{cache_dir, default_store_path, home_dir, write_bytes_atomically};
+pub use project::{GLOBAL, checkout_of, project_id};
+pub use recall::{
+    Context, ContextRequest, Explain, Hit, Mode, Search, SearchResult, TidyReport, Twins, citation, defused,
+};
 pub use settings::{Origin, Setting, is_project_setting};
 pub use text::dates::DateOrder;
 pub use text::tokens::estimate_tokens;

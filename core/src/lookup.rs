@@ -5,7 +5,7 @@ use crate::store::{ProjectId, Reader, Record};
 use crate::{Error, Result};
 
 /// Anything shorter would too easily name a fragment by accident.
-const SHORTEST_ID_PART: usize = 4;
+pub const SHORTEST_ID_PART: usize = 4;
 
 pub fn find_by_id(reader: &Reader<'_>, projects: &[ProjectId], typed: &str) -> Result<Record> {
     let id = typed.trim().to_ascii_uppercase();

@@ -1,4 +1,4 @@
-//! Boilerplate shared by the request types.
+//! Boilerplate shared by request types, word enums and patterns.
 
 /// Chainable setters named after their fields: `some` fills an `Option`, `each` a `Vec`, `set` the rest.
 macro_rules! setters {
@@ -84,4 +84,13 @@ macro_rules! word_enum {
             }
         }
     };
+}
+
+/// A built-in pattern, compiled at its first use.
+macro_rules! pattern {
+    ($source:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| crate::privacy::builtin($source));
+        &*PATTERN
+    }};
 }

@@ -61,6 +61,31 @@ pub(crate) fn private_file_options() -> fs::OpenOptions {
     options
 }
 
+/// `network` or `cloud-synced`, if the path seems to be on such storage.
+pub(crate) fn shared_storage(path: &Path) -> Option<&'static str> {
+    const SYNCED: [&str; 8] = [
+        "dropbox",
+        "onedrive",
+        "google drive",
+        "googledrive",
+        "mobile documents",
+        "icloud",
+        "cloudstorage",
+        "nextcloud",
+    ];
+    const NETWORK: [&str; 9] = ["nfs", "cifs", "smb", "9p", "ceph", "afs", "lustre", "fuse.sshfs", "fuse.rclone"];
+    let names = path.iter().map(|name| name.to_string_lossy().to_lowercase()).collect::<Vec<_>>();
+    if names.iter().any(|name| SYNCED.iter().any(|service| name.starts_with(service))) {
+        return Some("cloud-synced");
+    }
+    let table = fs::read_to_string("/proc/mounts").unwrap_or_default();
+    let mounts = table.lines().filter_map(|line| line.split_once(' ')?.1.split_once(' '));
+    let innermost =
+        mounts.filter(|(point, _)| path.starts_with(point.replace("\\040", " "))).max_by_key(|(point, _)| point.len());
+    let is_mounted = innermost.is_some_and(|(_, kind)| NETWORK.iter().any(|network| kind.starts_with(network)));
+    (is_mounted || path.to_string_lossy().starts_with(r"\\?\UNC")).then_some("network")
+}
+
 pub(crate) fn parent_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
@@ -84,6 +109,7 @@ pub(crate) fn write_atomically<T>(
     Ok(result)
 }
 
-pub(crate) fn write_bytes_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+/// Writes a file that only its owner can read, and that appears only once it is whole. A link is written through.
+pub fn write_bytes_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     write_atomically(path, |file| file.write_all(bytes).map_err(|error| Error::io("write", path, error)))
 }

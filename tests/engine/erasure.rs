@@ -59,8 +59,7 @@ fn wipe_empties_one_project_with_its_turns() {
     add(&store, NewFragment::new(format!("a closed {CANARY}")).kind("todo").status(memcore::Status::Done));
     store.add_many(filler(200)).unwrap();
     add(&store.scoped("other").unwrap(), "kept");
-    let turn = "INSERT INTO turns (id, project, session, role, at, text) SELECT 't', id, 's', 'user', 0, ? FROM projects WHERE name = 'test'";
-    scratch.sql().execute(turn, [CANARY]).unwrap();
+    say(&store, "s", CANARY);
 
     assert_eq!(store.wipe().unwrap().deleted, 202);
     assert!(!scratch.holds(CANARY) && !scratch.holds("ordinary"));

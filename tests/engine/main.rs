@@ -1,7 +1,9 @@
 //! The engine's promises, held through its public API. One binary, so that it links once.
 
 mod bad_input;
+mod capture;
 mod concurrency;
+mod conversations;
 mod downloads;
 mod erasure;
 mod forgetting;
@@ -13,5 +15,6 @@ mod recall;
 mod scenarios;
 mod settings;
 mod support;
+mod transcripts;
 mod transfer;
 mod writing;

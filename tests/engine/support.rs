@@ -2,7 +2,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 
-use memcore::{Builder, Filter, Fragment, ManualClock, MemoryStore, NewFragment, Search};
+use memcore::{
+    Builder, Filter, Fragment, Ingest, Ingested, List, ManualClock, MemoryStore, Message, NewFragment, Order, Search,
+    Status,
+};
 use serde_json::Value;
 
 /// A folder for one store, with a clock that the test moves.
@@ -127,3 +130,20 @@ pub fn installed(variable: &str) -> String {
 }
 
 pub const NONE: [&str; 0] = [];
+
+pub fn say(store: &MemoryStore, session: &str, text: &str) -> Ingested {
+    store.ingest(Ingest::new([Message::user(text)]).session(session)).unwrap()
+}
+
+/// The active fragments in the user's own words, oldest first.
+pub fn statements(store: &MemoryStore) -> Vec<String> {
+    let all = store
+        .list(List::new().order(Order::Oldest).filter(Filter::new().status([Status::Active])))
+        .unwrap()
+        .map(Result::unwrap);
+    all.filter(|fragment| fragment.source.surface == "capture").map(|fragment| fragment.content).collect()
+}
+
+pub fn turns(store: &MemoryStore, session: &str) -> Vec<String> {
+    store.session(session).unwrap().turns.into_iter().map(|turn| turn.text).collect()
+}

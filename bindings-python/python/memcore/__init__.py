@@ -28,14 +28,20 @@ from ._options import Filters, Item
 from ._store import MemoryStore, open
 from ._types import (
     Added,
+    Compacted,
     Context,
+    Conversation,
     Deleted,
+    DeletedSession,
     Edited,
     Explain,
     ExportReport,
     FileRef,
+    Finding,
     Fragment,
+    Given,
     Hit,
+    Ingested,
     ItemNote,
     ModelInfo,
     Progress,
@@ -43,12 +49,15 @@ from ._types import (
     Reindexed,
     Report,
     SearchResult,
+    SessionInfo,
     Setting,
     Source,
     Stats,
     SweepReport,
     Swept,
     TidyReport,
+    Turn,
+    TurnHit,
     Twins,
     Warning,
 )
@@ -57,11 +66,12 @@ __version__: str = _native.VERSION
 
 # fmt: off
 __all__ = [
-    "Added", "AsyncMemoryStore", "BusyError", "ConflictError", "Context", "CorruptError", "Deleted", "Edited",
-    "Explain", "ExportReport", "FileRef", "Filters", "Fragment", "Hit", "InternalError", "InvalidInputError",
-    "IoError", "Item", "ItemNote", "MemcoreError", "MemoryStore", "ModelError", "ModelInfo", "NewerSchemaError",
-    "NotFoundError", "Progress", "ProjectInfo", "Reindexed", "Report", "SearchResult", "Setting", "Source", "Stats",
-    "SweepReport", "Swept", "TidyReport", "Twins", "Warning", "open", "open_async", "project_id",
+    "Added", "AsyncMemoryStore", "BusyError", "Compacted", "ConflictError", "Context", "Conversation", "CorruptError",
+    "Deleted", "DeletedSession", "Edited", "Explain", "ExportReport", "FileRef", "Filters", "Finding", "Fragment",
+    "Given", "Hit", "Ingested", "InternalError", "InvalidInputError", "IoError", "Item", "ItemNote", "MemcoreError",
+    "MemoryStore", "ModelError", "ModelInfo", "NewerSchemaError", "NotFoundError", "Progress", "ProjectInfo",
+    "Reindexed", "Report", "SearchResult", "SessionInfo", "Setting", "Source", "Stats", "SweepReport", "Swept",
+    "TidyReport", "Turn", "TurnHit", "Twins", "Warning", "open", "open_async", "project_id",
 ]
 # fmt: on
 

@@ -187,6 +187,47 @@ class MemoryStore:
         """Pairs of near twins, of which one may be out of date. Nothing is changed."""
         return self._call(t.TidyReport, "tidy", limit=limit)
 
+    def ingest(self, messages: Iterable[Mapping[str, Any]], session: str | None = None, *, peer: str | None = None, project: str | None = None) -> t.Ingested:
+        """Stores messages, each with a `role` and `content`, as turns, and keeps what is worth remembering."""
+        listed = messages if isinstance(messages, (str, Mapping)) else [*messages]
+        return self._call(t.Ingested, "ingest", messages=listed, session=session, peer=peer, project=project)
+
+    def ingest_files(self, paths: o.Path | Iterable[o.Path], *, progress: o.OnProgress | None = None) -> t.Ingested:
+        """As `ingest`, from transcripts of Claude Code and Codex, or folders of them."""
+        listed = [paths] if isinstance(paths, (str, os.PathLike)) else [*paths]
+        return self._call(t.Ingested, "ingest_files", progress, paths=listed)
+
+    def inject(self, session: str, prompt: str | None = None, *, reset: bool = False, max_length: int | None = None) -> t.Context:
+        """The memories to put into a conversation at its start or for a prompt, none of which it has had before."""
+        return self._call(t.Context, "inject", session=session, prompt=prompt, reset=reset, max_length=max_length)
+
+    def compact(self, session: str, budget: int | None = None) -> t.Compacted:
+        """A conversation within `budget` tokens: its conclusions and open todos, then its latest turns."""
+        return self._call(t.Compacted, "compact", session=session, budget=budget)
+
+    def sessions(self, *, all_projects: bool = False) -> builtins.list[t.SessionInfo]:
+        return self._call(list, "sessions", all_projects=all_projects)
+
+    def session(self, session: str) -> t.Conversation:
+        """One conversation: its turns, the memories that it was given, and those that came from it."""
+        return self._call(t.Conversation, "session", session=session)
+
+    def turn(self, id: str) -> t.Turn:
+        """The turn that a fragment's `source` names."""
+        return self._call(t.Turn, "turn", id=id)
+
+    def search_turns(self, query: str, limit: int | None = None, *, session: str | None = None, all_projects: bool = False) -> builtins.list[t.TurnHit]:
+        """The turns that hold all of these very words."""
+        return self._call(list, "search_turns", query=query, limit=limit, session=session, all_projects=all_projects)
+
+    def delete_session(self, session: str, *, with_memories: bool = False) -> t.DeletedSession:
+        """Deletes a conversation's turns and summary for good."""
+        return self._call(t.DeletedSession, "delete_session", session=session, with_memories=with_memories)
+
+    def check(self, *, fix: bool = False) -> builtins.list[t.Finding]:
+        """The store's part of `memcore doctor`."""
+        return self._call(list, "check", fix=fix)
+
     def sweep(self, dry_run: bool = False, now: o.When | None = None, **scope: Unpack[o.Scope]) -> t.SweepReport:
         """Archives what has expired or faded, and deletes what has been archived for the grace period."""
         return self._call(t.SweepReport, "sweep", dry_run=dry_run, now=now, **scope)

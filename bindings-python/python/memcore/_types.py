@@ -194,6 +194,7 @@ class SweepReport:
     dry_run: bool
     archived: list[Swept]
     deleted: list[Swept]
+    turns_deleted: int
     remaining_in: list[str]
 
 
@@ -202,6 +203,7 @@ class Twins:
     newer: Fragment
     older: Fragment
     similarity: float
+    reversal: bool
 
 
 @dataclass(frozen=True)
@@ -229,6 +231,7 @@ class Stats:
 class ExportReport:
     fragments: int
     revisions: int
+    turns: int
     projects: list[str]
     other_projects: int
 
@@ -274,3 +277,95 @@ class Progress:
     stage: str
     done: int
     total: int | None
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One thing said in a conversation, after masking. `role` is `user` or `assistant`."""
+
+    id: str
+    project: str
+    session: str
+    peer: str | None
+    role: str
+    at: datetime
+    text: str
+
+
+@dataclass(frozen=True)
+class Ingested:
+    """What taking in messages or transcripts did. `fragments` are the first 1,000 new ones."""
+
+    turns: int
+    duplicate: int
+    skipped: int
+    created: int
+    fragments: list[Fragment]
+    pending: int
+    files: int
+    failed: int
+    warnings: list[Warning]
+
+
+@dataclass(frozen=True)
+class Compacted:
+    """A conversation in short. `text` is ready for a prompt."""
+
+    text: str
+    fragments: list[Fragment]
+    turns: list[Turn]
+    omitted: int
+    warnings: list[Warning]
+
+
+@dataclass(frozen=True)
+class SessionInfo:
+    session: str
+    project: str
+    opening: str | None
+    turns: int
+    pending: int
+    started_at: datetime
+    last_at: datetime
+
+
+@dataclass(frozen=True)
+class Given:
+    """A memory that a conversation was given, and when."""
+
+    at: datetime
+    fragment: Fragment
+
+
+@dataclass(frozen=True)
+class Conversation:
+    session: str
+    project: str
+    turns: list[Turn]
+    injected: list[Given]
+    fragments: list[Fragment]
+
+
+@dataclass(frozen=True)
+class TurnHit:
+    turn: Turn
+    excerpt: str
+
+
+@dataclass(frozen=True)
+class DeletedSession:
+    session: str
+    turns: int
+    fragments: int
+    purged: bool
+    remaining_in: list[str]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`status` is `ok`, `warning` or `error`, and `remedy` says what to run."""
+
+    check: str
+    status: str
+    message: str
+    remedy: str | None

@@ -36,7 +36,7 @@ public struct MemoryStore: Sendable {
         }
     }
 
-    private func call<T: Decodable>(_ operation: String, _ arguments: Arguments = [:], _ parts: any Encodable..., progress: OnProgress? = nil) async throws -> T {
+    func call<T: Decodable>(_ operation: String, _ arguments: Arguments = [:], _ parts: any Encodable..., progress: OnProgress? = nil) async throws -> T {
         try Wire.decode(await send(operation, arguments, parts, progress))
     }
 
@@ -161,6 +161,9 @@ public struct MemoryStore: Sendable {
     public func reindex(rebuild: Bool? = nil, progress: OnProgress? = nil) async throws -> Reindexed {
         try await call("reindex", ["rebuild": rebuild], progress: progress)
     }
+
+    /// The store's part of `memcore doctor`.
+    public func check(fix: Bool? = nil) async throws -> [Finding] { try await call("check", ["fix": fix]) }
 
     /// The unit vector that the store's model gives each text.
     public func embed(_ texts: [String]) async throws -> [[Float]] { try await call("embed", ["texts": texts]) }

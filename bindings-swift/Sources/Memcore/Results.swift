@@ -120,6 +120,7 @@ public struct SweepReport: Codable, Equatable, Sendable {
     public let dryRun: Bool
     public let archived: [Swept]
     public let deleted: [Swept]
+    public let turnsDeleted: Int
     public let remainingIn: [String]
 }
 
@@ -127,6 +128,7 @@ public struct Twins: Codable, Equatable, Sendable {
     public let newer: Fragment
     public let older: Fragment
     public let similarity: Double
+    public let reversal: Bool
 }
 
 public struct TidyReport: Codable, Equatable, Sendable {
@@ -151,6 +153,7 @@ public struct Stats: Codable, Equatable, Sendable {
 public struct ExportReport: Codable, Equatable, Sendable {
     public let fragments: Int
     public let revisions: Int
+    public let turns: Int
     public let projects: [String]
     public let otherProjects: Int
 }
@@ -212,4 +215,12 @@ public struct Edited: Codable, Equatable, Sendable {
         var fields = encoder.container(keyedBy: CodingKeys.self)
         try fields.encode(warnings, forKey: .warnings)
     }
+}
+
+/// `status` is `ok`, `warning` or `error`, and `remedy` says what to run.
+public struct Finding: Codable, Equatable, Sendable {
+    public let check: String
+    public let status: String
+    public let message: String
+    public let remedy: String?
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use memcore::{ModelInfo, Reindexed, Setting};
 use serde_json::{Value, json};
 
-use super::Session;
+use super::Invocation;
 use crate::console::{Console, Outcome};
 use crate::editor;
 use crate::render::{count, one_line, table};
@@ -26,12 +26,12 @@ pub struct Reindex {
 }
 
 impl Reindex {
-    pub fn run(self, session: &Session<'_>) -> Outcome {
-        let store = session.existing()?;
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
+        let store = call.existing()?;
         if self.rebuild {
             store.rebuild_index()?;
         }
-        show_reindexed(session.console, &store.reindex()?)
+        show_reindexed(call.console, &store.reindex()?)
     }
 }
 
@@ -53,16 +53,16 @@ pub struct Stats {
 }
 
 impl Stats {
-    pub fn run(self, session: &Session<'_>) -> Outcome {
-        let mut stats = session.existing_or_empty()?.stats(self.all_projects)?;
-        if let Some(missing) = session.store_path().ok().filter(|path| !path.exists() && !path.starts_with("~")) {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
+        let mut stats = call.existing_or_empty()?.stats(self.all_projects)?;
+        if let Some(missing) = call.store_path().ok().filter(|path| !path.exists() && !path.starts_with("~")) {
             (stats.path, stats.bytes) = (missing, 0);
         }
         let spread = |counts: &BTreeMap<String, u64>| {
             (!counts.is_empty())
                 .then(|| counts.iter().map(|(name, n)| format!("{n} {name}")).collect::<Vec<_>>().join(", "))
         };
-        session.console.show(&stats, |stats| {
+        call.console.show(&stats, |stats| {
             facts([
                 (
                     "store",
@@ -102,13 +102,13 @@ pub enum Model {
 }
 
 impl Model {
-    pub fn run(self, session: &Session<'_>) -> Outcome {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let info = match self {
-            Self::Show => session.existing_or_empty()?.model()?,
-            Self::Download => session.create()?.warm_up()?,
-            Self::Set { name } => return show_reindexed(session.console, &session.create()?.set_model(&name)?),
+            Self::Show => call.existing_or_empty()?.model()?,
+            Self::Download => call.create()?.warm_up()?,
+            Self::Set { name } => return show_reindexed(call.console, &call.create()?.set_model(&name)?),
         };
-        session.console.show(&info, |ModelInfo { name, width, ready, runtime, waiting, changing_to, .. }| {
+        call.console.show(&info, |ModelInfo { name, width, ready, runtime, waiting, changing_to, .. }| {
             facts([
                 ("model", Some(name.clone())),
                 ("width", width.map(|width| width.to_string())),
@@ -170,26 +170,26 @@ fn spelled(value: &Value) -> String {
 }
 
 impl Config {
-    pub fn run(self, session: &Session<'_>) -> Outcome {
-        let console = session.console;
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
+        let console = call.console;
         // `--project` narrows only the settings that a project can have of its own.
         let for_project = |reach: &Reach, name: &str| {
-            reach.here || (session.globals.project.is_some() && memcore::is_project_setting(name))
+            reach.here || (call.globals.project.is_some() && memcore::is_project_setting(name))
         };
         let row = |setting: &Setting| {
             vec![setting.name.clone(), spelled(&setting.value), setting.origin.to_string(), setting.help.clone()]
         };
         match self {
-            Self::List => console.show(&session.existing_or_empty()?.config()?, |settings| {
+            Self::List => console.show(&call.existing_or_empty()?.config()?, |settings| {
                 table(&settings.iter().map(row).collect::<Vec<_>>())
             }),
             Self::Get { name } => {
-                console.show(&session.existing_or_empty()?.get_config(&name)?, |setting| spelled(&setting.value))
+                console.show(&call.existing_or_empty()?.get_config(&name)?, |setting| spelled(&setting.value))
             }
             Self::Set { name, mut value, reach } => {
                 let value: Value = if value.len() == 1 { value.remove(0).into() } else { value.into() };
                 let is_for_project = for_project(&reach, &name);
-                let setting = session.create()?.set_config(&name, value, is_for_project)?;
+                let setting = call.create()?.set_config(&name, value, is_for_project)?;
                 if !is_for_project && setting.origin == memcore::Origin::Project {
                     console
                         .warn("the value is set for all projects, but this one has its own; use --here to change that");
@@ -199,11 +199,11 @@ impl Config {
                 })
             }
             Self::Unset { name, reach } => {
-                session.existing()?.unset_config(&name, for_project(&reach, &name))?;
+                call.existing()?.unset_config(&name, for_project(&reach, &name))?;
                 console.show(&json!({ "changed": [&name] }), |_| format!("Unset {name}."))
             }
             Self::Edit(reach) => {
-                let (store, is_for_project) = (session.create()?, reach.here || session.globals.project.is_some());
+                let (store, is_for_project) = (call.create()?, reach.here || call.globals.project.is_some());
                 let before = store.config_text(is_for_project)?;
                 let changed =
                     editor::edit(&before, ".toml", |after| store.apply_config_text(&before, after, is_for_project))?;

@@ -2,7 +2,7 @@
 
 use memcore::{Deleted, SweepReport, Swept, Target};
 
-use super::Session;
+use super::Invocation;
 use crate::console::{Console, Outcome};
 use crate::render::{DIM, count, one_line};
 
@@ -11,10 +11,13 @@ fn report(console: &Console, deleted: &Deleted) -> Outcome {
     console.show(deleted, |deleted| format!("Deleted {}.", count(deleted.deleted, "fragment")))
 }
 
-fn warn_of_remains(console: &Console, remaining_in: &[String]) {
-    if !remaining_in.is_empty() {
-        let places = remaining_in.join(", ");
-        console.warn(&format!("the text is still in: {places}. Another process is reading it; once that ends, any memcore command clears it"));
+pub fn warn_of_remains(console: &Console, remaining_in: &[String]) {
+    for place in remaining_in {
+        console.warn(match place.as_str() {
+            "wal" => "the text is still in the WAL. Another process is reading it; once that ends, any memcore command clears it",
+            "turns" => "a conversation has the same words; `memcore sessions search` finds it, and `memcore sessions rm` deletes it",
+            _ => "a conversation's summary has the same words; `memcore forget` finds and deletes it",
+        });
     }
 }
 
@@ -35,11 +38,11 @@ pub struct Remove {
 }
 
 impl Remove {
-    pub fn run(self, session: &Session<'_>) -> Outcome {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let targets = self.ids.into_iter().map(Target::id).chain(self.keys.into_iter().map(Target::key));
         report(
-            session.console,
-            &session.existing()?.delete_all(targets.map(|target| target.all_projects(self.all_projects)))?,
+            call.console,
+            &call.existing()?.delete_all(targets.map(|target| target.all_projects(self.all_projects)))?,
         )
     }
 }
@@ -58,11 +61,11 @@ pub struct Forget {
 }
 
 impl Forget {
-    pub fn run(self, session: &Session<'_>) -> Outcome {
-        let (store, console) = (session.existing()?, session.console);
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
+        let (store, console) = (call.existing()?, call.console);
         let found = store.find_to_forget(&self.query.join(" "), self.limit)?;
         console.warn_all(&found.warnings);
-        found.hits.iter().for_each(|hit| console.aside(session.lines(&store).line("", &hit.fragment)));
+        found.hits.iter().for_each(|hit| console.aside(call.lines(&store).line("", &hit.fragment)));
         if !self.yes && !found.hits.is_empty() {
             console.confirm(&format!("Delete {} for good?", count(found.hits.len() as u64, "fragment")))?;
         }
@@ -78,8 +81,8 @@ pub struct Wipe {
 }
 
 impl Wipe {
-    pub fn run(self, session: &Session<'_>) -> Outcome {
-        let (store, console) = (session.existing()?, session.console);
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
+        let (store, console) = (call.existing()?, call.console);
         let stats = store.stats(false)?;
         let types: Vec<_> = stats.by_type.iter().map(|(kind, number)| format!("{number} {}", one_line(kind))).collect();
         let types = if types.is_empty() { String::new() } else { format!(": {}", types.join(", ")) };
@@ -112,16 +115,16 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    pub fn run(self, session: &Session<'_>) -> Outcome {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let is_unconfirmed = self.now.is_some() && !self.yes;
         let mut request = memcore::Sweep::new().dry_run(self.dry_run || is_unconfirmed).all_projects(self.all_projects);
         request.now = self.now.map(Into::into);
-        let store = session.existing_or_empty()?;
+        let store = call.existing_or_empty()?;
         let swept = store.sweep(request)?;
-        warn_of_remains(session.console, &swept.remaining_in);
-        session.console.show(&swept, |SweepReport { dry_run, archived, deleted, .. }| {
+        warn_of_remains(call.console, &swept.remaining_in);
+        call.console.show(&swept, |SweepReport { dry_run, archived, deleted, turns_deleted, .. }| {
             let entry = |verb: &str, one: &Swept| {
-                format!("{}\n         {DIM}{}{DIM:#}\n", session.lines(&store).line(verb, &one.fragment), one.detail)
+                format!("{}\n         {DIM}{}{DIM:#}\n", call.lines(&store).line(verb, &one.fragment), one.detail)
             };
             let entries: String = archived
                 .iter()
@@ -129,10 +132,19 @@ impl Sweep {
                 .chain(deleted.iter().map(|one| entry("delete   ", one)))
                 .collect();
             let (archive, delete) = if *dry_run { ("Would archive", "delete") } else { ("Archived", "deleted") };
-            format!("{entries}{archive} {} and {delete} {}.", count(archived.len() as u64, "fragment"), deleted.len())
+            let turns = if *turns_deleted > 0 {
+                format!(", and {} past retention", count(*turns_deleted, "turn"))
+            } else {
+                String::new()
+            };
+            format!(
+                "{entries}{archive} {} and {delete} {}{turns}.",
+                count(archived.len() as u64, "fragment"),
+                deleted.len()
+            )
         })?;
         if is_unconfirmed && !self.dry_run {
-            session.console.note("With --now this is a preview; add --yes to carry it out.");
+            call.console.note("With --now this is a preview; add --yes to carry it out.");
         }
         Ok(())
     }

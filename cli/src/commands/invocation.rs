@@ -7,6 +7,7 @@ use memcore::{Builder, ErrorKind, MemoryStore, OpenOptions};
 
 use crate::console::{Console, Outcome};
 use crate::render::Lines;
+use crate::setup::Launch;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -31,28 +32,38 @@ pub struct Globals {
     timeout: Option<f64>,
 }
 
-pub struct Session<'a> {
+impl Globals {
+    pub fn options(&self) -> OpenOptions {
+        let mut options = OpenOptions::default();
+        (options.path, options.project, options.model) = (self.db.clone(), self.project.clone(), self.model.clone());
+        (options.offline, options.timeout) = (self.offline, self.timeout);
+        options
+    }
+}
+
+pub struct Invocation<'a> {
     pub globals: Globals,
     pub console: &'a Console,
+    launcher: &'a [String],
     scratch: OnceCell<tempfile::TempDir>,
 }
 
-impl<'a> Session<'a> {
-    pub fn new(globals: Globals, console: &'a Console) -> Self {
-        Self { globals, console, scratch: OnceCell::new() }
+impl<'a> Invocation<'a> {
+    pub fn new(globals: Globals, console: &'a Console, launcher: &'a [String]) -> Self {
+        Self { globals, console, launcher, scratch: OnceCell::new() }
     }
 
-    fn builder(&self) -> Builder {
-        let Globals { db, project, model, offline, timeout, .. } = &self.globals;
-        let mut options = OpenOptions::default();
-        (options.path, options.project, options.model) = (db.clone(), project.clone(), model.clone());
-        (options.offline, options.timeout) = (*offline, *timeout);
-        Builder::from(options).surface("cli")
+    pub fn builder(&self) -> Builder {
+        Builder::from(self.globals.options()).surface("cli")
     }
 
-    fn open(&self, builder: Builder) -> memcore::Result<MemoryStore> {
+    pub fn open(&self, builder: Builder) -> memcore::Result<MemoryStore> {
         let console = self.console.clone();
         Ok(builder.open()?.with_progress(move |progress| console.progress(progress)))
+    }
+
+    pub fn launch(&self) -> Outcome<Launch> {
+        Launch::new(self.launcher, self.globals.db.as_deref(), self.globals.project.as_deref())
     }
 
     pub fn store_path(&self) -> memcore::Result<PathBuf> {

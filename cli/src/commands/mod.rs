@@ -1,21 +1,29 @@
 //! The command line's grammar. Each file holds a group of commands with their arguments.
 
 mod admin;
+mod conversations;
+mod doctor;
 mod forget;
+mod invocation;
 mod projects;
 mod read;
-mod session;
+mod setup;
 mod shared;
 mod transfer;
 mod write;
 
+use std::io::IsTerminal;
+
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::session::{Globals, Session};
+use self::invocation::{Globals, Invocation};
 use self::shared::One;
+pub(crate) use self::shared::without_last_break;
 use crate::console::{Console, Outcome};
 
 /// Shared long-term memory for coding agents, review bots and batch jobs, in one SQLite file.
+///
+/// With no command, it opens a browser of your memories.
 #[derive(Parser)]
 #[command(name = "memcore", bin_name = "memcore", version, max_term_width = 100)]
 #[command(
@@ -23,13 +31,22 @@ use crate::console::{Console, Outcome};
 )]
 pub struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
     #[command(flatten)]
     globals: Globals,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Create the store, fetch the model, and give your coding agents memory
+    #[command(after_help = "Example:\n  memcore init\n  memcore init claude-code --here --dry-run")]
+    Init(setup::Setup),
+    /// Take memcore out of your agents' settings; the memories stay
+    #[command(after_help = "Example:\n  memcore uninstall\n  memcore uninstall cursor --here")]
+    Uninstall(setup::Setup),
+    /// Check the store, the model, the clients and their hooks, and say what to run
+    #[command(after_help = "Example:\n  memcore doctor --fix")]
+    Doctor(doctor::Doctor),
     /// Remember something
     #[command(
         after_help = "Example:\n  memcore add \"No foreign keys; we will shard later\" --type decision --topic db.keys\n  git log -1 --format=%B | memcore add - --type code"
@@ -68,7 +85,7 @@ enum Command {
     /// Close a todo
     #[command(after_help = "Example:\n  memcore done 7QK2M9XD")]
     Done(One),
-    /// List near twins, of which one may be out of date
+    /// List near twins and possible reversals, of which one may be out of date
     #[command(after_help = "Example:\n  memcore tidy --limit 10")]
     Tidy(read::Tidy),
     /// Find memories, show them, and delete them if you agree
@@ -83,6 +100,15 @@ enum Command {
     /// Print memories for a prompt, within a token budget
     #[command(after_help = "Example:\n  memcore load \"retry policy\" --budget 500")]
     Load(read::Load),
+    /// Take in transcripts: keep their turns, and what is worth remembering
+    #[command(after_help = "Example:\n  memcore store ~/.claude/projects ~/.codex/sessions")]
+    Store(conversations::Store),
+    /// Read, search and delete conversations
+    #[command(after_help = "Example:\n  memcore sessions\n  memcore sessions search ECONNRESET")]
+    Sessions {
+        #[command(subcommand)]
+        action: Option<conversations::Sessions>,
+    },
     /// Write memories with their history and settings, in a form that import reads back
     #[command(after_help = "Example:\n  memcore export --all-projects --out memories.jsonl")]
     Export(transfer::Export),
@@ -120,6 +146,12 @@ enum Command {
         #[command(subcommand)]
         action: Option<projects::Project>,
     },
+    /// Answer one Claude Code event, read from standard input; init registers this
+    #[command(after_help = "Example:\n  cat event.json | memcore hook")]
+    Hook,
+    /// Serve memory to an agent over MCP, on standard input and output; init registers this
+    #[command(after_help = "Example:\n  memcore mcp --project github.com/acme/gateway")]
+    Mcp(crate::mcp::Mcp),
     /// Print a completion script for your shell
     #[command(after_help = "Example:\n  memcore completions bash > ~/.local/share/bash-completion/completions/memcore")]
     Completions { shell: clap_complete::Shell },
@@ -130,34 +162,47 @@ impl Cli {
         self.globals.json
     }
 
-    pub(crate) fn run(self, console: &Console) -> Outcome {
-        let session = &Session::new(self.globals, console);
-        match self.command {
-            Command::Add(add) => add.run(session),
-            Command::Search(search) => search.run(session),
-            Command::List(list) => list.run(session),
-            Command::Get(one) => read::get(session, one),
-            Command::History(one) => read::history(session, one),
-            Command::Edit(edit) => edit.run(session),
-            Command::Rm(remove) => remove.run(session),
-            Command::Pin(one) => write::change(session, "Pinned", |store| store.pin(one.target())),
-            Command::Unpin(one) => write::change(session, "Unpinned", |store| store.unpin(one.target())),
-            Command::Confirm(one) => write::change(session, "Confirmed", |store| store.confirm(one.target())),
-            Command::Restore(one) => write::change(session, "Restored", |store| store.restore(one.target())),
-            Command::Done(one) => write::change(session, "Closed", |store| store.done(one.target())),
-            Command::Tidy(tidy) => tidy.run(session),
-            Command::Forget(forget) => forget.run(session),
-            Command::Wipe(wipe) => wipe.run(session),
-            Command::Sweep(sweep) => sweep.run(session),
-            Command::Load(load) => load.run(session),
-            Command::Export(export) => export.run(session),
-            Command::Import(import) => import.run(session),
-            Command::Backup(backup) => backup.run(session),
-            Command::Reindex(reindex) => reindex.run(session),
-            Command::Stats(stats) => stats.run(session),
-            Command::Model { action } => action.unwrap_or(admin::Model::Show).run(session),
-            Command::Config { action } => action.unwrap_or(admin::Config::List).run(session),
-            Command::Project { action } => action.unwrap_or(projects::Project::Id { place: None }).run(session),
+    pub(crate) fn run(self, console: &Console, launcher: &[String]) -> Outcome {
+        let call = &Invocation::new(self.globals, console, launcher);
+        let Some(command) = self.command else { return browse(call) };
+        match command {
+            Command::Init(setup) => setup.init(call),
+            Command::Uninstall(setup) => setup.uninstall(call),
+            Command::Doctor(doctor) => doctor.run(call),
+            Command::Hook => {
+                crate::hook::run(Ok(call.globals.options()));
+                Ok(())
+            }
+            Command::Mcp(mcp) => mcp.run(call.globals.options()),
+            Command::Store(store) => store.run(call),
+            Command::Sessions { action } => {
+                action.unwrap_or(conversations::Sessions::List { limit: None, all_projects: false }).run(call)
+            }
+            Command::Add(add) => add.run(call),
+            Command::Search(search) => search.run(call),
+            Command::List(list) => list.run(call),
+            Command::Get(one) => read::get(call, one),
+            Command::History(one) => read::history(call, one),
+            Command::Edit(edit) => edit.run(call),
+            Command::Rm(remove) => remove.run(call),
+            Command::Pin(one) => write::change(call, "Pinned", |store| store.pin(one.target())),
+            Command::Unpin(one) => write::change(call, "Unpinned", |store| store.unpin(one.target())),
+            Command::Confirm(one) => write::change(call, "Confirmed", |store| store.confirm(one.target())),
+            Command::Restore(one) => write::change(call, "Restored", |store| store.restore(one.target())),
+            Command::Done(one) => write::change(call, "Closed", |store| store.done(one.target())),
+            Command::Tidy(tidy) => tidy.run(call),
+            Command::Forget(forget) => forget.run(call),
+            Command::Wipe(wipe) => wipe.run(call),
+            Command::Sweep(sweep) => sweep.run(call),
+            Command::Load(load) => load.run(call),
+            Command::Export(export) => export.run(call),
+            Command::Import(import) => import.run(call),
+            Command::Backup(backup) => backup.run(call),
+            Command::Reindex(reindex) => reindex.run(call),
+            Command::Stats(stats) => stats.run(call),
+            Command::Model { action } => action.unwrap_or(admin::Model::Show).run(call),
+            Command::Config { action } => action.unwrap_or(admin::Config::List).run(call),
+            Command::Project { action } => action.unwrap_or(projects::Project::Id { place: None }).run(call),
             Command::Completions { shell } => {
                 // Into memory first: the generator panics on a closed pipe.
                 let mut script = Vec::new();
@@ -165,5 +210,19 @@ impl Cli {
                 console.line(String::from_utf8_lossy(&script))
             }
         }
+    }
+}
+
+fn browse(call: &Invocation<'_>) -> Outcome {
+    if !(std::io::stdin().is_terminal() && std::io::stdout().is_terminal()) {
+        return Err(crate::console::invalid("the browser needs a terminal; `memcore --help` lists the commands"));
+    }
+    // A download or a long wait for the lock would freeze the screen.
+    let builder = call.builder().surface("tui").create(false).offline(true).timeout(std::time::Duration::from_secs(2));
+    match builder.open() {
+        Err(error) if error.kind() == memcore::ErrorKind::NotFound => {
+            Err(memcore::Error::new(error.kind(), format!("{error}. `memcore init` sets everything up")).into())
+        }
+        store => crate::tui::run(store?),
     }
 }

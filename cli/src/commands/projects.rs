@@ -3,7 +3,7 @@
 use memcore::ProjectInfo;
 use serde_json::json;
 
-use super::Session;
+use super::Invocation;
 use crate::console::Outcome;
 use crate::render::{count, one_line, table};
 
@@ -36,7 +36,7 @@ pub enum Project {
         /// [default: this folder's project]
         into: Option<String>,
     },
-    /// Give a project, and all below its name, no context
+    /// Keep a project, and all below its name, out of capture and context
     #[command(after_help = "Example:\n  memcore project exclude github.com/client")]
     Exclude {
         /// [default: this folder's project]
@@ -51,15 +51,15 @@ pub enum Project {
 }
 
 impl Project {
-    pub fn run(self, session: &Session<'_>) -> Outcome {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let store = match self {
-            Self::Id { .. } | Self::List => session.existing_or_empty()?,
-            _ => session.create()?,
+            Self::Id { .. } | Self::List => call.existing_or_empty()?,
+            _ => call.create()?,
         };
         let or_here = |name: Option<String>| name.unwrap_or_else(|| store.project().unwrap_or_default().to_owned());
         let (result, text) = match self {
             Self::List => {
-                return session
+                return call
                     .console
                     .show(&store.projects()?, |projects| table(&projects.iter().map(row).collect::<Vec<_>>()));
             }
@@ -95,7 +95,7 @@ impl Project {
                 (json!({ "project": project, "excluded": false }), format!("{project} is included."))
             }
         };
-        session.console.show(&result, |_| one_line(&text))
+        call.console.show(&result, |_| one_line(&text))
     }
 }
 

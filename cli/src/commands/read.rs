@@ -4,7 +4,7 @@ use std::io::{BufWriter, Write};
 
 use memcore::{ContextRequest, Mode, Order};
 
-use super::Session;
+use super::Invocation;
 use super::shared::{Filters, One, text_or_stdin, vector};
 use crate::console::{Outcome, to_json};
 use crate::render::{self, DIM, count};
@@ -43,26 +43,25 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn run(self, session: &Session<'_>) -> Outcome {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let mut search = memcore::Search::new(text_or_stdin(self.query.join(" "))?)
             .touch(!self.no_touch)
             .rerank(self.rerank)
             .filter(self.filters.filter()?);
         (search.limit, search.mode, search.min_similarity, search.vector) =
             (self.limit, self.mode, self.min_similarity, vector(self.vector)?);
-        let store = session.existing_or_empty()?;
+        let store = call.existing_or_empty()?;
         let found = store.search(search)?;
-        session.console.warn_all(&found.warnings);
+        call.console.warn_all(&found.warnings);
         if found.hits.is_empty() {
-            session
-                .console
+            call.console
                 .note(format_args!("No memory in {} matches.", render::one_line(store.project().unwrap_or_default())));
         }
         let line = |hit: &memcore::Hit| {
-            let line = session.lines(&store).line(&format!("{:.2}  ", hit.score), &hit.fragment);
+            let line = call.lines(&store).line(&format!("{:.2}  ", hit.score), &hit.fragment);
             if self.explain { format!("{line}\n      {}", render::explanation(&hit.explain)) } else { line }
         };
-        session.console.show(&found, |found| found.hits.iter().map(line).collect::<Vec<_>>().join("\n"))
+        call.console.show(&found, |found| found.hits.iter().map(line).collect::<Vec<_>>().join("\n"))
     }
 }
 
@@ -79,11 +78,11 @@ pub struct List {
 }
 
 impl List {
-    pub fn run(self, session: &Session<'_>) -> Outcome {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let mut request = memcore::List::from(self.filters.filter()?);
         (request.limit, request.order) = (self.limit, self.order);
-        let (store, console) = (session.existing_or_empty()?, session.console);
-        let (mut fragments, lines) = (store.list(request)?.peekable(), session.lines(&store));
+        let (store, console) = (call.existing_or_empty()?, call.console);
+        let (mut fragments, lines) = (store.list(request)?.peekable(), call.lines(&store));
         if console.json {
             let mut out = BufWriter::new(std::io::stdout().lock());
             out.write_all(b"[")?;
@@ -106,20 +105,16 @@ impl List {
     }
 }
 
-pub fn get(session: &Session<'_>, one: One) -> Outcome {
-    session.console.show(&session.existing()?.get(one.target())?, render::details)
+pub fn get(call: &Invocation<'_>, one: One) -> Outcome {
+    call.console.show(&call.existing()?.get(one.target())?, render::details)
 }
 
-pub fn history(session: &Session<'_>, one: One) -> Outcome {
-    let store = session.existing()?;
+pub fn history(call: &Invocation<'_>, one: One) -> Outcome {
+    let store = call.existing()?;
     let line = |fragment: &memcore::Fragment| {
-        session
-            .lines(&store)
-            .line(&format!("r{:<2} {}  ", fragment.revision, fragment.updated_at.local_date()), fragment)
+        call.lines(&store).line(&format!("r{:<2} {}  ", fragment.revision, fragment.updated_at.local_date()), fragment)
     };
-    session
-        .console
-        .show(&store.history(one.target())?, |history| history.iter().map(line).collect::<Vec<_>>().join("\n"))
+    call.console.show(&store.history(one.target())?, |history| history.iter().map(line).collect::<Vec<_>>().join("\n"))
 }
 
 #[derive(clap::Args)]
@@ -134,15 +129,15 @@ pub struct Load {
 }
 
 impl Load {
-    pub fn run(self, session: &Session<'_>) -> Outcome {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let mut request =
             ContextRequest::new().query(text_or_stdin(self.query.join(" "))?).filter(self.filters.filter()?);
         request.budget = self.budget;
-        let context = session.existing_or_empty()?.context(request)?;
-        session.console.warn_all(&context.warnings);
-        session.console.show(&context, |context| render::printable(&context.text))?;
+        let context = call.existing_or_empty()?.context(request)?;
+        call.console.warn_all(&context.warnings);
+        call.console.show(&context, |context| render::printable(&context.text))?;
         if context.omitted > 0 {
-            session.console.note(format_args!("{} did not fit the budget.", count(context.omitted, "more fragment")));
+            call.console.note(format_args!("{} did not fit the budget.", count(context.omitted, "more fragment")));
         }
         Ok(())
     }
@@ -156,19 +151,23 @@ pub struct Tidy {
 }
 
 impl Tidy {
-    pub fn run(self, session: &Session<'_>) -> Outcome {
-        let store = session.existing_or_empty()?;
-        let (report, lines) = (store.tidy(self.limit)?, session.lines(&store));
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
+        let store = call.existing_or_empty()?;
+        let (report, lines) = (store.tidy(self.limit)?, call.lines(&store));
         let pair = |twins: &memcore::Twins| {
             format!(
-                "{DIM}{:.2} alike{DIM:#}\n{}\n{}",
-                twins.similarity,
+                "{DIM}{}{DIM:#}\n{}\n{}",
+                if twins.reversal {
+                    "the newer may take the older back".to_owned()
+                } else {
+                    format!("{:.2} alike", twins.similarity)
+                },
                 lines.line("  newer  ", &twins.newer),
                 lines.line("  older  ", &twins.older)
             )
         };
-        session.console.show(&report, |report| report.pairs.iter().map(pair).collect::<Vec<_>>().join("\n"))?;
-        session.console.note(match (report.pairs.is_empty(), report.truncated) {
+        call.console.show(&report, |report| report.pairs.iter().map(pair).collect::<Vec<_>>().join("\n"))?;
+        call.console.note(match (report.pairs.is_empty(), report.truncated) {
             (true, _) => "No near twins.",
             (false, true) => {
                 "There are more; pass --limit. Nothing was changed: use `memcore rm ID` on what is out of date."

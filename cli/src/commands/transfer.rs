@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use memcore::{DateOrder, ExportFormat, ImportFormat, ItemNote, OnConflict, Report};
 
-use super::Session;
+use super::Invocation;
 use crate::console::{Console, Outcome, invalid};
 use crate::render::{count, one_line};
 
@@ -27,8 +27,8 @@ pub struct Export {
 }
 
 impl Export {
-    pub fn run(self, session: &Session<'_>) -> Outcome {
-        let (store, console) = (session.existing()?, session.console);
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
+        let (store, console) = (call.existing()?, call.console);
         let mut request = memcore::Export::new().all_projects(self.all_projects);
         request.format = self.format;
         let report = match self.file.or(self.out).filter(|file| file != "-") {
@@ -85,7 +85,7 @@ pub struct Import {
 }
 
 impl Import {
-    pub fn run(self, session: &Session<'_>) -> Outcome {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let mut options = memcore::Import::new().ignore(self.ignore).embed(!self.no_embed);
         for pair in &self.map {
             let (field, column) = pair
@@ -97,15 +97,15 @@ impl Import {
             options = options.map(field, column);
         }
         (options.kind, options.on_conflict, options.project) =
-            (self.kind, self.on_conflict, session.globals.project.clone());
+            (self.kind, self.on_conflict, call.globals.project.clone());
         (options.format, options.encoding, options.date_order) = (self.format, self.encoding, self.date_order);
-        let store = session.create()?;
+        let store = call.create()?;
         let report = if self.file == *"-" {
             store.import(std::io::stdin().lock(), &options)
         } else {
             store.import_file(&self.file, &options)
         }?;
-        show_report(session.console, &report)
+        show_report(call.console, &report)
     }
 }
 
@@ -142,9 +142,9 @@ pub struct Backup {
 }
 
 impl Backup {
-    pub fn run(self, session: &Session<'_>) -> Outcome {
-        session.existing()?.backup(&self.file)?;
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
+        call.existing()?.backup(&self.file)?;
         let path = self.file.to_string_lossy();
-        session.console.show(&serde_json::json!({ "path": path }), |_| format!("Copied the store to {path}."))
+        call.console.show(&serde_json::json!({ "path": path }), |_| format!("Copied the store to {path}."))
     }
 }

@@ -2,7 +2,7 @@
 
 use memcore::{Fragment, MemoryStore, NewFragment, OnConflict, Status};
 
-use super::Session;
+use super::Invocation;
 use super::shared::{One, metadata, text_or_stdin, vector, without_last_break};
 use crate::console::Outcome;
 use crate::editor;
@@ -76,7 +76,7 @@ pub struct Add {
 }
 
 impl Add {
-    pub fn run(self, session: &Session<'_>) -> Outcome {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let Self { text, key, on_conflict, supersedes, pin, fields } = self;
         let mut new = NewFragment::new(text_or_stdin(text.or(fields.content).unwrap_or_default())?)
             .tags(fields.tags)
@@ -87,9 +87,9 @@ impl Add {
         (new.session, new.peer, new.metadata, new.vector) =
             (fields.session, fields.peer, metadata(&fields.metadata)?, vector(fields.vector)?);
         (new.created_at, new.expires_at) = (fields.created_at.map(Into::into), fields.expires_at.map(Into::into));
-        let added = session.create()?.add(new)?;
-        session.console.warn_all(&added.warnings);
-        session.console.show(&added, |added| {
+        let added = call.create()?.add(new)?;
+        call.console.warn_all(&added.warnings);
+        call.console.show(&added, |added| {
             added.id.as_ref().map_or_else(|| added.outcome.to_string(), |id| format!("{} {id}", added.outcome))
         })
     }
@@ -115,7 +115,7 @@ pub struct Edit {
 }
 
 impl Edit {
-    pub fn run(self, session: &Session<'_>) -> Outcome {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let (Self { one, text, move_to, expected_revision, fields }, mut edit) = (self, memcore::Edit::new());
         let clearable = |value: Option<String>| value.map(|value| (!value.is_empty()).then_some(value));
         edit.content = text.or(fields.content).map(text_or_stdin).transpose()?;
@@ -130,7 +130,7 @@ impl Edit {
         let needs_editor = edit == memcore::Edit::new();
         (edit.expected_revision, edit.embed) = (expected_revision, Some(!fields.no_embed));
 
-        let store = session.existing()?;
+        let store = call.existing()?;
         let edited = if needs_editor {
             let old = store.peek(one.target())?;
             // Another process may change it while the editor is open.
@@ -141,18 +141,16 @@ impl Edit {
         } else {
             store.update(one.target(), edit)?
         };
-        session.console.warn_all(&edited.warnings);
-        session
-            .console
-            .show(&edited, |edited| session.lines(&store).line(&format!("Revision {}  ", edited.revision), edited))
+        call.console.warn_all(&edited.warnings);
+        call.console.show(&edited, |edited| call.lines(&store).line(&format!("Revision {}  ", edited.revision), edited))
     }
 }
 
 pub fn change(
-    session: &Session<'_>,
+    call: &Invocation<'_>,
     past_tense: &str,
     apply: impl FnOnce(&MemoryStore) -> memcore::Result<Fragment>,
 ) -> Outcome {
-    let store = session.existing()?;
-    session.console.show(&apply(&store)?, |fragment| session.lines(&store).line(&format!("{past_tense}  "), fragment))
+    let store = call.existing()?;
+    call.console.show(&apply(&store)?, |fragment| call.lines(&store).line(&format!("{past_tense}  "), fragment))
 }

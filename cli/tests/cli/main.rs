@@ -2,9 +2,16 @@
 
 mod commands;
 mod docs;
+#[cfg(unix)]
+mod hooks;
+#[cfg(unix)]
+mod llm;
 mod output;
+#[cfg(unix)]
+mod setup;
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
@@ -15,7 +22,28 @@ struct Shell {
 
 impl Shell {
     fn new() -> Self {
-        Self { home: tempfile::tempdir().unwrap() }
+        let shell = Self { home: tempfile::tempdir().unwrap() };
+        shell.stand_in_claude("exit 1");
+        shell
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.home.path().join(name)
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    fn stand_in_claude(&self, script: &str) {
+        self.write("bin/claude", &format!("#!/bin/sh\n{script}\n"));
+        #[cfg(unix)]
+        std::fs::set_permissions(self.path("bin/claude"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     }
 
     /// The line is split as a shell would split it.
@@ -26,6 +54,20 @@ impl Shell {
             .env("MEMCORE_HOME", self.home.path().join("home"))
             .env("MEMCORE_PROJECT", "test")
             .env("MEMCORE_MODEL", "none");
+        // Nothing may reach this machine's own agents, their settings or their keys.
+        let path = [self.path("bin"), "/usr/bin".into(), "/bin".into()];
+        command
+            .env("HOME", self.home.path())
+            .env("CLAUDE_CONFIG_DIR", self.path(".claude"))
+            .env("PATH", std::env::join_paths(path).unwrap());
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name != "CLAUDE_CONFIG_DIR") {
+            if ["CLAUDE", "CLINE_", "CODEX_", "XDG_", "ANTHROPIC_", "OPENAI_", "HF_"]
+                .iter()
+                .any(|prefix| name.to_string_lossy().starts_with(prefix))
+            {
+                command.env_remove(name);
+            }
+        }
         command.env_remove("MEMCORE_DB").env_remove("VISUAL").env_remove("EDITOR").env_remove("CLICOLOR_FORCE");
         command
     }

@@ -32,3 +32,18 @@ pub fn harmless(json: String) -> String {
 pub fn to_text(result: &impl serde::Serialize) -> Result<String> {
     serde_json::to_string(result).map_err(Error::internal)
 }
+
+/// A JSON object as JavaScript hosts write them, with what is not valid Unicode replaced.
+pub fn lenient_object(line: &[u8]) -> Option<Value> {
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    let mended = || {
+        // JavaScript writes half of an emoji where it cut a string.
+        let escapes = pattern!(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})");
+        let text = String::from_utf8_lossy(line);
+        let text = escapes.replace_all(&text, |found: &regex::Captures<'_>| {
+            found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned()
+        });
+        serde_json::from_str(&text).ok()
+    };
+    serde_json::from_slice(line).ok().or_else(mended).filter(Value::is_object)
+}

@@ -8,7 +8,7 @@ mod streams;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub use self::json::{from_json, harmless, to_text};
+pub use self::json::{from_json, harmless, lenient_object, to_text};
 pub use self::operations::{Reply, run};
 pub use self::request::Request;
 pub use self::streams::{Feed, Pages, Staged};

@@ -27,7 +27,9 @@ replies! {
     Nothing(()), Count(u64), Added(Added), Fragment(Fragment), Fragments(Vec<Fragment>), Edited(Edited),
     Deleted(Deleted), Found(SearchResult), Context(Context), Twins(TidyReport), Swept(SweepReport), Stats(Stats),
     Exported(ExportReport), Report(Report), Model(ModelInfo), Reindexed(Reindexed), Vectors(Vec<Vec<f32>>),
-    Setting(Setting), Settings(Vec<Setting>), Projects(Vec<ProjectInfo>),
+    Setting(Setting), Settings(Vec<Setting>), Projects(Vec<ProjectInfo>), Ingested(Ingested),
+    Sessions(Vec<SessionInfo>), Conversation(Conversation), Turn(Turn), Turns(Vec<TurnHit>), Compacted(Compacted),
+    DeletedSession(DeletedSession), Findings(Vec<Finding>),
 }
 
 const TARGET: [&str; 4] = ["id", "key", "projects", "all_projects"];
@@ -88,6 +90,18 @@ fn run_in_project(store: &MemoryStore, operation: &str, mut request: Request) ->
             store.find_to_forget(&request.need::<String>("query")?, last_if_given(request, "limit")?)?.into()
         }
         "tidy" => store.tidy(last_if_given(request, "limit")?)?.into(),
+        "ingest" => store.ingest(request.read()?)?.into(),
+        "ingest_files" => store.ingest_files(last::<Vec<PathBuf>>(request, "paths")?)?.into(),
+        "inject" => store.inject(request.read()?)?.into(),
+        "compact" => store.compact(&request.need::<String>("session")?, last_if_given(request, "budget")?)?.into(),
+        "sessions" => store.sessions(last_flag(request, "all_projects")?)?.into(),
+        "session" => store.session(&last::<String>(request, "session")?)?.into(),
+        "turn" => store.turn(&last::<String>(request, "id")?)?.into(),
+        "search_turns" => store.search_turns(request.read::<TurnSearch>()?)?.into(),
+        "delete_session" => {
+            store.delete_session(&request.need::<String>("session")?, last_flag(request, "with_memories")?)?.into()
+        }
+        "check" => store.check(last_flag(request, "fix")?)?.into(),
         "sweep" => store.sweep(request.read()?)?.into(),
         "stats" => store.stats(last_flag(request, "all_projects")?)?.into(),
         "export" => store.export(request.need::<PathBuf>("path")?, &request.read()?)?.into(),

@@ -3,11 +3,9 @@
 use std::fs;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use ureq::http::{HeaderMap, Method, Request, Response};
-use ureq::tls::{RootCerts, TlsConfig};
 
 use super::hub::sha256;
 use crate::watch::{Stage, Watch};
@@ -34,19 +32,9 @@ fn request(
         |cause: &dyn std::fmt::Display| Error::model(format!("cannot download {file} of {repository}: {cause}"));
     let patience =
         paths::env_text("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse::<u32>().ok()).unwrap_or(30);
-    // The deprecation is for lacking post-quantum key exchange. These files are public, and `ring` cross-compiles easily.
-    #[allow(deprecated)]
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
-        .build();
-    let agent = ureq::Agent::config_builder()
-        .tls_config(tls)
-        .user_agent(concat!("memcore/", env!("CARGO_PKG_VERSION")))
-        .http_status_as_error(false)
+    let agent = crate::http::config()
         // The headers that describe a large file are on the redirect to its storage.
         .max_redirects(if method == Method::HEAD { 0 } else { 10 })
-        .timeout_connect(Some(Duration::from_secs(15)))
         .timeout_recv_response(Some(Duration::from_secs(patience.into())))
         .timeout_recv_body(Some(TRANSFER_TIME))
         .build()

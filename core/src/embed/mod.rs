@@ -66,9 +66,8 @@ impl Environment {
     /// The caller's choices come first, then the environment's variables, then `config.toml`.
     pub fn read(offline: bool, engine: Option<Engine>) -> Result<Self> {
         let file = MachineSettings::load()?;
-        let text = |name| file.lookup(name).0.as_str().map(str::to_owned);
         let is_set = |variable| paths::env_text(variable).and_then(|value| catalog::read_flag(&value)) == Some(true);
-        let named_engine = paths::env_text("MEMCORE_RUNTIME").or_else(|| text(catalog::ENGINE));
+        let named_engine = paths::env_text("MEMCORE_RUNTIME").or_else(|| file.text(catalog::ENGINE));
         Ok(Self {
             offline: offline
                 || is_set("HF_HUB_OFFLINE")
@@ -76,7 +75,7 @@ impl Environment {
                 || file.lookup(catalog::OFFLINE).0 == true,
             engine: engine.map_or_else(|| named_engine.map_or(Ok(Engine::Auto), |name| name.parse()), Ok)?,
             library: paths::env_path("ORT_DYLIB_PATH")
-                .or_else(|| text(catalog::LIBRARY).map(|path| paths::expand_home(path.as_ref()))),
+                .or_else(|| file.text(catalog::LIBRARY).map(|path| paths::expand_home(path.as_ref()))),
         })
     }
 }

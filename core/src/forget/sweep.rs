@@ -47,6 +47,8 @@ pub struct SweepReport {
     pub dry_run: bool,
     pub archived: Vec<Swept>,
     pub deleted: Vec<Swept>,
+    /// Turns that were past `capture.retention_days`.
+    pub turns_deleted: u64,
     /// What still holds deleted text, as for a delete.
     pub remaining_in: Vec<String>,
 }

@@ -74,6 +74,7 @@ impl Selection {
     }
 
     /// About what share of a project's `rows` are selected.
+    #[cfg(feature = "hnsw")]
     pub fn share_of(&self, rows: usize) -> f32 {
         let marked =
             self.marks.iter().map(|word| word.count_ones() as usize).sum::<usize>() as f32 / rows.max(1) as f32;

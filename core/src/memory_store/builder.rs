@@ -99,6 +99,7 @@ impl Builder {
             Some(_) => return Err(Error::invalid("timeout must be a number of seconds, 0 or more")),
         };
         let (project, former_name) = choose_project(&options)?;
+        let has_named_project = options.project.is_some() || paths::env_text("MEMCORE_PROJECT").is_some();
         let environment = Environment::read(options.offline, options.runtime)?;
         let path =
             options.path.as_deref().map_or_else(paths::default_store_path, |path| Ok(paths::expand_home(path)))?;
@@ -123,10 +124,10 @@ impl Builder {
         let shared = Shared {
             database: Arc::new(database),
             clock: clock.unwrap_or_else(|| Arc::new(SystemClock)),
-            timeout,
             surface: options.surface.unwrap_or_else(|| "rust".to_owned()),
             environment,
             has_named_model: named_model.is_some() || model_variable.is_some(),
+            has_named_project,
             cache: PerProcess::new(),
             embedder: PerProcess::new(),
             usage: PerProcess::new(),
@@ -135,6 +136,7 @@ impl Builder {
             shared: Arc::new(shared),
             project: project.map(Into::into),
             watch: Watch::default(),
+            timeout,
             is_scoped: false,
         };
         store.settle(named_model.as_ref(), former_name)

@@ -85,6 +85,9 @@ impl MemoryStore {
                 .transpose()?;
             if home == Home::Machine { for_machine.push((name, value)) } else { for_store.push((name, value)) }
         }
+        if for_store.iter().any(|(name, _)| [catalog::CAPTURE_MODE, catalog::EXCLUDE].contains(&name.as_str())) {
+            self.pass_over_refused()?;
+        }
         if !for_store.is_empty() {
             self.database().write(&self.wait(), |writer| {
                 let owner = self.settings_owner(&writer.config, for_project)?;

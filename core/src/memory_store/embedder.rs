@@ -103,7 +103,7 @@ impl MemoryStore {
     }
 
     /// Fills in a few missing vectors, if the lock is free. What is left is reported by search and `stats`.
-    pub(super) fn catch_up(&self, record: &ModelRecord, project: Option<ProjectId>) {
+    pub(super) fn embed_some_waiting(&self, record: &ModelRecord, project: Option<ProjectId>) {
         if !self.database().is_read_only() {
             let _ = self.embed_waiting(record, project, 0, CATCH_UP_ROWS, &Wait::default());
         }

@@ -6,13 +6,16 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::{Loader, MemoryStore};
+use crate::capture::turn_text;
 use crate::embed::ModelSpec;
 use crate::settings::EVERY_PROJECT;
 use crate::settings::catalog::{self, Home};
-use crate::store::Revision;
+use crate::store::{Revision, StoredTurn};
 use crate::transfer::{Entry, Fields, Header, Mapping, StoredFragment, read_rows};
 use crate::write::{Draft, Embedding, Restored};
 use crate::{BulkOptions, Error, ErrorKind, GLOBAL, Import, ImportFormat, Report, Result, Warning, paths};
+
+const TURNS_PER_BATCH: usize = 128;
 
 impl MemoryStore {
     /// Adds the rows of a JSON, JSON Lines or CSV file, or reads an export back, as a stream.
@@ -44,6 +47,7 @@ impl MemoryStore {
             header: None,
             last_line: 0,
             history: Vec::new(),
+            turns: Vec::new(),
         };
         let read = read_rows(input, options, &mapping, &mut |line, row, format| importer.take(line, row, format));
         if importer.header.is_some() {
@@ -53,7 +57,7 @@ impl MemoryStore {
             importer.loader.reject_at(Some(importer.last_line), None, &error);
         }
         // What was read before a failure is stored all the same, so that a rerun has less to do.
-        let report = importer.loader.finish();
+        let report = importer.store_turns().and_then(|()| importer.loader.finish());
         read.and(report)
     }
 }
@@ -68,6 +72,8 @@ struct Importer<'a> {
     last_line: u64,
     /// The revisions of the fragment that comes next.
     history: Vec<Revision>,
+    /// Turns that are yet to be stored.
+    turns: Vec<StoredTurn>,
 }
 
 fn decode<T: serde::de::DeserializeOwned>(row: Fields) -> Result<T> {
@@ -105,6 +111,8 @@ impl Importer<'_> {
                     self.history.push(revision);
                     Ok(())
                 }
+                Entry::Turn(turn) => self.restore_turn(turn),
+                Entry::Seen { project, ids } => self.restore_seen(&project, ids),
                 Entry::End { .. } => {
                     self.header = None;
                     Ok(())
@@ -222,6 +230,44 @@ impl Importer<'_> {
             self.store.alias_project(alias, project)?;
         }
         self.loader.flush()
+    }
+
+    fn restore_turn(&mut self, mut stored: StoredTurn) -> Result<()> {
+        let (config, turn) = (self.loader.config(), &mut stored.turn);
+        let mut screen = config.rules.screen();
+        for (field, value) in [
+            ("turn", Some(&turn.id)),
+            ("session", Some(&turn.session)),
+            ("peer", turn.peer.as_ref()),
+            ("parent", stored.parent.as_ref()),
+        ] {
+            value.into_iter().try_for_each(|value| screen.identifier(field, value))?;
+        }
+        (turn.project, turn.text) = (self.destination(&turn.project)?, turn_text(&mut screen, &turn.text));
+        self.turns.extend((!screen.filtered && !turn.text.is_empty()).then_some(stored));
+        if self.turns.len() >= TURNS_PER_BATCH { self.store_turns() } else { Ok(()) }
+    }
+
+    fn store_turns(&mut self) -> Result<()> {
+        self.store.write_in_slices(&self.store.wait(), std::mem::take(&mut self.turns), |writer, mut stored| {
+            let project = writer.ensure_project(&stored.turn.project)?;
+            // As with fragments, an import brings back what was deleted.
+            writer.see(project, &stored.turn.id)?;
+            if writer.turn(project, &stored.turn.id)?.is_none() {
+                writer.insert_turn(project, &mut stored)
+            } else {
+                Ok(())
+            }
+        })
+    }
+
+    fn restore_seen(&mut self, project: &str, ids: Vec<String>) -> Result<()> {
+        let project = self.destination(project)?;
+        let ids = ids.into_iter().filter(|id| ulid::Ulid::from_string(id).is_ok());
+        self.store.write_in_slices(&self.store.wait(), ids, |writer, id| {
+            let project = writer.ensure_project(&project)?;
+            writer.see(project, &id).map(drop)
+        })
     }
 
     fn restore_fragment(&mut self, line: u64, stored: StoredFragment) -> Result<()> {

@@ -2,16 +2,22 @@
 
 mod builder;
 mod bulk;
+mod check;
 mod config;
 mod delete;
 mod edit;
 mod embedder;
+mod extract;
+mod follow;
 mod import;
+mod ingest;
+mod inject;
 mod list;
 mod models;
 mod projects;
 mod read;
 mod recall;
+mod sessions;
 mod stats;
 mod sweep;
 mod tidy;
@@ -24,9 +30,13 @@ use std::time::Duration;
 
 pub use self::builder::{Builder, OpenOptions};
 pub use self::bulk::Loader;
+pub use self::check::{Finding, Health};
+pub use self::follow::{Follow, Moment};
+pub use self::inject::{Compacted, Inject};
 pub use self::list::{Fragments, List, Order};
 pub use self::models::{ModelInfo, Reindexed};
 pub use self::projects::ProjectInfo;
+pub use self::sessions::{Conversation, DeletedSession, Given, SessionInfo, TurnHit, TurnSearch};
 pub use self::stats::Stats;
 use crate::embed::Environment;
 use crate::fork::PerProcess;
@@ -46,6 +56,7 @@ pub struct MemoryStore {
     shared: Arc<Shared>,
     project: Option<Arc<str>>,
     watch: Watch,
+    timeout: Duration,
     is_scoped: bool,
 }
 
@@ -53,11 +64,12 @@ pub struct MemoryStore {
 struct Shared {
     database: Arc<Database>,
     clock: Arc<dyn Clock>,
-    timeout: Duration,
     surface: String,
     environment: Environment,
     /// Whether the caller named a model, so that an import must not pick another.
     has_named_model: bool,
+    /// Whether the caller named the project, so that transcripts do not choose their own.
+    has_named_project: bool,
     cache: PerProcess<IndexCache>,
     embedder: PerProcess<embedder::Embedder>,
     usage: PerProcess<usage::PendingUse>,
@@ -91,6 +103,12 @@ impl MemoryStore {
         Self { watch: Watch { interrupted: Some(Arc::new(interrupted)), ..self.watch.clone() }, ..self.clone() }
     }
 
+    /// A handle whose writes wait this long for the lock.
+    #[must_use]
+    pub fn with_timeout(&self, timeout: Duration) -> Self {
+        Self { timeout, ..self.clone() }
+    }
+
     /// The store's file, with links resolved.
     pub fn path(&self) -> &Path {
         self.database().path()
@@ -118,7 +136,7 @@ impl MemoryStore {
     }
 
     fn wait(&self) -> Wait {
-        Wait { timeout: self.shared.timeout, watch: self.watch.clone(), is_bulk: false }
+        Wait { timeout: self.timeout, watch: self.watch.clone(), is_bulk: false }
     }
 
     fn current_config(&self) -> Result<Arc<Config>> {

@@ -97,9 +97,15 @@ impl MemoryStore {
         })
     }
 
-    /// Keeps a project, and all whose names lie below it, out of context. Its fragments stay.
+    /// Keeps a project, and all whose names lie below it, out of capture and context. Its fragments stay.
     pub fn exclude_project(&self, project: &str) -> Result<()> {
         self.set_excluded(project, true)
+    }
+
+    /// Whether the handle's project is excluded.
+    pub fn is_excluded(&self) -> Result<bool> {
+        let config = self.current_config()?;
+        Ok(config.is_excluded(&self.project_name(&config, None)?))
     }
 
     /// Ends an exclusion.
@@ -108,6 +114,7 @@ impl MemoryStore {
     }
 
     fn set_excluded(&self, project: &str, is_excluded: bool) -> Result<()> {
+        self.pass_over_refused()?;
         self.database().write(&self.wait(), |writer| {
             let name = self.project_name(&writer.config, Some(project))?;
             let mut excluded = writer.config.of(EVERY_PROJECT).texts(catalog::EXCLUDE);

@@ -4,7 +4,7 @@ use super::embedder::tolerate;
 use super::list::by_survival;
 use super::{MemoryStore, Scope};
 use crate::index::{QueryVector, Vectors};
-use crate::recall::{Bar, Question, Ranked, Recall, Strictness, pack, rerank};
+use crate::recall::{Bar, Question, Ranked, Recall, Room, Strictness, pack, rerank};
 use crate::settings::{Config, catalog};
 use crate::store::{Criteria, ModelId, ProjectId, Reader, Row};
 use crate::text::query::query_terms;
@@ -80,10 +80,7 @@ impl MemoryStore {
             let (config, now) = (&reader.config, self.now());
             let mut scope = self.scope(reader, &search.filter, true)?;
             if config.is_excluded(&scope.main) {
-                warnings.push(Warning::new(
-                    "project_excluded",
-                    "this project is excluded, so it gets no context; run `memcore project include` to end that",
-                ));
+                warnings.push(excluded());
                 return Ok(Default::default());
             }
             scope.projects.retain(|(_, name)| !config.is_excluded(name));
@@ -107,7 +104,7 @@ impl MemoryStore {
                 Vec::new()
             };
             rows.extend(hits.iter().filter(|ranked| !ranked.hit.fragment.pinned).map(|ranked| ranked.row));
-            let (context, mut taken) = pack(reader, &rows, budget)?;
+            let (context, mut taken) = pack(reader, &rows, Room { tokens: budget, length: usize::MAX })?;
             taken.retain(|row| hits.iter().any(|ranked| ranked.row == *row));
             Ok((context, taken))
         })?;
@@ -135,7 +132,7 @@ impl MemoryStore {
     }
 
     /// Checks the search, and gets its vector outside any snapshot.
-    fn probe(&self, search: &Search, warnings: &mut Vec<Warning>) -> Result<Probe> {
+    pub(super) fn probe(&self, search: &Search, warnings: &mut Vec<Warning>) -> Result<Probe> {
         limits::check_bytes("the query", search.query.len(), limits::QUERY_BYTES)?;
         if search.min_similarity.is_some_and(|least| !(-1.0..=1.0).contains(&least)) {
             return Err(Error::invalid("min_similarity must be a number from -1 to 1"));
@@ -170,11 +167,11 @@ impl MemoryStore {
         projects
             .iter()
             .take(2)
-            .for_each(|project| self.catch_up(&config.model, (projects.len() <= 2).then_some(*project)));
+            .for_each(|project| self.embed_some_waiting(&config.model, (projects.len() <= 2).then_some(*project)));
         Ok(Some((config.model.id, QueryVector::new(&vector.concat()))))
     }
 
-    fn read_index(&self, projects: &[ProjectId], mode: Option<Mode>) -> Result<()> {
+    pub(super) fn read_index(&self, projects: &[ProjectId], mode: Option<Mode>) -> Result<()> {
         let cache = self.shared.cache.get();
         self.database().read(|reader| {
             projects.iter().try_for_each(|project| cache.signs(reader, *project).map(drop))?;
@@ -185,7 +182,7 @@ impl MemoryStore {
         })
     }
 
-    fn rank(
+    pub(super) fn rank(
         &self,
         reader: &Reader<'_>,
         scope: &Scope,
@@ -250,6 +247,13 @@ impl MemoryStore {
         Recall { reader, database: &self.shared.database, cache, settings, projects, criteria, now: self.now() }
             .rank(question)
     }
+}
+
+pub(super) fn excluded() -> Warning {
+    Warning::new(
+        "project_excluded",
+        "this project is excluded, so it gets no context; run `memcore project include` to end that",
+    )
 }
 
 /// A store without a model of its own has no vector for a text.

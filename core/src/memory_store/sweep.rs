@@ -1,16 +1,55 @@
 //! Carries out a sweep.
 
 use super::MemoryStore;
-use crate::forget::{Verdict, plan};
-use crate::store::{Criteria, Reader, Record, Vitals};
+use crate::forget::{Fading, Verdict, plan};
+use crate::settings::catalog;
+use crate::store::{Criteria, Milestone, Reader, Record, Vitals};
 use crate::text::dates::{Sense, resolve};
-use crate::{Filter, Reason, Result, Status, Sweep, SweepReport};
+use crate::{Filter, Fragment, Outlook, Reason, Result, Status, Sweep, SweepReport, capture};
+
+const MOST_UNATTENDED: u32 = 200;
+const LONG_GAP_DAYS: f64 = 14.0;
+const TURNS_PER_STEP: u32 = 500;
 
 impl MemoryStore {
     /// Archives what has expired, faded or is over capacity, and deletes what has been archived for the grace period.
     ///
-    /// The library never sweeps by itself. [`restore`](Self::restore) undoes an archiving.
+    /// It also deletes turns past their retention. The library never sweeps by itself. [`restore`](Self::restore) undoes an archiving.
     pub fn sweep(&self, request: Sweep) -> Result<SweepReport> {
+        self.sweep_within(request, u32::MAX, true)
+    }
+
+    /// Sweeps the handle's project, unless that was done in the last day. It is for hosts that run unattended.
+    ///
+    /// It takes at most 200 fragments. After a long gap or a jump of the clock it archives, and deletes nothing.
+    pub fn sweep_if_due(&self) -> Result<Option<SweepReport>> {
+        let now = self.now();
+        let due = |reader: &Reader<'_>| {
+            let Some(project) = self.scope(reader, &Filter::new(), false)?.ids().pop() else { return Ok(None) };
+            let gap = reader.milestone(project, Milestone::Sweep)?.map(|(last, _)| now.days_since(last));
+            Ok(gap.is_none_or(|gap| !(0.0..1.0).contains(&gap)).then_some((project, gap)))
+        };
+        if self.database().read(due)?.is_none() {
+            return Ok(None);
+        }
+        // Claimed first, so that of several hosts only one sweeps.
+        let claimed = self.database().write(&self.wait(), |writer| {
+            due(writer)?
+                .map(|(project, gap)| writer.put_milestone(project, Milestone::Sweep, now, None).map(|()| gap))
+                .transpose()
+        })?;
+        let is_steady = |gap: Option<f64>| gap.is_some_and(|gap| (1.0..=LONG_GAP_DAYS).contains(&gap));
+        claimed.map(|gap| self.sweep_within(Sweep::new(), MOST_UNATTENDED, is_steady(gap))).transpose()
+    }
+
+    /// How a fragment will fade if it is not used again.
+    pub fn outlook(&self, fragment: &Fragment) -> Result<Outlook> {
+        let config = self.current_config()?;
+        let settings = config.of(&fragment.project);
+        Ok(Fading::new(settings).outlook(&Vitals::of(0, fragment), settings, self.now()))
+    }
+
+    fn sweep_within(&self, request: Sweep, most: u32, may_delete: bool) -> Result<SweepReport> {
         let Sweep { dry_run, now, projects, all_projects } = request;
         let now = resolve("now", now.as_ref(), Sense::Future, self.now())?.unwrap_or_else(|| self.now());
         let filter = Filter { projects, all_projects, ..Filter::default() }.any_status();
@@ -20,26 +59,35 @@ impl MemoryStore {
             taken.push(verdict.about(record.fragment));
         };
         self.shared.flush_use();
+        let (mut retentions, mut turns) = (Vec::new(), 0);
         let verdicts = self.database().read(|reader| {
             let (criteria, mut verdicts) = (Criteria::new(&filter, now)?, Vec::new());
             for (project, name) in self.scope(reader, &filter, false)?.projects {
                 let mut fragments = Vec::new();
                 reader.for_each_vitals(project, &criteria, now, |vitals| fragments.push(vitals))?;
                 verdicts.extend(plan(fragments, reader.config.of(&name), now));
+                if let Some(days) = reader.config.of(&name).number(catalog::RETENTION_DAYS).filter(|_| may_delete) {
+                    let expired = reader.expired_turn_count(project, now.plus_days(-days))?;
+                    let steps = expired.div_ceil(TURNS_PER_STEP.into()).min(most.into());
+                    retentions.extend((0..steps).map(|_| (project, now.plus_days(-days))));
+                    turns += expired;
+                }
             }
+            verdicts.retain(|verdict| may_delete || verdict.reason != Reason::GraceEnded);
+            verdicts.truncate(most as usize);
             for verdict in verdicts.iter().filter(|_| dry_run) {
                 list(verdict, reader.known_record(verdict.vitals.row)?);
             }
             Ok(verdicts)
         })?;
         if dry_run {
-            return Ok(report);
+            return Ok(SweepReport { turns_deleted: turns, ..report });
         }
         self.database().check_writable()?;
         self.write_in_slices(&self.wait(), &verdicts, |writer, verdict| {
             let Some(record) = still_due(writer, verdict)? else { return Ok(()) };
             if verdict.reason == Reason::GraceEnded {
-                writer.delete(&record, self.now())?;
+                capture::delete(writer, &record, self.now())?;
             } else {
                 let mut archived = Record { archived_from: Some(record.fragment.status), ..record.clone() };
                 (archived.fragment.status, archived.fragment.archived_at) = (Status::Archived, Some(now));
@@ -48,8 +96,12 @@ impl MemoryStore {
             list(verdict, record);
             Ok(())
         })?;
-        if !report.deleted.is_empty() {
-            report.remaining_in = self.purged(0, Vec::new())?.remaining_in;
+        self.write_in_slices(&self.wait(), retentions, |writer, (project, cutoff)| {
+            report.turns_deleted += writer.expire_turns(project, cutoff, TURNS_PER_STEP)?;
+            writer.expire_sessions(project, cutoff)
+        })?;
+        if !report.deleted.is_empty() || report.turns_deleted > 0 {
+            report.remaining_in = self.purged(0, Vec::new(), None)?.remaining_in;
         }
         Ok(report)
     }

@@ -1,19 +1,20 @@
-//! Finds near twins.
+//! Finds near twins and possible reversals.
 
 use std::collections::HashSet;
 
 use super::{MemoryStore, Scope};
+use crate::capture::{DERIVED, DOUBT_TAG, doubted_ids};
 use crate::recall::{Bar, Likeness, Question, Ranked, Strictness};
 use crate::store::{Criteria, Reader, Row};
 use crate::text::query::query_terms;
-use crate::{Filter, Result, Stage, TidyReport, Twins, limits};
+use crate::{Filter, Result, Stage, Target, TidyReport, Timestamp, Twins, limits};
 
 const DEFAULT_TIDY_PAIRS: usize = 100;
 /// How many of a fragment's nearest are checked for being its twin.
 const TWIN_CANDIDATES: usize = 6;
 
 impl MemoryStore {
-    /// Pairs of near twins in the handle's project, for a person to settle. Nothing is changed.
+    /// Pairs of near twins, and statements that may take another back, in the handle's project, for a person to settle. Nothing is changed.
     ///
     /// It goes from the newest fragment back, and stops at `limit` pairs, by default 100.
     pub fn tidy(&self, limit: Option<usize>) -> Result<TidyReport> {
@@ -26,10 +27,13 @@ impl MemoryStore {
             Ok((scope, rows.unwrap_or_default()))
         })?;
         rows.sort_unstable_by(|a, b| b.cmp(a));
-        let (mut report, mut seen) = (TidyReport::default(), HashSet::new());
+        let mut report =
+            TidyReport { pairs: self.database().read(|reader| reversals(reader, &scope, now))?, truncated: false };
+        let mut seen: HashSet<_> =
+            report.pairs.iter().map(|pair| (pair.newer.id.clone(), pair.older.id.clone())).collect();
         for (done, row) in rows.iter().enumerate() {
             self.watch.report(Stage::Read, done as u64, Some(rows.len() as u64))?;
-            let twins = self.database().read(|reader| self.twins_of(reader, &scope, &criteria, *row))?;
+            let twins = self.database().read(|reader| self.twins_at(reader, &scope, &criteria, *row))?;
             report
                 .pairs
                 .extend(twins.into_iter().filter(|pair| seen.insert((pair.newer.id.clone(), pair.older.id.clone()))));
@@ -42,7 +46,21 @@ impl MemoryStore {
         Ok(report)
     }
 
-    fn twins_of(&self, reader: &Reader<'_>, scope: &Scope, criteria: &Criteria, row: Row) -> Result<Vec<Twins>> {
+    /// The live fragments of its project that are near twins of this one, which it may have outdated.
+    pub fn twins(&self, target: impl Into<Target>) -> Result<Vec<Twins>> {
+        self.database().read(|reader| {
+            let record = self.find(reader, &target.into())?;
+            let filter = Filter::new().project(&record.fragment.project);
+            self.twins_at(
+                reader,
+                &self.scope(reader, &filter, false)?,
+                &Criteria::new(&filter, self.now())?,
+                record.row,
+            )
+        })
+    }
+
+    fn twins_at(&self, reader: &Reader<'_>, scope: &Scope, criteria: &Criteria, row: Row) -> Result<Vec<Twins>> {
         let Some(fragment) = reader.record(row)?.map(|record| record.fragment) else { return Ok(Vec::new()) };
         let likeness = Likeness::read(reader, row, &fragment.content)?;
         let (terms, vector) = (query_terms(&fragment.content), likeness.vector.clone());
@@ -56,15 +74,38 @@ impl MemoryStore {
         let mut twins = Vec::new();
         for Ranked { row: other_row, hit } in self.ask(reader, scope, criteria, &question)? {
             let other = hit.fragment;
-            if other_row != row
-                && other.peer == fragment.peer
-                && let Some(similarity) = likeness.twin_of(&Likeness::read(reader, other_row, &other.content)?)
-            {
+            let other_likeness = Likeness::read(reader, other_row, &other.content)?;
+            let is_derived = [&fragment, &other].iter().any(|each| each.source.surface == DERIVED);
+            if other_row != row && other.peer == fragment.peer && !is_derived && likeness.is_twin_of(&other_likeness) {
                 let is_newer = (fragment.created_at, row) > (other.created_at, other_row);
                 let (newer, older) = if is_newer { (fragment.clone(), other) } else { (other, fragment.clone()) };
-                twins.push(Twins { newer, older, similarity: (f64::from(similarity) * 1e3).round() / 1e3 });
+                twins.push(Twins { newer, older, similarity: likeness.similarity(&other_likeness), reversal: false });
             }
         }
         Ok(twins)
     }
+}
+
+/// The pairs that capture flagged, while both are live.
+fn reversals(reader: &Reader<'_>, scope: &Scope, now: Timestamp) -> Result<Vec<Twins>> {
+    let (flagged, mut pairs) = (Criteria::new(&Filter::new().tags([DOUBT_TAG]), now)?, Vec::new());
+    for project in scope.ids() {
+        for row in reader.matching_rows(project, &flagged, now)? {
+            let newer = reader.known_record(row)?.fragment;
+            for id in doubted_ids(&newer) {
+                if let Some(older) =
+                    reader.record_by_id(id)?.filter(|older| older.project == project && older.fragment.status.is_live())
+                {
+                    let similarity = Likeness::read(reader, row, &newer.content)?.similarity(&Likeness::read(
+                        reader,
+                        older.row,
+                        &older.fragment.content,
+                    )?);
+                    pairs.push(Twins { newer: newer.clone(), older: older.fragment, similarity, reversal: true });
+                }
+            }
+        }
+    }
+    pairs.sort_by_key(|pair| std::cmp::Reverse(pair.newer.created_at));
+    Ok(pairs)
 }

@@ -27,7 +27,7 @@ impl MemoryStore {
         })?;
         added.warnings.append(&mut warnings);
         if has_embedded {
-            self.catch_up(&config.model, None);
+            self.embed_some_waiting(&config.model, None);
         }
         if is_purge_due {
             self.shared.retry_purge();

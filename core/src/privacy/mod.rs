@@ -172,6 +172,10 @@ fn existing_marks(text: &str) -> Vec<Range<usize>> {
     text.match_indices(MARK).filter_map(mark_at).collect()
 }
 
+pub(crate) fn has_private_span(text: &str) -> bool {
+    private_spans::remove(text) != text
+}
+
 /// Refuses a key, topic, project, peer or session that is blank, too long or holds a secret.
 pub(crate) fn check_identifier(field: &str, value: &str) -> Result<()> {
     crate::limits::check_bytes(field, value.len(), crate::limits::NAME_BYTES)?;
@@ -181,7 +185,7 @@ pub(crate) fn check_identifier(field: &str, value: &str) -> Result<()> {
         )));
     }
     let secret = known_shapes::vendor_keys(value).pop().or_else(|| known_shapes::structures(value).pop());
-    let found = secret.map(|(_, kind)| kind).or((private_spans::remove(value) != value).then_some("private span"));
+    let found = secret.map(|(_, kind)| kind).or(has_private_span(value).then_some("private span"));
     match found {
         Some(kind) => Err(Error::invalid(format!(
             "{field} holds a secret ({kind}) and identifiers are never masked; use another {field}"
@@ -191,6 +195,6 @@ pub(crate) fn check_identifier(field: &str, value: &str) -> Result<()> {
 }
 
 /// Compiles one of our own patterns, each of which a test exercises.
-fn builtin(pattern: &str) -> Regex {
+pub(crate) fn builtin(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a built-in pattern is valid")
 }

@@ -7,6 +7,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 pub struct Repository {
+    /// The checkout that holds the folder, which may be a linked one.
+    pub worktree: PathBuf,
     pub main_worktree: PathBuf,
     pub remote: Option<String>,
 }
@@ -23,7 +25,11 @@ impl Repository {
             None => worktree.to_owned(),
         };
         let config = fs::read(shared.unwrap_or(git_dir).join("config")).unwrap_or_default();
-        Some(Self { main_worktree, remote: remote_url(&String::from_utf8_lossy(&config)) })
+        Some(Self {
+            worktree: worktree.to_owned(),
+            main_worktree,
+            remote: remote_url(&String::from_utf8_lossy(&config)),
+        })
     }
 }
 

@@ -31,6 +31,17 @@ pub fn project_id(url_or_path: &str) -> Result<String> {
     })
 }
 
+/// The root of the git checkout that holds a folder, if one does.
+pub fn checkout_of(folder: &Path) -> Option<PathBuf> {
+    git::Repository::containing(folder).map(|repository| repository.worktree)
+}
+
+/// The project of a folder that is gone: that of the checkout it was in, else its own path.
+pub(crate) fn of_missing_folder(folder: &str) -> String {
+    let checkout = Some(Path::new(folder)).filter(|folder| folder.is_absolute()).and_then(checkout_of);
+    checkout.and_then(|root| Derived::from_path(&root).ok()).map_or_else(|| folder.to_owned(), |derived| derived.name)
+}
+
 /// A project found from a place on disk.
 pub(crate) struct Derived {
     pub name: String,

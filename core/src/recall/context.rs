@@ -63,25 +63,42 @@ struct Item {
     family: usize,
 }
 
+/// How much a text may take: in tokens, and in UTF-16 units, by which hosts cap it.
+#[derive(Clone, Copy)]
+pub struct Room {
+    pub tokens: usize,
+    pub length: usize,
+}
+
+impl Room {
+    /// What is left after these texts, if they fit.
+    fn less(self, texts: &[&str]) -> Option<Self> {
+        texts.iter().try_fold(self, |room, text| {
+            Some(Self {
+                tokens: room.tokens.checked_sub(estimate_tokens(text))?,
+                length: room.length.checked_sub(text.encode_utf16().count())?,
+            })
+        })
+    }
+}
+
 /// Takes whole fragments from `rows`, in their order, while they fit. Returns the rows taken too.
-pub fn pack(reader: &Reader<'_>, rows: &[Row], budget: usize) -> Result<(Context, Vec<Row>)> {
-    let mut room = budget.saturating_sub(estimate_tokens(OPENING) + estimate_tokens(CLOSING));
+pub fn pack(reader: &Reader<'_>, rows: &[Row], room: Room) -> Result<(Context, Vec<Row>)> {
+    let mut room = room.less(&[OPENING, CLOSING]).unwrap_or(Room { tokens: 0, length: 0 });
     let (mut items, mut misfits) = (Vec::<Item>::new(), 0);
     for row in rows {
         let fragment = reader.known_record(*row)?.fragment;
-        let mut cost = estimate_tokens(&line(&fragment, ""));
-        if cost <= room {
+        if let Some(left) = room.less(&[&line(&fragment, "")]) {
             let likeness = Likeness::read(reader, *row, &fragment.content)?;
             let twin = items
                 .iter()
                 .rev()
                 .take(TWIN_REACH)
-                .find(|item| item.fragment.peer == fragment.peer && item.likeness.twin_of(&likeness).is_some());
+                .find(|item| item.fragment.peer == fragment.peer && item.likeness.is_twin_of(&likeness));
             let family = twin.map_or(items.len(), |twin| twin.family);
             // Room for its own mark, and for the one that its twin may get.
-            cost += twin.map_or(0, |_| estimate_tokens(NEWER) + estimate_tokens(OLDER));
-            if cost <= room {
-                (room, misfits) = (room - cost, 0);
+            if let Some(left) = left.less(if twin.is_some() { &[NEWER, OLDER] } else { &[] }) {
+                (room, misfits) = (left, 0);
                 items.push(Item { row: *row, fragment, likeness, family });
                 continue;
             }
@@ -114,6 +131,11 @@ fn twin_mark(item: &Item, items: &[Item]) -> &'static str {
 }
 
 fn line(fragment: &Fragment, twin_mark: &str) -> String {
+    format!("- [{}{twin_mark}] {}\n", citation(fragment), defused(fragment.content.trim()))
+}
+
+/// A fragment's id, type, date and any unusual state, as context cites them.
+pub fn citation(fragment: &Fragment) -> String {
     let status = match fragment.status {
         Status::Active => String::new(),
         Status::Candidate => ", unconfirmed".to_owned(),
@@ -121,11 +143,11 @@ fn line(fragment: &Fragment, twin_mark: &str) -> String {
     };
     let pinned = if fragment.pinned { ", pinned" } else { "" };
     let (id, kind, date) = (&fragment.id, &fragment.kind, fragment.created_at.local_date());
-    format!("- [{id}, {kind}, {date}{pinned}{status}{twin_mark}] {}\n", defused(fragment.content.trim()))
+    format!("{id}, {kind}, {date}{pinned}{status}")
 }
 
-/// The text, unable to close the wrapper, open another, start an item or steer a terminal.
-fn defused(text: &str) -> String {
+/// Stored text for an item of a list in a prompt: unable to close the wrapper, open another, start an item or steer a terminal.
+pub fn defused(text: &str) -> String {
     const WRAPPERS: [&str; 2] = ["memcore", "system-reminder"];
     let mut safe = String::with_capacity(text.len());
     for (at, c) in text.char_indices() {

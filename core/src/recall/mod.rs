@@ -9,11 +9,13 @@ mod requests;
 pub(crate) mod rerank;
 mod score;
 mod twins;
+mod wording;
 
-pub(crate) use self::context::pack;
-pub use self::context::{Context, ContextRequest};
+pub use self::context::{Context, ContextRequest, citation, defused};
+pub(crate) use self::context::{Room, pack};
 pub(crate) use self::rank::{Question, Ranked, Recall};
 pub use self::requests::{Explain, Hit, Mode, Search, SearchResult};
 pub(crate) use self::score::{Bar, Strictness};
 pub(crate) use self::twins::Likeness;
 pub use self::twins::{TidyReport, Twins};
+pub(crate) use self::wording::Wording;

@@ -26,6 +26,7 @@ pub struct Recall<'a> {
     #[cfg_attr(not(feature = "hnsw"), allow(dead_code))]
     pub database: &'a Arc<Database>,
     pub cache: &'a IndexCache,
+    #[cfg_attr(not(feature = "hnsw"), allow(dead_code))]
     pub settings: ProjectSettings<'a>,
     pub projects: &'a [ProjectId],
     pub criteria: &'a Criteria,

@@ -16,7 +16,7 @@ const CLOSE_OVERLAP: f32 = 0.6;
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct TidyReport {
-    /// Those with the newest fragments first.
+    /// Possible reversals, then near twins; of each those with the newest fragments first.
     pub pairs: Vec<Twins>,
     /// Whether it stopped at the limit, so that older pairs may remain.
     pub truncated: bool,
@@ -29,6 +29,8 @@ pub struct Twins {
     pub older: Fragment,
     /// The cosine of their vectors or the share of their terms, whichever is higher.
     pub similarity: f64,
+    /// Whether the newer one reads as taking the older one back, though not clearly enough to supersede it.
+    pub reversal: bool,
 }
 
 /// What two fragments are compared by. It needs no model, only stored vectors.
@@ -46,17 +48,24 @@ impl Likeness {
         Ok(Self { terms: Terms::of(content), vectors, vector })
     }
 
-    /// Their similarity, if they are near twins.
-    pub fn twin_of(&self, other: &Self) -> Option<f32> {
-        let overlap = self.terms.overlap(&other.terms);
+    fn compare(&self, other: &Self) -> (f32, Option<f32>) {
         let cosine =
             self.vector.as_ref().zip(other.vectors.as_ref()).map(|(vector, stored)| vector.similarity(&stored.0));
-        let is_twin = match cosine {
+        (self.terms.overlap(&other.terms), cosine)
+    }
+
+    pub fn similarity(&self, other: &Self) -> f64 {
+        let (overlap, cosine) = self.compare(other);
+        (f64::from(overlap.max(cosine.unwrap_or(0.0))) * 1e3).round() / 1e3
+    }
+
+    pub fn is_twin_of(&self, other: &Self) -> bool {
+        let (overlap, cosine) = self.compare(other);
+        match cosine {
             Some(cosine) => {
                 cosine >= TWIN_COSINE || overlap >= TWIN_OVERLAP || (cosine >= CLOSE_COSINE && overlap >= CLOSE_OVERLAP)
             }
             None => overlap >= f32::midpoint(CLOSE_OVERLAP, TWIN_OVERLAP),
-        };
-        is_twin.then(|| overlap.max(cosine.unwrap_or(0.0)))
+        }
     }
 }

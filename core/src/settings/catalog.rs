@@ -14,6 +14,14 @@ pub const MIN_SIMILARITY: &str = "min_similarity";
 pub const INJECT_CANDIDATES: &str = "inject_candidates";
 pub const RECALL_LIMIT: &str = "recall.limit";
 pub const RECALL_BUDGET: &str = "recall.budget";
+pub const RECALL_MODE: &str = "recall.mode";
+pub const RECALL_CADENCE: &str = "recall.cadence";
+pub const CAPTURE_MODE: &str = "capture.mode";
+pub const CAPTURE_INTERVAL: &str = "capture.interval";
+pub const MIN_LENGTH: &str = "capture.min_length";
+pub const MAX_LENGTH: &str = "capture.max_length";
+pub const RETENTION_DAYS: &str = "capture.retention_days";
+pub const EXTRACTOR: &str = "capture.extractor";
 pub const THRESHOLD: &str = "forget.threshold";
 pub const CAPACITY: &str = "forget.capacity";
 pub const GRACE_DAYS: &str = "forget.grace_days";
@@ -21,6 +29,14 @@ pub const STRENGTH: &str = "forget.strength";
 pub const OFFLINE: &str = "offline";
 pub const ENGINE: &str = "runtime.engine";
 pub const LIBRARY: &str = "runtime.library";
+pub const LLM_PROVIDER: &str = "llm.provider";
+pub const LLM_MODEL: &str = "llm.model";
+pub const LLM_URL: &str = "llm.url";
+pub const LLM_KEY_VARIABLE: &str = "llm.key_variable";
+pub const LLM_KEY_HEADER: &str = "llm.key_header";
+pub const LLM_API_VERSION: &str = "llm.api_version";
+pub const LLM_COMMAND: &str = "llm.command";
+pub const LLM_TIMEOUT: &str = "llm.timeout";
 pub const HALF_LIFE_PREFIX: &str = "half_life.";
 
 /// The built-in types, with their half-lives in days.
@@ -48,9 +64,13 @@ enum Accepts {
     Flag,
     Count,
     Number(f64, f64),
-    Days,
+    /// A number of days from this least one, or `inf`.
+    Days(f64),
     Word(&'static [&'static str]),
-    Path,
+    Text,
+    Url,
+    /// The name of an environment variable.
+    Variable,
     Patterns,
     Projects,
     /// Shown here, and changed by `model set`.
@@ -76,7 +96,7 @@ const fn define(
     Definition { name, home, accepts, default, help }
 }
 
-pub static DEFINITIONS: [Definition; 16] = [
+pub static DEFINITIONS: &[Definition] = &[
     define(
         MODEL,
         Home::Store,
@@ -98,7 +118,13 @@ pub static DEFINITIONS: [Definition; 16] = [
         "[]",
         "Regular expressions whose matches are masked like secrets",
     ),
-    define(EXCLUDE, Home::Store, Accepts::Projects, "[]", "Projects, and all below them, that get no context"),
+    define(
+        EXCLUDE,
+        Home::Store,
+        Accepts::Projects,
+        "[]",
+        "Projects, and all below them, that are not captured and get no context",
+    ),
     define(
         INDEX,
         Home::Project,
@@ -114,8 +140,58 @@ pub static DEFINITIONS: [Definition; 16] = [
         "The cosine that makes a hit without keywords; none takes the model's",
     ),
     define(INJECT_CANDIDATES, Home::Project, Accepts::Flag, "false", "Whether context holds unconfirmed fragments"),
-    define(RECALL_LIMIT, Home::Project, Accepts::Count, "5", "Hits that a search returns"),
+    define(
+        RECALL_LIMIT,
+        Home::Project,
+        Accepts::Count,
+        "5",
+        "Hits that a search returns, and memories that a prompt is given",
+    ),
     define(RECALL_BUDGET, Home::Project, Accepts::Count, "2000", "Tokens that context may take"),
+    define(
+        RECALL_MODE,
+        Home::Project,
+        Accepts::Word(&["hybrid", "context", "tools"]),
+        "\"hybrid\"",
+        "How agents recall: context (injection only), tools (only when asked) or hybrid",
+    ),
+    define(RECALL_CADENCE, Home::Project, Accepts::Count, "1", "Memories are injected with every this many prompts"),
+    define(
+        CAPTURE_MODE,
+        Home::Project,
+        Accepts::Word(&["auto", "explicit", "off"]),
+        "\"auto\"",
+        "What conversations yield: auto, explicit (only \"remember this\") or off (not even turns)",
+    ),
+    define(
+        CAPTURE_INTERVAL,
+        Home::Project,
+        Accepts::Count,
+        "1",
+        "Hooks extract memories after this many of the user's turns",
+    ),
+    define(
+        MIN_LENGTH,
+        Home::Project,
+        Accepts::Count,
+        "12",
+        "The shortest statement to capture, in characters; a CJK one counts as two",
+    ),
+    define(MAX_LENGTH, Home::Project, Accepts::Count, "600", "The longest statement to capture"),
+    define(
+        RETENTION_DAYS,
+        Home::Project,
+        Accepts::Days(0.0),
+        "90",
+        "Days for which turns are kept, or inf; with 0, only until they are extracted",
+    ),
+    define(
+        EXTRACTOR,
+        Home::Project,
+        Accepts::Word(&["auto", "builtin"]),
+        "\"auto\"",
+        "auto (the LLM, if this machine has one) or builtin",
+    ),
     define(
         THRESHOLD,
         Home::Project,
@@ -134,13 +210,51 @@ pub static DEFINITIONS: [Definition; 16] = [
         "\"auto\"",
         "What runs the model: auto, ort or rten",
     ),
-    define(LIBRARY, Home::Machine, Accepts::Path, "null", "The path of the ONNX Runtime library"),
+    define(LIBRARY, Home::Machine, Accepts::Text, "null", "The path of the ONNX Runtime library"),
+    define(
+        LLM_PROVIDER,
+        Home::Machine,
+        Accepts::Word(&["anthropic", "openai", "claude"]),
+        "null",
+        "anthropic, openai (or a compatible server), claude (runs claude -p) or none",
+    ),
+    define(
+        LLM_MODEL,
+        Home::Machine,
+        Accepts::Text,
+        "null",
+        "The LLM's name; openai needs one, and the others take Haiku",
+    ),
+    define(
+        LLM_URL,
+        Home::Machine,
+        Accepts::Url,
+        "null",
+        "The API's base, such as http://localhost:11434/v1; none takes the provider's",
+    ),
+    define(
+        LLM_KEY_VARIABLE,
+        Home::Machine,
+        Accepts::Variable,
+        "null",
+        "The variable that holds the key; none takes ANTHROPIC_API_KEY or OPENAI_API_KEY",
+    ),
+    define(
+        LLM_KEY_HEADER,
+        Home::Machine,
+        Accepts::Word(&["authorization", "x-api-key", "api-key"]),
+        "\"authorization\"",
+        "The header that carries the key",
+    ),
+    define(LLM_API_VERSION, Home::Machine, Accepts::Text, "\"2026-10-21\"", "The anthropic-version header"),
+    define(LLM_COMMAND, Home::Machine, Accepts::Text, "\"claude\"", "The program that the provider claude runs"),
+    define(LLM_TIMEOUT, Home::Machine, Accepts::Number(0.1, 3600.0), "45", "Seconds for one answer, retries included"),
 ];
 
 static HALF_LIFE: Definition = define(
     "half_life.TYPE",
     Home::Project,
-    Accepts::Days,
+    Accepts::Days(f64::MIN_POSITIVE),
     "null",
     "Idle days in which this type's survival halves, or inf",
 );
@@ -179,9 +293,10 @@ pub fn default_of(name: &str) -> Value {
 pub fn check(name: &str, value: &Value) -> Result<Value> {
     let definition = definition(name)?;
     let word = value.as_str().map(|text| text.trim().to_ascii_lowercase());
+    let text = value.as_str().map(str::trim).filter(|text| !text.is_empty());
     let number = value.as_f64().or_else(|| word.as_ref()?.parse().ok());
     let is_none = value.is_null() || matches!(word.as_deref(), Some("none" | "null"));
-    if is_none && definition.default == "null" && !matches!(definition.accepts, Accepts::Days) {
+    if is_none && definition.default == "null" && !matches!(definition.accepts, Accepts::Days(_)) {
         return Ok(Value::Null);
     }
     let (checked, wanted) = match definition.accepts {
@@ -198,17 +313,32 @@ pub fn check(name: &str, value: &Value) -> Result<Value> {
         Accepts::Number(least, most) => {
             (number.filter(|n| (least..=most).contains(n)).map(tidy_number), format!("a number from {least} to {most}"))
         }
-        Accepts::Days => {
+        Accepts::Days(least) => {
             let days = number
-                .filter(|days| *days > 0.0)
+                .filter(|days| *days >= least)
                 .map(|days| if days.is_finite() { tidy_number(days) } else { json!("inf") });
-            (days, "a number of days above 0, or inf".to_owned())
+            (days, format!("a number of days{}, or inf", if least > 0.0 { " above 0" } else { "" }))
         }
         Accepts::Word(words) => (
             word.filter(|word| words.contains(&word.as_str())).map(Value::String),
             format!("one of: {}", words.join(", ")),
         ),
-        Accepts::Path => (value.as_str().filter(|path| !path.is_empty()).map(Value::from), "a path".to_owned()),
+        Accepts::Text => (text.map(Value::from), "a text".to_owned()),
+        Accepts::Url => {
+            let is_url = |url: &&str| {
+                url.split_once("://").is_some_and(|(scheme, rest)| {
+                    ["http", "https"].contains(&scheme) && !rest.is_empty() && !rest.contains(['@', ' ', '?'])
+                })
+            };
+            (text.filter(is_url).map(Value::from), "an http or https URL, without credentials or a query".to_owned())
+        }
+        Accepts::Variable => {
+            let is_name = |name: &&str| name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+            (
+                text.filter(is_name).map(Value::from),
+                "the name of a variable, such as MY_KEY, and never the key".to_owned(),
+            )
+        }
         Accepts::Patterns | Accepts::Projects => {
             let texts = read_list(value);
             for text in texts.iter().flatten() {

@@ -40,6 +40,10 @@ impl MachineSettings {
             .map_or_else(|| (catalog::default_of(name), Origin::Default), |value| (value.clone(), Origin::Machine))
     }
 
+    pub fn text(&self, name: &str) -> Option<String> {
+        self.lookup(name).0.as_str().map(str::to_owned)
+    }
+
     /// Sets checked values, and removes those given as `None`.
     pub fn save(changes: &[(String, Option<Value>)]) -> Result<()> {
         if changes.is_empty() {

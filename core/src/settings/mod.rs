@@ -112,6 +112,10 @@ impl ProjectSettings<'_> {
         self.lookup(name).0 == Value::Bool(true)
     }
 
+    pub fn is(&self, name: &str, word: &str) -> bool {
+        self.lookup(name).0 == word
+    }
+
     pub fn texts(&self, name: &str) -> Vec<String> {
         serde_json::from_value(self.lookup(name).0).unwrap_or_default()
     }

@@ -227,14 +227,19 @@ impl ToSql for Timestamp {
     }
 }
 
-impl FromSql for Status {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        value.as_str()?.parse().map_err(FromSqlError::other)
-    }
-}
+macro_rules! word_columns {
+    ($($word:ty),*) => {$(
+        impl FromSql for $word {
+            fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+                value.as_str()?.parse().map_err(FromSqlError::other)
+            }
+        }
 
-impl ToSql for Status {
-    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-        self.as_str().to_sql(slot)
-    }
+        impl ToSql for $word {
+            fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
+                self.as_str().to_sql(slot)
+            }
+        }
+    )*};
 }
+word_columns!(Status, crate::Role, super::Standing, super::Milestone);

@@ -4,6 +4,7 @@
 //! files add their operations to those two.
 
 mod blocks;
+mod captured;
 mod config;
 mod connection;
 mod criteria;
@@ -13,11 +14,14 @@ mod history;
 mod migrate;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod ofd_locks;
+mod placings;
+mod progress;
 mod projects;
 mod purge;
 mod scrubbing_vfs;
 mod sessions;
 mod transaction;
+mod turns;
 mod usage;
 mod vectors;
 
@@ -29,11 +33,17 @@ pub(crate) use self::database::{Database, Wait};
 pub(crate) use self::fragments::Record;
 pub(crate) use self::history::Revision;
 pub(crate) use self::migrate::FORMAT;
-pub(crate) use self::sessions::Placing;
+pub(crate) use self::placings::Placing;
+pub(crate) use self::progress::{Bookmark, Milestone};
+pub(crate) use self::sessions::SessionTally;
 pub(crate) use self::transaction::{Reader, Writer};
+pub(crate) use self::turns::{Standing, StoredTurn};
 pub(crate) use self::usage::{Use, Vitals};
 
-/// A fragment's place in one store. Never reused, and never shown to callers.
+/// A fragment's or a turn's place in one store. Never reused, and never shown to callers.
 pub(crate) type Row = i64;
 pub(crate) type ProjectId = i64;
 pub(crate) type ModelId = i64;
+
+/// The tables that hold a project's conversations.
+const CONVERSATION_TABLES: [&str; 5] = ["turns", "sessions", "injections", "command_runs", "milestones"];

@@ -58,12 +58,15 @@ impl Writer<'_> {
     pub fn dissolve_project(&mut self, name: &str, into: &str) -> Result<()> {
         if let Some(id) = self.project_id(name)? {
             let into = self.ensure_project(into)?;
-            self.execute("UPDATE turns SET project = ?2 WHERE project = ?1", (id, into))?;
-            self.execute("UPDATE tombstones SET project = ?2 WHERE project = ?1", (id, into))?;
+            for table in super::CONVERSATION_TABLES.iter().chain(&["seen_events", "tombstones"]) {
+                self.execute(&format!("UPDATE OR IGNORE {table} SET project = ?2 WHERE project = ?1"), (id, into))?;
+                self.execute(&format!("DELETE FROM {table} WHERE project = ?"), [id])?;
+            }
             self.execute("DELETE FROM projects WHERE id = ?", [id])?;
         }
         self.execute("UPDATE OR IGNORE settings SET project = ?2 WHERE project = ?1", (name, into))?;
         self.execute("DELETE FROM settings WHERE project = ?", [name])?;
+        self.execute("UPDATE bookmarks SET project = ?2 WHERE project = ?1", (name, into))?;
         self.execute("UPDATE project_aliases SET project = ?2 WHERE project = ?1", (name, into))?;
         self.config_changed()
     }

@@ -1,4 +1,4 @@
-//! Physical deletion, and copies of the whole file.
+//! Physical deletion, and checks and copies of the whole file.
 
 use std::path::Path;
 
@@ -51,7 +51,7 @@ impl Writer<'_> {
                 [project],
             )?;
         }
-        for table in ["term_blocks", "sign_blocks", "turns"] {
+        for table in ["term_blocks", "sign_blocks"].iter().chain(&super::CONVERSATION_TABLES) {
             self.execute(&format!("DELETE FROM {table} WHERE project = ?"), [project])?;
         }
         self.owe_purge()?;
@@ -64,7 +64,7 @@ impl Writer<'_> {
     }
 
     /// Recorded with the deletion, so that a crash cannot forget that the WAL still holds the text.
-    fn owe_purge(&mut self) -> Result<()> {
+    pub(super) fn owe_purge(&mut self) -> Result<()> {
         let change = self.change();
         self.execute("UPDATE state SET purge_due = ?", [change]).map(drop)
     }
@@ -89,6 +89,15 @@ impl Database {
             reader.execute("UPDATE state SET purge_due = NULL WHERE purge_due = ?", [due]).map(drop)
         });
         Ok(true)
+    }
+
+    /// What is wrong with the file, if anything.
+    pub fn faults(&self) -> Result<Vec<String>> {
+        self.read(|reader| {
+            let mut faults: Vec<String> = reader.column("PRAGMA integrity_check(3)", [])?;
+            faults.retain(|fault| fault != "ok");
+            Ok(faults)
+        })
     }
 
     /// Copies one snapshot into the empty file at `target`, while others go on writing.

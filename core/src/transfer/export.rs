@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::index::Vectors;
 use crate::settings::{EVERY_PROJECT, catalog};
-use crate::store::{ProjectId, Reader, Record, Revision};
+use crate::store::{ProjectId, Reader, Record, Revision, StoredTurn};
 use crate::{Error, ErrorKind, Fragment, Result, Status};
 
 word_enum! {
@@ -44,6 +44,7 @@ impl Export {
 pub struct ExportReport {
     pub fragments: u64,
     pub revisions: u64,
+    pub turns: u64,
     pub projects: Vec<String>,
     /// How many projects with fragments were out of scope.
     pub other_projects: u64,
@@ -77,6 +78,12 @@ pub enum Entry {
     /// Comes before its fragment, on a line of its own, so that no line outgrows the limit.
     Revision(Revision),
     Fragment(StoredFragment),
+    Turn(StoredTurn),
+    /// The ids of events that have been taken in, so that their transcripts bring nothing back.
+    Seen {
+        project: String,
+        ids: Vec<String>,
+    },
     /// Shows that the file was not cut short.
     End {
         fragments: u64,
@@ -178,6 +185,15 @@ pub fn write_export(
                 report.fragments += 1;
             }
             page = reader.records_after(id, last, 128)?;
+        }
+        reader.for_each_turn(id, |turn| {
+            report.turns += 1;
+            lines.write(&Entry::Turn(turn))
+        })?;
+        let mut ids = reader.seen_events_after(id, "", 1024)?;
+        while let Some(last) = ids.last().cloned() {
+            lines.write(&Entry::Seen { project: name.clone(), ids })?;
+            ids = reader.seen_events_after(id, &last, 1024)?;
         }
     }
     lines.write(&Entry::End { fragments: report.fragments })?;

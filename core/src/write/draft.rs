@@ -151,6 +151,12 @@ impl Draft {
         Ok(Self {
             embedding: embedding.filter(|_| draft.fragment.content == content),
             restored: Some(restored),
+            // A derived note is rewritten without a history, so the store's own is no conflict.
+            on_conflict: if draft.fragment.source.surface == crate::capture::DERIVED {
+                OnConflict::Keep
+            } else {
+                draft.on_conflict
+            },
             ..draft
         })
     }

@@ -82,6 +82,7 @@ pub struct Deleted {
     pub ids: Vec<String>,
     /// Whether the text is gone from every file of the store.
     pub purged: bool,
-    /// What still holds the text. `wal`: another process is reading; later writes retry the purge.
+    /// What still holds the text. `wal`: another process is reading; later writes retry the purge. `turns` and `summary`:
+    /// a conversation has the same words, though the fragment was not captured from it.
     pub remaining_in: Vec<String>,
 }

@@ -82,6 +82,7 @@ CREATE INDEX fragments_by_session ON fragments (project, session, created_at) WH
 CREATE INDEX fragments_by_peer ON fragments (project, peer) WHERE peer IS NOT NULL;
 CREATE INDEX fragments_by_expiry ON fragments (project, expires_at) WHERE expires_at IS NOT NULL;
 CREATE INDEX fragments_by_successor ON fragments (superseded_by) WHERE superseded_by IS NOT NULL;
+CREATE INDEX fragments_by_turn ON fragments (project, turn) WHERE turn IS NOT NULL;
 CREATE INDEX fragments_pinned ON fragments (project, pinned) WHERE pinned;
 CREATE INDEX fragments_not_active ON fragments (project, status) WHERE status <> 'active';
 
@@ -107,17 +108,71 @@ CREATE TABLE tombstones (
     deleted_at INTEGER NOT NULL
 ) WITHOUT ROWID;
 
+CREATE TABLE sessions (
+    project       INTEGER NOT NULL,
+    name          TEXT    NOT NULL,
+    touched_at    INTEGER NOT NULL,
+    prompts       INTEGER NOT NULL DEFAULT 0,
+    is_off_record INTEGER NOT NULL DEFAULT 0,
+    last_prompt   TEXT,
+    PRIMARY KEY (project, name)
+) WITHOUT ROWID;
+
 CREATE TABLE turns (
-    row     INTEGER PRIMARY KEY AUTOINCREMENT,
-    id      TEXT    NOT NULL UNIQUE,
-    project INTEGER NOT NULL,
-    session TEXT    NOT NULL,
-    peer    TEXT,
-    role    TEXT    NOT NULL,
-    at      INTEGER NOT NULL,
-    text    TEXT    NOT NULL
+    row        INTEGER PRIMARY KEY AUTOINCREMENT,
+    project    INTEGER NOT NULL,
+    id         TEXT    NOT NULL,
+    session    TEXT    NOT NULL,
+    peer       TEXT,
+    role       TEXT    NOT NULL,
+    at         INTEGER NOT NULL,
+    stored_at  INTEGER NOT NULL,
+    is_pending INTEGER NOT NULL,
+    standing   TEXT    NOT NULL,
+    parent     TEXT,
+    text       TEXT    NOT NULL,
+    UNIQUE (project, id)
 );
-CREATE INDEX turns_by_session ON turns (project, session, at);
+CREATE INDEX turns_by_session ON turns (project, session);
+CREATE INDEX turns_pending ON turns (project) WHERE is_pending;
+
+-- These two hold hashes and no text, and outlive what they stand for.
+CREATE TABLE seen_events (
+    project INTEGER NOT NULL,
+    id      TEXT    NOT NULL,
+    PRIMARY KEY (project, id)
+) WITHOUT ROWID;
+CREATE TABLE command_runs (
+    project INTEGER NOT NULL,
+    command TEXT    NOT NULL,
+    runs    INTEGER NOT NULL,
+    PRIMARY KEY (project, command)
+) WITHOUT ROWID;
+
+CREATE TABLE injections (
+    project    INTEGER NOT NULL,
+    session    TEXT    NOT NULL,
+    row        INTEGER NOT NULL,
+    at         INTEGER NOT NULL,
+    is_in_view INTEGER NOT NULL,
+    PRIMARY KEY (project, session, row)
+) WITHOUT ROWID;
+
+CREATE TABLE bookmarks (
+    path     TEXT PRIMARY KEY,
+    project  TEXT    NOT NULL,
+    session  TEXT    NOT NULL,
+    offset   INTEGER NOT NULL,
+    checksum INTEGER NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE milestones (
+    project INTEGER NOT NULL,
+    name    TEXT    NOT NULL,
+    at      INTEGER NOT NULL,
+    note    TEXT,
+    PRIMARY KEY (project, name)
+) WITHOUT ROWID;
 
 -- In these two, slot = model << 40 | row.
 CREATE TABLE vectors (

@@ -1,0 +1,185 @@
+//! `store` and `sessions`.
+
+use std::path::PathBuf;
+
+use memcore::{Conversation, Fragment, Ingested, SessionInfo, Turn, TurnHit, TurnSearch};
+
+use super::Invocation;
+use super::forget::warn_of_remains;
+use crate::console::{Outcome, invalid};
+use crate::render::{DIM, Lines, count, cut, one_line, printable, table};
+
+/// `store` names this many new memories, unless `--json` is given.
+const FRAGMENTS_SHOWN: usize = 30;
+
+#[derive(clap::Args)]
+pub struct Store {
+    /// Transcripts of Claude Code or Codex, or folders of them. Without --project, each goes to the project that it ran in
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+}
+
+impl Store {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
+        let store = call.create()?;
+        let report = store.ingest_files(&self.paths)?;
+        call.console.warn_all(&report.warnings);
+        call.console.show(&report, |Ingested { turns, duplicate, skipped, created, fragments, files, .. }| {
+            let lines: String = fragments
+                .iter()
+                .take(FRAGMENTS_SHOWN)
+                .map(|fragment| call.lines(&store).line("", fragment) + "\n")
+                .collect();
+            let (files, turns, created) =
+                (count(*files, "transcript"), count(*turns, "new turn"), count(*created, "new fragment"));
+            format!("{lines}{files}: {turns}, {duplicate} duplicate, {skipped} skipped; {created}")
+        })?;
+        match report.failed {
+            0 => Ok(()),
+            failed => Err(invalid(format!("{} could not be read, and the rest are stored", count(failed, "file")))),
+        }
+    }
+}
+
+#[derive(clap::Subcommand)]
+pub enum Sessions {
+    /// List conversations, latest first (the default)
+    #[command(after_help = "Example:\n  memcore sessions list --all-projects")]
+    List {
+        /// The most to show
+        #[arg(long, short = 'n')]
+        limit: Option<std::num::NonZeroUsize>,
+        /// Look in every project
+        #[arg(long)]
+        all_projects: bool,
+    },
+    /// Show a conversation's turns, the memories that it was given, and those that came from it
+    #[command(after_help = "Example:\n  memcore sessions show 7acd37a8")]
+    Show {
+        /// Its name, or a unique start of it
+        session: String,
+    },
+    /// Find turns that hold all of these very words
+    #[command(after_help = "Example:\n  memcore sessions search ECONNRESET staging")]
+    Search {
+        #[arg(required = true)]
+        query: Vec<String>,
+        /// The most turns to show [default: 10]
+        #[arg(long, short = 'n')]
+        limit: Option<usize>,
+        /// Only in this conversation
+        #[arg(long)]
+        session: Option<String>,
+        /// Look in every project
+        #[arg(long)]
+        all_projects: bool,
+    },
+    /// Print a conversation's conclusions and latest turns, within a token budget
+    #[command(after_help = "Example:\n  memcore sessions compact 7acd37a8 --budget 800")]
+    Compact {
+        session: String,
+        /// The most tokens to print [default: 2000]
+        #[arg(long, value_name = "TOKENS")]
+        budget: Option<usize>,
+    },
+    /// Delete a conversation's turns and summary for good
+    #[command(after_help = "Example:\n  memcore sessions rm 7acd37a8 --with-memories")]
+    Rm {
+        session: String,
+        /// Also delete the memories that came from it
+        #[arg(long)]
+        with_memories: bool,
+        /// Changes nothing, since rm never asks; taken for scripts that pass it to every delete
+        #[arg(long, short, hide = true)]
+        yes: bool,
+    },
+}
+
+impl Sessions {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
+        let console = call.console;
+        let fitted = |text: String| {
+            text.lines()
+                .map(|line| cut(line.to_owned(), console.width().unwrap_or(usize::MAX)))
+                .collect::<Vec<_>>()
+                .join("\n")
+        };
+        match self {
+            Self::List { limit, all_projects } => {
+                let mut sessions = call.existing_or_empty()?.sessions(all_projects)?;
+                sessions.truncate(limit.map_or(usize::MAX, usize::from));
+                let row = |info: &SessionInfo| {
+                    let facts = [info.session.clone(), info.last_at.local_minute(), count(info.turns, "turn")];
+                    facts
+                        .into_iter()
+                        .chain(all_projects.then(|| info.project.clone()))
+                        .chain(info.opening.clone())
+                        .collect()
+                };
+                if sessions.is_empty() {
+                    console.note("No conversation is stored here; --all-projects looks in every project.");
+                }
+                console.show(&sessions, |sessions| fitted(table(&sessions.iter().map(row).collect::<Vec<_>>())))
+            }
+            Self::Show { session } => {
+                let store = call.existing()?;
+                console.show(&store.session(&session)?, |conversation| transcript(conversation, &call.lines(&store)))
+            }
+            Self::Search { query, limit, session, all_projects } => {
+                let mut search = TurnSearch::new(query.join(" ")).all_projects(all_projects);
+                (search.limit, search.session) = (limit, session);
+                let hits = call.existing_or_empty()?.search_turns(search)?;
+                if hits.is_empty() {
+                    console.note("No turn holds those words.");
+                }
+                let entry = |TurnHit { turn, excerpt, .. }: &TurnHit| {
+                    let project = if all_projects { format!("  {}", turn.project) } else { String::new() };
+                    format!(
+                        "{DIM}{}  {}{DIM:#}\n  {}",
+                        heading(turn),
+                        one_line(&format!("{}{project}", turn.session)),
+                        one_line(excerpt)
+                    )
+                };
+                console.show(&hits, |hits| hits.iter().map(entry).collect::<Vec<_>>().join("\n"))
+            }
+            Self::Compact { session, budget } => {
+                let compacted = call.existing()?.compact(&session, budget)?;
+                console.warn_all(&compacted.warnings);
+                console.show(&compacted, |compacted| printable(&compacted.text))
+            }
+            Self::Rm { session, with_memories, .. } => {
+                let mut deleted = call.existing()?.delete_session(&session, with_memories)?;
+                console.show(&deleted, |deleted| {
+                    format!("Deleted {} and {}.", count(deleted.turns, "turn"), count(deleted.fragments, "fragment"))
+                })?;
+                if deleted.remaining_in.extract_if(.., |place| place == "fragments").count() > 0 {
+                    console.note(format_args!(
+                        "Its memories are kept; `memcore list --session {}` shows them.",
+                        one_line(&deleted.session)
+                    ));
+                }
+                warn_of_remains(console, &deleted.remaining_in);
+                Ok(())
+            }
+        }
+    }
+}
+
+fn heading(turn: &Turn) -> String {
+    format!("{}  {}", turn.at.local_minute(), one_line(turn.peer.as_deref().unwrap_or(turn.role.as_str())))
+}
+
+fn transcript(conversation: &Conversation, lines: &Lines<'_>) -> String {
+    let turns =
+        conversation.turns.iter().map(|turn| format!("{DIM}{}{DIM:#}\n{}", heading(turn), printable(&turn.text)));
+    let section = |title: &str, fragments: Vec<&Fragment>| {
+        let listed: String = fragments.iter().map(|fragment| format!("\n{}", lines.line("  ", fragment))).collect();
+        format!("{title}:{}", if listed.is_empty() { " none" } else { &listed })
+    };
+    let given = section("Memories given to it", conversation.injected.iter().map(|given| &given.fragment).collect());
+    turns
+        .chain([given, section("Memories from it", conversation.fragments.iter().collect())])
+        .collect::<Vec<_>>()
+        .join("\n\n")
+}

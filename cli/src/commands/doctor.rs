@@ -1,0 +1,138 @@
+//! `doctor`: the store's own checks, then the clients and their hooks.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anstyle::AnsiColor;
+use memcore::{Error, ErrorKind, Finding, Health};
+use serde_json::json;
+
+use super::Invocation;
+use crate::console::{Outcome, Stop};
+use crate::hook::journal;
+use crate::render::{count, one_line};
+use crate::setup::{Client, Done, Launch, Places, Registration};
+
+#[derive(clap::Args)]
+pub struct Doctor {
+    /// Do what is safe: make files private, fetch the model, finish waiting work, and mend registrations
+    #[arg(long)]
+    fix: bool,
+}
+
+impl Doctor {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
+        if self.fix {
+            journal::finish_unfinished(Duration::from_secs(600), false);
+        }
+        let mut findings = self.check_store(call);
+        let (places, launch) = (Places::find()?, call.launch()?.bare());
+        findings.extend(Client::all().iter().flat_map(|client| self.check_client(*client, &places, &launch)));
+        findings.extend(self.check_hooks(findings.iter().all(|finding| finding.status != Health::Error)));
+        let errors = findings.iter().filter(|finding| finding.status == Health::Error).count();
+        call.console.show(&json!({"ok": errors == 0, "findings": findings}), |_| {
+            findings.iter().map(line).collect::<Vec<_>>().join("\n")
+        })?;
+        match errors {
+            0 => Ok(()),
+            _ => Err(Stop::Reported),
+        }
+    }
+
+    fn check_store(&self, call: &Invocation<'_>) -> Vec<Finding> {
+        // Its own advice is in the message of each error.
+        let failure = |error: Error| match error.kind() {
+            ErrorKind::NotFound => Finding::error("store", error.message(), "memcore init"),
+            ErrorKind::Corrupt => Finding::damage(error.message()),
+            _ => Finding::error("store", error.message(), "memcore doctor, once that is mended"),
+        };
+        call.open(call.builder().create(false))
+            .and_then(|store| store.check(self.fix))
+            .unwrap_or_else(|error| vec![failure(error)])
+    }
+
+    fn check_client(&self, client: Client, places: &Places, launch: &Launch) -> Vec<Finding> {
+        let in_use = |is_here| {
+            client
+                .registrations(places, launch, is_here)
+                .into_iter()
+                .filter(|registration| registration.is_in_use)
+                .collect::<Vec<_>>()
+        };
+        let has_ours = |all: &[Registration]| {
+            all.iter().any(|one| one.inspect(launch).is_ok_and(|found| !found.programs.is_empty()))
+        };
+        let (for_user, for_project) = (in_use(false), in_use(true));
+        let (is_for_user, is_for_project) = (has_ours(&for_user), has_ours(&for_project));
+        let init = format!("memcore init {}", client.name());
+        let mut findings = Vec::new();
+        if is_for_project {
+            findings
+                .extend(for_project.iter().map(|one| self.check_registration(one, launch, &format!("{init} --here"))));
+        }
+        if is_for_user || (!is_for_project && client.is_installed(places)) {
+            findings.extend(for_user.iter().map(|one| self.check_registration(one, launch, &init)));
+        }
+        findings
+    }
+
+    fn check_registration(&self, registration: &Registration, launch: &Launch, init: &str) -> Finding {
+        let (name, what, file) = (registration.client.name(), registration.what(), registration.file.display());
+        let found = match registration.inspect(launch) {
+            Ok(found) => found,
+            Err(cause) => {
+                return Finding::error(name, format!("{file}: {cause}"), format!("{init}, once the file is corrected"));
+            }
+        };
+        // A bare name is looked up on the client's own PATH, which is not ours to see.
+        let gone =
+            found.programs.iter().find(|program| Path::new(program).is_absolute() && !Path::new(program).is_file());
+        match (gone, found.obstacle) {
+            _ if found.programs.is_empty() => Finding::warning(name, format!("no {what} in {file}"), init),
+            (None, None) if found.is_complete => Finding::ok(name, format!("{what} in {file}")),
+            (None, Some(obstacle)) if found.is_complete => {
+                Finding::warning(name, format!("{file}: {obstacle}"), format!("$EDITOR {file}"))
+            }
+            _ if self.fix && registration.apply(launch, true, false).outcome == Done::Changed => {
+                Finding::ok(name, format!("mended the {what} in {file}"))
+            }
+            (Some(program), _) => Finding::error(name, format!("{file} names {program}, which is gone"), init),
+            (None, _) => Finding::error(name, format!("some of the {what} are missing from {file}"), init),
+        }
+    }
+
+    fn check_hooks(&self, is_rest_well: bool) -> Vec<Finding> {
+        let unfinished = journal::unfinished_count();
+        if self.fix && is_rest_well && unfinished == 0 {
+            journal::clear_failures();
+        }
+        let describe = |failure: &journal::Failure| {
+            Finding::warning(
+                "hooks",
+                format!("{} failed at {}: {}", failure.event, failure.at.local_minute(), failure.message),
+                "memcore doctor --fix",
+            )
+        };
+        let mut findings: Vec<_> = journal::recent_failures().iter().take(5).map(describe).collect();
+        if unfinished > 0 {
+            findings.push(Finding::warning(
+                "hooks",
+                format!("{} yet to be captured", count(unfinished as u64, "conversation")),
+                "memcore doctor --fix",
+            ));
+        }
+        if findings.is_empty() { vec![Finding::ok("hooks", "no recent failure")] } else { findings }
+    }
+}
+
+fn line(finding: &Finding) -> String {
+    let style = match finding.status {
+        Health::Ok => AnsiColor::Green,
+        Health::Warning => AnsiColor::Yellow,
+        _ => AnsiColor::Red,
+    }
+    .on_default();
+    let remedy =
+        finding.remedy.as_ref().map(|remedy| format!("\n{:25}run: {}", "", one_line(remedy))).unwrap_or_default();
+    format!("{style}{:<8}{style:#} {:<15} {}{remedy}", finding.status, finding.check, one_line(&finding.message))
+}

@@ -1,0 +1,109 @@
+//! What Claude Code sends to a hook. Unknown fields and events are passed over.
+
+use std::io::{IsTerminal, Read};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use memcore::{Error, ErrorKind, Result};
+use serde_json::Value;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Event {
+    SessionStart,
+    UserPromptSubmit,
+    Stop,
+    PreCompact,
+    SessionEnd,
+}
+
+impl Event {
+    pub const ALL: [Self; 5] =
+        [Self::SessionStart, Self::UserPromptSubmit, Self::Stop, Self::PreCompact, Self::SessionEnd];
+
+    pub fn name(self) -> &'static str {
+        ["SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd"][self as usize]
+    }
+
+    /// After this the hook gives up. Only `Stop`, which runs in the background, and `PreCompact` leave time for an LLM.
+    pub fn time_limit(self) -> Duration {
+        Duration::from_secs([10, 4, 100, 30, 4][self as usize])
+    }
+}
+
+pub struct Payload {
+    pub event: Event,
+    pub session: String,
+    pub transcript: Option<PathBuf>,
+    pub prompt: String,
+    pub last_reply: Option<String>,
+    cwd: Option<PathBuf>,
+    source: Option<String>,
+}
+
+impl Payload {
+    /// `None` for an event that is not ours, or that comes from a subagent.
+    pub fn read() -> Result<Option<Self>> {
+        let invalid = |message: &str| Error::new(ErrorKind::InvalidInput, message);
+        if std::io::stdin().is_terminal() {
+            return Err(invalid(
+                "this command is for Claude Code, which sends it an event; run `memcore init` to register it",
+            ));
+        }
+        let mut bytes = Vec::new();
+        let (mut input, mut chunk) =
+            (std::io::stdin().lock().take(memcore::limits::LINE_BYTES as u64), vec![0; 1 << 20]);
+        // A host may leave the pipe open, so reading ends with the first whole object.
+        let event = loop {
+            let read = input.read(&mut chunk).map_err(|error| Error::new(ErrorKind::Io, error.to_string()))?;
+            bytes.extend(&chunk[..read]);
+            match bytes.trim_ascii_end().ends_with(b"}").then(|| memcore::call::lenient_object(&bytes)).flatten() {
+                Some(event) => break event,
+                None if read == 0 => {
+                    return Err(invalid("the event on standard input is not a JSON object of at most 64 MiB"));
+                }
+                None => {}
+            }
+        };
+        Self::from_json(&event)
+            .ok_or_else(|| invalid("the event on standard input lacks its hook_event_name or its session_id"))
+    }
+
+    fn from_json(json: &Value) -> Option<Option<Self>> {
+        let text = |name: &str| json[name].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
+        let name = text("hook_event_name")?;
+        let Some(event) = Event::ALL.into_iter().find(|event| event.name() == name && text("agent_id").is_none())
+        else {
+            return Some(None);
+        };
+        Some(Some(Self {
+            event,
+            session: text("session_id")?,
+            transcript: text("transcript_path").map(Into::into),
+            prompt: text("prompt").unwrap_or_default(),
+            last_reply: text("last_assistant_message"),
+            cwd: text("cwd").map(Into::into),
+            source: text("source"),
+        }))
+    }
+
+    /// Where the project is derived from. Outside git, a subfolder that the agent went into is still the launch folder's.
+    pub fn directory(&self) -> Option<PathBuf> {
+        let launched = std::env::var_os("CLAUDE_PROJECT_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        match (&self.cwd, launched) {
+            (Some(cwd), Some(launched)) if cwd.starts_with(&launched) && memcore::checkout_of(cwd).is_none() => {
+                Some(launched)
+            }
+            (Some(cwd), Some(launched)) if !cwd.exists() && cwd.starts_with(&launched) => Some(launched),
+            (cwd, launched) => cwd.clone().or(launched),
+        }
+    }
+
+    pub fn has_lost_context(&self) -> bool {
+        matches!(self.source.as_deref(), Some("compact" | "clear"))
+    }
+
+    /// False for the prompts that Claude Code sends itself.
+    pub fn is_typed(&self) -> bool {
+        !matches!(self.source.as_deref(), Some("system" | "loop_wakeup" | "schedule_wakeup" | "poll_event"))
+    }
+}

@@ -1,0 +1,193 @@
+//! Each tool: its arguments to core, and the result as a few lines that cite ids and dates.
+
+use memcore::call::from_json;
+use memcore::{
+    ContextRequest, Edit, Error, ErrorKind, Filter, Fragment, MemoryStore, NewFragment, Result, Search, TurnSearch,
+    Warning, citation, defused,
+};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::render::cut;
+
+/// With these three, a result stays under the 25,000 tokens that Claude Code takes.
+pub const MOST_HITS: usize = 30;
+const LISTED_COLUMNS: usize = 600;
+const MOST_TOKENS: usize = 20_000;
+
+pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<String> {
+    if store.is_excluded()? && tool != "memory_forget" {
+        let message = "the user has excluded this project from memory; go on without it";
+        return Err(Error::new(ErrorKind::InvalidInput, message));
+    }
+    let mut take =
+        |name: &str| arguments.as_object_mut().and_then(|fields| fields.shift_remove(name)).unwrap_or_default();
+    let at_most = |limit: Option<usize>| limit.map(|limit| limit.min(MOST_HITS));
+    match tool {
+        "memory_store" => remember(store, from_json(arguments)?),
+        "memory_search" => {
+            let mut search = Search::new(needed(take("query"), "query")?);
+            (search.limit, search.filter) = (at_most(from_json(take("limit"))?), own_filter(arguments)?);
+            let found = store.search(search)?;
+            let fragments: Vec<_> = found.hits.into_iter().map(|hit| hit.fragment).collect();
+            Ok(with_warnings(listing(store, &fragments), &found.warnings))
+        }
+        "memory_get" => {
+            let id = needed(take("id"), "id")?;
+            from_json::<Nothing>(arguments)?;
+            describe(store, &store.get(&id)?)
+        }
+        "memory_update" => {
+            let edited = store.update(&needed(take("id"), "id")?, from_json::<Edit>(arguments)?)?;
+            Ok(with_warnings(
+                format!("Now at revision {}:\n{}", edited.revision, item(store, &edited)),
+                &edited.warnings,
+            ))
+        }
+        "memory_forget" => forget(store, from_json(arguments)?),
+        "memory_context" => {
+            let mut request = ContextRequest::new();
+            (request.query, request.budget) = (
+                from_json(take("query"))?,
+                from_json::<Option<usize>>(take("budget"))?.map(|budget| budget.min(MOST_TOKENS)),
+            );
+            from_json::<Nothing>(arguments)?;
+            let context = store.context(request)?;
+            let text = match context.omitted {
+                0 if context.text.is_empty() => listing(store, &[]),
+                0 => context.text,
+                more => format!("{}\n{more} more did not fit the budget.", context.text),
+            };
+            Ok(with_warnings(text, &context.warnings))
+        }
+        _ => {
+            let mut search = TurnSearch::new(needed(take("query"), "query")?);
+            (search.limit, search.session) = (at_most(from_json(take("limit"))?), from_json(take("session"))?);
+            from_json::<Nothing>(arguments)?;
+            let line = |hit: &memcore::TurnHit| {
+                let turn = &hit.turn;
+                format!(
+                    "- [turn {}, session {}, {}, {}] {}",
+                    turn.id,
+                    defused(&turn.session),
+                    turn.role,
+                    turn.at.local_date(),
+                    defused(&hit.excerpt)
+                )
+            };
+            let lines: Vec<_> = store.search_turns(search)?.iter().map(line).collect();
+            Ok(if lines.is_empty() {
+                format!("No turn in {} holds those words.", project(store))
+            } else {
+                lines.join("\n")
+            })
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Nothing {}
+
+fn needed(value: Value, name: &str) -> Result<String> {
+    value
+        .as_str()
+        .map(str::to_owned)
+        .ok_or_else(|| Error::new(ErrorKind::InvalidInput, format!("{name} is missing or is not text; pass it")))
+}
+
+/// An agent reaches one project a call.
+fn own_filter(arguments: Value) -> Result<Filter> {
+    let filter: Filter = from_json(arguments)?;
+    if filter.all_projects || filter.projects.is_some() {
+        return Err(Error::new(ErrorKind::InvalidInput, "a search covers one project and global; name it in project"));
+    }
+    Ok(filter)
+}
+
+fn project(store: &MemoryStore) -> &str {
+    store.project().unwrap_or_default()
+}
+
+fn item(store: &MemoryStore, fragment: &Fragment) -> String {
+    let is_global = fragment.project == memcore::GLOBAL && project(store) != memcore::GLOBAL;
+    let content = defused(&cut(fragment.content.trim().to_owned(), LISTED_COLUMNS));
+    format!("- [{}{}] {content}", citation(fragment), if is_global { ", global" } else { "" })
+}
+
+fn listing(store: &MemoryStore, fragments: &[Fragment]) -> String {
+    match fragments {
+        [] => format!("No memory in {} matches.", project(store)),
+        _ => fragments.iter().map(|fragment| item(store, fragment)).collect::<Vec<_>>().join("\n"),
+    }
+}
+
+fn with_warnings(text: String, warnings: &[Warning]) -> String {
+    warnings.iter().fold(text, |text, warning| format!("{text}\nWarning: {warning}"))
+}
+
+fn remember(store: &MemoryStore, new: NewFragment) -> Result<String> {
+    let added = store.add(new)?;
+    let Some(id) = &added.id else { return Ok(with_warnings("skipped".to_owned(), &added.warnings)) };
+    let mut text = format!("{} in {}:\n{}", added.outcome, project(store), item(store, &store.peek(id)?));
+    let twins: Vec<_> =
+        store.twins(id)?.into_iter().map(|pair| if pair.newer.id == *id { pair.older } else { pair.newer }).collect();
+    if !twins.is_empty() {
+        text += &format!(
+            "\nNear twins. If one is now out of date, store this again with supersedes set to its id:\n{}",
+            listing(store, &twins)
+        );
+    }
+    Ok(with_warnings(text, &added.warnings))
+}
+
+fn describe(store: &MemoryStore, fragment: &Fragment) -> Result<String> {
+    let listed = |items: Vec<String>| (!items.is_empty()).then(|| items.join(", "));
+    let turn = fragment.source.turn.as_ref().and_then(|id| store.scoped(&fragment.project).ok()?.turn(id).ok());
+    let facts = [
+        ("project", Some(fragment.project.clone())),
+        ("revision", Some(fragment.revision.to_string())),
+        ("topic", fragment.topic.clone()),
+        ("tags", listed(fragment.tags.clone())),
+        ("files", listed(fragment.files.iter().map(ToString::to_string).collect())),
+        ("superseded by", fragment.superseded_by.clone()),
+        ("session", fragment.session.clone()),
+        ("said in the turn", turn.map(|turn| turn.text)),
+    ];
+    let facts: String = facts
+        .into_iter()
+        .filter_map(|(name, value)| Some(format!("\n{name}: {}", defused(&cut(value?, LISTED_COLUMNS)))))
+        .collect();
+    Ok(format!("[{}] {}{facts}", citation(fragment), defused(&cut(fragment.content.clone(), MOST_TOKENS))))
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, deny_unknown_fields)]
+struct Forget {
+    id: Option<String>,
+    ids: Vec<String>,
+    query: Option<String>,
+}
+
+fn forget(store: &MemoryStore, Forget { id, mut ids, query }: Forget) -> Result<String> {
+    ids.extend(id);
+    match (ids.is_empty(), query) {
+        (false, _) => {
+            let deleted = store.delete_all(&ids)?;
+            let remains =
+                (!deleted.purged).then(|| format!(" The same text is still in: {}.", deleted.remaining_in.join(", ")));
+            Ok(format!("Deleted {}.{}", deleted.ids.join(", "), remains.unwrap_or_default()))
+        }
+        (true, Some(query)) => {
+            let found = store.find_to_forget(&query, None)?;
+            let fragments: Vec<_> = found.hits.into_iter().map(|hit| hit.fragment).collect();
+            let advice = if fragments.is_empty() {
+                ""
+            } else {
+                "Nothing is deleted yet. Call again with the ids that the user means:\n"
+            };
+            Ok(with_warnings(format!("{advice}{}", listing(store, &fragments)), &found.warnings))
+        }
+        (true, None) => Err(Error::new(ErrorKind::InvalidInput, "pass an id to delete, or a query to list ids")),
+    }
+}

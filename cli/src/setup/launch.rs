@@ -1,0 +1,155 @@
+//! The command by which a client starts this very memcore, on this very store.
+
+use std::path::{Path, PathBuf};
+
+use crate::console::{Outcome, invalid};
+
+/// Desktop clients and Codex pass few variables on, and these say where the store and the model are.
+const FORWARDED: [&str; 7] =
+    ["MEMCORE_HOME", "MEMCORE_CACHE", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE", "MEMCORE_RUNTIME", "ORT_DYLIB_PATH"];
+
+/// The options of an earlier entry that stay unless they are given anew.
+const KEPT_OPTIONS: [&str; 4] = ["--db", "--project", "--model", "--timeout"];
+
+#[derive(Clone, Default)]
+pub struct Launch {
+    /// An absolute path, and for an interpreter its script.
+    program: Vec<String>,
+    options: Vec<String>,
+    env: Vec<(String, String)>,
+}
+
+pub struct Server {
+    pub command: String,
+    pub env: Vec<(String, String)>,
+    args: Vec<String>,
+    /// The project of an entry that names none.
+    pub default_project: Option<&'static str>,
+}
+
+impl Server {
+    /// The arguments for an entry that had `earlier` ones.
+    pub fn args(&self, earlier: &[String]) -> Vec<String> {
+        let default: Vec<_> =
+            self.default_project.iter().flat_map(|project| ["--project", project]).map(str::to_owned).collect();
+        with_options_of(with_options_of(self.args.clone(), earlier), &default)
+    }
+}
+
+fn with_options_of(mut words: Vec<String>, earlier: &[String]) -> Vec<String> {
+    let given: Vec<_> = KEPT_OPTIONS.into_iter().filter(|option| words.iter().any(|word| word == option)).collect();
+    words.extend(
+        earlier
+            .windows(2)
+            .filter(|pair| KEPT_OPTIONS.contains(&pair[0].as_str()) && !given.contains(&pair[0].as_str()))
+            .flatten()
+            .cloned(),
+    );
+    words
+}
+
+fn absolute(path: &Path) -> Outcome<String> {
+    let path = if path.starts_with("~") { path.to_owned() } else { std::path::absolute(path)? };
+    path.into_os_string()
+        .into_string()
+        .map_err(|_| invalid("a path is not UTF-8, which settings files need; move memcore or its store"))
+}
+
+impl Launch {
+    /// `launcher` is empty for the native program.
+    pub fn new(launcher: &[String], db: Option<&Path>, project: Option<&str>) -> Outcome<Self> {
+        let program = if launcher.is_empty() { vec![absolute(&own_path()?)?] } else { launcher.to_vec() };
+        let db =
+            db.map(Path::to_owned).or(std::env::var_os("MEMCORE_DB").filter(|db| !db.is_empty()).map(PathBuf::from));
+        let db = db.as_deref().map(absolute).transpose()?.map(|db| ["--db".to_owned(), db]);
+        let project = project.map(|project| ["--project".to_owned(), project.to_owned()]);
+        let value = |name: &str| {
+            let value = std::env::var(name).ok().filter(|value| !value.is_empty())?;
+            Some((name.to_owned(), if name == "MEMCORE_RUNTIME" { value } else { absolute(value.as_ref()).ok()? }))
+        };
+        Ok(Self {
+            program,
+            options: db.into_iter().chain(project).flatten().collect(),
+            env: FORWARDED.into_iter().filter_map(value).collect(),
+        })
+    }
+
+    /// The program alone, so that an entry which is mended keeps its store.
+    pub fn bare(&self) -> Self {
+        Self { program: self.program.clone(), ..Self::default() }
+    }
+
+    /// The command for a hook that had the `earlier` words.
+    pub fn hook_command(&self, earlier: &[String]) -> String {
+        // A hook has no variables of its own, and must reach the same store as the server.
+        let home = self.env.iter().find(|(name, _)| name == "MEMCORE_HOME");
+        let db: Vec<_> = home
+            .iter()
+            .flat_map(|(_, home)| ["--db".to_owned(), Path::new(home).join("memories.db").display().to_string()])
+            .collect();
+        let words = [&self.program[..], &["hook".to_owned()], &self.options].concat();
+        let has_own_store = earlier.iter().all(|word| !word.ends_with("memories.db"));
+        let words = if has_own_store {
+            with_options_of(with_options_of(words, earlier), &db)
+        } else {
+            with_options_of(with_options_of(words, &db), earlier)
+        };
+        let assigned = earlier
+            .iter()
+            .map_while(|word| assignment(word))
+            .map(|(name, value)| format!("{name}={} ", shlex::try_quote(value).unwrap_or_default()));
+        assigned.chain(shlex::try_join(words.iter().map(String::as_str))).collect()
+    }
+
+    /// The program of a hook's command, if that is memcore's, wherever it was installed then.
+    pub fn program_of_hook(&self, words: &[String]) -> Option<String> {
+        let words = &words[words.iter().map_while(|word| assignment(word)).count()..];
+        let is_ours = |word: &String| {
+            let path = Path::new(word);
+            path.file_stem().is_some_and(|name| name == "memcore")
+                || (path.ends_with("cli.js") && word.contains("memcore"))
+                || self.program.last() == Some(word)
+        };
+        // A line that does more than run memcore is the user's own.
+        let is_plain = !words.iter().any(|word| ["&&", "||", "|"].contains(&word.as_str()) || word.ends_with(';'));
+        let place = words.iter().take(4).position(is_ours)?;
+        (is_plain && (place == 0 || is_interpreter(&words[0])) && words[place..].iter().any(|word| word == "hook"))
+            .then(|| words[0].clone())
+    }
+
+    pub fn server(&self, more: &[&str]) -> Server {
+        let args =
+            self.program[1..].iter().map(String::as_str).chain(["mcp"]).chain(self.options.iter().map(String::as_str));
+        Server {
+            command: self.program[0].clone(),
+            args: args.chain(more.iter().copied()).map(str::to_owned).collect(),
+            env: self.env.clone(),
+            default_project: None,
+        }
+    }
+}
+
+/// A shell word such as `NAME=value`.
+fn assignment(word: &str) -> Option<(&str, &str)> {
+    word.split_once('=').filter(|(name, _)| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+}
+
+fn is_interpreter(program: &str) -> bool {
+    Path::new(program)
+        .file_name()
+        .is_some_and(|name| ["node", "python"].iter().any(|known| name.to_string_lossy().starts_with(known)))
+}
+
+/// By its link on `PATH` if it has one, since a package manager moves the file behind it at each upgrade.
+fn own_path() -> std::io::Result<PathBuf> {
+    let real = std::env::current_exe()?;
+    Ok(on_path("memcore")
+        .filter(|link| link.is_absolute() && link.canonicalize().is_ok_and(|target| target == real))
+        .unwrap_or(real))
+}
+
+pub fn on_path(program: &str) -> Option<PathBuf> {
+    let names = [program.to_owned(), format!("{program}.exe"), format!("{program}.cmd")];
+    let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH")?).collect();
+    folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name))).find(|file| file.is_file())
+}

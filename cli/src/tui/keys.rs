@@ -1,0 +1,152 @@
+//! What each key does, and the lines that say so.
+
+use ratatui::crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers};
+use tui_input::backend::crossterm::to_input_request;
+use tui_input::{Input, InputRequest};
+
+use super::app::{App, Mode, Next};
+
+pub const HELP: [(&str, &str); 16] = [
+    ("↑ ↓ j k", "move; also PgUp, PgDn, Home and End"),
+    ("J K", "scroll the detail"),
+    ("/", "search as you type; Esc clears it"),
+    ("1 2 3 4", "next project, type, time or status"),
+    ("c", "the queue of candidates, and back"),
+    ("y", "confirm a candidate"),
+    ("e", "edit here"),
+    ("E", "edit in your editor"),
+    ("p", "pin or unpin"),
+    ("+ -", "raise or lower the weight"),
+    ("x", "close a todo"),
+    ("r", "restore what is archived, done or superseded"),
+    ("d", "delete for good"),
+    ("R", "read the store again"),
+    ("?", "these keys"),
+    ("q", "quit"),
+];
+
+/// The keys for the bottom line.
+pub fn hints(app: &App) -> &'static [(&'static str, &'static str)] {
+    match app.mode {
+        Mode::Search => &[("Enter", "to the list"), ("Esc", "clear"), ("↑↓", "move")],
+        Mode::Edit(..) => &[("Enter", "save"), ("Esc", "cancel")],
+        Mode::Delete(_) => &[("y", "delete for good"), ("any other key", "keep it")],
+        Mode::Help => &[("any key", "back")],
+        Mode::Browse if app.filters.is_queue() => {
+            &[("y", "confirm"), ("d", "reject"), ("e", "edit"), ("c", "leave the queue"), ("?", "keys"), ("q", "quit")]
+        }
+        Mode::Browse => &[
+            ("q", "quit"),
+            ("?", "keys"),
+            ("/", "search"),
+            ("e", "edit"),
+            ("p", "pin"),
+            ("+-", "weight"),
+            ("d", "delete"),
+            ("r", "restore"),
+            ("c", "candidates"),
+        ],
+    }
+}
+
+fn type_into(input: &mut Input, event: &Event) {
+    let requests: Vec<_> = match event {
+        Event::Paste(text) => {
+            text.chars().map(|c| InputRequest::InsertChar(if c.is_control() { ' ' } else { c })).collect()
+        }
+        other => to_input_request(other).into_iter().collect(),
+    };
+    for request in requests {
+        input.handle(request);
+    }
+}
+
+pub fn handle(app: &mut App, event: &Event) -> Next {
+    let code = match event {
+        Event::Key(key) if key.kind == KeyEventKind::Release => return Next::Stay,
+        Event::Key(key) if key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL => {
+            return Next::Quit;
+        }
+        Event::Key(key) if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) => KeyCode::Null,
+        Event::Key(key) => key.code,
+        Event::Paste(_) => KeyCode::Null,
+        _ => return Next::Stay,
+    };
+    app.message = None;
+    match (std::mem::replace(&mut app.mode, Mode::Browse), code) {
+        (Mode::Browse, code) => return browse(app, code),
+        (Mode::Search, KeyCode::Esc) => return browse(app, code),
+        (Mode::Search, KeyCode::Enter) | (Mode::Edit(..), KeyCode::Esc) | (Mode::Help, _) => {}
+        (Mode::Search, KeyCode::Up | KeyCode::Down | KeyCode::PageUp | KeyCode::PageDown) => {
+            browse(app, code);
+            app.mode = Mode::Search;
+        }
+        (Mode::Search, _) => {
+            let before = app.query.value().to_owned();
+            type_into(&mut app.query, event);
+            if app.query.value() != before {
+                app.reload();
+            }
+            app.mode = Mode::Search;
+        }
+        (Mode::Edit(old, input), KeyCode::Enter) => {
+            // What was typed stays on screen if it is refused.
+            if let Err(error) = app.reword(&old, input.value()) {
+                app.complain(&error);
+                app.mode = Mode::Edit(old, input);
+            }
+        }
+        (Mode::Edit(old, mut input), _) => {
+            type_into(&mut input, event);
+            app.mode = Mode::Edit(old, input);
+        }
+        (Mode::Delete(fragment), KeyCode::Char('y')) => app.attempt(|app| app.delete(&fragment)),
+        (Mode::Delete(_), _) => {}
+    }
+    Next::Stay
+}
+
+fn browse(app: &mut App, code: KeyCode) -> Next {
+    let selected = app.selected().cloned().map(Box::new);
+    match (code, selected) {
+        (KeyCode::Char('q'), _) => return Next::Quit,
+        (KeyCode::Down | KeyCode::Char('j'), _) => app.go_to(app.place + 1),
+        (KeyCode::Up | KeyCode::Char('k'), _) => app.go_to(app.place.saturating_sub(1)),
+        (KeyCode::PageDown, _) => app.go_to(app.place + app.height),
+        (KeyCode::PageUp, _) => app.go_to(app.place.saturating_sub(app.height)),
+        (KeyCode::Home | KeyCode::Char('g'), _) => app.go_to(0),
+        (KeyCode::End | KeyCode::Char('G'), _) => app.go_to(usize::MAX),
+        (KeyCode::Char('J'), _) => app.detail_scroll = app.detail_scroll.saturating_add(3),
+        (KeyCode::Char('K'), _) => app.detail_scroll = app.detail_scroll.saturating_sub(3),
+        (KeyCode::Char('/'), _) => app.mode = Mode::Search,
+        (KeyCode::Char('?'), _) => app.mode = Mode::Help,
+        (KeyCode::Esc | KeyCode::Char('1'..='4' | 'c' | 'R'), _) => {
+            match code {
+                KeyCode::Esc => app.query.reset(),
+                KeyCode::Char('1') => app.filters.project.turn(),
+                KeyCode::Char('2') => app.filters.kind.turn(),
+                KeyCode::Char('3') => app.filters.time.turn(),
+                KeyCode::Char('4') => app.filters.status.turn(),
+                KeyCode::Char('c') => app.filters.toggle_queue(),
+                _ => {}
+            }
+            app.reload();
+        }
+        (KeyCode::Char('e'), Some(old)) if !old.content.contains(char::is_control) => {
+            app.mode = Mode::Edit(old.clone(), Input::new(old.content));
+        }
+        (KeyCode::Char('e' | 'E'), Some(_)) => return Next::Editor,
+        (KeyCode::Char('d') | KeyCode::Delete, Some(fragment)) => app.mode = Mode::Delete(fragment),
+        (KeyCode::Char('p'), Some(old)) if old.pinned => {
+            app.change("Unpinned.", |store, target, _| store.unpin(target))
+        }
+        (KeyCode::Char('p'), _) => app.change("Pinned.", |store, target, _| store.pin(target)),
+        (KeyCode::Char('y'), _) => app.change("Confirmed.", |store, target, _| store.confirm(target)),
+        (KeyCode::Char('x'), _) => app.change("Closed.", |store, target, _| store.done(target)),
+        (KeyCode::Char('r'), _) => app.change("Restored.", |store, target, _| store.restore(target)),
+        (KeyCode::Char('+' | '='), _) => app.shift_weight(1.0),
+        (KeyCode::Char('-'), _) => app.shift_weight(-1.0),
+        _ => {}
+    }
+    Next::Stay
+}

@@ -1,0 +1,59 @@
+//! Tells what kind of utterance a text is: a softmax regression on its wording and, where there is one, its embedding.
+//!
+//! `benches/fit_extractor.rs` writes the weights. They are the number of features (`u32`) and their hashes, then two
+//! tables, without and with the embedding. Each has a row for every feature, one for the bias, and one for every number
+//! of the embedding; a row is a scale (`f32`) and an `i8` for each label.
+
+use super::features::{KEEP_SHARE, KEPT_LABELS, LABELS, feature_value, features};
+
+static WEIGHTS: &[u8] = include_bytes!("classifier.bin");
+const ROW_BYTES: usize = size_of::<f32>() + LABELS.len();
+
+/// The share of each of [`LABELS`].
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Verdict([f32; LABELS.len()]);
+
+impl Verdict {
+    /// `embedding` must be the `multilingual` model's.
+    pub fn of(text: &str, embedding: Option<&[f32]>) -> Self {
+        let (count, rest) =
+            WEIGHTS.split_first_chunk().map_or((0, WEIGHTS), |(count, rest)| (u32::from_le_bytes(*count), rest));
+        let (hashes, tables) = rest.split_at(count as usize * size_of::<u32>());
+        let (hashes, rows) = (hashes.as_chunks().0, tables.as_chunks::<ROW_BYTES>().0);
+        let rows = if embedding.is_some() { &rows[hashes.len() + 1..] } else { rows };
+
+        let features = features(text);
+        let known = features
+            .iter()
+            .filter_map(|feature| hashes.binary_search_by_key(feature, |hash| u32::from_le_bytes(*hash)).ok());
+        let dense = (hashes.len()..).zip([1.0].iter().chain(embedding.unwrap_or_default()).copied());
+        let mut scores = [0.0_f32; LABELS.len()];
+        for (row, value) in known.map(|row| (row, feature_value(&features))).chain(dense) {
+            if let Some((scale, weights)) = rows.get(row).and_then(|row| row.split_first_chunk()) {
+                let value = value * f32::from_le_bytes(*scale);
+                scores.iter_mut().zip(weights).for_each(|(score, weight)| *score += value * f32::from(*weight as i8));
+            }
+        }
+        let best = scores.into_iter().fold(f32::MIN, f32::max);
+        let odds = scores.map(|score| (score - best).exp());
+        Self(odds.map(|each| each / odds.iter().sum::<f32>()))
+    }
+
+    /// The share of the labels that are worth keeping.
+    pub fn keep(&self) -> f32 {
+        self.0[..KEPT_LABELS].iter().sum()
+    }
+
+    pub fn is_worth_keeping(&self) -> bool {
+        self.keep() >= KEEP_SHARE
+    }
+
+    /// The type that it has if it is kept.
+    pub fn kind(&self) -> &'static str {
+        LABELS[(0..KEPT_LABELS).max_by(|a, b| self.0[*a].total_cmp(&self.0[*b])).unwrap_or(0)]
+    }
+
+    pub fn share_of(&self, labels: &[&str]) -> f32 {
+        LABELS.iter().zip(self.0).filter(|(label, _)| labels.contains(label)).map(|(_, share)| share).sum()
+    }
+}

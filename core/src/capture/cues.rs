@@ -1,0 +1,158 @@
+//! "Remember this" and "don't remember this". They need no model, so that they are obeyed before anything is stored.
+
+use super::Verdict;
+use super::prose::{self, Span};
+
+/// What is asked to be remembered is cut at this many bytes, where its end is not clear.
+pub const LONGEST_SUBJECT: usize = 2000;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Refusal {
+    ThisTurn,
+    /// The turn says nothing else, so it is about the one before.
+    LastTurn,
+}
+
+pub fn refusal(text: &str) -> Option<Refusal> {
+    // At the start of a clause, since "I don't remember this function" asks for nothing.
+    let about_memory = pattern!(concat!(
+        r"(?i)(?:^|[.,;:!?(—–-]\s*|(?-u:\b)(?:please|pls|plz|but|and|just|so|btw|oh|ok|okay|actually|also) )",
+        r"(?:(?:don['’]?t|do not|no need to|never|you (?:don['’]?t (?:need|have) to|needn['’]?t|shouldn['’]?t)) (?:bother )?",
+        r"(?:remember|memori[sz]e)(?:ing)?(?: (?:any of )?(?:this|that|it|what i)(?-u:\b)(?: (?:just )?said| one| message| part)?|\s*(?:$|[.,;:!]))",
+        r"|forget (?:i|what i) (?:just )?(?:said|mentioned|told you)(?: that| this| it)?\s*(?:$|[.,;:!]))",
+        r"|(?:don['’]?t|do not) (?:put|add|save|store|keep|write) (?:this|that|it) (?:in|to|into|as) (?:your |a )?(?:memory|notes)\s*(?:$|[.,;:!])",
+        r"|(?:keep|leave) (?:this|that|it) out of (?:your )?(?:memory|notes)",
+        r"|(?:(?:这|這|刚才|剛才|上面).{0,4})?(?:别|別|不要|不用|不必|无需|不需要|请勿)(?:把(?:这|這|刚才).{0,5})?(?:记住|記住|记下来?|記下來?|记|記)",
+        r"(?:这|這|刚才|剛才|上面|我说)?(?:那)?(?:个|個|句|条|條|段|些|的|件事)?(?:话|話)?(?:啊|哈|了|哦|吧|呀|啦|喔|到记忆里|进记忆)*",
+        r"(?:$|[，。,.!！：:；;)） ])|当我没说|當我沒說",
+        r"|(?:(?:이건|이거는?|그건|그거는?|방금 ?(?:한 )?(?:말|건|거)[은는]?) ?)?(?:기억(?:은 |하|해 ?두)(?:지 ?(?:마세요|말아 ?줘|마|말)|안 ?해도)|기억 안 해도|기억할 필요 ?없)|못 들은 걸로",
+    ));
+    // These verbs are also said of data, so they must point at the message, and they never reach back.
+    let about_message = pattern!(concat!(
+        r"(?i)(?:^|[.,;:!?(—–-]\s*|(?-u:\b)(?:please|pls|but|and|just) )(?:don['’]?t|do not|no need to) (?:save|store|record|note|write) ",
+        r"(?:any of )?(?:this|that)(?: one| message| part| down| please| anywhere)*\s*(?:$|[.,;:!)—–]|- |but |though)",
+        r"|off the record|not for (?:the record|your memory)",
+        r"|(?:这|這|刚才|下面)(?:那)?(?:句|条|條|段|件事|个)话?(?:就)?(?:别|別|不要|不用|不必|无需)(?:记录|記錄|保存|存)(?:下来)?[啊哈了哦吧]*(?:$|[，。,.!！：: ])",
+        r"|(?:别|別|不要|不用)(?:记录|記錄|保存|存)(?:这|這)(?:句|条|條|段|个)话?(?:$|[，。,.!！：: ])",
+        r"|(?:이건|이거는?|이것은|(?:이|방금|지금) ?(?:한 |하는 )?(?:말|얘기|내용|메시지)[은는]?) ?(?:굳이 |절대 )?",
+        r"(?:저장|기록|메모)(?:은 |하)?(?:지 ?(?:마|말)| ?안 ?해도| ?할 필요 ?없)|오프 ?더 ?레코드",
+    ));
+    let sentences: Vec<&str> = prose::passages(text).into_iter().flatten().map(|span| &text[span]).collect();
+    // The request is often on the same line as something pasted, or just before or after it.
+    let pieces = || sentences.iter().copied().chain(text.lines().next()).chain(text.lines().next_back());
+    if pieces().any(|piece| about_memory.is_match(piece)) {
+        let points_ahead = pattern!(r"(?i)about to|next|following|接下来|下面|지금부터|다음|[:：]").is_match(text);
+        let is_bare = is_small_talk(&about_memory.replace(text, " ")) && !points_ahead;
+        return Some(if is_bare { Refusal::LastTurn } else { Refusal::ThisTurn });
+    }
+    let is_meant = |sentence: &&str| {
+        // "Don't store tokens in the browser" is a convention, and is not about the message.
+        let points_at_itself = pattern!(
+            r"(?i)(?-u:\b)(?:this|that|between|memory|remember)(?-u:\b)|[这這]|刚才|记忆|说说|이건|이거|그건|방금|기억|메모|얘기|문장"
+        );
+        Verdict::of(sentence, None).share_of(&["private"]) > 0.7 && points_at_itself.is_match(sentence)
+    };
+    let is_refused = pieces().any(|piece| about_message.is_match(piece))
+        || (sentences.iter().take(8).any(is_meant) && requests(text).is_empty());
+    is_refused.then_some(Refusal::ThisTurn)
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Request {
+    These(Span),
+    /// The turn says nothing else, so it is about the one before.
+    LastTurn,
+}
+
+/// What the text asks to be remembered.
+pub fn requests(text: &str) -> Vec<Request> {
+    let leading = pattern!(concat!(
+        r"(?i)^(?:(?:please|pls|and|also|oh|ok|okay|btw|hey|so|just|now|claude|(?:can|could) you|i (?:want|need) you to)[, ]+)*",
+        r"(?:(?:remember|memori[sz]e)(?: (?:this|that|the following))?(?: (?:for (?:later|next time|the future)|please))?(?:\s*[:,.!—–-]+\s*|$)",
+        r"|remember (?:that )?|(?:save|store|add) (?:this|that) (?:to|in) (?:your )?memory(?:\s*[:,.!—–-]+\s*|$)",
+        r"|(?:make a note|note (?:this|that) down|note for (?:later|the future))(?: that |\s*[:,.!—–-]+\s*|$))",
+        r"|^(?:(?:另外|对了|还有|请|請|你|帮我|幫我|给我|麻烦|一定|务必|要)[，, ]?)*(?:记住|記住|牢记|记一下|記一下|记下来|記下來)",
+        r"(?:这个|這個|这一?点|這一?點|这条|这件事)?[啊哈哦了]?[：:，,。！! ]*",
+        r"|^(?:(?:이거|이건|이것도?|꼭|그리고|참|아)[, ]+)*(?:기억|메모)해 ?(?:둬|두세요|줘|주세요|놔|라|요)?(?:[:,.! ]+|$)",
+    ));
+    let trailing = pattern!(concat!(
+        r"(?i)\s*[,;—–-]\s*(?:please |so |and )*remember (?:this|that)(?: please| for (?:later|next time))?[.!]*$",
+        r"|[，, ](?:这个|这点|这条|请|你|帮我|给我)*(?:记住|記住|记一下|记下来)(?:这个|这一?点)?[啊哈哦了]?[。！!]*$",
+        r"|[, ]+(?:이거 |이건 |꼭 )*기억해 ?(?:둬|두세요|줘|주세요|놔|라)?[.!]*$",
+    ));
+    let (passages, mut requests) = (prose::passages(text), Vec::new());
+    // What follows a colon is meant even if it is code.
+    if let Some(cue) =
+        leading.find(text).filter(|cue| cue.as_str().trim_end().ends_with([':', '：']) && cue.end() < text.len())
+        && !passages.iter().flatten().any(|span| span.start <= cue.end() + 4 && cue.end() < span.end)
+    {
+        return vec![Request::These(cue.end()..text.floor_char_boundary(cue.end() + LONGEST_SUBJECT))];
+    }
+    let whole = |sentences: &[Span]| Some(sentences.first()?.start..sentences.last()?.end);
+    for (number, sentences) in passages.iter().enumerate() {
+        for (place, span) in sentences.iter().enumerate() {
+            let sentence = &text[span.clone()];
+            let subject = match (leading.find(sentence), trailing.find(sentence)) {
+                (Some(cue), _) if is_addressed(sentence, cue.as_str()) => span.start + cue.end()..span.end,
+                (_, Some(cue)) => span.start..span.start + cue.start(),
+                _ => continue,
+            };
+            if text[subject.clone()].chars().filter(|c| c.is_alphanumeric()).nth(1).is_some() {
+                // What follows is its reason, unless it reads as something else.
+                let is_reason = |next: &&Span| {
+                    Verdict::of(&text[(*next).clone()], None).share_of(&["command", "question", "chatter"]) < 0.5
+                };
+                let end = sentences
+                    .get(place + 1)
+                    .filter(|_| subject.end == span.end)
+                    .filter(is_reason)
+                    .map_or(subject.end, |next| next.end);
+                requests.push(Request::These(subject.start..end));
+                continue;
+            }
+            let beside = whole(&sentences[..place]).or_else(|| whole(&sentences[place + 1..]));
+            let (above, below) = (passages[..number].last(), &passages[number + 1..]);
+            match beside {
+                Some(span) => requests.push(Request::These(span)),
+                None if !below.is_empty() => {
+                    let list = below.iter().filter_map(|line| whole(line)).scan(None, |last_end, line| {
+                        let is_apart = last_end
+                            .replace(line.end)
+                            .is_some_and(|end| text[end..line.start].matches('\n').count() > 1);
+                        (!is_apart).then_some(Request::These(line))
+                    });
+                    requests.extend(list);
+                }
+                None => {
+                    let pasted = text[..span.start].trim_end();
+                    let pasted = (!pasted.is_empty()).then(|| 0..pasted.floor_char_boundary(LONGEST_SUBJECT));
+                    requests
+                        .push(above.and_then(|line| whole(line)).or(pasted).map_or(Request::LastTurn, Request::These));
+                }
+            }
+        }
+    }
+    requests
+}
+
+/// False for "remember when we…?", "remember me is broken" and "remember to lint", which may well be for once.
+fn is_addressed(sentence: &str, cue: &str) -> bool {
+    let is_polite = pattern!(r"(?i)(?:can|could) you").is_match(cue) && cue.contains(" that");
+    let goes_on_otherwise = pattern!(
+        r"(?i)^(?:me|to|when|how|what|where|why|which|who)(?-u:\b)|^密[码碼]|^我[的功]?能?(?:功能|选项|按钮|勾选)"
+    )
+    .is_match(&sentence[cue.len()..]);
+    let is_marked_off = cue.trim_end().ends_with([':', '：', ',', '，']) || cue.ends_with("that ");
+    (is_marked_off || !goes_on_otherwise) && (is_polite || !prose::is_question(sentence))
+}
+
+/// Whether a text is no more than "ok" or "thanks, go on", which asks for nothing and to which no memory is relevant.
+pub fn is_small_talk(text: &str) -> bool {
+    let phrases = pattern!(concat!(
+        r"(?i)^(?:[^\p{L}\p{N}]|(?:ok(?:ay)?|k|yes|yeah|yep|y|no|nope|n|sure|fine|please|thanks?|thx|you|hi|hello|hey|there|good|great",
+        r"|nice|cool|perfect|looks|sounds|lgtm|go|ahead|on|continue|proceed|do|it|that|works|fair|enough|right|well|so|hmm+|done|morning|oh|actually|wait|sorry|btw)(?-u:\b)",
+        r"|[好行对是嗯哦的吧了啊呀]|可以|继续|繼續|谢谢|謝謝|多谢|你好|没问题|不错|收到",
+        r"|[네넵응예어ㅇㅋㅎㄱ]|좋아요?|고마워요?|감사합니다|계속|진행|해줘|해|그래요?|오케이|안녕(?:하세요)?|그렇게)*$",
+    ));
+    text.len() < 200 && phrases.is_match(text)
+}

@@ -1,0 +1,195 @@
+//! The notes that memcore words itself: a session's summary, changed files, habitual commands and the agent's open tasks.
+//!
+//! Each has a key and a topic of its own and is rewritten in place, so they do not pile up. They quote only the user,
+//! because a reply may repeat injected memories or a tool's output.
+
+use super::erase::DELETED_MARK;
+use super::event::id_of;
+use super::{DERIVED, Ingested, Task, Verdict, commands, cues, cut, prose};
+use crate::store::{ProjectId, Record, Row, Standing, StoredTurn, Writer};
+use crate::write::{Assertion, Draft, new_revision_id, put, retire_rival};
+use crate::{Fragment, NewFragment, Result, Role, Source, Status, Timestamp};
+
+pub const KEY_PREFIX: &str = "derived/";
+const FILE_PREFIX: &str = "derived/file/";
+/// Below a statement's 0.5, so that context holds what the user said first.
+const WEIGHT: f64 = 0.35;
+const LEAST_RUNS: u32 = 2;
+const REQUEST_CHARACTERS: usize = 160;
+/// A summary quotes the session's first request and this many of its last.
+const LAST_REQUESTS: usize = 3;
+const LISTED: usize = 8;
+
+/// Whether it notes that a file was changed, which matters only when that file comes up.
+pub fn is_file_note(fragment: &Fragment) -> bool {
+    fragment.source.surface == DERIVED && fragment.key.as_ref().is_some_and(|key| key.starts_with(FILE_PREFIX))
+}
+
+pub fn summary_key(session: &str) -> String {
+    format!("{KEY_PREFIX}summary/{session}")
+}
+
+/// Writes the notes of one session.
+pub struct Notes<'a, 'w> {
+    pub writer: &'a mut Writer<'w>,
+    pub project: (ProjectId, &'a str),
+    pub session: &'a str,
+    pub now: Timestamp,
+    pub report: &'a mut Ingested,
+}
+
+impl Notes<'_, '_> {
+    pub fn file_changed(&mut self, path: &str, at: Timestamp) -> Result<()> {
+        let turns = self.writer.last_turns(self.project.0, self.session, Some(Role::User), Row::MAX, 3)?;
+        let request = turns.iter().find_map(|stored| Some((request_in(&stored.turn.text, |_, _| true)?, stored)));
+        if request.as_ref().is_some_and(|(words, _)| Verdict::of(words, None).share_of(&["temporary"]) > 0.5) {
+            return Ok(());
+        }
+        let purpose = request.as_ref().map(|(words, _)| format!("\nFor: {words}")).unwrap_or_default();
+        let source = Source { surface: DERIVED.to_owned(), turn: request.map(|(_, stored)| stored.turn.id.clone()) };
+        let note = NewFragment::new(format!("Changed {path}{purpose}")).kind("code").files([path]).source(source);
+        self.put(format!("{FILE_PREFIX}{path}"), note, at)
+    }
+
+    pub fn command_ran(&mut self, line: &str, at: Timestamp) -> Result<()> {
+        for habit in commands::habits(line).into_iter().filter(|habit| !habit.contains("[REDACTED:")) {
+            let hash = id_of(&[&habit]);
+            let runs = self.writer.count_run(self.project.0, &hash)?;
+            if runs >= LEAST_RUNS {
+                let note = NewFragment::new(format!("Often run here: `{habit}`")).kind("tool_probability");
+                self.put(format!("{KEY_PREFIX}command/{hash}"), note.metadata("runs", runs), at)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn task_key(&self, id: &str) -> String {
+        format!("{KEY_PREFIX}task/{}/{id}", self.session)
+    }
+
+    pub fn task_tracked(&mut self, task: &Task, at: Timestamp) -> Result<()> {
+        let key = self.task_key(&id_of(&[&task.id]));
+        match (&task.subject, self.writer.record_by_key(self.project.0, &key)?) {
+            (Some(subject), _) if task.is_open => self.put(key, NewFragment::new(cut(subject, 400)).kind("todo"), at),
+            (_, Some(stored)) if !task.is_open => self.close(&stored),
+            _ => Ok(()),
+        }
+    }
+
+    /// A task that has left the list counts as closed.
+    pub fn tasks_planned(&mut self, tasks: &[Task], at: Timestamp) -> Result<()> {
+        let listed: Vec<_> = tasks.iter().map(|task| Some(self.task_key(&id_of(&[&task.id])))).collect();
+        for stored in self.writer.keyed_records_holding(self.project.0, &self.task_key(""), "")? {
+            if !listed.contains(&stored.fragment.key) {
+                self.close(&stored)?;
+            }
+        }
+        tasks.iter().try_for_each(|task| self.task_tracked(task, at))
+    }
+
+    fn close(&mut self, task: &Record) -> Result<()> {
+        let mut closed = task.clone();
+        closed.set_status(Status::Done);
+        if task.fragment.status == Status::Active { self.writer.replace(task, &closed) } else { Ok(()) }
+    }
+
+    /// Statements are not quoted, so that the summary cannot keep one alive that is taken back.
+    pub fn summarise(&mut self) -> Result<()> {
+        let (project, session) = (self.project.0, self.session);
+        let Some(latest) = self.writer.last_turns(project, session, None, Row::MAX, 1)?.pop() else { return Ok(()) };
+        let fragments: Vec<_> =
+            self.writer.records_of_session(project, session)?.into_iter().map(|record| record.fragment).collect();
+        let (derived, statements): (Vec<_>, Vec<_>) =
+            fragments.iter().partition(|fragment| fragment.source.surface == DERIVED);
+        let request = |stored: &StoredTurn| {
+            let is_request = |sentence: &str, verdict: &Verdict| {
+                let is_quoted = |fragment: &&Fragment| super::erase::quoted_words(fragment).contains(sentence);
+                let is_statement = statements.iter().any(is_quoted) || (stored.is_pending && verdict.keep() >= 0.5);
+                !is_statement && verdict.share_of(&["chatter", "temporary", "private"]) < 0.75
+            };
+            let is_plain = stored.standing != Standing::Abandoned && cues::requests(&stored.turn.text).is_empty();
+            request_in(&stored.turn.text, is_request).filter(|_| is_plain)
+        };
+        let first = self.writer.first_turns(project, session, Some(Role::User), 6)?.iter().find_map(request);
+        let mut requests: Vec<String> = Vec::new();
+        for words in
+            self.writer.last_turns(project, session, Some(Role::User), Row::MAX, 12)?.iter().filter_map(request)
+        {
+            if requests.len() < LAST_REQUESTS && !requests.contains(&words) && first.as_ref() != Some(&words) {
+                requests.push(words);
+            }
+        }
+        requests.extend(first);
+        let mut lines: Vec<String> = requests
+            .iter()
+            .rev()
+            .enumerate()
+            .map(|(place, words)| format!("{}: {words}", if place == 0 { "Asked" } else { "Then" }))
+            .collect();
+        let files: Vec<_> = derived.iter().flat_map(|note| &note.files).map(|file| file.path.as_str()).collect();
+        if !files.is_empty() {
+            let more = files.len().checked_sub(LISTED).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
+            lines.push(format!("Changed: {}{}", files[..files.len().min(LISTED)].join(", "), more.unwrap_or_default()));
+        }
+        let has_reply = !self.writer.first_turns(project, session, Some(Role::Assistant), 1)?.is_empty();
+        // One message that nobody answered is no conversation yet.
+        let is_conversation = has_reply || lines.len() + statements.len() > 1;
+        if lines.is_empty() && !statements.is_empty() {
+            lines.push(format!("A conversation that settled {} of this project's memories", statements.len()));
+        }
+        if lines.is_empty() || !is_conversation {
+            return Ok(());
+        }
+        self.put(summary_key(session), NewFragment::new(lines.join("\n")).kind("session_summary"), latest.turn.at)
+    }
+
+    fn put(&mut self, key: String, note: NewFragment, at: Timestamp) -> Result<()> {
+        let note = note.key(&key).topic(&key).session(self.session).weight(WEIGHT).created_at(at);
+        let draft = match Draft::new(note, self.project.1, DERIVED, &self.writer.config.clone(), self.now) {
+            Ok(draft) if !draft.is_skipped => draft,
+            // A path or a task that the privacy rules refuse gets no note.
+            _ => return Ok(()),
+        };
+        let Some(old) = self.writer.record_by_key(self.project.0, &key)? else {
+            self.report.list(draft.fragment.clone());
+            return put(self.writer, draft, Assertion::Replay, self.now).map(drop);
+        };
+        // A note that a person has edited is theirs.
+        if old.fragment.revision > 1 || (old.fragment.created_at > at && old.fragment.session != draft.fragment.session)
+        {
+            return Ok(());
+        }
+        let Fragment { id, stored_at, last_used_at, use_count, .. } = old.fragment.clone();
+        let fragment = Fragment { id, stored_at, last_used_at, use_count, ..draft.fragment };
+        let new = Record {
+            fragment,
+            revision_id: new_revision_id()?,
+            parent_id: Some(old.revision_id),
+            archived_from: None,
+            ..old
+        };
+        retire_rival(self.writer, &new)?;
+        self.report
+            .fragments
+            .iter_mut()
+            .filter(|listed| listed.id == new.fragment.id)
+            .for_each(|listed| *listed = new.fragment.clone());
+        self.writer.replace(&old, &new)
+    }
+}
+
+/// What a turn asks for, in its first sentences that are no small talk and pass `is_wanted`.
+pub fn request_in(text: &str, is_wanted: impl Fn(&str, &Verdict) -> bool) -> Option<String> {
+    let sentences = prose::passages(text).into_iter().flatten().map(|span| &text[span]).take(8);
+    let mut request = String::new();
+    for sentence in sentences.filter(|sentence| !sentence.contains(DELETED_MARK)) {
+        let verdict = Verdict::of(sentence, None);
+        if !cues::is_small_talk(sentence) && prose::length(sentence) >= 10 && is_wanted(sentence, &verdict) {
+            if !request.is_empty() && request.chars().count() + sentence.chars().count() > REQUEST_CHARACTERS {
+                break;
+            }
+            request = format!("{request} {sentence}");
+        }
+    }
+    (!request.is_empty()).then(|| cut(request.trim(), REQUEST_CHARACTERS).into_owned())
+}

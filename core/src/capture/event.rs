@@ -1,0 +1,128 @@
+//! What happens in a conversation, whatever host recorded it.
+
+use std::collections::HashMap;
+
+use super::{Ingest, Role};
+use crate::error::quoted;
+use crate::privacy::{Rules, check_identifier};
+use crate::text::dates::{Sense, resolve};
+use crate::{Error, Result, Timestamp};
+
+const DEFAULT_SESSION: &str = "default";
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Event {
+    /// The same each time that its source is read.
+    pub id: String,
+    pub session: String,
+    pub at: Option<Timestamp>,
+    pub what: Happening,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Happening {
+    Said {
+        role: Role,
+        text: String,
+        peer: Option<String>,
+        parent: Option<String>,
+        is_queued: bool,
+    },
+    /// A reply that the host reports before its transcript has it.
+    Replied(String),
+    /// The path is relative to the project's root.
+    Changed(String),
+    Ran(String),
+    /// The agent's whole list of tasks.
+    Planned(Vec<Task>),
+    Tracked(Task),
+    /// A later event made it moot.
+    Nothing,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Task {
+    pub id: String,
+    pub subject: Option<String>,
+    pub is_open: bool,
+}
+
+impl Happening {
+    pub fn said(role: Role, text: String) -> Self {
+        Self::Said { role, text, peer: None, parent: None, is_queued: false }
+    }
+}
+
+/// An id in the form of a ULID that depends on these parts alone, and reveals none.
+pub fn id_of(parts: &[&str]) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(&(part.len() as u64).to_le_bytes()).update(part.as_bytes());
+    }
+    let mut bytes = [0; 16];
+    hasher.finalize_xof().fill(&mut bytes);
+    format!("{}", ulid::Ulid::from_bytes(bytes))
+}
+
+/// The id of a text that has none of its own. It is masked first, since a hash of a short secret can be guessed.
+pub fn id_of_text(place: &[&str], text: &str) -> String {
+    id_of(&[&id_of(place), &super::turn_text(&mut Rules::default().screen(), text)])
+}
+
+impl Event {
+    pub fn reply(session: &str, text: &str) -> Self {
+        let (id, what) = (id_of_text(&[session, "reply"], text), Happening::Replied(text.to_owned()));
+        Self { id, session: session.to_owned(), at: None, what }
+    }
+
+    /// Checks every message before any is taken in.
+    pub fn from_messages(request: Ingest, now: Timestamp) -> Result<Vec<Self>> {
+        let session = request.session.unwrap_or_else(|| DEFAULT_SESSION.to_owned());
+        check_identifier("session", &session)?;
+        let (mut events, mut repeats) = (Vec::new(), HashMap::<String, u32>::new());
+        for (position, message) in request.messages.into_iter().enumerate() {
+            let about = |error: Error| error.about(format_args!("message {position}"));
+            let role = match message.role.trim().to_ascii_lowercase().as_str() {
+                "user" | "human" => Role::User,
+                "assistant" | "ai" | "model" => Role::Assistant,
+                "system" | "developer" | "tool" | "function" => continue,
+                other => {
+                    let advice = "use user or assistant, and name the speaker in peer";
+                    return Err(about(Error::invalid(format!("unknown role {}; {advice}", quoted(other)))));
+                }
+            };
+            let peer = message.peer.or_else(|| request.peer.clone().filter(|_| role == Role::User));
+            peer.iter().try_for_each(|peer| check_identifier("peer", peer)).map_err(about)?;
+            let at = resolve("at", message.at.as_ref(), Sense::Past, now).map_err(about)?;
+            let id = match &message.id {
+                Some(id) => id_of(&[&session, id]),
+                None => {
+                    let time = message.at.as_ref().map(crate::When::spelling).unwrap_or_default();
+                    let words =
+                        id_of_text(&[&session, role.as_str(), peer.as_deref().unwrap_or(""), &time], &message.content);
+                    let repeat = repeats.entry(words.clone()).and_modify(|count| *count += 1).or_default();
+                    id_of(&[&words, &repeat.to_string()])
+                }
+            };
+            let what = Happening::Said { role, text: message.content, peer, parent: None, is_queued: false };
+            events.push(Self { id, session: session.clone(), at, what });
+        }
+        Ok(events)
+    }
+
+    /// Drops the tasks that the agent both opened and closed among these events, which are no one's todos.
+    pub fn fold_tasks(events: &mut [Self]) {
+        let (mut planned, mut closed) = (Vec::new(), Vec::new());
+        for Self { session, what, .. } in events.iter_mut().rev() {
+            match what {
+                Happening::Planned(_) if planned.contains(&&*session) => *what = Happening::Nothing,
+                Happening::Planned(_) => planned.push(&*session),
+                Happening::Tracked(task) if closed.contains(&(&*session, task.id.clone())) => {
+                    *what = Happening::Nothing
+                }
+                Happening::Tracked(task) if !task.is_open => closed.push((&*session, task.id.clone())),
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! Takes in each event once, with all that follows from it and needs no model.
+
+use std::collections::BTreeSet;
+
+use super::cues::{self, Refusal, Request};
+use super::derived::Notes;
+use super::keep::undo_reversal;
+use super::{DERIVED, Event, Happening, Ingested, Role, Statement, Turn, erase, keep, prose, turn_text};
+use crate::privacy::Rules;
+use crate::settings::catalog;
+use crate::store::{ProjectId, Row, Standing, StoredTurn, Writer};
+use crate::{Result, Status, Timestamp};
+
+/// An event whose text has passed the privacy rules, outside the lock.
+pub struct Prepared {
+    event: Event,
+    refusal: Option<Refusal>,
+    requests: Vec<Request>,
+}
+
+impl Prepared {
+    pub fn new(mut event: Event, rules: &Rules) -> Self {
+        let (mut screen, mut refusal, mut requests) = (rules.screen(), None, Vec::new());
+        match &mut event.what {
+            Happening::Said { role: Role::User, text, .. } => {
+                let had_private_span = crate::privacy::has_private_span(text);
+                *text = turn_text(&mut screen, text);
+                let is_withheld = screen.filtered || (text.is_empty() && had_private_span);
+                refusal = if is_withheld { Some(Refusal::ThisTurn) } else { cues::refusal(text) };
+                requests = cues::requests(text);
+            }
+            Happening::Said { text, .. } | Happening::Replied(text) | Happening::Ran(text) => {
+                *text = turn_text(&mut screen, text);
+                if screen.filtered {
+                    text.clear();
+                }
+            }
+            _ => {}
+        }
+        Self { event, refusal, requests }
+    }
+}
+
+/// One project's intake, which may span transactions.
+pub struct Intake<'a> {
+    pub project: &'a str,
+    pub now: Timestamp,
+    /// The sessions whose summaries are out of date.
+    pub touched: &'a mut BTreeSet<String>,
+    pub report: &'a mut Ingested,
+}
+
+impl Intake<'_> {
+    pub fn take(&mut self, writer: &mut Writer<'_>, prepared: Prepared) -> Result<()> {
+        let Prepared { event: Event { id, session, at, what }, refusal, requests } = prepared;
+        let (project, now, is_turn) =
+            (writer.ensure_project(self.project)?, self.now, matches!(what, Happening::Said { .. }));
+        if !writer.see(project, &id)? {
+            self.report.duplicate += u64::from(is_turn);
+            return Ok(());
+        }
+        if let Some(refusal) = refusal {
+            self.report.skipped += 1;
+            if let (Refusal::LastTurn, Happening::Said { peer, .. }, false) =
+                (refusal, &what, writer.is_off_record(project, &session)?)
+            {
+                self.unsay(writer, project, &session, peer.as_ref())?;
+            }
+            writer.touch_session(project, &session, now)?;
+            return writer.set_off_record(project, &session, true);
+        }
+        if matches!(&what, Happening::Said { role: Role::User, text, .. } if !text.is_empty()) {
+            // What is typed while the agent works comes before the reply to the dropped turn.
+            if !matches!(what, Happening::Said { is_queued: true, .. }) {
+                writer.set_off_record(project, &session, false)?;
+            }
+        } else if writer.is_off_record(project, &session)? {
+            self.report.skipped += u64::from(is_turn);
+            return Ok(());
+        }
+        self.touched.insert(session.clone());
+        let (at, is_auto) = (at.unwrap_or(now), writer.config.of(self.project).is(catalog::CAPTURE_MODE, "auto"));
+        let turn = |role, text, peer, parent, standing| StoredTurn {
+            row: 0,
+            turn: Turn { id, project: self.project.to_owned(), session: session.clone(), peer, role, at, text },
+            stored_at: now,
+            is_pending: is_auto && role == Role::User,
+            standing,
+            parent,
+        };
+        let mut notes = Notes { writer, project: (project, self.project), session: &session, now, report: self.report };
+        match what {
+            Happening::Said { text, .. } | Happening::Replied(text) if text.is_empty() => Ok(()),
+            Happening::Said { role, text, peer, parent, .. } => {
+                self.store_turn(writer, project, turn(role, text, peer, parent, Standing::Firm), requests)
+            }
+            Happening::Replied(text) => {
+                let last = writer.last_turns(project, &session, None, Row::MAX, 1)?.pop();
+                if last.is_some_and(|last| last.turn.role == Role::Assistant && text.ends_with(&last.turn.text)) {
+                    return Ok(());
+                }
+                writer.insert_turn(project, &mut turn(Role::Assistant, text, None, None, Standing::Provisional))
+            }
+            Happening::Changed(path) if is_auto => notes.file_changed(&path, at),
+            Happening::Ran(line) if is_auto => notes.command_ran(&line, at),
+            Happening::Planned(tasks) if is_auto => notes.tasks_planned(&tasks, at),
+            Happening::Tracked(task) if is_auto => notes.task_tracked(&task, at),
+            _ => Ok(()),
+        }
+    }
+
+    fn store_turn(
+        &mut self,
+        writer: &mut Writer<'_>,
+        project: ProjectId,
+        mut stored: StoredTurn,
+        requests: Vec<Request>,
+    ) -> Result<()> {
+        let Turn { session, role, text, .. } = &stored.turn;
+        if *role == Role::Assistant {
+            writer.drop_provisional_turns(project, session, text)?;
+        }
+        if let Some(sibling) =
+            stored.parent.as_ref().map(|parent| writer.sibling_turn(project, session, parent)).transpose()?.flatten()
+        {
+            abandon(writer, project, session, sibling)?;
+        }
+        writer.insert_turn(project, &mut stored)?;
+        self.report.turns += 1;
+        for request in requests {
+            match request {
+                Request::These(span) => {
+                    keep(
+                        writer,
+                        project,
+                        &stored,
+                        Statement::asked_for(&stored.turn.text, span),
+                        self.now,
+                        self.report,
+                    )?;
+                }
+                Request::LastTurn => self.remember_last_turn(writer, project, &stored)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn remember_last_turn(&mut self, writer: &mut Writer<'_>, project: ProjectId, asking: &StoredTurn) -> Result<()> {
+        let session = &asking.turn.session;
+        let last = writer.last_turns(project, session, Some(Role::User), asking.row, 1)?.pop();
+        let Some(mut last) = last.filter(|last| last.turn.peer == asking.turn.peer) else {
+            return Ok(());
+        };
+        // After a question, "that" is the answer.
+        if prose::is_question(&last.turn.text) {
+            let answer = writer.last_turns(project, session, None, asking.row, 1)?.pop();
+            let Some(answer) = answer.filter(|answer| answer.row != last.row) else { return Ok(()) };
+            last = answer;
+        }
+        let has_yielded = writer
+            .records_of_turn(project, &last.turn.id)?
+            .iter()
+            .any(|record| record.fragment.source.surface != DERIVED);
+        writer.claim_turn(&last)?;
+        let words = 0..last.turn.text.floor_char_boundary(cues::LONGEST_SUBJECT);
+        if has_yielded {
+            Ok(())
+        } else {
+            keep(writer, project, &last, Statement::asked_for(&last.turn.text, words), self.now, self.report)
+        }
+    }
+
+    /// Deletes the session's last prompt, if it was this peer's, with its reply and all that came of it.
+    fn unsay(
+        &mut self,
+        writer: &mut Writer<'_>,
+        project: ProjectId,
+        session: &str,
+        peer: Option<&String>,
+    ) -> Result<()> {
+        let Some(id) = writer.last_prompt(project, session)? else { return Ok(()) };
+        let last = writer.turn(project, &id)?;
+        if last.as_ref().is_some_and(|last| last.turn.peer.as_ref() != peer) {
+            return Ok(());
+        }
+        let turns = last.map(|last| writer.turns_from(project, session, last.row)).transpose()?.unwrap_or_default();
+        // Its fragments may have outlived the turn.
+        for id in turns.iter().skip(1).map(|stored| &stored.turn.id).chain([&id]) {
+            for record in writer.records_of_turn(project, id)? {
+                if !turns.is_empty() || record.fragment.peer.as_ref() == peer {
+                    self.report.unlist(&record.fragment.id);
+                    undo_reversal(writer, &record)?;
+                    writer.delete(&record, self.now)?;
+                }
+            }
+        }
+        turns.iter().try_for_each(|stored| writer.delete_turn(stored.row))?;
+        turns.first().map_or(Ok(()), |last| erase::unquote(writer, project, &last.turn.text, self.now))
+    }
+}
+
+/// The user went back to before the turn at `first`, so what they said from there on is in doubt.
+fn abandon(writer: &mut Writer<'_>, project: ProjectId, session: &str, first: Row) -> Result<()> {
+    for stored in writer.turns_from(project, session, first)? {
+        writer.abandon_turn(stored.row)?;
+        for old in writer.records_of_turn(project, &stored.turn.id)? {
+            if old.fragment.status == Status::Active && old.fragment.revision == 1 {
+                let mut doubted = old.clone();
+                doubted.set_status(Status::Candidate);
+                writer.replace(&old, &doubted)?;
+                undo_reversal(writer, &old)?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,118 @@
+//! Stores a statement, linked to its turn, and retires what it takes back.
+
+use super::reversal::{Bearing, Reversal};
+use super::{DERIVED, Ingested, Statement};
+use crate::store::{ProjectId, Record, Standing, StoredTurn, Writer};
+use crate::write::{Assertion, Draft, put};
+use crate::{Fragment, NewFragment, Outcome, Result, Source, Status, Timestamp};
+
+/// Marks a statement that may take back others, whose ids its metadata lists under the same name.
+pub const DOUBT_TAG: &str = "may_replace";
+const ASKED_FOR_WEIGHT: f64 = 0.7;
+const MOST_RIVALS: u32 = 20;
+const MOST_DOUBTS: usize = 5;
+
+pub fn keep(
+    writer: &mut Writer<'_>,
+    project: ProjectId,
+    from: &StoredTurn,
+    statement: Statement,
+    now: Timestamp,
+    report: &mut Ingested,
+) -> Result<()> {
+    let turn = &from.turn;
+    if statement.kind == "todo"
+        && !statement.was_asked_for
+        && was_done_at_once(writer, project, from, &statement.content)?
+    {
+        return Ok(());
+    }
+    let is_certain = statement.is_certain && from.standing != Standing::Abandoned;
+    let words = statement.quote.clone().unwrap_or_else(|| statement.content.clone());
+    let mut new = NewFragment::new(statement.content)
+        .kind(statement.kind)
+        .status(if is_certain { Status::Active } else { Status::Candidate })
+        .session(&turn.session)
+        .source(Source { surface: statement.surface.to_owned(), turn: Some(turn.id.clone()) })
+        .created_at(turn.at);
+    (new.peer, new.weight) = (turn.peer.clone(), statement.was_asked_for.then_some(ASKED_FOR_WEIGHT));
+    if let Some(quote) = statement.quote {
+        new = new.metadata("quote", quote);
+    }
+    if let Some(reversal) = Reversal::read(&words).filter(|_| is_certain && new.kind.as_deref() != Some("todo")) {
+        let is_earlier = |Record { fragment, .. }: &Record| {
+            fragment.created_at <= turn.at
+                && fragment.source.surface != DERIVED
+                && fragment.source.turn.as_ref() != Some(&turn.id)
+                && fragment.content != new.content
+                && (fragment.peer.is_none() || fragment.peer == turn.peer)
+        };
+        let earlier = writer.statements_holding(project, &reversal.word, MOST_RIVALS)?.into_iter().filter(is_earlier);
+        let rivals =
+            earlier.filter_map(|record| Some((reversal.bearing_on(&record.fragment.content)?, record.fragment)));
+        let rivals = rivals.collect();
+        new = against(new, rivals);
+    }
+    // An old transcript that is read late must not bring back what has been retired since.
+    let assertion = if now.days_since(turn.at) < 1.0 { Assertion::Fresh } else { Assertion::Replay };
+    let draft = Draft::new(new, &turn.project, "", &writer.config.clone(), now);
+    match draft.and_then(|draft| put(writer, draft, assertion, now)) {
+        Ok(added) if added.outcome == Outcome::Created => {
+            let created = added.id.map(|id| writer.record_by_id(&id)).transpose()?.flatten();
+            created.into_iter().for_each(|record| report.list(record.fragment));
+        }
+        Err(error) if error.is_about_one_item() => {
+            report.warn(crate::Warning::new(
+                "not_captured",
+                format!("a statement in turn {} was not stored: {error}", turn.id),
+            ));
+        }
+        other => drop(other?),
+    }
+    Ok(())
+}
+
+/// "Let's also migrate the tests" reads as a todo, but was a command if it was the whole turn and files changed for it.
+fn was_done_at_once(writer: &Writer<'_>, project: ProjectId, from: &StoredTurn, words: &str) -> Result<bool> {
+    let is_put_off = pattern!(
+        r"(?i)todo|later|remind|next|before|after|once|some|待办|以后|之后|回头|下[个周次]|提醒|나중|다음|할 일"
+    )
+    .is_match(words);
+    Ok(from.turn.text == words
+        && !is_put_off
+        && writer
+            .records_of_turn(project, &from.turn.id)?
+            .iter()
+            .any(|record| super::derived::is_file_note(&record.fragment)))
+}
+
+/// Makes active again what a statement had superseded, now that the user has unsaid it.
+pub(super) fn undo_reversal(writer: &mut Writer<'_>, statement: &Record) -> Result<()> {
+    for old in writer.records_superseded_by(statement.project, &statement.fragment.id)? {
+        if old.fragment.status == Status::Superseded && writer.current_on_topic(old.project, &old.fragment)?.is_none() {
+            let mut restored = old.clone();
+            restored.set_status(Status::Active);
+            writer.replace(&old, &restored)?;
+        }
+    }
+    Ok(())
+}
+
+/// Has `new` supersede the one statement that it clearly takes back, and flags any others.
+fn against(mut new: NewFragment, mut rivals: Vec<(Bearing, Fragment)>) -> NewFragment {
+    let has_decision = rivals.iter().any(|(_, rival)| rival.kind == "decision");
+    let is_taken_back = |(bearing, rival): &(Bearing, Fragment)| {
+        *bearing == Bearing::TakesBack && !rival.pinned && (rival.kind == "decision" || !has_decision)
+    };
+    if rivals.iter().filter(|rival| is_taken_back(rival)).count() == 1 {
+        new.supersedes = rivals.extract_if(.., |rival| is_taken_back(rival)).next().map(|(_, rival)| rival.id);
+    }
+    let doubted: Vec<String> = rivals.into_iter().take(MOST_DOUBTS).map(|(_, rival)| rival.id).collect();
+    if doubted.is_empty() { new } else { new.tags([DOUBT_TAG]).metadata(DOUBT_TAG, doubted) }
+}
+
+/// The ids of the statements that this one may take back.
+pub fn doubted_ids(fragment: &Fragment) -> impl Iterator<Item = &str> {
+    let ids = fragment.metadata.get(DOUBT_TAG).and_then(|ids| ids.as_array());
+    ids.into_iter().flatten().filter_map(|id| id.as_str())
+}

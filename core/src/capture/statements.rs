@@ -1,0 +1,188 @@
+//! The built-in extractor: which spans of a turn are worth keeping.
+
+use super::cues::{self, Request};
+use super::prose::{self, Span};
+use super::reversal::Reversal;
+use super::{QUOTED, Verdict};
+use crate::settings::{ProjectSettings, catalog};
+
+/// A passage of up to this many sentences may be one statement with its reason.
+const MOST_SENTENCES_JOINED: usize = 3;
+/// In a longer message most sentences specify the task at hand, so one must stand out to be kept.
+const STANDS_OUT: f32 = 0.92;
+/// A sentence at either end of a statement is left out of it from this share of the labels for asides.
+const ASIDE_SHARE: f32 = 0.7;
+const FEW_SENTENCES: usize = 6;
+/// A message with more is likely a pasted document, whose statements are not the user's.
+const MOST_SENTENCES: usize = 40;
+/// "Drop Redis after all" reads like a command, and still settles something.
+const REVERSAL_SHARE: f32 = 0.3;
+
+/// Something to remember.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Statement {
+    pub content: String,
+    pub kind: String,
+    pub surface: &'static str,
+    /// The user's words, where the content is not.
+    pub quote: Option<String>,
+    /// Whether the user is known to have said it.
+    pub is_certain: bool,
+    pub was_asked_for: bool,
+}
+
+impl Statement {
+    fn quoting(words: &str, kind: &str) -> Self {
+        Self {
+            content: words.to_owned(),
+            kind: kind.to_owned(),
+            surface: QUOTED,
+            quote: None,
+            is_certain: true,
+            was_asked_for: false,
+        }
+    }
+
+    /// In the middle of a very long message, the request is likely a pasted document's.
+    pub(super) fn asked_for(text: &str, span: Span) -> Self {
+        let (words, sentences) = (&text[span.clone()], prose::passages(text).concat());
+        let is_at_an_end = [sentences.first(), sentences.last()]
+            .into_iter()
+            .flatten()
+            .any(|end| end.start <= span.end && span.start <= end.end + 1);
+        let is_certain = sentences.len() <= MOST_SENTENCES || is_at_an_end;
+        Self { was_asked_for: true, is_certain, ..Self::quoting(words, Verdict::of(words, None).kind()) }
+    }
+}
+
+/// The lengths that a statement may have.
+#[derive(Clone)]
+pub struct Bounds(std::ops::RangeInclusive<usize>);
+
+impl Bounds {
+    pub fn new(settings: ProjectSettings<'_>) -> Self {
+        Self(
+            settings.count(catalog::MIN_LENGTH).unwrap_or(0)
+                ..=settings.count(catalog::MAX_LENGTH).unwrap_or(usize::MAX),
+        )
+    }
+
+    pub fn allow(&self, text: &str) -> bool {
+        self.0.contains(&prose::length(text))
+    }
+}
+
+/// A turn, cut into the spans that the classifier is to judge.
+pub struct Reading<'a> {
+    text: &'a str,
+    passages: Vec<Vec<Span>>,
+    sentences: usize,
+}
+
+impl<'a> Reading<'a> {
+    /// What the user asked to be remembered is left out, since intake has stored it.
+    pub fn new(text: &'a str) -> Self {
+        let (mut passages, asked) = (prose::passages(text), cues::requests(text));
+        let sentences = passages.iter().map(Vec::len).sum();
+        let is_asked = |sentence: &Span| {
+            asked.iter().any(|request| match request {
+                Request::These(span) => span.start < sentence.end && sentence.start < span.end,
+                Request::LastTurn => true,
+            })
+        };
+        passages.retain(|passage| !passage.iter().any(is_asked) || passage.len() > MOST_SENTENCES_JOINED);
+        let mut room = MOST_SENTENCES;
+        for passage in &mut passages {
+            passage.retain(|sentence| !is_asked(sentence));
+            passage.truncate(room);
+            room -= passage.len();
+        }
+        passages.retain(|passage| !passage.is_empty());
+        Self { text, passages, sentences }
+    }
+
+    /// Each passage's sentences, then the passage as a whole if it may be one statement.
+    pub fn texts(&self) -> Vec<&'a str> {
+        let spans = self.passages.iter().flat_map(|passage| passage.iter().cloned().chain(joined(passage)));
+        spans.map(|span| &self.text[span]).collect()
+    }
+
+    /// `verdicts` are on [`texts`](Self::texts), in their order.
+    pub fn statements(&self, mut verdicts: impl Iterator<Item = Verdict>, bounds: &Bounds) -> Vec<Statement> {
+        let mut statements = Vec::new();
+        for passage in &self.passages {
+            let judged: Vec<(Span, Verdict)> = passage.iter().cloned().zip(verdicts.by_ref()).collect();
+            let whole = joined(passage).and_then(|_| verdicts.next());
+            for (span, verdict) in self.choose(&judged, whole) {
+                let words = &self.text[span];
+                let is_reversal = !verdict.is_worth_keeping()
+                    || (verdict.share_of(&["decision"]) > 0.25 && Reversal::read(words).is_some());
+                let statement = Statement::quoting(words, if is_reversal { "decision" } else { verdict.kind() });
+                statements.extend(
+                    (bounds.allow(words) && !is_about_the_moment(words))
+                        .then_some(Statement { is_certain: self.sentences <= MOST_SENTENCES, ..statement }),
+                );
+            }
+        }
+        statements
+    }
+
+    fn choose(&self, sentences: &[(Span, Verdict)], whole: Option<Verdict>) -> Vec<(Span, Verdict)> {
+        let text = |span: &Span| &self.text[span.clone()];
+        let is_aside = |(span, verdict): &(Span, Verdict)| {
+            prose::is_question(text(span))
+                || verdict.share_of(&["chatter", "question", "command", "temporary"]) > ASIDE_SHARE
+        };
+        let is_kept = |span: &Span, verdict: &Verdict, stands_alone: bool| {
+            let reverses = || {
+                verdict.keep() >= REVERSAL_SHARE
+                    && Reversal::read(text(span)).is_some_and(|reversal| reversal.is_change_of_mind)
+            };
+            if stands_alone && self.sentences <= FEW_SENTENCES {
+                verdict.is_worth_keeping() || reverses()
+            } else {
+                verdict.keep() >= STANDS_OUT
+            }
+        };
+        // "No foreign keys. We will shard later. Now add the table." is one statement and an aside.
+        let core = sentences
+            .iter()
+            .position(|sentence| !is_aside(sentence))
+            .zip(sentences.iter().rposition(|sentence| !is_aside(sentence)));
+        if let Some((first, last)) = core {
+            let span = sentences[first].0.start..sentences[last].0.end;
+            let verdict = whole.or((sentences.len() == 1).then_some(sentences[0].1));
+            if let Some(verdict) = verdict.filter(|verdict| is_kept(&span, verdict, true)) {
+                return vec![(span, verdict)];
+            }
+        }
+        let mut chosen: Vec<(Span, Verdict)> = Vec::new();
+        for (place, (span, verdict)) in
+            sentences.iter().enumerate().filter(|(_, (span, _))| !prose::is_question(text(span)))
+        {
+            let follows = place > 0 && chosen.last().is_some_and(|(last, _)| last.end == sentences[place - 1].0.end);
+            match chosen.last_mut() {
+                Some((last, _)) if follows && leans_on_the_last(text(span)) => last.end = span.end,
+                _ if leans_on_the_last(text(span)) && place > 0 => {}
+                _ if sentences.len() > 1 && is_kept(span, verdict, false) => chosen.push((span.clone(), *verdict)),
+                _ if sentences.len() == 1 && is_kept(span, verdict, true) => chosen.push((span.clone(), *verdict)),
+                _ => {}
+            }
+        }
+        chosen
+    }
+}
+
+fn joined(passage: &[Span]) -> Option<Span> {
+    (2..=MOST_SENTENCES_JOINED).contains(&passage.len()).then(|| passage[0].start..passage[passage.len() - 1].end)
+}
+
+/// Whether a sentence means nothing without the one before.
+fn leans_on_the_last(sentence: &str) -> bool {
+    pattern!(r"(?i)^(?:because|since|otherwise|the reason|it|that|they)(?-u:\b)|^(?:因为|否则|不然|原因|它|왜냐|안 그러면|이유는|그건)").is_match(sentence)
+}
+
+/// Whether it is about something that only its conversation shows, and so would tell a later one nothing.
+fn is_about_the_moment(words: &str) -> bool {
+    pattern!(r"(?i)^(?:[^.,]* )?(?:like|love|hate|prefer) (?:this|that|your) (?:idea|approach|proposal|plan|suggestion|one)(?-u:\b)|^(?:when|once|after|then) (?:they|their)(?-u:\b)|^我.{0,3}喜欢这个(?:想法|方案|主意)|^(?:이|그) (?:아이디어|방법|제안) ?(?:이 |가 )?(?:좋|맘에|마음에)").is_match(words)
+}

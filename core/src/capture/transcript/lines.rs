@@ -1,0 +1,48 @@
+//! The JSON lines of a file that another program may still be writing.
+
+use std::io::{BufRead, Read};
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::call::lenient_object;
+use crate::{Error, Result, limits};
+
+pub struct Lines {
+    input: Box<dyn BufRead>,
+    path: PathBuf,
+    /// Where the next line starts.
+    pub offset: u64,
+    pub unreadable: u64,
+}
+
+impl Lines {
+    pub fn new(input: Box<dyn BufRead>, path: PathBuf, offset: u64) -> Self {
+        Self { input, path, offset, unreadable: 0 }
+    }
+
+    /// The next object. A last line that is only half written is left for the next reading.
+    pub fn next(&mut self) -> Result<Option<Value>> {
+        loop {
+            let mut line = Vec::new();
+            let failed = |error| Error::io("read", &self.path, error);
+            let mut length =
+                self.input.by_ref().take(limits::LINE_BYTES as u64).read_until(b'\n', &mut line).map_err(failed)?;
+            let is_ended = line.ends_with(b"\n");
+            let is_too_long = length == limits::LINE_BYTES && !is_ended;
+            if is_too_long {
+                length += self.input.skip_until(b'\n').map_err(failed)?;
+            }
+            let object = if is_too_long { None } else { lenient_object(&line) };
+            if object.is_none() && !is_ended && !is_too_long {
+                self.input = Box::new(std::io::empty());
+                return Ok(None);
+            }
+            self.offset += length as u64;
+            match object {
+                Some(object) => return Ok(Some(object)),
+                None => self.unreadable += u64::from(!line.trim_ascii().is_empty()),
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! What of a message is kept as its turn.
+
+use std::borrow::Cow;
+
+use crate::limits;
+use crate::privacy::Screen;
+
+/// Masking reads this far past the limit, so that no secret is cut before it is seen.
+const OVERHANG: usize = 16 << 10;
+const CUT_MARK: &str = "\n[cut: the rest is over the limit of 256 KiB]";
+
+/// The text without what hosts and memcore put into it, masked, and cut visibly at the limit.
+pub fn turn_text(screen: &mut Screen<'_>, text: &str) -> String {
+    let text = without_injections(text);
+    let head = &text[..text.floor_char_boundary(limits::CONTENT_BYTES + OVERHANG)];
+    let mut masked = screen.text(head).trim().to_owned();
+    if head.len() < text.len() || masked.len() > limits::CONTENT_BYTES {
+        masked.truncate(masked.floor_char_boundary(limits::CONTENT_BYTES - CUT_MARK.len()));
+        masked.push_str(CUT_MARK);
+    }
+    masked
+}
+
+/// An unclosed wrapper takes the rest of the text only if it starts a line, since people also write about these tags.
+fn without_injections(text: &str) -> Cow<'_, str> {
+    let (mut kept, mut rest) = (String::new(), text);
+    let mut unclosed = Vec::new();
+    let wrapper = pattern!(
+        r"<(memcore-context|system-reminder|ide_opened_file|ide_selection|ide_diagnostics|environment_context)>"
+    );
+    while let Some(opening) = wrapper.find(rest) {
+        kept.push_str(&rest[..opening.start()]);
+        let closing = opening.as_str().replacen('<', "</", 1);
+        let after = &rest[opening.end()..];
+        rest = match Some(after).filter(|_| !unclosed.contains(&closing)).and_then(|after| after.split_once(&closing)) {
+            Some((_, after)) => after,
+            None if kept.is_empty() || kept.ends_with('\n') => "",
+            None => {
+                kept.push_str(opening.as_str());
+                unclosed.extend((!unclosed.contains(&closing)).then_some(closing));
+                after
+            }
+        };
+    }
+    if rest.len() == text.len() { text.into() } else { (kept + rest).into() }
+}
+
+/// At most this many characters, with a mark where more followed.
+pub fn cut(text: &str, characters: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(characters) {
+        None => text.into(),
+        Some((end, _)) => {
+            let word_end = text[..end].rfind(' ').filter(|space| end - space < 20).unwrap_or(end);
+            format!("{}…", &text[..word_end]).into()
+        }
+    }
+}

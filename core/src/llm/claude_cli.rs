@@ -1,0 +1,96 @@
+//! `claude -p` as the LLM, on the user's own login.
+
+use std::io::{Read, Seek, Write};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::{NESTED_VARIABLE, Question, excerpt, too_slow};
+use crate::settings::catalog;
+use crate::settings::machine::MachineSettings;
+use crate::watch::Watch;
+use crate::{Error, Result};
+
+const MOST_OUTPUT: u64 = 8 << 20;
+
+/// Ends the program, and all that it started, however the call ends.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        #[cfg(unix)]
+        // SAFETY: it only sends a signal, to the group that was made for this child.
+        unsafe {
+            libc::killpg(self.0.id() as libc::pid_t, libc::SIGKILL);
+        }
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+pub fn ask(settings: &MachineSettings, question: &Question<'_>, deadline: Instant, watch: &Watch) -> Result<Value> {
+    let program = crate::paths::expand_home(settings.text(catalog::LLM_COMMAND).unwrap_or_default().as_ref());
+    let failed = |error| {
+        Error::model(format!("cannot run {}: {error}; install Claude Code, or set llm.command", program.display()))
+    };
+    // An empty folder has no project settings to obey. Files without names cannot fill up or stall as pipes can.
+    let folder = tempfile::tempdir().map_err(failed)?;
+    let (mut input, mut output) = (tempfile::tempfile().map_err(failed)?, tempfile::tempfile().map_err(failed)?);
+    input.write_all(question.input.as_bytes()).and_then(|()| input.rewind()).map_err(failed)?;
+    let mut command = Command::new(&program);
+    command
+        .args([
+            "-p",
+            "--safe-mode",
+            "--settings",
+            r#"{"disableAllHooks":true}"#,
+            "--strict-mcp-config",
+            "--no-session-persistence",
+        ])
+        .args(["--tools", "", "--model", settings.text(catalog::LLM_MODEL).as_deref().unwrap_or("haiku")])
+        .args([
+            "--system-prompt",
+            question.instructions,
+            "--output-format",
+            "json",
+            "--json-schema",
+            &question.schema.to_string(),
+        ])
+        .env(NESTED_VARIABLE, "1")
+        .current_dir(folder.path())
+        .stdin(input)
+        .stdout(output.try_clone().map_err(failed)?)
+        .stderr(Stdio::null());
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    // A host kills its background hooks when it exits, and then nothing of ours runs to end the program.
+    #[cfg(target_os = "linux")]
+    // SAFETY: the closure makes one system call, which is safe between fork and exec.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(&mut command, || {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            Ok(())
+        });
+    }
+    let mut running = Running(command.spawn().map_err(failed)?);
+    let status = loop {
+        match running.0.try_wait().map_err(failed)? {
+            Some(status) => break status,
+            None if Instant::now() >= deadline => return Err(too_slow()),
+            None => watch.check()?,
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    };
+    let mut printed = Vec::new();
+    output.rewind().and_then(|()| output.take(MOST_OUTPUT).read_to_end(&mut printed)).map_err(failed)?;
+    let mut result: Value = serde_json::from_slice(&printed).ok().filter(Value::is_object).unwrap_or_default();
+    if status.success() && result["is_error"] == false && result["structured_output"].is_object() {
+        return Ok(result["structured_output"].take());
+    }
+    let printed = String::from_utf8_lossy(&printed);
+    let cause = ["result", "subtype"].iter().find_map(|field| result[field].as_str().filter(|text| !text.is_empty()));
+    Err(Error::model(format!(
+        "claude -p gave no answer ({status}: {}); check that it is logged in",
+        excerpt(cause.unwrap_or(&printed))
+    )))
+}

@@ -1,0 +1,80 @@
+//! The LLM that the user has set up, if any: one question in, JSON of a given schema out.
+
+#[cfg(feature = "llm")]
+mod api;
+#[cfg(feature = "llm")]
+mod claude_cli;
+#[cfg(feature = "llm")]
+mod retry;
+
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use crate::settings::catalog;
+use crate::settings::machine::MachineSettings;
+use crate::watch::Watch;
+use crate::{Error, Result, paths};
+
+/// Set for the programs that memcore runs. A hook that sees it does nothing, and no LLM is asked.
+pub const NESTED_VARIABLE: &str = "MEMCORE_NESTED";
+
+pub struct Llm {
+    pub provider: String,
+    settings: MachineSettings,
+}
+
+#[cfg_attr(not(feature = "llm"), allow(dead_code))]
+pub struct Question<'a> {
+    pub instructions: &'a str,
+    pub input: &'a str,
+    pub schema: &'a Value,
+}
+
+impl Llm {
+    pub fn configured() -> Result<Option<Self>> {
+        let settings = MachineSettings::load()?;
+        Ok(settings.text(catalog::LLM_PROVIDER).map(|provider| Self { provider, settings }))
+    }
+
+    /// Fails with `invalid_input` if another question might fare better, and otherwise with `model`; at the latest after
+    /// `llm.timeout` or at `deadline`.
+    pub fn ask(&self, question: &Question<'_>, deadline: Option<Instant>, watch: &Watch) -> Result<Value> {
+        let timeout = Duration::from_secs_f64(self.settings.lookup(catalog::LLM_TIMEOUT).0.as_f64().unwrap_or(0.0));
+        let deadline = deadline.into_iter().fold(Instant::now() + timeout, Instant::min);
+        if paths::env_text(NESTED_VARIABLE).is_some() {
+            return Err(Error::model(format!(
+                "no LLM is asked while {NESTED_VARIABLE} is set, since it may be the LLM that is asking"
+            )));
+        }
+        self.send(question, deadline, watch)
+    }
+
+    #[cfg(feature = "llm")]
+    fn send(&self, question: &Question<'_>, deadline: Instant, watch: &Watch) -> Result<Value> {
+        match self.provider.as_str() {
+            "claude" => claude_cli::ask(&self.settings, question, deadline, watch),
+            "anthropic" => api::ask_anthropic(&self.settings, question, deadline, watch),
+            _ => api::ask_openai(&self.settings, question, deadline, watch),
+        }
+    }
+
+    #[cfg(not(feature = "llm"))]
+    fn send(&self, _: &Question<'_>, _: Instant, _: &Watch) -> Result<Value> {
+        Err(Error::model(
+            "this build has no LLM clients; enable the feature llm, or run `memcore config unset llm.provider`",
+        ))
+    }
+}
+
+/// What a provider said of a failure, short and masked, since it may repeat the key.
+#[cfg(feature = "llm")]
+fn excerpt(message: &str) -> String {
+    let masked = crate::privacy::Rules::default().screen().text(&crate::capture::cut(message.trim(), 2000));
+    crate::capture::cut(&masked, 200).replace('\n', " ")
+}
+
+#[cfg(feature = "llm")]
+fn too_slow() -> Error {
+    Error::model("the LLM did not answer in time; check that it runs, or raise llm.timeout")
+}

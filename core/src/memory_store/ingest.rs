@@ -1,0 +1,172 @@
+//! Taking in conversations: messages, and whole transcripts.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use super::MemoryStore;
+use super::extract::Effort;
+use crate::capture::transcript::{self, Place, Transcript};
+use crate::capture::{Event, Happening, Intake, Prepared};
+use crate::project::Derived;
+use crate::settings::{Config, catalog};
+use crate::store::Milestone;
+use crate::{Error, Ingest, Ingested, Result, Stage, Warning, paths, privacy};
+
+/// One call's intake.
+#[derive(Default)]
+pub(super) struct Haul {
+    pub report: Ingested,
+    /// By project, the sessions that have gained something.
+    pub touched: BTreeMap<String, BTreeSet<String>>,
+    /// Once the LLM is found to be out of reach, the call asks it no more.
+    pub has_llm_failed: bool,
+}
+
+impl MemoryStore {
+    /// Stores messages as turns, masked, and keeps as fragments what the user said that is worth remembering.
+    ///
+    /// A message is taken in once, however often it is passed. If the configured LLM fails, the turns wait for a
+    /// later call, and the result has a warning.
+    pub fn ingest(&self, request: Ingest) -> Result<Ingested> {
+        self.database().check_writable()?;
+        let (events, mut haul) = (Event::from_messages(request, self.now())?, Haul::default());
+        self.take_in(&self.project_name(&*self.current_config()?, None)?, events, &mut haul)?;
+        self.digest(haul, Effort::FULL)
+    }
+
+    /// As [`ingest`](Self::ingest), from transcripts of Claude Code and Codex, or folders of them.
+    ///
+    /// If the handle's project was named, all goes there. Otherwise each session goes to the project of the folder
+    /// that it ran in. A file that cannot be read is counted in `failed`, and does not stop the rest.
+    pub fn ingest_files(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Ingested> {
+        self.database().check_writable()?;
+        let (mut files, mut haul) = (Vec::new(), Haul::default());
+        for path in paths.into_iter().map(|path| paths::expand_home(path.as_ref())) {
+            match transcript::transcripts_under(&path)? {
+                none if none.is_empty() => {
+                    return Err(Error::not_found(format!(
+                        "{} holds no .jsonl file; name a folder of transcripts",
+                        path.display()
+                    )));
+                }
+                found => files.extend(found),
+            }
+        }
+        for (done, path) in files.iter().enumerate() {
+            self.watch.report(Stage::Read, done as u64, Some(files.len() as u64))?;
+            match self.take_in_file(path, &mut haul)? {
+                Ok(()) => haul.report.files += 1,
+                Err(error) => {
+                    haul.report.failed += 1;
+                    haul.report.warn(Warning::new(error.code(), error.message()));
+                }
+            }
+        }
+        self.digest(haul, Effort::FULL)
+    }
+
+    /// The inner error is the file's, and the outer one the store's.
+    fn take_in_file(&self, path: &Path, haul: &mut Haul) -> Result<Result<()>> {
+        let mut transcript = match transcript::open(path) {
+            Ok(transcript) => transcript,
+            Err(error) => return Ok(Err(error)),
+        };
+        loop {
+            let events = match transcript.next_batch() {
+                Ok(Some(events)) => events,
+                Ok(None) => return Ok(check_read(&transcript, path, true, &mut haul.report)),
+                Err(error) => return Ok(Err(error)),
+            };
+            let config = self.current_config()?;
+            for run in events.chunk_by(|a, b| a.session == b.session) {
+                let project = privacy::check_identifier("session", &run[0].session)
+                    .and_then(|()| self.project_of(transcript.places.get(&run[0].session), &config));
+                match project {
+                    Ok(project) => self.take_in(&project, run.to_vec(), haul)?,
+                    Err(error) => return Ok(Err(error.about(path.display()))),
+                }
+            }
+        }
+    }
+
+    fn project_of(&self, place: Option<&Place>, config: &Config) -> Result<String> {
+        let Some(Place { directory: Some(directory), remote }) = place else { return self.project_name(config, None) };
+        let on_disk = Some(Path::new(directory))
+            .filter(|folder| folder.is_absolute())
+            .and_then(|folder| Derived::from_path(folder).ok());
+        let own = on_disk.map(|derived| derived.name).or_else(|| crate::project_id(remote.as_ref()?).ok());
+        let own =
+            self.project_name(config, Some(&own.unwrap_or_else(|| crate::project::of_missing_folder(directory))))?;
+        // Naming another project does not get round an exclusion.
+        if (self.is_scoped || self.shared.has_named_project) && !config.is_excluded(&own) {
+            self.project_name(config, None)
+        } else {
+            Ok(own)
+        }
+    }
+
+    pub(super) fn take_in(&self, project: &str, mut events: Vec<Event>, haul: &mut Haul) -> Result<()> {
+        let is_turn = |event: &&Event| matches!(event.what, Happening::Said { .. });
+        let (config, turns) = (self.current_config()?, events.iter().filter(is_turn).count());
+        if let Some(warning) = refusal_to_capture(&config, project) {
+            haul.report.skipped += turns as u64;
+            haul.report.warn(warning);
+            return Ok(());
+        }
+        let touched = haul.touched.entry(project.to_owned()).or_default();
+        // A replay takes no write lock.
+        let seen = self.database().read(|reader| {
+            let project = reader.project_id(project)?;
+            events
+                .iter()
+                .map(|event| project.map_or(Ok(false), |project| reader.has_seen(project, &event.id)))
+                .collect::<Result<Vec<_>>>()
+        })?;
+        let mut seen = seen.into_iter();
+        events.retain(|_| seen.next() == Some(false));
+        haul.report.duplicate += (turns - events.iter().filter(is_turn).count()) as u64;
+        Event::fold_tasks(&mut events);
+        let prepared: Vec<_> = events.into_iter().map(|event| Prepared::new(event, &config.rules)).collect();
+        let (last, now) = (prepared.len().saturating_sub(1), self.now());
+        let mut intake = Intake { project, now, touched, report: &mut haul.report };
+        self.write_in_slices(&self.wait(), prepared.into_iter().enumerate(), |writer, (place, event)| {
+            intake.take(writer, event)?;
+            if place == last {
+                let project = writer.ensure_project(project)?;
+                writer.put_milestone(project, Milestone::Capture, now, None)?;
+            }
+            Ok(())
+        })
+    }
+}
+
+pub(super) fn refusal_to_capture(config: &Config, project: &str) -> Option<Warning> {
+    if config.is_excluded(project) {
+        let message =
+            format!("{project} is excluded, so nothing of it was captured; run `memcore project include` to end that");
+        return Some(Warning::new("project_excluded", message));
+    }
+    let is_off = config.of(project).is(catalog::CAPTURE_MODE, "off");
+    is_off.then(|| {
+        Warning::new(
+            "capture_off",
+            format!("nothing of {project} was captured; run `memcore config set capture.mode auto` to change that"),
+        )
+    })
+}
+
+/// Refuses a file that is no transcript, and warns of the lines that were passed over.
+pub(super) fn check_read(transcript: &Transcript, path: &Path, is_whole: bool, report: &mut Ingested) -> Result<()> {
+    if is_whole && transcript.recognised == 0 && transcript.offset() > 0 {
+        let advice = "is not a transcript of Claude Code or Codex; to add its rows as memories, use `memcore import`";
+        return Err(Error::invalid(format!("{} {advice}", path.display())));
+    }
+    if let lines @ 1.. = transcript.unreadable() {
+        let message = format!(
+            "{}: {lines} of its lines are not JSON or are over the limit of 64 MiB, and were passed over",
+            path.display()
+        );
+        report.warn(Warning::new("lines_skipped", message));
+    }
+    Ok(())
+}

@@ -1,0 +1,225 @@
+//! Reading, searching and deleting conversations.
+
+use serde::{Deserialize, Serialize};
+
+use super::MemoryStore;
+use crate::capture::derived::{request_in, summary_key};
+use crate::error::quoted;
+use crate::recall::Wording;
+use crate::store::{ProjectId, Reader, SessionTally};
+use crate::{Error, Filter, Fragment, Result, Role, Timestamp, Turn, limits};
+
+const DEFAULT_HITS: usize = 10;
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SessionInfo {
+    pub session: String,
+    pub project: String,
+    /// The first thing that the user asked, while its turn is kept.
+    pub opening: Option<String>,
+    pub turns: u64,
+    /// Turns that wait for the extractor.
+    pub pending: u64,
+    pub started_at: Timestamp,
+    pub last_at: Timestamp,
+}
+
+/// One session in full.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Conversation {
+    pub session: String,
+    pub project: String,
+    pub turns: Vec<Turn>,
+    /// The memories that it was given.
+    pub injected: Vec<Given>,
+    /// The memories that came from it, of every status.
+    pub fragments: Vec<Fragment>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Given {
+    pub at: Timestamp,
+    pub fragment: Fragment,
+}
+
+/// A search of turns, word for word. A `&str` converts to one.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct TurnSearch {
+    /// A turn must hold each word, in any letter case. Words in double quotes must stand together.
+    pub query: String,
+    /// By default 10.
+    pub limit: Option<usize>,
+    pub session: Option<String>,
+    pub all_projects: bool,
+}
+
+impl TurnSearch {
+    pub fn new(query: impl Into<String>) -> Self {
+        Self { query: query.into(), ..Self::default() }
+    }
+
+    setters! { number limit: usize, some session: String, set all_projects: bool }
+}
+
+impl From<&str> for TurnSearch {
+    fn from(query: &str) -> Self {
+        Self::new(query)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct TurnHit {
+    pub turn: Turn,
+    /// The words around the match.
+    pub excerpt: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct DeletedSession {
+    pub session: String,
+    pub turns: u64,
+    pub fragments: u64,
+    /// As for [`Deleted`](crate::Deleted).
+    pub purged: bool,
+    pub remaining_in: Vec<String>,
+}
+
+impl MemoryStore {
+    /// The conversations of the handle's project, or of every one, latest first.
+    pub fn sessions(&self, all_projects: bool) -> Result<Vec<SessionInfo>> {
+        self.database().read(|reader| {
+            let mut sessions = Vec::new();
+            for (id, project) in self.scope(reader, &Filter::new().all_projects(all_projects), false)?.projects {
+                for SessionTally { name, turns, pending, first_at, last_at } in reader.sessions(id, "")? {
+                    let first_turns = reader.first_turns(id, &name, Some(Role::User), 3)?;
+                    sessions.push(SessionInfo {
+                        opening: first_turns.iter().find_map(|stored| request_in(&stored.turn.text, |_, _| true)),
+                        session: name,
+                        project: project.clone(),
+                        turns: turns.into(),
+                        pending: pending.into(),
+                        started_at: first_at,
+                        last_at,
+                    });
+                }
+            }
+            sessions.sort_by_key(|session| std::cmp::Reverse(session.last_at));
+            Ok(sessions)
+        })
+    }
+
+    /// One conversation, by its name or a unique start of it.
+    pub fn session(&self, session: &str) -> Result<Conversation> {
+        self.database().read(|reader| {
+            let (project, session) = self.find_session(reader, session)?;
+            let mut injected = Vec::new();
+            let in_scope = self.scope(reader, &Filter::new(), true)?.ids();
+            for injection in reader.injections(project, &session)? {
+                let record = reader.record(injection.row)?.filter(|record| in_scope.contains(&record.project));
+                injected.extend(record.map(|record| Given { at: injection.at, fragment: record.fragment }));
+            }
+            Ok(Conversation {
+                project: self.project_name(&reader.config, None)?,
+                turns: reader.turns_from(project, &session, 0)?.into_iter().map(|stored| stored.turn).collect(),
+                injected,
+                fragments: reader
+                    .records_of_session(project, &session)?
+                    .into_iter()
+                    .map(|record| record.fragment)
+                    .collect(),
+                session,
+            })
+        })
+    }
+
+    /// The turn that a fragment's `source` names, or `not_found` once it has been deleted or has expired.
+    pub fn turn(&self, id: &str) -> Result<Turn> {
+        self.database().read(|reader| {
+            let project = self.scope(reader, &Filter::new(), false)?.ids().pop();
+            let found = project.map(|project| reader.turn(project, id)).transpose()?.flatten();
+            found.map(|stored| stored.turn).ok_or_else(|| {
+                Error::not_found(format!(
+                    "this project has no turn {}; it may be past capture.retention_days",
+                    quoted(id)
+                ))
+            })
+        })
+    }
+
+    /// Turns that hold the query as a phrase, then those that hold all of its words; of each the latest first.
+    pub fn search_turns(&self, search: impl Into<TurnSearch>) -> Result<Vec<TurnHit>> {
+        let TurnSearch { query, limit, session, all_projects } = search.into();
+        let (limit, wording) = (limits::at_least_one("limit", limit)?.unwrap_or(DEFAULT_HITS), Wording::new(&query)?);
+        let mut hits = Vec::new();
+        let keep_best = |hits: &mut Vec<(bool, i64, TurnHit)>| {
+            hits.sort_by_key(|(is_phrase, row, hit)| std::cmp::Reverse((*is_phrase, hit.turn.at, *row)));
+            hits.truncate(limit);
+        };
+        self.database().read(|reader| {
+            for project in self.scope(reader, &Filter::new().all_projects(all_projects), false)?.ids() {
+                reader.for_each_turn(project, |stored| {
+                    let is_wanted = session.as_ref().is_none_or(|session| stored.turn.session.starts_with(session));
+                    if let Some((is_phrase, excerpt)) = is_wanted.then(|| wording.find_in(&stored.turn.text)).flatten()
+                    {
+                        hits.push((is_phrase, stored.row, TurnHit { turn: stored.turn, excerpt }));
+                    }
+                    if hits.len() > limit.saturating_mul(2) {
+                        keep_best(&mut hits);
+                    }
+                    Ok(())
+                })?;
+            }
+            Ok(())
+        })?;
+        keep_best(&mut hits);
+        Ok(hits.into_iter().map(|(.., hit)| hit).collect())
+    }
+
+    /// Deletes a conversation's turns and its summary for good, and with `with_memories` all that came from it.
+    ///
+    /// Reading its transcript again does not bring it back.
+    pub fn delete_session(&self, session: &str, with_memories: bool) -> Result<DeletedSession> {
+        let (session, turns, fragments, has_kept) = self.database().write(&self.wait(), |writer| {
+            let (project, session) = self.find_session(writer, session)?;
+            let (turns, records) =
+                (writer.delete_session(project, &session)?, writer.records_of_session(project, &session)?);
+            let (doomed, kept): (Vec<_>, Vec<_>) = records
+                .into_iter()
+                .partition(|record| with_memories || record.fragment.key == Some(summary_key(&session)));
+            doomed.iter().try_for_each(|record| writer.delete(record, self.now()))?;
+            Ok((session, turns, doomed.len() as u64, kept.iter().any(|record| record.fragment.source.turn.is_some())))
+        })?;
+        let deleted = self.purged(fragments, Vec::new(), has_kept.then_some("fragments"))?;
+        Ok(DeletedSession { session, turns, fragments, purged: deleted.purged, remaining_in: deleted.remaining_in })
+    }
+
+    pub(super) fn find_session(&self, reader: &Reader<'_>, typed: &str) -> Result<(ProjectId, String)> {
+        crate::privacy::check_identifier("session", typed)?;
+        let project = self.scope(reader, &Filter::new(), false)?.ids().pop();
+        let mut names: Vec<String> = project
+            .map_or(Ok(Vec::new()), |project| reader.sessions(project, typed))?
+            .into_iter()
+            .map(|tally| tally.name)
+            .collect();
+        if names.iter().any(|name| name == typed) || typed.chars().count() < crate::lookup::SHORTEST_ID_PART {
+            names.retain(|name| name == typed);
+        }
+        match project.zip(names.pop()) {
+            Some(found) if names.is_empty() => Ok(found),
+            Some(_) => {
+                Err(Error::invalid(format!("several sessions start with {}; give more of the name", quoted(typed))))
+            }
+            None => Err(Error::not_found(format!(
+                "this project has no session {}; `memcore sessions list` shows them",
+                quoted(typed)
+            ))),
+        }
+    }
+}
