@@ -72,7 +72,7 @@ export class MemoryStore {
   }
 
   /** Stores a fragment, unless it is already there. Adding the same thing twice is safe. */
-  add(fragment: Item, options?: Omit<t.NewFragment, "content"> & t.CallOptions): Promise<t.Added> {
+  add(fragment: Item, options?: Omit<t.NewFragment, "content"> & t.InCheckout): Promise<t.Added> {
     return this.#call("add", {}, { ...(typeof fragment === "object" ? fragment : { content: fragment }), ...options });
   }
 
@@ -124,7 +124,7 @@ export class MemoryStore {
   }
 
   /** Makes a new revision. */
-  update(target: t.Target, edit: t.Edit): Promise<t.Edited> {
+  update(target: t.Target, edit: t.Edit & t.InCheckout): Promise<t.Edited> {
     return this.#call("update", named(target), edit);
   }
 
@@ -137,8 +137,8 @@ export class MemoryStore {
     return this.#call("unpin", named(target), options);
   }
 
-  /** Makes a candidate active. */
-  confirm(target: t.Target, options?: t.Scope): Promise<t.Fragment> {
+  /** Makes a candidate active, and anchors a fragment to its code as that is now. */
+  confirm(target: t.Target, options?: t.Scope & t.InCheckout): Promise<t.Fragment> {
     return this.#call("confirm", named(target), options);
   }
 
@@ -172,12 +172,12 @@ export class MemoryStore {
   }
 
   /** The best fragments for a query, by keywords and by meaning. An unrelated query gets none. */
-  search(query: string | null, options?: t.SearchOptions): Promise<t.SearchResult> {
+  search(query: string | null, options?: t.SearchOptions & t.InCheckout): Promise<t.SearchResult> {
     return this.#call("search", { query }, options);
   }
 
   /** What a prompt should hold, within a token budget: pinned fragments, then the most relevant. */
-  context(query?: string | null, options?: t.ContextOptions): Promise<t.Context> {
+  context(query?: string | null, options?: t.ContextOptions & t.InCheckout): Promise<t.Context> {
     return this.#call("context", { query }, options);
   }
 
@@ -233,6 +233,41 @@ export class MemoryStore {
   /** Deletes a conversation's turns and summary for good. */
   deleteSession(session: string, options?: InProject & { withMemories?: boolean }): Promise<t.DeletedSession> {
     return this.#call("delete_session", { session }, options);
+  }
+
+  /** Stores what the team made of a finding. */
+  recordReview(review: t.Review & t.InCheckout): Promise<t.Added>;
+  recordReview(finding: string, verdict: t.Verdict, options?: Partial<t.Review> & t.InCheckout): Promise<t.Added>;
+  recordReview(finding: string | t.Review, verdict?: t.Verdict, options?: t.InCheckout): Promise<t.Added> {
+    return this.#call("record_review", {}, { ...(typeof finding === "object" ? finding : { finding, verdict }), ...options });
+  }
+
+  /**
+   * For each finding, its standing verdict and related ones. Similarity never suppresses: the `judge`, else the
+   * configured LLM, says whether a related finding is the same one reworded. Its answers are remembered.
+   */
+  async checkFindings<F extends t.ReviewFinding>(findings: readonly F[], options: t.Judge<F> | (t.InCheckout & { judge?: t.Judge<F> }) = {}): Promise<t.CheckedFinding[]> {
+    const { judge, ...where } = typeof options === "function" ? { judge: options } : options;
+    const answers = [];
+    for (const { id, position, earlier } of judge ? await this.#call<t.JudgeQuestion[]>("judge_questions", { findings }, where) : []) {
+      answers.push([id, await judge?.(findings[position] as F, earlier)]);
+    }
+    return this.#call("check_findings", { findings, answers: judge && answers }, where);
+  }
+
+  /** The decisions, conventions and verdicts that bear on each file of a unified diff. */
+  forDiff(diff: string, options?: t.InCheckout & { budget?: number }): Promise<t.DiffMemories> {
+    return this.#call("for_diff", { diff }, options);
+  }
+
+  /** Marks the dismissed results of a SARIF 2.1.0 log, given as JSON text, with `suppressions`. */
+  filterSarif(sarif: string, options?: t.InCheckout): Promise<t.FilteredSarif> {
+    return this.#call("filter_sarif", { sarif }, options);
+  }
+
+  /** The fragments that are anchored to code, each with its `freshness`, worst first. */
+  stale(options?: t.InCheckout): Promise<t.Fragment[]> {
+    return this.#call("stale", {}, options);
   }
 
   /** The store's part of `memcore doctor`. */

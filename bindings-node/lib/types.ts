@@ -23,6 +23,8 @@ export interface OpenOptions {
   /** By default MEMCORE_PROJECT, else derived from `directory` or the working directory. */
   project?: string;
   directory?: Path;
+  /** The top of the project's code, by default the checkout that holds `directory`. */
+  root?: Path;
   /** Derives no project, so that a call without one fails. */
   requireProject?: boolean;
   /** The model of a new store: multilingual, english, none, external:DIM, a hub name or a folder. */
@@ -143,6 +145,10 @@ export interface FileRef {
   path: string;
   startLine: number | null;
   endLine: number | null;
+  /** Of the text, if that could be read when the fragment was written. */
+  fingerprint: string | null;
+  freshness: Freshness | null;
+  movedTo: string | null;
 }
 
 export interface Fragment {
@@ -171,6 +177,8 @@ export interface Fragment {
   idleSince: Date;
   archivedAt: Date | null;
   supersededBy: string | null;
+  /** The worst of its files', where search, context or review could read its code. */
+  freshness: Freshness | null;
 }
 
 export interface Edited extends Fragment {
@@ -404,4 +412,92 @@ export interface Finding {
   status: string;
   message: string;
   remedy: string | null;
+}
+
+export type Verdict = "accepted" | "dismissed" | "fixed";
+export type Freshness = "fresh" | "moved" | "changed" | "gone";
+
+export interface InCheckout extends CallOptions {
+  project?: string;
+  /** The top of the project's code, by default the checkout that the store was opened in. */
+  root?: Path;
+}
+
+/** Something that a bot is about to say. */
+export interface ReviewFinding {
+  finding: string;
+  path?: string;
+  rule?: string;
+  code?: string;
+}
+
+/** `path` may be a glob, and `rule` without `code` covers the whole rule. */
+export interface Review extends ReviewFinding {
+  verdict: Verdict;
+  reason?: string;
+  key?: string;
+  peer?: string;
+  ref?: string;
+  at?: When;
+  expiresAt?: When;
+}
+
+/** Whether a finding is the earlier one in other words. No answer leaves the question open. */
+export type Judge<F> = (finding: F, earlier: ReviewVerdict) => boolean | undefined | Promise<boolean | undefined>;
+
+/** A recorded verdict: `accepted`, `dismissed` or `fixed`. */
+export interface ReviewVerdict {
+  fragment: Fragment;
+  verdict: Verdict;
+  reason: string | null;
+  finding: string;
+}
+
+/** `verdict` stands on the same finding. `related` are on similar ones, which may be other problems. */
+export interface CheckedFinding {
+  suppress: boolean;
+  regression: boolean;
+  verdict: ReviewVerdict | null;
+  related: ReviewVerdict[];
+  warnings: Warning[];
+}
+
+/** A memory that bears on a file, `by` its `path` or by `meaning`. */
+export interface Bearing {
+  fragment: Fragment;
+  by: string;
+}
+
+/** `change` is `modified`, `added`, `deleted` or `renamed`. */
+export interface ChangedFile {
+  path: string;
+  oldPath: string | null;
+  change: string;
+  binary: boolean;
+  memories: Bearing[];
+}
+
+/** `sampled` says that some hunks were not compared by meaning. */
+export interface DiffMemories {
+  files: ChangedFile[];
+  markdown: string;
+  sampled: boolean;
+  omitted: number;
+  warnings: Warning[];
+}
+
+/** `sarif` is the log, as JSON text. */
+export interface FilteredSarif {
+  sarif: string;
+  results: number;
+  suppressed: number;
+  regressions: number;
+  warnings: Warning[];
+}
+
+/** @internal */
+export interface JudgeQuestion {
+  id: string;
+  position: number;
+  earlier: ReviewVerdict;
 }

@@ -24,7 +24,8 @@ impl Lane {
             "search" | "context" | "get" | "history" | "find_to_forget" | "stats" | "model" | "config"
             | "get_config" | "projects" | "inject" | "sessions" | "session" | "turn" | "search_turns" => Self::Read,
             "import_file" | "export" | "backup" | "reindex" | "set_model" | "warm_up" | "embed" | "tidy" | "sweep"
-            | "ingest_files" | "compact" | "check" => Self::Long,
+            | "ingest_files" | "compact" | "check" | "check_findings" | "judge_questions" | "for_diff"
+            | "filter_sarif" | "stale" => Self::Long,
             "ingest" => Self::Capture,
             _ => Self::Write,
         }

@@ -23,7 +23,8 @@ const POSITIONAL = {
   setConfig: ["name", "value"], aliasProject: ["alias", "project"], unaliasProject: ["alias"],
   mergeProjects: ["source", "into"], excludeProject: ["project"], includeProject: ["project"],
   ingest: ["messages"], ingestFiles: ["paths"], inject: ["session"], compact: ["session"], session: ["session"], turn: ["id"],
-  searchTurns: ["query"], deleteSession: ["session"],
+  searchTurns: ["query"], deleteSession: ["session"], recordReview: ["finding", "verdict"], checkFindings: ["findings"],
+  forDiff: ["diff"], filterSarif: ["sarif"],
 };
 const TARGETED = ["get", "history", "update", "pin", "unpin", "confirm", "restore", "done", "delete"];
 

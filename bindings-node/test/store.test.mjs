@@ -107,3 +107,14 @@ test("a process exits by itself with its store open, and the package has the com
   run("-e", `new (require(${entry}).MemoryStore)(${JSON.stringify({ dbPath, project: "test", model: "english" })}).add("Puppies need walks")`);
   assert.match(run(require.resolve("../dist/cli.js"), "search", "exercise for a young dog", "--db", dbPath, "--project", "test"), /Puppies/);
 });
+
+test("a judge settles a rewording, and is asked once", async (context) => {
+  const [store, asked] = [await fresh(context), []];
+  await store.recordReview("The retry loop in fetch has no upper bound", "dismissed", { path: "a.js" });
+  const findings = [{ finding: "fetch may retry without bound", path: "a.js", line: 3 }];
+  assert.equal((await store.checkFindings(findings))[0].suppress, false);
+  const judge = async (finding, earlier) => asked.push([finding.line, earlier.verdict]) > 0;
+  assert.equal((await store.checkFindings(findings, judge))[0].suppress, true);
+  assert.equal((await store.checkFindings(findings, { judge }))[0].suppress, true);
+  assert.deepEqual(asked, [[3, "dismissed"]]);
+});

@@ -1,4 +1,5 @@
 import array
+import asyncio
 import pickle
 import subprocess
 import sys
@@ -82,3 +83,28 @@ def test_the_wheel_installs_the_command(store):
     command = [Path(sys.executable).with_name("memcore"), "--db", store.path, "--project", "test"]
     assert "from the library" in subprocess.check_output([*command, "list"], text=True)
     assert subprocess.run([*command, "get", "ZZZZ"], capture_output=True).returncode == 1
+
+
+def test_a_judge_may_be_a_function_or_a_coroutine_and_is_asked_once(store):
+    store.record_review("The retry loop in fetch has no upper bound", "dismissed", path="a.py")
+    first, second = (
+        {"finding": f"fetch may retry without {end}", "path": "a.py", "line": 3} for end in ["bound", "end"]
+    )
+    asked = []
+
+    def judge(finding, earlier):
+        asked.append((finding["line"], earlier.verdict))
+        return True
+
+    async def refuse(_finding, _earlier):
+        return False
+
+    async def check_async():
+        async with memcore.open_async(store.path, project="test") as twin:
+            return await twin.check_findings([first, second], refuse)
+
+    assert [store.check_findings([first], judge)[0].suppress for _ in range(2)] == [True, True]
+    assert asked == [(3, "dismissed")]
+    with pytest.raises(memcore.InvalidInputError, match="true or false"):
+        store.check_findings([second], lambda *_: "no")
+    assert [checked.suppress for checked in asyncio.run(check_async())] == [True, False]

@@ -72,6 +72,7 @@ impl Lines<'_> {
         let marks = [
             fragment.pinned.then_some("pinned"),
             (fragment.status != Status::Active).then_some(fragment.status.as_str()),
+            fragment.freshness.map(memcore::Freshness::as_str),
             (self.project != Some(&fragment.project)).then_some(fragment.project.as_str()),
         ];
         let marks: String = marks.iter().flatten().map(|mark| format!("[{}] ", one_line(mark))).collect();

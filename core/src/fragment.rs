@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{Error, Result, Timestamp};
+use crate::{Error, Freshness, Result, Timestamp};
 
 /// A fragment's free-form JSON object.
 pub type Metadata = serde_json::Map<String, Value>;
@@ -81,6 +81,9 @@ pub struct Fragment {
     pub archived_at: Option<Timestamp>,
     /// The id of the fragment that replaced it.
     pub superseded_by: Option<String>,
+    /// The worst of its files'. Search, context and review set it, where they can read the code.
+    #[serde(skip_deserializing)]
+    pub freshness: Option<Freshness>,
 }
 
 impl Fragment {
@@ -158,19 +161,38 @@ pub struct FileRef {
     pub start_line: Option<u32>,
     /// The last line, included.
     pub end_line: Option<u32>,
+    /// Of its text when the fragment was stored, if that could be read.
+    pub fingerprint: Option<String>,
+    /// As for [`Fragment::freshness`].
+    pub freshness: Option<Freshness>,
+    /// Where its text is now, if it has moved.
+    pub moved_to: Option<String>,
+}
+
+impl FileRef {
+    pub(crate) fn whole(path: &str) -> Self {
+        Self {
+            path: path.to_owned(),
+            start_line: None,
+            end_line: None,
+            fingerprint: None,
+            freshness: None,
+            moved_to: None,
+        }
+    }
+
+    pub(crate) fn is_same_place(&self, other: &Self) -> bool {
+        (&self.path, self.start_line, self.end_line) == (&other.path, other.start_line, other.end_line)
+    }
 }
 
 impl From<&str> for FileRef {
     fn from(text: &str) -> Self {
         let with_span = text.rsplit_once(':').and_then(|(path, span)| {
             let (start, end) = span.split_once('-').unwrap_or((span, span));
-            Some(Self {
-                path: path.to_owned(),
-                start_line: Some(start.parse().ok()?),
-                end_line: Some(end.parse().ok()?),
-            })
+            Some(Self { start_line: Some(start.parse().ok()?), end_line: Some(end.parse().ok()?), ..Self::whole(path) })
         });
-        with_span.unwrap_or_else(|| Self { path: text.to_owned(), start_line: None, end_line: None })
+        with_span.unwrap_or_else(|| Self::whole(text))
     }
 }
 
@@ -211,6 +233,12 @@ struct FileFields {
     path: String,
     start_line: Option<u32>,
     end_line: Option<u32>,
+    fingerprint: Option<String>,
+    /// Taken and dropped, so that a file from a search can be passed back in.
+    #[serde(default, rename = "freshness")]
+    _freshness: serde::de::IgnoredAny,
+    #[serde(default, rename = "moved_to")]
+    _moved_to: serde::de::IgnoredAny,
 }
 
 impl From<Spelled<SourceFields>> for Source {
@@ -226,8 +254,8 @@ impl From<Spelled<FileFields>> for FileRef {
     fn from(spelled: Spelled<FileFields>) -> Self {
         match spelled {
             Spelled::Short(text) => text.into(),
-            Spelled::Full(FileFields { path, start_line, end_line }) => {
-                Self { path, start_line, end_line: end_line.or(start_line) }
+            Spelled::Full(FileFields { path, start_line, end_line, fingerprint, .. }) => {
+                Self { start_line, end_line: end_line.or(start_line), fingerprint, ..Self::whole(&path) }
             }
         }
     }

@@ -33,6 +33,7 @@
 #[macro_use]
 mod macros;
 
+mod anchor;
 pub mod call;
 mod capture;
 mod clock;
@@ -53,6 +54,7 @@ mod paths;
 mod privacy;
 mod project;
 mod recall;
+mod review;
 mod settings;
 mod store;
 mod text;
@@ -60,6 +62,7 @@ mod transfer;
 mod watch;
 mod write;
 
+pub use anchor::Freshness;
 pub use capture::{Ingest, Ingested, Message, Role, Turn};
 pub use clock::{Clock, ManualClock, SystemClock, Timestamp, When};
 pub use embed::{Engine, suggest_onnx_runtime};
@@ -69,15 +72,18 @@ pub use forget::{Outlook, Reason, Sweep, SweepReport, Swept};
 pub use fragment::{FileRef, Fragment, Metadata, Source, Status};
 pub use llm::NESTED_VARIABLE;
 pub use memory_store::{
-    Builder, Compacted, Conversation, DeletedSession, Finding, Follow, Fragments, Given, Health, Inject, List, Loader,
-    MemoryStore, ModelInfo, Moment, OpenOptions, Order, ProjectInfo, Reindexed, SessionInfo, Stats, TurnHit,
-    TurnSearch,
+    Bearing, Builder, ChangedFile, Compacted, Conversation, DeletedSession, DiffMemories, FilteredSarif, Finding,
+    Follow, Fragments, Given, Health, Inject, Link, List, Loader, MemoryStore, ModelInfo, Moment, OpenOptions, Order,
+    ProjectInfo, Reindexed, SessionInfo, Stats, TurnHit, TurnSearch,
 };
 pub use paths::{cache_dir, default_store_path, home_dir, write_bytes_atomically};
 pub use project::{GLOBAL, checkout_of, project_id};
 pub use recall::{
     Context, ContextRequest, Explain, Hit, Mode, Search, SearchResult, TidyReport, Twins, citation, defused,
 };
+pub use review::diff::FileChange;
+pub use review::judge::JudgeQuestion;
+pub use review::{CheckedFinding, Review, ReviewFinding, ReviewVerdict, Verdict};
 pub use settings::{Origin, Setting, is_project_setting};
 pub use text::dates::DateOrder;
 pub use text::tokens::estimate_tokens;

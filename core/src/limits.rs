@@ -16,8 +16,10 @@ pub const TAGS: usize = 64;
 pub const FILES: usize = 1024;
 /// Bytes of a key, topic, project, peer, session, tag or path.
 pub const NAME_BYTES: usize = 4 << 10;
-/// Bytes of one line or record of an imported file.
+/// Bytes of one line or record of an imported file, and of a diff.
 pub const LINE_BYTES: usize = 64 << 20;
+/// Bytes of a SARIF log.
+pub const SARIF_BYTES: usize = 256 << 20;
 /// Numbers in a vector.
 pub const VECTOR_WIDTH: usize = 16_384;
 

@@ -50,6 +50,13 @@ need_node() {
     need npm npm
 }
 
+# node_packages FOLDER: installs what its lock file lists, and again when that changes.
+node_packages() {
+    cmp -s "$1/package-lock.json" "$1/node_modules/.installed" && return
+    npm ci --prefix "$1" --ignore-scripts --no-audit --no-fund
+    cp "$1/package-lock.json" "$1/node_modules/.installed"
+}
+
 # install_wheel NAME: builds the Python package, and installs it in that virtual environment.
 install_wheel() {
     local wheels="$TOOLS/wheels"

@@ -9,6 +9,7 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
 TOOLS = {f"memory_{verb}" for verb in ["store", "search", "get", "update", "forget", "context"]} | {"session_search"}
+TOOLS |= {f"review_{verb}" for verb in ["record", "check", "diff", "stale"]}
 CITED = re.compile(r"\[([0-9A-Z]{26}), \w+, \d{4}-\d\d-\d\d")
 
 
@@ -86,12 +87,27 @@ def test_what_claude_code_heard_is_known_in_cline(package, program, environment,
     talk({**server, "env": {"HOME": str(tmp_path), "PATH": "", **server["env"]}, "cwd": "/"}, conversation)
 
 
+def test_the_review_tools(program, environment, repository):
+    async def conversation(client, call):
+        (repository / "a.py").write_text("retries = 3\n")
+        await call("memory_store", content="Retries are capped", files=["a.py:1"])
+        finding = {"finding": "Magic number", "path": "a.py"}
+        await call("review_record", verdict="dismissed", reason="it is named", **finding)
+        assert "1. dismissed before" in await call("review_check", findings=[finding])
+        (repository / "a.py").write_text("retries = 9\n")
+        diff = "--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-retries = 3\n+retries = 9\n"
+        assert len(re.findall("Retries are capped|it is named", await call("review_diff", diff=diff))) == 2
+        assert "its code has changed" in await call("review_stale")
+
+    talk({"command": program, "args": ["mcp"], "env": environment, "cwd": repository}, conversation)
+
+
 def test_injection_only_offers_no_recall_tools(program, environment, repository):
     subprocess.run([program, "config", "set", "recall.mode", "context"], env=environment, check=True)
 
     async def conversation(client, call):
         names = {tool.name for tool in (await client.list_tools()).tools}
-        assert TOOLS - names == {"memory_search", "memory_context", "session_search"}
+        assert TOOLS - names == {"memory_search", "memory_context", "session_search", "review_diff", "review_stale"}
 
     talk({"command": program, "args": ["mcp"], "env": environment, "cwd": repository}, conversation)
 

@@ -30,4 +30,5 @@ def test_the_browser_runs_in_tmux_and_gives_the_terminal_back(program, environme
         assert "Memories" not in await_screen("ended with 0")
     finally:
         tmux("kill-server")
-    assert [each["content"] for each in json.loads(run(program, "list", "--pinned", "--json"))] == ["订单表不加外键约束"]
+    pinned = json.loads(run(program, "list", "--pinned", "--json"))
+    assert [each["content"] for each in pinned] == ["订单表不加外键约束"]

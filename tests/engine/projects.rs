@@ -1,27 +1,6 @@
-use std::path::{Path, PathBuf};
-use std::process::Command;
-
 use memcore::{ContextRequest, Edit, Filter, GLOBAL, MemoryStore, NewFragment, Search, Target, project_id};
 
 use crate::support::*;
-
-fn git(folder: &Path, arguments: &[&str]) {
-    let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
-    let output = Command::new("git").current_dir(folder).args(identity).args(arguments).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-}
-
-fn repository(scratch: &Scratch, name: &str) -> PathBuf {
-    let folder = scratch.folder.path().join(name);
-    std::fs::create_dir_all(folder.join("src")).unwrap();
-    git(&folder, &["init"]);
-    git(&folder, &["commit", "--allow-empty", "-m", "start"]);
-    folder.canonicalize().unwrap()
-}
-
-fn open_in(scratch: &Scratch, folder: &Path) -> MemoryStore {
-    MemoryStore::builder().path(scratch.path()).model("none").directory(folder).open().unwrap()
-}
 
 #[test]
 fn repositories_with_one_folder_name_share_nothing() {

@@ -147,3 +147,27 @@ pub fn statements(store: &MemoryStore) -> Vec<String> {
 pub fn turns(store: &MemoryStore, session: &str) -> Vec<String> {
     store.session(session).unwrap().turns.into_iter().map(|turn| turn.text).collect()
 }
+
+pub fn git(folder: &Path, arguments: &[&str]) -> String {
+    let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
+    let output = Command::new("git").current_dir(folder).args(identity).args(arguments).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+pub fn repository(scratch: &Scratch, name: &str) -> PathBuf {
+    let folder = scratch.folder.path().join(name);
+    std::fs::create_dir_all(folder.join("src")).unwrap();
+    git(&folder, &["init"]);
+    git(&folder, &["commit", "--allow-empty", "-m", "start"]);
+    folder.canonicalize().unwrap()
+}
+
+pub fn open_in(scratch: &Scratch, folder: &Path) -> MemoryStore {
+    MemoryStore::builder().path(scratch.path()).model(&scratch.model).directory(folder).open().unwrap()
+}
+
+pub fn write(folder: &Path, name: &str, text: impl AsRef<[u8]>) {
+    std::fs::create_dir_all(folder.join(name).parent().unwrap()).unwrap();
+    std::fs::write(folder.join(name), text).unwrap();
+}

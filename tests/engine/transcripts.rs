@@ -144,6 +144,23 @@ fn tool_calls_give_changed_files_habits_and_open_tasks_that_do_not_pile_up() {
 }
 
 #[test]
+fn a_note_on_a_changed_file_is_anchored() {
+    let scratch = Scratch::new("none");
+    let folder = repository(&scratch, "shop");
+    let (store, mut log) = (open_in(&scratch, &folder), Log::new(scratch.folder.path()));
+    write(&folder, "orders.sql", "CREATE TABLE orders (id)");
+    log.user("Make a table for orders");
+    log.tool("Write", json!({"file_path": folder.join("orders.sql")}), false, Value::Null);
+    let lines = std::fs::read_to_string(&log.path).unwrap().replace("/gone/shop", folder.to_str().unwrap());
+    std::fs::write(&log.path, lines).unwrap();
+    log.follow(&store, Moment::Reply);
+    let staleness = || store.stale().unwrap().iter().map(|fragment| fragment.is_stale()).collect::<Vec<_>>();
+    assert_eq!(staleness(), [false]);
+    write(&folder, "orders.sql", "DROP TABLE orders");
+    assert_eq!(staleness(), [true]);
+}
+
+#[test]
 fn a_reply_that_the_transcript_lacks_is_stored_once() {
     let ((_scratch, store), folder) = (fresh("none"), tempfile::tempdir().unwrap());
     let mut log = Log::new(folder.path());

@@ -20,7 +20,7 @@ fn identity_without_a_key_is_peer_type_topic_metadata_and_normalised_content() {
     assert_eq!((stored.content.as_str(), stored.revision), ("Caf\u{e9} opens  at nine", 1));
     assert_eq!(
         json!([stored.tags, stored.files]),
-        json!([["one", "two"], [{"path": "src/a.rs", "start_line": 10, "end_line": 40}]])
+        json!([["one", "two"], [{"path": "src/a.rs", "start_line": 10, "end_line": 40, "fingerprint": null, "freshness": null, "moved_to": null}]])
     );
     for other in [
         base().peer("ada"),

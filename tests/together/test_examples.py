@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 import subprocess
@@ -40,15 +41,70 @@ def test_the_readme_quotes_only_code_that_runs():
         assert any(snippet in source.read_text() for source in sources), snippet
 
 
-def test_the_review_bot_recalls_within_each_repository(tmp_path, node_examples):
-    events = (node_examples / "events.jsonl").read_text()
-    for stored in [1, 0]:
-        assert output(["node", node_examples / "review-bot.mjs", tmp_path / "bot.db"], input=events).splitlines() == [
-            f"github.com/acme/gateway#812: stored {stored} conclusions",
-            f"github.com/acme/billing#40: stored {stored} conclusions",
-            "github.com/acme/gateway#830: see #812: Every outbound HTTP request must set a timeout",
-            "github.com/acme/billing#41: nothing on record",
-        ]
+def repository(folder, remote):
+    """Returns a function that commits one file, and gives the event for that change."""
+    git = [
+        "git",
+        "-C",
+        folder,
+        "-c",
+        "user.name=Test",
+        "-c",
+        "user.email=test@example.com",
+        "-c",
+        "commit.gpgsign=false",
+    ]
+    (folder / "src").mkdir(parents=True)
+    output([*git, "init", "--quiet"])
+    output([*git, "remote", "add", "origin", remote])
+
+    def commit(number, text):
+        (folder / "src" / "tax.js").write_text(text)
+        output([*git, "add", "."])
+        output([*git, "commit", "--quiet", "--message", f"Change {number}"])
+        return {"action": "opened", "checkout": str(folder), "number": number}
+
+    return commit
+
+
+def test_the_review_bot_withholds_what_was_dismissed_and_cites_the_decision(tmp_path, node_examples):
+    def bot(*events):
+        lines = "".join(json.dumps(event) + "\n" for event in events)
+        return output(["node", node_examples / "review-bot.mjs", tmp_path / "bot.db"], input=lines)
+
+    gateway = repository(tmp_path / "gateway", "git@github.com:acme/gateway.git")
+    billing = repository(tmp_path / "billing", "https://github.com/acme/billing.git")
+    logging = 'console.log("tax table loaded");\n'
+    first = gateway(812, logging)
+    assert bot(first) == "github.com/acme/gateway#812 src/tax.js:1: Use the logger, and not the console\n"
+
+    finding = {
+        "finding": "Use the logger, and not the console",
+        "path": "src/tax.js",
+        "rule": "no-console",
+        "code": logging,
+    }
+    verdicts = [{**finding, "verdict": "dismissed", "reason": "The logger is not up yet", "peer": "lead"}]
+    decisions = ["Every outbound HTTP request must set a timeout", "Release notes are written in Korean and English"]
+    merged = {**first, "action": "merged", "verdicts": verdicts, "decisions": decisions}
+    assert bot(merged, merged) == "github.com/acme/gateway#812 3 new\ngithub.com/acme/gateway#812 0 new\n"
+
+    text = f"export async function rate(url) {{\n  const response = await fetch(url); // an HTTP request\n}}\n{logging}"
+    second = bot(gateway(830, text))
+    assert second.startswith("github.com/acme/gateway#830 src/tax.js:2: This request may hang for ever\n")
+    assert decisions[0] in second
+    assert decisions[1] not in second
+    assert "src/tax.js:4" not in second
+    assert second.endswith("github.com/acme/gateway#830 1 withheld\n")
+    assert bot(billing(41, text)).splitlines() == [
+        "github.com/acme/billing#41 src/tax.js:2: This request may hang for ever",
+        "github.com/acme/billing#41 src/tax.js:4: Use the logger, and not the console",
+    ]
+
+    script = [sys.executable, EXAMPLES / "python" / "list_verdicts.py", tmp_path / "bot.db"]
+    expected = "dismissed src/tax.js: Use the logger, and not the console (The logger is not up yet)\n"
+    assert output([*script, tmp_path / "gateway"]) == expected
+    assert output([*script, tmp_path / "billing"]) == ""
 
 
 def test_the_nightly_job_survives_a_kill_and_mirrors_the_next_night(tmp_path):

@@ -28,15 +28,20 @@ from ._options import Filters, Item
 from ._store import MemoryStore, open
 from ._types import (
     Added,
+    Bearing,
+    ChangedFile,
+    CheckedFinding,
     Compacted,
     Context,
     Conversation,
     Deleted,
     DeletedSession,
+    DiffMemories,
     Edited,
     Explain,
     ExportReport,
     FileRef,
+    FilteredSarif,
     Finding,
     Fragment,
     Given,
@@ -48,6 +53,7 @@ from ._types import (
     ProjectInfo,
     Reindexed,
     Report,
+    ReviewVerdict,
     SearchResult,
     SessionInfo,
     Setting,
@@ -66,11 +72,12 @@ __version__: str = _native.VERSION
 
 # fmt: off
 __all__ = [
-    "Added", "AsyncMemoryStore", "BusyError", "Compacted", "ConflictError", "Context", "Conversation", "CorruptError",
-    "Deleted", "DeletedSession", "Edited", "Explain", "ExportReport", "FileRef", "Filters", "Finding", "Fragment",
-    "Given", "Hit", "Ingested", "InternalError", "InvalidInputError", "IoError", "Item", "ItemNote", "MemcoreError",
-    "MemoryStore", "ModelError", "ModelInfo", "NewerSchemaError", "NotFoundError", "Progress", "ProjectInfo",
-    "Reindexed", "Report", "SearchResult", "SessionInfo", "Setting", "Source", "Stats", "SweepReport", "Swept",
+    "Added", "AsyncMemoryStore", "Bearing", "BusyError", "ChangedFile", "CheckedFinding", "Compacted",
+    "ConflictError", "Context", "Conversation", "CorruptError", "Deleted", "DeletedSession", "DiffMemories", "Edited",
+    "Explain", "ExportReport", "FileRef", "FilteredSarif", "Filters", "Finding", "Fragment", "Given", "Hit",
+    "Ingested", "InternalError", "InvalidInputError", "IoError", "Item", "ItemNote", "MemcoreError", "MemoryStore",
+    "ModelError", "ModelInfo", "NewerSchemaError", "NotFoundError", "Progress", "ProjectInfo", "Reindexed", "Report",
+    "ReviewVerdict", "SearchResult", "SessionInfo", "Setting", "Source", "Stats", "SweepReport", "Swept",
     "TidyReport", "Turn", "TurnHit", "Twins", "Warning", "open", "open_async", "project_id",
 ]
 # fmt: on

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import functools
 import itertools
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Generator, Iterable, Mapping
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Coroutine, Generator, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from . import _native
@@ -106,6 +107,20 @@ class AsyncMemoryStore:
             for fragment in page:
                 yield fragment
 
+    async def check_findings(
+        self,
+        findings: Iterable[Mapping[str, Any]],
+        judge: Callable[[Mapping[str, Any], t.ReviewVerdict], Awaitable[bool | None] | bool | None] | None = None,
+        **where: Unpack[o.InCheckout],
+    ) -> builtins.list[t.CheckedFinding]:
+        """As `MemoryStore.check_findings`. The judge runs on the event loop, and may be a coroutine function."""
+        (store, cancel), listed, answers = self._cancellable(), [*findings], []
+        if judge:
+            for each in await _off_loop(lambda: store._questions(listed, where), cancel):
+                answer = judge(listed[each.position], each.earlier)
+                answers.append((each.id, await answer if isinstance(answer, Awaitable) else answer))
+        return await _off_loop(lambda: store._checked(listed, judge and answers, where), cancel)
+
     add = _threaded(MemoryStore.add)
     get = _threaded(MemoryStore.get)
     history = _threaded(MemoryStore.history)
@@ -133,6 +148,10 @@ class AsyncMemoryStore:
     search_turns = _threaded(MemoryStore.search_turns)
     delete_session = _threaded(MemoryStore.delete_session)
     check = _threaded(MemoryStore.check)
+    record_review = _threaded(MemoryStore.record_review)
+    for_diff = _threaded(MemoryStore.for_diff)
+    filter_sarif = _threaded(MemoryStore.filter_sarif)
+    stale = _threaded(MemoryStore.stale)
     sweep = _threaded(MemoryStore.sweep)
     stats = _threaded(MemoryStore.stats)
     export = _threaded(MemoryStore.export)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 from typing import Any, Literal, TypedDict, Union
 
-from ._types import FileRef, Progress, Source
+from ._types import FileRef, Progress, ReviewVerdict, Source
 
 Path = Union[str, "os.PathLike[str]"]
 #: A datetime (a naive one is local time), a date, epoch seconds, or text such as "2026-06-01" or "7d".
@@ -16,11 +16,14 @@ When = Union[date, str, float]
 Vector = Iterable[float]
 OnConflict = Literal["error", "update", "keep"]
 OnProgress = Callable[[Progress], object]
+#: Whether a finding is the earlier one in other words. None leaves the question open.
+Judge = Callable[[Mapping[str, Any], ReviewVerdict], Union[bool, None]]
 
 
 class OpenOptions(TypedDict, total=False):
     project: str | None
     directory: Path | None
+    root: Path | None
     require_project: bool
     model: str | None
     create: bool
@@ -108,3 +111,21 @@ class ImportOptions(BulkOptions, total=False):
     ignore: Sequence[str] | None
     encoding: str | None
     date_order: Literal["dmy", "mdy", "ymd"] | None
+
+
+class InCheckout(TypedDict, total=False):
+    project: str | None
+    #: The top of the project's code, by default the checkout that the store was opened in.
+    root: Path | None
+
+
+class ReviewOptions(InCheckout, total=False):
+    path: Path | None
+    reason: str | None
+    rule: str | None
+    code: str | None
+    key: str | None
+    peer: str | None
+    ref: str | None
+    at: When | None
+    expires_at: When | None

@@ -61,9 +61,9 @@ class MemoryStore:
         """A cheap handle on another project, sharing this one's connections and model."""
         return self._with(self._native.scoped(project))
 
-    def add(self, content: str, **options: Unpack[o.AddOptions]) -> t.Added:
+    def add(self, content: str, *, root: o.Path | None = None, **options: Unpack[o.AddOptions]) -> t.Added:
         """Stores a fragment, unless it is already there. Adding the same thing twice is safe."""
-        return self._call(t.Added, "add", content=content, **options)
+        return self._call(t.Added, "add", content=content, root=root, **options)
 
     def add_many(
         self,
@@ -111,9 +111,16 @@ class MemoryStore:
         """The fragment as it is, its earlier revisions, and what it superseded."""
         return self._call(list, "history", id=id, **target)
 
-    def update(self, id: str | None = None, content: str | None = None, **edit: Unpack[o.EditOptions]) -> t.Edited:
+    def update(
+        self,
+        id: str | None = None,
+        content: str | None = None,
+        *,
+        root: o.Path | None = None,
+        **edit: Unpack[o.EditOptions],
+    ) -> t.Edited:
         """Makes a new revision. None clears `topic`, `session`, `peer` or `expires_at`; `project` moves it."""
-        return t.Edited(**self._call(dict, "update", id=id, content=content, **edit))
+        return t.Edited(**self._call(dict, "update", id=id, content=content, root=root, **edit))
 
     def pin(self, id: str | None = None, **target: Unpack[o.Target]) -> t.Fragment:
         """Keeps a fragment from fading, and puts it first in context."""
@@ -122,9 +129,9 @@ class MemoryStore:
     def unpin(self, id: str | None = None, **target: Unpack[o.Target]) -> t.Fragment:
         return self._call(t.Fragment, "unpin", id=id, **target)
 
-    def confirm(self, id: str | None = None, **target: Unpack[o.Target]) -> t.Fragment:
-        """Makes a candidate active."""
-        return self._call(t.Fragment, "confirm", id=id, **target)
+    def confirm(self, id: str | None = None, *, root: o.Path | None = None, **target: Unpack[o.Target]) -> t.Fragment:
+        """Makes a candidate active, and anchors a fragment to its code as that is now."""
+        return self._call(t.Fragment, "confirm", id=id, root=root, **target)
 
     def restore(self, id: str | None = None, **target: Unpack[o.Target]) -> t.Fragment:
         """Brings back an archived, done or superseded fragment."""
@@ -159,10 +166,11 @@ class MemoryStore:
         min_similarity: float | None = None,
         rerank: bool | None = None,
         touch: bool | None = None,
+        root: o.Path | None = None,
         **filters: Unpack[o.Filters],
     ) -> t.SearchResult:
         """The best fragments for a query, by keywords and by meaning. An unrelated query gets none."""
-        ranking = {"mode": mode, "min_similarity": min_similarity, "rerank": rerank}
+        ranking = {"mode": mode, "min_similarity": min_similarity, "rerank": rerank, "root": root}
         request = {"query": query, "limit": limit, "vector": vector, "touch": touch, **ranking, **filters}
         result: t.SearchResult = self._native.call("search", request)
         return result
@@ -174,10 +182,13 @@ class MemoryStore:
         *,
         vector: o.Vector | None = None,
         touch: bool | None = None,
+        root: o.Path | None = None,
         **filters: Unpack[o.Filters],
     ) -> t.Context:
         """What a prompt should hold, within `budget` tokens: pinned fragments, then the most relevant."""
-        return self._call(t.Context, "context", query=query, budget=budget, vector=vector, touch=touch, **filters)
+        return self._call(
+            t.Context, "context", query=query, budget=budget, vector=vector, touch=touch, root=root, **filters
+        )
 
     def find_to_forget(self, query: str, limit: int | None = None) -> t.SearchResult:
         """What a request to forget `query` most likely means, to confirm before deleting."""
@@ -187,7 +198,14 @@ class MemoryStore:
         """Pairs of near twins, of which one may be out of date. Nothing is changed."""
         return self._call(t.TidyReport, "tidy", limit=limit)
 
-    def ingest(self, messages: Iterable[Mapping[str, Any]], session: str | None = None, *, peer: str | None = None, project: str | None = None) -> t.Ingested:
+    def ingest(
+        self,
+        messages: Iterable[Mapping[str, Any]],
+        session: str | None = None,
+        *,
+        peer: str | None = None,
+        project: str | None = None,
+    ) -> t.Ingested:
         """Stores messages, each with a `role` and `content`, as turns, and keeps what is worth remembering."""
         listed = messages if isinstance(messages, (str, Mapping)) else [*messages]
         return self._call(t.Ingested, "ingest", messages=listed, session=session, peer=peer, project=project)
@@ -197,7 +215,9 @@ class MemoryStore:
         listed = [paths] if isinstance(paths, (str, os.PathLike)) else [*paths]
         return self._call(t.Ingested, "ingest_files", progress, paths=listed)
 
-    def inject(self, session: str, prompt: str | None = None, *, reset: bool = False, max_length: int | None = None) -> t.Context:
+    def inject(
+        self, session: str, prompt: str | None = None, *, reset: bool = False, max_length: int | None = None
+    ) -> t.Context:
         """The memories to put into a conversation at its start or for a prompt, none of which it has had before."""
         return self._call(t.Context, "inject", session=session, prompt=prompt, reset=reset, max_length=max_length)
 
@@ -216,13 +236,54 @@ class MemoryStore:
         """The turn that a fragment's `source` names."""
         return self._call(t.Turn, "turn", id=id)
 
-    def search_turns(self, query: str, limit: int | None = None, *, session: str | None = None, all_projects: bool = False) -> builtins.list[t.TurnHit]:
+    def search_turns(
+        self, query: str, limit: int | None = None, *, session: str | None = None, all_projects: bool = False
+    ) -> builtins.list[t.TurnHit]:
         """The turns that hold all of these very words."""
         return self._call(list, "search_turns", query=query, limit=limit, session=session, all_projects=all_projects)
 
     def delete_session(self, session: str, *, with_memories: bool = False) -> t.DeletedSession:
         """Deletes a conversation's turns and summary for good."""
         return self._call(t.DeletedSession, "delete_session", session=session, with_memories=with_memories)
+
+    def record_review(
+        self, finding: str, verdict: Literal["accepted", "dismissed", "fixed"], **options: Unpack[o.ReviewOptions]
+    ) -> t.Added:
+        """Stores what the team made of a finding. `path` may be a glob; `rule` without `code` covers the whole rule."""
+        return self._call(t.Added, "record_review", finding=finding, verdict=verdict, **options)
+
+    def check_findings(
+        self, findings: Iterable[Mapping[str, Any]], judge: o.Judge | None = None, **where: Unpack[o.InCheckout]
+    ) -> builtins.list[t.CheckedFinding]:
+        """For each `{finding, path, rule, code}`, its standing verdict and related ones. Similarity never suppresses.
+
+        `judge(finding, earlier)`, else the configured LLM, says whether a related finding is the same one reworded.
+        Its answers are remembered.
+        """
+        listed = [*findings]
+        answers = judge and [
+            (each.id, judge(listed[each.position], each.earlier)) for each in self._questions(listed, where)
+        ]
+        return self._checked(listed, answers, where)
+
+    def _questions(self, findings: object, where: o.InCheckout) -> builtins.list[t.JudgeQuestion]:
+        return self._call(list, "judge_questions", findings=findings, **where)
+
+    def _checked(self, findings: object, answers: object, where: o.InCheckout) -> builtins.list[t.CheckedFinding]:
+        return self._call(list, "check_findings", findings=findings, answers=answers, **where)
+
+    def for_diff(self, diff: str | bytes, budget: int | None = None, **where: Unpack[o.InCheckout]) -> t.DiffMemories:
+        """The decisions, conventions and verdicts that bear on each file of a unified diff."""
+        text = diff.decode(errors="replace") if isinstance(diff, bytes) else diff
+        return self._call(t.DiffMemories, "for_diff", diff=text, budget=budget, **where)
+
+    def filter_sarif(self, sarif: str, **where: Unpack[o.InCheckout]) -> t.FilteredSarif:
+        """Marks the dismissed results of a SARIF 2.1.0 log, given as JSON text, with `suppressions`."""
+        return self._call(t.FilteredSarif, "filter_sarif", sarif=sarif, **where)
+
+    def stale(self, **where: Unpack[o.InCheckout]) -> builtins.list[t.Fragment]:
+        """The fragments that are anchored to code, each with its `freshness`, worst first."""
+        return self._call(list, "stale", **where)
 
     def check(self, *, fix: bool = False) -> builtins.list[t.Finding]:
         """The store's part of `memcore doctor`."""

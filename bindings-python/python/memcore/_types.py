@@ -27,6 +27,9 @@ class FileRef:
     path: str
     start_line: int | None = None
     end_line: int | None = None
+    fingerprint: str | None = None
+    freshness: str | None = None
+    moved_to: str | None = None
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Fragment:
     idle_since: datetime
     archived_at: datetime | None
     superseded_by: str | None
+    #: `fresh`, `moved`, `changed` or `gone`, where search, context or review could read its code.
+    freshness: str | None
 
     def __repr__(self) -> str:
         content = self.content if len(self.content) <= 70 else self.content[:69] + "…"
@@ -369,3 +374,72 @@ class Finding:
     status: str
     message: str
     remedy: str | None
+
+
+@dataclass(frozen=True)
+class ReviewVerdict:
+    """A recorded verdict: `accepted`, `dismissed` or `fixed`."""
+
+    fragment: Fragment
+    verdict: str
+    reason: str | None
+    finding: str
+
+
+@dataclass(frozen=True)
+class CheckedFinding:
+    """`verdict` stands on the same finding. `related` are on similar ones, which may be other problems."""
+
+    suppress: bool
+    regression: bool
+    verdict: ReviewVerdict | None
+    related: list[ReviewVerdict]
+    warnings: list[Warning]
+
+
+@dataclass(frozen=True)
+class Bearing:
+    """A memory that bears on a file, `by` its `path` or by `meaning`."""
+
+    fragment: Fragment
+    by: str
+
+
+@dataclass(frozen=True)
+class ChangedFile:
+    """`change` is `modified`, `added`, `deleted` or `renamed`."""
+
+    path: str
+    old_path: str | None
+    change: str
+    binary: bool
+    memories: list[Bearing]
+
+
+@dataclass(frozen=True)
+class DiffMemories:
+    """`sampled` says that some hunks were not compared by meaning."""
+
+    files: list[ChangedFile]
+    markdown: str
+    sampled: bool
+    omitted: int
+    warnings: list[Warning]
+
+
+@dataclass(frozen=True)
+class FilteredSarif:
+    """`sarif` is the log, as JSON text."""
+
+    sarif: str
+    results: int
+    suppressed: int
+    regressions: int
+    warnings: list[Warning]
+
+
+@dataclass(frozen=True)
+class JudgeQuestion:
+    id: str
+    position: int
+    earlier: ReviewVerdict

@@ -42,7 +42,7 @@ public struct MemoryStore: Sendable {
 
     /// Stores a fragment, unless it is already there. Adding the same thing twice is safe.
     @discardableResult
-    public func add(_ fragment: NewFragment) async throws -> Added { try await call("add", [:], fragment) }
+    public func add(_ fragment: NewFragment, root: String? = nil) async throws -> Added { try await call("add", ["root": root], fragment) }
 
     @discardableResult
     public func add(_ content: String, type: FragmentType? = nil, key: String? = nil) async throws -> Added {
@@ -57,8 +57,8 @@ public struct MemoryStore: Sendable {
 
     /// Makes a new revision.
     @discardableResult
-    public func update(_ target: Target, _ edit: Edit, clearing: Set<Edit.Clearable> = []) async throws -> Edited {
-        try await call("update", [:], target, edit, Dictionary(uniqueKeysWithValues: clearing.map { ($0.rawValue, JSON.null) }))
+    public func update(_ target: Target, _ edit: Edit, clearing: Set<Edit.Clearable> = [], root: String? = nil) async throws -> Edited {
+        try await call("update", ["root": root], target, edit, Dictionary(uniqueKeysWithValues: clearing.map { ($0.rawValue, JSON.null) }))
     }
 
     /// Keeps a fragment from fading, and puts it first in context.
@@ -70,7 +70,7 @@ public struct MemoryStore: Sendable {
 
     /// Makes a candidate active.
     @discardableResult
-    public func confirm(_ target: Target) async throws -> Fragment { try await call("confirm", [:], target) }
+    public func confirm(_ target: Target, root: String? = nil) async throws -> Fragment { try await call("confirm", ["root": root], target) }
 
     /// Brings back an archived, done or superseded fragment.
     @discardableResult
@@ -99,17 +99,18 @@ public struct MemoryStore: Sendable {
     /// The best fragments for a query, by keywords and by meaning. An unrelated query gets none.
     public func search(
         _ query: String? = nil, limit: Int? = nil, mode: Mode? = nil, vector: [Float]? = nil, minSimilarity: Double? = nil,
-        rerank: Bool? = nil, touch: Bool? = nil, filter: Filter = .init()
+        rerank: Bool? = nil, touch: Bool? = nil, filter: Filter = .init(), root: String? = nil
     ) async throws -> SearchResult {
-        let ranking: Arguments = ["mode": mode, "min_similarity": minSimilarity, "rerank": rerank]
+        let ranking: Arguments = ["mode": mode, "min_similarity": minSimilarity, "rerank": rerank, "root": root]
         return try await call("search", ["query": query, "limit": limit, "vector": vector, "touch": touch], ranking, filter)
     }
 
     /// What a prompt should hold, within `budget` tokens: pinned fragments, then the most relevant.
     public func context(
-        _ query: String? = nil, budget: Int? = nil, vector: [Float]? = nil, touch: Bool? = nil, filter: Filter = .init()
+        _ query: String? = nil, budget: Int? = nil, vector: [Float]? = nil, touch: Bool? = nil, filter: Filter = .init(),
+        root: String? = nil
     ) async throws -> Context {
-        try await call("context", ["query": query, "budget": budget, "vector": vector, "touch": touch], filter)
+        try await call("context", ["query": query, "budget": budget, "vector": vector, "touch": touch, "root": root], filter)
     }
 
     /// What a request to forget `query` most likely means, to confirm before deleting.

@@ -13,11 +13,12 @@ public struct OpenOptions: Codable, Equatable, Sendable {
     public var offline: Bool?
     public var timeout: TimeInterval?
     public var runtime: String?
+    public var root: String?
 
     public init(
         project: String? = nil, directory: String? = nil, requireProject: Bool? = nil, model: String? = nil,
         create: Bool? = nil, readOnly: Bool? = nil, offline: Bool? = nil, timeout: TimeInterval? = nil,
-        runtime: String? = nil
+        runtime: String? = nil, root: String? = nil
     ) {
         self.project = project
         self.directory = directory
@@ -28,6 +29,7 @@ public struct OpenOptions: Codable, Equatable, Sendable {
         self.offline = offline
         self.timeout = timeout
         self.runtime = runtime
+        self.root = root
     }
 }
 

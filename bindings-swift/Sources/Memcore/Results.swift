@@ -39,6 +39,8 @@ public struct Fragment: Codable, Equatable, Sendable, Identifiable {
     public let idleSince: Date
     public let archivedAt: Date?
     public let supersededBy: String?
+    /// The worst of its files', where search, context or review could read its code.
+    public let freshness: Freshness?
 }
 
 /// What an add did. A skipped one has no id.

@@ -115,8 +115,13 @@ public struct FileRef: Codable, Equatable, Sendable {
     public let path: String
     public let startLine: Int?
     public let endLine: Int?
+    /// Of the text, if that could be read when the fragment was written.
+    public let fingerprint: String?
+    public let freshness: Freshness?
+    public let movedTo: String?
 
     public init(_ path: String, lines: ClosedRange<Int>? = nil) {
         (self.path, startLine, endLine) = (path, lines?.lowerBound, lines?.upperBound)
+        (fingerprint, freshness, movedTo) = (nil, nil, nil)
     }
 }

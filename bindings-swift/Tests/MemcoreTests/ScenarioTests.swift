@@ -24,7 +24,7 @@ private struct Given {
 
 private func takeStep(_ store: MemoryStore, _ call: String, _ a: Given) async throws -> (any Encodable)? {
     switch call {
-    case "add": return try await store.add(a.whole() as NewFragment)
+    case "add": return try await store.add(a.whole() as NewFragment, root: a.one("root"))
     case "add_many": return try await store.addMany(a.one("items") as [NewFragment], defaults: a.whole())
     case "get": return try await store.get(a.whole(), touch: a.one("touch"))
     case "list": return try await store.list(a.whole(), limit: a.one("limit"), order: a.one("order")).all()
@@ -57,6 +57,11 @@ private func takeStep(_ store: MemoryStore, _ call: String, _ a: Given) async th
     case "search_turns": return try await store.searchTurns(a.one("query"), limit: a.one("limit"), session: a.one("session"))
     case "delete_session": return try await store.deleteSession(a.one("session"), withMemories: a.one("with_memories"))
     case "check": return try await store.check(fix: a.one("fix"))
+    case "record_review": return try await store.recordReview(a.whole(), a.one("verdict"), reason: a.one("reason"), ref: a.one("ref"), at: a.one("at"))
+    case "check_findings": return try await store.checkFindings(a.one("findings"))
+    case "for_diff": return try await store.forDiff(a.one("diff"), budget: a.one("budget"))
+    case "filter_sarif": return try await store.filterSarif(a.one("sarif"), root: a.one("root"))
+    case "stale": return try await store.stale(root: a.one("root"))
     case "sweep": return try await store.sweep(dryRun: a.one("dry_run"), now: a.one("now"))
     case "stats": return try await store.stats()
     case "export": return try await store.export(to: a.one("path"))

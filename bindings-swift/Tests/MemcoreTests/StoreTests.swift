@@ -34,6 +34,15 @@ final class StoreTests: XCTestCase {
         XCTAssertEqual(listed[0].source.surface, "swift")
     }
 
+    func testAJudgeSettlesARewordingAndIsRemembered() async throws {
+        let (store, reworded) = (try await fresh(), [ReviewFinding("fetch may retry without bound", path: "a.swift")])
+        try await store.recordReview(ReviewFinding("The retry loop in fetch has no upper bound", path: "a.swift"), .dismissed)
+        let unjudged = try await store.checkFindings(reworded)
+        let judged = try await store.checkFindings(reworded) { _, earlier in earlier.verdict == .dismissed }
+        let remembered = try await store.checkFindings(reworded)
+        XCTAssertEqual((unjudged + judged + remembered).map(\.suppress), [false, true, true])
+    }
+
     func testCancellingATaskStopsAnEndlessLoad() async throws {
         let (store, started) = (try await fresh(), expectation(description: "progress"))
         started.assertForOverFulfill = false

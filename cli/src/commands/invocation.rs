@@ -18,6 +18,9 @@ pub struct Globals {
     /// The project [default: $MEMCORE_PROJECT, else this folder's git remote or path]
     #[arg(long, global = true, value_name = "NAME")]
     pub project: Option<String>,
+    /// The top of the project's code [default: the checkout that holds this folder]
+    #[arg(long, global = true, value_name = "FOLDER")]
+    root: Option<PathBuf>,
     /// Print the result as JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -36,7 +39,7 @@ impl Globals {
     pub fn options(&self) -> OpenOptions {
         let mut options = OpenOptions::default();
         (options.path, options.project, options.model) = (self.db.clone(), self.project.clone(), self.model.clone());
-        (options.offline, options.timeout) = (self.offline, self.timeout);
+        (options.offline, options.timeout, options.root) = (self.offline, self.timeout, self.root.clone());
         options
     }
 }

@@ -7,6 +7,7 @@ mod forget;
 mod invocation;
 mod projects;
 mod read;
+mod review;
 mod setup;
 mod shared;
 mod transfer;
@@ -76,7 +77,7 @@ enum Command {
     /// Let a pinned memory fade again
     #[command(after_help = "Example:\n  memcore unpin 7QK2M9XD")]
     Unpin(One),
-    /// Accept a candidate
+    /// Accept a candidate, or say that a memory about changed code still holds
     #[command(after_help = "Example:\n  memcore list --status candidate\n  memcore confirm 7QK2M9XD")]
     Confirm(One),
     /// Bring back an archived, done or superseded memory
@@ -109,6 +110,9 @@ enum Command {
         #[command(subcommand)]
         action: Option<conversations::Sessions>,
     },
+    /// Print the memories that bear on a diff; or record and apply verdicts on review findings
+    #[command(after_help = "Example:\n  git diff main | memcore review\n  memcore review stale")]
+    Review(review::Review),
     /// Write memories with their history and settings, in a form that import reads back
     #[command(after_help = "Example:\n  memcore export --all-projects --out memories.jsonl")]
     Export(transfer::Export),
@@ -174,6 +178,7 @@ impl Cli {
                 Ok(())
             }
             Command::Mcp(mcp) => mcp.run(call.globals.options()),
+            Command::Review(review) => review.run(call),
             Command::Store(store) => store.run(call),
             Command::Sessions { action } => {
                 action.unwrap_or(conversations::Sessions::List { limit: None, all_projects: false }).run(call)

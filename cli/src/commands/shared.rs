@@ -134,3 +134,13 @@ pub fn vector(text: Option<String>) -> Outcome<Option<Vec<f32>>> {
         .transpose()
         .map_err(|_| invalid("--vector takes numbers with commas between them, such as 0.1,-0.4,0.2"))
 }
+
+/// A path, with any span, as the shell means it: in a subfolder of a checkout, one that exists there is from there.
+pub fn from_here(path: String) -> String {
+    let here = std::env::current_dir().ok().filter(|here| memcore::checkout_of(here).is_some_and(|root| root != *here));
+    let inside = here.filter(|here| here.join(memcore::FileRef::from(path.as_str()).path).exists());
+    let from_root = |here: std::path::PathBuf| {
+        Some(here.strip_prefix(memcore::checkout_of(&here)?).ok()?.join(&path).to_str()?.to_owned())
+    };
+    inside.and_then(from_root).unwrap_or(path)
+}

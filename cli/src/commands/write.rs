@@ -3,7 +3,7 @@
 use memcore::{Fragment, MemoryStore, NewFragment, OnConflict, Status};
 
 use super::Invocation;
-use super::shared::{One, metadata, text_or_stdin, vector, without_last_break};
+use super::shared::{One, from_here, metadata, text_or_stdin, vector, without_last_break};
 use crate::console::Outcome;
 use crate::editor;
 
@@ -80,7 +80,7 @@ impl Add {
         let Self { text, key, on_conflict, supersedes, pin, fields } = self;
         let mut new = NewFragment::new(text_or_stdin(text.or(fields.content).unwrap_or_default())?)
             .tags(fields.tags)
-            .files(fields.files)
+            .files(fields.files.into_iter().map(from_here))
             .embed(!fields.no_embed);
         (new.key, new.on_conflict, new.supersedes, new.pinned) = (key, on_conflict, supersedes, pin.then_some(true));
         (new.kind, new.topic, new.weight, new.status) = (fields.kind, fields.topic, fields.weight, fields.status);
@@ -123,7 +123,8 @@ impl Edit {
         (edit.topic, edit.session, edit.peer) =
             (clearable(fields.topic), clearable(fields.session), clearable(fields.peer));
         edit.tags = (!fields.tags.is_empty()).then_some(fields.tags);
-        edit.files = (!fields.files.is_empty()).then(|| fields.files.into_iter().map(Into::into).collect());
+        edit.files =
+            (!fields.files.is_empty()).then(|| fields.files.into_iter().map(|file| from_here(file).into()).collect());
         (edit.metadata, edit.vector) = (metadata(&fields.metadata)?, vector(fields.vector)?);
         edit.created_at = fields.created_at.map(Into::into);
         edit.expires_at = clearable(fields.expires_at).map(|time| time.map(Into::into));

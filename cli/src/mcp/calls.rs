@@ -12,8 +12,8 @@ use crate::render::cut;
 
 /// With these three, a result stays under the 25,000 tokens that Claude Code takes.
 pub const MOST_HITS: usize = 30;
-const LISTED_COLUMNS: usize = 600;
-const MOST_TOKENS: usize = 20_000;
+pub const LISTED_COLUMNS: usize = 600;
+pub const MOST_TOKENS: usize = 20_000;
 
 pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<String> {
     if store.is_excluded()? && tool != "memory_forget" {
@@ -24,6 +24,7 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
         |name: &str| arguments.as_object_mut().and_then(|fields| fields.shift_remove(name)).unwrap_or_default();
     let at_most = |limit: Option<usize>| limit.map(|limit| limit.min(MOST_HITS));
     match tool {
+        _ if tool.starts_with("review_") => super::review_calls::run(store, tool, arguments),
         "memory_store" => remember(store, from_json(arguments)?),
         "memory_search" => {
             let mut search = Search::new(needed(take("query"), "query")?);
@@ -87,7 +88,7 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Nothing {}
+pub struct Nothing {}
 
 fn needed(value: Value, name: &str) -> Result<String> {
     value
@@ -115,14 +116,14 @@ fn item(store: &MemoryStore, fragment: &Fragment) -> String {
     format!("- [{}{}] {content}", citation(fragment), if is_global { ", global" } else { "" })
 }
 
-fn listing(store: &MemoryStore, fragments: &[Fragment]) -> String {
+pub fn listing(store: &MemoryStore, fragments: &[Fragment]) -> String {
     match fragments {
         [] => format!("No memory in {} matches.", project(store)),
         _ => fragments.iter().map(|fragment| item(store, fragment)).collect::<Vec<_>>().join("\n"),
     }
 }
 
-fn with_warnings(text: String, warnings: &[Warning]) -> String {
+pub fn with_warnings(text: String, warnings: &[Warning]) -> String {
     warnings.iter().fold(text, |text, warning| format!("{text}\nWarning: {warning}"))
 }
 

@@ -1,6 +1,7 @@
 //! `memcore mcp`: the MCP server, on standard input and output.
 
 mod calls;
+mod review_calls;
 mod tools;
 
 use std::collections::HashMap;
@@ -95,6 +96,11 @@ impl Memory {
             )?,
             None => self.open()?,
         };
+        let store = project
+            .and_then(|place| {
+                memcore::checkout_of(Some(std::path::Path::new(place)).filter(|place| place.is_absolute())?)
+            })
+            .map_or(Ok(store.clone()), |root| store.with_root(root))?;
         let project = store.project().ok_or_else(|| {
             Error::new(
                 ErrorKind::InvalidInput,

@@ -76,8 +76,36 @@ pub fn all(offers_recall: bool) -> Vec<Tool> {
             json!({"id": text, "ids": texts, "query": text}),
             writes(true),
         ),
+        tool(
+            "review_record",
+            "Record the user's verdict on a code-review finding. Only a dismissal keeps it from being raised again.",
+            &["finding", "verdict"],
+            json!({
+                "finding": text, "verdict": {"type": "string", "enum": ["accepted", "dismissed", "fixed"]}, "reason": text,
+                "path": described("A file or a glob; without one it holds everywhere"),
+                "rule": described("Without code, the verdict covers the whole rule"), "code": text, "ref": text, "expires_at": text,
+            }),
+            writes(false),
+        ),
+        tool(
+            "review_check",
+            "Before you raise review findings, see which were dismissed or fixed before.",
+            &["findings"],
+            json!({"findings": {"type": "array", "items": {
+                "type": "object", "properties": {"finding": text, "path": text, "rule": text, "code": text}, "required": ["finding", "path"],
+            }}}),
+            reads(),
+        ),
     ];
     let recall = [
+        tool(
+            "review_diff",
+            "The decisions, conventions and verdicts that bear on a unified diff.",
+            &["diff"],
+            json!({"diff": text, "budget": {"type": "integer", "minimum": 1}}),
+            reads(),
+        ),
+        tool("review_stale", "List the memories whose code has changed or is gone.", &[], json!({}), reads()),
         tool(
             "memory_search",
             "Find memories by meaning and keywords, in any language. No hits means that nothing is known.",

@@ -170,3 +170,21 @@ fn a_claude_that_hangs_is_ended_with_all_that_it_started() {
     assert!(watcher.join().unwrap().is_empty(), "the pipe closes only when the last process has ended");
     assert!(shell.start("next")["systemMessage"].as_str().unwrap().contains("did not answer in time"));
 }
+
+#[test]
+fn the_llm_judges_a_rewording_once_and_its_failure_suppresses_nothing() {
+    let shell = Shell::new();
+    let same = json!({"answers": [{"pair": 1, "same": true}]}).to_string();
+    let answer = json!({"choices": [{"message": {"content": same}, "finish_reason": "stop"}]});
+    let requests = serve(&shell, "openai", vec![(401, json!({})), (200, answer)]);
+    shell.text("review record 'The retry loop in fetch has no upper bound' dismissed --path a.py --reason supervised");
+    shell
+        .write("new.json", r#"[{"finding": "fetch may retry without bound, password=hunter2canary", "path": "a.py"}]"#);
+    let failed = &shell.json("review check new.json")[0];
+    assert_eq!((&failed["suppress"], &failed["warnings"][0]["code"]), (&json!(false), &json!("judge_failed")));
+    for _ in 0..2 {
+        let checked = &shell.json("review check new.json")[0];
+        assert_eq!((&checked["suppress"], &checked["warnings"]), (&json!(true), &json!([])));
+    }
+    assert!(requests.iter().all(|(_, body)| !body.to_string().contains("hunter2canary")));
+}

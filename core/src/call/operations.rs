@@ -29,7 +29,8 @@ replies! {
     Exported(ExportReport), Report(Report), Model(ModelInfo), Reindexed(Reindexed), Vectors(Vec<Vec<f32>>),
     Setting(Setting), Settings(Vec<Setting>), Projects(Vec<ProjectInfo>), Ingested(Ingested),
     Sessions(Vec<SessionInfo>), Conversation(Conversation), Turn(Turn), Turns(Vec<TurnHit>), Compacted(Compacted),
-    DeletedSession(DeletedSession), Findings(Vec<Finding>),
+    DeletedSession(DeletedSession), Findings(Vec<Finding>), Checked(Vec<CheckedFinding>), Questions(Vec<JudgeQuestion>),
+    ForDiff(DiffMemories), Sarif(FilteredSarif),
 }
 
 const TARGET: [&str; 4] = ["id", "key", "projects", "all_projects"];
@@ -37,6 +38,17 @@ const CLEARABLE: [&str; 4] = ["topic", "session", "peer", "expires_at"];
 
 /// Runs the [`MemoryStore`] method of this name. Listing and bulk loading are [`Pages`](super::Pages) and [`Feed`](super::Feed).
 pub fn run(store: &MemoryStore, operation: &str, mut request: Request) -> Result<Reply> {
+    let Some(root) = request.take::<PathBuf>("root")? else { return run_as_it_is(store, operation, request) };
+    // The root is that of the project which the call is about.
+    let project = request.fields.get("project").and_then(|project| project.as_str()).filter(|_| operation != "update");
+    run_as_it_is(
+        &project.map_or(Ok(store.clone()), |project| store.scoped(project))?.with_root(root)?,
+        operation,
+        request,
+    )
+}
+
+fn run_as_it_is(store: &MemoryStore, operation: &str, mut request: Request) -> Result<Reply> {
     Ok(match operation {
         "add" => store.add(request.new_fragment()?)?.into(),
         "update" => {
@@ -102,6 +114,21 @@ fn run_in_project(store: &MemoryStore, operation: &str, mut request: Request) ->
             store.delete_session(&request.need::<String>("session")?, last_flag(request, "with_memories")?)?.into()
         }
         "check" => store.check(last_flag(request, "fix")?)?.into(),
+        "record_review" => store.record_review(request.read()?)?.into(),
+        "judge_questions" => store.judge_questions(&last::<Vec<_>>(request, "findings")?)?.into(),
+        "check_findings" => {
+            let wrong = |_| Error::invalid("the judge must answer true or false, or nothing to leave a question open");
+            let answers = request.take::<Vec<(String, Option<bool>)>>("answers").map_err(wrong)?;
+            let given =
+                answers.map(|answers| answers.into_iter().filter_map(|(id, answer)| Some((id, answer?))).collect());
+            let findings = last::<Vec<_>>(request, "findings")?;
+            given
+                .map_or_else(|| store.check_findings(&findings), |given| store.check_answered(&findings, given))?
+                .into()
+        }
+        "for_diff" => store.for_diff(&request.need::<String>("diff")?, last_if_given(request, "budget")?)?.into(),
+        "filter_sarif" => store.filter_sarif(&last::<String>(request, "sarif")?)?.into(),
+        "stale" => request.end().and_then(|()| store.stale())?.into(),
         "sweep" => store.sweep(request.read()?)?.into(),
         "stats" => store.stats(last_flag(request, "all_projects")?)?.into(),
         "export" => store.export(request.need::<PathBuf>("path")?, &request.read()?)?.into(),

@@ -8,7 +8,7 @@ use super::event::id_of;
 use super::{DERIVED, Ingested, Task, Verdict, commands, cues, cut, prose};
 use crate::store::{ProjectId, Record, Row, Standing, StoredTurn, Writer};
 use crate::write::{Assertion, Draft, new_revision_id, put, retire_rival};
-use crate::{Fragment, NewFragment, Result, Role, Source, Status, Timestamp};
+use crate::{FileRef, Fragment, NewFragment, Result, Role, Source, Status, Timestamp};
 
 pub const KEY_PREFIX: &str = "derived/";
 const FILE_PREFIX: &str = "derived/file/";
@@ -39,7 +39,8 @@ pub struct Notes<'a, 'w> {
 }
 
 impl Notes<'_, '_> {
-    pub fn file_changed(&mut self, path: &str, at: Timestamp) -> Result<()> {
+    pub fn file_changed(&mut self, file: &FileRef, at: Timestamp) -> Result<()> {
+        let path = &file.path;
         let turns = self.writer.last_turns(self.project.0, self.session, Some(Role::User), Row::MAX, 3)?;
         let request = turns.iter().find_map(|stored| Some((request_in(&stored.turn.text, |_, _| true)?, stored)));
         if request.as_ref().is_some_and(|(words, _)| Verdict::of(words, None).share_of(&["temporary"]) > 0.5) {
@@ -47,7 +48,8 @@ impl Notes<'_, '_> {
         }
         let purpose = request.as_ref().map(|(words, _)| format!("\nFor: {words}")).unwrap_or_default();
         let source = Source { surface: DERIVED.to_owned(), turn: request.map(|(_, stored)| stored.turn.id.clone()) };
-        let note = NewFragment::new(format!("Changed {path}{purpose}")).kind("code").files([path]).source(source);
+        let note =
+            NewFragment::new(format!("Changed {path}{purpose}")).kind("code").files([file.clone()]).source(source);
         self.put(format!("{FILE_PREFIX}{path}"), note, at)
     }
 

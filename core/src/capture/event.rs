@@ -6,7 +6,7 @@ use super::{Ingest, Role};
 use crate::error::quoted;
 use crate::privacy::{Rules, check_identifier};
 use crate::text::dates::{Sense, resolve};
-use crate::{Error, Result, Timestamp};
+use crate::{Error, FileRef, Result, Timestamp};
 
 const DEFAULT_SESSION: &str = "default";
 
@@ -31,7 +31,7 @@ pub enum Happening {
     /// A reply that the host reports before its transcript has it.
     Replied(String),
     /// The path is relative to the project's root.
-    Changed(String),
+    Changed(FileRef),
     Ran(String),
     /// The agent's whole list of tasks.
     Planned(Vec<Task>),

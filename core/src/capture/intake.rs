@@ -101,7 +101,7 @@ impl Intake<'_> {
                 }
                 writer.insert_turn(project, &mut turn(Role::Assistant, text, None, None, Standing::Provisional))
             }
-            Happening::Changed(path) if is_auto => notes.file_changed(&path, at),
+            Happening::Changed(file) if is_auto => notes.file_changed(&file, at),
             Happening::Ran(line) if is_auto => notes.command_ran(&line, at),
             Happening::Planned(tasks) if is_auto => notes.tasks_planned(&tasks, at),
             Happening::Tracked(task) if is_auto => notes.task_tracked(&task, at),

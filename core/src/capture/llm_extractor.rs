@@ -25,17 +25,13 @@ const REPLY_CHARACTERS: usize = 800;
 const LEAST_QUOTE: usize = 8;
 
 pub fn schema() -> Value {
-    let object = |properties: Value| {
-        let names: Vec<_> = properties.as_object().into_iter().flatten().map(|(name, _)| name.clone()).collect();
-        json!({"type": "object", "properties": properties, "required": names, "additionalProperties": false})
-    };
-    let memory = object(json!({
+    let memory = json!({
         "turn": {"type": "integer"},
         "type": {"type": "string", "enum": LABELS[..KEPT_LABELS]},
         "content": {"type": "string"},
         "quote": {"type": "string"},
-    }));
-    object(json!({"memories": {"type": "array", "items": memory}}))
+    });
+    crate::llm::list_schema("memories", memory)
 }
 
 /// `turns` are the user's, each with the reply before it.

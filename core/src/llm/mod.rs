@@ -9,7 +9,7 @@ mod retry;
 
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::settings::catalog;
 use crate::settings::machine::MachineSettings;
@@ -65,6 +65,15 @@ impl Llm {
             "this build has no LLM clients; enable the feature llm, or run `memcore config unset llm.provider`",
         ))
     }
+}
+
+/// The schema of an object with one list of objects, in the strict form that every provider takes.
+pub fn list_schema(name: &str, properties: Value) -> Value {
+    let object = |properties: Value| {
+        let names: Vec<_> = properties.as_object().into_iter().flatten().map(|(name, _)| name.clone()).collect();
+        json!({"type": "object", "properties": properties, "required": names, "additionalProperties": false})
+    };
+    object(json!({name: {"type": "array", "items": object(properties)}}))
 }
 
 /// What a provider said of a failure, short and masked, since it may repeat the key.

@@ -30,6 +30,8 @@ pub struct OpenOptions {
     pub project: Option<String>,
     /// Where the project is derived from; by default the working directory.
     pub directory: Option<PathBuf>,
+    /// Where the project's code is read from; by default the checkout that holds `directory`.
+    pub root: Option<PathBuf>,
     /// Derives no project, so that a call without one fails.
     pub require_project: bool,
     /// The model of a new store, by default `MEMCORE_MODEL`, else `multilingual`. An existing store must have it.
@@ -72,7 +74,7 @@ macro_rules! choices {
 
 impl Builder {
     choices! {
-        path: PathBuf, project: String, directory: PathBuf, require_project: bool, model: String, create: bool,
+        path: PathBuf, project: String, directory: PathBuf, root: PathBuf, require_project: bool, model: String, create: bool,
         read_only: bool, offline: bool, runtime: Engine, surface: String
     }
 
@@ -128,6 +130,7 @@ impl Builder {
             environment,
             has_named_model: named_model.is_some() || model_variable.is_some(),
             has_named_project,
+            surroundings: super::anchors::Surroundings::new(options.directory.as_deref(), project.clone()),
             cache: PerProcess::new(),
             embedder: PerProcess::new(),
             usage: PerProcess::new(),
@@ -137,8 +140,10 @@ impl Builder {
             project: project.map(Into::into),
             watch: Watch::default(),
             timeout,
+            root: None,
             is_scoped: false,
         };
+        let store = options.root.map_or(Ok(store.clone()), |root| store.with_root(root))?;
         store.settle(named_model.as_ref(), former_name)
     }
 }
@@ -152,7 +157,7 @@ fn choose_project(options: &OpenOptions) -> Result<(Option<String>, Option<Strin
     if options.require_project {
         return Ok((None, None));
     }
-    let derived = Derived::from_path(options.directory.as_deref().unwrap_or(".".as_ref()))?;
+    let derived = Derived::from_path(options.directory.as_deref().or(options.root.as_deref()).unwrap_or(".".as_ref()))?;
     Ok((Some(derived.name), derived.former_name))
 }
 

@@ -12,12 +12,22 @@ impl MemoryStore {
     ///
     /// Fails with `conflict` if `expected_revision` is out of date, or if the result would equal
     /// another fragment. An edit that changes nothing makes no revision.
-    pub fn update(&self, target: impl Into<Target>, edit: Edit) -> Result<Edited> {
+    pub fn update(&self, target: impl Into<Target>, mut edit: Edit) -> Result<Edited> {
         self.database().check_writable()?;
         let (target, config, now) = (target.into(), self.config_for_vectors(edit.vector.is_some())?, self.now());
         let seen = self.database().read(|reader| self.find(reader, &target))?;
+        // New words vouch for the code as it is now.
+        if edit.files.is_none() && edit.content.as_ref().is_some_and(|content| *content != seen.fragment.content) {
+            edit.files =
+                Some(self.reanchored(&seen.fragment, &config).files).filter(|files| *files != seen.fragment.files);
+        }
+        let tree = edit
+            .files
+            .as_ref()
+            .and_then(|_| self.tree_for(&config, edit.project.as_ref().unwrap_or(&seen.fragment.project)));
+        let mut warnings = crate::anchor::anchor(edit.files.as_deref_mut().unwrap_or_default(), tree.as_ref())?;
         let (preview, warning) = edited(&seen.fragment, &edit, &config, now)?;
-        let mut warnings = Vec::from_iter(warning);
+        warnings.extend(warning);
         let needs_model =
             config.model.spec.embeds() && edit.embed != Some(false) && preview.content != seen.fragment.content;
         let embedding = match &edit.vector {
@@ -57,9 +67,16 @@ impl MemoryStore {
         self.change(target.into(), |old, _| Ok(Fragment { pinned: false, ..old.fragment.clone() }))
     }
 
-    /// Makes a candidate active.
+    /// Makes a candidate active, and anchors a fragment to its code as that is now.
     pub fn confirm(&self, target: impl Into<Target>) -> Result<Fragment> {
-        self.change(target.into(), |old, _| match old.fragment.status {
+        let target = target.into();
+        let (config, seen) =
+            self.database().read(|reader| Ok((reader.config.clone(), self.find(reader, &target)?.fragment)))?;
+        let files = self.reanchored(&seen, &config).files;
+        self.change(target, |old, _| match old.fragment.status {
+            Status::Candidate | Status::Active if old.fragment.files == seen.files => {
+                Ok(Fragment { status: Status::Active, files, ..old.fragment.clone() })
+            }
             Status::Candidate | Status::Active => Ok(Fragment { status: Status::Active, ..old.fragment.clone() }),
             _ => Err(wrong_status(&old.fragment, "only a candidate can be confirmed; restore brings back others")),
         })

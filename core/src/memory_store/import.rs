@@ -11,7 +11,7 @@ use crate::embed::ModelSpec;
 use crate::settings::EVERY_PROJECT;
 use crate::settings::catalog::{self, Home};
 use crate::store::{Revision, StoredTurn};
-use crate::transfer::{Entry, Fields, Header, Mapping, StoredFragment, read_rows};
+use crate::transfer::{Entry, Fields, Header, Mapping, StoredFragment, github, read_rows};
 use crate::write::{Draft, Embedding, Restored};
 use crate::{BulkOptions, Error, ErrorKind, GLOBAL, Import, ImportFormat, Report, Result, Warning, paths};
 
@@ -113,6 +113,7 @@ impl Importer<'_> {
                 }
                 Entry::Turn(turn) => self.restore_turn(turn),
                 Entry::Seen { project, ids } => self.restore_seen(&project, ids),
+                Entry::Judgements { project, answers } => self.restore_judgements(&project, answers),
                 Entry::End { .. } => {
                     self.header = None;
                     Ok(())
@@ -121,6 +122,8 @@ impl Importer<'_> {
             }
         } else if has(&["id", "revision", "stored_at", "idle_since"]) && self.options.map.is_empty() {
             self.restore_fragment(line, decode(row)?)
+        } else if format != ImportFormat::Csv && self.options.map.is_empty() && github::is_review_comment(&row) {
+            self.loader.push_at(Some(line), github::review_comment(row, self.options.on_conflict))
         } else {
             self.loader.push_at(Some(line), self.mapping.apply(row, format)?)
         }
@@ -267,6 +270,14 @@ impl Importer<'_> {
         self.store.write_in_slices(&self.store.wait(), ids, |writer, id| {
             let project = writer.ensure_project(&project)?;
             writer.see(project, &id).map(drop)
+        })
+    }
+
+    fn restore_judgements(&mut self, project: &str, answers: Vec<(String, bool)>) -> Result<()> {
+        let project = self.destination(project)?;
+        let answers = answers.into_iter().filter(|(pair, _)| ulid::Ulid::from_string(pair).is_ok());
+        self.store.write_in_slices(&self.store.wait(), answers, |writer, (pair, is_same)| {
+            writer.ensure_project(&project).and_then(|project| writer.put_judgement(project, &pair, is_same))
         })
     }
 

@@ -11,7 +11,7 @@ use super::list::by_survival;
 use super::{MemoryStore, Scope};
 use crate::capture::derived::is_file_note;
 use crate::capture::{DERIVED, cut, is_small_talk, turn_text};
-use crate::recall::{Room, Strictness, pack};
+use crate::recall::{Room, Strictness};
 use crate::settings::catalog;
 use crate::store::{ProjectId, Reader, Row, Standing, Wait};
 use crate::{
@@ -121,7 +121,7 @@ impl MemoryStore {
             let budget = settings.count(catalog::RECALL_BUDGET).unwrap_or(0);
             // A resumed conversation has had its share.
             let budget = if prompt.is_none() && !shown.is_empty() { budget / 4 } else { budget };
-            pack(reader, &rows, Room { tokens: budget, length: max_length.unwrap_or(usize::MAX) })
+            self.pack(reader, &rows, Room { tokens: budget, length: max_length.unwrap_or(usize::MAX) })
         })?;
         let recorded =
             self.database().write(&Wait { timeout: RECORDING_PATIENCE.min(self.timeout), ..self.wait() }, |writer| {
@@ -204,7 +204,7 @@ impl MemoryStore {
             // Turns can be read again from the store, so conclusions get the larger share.
             let room = Room { tokens: budget - budget / 3, length: usize::MAX };
             let Context { text, fragments, omitted, .. } =
-                pack(reader, &self.conclusions(reader, project, &session)?, room)?.0;
+                self.pack(reader, &self.conclusions(reader, project, &session)?, room)?.0;
             let mut room = budget.saturating_sub(estimate_tokens(&format!("{text}\n{TURNS_OPENING}{TURNS_CLOSING}")));
             let (mut turns, mut lines) = (Vec::new(), Vec::new());
             for stored in

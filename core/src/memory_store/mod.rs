@@ -1,5 +1,6 @@
 //! The one entry point. Each file adds a group of operations to [`MemoryStore`].
 
+mod anchors;
 mod builder;
 mod bulk;
 mod check;
@@ -8,7 +9,9 @@ mod delete;
 mod edit;
 mod embedder;
 mod extract;
+mod findings;
 mod follow;
+mod for_diff;
 mod import;
 mod ingest;
 mod inject;
@@ -17,11 +20,13 @@ mod models;
 mod projects;
 mod read;
 mod recall;
+mod sarif;
 mod sessions;
 mod stats;
 mod sweep;
 mod tidy;
 mod usage;
+mod verdicts;
 mod write;
 
 use std::path::Path;
@@ -32,10 +37,12 @@ pub use self::builder::{Builder, OpenOptions};
 pub use self::bulk::Loader;
 pub use self::check::{Finding, Health};
 pub use self::follow::{Follow, Moment};
+pub use self::for_diff::{Bearing, ChangedFile, DiffMemories, Link};
 pub use self::inject::{Compacted, Inject};
 pub use self::list::{Fragments, List, Order};
 pub use self::models::{ModelInfo, Reindexed};
 pub use self::projects::ProjectInfo;
+pub use self::sarif::FilteredSarif;
 pub use self::sessions::{Conversation, DeletedSession, Given, SessionInfo, TurnHit, TurnSearch};
 pub use self::stats::Stats;
 use crate::embed::Environment;
@@ -57,6 +64,7 @@ pub struct MemoryStore {
     project: Option<Arc<str>>,
     watch: Watch,
     timeout: Duration,
+    root: Option<Arc<Path>>,
     is_scoped: bool,
 }
 
@@ -70,6 +78,7 @@ struct Shared {
     has_named_model: bool,
     /// Whether the caller named the project, so that transcripts do not choose their own.
     has_named_project: bool,
+    surroundings: anchors::Surroundings,
     cache: PerProcess<IndexCache>,
     embedder: PerProcess<embedder::Embedder>,
     usage: PerProcess<usage::PendingUse>,
@@ -88,7 +97,13 @@ impl MemoryStore {
     /// A handle on another project of the same store, sharing its connections and its model.
     pub fn scoped(&self, project: &str) -> Result<Self> {
         privacy::check_identifier("project", project)?;
-        Ok(Self { project: Some(project.into()), is_scoped: true, ..self.clone() })
+        // A root is one project's.
+        Ok(Self {
+            project: Some(project.into()),
+            root: self.root.clone().filter(|_| self.project().is_none_or(|own| own == project)),
+            is_scoped: true,
+            ..self.clone()
+        })
     }
 
     /// A handle whose long calls report to `progress`.

@@ -104,7 +104,7 @@ impl MemoryStore {
                 Vec::new()
             };
             rows.extend(hits.iter().filter(|ranked| !ranked.hit.fragment.pinned).map(|ranked| ranked.row));
-            let (context, mut taken) = pack(reader, &rows, Room { tokens: budget, length: usize::MAX })?;
+            let (context, mut taken) = self.pack(reader, &rows, Room { tokens: budget, length: usize::MAX })?;
             taken.retain(|row| hits.iter().any(|ranked| ranked.row == *row));
             Ok((context, taken))
         })?;
@@ -112,6 +112,11 @@ impl MemoryStore {
             self.note_use(used);
         }
         Ok(Context { warnings, ..context })
+    }
+
+    pub(super) fn pack(&self, reader: &Reader<'_>, rows: &[Row], room: Room) -> Result<(Context, Vec<Row>)> {
+        let labels = self.labels(&reader.config);
+        pack(reader, rows, room, &|fragment| labels.apply(fragment))
     }
 
     fn rerank(&self, query: &str, hits: &mut [Ranked], warnings: &mut Vec<Warning>) -> Result<()> {
@@ -244,8 +249,18 @@ impl MemoryStore {
         question: &Question,
     ) -> Result<Vec<Ranked>> {
         let (cache, projects, settings) = (&self.shared.cache.get(), &scope.ids(), reader.config.of(&scope.main));
-        Recall { reader, database: &self.shared.database, cache, settings, projects, criteria, now: self.now() }
-            .rank(question)
+        let labels = self.labels(&reader.config);
+        Recall {
+            label: &|fragment| labels.apply(fragment),
+            reader,
+            database: &self.shared.database,
+            cache,
+            settings,
+            projects,
+            criteria,
+            now: self.now(),
+        }
+        .rank(question)
     }
 }
 

@@ -64,13 +64,8 @@ impl MemoryStore {
         let Some(fragment) = reader.record(row)?.map(|record| record.fragment) else { return Ok(Vec::new()) };
         let likeness = Likeness::read(reader, row, &fragment.content)?;
         let (terms, vector) = (query_terms(&fragment.content), likeness.vector.clone());
-        let question = Question {
-            terms,
-            vector,
-            limit: TWIN_CANDIDATES,
-            bar: Bar { min_similarity: 0.5, calibration: None, strictness: Strictness::Search },
-            period: None,
-        };
+        let question =
+            Question { terms, vector, limit: TWIN_CANDIDATES, bar: Bar::of(Strictness::Search), period: None };
         let mut twins = Vec::new();
         for Ranked { row: other_row, hit } in self.ask(reader, scope, criteria, &question)? {
             let other = hit.fragment;

@@ -35,9 +35,18 @@ impl MemoryStore {
         Ok(added)
     }
 
-    pub(super) fn draft(&self, new: NewFragment, config: &Config) -> Result<Draft> {
+    pub(super) fn draft(&self, mut new: NewFragment, config: &Config) -> Result<Draft> {
         let project = self.project_name(config, new.project.as_deref())?;
-        Draft::new(new, &project, &self.shared.surface, config, self.now())
+        crate::limits::check_count("files", new.files.len(), crate::limits::FILES)?;
+        let tree = (!new.files.is_empty() && !new.is_unanchored).then(|| self.tree_for(config, &project)).flatten();
+        let warnings = crate::anchor::anchor(&mut new.files, tree.as_ref())?;
+        let mut draft = Draft::new(new, &project, &self.shared.surface, config, self.now())?;
+        draft.warnings.extend(
+            warnings
+                .into_iter()
+                .map(|warning| Warning::new(&warning.code, config.rules.screen().text(&warning.message))),
+        );
+        Ok(draft)
     }
 
     /// The configuration, with the model's width known if the caller brings a vector.

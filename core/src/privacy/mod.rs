@@ -14,6 +14,7 @@ use std::ops::Range;
 use regex::Regex;
 use serde_json::Value;
 
+pub(crate) use self::private_spans::remove as without_private_spans;
 use crate::error::quoted;
 use crate::{Error, Metadata, Result};
 

@@ -1,11 +1,13 @@
 //! Packs fragments into a prompt, within a token budget.
 
+use std::collections::VecDeque;
+
 use serde::{Deserialize, Serialize};
 
 use super::Likeness;
 use crate::store::{Reader, Row};
 use crate::text::tokens::estimate_tokens;
-use crate::{Filter, Fragment, Result, Status, Warning};
+use crate::{Filter, Fragment, Freshness, Result, Status, Warning};
 
 const OPENING: &str = "<memcore-context>\nNotes saved from earlier work.\n";
 const CLOSING: &str = "</memcore-context>";
@@ -82,12 +84,23 @@ impl Room {
     }
 }
 
-/// Takes whole fragments from `rows`, in their order, while they fit. Returns the rows taken too.
-pub fn pack(reader: &Reader<'_>, rows: &[Row], room: Room) -> Result<(Context, Vec<Row>)> {
+/// Takes whole fragments from `rows`, in their order but with stale ones last, while they fit. Returns the rows taken too.
+pub fn pack(
+    reader: &Reader<'_>,
+    rows: &[Row],
+    room: Room,
+    label: &dyn Fn(&mut Fragment),
+) -> Result<(Context, Vec<Row>)> {
     let mut room = room.less(&[OPENING, CLOSING]).unwrap_or(Room { tokens: 0, length: 0 });
     let (mut items, mut misfits) = (Vec::<Item>::new(), 0);
-    for row in rows {
-        let fragment = reader.known_record(*row)?.fragment;
+    let mut queue: VecDeque<(&Row, bool)> = rows.iter().map(|row| (row, false)).collect();
+    while let Some((row, has_waited)) = queue.pop_front() {
+        let mut fragment = reader.known_record(*row)?.fragment;
+        label(&mut fragment);
+        if fragment.is_stale() && !fragment.pinned && !has_waited {
+            queue.push_back((row, true));
+            continue;
+        }
         if let Some(left) = room.less(&[&line(&fragment, "")]) {
             let likeness = Likeness::read(reader, *row, &fragment.content)?;
             let twin = items
@@ -143,7 +156,13 @@ pub fn citation(fragment: &Fragment) -> String {
     };
     let pinned = if fragment.pinned { ", pinned" } else { "" };
     let (id, kind, date) = (&fragment.id, &fragment.kind, fragment.created_at.local_date());
-    format!("{id}, {kind}, {date}{pinned}{status}")
+    let freshness = match fragment.freshness {
+        Some(Freshness::Changed) => ", stale: its code has changed",
+        Some(Freshness::Gone) => ", stale: its code is gone",
+        Some(Freshness::Moved) => ", its code has moved",
+        _ => "",
+    };
+    format!("{id}, {kind}, {date}{pinned}{status}{freshness}")
 }
 
 /// Stored text for an item of a list in a prompt: unable to close the wrapper, open another, start an item or steer a terminal.

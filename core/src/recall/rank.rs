@@ -14,7 +14,7 @@ use crate::settings::ProjectSettings;
 use crate::store::{Criteria, Database, ProjectId, Reader, Row, Vitals};
 use crate::text::periods::Period;
 use crate::text::query::QueryTerm;
-use crate::{Result, Timestamp};
+use crate::{Fragment, Result, Timestamp};
 
 /// Candidates that each side puts forward, at the least and for each hit asked for.
 const LEAST_CANDIDATES: usize = 50;
@@ -31,6 +31,8 @@ pub struct Recall<'a> {
     pub projects: &'a [ProjectId],
     pub criteria: &'a Criteria,
     pub now: Timestamp,
+    /// Sets a fragment's freshness.
+    pub label: &'a dyn Fn(&mut Fragment),
 }
 
 pub struct Question {
@@ -173,7 +175,8 @@ impl Recall<'_> {
             }
             // The table has the last word on scope and filter, whatever the index says.
             let Some(record) = self.reader.matching_record(project, self.criteria, self.now, row)? else { continue };
-            let fragment = record.fragment;
+            let mut fragment = record.fragment;
+            (self.label)(&mut fragment);
             let fading =
                 fadings.entry(project).or_insert_with(|| Fading::new(self.reader.config.of(&fragment.project)));
             let survival = fading.survival(&Vitals::of(row, &fragment), self.now);
@@ -188,7 +191,7 @@ impl Recall<'_> {
                 survival: rounded(survival),
                 rerank: None,
             };
-            let score = rounded(final_score(relevance + boost, survival));
+            let score = rounded(final_score(relevance + boost, survival, fragment.is_stale()));
             hits.insert(
                 hits.partition_point(|better| better.hit.score >= score),
                 Ranked { row, hit: Hit { fragment, score, explain } },

@@ -15,6 +15,8 @@ const CLEAR_OF_LEAST: f32 = 0.05;
 const LEAST_SHARE_OF_BEST: f32 = 0.25;
 /// The most that survival can take from a score, so that it reorders only close calls.
 const SURVIVAL_SWAY: f64 = 0.04;
+/// What a score loses if its code has changed or is gone.
+const STALE_LOSS: f64 = 0.25;
 const INJECTION_MARGIN: f32 = 0.03;
 
 /// How much evidence makes a hit.
@@ -23,6 +25,8 @@ pub enum Strictness {
     Search,
     /// For text that goes into a prompt unasked.
     Injection,
+    /// For a caller that has a test of its own.
+    Any,
 }
 
 /// What is known of one candidate. A side is `None` if the search has no such side, or the fragment no vector.
@@ -81,6 +85,11 @@ pub struct Bar {
 }
 
 impl Bar {
+    /// For comparing whole texts, where only a high cosine says anything.
+    pub fn of(strictness: Strictness) -> Self {
+        Self { min_similarity: 0.5, calibration: None, strictness }
+    }
+
     /// `affinity` is the query's mean cosine to the scope, which is near zero for one on another subject altogether.
     pub fn is_convincing(&self, evidence: &Evidence, affinity: f32) -> bool {
         let margin = if self.strictness == Strictness::Injection { INJECTION_MARGIN } else { 0.0 };
@@ -99,7 +108,7 @@ impl Bar {
             let is_enough_alone = coverage >= 0.6 || (coverage >= 0.4 && words >= 1.5) || words >= 3.5;
             is_enough_alone || (!is_far && (coverage >= 0.4 || (coverage >= 0.25 && words >= 1.2)))
         });
-        is_near || is_covered
+        is_near || is_covered || self.strictness == Strictness::Any
     }
 
     /// `share_of_best` is its score over the best candidate's.
@@ -113,6 +122,7 @@ impl Bar {
     }
 }
 
-pub fn final_score(relevance: f32, survival: f64) -> f64 {
-    f64::from(relevance) - f64::from(relevance.abs()) * SURVIVAL_SWAY * (1.0 - survival)
+pub fn final_score(relevance: f32, survival: f64, is_stale: bool) -> f64 {
+    f64::from(relevance)
+        - f64::from(relevance.abs()) * (SURVIVAL_SWAY * (1.0 - survival) + STALE_LOSS * f64::from(is_stale))
 }

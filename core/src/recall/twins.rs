@@ -48,7 +48,12 @@ impl Likeness {
         Ok(Self { terms: Terms::of(content), vectors, vector })
     }
 
-    fn compare(&self, other: &Self) -> (f32, Option<f32>) {
+    pub fn of(text: &str, vector: Option<QueryVector>) -> Self {
+        Self { terms: Terms::of(text), vectors: None, vector }
+    }
+
+    /// The share of their terms that both have, and their cosine.
+    pub fn compare(&self, other: &Self) -> (f32, Option<f32>) {
         let cosine =
             self.vector.as_ref().zip(other.vectors.as_ref()).map(|(vector, stored)| vector.similarity(&stored.0));
         (self.terms.overlap(&other.terms), cosine)

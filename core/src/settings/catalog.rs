@@ -22,6 +22,7 @@ pub const MIN_LENGTH: &str = "capture.min_length";
 pub const MAX_LENGTH: &str = "capture.max_length";
 pub const RETENTION_DAYS: &str = "capture.retention_days";
 pub const EXTRACTOR: &str = "capture.extractor";
+pub const REVIEW_JUDGE: &str = "review.judge";
 pub const THRESHOLD: &str = "forget.threshold";
 pub const CAPACITY: &str = "forget.capacity";
 pub const GRACE_DAYS: &str = "forget.grace_days";
@@ -191,6 +192,13 @@ pub static DEFINITIONS: &[Definition] = &[
         Accepts::Word(&["auto", "builtin"]),
         "\"auto\"",
         "auto (the LLM, if this machine has one) or builtin",
+    ),
+    define(
+        REVIEW_JUDGE,
+        Home::Project,
+        Accepts::Word(&["auto", "off"]),
+        "\"auto\"",
+        "Whether this machine's LLM, if it has one, settles reworded findings: auto or off",
     ),
     define(
         THRESHOLD,

@@ -75,6 +75,7 @@ pub(super) fn read_record(row: &rusqlite::Row<'_>) -> rusqlite::Result<Record> {
         content: row.get(28)?,
         metadata: json(row, 29)?,
         project: row.get(30)?,
+        freshness: None,
     };
     Ok(Record {
         row: row.get(0)?,

@@ -18,6 +18,7 @@ mod placings;
 mod progress;
 mod projects;
 mod purge;
+mod reviews;
 mod scrubbing_vfs;
 mod sessions;
 mod transaction;
@@ -45,5 +46,5 @@ pub(crate) type Row = i64;
 pub(crate) type ProjectId = i64;
 pub(crate) type ModelId = i64;
 
-/// The tables that hold a project's conversations.
-const CONVERSATION_TABLES: [&str; 5] = ["turns", "sessions", "injections", "command_runs", "milestones"];
+/// The tables whose rows belong to a project, and to none of its fragments.
+const PROJECT_TABLES: [&str; 6] = ["turns", "sessions", "injections", "command_runs", "milestones", "judgements"];

@@ -58,7 +58,7 @@ impl Writer<'_> {
     pub fn dissolve_project(&mut self, name: &str, into: &str) -> Result<()> {
         if let Some(id) = self.project_id(name)? {
             let into = self.ensure_project(into)?;
-            for table in super::CONVERSATION_TABLES.iter().chain(&["seen_events", "tombstones"]) {
+            for table in super::PROJECT_TABLES.iter().chain(&["seen_events", "tombstones"]) {
                 self.execute(&format!("UPDATE OR IGNORE {table} SET project = ?2 WHERE project = ?1"), (id, into))?;
                 self.execute(&format!("DELETE FROM {table} WHERE project = ?"), [id])?;
             }

@@ -51,7 +51,7 @@ impl Writer<'_> {
                 [project],
             )?;
         }
-        for table in ["term_blocks", "sign_blocks"].iter().chain(&super::CONVERSATION_TABLES) {
+        for table in ["term_blocks", "sign_blocks"].iter().chain(&super::PROJECT_TABLES) {
             self.execute(&format!("DELETE FROM {table} WHERE project = ?"), [project])?;
         }
         self.owe_purge()?;

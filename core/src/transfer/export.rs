@@ -84,6 +84,11 @@ pub enum Entry {
         project: String,
         ids: Vec<String>,
     },
+    /// What judges said of pairs of findings.
+    Judgements {
+        project: String,
+        answers: Vec<(String, bool)>,
+    },
     /// Shows that the file was not cut short.
     End {
         fragments: u64,
@@ -190,6 +195,9 @@ pub fn write_export(
             report.turns += 1;
             lines.write(&Entry::Turn(turn))
         })?;
+        for answers in reader.judgements(id)?.chunks(1024) {
+            lines.write(&Entry::Judgements { project: name.clone(), answers: answers.to_vec() })?;
+        }
         let mut ids = reader.seen_events_after(id, "", 1024)?;
         while let Some(last) = ids.last().cloned() {
             lines.write(&Entry::Seen { project: name.clone(), ids })?;

@@ -42,19 +42,21 @@ pub fn read_lines(mut input: impl BufRead, sink: &mut Sink<'_>) -> Result<()> {
 }
 
 /// Cuts an array, or a run of values, into items by their brackets alone. So one bad item spoils no other.
-pub fn read_values(input: impl BufRead, sink: &mut Sink<'_>) -> Result<()> {
+///
+/// The items lie in up to `levels` arrays.
+pub fn read_values(input: impl BufRead, levels: u8, sink: &mut Sink<'_>) -> Result<()> {
     let (mut item, mut line, mut first_line) = (Vec::new(), 1, 1);
-    let (mut depth, mut in_string, mut is_escaped, mut in_array) = (0_usize, false, false, false);
+    let (mut depth, mut in_string, mut is_escaped, mut arrays) = (0_usize, false, false, 0);
     for byte in input.bytes() {
         let byte = byte.map_err(cannot_read)?;
         let is_between_items = !in_string && depth == 0;
         let is_separator = is_between_items
             && (byte.is_ascii_whitespace()
                 || byte == b','
-                || (byte, in_array) == (b'[', false)
-                || (byte, in_array) == (b']', true));
+                || (byte == b'[' && arrays < levels)
+                || (byte == b']' && arrays > 0));
         if is_separator {
-            in_array = (in_array || byte == b'[') && byte != b']';
+            arrays = arrays + u8::from(byte == b'[') - u8::from(byte == b']');
         } else {
             if item.is_empty() {
                 first_line = line;
@@ -79,7 +81,7 @@ pub fn read_values(input: impl BufRead, sink: &mut Sink<'_>) -> Result<()> {
         }
         line += u64::from(byte == b'\n');
     }
-    match (item.is_empty(), in_array) {
+    match (item.is_empty(), arrays > 0) {
         (false, _) => sink(first_line, parse(&item)),
         (true, true) => sink(line, Err(Error::invalid("the array is never closed; the file seems to be cut short"))),
         (true, false) => Ok(()),

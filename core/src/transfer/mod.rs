@@ -2,6 +2,7 @@
 
 mod csv_rows;
 mod export;
+pub(crate) mod github;
 mod json_rows;
 mod mapping;
 mod rows;

@@ -48,7 +48,7 @@ pub fn read_rows(input: impl Read, options: &Import, mapping: &Mapping, sink: &m
     match format {
         ImportFormat::Csv => csv_rows::read(whole, &sample, mapping, &mut sink),
         ImportFormat::JsonLines => json_rows::read_lines(whole, &mut sink),
-        ImportFormat::Json => json_rows::read_values(whole, &mut sink),
+        ImportFormat::Json => json_rows::read_values(whole, if is_paged(&sample) { 2 } else { 1 }, &mut sink),
     }
 }
 
@@ -65,11 +65,17 @@ fn encoding_named(name: &str) -> Result<&'static encoding_rs::Encoding> {
     })
 }
 
+/// An array of arrays of objects, as `gh api --paginate --slurp` prints.
+fn is_paged(sample: &[u8]) -> bool {
+    sample.iter().filter(|byte| !byte.is_ascii_whitespace()).take(3).eq(b"[[{")
+}
+
 fn format_of(sample: &[u8]) -> ImportFormat {
     let mut lines = sample.split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
     let mut marks = sample.iter().filter(|byte| !byte.is_ascii_whitespace());
     match (marks.next(), marks.next()) {
         (Some(b'['), Some(b'{' | b'"' | b']') | None) => ImportFormat::Json,
+        _ if is_paged(sample) => ImportFormat::Json,
         // The second line is asked too, since the first may be the broken one.
         (Some(b'{'), _)
             if lines

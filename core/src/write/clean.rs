@@ -60,7 +60,7 @@ fn name(screen: &mut Screen<'_>, field: &str, text: &str) -> Result<String> {
 pub fn tags(screen: &mut Screen<'_>, tags: &[String]) -> Result<Vec<String>> {
     limits::check_count("tags", tags.len(), limits::TAGS)?;
     let tags = tags.iter().map(|tag| name(screen, "a tag", tag)).collect::<Result<Vec<_>>>()?;
-    Ok(union(&[], tags.iter().filter(|tag| !tag.is_empty())))
+    Ok(union(&[], tags.iter().filter(|tag| !tag.is_empty()), String::eq))
 }
 
 pub fn files(screen: &mut Screen<'_>, files: &[FileRef]) -> Result<Vec<FileRef>> {
@@ -72,10 +72,19 @@ pub fn files(screen: &mut Screen<'_>, files: &[FileRef]) -> Result<Vec<FileRef>>
         (Some(start), Some(end)) if end < start => {
             Err(Error::invalid(format!("the span {start}-{end} ends before it starts")))
         }
-        _ => Ok(FileRef { path: name(screen, "a path", &file.path)?, ..file.clone() }),
+        _ => {
+            let fingerprint = file.fingerprint.clone().filter(|fingerprint| crate::anchor::is_fingerprint(fingerprint));
+            Ok(FileRef {
+                path: name(screen, "a path", &file.path)?,
+                fingerprint,
+                freshness: None,
+                moved_to: None,
+                ..file.clone()
+            })
+        }
     };
     let files = files.iter().map(clean).collect::<Result<Vec<_>>>()?;
-    Ok(union(&[], files.iter().filter(|file| !file.path.is_empty())))
+    Ok(union(&[], files.iter().filter(|file| !file.path.is_empty()), FileRef::is_same_place))
 }
 
 pub fn metadata(screen: &mut Screen<'_>, metadata: Metadata) -> Result<Metadata> {
@@ -115,10 +124,14 @@ impl std::io::Write for Room {
 }
 
 /// `first`, then what `more` adds to it.
-pub fn union<'a, T: Clone + PartialEq + 'a>(first: &[T], more: impl IntoIterator<Item = &'a T>) -> Vec<T> {
+pub fn union<'a, T: Clone + 'a>(
+    first: &[T],
+    more: impl IntoIterator<Item = &'a T>,
+    is_same: fn(&T, &T) -> bool,
+) -> Vec<T> {
     let mut all = first.to_vec();
     for item in more {
-        if !all.contains(item) {
+        if !all.iter().any(|known| is_same(known, item)) {
             all.push(item.clone());
         }
     }

@@ -111,6 +111,7 @@ impl Draft {
             idle_since: last_used_at.map_or(now, |used| used.min(now)),
             archived_at: None,
             superseded_by: None,
+            freshness: None,
         };
         if new.supersedes.is_some() && fragment.status == Status::Candidate {
             return Err(Error::invalid(

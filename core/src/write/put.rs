@@ -9,7 +9,7 @@ use super::{Added, Draft, OnConflict, Outcome};
 use crate::error::quoted;
 use crate::lookup::find_by_id;
 use crate::store::{ProjectId, Reader, Record, Use, Writer};
-use crate::{Error, Fragment, Result, Status, Timestamp, Warning, limits};
+use crate::{Error, FileRef, Fragment, Result, Status, Timestamp, Warning, limits};
 
 /// Whether adding a stored text again means "this holds now".
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -225,8 +225,8 @@ fn keep_as_duplicate(writer: &mut Writer<'_>, stored: &Record, record: &Record, 
 
 pub(super) fn with_more_labels(stored: &Record, more: &Fragment) -> Result<Record> {
     let mut record = stored.clone();
-    record.fragment.tags = union(&stored.fragment.tags, &more.tags);
-    record.fragment.files = union(&stored.fragment.files, &more.files);
+    record.fragment.tags = union(&stored.fragment.tags, &more.tags, String::eq);
+    record.fragment.files = union(&stored.fragment.files, &more.files, FileRef::is_same_place);
     limits::check_count("tags", record.fragment.tags.len(), limits::TAGS)?;
     limits::check_count("files", record.fragment.files.len(), limits::FILES)?;
     Ok(record)
@@ -248,8 +248,8 @@ fn with_main_values(stored: &Fragment, draft: &Draft) -> Fragment {
 
 /// `stored` with every value that the draft gives, but for its status.
 fn with_all_values(stored: &Fragment, draft: &Draft) -> Fragment {
-    fn replaced<T: Clone + PartialEq>(old: Vec<T>, new: &[T]) -> Vec<T> {
-        let is_same_set = old.len() == new.len() && new.iter().all(|item| old.contains(item));
+    fn replaced<T: Clone>(old: Vec<T>, new: &[T], is_same: fn(&T, &T) -> bool) -> Vec<T> {
+        let is_same_set = old.len() == new.len() && new.iter().all(|item| old.iter().any(|known| is_same(known, item)));
         if new.is_empty() || is_same_set { old } else { new.to_vec() }
     }
     let (new, given, old) = (&draft.fragment, draft.given, with_main_values(stored, draft));
@@ -258,8 +258,13 @@ fn with_all_values(stored: &Fragment, draft: &Draft) -> Fragment {
         created_at: if given.created_at { new.created_at } else { old.created_at },
         session: new.session.clone().or(old.session),
         expires_at: new.expires_at.or(old.expires_at),
-        tags: replaced(old.tags, &new.tags),
-        files: replaced(old.files, &new.files),
+        tags: replaced(old.tags, &new.tags, String::eq),
+        // A replay must not vouch for code that has changed since.
+        files: replaced(
+            old.files,
+            &new.files,
+            if new.content == stored.content { FileRef::is_same_place } else { FileRef::eq },
+        ),
         ..old
     }
 }

@@ -52,6 +52,9 @@ pub struct NewFragment {
     pub on_conflict: Option<OnConflict>,
     /// `false` leaves the vector for a later call or `reindex`.
     pub embed: Option<bool>,
+    /// Its files name places, and are not compared with the working tree.
+    #[serde(skip)]
+    pub(crate) is_unanchored: bool,
 }
 
 impl NewFragment {

@@ -14,7 +14,8 @@ pub use self::files::{checksum_before, open, open_at, transcripts_under};
 use self::lines::Lines;
 use super::event::id_of;
 use super::{Event, Happening};
-use crate::{Result, Timestamp};
+use crate::anchor::Tree;
+use crate::{FileRef, Result, Timestamp};
 
 const BATCH_EVENTS: usize = 512;
 const BATCH_BYTES: u64 = 16 << 20;
@@ -119,8 +120,16 @@ impl Transcript {
             format!("{}/{}", directory.replace('\\', "/"), path.trim_start_matches("./"))
         };
         let inside = whole.strip_prefix(root.trim_end_matches('/'))?.strip_prefix('/')?;
-        (!inside.split('/').any(|part| ["..", ".git", ".claude"].contains(&part)))
-            .then(|| Happening::Changed(inside.to_owned()))
+        (!inside.split('/').any(|part| ["..", ".git", ".claude"].contains(&part))).then(|| {
+            let mut file = FileRef::whole(inside);
+            let tree = Path::new(&root)
+                .canonicalize()
+                .ok()
+                .filter(|_| Path::new(&root).is_absolute())
+                .map(|root| Tree::new(&root, false));
+            file.fingerprint = tree.and_then(|tree| crate::anchor::fingerprint(&file, &tree));
+            Happening::Changed(file)
+        })
     }
 }
 

@@ -83,6 +83,7 @@ CREATE INDEX fragments_by_peer ON fragments (project, peer) WHERE peer IS NOT NU
 CREATE INDEX fragments_by_expiry ON fragments (project, expires_at) WHERE expires_at IS NOT NULL;
 CREATE INDEX fragments_by_successor ON fragments (superseded_by) WHERE superseded_by IS NOT NULL;
 CREATE INDEX fragments_by_turn ON fragments (project, turn) WHERE turn IS NOT NULL;
+CREATE INDEX fragments_reviews ON fragments (project) WHERE type = 'review';
 CREATE INDEX fragments_pinned ON fragments (project, pinned) WHERE pinned;
 CREATE INDEX fragments_not_active ON fragments (project, status) WHERE status <> 'active';
 
@@ -147,6 +148,14 @@ CREATE TABLE command_runs (
     command TEXT    NOT NULL,
     runs    INTEGER NOT NULL,
     PRIMARY KEY (project, command)
+) WITHOUT ROWID;
+
+-- pair is a hash of two findings.
+CREATE TABLE judgements (
+    project INTEGER NOT NULL,
+    pair    TEXT    NOT NULL,
+    is_same INTEGER NOT NULL,
+    PRIMARY KEY (project, pair)
 ) WITHOUT ROWID;
 
 CREATE TABLE injections (

@@ -1,0 +1,251 @@
+//! `review`.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use memcore::call::from_json;
+use memcore::{CheckedFinding, Error, ErrorKind, Fragment, ReviewFinding, Verdict};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::Invocation;
+use super::shared::from_here;
+use crate::console::{Outcome, Stop, invalid};
+use crate::render::{count, one_line, printable};
+
+#[derive(clap::Args)]
+pub struct Review {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// A unified diff [default: standard input]
+    diff: Option<PathBuf>,
+    /// The most tokens to print [default: 2000]
+    #[arg(long, value_name = "TOKENS")]
+    budget: Option<usize>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Record what the team made of a finding
+    #[command(
+        after_help = "Example:\n  memcore review record \"Unused import\" dismissed --path 'tests/**' --rule F401 --reason fixtures\n  memcore review record --from verdicts.jsonl"
+    )]
+    Record(Box<Record>),
+    /// Say of each finding whether it has a verdict, and which related ones there are
+    #[command(after_help = "Example:\n  memcore review check findings.json --json")]
+    Check {
+        /// A JSON array, or JSON Lines, of {finding, path, rule, code} [default: standard input]
+        file: Option<PathBuf>,
+    },
+    /// Pass a SARIF 2.1.0 log through, with dismissed results marked as suppressed
+    #[command(after_help = "Example:\n  memcore review filter ruff.sarif > filtered.sarif")]
+    Filter {
+        /// [default: standard input]
+        file: Option<PathBuf>,
+    },
+    /// Say of each memory about code whether that is fresh, moved, changed or gone
+    #[command(after_help = "Example:\n  memcore review stale")]
+    Stale,
+}
+
+#[derive(clap::Args)]
+struct Record {
+    /// The finding's text
+    #[arg(required_unless_present_any = ["from", "finding"])]
+    text: Option<String>,
+    /// accepted, dismissed or fixed
+    #[arg(value_name = "VERDICT", required_unless_present_any = ["from", "verdict"])]
+    word: Option<Verdict>,
+    /// The text, as an option
+    #[arg(long, conflicts_with = "text", allow_hyphen_values = true)]
+    finding: Option<String>,
+    /// The verdict, as an option
+    #[arg(long, conflicts_with = "word")]
+    verdict: Option<Verdict>,
+    /// A file, a folder or a glob [default: every file]
+    #[arg(long)]
+    path: Option<String>,
+    /// Why
+    #[arg(long)]
+    reason: Option<String>,
+    /// The linter's rule; without --code, the verdict covers all of it
+    #[arg(long)]
+    rule: Option<String>,
+    /// The flagged code
+    #[arg(long, allow_hyphen_values = true)]
+    code: Option<String>,
+    /// An idempotency key
+    #[arg(long)]
+    key: Option<String>,
+    /// Who gave the verdict
+    #[arg(long)]
+    peer: Option<String>,
+    /// Where it was given, such as a pull request's URL
+    #[arg(long = "ref", value_name = "REF")]
+    reference: Option<String>,
+    /// When it was given [default: now]
+    #[arg(long, value_name = "TIME")]
+    at: Option<String>,
+    /// When it ends, such as 90d
+    #[arg(long, value_name = "TIME")]
+    expires_at: Option<String>,
+    /// Read verdicts from a JSON array or JSON Lines with these fields, or - for standard input
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["text", "finding", "verdict", "path", "reason", "rule", "code", "key", "peer", "reference", "at", "expires_at"])]
+    from: Option<PathBuf>,
+}
+
+impl Review {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
+        let console = call.console;
+        match self.action {
+            None => {
+                let found = call.existing_or_empty()?.for_diff(&read(self.diff.as_deref(), "a diff")?, self.budget)?;
+                console.warn_all(&found.warnings);
+                console.show(&found, |found| printable(found.markdown.trim_end()))?;
+                match (found.markdown.is_empty(), found.omitted) {
+                    (_, more @ 1..) => {
+                        console.note(format_args!("{} did not fit the budget.", count(more, "more fragment")))
+                    }
+                    (true, _) if found.sampled => {
+                        console.note("No memory bears on its paths, or on a sample of its hunks.")
+                    }
+                    (true, _) => console.note("No memory bears on this change."),
+                    _ => {}
+                }
+                Ok(())
+            }
+            Some(Action::Record(record)) => record.run(call),
+            Some(Action::Check { file }) => {
+                let findings = items(&read(file.as_deref(), "findings")?)?
+                    .into_iter()
+                    .collect::<Result<Vec<ReviewFinding>, _>>()?;
+                let checked = call.existing_or_empty()?.check_findings(&findings)?;
+                checked.first().into_iter().for_each(|first| console.warn_all(&first.warnings));
+                console
+                    .show(&checked, |checked| findings.iter().zip(checked).map(describe).collect::<Vec<_>>().join("\n"))
+            }
+            Some(Action::Filter { file }) => {
+                let filtered = call.existing_or_empty()?.filter_sarif(&read(file.as_deref(), "a SARIF log")?)?;
+                console.warn_all(&filtered.warnings);
+                console.line(memcore::call::harmless(filtered.sarif))?;
+                console.note(format_args!(
+                    "{}: {} suppressed, {}.",
+                    count(filtered.results, "result"),
+                    filtered.suppressed,
+                    count(filtered.regressions, "regression")
+                ));
+                Ok(())
+            }
+            Some(Action::Stale) => {
+                let store = call.existing_or_empty()?;
+                let anchored = store.stale()?;
+                let entry = |fragment: &Fragment| {
+                    let files = fragment.files.iter().filter_map(|file| {
+                        let place = file.moved_to.as_ref().map(|place| format!(" to {place}")).unwrap_or_default();
+                        Some(format!("\n    {}", one_line(&format!("{file}: {}{place}", file.freshness?))))
+                    });
+                    call.lines(&store).line("", fragment) + &files.collect::<String>()
+                };
+                console.show(&anchored, |anchored| anchored.iter().map(entry).collect::<Vec<_>>().join("\n"))?;
+                match anchored.iter().filter(|fragment| fragment.is_stale()).count() {
+                    0 => console.note("Nothing is stale."),
+                    stale => console.note(format_args!(
+                        "{stale} stale. `memcore confirm ID` says that one still holds; or edit or rm it."
+                    )),
+                }
+                Ok(())
+            }
+        }
+    }
+}
+
+impl Record {
+    fn run(self, call: &Invocation<'_>) -> Outcome {
+        let outcome = |added: &memcore::Added| format!("{} {}", added.outcome, added.id.as_deref().unwrap_or_default());
+        if let Some(file) = self.from {
+            let (reviews, store, mut all) =
+                (items::<memcore::Review>(&read(Some(&file), "verdicts")?)?, call.create()?, Vec::new());
+            let total = reviews.len();
+            for (position, review) in reviews.into_iter().enumerate() {
+                match review.and_then(|review| store.record_review(review).map_err(|error| numbered(position, &error)))
+                {
+                    Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Conflict) => {
+                        call.console.error(&error)
+                    }
+                    added => all.push(added?),
+                }
+            }
+            all.iter().for_each(|added| call.console.warn_all(&added.warnings));
+            call.console.show(&all, |all| all.iter().map(outcome).collect::<Vec<_>>().join("\n"))?;
+            return if all.len() == total { Ok(()) } else { Err(Stop::Reported) };
+        }
+        let verdict = self
+            .word
+            .or(self.verdict)
+            .ok_or_else(|| invalid("the verdict is missing; give accepted, dismissed or fixed"))?;
+        let mut review = memcore::Review::new(self.text.or(self.finding).unwrap_or_default(), verdict);
+        (review.path, review.reason, review.rule, review.code) =
+            (self.path.map(from_here), self.reason, self.rule, self.code);
+        (review.key, review.peer, review.reference) = (self.key, self.peer, self.reference);
+        (review.at, review.expires_at) = (self.at.map(Into::into), self.expires_at.map(Into::into));
+        let added = call.create()?.record_review(review)?;
+        call.console.warn_all(&added.warnings);
+        call.console.show(&added, outcome)
+    }
+}
+
+fn describe((finding, checked): (&ReviewFinding, &CheckedFinding)) -> String {
+    let state = match &checked.verdict {
+        _ if checked.regression => "regression",
+        standing => standing.as_ref().map_or("new", |standing| standing.verdict.as_str()),
+    };
+    let reason = checked
+        .verdict
+        .iter()
+        .filter_map(|standing| standing.reason.as_ref())
+        .map(|reason| format!("\n    because {}", one_line(reason)));
+    let related = checked
+        .related
+        .iter()
+        .map(|earlier| format!("\n    related, {}: {}", earlier.verdict, one_line(&earlier.finding)));
+    format!(
+        "{state:<11}{}  {}{}",
+        one_line(finding.path.as_deref().unwrap_or_default()),
+        one_line(&finding.finding),
+        reason.chain(related).collect::<String>()
+    )
+}
+
+/// A diff may hold code in any encoding, so what is not UTF-8 is replaced.
+fn read(file: Option<&Path>, what: &str) -> Outcome<String> {
+    let input: Box<dyn Read> = match file.filter(|file| *file != Path::new("-")) {
+        Some(file) => Box::new(std::fs::File::open(file).map_err(|error| {
+            let kind = if error.kind() == std::io::ErrorKind::NotFound { ErrorKind::NotFound } else { ErrorKind::Io };
+            Error::new(kind, format!("cannot read {}: {error}; check the path", file.display()))
+        })?),
+        None if std::io::IsTerminal::is_terminal(&std::io::stdin()) => {
+            return Err(invalid(format!("pipe {what} in, or name a file")));
+        }
+        None => Box::new(std::io::stdin()),
+    };
+    let mut bytes = Vec::new();
+    // A little past the largest limit, for the library to refuse. PowerShell's pipes write UTF-16.
+    encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .strip_bom(true)
+        .build(input)
+        .take(memcore::limits::SARIF_BYTES as u64 + 8)
+        .read_to_end(&mut bytes)?;
+    Ok(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+}
+
+fn numbered(position: usize, error: &Error) -> Error {
+    Error::new(error.kind(), format!("item {}: {error}", position + 1))
+}
+
+/// The objects of a JSON array, or of JSON Lines.
+fn items<T: DeserializeOwned>(text: &str) -> Outcome<Vec<memcore::Result<T>>> {
+    let values = serde_json::Deserializer::from_str(text).into_iter().collect::<Result<Vec<Value>, _>>();
+    let values = values.map_err(|error| invalid(format!("the input is not valid JSON: {error}")))?;
+    let items = values.into_iter().flat_map(|value| if let Value::Array(items) = value { items } else { vec![value] });
+    Ok(items.enumerate().map(|(position, item)| from_json(item).map_err(|error| numbered(position, &error))).collect())
+}

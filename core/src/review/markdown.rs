@@ -1,0 +1,60 @@
+//! Stored text in Markdown that a bot may post.
+
+use crate::Fragment;
+
+/// GitHub reads `&#64;name` as a mention too, so only a character in between stops it.
+const ZERO_WIDTH_SPACE: char = '\u{200b}';
+const LONGEST_ITEM: usize = 600;
+
+/// The text on one line, with no live mention, reference, link, image, emphasis or HTML.
+fn inert(text: &str) -> String {
+    let (text, mut safe) = (text.split_whitespace().collect::<Vec<_>>().join(" "), String::new());
+    for (place, c) in text.char_indices() {
+        let (before, after) = (&text[..place], &text[place + c.len_utf8()..]);
+        let is_in_word = before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
+        let ends_with = |word: &str| {
+            before.get(before.len().saturating_sub(word.len())..).is_some_and(|end| end.eq_ignore_ascii_case(word))
+        };
+        match c {
+            '<' => safe.push_str("&lt;"),
+            '>' => safe.push_str("&gt;"),
+            '&' => safe.push_str("&amp;"),
+            '_' if is_in_word => safe.push(c),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => safe.extend(['\\', c]),
+            '@' | '#' => safe.extend([c, ZERO_WIDTH_SPACE]),
+            ':' if after.starts_with("//") => safe.extend([c, ZERO_WIDTH_SPACE]),
+            '.' if ends_with("www") => safe.extend([ZERO_WIDTH_SPACE, c]),
+            '-' if ends_with("gh") && after.starts_with(|c: char| c.is_ascii_digit()) => {
+                safe.extend([c, ZERO_WIDTH_SPACE])
+            }
+            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {}
+            _ => safe.push(if c.is_control() { '\u{fffd}' } else { c }),
+        }
+    }
+    safe
+}
+
+pub fn heading(path: &str) -> String {
+    format!("\n### {}\n\n", inert(path))
+}
+
+pub fn item(fragment: &Fragment) -> String {
+    let lines: Vec<_> = fragment.content.lines().filter(|line| !line.trim().is_empty()).collect();
+    // A verdict is in the last line, which a cut must not take.
+    let (last, rest) = lines
+        .split_last()
+        .filter(|_| fragment.kind == "review")
+        .map_or((None, &lines[..]), |(last, rest)| (Some(last), rest));
+    let parts = [Some(rest.join(" ")), last.map(|last| (*last).to_owned())];
+    let parts: Vec<_> = parts
+        .iter()
+        .flatten()
+        .filter(|part| !part.is_empty())
+        .map(|part| inert(&crate::capture::cut(part, LONGEST_ITEM)))
+        .collect();
+    format!("- ({}) {}\n", inert(&crate::citation(fragment)), parts.join(" — "))
+}
+
+pub fn repeated_item(fragment: &Fragment) -> String {
+    format!("- ({}) as above\n", inert(&fragment.id))
+}
