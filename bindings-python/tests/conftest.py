@@ -1,7 +1,11 @@
+import signal
 import sqlite3
 
 import memcore
 import pytest
+
+# A shell starts a background job with Ctrl-C ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
