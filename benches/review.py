@@ -4,7 +4,7 @@ import difflib
 import json
 import sys
 import tempfile
-from itertools import chain, islice
+from itertools import chain, cycle, islice
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -13,12 +13,13 @@ import memcore
 from common import HERE, latency, report
 
 FINDINGS: list[dict[str, str]] = json.loads((HERE / "data" / "findings.json").read_text(encoding="utf-8"))["findings"]
+REASONS = [None, "Out of scope for this change", "The caller handles it, and tests cover that", "已在网关层处理"]
 
 
 def rewordings(store: memcore.MemoryStore, path: str | None) -> dict[str, Any]:
     """With a `path`, all findings are in that one file, so that paths tell nothing."""
-    for each in FINDINGS:
-        store.record_review(each["finding"], "dismissed", path=path or each["path"])
+    for each, reason in zip(FINDINGS, cycle(REASONS)):
+        store.record_review(each["finding"], "dismissed", path=path or each["path"], reason=reason)
     reworded = [{"finding": each["reworded"], "path": path or each["path"]} for each in FINDINGS]
     checked = store.check_findings(reworded, lambda *_: None)
     related = [[earlier.finding for earlier in result.related] for result in checked]

@@ -284,8 +284,13 @@ export class MemoryStore {
     return this.#call("stats", {}, options);
   }
 
+  /** Applies today's privacy rules, and masks the literal, in all that is stored in every project. */
+  scrub(options?: string | (t.LongCallOptions & { literal?: string; dryRun?: boolean })): Promise<t.Scrubbed> {
+    return this.#call("scrub", {}, typeof options === "string" ? ({ literal: options } as t.CallOptions) : options);
+  }
+
   /** Writes this project, with history, vectors and settings, in a form that `importFile` reads back. */
-  export(path: t.Path, options?: t.Scope & { format?: "json" | "jsonl" }): Promise<t.ExportReport> {
+  export(path: t.Path, options?: t.Scope & { format?: t.Format }): Promise<t.ExportReport> {
     return this.#call("export", { path }, options);
   }
 

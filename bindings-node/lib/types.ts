@@ -101,8 +101,13 @@ export interface BulkOptions extends LongCallOptions {
   embed?: boolean;
 }
 
+export type Format = "json" | "jsonl" | "csv" | "markdown";
+
 export interface ImportOptions extends BulkOptions {
-  format?: "json" | "jsonl" | "csv";
+  format?: Format;
+  /** For a project's name in the source, the project to use: a name, a folder or a git URL. */
+  mapProjects?: Record<string, string>;
+  dryRun?: boolean;
   /** For each field, the column that holds it. */
   map?: Record<string, string>;
   ignore?: readonly string[];
@@ -195,6 +200,7 @@ export interface Added {
 export interface ItemNote extends Warning {
   /** Counted from 0. */
   position: number;
+  file: string | null;
   line: number | null;
   key: string | null;
 }
@@ -205,6 +211,11 @@ export interface Report {
   duplicate: number;
   skipped: number;
   failed: number;
+  turns: number;
+  projects: string[];
+  dryRun: boolean;
+  /** In a dry run, the first fragments that would be stored. */
+  preview: Fragment[];
   errors: ItemNote[];
   warnings: ItemNote[];
 }
@@ -260,6 +271,20 @@ export interface SweepReport {
   deleted: Swept[];
   turnsDeleted: number;
   remainingIn: string[];
+  warnings: Warning[];
+}
+
+/** How much was masked. `purged` says that a search of the files' bytes then found none of it. */
+export interface Scrubbed {
+  dryRun: boolean;
+  fragments: number;
+  revisions: number;
+  turns: number;
+  deleted: number;
+  scannedBytes: number;
+  purged: boolean;
+  remainingIn: string[];
+  warnings: Warning[];
 }
 
 export interface TidyReport {
@@ -320,7 +345,7 @@ export interface ProjectInfo {
 }
 
 export interface Progress {
-  stage: "download" | "write" | "embed" | "read" | (string & {});
+  stage: "download" | "file" | "write" | "embed" | "read" | (string & {});
   done: number;
   total: number | null;
 }

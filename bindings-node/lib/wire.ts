@@ -5,7 +5,7 @@ import { MemcoreError } from "./errors";
 import type { Failure } from "./native";
 
 /** Fields whose keys are the user's own, and are never renamed. */
-const VERBATIM = new Set(["metadata", "value", "map", "byType", "byStatus"]);
+const VERBATIM = new Set(["metadata", "value", "map", "mapProjects", "byType", "byStatus"]);
 const IS_TIME = /At$|^at$|^idleSince$|^lastWrite$/;
 
 function invalid(message: string): MemcoreError {

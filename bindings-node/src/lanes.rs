@@ -25,7 +25,7 @@ impl Lane {
             | "get_config" | "projects" | "inject" | "sessions" | "session" | "turn" | "search_turns" => Self::Read,
             "import_file" | "export" | "backup" | "reindex" | "set_model" | "warm_up" | "embed" | "tidy" | "sweep"
             | "ingest_files" | "compact" | "check" | "check_findings" | "judge_questions" | "for_diff"
-            | "filter_sarif" | "stale" => Self::Long,
+            | "filter_sarif" | "stale" | "scrub" => Self::Long,
             "ingest" => Self::Capture,
             _ => Self::Write,
         }

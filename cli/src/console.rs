@@ -132,6 +132,7 @@ impl Console {
             shown.take().inspect(|(_, bar)| bar.finish_and_clear());
             let template = match (stage, total) {
                 (Stage::Download, _) => "Downloading the model {wide_bar} {bytes} of {total_bytes}, {eta} left",
+                (Stage::File, _) => "Importing {wide_bar} {bytes} of {total_bytes}, {eta} left",
                 (Stage::Embed, _) => "Embedding {wide_bar} {human_pos} of {human_len}, {eta} left",
                 (_, Some(_)) => "Reading {wide_bar} {human_pos} of {human_len}",
                 (_, None) => "{spinner} {human_pos} items in {elapsed}",

@@ -43,6 +43,8 @@ mod filter;
 mod forget;
 mod fork;
 mod fragment;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 #[cfg(feature = "http")]
 mod http;
 mod index;
@@ -74,7 +76,7 @@ pub use llm::NESTED_VARIABLE;
 pub use memory_store::{
     Bearing, Builder, ChangedFile, Compacted, Conversation, DeletedSession, DiffMemories, FilteredSarif, Finding,
     Follow, Fragments, Given, Health, Inject, Link, List, Loader, MemoryStore, ModelInfo, Moment, OpenOptions, Order,
-    ProjectInfo, Reindexed, SessionInfo, Stats, TurnHit, TurnSearch,
+    ProjectInfo, Reindexed, Scrub, Scrubbed, SessionInfo, Stats, TurnHit, TurnSearch,
 };
 pub use paths::{cache_dir, default_store_path, home_dir, write_bytes_atomically};
 pub use project::{GLOBAL, checkout_of, project_id};

@@ -18,6 +18,10 @@ pub const FILES: usize = 1024;
 pub const NAME_BYTES: usize = 4 << 10;
 /// Bytes of one line or record of an imported file, and of a diff.
 pub const LINE_BYTES: usize = 64 << 20;
+/// Values or cells in one such line or record.
+pub const LINE_VALUES: usize = 1_000_000;
+/// Bytes of an imported Markdown file.
+pub const NOTES_BYTES: usize = 16 << 20;
 /// Bytes of a SARIF log.
 pub const SARIF_BYTES: usize = 256 << 20;
 /// Numbers in a vector.
@@ -50,4 +54,23 @@ pub(crate) fn at_least_one(what: &str, value: Option<usize>) -> Result<Option<us
 /// The error for metadata nested past [`METADATA_LEVELS`], for hosts that must stop before they recurse.
 pub fn too_deep() -> Error {
     Error::invalid(format!("metadata is nested past the limit of {METADATA_LEVELS} levels; flatten it"))
+}
+
+/// Refuses JSON with too many values before it is parsed, which takes up to 40 times its size in memory.
+pub fn check_json(json: &[u8]) -> Result<()> {
+    let (mut in_string, mut is_escaped) = (false, false);
+    let starts_value = |byte: &&u8| {
+        in_string ^= **byte == b'"' && !is_escaped;
+        is_escaped = in_string && **byte == b'\\' && !is_escaped;
+        !in_string && b",[{".contains(byte)
+    };
+    if json.len() > LINE_VALUES && json.iter().filter(starts_value).nth(LINE_VALUES).is_some() {
+        Err(too_many_values())
+    } else {
+        Ok(())
+    }
+}
+
+pub(crate) fn too_many_values() -> Error {
+    Error::invalid("one item is over the limit of a million values or cells; split it")
 }

@@ -39,7 +39,7 @@ macro_rules! setters {
 
 /// An enum whose variants have one spelling in JSON, in SQL and on the command line.
 macro_rules! word_enum {
-    ($(#[$meta:meta])* $name:ident as $what:literal { $($(#[$variant_meta:meta])* $variant:ident = $word:literal),* $(,)? }) => {
+    ($(#[$meta:meta])* $name:ident as $what:literal { $($(#[$variant_meta:meta])* $variant:ident = $word:literal $(| $alias:literal)?),* $(,)? }) => {
         $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
         #[non_exhaustive]
@@ -65,6 +65,7 @@ macro_rules! word_enum {
             type Err = $crate::Error;
 
             fn from_str(word: &str) -> $crate::Result<Self> {
+                $($(let word = if word.eq_ignore_ascii_case($alias) { $word } else { word };)?)*
                 Self::ALL.iter().copied().find(|known| known.as_str().eq_ignore_ascii_case(word.trim())).ok_or_else(|| {
                     let (word, known) = ($crate::error::quoted(word), [$($word),*].join(", "));
                     $crate::Error::invalid(format!("unknown {} {word}; use one of: {known}", $what))

@@ -11,11 +11,13 @@ word_enum! {
     Stage as "stage" {
         /// Fetching a model file; counted in bytes.
         Download = "download",
-        /// Storing the items of a bulk load or an import.
+        /// Reading the files of an import; counted in bytes.
+        File = "file",
+        /// Storing the items of a bulk load, or of an import from a stream.
         Write = "write",
         /// Filling in vectors.
         Embed = "embed",
-        /// Reading fragments for an export or a tidy.
+        /// Reading fragments for an export, a scrub or a tidy.
         Read = "read",
     }
 }

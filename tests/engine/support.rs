@@ -8,6 +8,10 @@ use memcore::{
 };
 use serde_json::Value;
 
+#[path = "../worker/vectors.rs"]
+mod vectors;
+pub use vectors::vector_of;
+
 /// A folder for one store, with a clock that the test moves.
 pub struct Scratch {
     pub folder: tempfile::TempDir,
@@ -30,7 +34,12 @@ impl Scratch {
     }
 
     pub fn open(&self) -> MemoryStore {
-        self.builder().model(&self.model).open().unwrap()
+        if self.model == "any" { self.builder() } else { self.builder().model(&self.model) }.open().unwrap()
+    }
+
+    /// For a store whose model is to change.
+    pub fn take_any_model(&mut self) {
+        self.model = "any".to_owned();
     }
 
     /// Plain SQLite, as any other program would open the file.
@@ -170,4 +179,20 @@ pub fn open_in(scratch: &Scratch, folder: &Path) -> MemoryStore {
 pub fn write(folder: &Path, name: &str, text: impl AsRef<[u8]>) {
     std::fs::create_dir_all(folder.join(name).parent().unwrap()).unwrap();
     std::fs::write(folder.join(name), text).unwrap();
+}
+
+/// The first in CI, and the second with `MEMCORE_TEST_LONG=1`.
+pub fn quick_or_long<T>(quick: T, long: T) -> T {
+    if std::env::var_os("MEMCORE_TEST_LONG").is_some() { long } else { quick }
+}
+
+/// From `MEMCORE_TEST_SEED`, else the same on every run.
+pub fn seeded() -> fastrand::Rng {
+    fastrand::Rng::with_seed(std::env::var("MEMCORE_TEST_SEED").map_or(1, |seed| seed.parse().unwrap()))
+}
+
+pub fn exported(store: &MemoryStore, request: memcore::Export) -> String {
+    let mut bytes = Vec::new();
+    store.export_to(&mut bytes, &request).unwrap();
+    String::from_utf8(bytes).unwrap()
 }

@@ -7,12 +7,6 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn export(store: &MemoryStore, request: Export) -> String {
-    let mut bytes = Vec::new();
-    store.export_to(&mut bytes, &request).unwrap();
-    String::from_utf8(bytes).unwrap()
-}
-
 fn rich_store() -> (Scratch, MemoryStore) {
     let (scratch, store) = fresh("external:2");
     store.set_config("half_life.runbook", 10, false).unwrap();
@@ -41,8 +35,8 @@ fn rich_store() -> (Scratch, MemoryStore) {
 fn an_export_reads_back_whole_and_a_second_import_changes_nothing() {
     let (_scratch, store) = rich_store();
     let whole = || Export::new().all_projects(true);
-    for format in ExportFormat::ALL {
-        let (file, scratch) = (export(&store, whole().format(*format)), Scratch::new("unnamed"));
+    for format in &[ExportFormat::JsonLines, ExportFormat::Json] {
+        let (file, scratch) = (exported(&store, whole().format(*format)), Scratch::new("unnamed"));
         let copy = scratch.builder().open().unwrap();
         for (created, duplicate) in [(5, 0), (0, 5)] {
             let report = copy.import(file.as_bytes(), &Import::new()).unwrap();
@@ -50,7 +44,7 @@ fn an_export_reads_back_whole_and_a_second_import_changes_nothing() {
                 (report.created, report.duplicate, report.errors, report.warnings),
                 (created, duplicate, vec![], vec![])
             );
-            assert_eq!(export(&copy, whole()), export(&store, whole()));
+            assert_eq!(exported(&copy, whole()), exported(&store, whole()));
         }
         assert_eq!(found(&copy, Search::near([0.6, 0.8]).touch(false)), ["second"]);
         assert_eq!(copy.history(memcore::Target::key("k")).unwrap(), store.history(memcore::Target::key("k")).unwrap());
@@ -61,7 +55,7 @@ fn an_export_reads_back_whole_and_a_second_import_changes_nothing() {
 fn an_export_keeps_to_its_project_and_can_be_imported_as_another() {
     let (_scratch, store) = rich_store();
     store.exclude_project("other").unwrap();
-    let file = export(&store, Export::new());
+    let file = exported(&store, Export::new());
     assert!(!file.contains("elsewhere") && !file.contains("other"));
     assert_eq!(store.import(file.as_bytes(), &Import::new().project("copy")).unwrap().created, 4);
     assert_eq!(listed(&store, Filter::new().project("copy")), listed(&store, Filter::new()));
@@ -171,7 +165,7 @@ fn an_export_s_settings_do_not_reach_the_projects_that_were_there() {
     add(&source, "text");
     source.set_config("forget.capacity", 1, false).unwrap();
     add(&target, NewFragment::new("text").project("other"));
-    target.import(export(&source, Export::new()).as_bytes(), &Import::new()).unwrap();
+    target.import(exported(&source, Export::new()).as_bytes(), &Import::new()).unwrap();
     let capacities = [target.clone(), target.scoped("other").unwrap()]
         .map(|store| store.get_config("forget.capacity").unwrap().value);
     assert_eq!(capacities, [json!(1), json!(null)]);
@@ -181,9 +175,9 @@ fn an_export_s_settings_do_not_reach_the_projects_that_were_there() {
 fn a_later_export_brings_its_revisions_an_earlier_one_undoes_none_and_a_cut_one_is_named() {
     let ((_from, source), (_to, target)) = (fresh("none"), fresh("none"));
     let id = add(&source, "v1");
-    let earlier = export(&source, Export::new());
+    let earlier = exported(&source, Export::new());
     ["v2", "v3"].iter().for_each(|text| drop(source.update(&id, Edit::new().content(*text)).unwrap()));
-    let later = export(&source, Export::new());
+    let later = exported(&source, Export::new());
     for (file, options) in [
         (&earlier, Import::new()),
         (&later, Import::new()),
@@ -207,4 +201,87 @@ fn what_a_lenient_reader_would_mangle_is_refused() {
     assert_eq!(code(store.import(&b"Name,Category\nTypo,Content\nSlow,DB\n"[..], &Import::new())), "invalid_input");
     store.import(&br#"{"content": "ticket", "project": "HADOOP"}"#[..], &Import::new().project("test")).unwrap();
     assert_eq!(listed(&store, Filter::new()), ["ticket"]);
+}
+
+#[test]
+fn csv_holds_no_formula_and_reads_back_the_same() {
+    let ((_from, source), (_to, target)) = (rich_store(), fresh("none"));
+    let texts = [
+        "=1+1",
+        "+1",
+        "- item\n- other",
+        "@me",
+        " =x",
+        "\t=x",
+        "'quoted",
+        "'\"json\"",
+        "a;=x",
+        "a\n=x",
+        "two\r\nlines ",
+        "外键,\"캐시\"",
+        "007",
+    ];
+    for text in texts {
+        add(&source, NewFragment::new(text).key(text).peer(text).tags([text]));
+    }
+    let file = exported(&source, Export::new().format(ExportFormat::Csv).all_projects(true));
+    for cell in csv::Reader::from_reader(file.as_bytes())
+        .records()
+        .flat_map(|row| row.unwrap().iter().map(str::to_owned).collect::<Vec<_>>())
+    {
+        assert!(!cell.trim_start().starts_with(['=', '+', '-', '@']) && !cell.contains("\n="), "{cell}");
+    }
+    let count = everything(&source).len() as u64;
+    for (store, expected) in [(&target, (count, 0)), (&target, (0, count)), (&source, (0, count))] {
+        let report = store.import(file.as_bytes(), &Import::new()).unwrap();
+        assert_eq!((report.errors, (report.created, report.duplicate)), (vec![], expected));
+    }
+    let by_id = |store: &MemoryStore| {
+        everything(store)
+            .into_iter()
+            .map(|fragment| (fragment.id.clone(), fragment))
+            .collect::<std::collections::BTreeMap<_, _>>()
+    };
+    assert_eq!(by_id(&target), by_id(&source));
+}
+
+#[test]
+fn markdown_shows_each_fragment_as_text() {
+    let (_scratch, store) = fresh("none");
+    let ids = ["Plain words", "```\n<img src=x>\n```"].map(|text| add(&store, NewFragment::new(text).tags(["a`b"])));
+    let [first, second] = ids.map(|id| memcore::citation(&store.get(&id).unwrap()));
+    let expected = format!(
+        "# `test`\n\n## {first}\n\nPlain words\n\n`` a`b ``\n\n## {second}\n\n````text\n```\n<img src=x>\n```\n````\n\n`` a`b ``\n\n"
+    );
+    assert_eq!(exported(&store, Export::new().format(ExportFormat::Markdown)), expected);
+}
+
+#[test]
+fn another_encoding_is_named_and_never_garbled() {
+    for (encoding, name, texts) in [
+        (encoding_rs::GBK, "gbk", ["订单表不加外键约束，以后要分库分表", "使用缓存来减少数据库的压力", "模"]),
+        (encoding_rs::EUC_KR, "cp949", ["캐시는 레디스를 사용한다", "배포는 금요일에 하지 않는다", "책"]),
+        (encoding_rs::WINDOWS_1252, "windows-1252", ["Café réservé à côté", "Déjà vu – très bien", "Ã©"]),
+    ] {
+        let file = encoding.encode(&format!("content\nplain\n{}\n", texts.join("\n"))).0.into_owned();
+        let (report, rows) = import(&file, Import::new());
+        assert_eq!((rows.as_array().unwrap().len(), report.failed), (1, 3), "{name}");
+        assert!(report.errors.iter().all(|note| note.message.contains(&format!("looks like {name}"))), "{report:?}");
+        assert_eq!(import(&file, Import::new().encoding(name)).0.created, 4);
+    }
+}
+
+#[test]
+fn a_dry_run_reports_what_the_import_then_does_and_stores_nothing() {
+    let (scratch, store) = fresh("none");
+    add(&store, NewFragment::new("old").key("0"));
+    let rows = (0..5000).map(|number| format!("{number},note {number}\n"));
+    let file = format!("key,content\n{}1,note 1\n2,another text\n3,\n", rows.collect::<String>());
+    let before = exported(&store, Export::new());
+    let preview = store.import(file.as_bytes(), &Import::new().dry_run(true)).unwrap();
+    assert!(exported(&store, Export::new()) == before && !scratch.holds("note 1"));
+    assert_eq!((preview.preview.len(), &*preview.preview[0].content), (20, "note 1"));
+    for report in [preview, store.import(file.as_bytes(), &Import::new()).unwrap()] {
+        assert_eq!((report.created, report.duplicate, report.failed), (4999, 1, 3));
+    }
 }

@@ -54,6 +54,7 @@ from ._types import (
     Reindexed,
     Report,
     ReviewVerdict,
+    Scrubbed,
     SearchResult,
     SessionInfo,
     Setting,
@@ -77,7 +78,8 @@ __all__ = [
     "Explain", "ExportReport", "FileRef", "FilteredSarif", "Filters", "Finding", "Fragment", "Given", "Hit",
     "Ingested", "InternalError", "InvalidInputError", "IoError", "Item", "ItemNote", "MemcoreError", "MemoryStore",
     "ModelError", "ModelInfo", "NewerSchemaError", "NotFoundError", "Progress", "ProjectInfo", "Reindexed", "Report",
-    "ReviewVerdict", "SearchResult", "SessionInfo", "Setting", "Source", "Stats", "SweepReport", "Swept",
+    "ReviewVerdict",     "Scrubbed",
+    "SearchResult", "SessionInfo", "Setting", "Source", "Stats", "SweepReport", "Swept",
     "TidyReport", "Turn", "TurnHit", "Twins", "Warning", "open", "open_async", "project_id",
 ]
 # fmt: on

@@ -156,6 +156,7 @@ class AsyncMemoryStore:
     stats = _threaded(MemoryStore.stats)
     export = _threaded(MemoryStore.export)
     import_file = _threaded(MemoryStore.import_file)
+    scrub = _threaded(MemoryStore.scrub)
     backup = _threaded(MemoryStore.backup)
     model = _threaded(MemoryStore.model)
     warm_up = _threaded(MemoryStore.warm_up)

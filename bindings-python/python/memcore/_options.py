@@ -9,6 +9,7 @@ from typing import Any, Literal, TypedDict, Union
 
 from ._types import FileRef, Progress, ReviewVerdict, Source
 
+Format = Literal["json", "jsonl", "csv", "markdown"]
 Path = Union[str, "os.PathLike[str]"]
 #: A datetime (a naive one is local time), a date, epoch seconds, or text such as "2026-06-01" or "7d".
 When = Union[date, str, float]
@@ -106,7 +107,9 @@ class BulkOptions(TypedDict, total=False):
 
 
 class ImportOptions(BulkOptions, total=False):
-    format: Literal["json", "jsonl", "csv"] | None
+    format: Format | None
+    map_projects: Mapping[str, Path] | None
+    dry_run: bool
     map: Mapping[str, str] | None
     ignore: Sequence[str] | None
     encoding: str | None

@@ -297,16 +297,27 @@ class MemoryStore:
         return self._call(t.Stats, "stats", project=project, all_projects=all_projects)
 
     def export(
-        self, path: o.Path, *, format: Literal["json", "jsonl"] | None = None, **scope: Unpack[o.Scope]
+        self,
+        path: o.Path,
+        *,
+        format: o.Format | None = None,
+        progress: o.OnProgress | None = None,
+        **scope: Unpack[o.Scope],
     ) -> t.ExportReport:
         """Writes this project, with history, vectors and settings, in a form that `import_file` reads back."""
-        return self._call(t.ExportReport, "export", path=path, format=format, **scope)
+        return self._call(t.ExportReport, "export", progress, path=path, format=format, **scope)
 
     def import_file(
         self, path: o.Path, *, progress: o.OnProgress | None = None, **options: Unpack[o.ImportOptions]
     ) -> t.Report:
         """Adds the rows of a JSON, JSON Lines or CSV file. `map` names each field's column."""
         return self._call(t.Report, "import_file", progress, path=path, **options)
+
+    def scrub(
+        self, literal: str | None = None, *, dry_run: bool = False, progress: o.OnProgress | None = None
+    ) -> t.Scrubbed:
+        """Applies today's privacy rules, and masks `literal`, in all that is stored in every project."""
+        return self._call(t.Scrubbed, "scrub", progress, literal=literal, dry_run=dry_run)
 
     def backup(self, path: o.Path) -> None:
         """Copies the whole store to a new file, while others go on writing."""

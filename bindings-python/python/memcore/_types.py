@@ -98,6 +98,7 @@ class ItemNote:
     """An error or a warning about one item. `position` counts from 0, and `line` from 1."""
 
     position: int
+    file: str | None
     line: int | None
     key: str | None
     code: str
@@ -113,6 +114,11 @@ class Report:
     duplicate: int
     skipped: int
     failed: int
+    turns: int
+    projects: list[str]
+    dry_run: bool
+    #: In a dry run, the first fragments that would be stored.
+    preview: list[Fragment]
     errors: list[ItemNote]
     warnings: list[ItemNote]
 
@@ -201,6 +207,22 @@ class SweepReport:
     deleted: list[Swept]
     turns_deleted: int
     remaining_in: list[str]
+    warnings: list[Warning]
+
+
+@dataclass(frozen=True)
+class Scrubbed:
+    """How much was masked. `purged` says that a search of the files' bytes then found none of it."""
+
+    dry_run: bool
+    fragments: int
+    revisions: int
+    turns: int
+    deleted: int
+    scanned_bytes: int
+    purged: bool
+    remaining_in: list[str]
+    warnings: list[Warning]
 
 
 @dataclass(frozen=True)
@@ -277,7 +299,7 @@ class ProjectInfo:
 
 @dataclass(frozen=True)
 class Progress:
-    """How far a long call has come. `stage` is `download`, `write`, `embed` or `read`."""
+    """How far a long call has come. `stage` is `download`, `file`, `write`, `embed` or `read`."""
 
     stage: str
     done: int

@@ -129,6 +129,12 @@ public struct MemoryStore: Sendable {
 
     public func stats(allProjects: Bool? = nil) async throws -> Stats { try await call("stats", ["all_projects": allProjects]) }
 
+    /// Applies today's privacy rules, and masks the literal, in all that is stored in every project.
+    @discardableResult
+    public func scrub(_ literal: String? = nil, dryRun: Bool? = nil, progress: OnProgress? = nil) async throws -> Scrubbed {
+        try await call("scrub", ["literal": literal, "dry_run": dryRun], progress: progress)
+    }
+
     /// Writes this project, with history, vectors and settings, in a form that `importFile` reads back.
     @discardableResult
     public func export(to path: String, format: FileFormat? = nil, allProjects: Bool? = nil) async throws -> ExportReport {

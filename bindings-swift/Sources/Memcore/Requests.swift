@@ -205,16 +205,20 @@ public struct ImportOptions: Codable, Equatable, Sendable {
     public var ignore: [String]?
     public var encoding: String?
     public var dateOrder: DateOrder?
+    public var mapProjects: [String: String]?
+    public var dryRun: Bool?
 
     public init(
         format: FileFormat? = nil, map: [String: String]? = nil, ignore: [String]? = nil, encoding: String? = nil,
-        dateOrder: DateOrder? = nil
+        dateOrder: DateOrder? = nil, mapProjects: [String: String]? = nil, dryRun: Bool? = nil
     ) {
         self.format = format
         self.map = map
         self.ignore = ignore
         self.encoding = encoding
         self.dateOrder = dateOrder
+        self.mapProjects = mapProjects
+        self.dryRun = dryRun
     }
 }
 

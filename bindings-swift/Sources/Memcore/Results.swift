@@ -53,6 +53,7 @@ public struct Added: Codable, Equatable, Sendable {
 /// An error or a warning about one item. `position` counts from 0, and `line` from 1.
 public struct ItemNote: Codable, Equatable, Sendable {
     public let position: Int
+    public let file: String?
     public let line: Int?
     public let key: String?
     public let code: String
@@ -66,6 +67,11 @@ public struct Report: Codable, Equatable, Sendable {
     public let duplicate: Int
     public let skipped: Int
     public let failed: Int
+    public let turns: Int
+    public let projects: [String]
+    public let dryRun: Bool
+    /// In a dry run, the first fragments that would be stored.
+    public let preview: [Fragment]
     public let errors: [ItemNote]
     public let warnings: [ItemNote]
 }
@@ -124,6 +130,20 @@ public struct SweepReport: Codable, Equatable, Sendable {
     public let deleted: [Swept]
     public let turnsDeleted: Int
     public let remainingIn: [String]
+    public let warnings: [Warning]
+}
+
+/// How much was masked. `purged` says that a search of the files' bytes then found none of it.
+public struct Scrubbed: Codable, Equatable, Sendable {
+    public let dryRun: Bool
+    public let fragments: Int
+    public let revisions: Int
+    public let turns: Int
+    public let deleted: Int
+    public let scannedBytes: Int
+    public let purged: Bool
+    public let remainingIn: [String]
+    public let warnings: [Warning]
 }
 
 public struct Twins: Codable, Equatable, Sendable {

@@ -106,7 +106,7 @@ public struct Outcome: Word {
 public enum OnConflict: String, Codable, Sendable { case error, update, keep }
 public enum Mode: String, Codable, Sendable { case hybrid, keyword, vector }
 public enum Order: String, Codable, Sendable { case newest, oldest, survival }
-public enum FileFormat: String, Codable, Sendable { case json, jsonl, csv }
+public enum FileFormat: String, Codable, Sendable { case json, jsonl, csv, markdown }
 /// How to read a date such as 03/04/2026.
 public enum DateOrder: String, Codable, Sendable { case dmy, mdy, ymd }
 

@@ -77,6 +77,7 @@ private func takeStep(_ store: MemoryStore, _ call: String, _ a: Given) async th
     case "projects": return try await store.projects()
     case "merge_projects": return try await store.mergeProjects(a.one("source"), into: a.one("into"))
     case "mark_used": try await store.markUsed(a.one("ids"))
+    case "scrub": return try await store.scrub(a.one("literal"), dryRun: a.one("dry_run"))
     case "backup": try await store.backup(to: a.one("path"))
     case "unset_config": try await store.unsetConfig(a.one("name"), forProject: a.one("for_project"))
     case "alias_project": try await store.aliasProject(a.one("alias"), to: a.one("project"))

@@ -1,6 +1,6 @@
 //! `rm`, `forget`, `wipe` and `sweep`.
 
-use memcore::{Deleted, SweepReport, Swept, Target};
+use memcore::{Deleted, Scrubbed, SweepReport, Swept, Target};
 
 use super::Invocation;
 use crate::console::{Console, Outcome};
@@ -122,6 +122,7 @@ impl Sweep {
         let store = call.existing_or_empty()?;
         let swept = store.sweep(request)?;
         warn_of_remains(call.console, &swept.remaining_in);
+        call.console.warn_all(&swept.warnings);
         call.console.show(&swept, |SweepReport { dry_run, archived, deleted, turns_deleted, .. }| {
             let entry = |verb: &str, one: &Swept| {
                 format!("{}\n         {DIM}{}{DIM:#}\n", call.lines(&store).line(verb, &one.fragment), one.detail)
@@ -147,5 +148,60 @@ impl Sweep {
             call.console.note("With --now this is a preview; add --yes to carry it out.");
         }
         Ok(())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Scrub {
+    /// A text to mask wherever it stands, or - to read it from standard input, which keeps it out of the shell's history
+    text: Option<String>,
+    /// The same, as an option
+    #[arg(long, value_name = "TEXT", conflicts_with = "text", allow_hyphen_values = true)]
+    literal: Option<String>,
+    /// Count what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Scrub {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
+        if call.globals.project.is_some() {
+            call.console.warn("a scrub covers every project of the store, whatever --project says");
+        }
+        let mut request = memcore::Scrub::new().dry_run(self.dry_run);
+        request.literal = self.text.or(self.literal).map(super::shared::text_or_stdin).transpose()?;
+        let scrubbed = call.existing()?.scrub(request)?;
+        call.console.warn_all(&scrubbed.warnings);
+        call.console.show(
+            &scrubbed,
+            |Scrubbed { dry_run, fragments, revisions, turns, deleted, scanned_bytes, purged, .. }| {
+                let (mask, delete) = if *dry_run { ("Would mask", "delete") } else { ("Masked", "deleted") };
+                let [fragments, revisions, turns] =
+                    [(fragments, "fragment"), (revisions, "earlier revision"), (turns, "turn")]
+                        .map(|(number, what)| count(*number, what));
+                let scan = if *purged {
+                    format!(" No trace is in the store's {}.", indicatif::HumanBytes(*scanned_bytes))
+                } else {
+                    String::new()
+                };
+                format!(
+                    "{mask} {fragments}, {revisions} and {turns}, and {delete} {}.{scan}",
+                    count(*deleted, "filtered fragment")
+                )
+            },
+        )?;
+        match scrubbed.remaining_in.join(" and ") {
+            _ if self.dry_run || scrubbed.purged => Ok(()),
+            places if places == "wal" => Err(memcore::Error::new(
+                memcore::ErrorKind::Busy,
+                "a reader keeps the old text in the WAL; end it, and scrub again",
+            )
+            .into()),
+            places => Err(memcore::Error::new(
+                memcore::ErrorKind::Conflict,
+                format!("the text remains in: {places}; see the warning above"),
+            )
+            .into()),
+        }
     }
 }

@@ -95,6 +95,9 @@ enum Command {
     /// Delete everything in this project, if you agree
     #[command(after_help = "Example:\n  memcore wipe --project github.com/acme/old-app")]
     Wipe(forget::Wipe),
+    /// Mask secrets in all that is already stored, in every project, and check the file's bytes
+    #[command(after_help = "Example:\n  memcore scrub\n  memcore scrub --literal hunter2-staging")]
+    Scrub(forget::Scrub),
     /// Archive what has faded or expired, and delete what has long been archived
     #[command(after_help = "Example:\n  memcore sweep --dry-run\n  memcore sweep --now 90d")]
     Sweep(forget::Sweep),
@@ -116,8 +119,10 @@ enum Command {
     /// Write memories with their history and settings, in a form that import reads back
     #[command(after_help = "Example:\n  memcore export --all-projects --out memories.jsonl")]
     Export(transfer::Export),
-    /// Add the rows of a JSON, JSON Lines or CSV file, or read an export back
-    #[command(after_help = "Example:\n  memcore import bugs.csv --map content=Summary --map \"key=Issue id\"")]
+    /// Add JSON, CSV, Markdown notes, an export, or the data of claude-mem, mem0, the MCP memory server or claude-daily-review
+    #[command(
+        after_help = "Example:\n  memcore import bugs.csv --map content=Summary --map \"key=Issue id\"\n  memcore import ~/.claude-mem --map-project shop=~/code/shop --dry-run"
+    )]
     Import(transfer::Import),
     /// Copy the whole store to a new file, while others go on writing
     #[command(after_help = "Example:\n  memcore backup memories-monday.db")]
@@ -198,6 +203,7 @@ impl Cli {
             Command::Tidy(tidy) => tidy.run(call),
             Command::Forget(forget) => forget.run(call),
             Command::Wipe(wipe) => wipe.run(call),
+            Command::Scrub(scrub) => scrub.run(call),
             Command::Sweep(sweep) => sweep.run(call),
             Command::Load(load) => load.run(call),
             Command::Export(export) => export.run(call),

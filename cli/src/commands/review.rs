@@ -244,6 +244,10 @@ fn numbered(position: usize, error: &Error) -> Error {
 
 /// The objects of a JSON array, or of JSON Lines.
 fn items<T: DeserializeOwned>(text: &str) -> Outcome<Vec<memcore::Result<T>>> {
+    if text.len() > memcore::limits::LINE_BYTES {
+        return Err(invalid("the input is over the limit of 64 MiB; split it"));
+    }
+    memcore::limits::check_json(text.as_bytes())?;
     let values = serde_json::Deserializer::from_str(text).into_iter().collect::<Result<Vec<Value>, _>>();
     let values = values.map_err(|error| invalid(format!("the input is not valid JSON: {error}")))?;
     let items = values.into_iter().flat_map(|value| if let Value::Array(items) = value { items } else { vec![value] });

@@ -18,7 +18,7 @@ pub struct Export {
     /// The same, as an option
     #[arg(long, short, visible_alias = "output", value_name = "FILE", conflicts_with = "file")]
     out: Option<PathBuf>,
-    /// jsonl or json [default: json for a .json file or for --json on standard output, else jsonl]
+    /// jsonl, json, csv or markdown [default: by the file's ending; json for --json on standard output; else jsonl]
     #[arg(long)]
     format: Option<ExportFormat>,
     /// Export every project, `global` too
@@ -56,11 +56,17 @@ impl Export {
 
 #[derive(clap::Args)]
 pub struct Import {
-    /// The file, or - for standard input
+    /// A file, a folder, or - for standard input
     file: PathBuf,
     /// Read a field from a column; repeat it for more. Columns that are no field go to the metadata
     #[arg(long, value_name = "FIELD=COLUMN")]
     map: Vec<String>,
+    /// Put a project of the source into one of ours, given by name, folder or git URL; repeat it for more
+    #[arg(long, value_name = "THEIRS=OURS")]
+    map_project: Vec<String>,
+    /// Show what would be stored, and store nothing
+    #[arg(long)]
+    dry_run: bool,
     /// Leave out a column; repeat it for more
     #[arg(long, value_name = "COLUMN")]
     ignore: Vec<String>,
@@ -70,7 +76,7 @@ pub struct Import {
     /// If a key holds other values: error, update or keep [default: error]
     #[arg(long, value_name = "ACTION")]
     on_conflict: Option<OnConflict>,
-    /// json, jsonl or csv [default: found from the content]
+    /// json, jsonl, csv or markdown [default: found from the content]
     #[arg(long)]
     format: Option<ImportFormat>,
     /// Such as gbk, cp949 or windows-1252 [default: UTF-8, or UTF-16 with a byte order mark]
@@ -86,7 +92,13 @@ pub struct Import {
 
 impl Import {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
-        let mut options = memcore::Import::new().ignore(self.ignore).embed(!self.no_embed);
+        let mut options = memcore::Import::new().ignore(self.ignore).embed(!self.no_embed).dry_run(self.dry_run);
+        for pair in &self.map_project {
+            let (theirs, ours) = pair
+                .split_once('=')
+                .ok_or_else(|| invalid("--map-project takes THEIRS=OURS, such as --map-project shop=~/code/shop"))?;
+            options = options.map_project(theirs, ours);
+        }
         for pair in &self.map {
             let (field, column) = pair
                 .split_once('=')
@@ -99,12 +111,18 @@ impl Import {
         (options.kind, options.on_conflict, options.project) =
             (self.kind, self.on_conflict, call.globals.project.clone());
         (options.format, options.encoding, options.date_order) = (self.format, self.encoding, self.date_order);
-        let store = call.create()?;
+        let store = if self.dry_run { call.existing_or_empty()? } else { call.create()? };
         let report = if self.file == *"-" {
             store.import(std::io::stdin().lock(), &options)
         } else {
             store.import_file(&self.file, &options)
         }?;
+        for fragment in report.preview.iter().filter(|_| !call.console.json) {
+            call.console.line(call.lines(&store).line("", fragment))?;
+        }
+        if self.dry_run || report.projects.iter().any(|project| store.project() != Some(project)) {
+            call.console.note(format_args!("Projects: {}", one_line(&report.projects.join(", "))));
+        }
         show_report(call.console, &report)
     }
 }
@@ -112,7 +130,9 @@ impl Import {
 fn show_report(console: &Console, report: &Report) -> Outcome {
     let located = |note: &ItemNote| {
         let key = note.key.as_ref().map(|key| format!(" (key {})", one_line(key))).unwrap_or_default();
-        format!("line {}{key}: {}", note.line.unwrap_or(note.position + 1), one_line(&note.message))
+        let place: Vec<_> = note.file.iter().cloned().chain(note.line.map(|line| format!("line {line}"))).collect();
+        let place = one_line(&format!("{}{key}", place.join(", ")));
+        format!("{}{}{}", place.trim(), if place.is_empty() { "" } else { ": " }, one_line(&note.message))
     };
     // One of each kind first, so that many maskings cannot hide a missing model.
     let mut warnings: Vec<_> = report.warnings.iter().collect();
@@ -122,12 +142,16 @@ fn show_report(console: &Console, report: &Report) -> Outcome {
         console.warn(&format!("and {more} more; --json lists them"));
     }
     report.errors.iter().for_each(|note| console.note(format_args!("{} [{}]", located(note), note.code)));
-    let Report { created, updated, duplicate, skipped, failed, .. } = report;
+    let Report { created, updated, duplicate, skipped, failed, turns, dry_run, .. } = report;
     console.show(report, |_| {
-        format!("{created} created, {updated} updated, {duplicate} duplicate, {skipped} skipped, {failed} failed")
+        let (preview, turns) = (if *dry_run { "Dry run: " } else { "" }, if *turns > 0 { format!("; {}", count(*turns, "turn")) } else { String::new() });
+        format!("{preview}{created} created, {updated} updated, {duplicate} duplicate, {skipped} skipped, {failed} failed{turns}")
     })?;
     match failed {
         0 => Ok(()),
+        _ if *dry_run => {
+            Err(invalid(format!("{} would fail; correct the file first, or import the rest", count(*failed, "row"))))
+        }
         _ => Err(invalid(format!(
             "{} failed, and the rest are stored; correct the file and import it again",
             count(*failed, "row")

@@ -4,6 +4,8 @@ mod commands;
 mod docs;
 #[cfg(unix)]
 mod hooks;
+#[cfg(target_os = "linux")]
+mod limits;
 #[cfg(unix)]
 mod llm;
 mod output;

@@ -125,3 +125,11 @@ fn locate(file: &FileRef, fingerprint: &Fingerprint, tree: &Tree) -> (Freshness,
         None => (Freshness::Gone, None),
     }
 }
+
+/// Whether a span of a file is found again in that file.
+#[cfg(any(test, fuzzing))]
+pub(crate) fn finds_its_own_lines(text: &str) -> bool {
+    [false, true].into_iter().map(|is_indented| flat::Flat::new(text, is_indented)).all(|flat| {
+        (1..10).filter_map(|line| flat.fingerprint(Some((line, line + 1)))).all(|fingerprint| fingerprint.copies > 0)
+    })
+}

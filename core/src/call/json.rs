@@ -36,6 +36,7 @@ pub fn to_text(result: &impl serde::Serialize) -> Result<String> {
 /// A JSON object as JavaScript hosts write them, with what is not valid Unicode replaced.
 pub fn lenient_object(line: &[u8]) -> Option<Value> {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    crate::limits::check_json(line).ok()?;
     let mended = || {
         // JavaScript writes half of an emoji where it cut a string.
         let escapes = pattern!(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})");

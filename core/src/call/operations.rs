@@ -30,7 +30,7 @@ replies! {
     Setting(Setting), Settings(Vec<Setting>), Projects(Vec<ProjectInfo>), Ingested(Ingested),
     Sessions(Vec<SessionInfo>), Conversation(Conversation), Turn(Turn), Turns(Vec<TurnHit>), Compacted(Compacted),
     DeletedSession(DeletedSession), Findings(Vec<Finding>), Checked(Vec<CheckedFinding>), Questions(Vec<JudgeQuestion>),
-    ForDiff(DiffMemories), Sarif(FilteredSarif),
+    ForDiff(DiffMemories), Sarif(FilteredSarif), Scrubbed(Scrubbed),
 }
 
 const TARGET: [&str; 4] = ["id", "key", "projects", "all_projects"];
@@ -69,6 +69,7 @@ fn run_as_it_is(store: &MemoryStore, operation: &str, mut request: Request) -> R
             let dry_run = request.flag("dry_run")?;
             store.delete_where(&request.read()?, dry_run)?.into()
         }
+        "scrub" => store.scrub(request.read()?)?.into(),
         "import_file" => store.import_file(request.need::<PathBuf>("path")?, &request.read()?)?.into(),
         "alias_project" => {
             store.alias_project(&request.need::<String>("alias")?, &last::<String>(request, "project")?)?.into()

@@ -25,7 +25,7 @@ mod turn_text;
 pub(crate) use self::classifier::Verdict;
 pub(crate) use self::cues::is_small_talk;
 pub(crate) use self::erase::{delete, places_holding};
-pub(crate) use self::event::{Event, Happening, Task, id_of};
+pub(crate) use self::event::{Event, Happening, Task, id_of, id_of_text};
 pub(crate) use self::intake::{Intake, Prepared};
 pub(crate) use self::keep::{DOUBT_TAG, doubted_ids, keep};
 pub use self::requests::{Ingest, Ingested, Message, Role, Turn};

@@ -82,6 +82,11 @@ impl Model {
         cfg!(feature = "rten") && Prepared::find(spec).is_none_or(|prepared| Self::open(prepared, spec, &pure).is_err())
     }
 
+    /// Reads all of the prepared files, which finds the damage that leaves their times as they were.
+    pub fn discard_if_damaged(spec: &ModelSpec) -> bool {
+        Prepared::find(spec).filter(|prepared| !prepared.is_intact()).map(|_| Prepared::discard(spec)).is_some()
+    }
+
     pub fn is_prepared(spec: &ModelSpec) -> bool {
         Prepared::find(spec).is_some()
     }

@@ -14,6 +14,10 @@ impl Model {
         Err(Error::model("this build has no model runtime; build memcore with the `rten` or `ort` feature"))
     }
 
+    pub fn discard_if_damaged(_: &ModelSpec) -> bool {
+        false
+    }
+
     pub fn is_prepared(_: &ModelSpec) -> bool {
         false
     }

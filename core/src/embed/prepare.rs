@@ -1,8 +1,9 @@
 //! Prepares a model once, into the cache, in a form that loads in milliseconds.
 
 use std::fs::{self, File};
-use std::io::BufWriter;
+use std::io::{BufWriter, Read};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -15,7 +16,7 @@ use crate::watch::Watch;
 use crate::{Error, Result, paths};
 
 /// Part of each folder's name. Raise it when the prepared files change.
-const LAYOUT: u32 = 1;
+const LAYOUT: u32 = 2;
 const MANIFEST: &str = "manifest.json";
 pub const GRAPH_FILE: &str = "model.onnx";
 
@@ -32,8 +33,46 @@ pub struct Manifest {
     pub pools_first_token: bool,
     /// The tokens that go before and after each text.
     pub frame: (Vec<u32>, Vec<u32>),
-    /// Each file with its length, to notice one that was cut short.
-    files: Vec<(String, u64)>,
+    files: Vec<PreparedFile>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct PreparedFile {
+    name: String,
+    /// Its length and when it was written. While these stay, it is not read through, which would slow every start.
+    marks: Option<(u64, SystemTime)>,
+    checksum: u32,
+}
+
+fn marks_of(path: &Path) -> Option<(u64, SystemTime)> {
+    path.metadata().ok().and_then(|file| Some((file.len(), file.modified().ok()?)))
+}
+
+fn checksum_of(path: &Path) -> std::io::Result<u32> {
+    let (mut file, mut sum, mut buffer) = (File::open(path)?, crc32fast::Hasher::new(), vec![0; 1 << 20]);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(sum.finalize()),
+            length => sum.update(&buffer[..length]),
+        }
+    }
+}
+
+impl Manifest {
+    /// After a checksum, since a wrong token id in it would spoil every vector without a sign.
+    fn save(&self, folder: &Path) -> Result<()> {
+        let json = serde_json::to_string(self).map_err(Error::internal)?;
+        paths::write_bytes_atomically(
+            &folder.join(MANIFEST),
+            format!("[{},{json}]", crc32fast::hash(json.as_bytes())).as_bytes(),
+        )
+    }
+
+    fn load(folder: &Path) -> Option<Self> {
+        let text = fs::read_to_string(folder.join(MANIFEST)).ok()?;
+        let (checksum, json) = text.strip_prefix('[')?.strip_suffix(']')?.split_once(',')?;
+        (checksum.parse() == Ok(crc32fast::hash(json.as_bytes()))).then(|| serde_json::from_str(json).ok())?
+    }
 }
 
 pub struct Prepared {
@@ -44,12 +83,25 @@ pub struct Prepared {
 impl Prepared {
     pub fn find(spec: &ModelSpec) -> Option<Self> {
         let folder = folder_of(spec).ok()?;
-        let manifest: Manifest = serde_json::from_slice(&fs::read(folder.join(MANIFEST)).ok()?).ok()?;
-        let is_whole = manifest
+        let (mut manifest, mut was_touched) = (Manifest::load(&folder)?, false);
+        for file in &mut manifest.files {
+            let marks = marks_of(&folder.join(&file.name));
+            was_touched |= std::mem::replace(&mut file.marks, marks) != marks;
+        }
+        let prepared = Self { folder, manifest };
+        if was_touched {
+            prepared.is_intact().then_some(())?;
+            // A cache that cannot be written to is read through each time.
+            let _ = prepared.manifest.save(&prepared.folder);
+        }
+        Some(prepared)
+    }
+
+    pub fn is_intact(&self) -> bool {
+        self.manifest
             .files
             .iter()
-            .all(|(name, length)| folder.join(name).metadata().is_ok_and(|file| file.len() == *length));
-        is_whole.then_some(Self { folder, manifest })
+            .all(|file| checksum_of(&self.folder.join(&file.name)).is_ok_and(|sum| sum == file.checksum))
     }
 
     /// Fetches and prepares the model, unless another process has done so meanwhile.
@@ -143,11 +195,11 @@ fn convert(source: &Path, target: &Path) -> Result<Manifest> {
     for entry in fs::read_dir(target).map_err(cannot_write)? {
         let entry = entry.map_err(cannot_write)?;
         File::options().write(true).open(entry.path()).and_then(|file| file.sync_all()).map_err(cannot_write)?;
-        manifest
-            .files
-            .push((entry.file_name().to_string_lossy().into_owned(), entry.metadata().map_err(cannot_write)?.len()));
+        let (name, checksum) =
+            (entry.file_name().to_string_lossy().into_owned(), checksum_of(&entry.path()).map_err(cannot_write)?);
+        manifest.files.push(PreparedFile { name, marks: marks_of(&entry.path()), checksum });
     }
-    paths::write_bytes_atomically(&target.join(MANIFEST), &serde_json::to_vec(&manifest).map_err(Error::internal)?)?;
+    manifest.save(target)?;
     Ok(manifest)
 }
 

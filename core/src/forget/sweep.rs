@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Fading;
 use crate::settings::{ProjectSettings, catalog};
 use crate::store::Vitals;
-use crate::{Fragment, Status, Timestamp, When};
+use crate::{Fragment, Status, Timestamp, Warning, When};
 
 word_enum! {
     /// Why a sweep took a fragment.
@@ -51,6 +51,7 @@ pub struct SweepReport {
     pub turns_deleted: u64,
     /// What still holds deleted text, as for a delete.
     pub remaining_in: Vec<String>,
+    pub warnings: Vec<Warning>,
 }
 
 /// One fragment that a sweep took, as it was before.

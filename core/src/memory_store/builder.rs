@@ -142,6 +142,7 @@ impl Builder {
             timeout,
             root: None,
             is_scoped: false,
+            is_rehearsal: false,
         };
         let store = options.root.map_or(Ok(store.clone()), |root| store.with_root(root))?;
         store.settle(named_model.as_ref(), former_name)

@@ -1,5 +1,7 @@
 //! Loading many fragments in constant memory.
 
+use std::collections::HashMap;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -7,7 +9,9 @@ use super::MemoryStore;
 use crate::settings::Config;
 use crate::text::analyzer::Terms;
 use crate::write::{Assertion, Draft, put};
-use crate::{BulkOptions, Error, ItemNote, NewFragment, Outcome, Report, Result, Stage, Warning};
+use crate::{
+    Added, BulkOptions, Error, Fragment, ItemNote, NewFragment, OnConflict, Outcome, Report, Result, Stage, Warning,
+};
 
 const BATCH_ITEMS: usize = 2048;
 /// Fewer where each item takes the model milliseconds, so that progress shows and little is redone after a kill.
@@ -15,12 +19,14 @@ const EMBEDDED_BATCH_ITEMS: usize = 256;
 const BATCH_BYTES: usize = 8 << 20;
 /// A slow source's items are stored after about this long, full batch or not.
 const BATCH_AGE: Duration = Duration::from_secs(1);
+const MOST_PREVIEWED: usize = 20;
 const MOST_NOTES: usize = 10_000;
 
 /// Where an item came from.
 #[derive(Clone)]
 struct Place {
     position: u64,
+    file: Option<Arc<str>>,
     line: Option<u64>,
     key: Option<String>,
 }
@@ -40,6 +46,12 @@ pub struct Loader {
     next_position: u64,
     has_warned_of_model: bool,
     report: Report,
+    /// The file that is being read, if it is one of a folder's.
+    pub(super) file: Option<Arc<str>>,
+    /// Whether the source reports the progress.
+    pub(super) is_metered: bool,
+    /// What a dry run would have created so far: hashes of each key or identity, and of the identity.
+    rehearsed: HashMap<u64, u64>,
 }
 
 impl MemoryStore {
@@ -69,7 +81,10 @@ impl MemoryStore {
             batch_started: Instant::now(),
             next_position: 0,
             has_warned_of_model: false,
-            report: Report::default(),
+            report: Report { dry_run: self.is_rehearsal, ..Report::default() },
+            file: None,
+            is_metered: false,
+            rehearsed: HashMap::new(),
         })
     }
 }
@@ -101,7 +116,15 @@ impl Loader {
         batch.iter_mut().for_each(|(_, draft)| draft.terms = Some(Terms::of(&draft.fragment.content)));
         let (store, report) = (&self.store, &mut self.report);
         store.write_in_slices(&store.wait(), batch, |writer, (place, draft)| {
-            match put(writer, draft, Assertion::Replay, store.now()) {
+            let rehearsal = store.is_rehearsal.then(|| (draft.fragment.clone(), draft.on_conflict));
+            let added = put(writer, draft, Assertion::Replay, store.now()).and_then(|added| {
+                let Some((fragment, on_conflict)) = rehearsal else { return Ok(added) };
+                let outcome = outcome_after(&mut self.rehearsed, &fragment, on_conflict, added.outcome)?;
+                let is_news = matches!(outcome, Outcome::Created | Outcome::Updated);
+                report.preview.extend((is_news && report.preview.len() < MOST_PREVIEWED).then_some(fragment));
+                Ok(Added { outcome, ..added })
+            });
+            match added {
                 Ok(added) => {
                     *match added.outcome {
                         Outcome::Created => &mut report.created,
@@ -120,7 +143,7 @@ impl Loader {
             Ok(())
         })?;
         self.config = store.current_config()?;
-        store.watch.report(Stage::Write, self.next_position, None)
+        if self.is_metered { store.watch.check() } else { store.watch.report(Stage::Write, self.next_position, None) }
     }
 
     /// Stores the last batch, and reports on the whole load.
@@ -159,6 +182,7 @@ impl Loader {
         }
         let needs_model = self.config.model.spec.embeds() && draft.wants_embedding && draft.embedding.is_none();
         self.batch_bytes += draft.size();
+        self.note_project(&draft.fragment.project);
         let place = self.next_place(line, key);
         self.batch.push((place, draft));
         let is_full = self.batch.len() >= if needs_model { EMBEDDED_BATCH_ITEMS } else { BATCH_ITEMS }
@@ -172,8 +196,19 @@ impl Loader {
         refuse(&mut self.report, &place, error);
     }
 
-    pub(super) fn warn_at(&mut self, line: u64, warning: &Warning) {
-        let place = Place { position: self.next_position, line: Some(line), key: None };
+    pub(super) fn skip(&mut self) {
+        self.next_position += 1;
+        self.report.skipped += 1;
+    }
+
+    pub(super) fn note_project(&mut self, project: &str) {
+        if let Err(place) = self.report.projects.binary_search_by(|known| known.as_str().cmp(project)) {
+            self.report.projects.insert(place, project.to_owned());
+        }
+    }
+
+    pub(super) fn warn_at(&mut self, line: Option<u64>, warning: &Warning) {
+        let place = Place { position: self.next_position, file: self.file.clone(), line, key: None };
         note(&mut self.report.warnings, &place, &warning.code, &warning.message);
     }
 
@@ -183,7 +218,26 @@ impl Loader {
 
     fn next_place(&mut self, line: Option<u64>, key: Option<String>) -> Place {
         self.next_position += 1;
-        Place { position: self.next_position - 1, line, key }
+        Place { position: self.next_position - 1, file: self.file.clone(), line, key }
+    }
+}
+
+/// A dry run rolls each transaction back, so the store does not know what the earlier ones would have created.
+fn outcome_after(
+    rehearsed: &mut HashMap<u64, u64>,
+    fragment: &Fragment,
+    on_conflict: OnConflict,
+    outcome: Outcome,
+) -> Result<Outcome> {
+    let identity = rehearsed.hasher().hash_one(fragment.identity());
+    let name = rehearsed.hasher().hash_one((&fragment.project, fragment.key.as_ref().ok_or(identity)));
+    match ((outcome == Outcome::Created).then(|| rehearsed.insert(name, identity)).flatten(), on_conflict) {
+        (None, _) => Ok(outcome),
+        (Some(earlier), OnConflict::Error) if earlier != identity => Err(Error::conflict(
+            "an earlier item has this key with other values; set on_conflict to update, or to keep",
+        )),
+        (Some(earlier), OnConflict::Update) if earlier != identity => Ok(Outcome::Updated),
+        _ => Ok(Outcome::Duplicate),
     }
 }
 
@@ -194,7 +248,14 @@ fn refuse(report: &mut Report, place: &Place, error: &Error) {
 
 fn note(notes: &mut Vec<ItemNote>, place: &Place, code: &str, message: &str) {
     if notes.len() < MOST_NOTES {
-        let Place { position, line, key } = place.clone();
-        notes.push(ItemNote { position, line, key, code: code.to_owned(), message: message.to_owned() });
+        let Place { position, file, line, key } = place.clone();
+        notes.push(ItemNote {
+            position,
+            file: file.as_deref().map(str::to_owned),
+            line,
+            key,
+            code: code.to_owned(),
+            message: message.to_owned(),
+        });
     }
 }

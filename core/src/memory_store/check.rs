@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::MemoryStore;
 use super::extract::Effort;
 use super::ingest::Haul;
+use crate::embed::Model;
 use crate::llm::Llm;
 use crate::settings::catalog;
 use crate::store::Milestone;
@@ -67,7 +68,21 @@ impl MemoryStore {
         if !faults.is_empty() {
             return Ok(vec![Finding::damage(format!("{} is damaged: {}", self.path().display(), faults.join("; ")))]);
         }
-        let mut findings = vec![self.check_index(fix)?];
+        let altered = self.database().read(|reader| reader.altered_fragments())?;
+        let ids = altered.iter().take(20).map(|(_, id)| id.as_str()).collect::<Vec<_>>().join(", ");
+        let damage = format!("{} of the fragments changed on disk: {ids}", altered.len());
+        let mut findings = vec![match (altered.is_empty(), fix) {
+            (true, _) => self.check_index(fix)?,
+            (false, false) => {
+                let remedy =
+                    format!("put a backup in the store's place, or run {FIX} to keep them as they are, as candidates");
+                return Ok(vec![Finding::error("integrity", damage, remedy)]);
+            }
+            (false, true) => {
+                self.write_in_slices(&self.wait(), altered, |writer, (row, _)| writer.accept_altered(row))?;
+                Finding::warning("integrity", damage, "memcore get ID, then edit or confirm each")
+            }
+        }];
         findings.extend(permissions(self.path(), fix));
         findings.extend(paths::shared_storage(self.path()).map(|kind| {
             let message = format!("the store is in a {kind} folder, where locks do not hold and it can be damaged");
@@ -113,8 +128,12 @@ impl MemoryStore {
     }
 
     fn check_model(&self, fix: bool) -> Result<[Finding; 2]> {
+        let was_damaged = Model::discard_if_damaged(&self.current_config()?.model.spec);
         let info = self.model()?;
         let model = match (info.ready || fix).then(|| self.warm_up()) {
+            None if was_damaged => {
+                Finding::warning("model", "the prepared model was damaged, and is set aside", "memcore model download")
+            }
             None => Finding::warning(
                 "model",
                 format!("{} is not downloaded, so recall goes by keywords alone", info.name),

@@ -3,27 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::MemoryStore;
-use super::embedder::tolerate;
-use crate::index::QueryVector;
+use super::related::Relater;
 use crate::llm::Llm;
-use crate::recall::{Bar, Likeness, Question, Strictness};
+use crate::review::Subject;
 use crate::review::judge::{self, JudgeQuestion};
-use crate::review::{Docket, Ruling, Subject};
-use crate::settings::{Config, catalog};
-use crate::store::{Criteria, Reader, Row};
-use crate::text::query::query_terms;
+use crate::settings::catalog;
+use crate::store::Row;
 use crate::{CheckedFinding, ErrorKind, Filter, Result, ReviewFinding, ReviewVerdict, Verdict, Warning};
 
 const MOST_RELATED: usize = 3;
-/// Verdicts on other files that are weighed for each finding.
-const FROM_ELSEWHERE: usize = 12;
-/// Likeness is the cosine plus the share of common terms. These add to it.
-const SAME_PATH: f32 = 0.3;
-const SAME_RULE: f32 = 0.2;
-const SAME_CODE: f32 = 0.3;
-const LEAST_RELATED: f32 = 0.6;
-/// Stands for the cosine of a text that has no vector, by how many terms it shares.
-const COSINE_PER_OVERLAP: f32 = 1.5;
 
 /// A finding with the verdicts that may be on it, each with the name of that question if its path matches.
 struct Case {
@@ -140,7 +128,7 @@ impl MemoryStore {
     }
 
     fn hear(&self, findings: &[ReviewFinding]) -> Result<Hearing> {
-        let (config, mut warnings) = (self.current_config()?, Vec::new());
+        let config = self.current_config()?;
         let subject = |(position, finding): (usize, &ReviewFinding)| {
             let path = self.review_path(&config, finding.path.as_deref());
             path.and_then(|path| Subject::of(&ReviewFinding { path, ..finding.clone() }, &config.rules))
@@ -148,21 +136,14 @@ impl MemoryStore {
         };
         let subjects = findings.iter().enumerate().map(subject).collect::<Result<Vec<_>>>()?;
         let docket = self.database().read(|reader| self.docket(reader))?;
-        let texts: Vec<&str> =
-            findings.iter().map(|finding| finding.finding.as_str()).filter(|_| !docket.rulings.is_empty()).collect();
-        let vectors =
-            self.query_vectors(&config, &texts, "related verdicts were found by keywords alone", &mut warnings)?;
-        let (mut cases, mut answers) = (Vec::new(), BTreeMap::new());
-        for (place, (finding, subject)) in findings.iter().zip(&subjects).enumerate() {
+        let (mut relater, mut cases, mut answers) = (Relater::new(self, &config, &docket), Vec::new(), BTreeMap::new());
+        for (finding, subject) in findings.iter().zip(&subjects) {
             self.watch.check()?;
+            let (direct, alike) = (docket.standing(subject), relater.related(finding, subject)?);
             cases.push(self.database().read(|reader| {
-                let (direct, vector) = (
-                    docket.standing(subject),
-                    vectors.get(place).filter(|_| reader.config.model.id == config.model.id),
-                );
                 let project = self.scope(reader, &Filter::new(), false)?.ids().pop();
                 let mut related = Vec::new();
-                for ruling in self.related(reader, &docket, (finding, subject), vector)? {
+                for ruling in alike {
                     let id = docket.covers(ruling, subject.path.as_deref()).then(|| subject.pair_with(&ruling.subject));
                     let known = id
                         .as_ref()
@@ -179,57 +160,6 @@ impl MemoryStore {
                 Ok(Case { direct: direct.map(|ruling| (ruling.record.row, ruling.to_public())), related })
             })?);
         }
-        Ok(Hearing { cases, answers, warnings })
-    }
-
-    /// The verdicts on other findings that are like this one, best first.
-    fn related<'a>(
-        &self,
-        reader: &Reader<'_>,
-        docket: &'a Docket,
-        (finding, subject): (&ReviewFinding, &Subject),
-        vector: Option<&QueryVector>,
-    ) -> Result<Vec<&'a Ruling>> {
-        let filter = Filter::new().types(["review"]);
-        let question = Question {
-            terms: query_terms(&finding.finding),
-            vector: vector.cloned(),
-            limit: FROM_ELSEWHERE,
-            bar: Bar::of(Strictness::Any),
-            period: None,
-        };
-        let hits =
-            self.ask(reader, &self.scope(reader, &filter, true)?, &Criteria::new(&filter, self.now())?, &question)?;
-        let (likeness, mut scored) = (Likeness::of(&finding.finding, vector.cloned()), Vec::new());
-        for ruling in &docket.rulings {
-            let (own, is_on_path) = (&ruling.subject, docket.covers(ruling, subject.path.as_deref()));
-            let is_same = is_on_path && (ruling.shares_rule_with(subject) || ruling.shares_text_with(subject));
-            if is_same || !(is_on_path || hits.iter().any(|hit| hit.row == ruling.record.row)) {
-                continue;
-            }
-            let (overlap, cosine) = likeness.compare(&Likeness::read(reader, ruling.record.row, ruling.finding())?);
-            let shares = |a: &Option<String>, b: &Option<String>| f32::from(a.is_some() && a == b);
-            let bonus = SAME_PATH * f32::from(is_on_path)
-                + SAME_RULE * shares(&own.rule, &subject.rule)
-                + SAME_CODE * shares(&own.code, &subject.code);
-            scored.push((overlap + cosine.unwrap_or(COSINE_PER_OVERLAP * overlap) + bonus, ruling));
-        }
-        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-        Ok(scored.into_iter().take_while(|(score, _)| *score >= LEAST_RELATED).map(|(_, ruling)| ruling).collect())
-    }
-
-    /// One for each text, or none if there is no model to be had.
-    pub(super) fn query_vectors(
-        &self,
-        config: &Config,
-        texts: &[&str],
-        cost: &str,
-        warnings: &mut Vec<Warning>,
-    ) -> Result<Vec<QueryVector>> {
-        if texts.is_empty() || !config.model.spec.embeds() {
-            return Ok(Vec::new());
-        }
-        let embedded = self.load_model(&config.model, false).and_then(|model| model.embed_whole(texts, &self.watch));
-        Ok(tolerate(embedded, cost, warnings)?.iter().flatten().map(|vector| QueryVector::new(vector)).collect())
+        Ok(Hearing { cases, answers, warnings: relater.warnings })
     }
 }

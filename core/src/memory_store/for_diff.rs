@@ -24,7 +24,9 @@ const WORDS_PER_PIECE: usize = 48;
 const CANDIDATES: usize = 12;
 const MOST_BY_MEANING: usize = 4;
 /// A memory's bearing is its cosine to a piece, plus the share of its own terms that the piece has.
-const LEAST_BEARING: f32 = 0.5;
+const LEAST_BEARING: f32 = 0.42;
+/// The more pieces are tried, the likelier a match by chance.
+const MORE_PER_DOUBLING: f32 = 0.025;
 const LEAST_SHARE_ALONE: f32 = 0.34;
 const SAMPLED_NOTE: &str =
     "\nThe diff is large, so only a sample of it was compared by meaning. Every file was matched by path.\n";
@@ -115,7 +117,7 @@ impl MemoryStore {
         scope: &Scope,
         files: &[FileDiff],
         pieces: &[Piece],
-        vectors: &[QueryVector],
+        vectors: &[Vec<f32>],
     ) -> Result<Found> {
         let (config, now) = (&reader.config, self.now());
         let filter =
@@ -161,18 +163,19 @@ impl MemoryStore {
                 }
             }
         }
+        let least = LEAST_BEARING + MORE_PER_DOUBLING * (pieces.len().max(1) as f32).log2();
         for (place, piece) in pieces.iter().enumerate() {
             let question = Question {
                 terms: query_terms(&piece.query),
-                vector: vectors.get(place).cloned(),
+                vector: vectors.get(place).map(|vector| QueryVector::new(vector)),
                 limit: CANDIDATES,
                 bar: Bar::of(Strictness::Any),
                 period: None,
             };
             for ranked in self.ask(reader, scope, &criteria, &question)? {
                 let (row, fragment, own) = (ranked.row, ranked.hit.fragment, &mut found[piece.file]);
-                let Some(score) =
-                    bearing(&fragment, ranked.hit.explain.similarity, piece).filter(|_| is_guidance(row, &fragment))
+                let Some(score) = bearing(&fragment, ranked.hit.explain.similarity, piece, least)
+                    .filter(|_| is_guidance(row, &fragment))
                 else {
                     continue;
                 };
@@ -195,7 +198,7 @@ impl MemoryStore {
 }
 
 fn is_comment(fragment: &Fragment) -> bool {
-    fragment.source.surface == crate::transfer::github::SOURCE
+    fragment.source.surface == crate::transfer::sources::github::SOURCE
 }
 
 fn required_terms(fragment: &Fragment) -> Vec<u64> {
@@ -203,13 +206,13 @@ fn required_terms(fragment: &Fragment) -> Vec<u64> {
 }
 
 /// Code is long and a note is short, so what counts is how much of the note the code speaks of.
-fn bearing(fragment: &Fragment, cosine: Option<f64>, piece: &Piece) -> Option<f32> {
+fn bearing(fragment: &Fragment, cosine: Option<f64>, piece: &Piece, least: f32) -> Option<f32> {
     let own = required_terms(fragment);
     let shared =
         own.iter().filter(|term| piece.terms.counts.binary_search_by_key(*term, |count| count.0).is_ok()).count();
     let share = shared as f32 / own.len().max(3) as f32;
     match cosine {
-        Some(cosine) => Some(cosine as f32 + share).filter(|score| *score >= LEAST_BEARING),
+        Some(cosine) => Some(cosine as f32 + share).filter(|score| *score >= least),
         None => Some(2.0 * share).filter(|_| share >= LEAST_SHARE_ALONE || shared >= 3),
     }
 }

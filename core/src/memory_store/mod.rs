@@ -20,7 +20,9 @@ mod models;
 mod projects;
 mod read;
 mod recall;
+mod related;
 mod sarif;
+mod scrub;
 mod sessions;
 mod stats;
 mod sweep;
@@ -43,6 +45,7 @@ pub use self::list::{Fragments, List, Order};
 pub use self::models::{ModelInfo, Reindexed};
 pub use self::projects::ProjectInfo;
 pub use self::sarif::FilteredSarif;
+pub use self::scrub::{Scrub, Scrubbed};
 pub use self::sessions::{Conversation, DeletedSession, Given, SessionInfo, TurnHit, TurnSearch};
 pub use self::stats::Stats;
 use crate::embed::Environment;
@@ -66,6 +69,8 @@ pub struct MemoryStore {
     timeout: Duration,
     root: Option<Arc<Path>>,
     is_scoped: bool,
+    /// For a dry run: each write is rolled back.
+    is_rehearsal: bool,
 }
 
 /// What all handles from one `open` have in common.
@@ -151,7 +156,7 @@ impl MemoryStore {
     }
 
     fn wait(&self) -> Wait {
-        Wait { timeout: self.timeout, watch: self.watch.clone(), is_bulk: false }
+        Wait { timeout: self.timeout, watch: self.watch.clone(), is_bulk: false, is_rehearsal: self.is_rehearsal }
     }
 
     fn current_config(&self) -> Result<Arc<Config>> {

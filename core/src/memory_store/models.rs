@@ -137,7 +137,7 @@ impl MemoryStore {
         self.reindex()
     }
 
-    fn fill_vectors(&self, model: &ModelRecord) -> Result<u64> {
+    pub(super) fn fill_vectors(&self, model: &ModelRecord) -> Result<u64> {
         let total = self.database().read(|reader| reader.waiting_count(model.id, None))?;
         if total == 0 || !model.spec.embeds() {
             return Ok(0);

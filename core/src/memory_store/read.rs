@@ -47,16 +47,20 @@ impl MemoryStore {
         self.database().read(|reader| {
             let filter =
                 Filter { projects: request.projects.clone(), all_projects: request.all_projects, ..Filter::default() };
-            write_export(reader, &self.scope(reader, &filter, false)?.projects, request, &mut BufWriter::new(out))
+            write_export(
+                reader,
+                &self.scope(reader, &filter, false)?.projects,
+                request,
+                &self.watch,
+                &mut BufWriter::new(out),
+            )
         })
     }
 
     /// As [`export_to`](Self::export_to), into a private file that appears only once it is whole.
     pub fn export(&self, path: impl AsRef<Path>, request: &Export) -> Result<ExportReport> {
         let path = self.other_file(path.as_ref())?;
-        let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-        let request =
-            Export { format: request.format.or(is_json.then_some(crate::ExportFormat::Json)), ..request.clone() };
+        let request = Export { format: request.format.or(crate::ExportFormat::of_file(&path)), ..request.clone() };
         paths::write_atomically(&path, |file| self.export_to(file, &request))
     }
 
@@ -70,14 +74,17 @@ impl MemoryStore {
         paths::write_atomically(&path, |file| self.database().copy_to(file.path()))
     }
 
+    pub(super) fn is_own_file(&self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|real| {
+            let rest = real.as_os_str().as_encoded_bytes().strip_prefix(self.path().as_os_str().as_encoded_bytes());
+            matches!(rest, Some(b"" | b"-wal" | b"-shm"))
+        })
+    }
+
     /// Refuses a path that would overwrite the store itself.
     fn other_file(&self, path: &Path) -> Result<std::path::PathBuf> {
         let path = paths::expand_home(path);
-        let is_ours = |real: std::path::PathBuf| {
-            let rest = real.as_os_str().as_encoded_bytes().strip_prefix(self.path().as_os_str().as_encoded_bytes());
-            matches!(rest, Some(b"" | b"-wal" | b"-shm"))
-        };
-        if path.canonicalize().is_ok_and(is_ours) {
+        if self.is_own_file(&path) {
             return Err(Error::invalid(format!("{} is the store itself; choose another file", path.display())));
         }
         Ok(path)

@@ -5,10 +5,12 @@ use crate::forget::{Fading, Verdict, plan};
 use crate::settings::catalog;
 use crate::store::{Criteria, Milestone, Reader, Record, Vitals};
 use crate::text::dates::{Sense, resolve};
-use crate::{Filter, Fragment, Outlook, Reason, Result, Status, Sweep, SweepReport, capture};
+use crate::{Filter, Fragment, Outlook, Reason, Result, Status, Sweep, SweepReport, Warning, capture};
 
 const MOST_UNATTENDED: u32 = 200;
 const LONG_GAP_DAYS: f64 = 14.0;
+/// A project that seems to have lain idle this long is more likely seen through a wrong clock.
+const UNLIKELY_IDLE_DAYS: f64 = 730.0;
 const TURNS_PER_STEP: u32 = 500;
 
 impl MemoryStore {
@@ -51,6 +53,7 @@ impl MemoryStore {
 
     fn sweep_within(&self, request: Sweep, most: u32, may_delete: bool) -> Result<SweepReport> {
         let Sweep { dry_run, now, projects, all_projects } = request;
+        let is_by_clock = now.is_none();
         let now = resolve("now", now.as_ref(), Sense::Future, self.now())?.unwrap_or_else(|| self.now());
         let filter = Filter { projects, all_projects, ..Filter::default() }.any_status();
         let mut report = SweepReport { dry_run, ..SweepReport::default() };
@@ -59,13 +62,31 @@ impl MemoryStore {
             taken.push(verdict.about(record.fragment));
         };
         self.shared.flush_use();
-        let (mut retentions, mut turns) = (Vec::new(), 0);
+        let (mut retentions, mut turns, mut warnings) = (Vec::new(), 0, Vec::new());
         let verdicts = self.database().read(|reader| {
             let (criteria, mut verdicts) = (Criteria::new(&filter, now)?, Vec::new());
             for (project, name) in self.scope(reader, &filter, false)?.projects {
                 let mut fragments = Vec::new();
                 reader.for_each_vitals(project, &criteria, now, |vitals| fragments.push(vitals))?;
-                verdicts.extend(plan(fragments, reader.config.of(&name), now));
+                let last_write = reader.tallies(project)?.into_iter().map(|tally| tally.last_write).max();
+                let latest = fragments
+                    .iter()
+                    .map(|vitals| vitals.idle_since)
+                    .chain(last_write)
+                    .chain(reader.last_turn_time(project)?)
+                    .max();
+                let idle_days =
+                    latest.map(|at| now.days_since(at)).filter(|days| is_by_clock && *days > UNLIKELY_IDLE_DAYS);
+                warnings.extend(idle_days.map(|days| {
+                    let advice = "if the clock is right, run `memcore sweep --now now --yes`";
+                    Warning::new(
+                        "clock_doubted",
+                        format!("{name} seems to have been idle for {days:.0} days, so nothing was deleted; {advice}"),
+                    )
+                }));
+                let may_delete = may_delete && idle_days.is_none();
+                let planned = plan(fragments, reader.config.of(&name), now).into_iter();
+                verdicts.extend(planned.filter(|verdict| may_delete || verdict.reason != Reason::GraceEnded));
                 if let Some(days) = reader.config.of(&name).number(catalog::RETENTION_DAYS).filter(|_| may_delete) {
                     let expired = reader.expired_turn_count(project, now.plus_days(-days))?;
                     let steps = expired.div_ceil(TURNS_PER_STEP.into()).min(most.into());
@@ -73,7 +94,6 @@ impl MemoryStore {
                     turns += expired;
                 }
             }
-            verdicts.retain(|verdict| may_delete || verdict.reason != Reason::GraceEnded);
             verdicts.truncate(most as usize);
             for verdict in verdicts.iter().filter(|_| dry_run) {
                 list(verdict, reader.known_record(verdict.vitals.row)?);
@@ -81,7 +101,7 @@ impl MemoryStore {
             Ok(verdicts)
         })?;
         if dry_run {
-            return Ok(SweepReport { turns_deleted: turns, ..report });
+            return Ok(SweepReport { turns_deleted: turns, warnings, ..report });
         }
         self.database().check_writable()?;
         self.write_in_slices(&self.wait(), &verdicts, |writer, verdict| {
@@ -90,7 +110,9 @@ impl MemoryStore {
                 capture::delete(writer, &record, self.now())?;
             } else {
                 let mut archived = Record { archived_from: Some(record.fragment.status), ..record.clone() };
-                (archived.fragment.status, archived.fragment.archived_at) = (Status::Archived, Some(now));
+                // A clock that is behind must not use up the grace period.
+                (archived.fragment.status, archived.fragment.archived_at) =
+                    (Status::Archived, Some(now.max(record.fragment.idle_since)));
                 writer.replace(&record, &archived)?;
             }
             list(verdict, record);
@@ -103,7 +125,7 @@ impl MemoryStore {
         if !report.deleted.is_empty() || report.turns_deleted > 0 {
             report.remaining_in = self.purged(0, Vec::new(), None)?.remaining_in;
         }
-        Ok(report)
+        Ok(SweepReport { warnings, ..report })
     }
 }
 

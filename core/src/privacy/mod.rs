@@ -19,26 +19,42 @@ use crate::error::quoted;
 use crate::{Error, Metadata, Result};
 
 const MARK: &str = "[REDACTED:";
+const MOST_ROUNDS: usize = 8;
 
 /// A span to hide, and the kind of secret it holds.
 type Finding = (Range<usize>, &'static str);
 
 /// The user's own patterns; the built-in stages always apply.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub(crate) struct Rules {
     filters: Vec<Regex>,
     masks: Vec<Regex>,
+    literal: Option<Regex>,
+    /// Whether a screen lists what it hides.
+    is_recording: bool,
 }
 
 impl Rules {
     pub fn new(filters: &[String], masks: &[String]) -> Result<Self> {
         let compile_all = |patterns: &[String]| patterns.iter().map(|pattern| compile(pattern)).collect::<Result<_>>();
-        Ok(Self { filters: compile_all(filters)?, masks: compile_all(masks)? })
+        Ok(Self { filters: compile_all(filters)?, masks: compile_all(masks)?, ..Self::default() })
+    }
+
+    pub fn for_scrub(&self, literal: Option<&str>) -> Result<Self> {
+        let too_long = |_| Error::invalid("the literal is too long to search for; scrub it in parts");
+        let literal = literal
+            .map(|literal| Regex::new(&format!("(?i){}", regex::escape(literal))).map_err(too_long))
+            .transpose()?;
+        Ok(Self { literal, is_recording: true, ..self.clone() })
+    }
+
+    pub fn holds_literal(&self, text: &str) -> bool {
+        self.literal.as_ref().is_some_and(|literal| literal.is_match(text))
     }
 
     /// Starts on the fields of one write.
     pub fn screen(&self) -> Screen<'_> {
-        Screen { rules: self, filtered: false, masked: BTreeSet::new() }
+        Screen { rules: self, filtered: false, masked: BTreeSet::new(), hidden: Vec::new() }
     }
 }
 
@@ -64,22 +80,39 @@ pub(crate) struct Screen<'a> {
     pub filtered: bool,
     /// The kinds of secret that were masked.
     pub masked: BTreeSet<&'static str>,
+    /// For a scrub, the texts themselves.
+    pub hidden: Vec<String>,
 }
 
 impl Screen<'_> {
     pub fn text(&mut self, text: &str) -> String {
         let mut text = private_spans::remove(text);
         self.note_filters(&text);
-        let stages = [known_shapes::vendor_keys, known_shapes::structures, assignments::find, entropy::find];
-        for stage in stages {
-            let findings = stage(&text);
-            self.hide(&mut text, findings);
-        }
-        for mask in &self.rules.masks {
-            let findings = mask.find_iter(&text).map(|found| (found.range(), "custom")).collect();
-            self.hide(&mut text, findings);
+        // A mark can give the text around it another reading, and masking masked text must change nothing.
+        for _ in 0..MOST_ROUNDS {
+            if !self.mask(&mut text) {
+                break;
+            }
         }
         text.into_owned()
+    }
+
+    /// Returns whether it hid anything.
+    fn mask(&mut self, text: &mut Cow<'_, str>) -> bool {
+        let custom =
+            |pattern: &Regex, text: &str| pattern.find_iter(text).map(|found| (found.range(), "custom")).collect();
+        let (rules, mut has_hidden) = (self.rules, false);
+        // Before a stage can take a part of it.
+        if let Some(literal) = &rules.literal {
+            has_hidden |= self.hide(text, custom(literal, text));
+        }
+        for stage in [known_shapes::vendor_keys, known_shapes::structures, assignments::find, entropy::find] {
+            has_hidden |= self.hide(text, stage(text));
+        }
+        for mask in &rules.masks {
+            has_hidden |= self.hide(text, custom(mask, text));
+        }
+        has_hidden
     }
 
     /// Identifiers are never rewritten, since the caller could not find them again.
@@ -117,8 +150,9 @@ impl Screen<'_> {
         let secret = match &value {
             Value::String(text) => assignments::kind_of_field(name, text),
             Value::Number(number) => {
-                self.note_filters(&number.to_string());
-                assignments::kind_of_field(name, &number.to_string())
+                let digits = number.to_string();
+                self.note_filters(&digits);
+                assignments::kind_of_field(name, &digits).or(self.rules.holds_literal(&digits).then_some("custom"))
             }
             _ => None,
         };
@@ -126,6 +160,7 @@ impl Screen<'_> {
             (value, Some(kind)) => {
                 self.note_filters(value.as_str().unwrap_or_default());
                 self.masked.insert(kind);
+                self.hidden.extend(value.as_str().filter(|_| self.rules.is_recording).map(str::to_owned));
                 Value::String(format!("{MARK}{kind}]"))
             }
             (Value::String(text), _) => Value::String(self.text(&text)),
@@ -135,13 +170,13 @@ impl Screen<'_> {
         }
     }
 
-    fn note_filters(&mut self, text: &str) {
+    pub fn note_filters(&mut self, text: &str) {
         self.filtered |= self.rules.filters.iter().any(|filter| filter.is_match(text));
     }
 
-    fn hide(&mut self, text: &mut Cow<'_, str>, mut findings: Vec<Finding>) {
+    fn hide(&mut self, text: &mut Cow<'_, str>, mut findings: Vec<Finding>) -> bool {
         if findings.is_empty() {
-            return;
+            return false;
         }
         findings.sort_by_key(|(span, _)| span.start);
         let marks = existing_marks(text);
@@ -156,11 +191,13 @@ impl Screen<'_> {
             if span.start >= copied_to {
                 hidden.extend([&text[copied_to..span.start], MARK, kind, "]"]);
                 self.masked.insert(kind);
+                self.hidden.extend(self.rules.is_recording.then(|| text[span.clone()].to_owned()));
             }
             copied_to = copied_to.max(span.end);
         }
         hidden.push_str(&text[copied_to..]);
         *text = Cow::Owned(hidden);
+        copied_to > 0
     }
 }
 

@@ -34,8 +34,7 @@ impl Reader<'_> {
 impl Writer<'_> {
     /// As [`replace`](Self::replace), where no trace of the old text is to remain, in the history either.
     pub fn overwrite(&mut self, old: &Record, new: &Record) -> Result<()> {
-        self.execute("DELETE FROM revisions WHERE row = ?", [old.row])?;
         self.replace(old, new)?;
-        self.owe_purge()
+        self.rewrite_history(old.row, &[])
     }
 }

@@ -1,18 +1,22 @@
 //! One SQLite connection: how it is opened, and what its errors mean.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
 use rusqlite::{ErrorCode, OpenFlags};
 
-use super::{criteria, migrate, scrubbing_vfs};
+use super::stamp::{self, Stamp};
+use super::{checksum, criteria, migrate, scrubbing_vfs};
 use crate::{Error, ErrorKind, Result};
 
 pub struct Connection {
     pub sql: rusqlite::Connection,
     /// The main file and the WAL as they were when opened.
     files: [(PathBuf, Option<FileId>); 2],
+    /// The main file's, when it was last looked at.
+    stamp: Cell<Option<Stamp>>,
 }
 
 impl Connection {
@@ -25,6 +29,9 @@ impl Connection {
         // Waiting is done by the caller, outside the fork gate.
         sql.busy_timeout(Duration::ZERO)?;
         sql.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_wal)?;
+        if had_wal {
+            stamp::check_wal(&sql, path)?;
+        }
         let format = migrate::format_of(&sql)?;
         sql.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         if format == 0 && read_only {
@@ -47,25 +54,43 @@ impl Connection {
         ))?;
         sql.set_prepared_statement_cache_capacity(96);
         criteria::register_functions(&sql)?;
+        checksum::register(&sql)?;
         // A new file gets its WAL with the first read.
         migrate::format_of(&sql)?;
         let files = [path.to_owned(), wal_path(path)].map(|path| (file_id(&path), path)).map(|(id, path)| (path, id));
-        Ok(Self { sql, files })
+        Ok(Self { stamp: Cell::new(Stamp::of_main_file(&sql)), sql, files })
     }
 
-    /// Whether the paths still name the files that this connection has open.
+    /// Whether the paths still name the files that this connection has open, and nothing was copied over the main one.
     pub fn is_current(&self) -> bool {
-        self.files.iter().all(|(path, id)| file_id(path) == *id)
+        // A reading can be torn by another process's checkpoint.
+        let is_own = |_| {
+            let (now, known) = (Stamp::of_main_file(&self.sql), self.stamp.get());
+            known.is_none_or(|known| now.is_some_and(|now| now.follows(known))).then(|| self.stamp.set(now)).is_some()
+        };
+        self.files.iter().all(|(path, id)| file_id(path) == *id) && (0..3).any(is_own)
+    }
+
+    /// Empties the WAL, waiting this long for readers while other writers are held up. Returns whether it could.
+    pub fn empty_wal(&self, patience: Duration) -> Result<bool> {
+        self.sql.busy_timeout(patience)?;
+        let is_blocked = self.sql.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
+        self.sql.busy_timeout(Duration::ZERO)?;
+        Ok(!is_blocked?)
     }
 
     pub fn run(&self, statement: &str) -> Result<()> {
         self.sql.prepare_cached(statement)?.execute([])?;
         Ok(())
     }
+}
 
-    /// Closes without writing to, or unlinking, files that are no longer this connection's.
-    pub fn abandon(self) {
-        let _ = self.sql.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+/// It must not write to, or unlink, files that are no longer its own.
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if !self.is_current() {
+            let _ = self.sql.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+        }
     }
 }
 
@@ -117,6 +142,9 @@ impl From<rusqlite::Error> for Error {
                 io("check that the file exists, and that it and its folder can be written")
             }
             Some(ErrorCode::SystemIoFailure | ErrorCode::OutOfMemory) => io("check the disk and its free space"),
+            _ if matches!(&error, rusqlite::Error::UserFunctionError(cause) if cause.is::<checksum::Mismatch>()) => {
+                Self::new(ErrorKind::Corrupt, checksum::Mismatch.to_string())
+            }
             _ if matches!(
                 error,
                 FromSqlConversionFailure(..)

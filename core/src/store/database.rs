@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
-use super::connection::{Connection, not_a_store, wal_path};
+use super::connection::{Connection, damaged, not_a_store, wal_path};
+use super::stamp::{RENEW, Stamp};
 use super::transaction::State;
 use super::{FORMAT, Reader, Writer, migrate};
 use crate::embed::ModelSpec;
@@ -22,6 +23,11 @@ const BULK_POLL: Duration = Duration::from_millis(10);
 /// A reader is held up only while another connection recovers or removes the WAL.
 const READ_PATIENCE: Duration = Duration::from_secs(30);
 
+/// SQLite starts the WAL over only at a moment without readers. Where there is none, a write that takes the WAL past
+/// another step of this size, from the third on, holds other writers back until the readers have moved on.
+const WAL_STEP: u64 = 16 << 20;
+const WAL_PATIENCE: Duration = Duration::from_millis(200);
+
 /// How a write waits for the lock.
 #[derive(Clone, Default)]
 pub struct Wait {
@@ -29,6 +35,8 @@ pub struct Wait {
     pub watch: Watch,
     /// One of many transactions, which lets single writes go first.
     pub is_bulk: bool,
+    /// The work is done, and rolled back.
+    pub is_rehearsal: bool,
 }
 
 impl Wait {
@@ -64,7 +72,7 @@ pub fn close_idle_connections() {
 }
 
 fn drain(pool: &Pool) {
-    lock(pool).drain(..).filter(|connection| !connection.is_current()).for_each(Connection::abandon);
+    lock(pool).clear();
 }
 
 pub struct Database {
@@ -74,6 +82,8 @@ pub struct Database {
     idle: Arc<Pool>,
     config: Mutex<Option<Arc<Config>>>,
     last_bulk_commit: Mutex<Option<Instant>>,
+    /// That of the latest snapshot.
+    stamp: Mutex<Option<Stamp>>,
 }
 
 impl Database {
@@ -86,6 +96,7 @@ impl Database {
             idle: Arc::default(),
             config: Mutex::default(),
             last_bulk_commit: Mutex::default(),
+            stamp: Mutex::default(),
         };
         {
             let _gate = Gate::enter();
@@ -145,16 +156,26 @@ impl Database {
             std::thread::sleep(last_commit.map_or(Duration::ZERO, |at| BULK_GAP.saturating_sub(at.elapsed())));
         }
         let result = wait.retry(|| self.begin("BEGIN IMMEDIATE")).and_then(|(lease, state, config)| {
+            let wal_steps = || wal_path(&self.path).metadata().map_or(0, |wal| wal.len() / WAL_STEP);
+            let steps_before = wal_steps().max(2);
             let mut writer = Writer::new(Reader::new(&lease.sql, state, config));
             let result = work(&mut writer)?;
-            writer.finish()?;
-            lease.run("COMMIT")?;
+            if wait.is_rehearsal {
+                lease.run("ROLLBACK")?;
+            } else {
+                writer.finish()?;
+                lease.run("COMMIT")?;
+            }
             if wait.is_bulk {
                 *lock(&self.last_bulk_commit) = Some(Instant::now());
             }
             if !lease.is_current() {
                 let advice = "was removed or replaced during the write, which may be lost; repeat the write";
                 return Err(Error::new(ErrorKind::Io, format!("{} or its WAL {advice}", self.path.display())));
+            }
+            if wal_steps() > steps_before {
+                // The write is safe either way, and the next step tries again.
+                let _ = lease.empty_wal(WAL_PATIENCE);
             }
             Ok(result)
         });
@@ -164,11 +185,13 @@ impl Database {
     /// Runs `work` if the lock is free right now, and does not wait for the disk.
     pub fn write_if_free(&self, work: impl FnOnce(&Reader<'_>) -> Result<()>) -> Result<()> {
         self.check_writable()?;
-        let lease = self.lease()?;
+        let (lease, known) = (self.lease()?, *lock(&self.stamp));
         lease.sql.execute_batch("PRAGMA synchronous = NORMAL")?;
         let result = lease.run("BEGIN IMMEDIATE").and_then(|()| {
-            let (state, config) = self.snapshot(&lease)?;
-            work(&Reader::new(&lease.sql, state, config))?;
+            let (state, config) = self.snapshot(&lease, known)?;
+            let reader = Reader::new(&lease.sql, state, config);
+            work(&reader)?;
+            reader.execute(&format!("UPDATE state SET {RENEW}"), [])?;
             lease.run("COMMIT")
         });
         lease.roll_back();
@@ -203,7 +226,7 @@ impl Database {
             Some(connection) if connection.is_current() => connection,
             stale => {
                 if let Some(stale) = stale {
-                    stale.abandon();
+                    drop(stale);
                     drain(&self.idle);
                 }
                 let _creating = lock(&CREATING);
@@ -214,14 +237,20 @@ impl Database {
     }
 
     fn begin(&self, statement: &str) -> Result<(Lease<'_>, State, Arc<Config>)> {
-        let lease = self.lease()?;
+        let (lease, known) = (self.lease()?, *lock(&self.stamp));
         lease.run(statement)?;
-        let (state, config) = self.snapshot(&lease)?;
+        let (state, config) = self.snapshot(&lease, known)?;
         Ok((lease, state, config))
     }
 
-    fn snapshot(&self, lease: &Lease<'_>) -> Result<(State, Arc<Config>)> {
+    /// `known` is a stamp from before the transaction began. What this process holds in memory is of that store.
+    fn snapshot(&self, lease: &Lease<'_>, known: Option<Stamp>) -> Result<(State, Arc<Config>)> {
         let state = State::read(&lease.sql)?;
+        if known.is_some_and(|known| !state.stamp.follows(known)) {
+            let advice = "was replaced by another store or an earlier copy while it was open; open it again";
+            return Err(Error::new(ErrorKind::Io, format!("{} {advice}", self.path.display())));
+        }
+        *lock(&self.stamp) = Some(state.stamp);
         let mut cached = lock(&self.config);
         let config = match cached.as_ref().filter(|config| config.version == state.settings_version) {
             Some(config) => config.clone(),
@@ -232,6 +261,11 @@ impl Database {
 
     pub(super) fn name_file(&self, error: Error) -> Error {
         let is_from_sqlite = std::error::Error::source(&error).is_some_and(|source| source.is::<rusqlite::Error>());
+        // Damage can surface as any error, such as a broken constraint.
+        if is_from_sqlite && error.kind() == ErrorKind::Internal && !self.faults().is_ok_and(|faults| faults.is_empty())
+        {
+            return damaged("its tables do not fit together").about(self.path.display());
+        }
         if is_from_sqlite || matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::NewerSchema) {
             error.about(self.path.display())
         } else {

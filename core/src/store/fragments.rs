@@ -5,6 +5,7 @@ use rusqlite::{Params, ToSql};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::checksum::{Mismatch, row_checksum};
 use super::connection::damaged;
 use super::{ProjectId, Reader, Row, Writer};
 use crate::text::analyzer::Terms;
@@ -35,19 +36,29 @@ macro_rules! columns {
 macro_rules! values {
     () => {
         "(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, \
-         ?26, ?27, ?28, ?29, ?30, ?31, ?32)"
+         ?26, ?27, ?28, ?29, ?30, ?31, ?32, \
+         checksum(?3, ?4, ?5, ?6, ?9, ?13, ?14, ?16, ?21, ?22, ?23, ?24, ?27, ?28, ?29, ?30))"
     };
 }
 
-pub(super) const SELECT: &str =
-    concat!("SELECT ", columns!(), ", (SELECT name FROM projects WHERE projects.id = project) FROM fragments");
-const INSERT: &str = concat!("INSERT INTO fragments (", columns!(), ", identity, changed) VALUES ", values!());
+pub(super) const SELECT: &str = concat!(
+    "SELECT ",
+    columns!(),
+    ", (SELECT name FROM projects WHERE projects.id = project), checksum = ",
+    row_checksum!(),
+    " FROM fragments"
+);
+const INSERT: &str =
+    concat!("INSERT INTO fragments (", columns!(), ", identity, changed, checksum) VALUES ", values!());
 const UPDATE: &str =
-    concat!("UPDATE fragments SET (", columns!(), ", identity, changed) = ", values!(), " WHERE row = ?1");
+    concat!("UPDATE fragments SET (", columns!(), ", identity, changed, checksum) = ", values!(), " WHERE row = ?1");
 
 pub(super) fn read_record(row: &rusqlite::Row<'_>) -> rusqlite::Result<Record> {
     fn json<T: DeserializeOwned + Default>(row: &rusqlite::Row<'_>, index: usize) -> rusqlite::Result<T> {
         Ok(row.get::<_, Option<Json<T>>>(index)?.map(|json| json.0).unwrap_or_default())
+    }
+    if !row.get::<_, bool>(31)? {
+        return Err(rusqlite::Error::UserFunctionError(Box::new(Mismatch)));
     }
     let fragment = Fragment {
         status: row.get(2)?,

@@ -46,6 +46,13 @@ impl Writer<'_> {
         self.execute(statement, (row, fragment.revision, revision_id, parent_id, Json(fragment))).map(drop)
     }
 
+    /// Replaces a fragment's history, of which no other trace is to remain.
+    pub fn rewrite_history(&mut self, row: Row, history: &[Revision]) -> Result<()> {
+        self.execute("DELETE FROM revisions WHERE row = ?", [row])?;
+        history.iter().try_for_each(|revision| self.keep_revision(row, revision))?;
+        self.owe_purge()
+    }
+
     pub fn alias_id(&mut self, alias: &str, row: Row) -> Result<()> {
         self.execute("INSERT OR IGNORE INTO id_aliases (alias, row) VALUES (?, ?)", (alias, row)).map(drop)
     }

@@ -3,6 +3,7 @@
 use rusqlite::Connection;
 
 use super::connection::not_a_store;
+use super::stamp::RENEW;
 use crate::embed::ModelSpec;
 use crate::{Error, ErrorKind, Result};
 
@@ -32,6 +33,18 @@ pub fn format_of(sql: &Connection) -> Result<usize> {
     }
 }
 
+/// The first table or index that is not as the steps make it. Others' additions do no harm.
+pub fn altered_object(sql: &Connection) -> Result<Option<String>> {
+    let objects = |sql: &Connection| {
+        let mut statement = sql.prepare("SELECT name, sql FROM sqlite_schema")?;
+        statement.query_map([], |row| row.try_into())?.collect::<rusqlite::Result<Vec<(String, Option<String>)>>>()
+    };
+    let model = Connection::open_in_memory()?;
+    STEPS.iter().try_for_each(|step| model.execute_batch(step))?;
+    let own = objects(sql)?;
+    Ok(objects(&model)?.into_iter().find(|object| !own.contains(object)).map(|(name, _)| name))
+}
+
 /// Runs the missing steps, inside the caller's write transaction. A new store gets `model`.
 pub fn upgrade(sql: &Connection, model: &ModelSpec) -> Result<()> {
     // Read again under the lock: another process may have upgraded while this one waited.
@@ -52,7 +65,7 @@ pub fn upgrade(sql: &Connection, model: &ModelSpec) -> Result<()> {
     }
     // Open handles then reload their settings, and so notice the new format.
     sql.execute_batch(&format!(
-        "UPDATE state SET settings_version = settings_version + 1; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
+        "UPDATE state SET settings_version = settings_version + 1, {RENEW}; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
     ))?;
     Ok(())
 }

@@ -5,10 +5,12 @@
 
 mod blocks;
 mod captured;
+mod checksum;
 mod config;
 mod connection;
 mod criteria;
 mod database;
+mod foreign;
 mod fragments;
 mod history;
 mod migrate;
@@ -19,8 +21,10 @@ mod progress;
 mod projects;
 mod purge;
 mod reviews;
+mod scan;
 mod scrubbing_vfs;
 mod sessions;
+mod stamp;
 mod transaction;
 mod turns;
 mod usage;
@@ -31,6 +35,7 @@ pub(crate) use self::criteria::{Criteria, Cursor};
 #[cfg(unix)]
 pub(crate) use self::database::close_idle_connections;
 pub(crate) use self::database::{Database, Wait};
+pub(crate) use self::foreign::ForeignDatabase;
 pub(crate) use self::fragments::Record;
 pub(crate) use self::history::Revision;
 pub(crate) use self::migrate::FORMAT;

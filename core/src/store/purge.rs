@@ -1,9 +1,11 @@
 //! Physical deletion, and checks and copies of the whole file.
 
 use std::path::Path;
+use std::time::Duration;
 
 use rusqlite::backup::{Backup, StepResult};
 
+use super::stamp::RENEW;
 use super::vectors::ROW_BITS;
 use super::{Database, ProjectId, Record, Row, Wait, Writer, scrubbing_vfs};
 use crate::{Error, ErrorKind, Result, Timestamp};
@@ -63,6 +65,12 @@ impl Writer<'_> {
         self.execute("DELETE FROM tombstones WHERE id = ?", [id]).map(drop)
     }
 
+    /// Drops the causes of past failures, which may quote any text.
+    pub fn drop_notes(&mut self) -> Result<()> {
+        self.execute("UPDATE milestones SET note = NULL WHERE note IS NOT NULL", [])?;
+        self.owe_purge()
+    }
+
     /// Recorded with the deletion, so that a crash cannot forget that the WAL still holds the text.
     pub(super) fn owe_purge(&mut self) -> Result<()> {
         let change = self.change();
@@ -76,9 +84,10 @@ impl Database {
         let Some(due) = self.read(|reader| Ok(reader.state.purge_due))? else { return Ok(true) };
         // Each attempt gives up at once: a checkpoint that waits for a reader stalls every writer meanwhile.
         let emptied = wait.retry(|| {
-            let is_blocked: bool =
-                self.lease()?.sql.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
-            if is_blocked { Err(Error::new(ErrorKind::Busy, "the WAL is in use")) } else { Ok(()) }
+            self.lease()?
+                .empty_wal(Duration::ZERO)?
+                .then_some(())
+                .ok_or_else(|| Error::new(ErrorKind::Busy, "the WAL is in use"))
         });
         match emptied {
             Err(error) if error.kind() == ErrorKind::Busy => return Ok(false),
@@ -93,11 +102,17 @@ impl Database {
 
     /// What is wrong with the file, if anything.
     pub fn faults(&self) -> Result<Vec<String>> {
-        self.read(|reader| {
-            let mut faults: Vec<String> = reader.column("PRAGMA integrity_check(3)", [])?;
-            faults.retain(|fault| fault != "ok");
-            Ok(faults)
-        })
+        let lease = self.lease()?;
+        let mut faults = lease
+            .sql
+            .prepare("PRAGMA integrity_check(3)")?
+            .query_map([], |row| row.get(0))?
+            .collect::<Result<Vec<String>, _>>()?;
+        faults.retain(|fault| fault != "ok");
+        faults.extend(
+            super::migrate::altered_object(&lease.sql)?.map(|name| format!("the definition of {name} is altered")),
+        );
+        Ok(faults)
     }
 
     /// Copies one snapshot into the empty file at `target`, while others go on writing.
@@ -108,10 +123,15 @@ impl Database {
                 rusqlite::OpenFlags::SQLITE_OPEN_READ_WRITE,
                 scrubbing_vfs::name(),
             )?;
-            match Backup::new(reader.sql, &mut copy)?.step(-1)? {
-                StepResult::Done => Ok(()),
-                _ => Err(Error::new(ErrorKind::Busy, "the backup's file is in use; choose another path")),
+            if !matches!(Backup::new(reader.sql, &mut copy)?.step(-1)?, StepResult::Done) {
+                return Err(Error::new(ErrorKind::Busy, "the backup's file is in use; choose another path"));
             }
+            // Its own id keeps it from being paired with this store's WAL.
+            copy.execute_batch(&format!(
+                "UPDATE state SET store_id = lower(hex(randomblob(16))); UPDATE state SET {RENEW}"
+            ))?;
+            // Closing would do this too, and keep a failure to itself.
+            Ok(copy.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
         })
     }
 }

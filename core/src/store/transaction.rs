@@ -7,6 +7,8 @@ use rusqlite::{Connection, OptionalExtension, Params};
 
 use super::ModelId;
 use super::blocks::Stale;
+use super::connection::damaged;
+use super::stamp::{RENEW, Stamp};
 use crate::Result;
 use crate::settings::Config;
 
@@ -26,15 +28,18 @@ pub struct State {
     pub(super) next_model: Option<ModelId>,
     /// The change that deleted text which the WAL may still hold.
     pub purge_due: Option<i64>,
+    pub(super) stamp: Stamp,
 }
 
 impl State {
     pub(super) fn read(sql: &Connection) -> Result<Self> {
-        let mut statement =
-            sql.prepare_cached("SELECT changes, settings_version, analyzer, model, next_model, purge_due FROM state")?;
-        let (changes, settings_version, analyzer, model, next_model, purge_due) =
+        let mut statement = sql.prepare_cached(
+            "SELECT changes, settings_version, analyzer, model, next_model, purge_due, stamp FROM state",
+        )?;
+        let (changes, settings_version, analyzer, model, next_model, purge_due, stamp): (_, _, _, _, _, _, String) =
             statement.query_row([], |row| row.try_into())?;
-        Ok(Self { changes, settings_version, analyzer, model, next_model, purge_due })
+        let stamp = Stamp::parse(stamp.as_bytes()).ok_or_else(|| damaged("its state cannot be read"))?;
+        Ok(Self { changes, settings_version, analyzer, model, next_model, purge_due, stamp })
     }
 }
 
@@ -85,12 +90,19 @@ pub struct Writer<'a> {
     pub(super) reader: Reader<'a>,
     pub(super) stale: Stale,
     has_changed: bool,
+    rows_changed_before: u64,
     started: Instant,
 }
 
 impl<'a> Writer<'a> {
     pub(super) fn new(reader: Reader<'a>) -> Self {
-        Self { reader, stale: Stale::default(), has_changed: false, started: Instant::now() }
+        Self {
+            rows_changed_before: reader.sql.total_changes(),
+            reader,
+            stale: Stale::default(),
+            has_changed: false,
+            started: Instant::now(),
+        }
     }
 
     /// The value that the change counter has once this transaction commits.
@@ -106,8 +118,8 @@ impl<'a> Writer<'a> {
 
     pub(super) fn finish(mut self) -> Result<()> {
         self.refresh_blocks()?;
-        if self.has_changed {
-            self.execute("UPDATE state SET changes = changes + 1", [])?;
+        if self.sql.total_changes() > self.rows_changed_before {
+            self.execute(&format!("UPDATE state SET changes = changes + ?, {RENEW}"), [self.has_changed])?;
         }
         Ok(())
     }

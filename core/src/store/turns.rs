@@ -198,6 +198,10 @@ impl Writer<'_> {
 const EXPIRED: &str = "project = ?1 AND stored_at <= ?2 AND NOT is_pending";
 
 impl Reader<'_> {
+    pub fn last_turn_time(&self, project: ProjectId) -> Result<Option<Timestamp>> {
+        self.value("SELECT max(touched_at) FROM sessions WHERE project = ?", [project])
+    }
+
     pub fn expired_turn_count(&self, project: ProjectId, cutoff: Timestamp) -> Result<u64> {
         let query = format!("SELECT count(*) FROM turns WHERE {EXPIRED}");
         Ok(self.value::<u32>(&query, (project, cutoff))?.unwrap_or(0).into())

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Mapping;
 use super::rows::{Fields, cannot_read, line_too_long, wrong_encoding};
-use crate::limits::LINE_BYTES;
+use crate::limits::{LINE_BYTES, LINE_VALUES, too_many_values};
 use crate::{Error, Result};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -65,6 +65,10 @@ fn find_layout(sample: &[u8], mapping: &Mapping) -> Result<Layout> {
     Ok(layout)
 }
 
+pub fn has_header(sample: &[u8], mapping: &Mapping) -> bool {
+    find_layout(sample, mapping).is_ok()
+}
+
 pub fn read(
     input: impl Read,
     sample: &[u8],
@@ -72,11 +76,12 @@ pub fn read(
     sink: &mut dyn FnMut(u64, Result<Fields>) -> Result<()>,
 ) -> Result<()> {
     let Layout { delimiter, rows_above, columns } = find_layout(sample, mapping)?;
-    let (room, stray_quotes) = (Cell::new(0), RefCell::default());
+    let (room, cells, stray_quotes) = (Cell::new(0), Cell::new(0), RefCell::default());
     let mut rows = reader(
         Checked {
             inner: input.chain(END_MARK),
             room: &room,
+            cells: &cells,
             stray_quotes: &stray_quotes,
             delimiter,
             offset: 0,
@@ -87,10 +92,14 @@ pub fn read(
     let mut record = ByteRecord::new();
     for index in 0.. {
         room.set(LINE_BYTES);
+        cells.set(0);
         let start = rows.position().line();
         match rows.read_byte_record(&mut record) {
             Ok(true) => {}
             Ok(false) => break,
+            Err(_) if cells.get() > LINE_VALUES => {
+                return sink(start, Err(too_many_values().about("reading stopped here")));
+            }
             Err(_) if room.get() == 0 => return sink(start, Err(line_too_long().about("reading stopped here"))),
             Err(error) => return Err(cannot_read(error.into())),
         }
@@ -154,6 +163,8 @@ struct Checked<'a, R> {
     inner: R,
     /// Reading fails once this many more bytes have passed.
     room: &'a Cell<usize>,
+    /// Or once the row has too many cells.
+    cells: &'a Cell<usize>,
     /// The offsets at which text follows a closing quote.
     stray_quotes: &'a RefCell<Vec<u64>>,
     delimiter: u8,
@@ -171,7 +182,7 @@ enum Quoting {
 
 impl<R: Read> Read for Checked<'_, R> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        if self.room.get() == 0 {
+        if self.room.get() == 0 || self.cells.get() > LINE_VALUES {
             return Err(io::ErrorKind::InvalidData.into());
         }
         let length = self.inner.read(into)?;
@@ -188,6 +199,7 @@ impl<R: Read> Read for Checked<'_, R> {
                 _ => Quoting::Bare,
             };
             self.offset += 1;
+            self.cells.set(self.cells.get() + usize::from(self.quoting == Quoting::CellStart));
         }
         Ok(length)
     }

@@ -7,17 +7,29 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::plain_export;
 use crate::index::Vectors;
 use crate::settings::{EVERY_PROJECT, catalog};
 use crate::store::{ProjectId, Reader, Record, Revision, StoredTurn};
-use crate::{Error, ErrorKind, Fragment, Result, Status};
+use crate::watch::Watch;
+use crate::{Error, ErrorKind, Fragment, Result, Stage, Status};
 
 word_enum! {
-    /// How an export is framed. Both hold the same entries.
+    /// The two kinds of JSON are lossless.
     ExportFormat as "format" {
         JsonLines = "jsonl",
         /// One array.
         Json = "json",
+        /// The fragments without their history and vectors, for a spreadsheet. It reads back.
+        Csv = "csv",
+        /// For reading.
+        Markdown = "markdown" | "md",
+    }
+}
+
+impl ExportFormat {
+    pub(crate) fn of_file(path: &std::path::Path) -> Option<Self> {
+        path.extension()?.to_str()?.parse().ok()
     }
 }
 
@@ -117,17 +129,17 @@ impl StoredFragment {
 
 struct Lines<'a> {
     out: &'a mut dyn Write,
-    format: ExportFormat,
+    is_array: bool,
     is_first: bool,
 }
 
 impl Lines<'_> {
     fn write(&mut self, entry: &impl Serialize) -> Result<()> {
-        let before = match (self.format, std::mem::take(&mut self.is_first)) {
-            (ExportFormat::Json, true) => "[\n",
-            (ExportFormat::Json, false) => ",\n",
-            (ExportFormat::JsonLines, true) => "",
-            (ExportFormat::JsonLines, false) => "\n",
+        let before = match (self.is_array, std::mem::take(&mut self.is_first)) {
+            (true, true) => "[\n",
+            (true, false) => ",\n",
+            (false, true) => "",
+            (false, false) => "\n",
         };
         let json = crate::call::harmless(crate::call::to_text(entry)?);
         write!(self.out, "{before}{json}").map_err(cannot_write)
@@ -135,25 +147,66 @@ impl Lines<'_> {
 
     fn finish(self) -> Result<()> {
         self.out
-            .write_all(if self.format == ExportFormat::Json { b"\n]\n" } else { b"\n" })
+            .write_all(if self.is_array { b"\n]\n" } else { b"\n" })
             .and_then(|()| self.out.flush())
             .map_err(cannot_write)
     }
 }
 
-fn cannot_write(error: std::io::Error) -> Error {
+pub(super) fn cannot_write(error: std::io::Error) -> Error {
     Error::new(ErrorKind::Io, format!("cannot write the export: {error}")).caused_by(error)
 }
 
-/// Writes one snapshot of `scope`, a page of fragments at a time.
+/// The fragments of one snapshot, a page at a time.
+pub(super) struct Pages<'a> {
+    reader: &'a Reader<'a>,
+    pub scope: &'a [(ProjectId, String)],
+    watch: &'a Watch,
+    done: u64,
+    total: u64,
+}
+
+impl Pages<'_> {
+    pub fn for_each(&mut self, project: ProjectId, mut visit: impl FnMut(Record) -> Result<()>) -> Result<()> {
+        let mut page = self.reader.records_after(project, 0, 128)?;
+        while let Some(last) = page.last().map(|record| record.row) {
+            self.done += page.len() as u64;
+            page.into_iter().try_for_each(&mut visit)?;
+            self.watch.report(Stage::Read, self.done, Some(self.total))?;
+            page = self.reader.records_after(project, last, 128)?;
+        }
+        Ok(())
+    }
+
+    pub fn report(&self) -> Result<ExportReport> {
+        let projects: Vec<_> = self.scope.iter().map(|(_, name)| name.clone()).collect();
+        let mut other_projects = 0;
+        for (id, _) in self.reader.projects()?.iter().filter(|(_, name)| !projects.contains(name)) {
+            other_projects += u64::from(self.reader.fragment_count(*id)? > 0);
+        }
+        Ok(ExportReport { fragments: self.done, projects, other_projects, ..ExportReport::default() })
+    }
+}
+
 pub fn write_export(
     reader: &Reader<'_>,
     scope: &[(ProjectId, String)],
     request: &Export,
+    watch: &Watch,
     out: &mut dyn Write,
 ) -> Result<ExportReport> {
+    let total = scope.iter().map(|(project, _)| reader.fragment_count(*project)).sum::<Result<_>>()?;
+    let pages = &mut Pages { reader, scope, watch, done: 0, total };
+    match request.format.unwrap_or(ExportFormat::JsonLines) {
+        ExportFormat::Csv => plain_export::write_csv(pages, out),
+        ExportFormat::Markdown => plain_export::write_markdown(pages, out),
+        format => write_lossless(pages, request, Lines { out, is_array: format == ExportFormat::Json, is_first: true }),
+    }
+}
+
+fn write_lossless(pages: &mut Pages<'_>, request: &Export, mut lines: Lines<'_>) -> Result<ExportReport> {
+    let Pages { reader, scope, .. } = *pages;
     let (config, projects) = (&reader.config, scope.iter().map(|(_, name)| name.clone()).collect::<Vec<_>>());
-    let mut lines = Lines { out, format: request.format.unwrap_or(ExportFormat::JsonLines), is_first: true };
     let (model, width, fingerprint) =
         (config.model.spec.to_string(), config.model.width, config.model.fingerprint.clone());
     lines.write(&Header { memcore_export: Header::VERSION, model, width, fingerprint, projects: projects.clone() })?;
@@ -177,22 +230,11 @@ pub fn write_export(
         lines.write(&Entry::Alias { alias: alias.clone(), project: project.clone() })?;
     }
 
-    let mut report = ExportReport { projects: projects.clone(), ..ExportReport::default() };
-    for (id, name) in reader.projects()? {
-        if !projects.contains(&name) {
-            report.other_projects += u64::from(!reader.records_after(id, 0, 1)?.is_empty());
-            continue;
-        }
-        let mut page = reader.records_after(id, 0, 128)?;
-        while let Some(last) = page.last().map(|record| record.row) {
-            for record in page {
-                report.revisions += write_record(reader, record, &mut lines)?;
-                report.fragments += 1;
-            }
-            page = reader.records_after(id, last, 128)?;
-        }
+    let (mut revisions, mut turns) = (0, 0);
+    for &(id, ref name) in scope {
+        pages.for_each(id, |record| write_record(reader, record, &mut lines).map(|earlier| revisions += earlier))?;
         reader.for_each_turn(id, |turn| {
-            report.turns += 1;
+            turns += 1;
             lines.write(&Entry::Turn(turn))
         })?;
         for answers in reader.judgements(id)?.chunks(1024) {
@@ -204,6 +246,7 @@ pub fn write_export(
             ids = reader.seen_events_after(id, &last, 1024)?;
         }
     }
+    let report = ExportReport { revisions, turns, ..pages.report()? };
     lines.write(&Entry::End { fragments: report.fragments })?;
     lines.finish().map(|()| report)
 }

@@ -6,7 +6,7 @@ use super::{Fields, Import, ImportFormat};
 use crate::error::quoted;
 use crate::settings::catalog::read_flag;
 use crate::text::dates::{self, Sense};
-use crate::{DateOrder, Error, Metadata, NewFragment, Result, When};
+use crate::{DateOrder, Error, Metadata, NewFragment, Result, When, limits};
 
 const FIELDS: [&str; 18] = [
     "content",
@@ -65,6 +65,11 @@ impl Mapping {
         })
     }
 
+    /// Whether the user named any column.
+    pub fn is_given(&self) -> bool {
+        self.columns.iter().any(|(.., named)| named.is_some())
+    }
+
     pub fn has_content(&self, header: &[String]) -> bool {
         self.columns
             .iter()
@@ -113,11 +118,10 @@ impl Mapping {
             }
         }
         // Mapped but empty, a row would be identified by its text, and a later edit of it would pile up.
-        if new.key.is_none()
-            && !is_csv
-            && self.columns.iter().any(|(field, _, named)| *field == "key" && named.is_some())
-        {
-            return Err(Error::invalid("the item lacks the field that is mapped to key; add it, or correct --map"));
+        if new.key.is_none() && self.columns.iter().any(|(field, _, named)| *field == "key" && named.is_some()) {
+            return Err(Error::invalid(
+                "the item has nothing in the column that is mapped to key; fill it in, or correct --map",
+            ));
         }
         if !unmapped.is_empty() {
             unmapped.extend(new.metadata.take().unwrap_or_default());
@@ -127,6 +131,9 @@ impl Mapping {
     }
 
     fn set(&self, new: &mut NewFragment, field: &str, value: Value) -> Result<()> {
+        if let Some(cell) = value.as_str().filter(|_| field != "content") {
+            limits::check_bytes("the cell", cell.len(), limits::METADATA_BYTES)?;
+        }
         let time =
             |value| Ok::<_, Error>(Some(When::At(dates::absolute(&text(value)?, Sense::Past, self.date_order)?)));
         match field {

@@ -1,11 +1,14 @@
-//! Files in and out: our own lossless export, and other people's JSON and CSV.
+//! Files in and out: our own exports, and other people's JSON, CSV and Markdown.
 
 mod csv_rows;
 mod export;
-pub(crate) mod github;
 mod json_rows;
 mod mapping;
+mod notes;
+mod plain_export;
 mod rows;
+pub(crate) mod sheet;
+pub(crate) mod sources;
 
 use std::collections::BTreeMap;
 
@@ -14,7 +17,7 @@ use serde::Deserialize;
 pub(crate) use self::export::{Entry, Header, StoredFragment, write_export};
 pub use self::export::{Export, ExportFormat, ExportReport};
 pub(crate) use self::mapping::Mapping;
-pub(crate) use self::rows::{Fields, read_rows};
+pub(crate) use self::rows::{Fields, Hints, SQLITE_MAGIC, read_rows};
 use crate::{DateOrder, OnConflict};
 
 word_enum! {
@@ -26,6 +29,8 @@ word_enum! {
         JsonLines = "jsonl",
         /// With commas, semicolons, tabs or bars.
         Csv = "csv",
+        /// Notes: each list item and paragraph is a fragment.
+        Markdown = "markdown" | "md",
     }
 }
 
@@ -34,7 +39,7 @@ word_enum! {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Import {
-    /// By default found from the file's first characters.
+    /// By default found from the file's name and first characters.
     pub format: Option<ImportFormat>,
     /// For each field, the column that holds it. An empty column keeps a field from being read.
     pub map: BTreeMap<String, String>,
@@ -46,8 +51,12 @@ pub struct Import {
     /// The type of the items that name none.
     #[serde(rename = "type")]
     pub kind: Option<String>,
-    /// Where the items go, unless a column is mapped to `project`. An export of several projects keeps their names.
+    /// Where the items go, unless a column is mapped to `project`. A source of several projects keeps their names.
     pub project: Option<String>,
+    /// For a project's name in the source, the project to use: a name, a folder or a git URL.
+    pub map_projects: BTreeMap<String, String>,
+    /// Reports without storing anything.
+    pub dry_run: bool,
     pub on_conflict: Option<OnConflict>,
     pub embed: Option<bool>,
 }
@@ -59,7 +68,14 @@ impl Import {
 
     setters! {
         some format: ImportFormat, each ignore: String, some encoding: String, some date_order: DateOrder,
-        some kind: String, some project: String, some on_conflict: OnConflict, some embed: bool,
+        some kind: String, some project: String, some on_conflict: OnConflict, some embed: bool, set dry_run: bool,
+    }
+
+    /// Puts what the source has under `name` into `project`.
+    #[must_use]
+    pub fn map_project(mut self, name: impl Into<String>, project: impl Into<String>) -> Self {
+        self.map_projects.insert(name.into(), project.into());
+        self
     }
 
     /// Reads `field` from `column`.

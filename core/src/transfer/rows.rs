@@ -4,19 +4,36 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use serde_json::Value;
 
-use super::{Import, ImportFormat, Mapping, csv_rows, json_rows};
+use super::{Import, ImportFormat, Mapping, csv_rows, json_rows, notes};
 use crate::error::quoted;
-use crate::{Error, ErrorKind, Result};
+use crate::limits::NOTES_BYTES;
+use crate::privacy::without_private_spans;
+use crate::{Error, ErrorKind, Result, Timestamp};
 
 /// How much of a file is looked at to find its format and its header.
 const SAMPLE_BYTES: u64 = 256 << 10;
+
+pub const SQLITE_MAGIC: &[u8] = b"SQLite format 3";
 
 pub type Fields = serde_json::Map<String, Value>;
 
 /// Takes each row, or the reason why it cannot be read, with the line on which it starts.
 pub type Sink<'a> = dyn FnMut(u64, Result<Fields>, ImportFormat) -> Result<()> + 'a;
 
-pub fn read_rows(input: impl Read, options: &Import, mapping: &Mapping, sink: &mut Sink<'_>) -> Result<()> {
+/// What a file's name and times say.
+#[derive(Clone, Copy, Default)]
+pub struct Hints {
+    pub is_markdown: bool,
+    pub modified: Option<Timestamp>,
+}
+
+pub fn read_rows(
+    input: impl Read,
+    options: &Import,
+    mapping: &Mapping,
+    hints: Hints,
+    sink: &mut Sink<'_>,
+) -> Result<()> {
     let encoding = options.encoding.as_deref().map(encoding_named).transpose()?;
     let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new()
         .encoding(encoding)
@@ -28,7 +45,7 @@ pub fn read_rows(input: impl Read, options: &Import, mapping: &Mapping, sink: &m
     let mut sample = Vec::new();
     text.by_ref().take(SAMPLE_BYTES).read_to_end(&mut sample).map_err(cannot_read)?;
     if sample.starts_with(b"PK\x03\x04")
-        || sample.starts_with(b"SQLite format 3")
+        || sample.starts_with(SQLITE_MAGIC)
         || sample.iter().take(64).any(|byte| *byte == 0)
     {
         return Err(Error::invalid(
@@ -38,18 +55,63 @@ pub fn read_rows(input: impl Read, options: &Import, mapping: &Mapping, sink: &m
     if sample.trim_ascii().is_empty() {
         return Ok(());
     }
-    let format = options.format.unwrap_or_else(|| format_of(&sample));
+    let format = options
+        .format
+        .or(hints.is_markdown.then_some(ImportFormat::Markdown))
+        .unwrap_or_else(|| format_of(&sample, mapping));
+    let legacy = encoding.is_none().then(|| legacy_encoding(&sample)).flatten();
+    let named = |error: Error| match legacy.filter(|_| error.message() == wrong_encoding().message()) {
+        Some(likely) => Error::invalid(format!(
+            "the text is not UTF-8, and looks like {likely}; pass --encoding {likely}, or another such as gbk, cp949 or windows-1252"
+        )),
+        None => error,
+    };
     let mut sink = |line, row: Result<Fields>| {
-        // The decoder puts this character in place of bytes that the named encoding does not have.
-        let is_garbled = |row: &Fields| encoding.is_some() && Value::from(row.clone()).to_string().contains('\u{fffd}');
-        sink(line, row.and_then(|row| if is_garbled(&row) { Err(wrong_encoding()) } else { Ok(row) }), format)
+        // The decoder puts U+FFFD in place of bytes that the named encoding does not have. In a file of another
+        // encoding, a short row can be valid UTF-8 by chance.
+        let text = |row: &Fields| Value::from(row.clone()).to_string();
+        let is_garbled = |row: &Fields| {
+            (encoding.is_some() && text(row).contains('\u{fffd}')) || (legacy.is_some() && !text(row).is_ascii())
+        };
+        sink(
+            line,
+            row.and_then(|row| if is_garbled(&row) { Err(wrong_encoding()) } else { Ok(row) }).map_err(named),
+            format,
+        )
     };
     let whole = BufReader::with_capacity(1 << 16, sample.as_slice().chain(text));
-    match format {
+    let read = match format {
         ImportFormat::Csv => csv_rows::read(whole, &sample, mapping, &mut sink),
         ImportFormat::JsonLines => json_rows::read_lines(whole, &mut sink),
         ImportFormat::Json => json_rows::read_values(whole, if is_paged(&sample) { 2 } else { 1 }, &mut sink),
-    }
+        ImportFormat::Markdown => {
+            whole_text(whole).and_then(|text| notes::read(&without_private_spans(&text), hints.modified, &mut sink))
+        }
+    };
+    read.map_err(named)
+}
+
+fn whole_text(input: impl Read) -> Result<String> {
+    let mut bytes = Vec::new();
+    input.take(NOTES_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(cannot_read)?;
+    crate::limits::check_bytes("a Markdown file", bytes.len(), NOTES_BYTES)?;
+    String::from_utf8(bytes).map_err(|_| wrong_encoding())
+}
+
+/// The likeliest encoding of a text in which most lines that go beyond ASCII are not UTF-8.
+fn legacy_encoding(sample: &[u8]) -> Option<&'static str> {
+    let lines = sample.split(|byte| *byte == b'\n').filter(|line| !line.is_ascii());
+    // The sample may end within a character.
+    let is_broken = str::from_utf8(sample).is_err_and(|error| error.error_len().is_some());
+    (is_broken && lines.clone().filter(|line| str::from_utf8(line).is_err()).count() * 2 >= lines.count()).then(|| {
+        let mut detector = chardetng::EncodingDetector::new();
+        detector.feed(sample, false);
+        match detector.guess(None, false).name() {
+            "EUC-KR" => "cp949",
+            "GBK" => "gbk",
+            other => other,
+        }
+    })
 }
 
 fn encoding_named(name: &str) -> Result<&'static encoding_rs::Encoding> {
@@ -70,7 +132,7 @@ fn is_paged(sample: &[u8]) -> bool {
     sample.iter().filter(|byte| !byte.is_ascii_whitespace()).take(3).eq(b"[[{")
 }
 
-fn format_of(sample: &[u8]) -> ImportFormat {
+fn format_of(sample: &[u8], mapping: &Mapping) -> ImportFormat {
     let mut lines = sample.split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
     let mut marks = sample.iter().filter(|byte| !byte.is_ascii_whitespace());
     match (marks.next(), marks.next()) {
@@ -86,6 +148,11 @@ fn format_of(sample: &[u8]) -> ImportFormat {
             ImportFormat::JsonLines
         }
         (Some(b'{'), _) => ImportFormat::Json,
+        // A comment or a title may stand above JSON Lines.
+        _ if lines.take(5).any(|line| serde_json::from_slice::<Fields>(line).is_ok()) => ImportFormat::JsonLines,
+        (Some(b'#' | b'-' | b'*'), _) if !mapping.is_given() && !csv_rows::has_header(sample, mapping) => {
+            ImportFormat::Markdown
+        }
         _ => ImportFormat::Csv,
     }
 }

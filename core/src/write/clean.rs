@@ -23,6 +23,21 @@ pub fn fragment(screen: &mut Screen<'_>, fragment: &mut Fragment) -> Result<()> 
     Ok(())
 }
 
+/// A stored fragment after today's rules. Nothing is refused, since there is nobody to correct it.
+pub fn masked_again(screen: &mut Screen<'_>, stored: &Fragment) -> Fragment {
+    let mut fragment = stored.clone();
+    let paths = fragment.files.iter_mut().map(|file| &mut file.path);
+    for text in [&mut fragment.content, &mut fragment.source.surface].into_iter().chain(&mut fragment.tags).chain(paths)
+    {
+        *text = screen.text(text);
+    }
+    for name in [&stored.key, &stored.topic, &stored.session, &stored.peer].into_iter().flatten() {
+        screen.note_filters(name);
+    }
+    fragment.tags = union(&[], &fragment.tags, String::eq);
+    Fragment { metadata: screen.metadata(stored.metadata.clone()), ..fragment }
+}
+
 /// The result is blank if all of the content was private.
 pub fn content(screen: &mut Screen<'_>, content: &str) -> Result<String> {
     limits::check_bytes("content", content.len(), limits::CONTENT_BYTES)?;

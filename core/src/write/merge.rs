@@ -27,14 +27,15 @@ pub fn merge_projects(writer: &mut Writer<'_>, from: &str, into: &str) -> Result
     Ok(moved)
 }
 
-fn move_record(writer: &mut Writer<'_>, old: &Record, mut new: Record) -> Result<()> {
+/// Stores `new` in place of `old`, or joins it to the fragment that already has its key or identity.
+pub fn move_record(writer: &mut Writer<'_>, old: &Record, mut new: Record) -> Result<()> {
     let with_labels_of = |winner: &Record, loser: &Record| {
         // Past the limit, the loser's labels are still in the history.
         let mut merged = with_more_labels(winner, &loser.fragment).unwrap_or_else(|_| winner.clone());
         merged.fragment.pinned |= loser.fragment.pinned;
         merged
     };
-    if let Some(twin) = writer.twin_of(new.project, &new.fragment)? {
+    if let Some(twin) = writer.twin_of(new.project, &new.fragment)?.filter(|twin| twin.row != old.row) {
         if twin.fragment.updated_at >= old.fragment.updated_at {
             writer.replace(&twin, &with_labels_of(&twin, old))?;
             return writer.fold_into(old, &twin);
@@ -42,7 +43,9 @@ fn move_record(writer: &mut Writer<'_>, old: &Record, mut new: Record) -> Result
         new = with_labels_of(&new, &twin);
         writer.fold_into(&twin, old)?;
     }
-    yield_to_newer(writer, &mut new)?;
+    if new.project != old.project {
+        yield_to_newer(writer, &mut new)?;
+    }
     retire_rival(writer, &new)?;
     writer.replace(old, &new)
 }

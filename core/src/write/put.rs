@@ -141,8 +141,8 @@ fn repeat_unkeyed(
 
 fn repeat_keyed(writer: &mut Writer<'_>, stored: &Record, draft: &mut Draft, now: Timestamp) -> Result<Outcome> {
     let incoming = draft.restored.as_ref().and_then(|restored| restored.revision_ids).map(|(id, _)| id);
-    let revisions = writer.revisions(stored.row)?;
-    let is_outdated = revisions.iter().any(|revision| Some(revision.revision_id) == incoming);
+    let is_outdated = incoming.is_some()
+        && writer.revisions(stored.row)?.iter().any(|revision| Some(revision.revision_id) == incoming);
     if draft.on_conflict != OnConflict::Keep && fast_forward(writer, stored, draft)? {
         return Ok(Outcome::Updated);
     }
@@ -163,7 +163,7 @@ fn repeat_keyed(writer: &mut Writer<'_>, stored: &Record, draft: &mut Draft, now
         let wanted = with_main_values(fragment, draft);
         wanted.weight == fragment.weight && wanted.identity() == fragment.identity()
     };
-    if agrees(&stored.fragment) || revisions.iter().any(|revision| agrees(&revision.fragment)) {
+    if agrees(&stored.fragment) || writer.revisions(stored.row)?.iter().any(|revision| agrees(&revision.fragment)) {
         keep_as_duplicate(writer, stored, &with_more_labels(stored, &draft.fragment)?, draft)?;
         if draft.restored.is_some() && writer.record_by_id(&draft.fragment.id)?.is_none() {
             writer.alias_id(&draft.fragment.id, stored.row)?;

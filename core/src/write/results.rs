@@ -53,6 +53,13 @@ pub struct Report {
     pub skipped: u64,
     /// Items that were refused. The rest were stored.
     pub failed: u64,
+    /// Turns of conversations that an import stored.
+    pub turns: u64,
+    /// Where the items went.
+    pub projects: Vec<String>,
+    pub dry_run: bool,
+    /// In a dry run, the first 20 fragments that would be created or updated.
+    pub preview: Vec<Fragment>,
     /// The first 10,000 refusals.
     pub errors: Vec<ItemNote>,
     /// The first 10,000 warnings. One about the whole load is given once.
@@ -65,6 +72,8 @@ pub struct Report {
 pub struct ItemNote {
     /// Counted from 0.
     pub position: u64,
+    /// Set when a folder is imported.
+    pub file: Option<String>,
     /// Where an imported item starts in its file, counted from 1.
     pub line: Option<u64>,
     pub key: Option<String>,

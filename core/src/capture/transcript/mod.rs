@@ -56,6 +56,15 @@ impl Transcript {
         }
     }
 
+    #[cfg(any(test, fuzzing))]
+    pub fn of_bytes(bytes: &[u8]) -> Self {
+        Self::new(
+            Lines::new(Box::new(std::io::Cursor::new(bytes.to_vec())), PathBuf::new(), 0),
+            "session".into(),
+            false,
+        )
+    }
+
     /// The next events, or `None` at the end.
     pub fn next_batch(&mut self) -> Result<Option<Vec<Event>>> {
         let start = self.lines.offset;

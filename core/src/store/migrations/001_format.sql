@@ -1,5 +1,6 @@
 -- Format 1. docs/storage-format.md describes it. Times are microseconds since 1970, in UTC.
 
+-- This table stays first, and stamp its last column: stamp.rs reads it from the raw page.
 CREATE TABLE state (
     id               INTEGER PRIMARY KEY CHECK (id = 1),
     store_id         TEXT    NOT NULL,
@@ -8,7 +9,9 @@ CREATE TABLE state (
     analyzer         INTEGER NOT NULL,
     model            INTEGER NOT NULL,
     next_model       INTEGER,
-    purge_due        INTEGER
+    purge_due        INTEGER,
+    commits          INTEGER NOT NULL DEFAULT 0,
+    stamp            TEXT
 );
 
 CREATE TABLE models (
@@ -55,6 +58,7 @@ CREATE TABLE fragments (
     archived_from TEXT,
     id            TEXT    NOT NULL UNIQUE,
     identity      BLOB,
+    checksum      INTEGER NOT NULL,
     revision      INTEGER NOT NULL,
     revision_id   INTEGER NOT NULL,
     parent_id     INTEGER,

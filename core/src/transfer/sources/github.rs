@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Fields;
+use super::{Fields, text};
 use crate::{FileRef, NewFragment, OnConflict};
 
 pub const SOURCE: &str = "github";
@@ -18,8 +18,6 @@ pub fn is_review_comment(row: &Fields) -> bool {
 /// A comment is no verdict, so it suppresses nothing. `for_diff` and search find it.
 pub fn review_comment(row: Fields, on_conflict: Option<OnConflict>) -> NewFragment {
     let row = Value::Object(row);
-    let text =
-        |value: &Value| value.as_str().map(str::to_owned).or_else(|| value.as_u64().map(|number| number.to_string()));
     let line = |names: [&str; 2]| {
         names.iter().find_map(|name| u32::try_from(row[name].as_u64()?).ok()).filter(|line| *line > 0)
     };
@@ -35,8 +33,6 @@ pub fn review_comment(row: Fields, on_conflict: Option<OnConflict>) -> NewFragme
         .on_conflict(on_conflict.unwrap_or(OnConflict::Update));
     (new.key, new.peer, new.created_at) =
         (text(&row["id"]), text(&row["user"]["login"]), text(&row["created_at"]).map(Into::into));
-    // Its lines are those of a commit, and not of the working tree.
-    new.is_unanchored = true;
     let kept = [
         ("ref", "html_url"),
         ("commit", "original_commit_id"),

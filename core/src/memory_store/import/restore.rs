@@ -1,132 +1,59 @@
-//! Feeds a file to a bulk load.
-
-use std::io::Read;
-use std::path::Path;
+//! Reads an export back.
 
 use serde_json::Value;
 
-use super::{Loader, MemoryStore};
+use super::Importer;
 use crate::capture::turn_text;
 use crate::embed::ModelSpec;
 use crate::settings::EVERY_PROJECT;
 use crate::settings::catalog::{self, Home};
-use crate::store::{Revision, StoredTurn};
-use crate::transfer::{Entry, Fields, Header, Mapping, StoredFragment, github, read_rows};
+use crate::store::StoredTurn;
+use crate::transfer::{Entry, Fields, Header, StoredFragment};
 use crate::write::{Draft, Embedding, Restored};
-use crate::{BulkOptions, Error, ErrorKind, GLOBAL, Import, ImportFormat, Report, Result, Warning, paths};
+use crate::{Error, ErrorKind, GLOBAL, Result, Warning};
 
 const TURNS_PER_BATCH: usize = 128;
-
-impl MemoryStore {
-    /// Adds the rows of a JSON, JSON Lines or CSV file, or reads an export back, as a stream.
-    ///
-    /// It behaves as [`add_many`](Self::add_many): bad rows are listed by line, the rest are stored,
-    /// and a second run changes nothing.
-    pub fn import_file(&self, path: impl AsRef<Path>, options: &Import) -> Result<Report> {
-        let path = paths::expand_home(path.as_ref());
-        match std::fs::File::open(&path) {
-            _ if path.is_dir() => Err(Error::invalid(format!("{} is a folder; name a file in it", path.display()))),
-            Ok(file) => self.import(file, options),
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
-                Err(Error::not_found(format!("there is no file {}; check the path", path.display())))
-            }
-            Err(error) => Err(Error::io("read", &path, error)),
-        }
-    }
-
-    /// As [`import_file`](Self::import_file), from any reader.
-    pub fn import(&self, input: impl Read, options: &Import) -> Result<Report> {
-        let Import { kind, project, on_conflict, embed, .. } = options.clone();
-        let (mapping, loader) =
-            (Mapping::new(options)?, self.loader(BulkOptions { kind, project, on_conflict, embed })?);
-        let mut importer = Importer {
-            store: self,
-            options,
-            mapping: &mapping,
-            loader,
-            header: None,
-            last_line: 0,
-            history: Vec::new(),
-            turns: Vec::new(),
-        };
-        let read = read_rows(input, options, &mapping, &mut |line, row, format| importer.take(line, row, format));
-        if importer.header.is_some() {
-            let error = Error::invalid(
-                "the export has no end, so it was cut short and later fragments are missing; export it again",
-            );
-            importer.loader.reject_at(Some(importer.last_line), None, &error);
-        }
-        // What was read before a failure is stored all the same, so that a rerun has less to do.
-        let report = importer.store_turns().and_then(|()| importer.loader.finish());
-        read.and(report)
-    }
-}
-
-struct Importer<'a> {
-    store: &'a MemoryStore,
-    options: &'a Import,
-    mapping: &'a Mapping,
-    loader: Loader,
-    /// Set between the start and the end of an export.
-    header: Option<Header>,
-    last_line: u64,
-    /// The revisions of the fragment that comes next.
-    history: Vec<Revision>,
-    /// Turns that are yet to be stored.
-    turns: Vec<StoredTurn>,
-}
 
 fn decode<T: serde::de::DeserializeOwned>(row: Fields) -> Result<T> {
     crate::call::from_json(Value::Object(row))
 }
 
 impl Importer<'_> {
-    fn take(&mut self, line: u64, row: Result<Fields>, format: ImportFormat) -> Result<()> {
-        self.last_line = line;
-        let key = row.as_ref().ok().and_then(|row| self.mapping.key_of(row));
-        match row.and_then(|row| self.dispatch(line, row, format)) {
-            Err(error) if error.is_about_one_item() => {
-                self.loader.reject_at(Some(line), key, &error);
+    pub(super) fn restore_entry(&mut self, line: u64, row: Fields) -> Result<()> {
+        match row.get("memcore_export") {
+            Some(version) if *version == Header::VERSION => return self.begin_export(line, decode(row)?),
+            Some(_) => {
+                return Err(Error::new(ErrorKind::NewerSchema, "a newer memcore wrote this export; upgrade memcore"));
+            }
+            None => {}
+        }
+        match decode(row).inspect_err(|_| self.history.clear())? {
+            Entry::Setting { project, name, value } => self
+                .owners(project, &name)?
+                .iter()
+                .try_for_each(|owner| self.restore_setting(line, owner, &name, &value)),
+            Entry::Alias { alias, project } => self.restore_alias(&alias, &project),
+            Entry::Revision(revision) => {
+                self.history.push(revision);
                 Ok(())
             }
-            other => other,
+            Entry::Turn(mut stored) => {
+                stored.turn.project = self.destination(&stored.turn.project)?;
+                self.keep_turn(stored)
+            }
+            Entry::Seen { project, ids } => self.restore_seen(&project, ids),
+            Entry::Judgements { project, answers } => self.restore_judgements(&project, answers),
+            Entry::End { .. } => {
+                self.header = None;
+                Ok(())
+            }
+            Entry::Fragment(stored) => self.restore_fragment(line, stored),
         }
     }
 
-    fn dispatch(&mut self, line: u64, row: Fields, format: ImportFormat) -> Result<()> {
-        let has = |names: &[&str]| format != ImportFormat::Csv && names.iter().all(|name| row.contains_key(*name));
-        if has(&["memcore_export"]) {
-            if row["memcore_export"] != Header::VERSION {
-                return Err(Error::new(ErrorKind::NewerSchema, "a newer memcore wrote this export; upgrade memcore"));
-            }
-            self.begin_export(line, decode(row)?)
-        } else if self.header.is_some() && has(&["record"]) {
-            match decode(row).inspect_err(|_| self.history.clear())? {
-                Entry::Setting { project, name, value } => self
-                    .owners(project, &name)?
-                    .iter()
-                    .try_for_each(|owner| self.restore_setting(line, owner, &name, &value)),
-                Entry::Alias { alias, project } => self.restore_alias(&alias, &project),
-                Entry::Revision(revision) => {
-                    self.history.push(revision);
-                    Ok(())
-                }
-                Entry::Turn(turn) => self.restore_turn(turn),
-                Entry::Seen { project, ids } => self.restore_seen(&project, ids),
-                Entry::Judgements { project, answers } => self.restore_judgements(&project, answers),
-                Entry::End { .. } => {
-                    self.header = None;
-                    Ok(())
-                }
-                Entry::Fragment(stored) => self.restore_fragment(line, stored),
-            }
-        } else if has(&["id", "revision", "stored_at", "idle_since"]) && self.options.map.is_empty() {
-            self.restore_fragment(line, decode(row)?)
-        } else if format != ImportFormat::Csv && self.options.map.is_empty() && github::is_review_comment(&row) {
-            self.loader.push_at(Some(line), github::review_comment(row, self.options.on_conflict))
-        } else {
-            self.loader.push_at(Some(line), self.mapping.apply(row, format)?)
-        }
+    /// One from `list --json` or from CSV.
+    pub(super) fn restore_lone_fragment(&mut self, line: u64, row: Fields) -> Result<()> {
+        self.restore_fragment(line, decode(row)?)
     }
 
     /// An empty store for which nobody named a model takes the export's, if that needs no unknown download.
@@ -148,16 +75,16 @@ impl Importer<'_> {
         }
         self.loader.flush()?;
         let model = &self.loader.config().model.spec;
-        if spec.is_some_and(|spec| matches!(spec, ModelSpec::External(_)) && spec != *model) {
+        if spec.is_some_and(|spec| matches!(spec, ModelSpec::External(_)) && spec != *model) && !self.options.dry_run {
             let message = format!(
                 "the export's vectors were left out: its model is {} and the store's is {model}; import into a new store to keep them",
                 header.model
             );
-            self.loader.warn_at(line, &Warning::new("vectors_dropped", message));
+            self.loader.warn_at(Some(line), &Warning::new("vectors_dropped", message));
         }
         if self.options.project.is_some() && header.projects.iter().filter(|name| *name != GLOBAL).count() > 1 {
             self.loader.warn_at(
-                line,
+                Some(line),
                 &Warning::new("projects_kept", "the export has several projects, so each keeps its own name"),
             );
         }
@@ -172,7 +99,8 @@ impl Importer<'_> {
             .as_ref()
             .is_none_or(|header| header.projects.iter().filter(|name| *name != GLOBAL).count() <= 1);
         let named = self.options.project.as_deref().filter(|_| is_only_project && project != GLOBAL);
-        self.store.project_name(&self.loader.config(), named.or(Some(project)))
+        self.store
+            .project_name(&self.loader.config(), self.mapped_project(project).as_deref().or(named).or(Some(project)))
     }
 
     /// Whom a setting of the export is for. One for a whole store must not reach the projects that were here before.
@@ -214,7 +142,7 @@ impl Importer<'_> {
         })?;
         if is_kept {
             self.loader.warn_at(
-                line,
+                Some(line),
                 &Warning::new(
                     "setting_kept",
                     format!(
@@ -235,7 +163,7 @@ impl Importer<'_> {
         self.loader.flush()
     }
 
-    fn restore_turn(&mut self, mut stored: StoredTurn) -> Result<()> {
+    pub(super) fn keep_turn(&mut self, mut stored: StoredTurn) -> Result<()> {
         let (config, turn) = (self.loader.config(), &mut stored.turn);
         let mut screen = config.rules.screen();
         for (field, value) in [
@@ -246,17 +174,19 @@ impl Importer<'_> {
         ] {
             value.into_iter().try_for_each(|value| screen.identifier(field, value))?;
         }
-        (turn.project, turn.text) = (self.destination(&turn.project)?, turn_text(&mut screen, &turn.text));
+        turn.text = turn_text(&mut screen, &turn.text);
+        self.loader.note_project(&turn.project);
         self.turns.extend((!screen.filtered && !turn.text.is_empty()).then_some(stored));
         if self.turns.len() >= TURNS_PER_BATCH { self.store_turns() } else { Ok(()) }
     }
 
-    fn store_turns(&mut self) -> Result<()> {
+    pub(super) fn store_turns(&mut self) -> Result<()> {
         self.store.write_in_slices(&self.store.wait(), std::mem::take(&mut self.turns), |writer, mut stored| {
             let project = writer.ensure_project(&stored.turn.project)?;
             // As with fragments, an import brings back what was deleted.
             writer.see(project, &stored.turn.id)?;
             if writer.turn(project, &stored.turn.id)?.is_none() {
+                self.haul.report.turns += 1;
                 writer.insert_turn(project, &mut stored)
             } else {
                 Ok(())

@@ -2,6 +2,10 @@
 //!
 //! It starts once its standard input closes, so that a test can let many go at the same moment.
 
+mod chaos;
+mod sample;
+mod vectors;
+
 use std::io::Read;
 
 use memcore::{Edit, MemoryStore, NewFragment, OnConflict, Result, Target};
@@ -11,7 +15,19 @@ fn main() -> Result<()> {
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
     let [job, path, model, rest @ ..] = arguments.as_slice() else { panic!("usage: JOB STORE MODEL [ARGUMENT…]") };
     std::io::stdin().read_to_end(&mut Vec::new()).expect("standard input is readable");
-    let store = MemoryStore::builder().path(path).project("test").model(*model).open()?;
+    #[cfg(unix)]
+    hinder(job, rest);
+    let mut builder = MemoryStore::builder().path(path).project("test");
+    if *model != "any" {
+        builder = builder.model(*model);
+    }
+    let store = match builder.open() {
+        Err(error) if job.starts_with("hindered") => {
+            print(&serde_json::json!({"acknowledged": 0, "error": error.code(), "message": error.message()}));
+            return Ok(());
+        }
+        opened => opened?,
+    };
     let vector =
         |numbers: &str| numbers.split(',').map(|number| number.parse().expect("a number")).collect::<Vec<f32>>();
     match (*job, rest) {
@@ -37,11 +53,46 @@ fn main() -> Result<()> {
                 )?,
             );
         }
+        ("chaos", [name, seed]) => chaos::run(&store, name, seed.parse().expect("a number"))?,
+        ("churn", [rounds]) => chaos::churn(&store, rounds.parse().expect("a number"))?,
+        ("read-until", [stop_file]) => chaos::read_until(&store, stop_file.as_ref())?,
+        ("sample", [export]) => sample::fill(&store, export)?,
+        ("search", [query]) => print(&store.search(*query)?),
+        ("hindered-by-size" | "hindered-by-rights", _) => {
+            let write = |number: &u32| {
+                store
+                    .add(NewFragment::new(format!("hindered {number} {}", "word ".repeat(500))).key(number.to_string()))
+                    .err()
+            };
+            let (acknowledged, error) =
+                (0..5000).find_map(|number| Some((number, write(&number)?))).expect("a write fails");
+            let others =
+                [store.add_many(["in bulk ".repeat(30_000)]).err(), store.backup(format!("{path}.copy")).err()];
+            let others: Vec<_> = others.iter().flatten().map(memcore::Error::code).collect();
+            print(
+                &serde_json::json!({"acknowledged": acknowledged, "error": error.code(), "message": error.message(), "others": others}),
+            );
+        }
         #[cfg(unix)]
         ("fork", [first_to_close]) => fork(&store, first_to_close)?,
         _ => panic!("unknown job {job}"),
     }
     Ok(())
+}
+
+/// A limit on the size of files fails a write as a full disk does, and needs no rights. Root ignores a folder's mode.
+#[cfg(unix)]
+fn hinder(job: &str, arguments: &[&str]) {
+    // SAFETY: these calls take plain values, or a pointer to one that outlives the call.
+    unsafe {
+        if let ("hindered-by-size", [bytes]) = (job, arguments) {
+            let bytes = bytes.parse().expect("a number");
+            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+            assert_eq!(libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes }), 0);
+        } else if job == "hindered-by-rights" && libc::geteuid() == 0 {
+            assert_eq!(libc::setuid(65534), 0);
+        }
+    }
 }
 
 fn print(result: &impl serde::Serialize) {

@@ -1,0 +1,84 @@
+//! What must hold of each parser on any input. `cargo fuzz` calls these, and so does a test with the kept inputs.
+
+use crate::capture::transcript::Transcript;
+use crate::capture::{Event, Prepared};
+use crate::privacy::Rules;
+use crate::text::analyzer::Terms;
+use crate::transfer::{Hints, Mapping, read_rows, sheet, sources};
+use crate::{Import, ImportFormat};
+
+pub fn masking(bytes: &[u8]) {
+    let rules = Rules::default();
+    let once = rules.screen().text(&String::from_utf8_lossy(bytes));
+    assert_eq!(rules.screen().text(&once), once, "masked text must pass unchanged, or an export would not read back");
+}
+
+pub fn analyzer(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let terms = Terms::of(&text);
+    assert!(terms.counts.is_sorted_by(|a, b| a.0 < b.0));
+    drop(crate::text::query::query_terms(&text));
+    drop(crate::text::dates::absolute(&text, crate::text::dates::Sense::Past, None));
+}
+
+pub fn transcripts(bytes: &[u8]) {
+    let mut transcript = Transcript::of_bytes(bytes);
+    while let Ok(Some(mut events)) = transcript.next_batch() {
+        Event::fold_tasks(&mut events);
+        events.into_iter().for_each(|event| drop(Prepared::new(event, &Rules::default())));
+    }
+    assert!(transcript.offset() <= bytes.len() as u64);
+}
+
+pub fn diffs(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    for file in crate::review::diff::parse(&text).unwrap_or_default() {
+        assert!(!crate::review::markdown::heading(&file.path).contains(['<', '>']));
+    }
+    assert!(crate::anchor::finds_its_own_lines(&text));
+}
+
+pub fn import(bytes: &[u8]) {
+    let (options, lines) = (Import::new(), bytes.iter().filter(|byte| b"\r\n".contains(byte)).count() as u64);
+    let mapping = Mapping::new(&options).expect("the default mapping is valid");
+    for is_markdown in [false, true] {
+        drop(read_rows(bytes, &options, &mapping, Hints { is_markdown, modified: None }, &mut |line, row, format| {
+            assert!((1..=lines + 1).contains(&line), "line {line} of {lines}");
+            let Ok(row) = row else { return Ok(()) };
+            drop((format == ImportFormat::Csv).then(|| sheet::fragment_fields(row.clone(), None)));
+            sources::read(row, None, &mut |_, _| Ok(())).map(|row| drop(row.map(|row| mapping.apply(row, format))))
+        }));
+    }
+}
+
+#[test]
+fn each_kept_input_and_seeded_changes_of_it_pass() {
+    type Target = fn(&[u8]);
+    let targets: [(&str, Target); 5] = [
+        ("masking", masking),
+        ("analyzer", analyzer),
+        ("transcripts", transcripts),
+        ("diffs", diffs),
+        ("import", import),
+    ];
+    let mut rng = fastrand::Rng::with_seed(1);
+    for (name, target) in targets {
+        let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../fuzz/inputs").join(name);
+        let mut files: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+        files.sort();
+        assert!(!files.is_empty());
+        for file in files {
+            println!("{}", file.display());
+            let kept = std::fs::read(file).unwrap();
+            target(&kept);
+            for _ in 0..300 {
+                let (mut changed, from, to) = (kept.clone(), rng.usize(..kept.len()), rng.usize(..kept.len()));
+                changed.splice(
+                    to..(to + rng.usize(..8)).min(kept.len()),
+                    kept[from..].iter().copied().take(rng.usize(..16)),
+                );
+                target(&changed);
+            }
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! Feeds files to a bulk load.
+
+mod files;
+mod foreign;
+mod restore;
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+use self::files::{Meter, Metered};
+use super::extract::Effort;
+use super::ingest::Haul;
+use super::{Loader, MemoryStore};
+use crate::capture::Event;
+use crate::error::quoted;
+use crate::store::{Revision, StoredTurn};
+use crate::transfer::sources::{self, Origin, claude_mem};
+use crate::transfer::{Fields, Header, Hints, Mapping, SQLITE_MAGIC, read_rows, sheet};
+use crate::{BulkOptions, Error, Import, ImportFormat, Report, Result, Warning, paths};
+
+impl MemoryStore {
+    /// Adds what a file or a folder holds: rows of JSON, JSON Lines or CSV, Markdown notes, an export, or the data of
+    /// claude-mem, mem0, the MCP memory server or claude-daily-review. Nothing there is changed.
+    ///
+    /// It behaves as [`add_many`](Self::add_many): bad rows are listed by line, the rest are stored,
+    /// and a second run changes nothing.
+    pub fn import_file(&self, path: impl AsRef<Path>, options: &Import) -> Result<Report> {
+        let path = paths::expand_home(path.as_ref());
+        let files = if path.is_dir() { files::files_under(&path)? } else { vec![path.clone()] };
+        let total = files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
+        let mut meter = Meter { watch: &self.watch, done: 0, total };
+        self.importing(options, |importer| {
+            for file in &files {
+                let is_in_folder = *file != path;
+                importer.loader.file = is_in_folder.then(|| file.to_string_lossy().into());
+                let read = importer.read_file(file, &mut meter);
+                if is_in_folder { importer.rejecting(None, None, read)? } else { read? }
+            }
+            Ok(())
+        })
+    }
+
+    /// As [`import_file`](Self::import_file), from any reader of text.
+    pub fn import(&self, input: impl Read, options: &Import) -> Result<Report> {
+        self.importing(options, |importer| importer.read(input, Hints::default()))
+    }
+
+    fn importing(&self, options: &Import, read: impl FnOnce(&mut Importer<'_>) -> Result<()>) -> Result<Report> {
+        let Import { kind, project, on_conflict, embed, dry_run, .. } = options.clone();
+        let (store, mapping) = (&Self { is_rehearsal: dry_run, ..self.clone() }, &Mapping::new(options)?);
+        let mut importer = Importer {
+            store,
+            options,
+            mapping,
+            loader: store.loader(BulkOptions {
+                kind,
+                project,
+                on_conflict,
+                embed: embed.filter(|_| !dry_run).or(dry_run.then_some(false)),
+            })?,
+            header: None,
+            history: Vec::new(),
+            turns: Vec::new(),
+            events: Default::default(),
+            haul: Haul::default(),
+            destinations: HashMap::new(),
+            mapped: RefCell::default(),
+        };
+        let read = read(&mut importer);
+        // What was read before a failure is stored all the same, so that a rerun has less to do.
+        let report = importer.finish();
+        read.and(report)
+    }
+}
+
+struct Importer<'a> {
+    store: &'a MemoryStore,
+    options: &'a Import,
+    mapping: &'a Mapping,
+    loader: Loader,
+    /// Set between the start and the end of an export.
+    header: Option<Header>,
+    /// The revisions of the fragment that comes next.
+    history: Vec<Revision>,
+    /// Turns, and one project's events, that are yet to be stored.
+    turns: Vec<StoredTurn>,
+    events: (String, Vec<Event>),
+    haul: Haul,
+    destinations: HashMap<Origin, String>,
+    /// The names in `map_projects` that have been met.
+    mapped: RefCell<BTreeSet<String>>,
+}
+
+impl Importer<'_> {
+    fn read_file(&mut self, path: &Path, meter: &mut Meter<'_>) -> Result<()> {
+        if self.store.is_own_file(path) {
+            return Err(Error::invalid(format!("{} is the store itself; name another file", path.display())));
+        }
+        let mut file = BufReader::with_capacity(1 << 16, files::open(path)?);
+        if file.fill_buf().map_err(|error| Error::io("read", path, error))?.starts_with(SQLITE_MAGIC) {
+            drop(file);
+            return claude_mem::read_database(path, &mut |origin, item| self.take_item(None, origin, item));
+        }
+        self.loader.is_metered = meter.total > 0;
+        let modified = file.get_ref().metadata().and_then(|file| file.modified()).ok().map(Into::into);
+        self.read(Metered(file, meter), Hints { is_markdown: files::is_markdown(path), modified })
+    }
+
+    fn read(&mut self, input: impl Read, hints: Hints) -> Result<()> {
+        let (options, mapping, mut last_line) = (self.options, self.mapping, None);
+        let read = read_rows(input, options, mapping, hints, &mut |line, row, format| {
+            last_line = Some(line);
+            let key = row.as_ref().ok().and_then(|row| mapping.key_of(row));
+            let taken = row.and_then(|row| self.take_row(line, row, format));
+            self.rejecting(Some(line), key, taken)
+        });
+        if self.header.take().is_some() {
+            let cause = "the export has no end, so it was cut short and later fragments are missing; export it again";
+            self.loader.reject_at(last_line, None, &Error::invalid(cause));
+        }
+        if last_line.is_none() && read.is_ok() {
+            self.loader.warn_at(None, &Warning::new("empty_file", "the file holds nothing to import"));
+        }
+        read
+    }
+
+    /// Lists an error that is about one item, and goes on.
+    fn rejecting(&mut self, line: Option<u64>, key: Option<String>, outcome: Result<()>) -> Result<()> {
+        match outcome {
+            Err(error) if error.is_about_one_item() => {
+                self.loader.reject_at(line, key, &error);
+                Ok(())
+            }
+            other => other,
+        }
+    }
+
+    fn take_row(&mut self, line: u64, mut row: Fields, format: ImportFormat) -> Result<()> {
+        let has = |names: &[&str]| names.iter().all(|name| row.contains_key(*name));
+        let (is_json, is_unmapped) =
+            (matches!(format, ImportFormat::Json | ImportFormat::JsonLines), self.options.map.is_empty());
+        if is_json && (has(&["memcore_export"]) || (self.header.is_some() && has(&["record"]))) {
+            return self.restore_entry(line, row);
+        }
+        if is_unmapped && has(&["id", "revision", "stored_at", "idle_since"]) {
+            return self.restore_lone_fragment(
+                line,
+                if is_json { row } else { sheet::fragment_fields(row, self.options.date_order)? },
+            );
+        }
+        if is_json && is_unmapped {
+            let unknown = sources::read(row, self.options.on_conflict, &mut |origin, item| {
+                self.take_item(Some(line), origin, item)
+            })?;
+            let Some(unknown) = unknown else { return Ok(()) };
+            row = unknown;
+        }
+        let mut new = self.mapping.apply(row, format)?;
+        new.project = new.project.map(|own| self.mapped_project(&own).unwrap_or(own));
+        self.loader.push_at(Some(line), new)
+    }
+
+    fn finish(mut self) -> Result<Report> {
+        self.loader.file = None;
+        self.store_turns()?;
+        self.store_events()?;
+        let is_captured = !self.haul.touched.is_empty() && !self.options.dry_run;
+        let captured = if is_captured { self.store.digest(self.haul, Effort::FULL)? } else { self.haul.report };
+        let unmet = self.options.map_projects.keys().filter(|name| !self.mapped.borrow().contains(*name));
+        let unmet = unmet.map(|name| {
+            Warning::new(
+                "project_unmet",
+                format!("the source has no project {}; --dry-run lists its own", quoted(name)),
+            )
+        });
+        captured.warnings.into_iter().chain(unmet).for_each(|warning| self.loader.warn_at(None, &warning));
+        let mut report = self.loader.finish()?;
+        (report.created, report.skipped, report.turns) =
+            (report.created + captured.created, report.skipped + captured.skipped, captured.turns);
+        Ok(report)
+    }
+}

@@ -1,0 +1,154 @@
+//! Markdown notes, such as CLAUDE.md, as a row for each list item and paragraph.
+
+use std::ops::Range;
+
+use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag};
+use serde_json::{Value, json};
+
+use super::rows::Fields;
+use crate::text::dates::{Sense, absolute};
+use crate::{Result, Timestamp};
+
+enum Block {
+    Heading(HeadingLevel),
+    Paragraph,
+    Item,
+    /// Code, a table or a quotation, which belongs to the paragraph before it.
+    Exhibit,
+    ListEnd,
+}
+
+/// `text` has no private spans any more, since one may run over several blocks. Undated notes get `date`.
+pub fn read(
+    text: &str,
+    date: Option<Timestamp>,
+    sink: &mut dyn FnMut(u64, Result<Fields>) -> Result<()>,
+) -> Result<()> {
+    let (front, body) = front_matter(text);
+    let field = |names: &[&str]| names.iter().find_map(|name| front.get(*name)).cloned();
+    let date = field(&["created_at", "created", "date"]).unwrap_or(json!(date));
+    let (mut counted, mut line) = (0, 1);
+    let mut note = |start: usize, content: &str, kind: Value, status: Value, date: &Value| {
+        let start = text.len() - body.len() + start;
+        (counted, line) = (start, line + text[counted..start].matches('\n').count() as u64);
+        let fields = [
+            ("content", content.into()),
+            ("type", kind),
+            ("status", status),
+            ("created_at", date.clone()),
+            ("tags", field(&["tags"]).into()),
+        ];
+        sink(line, Ok(fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()))
+    };
+    // Claude Code keeps each of its own memories in a file with a name, a description and a type.
+    if let Some(Value::String(description)) =
+        field(&["description"]).filter(|_| ["name", "type"].iter().all(|name| front.contains_key(*name)))
+    {
+        return note(0, format!("{description}\n{}", body.trim()).trim(), Value::Null, Value::Null, &date);
+    }
+    let (mut headings, mut lead_in) = (Vec::<(HeadingLevel, &str, Option<Timestamp>)>::new(), None);
+    let mut blocks = blocks(body).into_iter().peekable();
+    while let Some((block, mut span)) = blocks.next() {
+        while let Some((_, more)) =
+            blocks.next_if(|(next, _)| matches!((&block, next), (Block::Paragraph, Block::Exhibit)))
+        {
+            span.end = more.end;
+        }
+        let (source, mut status) = (body[span.clone()].trim(), None);
+        let own = match block {
+            Block::Heading(level) => {
+                let title =
+                    source.lines().next().unwrap_or_default().trim_matches(['#', ' ']).trim_end_matches([':', '：']);
+                headings.retain(|(outer, ..)| *outer < level);
+                headings.push((level, title, absolute(title, Sense::Past, None).ok()));
+                continue;
+            }
+            Block::ListEnd => {
+                lead_in = None;
+                continue;
+            }
+            Block::Paragraph
+                if source.trim_end_matches('*').ends_with([':', '：'])
+                    && matches!(blocks.peek(), Some((Block::Item, _))) =>
+            {
+                lead_in = Some(source);
+                continue;
+            }
+            Block::Item => {
+                let Some(marker) = pattern!(r"^(?:[-*+]|[0-9]+[.)])\s*(?:\[([ xX])\]\s)?").captures(source) else {
+                    continue;
+                };
+                status = marker.get(1).map(|mark| if mark.as_str() == " " { "active" } else { "done" });
+                source[marker.get_match().end()..].trim()
+            }
+            Block::Paragraph | Block::Exhibit => source,
+        };
+        // `@path` has Claude Code read another file.
+        if own.is_empty() || own.lines().all(|line| line.starts_with('@') && !line.contains(' ')) {
+            continue;
+        }
+        // "Force-push" under "Never" must not lose its heading. A file's title says nothing of one note.
+        let is_title = |level: HeadingLevel, title: &str| {
+            level == HeadingLevel::H1
+                && pattern!(r"(?i)\.md$|^(?:project |auto )?(?:memory|memories|notes)$").is_match(title)
+        };
+        let topics = headings
+            .iter()
+            .filter(|(level, title, date)| date.is_none() && !title.is_empty() && !is_title(*level, title));
+        let topics: Vec<_> = topics.map(|(_, title, _)| crate::capture::cut(title, 100)).collect();
+        let above = topics[topics.len().saturating_sub(2)..].iter().map(|title| format!("{title}: "));
+        let content: String = above
+            .chain(lead_in.map(|lead_in| format!("{} ", crate::capture::cut(lead_in, 500))))
+            .chain([own.to_owned()])
+            .collect();
+        let dated = headings.iter().rev().find_map(|(.., date)| *date).map(|date| json!(date));
+        note(span.start, &content, status.map(|_| "todo").into(), status.into(), dated.as_ref().unwrap_or(&date))?;
+    }
+    Ok(())
+}
+
+/// The blocks at the top level, with a list as its items.
+fn blocks(text: &str) -> Vec<(Block, Range<usize>)> {
+    let (mut blocks, mut depth) = (Vec::new(), 0_usize);
+    for (event, span) in Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter() {
+        let block = match (&event, depth) {
+            (Event::Start(Tag::Heading { level, .. }), 0) => Some(Block::Heading(*level)),
+            (Event::Start(Tag::Paragraph), 0) => Some(Block::Paragraph),
+            (Event::Start(Tag::List(_)), 0) => None,
+            (Event::Start(Tag::HtmlBlock), 0) if text[span.clone()].trim_start().starts_with("<!--") => None,
+            (Event::Start(_), 0) => Some(Block::Exhibit),
+            (Event::Start(Tag::Item), 1) => Some(Block::Item),
+            (Event::End(pulldown_cmark::TagEnd::List(_)), 1) => Some(Block::ListEnd),
+            _ => None,
+        };
+        depth = depth + usize::from(matches!(event, Event::Start(_))) - usize::from(matches!(event, Event::End(_)));
+        blocks.extend(block.map(|block| (block, span)));
+    }
+    blocks
+}
+
+/// The fields of the YAML at the top that are on one line, and the rest of the text.
+fn front_matter(text: &str) -> (Fields, &str) {
+    let Some((front, body)) = text
+        .strip_prefix("---\n")
+        .and_then(|rest| rest.split_once("\n---\n").or(rest.strip_suffix("\n---").zip(Some(""))))
+    else {
+        return (Fields::new(), text);
+    };
+    let field = |line: &str| {
+        let (name, value) = line.split_once(": ")?;
+        let value = if name == "tags" {
+            value.replace(['[', ']', '"', '\''], "")
+        } else {
+            value.trim().trim_matches(['"', '\'']).to_owned()
+        };
+        Some((name.trim().to_lowercase(), value.into()))
+    };
+    let fields: Fields = front.lines().filter_map(field).collect();
+    // Two rules around a paragraph are no front matter.
+    if front.lines().next().is_some_and(|line| pattern!(r"^[A-Za-z_-]+:").is_match(line)) {
+        (fields, body)
+    } else {
+        (Fields::new(), text)
+    }
+}

@@ -1,0 +1,58 @@
+//! Exports for people: the fragments as they are now, as CSV or Markdown.
+
+use std::io::Write;
+
+use super::export::{ExportReport, Pages, cannot_write};
+use super::sheet;
+use crate::{Fragment, Result};
+
+pub fn write_csv(pages: &mut Pages<'_>, out: &mut dyn Write) -> Result<ExportReport> {
+    // Without the mark, Excel reads Chinese and Korean in the machine's own code page.
+    out.write_all("\u{feff}".as_bytes()).map_err(cannot_write)?;
+    let mut rows = csv::Writer::from_writer(out);
+    let failed = |error: csv::Error| match error.into_kind() {
+        csv::ErrorKind::Io(error) => cannot_write(error),
+        other => crate::Error::internal(format!("{other:?}")),
+    };
+    rows.write_record(sheet::header()).map_err(failed)?;
+    for (project, _) in pages.scope {
+        pages.for_each(*project, |record| rows.write_record(sheet::cells(&record.fragment)?).map_err(failed))?;
+    }
+    rows.flush().map_err(cannot_write)?;
+    pages.report()
+}
+
+pub fn write_markdown(pages: &mut Pages<'_>, out: &mut dyn Write) -> Result<ExportReport> {
+    for (project, name) in pages.scope {
+        writeln!(out, "# {}", code_span(name)).map_err(cannot_write)?;
+        pages.for_each(*project, |record| out.write_all(section(&record.fragment).as_bytes()).map_err(cannot_write))?;
+        writeln!(out).map_err(cannot_write)?;
+    }
+    out.flush().map_err(cannot_write)?;
+    pages.report()
+}
+
+/// Text that could be read as markup is fenced, so that it stays text and is not altered.
+fn section(fragment: &Fragment) -> String {
+    let content = fragment
+        .content
+        .trim_end()
+        .replace("\r\n", "\n")
+        .replace(|c: char| c.is_control() && !"\n\t".contains(c), "\u{fffd}");
+    let is_plain = content.starts_with(char::is_alphabetic) && !content.contains(|c| "\n<>[]*_`\\|~&$@#".contains(c));
+    let fence = "`".repeat(longest_backticks(&content).max(2) + 1);
+    let body = if is_plain { content } else { format!("{fence}text\n{content}\n{fence}") };
+    let files = fragment.files.iter().map(ToString::to_string);
+    let labels: Vec<_> = fragment.tags.iter().cloned().chain(files).map(|label| code_span(&label)).collect();
+    let labels = if labels.is_empty() { String::new() } else { format!("\n{}\n", labels.join(" ")) };
+    format!("\n## {}\n\n{body}\n{labels}", crate::citation(fragment))
+}
+
+fn code_span(text: &str) -> String {
+    let (ticks, text) = ("`".repeat(longest_backticks(text) + 1), text.replace(char::is_control, " "));
+    if ticks.len() > 1 { format!("{ticks} {text} {ticks}") } else { format!("`{text}`") }
+}
+
+fn longest_backticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}

@@ -1,0 +1,91 @@
+//! A fragment as a row of CSV that a spreadsheet shows as text, and that reads back the same.
+
+use serde_json::Value;
+
+use super::Fields;
+use crate::call::{harmless, to_text};
+use crate::text::dates::{Sense, absolute};
+use crate::{DateOrder, Error, Fragment, Result};
+
+#[derive(Clone, Copy)]
+enum Cell {
+    Text,
+    Time,
+    /// A number or a boolean.
+    Plain,
+    /// With what an empty cell stands for.
+    Json(&'static str),
+}
+
+#[rustfmt::skip]
+const COLUMNS: [(&str, Cell); 25] = [
+    ("project", Cell::Text), ("id", Cell::Text), ("type", Cell::Text), ("content", Cell::Text), ("created_at", Cell::Time),
+    ("status", Cell::Text), ("key", Cell::Text), ("topic", Cell::Text), ("weight", Cell::Plain), ("pinned", Cell::Plain),
+    ("tags", Cell::Json("[]")), ("metadata", Cell::Json("{}")), ("files", Cell::Json("[]")), ("session", Cell::Text),
+    ("peer", Cell::Text), ("source", Cell::Json("\"import\"")), ("revision", Cell::Plain), ("stored_at", Cell::Time),
+    ("updated_at", Cell::Time), ("last_used_at", Cell::Time), ("use_count", Cell::Plain), ("expires_at", Cell::Time),
+    ("idle_since", Cell::Time), ("archived_at", Cell::Time), ("superseded_by", Cell::Text),
+];
+
+pub fn header() -> impl Iterator<Item = &'static str> {
+    COLUMNS.iter().map(|(name, _)| *name)
+}
+
+pub fn cells(fragment: &Fragment) -> Result<Vec<String>> {
+    let fields = serde_json::to_value(fragment).map_err(Error::internal)?;
+    let cell = |(name, cell): &(&str, Cell)| match (&fields[name], cell) {
+        (Value::Null, _) => Ok(String::new()),
+        (Value::String(text), _) => guarded(text),
+        (value, cell) => to_text(value)
+            .map(harmless)
+            .map(|json| if matches!(cell, Cell::Json(empty) if *empty == json) { String::new() } else { json }),
+    };
+    COLUMNS.iter().map(cell).collect()
+}
+
+/// An apostrophe goes before what could be a formula. What CSV would not keep exactly follows one as a JSON string.
+fn guarded(text: &str) -> Result<String> {
+    let is_formula = |text: &str| text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    // Where the list separator is a semicolon, a spreadsheet starts cells at those, and at line breaks too.
+    let has_later_formula = text
+        .split([';', '\t'])
+        .skip(1)
+        .chain(text.split('\n').skip(1).filter(|line| !line.starts_with("- ")))
+        .any(is_formula);
+    Ok(if has_later_formula || text.trim() != text || text.contains(|c: char| c.is_control() && c != '\n') {
+        format!("'{}", harmless(to_text(&text)?).replace(';', "\\u003b"))
+    } else if is_formula(text) || text.starts_with('\'') {
+        format!("'{text}")
+    } else {
+        text.to_owned()
+    })
+}
+
+fn unguarded(cell: &str) -> String {
+    let Some(rest) = cell.strip_prefix('\'') else { return cell.to_owned() };
+    serde_json::from_str(rest).unwrap_or_else(|_| rest.to_owned())
+}
+
+/// The fragment's JSON, from a row that a spreadsheet may have saved again.
+pub fn fragment_fields(mut row: Fields, order: Option<DateOrder>) -> Result<Fields> {
+    let mut field = |(name, cell): &(&str, Cell)| {
+        let given = row.shift_remove(*name);
+        let json = |text: &str| {
+            crate::limits::check_json(text.as_bytes()).and_then(|()| {
+                serde_json::from_str(text).map_err(|_| Error::invalid("the cell is not as memcore wrote it"))
+            })
+        };
+        let value = match (given.as_ref().and_then(Value::as_str), cell) {
+            (None, Cell::Json(empty)) => json(empty),
+            (None, _) => Ok(Value::Null),
+            (Some(text), Cell::Text) => Ok(unguarded(text).into()),
+            (Some(text), Cell::Time) => absolute(text, Sense::Past, order).map(|at| at.to_string().into()),
+            (Some(text), Cell::Plain) => json(&text.to_lowercase().replace(',', ".")),
+            (Some(text), Cell::Json(_)) => json(text),
+        };
+        Ok(((*name).to_owned(), value.map_err(|error| error.about(name))?))
+    };
+    let mut fields = COLUMNS.iter().map(&mut field).collect::<Result<Fields>>()?;
+    fields["metadata"].as_object_mut().into_iter().for_each(|metadata| metadata.extend(std::mem::take(&mut row)));
+    Ok(fields)
+}

@@ -1,0 +1,34 @@
+//! The knowledge graph of the MCP memory server. It has no ids and no times.
+
+use serde_json::Value;
+
+use super::{Origin, Sink, text, texts};
+use crate::{NewFragment, Result};
+
+pub fn read(row: &Value, sink: &mut Sink<'_>) -> Option<Result<()>> {
+    let mut add = |content: String, entity: &str| {
+        sink(
+            Origin::default(),
+            Ok(NewFragment::new(content)
+                .source("mcp-memory")
+                .metadata("entity", entity)
+                .tags(text(&row["entityType"]))
+                .into()),
+        )
+    };
+    match text(&row["type"])?.to_lowercase().as_str() {
+        // An observation such as "Uses pnpm" says nothing without its entity.
+        "entity" => {
+            let (name, mut observations) = (text(&row["name"])?, texts(&row["observations"]));
+            if observations.is_empty() {
+                observations.push(text(&row["entityType"]).unwrap_or_else(|| "entity".to_owned()));
+            }
+            Some(observations.iter().try_for_each(|observation| add(format!("{name}: {observation}"), &name)))
+        }
+        "relation" => {
+            let [from, relation, to] = [text(&row["from"])?, text(&row["relationType"])?, text(&row["to"])?];
+            Some(add(format!("{from} {} {to}", relation.replace('_', " ")), &from))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,87 @@
+//! Other tools' records, known by their fields.
+
+pub mod claude_mem;
+mod daily_review;
+pub mod github;
+mod mcp_memory;
+mod mem0;
+
+use serde_json::Value;
+
+use super::Fields;
+use crate::capture::Event;
+use crate::text::dates::{Sense, absolute};
+use crate::{NewFragment, OnConflict, Result, Timestamp, Warning};
+
+pub enum Item {
+    Fragment(Box<NewFragment>),
+    /// Part of a conversation, from which memories are yet to be extracted.
+    Said(Event),
+    /// A turn whose memories come with it.
+    Prompt(Event),
+    Skipped(Option<Warning>),
+    /// About the file as a whole.
+    Remark(Warning),
+}
+
+/// Where the other tool had an item.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Origin {
+    /// Its name for the project, which is often only a folder's.
+    pub project: Option<String>,
+    pub directory: Option<String>,
+    /// Whether the source holds other projects too.
+    pub is_one_of_several: bool,
+}
+
+pub type Sink<'a> = dyn FnMut(Origin, Result<Item>) -> Result<()> + 'a;
+
+/// Hands the row's items to `sink`, or returns the row if no tool is known to write it.
+pub fn read(row: Fields, on_conflict: Option<OnConflict>, sink: &mut Sink<'_>) -> Result<Option<Fields>> {
+    if github::is_review_comment(&row) {
+        return sink(Origin::default(), Ok(github::review_comment(row, on_conflict).into())).map(|()| None);
+    }
+    if row.contains_key("content") {
+        return Ok(Some(row));
+    }
+    let row = Value::Object(row);
+    let readers = [claude_mem::read_export, mem0::read, mcp_memory::read, daily_review::read];
+    match (readers.iter().find_map(|read| read(&row, sink)), row) {
+        (None, Value::Object(row)) => Ok(Some(row)),
+        (done, _) => done.transpose().map(|_| None),
+    }
+}
+
+impl From<NewFragment> for Item {
+    fn from(mut new: NewFragment) -> Self {
+        // Its files are as they were then, and not those of this working tree.
+        new.is_unanchored = true;
+        Self::Fragment(Box::new(new))
+    }
+}
+
+/// A text that is not blank, or a number.
+fn text(value: &Value) -> Option<String> {
+    let text = value.as_str().map(|text| text.trim().to_owned()).or_else(|| Some(value.as_number()?.to_string()));
+    text.filter(|text| !text.is_empty())
+}
+
+/// A list of texts, which a database holds as JSON in a text.
+fn texts(value: &Value) -> Vec<String> {
+    let parsed = value.as_str().and_then(|json| serde_json::from_str::<Value>(json).ok());
+    match parsed.as_ref().unwrap_or(value) {
+        Value::Array(items) => items.iter().filter_map(text).collect(),
+        other => text(other).into_iter().collect(),
+    }
+}
+
+/// From the first of the fields that is there.
+fn time(row: &Value, fields: &[&str]) -> Result<Option<Timestamp>> {
+    let found = fields.iter().find_map(|field| Some((field, text(&row[field])?)));
+    found.map(|(field, text)| absolute(&text, Sense::Past, None).map_err(|error| error.about(field))).transpose()
+}
+
+fn with_fields(new: NewFragment, row: &Value, fields: &[&str]) -> NewFragment {
+    let given = fields.iter().filter(|field| !row[field].is_null() && row[field] != "");
+    given.fold(new, |new, field| new.metadata(*field, row[field].clone()))
+}
