@@ -81,3 +81,17 @@ fn a_store_emptied_under_a_live_process_is_not_made_anew() {
     assert_eq!([code(store.add("after")), code(scratch.builder().open())], ["corrupt"; 2]);
     assert!(scratch.path().metadata().unwrap().len() == 0 && scratch.holds("late"));
 }
+
+#[test]
+fn an_older_wal_does_not_roll_the_store_back() {
+    let (scratch, store) = fresh("none");
+    add(&store, "one");
+    let wal = scratch.folder.path().join("memories.db-wal");
+    let older = std::fs::read(&wal).unwrap();
+    add(&store, "two");
+    drop(store);
+    std::fs::write(&wal, older).unwrap();
+    assert_eq!(code(scratch.builder().open()), "corrupt");
+    std::fs::remove_file(wal).unwrap();
+    assert_eq!(everything(&scratch.open()).len(), 2);
+}

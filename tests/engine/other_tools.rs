@@ -49,7 +49,7 @@ const CLAUDE_MEM: &str = r#"
     CREATE TABLE user_prompts (id INTEGER PRIMARY KEY, session_db_id, prompt_text, created_at_epoch);
     INSERT INTO sdk_sessions VALUES (1, 'monday', 'm1', 'shop');
     INSERT INTO observations VALUES
-        (1, 'm1', 'shop', 'decision', 'No foreign keys', 'We will shard later', '["The password is hunter2canary"]', '["schema"]', '["db/a.sql"]', 1750000000000),
+        (1, 'm1', 'shop', 'decision', 'No foreign keys', 'We will shard later', '["The password is hunter2canary"]', '["schema"]', '["db/a.sql", "C:/shop/b.sql", "../c.sql"]', 1750000000000),
         (2, 'm1', 'shop', 'sensitive', 'Salaries', NULL, NULL, NULL, NULL, 1750000001000),
         (3, NULL, 'global', 'bugfix', 'Fixed the header', NULL, NULL, NULL, NULL, 1750000002000);
     INSERT INTO session_summaries VALUES (1, 'm1', 'shop', 'Design the schema', 'Write the migration', 1750000003000);
@@ -96,7 +96,7 @@ fn claude_mems_database_old_or_in_use_and_its_export_give_the_same() {
 
         let observation = json!({
             "id": 1, "memory_session_id": "m1", "project": "shop", "type": "decision", "title": "No foreign keys", "narrative": "We will shard later",
-            "facts": ["The password is hunter2canary"], "created_at_epoch": 1_750_000_000_000_u64,
+            "facts": ["The password is hunter2canary"], "files_modified": ["C:/shop/b.sql", "../c.sql"], "created_at_epoch": 1_750_000_000_000_u64,
         });
         let export = json!({"exportedAt": "2026-01-01T00:00:00Z", "observations": [observation], "sessions": [], "summaries": [], "prompts": []});
         assert_eq!(store.import(format!("{export:#}").as_bytes(), &options).unwrap().duplicate, 1);
@@ -144,7 +144,7 @@ fn claude_daily_reviews_logs_become_turns_memories_and_commits() {
     let ((scratch, store), folder) = (fresh("none"), tempfile::tempdir().unwrap());
     let line = |kind: &str, message: &str, minute: u32| {
         let at = format!("2025-12-01T09:0{minute}:00.000Z");
-        json!({"type": kind, "action": "commit", "hash": "1a2b3c4", "message": message, "session_id": "s1", "cwd": "/gone/shop", "project": "acme/shop", "timestamp": at})
+        json!({"type": kind, "action": "commit", "hash": "1a2b3c4", "message": message, "session_id": "s1", "cwd": "/gone/shop", "project": (kind != "git").then_some("acme/shop"), "timestamp": at})
     };
     let lines = [
         line("user", "Remember this: no cache layer", 0),
@@ -197,6 +197,18 @@ fn markdown_notes_keep_what_gives_each_its_meaning() {
     ]);
     assert_eq!(rows(&store, &["content", "type", "status", "created_at"]), expected);
     assert_eq!(store.import(notes.as_bytes(), &Import::new()).unwrap().duplicate, 6, "a stream has no name to go by");
+}
+
+#[test]
+fn no_heading_of_a_note_is_lost() {
+    let (_scratch, store) = fresh("none");
+    store
+        .import(
+            &b"## Never\n### C#\n#### Branches\n- Force-push\n## Use pnpm, and never npm\n## Empty\n"[..],
+            &Import::new(),
+        )
+        .unwrap();
+    assert_eq!(rows(&store, &["content"]), json!([["Never: C#: Branches: Force-push"], ["Use pnpm, and never npm"]]));
 }
 
 #[test]

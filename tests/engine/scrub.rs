@@ -51,6 +51,14 @@ fn todays_rules_mask_delete_and_join_what_is_stored() {
 }
 
 #[test]
+fn a_literal_is_found_however_it_is_spaced_or_composed() {
+    let (_scratch, store) = fresh("none");
+    store.add_many(["a Café\nNoir", "b cafe\u{301}\u{a0}noir"]).unwrap();
+    assert_eq!(store.scrub(Scrub::new().literal("café noir")).unwrap().fragments, 2);
+    assert_eq!(store.scrub(Scrub::new().literal("café noir")).unwrap().warnings[0].code, "literal_unmet");
+}
+
+#[test]
 fn what_remains_is_named() {
     let (scratch, store) = fresh("none");
     let remains = |literal: &str| {

@@ -216,6 +216,8 @@ fn csv_holds_no_formula_and_reads_back_the_same() {
         "'quoted",
         "'\"json\"",
         "a;=x",
+        "a;\"=x",
+        "x\n- =1",
         "a\n=x",
         "two\r\nlines ",
         "外键,\"캐시\"",
@@ -229,13 +231,19 @@ fn csv_holds_no_formula_and_reads_back_the_same() {
         .records()
         .flat_map(|row| row.unwrap().iter().map(str::to_owned).collect::<Vec<_>>())
     {
-        assert!(!cell.trim_start().starts_with(['=', '+', '-', '@']) && !cell.contains("\n="), "{cell}");
+        assert!(
+            !cell.trim_start().starts_with(['=', '+', '-', '@']) && !cell.contains("\n=") && !cell.contains(';'),
+            "{cell}"
+        );
     }
     let count = everything(&source).len() as u64;
     for (store, expected) in [(&target, (count, 0)), (&target, (0, count)), (&source, (0, count))] {
         let report = store.import(file.as_bytes(), &Import::new()).unwrap();
         assert_eq!((report.errors, (report.created, report.duplicate)), (vec![], expected));
     }
+    let (_other, named) = fresh("none");
+    let report = named.import(file.as_bytes(), &Import::new().project("one")).unwrap();
+    assert_eq!((report.projects.len(), &*report.warnings[0].code), (2, "projects_kept"));
     let by_id = |store: &MemoryStore| {
         everything(store)
             .into_iter()
@@ -251,9 +259,10 @@ fn markdown_shows_each_fragment_as_text() {
     let ids = ["Plain words", "```\n<img src=x>\n```"].map(|text| add(&store, NewFragment::new(text).tags(["a`b"])));
     let [first, second] = ids.map(|id| memcore::citation(&store.get(&id).unwrap()));
     let expected = format!(
-        "# `test`\n\n## {first}\n\nPlain words\n\n`` a`b ``\n\n## {second}\n\n````text\n```\n<img src=x>\n```\n````\n\n`` a`b ``\n\n"
+        "<!-- Written by memcore export, for reading. -->\n\n# `test`\n\n## {first}\n\nPlain words\n\n`` a`b ``\n\n## {second}\n\n````text\n```\n<img src=x>\n```\n````\n\n`` a`b ``\n\n"
     );
     assert_eq!(exported(&store, Export::new().format(ExportFormat::Markdown)), expected);
+    assert_eq!(code(store.import(expected.as_bytes(), &Import::new())), "invalid_input");
 }
 
 #[test]

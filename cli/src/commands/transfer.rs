@@ -167,6 +167,9 @@ pub struct Backup {
 
 impl Backup {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
+        if self.file == *"-" {
+            return Err(invalid("a backup is a file; name one, or use `memcore export` for a stream"));
+        }
         call.existing()?.backup(&self.file)?;
         let path = self.file.to_string_lossy();
         call.console.show(&serde_json::json!({ "path": path }), |_| format!("Copied the store to {path}."))

@@ -60,6 +60,14 @@ impl MemoryStore {
     /// As [`export_to`](Self::export_to), into a private file that appears only once it is whole.
     pub fn export(&self, path: impl AsRef<Path>, request: &Export) -> Result<ExportReport> {
         let path = self.other_file(path.as_ref())?;
+        let is_spreadsheet = path
+            .extension()
+            .is_some_and(|own| ["xlsx", "xls", "ods", "tsv"].iter().any(|kind| own.eq_ignore_ascii_case(kind)));
+        if is_spreadsheet && request.format.is_none() {
+            return Err(Error::invalid(
+                "memcore does not write that format; name a .csv file, which spreadsheets open",
+            ));
+        }
         let request = Export { format: request.format.or(crate::ExportFormat::of_file(&path)), ..request.clone() };
         paths::write_atomically(&path, |file| self.export_to(file, &request))
     }
@@ -75,9 +83,10 @@ impl MemoryStore {
     }
 
     pub(super) fn is_own_file(&self, path: &Path) -> bool {
-        path.canonicalize().is_ok_and(|real| {
+        let beside = || Some(paths::parent_of(path).canonicalize().ok()?.join(path.file_name()?));
+        path.canonicalize().ok().or_else(beside).is_some_and(|real| {
             let rest = real.as_os_str().as_encoded_bytes().strip_prefix(self.path().as_os_str().as_encoded_bytes());
-            matches!(rest, Some(b"" | b"-wal" | b"-shm"))
+            matches!(rest, Some(b"" | b"-wal" | b"-shm" | b"-journal"))
         })
     }
 

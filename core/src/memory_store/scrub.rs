@@ -107,6 +107,12 @@ impl MemoryStore {
             report.warnings.push(Warning::new("in_settings", "a setting holds the text; see `memcore config list`"));
             report.remaining_in.push("settings".into());
         }
+        if literal.is_some() && dirty.is_empty() && report.remaining_in.is_empty() {
+            report.warnings.push(Warning::new(
+                "literal_unmet",
+                "no stored text holds the literal, which is taken whole, with all of its lines",
+            ));
+        }
         if request.dry_run {
             return Ok(report);
         }
@@ -126,8 +132,12 @@ impl MemoryStore {
         );
         let (files, scanned_bytes) = self.database().files_holding(&texts)?;
         if files.contains(&"store") && report.remaining_in.is_empty() && pinned.is_empty() {
-            let message =
-                "a masked text is still in the file, likely where no rule takes it for a secret; scrub it as a literal";
+            let advice = if literal.is_some() {
+                "as a type's name, a path or a word of the schema"
+            } else {
+                "where no rule takes it for a secret; scrub it as a literal"
+            };
+            let message = format!("a masked text is still in the file, likely {advice}");
             report.warnings.push(Warning::new("still_stored", message));
             report.remaining_in.push("store".into());
         }

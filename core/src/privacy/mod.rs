@@ -13,6 +13,7 @@ use std::ops::Range;
 
 use regex::Regex;
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
 
 pub(crate) use self::private_spans::remove as without_private_spans;
 use crate::error::quoted;
@@ -42,9 +43,10 @@ impl Rules {
 
     pub fn for_scrub(&self, literal: Option<&str>) -> Result<Self> {
         let too_long = |_| Error::invalid("the literal is too long to search for; scrub it in parts");
-        let literal = literal
-            .map(|literal| Regex::new(&format!("(?i){}", regex::escape(literal))).map_err(too_long))
-            .transpose()?;
+        let spelled = |text: String| text.split_whitespace().map(regex::escape).collect::<Vec<_>>().join(r"\s+");
+        let pattern =
+            |literal: &str| format!("(?i){}|{}", spelled(literal.nfc().collect()), spelled(literal.nfd().collect()));
+        let literal = literal.map(|literal| Regex::new(&pattern(literal)).map_err(too_long)).transpose()?;
         Ok(Self { literal, is_recording: true, ..self.clone() })
     }
 

@@ -42,7 +42,7 @@ pub fn parse(diff: &str) -> Result<Vec<FileDiff>> {
     let mut has_git_header = false;
     while let Some(line) = lines.next() {
         if let Some(names) = line.strip_prefix("diff --git ") {
-            files.push(FileDiff::new(second_name(names)));
+            files.push(FileDiff::new(second_name(names.trim_end())));
             has_git_header = true;
         } else if let Some(name) = line.strip_prefix("diff --cc ") {
             files.push(FileDiff::new(unquoted(name)));
@@ -50,8 +50,9 @@ pub fn parse(diff: &str) -> Result<Vec<FileDiff>> {
         } else if let Some((old, new)) =
             line.strip_prefix("--- ").and_then(|old| Some((old, &lines.next_if(|next| next.starts_with("+++ "))?[4..])))
         {
-            let [old, new] = [old, new]
-                .map(|name| Some(unquoted(name.split('\t').next().unwrap_or(name))).filter(|name| name != "/dev/null"));
+            let [old, new] = [old, new].map(|name| {
+                Some(unquoted(name.split('\t').next().unwrap_or(name).trim_end())).filter(|name| name != "/dev/null")
+            });
             if !std::mem::take(&mut has_git_header) {
                 let path = new
                     .as_ref()

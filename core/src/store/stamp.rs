@@ -3,6 +3,7 @@
 //! SQLite applies whatever WAL lies beside a file, so a backup that is put in a live store's place would be mixed with
 //! that store's last writes. Each commit therefore leaves a stamp in `state`, which is read here from the raw pages.
 
+use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
@@ -44,18 +45,16 @@ impl Stamp {
         read_main_file(sql, start, &mut tail).then(|| Self::in_page(&tail))?
     }
 
-    /// That of the WAL's first commit.
-    fn of_wal(path: &Path) -> Option<Self> {
-        let mut wal = std::fs::File::open(wal_path(path)).ok()?;
-        let (mut header, mut frame) = ([0; WAL_HEADER_BYTES], [0; FRAME_HEADER_BYTES + PAGE_BYTES]);
-        wal.read_exact(&mut header).ok()?;
-        // A frame with another salt is left over from before the WAL's last restart.
-        while wal.read_exact(&mut frame).is_ok() && frame[8..16] == header[16..24] {
-            if let Some(stamp) = (frame[..4] == STATE_PAGE.to_be_bytes()).then(|| Self::in_page(&frame)).flatten() {
-                return Some(stamp);
-            }
-        }
-        None
+    /// Those of the WAL's commits, oldest first.
+    fn of_wal(path: &Path) -> impl Iterator<Item = Self> {
+        let (mut wal, mut frame) = (open_wal(path), [0; FRAME_HEADER_BYTES + PAGE_BYTES]);
+        let stamps = std::iter::from_fn(move || {
+            let (file, header) = wal.as_mut()?;
+            // A frame with another salt is left over from before the WAL's last restart.
+            (file.read_exact(&mut frame).is_ok() && frame[8..16] == header[16..24])
+                .then(|| (frame[..4] == STATE_PAGE.to_be_bytes()).then(|| Self::in_page(&frame)).flatten())
+        });
+        stamps.flatten()
     }
 
     /// Whether this is the same store, at that commit or a later one.
@@ -64,20 +63,33 @@ impl Stamp {
     }
 }
 
-/// A WAL starts only once all that came before is in the main file. `sql` must not have read anything yet.
+fn open_wal(path: &Path) -> Option<(File, [u8; WAL_HEADER_BYTES])> {
+    let (mut wal, mut header) = (File::open(wal_path(path)).ok()?, [0; WAL_HEADER_BYTES]);
+    wal.read_exact(&mut header).ok().map(|()| (wal, header))
+}
+
+/// A WAL starts no later than its main file ends, and ends no earlier. `sql` must not have read anything yet.
 pub fn check_wal(sql: &Connection, path: &Path) -> Result<()> {
-    let fits = || match Stamp::of_wal(path) {
-        None | Some(Stamp { commits: ..=1, .. }) if Stamp::of_main_file(sql).is_none() => true,
-        None => true,
-        Some(first) => Stamp::of_main_file(sql)
-            .is_some_and(|main| main.follows(Stamp { commits: first.commits.saturating_sub(1), ..first })),
+    let fits = || {
+        let header = || open_wal(path).map(|(_, header)| header);
+        let (before, main, mut commits) = (header(), Stamp::of_main_file(sql), Stamp::of_wal(path).peekable());
+        let fits = match (commits.peek().copied(), main) {
+            (None, _) => true,
+            (Some(first), None) => first.commits <= 1,
+            (Some(first), Some(main)) => {
+                main.follows(Stamp { commits: first.commits.saturating_sub(1), ..first })
+                    && commits.any(|commit| commit.follows(main))
+            }
+        };
+        // A WAL that has started over meanwhile is in the hands of a process that has checked it.
+        fits || header() != before
     };
     // A reading can be torn by another process's write.
     if (0..3).any(|_| fits()) {
         return Ok(());
     }
-    let message = "the file was replaced or cut short while it was in use, and was left as it is; end the programs that use it, \
-                   put the backup there again, and move the -wal and -shm files beside it away";
+    let message = "the -wal file beside it is of another copy, so the store was replaced or cut short while in use; all is left as it is. \
+                   End the programs that use it, and move the -wal and -shm files away";
     Err(Error::new(ErrorKind::Corrupt, message))
 }
 

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::{Offset, TimeZone};
 use regex::Regex;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::error::quoted;
 use crate::{Error, Result, Timestamp, When};
@@ -95,7 +96,8 @@ fn in_zone(time: DateTime, zone: TimeZone) -> Option<Timestamp> {
 
 /// Reads a date or time that does not depend on the present.
 pub fn absolute(text: &str, sense: Sense, order: Option<DateOrder>) -> Result<Timestamp> {
-    let text = text.trim();
+    let folded: String = text.trim().chars().take(100).nfkc().collect();
+    let text = folded.as_str();
     let unreadable = || {
         Error::invalid(format!(
             "{} is not a time; write one such as 2026-06-01, 2026-06-01T09:00:00Z or 7d",
@@ -125,6 +127,20 @@ pub fn absolute(text: &str, sense: Sense, order: Option<DateOrder>) -> Result<Ti
         None => whole_day(date, sense),
     }
     .ok_or_else(unreadable)
+}
+
+/// As [`absolute`], for a cell, where a number of five digits is a spreadsheet's count of days.
+pub fn in_cell(text: &str, order: Option<DateOrder>) -> Result<Timestamp> {
+    let days = text.trim().replace(',', ".").parse::<f64>().ok().filter(|days| (20_000.0..80_000.0).contains(days));
+    let since = |days: f64| {
+        jiff::civil::date(1899, 12, 30)
+            .at(0, 0, 0, 0)
+            .checked_add(jiff::SignedDuration::from_secs((days * 86_400.0).round() as i64))
+            .ok()
+    };
+    days.and_then(since)
+        .and_then(|time| in_zone(time, TimeZone::system()))
+        .map_or_else(|| absolute(text, Sense::Past, order), Ok)
 }
 
 /// Seconds, milliseconds or microseconds since 1970, told apart by their size.
@@ -235,10 +251,12 @@ mod tests {
             "9/30/2021 17:20",
             "2021年9月30日 下午5:20",
             "2021. 9. 30. 오후 5:20",
+            "２０２１－０９－３０ １７：２０",
             "Thursday, 30th September 2021 at 17:20",
         ] {
             assert_eq!(read(text), read("2021-09-30T17:20:00"), "{text}");
         }
+        assert_eq!(in_cell("44469,5", None).unwrap(), read("2021-09-30T12:00:00"));
         for text in ["1633022400", "1633022400000", "2021-09-30 17:20 UTC", "Thu, 30 Sep 2021 19:20:00 +0200"] {
             assert_eq!(read(text).to_string(), "2021-09-30T17:20:00Z", "{text}");
         }

@@ -1,11 +1,12 @@
 //! From a row's columns to a fragment's fields.
 
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
 
 use super::{Fields, Import, ImportFormat};
 use crate::error::quoted;
 use crate::settings::catalog::read_flag;
-use crate::text::dates::{self, Sense};
+use crate::text::dates;
 use crate::{DateOrder, Error, Metadata, NewFragment, Result, When, limits};
 
 const FIELDS: [&str; 18] = [
@@ -63,6 +64,19 @@ impl Mapping {
             ignored: options.ignore.iter().map(|column| plain(column)).collect(),
             date_order: options.date_order,
         })
+    }
+
+    /// Also from the items of a list, as other tools' files hold them.
+    pub fn drop_ignored(&self, row: &mut Fields) {
+        let is_mapped = |column: &String| self.columns.iter().any(|(_, own, named)| own == column && named.is_some());
+        if !self.ignored.is_empty() {
+            row.retain(|name, _| !self.ignored.contains(&plain(name)) || is_mapped(&plain(name)));
+            row.values_mut()
+                .filter_map(Value::as_array_mut)
+                .flatten()
+                .filter_map(Value::as_object_mut)
+                .for_each(|item| self.drop_ignored(item));
+        }
     }
 
     /// Whether the user named any column.
@@ -134,11 +148,10 @@ impl Mapping {
         if let Some(cell) = value.as_str().filter(|_| field != "content") {
             limits::check_bytes("the cell", cell.len(), limits::METADATA_BYTES)?;
         }
-        let time =
-            |value| Ok::<_, Error>(Some(When::At(dates::absolute(&text(value)?, Sense::Past, self.date_order)?)));
+        let time = |value| Ok::<_, Error>(Some(When::At(dates::in_cell(&text(value)?, self.date_order)?)));
         match field {
             "content" => new.content = text(value)?,
-            "type" => new.kind = Some(text(value)?),
+            "type" => new.kind = Some(text(value)?.nfkc().collect()),
             "key" if value.is_f64() => {
                 return Err(Error::invalid(
                     "a fraction or a very large number is not exact enough for a key; write it as text",
@@ -150,7 +163,7 @@ impl Mapping {
             "peer" => new.peer = Some(text(value)?),
             "project" => new.project = Some(text(value)?),
             "status" => new.status = Some(text(value)?.parse()?),
-            "weight" => new.weight = Some(number(&text(value)?)?),
+            "weight" => new.weight = Some(number(&text(value)?.nfkc().collect::<String>())?),
             "pinned" => {
                 new.pinned = Some(read_flag(&text(value)?).ok_or_else(|| Error::invalid("write true or false"))?)
             }

@@ -5,9 +5,12 @@ use std::ops::Range;
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag};
 use serde_json::{Value, json};
 
+use super::plain_export::MARKDOWN_MARK;
 use super::rows::Fields;
 use crate::text::dates::{Sense, absolute};
-use crate::{Result, Timestamp};
+use crate::{Error, Result, Timestamp};
+
+const LEAST_NOTE_BYTES: usize = 16;
 
 enum Block {
     Heading(HeadingLevel),
@@ -24,7 +27,12 @@ pub fn read(
     date: Option<Timestamp>,
     sink: &mut dyn FnMut(u64, Result<Fields>) -> Result<()>,
 ) -> Result<()> {
+    if text.starts_with(MARKDOWN_MARK) {
+        return Err(Error::invalid("this export is for reading; to import the fragments, export them as jsonl or csv"));
+    }
     let (front, body) = front_matter(text);
+    // A later date is a deadline, and stays in the text.
+    let latest = date.map(|written| written.plus_days(1.0));
     let field = |names: &[&str]| names.iter().find_map(|name| front.get(*name)).cloned();
     let date = field(&["created_at", "created", "date"]).unwrap_or(json!(date));
     let (mut counted, mut line) = (0, 1);
@@ -57,11 +65,23 @@ pub fn read(
         let (source, mut status) = (body[span.clone()].trim(), None);
         let own = match block {
             Block::Heading(level) => {
-                let title =
-                    source.lines().next().unwrap_or_default().trim_matches(['#', ' ']).trim_end_matches([':', '：']);
+                let title = source.lines().next().unwrap_or_default().trim_start_matches('#').trim();
+                let title = title
+                    .rsplit_once(" #")
+                    .filter(|(_, rest)| rest.bytes().all(|byte| byte == b'#'))
+                    .map_or(title, |(title, _)| title);
+                let title = title.trim_end_matches([':', '：']);
+                let date =
+                    absolute(title, Sense::Past, None).ok().filter(|date| latest.is_none_or(|latest| *date <= latest));
                 headings.retain(|(outer, ..)| *outer < level);
-                headings.push((level, title, absolute(title, Sense::Past, None).ok()));
-                continue;
+                // With nothing under it, a heading of several words is the note itself.
+                let is_bare =
+                    blocks.peek().is_none_or(|(next, _)| matches!(next, Block::Heading(next) if *next <= level));
+                if !is_bare || date.is_some() || title.len() < LEAST_NOTE_BYTES {
+                    headings.push((level, title, date));
+                    continue;
+                }
+                title
             }
             Block::ListEnd => {
                 lead_in = None;
@@ -96,7 +116,7 @@ pub fn read(
             .iter()
             .filter(|(level, title, date)| date.is_none() && !title.is_empty() && !is_title(*level, title));
         let topics: Vec<_> = topics.map(|(_, title, _)| crate::capture::cut(title, 100)).collect();
-        let above = topics[topics.len().saturating_sub(2)..].iter().map(|title| format!("{title}: "));
+        let above = topics.iter().map(|title| format!("{title}: "));
         let content: String = above
             .chain(lead_in.map(|lead_in| format!("{} ", crate::capture::cut(lead_in, 500))))
             .chain([own.to_owned()])
@@ -115,7 +135,12 @@ fn blocks(text: &str) -> Vec<(Block, Range<usize>)> {
             (Event::Start(Tag::Heading { level, .. }), 0) => Some(Block::Heading(*level)),
             (Event::Start(Tag::Paragraph), 0) => Some(Block::Paragraph),
             (Event::Start(Tag::List(_)), 0) => None,
-            (Event::Start(Tag::HtmlBlock), 0) if text[span.clone()].trim_start().starts_with("<!--") => None,
+            (Event::Start(Tag::HtmlBlock), 0)
+                if text[span.clone()].trim_start().starts_with("<!--")
+                    && text[span.clone()].trim_end().ends_with("-->") =>
+            {
+                None
+            }
             (Event::Start(_), 0) => Some(Block::Exhibit),
             (Event::Start(Tag::Item), 1) => Some(Block::Item),
             (Event::End(pulldown_cmark::TagEnd::List(_)), 1) => Some(Block::ListEnd),
@@ -129,10 +154,7 @@ fn blocks(text: &str) -> Vec<(Block, Range<usize>)> {
 
 /// The fields of the YAML at the top that are on one line, and the rest of the text.
 fn front_matter(text: &str) -> (Fields, &str) {
-    let Some((front, body)) = text
-        .strip_prefix("---\n")
-        .and_then(|rest| rest.split_once("\n---\n").or(rest.strip_suffix("\n---").zip(Some(""))))
-    else {
+    let Some(found) = pattern!(r"(?s)^\s*--- *\n([A-Za-z_-]+:.*?)\n--- *(?:\n|$)").captures(text) else {
         return (Fields::new(), text);
     };
     let field = |line: &str| {
@@ -144,11 +166,5 @@ fn front_matter(text: &str) -> (Fields, &str) {
         };
         Some((name.trim().to_lowercase(), value.into()))
     };
-    let fields: Fields = front.lines().filter_map(field).collect();
-    // Two rules around a paragraph are no front matter.
-    if front.lines().next().is_some_and(|line| pattern!(r"^[A-Za-z_-]+:").is_match(line)) {
-        (fields, body)
-    } else {
-        (Fields::new(), text)
-    }
+    (found[1].lines().filter_map(field).collect(), &text[found.get_match().end()..])
 }

@@ -22,7 +22,10 @@ pub fn write_csv(pages: &mut Pages<'_>, out: &mut dyn Write) -> Result<ExportRep
     pages.report()
 }
 
+pub const MARKDOWN_MARK: &str = "<!-- Written by memcore export, for reading. -->";
+
 pub fn write_markdown(pages: &mut Pages<'_>, out: &mut dyn Write) -> Result<ExportReport> {
+    writeln!(out, "{MARKDOWN_MARK}\n").map_err(cannot_write)?;
     for (project, name) in pages.scope {
         writeln!(out, "# {}", code_span(name)).map_err(cannot_write)?;
         pages.for_each(*project, |record| out.write_all(section(&record.fragment).as_bytes()).map_err(cannot_write))?;

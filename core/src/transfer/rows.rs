@@ -150,7 +150,7 @@ fn format_of(sample: &[u8], mapping: &Mapping) -> ImportFormat {
         (Some(b'{'), _) => ImportFormat::Json,
         // A comment or a title may stand above JSON Lines.
         _ if lines.take(5).any(|line| serde_json::from_slice::<Fields>(line).is_ok()) => ImportFormat::JsonLines,
-        (Some(b'#' | b'-' | b'*'), _) if !mapping.is_given() && !csv_rows::has_header(sample, mapping) => {
+        (Some(b'#' | b'-' | b'*' | b'<'), _) if !mapping.is_given() && !csv_rows::has_header(sample, mapping) => {
             ImportFormat::Markdown
         }
         _ => ImportFormat::Csv,

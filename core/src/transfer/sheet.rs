@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Fields;
 use crate::call::{harmless, to_text};
-use crate::text::dates::{Sense, absolute};
+use crate::text::dates::in_cell;
 use crate::{DateOrder, Error, Fragment, Result};
 
 #[derive(Clone, Copy)]
@@ -36,24 +36,24 @@ pub fn cells(fragment: &Fragment) -> Result<Vec<String>> {
     let cell = |(name, cell): &(&str, Cell)| match (&fields[name], cell) {
         (Value::Null, _) => Ok(String::new()),
         (Value::String(text), _) => guarded(text),
-        (value, cell) => to_text(value)
-            .map(harmless)
+        (value, cell) => json(value)
             .map(|json| if matches!(cell, Cell::Json(empty) if *empty == json) { String::new() } else { json }),
     };
     COLUMNS.iter().map(cell).collect()
+}
+
+fn json(value: &impl serde::Serialize) -> Result<String> {
+    Ok(harmless(to_text(value)?).replace(';', "\\u003b"))
 }
 
 /// An apostrophe goes before what could be a formula. What CSV would not keep exactly follows one as a JSON string.
 fn guarded(text: &str) -> Result<String> {
     let is_formula = |text: &str| text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     // Where the list separator is a semicolon, a spreadsheet starts cells at those, and at line breaks too.
-    let has_later_formula = text
-        .split([';', '\t'])
-        .skip(1)
-        .chain(text.split('\n').skip(1).filter(|line| !line.starts_with("- ")))
-        .any(is_formula);
+    let has_later_formula =
+        text.split([';', '\n']).skip(1).any(|part| is_formula(part.trim_start().trim_start_matches('"')));
     Ok(if has_later_formula || text.trim() != text || text.contains(|c: char| c.is_control() && c != '\n') {
-        format!("'{}", harmless(to_text(&text)?).replace(';', "\\u003b"))
+        format!("'{}", json(&text)?)
     } else if is_formula(text) || text.starts_with('\'') {
         format!("'{text}")
     } else {
@@ -79,7 +79,7 @@ pub fn fragment_fields(mut row: Fields, order: Option<DateOrder>) -> Result<Fiel
             (None, Cell::Json(empty)) => json(empty),
             (None, _) => Ok(Value::Null),
             (Some(text), Cell::Text) => Ok(unguarded(text).into()),
-            (Some(text), Cell::Time) => absolute(text, Sense::Past, order).map(|at| at.to_string().into()),
+            (Some(text), Cell::Time) => in_cell(text, order).map(|at| at.to_string().into()),
             (Some(text), Cell::Plain) => json(&text.to_lowercase().replace(',', ".")),
             (Some(text), Cell::Json(_)) => json(text),
         };

@@ -1,5 +1,6 @@
 //! Takes in what other tools have stored.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Importer;
@@ -13,6 +14,19 @@ use crate::transfer::sources::{Item, Origin};
 use crate::{GLOBAL, Result, Turn, Warning};
 
 const EVENTS_PER_BATCH: usize = 512;
+
+/// The mapping with each folder and git URL replaced by its project.
+pub(super) fn resolved(mapping: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>> {
+    let project = |target: &String| {
+        let is_place = target.starts_with(['/', '~', '.']) || target.contains("://") || target.starts_with("git@");
+        if is_place {
+            crate::project_id(target).map_err(|error| error.about("map_projects"))
+        } else {
+            Ok(target.clone())
+        }
+    };
+    mapping.iter().map(|(name, target)| Ok((name.clone(), project(target)?))).collect()
+}
 
 impl Importer<'_> {
     pub(super) fn take_item(&mut self, line: Option<u64>, origin: Origin, item: Result<Item>) -> Result<()> {
@@ -38,15 +52,27 @@ impl Importer<'_> {
         self.rejecting(line, None, taken)
     }
 
-    /// The caller's mapping of a source's project, which may be to a folder or a git URL.
     pub(super) fn mapped_project(&self, name: &str) -> Option<String> {
         let target = self.options.map_projects.get(name)?;
         self.mapped.borrow_mut().insert(name.to_owned());
-        let is_place = target.starts_with(['/', '~', '.']) || target.contains("://") || target.starts_with("git@");
-        Some(is_place.then(|| crate::project_id(target).ok()).flatten().unwrap_or_else(|| target.clone()))
+        Some(target.clone())
     }
 
-    fn project_for(&mut self, line: Option<u64>, origin: Origin) -> Result<String> {
+    /// The project that the caller named, unless that would mix this one of the source's with another.
+    pub(super) fn named_project(&self, own: &str) -> Option<String> {
+        let (named, mut met) = (self.options.project.clone()?, self.met.borrow_mut());
+        if met.len() < 2 && !met.iter().any(|known| known == own) {
+            met.push(own.to_owned());
+        }
+        (met[0] == own).then_some(named)
+    }
+
+    fn project_for(&mut self, line: Option<u64>, mut origin: Origin) -> Result<String> {
+        match (&origin.directory, &origin.project) {
+            (Some(folder), Some(project)) => drop(self.folder_projects.insert(folder.clone(), project.clone())),
+            (Some(folder), None) => origin.project = self.folder_projects.get(folder).cloned(),
+            _ => {}
+        }
         if let Some(known) = self.destinations.get(&origin) {
             return Ok(known.clone());
         }
@@ -55,9 +81,12 @@ impl Importer<'_> {
         let on_disk = directory.and_then(|folder| Derived::from_path(folder.as_ref()).ok()).map(|derived| derived.name);
         let mapped = origin.project.iter().chain(&origin.directory).find_map(|name| self.mapped_project(name));
         // Several projects are never poured into one, and no name gets round an exclusion.
-        let named = self.options.project.clone().filter(|_| !origin.is_one_of_several || origin.project.is_none());
+        let named = || match origin.project.as_ref().or(origin.directory.as_ref()) {
+            Some(own) => (!origin.is_one_of_several).then(|| self.named_project(own)).flatten(),
+            None => self.options.project.clone(),
+        };
         let excluded = on_disk.clone().filter(|own| config.is_excluded(config.canonical(own)));
-        let (chosen, own) = (excluded.or(mapped).or(named).or(on_disk), origin.project.as_deref().or(directory));
+        let (chosen, own) = (excluded.or(mapped).or_else(named).or(on_disk), origin.project.as_deref().or(directory));
         // A folder that happens to be called `global` must not reach every project.
         let kept = own.filter(|_| chosen.is_none()).map(|own| if own == GLOBAL { "imported/global" } else { own });
         let project = self.store.project_name(&config, chosen.as_deref().or(kept))?;

@@ -50,6 +50,7 @@ impl MemoryStore {
     fn importing(&self, options: &Import, read: impl FnOnce(&mut Importer<'_>) -> Result<()>) -> Result<Report> {
         let Import { kind, project, on_conflict, embed, dry_run, .. } = options.clone();
         let (store, mapping) = (&Self { is_rehearsal: dry_run, ..self.clone() }, &Mapping::new(options)?);
+        let options = &Import { map_projects: foreign::resolved(&options.map_projects)?, ..options.clone() };
         let mut importer = Importer {
             store,
             options,
@@ -67,6 +68,8 @@ impl MemoryStore {
             haul: Haul::default(),
             destinations: HashMap::new(),
             mapped: RefCell::default(),
+            met: RefCell::default(),
+            folder_projects: HashMap::new(),
         };
         let read = read(&mut importer);
         // What was read before a failure is stored all the same, so that a rerun has less to do.
@@ -91,6 +94,10 @@ struct Importer<'a> {
     destinations: HashMap<Origin, String>,
     /// The names in `map_projects` that have been met.
     mapped: RefCell<BTreeSet<String>>,
+    /// In a stream, the source's projects as they were met. Only the first goes to the project that the caller named.
+    met: RefCell<Vec<String>>,
+    /// The source's project for each folder, for the lines that name only the folder.
+    folder_projects: HashMap<String, String>,
 }
 
 impl Importer<'_> {
@@ -144,7 +151,9 @@ impl Importer<'_> {
         if is_json && (has(&["memcore_export"]) || (self.header.is_some() && has(&["record"]))) {
             return self.restore_entry(line, row);
         }
-        if is_unmapped && has(&["id", "revision", "stored_at", "idle_since"]) {
+        let is_lone_fragment = is_unmapped && has(&["id", "revision", "stored_at", "idle_since"]);
+        self.mapping.drop_ignored(&mut row);
+        if is_lone_fragment {
             return self.restore_lone_fragment(
                 line,
                 if is_json { row } else { sheet::fragment_fields(row, self.options.date_order)? },
@@ -166,7 +175,8 @@ impl Importer<'_> {
         self.loader.file = None;
         self.store_turns()?;
         self.store_events()?;
-        let is_captured = !self.haul.touched.is_empty() && !self.options.dry_run;
+        let has_conversations = !self.haul.touched.is_empty();
+        let is_captured = has_conversations && !self.options.dry_run;
         let captured = if is_captured { self.store.digest(self.haul, Effort::FULL)? } else { self.haul.report };
         let unmet = self.options.map_projects.keys().filter(|name| !self.mapped.borrow().contains(*name));
         let unmet = unmet.map(|name| {
@@ -176,6 +186,22 @@ impl Importer<'_> {
             )
         });
         captured.warnings.into_iter().chain(unmet).for_each(|warning| self.loader.warn_at(None, &warning));
+        if let [first, _, ..] = &self.met.borrow()[..] {
+            let message = format!(
+                "the source has several projects, so only {} went to the one named; map the others with --map-project",
+                quoted(first)
+            );
+            self.loader.warn_at(None, &Warning::new("projects_kept", message));
+        }
+        if has_conversations && self.options.dry_run {
+            self.loader.warn_at(
+                None,
+                &Warning::new(
+                    "not_extracted",
+                    "the import will also extract memories from the turns, which a dry run does not count",
+                ),
+            );
+        }
         let mut report = self.loader.finish()?;
         (report.created, report.skipped, report.turns) =
             (report.created + captured.created, report.skipped + captured.skipped, captured.turns);

@@ -98,9 +98,11 @@ impl Importer<'_> {
             .header
             .as_ref()
             .is_none_or(|header| header.projects.iter().filter(|name| *name != GLOBAL).count() <= 1);
-        let named = self.options.project.as_deref().filter(|_| is_only_project && project != GLOBAL);
-        self.store
-            .project_name(&self.loader.config(), self.mapped_project(project).as_deref().or(named).or(Some(project)))
+        let named = || (is_only_project && project != GLOBAL).then(|| self.named_project(project)).flatten();
+        self.store.project_name(
+            &self.loader.config(),
+            self.mapped_project(project).or_else(named).as_deref().or(Some(project)),
+        )
     }
 
     /// Whom a setting of the export is for. One for a whole store must not reach the projects that were here before.

@@ -86,7 +86,9 @@ fn fragment(row: &Value, kind: &str, content: String, session: Option<String>, f
     let (mut new, created_at) = (NewFragment::new(content).source(SOURCE), time(row, &CREATED)?);
     let key = |id| format!("{SOURCE}/{kind}/{id}/{}", created_at.map_or(0, |at| at.as_micros() / 1000));
     (new.key, new.session, new.created_at) = (text(&row["id"]).map(key), session, created_at.map(Into::into));
-    let (inside, outside): (Vec<_>, Vec<_>) = texts(&row[files]).into_iter().partition(|path| !path.contains(".."));
+    let (inside, outside): (Vec<_>, Vec<_>) = texts(&row[files])
+        .into_iter()
+        .partition(|path| crate::anchor::within(path, None).is_some() || Path::new(path).is_absolute());
     new.files = inside.iter().take(limits::FILES).map(|path| FileRef::whole(path)).collect();
     for (name, paths) in [("files_read", texts(&row["files_read"])), (files, outside)] {
         new = if paths.is_empty() { new } else { new.metadata(name, paths) };
