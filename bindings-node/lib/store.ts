@@ -202,7 +202,7 @@ export class MemoryStore {
   }
 
   /** The memories to put into a conversation at its start or for a prompt, none of which it has had before. */
-  inject(session: string, options?: InProject & { prompt?: string; reset?: boolean; maxLength?: number }): Promise<t.Context> {
+  inject(session: string, options?: InProject & { prompt?: string; reset?: boolean; maxLength?: number; peer?: string }): Promise<t.Context> {
     return this.#call("inject", { session }, options);
   }
 
@@ -233,6 +233,58 @@ export class MemoryStore {
   /** Deletes a conversation's turns and summary for good. */
   deleteSession(session: string, options?: InProject & { withMemories?: boolean }): Promise<t.DeletedSession> {
     return this.#call("delete_session", { session }, options);
+  }
+
+  peers(options?: InProject & { allProjects?: boolean }): Promise<t.PeerInfo[]> {
+    return this.#call("peers", {}, options);
+  }
+
+  /** The peer who speaks under a channel's name for them, or under none. */
+  resolvePeer(name?: string | null, options?: InProject): Promise<string | null> {
+    return this.#call("resolve_peer", { name }, options);
+  }
+
+  async aliasPeer(alias: string, peer: string, options?: t.CallOptions): Promise<void> {
+    await this.#call("alias_peer", { alias, peer }, options);
+  }
+
+  async unaliasPeer(alias: string, options?: t.CallOptions): Promise<void> {
+    await this.#call("unalias_peer", { alias }, options);
+  }
+
+  /** Gives all of one peer's fragments, turns and aliases, in every project, to another. */
+  mergePeers(source: string, into: string, options?: t.CallOptions): Promise<t.MergedPeers> {
+    return this.#call("merge_peers", { source, into }, options);
+  }
+
+  /** A peer's stable facts and preferences, within a token budget. */
+  peerCard(peer?: string | null, options?: InProject & { budget?: number }): Promise<t.Context> {
+    return this.#call("peer_card", { peer }, options);
+  }
+
+  /** Answers from what is stored: with the configured LLM in cited statements, and otherwise with the evidence. */
+  ask(question: string, options?: InProject & { peer?: string; depth?: 1 | 2 | 3 }): Promise<t.Answer> {
+    return this.#call("ask", { question }, options);
+  }
+
+  /** Derives conclusions and flags contradictions, as candidates, if that is due or forced. */
+  reflect(peer?: string | null, options?: InProject & { force?: boolean }): Promise<t.Reflection> {
+    return this.#call("reflect", { peer }, options);
+  }
+
+  /** The session in which `ingest` stores a conversation, by `session.strategy`. */
+  sessionFor(conversation: string, options?: InProject & { peer?: string }): Promise<string> {
+    return this.#call("session_for", { conversation }, options);
+  }
+
+  /** What was done, decided and left open in a period, as Markdown. */
+  retro(period?: t.Period | null, options?: t.RetroOptions): Promise<t.Retrospective> {
+    return this.#call("retro", { period }, options);
+  }
+
+  /** Pulls from a folder or a git remote, merges, and pushes: every project that is not excluded, unless some are named. */
+  sync(target?: string | null, options?: t.SyncOptions): Promise<t.Synced> {
+    return this.#call("sync", { target }, options);
   }
 
   /** Stores what the team made of a finding. */

@@ -22,10 +22,11 @@ impl Lane {
     pub fn of(operation: &str) -> Self {
         match operation {
             "search" | "context" | "get" | "history" | "find_to_forget" | "stats" | "model" | "config"
-            | "get_config" | "projects" | "inject" | "sessions" | "session" | "turn" | "search_turns" => Self::Read,
+            | "get_config" | "projects" | "inject" | "sessions" | "session" | "turn" | "search_turns" | "peers"
+            | "peer_card" | "resolve_peer" | "session_for" => Self::Read,
             "import_file" | "export" | "backup" | "reindex" | "set_model" | "warm_up" | "embed" | "tidy" | "sweep"
             | "ingest_files" | "compact" | "check" | "check_findings" | "judge_questions" | "for_diff"
-            | "filter_sarif" | "stale" | "scrub" => Self::Long,
+            | "filter_sarif" | "stale" | "scrub" | "ask" | "reflect" | "retro" | "sync" => Self::Long,
             "ingest" => Self::Capture,
             _ => Self::Write,
         }

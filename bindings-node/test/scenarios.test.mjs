@@ -24,7 +24,8 @@ const POSITIONAL = {
   mergeProjects: ["source", "into"], excludeProject: ["project"], includeProject: ["project"],
   ingest: ["messages"], ingestFiles: ["paths"], inject: ["session"], compact: ["session"], session: ["session"], turn: ["id"],
   searchTurns: ["query"], deleteSession: ["session"], recordReview: ["finding", "verdict"], checkFindings: ["findings"],
-  forDiff: ["diff"], filterSarif: ["sarif"],
+  forDiff: ["diff"], filterSarif: ["sarif"], resolvePeer: ["name"], aliasPeer: ["alias", "peer"], unaliasPeer: ["alias"],
+  mergePeers: ["source", "into"], peerCard: ["peer"], ask: ["question"], reflect: ["peer"], sessionFor: ["conversation"], retro: ["period"], sync: ["target"],
 };
 const TARGETED = ["get", "history", "update", "pin", "unpin", "confirm", "restore", "done", "delete"];
 

@@ -135,6 +135,14 @@ pub fn explanation(explain: &Explain) -> String {
     format!("{DIM}{}{DIM:#}", parts.join(", "))
 }
 
+pub fn describe_sync(
+    memcore::Synced { created, updated, deleted, turns, retros, pushed, .. }: &memcore::Synced,
+) -> String {
+    let more = [(turns, "turn"), (retros, "day")].into_iter().filter(|(number, _)| **number > 0);
+    let more: String = more.map(|(number, what)| format!(", {}", count(*number, what))).collect();
+    format!("Pulled {created} new, {updated} changed, {deleted} deleted{more}. Pushed {}.", count(*pushed, "file"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -24,6 +24,8 @@ pub struct Filter {
     pub tags: Vec<String>,
     pub session: Option<String>,
     pub peer: Option<String>,
+    /// Leaves out what is private to any other peer, and keeps what has none.
+    pub for_peer: Option<String>,
     pub topic: Option<String>,
     pub key_prefix: Option<String>,
     pub pinned: Option<bool>,
@@ -48,7 +50,7 @@ impl Filter {
 
     setters! {
         some project: String, each projects: String, set all_projects: bool, some include_global: bool,
-        each types: String, each tags: String, some session: String, some peer: String, some topic: String,
+        each types: String, each tags: String, some session: String, some peer: String, some for_peer: String, some topic: String,
         some key_prefix: String, some pinned: bool, some since: When, some until: When, each status: Status,
     }
 

@@ -1,7 +1,7 @@
 //! Shared long-term memory for coding agents, review bots and batch jobs, in one SQLite file.
 //!
 //! Any number of processes open the same file at once. There is no daemon, and the network is used
-//! only to download the embedding model, and for an LLM that the user has set up.
+//! only to download the embedding model, and for an LLM or a git remote that the user has set up.
 //!
 //! ```
 //! use memcore::{MemoryStore, NewFragment, Outcome};
@@ -36,15 +36,18 @@ mod macros;
 mod anchor;
 pub mod call;
 mod capture;
+mod claims;
 mod clock;
 mod embed;
 mod error;
+mod file_lock;
 mod filter;
 mod forget;
 mod fork;
 mod fragment;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
+mod git;
 #[cfg(feature = "http")]
 mod http;
 mod index;
@@ -53,12 +56,15 @@ mod llm;
 mod lookup;
 mod memory_store;
 mod paths;
+mod peer;
 mod privacy;
 mod project;
 mod recall;
+mod retro;
 mod review;
 mod settings;
 mod store;
+mod sync;
 mod text;
 mod transfer;
 mod watch;
@@ -66,6 +72,7 @@ mod write;
 
 pub use anchor::Freshness;
 pub use capture::{Ingest, Ingested, Message, Role, Turn};
+pub use claims::{Claim, Evidence, EvidenceKind};
 pub use clock::{Clock, ManualClock, SystemClock, Timestamp, When};
 pub use embed::{Engine, suggest_onnx_runtime};
 pub use error::{Error, ErrorKind, Result, Warning};
@@ -74,15 +81,18 @@ pub use forget::{Outlook, Reason, Sweep, SweepReport, Swept};
 pub use fragment::{FileRef, Fragment, Metadata, Source, Status};
 pub use llm::NESTED_VARIABLE;
 pub use memory_store::{
-    Bearing, Builder, ChangedFile, Compacted, Conversation, DeletedSession, DiffMemories, FilteredSarif, Finding,
-    Follow, Fragments, Given, Health, Inject, Link, List, Loader, MemoryStore, ModelInfo, Moment, OpenOptions, Order,
-    ProjectInfo, Reindexed, Scrub, Scrubbed, SessionInfo, Stats, TurnHit, TurnSearch,
+    Answer, Ask, Bearing, Builder, ChangedFile, Compacted, Conversation, DeletedSession, DiffMemories, FilteredSarif,
+    Finding, Follow, Fragments, Given, Health, Inject, Link, List, Loader, MemoryStore, MergedPeers, ModelInfo, Moment,
+    OpenOptions, Order, PeerInfo, ProjectInfo, Reflection, Reindexed, Retro, Retrospective, Scrub, Scrubbed,
+    SessionInfo, Stats, SyncRequest, Synced, TurnHit, TurnSearch,
 };
 pub use paths::{cache_dir, default_store_path, home_dir, write_bytes_atomically};
 pub use project::{GLOBAL, checkout_of, project_id};
 pub use recall::{
     Context, ContextRequest, Explain, Hit, Mode, Search, SearchResult, TidyReport, Twins, citation, defused,
 };
+pub use retro::files::{FileOutcome, RetroFile};
+pub use retro::{Language, Level};
 pub use review::diff::FileChange;
 pub use review::judge::JudgeQuestion;
 pub use review::{CheckedFinding, Review, ReviewFinding, ReviewVerdict, Verdict};

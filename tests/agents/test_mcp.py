@@ -10,6 +10,7 @@ from mcp import Client, MCPError, StdioServerParameters
 
 TOOLS = {f"memory_{verb}" for verb in ["store", "search", "get", "update", "forget", "context"]} | {"session_search"}
 TOOLS |= {f"review_{verb}" for verb in ["record", "check", "diff", "stale"]}
+TOOLS |= {"peer_card", "peer_ask", "peer_reflect", "memory_retro", "memory_sync"}
 CITED = re.compile(r"\[([0-9A-Z]{26}), \w+, \d{4}-\d\d-\d\d")
 
 
@@ -32,7 +33,10 @@ def test_every_tool_works_in_both_eras_of_the_protocol(mode, program, environmen
     async def conversation(client, call):
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         assert set(tools) == TOOLS and all("project" in tool.input_schema["properties"] for tool in tools.values())
-        assert {name for name, tool in tools.items() if tool.annotations.destructive_hint} == {"memory_forget"}
+        assert {name for name, tool in tools.items() if tool.annotations.destructive_hint} == {
+            "memory_forget",
+            "memory_sync",
+        }
 
         old = CITED.search(await call("memory_store", content="The request timeout is 30 s", type="decision"))[1]
         new, twin = CITED.findall(await call("memory_store", content="The request timeout is 60 s", type="decision"))
@@ -102,12 +106,37 @@ def test_the_review_tools(program, environment, repository):
     talk({"command": program, "args": ["mcp"], "env": environment, "cwd": repository}, conversation)
 
 
+def test_the_peer_tools(program, environment, repository):
+    async def conversation(client, call):
+        await call("memory_store", content="Prefers small commits", peer="lead", type="decision")
+        assert "small commits" in await call("peer_card", peer="lead")
+        assert "small commits" not in await call("memory_context", for_peer="guest", card=True)
+        assert "small commits" in await call("peer_ask", question="small commits?", peer="lead")
+        assert await call("peer_ask", question="small commits?", peer="guest") == "Not known."
+        assert "reflection is off" in await call("peer_reflect", peer="lead")
+        assert "### Decided" in await call("memory_retro", period="yearly")
+        await call("memory_sync", fails=True, target=str(repository))
+        subprocess.run([program, "config", "set", "sync.target", repository / "shared"], env=environment, check=True)
+        assert "Pushed 2 files" in await call("memory_sync")
+
+    talk({"command": program, "args": ["mcp"], "env": environment, "cwd": repository}, conversation)
+
+
 def test_injection_only_offers_no_recall_tools(program, environment, repository):
     subprocess.run([program, "config", "set", "recall.mode", "context"], env=environment, check=True)
 
     async def conversation(client, call):
         names = {tool.name for tool in (await client.list_tools()).tools}
-        assert TOOLS - names == {"memory_search", "memory_context", "session_search", "review_diff", "review_stale"}
+        assert TOOLS - names == {
+            "memory_search",
+            "memory_context",
+            "session_search",
+            "review_diff",
+            "review_stale",
+            "peer_card",
+            "peer_ask",
+            "memory_retro",
+        }
 
     talk({"command": program, "args": ["mcp"], "env": environment, "cwd": repository}, conversation)
 

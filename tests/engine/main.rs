@@ -18,15 +18,18 @@ mod hazards;
 mod kills;
 mod models;
 mod other_tools;
+mod peers;
 mod projects;
 mod random_operations;
 mod recall;
+mod retros;
 mod scenarios;
 mod scrub;
 mod settings;
 #[cfg(target_os = "linux")]
 mod soak;
 mod support;
+mod sync;
 mod transcripts;
 mod transfer;
 mod verdicts;

@@ -57,6 +57,7 @@ fn main() -> Result<()> {
         ("churn", [rounds]) => chaos::churn(&store, rounds.parse().expect("a number"))?,
         ("read-until", [stop_file]) => chaos::read_until(&store, stop_file.as_ref())?,
         ("sample", [export]) => sample::fill(&store, export)?,
+        ("sync", [target]) => print(&store.sync(memcore::SyncRequest::new(*target))?),
         ("search", [query]) => print(&store.search(*query)?),
         ("hindered-by-size" | "hindered-by-rights", _) => {
             let write = |number: &u32| {

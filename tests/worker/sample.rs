@@ -50,6 +50,13 @@ pub fn fill(store: &MemoryStore, export: &str) -> Result<()> {
             .code("loop { f(a, b) }"),
     )?;
     store.check_findings_with(&[ReviewFinding::new("It may retry without bound", "src/a.rs")], |_, _| Some(true))?;
+    store.alias_peer("chat:1", "lead")?;
+    store.add_many(
+        ["I use tabs in every file", "I use spaces in every file"]
+            .map(|text| note(text).peer("lead").created_at("2026-06-02T12:00:00Z")),
+    )?;
+    store.reflect(Some("lead"), true)?;
+    store.retro(memcore::Retro::new(memcore::Level::Weekly).date("2026-06-02"))?;
     let root = std::env::temp_dir().join(format!("memcore-sample-{}", std::process::id()));
     std::fs::create_dir(&root)
         .and_then(|()| std::fs::write(root.join("a.py"), "def f(a):\n    return (a, 'b c')\n"))

@@ -28,9 +28,11 @@ from ._options import Filters, Item
 from ._store import MemoryStore, open
 from ._types import (
     Added,
+    Answer,
     Bearing,
     ChangedFile,
     CheckedFinding,
+    Claim,
     Compacted,
     Context,
     Conversation,
@@ -38,6 +40,7 @@ from ._types import (
     DeletedSession,
     DiffMemories,
     Edited,
+    Evidence,
     Explain,
     ExportReport,
     FileRef,
@@ -48,11 +51,16 @@ from ._types import (
     Hit,
     Ingested,
     ItemNote,
+    MergedPeers,
     ModelInfo,
+    PeerInfo,
     Progress,
     ProjectInfo,
+    Reflection,
     Reindexed,
     Report,
+    RetroFile,
+    Retrospective,
     ReviewVerdict,
     Scrubbed,
     SearchResult,
@@ -62,6 +70,7 @@ from ._types import (
     Stats,
     SweepReport,
     Swept,
+    Synced,
     TidyReport,
     Turn,
     TurnHit,
@@ -73,14 +82,14 @@ __version__: str = _native.VERSION
 
 # fmt: off
 __all__ = [
-    "Added", "AsyncMemoryStore", "Bearing", "BusyError", "ChangedFile", "CheckedFinding", "Compacted",
-    "ConflictError", "Context", "Conversation", "CorruptError", "Deleted", "DeletedSession", "DiffMemories", "Edited",
-    "Explain", "ExportReport", "FileRef", "FilteredSarif", "Filters", "Finding", "Fragment", "Given", "Hit",
-    "Ingested", "InternalError", "InvalidInputError", "IoError", "Item", "ItemNote", "MemcoreError", "MemoryStore",
-    "ModelError", "ModelInfo", "NewerSchemaError", "NotFoundError", "Progress", "ProjectInfo", "Reindexed", "Report",
-    "ReviewVerdict",     "Scrubbed",
-    "SearchResult", "SessionInfo", "Setting", "Source", "Stats", "SweepReport", "Swept",
-    "TidyReport", "Turn", "TurnHit", "Twins", "Warning", "open", "open_async", "project_id",
+    "Added", "Answer", "AsyncMemoryStore", "Bearing", "BusyError", "ChangedFile", "CheckedFinding", "Claim",
+    "Compacted", "ConflictError", "Context", "Conversation", "CorruptError", "Deleted", "DeletedSession",
+    "DiffMemories", "Edited", "Evidence", "Explain", "ExportReport", "FileRef", "FilteredSarif", "Filters", "Finding",
+    "Fragment", "Given", "Hit", "Ingested", "InternalError", "InvalidInputError", "IoError", "Item", "ItemNote",
+    "MemcoreError", "MemoryStore", "MergedPeers", "ModelError", "ModelInfo", "NewerSchemaError", "NotFoundError",
+    "PeerInfo", "Progress", "ProjectInfo", "Reflection", "Reindexed", "Report", "RetroFile", "Retrospective",
+    "ReviewVerdict", "Scrubbed", "SearchResult", "SessionInfo", "Setting", "Source", "Stats", "SweepReport", "Swept",
+    "Synced", "TidyReport", "Turn", "TurnHit", "Twins", "Warning", "open", "open_async", "project_id",
 ]
 # fmt: on
 

@@ -52,6 +52,8 @@ class Filters(Scope, total=False):
     tags: str | Sequence[str] | None
     session: str | None
     peer: str | None
+    #: Leaves out what is private to any other peer.
+    for_peer: str | None
     topic: str | None
     key_prefix: str | None
     pinned: bool | None

@@ -182,12 +182,21 @@ class MemoryStore:
         *,
         vector: o.Vector | None = None,
         touch: bool | None = None,
+        card: bool = False,
         root: o.Path | None = None,
         **filters: Unpack[o.Filters],
     ) -> t.Context:
         """What a prompt should hold, within `budget` tokens: pinned fragments, then the most relevant."""
         return self._call(
-            t.Context, "context", query=query, budget=budget, vector=vector, touch=touch, root=root, **filters
+            t.Context,
+            "context",
+            query=query,
+            budget=budget,
+            vector=vector,
+            touch=touch,
+            card=card,
+            root=root,
+            **filters,
         )
 
     def find_to_forget(self, query: str, limit: int | None = None) -> t.SearchResult:
@@ -216,10 +225,18 @@ class MemoryStore:
         return self._call(t.Ingested, "ingest_files", progress, paths=listed)
 
     def inject(
-        self, session: str, prompt: str | None = None, *, reset: bool = False, max_length: int | None = None
+        self,
+        session: str,
+        prompt: str | None = None,
+        *,
+        reset: bool = False,
+        max_length: int | None = None,
+        peer: str | None = None,
     ) -> t.Context:
         """The memories to put into a conversation at its start or for a prompt, none of which it has had before."""
-        return self._call(t.Context, "inject", session=session, prompt=prompt, reset=reset, max_length=max_length)
+        return self._call(
+            t.Context, "inject", session=session, prompt=prompt, reset=reset, max_length=max_length, peer=peer
+        )
 
     def compact(self, session: str, budget: int | None = None) -> t.Compacted:
         """A conversation within `budget` tokens: its conclusions and open todos, then its latest turns."""
@@ -245,6 +262,65 @@ class MemoryStore:
     def delete_session(self, session: str, *, with_memories: bool = False) -> t.DeletedSession:
         """Deletes a conversation's turns and summary for good."""
         return self._call(t.DeletedSession, "delete_session", session=session, with_memories=with_memories)
+
+    def peers(self, *, all_projects: bool = False) -> builtins.list[t.PeerInfo]:
+        return self._call(list, "peers", all_projects=all_projects)
+
+    def resolve_peer(self, name: str | None = None) -> str | None:
+        """The peer who speaks under a channel's name for them, or under none."""
+        return self._call(str, "resolve_peer", name=name)
+
+    def alias_peer(self, alias: str, peer: str) -> None:
+        self._call(object, "alias_peer", alias=alias, peer=peer)
+
+    def unalias_peer(self, alias: str) -> None:
+        self._call(object, "unalias_peer", alias=alias)
+
+    def merge_peers(self, source: str, into: str) -> t.MergedPeers:
+        """Gives all of one peer's fragments, turns and aliases, in every project, to another."""
+        return self._call(t.MergedPeers, "merge_peers", source=source, into=into)
+
+    def peer_card(self, peer: str | None = None, budget: int | None = None) -> t.Context:
+        """A peer's stable facts and preferences, within `budget` tokens."""
+        return self._call(t.Context, "peer_card", peer=peer, budget=budget)
+
+    def ask(self, question: str, peer: str | None = None, depth: int | None = None) -> t.Answer:
+        """Answers from what is stored: with the configured LLM in cited statements, else with the evidence."""
+        return self._call(t.Answer, "ask", question=question, peer=peer, depth=depth)
+
+    def reflect(self, peer: str | None = None, *, force: bool = False) -> t.Reflection:
+        """Derives conclusions and flags contradictions, as candidates, if that is due or forced."""
+        return self._call(t.Reflection, "reflect", peer=peer, force=force)
+
+    def session_for(self, conversation: str, peer: str | None = None) -> str:
+        """The session in which `ingest` stores a conversation, by `session.strategy`."""
+        return self._call(str, "session_for", conversation=conversation, peer=peer)
+
+    def retro(
+        self,
+        period: Literal["daily", "weekly", "monthly", "quarterly", "yearly"] | None = None,
+        date: o.When | None = None,
+        *,
+        out: o.Path | None = None,
+        language: Literal["en", "zh", "ko"] | None = None,
+        **scope: Unpack[o.Scope],
+    ) -> t.Retrospective:
+        """What was done, decided and left open in the period that holds `date`. With `out`, it is written there too."""
+        return self._call(t.Retrospective, "retro", period=period, date=date, out=out, language=language, **scope)
+
+    def sync(
+        self,
+        target: o.Path | None = None,
+        *,
+        turns: bool = False,
+        allow_public: bool = False,
+        projects: Sequence[str] | None = None,
+        progress: o.OnProgress | None = None,
+    ) -> t.Synced:
+        """Pulls from a folder or a git remote, merges, and pushes: all projects, or those named."""
+        return self._call(
+            t.Synced, "sync", progress, target=target, turns=turns, allow_public=allow_public, projects=projects
+        )
 
     def record_review(
         self, finding: str, verdict: Literal["accepted", "dismissed", "fixed"], **options: Unpack[o.ReviewOptions]

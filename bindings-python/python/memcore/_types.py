@@ -465,3 +465,100 @@ class JudgeQuestion:
     id: str
     position: int
     earlier: ReviewVerdict
+
+
+@dataclass(frozen=True)
+class PeerInfo:
+    peer: str
+    aliases: list[str]
+    agent: bool
+    default: bool
+    fragments: int
+    turns: int
+    last_at: datetime | None
+
+
+@dataclass(frozen=True)
+class MergedPeers:
+    peer: str
+    fragments: int
+    turns: int
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A stored text that a statement may rest on. `kind` is `fragment` or `turn`."""
+
+    id: str
+    kind: str
+    text: str
+    at: datetime
+    peer: str | None
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A statement with the ids that it rests on."""
+
+    text: str
+    citations: list[str]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`text` has the LLM's cited statements, or without one the evidence. `dropped` did not check out."""
+
+    text: str
+    known: bool
+    statements: list[Claim]
+    evidence: list[Evidence]
+    passes: int
+    dropped: int
+    warnings: list[Warning]
+
+
+@dataclass(frozen=True)
+class Reflection:
+    """New candidates. `ran` is false if reflection is off, or not due."""
+
+    peer: str
+    ran: bool
+    conclusions: list[Fragment]
+    contradictions: list[Fragment]
+    dropped: int
+    warnings: list[Warning]
+
+
+@dataclass(frozen=True)
+class RetroFile:
+    """`outcome` is `written`, `unchanged`, or `kept` for a file that someone has edited."""
+
+    path: str
+    outcome: str
+
+
+@dataclass(frozen=True)
+class Retrospective:
+    """`rebuilt` counts the days that were new or had changed."""
+
+    period: str
+    name: str
+    markdown: str
+    projects: list[str]
+    rebuilt: int
+    files: list[RetroFile]
+    warnings: list[Warning]
+
+
+@dataclass(frozen=True)
+class Synced:
+    """What came in, and in `pushed` how many of the target's files changed."""
+
+    created: int
+    updated: int
+    deleted: int
+    turns: int
+    retros: int
+    pushed: int
+    failed: int
+    warnings: list[Warning]

@@ -100,8 +100,8 @@ extension MemoryStore {
     }
 
     /// The memories to put into a conversation at its start or for a prompt, none of which it has had before.
-    public func inject(_ session: String, prompt: String? = nil, reset: Bool? = nil, maxLength: Int? = nil) async throws -> Context {
-        try await call("inject", ["session": session, "prompt": prompt, "reset": reset, "max_length": maxLength])
+    public func inject(_ session: String, prompt: String? = nil, reset: Bool? = nil, maxLength: Int? = nil, peer: String? = nil) async throws -> Context {
+        try await call("inject", ["session": session, "prompt": prompt, "reset": reset, "max_length": maxLength, "peer": peer])
     }
 
     /// A conversation within a token budget: its conclusions and open todos, then its latest turns.

@@ -29,7 +29,7 @@ public struct MemoryStore: Sendable {
     }
 
     @discardableResult
-    private func send(_ operation: String, _ arguments: Arguments = [:], _ parts: [any Encodable] = [], _ progress: OnProgress? = nil) async throws -> String {
+    func send(_ operation: String, _ arguments: Arguments = [:], _ parts: [any Encodable] = [], _ progress: OnProgress? = nil) async throws -> String {
         let (request, cancel) = (try Wire.encode([arguments] + parts), NativeCancel())
         return try await Wire.offThread(cancel) {
             try native.call(operation: operation, request: request, cancel: cancel, progress: progress.map(ProgressListener.init))
@@ -108,9 +108,9 @@ public struct MemoryStore: Sendable {
     /// What a prompt should hold, within `budget` tokens: pinned fragments, then the most relevant.
     public func context(
         _ query: String? = nil, budget: Int? = nil, vector: [Float]? = nil, touch: Bool? = nil, filter: Filter = .init(),
-        root: String? = nil
+        card: Bool? = nil, root: String? = nil
     ) async throws -> Context {
-        try await call("context", ["query": query, "budget": budget, "vector": vector, "touch": touch, "root": root], filter)
+        try await call("context", ["query": query, "budget": budget, "vector": vector, "touch": touch, "card": card, "root": root], filter)
     }
 
     /// What a request to forget `query` most likely means, to confirm before deleting.

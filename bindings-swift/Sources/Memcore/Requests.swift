@@ -156,12 +156,14 @@ public struct Filter: Codable, Equatable, Sendable {
     public var since: Date?
     public var until: Date?
     public var status: [Status]?
+    /// Leaves out what is private to any other peer.
+    public var forPeer: String?
 
     public init(
         project: String? = nil, projects: [String]? = nil, allProjects: Bool? = nil, includeGlobal: Bool? = nil,
         types: [FragmentType]? = nil, tags: [String]? = nil, session: String? = nil, peer: String? = nil,
         topic: String? = nil, keyPrefix: String? = nil, pinned: Bool? = nil, metadata: [String: JSON]? = nil,
-        since: Date? = nil, until: Date? = nil, status: [Status]? = nil
+        since: Date? = nil, until: Date? = nil, status: [Status]? = nil, forPeer: String? = nil
     ) {
         self.project = project
         self.projects = projects
@@ -177,6 +179,7 @@ public struct Filter: Codable, Equatable, Sendable {
         self.metadata = metadata
         self.since = since
         self.until = until
+        self.forPeer = forPeer
         self.status = status
     }
 }

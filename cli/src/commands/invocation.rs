@@ -65,6 +65,10 @@ impl<'a> Invocation<'a> {
         Ok(builder.open()?.with_progress(move |progress| console.progress(progress)))
     }
 
+    pub fn has_named_project(&self) -> bool {
+        self.globals.project.is_some() || std::env::var_os("MEMCORE_PROJECT").is_some_and(|project| !project.is_empty())
+    }
+
     pub fn launch(&self) -> Outcome<Launch> {
         Launch::new(self.launcher, self.globals.db.as_deref(), self.globals.project.as_deref())
     }

@@ -5,11 +5,14 @@ mod conversations;
 mod doctor;
 mod forget;
 mod invocation;
+mod peers;
 mod projects;
 mod read;
+mod retro;
 mod review;
 mod setup;
 mod shared;
+mod sync;
 mod transfer;
 mod write;
 
@@ -116,6 +119,17 @@ enum Command {
     /// Print the memories that bear on a diff; or record and apply verdicts on review findings
     #[command(after_help = "Example:\n  git diff main | memcore review\n  memcore review stale")]
     Review(review::Review),
+    /// People and agents: their cards, cited answers about them, aliases and merges
+    #[command(subcommand, after_help = "Example:\n  memcore peer ask ada \"which editor does she use?\"")]
+    Peer(peers::Peer),
+    /// What was done, decided and left open in a day, week, month, quarter or year, as Markdown
+    #[command(after_help = "Example:\n  memcore retro weekly\n  memcore retro monthly 2026-06 --out ~/vault/retros")]
+    Retro(retro::Retro),
+    /// Pull from a folder or a git remote, merge, and push
+    #[command(
+        after_help = "Example:\n  memcore sync ~/Dropbox/memcore\n  memcore sync git@github.com:you/memories.git --turns"
+    )]
+    Sync(sync::Sync),
     /// Write memories with their history and settings, in a form that import reads back
     #[command(after_help = "Example:\n  memcore export --all-projects --out memories.jsonl")]
     Export(transfer::Export),
@@ -183,6 +197,9 @@ impl Cli {
                 Ok(())
             }
             Command::Mcp(mcp) => mcp.run(call.globals.options()),
+            Command::Peer(peer) => peer.run(call),
+            Command::Retro(retro) => retro.run(call),
+            Command::Sync(sync) => sync.run(call),
             Command::Review(review) => review.run(call),
             Command::Store(store) => store.run(call),
             Command::Sessions { action } => {

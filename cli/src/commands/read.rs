@@ -124,6 +124,9 @@ pub struct Load {
     /// The most tokens to print [default: 2000]
     #[arg(long, value_name = "TOKENS")]
     budget: Option<usize>,
+    /// Lead with the card of --for-peer, --peer or the default user
+    #[arg(long)]
+    card: bool,
     #[command(flatten)]
     filters: Filters,
 }
@@ -132,7 +135,7 @@ impl Load {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let mut request =
             ContextRequest::new().query(text_or_stdin(self.query.join(" "))?).filter(self.filters.filter()?);
-        request.budget = self.budget;
+        (request.budget, request.card) = (self.budget, self.card);
         let context = call.existing_or_empty()?.context(request)?;
         call.console.warn_all(&context.warnings);
         call.console.show(&context, |context| render::printable(&context.text))?;

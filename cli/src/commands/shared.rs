@@ -51,6 +51,9 @@ pub struct Filters {
     /// Only about or from this peer
     #[arg(long)]
     peer: Option<String>,
+    /// Leave out what is private to other peers than this one
+    #[arg(long, value_name = "PEER")]
+    for_peer: Option<String>,
     /// Only on this topic
     #[arg(long)]
     topic: Option<String>,
@@ -83,6 +86,7 @@ impl Filters {
             (self.session, self.peer, self.topic, self.key_prefix);
         (filter.pinned, filter.include_global) = (self.pinned.then_some(true), self.no_global.then_some(false));
         filter.metadata = metadata(&self.metadata)?.unwrap_or_default();
+        filter.for_peer = self.for_peer;
         Ok(filter)
     }
 }

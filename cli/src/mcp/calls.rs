@@ -25,6 +25,9 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
     let at_most = |limit: Option<usize>| limit.map(|limit| limit.min(MOST_HITS));
     match tool {
         _ if tool.starts_with("review_") => super::review_calls::run(store, tool, arguments),
+        "peer_card" | "peer_ask" | "peer_reflect" | "memory_retro" | "memory_sync" => {
+            super::peer_calls::run(store, tool, arguments)
+        }
         "memory_store" => remember(store, from_json(arguments)?),
         "memory_search" => {
             let mut search = Search::new(needed(take("query"), "query")?);
@@ -52,6 +55,8 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
                 from_json(take("query"))?,
                 from_json::<Option<usize>>(take("budget"))?.map(|budget| budget.min(MOST_TOKENS)),
             );
+            (request.filter.for_peer, request.card) =
+                (from_json(take("for_peer"))?, from_json::<Option<bool>>(take("card"))?.unwrap_or(false));
             from_json::<Nothing>(arguments)?;
             let context = store.context(request)?;
             let text = match context.omitted {

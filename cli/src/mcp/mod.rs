@@ -1,6 +1,7 @@
 //! `memcore mcp`: the MCP server, on standard input and output.
 
 mod calls;
+mod peer_calls;
 mod review_calls;
 mod tools;
 

@@ -33,7 +33,7 @@ fn tool(
     let schema =
         json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
     Tool::new(name, description, schema.as_object().cloned().unwrap_or_default())
-        .with_annotations(hints.open_world(false))
+        .with_annotations(hints.open_world(name == "memory_sync"))
 }
 
 pub fn all(offers_recall: bool) -> Vec<Tool> {
@@ -54,7 +54,7 @@ pub fn all(offers_recall: bool) -> Vec<Tool> {
             json!({
                 "content": text, "type": kind, "tags": texts, "files": texts, "weight": weight, "pinned": {"type": "boolean"},
                 "topic": described("A subject with one current memory"), "key": described("An idempotency key"),
-                "supersedes": described("The id of the memory that this replaces"),
+                "peer": described("The person or agent whom it is private to"), "supersedes": described("The id of the memory that this replaces"),
             }),
             writes(false),
         ),
@@ -96,8 +96,43 @@ pub fn all(offers_recall: bool) -> Vec<Tool> {
             }}}),
             reads(),
         ),
+        tool(
+            "peer_reflect",
+            "If it is due, derive conclusions about a person as unconfirmed memories.",
+            &[],
+            json!({"peer": text}),
+            writes(false),
+        ),
+        tool(
+            "memory_sync",
+            "Sync memories with the target that the user has set up. Deletions travel too.",
+            &[],
+            json!({}),
+            writes(true),
+        ),
     ];
     let recall = [
+        tool(
+            "peer_card",
+            "A person's stable facts and preferences; by default the user's.",
+            &[],
+            json!({"peer": text, "budget": {"type": "integer", "minimum": 1}}),
+            reads(),
+        ),
+        tool(
+            "peer_ask",
+            "Answer a question from memories and conversations, with citations.",
+            &["question"],
+            json!({"question": text, "peer": text, "depth": {"type": "integer", "minimum": 1, "maximum": 3}}),
+            reads(),
+        ),
+        tool(
+            "memory_retro",
+            "What was done, decided and left open in a period.",
+            &[],
+            json!({"period": {"type": "string", "enum": ["daily", "weekly", "monthly", "quarterly", "yearly"]}, "date": described("A day in it; by default today")}),
+            reads(),
+        ),
         tool(
             "review_diff",
             "The decisions, conventions and verdicts that bear on a unified diff.",
@@ -117,7 +152,10 @@ pub fn all(offers_recall: bool) -> Vec<Tool> {
             "memory_context",
             "What to know for a task, or without a query the project's main memories.",
             &[],
-            json!({"query": text, "budget": {"type": "integer", "minimum": 1, "description": "In tokens"}}),
+            json!({
+                "query": text, "budget": {"type": "integer", "minimum": 1, "description": "In tokens"},
+                "for_peer": described("Leaves out other peers' memories"), "card": {"type": "boolean", "description": "Leads with that peer's card"},
+            }),
             reads(),
         ),
         tool(

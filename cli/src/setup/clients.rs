@@ -17,6 +17,7 @@ pub enum Client {
     Cursor,
     Codex,
     Gemini,
+    Hermes,
 }
 
 /// The folders that clients' paths start from.
@@ -89,7 +90,7 @@ const ROO_EXTENSIONS: [&str; 2] = ["rooveterinaryinc.roo-cline", "zoocodeorganiz
 
 impl Client {
     pub fn name(self) -> &'static str {
-        ["claude-code", "claude-desktop", "cline", "roo", "cursor", "codex", "gemini"][self as usize]
+        ["claude-code", "claude-desktop", "cline", "roo", "cursor", "codex", "gemini", "hermes"][self as usize]
     }
 
     pub fn all() -> &'static [Self] {
@@ -105,6 +106,8 @@ impl Client {
             Self::Cursor => places.home.join(".cursor").is_dir(),
             Self::Codex => places.codex().is_dir() || on_path("codex").is_some(),
             Self::Gemini => places.home.join(".gemini").is_dir() || on_path("gemini").is_some(),
+            // It runs one provider at a time, so only the user may replace theirs.
+            Self::Hermes => false,
         }
     }
 
@@ -132,7 +135,14 @@ impl Client {
                 };
                 vec![at(settings, Part::Hooks), at(state, Part::ClaudeServer(keys, launch.server(&[]), scope))]
             }
-            (Self::ClaudeDesktop | Self::Cline, true) => Vec::new(),
+            (Self::ClaudeDesktop | Self::Cline | Self::Hermes, true) => Vec::new(),
+            (Self::Hermes, false) => {
+                let profile = variable("HERMES_HOME").unwrap_or_else(|| home.join(".hermes"));
+                vec![
+                    at(profile.join("plugins/memcore/__init__.py"), Part::HermesPlugin),
+                    at(profile.join("config.yaml"), Part::HermesProvider),
+                ]
+            }
             (Self::ClaudeDesktop, false) => {
                 let mut own = launch.server(&[]);
                 own.default_project = Some(crate::mcp::DESKTOP_PROJECT);

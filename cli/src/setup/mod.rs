@@ -2,6 +2,7 @@
 
 mod claude_command;
 mod clients;
+mod hermes;
 mod json_settings;
 mod launch;
 mod settings_file;
@@ -34,6 +35,8 @@ pub enum Part {
     /// In Claude Code's state file, under these keys, and in this scope of its own command.
     ClaudeServer(Vec<String>, Server, &'static str),
     CodexServer(Server),
+    HermesPlugin,
+    HermesProvider,
 }
 
 #[derive(Serialize, Clone, Copy, PartialEq, Eq)]
@@ -70,7 +73,12 @@ pub struct Found {
 
 impl Registration {
     pub fn what(&self) -> &'static str {
-        if matches!(self.part, Part::Hooks) { "hooks" } else { "MCP server" }
+        match self.part {
+            Part::Hooks => "hooks",
+            Part::HermesPlugin => "plugin",
+            Part::HermesProvider => "memory provider",
+            _ => "MCP server",
+        }
     }
 
     fn with_ours(&self, text: &str, launch: &Launch) -> Result<String, String> {
@@ -80,6 +88,8 @@ impl Registration {
                 json_settings::add_server(text, keys, server)
             }
             Part::CodexServer(server) => toml_settings::add_server(text, server),
+            Part::HermesPlugin => hermes::plugin(text, true),
+            Part::HermesProvider => hermes::choose(text, true),
         }
     }
 
@@ -88,6 +98,8 @@ impl Registration {
             Part::Hooks => json_settings::remove_hooks(text, launch),
             Part::Server(keys, _) | Part::ClaudeServer(keys, ..) => json_settings::remove_server(text, keys),
             Part::CodexServer(_) => toml_settings::remove_server(text),
+            Part::HermesPlugin => hermes::plugin(text, false),
+            Part::HermesProvider => hermes::choose(text, false),
         }
     }
 
@@ -97,6 +109,8 @@ impl Registration {
             Part::Hooks => json_settings::find_hooks(&text, launch),
             Part::Server(keys, _) | Part::ClaudeServer(keys, ..) => json_settings::find_server(&text, keys),
             Part::CodexServer(_) => toml_settings::find_server(&text),
+            Part::HermesPlugin => Ok(hermes::found(text.contains("memcore.hermes"))),
+            Part::HermesProvider => hermes::is_chosen(&text).map(hermes::found),
         }
     }
 
@@ -151,6 +165,9 @@ impl Registration {
             }
         }
         let obstacle = (is_wanted && !is_dry_run).then(|| self.inspect(launch).ok()?.obstacle).flatten();
+        if is_wanted && matches!(self.part, Part::HermesPlugin) {
+            change.note = Some("the Python that runs Hermes needs the memcore package".to_owned());
+        }
         change.note = obstacle.map(str::to_owned).or(change.note.take());
         Ok(())
     }

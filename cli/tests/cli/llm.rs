@@ -12,7 +12,7 @@ const SAID: &str = "ok so no foreign keys then, we will shard later. The passwor
 const KEY: &str = "made-up-key-for-the-test";
 
 /// Answers each request with the next status and body, and hands over each request's head and body. Status 0 never answers.
-fn serve(shell: &Shell, provider: &str, answers: Vec<(u16, Value)>) -> Receiver<(String, Value)> {
+pub fn serve(shell: &Shell, provider: &str, answers: Vec<(u16, Value)>) -> Receiver<(String, Value)> {
     let (listener, (sender, requests)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
     shell.write(
         "home/config.toml",

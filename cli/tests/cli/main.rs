@@ -9,8 +9,11 @@ mod limits;
 #[cfg(unix)]
 mod llm;
 mod output;
+mod retro;
 #[cfg(unix)]
 mod setup;
+#[cfg(unix)]
+mod synthesis;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -63,7 +66,7 @@ impl Shell {
             .env("CLAUDE_CONFIG_DIR", self.path(".claude"))
             .env("PATH", std::env::join_paths(path).unwrap());
         for (name, _) in std::env::vars_os().filter(|(name, _)| name != "CLAUDE_CONFIG_DIR") {
-            if ["CLAUDE", "CLINE_", "CODEX_", "XDG_", "ANTHROPIC_", "OPENAI_", "HF_"]
+            if ["CLAUDE", "CLINE_", "CODEX_", "HERMES_", "XDG_", "ANTHROPIC_", "OPENAI_", "HF_"]
                 .iter()
                 .any(|prefix| name.to_string_lossy().starts_with(prefix))
             {

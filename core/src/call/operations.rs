@@ -30,7 +30,8 @@ replies! {
     Setting(Setting), Settings(Vec<Setting>), Projects(Vec<ProjectInfo>), Ingested(Ingested),
     Sessions(Vec<SessionInfo>), Conversation(Conversation), Turn(Turn), Turns(Vec<TurnHit>), Compacted(Compacted),
     DeletedSession(DeletedSession), Findings(Vec<Finding>), Checked(Vec<CheckedFinding>), Questions(Vec<JudgeQuestion>),
-    ForDiff(DiffMemories), Sarif(FilteredSarif), Scrubbed(Scrubbed),
+    ForDiff(DiffMemories), Sarif(FilteredSarif), Scrubbed(Scrubbed), Peers(Vec<PeerInfo>), Merged(MergedPeers), Answer(Answer),
+    Reflection(Reflection), Retro(Retrospective), Synced(Synced), Name(Option<String>),
 }
 
 const TARGET: [&str; 4] = ["id", "key", "projects", "all_projects"];
@@ -60,7 +61,7 @@ fn run_as_it_is(store: &MemoryStore, operation: &str, mut request: Request) -> R
             store.search(Search { vector: request.take_vector()?, filter: request.read()?, ..own.read()? })?.into()
         }
         "context" => {
-            let own = request.split_off(&["query", "budget", "touch"]);
+            let own = request.split_off(&["query", "budget", "touch", "card"]);
             store
                 .context(ContextRequest { vector: request.take_vector()?, filter: request.read()?, ..own.read()? })?
                 .into()
@@ -69,6 +70,7 @@ fn run_as_it_is(store: &MemoryStore, operation: &str, mut request: Request) -> R
             let dry_run = request.flag("dry_run")?;
             store.delete_where(&request.read()?, dry_run)?.into()
         }
+        "sync" => store.sync(request.read()?)?.into(),
         "scrub" => store.scrub(request.read()?)?.into(),
         "import_file" => store.import_file(request.need::<PathBuf>("path")?, &request.read()?)?.into(),
         "alias_project" => {
@@ -130,6 +132,24 @@ fn run_in_project(store: &MemoryStore, operation: &str, mut request: Request) ->
         "for_diff" => store.for_diff(&request.need::<String>("diff")?, last_if_given(request, "budget")?)?.into(),
         "filter_sarif" => store.filter_sarif(&last::<String>(request, "sarif")?)?.into(),
         "stale" => request.end().and_then(|()| store.stale())?.into(),
+        "peers" => store.peers(last_flag(request, "all_projects")?)?.into(),
+        "resolve_peer" => store.resolve_peer(last_if_given::<String>(request, "name")?.as_deref())?.into(),
+        "alias_peer" => store.alias_peer(&request.need::<String>("alias")?, &last::<String>(request, "peer")?)?.into(),
+        "unalias_peer" => store.unalias_peer(&last::<String>(request, "alias")?)?.into(),
+        "merge_peers" => {
+            store.merge_peers(&request.need::<String>("source")?, &last::<String>(request, "into")?)?.into()
+        }
+        "peer_card" => {
+            store.peer_card(request.take::<String>("peer")?.as_deref(), last_if_given(request, "budget")?)?.into()
+        }
+        "ask" => store.ask(request.read::<Ask>()?)?.into(),
+        "reflect" => store.reflect(request.take::<String>("peer")?.as_deref(), last_flag(request, "force")?)?.into(),
+        "session_for" => Some(store.session_for(
+            &request.need::<String>("conversation")?,
+            last_if_given::<String>(request, "peer")?.as_deref(),
+        )?)
+        .into(),
+        "retro" => store.retro(request.read()?)?.into(),
         "sweep" => store.sweep(request.read()?)?.into(),
         "stats" => store.stats(last_flag(request, "all_projects")?)?.into(),
         "export" => store.export(request.need::<PathBuf>("path")?, &request.read()?)?.into(),

@@ -47,10 +47,11 @@ impl Notes<'_, '_> {
             return Ok(());
         }
         let purpose = request.as_ref().map(|(words, _)| format!("\nFor: {words}")).unwrap_or_default();
+        let peer = request.as_ref().and_then(|(_, stored)| stored.turn.peer.clone());
         let source = Source { surface: DERIVED.to_owned(), turn: request.map(|(_, stored)| stored.turn.id.clone()) };
         let note =
             NewFragment::new(format!("Changed {path}{purpose}")).kind("code").files([file.clone()]).source(source);
-        self.put(format!("{FILE_PREFIX}{path}"), note, at)
+        self.put(format!("{FILE_PREFIX}{path}"), NewFragment { peer, ..note }, at)
     }
 
     pub fn command_ran(&mut self, line: &str, at: Timestamp) -> Result<()> {
@@ -103,13 +104,21 @@ impl Notes<'_, '_> {
             self.writer.records_of_session(project, session)?.into_iter().map(|record| record.fragment).collect();
         let (derived, statements): (Vec<_>, Vec<_>) =
             fragments.iter().partition(|fragment| fragment.source.surface == DERIVED);
+        // It quotes one peer, and is that peer's.
+        let peer = self
+            .writer
+            .last_turns(project, session, Some(Role::User), Row::MAX, 1)?
+            .pop()
+            .and_then(|stored| stored.turn.peer);
         let request = |stored: &StoredTurn| {
             let is_request = |sentence: &str, verdict: &Verdict| {
                 let is_quoted = |fragment: &&Fragment| super::erase::quoted_words(fragment).contains(sentence);
                 let is_statement = statements.iter().any(is_quoted) || (stored.is_pending && verdict.keep() >= 0.5);
                 !is_statement && verdict.share_of(&["chatter", "temporary", "private"]) < 0.75
             };
-            let is_plain = stored.standing != Standing::Abandoned && cues::requests(&stored.turn.text).is_empty();
+            let is_plain = stored.turn.peer == peer
+                && stored.standing != Standing::Abandoned
+                && cues::requests(&stored.turn.text).is_empty();
             request_in(&stored.turn.text, is_request).filter(|_| is_plain)
         };
         let first = self.writer.first_turns(project, session, Some(Role::User), 6)?.iter().find_map(request);
@@ -142,7 +151,11 @@ impl Notes<'_, '_> {
         if lines.is_empty() || !is_conversation {
             return Ok(());
         }
-        self.put(summary_key(session), NewFragment::new(lines.join("\n")).kind("session_summary"), latest.turn.at)
+        self.put(
+            summary_key(session),
+            NewFragment { peer, ..NewFragment::new(lines.join("\n")).kind("session_summary") },
+            latest.turn.at,
+        )
     }
 
     fn put(&mut self, key: String, note: NewFragment, at: Timestamp) -> Result<()> {

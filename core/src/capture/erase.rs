@@ -4,7 +4,7 @@ use super::{DERIVED, derived, prose};
 use crate::store::{ProjectId, Reader, Record, Writer};
 use crate::{Fragment, Result, Timestamp};
 
-pub(super) const DELETED_MARK: &str = "[deleted]";
+pub const DELETED_MARK: &str = "[deleted]";
 /// Anything shorter may well occur in other turns by chance.
 const LEAST_DISTINCT: usize = 12;
 /// A note may quote only the start of a sentence.
@@ -31,7 +31,7 @@ pub fn delete(writer: &mut Writer<'_>, record: &Record, now: Timestamp) -> Resul
         let words = quoted_words(version);
         for stored in writer.turns_holding(project, words)? {
             if prose::length(words) >= LEAST_DISTINCT || version.source.turn.as_ref() == Some(&stored.turn.id) {
-                writer.rewrite_turn(stored.row, &stored.turn.text.replace(words, DELETED_MARK))?;
+                writer.rewrite_turn(&stored, &stored.turn.text.replace(words, DELETED_MARK), now)?;
             }
         }
         unquote(writer, project, words, now)?;

@@ -155,7 +155,9 @@ impl Intake<'_> {
         if prose::is_question(&last.turn.text) {
             let answer = writer.last_turns(project, session, None, asking.row, 1)?.pop();
             let Some(answer) = answer.filter(|answer| answer.row != last.row) else { return Ok(()) };
+            // The answer is now this peer's memory, and no more public than their question.
             last = answer;
+            last.turn.peer.clone_from(&asking.turn.peer);
         }
         let has_yielded = writer
             .records_of_turn(project, &last.turn.id)?
@@ -194,7 +196,7 @@ impl Intake<'_> {
                 }
             }
         }
-        turns.iter().try_for_each(|stored| writer.delete_turn(stored.row))?;
+        turns.iter().try_for_each(|stored| writer.delete_turn(stored, self.now))?;
         turns.first().map_or(Ok(()), |last| erase::unquote(writer, project, &last.turn.text, self.now))
     }
 }

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::cues::{self, Request};
 use super::features::{KEPT_LABELS, LABELS};
 use super::{BY_LLM, Bounds, Statement, cut, prose};
+use crate::claims::shares_terms;
 use crate::store::StoredTurn;
-use crate::text::analyzer::Terms;
 use crate::{Error, Result};
 
 pub const INSTRUCTIONS: &str = "You extract long-term memories from a developer's messages to a coding agent. \
@@ -100,10 +100,4 @@ pub fn statements(
         });
     }
     Ok(statements)
-}
-
-/// Whether `words` hold a third of the claim's terms.
-fn shares_terms(claim: &str, words: &str) -> bool {
-    let (claimed, held) = (crate::text::query::query_terms(claim), Terms::of(words).counts);
-    3 * claimed.iter().filter(|term| held.iter().any(|(id, _)| *id == term.id)).count() >= claimed.len()
 }

@@ -13,7 +13,7 @@ mod features;
 mod intake;
 mod keep;
 pub(crate) mod llm_extractor;
-mod prose;
+pub(crate) mod prose;
 mod requests;
 mod reversal;
 mod statements;
@@ -24,11 +24,12 @@ mod turn_text;
 
 pub(crate) use self::classifier::Verdict;
 pub(crate) use self::cues::is_small_talk;
-pub(crate) use self::erase::{delete, places_holding};
+pub(crate) use self::erase::{DELETED_MARK, delete, places_holding};
 pub(crate) use self::event::{Event, Happening, Task, id_of, id_of_text};
 pub(crate) use self::intake::{Intake, Prepared};
 pub(crate) use self::keep::{DOUBT_TAG, doubted_ids, keep};
 pub use self::requests::{Ingest, Ingested, Message, Role, Turn};
+pub(crate) use self::reversal::Reversal;
 pub(crate) use self::statements::{Bounds, Reading, Statement};
 pub(crate) use self::turn_text::{cut, turn_text};
 

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::file_lock::FileLock;
 use super::spec::Preset;
+use crate::file_lock::FileLock;
 use crate::watch::Watch;
 use crate::{Error, Result, paths};
 

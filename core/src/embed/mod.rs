@@ -5,8 +5,6 @@ mod bert;
 #[cfg(feature = "download")]
 mod download;
 #[cfg(feature = "models")]
-mod file_lock;
-#[cfg(feature = "models")]
 mod hub;
 #[cfg(feature = "models")]
 mod model;

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::bert::{self, Architecture};
-use super::file_lock::FileLock;
 use super::hub::{Repository, WEIGHTS, sha256};
 use super::{Environment, ModelSpec, onnx, tokenizer};
+use crate::file_lock::FileLock;
 use crate::watch::Watch;
 use crate::{Error, Result, paths};
 

@@ -27,6 +27,12 @@ impl Surroundings {
         }
     }
 
+    pub fn directory(&self) -> Result<PathBuf> {
+        let directory = self.directory.as_ref().and_then(|directory| directory.canonicalize().ok());
+        directory
+            .ok_or_else(|| Error::invalid("the folder that the store was opened in is gone; open it with a directory"))
+    }
+
     /// A bot that runs in its own repository must not take that for the one that it reviews.
     fn root_for(&self, config: &Config, project: &str) -> Option<&Path> {
         let find = || {

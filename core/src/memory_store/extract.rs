@@ -53,6 +53,14 @@ impl MemoryStore {
             })?;
             if has_news {
                 self.embed_captured(project, &config, report)?;
+                for reflection in self.reflect_if_due((project, &name), effort)? {
+                    reflection
+                        .conclusions
+                        .into_iter()
+                        .chain(reflection.contradictions)
+                        .for_each(|fragment| report.list(fragment));
+                    reflection.warnings.into_iter().for_each(|warning| report.warn(warning));
+                }
             }
             let pending = self.database().read(|reader| reader.pending_sessions(project))?;
             report.pending += pending.iter().map(|(_, turns)| u64::from(*turns)).sum::<u64>();

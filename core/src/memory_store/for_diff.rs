@@ -172,7 +172,7 @@ impl MemoryStore {
                 bar: Bar::of(Strictness::Any),
                 period: None,
             };
-            for ranked in self.ask(reader, scope, &criteria, &question)? {
+            for ranked in self.ranked(reader, scope, &criteria, &question)? {
                 let (row, fragment, own) = (ranked.row, ranked.hit.fragment, &mut found[piece.file]);
                 let Some(score) = bearing(&fragment, ranked.hit.explain.similarity, piece, least)
                     .filter(|_| is_guidance(row, &fragment))

@@ -10,7 +10,7 @@ use crate::capture::{Event, Happening, Intake, Prepared};
 use crate::project::Derived;
 use crate::settings::{Config, catalog};
 use crate::store::Milestone;
-use crate::{Error, Ingest, Ingested, Result, Stage, Warning, paths, privacy};
+use crate::{Error, Ingest, Ingested, Result, Role, Stage, Warning, paths, privacy};
 
 /// One call's intake.
 #[derive(Default)]
@@ -20,6 +20,8 @@ pub(super) struct Haul {
     pub touched: BTreeMap<String, BTreeSet<String>>,
     /// Once the LLM is found to be out of reach, the call asks it no more.
     pub has_llm_failed: bool,
+    /// The folder in which the transcript at hand ran.
+    pub directory: Option<String>,
 }
 
 impl MemoryStore {
@@ -29,7 +31,14 @@ impl MemoryStore {
     /// later call, and the result has a warning.
     pub fn ingest(&self, request: Ingest) -> Result<Ingested> {
         self.database().check_writable()?;
-        let (events, mut haul) = (Event::from_messages(request, self.now())?, Haul::default());
+        let (peer, mut haul) = (request.peer.clone(), Haul::default());
+        let mut events = Event::from_messages(request, self.now())?;
+        if let Some(session) =
+            events.first().map(|first| self.session_for(&first.session, peer.as_deref())).transpose()?
+        {
+            privacy::check_identifier("session", &session)?;
+            events.iter_mut().for_each(|event| event.session.clone_from(&session));
+        }
         self.take_in(&self.project_name(&*self.current_config()?, None)?, events, &mut haul)?;
         self.digest(haul, Effort::FULL)
     }
@@ -81,6 +90,7 @@ impl MemoryStore {
             for run in events.chunk_by(|a, b| a.session == b.session) {
                 let project = privacy::check_identifier("session", &run[0].session)
                     .and_then(|()| self.project_of(transcript.places.get(&run[0].session), &config));
+                haul.directory = transcript.places.get(&run[0].session).and_then(|place| place.directory.clone());
                 match project {
                     Ok(project) => self.take_in(&project, run.to_vec(), haul)?,
                     Err(error) => return Ok(Err(error.about(path.display()))),
@@ -116,6 +126,14 @@ impl MemoryStore {
         let touched = haul.touched.entry(project.to_owned()).or_default();
         // A replay takes no write lock.
         let seen = self.database().read(|reader| {
+            for event in &mut events {
+                if let Happening::Said { role, peer, .. } = &mut event.what {
+                    *peer = match role {
+                        Role::User => crate::peer::speaker(reader, project, peer.as_deref())?,
+                        Role::Assistant => peer.as_deref().map(|peer| config.canonical_peer(peer).to_owned()),
+                    };
+                }
+            }
             let project = reader.project_id(project)?;
             events
                 .iter()
@@ -128,12 +146,21 @@ impl MemoryStore {
         Event::fold_tasks(&mut events);
         let prepared: Vec<_> = events.into_iter().map(|event| Prepared::new(event, &config.rules)).collect();
         let (last, now) = (prepared.len().saturating_sub(1), self.now());
+        let checkout = haul
+            .directory
+            .as_deref()
+            .map(Path::new)
+            .filter(|folder| folder.is_absolute() && folder.is_dir())
+            .and_then(crate::checkout_of);
+        let checkout = checkout.as_deref().or_else(|| self.root_for(&config, project)).and_then(Path::to_str);
         let mut intake = Intake { project, now, touched, report: &mut haul.report };
         self.write_in_slices(&self.wait(), prepared.into_iter().enumerate(), |writer, (place, event)| {
             intake.take(writer, event)?;
             if place == last {
                 let project = writer.ensure_project(project)?;
                 writer.put_milestone(project, Milestone::Capture, now, None)?;
+                checkout
+                    .map_or(Ok(()), |folder| writer.put_milestone(project, Milestone::Checkout, now, Some(folder)))?;
             }
             Ok(())
         })

@@ -39,6 +39,8 @@ pub struct Inject {
     pub reset: bool,
     /// The host's cap on the text, in UTF-16 units.
     pub max_length: Option<usize>,
+    /// Who is speaking, by default `peer.default`. What is private to other peers is left out.
+    pub peer: Option<String>,
 }
 
 impl Inject {
@@ -46,7 +48,7 @@ impl Inject {
         Self { session: session.into(), ..Self::default() }
     }
 
-    setters! { some prompt: String, set reset: bool, number max_length: usize }
+    setters! { some prompt: String, set reset: bool, number max_length: usize, some peer: String }
 }
 
 /// A conversation in short.
@@ -70,7 +72,7 @@ impl MemoryStore {
     /// At a start they are those with the highest survival, after a reset led by the conversation's own. For a prompt
     /// they are the relevant ones. It follows the settings `recall.mode`, `recall.cadence`, `recall.limit` and `recall.budget`.
     pub fn inject(&self, request: Inject) -> Result<Context> {
-        let Inject { session, prompt, reset, max_length } = request;
+        let Inject { session, prompt, reset, max_length, peer } = request;
         privacy::check_identifier("session", &session)?;
         let (config, mut warnings) = (self.current_config()?, Vec::new());
         let name = self.project_name(&config, None)?;
@@ -91,6 +93,7 @@ impl MemoryStore {
         let (limit, query) = (settings.count(catalog::RECALL_LIMIT).unwrap_or(1), query.unwrap_or_default());
         let mut search =
             Search::new(&query[..query.floor_char_boundary(PROMPT_BYTES)]).limit(limit.saturating_mul(4).max(20));
+        search.filter.for_peer = self.resolve_peer(peer.as_deref())?;
         search.filter.hides_candidates = !settings.flag(catalog::INJECT_CANDIDATES);
         let probe = self.probe(&search, &mut warnings)?;
         let (context, taken) = self.database().read(|reader| {

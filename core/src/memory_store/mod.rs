@@ -1,6 +1,7 @@
 //! The one entry point. Each file adds a group of operations to [`MemoryStore`].
 
 mod anchors;
+mod ask;
 mod builder;
 mod bulk;
 mod check;
@@ -17,15 +18,19 @@ mod ingest;
 mod inject;
 mod list;
 mod models;
+mod peers;
 mod projects;
 mod read;
 mod recall;
+mod reflect;
 mod related;
+mod retro;
 mod sarif;
 mod scrub;
 mod sessions;
 mod stats;
 mod sweep;
+mod sync;
 mod tidy;
 mod usage;
 mod verdicts;
@@ -35,6 +40,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use self::ask::{Answer, Ask};
 pub use self::builder::{Builder, OpenOptions};
 pub use self::bulk::Loader;
 pub use self::check::{Finding, Health};
@@ -43,11 +49,15 @@ pub use self::for_diff::{Bearing, ChangedFile, DiffMemories, Link};
 pub use self::inject::{Compacted, Inject};
 pub use self::list::{Fragments, List, Order};
 pub use self::models::{ModelInfo, Reindexed};
+pub use self::peers::{MergedPeers, PeerInfo};
 pub use self::projects::ProjectInfo;
+pub use self::reflect::Reflection;
+pub use self::retro::{Retro, Retrospective};
 pub use self::sarif::FilteredSarif;
 pub use self::scrub::{Scrub, Scrubbed};
 pub use self::sessions::{Conversation, DeletedSession, Given, SessionInfo, TurnHit, TurnSearch};
 pub use self::stats::Stats;
+pub use self::sync::{SyncRequest, Synced};
 use crate::embed::Environment;
 use crate::fork::PerProcess;
 use crate::index::IndexCache;
@@ -222,7 +232,9 @@ impl Scope {
             config.of(&self.main).known_type(kind).or_else(|error| elsewhere().ok_or(error))
         };
         let types = filter.types.iter().map(known_type).collect::<Result<_>>()?;
-        Criteria::new(&Filter { types, ..filter.clone() }, now)
+        let [peer, for_peer] = [&filter.peer, &filter.for_peer]
+            .map(|name| name.as_deref().map(|name| config.canonical_peer(name).to_owned()));
+        Criteria::new(&Filter { types, peer, for_peer, ..filter.clone() }, now)
     }
 }
 

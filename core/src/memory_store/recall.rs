@@ -4,7 +4,7 @@ use super::embedder::tolerate;
 use super::list::by_survival;
 use super::{MemoryStore, Scope};
 use crate::index::{QueryVector, Vectors};
-use crate::recall::{Bar, Question, Ranked, Recall, Room, Strictness, pack, rerank};
+use crate::recall::{Bar, HEADING, Question, Ranked, Recall, Room, Strictness, pack, rerank};
 use crate::settings::{Config, catalog};
 use crate::store::{Criteria, ModelId, ProjectId, Reader, Row};
 use crate::text::query::query_terms;
@@ -69,7 +69,7 @@ impl MemoryStore {
     ///
     /// Without a query it takes those with the highest survival, loads no model and counts nothing as used.
     pub fn context(&self, request: impl Into<ContextRequest>) -> Result<Context> {
-        let ContextRequest { query, vector, budget, touch, filter } = request.into();
+        let ContextRequest { query, vector, budget, touch, card, filter } = request.into();
         limits::at_least_one("budget", budget)?;
         let mut search = Search { query: query.unwrap_or_default(), vector, filter, ..Search::default() };
         let has_query = !search.query.trim().is_empty() || search.vector.is_some();
@@ -86,6 +86,25 @@ impl MemoryStore {
             scope.projects.retain(|(_, name)| !config.is_excluded(name));
             let settings = config.of(&scope.main);
             let budget = budget.or(settings.count(catalog::RECALL_BUDGET)).unwrap_or(0);
+            let named = search.filter.for_peer.clone().or(search.filter.peer.clone());
+            let viewer = named
+                .as_deref()
+                .map(|name| crate::peer::named(reader, &scope.main, name))
+                .transpose()?
+                .or(config.default_peer(&scope.main));
+            (search.filter.peer, search.filter.for_peer) =
+                (search.filter.peer.take().and(viewer.clone()), viewer.clone());
+            let (card, on_card) = match card {
+                true => self.card(
+                    reader,
+                    &scope,
+                    &super::peers::needed_peer(reader, &scope.main, viewer.as_deref())?,
+                    budget / 2,
+                )?,
+                false => Default::default(),
+            };
+            let budget =
+                budget.saturating_sub(if card.text.is_empty() { 0 } else { crate::estimate_tokens(&card.text) + 1 });
             search.filter.hides_candidates = !settings.flag(catalog::INJECT_CANDIDATES);
             search.limit = Some(budget / LEAST_ITEM_TOKENS + 20);
 
@@ -104,7 +123,11 @@ impl MemoryStore {
                 Vec::new()
             };
             rows.extend(hits.iter().filter(|ranked| !ranked.hit.fragment.pinned).map(|ranked| ranked.row));
-            let (context, mut taken) = self.pack(reader, &rows, Room { tokens: budget, length: usize::MAX })?;
+            rows.retain(|row| !on_card.contains(row));
+            let (mut context, mut taken) = self.pack(reader, &rows, Room { tokens: budget, length: usize::MAX })?;
+            context.text = format!("{}\n{}", card.text, context.text).trim().to_owned();
+            context.fragments.splice(..0, card.fragments);
+            taken.extend(on_card);
             taken.retain(|row| hits.iter().any(|ranked| ranked.row == *row));
             Ok((context, taken))
         })?;
@@ -116,7 +139,7 @@ impl MemoryStore {
 
     pub(super) fn pack(&self, reader: &Reader<'_>, rows: &[Row], room: Room) -> Result<(Context, Vec<Row>)> {
         let labels = self.labels(&reader.config);
-        pack(reader, rows, room, &|fragment| labels.apply(fragment))
+        pack(reader, HEADING, rows, room, &|fragment| labels.apply(fragment))
     }
 
     fn rerank(&self, query: &str, hits: &mut [Ranked], warnings: &mut Vec<Warning>) -> Result<()> {
@@ -238,10 +261,10 @@ impl MemoryStore {
             strictness,
         };
         let question = Question { terms, vector, limit: search.limit.unwrap_or(1).max(1), bar, period };
-        self.ask(reader, scope, &criteria, &question)
+        self.ranked(reader, scope, &criteria, &question)
     }
 
-    pub(super) fn ask(
+    pub(super) fn ranked(
         &self,
         reader: &Reader<'_>,
         scope: &Scope,

@@ -113,7 +113,7 @@ impl<'a> Relater<'a> {
             bar: Bar::of(Strictness::Any),
             period: None,
         };
-        let hits = store.ask(
+        let hits = store.ranked(
             reader,
             &store.scope(reader, &filter, true)?,
             &Criteria::new(&filter, store.now())?,

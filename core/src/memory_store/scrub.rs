@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::MemoryStore;
 use super::embedder::tolerate;
 use crate::privacy::{Rules, Screen, check_identifier};
+use crate::retro::Line;
 use crate::settings::Config;
-use crate::store::{ProjectId, Reader, Record, Revision, Row, StoredTurn, Writer};
+use crate::store::{ProjectId, Reader, Record, RetroPart, Revision, Row, StoredTurn, Writer};
 use crate::write::{clean, move_record};
 use crate::{Error, Fragment, Result, Stage, Warning, capture, limits};
 
@@ -60,6 +61,7 @@ pub struct Scrubbed {
 enum Dirty {
     Fragment(Row),
     Turn(ProjectId, String),
+    Retro(ProjectId, String),
 }
 
 /// One pass's rules, and what it has met.
@@ -165,6 +167,11 @@ impl MemoryStore {
                 })?;
             }
             self.database().read(|reader| {
+                for part in reader.all_retro_parts(project)? {
+                    dirty.extend(
+                        (scrubber.lines(&part.lines) != part.lines).then_some(Dirty::Retro(project, part.period)),
+                    );
+                }
                 reader.for_each_turn(project, |StoredTurn { turn, .. }| {
                     scrubber.note_names(|| "a session".to_owned(), [Some(&turn.session), turn.peer.as_ref()]);
                     if scrubber.turn(&turn.text).is_none_or(|text| text != turn.text) {
@@ -189,7 +196,7 @@ impl MemoryStore {
 }
 
 fn settings_text(config: &Config) -> String {
-    format!("{:?} {:?}", config.values, config.aliases).to_lowercase()
+    format!("{:?} {:?} {:?}", config.values, config.aliases, config.peer_aliases).to_lowercase()
 }
 
 impl Scrubber {
@@ -219,10 +226,14 @@ impl Scrubber {
     fn rewrite(&mut self, writer: &mut Writer<'_>, dirty: Dirty, now: crate::Timestamp) -> Result<()> {
         let record = match dirty {
             Dirty::Fragment(row) => writer.record(row)?,
+            Dirty::Retro(project, period) => {
+                let Some(part) = writer.retro_part(project, &period)? else { return Ok(()) };
+                return writer.put_retro_part(project, &RetroPart { lines: self.lines(&part.lines), ..part });
+            }
             Dirty::Turn(project, id) => {
                 return writer.turn(project, &id)?.map_or(Ok(()), |stored| match self.turn(&stored.turn.text) {
-                    Some(text) => writer.rewrite_turn(stored.row, &text),
-                    None => writer.delete_turn(stored.row),
+                    Some(text) => writer.rewrite_turn(&stored, &text, now),
+                    None => writer.delete_turn(&stored, now),
                 });
             }
         };
@@ -242,6 +253,10 @@ impl Scrubber {
     fn fragment(&mut self, fragment: &Fragment) -> Option<Fragment> {
         let masked = self.screened(|screen| clean::masked_again(screen, fragment))?;
         (!masked.content.trim().is_empty()).then_some(masked)
+    }
+
+    fn lines(&mut self, lines: &[Line]) -> Vec<Line> {
+        lines.iter().filter_map(|line| self.screened(|screen| line.clone().screened(screen))?).collect()
     }
 
     fn turn(&mut self, text: &str) -> Option<String> {

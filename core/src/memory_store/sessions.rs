@@ -189,11 +189,14 @@ impl MemoryStore {
         let (session, turns, fragments, has_kept) = self.database().write(&self.wait(), |writer| {
             let (project, session) = self.find_session(writer, session)?;
             let (turns, records) =
-                (writer.delete_session(project, &session)?, writer.records_of_session(project, &session)?);
+                (writer.delete_session(project, &session, self.now())?, writer.records_of_session(project, &session)?);
             let (doomed, kept): (Vec<_>, Vec<_>) = records
                 .into_iter()
                 .partition(|record| with_memories || record.fragment.key == Some(summary_key(&session)));
-            doomed.iter().try_for_each(|record| writer.delete(record, self.now()))?;
+            for record in &doomed {
+                // Deleting another may just have taken it along.
+                writer.record(record.row)?.map_or(Ok(()), |record| writer.delete(&record, self.now()))?;
+            }
             Ok((session, turns, doomed.len() as u64, kept.iter().any(|record| record.fragment.source.turn.is_some())))
         })?;
         let deleted = self.purged(fragments, Vec::new(), has_kept.then_some("fragments"))?;

@@ -5,7 +5,7 @@ use crate::forget::{Fading, Verdict, plan};
 use crate::settings::catalog;
 use crate::store::{Criteria, Milestone, Reader, Record, Vitals};
 use crate::text::dates::{Sense, resolve};
-use crate::{Filter, Fragment, Outlook, Reason, Result, Status, Sweep, SweepReport, Warning, capture};
+use crate::{Filter, Fragment, Outlook, Reason, Result, Status, Sweep, SweepReport, Warning};
 
 const MOST_UNATTENDED: u32 = 200;
 const LONG_GAP_DAYS: f64 = 14.0;
@@ -62,7 +62,7 @@ impl MemoryStore {
             taken.push(verdict.about(record.fragment));
         };
         self.shared.flush_use();
-        let (mut retentions, mut turns, mut warnings) = (Vec::new(), 0, Vec::new());
+        let (mut retentions, mut expiring, mut turns, mut warnings) = (Vec::new(), Vec::new(), 0, Vec::new());
         let verdicts = self.database().read(|reader| {
             let (criteria, mut verdicts) = (Criteria::new(&filter, now)?, Vec::new());
             for (project, name) in self.scope(reader, &filter, false)?.projects {
@@ -91,6 +91,7 @@ impl MemoryStore {
                     let expired = reader.expired_turn_count(project, now.plus_days(-days))?;
                     let steps = expired.div_ceil(TURNS_PER_STEP.into()).min(most.into());
                     retentions.extend((0..steps).map(|_| (project, now.plus_days(-days))));
+                    expiring.extend((expired > 0).then(|| (project, name.clone(), now.plus_days(-days))));
                     turns += expired;
                 }
             }
@@ -107,7 +108,7 @@ impl MemoryStore {
         self.write_in_slices(&self.wait(), &verdicts, |writer, verdict| {
             let Some(record) = still_due(writer, verdict)? else { return Ok(()) };
             if verdict.reason == Reason::GraceEnded {
-                capture::delete(writer, &record, self.now())?;
+                writer.forget(&record, self.now())?;
             } else {
                 let mut archived = Record { archived_from: Some(record.fragment.status), ..record.clone() };
                 // A clock that is behind must not use up the grace period.
@@ -118,6 +119,7 @@ impl MemoryStore {
             list(verdict, record);
             Ok(())
         })?;
+        expiring.into_iter().try_for_each(|(project, name, cutoff)| self.keep_days_before((project, &name), cutoff))?;
         self.write_in_slices(&self.wait(), retentions, |writer, (project, cutoff)| {
             report.turns_deleted += writer.expire_turns(project, cutoff, TURNS_PER_STEP)?;
             writer.expire_sessions(project, cutoff)

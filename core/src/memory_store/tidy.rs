@@ -67,7 +67,7 @@ impl MemoryStore {
         let question =
             Question { terms, vector, limit: TWIN_CANDIDATES, bar: Bar::of(Strictness::Search), period: None };
         let mut twins = Vec::new();
-        for Ranked { row: other_row, hit } in self.ask(reader, scope, criteria, &question)? {
+        for Ranked { row: other_row, hit } in self.ranked(reader, scope, criteria, &question)? {
             let other = hit.fragment;
             let other_likeness = Likeness::read(reader, other_row, &other.content)?;
             let is_derived = [&fragment, &other].iter().any(|each| each.source.surface == DERIVED);

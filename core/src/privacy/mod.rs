@@ -124,6 +124,11 @@ impl Screen<'_> {
         Ok(())
     }
 
+    /// Whether a write may have this name.
+    pub fn admits(&mut self, field: &str, value: &str) -> bool {
+        self.identifier(field, value).is_ok() && !self.filtered
+    }
+
     pub fn metadata(&mut self, metadata: Metadata) -> Metadata {
         self.object("", metadata)
     }
@@ -210,6 +215,11 @@ fn existing_marks(text: &str) -> Vec<Range<usize>> {
         (rest.get(kind) == Some(&b']')).then_some(start..start + MARK.len() + kind + 1)
     };
     text.match_indices(MARK).filter_map(mark_at).collect()
+}
+
+/// How often something has been masked or deleted in a text.
+pub(crate) fn marks_in(text: &str) -> usize {
+    text.matches(MARK).count() + text.matches(crate::capture::DELETED_MARK).count()
 }
 
 pub(crate) fn has_private_span(text: &str) -> bool {

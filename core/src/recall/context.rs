@@ -9,7 +9,7 @@ use crate::store::{Reader, Row};
 use crate::text::tokens::estimate_tokens;
 use crate::{Filter, Fragment, Freshness, Result, Status, Warning};
 
-const OPENING: &str = "<memcore-context>\nNotes saved from earlier work.\n";
+pub const HEADING: &str = "Notes saved from earlier work.";
 const CLOSING: &str = "</memcore-context>";
 /// After this many items in a row that do not fit, the budget counts as spent.
 const MOST_MISFITS: usize = 50;
@@ -28,6 +28,8 @@ pub struct ContextRequest {
     pub budget: Option<usize>,
     /// `false` keeps what a query finds from counting as used.
     pub touch: Option<bool>,
+    /// Leads with the card of the filter's peer, or of the default user, in up to half of the budget.
+    pub card: bool,
     pub filter: Filter,
 }
 
@@ -36,7 +38,7 @@ impl ContextRequest {
         Self::default()
     }
 
-    setters! { some query: String, some vector: Vec<f32>, number budget: usize, some touch: bool, set filter: Filter }
+    setters! { some query: String, some vector: Vec<f32>, number budget: usize, some touch: bool, set card: bool, set filter: Filter }
 }
 
 impl From<&str> for ContextRequest {
@@ -87,11 +89,13 @@ impl Room {
 /// Takes whole fragments from `rows`, in their order but with stale ones last, while they fit. Returns the rows taken too.
 pub fn pack(
     reader: &Reader<'_>,
+    heading: &str,
     rows: &[Row],
     room: Room,
     label: &dyn Fn(&mut Fragment),
 ) -> Result<(Context, Vec<Row>)> {
-    let mut room = room.less(&[OPENING, CLOSING]).unwrap_or(Room { tokens: 0, length: 0 });
+    let opening = format!("<memcore-context>\n{heading}\n");
+    let mut room = room.less(&[&opening, CLOSING]).unwrap_or(Room { tokens: 0, length: 0 });
     let (mut items, mut misfits) = (Vec::<Item>::new(), 0);
     let mut queue: VecDeque<(&Row, bool)> = rows.iter().map(|row| (row, false)).collect();
     while let Some((row, has_waited)) = queue.pop_front() {
@@ -126,7 +130,7 @@ pub fn pack(
         (!item.fragment.pinned, item.family, std::cmp::Reverse((item.fragment.created_at, item.row)))
     });
     let lines: String = items.iter().map(|item| line(&item.fragment, twin_mark(item, &items))).collect();
-    let text = if items.is_empty() { String::new() } else { format!("{OPENING}{lines}{CLOSING}") };
+    let text = if items.is_empty() { String::new() } else { format!("{opening}{lines}{CLOSING}") };
     let (taken, fragments): (Vec<_>, _) = items.into_iter().map(|item| (item.row, item.fragment)).unzip();
     Ok((Context { text, fragments, omitted: (rows.len() - taken.len()) as u64, warnings: Vec::new() }, taken))
 }

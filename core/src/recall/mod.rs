@@ -12,7 +12,7 @@ mod twins;
 mod wording;
 
 pub use self::context::{Context, ContextRequest, citation, defused};
-pub(crate) use self::context::{Room, pack};
+pub(crate) use self::context::{HEADING, Room, pack};
 pub(crate) use self::rank::{Question, Ranked, Recall};
 pub use self::requests::{Explain, Hit, Mode, Search, SearchResult};
 pub(crate) use self::score::{Bar, Strictness};

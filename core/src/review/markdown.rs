@@ -7,7 +7,7 @@ const ZERO_WIDTH_SPACE: char = '\u{200b}';
 const LONGEST_ITEM: usize = 600;
 
 /// The text on one line, with no live mention, reference, link, image, emphasis or HTML.
-fn inert(text: &str) -> String {
+pub fn inert(text: &str) -> String {
     let (text, mut safe) = (text.split_whitespace().collect::<Vec<_>>().join(" "), String::new());
     for (place, c) in text.char_indices() {
         let (before, after) = (&text[..place], &text[place + c.len_utf8()..]);

@@ -23,6 +23,14 @@ pub const MAX_LENGTH: &str = "capture.max_length";
 pub const RETENTION_DAYS: &str = "capture.retention_days";
 pub const EXTRACTOR: &str = "capture.extractor";
 pub const REVIEW_JUDGE: &str = "review.judge";
+pub const SYNTHESIS: &str = "synthesis";
+pub const PEER_DEFAULT: &str = "peer.default";
+pub const PEER_PIN: &str = "peer.pin";
+pub const PEER_PREFIX: &str = "peer.prefix";
+pub const REFLECT_CADENCE: &str = "reflect.cadence";
+pub const SESSION_STRATEGY: &str = "session.strategy";
+pub const RETRO_LANGUAGE: &str = "retro.language";
+pub const SYNC_TARGET: &str = "sync.target";
 pub const THRESHOLD: &str = "forget.threshold";
 pub const CAPACITY: &str = "forget.capacity";
 pub const GRACE_DAYS: &str = "forget.grace_days";
@@ -69,6 +77,8 @@ enum Accepts {
     Days(f64),
     Word(&'static [&'static str]),
     Text,
+    /// A text without a secret.
+    Name,
     Url,
     /// The name of an environment variable.
     Variable,
@@ -201,6 +211,43 @@ pub static DEFINITIONS: &[Definition] = &[
         "Whether this machine's LLM, if it has one, settles reworded findings: auto or off",
     ),
     define(
+        SYNTHESIS,
+        Home::Project,
+        Accepts::Word(&["auto", "off"]),
+        "\"auto\"",
+        "Whether this machine's LLM, if it has one, words answers, reflections and overviews: auto or off",
+    ),
+    define(PEER_DEFAULT, Home::Project, Accepts::Name, "null", "The user who speaks and asks where no peer is named"),
+    define(
+        PEER_PIN,
+        Home::Project,
+        Accepts::Flag,
+        "false",
+        "Whether every user's message is the default user's, whatever name it has",
+    ),
+    define(PEER_PREFIX, Home::Project, Accepts::Name, "null", "Goes before the name of a speaker who is not known"),
+    define(
+        REFLECT_CADENCE,
+        Home::Project,
+        Accepts::Count,
+        "null",
+        "A peer is reflected on after this many turns; none turns that off",
+    ),
+    define(
+        SESSION_STRATEGY,
+        Home::Project,
+        Accepts::Word(&["session", "directory", "repository", "global"]),
+        "\"session\"",
+        "What ingested messages share a session by: session, directory, repository or global",
+    ),
+    define(
+        RETRO_LANGUAGE,
+        Home::Project,
+        Accepts::Word(&["en", "zh", "ko"]),
+        "\"en\"",
+        "The language of retrospectives' headings: en, zh or ko",
+    ),
+    define(
         THRESHOLD,
         Home::Project,
         Accepts::Number(0.0, 1.0),
@@ -210,6 +257,13 @@ pub static DEFINITIONS: &[Definition] = &[
     define(CAPACITY, Home::Project, Accepts::Count, "null", "Live fragments that a sweep leaves in a project"),
     define(GRACE_DAYS, Home::Project, Accepts::Number(0.0, 1e6), "90", "Days from archiving to deletion"),
     define(STRENGTH, Home::Project, Accepts::Number(0.0, 1e3), "1", "Multiplies the speed of fading; 0 turns it off"),
+    define(
+        SYNC_TARGET,
+        Home::Machine,
+        Accepts::Name,
+        "null",
+        "The folder or git remote to sync with, where none is named",
+    ),
     define(OFFLINE, Home::Machine, Accepts::Flag, "false", "Never download a model"),
     define(
         ENGINE,
@@ -332,6 +386,10 @@ pub fn check(name: &str, value: &Value) -> Result<Value> {
             format!("one of: {}", words.join(", ")),
         ),
         Accepts::Text => (text.map(Value::from), "a text".to_owned()),
+        Accepts::Name => (
+            text.map(|text| crate::privacy::check_identifier(name, text).map(|()| text.into())).transpose()?,
+            "a text".to_owned(),
+        ),
         Accepts::Url => {
             let is_url = |url: &&str| {
                 url.split_once("://").is_some_and(|(scheme, rest)| {

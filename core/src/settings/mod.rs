@@ -53,6 +53,7 @@ pub(crate) struct Config {
     pub values: BTreeMap<String, BTreeMap<String, Value>>,
     /// From each alias to its project.
     pub aliases: BTreeMap<String, String>,
+    pub peer_aliases: BTreeMap<String, String>,
     pub rules: Rules,
     pub model: ModelRecord,
     /// The model that a change is re-embedding for, while `model` still serves.

@@ -20,14 +20,14 @@ pub(super) fn load(sql: &Connection, state: &State) -> Result<Config> {
         let (project, name, Json(value)) = setting?;
         values.entry(project).or_default().insert(name, value);
     }
-    let aliases = sql
-        .prepare("SELECT alias, project FROM project_aliases")?
-        .query_map([], |row| <(String, String)>::try_from(row))?
-        .collect::<rusqlite::Result<_>>()?;
+    let pairs = |query: &str| {
+        sql.prepare(query)?.query_map([], |row| <(String, String)>::try_from(row))?.collect::<rusqlite::Result<_>>()
+    };
     let mut config = Config {
         version: state.settings_version,
         values,
-        aliases,
+        aliases: pairs("SELECT alias, project FROM project_aliases")?,
+        peer_aliases: pairs("SELECT alias, peer FROM peer_aliases")?,
         rules: Rules::default(),
         model: vectors::read_model(sql, state.model)?,
         next_model: state.next_model.map(|id| vectors::read_model(sql, id)).transpose()?,

@@ -33,7 +33,7 @@ impl Criteria {
             conditions: Vec::new(),
             params: Vec::new(),
             hides_expired: is_live_only,
-            is_plain: is_live_only && !filter.narrows(),
+            is_plain: is_live_only && !filter.narrows() && filter.for_peer.is_none(),
             hides_candidates: filter.hides_candidates,
         };
         let statuses: &[Status] = match (is_live_only, filter.hides_candidates) {
@@ -55,6 +55,10 @@ impl Criteria {
             if let Some(value) = value {
                 criteria.add(condition, value.clone());
             }
+        }
+        if let Some(peer) = &filter.for_peer {
+            // A review's peer is its author, and it is the team's to read.
+            criteria.add("(ifnull(peer = ?, 1) OR type = 'review')", peer.clone());
         }
         if let Some(prefix) = &filter.key_prefix {
             criteria.add("key >= ?", prefix.clone());

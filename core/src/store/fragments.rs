@@ -163,6 +163,22 @@ impl Reader<'_> {
         )
     }
 
+    /// Those created in this time, and the todos that were closed in it, oldest first.
+    pub fn records_of_day(&self, project: ProjectId, start: Timestamp, end: Timestamp) -> Result<Vec<Record>> {
+        let created = "SELECT row FROM fragments WHERE project = ?1 AND created_at >= ?2 AND created_at < ?3";
+        let closed = "SELECT row FROM fragments INDEXED BY fragments_closed WHERE project = ?1 AND updated_at >= ?2 AND updated_at < ?3
+                      AND (status = 'done' OR archived_from = 'done') AND type = 'todo' AND revision > 1";
+        self.all(
+            &format!("{SELECT} WHERE row IN ({created} UNION {closed}) ORDER BY created_at, id"),
+            (project, start, end),
+            read_record,
+        )
+    }
+
+    pub fn edition(&self, row: Row) -> Result<u32> {
+        Ok(self.value("SELECT edition FROM fragments WHERE row = ?", [row])?.unwrap_or(0))
+    }
+
     pub fn content(&self, row: Row) -> Result<Option<String>> {
         self.value("SELECT content FROM fragments WHERE row = ?", [row])
     }
@@ -180,6 +196,9 @@ impl Writer<'_> {
     /// Overwrites `old` with `new`. New content loses the old vectors, and waits for its own.
     pub fn replace(&mut self, old: &Record, new: &Record) -> Result<()> {
         self.bind_and_run(UPDATE, Some(old.row), new)?;
+        if old.shared() != new.shared() {
+            self.execute("UPDATE fragments SET edition = min(edition + 1, 4294967295) WHERE row = ?", [old.row])?;
+        }
         let is_reworded = old.fragment.content != new.fragment.content;
         if is_reworded || old.project != new.project {
             self.terms_changed(old.project, old.row)?;
@@ -254,4 +273,4 @@ macro_rules! word_columns {
         }
     )*};
 }
-word_columns!(Status, crate::Role, super::Standing, super::Milestone);
+word_columns!(Status, crate::Role, super::Standing, super::Milestone, super::Fate);

@@ -53,6 +53,12 @@ impl Writer<'_> {
         self.owe_purge()
     }
 
+    pub fn set_sync_state(&mut self, row: Row, edition: u32, id_aliases: &[String]) -> Result<()> {
+        self.execute("UPDATE fragments SET edition = ?2 WHERE row = ?1", (row, edition))?;
+        self.execute("DELETE FROM id_aliases WHERE row = ?", [row])?;
+        id_aliases.iter().try_for_each(|alias| self.alias_id(alias, row))
+    }
+
     pub fn alias_id(&mut self, alias: &str, row: Row) -> Result<()> {
         self.execute("INSERT OR IGNORE INTO id_aliases (alias, row) VALUES (?, ?)", (alias, row)).map(drop)
     }

@@ -16,15 +16,18 @@ mod history;
 mod migrate;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod ofd_locks;
+mod peers;
 mod placings;
 mod progress;
 mod projects;
 mod purge;
+mod retros;
 mod reviews;
 mod scan;
 mod scrubbing_vfs;
 mod sessions;
 mod stamp;
+mod tombstones;
 mod transaction;
 mod turns;
 mod usage;
@@ -41,7 +44,9 @@ pub(crate) use self::history::Revision;
 pub(crate) use self::migrate::FORMAT;
 pub(crate) use self::placings::Placing;
 pub(crate) use self::progress::{Bookmark, Milestone};
+pub(crate) use self::retros::RetroPart;
 pub(crate) use self::sessions::SessionTally;
+pub(crate) use self::tombstones::{Fate, Tombstone};
 pub(crate) use self::transaction::{Reader, Writer};
 pub(crate) use self::turns::{Standing, StoredTurn};
 pub(crate) use self::usage::{Use, Vitals};
@@ -52,4 +57,14 @@ pub(crate) type ProjectId = i64;
 pub(crate) type ModelId = i64;
 
 /// The tables whose rows belong to a project, and to none of its fragments.
-const PROJECT_TABLES: [&str; 6] = ["turns", "sessions", "injections", "command_runs", "milestones", "judgements"];
+const PROJECT_TABLES: [&str; 9] = [
+    "turns",
+    "sessions",
+    "injections",
+    "command_runs",
+    "milestones",
+    "judgements",
+    "reflected",
+    "retros",
+    "retro_citations",
+];

@@ -21,6 +21,8 @@ word_enum! {
         Capture = "capture",
         ExtractionFailure = "extraction_failure",
         Sweep = "sweep",
+        /// Its note is the folder in which a conversation ran.
+        Checkout = "checkout",
     }
 }
 

@@ -58,6 +58,7 @@ impl Writer<'_> {
     pub fn dissolve_project(&mut self, name: &str, into: &str) -> Result<()> {
         if let Some(id) = self.project_id(name)? {
             let into = self.ensure_project(into)?;
+            self.all_retro_parts(id)?.into_iter().try_for_each(|part| self.join_retro_part(into, part).map(drop))?;
             for table in super::PROJECT_TABLES.iter().chain(&["seen_events", "tombstones"]) {
                 self.execute(&format!("UPDATE OR IGNORE {table} SET project = ?2 WHERE project = ?1"), (id, into))?;
                 self.execute(&format!("DELETE FROM {table} WHERE project = ?"), [id])?;

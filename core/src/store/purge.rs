@@ -7,22 +7,11 @@ use rusqlite::backup::{Backup, StepResult};
 
 use super::stamp::RENEW;
 use super::vectors::ROW_BITS;
-use super::{Database, ProjectId, Record, Row, Wait, Writer, scrubbing_vfs};
+use super::{Database, ProjectId, Row, Wait, Writer, scrubbing_vfs};
 use crate::{Error, ErrorKind, Result, Timestamp};
 
 impl Writer<'_> {
-    /// Removes a fragment with its history, terms and vectors, and leaves a tombstone.
-    pub fn delete(&mut self, record: &Record, now: Timestamp) -> Result<()> {
-        self.remove_row(record.project, record.row)?;
-        let change = self.change();
-        self.execute(
-            "REPLACE INTO tombstones (id, project, changed, deleted_at) VALUES (?, ?, ?, ?)",
-            (&record.fragment.id, record.project, change, now),
-        )?;
-        self.owe_purge()
-    }
-
-    pub(super) fn remove_row(&mut self, project: ProjectId, row: Row) -> Result<()> {
+    pub fn remove_row(&mut self, project: ProjectId, row: Row) -> Result<()> {
         self.change();
         self.terms_changed(project, row)?;
         self.drop_vectors(row)?;
@@ -38,11 +27,21 @@ impl Writer<'_> {
 
     /// Removes all of a project's fragments and turns. Returns how many fragments went.
     pub fn wipe(&mut self, project: ProjectId, now: Timestamp) -> Result<u64> {
-        let change = self.change();
-        self.execute(
-            "REPLACE INTO tombstones SELECT id, project, ?2, ?3 FROM fragments WHERE project = ?1",
-            (project, change, now),
-        )?;
+        for ids in [
+            "SELECT id, max(?3, updated_at) AS at FROM fragments WHERE project = ?1",
+            "SELECT alias AS id, ?3 AS at FROM id_aliases WHERE row IN (SELECT row FROM fragments WHERE project = ?1)",
+            "SELECT id, ?3 AS at FROM turns WHERE project = ?1",
+            "SELECT id, ?3 AS at FROM retro_citations WHERE project = ?1 AND length(id) = 26",
+            "SELECT id, ?3 AS at FROM tombstones WHERE project = ?1 AND fate <> ?2",
+        ]
+        .iter()
+        .rev()
+        {
+            self.execute(
+                &format!("REPLACE INTO tombstones SELECT id, ?1, ?2, at FROM ({ids})"),
+                (project, super::Fate::Deleted, now),
+            )?;
+        }
         for table in ["vectors", "waiting"] {
             let slots = format!("SELECT models.id << {ROW_BITS} | row FROM models, fragments WHERE project = ?");
             self.execute(&format!("DELETE FROM {table} WHERE slot IN ({slots})"), [project])?;
@@ -60,14 +59,9 @@ impl Writer<'_> {
         Ok(self.execute("DELETE FROM fragments WHERE project = ?", [project])? as u64)
     }
 
-    /// For a fragment that an import brings back under its old id.
-    pub fn lift_tombstone(&mut self, id: &str) -> Result<()> {
-        self.execute("DELETE FROM tombstones WHERE id = ?", [id]).map(drop)
-    }
-
     /// Drops the causes of past failures, which may quote any text.
     pub fn drop_notes(&mut self) -> Result<()> {
-        self.execute("UPDATE milestones SET note = NULL WHERE note IS NOT NULL", [])?;
+        self.execute("UPDATE milestones SET note = NULL WHERE name = ?", [super::Milestone::ExtractionFailure])?;
         self.owe_purge()
     }
 

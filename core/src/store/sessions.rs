@@ -86,11 +86,12 @@ impl Writer<'_> {
     }
 
     /// Returns how many turns it had.
-    pub fn delete_session(&mut self, project: ProjectId, session: &str) -> Result<u64> {
+    pub fn delete_session(&mut self, project: ProjectId, session: &str, now: Timestamp) -> Result<u64> {
         self.execute("DELETE FROM sessions WHERE project = ? AND name = ?", (project, session))?;
         self.execute("DELETE FROM injections WHERE project = ? AND session = ?", (project, session))?;
-        self.owe_purge()?;
-        Ok(self.execute("DELETE FROM turns WHERE project = ? AND session = ?", (project, session))? as u64)
+        let turns = self.turns_from(project, session, 0)?;
+        turns.iter().try_for_each(|stored| self.delete_turn(stored, now))?;
+        self.owe_purge().map(|()| turns.len() as u64)
     }
 
     /// Drops the sessions that have no turn left, and have been quiet since `cutoff`.

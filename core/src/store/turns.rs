@@ -104,6 +104,23 @@ impl Reader<'_> {
         self.turns_where("project = ? AND session = ? AND is_pending ORDER BY row LIMIT ?", (project, session, limit))
     }
 
+    /// Those of this time that their conversations kept, a session at a time.
+    pub fn turns_between(&self, project: ProjectId, start: Timestamp, end: Timestamp) -> Result<Vec<StoredTurn>> {
+        self.turns_where(
+            "project = ? AND at >= ? AND at < ? AND standing <> ? ORDER BY +session, row",
+            (project, start, end, Standing::Abandoned),
+        )
+    }
+
+    /// A peer's last turns or, without one, those of every user, latest first.
+    pub fn last_turns_of(&self, project: ProjectId, peer: Option<&str>, limit: u32) -> Result<Vec<StoredTurn>> {
+        let speaker = if peer.is_some() { "peer = ?2" } else { "role = 'user' AND ?2 IS NULL" };
+        self.turns_where(
+            &format!("project = ?1 AND {speaker} AND standing <> ?3 ORDER BY at DESC, row DESC LIMIT ?4"),
+            (project, peer, Standing::Abandoned, limit),
+        )
+    }
+
     pub fn turns_holding(&self, project: ProjectId, text: &str) -> Result<Vec<StoredTurn>> {
         self.turns_where("project = ? AND instr(text, ?)", (project, text))
     }
@@ -164,13 +181,17 @@ impl Writer<'_> {
     }
 
     /// Replaces a turn's text, of which no trace is to remain.
-    pub fn rewrite_turn(&mut self, row: Row, text: &str) -> Result<()> {
-        self.execute("UPDATE turns SET text = ?2 WHERE row = ?1", (row, text))?;
+    pub fn rewrite_turn(&mut self, stored: &StoredTurn, text: &str, now: Timestamp) -> Result<()> {
+        self.execute("UPDATE turns SET text = ?2 WHERE row = ?1", (stored.row, text))?;
+        self.drop_derived_from(&stored.turn.id, now)?;
         self.owe_purge()
     }
 
-    pub fn delete_turn(&mut self, row: Row) -> Result<()> {
-        self.execute("DELETE FROM turns WHERE row = ?", [row])?;
+    pub fn delete_turn(&mut self, stored: &StoredTurn, now: Timestamp) -> Result<()> {
+        self.execute("DELETE FROM turns WHERE row = ?", [stored.row])?;
+        let project = self.ensure_project(&stored.turn.project)?;
+        self.put_tombstone(&stored.turn.id, project, super::Fate::Deleted, now)?;
+        self.drop_derived_from(&stored.turn.id, now)?;
         self.owe_purge()
     }
 
@@ -200,6 +221,15 @@ const EXPIRED: &str = "project = ?1 AND stored_at <= ?2 AND NOT is_pending";
 impl Reader<'_> {
     pub fn last_turn_time(&self, project: ProjectId) -> Result<Option<Timestamp>> {
         self.value("SELECT max(touched_at) FROM sessions WHERE project = ?", [project])
+    }
+
+    /// When the first and the last of the turns that are due to expire were said.
+    pub fn expiring_span(&self, project: ProjectId, cutoff: Timestamp) -> Result<Option<(Timestamp, Timestamp)>> {
+        self.first(
+            &format!("SELECT min(at), max(at) FROM turns WHERE {EXPIRED} HAVING count(*) > 0"),
+            (project, cutoff),
+            |row| row.try_into(),
+        )
     }
 
     pub fn expired_turn_count(&self, project: ProjectId, cutoff: Timestamp) -> Result<u64> {

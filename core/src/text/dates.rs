@@ -85,7 +85,7 @@ fn relative(text: &str, sense: Sense, now: Timestamp) -> Option<Timestamp> {
     Some(now.plus_days(direction * days * number.parse::<f64>().ok()?))
 }
 
-pub(super) fn whole_day(date: Date, sense: Sense) -> Option<Timestamp> {
+pub fn whole_day(date: Date, sense: Sense) -> Option<Timestamp> {
     let time = if sense == Sense::Until { Time::MAX } else { Time::MIN };
     in_zone(date.to_datetime(time), TimeZone::system())
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::plain_export;
 use crate::index::Vectors;
 use crate::settings::{EVERY_PROJECT, catalog};
-use crate::store::{ProjectId, Reader, Record, Revision, StoredTurn};
+use crate::store::{ProjectId, Reader, Record, RetroPart, Revision, StoredTurn};
 use crate::watch::Watch;
 use crate::{Error, ErrorKind, Fragment, Result, Stage, Status};
 
@@ -87,6 +87,10 @@ pub enum Entry {
         alias: String,
         project: String,
     },
+    PeerAlias {
+        alias: String,
+        peer: String,
+    },
     /// Comes before its fragment, on a line of its own, so that no line outgrows the limit.
     Revision(Revision),
     Fragment(StoredFragment),
@@ -100,6 +104,11 @@ pub enum Entry {
     Judgements {
         project: String,
         answers: Vec<(String, bool)>,
+    },
+    Retro {
+        project: String,
+        #[serde(flatten)]
+        part: RetroPart,
     },
     /// Shows that the file was not cut short.
     End {
@@ -230,6 +239,13 @@ fn write_lossless(pages: &mut Pages<'_>, request: &Export, mut lines: Lines<'_>)
         lines.write(&Entry::Alias { alias: alias.clone(), project: project.clone() })?;
     }
 
+    let tallies = scope.iter().map(|(project, _)| reader.peer_tallies(*project)).collect::<Result<Vec<_>>>()?;
+    for (alias, peer) in &config.peer_aliases {
+        if request.all_projects || tallies.iter().flatten().any(|tally| tally.name == *peer) {
+            lines.write(&Entry::PeerAlias { alias: alias.clone(), peer: peer.clone() })?;
+        }
+    }
+
     let (mut revisions, mut turns) = (0, 0);
     for &(id, ref name) in scope {
         pages.for_each(id, |record| write_record(reader, record, &mut lines).map(|earlier| revisions += earlier))?;
@@ -237,6 +253,10 @@ fn write_lossless(pages: &mut Pages<'_>, request: &Export, mut lines: Lines<'_>)
             turns += 1;
             lines.write(&Entry::Turn(turn))
         })?;
+        reader
+            .all_retro_parts(id)?
+            .into_iter()
+            .try_for_each(|part| lines.write(&Entry::Retro { project: name.clone(), part }))?;
         for answers in reader.judgements(id)?.chunks(1024) {
             lines.write(&Entry::Judgements { project: name.clone(), answers: answers.to_vec() })?;
         }

@@ -98,7 +98,7 @@ impl Draft {
             tags: new.tags,
             metadata: new.metadata.unwrap_or_default(),
             session: new.session,
-            peer: new.peer,
+            peer: new.peer.map(|peer| config.canonical_peer(&peer).to_owned()),
             source: new.source.unwrap_or_else(|| surface.into()),
             files: new.files,
             revision: 1,

@@ -43,7 +43,7 @@ pub fn move_record(writer: &mut Writer<'_>, old: &Record, mut new: Record) -> Re
         new = with_labels_of(&new, &twin);
         writer.fold_into(&twin, old)?;
     }
-    if new.project != old.project {
+    if (new.project, &new.fragment.peer) != (old.project, &old.fragment.peer) {
         yield_to_newer(writer, &mut new)?;
     }
     retire_rival(writer, &new)?;

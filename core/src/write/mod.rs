@@ -14,4 +14,4 @@ pub(crate) use self::merge::{merge_projects, move_record};
 pub(crate) use self::put::{Assertion, needs_vector, put};
 pub use self::requests::{BulkOptions, Edit, NewFragment, OnConflict};
 pub use self::results::{Added, Deleted, Edited, ItemNote, Outcome, Report};
-pub(crate) use self::revise::{edited, new_revision_id, retire_rival, revise, store_embedding};
+pub(crate) use self::revise::{edited, new_revision_id, retire, retire_rival, revise, store_embedding};

@@ -45,7 +45,7 @@ pub fn put(writer: &mut Writer<'_>, mut draft: Draft, assertion: Assertion, now:
     draft.fragment.project = writer.config.canonical(&draft.fragment.project).to_owned();
     let project = writer.ensure_project(&draft.fragment.project)?;
     let (id, outcome) = match stored_twin(writer, project, &draft)? {
-        None => (create(writer, project, &mut draft, assertion)?, Outcome::Created),
+        None => (create(writer, project, &mut draft, assertion, now)?, Outcome::Created),
         Some(stored) => {
             let outcome = match (&draft.fragment.key, &draft.restored) {
                 (None, None) => repeat_unkeyed(writer, &stored, &mut draft, assertion, now)?,
@@ -76,7 +76,13 @@ fn retire_named(writer: &mut Writer<'_>, predecessor: Option<Record>, successor:
     }
 }
 
-fn create(writer: &mut Writer<'_>, project: ProjectId, draft: &mut Draft, assertion: Assertion) -> Result<String> {
+fn create(
+    writer: &mut Writer<'_>,
+    project: ProjectId,
+    draft: &mut Draft,
+    assertion: Assertion,
+    now: Timestamp,
+) -> Result<String> {
     let predecessor = named_predecessor(writer, project, draft)?;
     let restored = draft.restored.take();
     let (revision_id, parent_id) = restored
@@ -92,7 +98,10 @@ fn create(writer: &mut Writer<'_>, project: ProjectId, draft: &mut Draft, assert
             // A copy into another project of the same store.
             fragment.id = crate::fragment::new_id(fragment.stored_at)?;
         }
-        writer.lift_tombstone(&fragment.id)?;
+        [&fragment.id]
+            .into_iter()
+            .chain(restored.iter().flat_map(|restored| &restored.id_aliases))
+            .try_for_each(|id| writer.lift_tombstone(id, now))?;
     }
     // History that is loaded late must not displace what has been decided since.
     let is_history = assertion == Assertion::Replay && draft.given.created_at && predecessor.is_none();

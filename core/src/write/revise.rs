@@ -43,6 +43,7 @@ pub fn edited(
             slot.clone_from(value);
         }
     }
+    new.peer = new.peer.map(|peer| config.canonical_peer(&peer).to_owned());
     new.content = edit.content.as_ref().map_or(Ok(new.content), |content| clean::content(&mut screen, content))?;
     new.kind = edit.kind.as_ref().map_or(Ok(new.kind), |kind| config.of(&new.project).known_type(kind))?;
     new.weight = edit.weight.map_or(Ok(new.weight), clean::weight)?;
@@ -74,7 +75,8 @@ pub fn revise(writer: &mut Writer<'_>, old: &Record, mut fragment: Fragment, now
         )));
     }
     fragment.revision = old.fragment.revision.saturating_add(1);
-    (fragment.updated_at, fragment.idle_since) = (now, now.max(old.fragment.idle_since));
+    // Sync takes the later of two edits, so a clock that is behind must not date this one before its parent.
+    (fragment.updated_at, fragment.idle_since) = (now.max(old.fragment.updated_at), now.max(old.fragment.idle_since));
     let mut new =
         Record { project, fragment, revision_id: new_revision_id()?, parent_id: Some(old.revision_id), ..*old };
     if new.fragment.status != old.fragment.status {

@@ -7,7 +7,7 @@ use crate::capture::turn_text;
 use crate::embed::ModelSpec;
 use crate::settings::EVERY_PROJECT;
 use crate::settings::catalog::{self, Home};
-use crate::store::StoredTurn;
+use crate::store::{RetroPart, StoredTurn};
 use crate::transfer::{Entry, Fields, Header, StoredFragment};
 use crate::write::{Draft, Embedding, Restored};
 use crate::{Error, ErrorKind, GLOBAL, Result, Warning};
@@ -33,6 +33,9 @@ impl Importer<'_> {
                 .iter()
                 .try_for_each(|owner| self.restore_setting(line, owner, &name, &value)),
             Entry::Alias { alias, project } => self.restore_alias(&alias, &project),
+            Entry::PeerAlias { alias, .. } if self.loader.config().peer_aliases.contains_key(&alias) => Ok(()),
+            Entry::PeerAlias { alias, peer } => self.store.alias_peer(&alias, &peer).and_then(|()| self.loader.flush()),
+            Entry::Retro { project, part } => self.restore_retro(&project, part),
             Entry::Revision(revision) => {
                 self.history.push(revision);
                 Ok(())
@@ -189,9 +192,24 @@ impl Importer<'_> {
             writer.see(project, &stored.turn.id)?;
             if writer.turn(project, &stored.turn.id)?.is_none() {
                 self.haul.report.turns += 1;
+                writer.lift_tombstone(&stored.turn.id, self.store.now())?;
                 writer.insert_turn(project, &mut stored)
             } else {
                 Ok(())
+            }
+        })
+    }
+
+    fn restore_retro(&mut self, project: &str, mut part: RetroPart) -> Result<()> {
+        let (project, config) = (self.destination(project)?, self.loader.config());
+        crate::privacy::check_identifier("period", &part.period)?;
+        part.lines = part.lines.into_iter().filter_map(|line| line.screened(&mut config.rules.screen())).collect();
+        self.store.database().write(&self.store.wait().in_bulk(), |writer| {
+            let project = writer.ensure_project(&project)?;
+            if writer.retro_part(project, &part.period)?.is_some() {
+                writer.join_retro_part(project, part).map(drop)
+            } else {
+                writer.put_retro_part(project, &part)
             }
         })
     }

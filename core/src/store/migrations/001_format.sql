@@ -38,6 +38,11 @@ CREATE TABLE project_aliases (
     project TEXT NOT NULL
 ) WITHOUT ROWID;
 
+CREATE TABLE peer_aliases (
+    alias TEXT PRIMARY KEY,
+    peer  TEXT NOT NULL
+) WITHOUT ROWID;
+
 -- The long columns come last, so that a scan of the short ones never reads overflow pages.
 CREATE TABLE fragments (
     row           INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -62,6 +67,7 @@ CREATE TABLE fragments (
     revision      INTEGER NOT NULL,
     revision_id   INTEGER NOT NULL,
     parent_id     INTEGER,
+    edition       INTEGER NOT NULL DEFAULT 0,
     superseded_by TEXT,
     key           TEXT,
     topic         TEXT,
@@ -88,6 +94,8 @@ CREATE INDEX fragments_by_expiry ON fragments (project, expires_at) WHERE expire
 CREATE INDEX fragments_by_successor ON fragments (superseded_by) WHERE superseded_by IS NOT NULL;
 CREATE INDEX fragments_by_turn ON fragments (project, turn) WHERE turn IS NOT NULL;
 CREATE INDEX fragments_reviews ON fragments (project) WHERE type = 'review';
+CREATE INDEX fragments_reflections ON fragments (project) WHERE surface = 'reflection';
+CREATE INDEX fragments_closed ON fragments (project, updated_at) WHERE status = 'done' OR archived_from = 'done';
 CREATE INDEX fragments_pinned ON fragments (project, pinned) WHERE pinned;
 CREATE INDEX fragments_not_active ON fragments (project, status) WHERE status <> 'active';
 
@@ -107,10 +115,10 @@ CREATE TABLE id_aliases (
 CREATE INDEX id_aliases_by_row ON id_aliases (row);
 
 CREATE TABLE tombstones (
-    id         TEXT PRIMARY KEY,
-    project    INTEGER NOT NULL,
-    changed    INTEGER NOT NULL,
-    deleted_at INTEGER NOT NULL
+    id      TEXT PRIMARY KEY,
+    project INTEGER NOT NULL,
+    fate    TEXT    NOT NULL,
+    at      INTEGER NOT NULL
 ) WITHOUT ROWID;
 
 CREATE TABLE sessions (
@@ -139,6 +147,8 @@ CREATE TABLE turns (
     UNIQUE (project, id)
 );
 CREATE INDEX turns_by_session ON turns (project, session);
+CREATE INDEX turns_by_time ON turns (project, at);
+CREATE INDEX turns_by_peer ON turns (project, peer) WHERE peer IS NOT NULL;
 CREATE INDEX turns_pending ON turns (project) WHERE is_pending;
 
 -- These two hold hashes and no text, and outlive what they stand for.
@@ -161,6 +171,29 @@ CREATE TABLE judgements (
     is_same INTEGER NOT NULL,
     PRIMARY KEY (project, pair)
 ) WITHOUT ROWID;
+
+-- last_row is the peer's last turn that a reflection has read.
+CREATE TABLE reflected (
+    project  INTEGER NOT NULL,
+    peer     TEXT    NOT NULL,
+    last_row INTEGER NOT NULL,
+    PRIMARY KEY (project, peer)
+) WITHOUT ROWID;
+
+CREATE TABLE retros (
+    project INTEGER NOT NULL,
+    period  TEXT    NOT NULL,
+    digest  TEXT    NOT NULL,
+    lines   TEXT    NOT NULL,
+    UNIQUE (project, period)
+);
+CREATE TABLE retro_citations (
+    project INTEGER NOT NULL,
+    period  TEXT    NOT NULL,
+    id      TEXT    NOT NULL,
+    PRIMARY KEY (project, period, id)
+) WITHOUT ROWID;
+CREATE INDEX retro_citations_by_id ON retro_citations (id);
 
 CREATE TABLE injections (
     project    INTEGER NOT NULL,

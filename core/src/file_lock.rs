@@ -1,4 +1,4 @@
-//! Lets one process at a time fetch or prepare a model.
+//! Lets one process at a time fetch or prepare a model, or sync.
 
 use std::fs::{File, TryLockError};
 use std::path::Path;

@@ -1,0 +1,162 @@
+//! `peer`.
+
+use memcore::{Ask, PeerInfo};
+use serde_json::json;
+
+use super::Invocation;
+use crate::console::Outcome;
+use crate::render::{count, one_line, printable, table};
+
+#[derive(clap::Subcommand)]
+pub enum Peer {
+    /// List the people and agents that have memories or turns here
+    #[command(after_help = "Example:\n  memcore peer list")]
+    List {
+        /// Look in every project
+        #[arg(long)]
+        all_projects: bool,
+    },
+    /// Print a peer's stable facts and preferences, for a prompt
+    #[command(after_help = "Example:\n  memcore peer card ada --budget 300")]
+    Card {
+        /// [default: the setting peer.default]
+        peer: Option<String>,
+        /// The most tokens to print [default: 2000]
+        #[arg(long, value_name = "TOKENS")]
+        budget: Option<usize>,
+    },
+    /// Answer a question from what is stored, with the ids that the answer rests on
+    #[command(
+        allow_missing_positional = true,
+        after_help = "Example:\n  memcore peer ask ada \"which editor does she use?\" --depth 2"
+    )]
+    Ask {
+        /// Whose memories to use, beside those of no peer [default: the setting peer.default, else everyone's]
+        #[arg(value_name = "PEER")]
+        named: Option<String>,
+        question: String,
+        /// The peer, as an option
+        #[arg(long, conflicts_with = "named")]
+        peer: Option<String>,
+        /// The most passes for the LLM: 1, 2 or 3 [default: 1]
+        #[arg(long)]
+        depth: Option<u32>,
+    },
+    /// Derive conclusions and flag contradictions, as candidates, if that is due
+    #[command(after_help = "Example:\n  memcore peer reflect ada --force")]
+    Reflect {
+        /// [default: the setting peer.default]
+        peer: Option<String>,
+        /// Do it now, even while reflect.cadence is not set
+        #[arg(long)]
+        force: bool,
+    },
+    /// Make a name, such as a channel's id, stand for a peer
+    #[command(after_help = "Example:\n  memcore peer alias telegram:4711 ada")]
+    Alias { alias: String, peer: String },
+    /// Make an alias a name of its own again
+    #[command(after_help = "Example:\n  memcore peer unalias telegram:4711")]
+    Unalias { alias: String },
+    /// Give all of one peer's memories, turns and aliases to another, in every project
+    #[command(after_help = "Example:\n  memcore peer merge slack:U123 ada")]
+    Merge { from: String, into: String },
+}
+
+impl Peer {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
+        let console = call.console;
+        match self {
+            Self::List { all_projects } => {
+                let peers = call.existing_or_empty()?.peers(all_projects)?;
+                let row = |peer: &PeerInfo| {
+                    let role = if peer.default {
+                        "default"
+                    } else if peer.agent {
+                        "agent"
+                    } else {
+                        ""
+                    };
+                    vec![
+                        one_line(&peer.peer),
+                        role.to_owned(),
+                        count(peer.fragments, "fragment"),
+                        count(peer.turns, "turn"),
+                        one_line(&peer.aliases.join(", ")),
+                    ]
+                };
+                if peers.is_empty() {
+                    console.note(
+                        "No peers here. `memcore add --peer NAME` or `memcore config set peer.default NAME` makes one.",
+                    );
+                }
+                console.show(&peers, |peers| table(&peers.iter().map(row).collect::<Vec<_>>()))
+            }
+            Self::Card { peer, budget } => {
+                let card = call.existing_or_empty()?.peer_card(peer.as_deref(), budget)?;
+                console.warn_all(&card.warnings);
+                match card.omitted {
+                    0 if card.text.is_empty() => console.note("Nothing lasting is known of this peer here."),
+                    0 => {}
+                    more => console.note(format_args!("{} did not fit the budget.", count(more, "more fragment"))),
+                }
+                console.show(&card, |card| printable(&card.text))
+            }
+            Self::Ask { named, question, peer, depth } => {
+                let mut request = Ask::new(question);
+                (request.peer, request.depth) = (named.or(peer), depth);
+                let answer = call.existing_or_empty()?.ask(request)?;
+                console.warn_all(&answer.warnings);
+                if answer.dropped > 0 {
+                    console.note(format_args!(
+                        "Dropped {} whose citations did not check out.",
+                        count(answer.dropped, "statement")
+                    ));
+                }
+                console.show(&answer, |answer| printable(&answer.text))
+            }
+            Self::Reflect { peer, force } => {
+                let store = call.existing()?;
+                let reflection = store.reflect(peer.as_deref(), force)?;
+                console.warn_all(&reflection.warnings);
+                let lines: Vec<_> = reflection
+                    .conclusions
+                    .iter()
+                    .chain(&reflection.contradictions)
+                    .map(|fragment| call.lines(&store).line("", fragment))
+                    .collect();
+                console.show(&reflection, |_| lines.join("\n"))?;
+                if reflection.ran {
+                    console.note(if lines.is_empty() {
+                        "Nothing new."
+                    } else {
+                        "These are candidates; `memcore confirm ID` or `memcore rm ID` settles each."
+                    });
+                }
+                Ok(())
+            }
+            Self::Alias { alias, peer } => {
+                call.create()?.alias_peer(&alias, &peer)?;
+                console.show(&json!({"alias": alias, "peer": peer}), |_| {
+                    one_line(&format!("{alias} now stands for {peer}."))
+                })
+            }
+            Self::Unalias { alias } => {
+                call.existing()?.unalias_peer(&alias)?;
+                console.show(&json!({"alias": alias, "peer": null}), |_| {
+                    one_line(&format!("{alias} is a name of its own again."))
+                })
+            }
+            Self::Merge { from, into } => {
+                let merged = call.existing()?.merge_peers(&from, &into)?;
+                console.show(&merged, |merged| {
+                    one_line(&format!(
+                        "Moved {} and {} to {}.",
+                        count(merged.fragments, "fragment"),
+                        count(merged.turns, "turn"),
+                        merged.peer
+                    ))
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! `retro`.
+
+use std::path::PathBuf;
+
+use memcore::{FileOutcome, Language, Level};
+
+use super::Invocation;
+use crate::console::{Outcome, invalid};
+use crate::render::{count, printable};
+
+#[derive(clap::Args)]
+pub struct Retro {
+    /// daily, weekly, monthly, quarterly or yearly [default: daily, or what the date's form says]
+    period: Option<String>,
+    /// A day in the period, such as 2026-06-01 or yesterday, or its name: 2026-W23, 2026-06, 2026-Q2, 2026 [default: today]
+    date: Option<String>,
+    /// Write it, and the levels below it, into this folder, such as one in an Obsidian vault
+    #[arg(long, short, value_name = "FOLDER")]
+    out: Option<PathBuf>,
+    /// The headings' language: en, zh or ko [default: the setting retro.language]
+    #[arg(long, visible_alias = "lang")]
+    language: Option<Language>,
+    /// Cover every project, as it does unless one is named
+    #[arg(long)]
+    all_projects: bool,
+}
+
+impl Retro {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
+        let mut request = memcore::Retro::default().all_projects(self.all_projects || !call.has_named_project());
+        (request.period, request.date) = match (self.period.as_deref().map(str::parse::<Level>), self.date) {
+            (Some(Err(_)), None) if self.period.as_ref().is_some_and(|word| word.ends_with("ly")) => {
+                return Err(invalid("unknown period; use daily, weekly, monthly, quarterly or yearly"));
+            }
+            (Some(Err(_)), None) => (None, self.period.map(Into::into)),
+            (period, date) => (period.transpose()?, date.map(Into::into)),
+        };
+        (request.out, request.language) = (self.out.clone(), self.language);
+        let retro = call.existing_or_empty()?.retro(request)?;
+        call.console.warn_all(&retro.warnings);
+        call.console.show(&retro, |retro| {
+            if self.out.is_none() {
+                return printable(retro.markdown.trim_end());
+            }
+            let files = |outcome| retro.files.iter().filter(move |file| file.outcome == outcome);
+            let written: String = files(FileOutcome::Written).map(|file| printable(&file.path) + "\n").collect();
+            match retro.files.len() {
+                0 => format!("Nothing was recorded in {}, so no file was written.", retro.name),
+                _ => format!(
+                    "{written}Wrote {}; {} unchanged.",
+                    count(files(FileOutcome::Written).count() as u64, "file"),
+                    files(FileOutcome::Unchanged).count()
+                ),
+            }
+        })
+    }
+}

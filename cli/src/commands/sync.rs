@@ -1,0 +1,42 @@
+//! `sync`.
+
+use super::Invocation;
+use crate::console::{Outcome, invalid};
+use crate::render::{count, describe_sync};
+
+#[derive(clap::Args)]
+pub struct Sync {
+    /// A folder, or a git remote: a URL or a bare repository [default: the setting sync.target]
+    target: Option<String>,
+    /// Also send and take the turns of conversations
+    #[arg(long)]
+    turns: bool,
+    /// Go ahead with a remote that anyone can read
+    #[arg(long)]
+    allow_public: bool,
+    /// Sync every project that is not excluded, as it does unless one is named
+    #[arg(long)]
+    all_projects: bool,
+}
+
+impl Sync {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
+        let (store, mut request) =
+            (call.create()?, memcore::SyncRequest::default().turns(self.turns).allow_public(self.allow_public));
+        request.target = self.target;
+        request.projects = store
+            .project()
+            .filter(|_| call.has_named_project() && !self.all_projects)
+            .map(|project| vec![project.to_owned()]);
+        let synced = store.sync(request)?;
+        call.console.warn_all(&synced.warnings);
+        call.console.show(&synced, describe_sync)?;
+        match synced.failed {
+            0 => Ok(()),
+            failed => Err(invalid(format!(
+                "{} could not be taken in, and the rest is synced; correct or remove them",
+                count(failed, "file")
+            ))),
+        }
+    }
+}

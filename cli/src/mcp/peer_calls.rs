@@ -1,0 +1,58 @@
+//! The tools for peers, retrospectives and sync.
+
+use memcore::call::from_json;
+use memcore::{Ask, Level, MemoryStore, Result, Retro, SyncRequest, When};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::calls::{MOST_TOKENS, Nothing, listing, with_warnings};
+use crate::render::describe_sync;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OnePeer {
+    peer: Option<String>,
+    budget: Option<usize>,
+}
+
+/// An agent names no folder to write to, and no other project.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Period {
+    period: Option<Level>,
+    date: Option<When>,
+}
+
+pub fn run(store: &MemoryStore, tool: &str, arguments: Value) -> Result<String> {
+    match tool {
+        "peer_card" => {
+            let OnePeer { peer, budget } = from_json(arguments)?;
+            let card = store.peer_card(peer.as_deref(), budget.map(|budget| budget.min(MOST_TOKENS)))?;
+            Ok(with_warnings(
+                if card.text.is_empty() { "Nothing lasting is known of this peer.".to_owned() } else { card.text },
+                &card.warnings,
+            ))
+        }
+        "peer_ask" => {
+            store.ask(from_json::<Ask>(arguments)?).map(|answer| with_warnings(answer.text, &answer.warnings))
+        }
+        "peer_reflect" => {
+            let reflection = store.reflect(from_json::<OnePeer>(arguments)?.peer.as_deref(), false)?;
+            let found = [reflection.conclusions, reflection.contradictions].concat();
+            Ok(with_warnings(
+                if found.is_empty() { "Nothing new.".to_owned() } else { listing(store, &found) },
+                &reflection.warnings,
+            ))
+        }
+        "memory_retro" => {
+            let (Period { period, date }, mut request) = (from_json(arguments)?, Retro::default());
+            (request.period, request.date) = (period, date);
+            store.retro(request).map(|retro| with_warnings(retro.markdown, &retro.warnings))
+        }
+        // Only with the target that the user has set, since an agent must not choose where memories go.
+        _ => {
+            from_json::<Nothing>(arguments)?;
+            store.sync(SyncRequest::default()).map(|synced| with_warnings(describe_sync(&synced), &synced.warnings))
+        }
+    }
+}

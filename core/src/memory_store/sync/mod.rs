@@ -1,0 +1,240 @@
+//! One sync: deletions first, so that nothing deleted is passed on, then fragments, turns and retrospectives.
+
+mod conversations;
+mod fragments;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::MemoryStore;
+use super::embedder::tolerate;
+use crate::privacy::check_identifier;
+use crate::settings::machine::MachineSettings;
+use crate::settings::{Config, catalog};
+use crate::store::{Fate, ProjectId, Tombstone, Writer};
+use crate::sync::shelf::Shelf;
+use crate::{Error, ErrorKind, Result, Warning, capture};
+
+const ATTEMPTS: u32 = 6;
+const DELETIONS: &str = "deleted";
+const MOST_WARNINGS: usize = 100;
+
+/// A request to sync. By default: every project that is not excluded, without turns, with the setting `sync.target`.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct SyncRequest {
+    /// A folder, or a git remote: a URL or a bare repository.
+    pub target: Option<String>,
+    /// Also sends and takes the turns of conversations.
+    pub turns: bool,
+    /// Goes ahead with a remote that anyone can read.
+    pub allow_public: bool,
+    pub projects: Option<Vec<String>>,
+}
+
+impl SyncRequest {
+    pub fn new(target: impl Into<String>) -> Self {
+        Self { target: Some(target.into()), ..Self::default() }
+    }
+
+    setters! { set turns: bool, set allow_public: bool, each projects: String }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Synced {
+    /// Fragments that the target added to this store, changed in it, and deleted from it.
+    pub created: u64,
+    pub updated: u64,
+    pub deleted: u64,
+    /// Turns, and days of retrospectives, that came in.
+    pub turns: u64,
+    pub retros: u64,
+    /// Files of the target that were written or removed.
+    pub pushed: u64,
+    /// Files that could not be taken in. They are left as they are, and the warnings name the first 100.
+    pub failed: u64,
+    pub warnings: Vec<Warning>,
+}
+
+/// One pass over the target.
+struct Pass<'a> {
+    store: &'a MemoryStore,
+    config: Arc<Config>,
+    request: &'a SyncRequest,
+    shelf: Shelf<'a>,
+    /// By id, the latest fate that any machine has published.
+    fates: BTreeMap<String, Tombstone>,
+    report: &'a mut Synced,
+}
+
+impl MemoryStore {
+    /// Pulls from a folder or a git remote, merges, and pushes. Machines that sync in any order end with the same memories.
+    ///
+    /// What comes in passes this store's privacy rules. If it is cut short, nothing is lost, and the next sync finishes it.
+    pub fn sync(&self, request: SyncRequest) -> Result<Synced> {
+        self.database().check_writable()?;
+        request.projects.iter().flatten().try_for_each(|project| check_identifier("project", project))?;
+        let name = request.target.clone().or(MachineSettings::load()?.text(catalog::SYNC_TARGET));
+        let name = name.ok_or_else(|| {
+            Error::invalid("name a folder or a git remote, or run `memcore config set sync.target TARGET`")
+        })?;
+        let mut report = Synced::default();
+        let mut target =
+            crate::sync::open(&name, self.path(), request.allow_public, &self.watch, &mut report.warnings)?;
+        for _ in 0..ATTEMPTS {
+            let (config, shelf) = (self.current_config()?, Shelf::open(target.pull()?)?);
+            report.failed = 0;
+            let mut pass = Pass {
+                store: self,
+                config: config.clone(),
+                request: &request,
+                shelf,
+                fates: BTreeMap::new(),
+                report: &mut report,
+            };
+            pass.exchange_deletions()?;
+            pass.exchange_fragments()?;
+            pass.exchange_turns()?;
+            pass.exchange_retros()?;
+            report.pushed = pass.shelf.changed;
+            if target.push()? {
+                drop(target);
+                if !self.purged(0, Vec::new(), None)?.purged {
+                    report
+                        .warnings
+                        .push(Warning::new("purge_pending", "a reader keeps deleted text in the WAL for now"));
+                }
+                tolerate(
+                    self.fill_vectors(&config.model),
+                    "what came in is found by keywords alone",
+                    &mut report.warnings,
+                )?;
+                return Ok(report);
+            }
+        }
+        Err(Error::new(
+            ErrorKind::Busy,
+            "other machines kept pushing meanwhile; what was pulled is stored, so sync again",
+        ))
+    }
+}
+
+pub(super) fn is_ulid(id: &str) -> bool {
+    ulid::Ulid::from_string(id).is_ok_and(|parsed| parsed.to_string() == id)
+}
+
+impl Pass<'_> {
+    /// This store's name for a project, if it is to be synced.
+    fn own_project(&self, name: &str) -> Option<String> {
+        let own = self.config.canonical(name);
+        let is_named = self
+            .request
+            .projects
+            .as_ref()
+            .is_none_or(|named| named.iter().any(|named| self.config.canonical(named) == own));
+        (is_named && !self.config.is_excluded(own) && self.config.rules.screen().admits("project", own))
+            .then(|| own.to_owned())
+    }
+
+    fn projects(&self) -> Result<Vec<(ProjectId, String)>> {
+        Ok(self
+            .store
+            .database()
+            .read(|reader| reader.projects())?
+            .into_iter()
+            .filter(|(_, name)| self.own_project(name).is_some())
+            .collect())
+    }
+
+    /// Notes what is wrong with one file, and goes on.
+    fn tolerating<T>(&mut self, file: &Path, outcome: Result<T>) -> Result<Option<T>> {
+        match outcome {
+            Err(error) if error.is_about_one_item() => {
+                let warning = Warning::new("file_skipped", format!("{}: {error}", file.display()));
+                self.report.failed += 1;
+                self.report.warnings.extend(
+                    (self.report.warnings.len() < MOST_WARNINGS && !self.report.warnings.contains(&warning))
+                        .then_some(warning),
+                );
+                Ok(None)
+            }
+            other => other.map(Some),
+        }
+    }
+
+    fn is_deleted(&self, id: &str) -> Option<crate::Timestamp> {
+        self.fates.get(id).filter(|tombstone| tombstone.fate == Fate::Deleted).map(|tombstone| tombstone.at)
+    }
+
+    /// What a sweep has forgotten stays out of it.
+    fn exchange_deletions(&mut self) -> Result<()> {
+        let (mut files, mut incoming) = (BTreeMap::<_, Vec<&Tombstone>>::new(), Vec::new());
+        let mut unreadable = Vec::new();
+        for file in self.shelf.list(DELETIONS, "jsonl")? {
+            match self.tolerating(&file, self.shelf.read::<Tombstone>(&file))? {
+                Some(tombstones) => {
+                    incoming.extend(tombstones);
+                    files.entry(file).or_default();
+                }
+                None => unreadable.push(file),
+            }
+        }
+        let own: BTreeMap<_, _> = self
+            .store
+            .database()
+            .read(|reader| reader.tombstones())?
+            .into_iter()
+            .map(|tombstone| (tombstone.id.clone(), tombstone))
+            .collect();
+        let mut all: Vec<_> = incoming
+            .into_iter()
+            .chain(own.values().filter(|tombstone| self.own_project(&tombstone.project).is_some()).cloned())
+            .collect();
+        all.retain(|tombstone| is_ulid(&tombstone.id) && tombstone.fate != Fate::Forgotten);
+        all.sort_by(|a, b| (a.at, a.fate.as_str(), &a.project).cmp(&(b.at, b.fate.as_str(), &b.project)));
+        self.fates = all.into_iter().map(|tombstone| (tombstone.id.clone(), tombstone)).collect();
+
+        let is_news = |tombstone: &&Tombstone| {
+            own.get(&tombstone.id)
+                .is_none_or(|own| own.fate == Fate::Forgotten || (own.at, own.fate) != (tombstone.at, tombstone.fate))
+        };
+        let news: Vec<_> = self
+            .fates
+            .values()
+            .filter(is_news)
+            .filter_map(|tombstone| Some((self.own_project(&tombstone.project)?, tombstone)))
+            .collect();
+        self.store.write_in_slices(&self.store.wait(), news, |writer, (project, tombstone)| {
+            self.report.deleted += u64::from(take_fate(writer, &project, tombstone)?);
+            Ok(())
+        })?;
+        for tombstone in self.fates.values() {
+            files
+                .entry(Path::new(DELETIONS).join(format!("{}.jsonl", &tombstone.id[25..])))
+                .or_default()
+                .push(tombstone);
+        }
+        files
+            .iter()
+            .filter(|(file, _)| !unreadable.contains(file))
+            .try_for_each(|(file, tombstones)| self.shelf.write(file, tombstones))
+    }
+}
+
+/// Returns whether a fragment went. One that was edited after its deletion elsewhere stays.
+fn take_fate(writer: &mut Writer<'_>, project: &str, Tombstone { id, fate, at, .. }: &Tombstone) -> Result<bool> {
+    let (project, record) = (writer.ensure_project(project)?, writer.record_by_id(id)?);
+    let doomed = record.as_ref().filter(|record| *fate == Fate::Deleted && record.fragment.updated_at <= *at);
+    match (doomed, writer.turn(project, id)?) {
+        (Some(record), _) => capture::delete(writer, record, *at)?,
+        _ if *fate != Fate::Deleted || record.is_some() => {}
+        (None, Some(stored)) => writer.delete_turn(&stored, *at)?,
+        (None, None) => writer.drop_derived_from(id, *at)?,
+    }
+    writer.put_tombstone(id, project, *fate, *at).map(|()| doomed.is_some())
+}

@@ -1,0 +1,33 @@
+//! The user's commits in a checkout.
+
+use std::path::Path;
+
+use super::{Line, Section};
+use crate::git::Git;
+use crate::watch::Watch;
+use crate::{Result, Timestamp};
+
+/// On any branch, by the author that git is set up for there, or by anyone if there is none.
+pub fn between(checkout: &Path, (start, end): (Timestamp, Timestamp), watch: &Watch) -> Result<Vec<Line>> {
+    let git = Git::in_folder(checkout, watch);
+    let author = git.run(&["config", "user.email"]).unwrap_or_default().trim().to_lowercase();
+    // Git asks the committer's date, which is never before the author's.
+    let since = format!("--since={start}");
+    let log = git.run(&[
+        "log",
+        "--branches",
+        "--no-merges",
+        "--no-show-signature",
+        "--no-color",
+        &since,
+        "--format=%H %at %aE %s",
+    ])?;
+    let commit = |entry: &str| {
+        let [hash, seconds, email, subject] = entry.splitn(4, ' ').collect::<Vec<_>>()[..] else { return None };
+        let at = Timestamp::from_micros(seconds.parse::<i64>().ok()?.checked_mul(1_000_000)?);
+        ((start..end).contains(&at) && (author.is_empty() || email.to_lowercase() == author)).then(|| {
+            Line::new(Section::Commits, at, crate::capture::cut(subject, 200), hash, subject.len().min(72) as u32)
+        })
+    };
+    Ok(log.lines().filter_map(commit).collect())
+}

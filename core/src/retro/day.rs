@@ -1,0 +1,157 @@
+//! One project's day as lines, all in words that the user, the agent or a commit used.
+
+use super::{Line, Section};
+use crate::capture::derived::{is_file_note, request_in};
+use crate::capture::{DERIVED, cut, prose};
+use crate::{Fragment, Role, Status, Timestamp, Turn};
+
+const NOTE_CHARACTERS: usize = 400;
+const OUTCOME_CHARACTERS: usize = 240;
+/// A bulk load is no day's work.
+const MOST_PER_SECTION: usize = 60;
+
+/// All that a day's lines are built from.
+#[derive(Debug)]
+pub struct Day {
+    pub end: Timestamp,
+    /// A session at a time. Of a conversation that crosses midnight, only this day's part.
+    pub turns: Vec<Turn>,
+    /// Those created that day, and the todos closed on it.
+    pub fragments: Vec<Fragment>,
+    pub commits: Vec<Line>,
+}
+
+impl Day {
+    pub fn is_empty(&self) -> bool {
+        self.turns.is_empty() && self.fragments.is_empty() && self.commits.is_empty()
+    }
+
+    /// Use and fading change no line, so they have no part in it.
+    pub fn digest(&self) -> String {
+        let mut hasher = blake3::Hasher::new();
+        for turn in &self.turns {
+            hasher.update(turn.id.as_bytes()).update(turn.text.as_bytes());
+        }
+        hasher.update(
+            format!(
+                "{:?} {:?}",
+                self.fragments.iter().map(|fragment| self.note(fragment)).collect::<Vec<_>>(),
+                self.commits
+            )
+            .as_bytes(),
+        );
+        hasher.finalize().to_hex()[..32].to_owned()
+    }
+
+    pub fn lines(&self) -> Vec<Line> {
+        let exchanges = self.turns.chunk_by(|a, b| a.session == b.session && b.role == Role::Assistant);
+        let mut lines: Vec<_> = exchanges
+            .filter_map(|turns| self.exchange(turns))
+            .chain(self.fragments.iter().filter_map(|fragment| self.note(fragment)))
+            .collect();
+        for commit in &self.commits {
+            let is_imported = |line: &Line| line.section == Section::Commits && line.text == commit.text;
+            lines.extend((!lines.iter().any(is_imported)).then(|| commit.clone()));
+        }
+        super::condensed(vec![lines], MOST_PER_SECTION)
+    }
+
+    /// A request with the gist of the last reply to it.
+    fn exchange(&self, turns: &[Turn]) -> Option<Line> {
+        let (first, replies) = (turns.first()?, turns.iter().filter(|turn| turn.role == Role::Assistant));
+        let is_statement = |sentence: &str| {
+            self.fragments.iter().any(|fragment| {
+                fragment.source.surface != DERIVED && fragment.content.contains(sentence.trim_end_matches(['.', '。']))
+                    || fragment.source.turn.as_ref() == Some(&first.id)
+                        && fragment.source.surface != DERIVED
+                        && sentence.contains(&fragment.content)
+            })
+        };
+        let is_request = |sentence: &str, verdict: &crate::capture::Verdict| {
+            !is_statement(sentence) && verdict.share_of(&["chatter", "private"]) < 0.75
+        };
+        let request = (first.role == Role::User).then(|| request_in(&first.text, is_request)).flatten();
+        let outcome = replies.clone().rev().take(3).find_map(|reply| Some((gist(&reply.text)?, reply)));
+        // Each reply is a step of work, so a long exchange did more than a short one.
+        let weight = 10 + replies.count().min(40) as u32 + 10 * u32::from(outcome.is_some());
+        let line = match (request, outcome) {
+            (Some(request), outcome) => {
+                let mut line = Line::new(Section::Done, first.at, request, &first.id, weight);
+                line.citations.extend(outcome.as_ref().map(|(_, reply)| reply.id.clone()));
+                Line { outcome: outcome.map(|(gist, _)| gist), ..line }
+            }
+            (None, Some((gist, reply))) if first.role == Role::Assistant || turns.len() > 2 => {
+                Line::new(Section::Done, reply.at, gist, &reply.id, weight)
+            }
+            (None, _) => return None,
+        };
+        Some(Line { session: Some(first.session.clone()), ..line })
+    }
+
+    fn note(&self, fragment: &Fragment) -> Option<Line> {
+        let (is_derived, mut text) = (fragment.source.surface == DERIVED, fragment.content.as_str());
+        let closed_at = (fragment.status == Status::Done).then_some(if fragment.revision > 1 {
+            fragment.updated_at
+        } else {
+            fragment.created_at
+        });
+        let section = match fragment.kind.as_str() {
+            _ if fragment.status == Status::Candidate || fragment.source.surface == crate::peer::REFLECTION => {
+                return None;
+            }
+            "decision" => Section::Decided,
+            "todo" if closed_at.is_some_and(|at| at < self.end) => Section::Done,
+            "todo" if fragment.status == Status::Superseded => return None,
+            "todo" => Section::Open,
+            // Where the turns are there, they say more than their summary.
+            "session_summary"
+                if is_derived && self.turns.iter().any(|turn| Some(&turn.session) == fragment.session.as_ref()) =>
+            {
+                return None;
+            }
+            "session_summary" => Section::Done,
+            "tool_probability" | "review" => return None,
+            _ if is_file_note(fragment) => {
+                text = &fragment.files.first()?.path;
+                Section::Changed
+            }
+            _ if fragment.source.surface == "claude-daily-review" => {
+                text = text.split_once(": ").map_or(text, |(_, subject)| subject);
+                Section::Commits
+            }
+            _ => Section::Noted,
+        };
+        let at = closed_at.filter(|_| section == Section::Done).unwrap_or(fragment.created_at);
+        let weight =
+            (fragment.weight * if fragment.status == Status::Superseded || is_derived { 10.0 } else { 30.0 }) as u32;
+        Some(Line {
+            session: fragment.session.clone(),
+            ..Line::new(section, at, cut(text.trim(), NOTE_CHARACTERS), &fragment.id, weight)
+        })
+    }
+}
+
+/// The first sentences of a reply that tell of something, and not of what the agent is about to do.
+fn gist(reply: &str) -> Option<String> {
+    let is_filler = pattern!(concat!(
+        r"(?i)^(?:(?:now|next|first|finally|so|ok|okay|actually|wait|but|and),? )*(?:let me|let's|i'll|i will|i'm going to|i need to|i should|i can see|i see|i understand|looking at|",
+        r"you're (?:absolutely )?right|you are (?:absolutely )?right|here's|here is|here are|would you like|do you want|let me know|api error|no response)",
+        r"|^(?:好的|让我|我来|现在我|接下来|알겠습니다|네,? )|(?:겠습니다|볼게요)[.!]?$|[?？]$"
+    ));
+    let mut gist = String::new();
+    for passage in prose::passages(reply).into_iter().take(6) {
+        for sentence in passage.into_iter().map(|span| reply[span].replace("**", "")) {
+            // "Done. Here is what changed:" leads into a list, which is left out.
+            let sentence = pattern!(r"(?i)(?:[,.]? (?:here's|here is|with the following|as follows).*|(?: by| that| which| to| including| with)?[:：])$").replace(&sentence, "");
+            let is_wanted = prose::length(&sentence) >= 20 && !is_filler.is_match(&sentence);
+            if is_wanted && !gist.is_empty() && gist.chars().count() + sentence.chars().count() > OUTCOME_CHARACTERS {
+                break;
+            }
+            gist.extend(is_wanted.then(|| format!(" {sentence}")));
+        }
+        if !gist.is_empty() {
+            break;
+        }
+    }
+    (!gist.is_empty()).then(|| cut(gist.trim(), OUTCOME_CHARACTERS).into_owned())
+}

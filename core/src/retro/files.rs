@@ -1,0 +1,55 @@
+//! Writes retrospectives into a folder, and never over what a person has edited.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::Period;
+use crate::{Error, Result, paths};
+
+const FIELD: &str = "memcore_checksum: ";
+
+word_enum! {
+    /// What became of a retrospective's file.
+    FileOutcome as "outcome" {
+        Written = "written",
+        Unchanged = "unchanged",
+        /// Someone has edited it, or it is not memcore's, so it was left as it is.
+        Kept = "kept",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct RetroFile {
+    pub path: String,
+    pub outcome: FileOutcome,
+}
+
+fn sealed(markdown: &str) -> String {
+    markdown.replacen(
+        "\n---\n",
+        &format!("\n{FIELD}\"{}\"\n---\n", &blake3::hash(markdown.as_bytes()).to_hex()[..16]),
+        1,
+    )
+}
+
+/// Git may have changed its line endings.
+fn is_unedited(file: &str) -> bool {
+    let file = file.replace("\r\n", "\n");
+    sealed(&file.split_inclusive('\n').filter(|line| !line.starts_with(FIELD)).collect::<String>()) == file
+        && file.contains(FIELD)
+}
+
+/// A period with nothing to say gets no new file. An old one is emptied, since its text may have been deleted.
+pub fn write(folder: &Path, period: Period, markdown: &str, is_empty: bool) -> Result<Option<RetroFile>> {
+    let (path, wanted) = (folder.join(period.level.as_str()).join(format!("{}.md", period.name())), sealed(markdown));
+    let outcome = match std::fs::read(&path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()) {
+        Ok(old) if old.replace("\r\n", "\n") == wanted => FileOutcome::Unchanged,
+        Ok(old) if !is_unedited(&old) => FileOutcome::Kept,
+        Err(error) if error.kind() != std::io::ErrorKind::NotFound => return Err(Error::io("read", &path, error)),
+        Err(_) if is_empty => return Ok(None),
+        _ => paths::write_bytes_atomically(&path, wanted.as_bytes()).map(|()| FileOutcome::Written)?,
+    };
+    Ok(Some(RetroFile { path: path.to_string_lossy().into_owned(), outcome }))
+}

@@ -1,0 +1,119 @@
+//! A fragment as machines share it, and the merge of two versions of it.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::capture::DERIVED;
+use crate::privacy::marks_in;
+use crate::store::{Reader, Record, Revision};
+use crate::write::clean::union;
+use crate::{FileRef, Fragment, Result, Status, limits};
+
+pub const FOLDER: &str = "fragments";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Version {
+    #[serde(flatten)]
+    pub current: Revision,
+    /// Counts its changes, also those that make no revision, such as being superseded.
+    pub edition: u32,
+    pub history: Vec<Revision>,
+    pub id_aliases: Vec<String>,
+}
+
+impl Fragment {
+    /// Without what each machine has for itself: use, fading and archiving.
+    fn without_use(self, archived_from: Option<Status>) -> Self {
+        let status =
+            if self.status == Status::Archived { archived_from.unwrap_or(Status::Active) } else { self.status };
+        Self {
+            status,
+            archived_at: None,
+            use_count: 0,
+            last_used_at: None,
+            idle_since: self.updated_at,
+            freshness: None,
+            ..self
+        }
+    }
+}
+
+impl Record {
+    pub fn shared(&self) -> Fragment {
+        self.fragment.clone().without_use(self.archived_from)
+    }
+}
+
+fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
+}
+
+impl Version {
+    pub fn read(reader: &Reader<'_>, record: &Record) -> Result<Self> {
+        let history = reader
+            .revisions(record.row)?
+            .into_iter()
+            .map(|old| Revision { fragment: old.fragment.clone().without_use(None), ..old });
+        let current = Revision { fragment: record.shared(), ..record.into() };
+        Ok(Self {
+            current,
+            edition: reader.edition(record.row)?,
+            history: history.collect(),
+            id_aliases: reader.id_aliases(record.row)?,
+        }
+        .tidied())
+    }
+
+    /// The id must be a ULID. Its end is random, which spreads the files over the folders.
+    pub fn file_of(id: &str) -> PathBuf {
+        [FOLDER, &id[id.len().saturating_sub(2)..], &format!("{id}.json")].iter().collect()
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = &String> {
+        [&self.current.fragment.id].into_iter().chain(&self.id_aliases)
+    }
+
+    /// The later edit stays, and the other joins its history. It keeps the oldest id.
+    pub fn merged(self, other: Self) -> Self {
+        // Of one revision, the more masked one stays, so that a scrub travels.
+        let rank = |version: &Self| {
+            let (fragment, text) = (&version.current.fragment, json(&version.current));
+            (
+                fragment.updated_at,
+                fragment.revision,
+                marks_in(&text),
+                version.edition,
+                fragment.tags.len() + fragment.files.len(),
+                text,
+            )
+        };
+        let (mut winner, loser) = if rank(&self) >= rank(&other) { (self, other) } else { (other, self) };
+        let mut ids: Vec<String> = winner.ids().chain(loser.ids()).cloned().collect();
+        ids.sort();
+        let (own, lost) = (&mut winner.current.fragment, &loser.current.fragment);
+        let is_same_text = own.identity() == lost.identity();
+        if is_same_text && own.revision == lost.revision && marks_in(&json(own)) == marks_in(&json(lost)) {
+            own.tags = union(&own.tags, &lost.tags, String::eq).into_iter().take(limits::TAGS).collect();
+            own.files =
+                union(&own.files, &lost.files, FileRef::is_same_place).into_iter().take(limits::FILES).collect();
+            own.pinned |= lost.pinned && own.id != lost.id;
+        }
+        // A derived note is rewritten all the time, and keeps no history.
+        let is_rewritten = lost.source.surface == DERIVED && lost.revision == 1;
+        let is_copy = is_same_text && own.id != lost.id && lost.revision == 1;
+        (own.id, winner.id_aliases, winner.edition) = (ids.remove(0), ids, winner.edition.max(loser.edition));
+        winner.history.extend(loser.history.into_iter().chain((!is_rewritten && !is_copy).then_some(loser.current)));
+        winner.tidied()
+    }
+
+    fn tidied(mut self) -> Self {
+        self.id_aliases.dedup();
+        self.id_aliases.retain(|alias| *alias != self.current.fragment.id);
+        self.history.retain(|old| old.revision_id != self.current.revision_id);
+        self.history.sort_by_cached_key(|old| (old.revision_id, std::cmp::Reverse(marks_in(&json(old))), json(old)));
+        self.history.dedup_by_key(|old| old.revision_id);
+        self.history.sort_by_key(|old| (old.fragment.revision, old.fragment.updated_at));
+        self
+    }
+}
