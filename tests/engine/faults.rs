@@ -40,7 +40,10 @@ fn a_read_only_folder_is_an_error_and_is_left_as_it_is() {
         }
         let before = scratch.bytes();
         set_mode(scratch.folder.path(), 0o555);
-        let report = scratch.in_other_process("hindered-by-rights", &[]);
+        let mut worker = scratch.worker("hindered-by-rights", &[]);
+        // Under root the worker becomes another user, who cannot enter the run's own home.
+        worker.env("MEMCORE_HOME", scratch.folder.path());
+        let report = race([worker]).remove(0);
         set_mode(scratch.folder.path(), 0o700);
         assert!(report["error"] == "io" && report["message"].as_str().unwrap().contains("memories.db"), "{report}");
         assert_eq!(scratch.bytes(), before);

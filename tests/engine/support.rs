@@ -30,7 +30,8 @@ impl Scratch {
     }
 
     pub fn builder(&self) -> Builder {
-        MemoryStore::builder().path(self.path()).project("test").clock(self.clock.clone())
+        // Not the working directory, whose commits would be the project's.
+        MemoryStore::builder().path(self.path()).directory(self.folder.path()).project("test").clock(self.clock.clone())
     }
 
     pub fn open(&self) -> MemoryStore {

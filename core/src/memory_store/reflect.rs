@@ -15,7 +15,7 @@ use crate::peer::{REFLECTION, conclusions};
 use crate::settings::catalog;
 use crate::store::{ProjectId, Row};
 use crate::write::{Assertion, put};
-use crate::{ErrorKind, Filter, Fragment, NewFragment, OnConflict, Outcome, Result, Status, Warning};
+use crate::{ErrorKind, Filter, Fragment, NewFragment, OnConflict, Outcome, Result, Role, Status, Warning};
 
 pub(super) const CONTRADICTION: &str = "contradiction";
 const CONCLUSION: &str = "conclusion";
@@ -114,13 +114,13 @@ impl MemoryStore {
                 .into_iter()
                 .filter(|memory| memory.source.surface != REFLECTION && !config.is_excluded(&memory.project));
             let turns = reader.last_turns_of(project, Some(&peer), TURNS_READ)?.into_iter().rev();
-            Ok((
-                memories.map(Evidence::from).collect::<Vec<_>>(),
-                turns.map(|stored| Evidence::from(stored.turn)).collect::<Vec<_>>(),
-            ))
+            Ok((memories.map(Evidence::from).collect::<Vec<_>>(), turns.map(|stored| stored.turn).collect::<Vec<_>>()))
         })?;
         memories.sort_by(|a, b| (a.at, &a.id).cmp(&(b.at, &b.id)));
-        let mut found = [conclusions::habits(&turns, &memories), conclusions::contradictions(&memories)];
+        // What an agent keeps saying is its manner of speech, or a memory that it was given.
+        let said: Vec<_> = turns.iter().filter(|turn| turn.role == Role::User).cloned().map(Evidence::from).collect();
+        let turns: Vec<_> = turns.into_iter().map(Evidence::from).collect();
+        let mut found = [conclusions::habits(&said, &memories), conclusions::contradictions(&memories)];
         let evidence = [&memories[..], &turns[turns.len().saturating_sub(TURNS_FOR_LLM)..]].concat();
         if let Some(llm) = self.synthesiser(&config, name)?.filter(|_| !evidence.is_empty()) {
             let (instructions, schema) = (

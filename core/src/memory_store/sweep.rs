@@ -108,7 +108,7 @@ impl MemoryStore {
         self.write_in_slices(&self.wait(), &verdicts, |writer, verdict| {
             let Some(record) = still_due(writer, verdict)? else { return Ok(()) };
             if verdict.reason == Reason::GraceEnded {
-                writer.forget(&record, self.now())?;
+                writer.forget(&record)?;
             } else {
                 let mut archived = Record { archived_from: Some(record.fragment.status), ..record.clone() };
                 // A clock that is behind must not use up the grace period.

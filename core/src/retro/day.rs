@@ -1,12 +1,12 @@
 //! One project's day as lines, all in words that the user, the agent or a commit used.
 
+use super::wording::{gist, plain_request};
 use super::{Line, Section};
 use crate::capture::derived::{is_file_note, request_in};
-use crate::capture::{DERIVED, cut, prose};
+use crate::capture::{DERIVED, cut};
 use crate::{Fragment, Role, Status, Timestamp, Turn};
 
 const NOTE_CHARACTERS: usize = 400;
-const OUTCOME_CHARACTERS: usize = 240;
 /// A bulk load is no day's work.
 const MOST_PER_SECTION: usize = 60;
 
@@ -76,7 +76,7 @@ impl Day {
         let weight = 10 + replies.count().min(40) as u32 + 10 * u32::from(outcome.is_some());
         let line = match (request, outcome) {
             (Some(request), outcome) => {
-                let mut line = Line::new(Section::Done, first.at, request, &first.id, weight);
+                let mut line = Line::new(Section::Done, first.at, plain_request(&request), &first.id, weight);
                 line.citations.extend(outcome.as_ref().map(|(_, reply)| reply.id.clone()));
                 Line { outcome: outcome.map(|(gist, _)| gist), ..line }
             }
@@ -129,29 +129,4 @@ impl Day {
             ..Line::new(section, at, cut(text.trim(), NOTE_CHARACTERS), &fragment.id, weight)
         })
     }
-}
-
-/// The first sentences of a reply that tell of something, and not of what the agent is about to do.
-fn gist(reply: &str) -> Option<String> {
-    let is_filler = pattern!(concat!(
-        r"(?i)^(?:(?:now|next|first|finally|so|ok|okay|actually|wait|but|and),? )*(?:let me|let's|i'll|i will|i'm going to|i need to|i should|i can see|i see|i understand|looking at|",
-        r"you're (?:absolutely )?right|you are (?:absolutely )?right|here's|here is|here are|would you like|do you want|let me know|api error|no response)",
-        r"|^(?:好的|让我|我来|现在我|接下来|알겠습니다|네,? )|(?:겠습니다|볼게요)[.!]?$|[?？]$"
-    ));
-    let mut gist = String::new();
-    for passage in prose::passages(reply).into_iter().take(6) {
-        for sentence in passage.into_iter().map(|span| reply[span].replace("**", "")) {
-            // "Done. Here is what changed:" leads into a list, which is left out.
-            let sentence = pattern!(r"(?i)(?:[,.]? (?:here's|here is|with the following|as follows).*|(?: by| that| which| to| including| with)?[:：])$").replace(&sentence, "");
-            let is_wanted = prose::length(&sentence) >= 20 && !is_filler.is_match(&sentence);
-            if is_wanted && !gist.is_empty() && gist.chars().count() + sentence.chars().count() > OUTCOME_CHARACTERS {
-                break;
-            }
-            gist.extend(is_wanted.then(|| format!(" {sentence}")));
-        }
-        if !gist.is_empty() {
-            break;
-        }
-    }
-    (!gist.is_empty()).then(|| cut(gist.trim(), OUTCOME_CHARACTERS).into_owned())
 }

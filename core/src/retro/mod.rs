@@ -5,6 +5,7 @@ pub(crate) mod day;
 pub(crate) mod files;
 pub(crate) mod markdown;
 mod period;
+mod wording;
 
 use serde::{Deserialize, Serialize};
 

@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 
 use super::connection::not_a_store;
-use super::stamp::RENEW;
+use super::stamp::{RENEW, Stamp};
 use crate::embed::ModelSpec;
 use crate::{Error, ErrorKind, Result};
 
@@ -56,11 +56,10 @@ pub fn upgrade(sql: &Connection, model: &ModelSpec) -> Result<()> {
         sql.execute_batch(step)?;
     }
     if found == 0 {
-        let store_id = format!("{:032x}", crate::fragment::random_bits()?);
         let model = super::vectors::insert_model(sql, model)?;
         sql.execute(
-            "INSERT INTO state (id, store_id, analyzer, model) VALUES (1, ?, ?, ?)",
-            (store_id, crate::text::analyzer::VERSION, model),
+            "INSERT INTO state (id, stamp, analyzer, model) VALUES (1, ?, ?, ?)",
+            (Stamp::first()?, crate::text::analyzer::VERSION, model),
         )?;
     }
     // Open handles then reload their settings, and so notice the new format.

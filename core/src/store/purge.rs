@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use rusqlite::backup::{Backup, StepResult};
 
-use super::stamp::RENEW;
 use super::vectors::ROW_BITS;
 use super::{Database, ProjectId, Row, Wait, Writer, scrubbing_vfs};
 use crate::{Error, ErrorKind, Result, Timestamp};
@@ -121,9 +120,7 @@ impl Database {
                 return Err(Error::new(ErrorKind::Busy, "the backup's file is in use; choose another path"));
             }
             // Its own id keeps it from being paired with this store's WAL.
-            copy.execute_batch(&format!(
-                "UPDATE state SET store_id = lower(hex(randomblob(16))); UPDATE state SET {RENEW}"
-            ))?;
+            copy.execute("UPDATE state SET stamp = 'stamp:' || lower(hex(randomblob(16))) || substr(stamp, 39)", [])?;
             // Closing would do this too, and keep a failure to itself.
             Ok(copy.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
         })

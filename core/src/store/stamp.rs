@@ -12,8 +12,8 @@ use rusqlite::{Connection, ffi};
 use super::connection::wal_path;
 use crate::{Error, ErrorKind, Result};
 
-/// Sets `stamp` in an update of `state` that also counts the commit.
-pub const RENEW: &str = "commits = commits + 1, stamp = printf('stamp:%s:%016d', store_id, commits + 1)";
+/// Counts a commit, in an update of `state`.
+pub const RENEW: &str = "stamp = printf('%.39s%016d', stamp, substr(stamp, 40) + 1)";
 const PAGE_BYTES: usize = 4096;
 /// `state` is the first table, and has one row.
 const STATE_PAGE: u32 = 2;
@@ -29,8 +29,17 @@ pub struct Stamp {
 impl Stamp {
     const BYTES: usize = "stamp::".len() + 32 + 16;
 
+    /// The text of a new store's.
+    pub fn first() -> Result<String> {
+        Ok(format!("stamp:{:032x}:{:016}", crate::fragment::random_bits()?, 0))
+    }
+
     pub fn parse(text: &[u8]) -> Option<Self> {
-        let (store, commits) = str::from_utf8(text).ok()?.strip_prefix("stamp:")?.split_once(':')?;
+        let (store, commits) = str::from_utf8(text)
+            .ok()
+            .filter(|text| text.len() == Self::BYTES)?
+            .strip_prefix("stamp:")?
+            .split_once(':')?;
         Some(Self { store: u128::from_str_radix(store, 16).ok()?, commits: commits.parse().ok()? })
     }
 

@@ -53,11 +53,12 @@ impl Writer<'_> {
     }
 
     /// As [`delete`](Self::delete), for a sweep: retrospectives keep what they said of it.
-    pub fn forget(&mut self, record: &Record, now: Timestamp) -> Result<()> {
-        for id in self.bury(record, Fate::Forgotten, now)? {
-            self.reflections_citing(&id)?
-                .iter()
-                .try_for_each(|reflection| self.bury(reflection, Fate::Forgotten, now).map(drop))?;
+    pub fn forget(&mut self, record: &Record) -> Result<()> {
+        // Dated by the last edit, so that any other, which a sync may bring later, brings it back.
+        let bury =
+            |writer: &mut Self, record: &Record| writer.bury(record, Fate::Forgotten, record.fragment.updated_at);
+        for id in bury(self, record)? {
+            self.reflections_citing(&id)?.iter().try_for_each(|reflection| bury(self, reflection).map(drop))?;
         }
         Ok(())
     }

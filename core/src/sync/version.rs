@@ -101,7 +101,7 @@ impl Version {
         }
         // A derived note is rewritten all the time, and keeps no history.
         let is_rewritten = lost.source.surface == DERIVED && lost.revision == 1;
-        let is_copy = is_same_text && own.id != lost.id && lost.revision == 1;
+        let is_copy = is_same_text && lost.revision == 1 && (own.id != lost.id || own.revision == 1);
         (own.id, winner.id_aliases, winner.edition) = (ids.remove(0), ids, winner.edition.max(loser.edition));
         winner.history.extend(loser.history.into_iter().chain((!is_rewritten && !is_copy).then_some(loser.current)));
         winner.tidied()

@@ -3,15 +3,13 @@
 -- This table stays first, and stamp its last column: stamp.rs reads it from the raw page.
 CREATE TABLE state (
     id               INTEGER PRIMARY KEY CHECK (id = 1),
-    store_id         TEXT    NOT NULL,
     changes          INTEGER NOT NULL DEFAULT 0,
     settings_version INTEGER NOT NULL DEFAULT 0,
     analyzer         INTEGER NOT NULL,
     model            INTEGER NOT NULL,
     next_model       INTEGER,
     purge_due        INTEGER,
-    commits          INTEGER NOT NULL DEFAULT 0,
-    stamp            TEXT
+    stamp            TEXT    NOT NULL
 );
 
 CREATE TABLE models (
