@@ -226,7 +226,7 @@ export class MemoryStore {
   }
 
   /** The turns that hold all of these very words. */
-  searchTurns(query: string, options?: InProject & { limit?: number; session?: string; allProjects?: boolean }): Promise<t.TurnHit[]> {
+  searchTurns(query: string, options?: InProject & { limit?: number; session?: string; forPeer?: string; allProjects?: boolean }): Promise<t.TurnHit[]> {
     return this.#call("search_turns", { query }, options);
   }
 

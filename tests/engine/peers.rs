@@ -192,3 +192,28 @@ fn each_session_strategy_gathers_its_own_conversations() {
         assert!(store.compact(&store.session_for("conversation 0", None).unwrap(), None).unwrap().text.contains("yes"));
     }
 }
+
+#[test]
+fn another_users_turns_and_days_are_not_the_default_users() {
+    let (_scratch, store) = fresh("none");
+    say_as(&store, "guest", "1", "Please book the quokka clinic for Monday");
+    say_as(&store, "lead", "2", "Please book the large meeting room");
+    add(&store, NewFragment::new("The quokka module is frozen").kind("decision").peer("guest").files(["a.rs"]));
+    let diff = "--- a/a.rs\n+++ b/a.rs\n@@ -1 +1 @@\n-a\n+b\n";
+    let shown =
+        || [store.retro(memcore::Retro::default()).unwrap().markdown, store.for_diff(diff, None).unwrap().markdown];
+    assert!(shown().iter().all(|text| text.contains("quokka")));
+    store.set_config("peer.default", "lead", false).unwrap();
+    assert!(shown().iter().all(|text| !text.contains("quokka")) && shown()[0].contains("meeting room"));
+    let hits = store.search_turns(memcore::TurnSearch::new("book").for_peer("lead")).unwrap();
+    assert_eq!(hits.iter().map(|hit| &*hit.turn.session).collect::<Vec<_>>(), ["2", "2"]);
+}
+
+#[test]
+fn merging_an_alias_does_not_move_its_owner() {
+    let (_scratch, store) = fresh("none");
+    let id = add(&store, NewFragment::new("Likes green tea").peer("lead"));
+    store.alias_peer("chat:1", "lead").unwrap();
+    assert_eq!(code(store.merge_peers("chat:1", "guest")), "conflict");
+    assert_eq!(store.get(&id).unwrap().peer.unwrap(), "lead");
+}

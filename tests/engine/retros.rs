@@ -34,7 +34,7 @@ fn a_day_says_what_was_done_decided_and_left_open_with_its_ids() {
     add(&store, on_the_day("Another project's", "decision").project("other"));
     let turns = store.session("2026-06-02").unwrap().turns;
     let expected = format!(
-        "---\nperiod: daily\nstart: 2026-06-02\nend: 2026-06-02\nprojects: [\"test\"]\ntags: [retro/daily]\n---\n# Daily review 2026-06-02\n\n## test\n\n\
+        "---\nperiod: daily\nstart: 2026-06-02\nend: 2026-06-02\nprojects: [\"test\"]\ntags: [retro/daily]\n---\n# Daily retrospective 2026-06-02\n\n## test\n\n\
          ### Done\n\n- 12:00 Please fix the flaky `checkout` test [^1]\n  - The test now waits for the &lt;cart&gt; to load.\n\n\
          ### Decided\n\n- 13:00 No foreign keys, because we will shard [^2]\n\n### Left open\n\n- [ ] Tell \\[\\[ops\\]\\] %\\% soon [^3]\n\n\
          ## Sources\n\n[^1]: {}, {} (2026-06-02)\n[^2]: {decision}\n[^3]: {todo}\n",
@@ -139,7 +139,7 @@ fn files_link_to_each_other_and_an_edited_one_is_never_overwritten() {
     note("Also in April", "2026-04-01");
     store.delete(&id).unwrap();
     assert_eq!(outcomes(), ["written", "written", "written", "written", "kept"]);
-    assert_eq!((std::fs::read_to_string(day).unwrap(), &*write().warnings[0].code), (edited, "file_edited"));
+    assert_eq!((std::fs::read_to_string(day).unwrap(), &*write().warnings[0].code), (edited, "file_kept"));
     assert!(files_in(vault.path()).iter().all(|file| !std::fs::read_to_string(file).unwrap().contains("In March")));
 }
 
@@ -161,4 +161,19 @@ fn the_users_own_commits_are_listed_from_any_folder() {
         day.ends_with(&format!("## example.com/acme/shop\n\n### Commits\n\n- 12:00 `{}` Add the cart\n", &hash[..9])),
         "{day}"
     );
+}
+
+#[test]
+fn a_file_on_other_projects_is_kept_and_a_superseded_decision_is_marked() {
+    let ((scratch, store), (_other, stranger)) = (fresh("none"), fresh("none"));
+    for text in ["Use Mongo", "Use Postgres"] {
+        scratch.clock.advance_days(0.001);
+        add(&store, NewFragment::new(text).kind("decision").topic("database"));
+    }
+    let request = Retro::new(Level::Daily).out(scratch.folder.path().join("vault"));
+    let written = store.retro(request.clone()).unwrap();
+    assert!(written.markdown.contains("~~Use Mongo~~") && !written.markdown.contains("~~Use Postgres"));
+    for other in [store.scoped("other").unwrap(), stranger] {
+        assert_eq!(other.retro(request.clone()).unwrap().files[0].outcome, FileOutcome::Kept);
+    }
 }

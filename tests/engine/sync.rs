@@ -102,6 +102,7 @@ fn one_key_is_one_fragment_the_losing_edit_is_history_and_deletions_travel() {
             store.update(Target::key("k"), Edit::new().content(text)).unwrap();
         }
         b.delete(&doomed).unwrap();
+        assert_eq!((machines.sync(0).warnings.len(), &*machines.sync(1).warnings[0].code), (0, "edit_conflict"));
         machines.settle(&machines.request());
         assert_eq!(texts(c, &ids[1]), ["winner", "loser", "first"]);
         assert_eq!(found(c, "winner"), ["winner"]);
@@ -318,4 +319,46 @@ fn a_remote_that_anyone_can_read_is_refused_unless_that_is_allowed() {
     for passed in [refusal(true, true), refusal(false, false)] {
         assert!(passed.starts_with("git failed") && !passed.contains("hunter2canary"), "{passed}");
     }
+}
+
+#[test]
+fn a_rule_that_is_newer_than_a_text_keeps_it_out_of_the_target() {
+    let machines = Machines::new(false);
+    let a = &machines.stores[0];
+    a.add_many(["Badge ACME-123456 opens it", "about the numbatfish"]).unwrap();
+    say(a, "s", "Please renew the badge ACME-123456 for the lab");
+    a.retro(Retro::new(Level::Daily)).unwrap();
+    a.set_config("mask_patterns", json!(["ACME-[0-9]+"]), false).unwrap();
+    a.set_config("filter_patterns", json!(["n.mbatfish"]), false).unwrap();
+    a.sync(machines.request().turns(true)).unwrap();
+    assert!(machines.target_holds("opens it") && machines.target_holds("for the lab"));
+    assert!(!machines.target_holds("ACME-123456") && !machines.target_holds("numbatfish"));
+}
+
+#[test]
+fn a_days_line_follows_the_later_edit() {
+    let machines = Machines::new(false);
+    let a = &machines.stores[0];
+    let id = add(a, NewFragment::new("We use quokkafish").kind("decision"));
+    for text in ["We use quokkafish", "A plain list will do"] {
+        machines.tick();
+        a.update(&id, Edit::new().content(text)).unwrap();
+        a.retro(Retro::new(Level::Daily)).unwrap();
+        machines.settle(&machines.request());
+    }
+    let days = std::fs::read_to_string(&files_in(&machines.target.join("retros"))[0]).unwrap();
+    assert!(days.contains("plain list") && !days.contains("quokkafish"), "{days}");
+}
+
+#[test]
+fn a_deletion_travels_from_an_excluded_project_without_its_name() {
+    let machines = Machines::new(false);
+    let [a, b, _] = &machines.stores;
+    let id = add(a, "quokkafish");
+    machines.settle(&machines.request());
+    a.exclude_project("hush").unwrap();
+    a.update(&id, Edit::new().project("hush")).unwrap();
+    a.scoped("hush").unwrap().delete(&id).unwrap();
+    machines.settle(&machines.request());
+    assert!(everything(b).is_empty() && !machines.target_holds("quokkafish") && !machines.target_holds("hush"));
 }

@@ -119,6 +119,7 @@ fn broken_half_written_and_huge_lines_cost_only_themselves() {
 #[test]
 fn tool_calls_give_changed_files_habits_and_open_tasks_that_do_not_pile_up() {
     let ((_scratch, store), folder) = (fresh("none"), tempfile::tempdir().unwrap());
+    store.set_config("peer.default", "lead", false).unwrap();
     let mut log = Log::new(folder.path());
     let todos = |first: &str| json!({"todos": [{"content": "Write the migration", "status": first}, {"content": "Read the schema", "status": "completed"}]});
     for request in ["Add an index to the orders table", "Rename the total column"] {
@@ -136,6 +137,7 @@ fn tool_calls_give_changed_files_habits_and_open_tasks_that_do_not_pile_up() {
     assert_eq!(of_type(&store, "tool_probability"), ["Often run here: `pnpm test`"]);
     assert_eq!(of_type(&store, "todo"), ["Backfill totals", "Write the migration"]);
     assert_eq!(everything(&store).len(), 5);
+    assert!(everything(&store).iter().all(|note| note.peer.is_some() != (note.kind == "tool_probability")));
 
     log.tool("TodoWrite", todos("completed"), false, Value::Null);
     log.tool("TaskUpdate", json!({"taskId": "7", "status": "completed"}), false, Value::Null);

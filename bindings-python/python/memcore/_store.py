@@ -254,10 +254,24 @@ class MemoryStore:
         return self._call(t.Turn, "turn", id=id)
 
     def search_turns(
-        self, query: str, limit: int | None = None, *, session: str | None = None, all_projects: bool = False
+        self,
+        query: str,
+        limit: int | None = None,
+        *,
+        session: str | None = None,
+        for_peer: str | None = None,
+        all_projects: bool = False,
     ) -> builtins.list[t.TurnHit]:
         """The turns that hold all of these very words."""
-        return self._call(list, "search_turns", query=query, limit=limit, session=session, all_projects=all_projects)
+        return self._call(
+            list,
+            "search_turns",
+            query=query,
+            limit=limit,
+            session=session,
+            for_peer=for_peer,
+            all_projects=all_projects,
+        )
 
     def delete_session(self, session: str, *, with_memories: bool = False) -> t.DeletedSession:
         """Deletes a conversation's turns and summary for good."""

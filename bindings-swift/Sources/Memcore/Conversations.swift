@@ -118,8 +118,10 @@ extension MemoryStore {
     public func turn(_ id: String) async throws -> Turn { try await call("turn", ["id": id]) }
 
     /// The turns that hold all of these very words.
-    public func searchTurns(_ query: String, limit: Int? = nil, session: String? = nil, allProjects: Bool? = nil) async throws -> [TurnHit] {
-        try await call("search_turns", ["query": query, "limit": limit, "session": session, "all_projects": allProjects])
+    public func searchTurns(
+        _ query: String, limit: Int? = nil, session: String? = nil, forPeer: String? = nil, allProjects: Bool? = nil
+    ) async throws -> [TurnHit] {
+        try await call("search_turns", ["query": query, "limit": limit, "session": session, "for_peer": forPeer, "all_projects": allProjects])
     }
 
     /// Deletes a conversation's turns and summary for good.

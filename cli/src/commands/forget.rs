@@ -92,7 +92,7 @@ impl Wipe {
             count(stats.fragments, "fragment")
         ));
         if !self.yes {
-            console.confirm("Delete everything in this project for good?")?;
+            console.confirm("Delete everything in this project for good, also on any machine that you sync with?")?;
         }
         report(console, &store.wipe()?)
     }

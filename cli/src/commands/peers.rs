@@ -102,9 +102,12 @@ impl Peer {
                 console.show(&card, |card| printable(&card.text))
             }
             Self::Ask { named, question, peer, depth } => {
-                let mut request = Ask::new(question);
+                let (store, mut request) = (call.existing_or_empty()?, Ask::new(&question));
                 (request.peer, request.depth) = (named.or(peer), depth);
-                let answer = call.existing_or_empty()?.ask(request)?;
+                if request.peer.is_none() && store.peers(false)?.iter().any(|known| known.peer == question) {
+                    return Err(crate::console::invalid("that is a peer; put a question after the name"));
+                }
+                let answer = store.ask(request)?;
                 console.warn_all(&answer.warnings);
                 if answer.dropped > 0 {
                     console.note(format_args!(

@@ -12,7 +12,7 @@ use crate::render::{count, printable};
 pub struct Retro {
     /// daily, weekly, monthly, quarterly or yearly [default: daily, or what the date's form says]
     period: Option<String>,
-    /// A day in the period, such as 2026-06-01 or yesterday, or its name: 2026-W23, 2026-06, 2026-Q2, 2026 [default: today]
+    /// A day in the period, such as 2026-06-01 or yesterday, or its name: 2026-W23, 2026-06, 2026-Q2, 2026, "last week" [default: today]
     date: Option<String>,
     /// Write it, and the levels below it, into this folder, such as one in an Obsidian vault
     #[arg(long, short, value_name = "FOLDER")]
@@ -36,7 +36,7 @@ impl Retro {
             (period, date) => (period.transpose()?, date.map(Into::into)),
         };
         (request.out, request.language) = (self.out.clone(), self.language);
-        let retro = call.existing_or_empty()?.retro(request)?;
+        let retro = if self.out.is_some() { call.existing() } else { call.existing_or_empty() }?.retro(request)?;
         call.console.warn_all(&retro.warnings);
         call.console.show(&retro, |retro| {
             if self.out.is_none() {

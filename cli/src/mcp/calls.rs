@@ -32,6 +32,7 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
         "memory_search" => {
             let mut search = Search::new(needed(take("query"), "query")?);
             (search.limit, search.filter) = (at_most(from_json(take("limit"))?), own_filter(arguments)?);
+            search.filter.for_peer = search.filter.for_peer.or(store.resolve_peer(None)?);
             let found = store.search(search)?;
             let fragments: Vec<_> = found.hits.into_iter().map(|hit| hit.fragment).collect();
             Ok(with_warnings(listing(store, &fragments), &found.warnings))
@@ -69,6 +70,7 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
         _ => {
             let mut search = TurnSearch::new(needed(take("query"), "query")?);
             (search.limit, search.session) = (at_most(from_json(take("limit"))?), from_json(take("session"))?);
+            search.for_peer = store.resolve_peer(None)?;
             from_json::<Nothing>(arguments)?;
             let line = |hit: &memcore::TurnHit| {
                 let turn = &hit.turn;

@@ -42,10 +42,9 @@ fn every_link_in_the_docs_leads_somewhere() {
             let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
             assert!(target.exists(), "{}: {link}", page.display());
             let has_heading = || {
-                fs::read_to_string(&target)
-                    .unwrap()
-                    .lines()
-                    .any(|line| line.trim_start_matches('#').trim().to_lowercase().replace(' ', "-") == anchor)
+                fs::read_to_string(&target).unwrap().lines().any(|line| {
+                    line.trim_start_matches('#').trim().to_lowercase().replace('\'', "").replace(' ', "-") == anchor
+                })
             };
             assert!(anchor.is_empty() || has_heading(), "{}: {link}", page.display());
         }

@@ -33,5 +33,10 @@ fn days_follow_the_time_zone_and_a_conversation_is_split_at_midnight() {
         monday.contains("# 每周回顾 2026-W24") && monday.contains("second half") && !monday.contains("first half"),
         "{monday}"
     );
+    shell.text("config set capture.retention_days 0");
+    shell.text("sweep");
+    let in_london = shell.command("retro 2026-06-07").env("TZ", "GMT0").output().unwrap().stdout;
+    assert!(["first half", "second half"].iter().all(|words| String::from_utf8_lossy(&in_london).contains(words)));
+    assert_eq!(shell.refusal("retro --out vault --db missing.db"), "not_found");
     assert_eq!([shell.refusal("retro fortnightly"), shell.refusal("retro daily 2026-02-30")], ["invalid_input"; 2]);
 }

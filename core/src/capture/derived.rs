@@ -47,7 +47,7 @@ impl Notes<'_, '_> {
             return Ok(());
         }
         let purpose = request.as_ref().map(|(words, _)| format!("\nFor: {words}")).unwrap_or_default();
-        let peer = request.as_ref().and_then(|(_, stored)| stored.turn.peer.clone());
+        let peer = request.as_ref().map_or_else(|| self.speaker(), |(_, stored)| Ok(stored.turn.peer.clone()))?;
         let source = Source { surface: DERIVED.to_owned(), turn: request.map(|(_, stored)| stored.turn.id.clone()) };
         let note =
             NewFragment::new(format!("Changed {path}{purpose}")).kind("code").files([file.clone()]).source(source);
@@ -66,6 +66,12 @@ impl Notes<'_, '_> {
         Ok(())
     }
 
+    /// The peer of the session's last request.
+    fn speaker(&self) -> Result<Option<String>> {
+        let last = self.writer.last_turns(self.project.0, self.session, Some(Role::User), Row::MAX, 1)?.pop();
+        Ok(last.and_then(|stored| stored.turn.peer))
+    }
+
     fn task_key(&self, id: &str) -> String {
         format!("{KEY_PREFIX}task/{}/{id}", self.session)
     }
@@ -73,7 +79,11 @@ impl Notes<'_, '_> {
     pub fn task_tracked(&mut self, task: &Task, at: Timestamp) -> Result<()> {
         let key = self.task_key(&id_of(&[&task.id]));
         match (&task.subject, self.writer.record_by_key(self.project.0, &key)?) {
-            (Some(subject), _) if task.is_open => self.put(key, NewFragment::new(cut(subject, 400)).kind("todo"), at),
+            (Some(subject), _) if task.is_open => self.put(
+                key,
+                NewFragment { peer: self.speaker()?, ..NewFragment::new(cut(subject, 400)).kind("todo") },
+                at,
+            ),
             (_, Some(stored)) if !task.is_open => self.close(&stored),
             _ => Ok(()),
         }
@@ -105,11 +115,7 @@ impl Notes<'_, '_> {
         let (derived, statements): (Vec<_>, Vec<_>) =
             fragments.iter().partition(|fragment| fragment.source.surface == DERIVED);
         // It quotes one peer, and is that peer's.
-        let peer = self
-            .writer
-            .last_turns(project, session, Some(Role::User), Row::MAX, 1)?
-            .pop()
-            .and_then(|stored| stored.turn.peer);
+        let peer = self.speaker()?;
         let request = |stored: &StoredTurn| {
             let is_request = |sentence: &str, verdict: &Verdict| {
                 let is_quoted = |fragment: &&Fragment| super::erase::quoted_words(fragment).contains(sentence);

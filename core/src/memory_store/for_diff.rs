@@ -120,8 +120,11 @@ impl MemoryStore {
         vectors: &[Vec<f32>],
     ) -> Result<Found> {
         let (config, now) = (&reader.config, self.now());
-        let filter =
-            Filter { hides_candidates: !config.of(&scope.main).flag(catalog::INJECT_CANDIDATES), ..Filter::new() };
+        let filter = Filter {
+            hides_candidates: !config.of(&scope.main).flag(catalog::INJECT_CANDIDATES),
+            for_peer: config.default_peer(&scope.main),
+            ..Filter::new()
+        };
         let (criteria, labels) = (Criteria::new(&filter, now)?, self.labels(config));
         let standing: HashSet<Row> = self.docket(reader)?.rulings.iter().map(|ruling| ruling.record.row).collect();
         let is_guidance = |row: Row, fragment: &Fragment| {

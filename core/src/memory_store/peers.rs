@@ -108,10 +108,18 @@ impl MemoryStore {
     pub fn merge_peers(&self, from: &str, into: &str) -> Result<MergedPeers> {
         self.database().write(&self.wait(), |writer| {
             let (into, config) = (different_peer(writer, from, into)?, writer.config.clone());
-            let (from, rows) = (config.canonical_peer(from), writer.rows_of_peer(config.canonical_peer(from))?);
-            if from == into {
-                return Ok(MergedPeers { peer: into, ..MergedPeers::default() });
+            match config.canonical_peer(from) {
+                owner if owner == into => return Ok(MergedPeers { peer: into, ..MergedPeers::default() }),
+                owner if owner != from => {
+                    return Err(Error::conflict(format!(
+                        "{} is an alias of {}; merge that peer, or move only the alias with `memcore peer alias`",
+                        quoted(from),
+                        quoted(owner)
+                    )));
+                }
+                _ => {}
             }
+            let rows = writer.rows_of_peer(from)?;
             if !writer.has_peer(from)? && !config.peer_aliases.values().any(|peer| peer == from) {
                 return Err(Error::not_found(format!(
                     "there is no peer {}; `memcore peer list --all-projects` shows them",

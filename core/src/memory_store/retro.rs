@@ -117,8 +117,10 @@ impl MemoryStore {
         } else {
             period
         };
-        for project in scope.projects.into_iter().filter(|(_, name)| !config.is_excluded(name)) {
-            let (days, changed) = self.refresh_days((project.0, &project.1), reach, &mut writing.warnings)?;
+        let covers = |name: &str| scope.projects.iter().any(|(_, own)| own == config.canonical(name));
+        for project in scope.projects.iter().filter(|(_, name)| !config.is_excluded(name)).cloned() {
+            let (lines, changed) = self.refresh_days((project.0, &project.1), reach, &mut writing.warnings)?;
+            let days = by_local_day(lines, &config, &project.1);
             rebuilt += changed;
             writing.journals.push(Journal { project, days });
         }
@@ -129,7 +131,7 @@ impl MemoryStore {
             while let Some(own) = periods.pop() {
                 let (markdown, projects) = writing.page(own, false)?;
                 files.extend(
-                    files::write(&folder, own, &markdown, projects.is_empty())?
+                    files::write(&folder, own, &markdown, projects.is_empty(), covers)?
                         .filter(|file| files.iter().all(|known: &RetroFile| known.path != file.path))
                         .into_iter()
                         .collect::<Vec<_>>(),
@@ -140,8 +142,8 @@ impl MemoryStore {
         let kept = files.iter().filter(|file| file.outcome == FileOutcome::Kept);
         writing.warnings.extend(kept.map(|file| {
             Warning::new(
-                "file_edited",
-                format!("{} has been edited, and was left as it is; remove it to have it written again", file.path),
+                "file_kept",
+                format!("{} has been edited or tells of other projects, and was left as it is; remove it to have it written again", file.path),
             )
         }));
         Ok(Retrospective {
@@ -166,14 +168,15 @@ impl MemoryStore {
         self.refresh_days(project, Period { level: Level::Yearly, first, last }, &mut Vec::new()).map(drop)
     }
 
-    /// Returns each day's lines, and how many days had to be built.
+    /// Returns the days' lines with those stored for the days around them, and how many days had to be built.
     fn refresh_days(
         &self,
         (project, name): (ProjectId, &str),
         reach: Period,
         warnings: &mut Vec<Warning>,
-    ) -> Result<(BTreeMap<String, Vec<Line>>, u64)> {
-        let (config, mut days, mut rebuilt) = (self.current_config()?, BTreeMap::new(), 0);
+    ) -> Result<(Vec<Line>, u64)> {
+        let (config, mut rebuilt) = (self.current_config()?, 0);
+        let mut lines = self.database().read(|reader| lines_around(reader, project, reach))?;
         let commits = match self
             .checkout_for(&config, (project, name))?
             .map(|checkout| commits::between(&checkout, reach.span(), &self.watch))
@@ -196,9 +199,9 @@ impl MemoryStore {
                 })?;
             }
             rebuilt += u64::from(is_built);
-            days.insert(part.period, part.lines);
+            lines.extend(part.lines);
         }
-        Ok((days, rebuilt))
+        Ok((lines, rebuilt))
     }
 
     /// The checkout at hand, else the one that a conversation last ran in, if it is still this project's.
@@ -214,6 +217,26 @@ impl MemoryStore {
         let known = noted.as_deref().into_iter().chain([name]).map(Path::new).find(is_own);
         Ok(self.root_for(config, name).or(known).and_then(crate::checkout_of))
     }
+}
+
+/// A day that was stored in another time zone holds some of its neighbours' lines.
+fn lines_around(reader: &Reader<'_>, project: ProjectId, period: Period) -> Result<Vec<Line>> {
+    let mut lines = Vec::new();
+    for day in [period.first.yesterday(), period.last.tomorrow()].into_iter().flatten() {
+        lines.extend(reader.retro_part(project, &day.to_string())?.unwrap_or_default().lines);
+    }
+    Ok(lines)
+}
+
+/// Without those that are private to another than the default user.
+fn by_local_day(lines: Vec<Line>, config: &Config, project: &str) -> BTreeMap<String, Vec<Line>> {
+    let (viewer, mut days) = (config.default_peer(project), BTreeMap::<_, Vec<_>>::new());
+    for line in lines {
+        if viewer.as_ref().zip(line.peer.as_ref()).is_none_or(|(viewer, peer)| config.canonical_peer(peer) == viewer) {
+            days.entry(line.at.zoned().date().to_string()).or_default().push(line);
+        }
+    }
+    days.into_iter().map(|(day, lines)| (day, joined(lines, Vec::new()))).collect()
 }
 
 /// The day's part, and whether it had to be built.
@@ -237,17 +260,22 @@ fn refreshed(reader: &Reader<'_>, project: ProjectId, period: Period, commits: &
         for id in &line.citations {
             is_here &= reader.record_by_id(id)?.is_some() || reader.turn(project, id)?.is_some();
         }
-        let is_rebased = line.section == Section::Commits && day.commits.iter().any(|commit| commit.text == line.text);
+        let is_rebased = line.section == Section::Commits
+            && day.commits.iter().any(|commit| commit.text == line.text || commit.at == line.at);
         // A note on a file moves on to the day of its next change.
         kept.extend(((!is_here && !is_rebased) || line.section == Section::Changed).then_some(line));
     }
+    let around = lines_around(reader, project, period)?;
     let is_told = |line: &Line| {
         let is_summary = day.fragments.iter().any(|fragment| {
             fragment.kind == "session_summary"
                 && fragment.source.surface == crate::capture::DERIVED
                 && line.citations.contains(&fragment.id)
         });
-        is_summary && kept.iter().any(|old| old.section == Section::Done && old.session == line.session)
+        let mut told = kept
+            .iter()
+            .chain(around.iter().filter(|old| (start..end).contains(&old.at) && old.citations != line.citations));
+        is_summary && told.any(|old| old.section == Section::Done && old.session == line.session)
     };
     let fresh: Vec<_> = day
         .lines()

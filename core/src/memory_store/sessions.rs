@@ -1,5 +1,7 @@
 //! Reading, searching and deleting conversations.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::MemoryStore;
@@ -55,6 +57,8 @@ pub struct TurnSearch {
     /// By default 10.
     pub limit: Option<usize>,
     pub session: Option<String>,
+    /// Leaves out what other users said, and the replies to them.
+    pub for_peer: Option<String>,
     pub all_projects: bool,
 }
 
@@ -63,7 +67,7 @@ impl TurnSearch {
         Self { query: query.into(), ..Self::default() }
     }
 
-    setters! { number limit: usize, some session: String, set all_projects: bool }
+    setters! { number limit: usize, some session: String, some for_peer: String, set all_projects: bool }
 }
 
 impl From<&str> for TurnSearch {
@@ -155,7 +159,7 @@ impl MemoryStore {
 
     /// Turns that hold the query as a phrase, then those that hold all of its words; of each the latest first.
     pub fn search_turns(&self, search: impl Into<TurnSearch>) -> Result<Vec<TurnHit>> {
-        let TurnSearch { query, limit, session, all_projects } = search.into();
+        let TurnSearch { query, limit, session, for_peer, all_projects } = search.into();
         let (limit, wording) = (limits::at_least_one("limit", limit)?.unwrap_or(DEFAULT_HITS), Wording::new(&query)?);
         let mut hits = Vec::new();
         let keep_best = |hits: &mut Vec<(bool, i64, TurnHit)>| {
@@ -164,8 +168,18 @@ impl MemoryStore {
         };
         self.database().read(|reader| {
             for project in self.scope(reader, &Filter::new().all_projects(all_projects), false)?.ids() {
+                let (viewer, mut of_others) =
+                    (for_peer.as_deref().map(|name| reader.config.canonical_peer(name)), BTreeSet::new());
                 reader.for_each_turn(project, |stored| {
-                    let is_wanted = session.as_ref().is_none_or(|session| stored.turn.session.starts_with(session));
+                    match (stored.turn.role, viewer.zip(stored.turn.peer.as_deref())) {
+                        (Role::User, Some((viewer, speaker))) if viewer != speaker => {
+                            of_others.insert(stored.turn.session.clone())
+                        }
+                        (Role::User, _) => of_others.remove(&stored.turn.session),
+                        _ => false,
+                    };
+                    let is_wanted = session.as_ref().is_none_or(|session| stored.turn.session.starts_with(session))
+                        && !of_others.contains(&stored.turn.session);
                     if let Some((is_phrase, excerpt)) = is_wanted.then(|| wording.find_in(&stored.turn.text)).flatten()
                     {
                         hits.push((is_phrase, stored.row, TurnHit { turn: stored.turn, excerpt }));

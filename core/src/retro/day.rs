@@ -1,6 +1,6 @@
 //! One project's day as lines, all in words that the user, the agent or a commit used.
 
-use super::wording::{gist, plain_request};
+use super::wording::{choice_in, gist, plain_request};
 use super::{Line, Section};
 use crate::capture::derived::{is_file_note, request_in};
 use crate::capture::{DERIVED, cut};
@@ -70,13 +70,16 @@ impl Day {
         let is_request = |sentence: &str, verdict: &crate::capture::Verdict| {
             !is_statement(sentence) && verdict.share_of(&["chatter", "private"]) < 0.75
         };
-        let request = (first.role == Role::User).then(|| request_in(&first.text, is_request)).flatten();
+        let said = (first.role == Role::User).then_some(first.text.as_str());
+        let choice = said.and_then(choice_in).filter(|choice| !is_statement(choice));
+        let section = if choice.is_some() { Section::Decided } else { Section::Done };
+        let request = choice.map(str::to_owned).or_else(|| request_in(said?, is_request));
         let outcome = replies.clone().rev().take(3).find_map(|reply| Some((gist(&reply.text)?, reply)));
         // Each reply is a step of work, so a long exchange did more than a short one.
         let weight = 10 + replies.count().min(40) as u32 + 10 * u32::from(outcome.is_some());
         let line = match (request, outcome) {
             (Some(request), outcome) => {
-                let mut line = Line::new(Section::Done, first.at, plain_request(&request), &first.id, weight);
+                let mut line = Line::new(section, first.at, plain_request(&request), &first.id, weight);
                 line.citations.extend(outcome.as_ref().map(|(_, reply)| reply.id.clone()));
                 Line { outcome: outcome.map(|(gist, _)| gist), ..line }
             }
@@ -85,7 +88,11 @@ impl Day {
             }
             (None, _) => return None,
         };
-        Some(Line { session: Some(first.session.clone()), ..line })
+        let asker = [first]
+            .into_iter()
+            .chain(&self.turns)
+            .find(|turn| turn.role == Role::User && turn.session == first.session);
+        Some(Line { session: Some(first.session.clone()), peer: asker.and_then(|turn| turn.peer.clone()), ..line })
     }
 
     fn note(&self, fragment: &Fragment) -> Option<Line> {
@@ -126,6 +133,9 @@ impl Day {
             (fragment.weight * if fragment.status == Status::Superseded || is_derived { 10.0 } else { 30.0 }) as u32;
         Some(Line {
             session: fragment.session.clone(),
+            peer: fragment.peer.clone(),
+            edited_at: Some(fragment.updated_at),
+            superseded: fragment.status == Status::Superseded && !is_derived,
             ..Line::new(section, at, cut(text.trim(), NOTE_CHARACTERS), &fragment.id, weight)
         })
     }

@@ -14,7 +14,7 @@ word_enum! {
     FileOutcome as "outcome" {
         Written = "written",
         Unchanged = "unchanged",
-        /// Someone has edited it, or it is not memcore's, so it was left as it is.
+        /// Someone has edited it, it is not memcore's, or it tells of other projects, so it was left as it is.
         Kept = "kept",
     }
 }
@@ -41,12 +41,23 @@ fn is_unedited(file: &str) -> bool {
         && file.contains(FIELD)
 }
 
+fn projects_of(file: &str) -> Vec<String> {
+    let list = file.lines().find_map(|line| line.strip_prefix("projects: "));
+    list.and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default()
+}
+
 /// A period with nothing to say gets no new file. An old one is emptied, since its text may have been deleted.
-pub fn write(folder: &Path, period: Period, markdown: &str, is_empty: bool) -> Result<Option<RetroFile>> {
+pub fn write(
+    folder: &Path,
+    period: Period,
+    markdown: &str,
+    is_empty: bool,
+    covers: impl Fn(&str) -> bool,
+) -> Result<Option<RetroFile>> {
     let (path, wanted) = (folder.join(period.level.as_str()).join(format!("{}.md", period.name())), sealed(markdown));
     let outcome = match std::fs::read(&path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()) {
         Ok(old) if old.replace("\r\n", "\n") == wanted => FileOutcome::Unchanged,
-        Ok(old) if !is_unedited(&old) => FileOutcome::Kept,
+        Ok(old) if !is_unedited(&old) || !projects_of(&old).iter().all(|project| covers(project)) => FileOutcome::Kept,
         Err(error) if error.kind() != std::io::ErrorKind::NotFound => return Err(Error::io("read", &path, error)),
         Err(_) if is_empty => return Ok(None),
         _ => paths::write_bytes_atomically(&path, wanted.as_bytes()).map(|()| FileOutcome::Written)?,

@@ -1,5 +1,7 @@
 //! A retrospective as Markdown, with front matter, links and footnotes that Obsidian reads.
 
+use std::path::Path;
+
 use super::{Level, Line, Period, Section};
 use crate::review::markdown::inert;
 
@@ -14,7 +16,7 @@ word_enum! {
 
 #[rustfmt::skip]
 const TITLES: [[&str; 5]; 3] = [
-    ["Daily review", "Weekly review", "Monthly review", "Quarterly review", "Yearly review"],
+    ["Daily retrospective", "Weekly retrospective", "Monthly retrospective", "Quarterly retrospective", "Yearly retrospective"],
     ["每日回顾", "每周回顾", "月度回顾", "季度回顾", "年度回顾"],
     ["일간 회고", "주간 회고", "월간 회고", "분기 회고", "연간 회고"],
 ];
@@ -51,7 +53,7 @@ pub fn render(period: Period, chapters: &[Chapter], parts: &[Period], language: 
     text.extend(chapters.is_empty().then(|| format!("\n{}\n", NOTHING[own])));
     let mut footnotes = Vec::new();
     for chapter in chapters {
-        text += &format!("\n## {}\n", inert(&chapter.project));
+        text += &format!("\n## {}\n", inert(short_name(chapter, chapters)));
         for section in Section::ALL {
             let lines: Vec<_> = chapter.lines.iter().filter(|line| line.section == *section).collect();
             if !lines.is_empty() {
@@ -72,6 +74,16 @@ pub fn render(period: Period, chapters: &[Chapter], parts: &[Period], language: 
     text
 }
 
+/// A project that is named by its path goes by its folder, unless another has the same.
+fn short_name<'a>(chapter: &'a Chapter, all: &[Chapter]) -> &'a str {
+    let path = Path::new(&chapter.project);
+    let is_unique = all.iter().filter(|other| Path::new(&other.project).file_name() == path.file_name()).count() == 1;
+    path.file_name()
+        .and_then(|name| name.to_str())
+        .filter(|_| path.is_absolute() && is_unique)
+        .unwrap_or(&chapter.project)
+}
+
 fn items(lines: &[&Line], level: Level, footnotes: &mut Vec<String>) -> String {
     let mut cite = |lines: &[&Line]| {
         let ids: Vec<_> = lines.iter().flat_map(|line| &line.citations).map(String::as_str).collect();
@@ -86,6 +98,7 @@ fn items(lines: &[&Line], level: Level, footnotes: &mut Vec<String>) -> String {
     }
     let item = |line: &&Line| {
         let (minute, text) = (line.at.local_minute(), with_code(&line.text));
+        let text = if line.superseded { format!("~~{text}~~") } else { text };
         let when = if level == Level::Daily { minute.get(11..) } else { minute.get(5..10) }.unwrap_or_default();
         match line.section {
             Section::Commits if line.citations[0].len() >= 40 => {

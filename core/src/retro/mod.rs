@@ -42,13 +42,32 @@ pub struct Line {
     pub citations: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
+    /// Whose it is, if it is private.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peer: Option<String>,
+    /// When the fragment that it quotes was last edited.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edited_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub superseded: bool,
     /// The level above keeps the weightiest.
     pub weight: u32,
 }
 
 impl Line {
     pub fn new(section: Section, at: Timestamp, text: impl Into<String>, id: &str, weight: u32) -> Self {
-        Self { section, at, text: text.into(), outcome: None, citations: vec![id.to_owned()], session: None, weight }
+        Self {
+            section,
+            at,
+            text: text.into(),
+            outcome: None,
+            citations: vec![id.to_owned()],
+            session: None,
+            peer: None,
+            edited_at: None,
+            superseded: false,
+            weight,
+        }
     }
 
     /// After the privacy rules, or `None` if nothing of it may stay.
@@ -56,26 +75,23 @@ impl Line {
         (self.text, self.outcome) = (screen.text(&self.text), self.outcome.map(|outcome| screen.text(&outcome)));
         let are_names =
             self.citations.iter().all(|id| id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()));
-        let is_session = self.session.as_ref().is_none_or(|session| screen.identifier("session", session).is_ok());
+        let is_session = self.session.as_ref().is_none_or(|session| screen.identifier("session", session).is_ok())
+            && self.peer.as_ref().is_none_or(|peer| screen.identifier("peer", peer).is_ok());
         (are_names && is_session && !self.citations.is_empty() && !screen.filtered && !self.text.trim().is_empty())
             .then_some(self)
     }
-
-    /// Two lines with the same name are versions of one.
-    pub fn name(&self) -> (&'static str, Option<&String>) {
-        (self.section.as_str(), self.citations.first())
-    }
 }
 
-/// The lines of both, whichever comes first. Of two versions the more masked stays, then the one that has seen more.
+/// The lines of both, whichever comes first. Two with the same first citation are versions of one: the later edit stays,
+/// then the more masked, then the one that has seen more.
 pub fn joined(mut lines: Vec<Line>, more: Vec<Line>) -> Vec<Line> {
     lines.extend(more);
     let rank = |line: &Line| {
-        let texts = format!("{} {:?} {:?}", line.text, line.outcome, line.citations);
-        (crate::privacy::marks_in(&texts), line.weight, line.at, texts)
+        let texts = format!("{} {:?} {:?} {} {:?}", line.text, line.outcome, line.citations, line.section, line.peer);
+        (line.edited_at, crate::privacy::marks_in(&texts), line.superseded, line.weight, line.at, texts)
     };
-    lines.sort_by(|a, b| a.name().cmp(&b.name()).then_with(|| rank(b).cmp(&rank(a))));
-    lines.dedup_by(|a, b| a.name() == b.name() && a.section != Section::Overview);
+    lines.sort_by(|a, b| a.citations.first().cmp(&b.citations.first()).then_with(|| rank(b).cmp(&rank(a))));
+    lines.dedup_by(|a, b| a.citations.first() == b.citations.first() && a.section != Section::Overview);
     lines.dedup();
     lines.sort_by_key(|line| line.at);
     lines

@@ -3,6 +3,7 @@
 use jiff::ToSpan;
 use jiff::civil::{Date, ISOWeekDate, Weekday};
 
+use crate::error::quoted;
 use crate::text::dates::{Sense, resolve, whole_day};
 use crate::{Error, Result, Timestamp, When};
 
@@ -27,10 +28,22 @@ pub struct Period {
 impl Period {
     /// `date` is any time in it, or a name such as `2026-W23`, `2026-06`, `2026-Q2` or `2026`, which also implies a level.
     pub fn find(level: Option<Level>, date: Option<&When>, now: Timestamp) -> Result<Self> {
-        let (own_level, day) = match date.and_then(|date| named(&date.spelling())) {
+        let (spelling, today) = (date.map(|date| date.spelling().to_string()).unwrap_or_default(), now.zoned().date());
+        let (own_level, day) = match named(&spelling).or_else(|| relative(&spelling, today)) {
             Some(named) => named,
-            None => (Level::Daily, resolve("date", date, Sense::Past, now)?.unwrap_or(now).zoned().date()),
+            None => {
+                let advice = "is no day or period; write one such as 2026-06-01, yesterday, 2026-W23, 2026-06, 2026-Q2, 2026 or \"last week\"";
+                let at = resolve("date", date, Sense::Past, now)
+                    .map_err(|_| Error::invalid(format!("{} {advice}", quoted(&spelling))))?;
+                (Level::Daily, at.unwrap_or(now).zoned().date())
+            }
         };
+        if let Some(level) = level.filter(|level| (*level as usize) < own_level as usize) {
+            return Err(Error::invalid(format!(
+                "{} holds many {level} periods; name a day in the one that you mean",
+                quoted(&spelling)
+            )));
+        }
         if !(1000..9000).contains(&day.year()) {
             return Err(Error::invalid("the date is out of range; give one such as 2026-06-01"));
         }
@@ -91,6 +104,13 @@ impl Period {
     }
 }
 
+/// "This week", "last month" and the like.
+fn relative(words: &str, today: Date) -> Option<(Level, Date)> {
+    let parts = pattern!(r"(?i)^(this|last)[ -](week|month|quarter|year)$").captures(words.trim())?;
+    let current = Period::holding(parts[2].to_lowercase().parse().ok()?, today);
+    Some((current.level, if parts[1].eq_ignore_ascii_case("last") { current.first.yesterday().ok()? } else { today }))
+}
+
 fn named(name: &str) -> Option<(Level, Date)> {
     let parts = pattern!(r"(?i)^([0-9]{4})(?:-(W|Q)?([0-9]{1,2}))?$").captures(name.trim())?;
     let (year, number) =
@@ -109,6 +129,18 @@ fn weeks_are_iso_weeks_and_are_cut_at_a_months_end() {
     let find = |level, date: &str| Period::find(level, Some(&date.into()), Timestamp::from_micros(0)).unwrap();
     let names = [(Level::Weekly, "2027-01-03"), (Level::Weekly, "2024-12-30"), (Level::Quarterly, "2026-12-31")]
         .map(|(level, day)| find(Some(level), day).name());
+    assert_eq!(
+        relative("last month", jiff::civil::date(2026, 1, 15)),
+        Some((Level::Monthly, jiff::civil::date(2025, 12, 31)))
+    );
+    for (level, date) in [(Some(Level::Weekly), "2026"), (None, "2025-W53"), (None, "2026-Q5")] {
+        assert!(
+            Period::find(level, Some(&date.into()), Timestamp::from_micros(0))
+                .unwrap_err()
+                .message()
+                .contains("period")
+        );
+    }
     assert_eq!(names, ["2026-W53", "2025-W01", "2026-Q4"]);
     assert!(
         ["2026-W53", "2026-02", "2026-Q3", "2026", "2026-02-28"].iter().all(|name| find(None, name).name() == *name)

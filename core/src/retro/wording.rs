@@ -13,7 +13,18 @@ pub fn plain_request(request: &str) -> String {
     without_marks(if prose::length(&rest) >= 10 { &rest } else { request })
 }
 
-/// The first sentences of a reply that tell of something, and not of what the agent is about to do.
+/// A brief message that picks one of the options at hand. Alone it says too little to be a memory, but the reply tells the rest.
+pub fn choice_in(message: &str) -> Option<&str> {
+    let choice = pattern!(concat!(
+        r"(?i)(?:^|[,.] )(?:(?:let['’]s|we['’]ll|we will|i['’]ll) (?:do|use|pick|take|go with|stick with|switch to)|go with) (?:[^\s,?]+ ?){1,4}$",
+        r"|(?:就|还是)[用选].{1,20}$|\S로 (?:하자|가자|합시다|갑시다|하죠|가죠|할게요?)[.!]?$"
+    ));
+    let is_empty_or_unsure = pattern!(r"(?i) (?:it|that|this|so|both|all|them|the rest)[.!]?$|[?？吗]|\n");
+    Some(message.trim())
+        .filter(|text| prose::length(text) <= 80 && choice.is_match(text) && !is_empty_or_unsure.is_match(text))
+}
+
+/// The first sentences of a reply, or of its own summary, that tell of something, and not of what the agent is about to do.
 pub fn gist(reply: &str) -> Option<String> {
     let is_filler = pattern!(concat!(
         r"(?i)^(?:(?:now|next|first|finally|so|ok|okay|actually|wait|but|and),? )*(?:let me|let's|i'll|i will|i'm going to|i need to|i should|i can see|i see|i understand|looking at|",
@@ -23,7 +34,13 @@ pub fn gist(reply: &str) -> Option<String> {
     let lead_in = pattern!(
         r"(?i)(?:[,.]? (?:here's|here is|with the following|as follows).*|(?: by| that| which| to| including| with)?[:：])$"
     );
-    let mut gist = String::new();
+    // Options are offers, and the user may take none of them.
+    let reply = pattern!(r"(?im)^[#* ]*(?:option|方案|옵션) ?[1a一]")
+        .find(reply)
+        .map_or(reply, |option| &reply[..option.start()]);
+    let closing = pattern!(r"(?im)^(?:#+ |\*\*)(?:summary|takeaways?|conclusion|总结|结论|요약|결론)[:：*]*\s*$");
+    let (reply, mut gist) =
+        (closing.find_iter(reply).last().map_or(reply, |heading| &reply[heading.end()..]), String::new());
     for passage in prose::passages(reply).into_iter().take(6) {
         for span in passage {
             let whole = without_marks(&reply[span.clone()]);
@@ -68,6 +85,13 @@ mod tests {
         assert_eq!(gist(listed).unwrap(), "For a small site, the simplest options are: Vite - fast; esbuild");
         assert_eq!(gist("The command that you need is:\n```sh\nls\n```"), None);
         assert_eq!(gist("I fixed it in [main.rs](src/main.rs#L4) by:\n```\nx\n```").unwrap(), "I fixed it in main.rs");
+    }
+
+    #[test]
+    fn a_choice_names_what_was_chosen() {
+        let chosen = ["fine, let's go with Postgres", "那就用 Redis 吧", "그럼 레디스로 하자"];
+        assert_eq!(chosen.map(choice_in), chosen.map(Some));
+        assert_eq!(["ok, let's do it", "let's use Redis?", "let's make it faster"].map(choice_in), [None; 3]);
     }
 
     #[test]

@@ -74,6 +74,15 @@ impl Version {
         [&self.current.fragment.id].into_iter().chain(&self.id_aliases)
     }
 
+    /// Whether they differ in text, and each was written without knowing of the other.
+    pub fn conflicts_with(&self, other: &Self) -> bool {
+        let knows = |a: &Self, b: &Self| {
+            a.history.iter().chain([&a.current]).any(|own| own.revision_id == b.current.revision_id)
+        };
+        let (own, theirs) = (&self.current.fragment, &other.current.fragment);
+        own.content != theirs.content && own.source.surface != DERIVED && !knows(self, other) && !knows(other, self)
+    }
+
     /// The later edit stays, and the other joins its history. It keeps the oldest id.
     pub fn merged(self, other: Self) -> Self {
         // Of one revision, the more masked one stays, so that a scrub travels.

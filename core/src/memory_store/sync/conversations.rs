@@ -59,7 +59,7 @@ impl Pass<'_> {
                     let mut turns = self.shelf.read::<Turn>(&file)?;
                     let known: BTreeSet<_> = turns.iter().map(|turn| turn.id.clone()).collect();
                     own.retain(|turn| !known.contains(&turn.id));
-                    turns.extend(own);
+                    turns.extend(own.iter().filter_map(|turn| self.screened_turn(turn)));
                     turns.sort_by_key(|turn| turn.at);
                     self.shelf.write(&file, &turns)?;
                 }
@@ -103,7 +103,7 @@ impl Pass<'_> {
     /// Gives the target's turn this store's text if that has lost more. Returns what the store is to take.
     fn reconcile(&self, reader: &Reader<'_>, turn: &mut Turn) -> Result<Option<Turn>> {
         let Some(name) = self.own_project(&turn.project) else { return Ok(None) };
-        let (project, mut screen) = (reader.project_id(&name)?, self.config.rules.screen());
+        let project = reader.project_id(&name)?;
         let stored =
             project.map(|project| reader.turn(project, &turn.id)).transpose()?.flatten().map(|stored| stored.turn.text);
         let is_wanted = match stored {
@@ -119,18 +119,21 @@ impl Pass<'_> {
                     && !project.map_or(Ok(false), |project| reader.has_seen(project, &turn.id))?
             }
         };
-        if !is_wanted
-            || !is_ulid(&turn.id)
-            || !screen.admits("session", &turn.session)
-            || !turn.peer.iter().all(|peer| screen.admits("peer", peer))
-        {
-            return Ok(None);
-        }
-        let (text, peer) = (
-            turn_text(&mut screen, &turn.text),
-            turn.peer.as_deref().map(|peer| self.config.canonical_peer(peer).to_owned()),
-        );
-        Ok((!screen.filtered && !text.is_empty()).then(|| Turn { project: name, text, peer, ..turn.clone() }))
+        let peer = turn.peer.as_deref().map(|peer| self.config.canonical_peer(peer).to_owned());
+        let screened = (is_wanted && is_ulid(&turn.id)).then(|| self.screened_turn(turn)).flatten();
+        Ok(screened.map(|turn| Turn { project: name, peer, ..turn }))
+    }
+
+    fn screened_turn(&self, turn: &Turn) -> Option<Turn> {
+        let mut screen = self.config.rules.screen();
+        let are_names =
+            screen.admits("session", &turn.session) && turn.peer.iter().all(|peer| screen.admits("peer", peer));
+        let text = turn_text(&mut screen, &turn.text);
+        (are_names && !screen.filtered && !text.is_empty()).then(|| Turn { text, ..turn.clone() })
+    }
+
+    fn screened_lines(&self, lines: Vec<Line>) -> Vec<Line> {
+        lines.into_iter().filter_map(|line| line.screened(&mut self.config.rules.screen())).collect()
     }
 
     /// Only days travel, since each longer period is built from them.
@@ -144,11 +147,7 @@ impl Pass<'_> {
             let Some(mut theirs) = self.tolerating(&file, read)? else { continue };
             theirs.lines.retain(|line| line.citations.iter().all(|id| self.is_deleted(id).is_none()));
             if let Some(name) = self.own_project(&theirs.project) {
-                let lines = theirs
-                    .lines
-                    .iter()
-                    .filter_map(|line| line.clone().screened(&mut self.config.rules.screen()))
-                    .collect();
+                let lines = self.screened_lines(theirs.lines.clone());
                 let own = self.store.database().write(&self.store.wait().in_bulk(), |writer| {
                     let project = writer.ensure_project(&name)?;
                     self.report.retros += u64::from(writer.join_retro_part(
@@ -157,7 +156,7 @@ impl Pass<'_> {
                     )?);
                     writer.retro_part(project, &theirs.day)
                 })?;
-                theirs.lines = joined(theirs.lines, own.unwrap_or_default().lines);
+                theirs.lines = joined(theirs.lines, self.screened_lines(own.unwrap_or_default().lines));
                 done.insert((name, theirs.day.clone()));
             }
             self.shelf.write(&file, Some(&theirs).filter(|theirs| !theirs.lines.is_empty()).as_slice())?;
@@ -166,6 +165,7 @@ impl Pass<'_> {
             for RetroPart { period: day, lines, .. } in
                 self.store.database().read(|reader| reader.all_retro_parts(project))?
             {
+                let lines = self.screened_lines(lines);
                 if is_day(&day) && !lines.is_empty() && !done.contains(&(name.clone(), day.clone())) {
                     let file: PathBuf = [RETROS, &day, &format!("{}.json", safe_name(&name))].iter().collect();
                     self.shelf.write(&file, &[RetroFile { project: name.clone(), day, lines }])?;

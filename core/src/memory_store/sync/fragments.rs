@@ -6,7 +6,7 @@ use super::{Pass, is_ulid};
 use crate::store::{Fate, Reader, Record, Revision, Writer};
 use crate::sync::version::{FOLDER, Version};
 use crate::write::{Draft, Restored, retire};
-use crate::{Error, Fragment, Outcome, Result, Stage, Status, Timestamp};
+use crate::{Error, Fragment, Outcome, Result, Stage, Status, Timestamp, Warning};
 
 const BATCH: usize = 256;
 
@@ -36,7 +36,11 @@ impl Pass<'_> {
                     after = records.last().map(|record| record.row);
                     records.iter().map(|record| Version::read(reader, record)).collect::<Result<Vec<_>>>()
                 })?;
-                page.into_iter().try_for_each(|version| self.publish(version))?;
+                for version in page {
+                    // A rule may be newer than the text, and git would keep it for good.
+                    let (file, screened) = (Version::file_of(&version.current.fragment.id), self.screened(version));
+                    self.tolerating(&file, screened)?.flatten().map_or(Ok(()), |version| self.publish(version))?;
+                }
             }
         }
         // Copies that a folder's own sync made of a conflict have been merged by now.
@@ -68,15 +72,21 @@ impl Pass<'_> {
             return self.shelf.write::<Version>(file, &[]).map(|()| None);
         }
         let Some(project) = self.own_project(&version.current.fragment.project) else { return Ok(None) };
-        if version.current.fragment.status == Status::Archived {
+        let fragment = &mut version.current.fragment;
+        if fragment.status == Status::Archived {
             return Err(Error::invalid("it is archived, which no synced fragment is"));
         }
+        (fragment.project, fragment.peer) =
+            (project, fragment.peer.as_deref().map(|peer| self.config.canonical_peer(peer).to_owned()));
+        self.screened(version)
+    }
+
+    /// After today's privacy rules, or `None` if nothing of it may stay.
+    fn screened(&self, mut version: Version) -> Result<Option<Version>> {
         let restored =
             Restored { history: version.history, id_aliases: version.id_aliases.clone(), ..Restored::default() };
-        let draft = Draft::restore(Fragment { project, ..version.current.fragment }, restored, None, &self.config)?;
+        let draft = Draft::restore(version.current.fragment, restored, None, &self.config)?;
         (version.current.fragment, version.history) = (draft.fragment, draft.restored.unwrap_or_default().history);
-        version.current.fragment.peer =
-            version.current.fragment.peer.map(|peer| self.config.canonical_peer(&peer).to_owned());
         Ok((!draft.is_skipped).then_some(version))
     }
 
@@ -93,11 +103,22 @@ impl Pass<'_> {
             })?
             .into_iter();
         versions.retain(|_| is_news.next() == Some(true));
-        let mut outcomes = Vec::new();
+        let (mut outcomes, mut conflicts) = (Vec::new(), Vec::new());
         self.store.write_in_slices(&self.store.wait(), versions, |writer, version| {
-            let Some((records, merged)) = self.merge(writer, version)? else { return Ok(()) };
+            let Some((records, merged)) = self.merge(writer, version.clone())? else { return Ok(()) };
+            for record in &records {
+                conflicts.extend(
+                    Version::read(writer, record)?.conflicts_with(&version).then(|| merged.current.fragment.id.clone()),
+                );
+            }
             store_version(writer, records, merged, self.store.now()).map(|outcome| outcomes.push(outcome))
         })?;
+        for id in conflicts {
+            let message = format!(
+                "{id} was also written on another machine; the later text stays, and `memcore history {id}` has the other"
+            );
+            self.warn(Warning::new("edit_conflict", message));
+        }
         let created = outcomes.iter().filter(|outcome| **outcome == Outcome::Created).count() as u64;
         (self.report.created, self.report.updated) =
             (self.report.created + created, self.report.updated + outcomes.len() as u64 - created);
@@ -143,9 +164,12 @@ impl Pass<'_> {
             // This store has the fragment, so a file of it that cannot be read is replaced.
             let Some(theirs) = self.shelf.read::<Version>(own).unwrap_or_default().pop() else { continue };
             let (fragment, named) = (&mut version.current.fragment, &theirs.current.fragment);
-            // An alias is this machine's own, and the others keep their name for the project.
+            // An alias is this machine's own, and the others keep their names for the project and the peer.
             if self.config.canonical(&named.project) == fragment.project {
                 fragment.project.clone_from(&named.project);
+            }
+            if named.peer.as_deref().map(|peer| self.config.canonical_peer(peer)) == fragment.peer.as_deref() {
+                fragment.peer.clone_from(&named.peer);
             }
             if theirs.ids().all(|id| is_ulid(id))
                 && theirs.ids().any(|id| version.ids().any(|own| own == id))

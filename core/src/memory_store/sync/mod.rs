@@ -16,6 +16,7 @@ use crate::settings::machine::MachineSettings;
 use crate::settings::{Config, catalog};
 use crate::store::{Fate, ProjectId, Tombstone, Writer};
 use crate::sync::shelf::Shelf;
+use crate::sync::version::Version;
 use crate::{Error, ErrorKind, Result, Warning, capture};
 
 const ATTEMPTS: u32 = 6;
@@ -75,7 +76,7 @@ struct Pass<'a> {
 impl MemoryStore {
     /// Pulls from a folder or a git remote, merges, and pushes. Machines that sync in any order end with the same memories.
     ///
-    /// What comes in passes this store's privacy rules. If it is cut short, nothing is lost, and the next sync finishes it.
+    /// What comes in or goes out passes this store's privacy rules. If it is cut short, nothing is lost, and the next sync finishes it.
     pub fn sync(&self, request: SyncRequest) -> Result<Synced> {
         self.database().check_writable()?;
         request.projects.iter().flatten().try_for_each(|project| check_identifier("project", project))?;
@@ -151,16 +152,27 @@ impl Pass<'_> {
             .collect())
     }
 
+    fn warn(&mut self, warning: Warning) {
+        let warnings = &mut self.report.warnings;
+        warnings.extend((warnings.len() < MOST_WARNINGS && !warnings.contains(&warning)).then_some(warning));
+    }
+
+    /// A fragment may have been moved to a project that is not synced, and deleted there. That project's name stays here.
+    fn outgoing(&self, tombstone: &Tombstone) -> Option<Tombstone> {
+        if self.own_project(&tombstone.project).is_some() {
+            return Some(tombstone.clone());
+        }
+        let file = is_ulid(&tombstone.id).then(|| Version::file_of(&tombstone.id))?;
+        let project = self.shelf.read::<Version>(&file).ok()?.pop()?.current.fragment.project;
+        self.own_project(&project).map(|_| Tombstone { project, ..tombstone.clone() })
+    }
+
     /// Notes what is wrong with one file, and goes on.
     fn tolerating<T>(&mut self, file: &Path, outcome: Result<T>) -> Result<Option<T>> {
         match outcome {
             Err(error) if error.is_about_one_item() => {
-                let warning = Warning::new("file_skipped", format!("{}: {error}", file.display()));
                 self.report.failed += 1;
-                self.report.warnings.extend(
-                    (self.report.warnings.len() < MOST_WARNINGS && !self.report.warnings.contains(&warning))
-                        .then_some(warning),
-                );
+                self.warn(Warning::new("file_skipped", format!("{}: {error}", file.display())));
                 Ok(None)
             }
             other => other.map(Some),
@@ -191,10 +203,8 @@ impl Pass<'_> {
             .into_iter()
             .map(|tombstone| (tombstone.id.clone(), tombstone))
             .collect();
-        let mut all: Vec<_> = incoming
-            .into_iter()
-            .chain(own.values().filter(|tombstone| self.own_project(&tombstone.project).is_some()).cloned())
-            .collect();
+        let mut all: Vec<_> =
+            incoming.into_iter().chain(own.values().filter_map(|tombstone| self.outgoing(tombstone))).collect();
         all.retain(|tombstone| is_ulid(&tombstone.id) && tombstone.fate != Fate::Forgotten);
         all.sort_by(|a, b| (a.at, a.fate.as_str(), &a.project).cmp(&(b.at, b.fate.as_str(), &b.project)));
         self.fates = all.into_iter().map(|tombstone| (tombstone.id.clone(), tombstone)).collect();
