@@ -34,7 +34,7 @@ fn days_follow_the_time_zone_and_a_conversation_is_split_at_midnight() {
         "{monday}"
     );
     shell.text("config set capture.retention_days 0");
-    shell.text("sweep");
+    in_seoul("sweep");
     let in_london = shell.command("retro 2026-06-07").env("TZ", "GMT0").output().unwrap().stdout;
     assert!(["first half", "second half"].iter().all(|words| String::from_utf8_lossy(&in_london).contains(words)));
     assert_eq!(shell.refusal("retro --out vault --db missing.db"), "not_found");
