@@ -152,7 +152,7 @@ fn colour(kind: &str) -> Color {
     match kind {
         "decision" => Color::Magenta,
         "insight" => Color::Green,
-        "code" => Color::Blue,
+        "code" => Color::LightBlue,
         "todo" => Color::Yellow,
         _ => Color::Reset,
     }
