@@ -109,7 +109,9 @@ fn a_truncated_or_bit_flipped_store_never_crashes_or_gives_altered_text() {
     let (whole, mut noticed, rounds) = (std::fs::read(source.path()).unwrap(), 0, quick_or_long(300, 10_000));
     for round in 0..rounds {
         let (scratch, mut bytes) = (Scratch::new("external:16"), whole.clone());
-        if round % 10 == 0 {
+        if round % 100 == 0 {
+            bytes.truncate(whole.len() - rng.usize(1..4096));
+        } else if round % 10 == 0 {
             bytes.truncate(rng.usize(1..whole.len()));
         } else {
             // Most of the file is empty space.
@@ -127,9 +129,11 @@ fn a_truncated_or_bit_flipped_store_never_crashes_or_gives_altered_text() {
                 vec![Err(error)]
             }
         };
+        // This byte of SQLite's header can mark a file as read-only.
+        let is_read_only = bytes.get(18).is_some_and(|version| *version > 2);
         for error in outcomes.iter().filter_map(|outcome| outcome.as_ref().err()) {
             assert!(
-                ["corrupt", "newer_schema", "not_found"].contains(&error.code()),
+                is_read_only || ["corrupt", "newer_schema", "not_found"].contains(&error.code()),
                 "round {round}: {}: {error}",
                 error.code()
             );

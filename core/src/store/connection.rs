@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
-use rusqlite::{ErrorCode, OpenFlags};
+use rusqlite::{ErrorCode, OpenFlags, ffi};
 
 use super::stamp::{self, Stamp};
 use super::{checksum, criteria, migrate, scrubbing_vfs};
@@ -137,6 +137,12 @@ impl From<rusqlite::Error> for Error {
             }
             Some(ErrorCode::NotADatabase) => not_a_store(),
             Some(ErrorCode::DatabaseCorrupt) => damaged(&error),
+            _ if error
+                .sqlite_error()
+                .is_some_and(|cause| cause.extended_code.get() == ffi::SQLITE_IOERR_SHORT_READ) =>
+            {
+                damaged("its end is missing")
+            }
             Some(ErrorCode::DiskFull) => io("free some space and try again"),
             Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
                 io("check that the file exists, and that it and its folder can be written")
