@@ -114,6 +114,20 @@ fn one_key_is_one_fragment_the_losing_edit_is_history_and_deletions_travel() {
 }
 
 #[test]
+fn a_deletion_under_one_id_is_passed_on_under_all_of_them_at_once() {
+    let machines = Machines::new(false);
+    let [a, b, c] = &machines.stores;
+    let ids = [a, b].map(|store| add(store, "twin"));
+    // The first machine never learns the second id, and the third has only that one.
+    c.import(exported(b, memcore::Export::new()).as_bytes(), &Import::new()).unwrap();
+    [0, 1].into_iter().for_each(|machine| drop(machines.sync(machine)));
+    machines.tick();
+    a.delete(&ids[0]).unwrap();
+    assert_eq!([0, 1, 2].map(|machine| machines.sync(machine).deleted), [0, 1, 1]);
+    assert!(!machines.target_holds("twin"));
+}
+
+#[test]
 fn random_work_converges_in_any_order_and_loses_no_text() {
     let mut rng = seeded();
     for round in 0..quick_or_long(25, 500) {

@@ -196,6 +196,24 @@ impl Pass<'_> {
                 None => unreadable.push(file),
             }
         }
+        // A deletion takes the fragment's other ids with it, and they must not come back in this same sync.
+        while self.take_fates(incoming)? {
+            incoming = self.fates.values().cloned().collect();
+        }
+        for tombstone in self.fates.values() {
+            files
+                .entry(Path::new(DELETIONS).join(format!("{}.jsonl", &tombstone.id[25..])))
+                .or_default()
+                .push(tombstone);
+        }
+        files
+            .iter()
+            .filter(|(file, _)| !unreadable.contains(file))
+            .try_for_each(|(file, tombstones)| self.shelf.write(file, tombstones))
+    }
+
+    /// Joins these fates with the store's own, and applies the new ones. Returns whether a fragment went.
+    fn take_fates(&mut self, incoming: Vec<Tombstone>) -> Result<bool> {
         let own: BTreeMap<_, _> = self
             .store
             .database()
@@ -219,20 +237,12 @@ impl Pass<'_> {
             .filter(is_news)
             .filter_map(|tombstone| Some((self.own_project(&tombstone.project)?, tombstone)))
             .collect();
+        let deleted_before = self.report.deleted;
         self.store.write_in_slices(&self.store.wait(), news, |writer, (project, tombstone)| {
             self.report.deleted += u64::from(take_fate(writer, &project, tombstone)?);
             Ok(())
         })?;
-        for tombstone in self.fates.values() {
-            files
-                .entry(Path::new(DELETIONS).join(format!("{}.jsonl", &tombstone.id[25..])))
-                .or_default()
-                .push(tombstone);
-        }
-        files
-            .iter()
-            .filter(|(file, _)| !unreadable.contains(file))
-            .try_for_each(|(file, tombstones)| self.shelf.write(file, tombstones))
+        Ok(self.report.deleted > deleted_before)
     }
 }
 
