@@ -1,7 +1,4 @@
-"""memcore alone, as it grows and under load: `scale.py DATA_FOLDER WORK_FOLDER [SIZE…]`.
-
-The sizes are those at which the HNSW graph is measured too; by default 100000, since a million takes long to build.
-"""
+"""memcore alone, as it grows and under load: `scale.py DATA_FOLDER WORK_FOLDER`."""
 
 import itertools
 import multiprocessing
@@ -58,6 +55,8 @@ def with_graph(data: Path, folder: Path, rows: int) -> dict[str, Any]:
     system.store.set_config("index", "hnsw")
     start = time.perf_counter()
     system.nearest(workload.query_vectors[0])
+    # A new thread takes a moment to name itself.
+    time.sleep(0.2)
     while any((task / "comm").read_text().startswith("memcore-hnsw") for task in Path("/proc/self/task").iterdir()):
         time.sleep(0.2)
     return {
@@ -130,7 +129,7 @@ def grown(data: Path, folder: Path) -> dict[str, Any]:
     return figures
 
 
-def main(data: Path, work: Path, graph_sizes: list[int]) -> None:
+def main(data: Path, work: Path) -> None:
     results = {}
     for rows in SIZES:
         with tempfile.TemporaryDirectory(dir=work) as name:
@@ -138,8 +137,7 @@ def main(data: Path, work: Path, graph_sizes: list[int]) -> None:
             results[f"{rows} rows"] = in_new_process(load, data, folder, rows) | in_new_process(
                 search, data, folder, rows
             )
-            if rows in graph_sizes:
-                results[f"{rows} rows, hnsw"] = in_new_process(with_graph, data, folder, rows)
+            results[f"{rows} rows, hnsw"] = in_new_process(with_graph, data, folder, rows)
             if rows == SIZES[0]:
                 results[f"{rows} rows, beside a bulk load"] = beside_a_load(data, folder, rows)
     with tempfile.TemporaryDirectory(dir=work) as name:
@@ -148,4 +146,4 @@ def main(data: Path, work: Path, graph_sizes: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), [int(rows) for rows in sys.argv[3:]] or SIZES[:1])
+    main(Path(sys.argv[1]), Path(sys.argv[2]))
