@@ -3,7 +3,7 @@
 import { native } from "./native";
 import { MemoryStore } from "./store";
 import type { Added, CallOptions, Fragment, ListOptions, NewFragment } from "./types";
-import { unwrap } from "./wire";
+import { optionsOf, unwrap } from "./wire";
 
 export { MemcoreError, type ErrorCode } from "./errors";
 export type { Listing } from "./store";
@@ -17,7 +17,7 @@ export function addMemory(store: MemoryStore, memory: NewFragment, options?: Cal
 
 /** Fragments by survival, pinned ones first. This does not count as use. */
 export async function loadMemories(store: MemoryStore, options?: Omit<ListOptions, "order">): Promise<Fragment[]> {
-  return store.list({ ...options, order: "survival" });
+  return store.list({ ...optionsOf(options), order: "survival" });
 }
 
 /** The project name for a git URL or a folder, as the command line derives it there. */

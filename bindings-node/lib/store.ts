@@ -4,13 +4,18 @@ import { Call } from "./call";
 import { MemcoreError } from "./errors";
 import { native, type Loader, type Store } from "./native";
 import type * as t from "./types";
-import { decode, encode } from "./wire";
+import { decode, encode, optionsOf } from "./wire";
 
 type Item = string | t.NewFragment;
 type InProject = t.CallOptions & { project?: string };
 
 function named(target: t.Target): object {
   return typeof target === "object" ? target : { id: target };
+}
+
+async function open(options?: t.OpenOptions): Promise<Store> {
+  const { dbPath, ...rest } = optionsOf(options);
+  return new Call({}).run((task) => native.open(task, encode({ path: dbPath, ...rest })[0]));
 }
 
 /** Returns whether the loader has enough to drain. */
@@ -35,8 +40,8 @@ export class MemoryStore {
   constructor(options?: t.OpenOptions);
   /** @internal */
   constructor(options: undefined, opening: Promise<Store>);
-  constructor({ dbPath, ...options }: t.OpenOptions = {}, opening?: Promise<Store>) {
-    this.#opening = opening ?? new Call({}).run((task) => native.open(task, encode({ path: dbPath, ...options })[0]));
+  constructor(options?: t.OpenOptions, opening?: Promise<Store>) {
+    this.#opening = opening ?? open(options);
     // The failure belongs to the first call, and is no unhandled rejection.
     this.#opening.then((store) => (this.#opened = store)).catch(() => {});
   }
@@ -63,9 +68,10 @@ export class MemoryStore {
     return new MemoryStore(undefined, opening);
   }
 
-  async #call<T>(operation: string, fields: object, { signal, onProgress, ...options }: t.LongCallOptions = {}): Promise<T> {
+  async #call<T>(operation: string, fields: object, given?: t.LongCallOptions): Promise<T> {
+    const { signal, onProgress, ...options }: t.LongCallOptions = { ...fields, ...optionsOf(given) };
     // Encoded first, so that the caller may change its objects as soon as this returns.
-    const [request, vector] = encode({ ...fields, ...options });
+    const [request, vector] = encode(options);
     const copy = vector?.slice();
     const store = await this.#opening;
     return decode<T>(await new Call({ signal, onProgress }).run((task) => store.call(task, operation, request, copy)));
@@ -73,11 +79,12 @@ export class MemoryStore {
 
   /** Stores a fragment, unless it is already there. Adding the same thing twice is safe. */
   add(fragment: Item, options?: Omit<t.NewFragment, "content"> & t.InCheckout): Promise<t.Added> {
-    return this.#call("add", {}, { ...(typeof fragment === "object" ? fragment : { content: fragment }), ...options });
+    return this.#call("add", typeof fragment === "object" ? fragment : { content: fragment }, options);
   }
 
   /** Streams items. A bad one is reported and stops nothing; if the iterable throws, those before are stored. */
-  async addMany(items: Iterable<Item> | AsyncIterable<Item>, { signal, onProgress, ...defaults }: t.BulkOptions = {}): Promise<t.Report> {
+  async addMany(items: Iterable<Item> | AsyncIterable<Item>, options?: t.BulkOptions): Promise<t.Report> {
+    const { signal, onProgress, ...defaults } = optionsOf(options);
     if (typeof items !== "object" || items === null || !(Symbol.iterator in items || Symbol.asyncIterator in items)) {
       throw new MemcoreError("invalid_input", "addMany takes an array or an iterable of items; use add for a single one");
     }
@@ -105,9 +112,11 @@ export class MemoryStore {
   }
 
   /** The fragments that match, newest first. Await it for an array, or use `for await` to read it a page at a time. */
-  list({ signal, ...request }: t.ListOptions = {}): Listing {
-    const opening = this.#opening;
+  list(options?: t.ListOptions): Listing {
+    // Copied now, as in every call, though a refusal comes only when it is read.
+    const [opening, given] = [this.#opening, options instanceof Object && !Array.isArray(options) ? { ...options } : options];
     return new Listing(async function* () {
+      const { signal, ...request } = optionsOf(given);
       const [store, call] = [await opening, new Call({ signal })];
       const cursor = await call.run((task) => store.list(task, encode(request)[0]));
       for (;;) {
@@ -208,7 +217,7 @@ export class MemoryStore {
 
   /** A conversation within a token budget: its conclusions and open todos, then its latest turns. */
   compact(session: string, budget?: number | (InProject & { budget?: number }), options?: InProject): Promise<t.Compacted> {
-    return this.#call("compact", { session }, { ...(typeof budget === "object" ? budget : { budget }), ...options });
+    return this.#call("compact", { session, ...(typeof budget === "object" ? budget : { budget }) }, options);
   }
 
   sessions(options?: InProject & { allProjects?: boolean }): Promise<t.SessionInfo[]> {
@@ -291,7 +300,7 @@ export class MemoryStore {
   recordReview(review: t.Review & t.InCheckout): Promise<t.Added>;
   recordReview(finding: string, verdict: t.Verdict, options?: Partial<t.Review> & t.InCheckout): Promise<t.Added>;
   recordReview(finding: string | t.Review, verdict?: t.Verdict, options?: t.InCheckout): Promise<t.Added> {
-    return this.#call("record_review", {}, { ...(typeof finding === "object" ? finding : { finding, verdict }), ...options });
+    return this.#call("record_review", typeof finding === "object" ? finding : { finding, verdict }, options);
   }
 
   /**
@@ -299,7 +308,7 @@ export class MemoryStore {
    * configured LLM, says whether a related finding is the same one reworded. Its answers are remembered.
    */
   async checkFindings<F extends t.ReviewFinding>(findings: readonly F[], options: t.Judge<F> | (t.InCheckout & { judge?: t.Judge<F> }) = {}): Promise<t.CheckedFinding[]> {
-    const { judge, ...where } = typeof options === "function" ? { judge: options } : options;
+    const { judge, ...where } = typeof options === "function" ? { judge: options } : optionsOf(options);
     const answers = [];
     for (const { id, position, earlier } of judge ? await this.#call<t.JudgeQuestion[]>("judge_questions", { findings }, where) : []) {
       answers.push([id, await judge?.(findings[position] as F, earlier)]);

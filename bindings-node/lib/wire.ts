@@ -12,6 +12,13 @@ function invalid(message: string): MemcoreError {
   return new MemcoreError("invalid_input", message);
 }
 
+/** Spreading `true` or `3` gives no options, so `sweep(true)` would be a real sweep. */
+export function optionsOf<T extends object>(options: T | null | undefined): Partial<T> {
+  if (options === undefined || options === null) return {};
+  if (typeof options === "object" && !Array.isArray(options)) return options;
+  throw invalid("options go in an object, such as { limit: 3 } or { dryRun: true }");
+}
+
 const snakeNames = new Map<string, string>();
 
 function snakeKeys(value: unknown): unknown {
@@ -27,10 +34,11 @@ function snakeKeys(value: unknown): unknown {
   return renamed;
 }
 
-/** `JSON.stringify` would quietly turn these into `null` or `{}`. */
+/** `JSON.stringify` would quietly turn these into `null` or `{}`, or leave them out. */
 function refuseLossy(this: Record<string, unknown>, name: string, value: unknown): unknown {
   if (typeof value === "number" && !Number.isFinite(value)) throw invalid(`${name}: ${value} cannot be stored; pass a finite number`);
   if (value === null && this[name] instanceof Date) throw invalid(`${name}: the Date is invalid; pass a real one`);
+  if (typeof value === "function") throw invalid(`${name}: this call takes no such function; check its spelling`);
   if (value instanceof Set) return [...value];
   if (value instanceof Map) return Object.fromEntries(value);
   return value;

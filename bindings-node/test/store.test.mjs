@@ -46,6 +46,14 @@ test("what JSON would mangle is invalid input", async (context) => {
   assert.equal((await store.stats()).fragments, 0);
 });
 
+test("options that are no object, or a misspelled callback, are refused", async (context) => {
+  const store = await fresh(context);
+  await store.add({ content: "old", lastUsedAt: "2015-01-01" });
+  const calls = [store.sweep(true), store.search("old", 3), store.list(1), loadMemories(store, 1), store.add("x", "todo"), store.addMany(["x"], { onprogress() {} }), MemoryStore.open("team.db")];
+  await Promise.all(calls.map((call) => assert.rejects(call, { code: "invalid_input" })));
+  assert.equal((await store.list(null)).length, 1);
+});
+
 test("addMany streams an async iterable, and keeps what came before its failure", async (context) => {
   const store = await fresh(context);
   async function* notes() {
