@@ -210,6 +210,18 @@ fn stored_text_cannot_close_or_forge_the_wrapper() {
 }
 
 #[test]
+fn short_texts_that_differ_in_a_number_alone_are_twins_with_any_model() {
+    for model in ["none", "english", "multilingual"] {
+        let (_scratch, store) = fresh(model);
+        let texts = [("timeout is 30 s", "timeout is 60 s"), ("port is 8080", "Port is 9090."), ("重试3次", "重试5次")];
+        store.add_many(texts.iter().flat_map(|(old, new)| [*old, *new]).chain(["Retry 3 times"])).unwrap();
+        let pairs = store.tidy(None).unwrap().pairs;
+        let pairs: Vec<_> = pairs.iter().rev().map(|pair| (&*pair.older.content, &*pair.newer.content)).collect();
+        assert_eq!(pairs, texts, "{model}");
+    }
+}
+
+#[test]
 fn of_near_twins_the_newer_comes_first_and_tidy_lists_them() {
     let (scratch, store) = fresh("none");
     add(&store, NewFragment::new("timeout is 30 s").weight(0.9));

@@ -215,6 +215,48 @@ fn new_folders_and_files_are_private() {
 }
 
 #[test]
+fn a_load_that_returns_to_a_superseded_text_says_so() {
+    let (_scratch, store) = fresh("none");
+    let dated = [("npm", "2023-01-01"), ("yarn", "2024-01-01"), ("npm", "2025-01-01")]
+        .map(|(text, date)| NewFragment::new(text).topic("packages").created_at(date));
+    assert_eq!(store.add_many(dated.clone()).unwrap().warnings[0].code, "values_kept");
+    assert!(store.add_many(dated[..2].to_vec()).unwrap().warnings.is_empty());
+    assert_eq!(listed(&store, Filter::new()), ["yarn"]);
+}
+
+#[test]
+fn a_type_stays_declared_while_a_fragment_has_it() {
+    let (_scratch, store) = fresh("none");
+    store.set_config("half_life.runbook", json!(9), false).unwrap();
+    store.set_config("half_life.runbook", json!(5), true).unwrap();
+    let id = add(&store, NewFragment::new("restart it").kind("runbook"));
+    store.unset_config("half_life.runbook", true).unwrap();
+    assert_eq!(code(store.unset_config("half_life.runbook", false)), "invalid_input");
+    assert_eq!(listed(&store, Filter::new().types(["runbook"])), ["restart it"]);
+    store.delete(&id).unwrap();
+    store.unset_config("half_life.runbook", false).unwrap();
+}
+
+#[test]
+fn what_a_write_drops_is_named_in_a_warning() {
+    let (_scratch, store) = fresh("external:16");
+    assert_eq!(store.add("use Vec<private> here").unwrap().warnings[0].code, "private_unclosed");
+    assert!(store.add("use <private>this</private> here").unwrap().warnings.is_empty());
+    let id = add(&store, NewFragment::new("old").vector(vector_of("old")));
+    assert_eq!(store.update(&id, Edit::new().content("new")).unwrap().warnings[0].code, "vectors_waiting");
+    assert!(store.update(&id, Edit::new().content("newer")).unwrap().warnings.is_empty());
+}
+
+#[test]
+fn a_relative_path_is_no_project() {
+    let (_scratch, store) = fresh("none");
+    for name in [".", "..", "./app", "../app"] {
+        assert_eq!(code(store.scoped(name)), "invalid_input");
+    }
+    store.scoped(".dotfiles").unwrap();
+}
+
+#[test]
 fn neither_a_guess_nor_loaded_history_retires_the_current_fragment() {
     let (_scratch, store) = fresh("none");
     let current = add(&store, NewFragment::new("postgres").topic("db"));

@@ -21,6 +21,11 @@ pub struct One {
 }
 
 impl One {
+    /// With a key, the argument in the id's place is the next one.
+    pub fn take_argument_after_key(&mut self) -> Option<String> {
+        self.id.take_if(|_| self.key.is_some())
+    }
+
     pub fn target(&self) -> Target {
         let target = self.key.as_ref().map_or_else(|| Target::id(self.id.clone().unwrap_or_default()), Target::key);
         target.all_projects(self.all_projects)

@@ -99,6 +99,7 @@ impl Add {
 #[command(
     after_long_help = "An empty value clears --topic, --session, --peer, --expires-at, --tag and --file.\n\nExample:\n  memcore edit 7QK2M9XD --content \"Calls time out after 5 s\" --weight 0.8"
 )]
+#[command(mut_arg("key", |key| key.conflicts_with(clap::builder::Resettable::Reset).conflicts_with("text")))]
 pub struct Edit {
     #[command(flatten)]
     one: One,
@@ -116,9 +117,9 @@ pub struct Edit {
 
 impl Edit {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
-        let (Self { one, text, move_to, expected_revision, fields }, mut edit) = (self, memcore::Edit::new());
+        let (Self { mut one, text, move_to, expected_revision, fields }, mut edit) = (self, memcore::Edit::new());
         let clearable = |value: Option<String>| value.map(|value| (!value.is_empty()).then_some(value));
-        edit.content = text.or(fields.content).map(text_or_stdin).transpose()?;
+        edit.content = text.or(one.take_argument_after_key()).or(fields.content).map(text_or_stdin).transpose()?;
         (edit.kind, edit.weight, edit.status, edit.project) = (fields.kind, fields.weight, fields.status, move_to);
         (edit.topic, edit.session, edit.peer) =
             (clearable(fields.topic), clearable(fields.session), clearable(fields.peer));

@@ -16,6 +16,7 @@ fn a_memory_goes_from_add_to_rm() {
     assert_eq!(shell.json(&format!("history {id}"))[1]["content"], "Calls time out");
     assert_eq!([&shell.json("pin --key k")["pinned"], &shell.json("unpin --key k")["pinned"]], [true, false]);
     assert!(shell.text("load --budget 100").contains("Calls hang"));
+    assert_eq!(shell.json("edit --key k 'Calls stall'")["content"], "Calls stall");
 
     assert_eq!(shell.json(&format!("rm {id}")), json!({"deleted": 1, "ids": [id], "purged": true, "remaining_in": []}));
     assert_eq!(shell.refusal(&format!("get {id}")), "not_found");

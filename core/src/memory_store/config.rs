@@ -7,6 +7,7 @@ use crate::error::quoted;
 use crate::settings::catalog::{self, DEFINITIONS, HALF_LIFE_PREFIX, Home};
 use crate::settings::machine::MachineSettings;
 use crate::settings::{Config, EVERY_PROJECT, document};
+use crate::store::Reader;
 use crate::{Error, Origin, Result, Setting};
 
 /// A setting's new value, or `None` to go back to the default.
@@ -91,11 +92,29 @@ impl MemoryStore {
         if !for_store.is_empty() {
             self.database().write(&self.wait(), |writer| {
                 let owner = self.settings_owner(&writer.config, for_project)?;
-                for_store.iter().try_for_each(|(name, value)| writer.put_setting(&owner, name, value.as_ref()))
+                for_store.iter().try_for_each(|(name, value)| writer.put_setting(&owner, name, value.as_ref()))?;
+                let unset = for_store.iter().filter(|(_, value)| value.is_none());
+                unset
+                    .filter_map(|(name, _)| name.strip_prefix(HALF_LIFE_PREFIX))
+                    .try_for_each(|kind| check_unused(writer, kind))
             })?;
         }
         MachineSettings::save(&for_machine)
     }
+}
+
+/// A fragment of a type that is not declared could not be filtered for.
+fn check_unused(reader: &Reader<'_>, kind: &str) -> Result<()> {
+    for (id, project) in reader.projects()? {
+        if reader.config.of(&project).known_type(kind).is_err()
+            && reader.tallies(id)?.iter().any(|tally| tally.kind == kind)
+        {
+            return Err(Error::invalid(format!(
+                "fragments of {project} still have the type {kind}; give them another type, or delete them, first"
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn settings_of(config: &Config, project: &str) -> Result<Vec<Setting>> {

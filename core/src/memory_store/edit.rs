@@ -5,7 +5,7 @@ use super::embedder::tolerate;
 use super::write::STORED_WITHOUT_VECTOR;
 use crate::store::Record;
 use crate::write::{Embedding, edited, revise, store_embedding};
-use crate::{Edit, Edited, Error, Fragment, Result, Status, Target, Timestamp};
+use crate::{Edit, Edited, Error, Fragment, Result, Status, Target, Timestamp, Warning};
 
 impl MemoryStore {
     /// Stores a new revision, keeps the old one in the history, and renews the fragment's survival.
@@ -47,6 +47,16 @@ impl MemoryStore {
                 )));
             }
             let wanted = if old == seen { preview } else { edited(&old.fragment, &edit, &config, now)?.0 };
+            let is_external = config.model.width.is_some() && !config.model.spec.embeds();
+            if is_external
+                && embedding.is_none()
+                && wanted.content != old.fragment.content
+                && writer.vectors(config.model.id, old.row)?.is_some()
+            {
+                let message =
+                    "the old text's vector is dropped, so only keywords find it; pass a vector for the new text";
+                warnings.push(Warning::new("vectors_waiting", message));
+            }
             let record = if wanted == old.fragment { old } else { revise(writer, &old, wanted, now)? };
             store_embedding(writer, &record, embedding.as_ref())?;
             Ok(record.fragment)

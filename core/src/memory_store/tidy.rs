@@ -63,7 +63,9 @@ impl MemoryStore {
     fn twins_at(&self, reader: &Reader<'_>, scope: &Scope, criteria: &Criteria, row: Row) -> Result<Vec<Twins>> {
         let Some(fragment) = reader.record(row)?.map(|record| record.fragment) else { return Ok(Vec::new()) };
         let likeness = Likeness::read(reader, row, &fragment.content)?;
-        let (terms, vector) = (query_terms(&fragment.content), likeness.vector.clone());
+        let (mut terms, vector) = (query_terms(&fragment.content), likeness.vector.clone());
+        // A twin may well have other numbers.
+        terms.iter_mut().for_each(|term| term.is_required &= !term.text.contains(|c: char| c.is_ascii_digit()));
         let question =
             Question { terms, vector, limit: TWIN_CANDIDATES, bar: Bar::of(Strictness::Search), period: None };
         let mut twins = Vec::new();

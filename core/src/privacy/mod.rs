@@ -56,7 +56,7 @@ impl Rules {
 
     /// Starts on the fields of one write.
     pub fn screen(&self) -> Screen<'_> {
-        Screen { rules: self, filtered: false, masked: BTreeSet::new(), hidden: Vec::new() }
+        Screen { rules: self, filtered: false, has_unclosed_span: false, masked: BTreeSet::new(), hidden: Vec::new() }
     }
 }
 
@@ -80,6 +80,7 @@ pub(crate) struct Screen<'a> {
     rules: &'a Rules,
     /// Whether a field matched a filter pattern, so that nothing of the write may be stored.
     pub filtered: bool,
+    pub has_unclosed_span: bool,
     /// The kinds of secret that were masked.
     pub masked: BTreeSet<&'static str>,
     /// For a scrub, the texts themselves.
@@ -88,7 +89,8 @@ pub(crate) struct Screen<'a> {
 
 impl Screen<'_> {
     pub fn text(&mut self, text: &str) -> String {
-        let mut text = private_spans::remove(text);
+        let (mut text, is_unclosed) = private_spans::outside(text);
+        self.has_unclosed_span |= is_unclosed;
         self.note_filters(&text);
         // A mark can give the text around it another reading, and masking masked text must change nothing.
         for _ in 0..MOST_ROUNDS {
@@ -233,6 +235,12 @@ pub(crate) fn check_identifier(field: &str, value: &str) -> Result<()> {
         return Err(Error::invalid(format!(
             "{field} is blank or holds a NUL character; give it a name or leave it out"
         )));
+    }
+    // It would be one project for every folder that it is used in.
+    if field == "project" && matches!(value.split(['/', '\\']).next(), Some("." | "..")) {
+        return Err(Error::invalid(
+            "a project is a name, not a relative path; `memcore project id FOLDER` gives a folder's",
+        ));
     }
     let secret = known_shapes::vendor_keys(value).pop().or_else(|| known_shapes::structures(value).pop());
     let found = secret.map(|(_, kind)| kind).or(has_private_span(value).then_some("private span"));

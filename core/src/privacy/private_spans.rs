@@ -7,8 +7,13 @@ const LONGEST_TAG: usize = 256;
 
 /// The text outside private spans. Spans nest, and an unclosed one takes the rest of the text.
 pub fn remove(text: &str) -> Cow<'_, str> {
+    outside(text).0
+}
+
+/// The same, and whether a span was unclosed.
+pub fn outside(text: &str) -> (Cow<'_, str>, bool) {
     if !text.contains('<') {
-        return Cow::Borrowed(text);
+        return (Cow::Borrowed(text), false);
     }
     // Tags are matched on the output, so that dropping a span cannot leave a new tag behind.
     let mut kept = String::with_capacity(text.len());
@@ -22,7 +27,7 @@ pub fn remove(text: &str) -> Cow<'_, str> {
         }
     }
     kept.truncate(open_spans.first().copied().unwrap_or(kept.len()));
-    Cow::Owned(kept)
+    (Cow::Owned(kept), !open_spans.is_empty())
 }
 
 enum Tag {

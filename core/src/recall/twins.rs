@@ -36,6 +36,8 @@ pub struct Twins {
 /// What two fragments are compared by. It needs no model, only stored vectors.
 pub struct Likeness {
     terms: Terms,
+    /// A changed number hardly moves a long text, but takes a short one far, in terms and in meaning.
+    wording: Option<String>,
     vectors: Option<Vectors>,
     pub vector: Option<QueryVector>,
 }
@@ -45,11 +47,11 @@ impl Likeness {
         let model = &reader.config.model;
         let vectors = reader.vectors(model.id, row)?;
         let vector = vectors.as_ref().zip(model.width).and_then(|(vectors, width)| vectors.first(width));
-        Ok(Self { terms: Terms::of(content), vectors, vector })
+        Ok(Self { terms: Terms::of(content), wording: without_numbers(content), vectors, vector })
     }
 
     pub fn of(text: &str, vector: Option<QueryVector>) -> Self {
-        Self { terms: Terms::of(text), vectors: None, vector }
+        Self { terms: Terms::of(text), wording: without_numbers(text), vectors: None, vector }
     }
 
     /// The share of their terms that both have, and their cosine.
@@ -65,6 +67,9 @@ impl Likeness {
     }
 
     pub fn is_twin_of(&self, other: &Self) -> bool {
+        if self.wording.is_some() && self.wording == other.wording {
+            return true;
+        }
         let (overlap, cosine) = self.compare(other);
         match cosine {
             Some(cosine) => {
@@ -73,4 +78,10 @@ impl Likeness {
             None => overlap >= f32::midpoint(CLOSE_OVERLAP, TWIN_OVERLAP),
         }
     }
+}
+
+/// A text's letters in lower case, if it has both letters and digits.
+fn without_numbers(text: &str) -> Option<String> {
+    let letters = || text.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase).collect::<String>();
+    text.contains(|c: char| c.is_ascii_digit()).then(letters).filter(|letters| !letters.is_empty())
 }

@@ -153,9 +153,13 @@ pub fn union<'a, T: Clone + 'a>(
     all
 }
 
-pub fn masking_warning(screen: &Screen<'_>) -> Option<Warning> {
+pub fn screen_warnings(screen: &Screen<'_>) -> Vec<Warning> {
     let kinds = screen.masked.iter().copied().collect::<Vec<_>>().join(", ");
-    (!kinds.is_empty()).then(|| {
+    let masked = (!kinds.is_empty()).then(|| {
         Warning::new("secret_masked", format!("what looked like a secret ({kinds}) was masked before storing"))
-    })
+    });
+    let unclosed = screen
+        .has_unclosed_span
+        .then(|| Warning::new("private_unclosed", "a private tag is never closed, so all that follows it was dropped"));
+    masked.into_iter().chain(unclosed).collect()
 }

@@ -207,7 +207,7 @@ impl Draft {
             terms: None,
             restored: None,
             is_skipped: skipped.is_some(),
-            warnings: skipped.or_else(|| clean::masking_warning(&screen)).into_iter().collect(),
+            warnings: skipped.map_or_else(|| clean::screen_warnings(&screen), |warning| vec![warning]),
         })
     }
 }

@@ -53,11 +53,28 @@ pub fn put(writer: &mut Writer<'_>, mut draft: Draft, assertion: Assertion, now:
             };
             if assertion == Assertion::Fresh && draft.on_conflict != OnConflict::Keep {
                 warn_of_kept_values(&writer.known_record(stored.row)?.fragment, &mut draft);
+            } else if assertion == Assertion::Replay && would_be_current(writer, &stored, &draft)? {
+                let id = &stored.fragment.id;
+                let message = format!(
+                    "it is the newest on its topic, but was already stored and stays superseded; `memcore restore {id}` makes it current"
+                );
+                draft.warnings.push(Warning::new("values_kept", message));
             }
             (stored.fragment.id, outcome)
         }
     };
     Ok(Added { id: Some(id), outcome, warnings: draft.warnings })
+}
+
+/// Whether the draft repeats a superseded fragment, with a date after that of the current one.
+fn would_be_current(reader: &Reader<'_>, stored: &Record, draft: &Draft) -> Result<bool> {
+    let new = &draft.fragment;
+    Ok(stored.fragment.status == Status::Superseded
+        && new.status == Status::Active
+        && draft.given.created_at
+        && reader
+            .current_on_topic(stored.project, new)?
+            .is_some_and(|rival| rival.fragment.created_at < new.created_at))
 }
 
 fn named_predecessor(writer: &Writer<'_>, project: ProjectId, draft: &Draft) -> Result<Option<Record>> {

@@ -22,12 +22,7 @@ impl Record {
 }
 
 /// `fragment` with the edit applied, every new value checked and cleaned.
-pub fn edited(
-    fragment: &Fragment,
-    edit: &Edit,
-    config: &Config,
-    now: Timestamp,
-) -> Result<(Fragment, Option<Warning>)> {
+pub fn edited(fragment: &Fragment, edit: &Edit, config: &Config, now: Timestamp) -> Result<(Fragment, Vec<Warning>)> {
     let (mut new, mut screen) = (fragment.clone(), config.rules.screen());
     if let Some(project) = &edit.project {
         screen.identifier("project", project)?;
@@ -61,7 +56,7 @@ pub fn edited(
             "the new text is all private or matches one of filter_patterns, so nothing was changed; delete the fragment instead",
         ));
     }
-    Ok((new, clean::masking_warning(&screen)))
+    Ok((new, clean::screen_warnings(&screen)))
 }
 
 /// Stores `fragment` as the next revision of `old`, and keeps `old` in its history.
