@@ -61,9 +61,8 @@ class _Reader:
         elif kind in ("struct", "enum", "trait"):
             own = speller.within(inner["generics"]).given({"Self": path})
             self._surface.add(path, kind + own.parameters(inner["generics"]))
-            {"struct": self._describe_fields, "enum": self._describe_enum, "trait": self._describe_trait}[kind](
-                path, item, own
-            )
+            describers = {"struct": self._describe_fields, "enum": self._describe_enum, "trait": self._describe_trait}
+            describers[kind](path, item, own)
             for id_ in inner.get("impls", []):
                 self._describe_impl(path, self._item(id_)["inner"]["impl"], speller)
         self._surface.add(path, "exists")
@@ -83,7 +82,8 @@ class _Reader:
         fields = [self._item(id_) for id_ in ids if id_ is not None]
         for field in fields:
             self._surface.add(f"{path}.{field['name']}", speller.type(field["inner"]["struct_field"]))
-        if not has_private and "non_exhaustive" not in item["attrs"]:
+        is_unit_variant = shape == "plain" and inner is None
+        if not (has_private or is_unit_variant or "non_exhaustive" in item["attrs"]):
             # A user may write it as a literal, which a new field would break.
             self._surface.add(path, "is exhaustive", *(f"requires the field {field['name']}" for field in fields))
 
