@@ -4,8 +4,7 @@ use crate::capture::transcript::Transcript;
 use crate::capture::{Event, Prepared};
 use crate::privacy::Rules;
 use crate::text::analyzer::Terms;
-use crate::transfer::{Hints, Mapping, read_rows, sheet, sources};
-use crate::{Import, ImportFormat};
+use crate::transfer::{Hints, Import, ImportFormat, Mapping, read_rows};
 
 pub fn masking(bytes: &[u8]) {
     let rules = Rules::default();
@@ -45,8 +44,9 @@ pub fn import(bytes: &[u8]) {
         drop(read_rows(bytes, &options, &mapping, Hints { is_markdown, modified: None }, &mut |line, row, format| {
             assert!((1..=lines + 1).contains(&line), "line {line} of {lines}");
             let Ok(row) = row else { return Ok(()) };
-            drop((format == ImportFormat::Csv).then(|| sheet::fragment_fields(row.clone(), None)));
-            sources::read(row, None, &mut |_, _| Ok(())).map(|row| drop(row.map(|row| mapping.apply(row, format))))
+            drop((format == ImportFormat::Csv).then(|| crate::transfer::sheet::fragment_fields(row.clone(), None)));
+            crate::transfer::sources::read(row, None, &mut |_, _| Ok(()))
+                .map(|row| drop(row.map(|row| mapping.apply(row, format))))
         }));
     }
 }

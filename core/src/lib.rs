@@ -31,77 +31,68 @@
 //! - `llm`: clients for the LLM that the user may set up.
 
 #[macro_use]
-mod macros;
+mod support;
 
+mod admin;
 mod anchor;
+mod api;
 pub mod call;
 mod capture;
-mod claims;
-mod clock;
 mod embed;
-mod error;
-mod file_lock;
-mod filter;
+mod engine;
 mod forget;
-mod fork;
-mod fragment;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
-mod git;
-#[cfg(feature = "http")]
-mod http;
-mod index;
-pub mod limits;
 mod llm;
-mod lookup;
-mod memory_store;
-mod paths;
-mod peer;
+mod model;
+mod peers;
 mod privacy;
 mod project;
+mod prompt;
 mod recall;
 mod retro;
 mod review;
 mod settings;
-mod store;
+mod storage;
 mod sync;
 mod text;
 mod transfer;
-mod watch;
 mod write;
 
-pub use anchor::Freshness;
-pub use capture::{Ingest, Ingested, Message, Role, Turn};
-pub use claims::{Claim, Evidence, EvidenceKind};
-pub use clock::{Clock, ManualClock, SystemClock, Timestamp, When};
+pub use admin::{Finding, Health, ModelInfo, OpenOptions, ProjectInfo, Reindexed, Scrub, Scrubbed, Stats};
+pub use api::{Builder, MemoryStore};
+pub use capture::{Conversation, Follow, Given, Ingest, Ingested, Message, Moment, SessionInfo, TurnHit, TurnSearch};
 pub use embed::{Engine, suggest_onnx_runtime};
-pub use error::{Error, ErrorKind, Result, Warning};
-pub use filter::{Filter, Target};
-pub use forget::{Outlook, Reason, Sweep, SweepReport, Swept};
-pub use fragment::{FileRef, Fragment, Metadata, Source, Status};
+pub use forget::{Deleted, DeletedSession, Outlook, Reason, Sweep, SweepReport, Swept};
 pub use llm::NESTED_VARIABLE;
-pub use memory_store::{
-    Answer, Ask, Bearing, Builder, ChangedFile, Compacted, Conversation, DeletedSession, DiffMemories, FilteredSarif,
-    Finding, Follow, Fragments, Given, Health, Inject, Link, List, Loader, MemoryStore, MergedPeers, ModelInfo, Moment,
-    OpenOptions, Order, PeerInfo, ProjectInfo, Reflection, Reindexed, Retro, Retrospective, Scrub, Scrubbed,
-    SessionInfo, Stats, SyncRequest, Synced, TurnHit, TurnSearch,
-};
-pub use paths::{cache_dir, default_store_path, home_dir, write_bytes_atomically};
+pub use llm::claims::{Claim, Evidence, EvidenceKind};
+pub use model::{FileRef, Filter, Fragment, Freshness, Metadata, Role, Source, Status, Target, Turn};
+pub use peers::{Answer, Ask, MergedPeers, PeerInfo, Reflection};
 pub use project::{GLOBAL, checkout_of, project_id};
+pub use prompt::{Compacted, ContextRequest, Inject};
 pub use recall::{
-    Context, ContextRequest, Explain, Hit, Mode, Search, SearchResult, TidyReport, Twins, citation, defused,
+    Context, Explain, Fragments, Hit, List, Mode, Order, Search, SearchResult, TidyReport, Twins, citation,
 };
 pub use retro::files::{FileOutcome, RetroFile};
-pub use retro::{Language, Level};
+pub use retro::markdown::Language;
+pub use retro::{Level, Retro, Retrospective};
 pub use review::diff::FileChange;
 pub use review::judge::JudgeQuestion;
-pub use review::{CheckedFinding, Review, ReviewFinding, ReviewVerdict, Verdict};
+pub use review::{
+    Bearing, ChangedFile, CheckedFinding, DiffMemories, FilteredSarif, Link, Review, ReviewFinding, ReviewVerdict,
+    Verdict,
+};
 pub use settings::{Origin, Setting, is_project_setting};
+pub use support::paths::{cache_dir, default_store_path, home_dir, write_bytes_atomically};
+pub use support::{
+    Clock, Error, ErrorKind, ManualClock, Progress, Result, Stage, SystemClock, Timestamp, Warning, When, limits,
+};
+pub use sync::{SyncRequest, Synced};
 pub use text::dates::DateOrder;
+pub use text::defused;
 pub use text::tokens::estimate_tokens;
 pub use transfer::{Export, ExportFormat, ExportReport, Import, ImportFormat};
-pub use watch::{Progress, Stage};
-pub use write::{Added, BulkOptions, Deleted, Edit, Edited, ItemNote, NewFragment, OnConflict, Outcome, Report};
+pub use write::{Added, BulkOptions, Edit, Edited, ItemNote, Loader, NewFragment, OnConflict, Outcome, Report};
 
 /// The version of this crate.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -77,7 +77,7 @@ pub fn parts(bytes: &[u8], is_indented: bool) -> Vec<Part> {
 }
 
 /// The code without its layout, and with one kind of quote.
-pub fn plain(code: &str) -> String {
+pub fn plain_code(code: &str) -> String {
     let kept = code.bytes().zip(parts(code.as_bytes(), false)).filter(|(_, part)| *part != Part::Layout);
     let plain = String::from_utf8_lossy(&kept.map(|(byte, _)| byte).collect::<Vec<_>>()).replace('\'', "\"");
     plain.trim_end_matches(',').to_owned()

@@ -2,40 +2,18 @@
 
 mod flat;
 mod layout;
+mod path_pattern;
 mod tree;
 
 use std::path::Path;
 
 use self::flat::Fingerprint;
-pub(crate) use self::layout::plain as plain_code;
+pub(crate) use self::layout::plain_code;
+pub(crate) use self::path_pattern::PathPattern;
+use self::path_pattern::is_glob;
 pub(crate) use self::tree::{Tree, within};
-use crate::error::quoted;
-use crate::review::is_glob;
-use crate::{Error, FileRef, Fragment, Result, Warning};
-
-word_enum! {
-    /// What has become of the code that a fragment is about, from best to worst.
-    Freshness as "freshness" {
-        Fresh = "fresh",
-        /// The same text is on other lines, or in another file.
-        Moved = "moved",
-        Changed = "changed",
-        Gone = "gone",
-    }
-}
-
-impl Freshness {
-    pub fn is_stale(self) -> bool {
-        matches!(self, Self::Changed | Self::Gone)
-    }
-}
-
-impl Fragment {
-    /// Whether it has been labelled as about code that has changed or is gone.
-    pub fn is_stale(&self) -> bool {
-        self.freshness.is_some_and(Freshness::is_stale)
-    }
-}
+use crate::model::{FileRef, Fragment, Freshness};
+use crate::support::{Error, Result, Warning, quoted};
 
 /// Anything shorter could stand in another file by chance. That is likelier than a move while its own file is still there.
 const LEAST_DISTINCT: usize = 24;
@@ -129,7 +107,7 @@ fn locate(file: &FileRef, fingerprint: &Fingerprint, tree: &Tree) -> (Freshness,
 /// Whether a span of a file is found again in that file.
 #[cfg(any(test, fuzzing))]
 pub(crate) fn finds_its_own_lines(text: &str) -> bool {
-    [false, true].into_iter().map(|is_indented| flat::Flat::new(text, is_indented)).all(|flat| {
+    [false, true].into_iter().map(|is_indented| crate::anchor::flat::Flat::new(text, is_indented)).all(|flat| {
         (1..10).filter_map(|line| flat.fingerprint(Some((line, line + 1)))).all(|fingerprint| fingerprint.copies > 0)
     })
 }

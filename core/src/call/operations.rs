@@ -4,8 +4,24 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::Request;
-use crate::*;
+use super::request::Request;
+use crate::admin::{Finding, ModelInfo, ProjectInfo, Reindexed, Scrubbed, Stats};
+use crate::api::MemoryStore;
+use crate::capture::{Conversation, Ingested, SessionInfo, TurnHit, TurnSearch};
+use crate::forget::{Deleted, DeletedSession, SweepReport};
+use crate::model::{Fragment, Target, Turn};
+use crate::peers::{Answer, Ask, MergedPeers, PeerInfo, Reflection};
+use crate::prompt::{Compacted, ContextRequest};
+use crate::recall::{Context, Search, SearchResult, TidyReport};
+use crate::retro::Retrospective;
+use crate::review::judge::JudgeQuestion;
+use crate::review::{CheckedFinding, DiffMemories, FilteredSarif};
+use crate::settings::Setting;
+use crate::support;
+use crate::support::{Error, Result};
+use crate::sync::Synced;
+use crate::transfer::ExportReport;
+use crate::write::{Added, Edit, Edited, Report};
 
 macro_rules! replies {
     ($($variant:ident($type:ty)),* $(,)?) => {
@@ -179,7 +195,7 @@ fn run_in_project(store: &MemoryStore, operation: &str, mut request: Request) ->
             store.merge_projects(&request.need::<String>("source")?, &last::<String>(request, "into")?)?.into()
         }
         "close" => request.end().map(|()| store.close())?.into(),
-        _ => return Err(Error::invalid(format!("there is no operation {}", error::quoted(operation)))),
+        _ => return Err(Error::invalid(format!("there is no operation {}", support::quoted(operation)))),
     })
 }
 

@@ -3,8 +3,8 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::from_json;
-use crate::{Error, NewFragment, Result};
+use crate::support::{Error, Result, from_json, limits, quoted};
+use crate::write::NewFragment;
 
 /// Arguments by name. A `null` stands for one that was left out, except where it clears a field.
 #[derive(Debug, Clone, Default)]
@@ -27,7 +27,7 @@ impl Request {
 
     pub fn from_text(json: &str) -> Result<Self> {
         Self::from_value(serde_json::from_str(json).map_err(|error| match error.to_string() {
-            cause if cause.starts_with("recursion limit") => crate::limits::too_deep(),
+            cause if cause.starts_with("recursion limit") => limits::too_deep(),
             cause => Error::invalid(format!("the request is not valid JSON, or holds a lone surrogate: {cause}")),
         })?)
     }
@@ -77,7 +77,7 @@ impl Request {
     pub(super) fn end(self) -> Result<()> {
         match self.fields.iter().find(|(_, value)| !value.is_null()) {
             Some((name, _)) => {
-                Err(Error::invalid(format!("unknown field {}; this call does not take it", crate::error::quoted(name))))
+                Err(Error::invalid(format!("unknown field {}; this call does not take it", quoted(name))))
             }
             None => Ok(()),
         }

@@ -3,9 +3,13 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::Request;
-use crate::fork::lock;
-use crate::{Error, Fragment, Fragments, List, Loader, MemoryStore, Report, Result};
+use super::request::Request;
+use crate::api::MemoryStore;
+use crate::model::Fragment;
+use crate::recall::{Fragments, List};
+use crate::support::fork::lock;
+use crate::support::{Error, Result};
+use crate::write::{Loader, Report};
 
 const ITEMS_PER_CROSSING: usize = 256;
 const STAGED_BYTES: usize = 4 << 20;

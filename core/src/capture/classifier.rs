@@ -7,6 +7,7 @@
 use super::features::{KEEP_SHARE, KEPT_LABELS, LABELS, feature_value, features};
 
 static WEIGHTS: &[u8] = include_bytes!("classifier.bin");
+
 const ROW_BYTES: usize = size_of::<f32>() + LABELS.len();
 
 /// The share of each of [`LABELS`].

@@ -5,6 +5,7 @@ const GENERIC: &str = "ls ll cat head tail less find fd grep rg sed awk cut sort
     type file stat tree du df diff cmp test [ [[ true false sleep date env export source . set mkdir rmdir rm cp mv ln touch \
     chmod chown kill pkill ps lsof open git gh curl wget jq tar unzip for while until do done if then else fi case exit \
     memcore claude ssh sshpass scp sudo";
+
 const MOST_WORDS: usize = 6;
 
 /// Each habit in the line, without the arguments that differ from run to run.

@@ -1,7 +1,8 @@
 //! "Remember this" and "don't remember this". They need no model, so that they are obeyed before anything is stored.
 
-use super::Verdict;
-use super::prose::{self, Span};
+use super::classifier::Verdict;
+use crate::text::prose;
+use crate::text::prose::Span;
 
 /// What is asked to be remembered is cut at this many bytes, where its end is not clear.
 pub const LONGEST_SUBJECT: usize = 2000;

@@ -3,15 +3,19 @@
 //! Each has a key and a topic of its own and is rewritten in place, so they do not pile up. They quote only the user,
 //! because a reply may repeat injected memories or a tool's output.
 
-use super::erase::DELETED_MARK;
-use super::event::id_of;
-use super::{DERIVED, Ingested, Task, Verdict, commands, cues, cut, prose};
-use crate::store::{ProjectId, Record, Row, Standing, StoredTurn, Writer};
-use crate::write::{Assertion, Draft, new_revision_id, put, retire_rival};
-use crate::{FileRef, Fragment, NewFragment, Result, Role, Source, Status, Timestamp};
+use super::classifier::Verdict;
+use super::event::{Task, id_of};
+use super::requests::Ingested;
+use super::{commands, cues};
+use crate::model::{
+    DELETED_MARK, DERIVED, DERIVED_KEY_PREFIX, FILE_PREFIX, FileRef, Fragment, ProjectId, Role, Row, Source, Status,
+    quoted_words, summary_key,
+};
+use crate::storage::{Record, Standing, StoredTurn, Writer};
+use crate::support::{Result, Timestamp};
+use crate::text::{cut, prose};
+use crate::write::{Assertion, Draft, NewFragment, new_revision_id, put, retire_rival};
 
-pub const KEY_PREFIX: &str = "derived/";
-const FILE_PREFIX: &str = "derived/file/";
 /// Below a statement's 0.5, so that context holds what the user said first.
 const WEIGHT: f64 = 0.35;
 const LEAST_RUNS: u32 = 2;
@@ -19,15 +23,6 @@ const REQUEST_CHARACTERS: usize = 160;
 /// A summary quotes the session's first request and this many of its last.
 const LAST_REQUESTS: usize = 3;
 const LISTED: usize = 8;
-
-/// Whether it notes that a file was changed, which matters only when that file comes up.
-pub fn is_file_note(fragment: &Fragment) -> bool {
-    fragment.source.surface == DERIVED && fragment.key.as_ref().is_some_and(|key| key.starts_with(FILE_PREFIX))
-}
-
-pub fn summary_key(session: &str) -> String {
-    format!("{KEY_PREFIX}summary/{session}")
-}
 
 /// Writes the notes of one session.
 pub struct Notes<'a, 'w> {
@@ -60,7 +55,7 @@ impl Notes<'_, '_> {
             let runs = self.writer.count_run(self.project.0, &hash)?;
             if runs >= LEAST_RUNS {
                 let note = NewFragment::new(format!("Often run here: `{habit}`")).kind("tool_probability");
-                self.put(format!("{KEY_PREFIX}command/{hash}"), note.metadata("runs", runs), at)?;
+                self.put(format!("{DERIVED_KEY_PREFIX}command/{hash}"), note.metadata("runs", runs), at)?;
             }
         }
         Ok(())
@@ -73,7 +68,7 @@ impl Notes<'_, '_> {
     }
 
     fn task_key(&self, id: &str) -> String {
-        format!("{KEY_PREFIX}task/{}/{id}", self.session)
+        format!("{DERIVED_KEY_PREFIX}task/{}/{id}", self.session)
     }
 
     pub fn task_tracked(&mut self, task: &Task, at: Timestamp) -> Result<()> {
@@ -118,7 +113,7 @@ impl Notes<'_, '_> {
         let peer = self.speaker()?;
         let request = |stored: &StoredTurn| {
             let is_request = |sentence: &str, verdict: &Verdict| {
-                let is_quoted = |fragment: &&Fragment| super::erase::quoted_words(fragment).contains(sentence);
+                let is_quoted = |fragment: &&Fragment| quoted_words(fragment).contains(sentence);
                 let is_statement = statements.iter().any(is_quoted) || (stored.is_pending && verdict.keep() >= 0.5);
                 !is_statement && verdict.share_of(&["chatter", "temporary", "private"]) < 0.75
             };

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::{Ingest, Role};
-use crate::error::quoted;
+use super::requests::Ingest;
+use super::turn_text::turn_text;
+use crate::model::{FileRef, Role};
 use crate::privacy::{Rules, check_identifier};
+use crate::support::{Error, Result, Timestamp, When, quoted};
 use crate::text::dates::{Sense, resolve};
-use crate::{Error, FileRef, Result, Timestamp};
 
 const DEFAULT_SESSION: &str = "default";
 
@@ -66,7 +67,7 @@ pub fn id_of(parts: &[&str]) -> String {
 
 /// The id of a text that has none of its own. It is masked first, since a hash of a short secret can be guessed.
 pub fn id_of_text(place: &[&str], text: &str) -> String {
-    id_of(&[&id_of(place), &super::turn_text(&mut Rules::default().screen(), text)])
+    id_of(&[&id_of(place), &turn_text(&mut Rules::default().screen(), text)])
 }
 
 impl Event {
@@ -97,7 +98,7 @@ impl Event {
             let id = match &message.id {
                 Some(id) => id_of(&[&session, id]),
                 None => {
-                    let time = message.at.as_ref().map(crate::When::spelling).unwrap_or_default();
+                    let time = message.at.as_ref().map(When::spelling).unwrap_or_default();
                     let words =
                         id_of_text(&[&session, role.as_str(), peer.as_deref().unwrap_or(""), &time], &message.content);
                     let repeat = repeats.entry(words.clone()).and_modify(|count| *count += 1).or_default();

@@ -3,10 +3,10 @@
 /// The kinds of utterance, of which the first [`KEPT_LABELS`] are worth keeping and name a fragment's type.
 pub const LABELS: [&str; 10] =
     ["decision", "insight", "code", "todo", "chatter", "question", "command", "temporary", "report", "private"];
+
 pub const KEPT_LABELS: usize = 4;
 /// The share that those labels must have together. Keeping junk costs more than missing a statement.
 pub const KEEP_SHARE: f32 = 0.6;
-
 const MOST_TOKENS: usize = 160;
 
 /// Hashes of each run of one to three tokens, with the text's two ends as tokens, in ascending order.

@@ -2,14 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use super::cues::{self, Refusal, Request};
+use super::cues;
+use super::cues::{Refusal, Request};
 use super::derived::Notes;
-use super::keep::undo_reversal;
-use super::{DERIVED, Event, Happening, Ingested, Role, Statement, Turn, erase, keep, prose, turn_text};
+use super::event::{Event, Happening};
+use super::keep::{keep, undo_reversal};
+use super::requests::Ingested;
+use super::statements::Statement;
+use super::turn_text::turn_text;
+use crate::model::{DERIVED, ProjectId, Role, Row, Status, Turn};
 use crate::privacy::Rules;
 use crate::settings::catalog;
-use crate::store::{ProjectId, Row, Standing, StoredTurn, Writer};
-use crate::{Result, Status, Timestamp};
+use crate::storage::{Standing, StoredTurn, Writer};
+use crate::support::{Result, Timestamp};
+use crate::text::prose;
+use crate::{forget, privacy};
 
 /// An event whose text has passed the privacy rules, outside the lock.
 pub struct Prepared {
@@ -23,7 +30,7 @@ impl Prepared {
         let (mut screen, mut refusal, mut requests) = (rules.screen(), None, Vec::new());
         match &mut event.what {
             Happening::Said { role: Role::User, text, .. } => {
-                let had_private_span = crate::privacy::has_private_span(text);
+                let had_private_span = privacy::has_private_span(text);
                 *text = turn_text(&mut screen, text);
                 let is_withheld = screen.filtered || (text.is_empty() && had_private_span);
                 refusal = if is_withheld { Some(Refusal::ThisTurn) } else { cues::refusal(text) };
@@ -197,7 +204,7 @@ impl Intake<'_> {
             }
         }
         turns.iter().try_for_each(|stored| writer.delete_turn(stored, self.now))?;
-        turns.first().map_or(Ok(()), |last| erase::unquote(writer, project, &last.turn.text, self.now))
+        turns.first().map_or(Ok(()), |last| forget::unquote(writer, project, &last.turn.text, self.now))
     }
 }
 

@@ -1,13 +1,14 @@
 //! Stores a statement, linked to its turn, and retires what it takes back.
 
+use super::requests::Ingested;
 use super::reversal::{Bearing, Reversal};
-use super::{DERIVED, Ingested, Statement};
-use crate::store::{ProjectId, Record, Standing, StoredTurn, Writer};
-use crate::write::{Assertion, Draft, put};
-use crate::{Fragment, NewFragment, Outcome, Result, Source, Status, Timestamp};
+use super::statements::Statement;
+use crate::model;
+use crate::model::{DERIVED, DOUBT_TAG, Fragment, ProjectId, Source, Status};
+use crate::storage::{Record, Standing, StoredTurn, Writer};
+use crate::support::{Result, Timestamp, Warning};
+use crate::write::{Assertion, Draft, NewFragment, Outcome, put};
 
-/// Marks a statement that may take back others, whose ids its metadata lists under the same name.
-pub const DOUBT_TAG: &str = "may_replace";
 const ASKED_FOR_WEIGHT: f64 = 0.7;
 const MOST_RIVALS: u32 = 20;
 const MOST_DOUBTS: usize = 5;
@@ -62,10 +63,8 @@ pub fn keep(
             created.into_iter().for_each(|record| report.list(record.fragment));
         }
         Err(error) if error.is_about_one_item() => {
-            report.warn(crate::Warning::new(
-                "not_captured",
-                format!("a statement in turn {} was not stored: {error}", turn.id),
-            ));
+            report
+                .warn(Warning::new("not_captured", format!("a statement in turn {} was not stored: {error}", turn.id)));
         }
         other => drop(other?),
     }
@@ -80,14 +79,11 @@ fn was_done_at_once(writer: &Writer<'_>, project: ProjectId, from: &StoredTurn, 
     .is_match(words);
     Ok(from.turn.text == words
         && !is_put_off
-        && writer
-            .records_of_turn(project, &from.turn.id)?
-            .iter()
-            .any(|record| super::derived::is_file_note(&record.fragment)))
+        && writer.records_of_turn(project, &from.turn.id)?.iter().any(|record| model::is_file_note(&record.fragment)))
 }
 
 /// Makes active again what a statement had superseded, now that the user has unsaid it.
-pub(super) fn undo_reversal(writer: &mut Writer<'_>, statement: &Record) -> Result<()> {
+pub fn undo_reversal(writer: &mut Writer<'_>, statement: &Record) -> Result<()> {
     for old in writer.records_superseded_by(statement.project, &statement.fragment.id)? {
         if old.fragment.status == Status::Superseded && writer.current_on_topic(old.project, &old.fragment)?.is_none() {
             let mut restored = old.clone();
@@ -109,10 +105,4 @@ fn against(mut new: NewFragment, mut rivals: Vec<(Bearing, Fragment)>) -> NewFra
     }
     let doubted: Vec<String> = rivals.into_iter().take(MOST_DOUBTS).map(|(_, rival)| rival.id).collect();
     if doubted.is_empty() { new } else { new.tags([DOUBT_TAG]).metadata(DOUBT_TAG, doubted) }
-}
-
-/// The ids of the statements that this one may take back.
-pub fn doubted_ids(fragment: &Fragment) -> impl Iterator<Item = &str> {
-    let ids = fragment.metadata.get(DOUBT_TAG).and_then(|ids| ids.as_array());
-    ids.into_iter().flatten().filter_map(|id| id.as_str())
 }

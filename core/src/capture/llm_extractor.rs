@@ -3,12 +3,16 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::cues::{self, Request};
+use super::cues;
+use super::cues::Request;
 use super::features::{KEPT_LABELS, LABELS};
-use super::{BY_LLM, Bounds, Statement, cut, prose};
-use crate::claims::shares_terms;
-use crate::store::StoredTurn;
-use crate::{Error, Result};
+use super::statements::{Bounds, Statement};
+use crate::llm;
+use crate::llm::claims::shares_terms;
+use crate::model::BY_LLM;
+use crate::storage::StoredTurn;
+use crate::support::{Error, Result};
+use crate::text::{cut, prose};
 
 pub const INSTRUCTIONS: &str = "You extract long-term memories from a developer's messages to a coding agent. \
 Keep only what will still matter in later conversations: decisions with their reasons (decision), lasting preferences and \
@@ -31,7 +35,7 @@ pub fn schema() -> Value {
         "content": {"type": "string"},
         "quote": {"type": "string"},
     });
-    crate::llm::list_schema("memories", memory)
+    llm::list_schema("memories", memory)
 }
 
 /// `turns` are the user's, each with the reply before it.

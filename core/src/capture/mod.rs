@@ -7,15 +7,17 @@ mod classifier;
 mod commands;
 mod cues;
 pub(crate) mod derived;
-mod erase;
 mod event;
+mod extract;
 mod features;
+mod follow;
+mod ingest;
 mod intake;
 mod keep;
 pub(crate) mod llm_extractor;
-pub(crate) mod prose;
 mod requests;
 mod reversal;
+mod sessions;
 mod statements;
 #[cfg(test)]
 mod tests;
@@ -24,18 +26,15 @@ mod turn_text;
 
 pub(crate) use self::classifier::Verdict;
 pub(crate) use self::cues::is_small_talk;
-pub(crate) use self::erase::{DELETED_MARK, delete, places_holding};
-pub(crate) use self::event::{Event, Happening, Task, id_of, id_of_text};
-pub(crate) use self::intake::{Intake, Prepared};
-pub(crate) use self::keep::{DOUBT_TAG, doubted_ids, keep};
-pub use self::requests::{Ingest, Ingested, Message, Role, Turn};
+pub(crate) use self::event::{Event, Happening, id_of, id_of_text};
+pub(crate) use self::extract::{Captured, Effort, finish_ingest};
+pub use self::follow::{Follow, Moment};
+pub(crate) use self::follow::{catch_up, follow, pass_over_refused, skip_unread_transcripts};
+pub(crate) use self::ingest::{Haul, ingest, ingest_files, refusal_to_capture, take_in};
+#[cfg(any(test, fuzzing))]
+pub(crate) use self::intake::Prepared;
+pub use self::requests::{Ingest, Ingested, Message};
 pub(crate) use self::reversal::Reversal;
-pub(crate) use self::statements::{Bounds, Reading, Statement};
-pub(crate) use self::turn_text::{cut, turn_text};
-
-/// The `source` of a fragment in the user's own words.
-const QUOTED: &str = "capture";
-/// The `source` of one that an LLM worded.
-const BY_LLM: &str = "llm";
-/// The `source` of one that memcore worded, and keeps up to date.
-pub(crate) const DERIVED: &str = "derived";
+pub use self::sessions::{Conversation, Given, SessionInfo, TurnHit, TurnSearch};
+pub(crate) use self::sessions::{list_sessions, read_session, read_turn, search_turns, session_for};
+pub(crate) use self::turn_text::turn_text;

@@ -3,29 +3,9 @@
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use crate::{Fragment, Timestamp, Warning, When};
-
-word_enum! {
-    /// Who spoke.
-    Role as "role" {
-        User = "user",
-        Assistant = "assistant",
-    }
-}
-
-/// One thing said in a conversation, as stored.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Turn {
-    pub id: String,
-    pub project: String,
-    pub session: String,
-    pub peer: Option<String>,
-    pub role: Role,
-    pub at: Timestamp,
-    /// After masking.
-    pub text: String,
-}
+use super::transcript;
+use crate::model::{Fragment, Role};
+use crate::support::{Warning, When};
 
 /// A message in the shape that chat APIs use. Fields that memcore has no use for are ignored.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -57,7 +37,7 @@ impl Message {
 
 fn text_of_blocks<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     match Value::deserialize(deserializer)? {
-        content @ (Value::String(_) | Value::Array(_) | Value::Null) => Ok(super::transcript::text_of(&content)),
+        content @ (Value::String(_) | Value::Array(_) | Value::Null) => Ok(transcript::text_of(&content)),
         _ => Err(serde::de::Error::custom("expected text, or a list of blocks")),
     }
 }

@@ -5,11 +5,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::prose;
+use crate::support::builtin_regex;
+use crate::text::prose;
 use crate::text::query::query_terms;
 
 /// Where a pattern has `X`: what is given up, in Latin letters or in the script of its sentence.
 const LATIN: &str = r"[A-Za-z][A-Za-z0-9_.+#/-]*(?: [A-Za-z0-9][A-Za-z0-9_.+#/-]*){0,3}";
+
 /// Each pattern, and whether it says by itself that something was in use.
 const PATTERNS: [(&str, bool); 12] = [
     (
@@ -40,6 +42,7 @@ const PATTERNS: [(&str, bool); 12] = [
     ),
     (r"X ?(?:대신|말고)", false),
 ];
+
 /// Words that are no part of what is given up, or of what it was used for.
 const FILLER: &str = r"(?i)(?-u:\b)(?:after all|any ?more|actually|changed? (?:my|our) minds?|change of plans?|on second thought|from now on|for (?:now|good)|going forward|in the end|completely|entirely|altogether|decided|going|we['’]re|let['’]?s|i['’]m|now|okay|ok|so|just|using|use|instead|finally|today)(?-u:\b)|改主意|想了想|算了|还是|還是|最后|最终|决定|決定|我们|咱们|以后|之前|说的|彻底|结果|결국|역시|이제|그냥|우리|저희|앞으로|더 ?이상|생각";
 const CHANGE_OF_MIND: &str = r"(?i)after all|any ?more|no more|actually|changed? (?:my|our) minds?|change of plan|second thought|scratch that|改主意|想了想|算了|还是|還是|결국|이제|더 ?이상|더는|생각.{0,3}바[뀌꿨]|역시|취소|번복";
@@ -53,10 +56,7 @@ static COMPILED: LazyLock<Vec<(Regex, bool)>> = LazyLock::new(|| {
             Some(_) => r"|\p{Han}{2,8}?",
         };
         let start = if native.is_empty() && !source.starts_with("(?:^") { r"(?-u:\b)" } else { "" };
-        (
-            crate::privacy::builtin(&format!("(?i){start}{}", source.replace('X', &format!("({LATIN}{native})")))),
-            is_explicit,
-        )
+        (builtin_regex(&format!("(?i){start}{}", source.replace('X', &format!("({LATIN}{native})")))), is_explicit)
     };
     PATTERNS.map(compile).into()
 });

@@ -1,10 +1,13 @@
 //! The built-in extractor: which spans of a turn are worth keeping.
 
-use super::cues::{self, Request};
-use super::prose::{self, Span};
+use super::classifier::Verdict;
+use super::cues;
+use super::cues::Request;
 use super::reversal::Reversal;
-use super::{QUOTED, Verdict};
+use crate::model::QUOTED;
 use crate::settings::{ProjectSettings, catalog};
+use crate::text::prose;
+use crate::text::prose::Span;
 
 /// A passage of up to this many sentences may be one statement with its reason.
 const MOST_SENTENCES_JOINED: usize = 3;

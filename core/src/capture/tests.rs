@@ -1,7 +1,10 @@
-use super::cues::{self, Refusal, Request};
+use super::cues::{Refusal, Request};
 use super::reversal::{Bearing, Reversal};
-use super::{commands, prose, turn_text};
+use super::turn_text::turn_text;
+use super::{commands, cues};
 use crate::privacy::Rules;
+use crate::support::limits;
+use crate::text::prose;
 
 /// Names every case that goes wrong, and not only the first.
 fn assert_all<'a, T: PartialEq + std::fmt::Debug>(
@@ -140,7 +143,7 @@ fn injected_text_is_dropped_and_long_text_is_cut_visibly() {
     assert_eq!(kept("what is a <system-reminder> tag?"), "what is a <system-reminder> tag?");
     assert_eq!(kept("go on\n<memcore-context>\ncut short"), "go on");
     let long = kept(&"字 ".repeat(200_000));
-    assert!(long.len() <= crate::limits::CONTENT_BYTES && long.ends_with("limit of 256 KiB]"));
+    assert!(long.len() <= limits::CONTENT_BYTES && long.ends_with("limit of 256 KiB]"));
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::limits;
 use crate::privacy::Screen;
+use crate::support::limits;
 
 /// Masking reads this far past the limit, so that no secret is cut before it is seen.
 const OVERHANG: usize = 16 << 10;
@@ -43,15 +43,4 @@ fn without_injections(text: &str) -> Cow<'_, str> {
         };
     }
     if rest.len() == text.len() { text.into() } else { (kept + rest).into() }
-}
-
-/// At most this many characters, with a mark where more followed.
-pub fn cut(text: &str, characters: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(characters) {
-        None => text.into(),
-        Some((end, _)) => {
-            let word_end = text[..end].rfind(' ').filter(|space| end - space < 20).unwrap_or(end);
-            format!("{}…", &text[..word_end]).into()
-        }
-    }
 }

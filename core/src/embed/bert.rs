@@ -2,7 +2,8 @@
 //!
 //! The graph has no attention mask: texts are run in batches of equal length, which wastes no work on padding.
 
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::path::Path;
 
 use safetensors::{Dtype, SafeTensors};

@@ -8,8 +8,7 @@ use std::time::Duration;
 use ureq::http::{HeaderMap, Method, Request, Response};
 
 use super::hub::sha256;
-use crate::watch::{Stage, Watch};
-use crate::{Error, Result, paths};
+use crate::support::{Error, Result, Stage, Watch, http, paths};
 
 /// A stalled transfer is noticed when this runs out. One that is only slow is resumed.
 const TRANSFER_TIME: Duration = Duration::from_secs(300);
@@ -32,7 +31,7 @@ fn request(
         |cause: &dyn std::fmt::Display| Error::model(format!("cannot download {file} of {repository}: {cause}"));
     let patience =
         paths::env_text("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse::<u32>().ok()).unwrap_or(30);
-    let agent = crate::http::config()
+    let agent = http::config()
         // The headers that describe a large file are on the redirect to its storage.
         .max_redirects(if method == Method::HEAD { 0 } else { 10 })
         .timeout_recv_response(Some(Duration::from_secs(patience.into())))

@@ -6,10 +6,8 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::spec::Preset;
-use crate::file_lock::FileLock;
-use crate::watch::Watch;
-use crate::{Error, Result, paths};
+use crate::model::Preset;
+use crate::support::{Error, FileLock, Result, Watch};
 
 /// The weights of a model that is not a preset, in order of preference.
 pub const WEIGHTS: [&str; 3] = ["model.safetensors", "onnx/model.onnx", "model.onnx"];
@@ -26,16 +24,17 @@ pub struct Repository<'a> {
 
 impl<'a> Repository<'a> {
     pub fn open(name: &'a str, offline: bool, watch: &'a Watch) -> Result<Self> {
-        let user_cache = || paths::env_path("XDG_CACHE_HOME").or_else(|| Some(dirs::home_dir()?.join(".cache")));
-        let home = || paths::env_path("HF_HOME").or_else(|| Some(user_cache()?.join("huggingface")));
-        let cache = paths::env_path("HF_HUB_CACHE").or_else(|| Some(home()?.join("hub")));
+        let user_cache =
+            || crate::support::paths::env_path("XDG_CACHE_HOME").or_else(|| Some(dirs::home_dir()?.join(".cache")));
+        let home = || crate::support::paths::env_path("HF_HOME").or_else(|| Some(user_cache()?.join("huggingface")));
+        let cache = crate::support::paths::env_path("HF_HUB_CACHE").or_else(|| Some(home()?.join("hub")));
         let cache = cache.ok_or_else(|| Error::model("this user has no cache folder; set HF_HOME"))?;
         let folder_name = format!("models--{}", name.replace('/', "--"));
         let lock = match (!offline)
             .then(|| FileLock::acquire(&cache.join(".locks").join(&folder_name).join("memcore.lock"), watch))
         {
             // A cache that cannot be written to may still hold all that is needed.
-            Some(Err(error)) if error.kind() == crate::ErrorKind::Io => None,
+            Some(Err(error)) if error.kind() == crate::support::ErrorKind::Io => None,
             other => other.transpose()?,
         };
         Ok(Self { name, folder: cache.join(folder_name), offline, watch, _lock: lock })
@@ -67,7 +66,7 @@ impl<'a> Repository<'a> {
         for file in OPTIONAL_FILES.iter().filter(|_| !self.offline) {
             get(file)?;
         }
-        let is_usable = |file: &str| file != WEIGHTS[0] || super::bert::is_supported(&snapshot);
+        let is_usable = |file: &str| file != WEIGHTS[0] || crate::embed::bert::is_supported(&snapshot);
         let mut candidates: Vec<_> = WEIGHTS.into_iter().filter(|file| is_usable(file)).collect();
         candidates.sort_by_key(|file| !snapshot.join(file).is_file());
         for file in candidates {
@@ -87,9 +86,10 @@ impl<'a> Repository<'a> {
         }
         #[cfg(feature = "download")]
         if !self.offline {
-            let commit = super::download::describe(self.name, revision, "config.json")?.and_then(|file| file.commit);
+            let commit =
+                crate::embed::download::describe(self.name, revision, "config.json")?.and_then(|file| file.commit);
             let commit = commit.filter(|commit| is_commit(commit)).ok_or_else(|| self.lacks("config.json"))?;
-            paths::write_bytes_atomically(&reference, commit.as_bytes())?;
+            crate::support::paths::write_bytes_atomically(&reference, commit.as_bytes())?;
             return Ok(commit);
         }
         Err(self.unreachable())
@@ -101,7 +101,7 @@ impl<'a> Repository<'a> {
         self.watch.check()?;
         #[cfg(feature = "download")]
         if !self.offline {
-            return super::download::fetch(self.name, commit, file, checksum, target, self.watch);
+            return crate::embed::download::fetch(self.name, commit, file, checksum, target, self.watch);
         }
         Err(self.unreachable())
     }

@@ -21,7 +21,6 @@ mod prepare;
 mod rten_runtime;
 #[cfg(feature = "models")]
 mod runtime;
-mod spec;
 #[cfg(feature = "models")]
 mod tokenizer;
 
@@ -29,10 +28,9 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 pub(crate) use self::model::Model;
-pub(crate) use self::spec::{Calibration, ModelRecord, ModelSpec, RERANKER};
 use crate::settings::catalog;
 use crate::settings::machine::MachineSettings;
-use crate::{Result, paths};
+use crate::support::{Result, paths};
 
 word_enum! {
     /// What runs the model.
@@ -44,7 +42,7 @@ word_enum! {
     }
 }
 
-static SUGGESTED_LIBRARY: OnceLock<PathBuf> = OnceLock::new();
+pub static SUGGESTED_LIBRARY: OnceLock<PathBuf> = OnceLock::new();
 
 /// Names an ONNX Runtime library that the host ships. The user's own settings come first.
 pub fn suggest_onnx_runtime(library: impl Into<PathBuf>) {

@@ -5,13 +5,12 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use super::prepare::{GRAPH_FILE, Manifest, Prepared, folder_of};
-use super::runtime::{self, Batch, Outcome, Runtime};
+use super::runtime::{Batch, Outcome, Runtime};
 use super::tokenizer::Tokenizer;
-use super::{Engine, Environment, ModelSpec};
-use crate::fork::{PerProcess, lock};
-use crate::index::Vectors;
-use crate::watch::Watch;
-use crate::{Error, Result, limits};
+use super::{Engine, Environment, runtime};
+use crate::model::{ModelSpec, Vectors};
+use crate::support::fork::{PerProcess, lock};
+use crate::support::{Error, Result, Watch, limits};
 
 /// Tokens in one run: enough to keep the cores busy, few enough to stay in their caches.
 const BATCH_TOKENS: usize = 512;
@@ -21,7 +20,6 @@ const LEAST_BATCHES_PER_LANE: usize = 4;
 const OVERLAP: usize = 12;
 /// A text that needs one vector is read up to this many chunks.
 const MOST_CHUNKS_AVERAGED: usize = 8;
-
 type Loaded = Mutex<Vec<(PathBuf, Engine, Arc<Model>)>>;
 
 static LOADED: PerProcess<Loaded> = PerProcess::new();

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Engine, Environment, ModelSpec};
-use crate::index::Vectors;
-use crate::watch::Watch;
-use crate::{Error, Result};
+use super::{Engine, Environment};
+use crate::model::{ModelSpec, Vectors};
+use crate::support::{Error, Result, Watch};
 
 pub enum Model {}
 

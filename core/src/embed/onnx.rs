@@ -1,6 +1,7 @@
 //! Writes the few parts of the ONNX format that our graphs use. The numbers are its protobuf fields.
 
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 
 /// Weights are kept beside the graph, so that runtimes can map them instead of parsing them.
 pub const DATA_FILE: &str = "model.data";

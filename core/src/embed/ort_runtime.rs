@@ -10,7 +10,7 @@ use ort::value::Tensor;
 
 use super::runtime::{Batch, Outcome, Output, Runtime, threads};
 use super::{Engine, Environment, SUGGESTED_LIBRARY};
-use crate::fork::{Gate, lock};
+use crate::support::fork::{Gate, lock};
 
 const SYSTEM_FOLDERS: [&str; 6] = [
     "/usr/local/lib",

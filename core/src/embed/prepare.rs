@@ -1,6 +1,7 @@
 //! Prepares a model once, into the cache, in a form that loads in milliseconds.
 
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::io::{BufWriter, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -8,12 +9,11 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::bert::{self, Architecture};
+use super::bert::Architecture;
 use super::hub::{Repository, WEIGHTS, sha256};
-use super::{Environment, ModelSpec, onnx, tokenizer};
-use crate::file_lock::FileLock;
-use crate::watch::Watch;
-use crate::{Error, Result, paths};
+use super::{Environment, bert, onnx, tokenizer};
+use crate::model::ModelSpec;
+use crate::support::{Error, FileLock, Result, Timestamp, Watch, paths};
 
 /// Part of each folder's name. Raise it when the prepared files change.
 const LAYOUT: u32 = 2;
@@ -146,7 +146,7 @@ pub fn folder_of(spec: &ModelSpec) -> Result<PathBuf> {
         ModelSpec::Folder(folder) => {
             let stamps = WEIGHTS.iter().chain(&["tokenizer.json"]).filter_map(|file| folder.join(file).metadata().ok());
             let stamps: Vec<_> = stamps
-                .map(|file| (file.len(), file.modified().ok().map(|at| crate::Timestamp::from(at).as_micros())))
+                .map(|file| (file.len(), file.modified().ok().map(|at| Timestamp::from(at).as_micros())))
                 .collect();
             ("folder".to_owned(), format!("{spec}{stamps:?}"))
         }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::{Engine, Environment};
+use crate::support::fork::cores;
 
 pub type Outcome<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -45,7 +46,7 @@ pub trait Runtime: Send + Sync {
 
 /// More threads than this gain little on models this small.
 pub fn threads() -> usize {
-    crate::fork::cores().min(8)
+    cores().min(8)
 }
 
 /// `is_export` marks a graph that we did not write, and that gains from the runtime's own optimiser.
@@ -54,7 +55,7 @@ pub fn load(graph: &Path, is_export: bool, environment: &Environment) -> Outcome
     if environment.engine != Engine::Rten {
         // A library that the user named must work; one that was only found may be passed over.
         let is_demanded = environment.engine == Engine::Ort || environment.library.is_some() || !cfg!(feature = "rten");
-        match super::ort_runtime::Ort::load(graph, is_export, environment) {
+        match crate::embed::ort_runtime::Ort::load(graph, is_export, environment) {
             Ok(runtime) => return Ok(Box::new(runtime)),
             Err(error) if is_demanded => return Err(error),
             Err(_) => {}
@@ -62,7 +63,7 @@ pub fn load(graph: &Path, is_export: bool, environment: &Environment) -> Outcome
     }
     #[cfg(feature = "rten")]
     if environment.engine != Engine::Ort {
-        return Ok(Box::new(super::rten_runtime::Rten::load(graph, is_export)?));
+        return Ok(Box::new(crate::embed::rten_runtime::Rten::load(graph, is_export)?));
     }
     Err(format!("this build has no {} runtime", environment.engine).into())
 }

@@ -4,7 +4,8 @@
 //! only the pieces that occur in its texts, which segments them as the whole vocabulary would.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -120,9 +121,11 @@ fn pieces_at<'a>(table: &fst::raw::Fst<memmap2::Mmap>, text: &'a str, found: &mu
 #[cfg(all(test, feature = "download"))]
 #[test]
 fn the_pieces_of_a_text_segment_it_as_the_whole_vocabulary_does() {
-    let super::ModelSpec::Preset(preset) = super::ModelSpec::default() else { panic!("the default is a preset") };
-    let watch = crate::watch::Watch::default();
-    let source = super::hub::Repository::open(preset.repository, false, &watch)
+    let crate::model::ModelSpec::Preset(preset) = crate::model::ModelSpec::default() else {
+        panic!("the default is a preset")
+    };
+    let watch = crate::support::Watch::default();
+    let source = crate::embed::hub::Repository::open(preset.repository, false, &watch)
         .unwrap()
         .pinned(preset)
         .unwrap()

@@ -1,9 +1,15 @@
 //! Forgetting: how fragments fade, and which ones a sweep takes.
 
-mod survival;
+mod cascade;
+mod decay;
+mod delete;
+mod plan;
 mod sweep;
 
-pub(crate) use self::survival::Fading;
-pub use self::survival::Outlook;
-pub use self::sweep::{Reason, Sweep, SweepReport, Swept};
-pub(crate) use self::sweep::{Verdict, plan};
+pub(crate) use self::cascade::{delete, unquote};
+pub(crate) use self::decay::Fading;
+pub use self::decay::Outlook;
+pub use self::delete::{Deleted, DeletedSession};
+pub(crate) use self::delete::{delete_all, delete_one, delete_session, delete_where, purge_wal, wipe};
+pub use self::plan::{Reason, Sweep, SweepReport, Swept};
+pub(crate) use self::sweep::{decay_outlook, sweep, sweep_if_due};

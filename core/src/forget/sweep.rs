@@ -1,136 +1,144 @@
-//! Decides what a sweep archives and deletes.
+//! Carries out a sweep.
 
-use serde::{Deserialize, Serialize};
+use super::decay::{Fading, Outlook};
+use super::delete::purge_wal;
+use super::plan::{Reason, Sweep, SweepReport, Verdict, plan};
+use crate::engine::Handle;
+use crate::model::{Filter, Fragment, ProjectId, Status};
+use crate::settings::catalog;
+use crate::storage::{Criteria, Milestone, Reader, Record, Vitals};
+use crate::support::{Result, Timestamp, Warning};
+use crate::text::dates::{Sense, resolve};
 
-use super::Fading;
-use crate::settings::{ProjectSettings, catalog};
-use crate::store::Vitals;
-use crate::{Fragment, Status, Timestamp, Warning, When};
+const MOST_UNATTENDED: u32 = 200;
+const LONG_GAP_DAYS: f64 = 14.0;
+/// A project that seems to have lain idle this long is more likely seen through a wrong clock.
+const UNLIKELY_IDLE_DAYS: f64 = 730.0;
+const TURNS_PER_STEP: u32 = 500;
+/// Runs before a project's turns up to a cutoff time are deleted, so that what is built from them can be saved.
+pub type BeforeExpiry = fn(&Handle, (ProjectId, &str), Timestamp) -> Result<()>;
 
-word_enum! {
-    /// Why a sweep took a fragment.
-    Reason as "reason" {
-        Expired = "expired",
-        /// Its survival fell under `forget.threshold`.
-        Faded = "faded",
-        /// It was among the least recently used beyond `forget.capacity`.
-        Capacity = "capacity",
-        /// It had been archived for `forget.grace_days`.
-        GraceEnded = "grace_ended",
+/// Archives what has expired, faded or is over capacity, and deletes what has been archived for the grace period.
+pub fn sweep(store: &Handle, request: Sweep, before_expiry: BeforeExpiry) -> Result<SweepReport> {
+    sweep_within(store, request, u32::MAX, true, before_expiry)
+}
+
+/// Sweeps the handle's project, unless that was done in the last day. It is for hosts that run unattended.
+pub fn sweep_if_due(store: &Handle, before_expiry: BeforeExpiry) -> Result<Option<SweepReport>> {
+    let now = store.now();
+    let due = |reader: &Reader<'_>| {
+        let Some(project) = store.scope(reader, &Filter::new(), false)?.ids().pop() else { return Ok(None) };
+        let gap = reader.milestone(project, Milestone::Sweep)?.map(|(last, _)| now.days_since(last));
+        Ok(gap.is_none_or(|gap| !(0.0..1.0).contains(&gap)).then_some((project, gap)))
+    };
+    if store.database().read(due)?.is_none() {
+        return Ok(None);
     }
+    // Claimed first, so that of several hosts only one sweeps.
+    let claimed = store.database().write(&store.wait(), |writer| {
+        due(writer)?
+            .map(|(project, gap)| writer.put_milestone(project, Milestone::Sweep, now, None).map(|()| gap))
+            .transpose()
+    })?;
+    let is_steady = |gap: Option<f64>| gap.is_some_and(|gap| (1.0..=LONG_GAP_DAYS).contains(&gap));
+    claimed.map(|gap| sweep_within(store, Sweep::new(), MOST_UNATTENDED, is_steady(gap), before_expiry)).transpose()
 }
 
-/// A request to forget what is due.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Sweep {
-    /// Reports without changing anything.
-    pub dry_run: bool,
-    /// Sweeps as of this time instead of the clock's.
-    pub now: Option<When>,
-    pub projects: Option<Vec<String>>,
-    pub all_projects: bool,
+/// How a fragment will fade if it is not used again.
+pub fn decay_outlook(store: &Handle, fragment: &Fragment) -> Result<Outlook> {
+    let config = store.current_config()?;
+    let settings = config.of(&fragment.project);
+    Ok(Fading::new(settings).outlook(&Vitals::of(0, fragment), settings, store.now()))
 }
 
-impl Sweep {
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    setters! { set dry_run: bool, some now: When, each projects: String, set all_projects: bool }
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct SweepReport {
-    pub dry_run: bool,
-    pub archived: Vec<Swept>,
-    pub deleted: Vec<Swept>,
-    /// Turns that were past `capture.retention_days`.
-    pub turns_deleted: u64,
-    /// What still holds deleted text, as for a delete.
-    pub remaining_in: Vec<String>,
-    pub warnings: Vec<Warning>,
-}
-
-/// One fragment that a sweep took, as it was before.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Swept {
-    pub id: String,
-    pub reason: Reason,
-    /// The reason in words, with its figures.
-    pub detail: String,
-    pub survival: f64,
-    pub fragment: Fragment,
-}
-
-pub struct Verdict {
-    /// What the verdict rests on.
-    pub vitals: Vitals,
-    pub reason: Reason,
-    pub detail: String,
-    pub survival: f64,
-}
-
-impl Verdict {
-    /// Whether the fragment has been neither used nor changed since the plan.
-    pub fn still_holds(&self, current: &Vitals) -> bool {
-        self.vitals == *current
-    }
-
-    pub fn about(&self, fragment: Fragment) -> Swept {
-        Swept {
-            id: fragment.id.clone(),
-            reason: self.reason,
-            detail: self.detail.clone(),
-            survival: self.survival,
-            fragment,
-        }
-    }
-}
-
-/// The verdicts on one project's fragments, in order of row.
-pub fn plan(fragments: Vec<Vitals>, settings: ProjectSettings<'_>, now: Timestamp) -> Vec<Verdict> {
-    let fading = Fading::new(settings);
-    let threshold = settings.number(catalog::THRESHOLD).unwrap_or(0.0);
-    let grace_days = settings.number(catalog::GRACE_DAYS).unwrap_or(f64::INFINITY);
-    let verdict =
-        |vitals: Vitals, reason, detail| Verdict { survival: fading.survival(&vitals, now), vitals, reason, detail };
-    let (mut verdicts, mut live) = (Vec::new(), Vec::new());
-    for vitals in fragments {
-        let survival = fading.survival(&vitals, now);
-        if vitals.status == Status::Archived {
-            let days = vitals.archived_at.map_or(0.0, |at| now.days_since(at));
-            if days >= grace_days && !vitals.pinned {
-                verdicts.push(verdict(
-                    vitals,
-                    Reason::GraceEnded,
-                    format!("archived {days:.0} days ago; the grace period is {grace_days} days"),
-                ));
+fn sweep_within(
+    store: &Handle,
+    request: Sweep,
+    most: u32,
+    may_delete: bool,
+    before_expiry: BeforeExpiry,
+) -> Result<SweepReport> {
+    let Sweep { dry_run, now, projects, all_projects } = request;
+    let is_by_clock = now.is_none();
+    let now = resolve("now", now.as_ref(), Sense::Future, store.now())?.unwrap_or_else(|| store.now());
+    let filter = Filter { projects, all_projects, ..Filter::default() }.any_status();
+    let mut report = SweepReport { dry_run, ..SweepReport::default() };
+    let mut list = |verdict: &Verdict, record: Record| {
+        let taken = if verdict.reason == Reason::GraceEnded { &mut report.deleted } else { &mut report.archived };
+        taken.push(verdict.about(record.fragment));
+    };
+    store.state.flush_use();
+    let (mut retentions, mut expiring, mut turns, mut warnings) = (Vec::new(), Vec::new(), 0, Vec::new());
+    let verdicts = store.database().read(|reader| {
+        let (criteria, mut verdicts) = (Criteria::new(&filter, now)?, Vec::new());
+        for (project, name) in store.scope(reader, &filter, false)?.projects {
+            let mut fragments = Vec::new();
+            reader.for_each_vitals(project, &criteria, now, |vitals| fragments.push(vitals))?;
+            let last_write = reader.tallies(project)?.into_iter().map(|tally| tally.last_write).max();
+            let latest = fragments
+                .iter()
+                .map(|vitals| vitals.idle_since)
+                .chain(last_write)
+                .chain(reader.last_turn_time(project)?)
+                .max();
+            let idle_days =
+                latest.map(|at| now.days_since(at)).filter(|days| is_by_clock && *days > UNLIKELY_IDLE_DAYS);
+            warnings.extend(idle_days.map(|days| {
+                let advice = "if the clock is right, run `memcore sweep --now now --yes`";
+                Warning::new(
+                    "clock_doubted",
+                    format!("{name} seems to have been idle for {days:.0} days, so nothing was deleted; {advice}"),
+                )
+            }));
+            let may_delete = may_delete && idle_days.is_none();
+            let planned = plan(fragments, reader.config.of(&name), now).into_iter();
+            verdicts.extend(planned.filter(|verdict| may_delete || verdict.reason != Reason::GraceEnded));
+            if let Some(days) = reader.config.of(&name).number(catalog::RETENTION_DAYS).filter(|_| may_delete) {
+                let expired = reader.expired_turn_count(project, now.plus_days(-days))?;
+                let steps = expired.div_ceil(TURNS_PER_STEP.into()).min(most.into());
+                retentions.extend((0..steps).map(|_| (project, now.plus_days(-days))));
+                expiring.extend((expired > 0).then(|| (project, name.clone(), now.plus_days(-days))));
+                turns += expired;
             }
-        } else if let Some(expiry) = vitals.expires_at.filter(|at| *at <= now) {
-            verdicts.push(verdict(vitals, Reason::Expired, format!("expired on {}", expiry.local_date())));
-        } else if survival < threshold && !vitals.pinned && fading.strength > 0.0 {
-            let (idle, half_life) = (now.days_since(vitals.idle_since).max(0.0), fading.half_life(&vitals));
-            let detail = format!(
-                "survival {survival:.3} is under {threshold}: idle for {idle:.0} days, with a half-life of {half_life:.0}"
-            );
-            verdicts.push(verdict(vitals, Reason::Faded, detail));
-        } else if vitals.status.is_live() {
-            live.push(vitals);
         }
-    }
-    if let Some(capacity) = settings.count(catalog::CAPACITY) {
-        let excess = live.len().saturating_sub(capacity);
-        live.retain(|vitals| !vitals.pinned);
-        live.sort_by_key(|vitals| (vitals.idle_since, vitals.row));
-        for vitals in live.into_iter().take(excess) {
-            let detail = format!("over the capacity of {capacity}, and idle since {}", vitals.idle_since.local_date());
-            verdicts.push(verdict(vitals, Reason::Capacity, detail));
+        verdicts.truncate(most as usize);
+        for verdict in verdicts.iter().filter(|_| dry_run) {
+            list(verdict, reader.known_record(verdict.vitals.row)?);
         }
+        Ok(verdicts)
+    })?;
+    if dry_run {
+        return Ok(SweepReport { turns_deleted: turns, warnings, ..report });
     }
-    verdicts.sort_by_key(|verdict| verdict.vitals.row);
-    verdicts
+    store.database().check_writable()?;
+    store.write_in_slices(&store.wait(), &verdicts, |writer, verdict| {
+        let Some(record) = still_due(writer, verdict)? else { return Ok(()) };
+        if verdict.reason == Reason::GraceEnded {
+            writer.forget(&record)?;
+        } else {
+            let mut archived = Record { archived_from: Some(record.fragment.status), ..record.clone() };
+            // A clock that is behind must not use up the grace period.
+            (archived.fragment.status, archived.fragment.archived_at) =
+                (Status::Archived, Some(now.max(record.fragment.idle_since)));
+            writer.replace(&record, &archived)?;
+        }
+        list(verdict, record);
+        Ok(())
+    })?;
+    expiring.into_iter().try_for_each(|(project, name, cutoff)| before_expiry(store, (project, &name), cutoff))?;
+    store.write_in_slices(&store.wait(), retentions, |writer, (project, cutoff)| {
+        report.turns_deleted += writer.expire_turns(project, cutoff, TURNS_PER_STEP)?;
+        writer.expire_sessions(project, cutoff)
+    })?;
+    if !report.deleted.is_empty() || report.turns_deleted > 0 {
+        report.remaining_in = purge_wal(store, 0, Vec::new(), None)?.remaining_in;
+    }
+    Ok(SweepReport { warnings, ..report })
+}
+
+/// The record, unless another process has used, changed or deleted it since the plan.
+fn still_due(reader: &Reader<'_>, verdict: &Verdict) -> Result<Option<Record>> {
+    Ok(reader
+        .record(verdict.vitals.row)?
+        .filter(|record| verdict.still_holds(&Vitals::of(record.row, &record.fragment))))
 }

@@ -4,12 +4,11 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::Question;
 use super::retry::{Endpoint, Refusal};
+use super::{Question, excerpt};
 use crate::settings::catalog;
 use crate::settings::machine::MachineSettings;
-use crate::watch::Watch;
-use crate::{Error, Result, paths};
+use crate::support::{Error, Result, Watch, paths};
 
 const MOST_TOKENS: u32 = 4096;
 
@@ -105,7 +104,7 @@ pub fn ask_openai(
 /// The object in an answer that ended as it should, without the thinking or the code fence around it.
 fn read_json(ending: &Value, proper_ending: &str, text: &str) -> Result<Value> {
     if let Some(ending) = ending.as_str().filter(|ending| !ending.eq_ignore_ascii_case(proper_ending)) {
-        return Err(Error::invalid(format!("the LLM's answer ended with {}", super::excerpt(ending))));
+        return Err(Error::invalid(format!("the LLM's answer ended with {}", excerpt(ending))));
     }
     let text = text.rsplit("</think>").next().unwrap_or(text);
     let object = text.find('{').zip(text.rfind('}')).and_then(|(start, end)| text.get(start..=end));

@@ -7,10 +7,8 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::{NESTED_VARIABLE, Question, excerpt, too_slow};
-use crate::settings::catalog;
 use crate::settings::machine::MachineSettings;
-use crate::watch::Watch;
-use crate::{Error, Result};
+use crate::support::{Error, Result, Watch};
 
 const MOST_OUTPUT: u64 = 8 << 20;
 
@@ -29,7 +27,9 @@ impl Drop for Running {
 }
 
 pub fn ask(settings: &MachineSettings, question: &Question<'_>, deadline: Instant, watch: &Watch) -> Result<Value> {
-    let program = crate::paths::expand_home(settings.text(catalog::LLM_COMMAND).unwrap_or_default().as_ref());
+    let program = crate::support::paths::expand_home(
+        settings.text(crate::settings::catalog::LLM_COMMAND).unwrap_or_default().as_ref(),
+    );
     let failed = |error| {
         Error::model(format!("cannot run {}: {error}; install Claude Code, or set llm.command", program.display()))
     };
@@ -47,7 +47,12 @@ pub fn ask(settings: &MachineSettings, question: &Question<'_>, deadline: Instan
             "--strict-mcp-config",
             "--no-session-persistence",
         ])
-        .args(["--tools", "", "--model", settings.text(catalog::LLM_MODEL).as_deref().unwrap_or("haiku")])
+        .args([
+            "--tools",
+            "",
+            "--model",
+            settings.text(crate::settings::catalog::LLM_MODEL).as_deref().unwrap_or("haiku"),
+        ])
         .args([
             "--system-prompt",
             question.instructions,

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "llm")]
 mod api;
+pub(crate) mod claims;
 #[cfg(feature = "llm")]
 mod claude_cli;
 #[cfg(feature = "llm")]
@@ -11,10 +12,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::settings::catalog;
 use crate::settings::machine::MachineSettings;
-use crate::watch::Watch;
-use crate::{Error, Result, paths};
+use crate::support::{Error, Result, Watch};
 
 /// Set for the programs that memcore runs. A hook that sees it does nothing, and no LLM is asked.
 pub const NESTED_VARIABLE: &str = "MEMCORE_NESTED";
@@ -34,15 +33,17 @@ pub struct Question<'a> {
 impl Llm {
     pub fn configured() -> Result<Option<Self>> {
         let settings = MachineSettings::load()?;
-        Ok(settings.text(catalog::LLM_PROVIDER).map(|provider| Self { provider, settings }))
+        Ok(settings.text(crate::settings::catalog::LLM_PROVIDER).map(|provider| Self { provider, settings }))
     }
 
     /// Fails with `invalid_input` if another question might fare better, and otherwise with `model`; at the latest after
     /// `llm.timeout` or at `deadline`.
     pub fn ask(&self, question: &Question<'_>, deadline: Option<Instant>, watch: &Watch) -> Result<Value> {
-        let timeout = Duration::from_secs_f64(self.settings.lookup(catalog::LLM_TIMEOUT).0.as_f64().unwrap_or(0.0));
+        let timeout = Duration::from_secs_f64(
+            self.settings.lookup(crate::settings::catalog::LLM_TIMEOUT).0.as_f64().unwrap_or(0.0),
+        );
         let deadline = deadline.into_iter().fold(Instant::now() + timeout, Instant::min);
-        if paths::env_text(NESTED_VARIABLE).is_some() {
+        if crate::support::paths::env_text(NESTED_VARIABLE).is_some() {
             return Err(Error::model(format!(
                 "no LLM is asked while {NESTED_VARIABLE} is set, since it may be the LLM that is asking"
             )));
@@ -53,9 +54,9 @@ impl Llm {
     #[cfg(feature = "llm")]
     fn send(&self, question: &Question<'_>, deadline: Instant, watch: &Watch) -> Result<Value> {
         match self.provider.as_str() {
-            "claude" => claude_cli::ask(&self.settings, question, deadline, watch),
-            "anthropic" => api::ask_anthropic(&self.settings, question, deadline, watch),
-            _ => api::ask_openai(&self.settings, question, deadline, watch),
+            "claude" => crate::llm::claude_cli::ask(&self.settings, question, deadline, watch),
+            "anthropic" => crate::llm::api::ask_anthropic(&self.settings, question, deadline, watch),
+            _ => crate::llm::api::ask_openai(&self.settings, question, deadline, watch),
         }
     }
 
@@ -78,12 +79,12 @@ pub fn list_schema(name: &str, properties: Value) -> Value {
 
 /// What a provider said of a failure, short and masked, since it may repeat the key.
 #[cfg(feature = "llm")]
-fn excerpt(message: &str) -> String {
-    let masked = crate::privacy::Rules::default().screen().text(&crate::capture::cut(message.trim(), 2000));
-    crate::capture::cut(&masked, 200).replace('\n', " ")
+pub fn excerpt(message: &str) -> String {
+    let masked = crate::privacy::Rules::default().screen().text(&crate::text::cut(message.trim(), 2000));
+    crate::text::cut(&masked, 200).replace('\n', " ")
 }
 
 #[cfg(feature = "llm")]
-fn too_slow() -> Error {
+pub fn too_slow() -> Error {
     Error::model("the LLM did not answer in time; check that it runs, or raise llm.timeout")
 }

@@ -6,8 +6,7 @@ use serde_json::Value;
 use ureq::http::{HeaderMap, Uri};
 
 use super::{excerpt, too_slow};
-use crate::watch::Watch;
-use crate::{Error, ErrorKind, Result};
+use crate::support::{Error, ErrorKind, Result, Watch, http, random_bits};
 
 const RETRIES: u32 = 2;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
@@ -67,9 +66,8 @@ impl Endpoint {
 
     fn send(&self, request: &Value, deadline: Instant) -> Result<(u16, HeaderMap, String), ureq::Error> {
         // A redirect could carry the conversation to another host.
-        let mut config = crate::http::config()
-            .max_redirects(0)
-            .timeout_global(Some(deadline.saturating_duration_since(Instant::now())));
+        let mut config =
+            http::config().max_redirects(0).timeout_global(Some(deadline.saturating_duration_since(Instant::now())));
         if self.url.parse::<Uri>().is_ok_and(|uri| matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]"))) {
             config = config.proxy(None);
         }
@@ -115,6 +113,6 @@ fn pause_after(status: u16, headers: &HeaderMap, body: &str, attempt: u32) -> Op
 }
 
 fn backoff(attempt: u32) -> Duration {
-    let jitter = crate::fragment::random_bits().map_or(0.0, |bits| f64::from(bits as u8) / 1024.0);
+    let jitter = random_bits().map_or(0.0, |bits| f64::from(bits as u8) / 1024.0);
     (FIRST_PAUSE * (1 << attempt)).mul_f64(1.0 - jitter)
 }

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
-use super::{Finding, MARK};
+use super::Finding;
+use super::entropy::is_random;
+use crate::model::MASK_MARK;
 
 /// Name endings, with `_` for any of `_`, `-`, a space or nothing, and the kind that each hides.
 const SECRET_NAMES: [(&str, &[&str]); 4] = [
@@ -64,7 +66,6 @@ const ORDINARY_WORDS: &str = "null none nil true false yes no on off undefined e
 
 /// What may follow a name and leave it a secret's, as in `DB_PASSWORD_PROD`.
 const VARIANTS: &str = "prod production stage staging dev development test qa live local ci old new admin root backup value plain b64 v1 v2";
-
 /// How far past a name its value may start, and how long the value may be. The bounds keep the scan linear.
 const LONGEST_LINK: usize = 60;
 const LONGEST_VALUE: usize = 1024;
@@ -317,8 +318,11 @@ fn value_at(text: &str, start: usize, link: Link) -> Option<(Range<usize>, bool)
         |c: char| c.is_whitespace() || c >= '\u{2000}' || matches!(c, '"' | '\'' | '`') || (c == '&' && is_query);
     let word = &rest[..rest.find(ends_value).unwrap_or(rest.len())];
     let word = word.split("</").next().unwrap_or(word);
-    let word =
-        if word.starts_with(MARK) { word } else { word.trim_end_matches(['.', ',', ';', ':', ')', ']', '}', '?']) };
+    let word = if word.starts_with(MASK_MARK) {
+        word
+    } else {
+        word.trim_end_matches(['.', ',', ';', ':', ')', ']', '}', '?'])
+    };
     (!word.is_empty()).then(|| (start..start + word.len(), false))
 }
 
@@ -333,7 +337,7 @@ pub fn is_placeholder(value: &str) -> bool {
     });
     value.len() < 3
         || is_variable
-        || (value.starts_with(MARK)
+        || (value.starts_with(MASK_MARK)
             && value.matches(['[', ']']).count() == 2
             && value.trim_end_matches(['.', ',', ';', ')', '}']).ends_with(']'))
         || ["%(", "{{", "your_", "your-", "your "].iter().any(|start| lower.starts_with(start))
@@ -374,7 +378,7 @@ fn looks_typed(value: &str) -> bool {
 
 fn looks_random(value: &str) -> bool {
     let is_hex = value.len() >= 32 && value.bytes().all(|byte| byte.is_ascii_hexdigit());
-    is_hex || (value.len() >= 16 && !value.contains(' ') && super::entropy::is_random(value))
+    is_hex || (value.len() >= 16 && !value.contains(' ') && is_random(value))
 }
 
 fn ends_clause(after: &str) -> bool {

@@ -4,8 +4,9 @@ use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
 
+use super::Finding;
 use super::assignments::is_placeholder;
-use super::{Finding, builtin};
+use crate::support::builtin_regex;
 
 /// A pattern that is compiled only once a text holds one of its cues, which keeps start-up fast.
 struct Shape {
@@ -123,7 +124,7 @@ fn for_each_match(shapes: &[Shape], text: &str, mut found: impl FnMut(usize, Fin
         return;
     }
     for shape in shapes.iter().filter(|shape| shape.cues.iter().any(|cue| text.contains(cue))) {
-        for groups in shape.regex.get_or_init(|| builtin(shape.pattern)).captures_iter(text) {
+        for groups in shape.regex.get_or_init(|| builtin_regex(shape.pattern)).captures_iter(text) {
             let whole = groups.get_match();
             found(whole.start(), (groups.get(1).unwrap_or(whole).range(), shape.kind));
         }

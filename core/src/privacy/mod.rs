@@ -15,15 +15,13 @@ use regex::Regex;
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
-pub(crate) use self::private_spans::remove as without_private_spans;
-use crate::error::quoted;
-use crate::{Error, Metadata, Result};
+pub(crate) use self::private_spans::without_private_spans;
+use crate::model::{Line, MASK_MARK, Metadata};
+use crate::support::{Error, Result, limits, quoted};
 
-const MARK: &str = "[REDACTED:";
 const MOST_ROUNDS: usize = 8;
-
 /// A span to hide, and the kind of secret it holds.
-type Finding = (Range<usize>, &'static str);
+pub type Finding = (Range<usize>, &'static str);
 
 /// The user's own patterns; the built-in stages always apply.
 #[derive(Default, Clone)]
@@ -170,7 +168,7 @@ impl Screen<'_> {
                 self.note_filters(value.as_str().unwrap_or_default());
                 self.masked.insert(kind);
                 self.hidden.extend(value.as_str().filter(|_| self.rules.is_recording).map(str::to_owned));
-                Value::String(format!("{MARK}{kind}]"))
+                Value::String(format!("{MASK_MARK}{kind}]"))
             }
             (Value::String(text), _) => Value::String(self.text(&text)),
             (Value::Array(items), _) => items.into_iter().map(|item| self.value(name, item)).collect(),
@@ -198,7 +196,7 @@ impl Screen<'_> {
                 continue;
             }
             if span.start >= copied_to {
-                hidden.extend([&text[copied_to..span.start], MARK, kind, "]"]);
+                hidden.extend([&text[copied_to..span.start], MASK_MARK, kind, "]"]);
                 self.masked.insert(kind);
                 self.hidden.extend(self.rules.is_recording.then(|| text[span.clone()].to_owned()));
             }
@@ -212,25 +210,20 @@ impl Screen<'_> {
 
 fn existing_marks(text: &str) -> Vec<Range<usize>> {
     let mark_at = |(start, _): (usize, &str)| {
-        let rest = &text.as_bytes()[start + MARK.len()..];
+        let rest = &text.as_bytes()[start + MASK_MARK.len()..];
         let kind = rest.iter().take(24).take_while(|byte| byte.is_ascii_lowercase() || **byte == b'_').count();
-        (rest.get(kind) == Some(&b']')).then_some(start..start + MARK.len() + kind + 1)
+        (rest.get(kind) == Some(&b']')).then_some(start..start + MASK_MARK.len() + kind + 1)
     };
-    text.match_indices(MARK).filter_map(mark_at).collect()
-}
-
-/// How often something has been masked or deleted in a text.
-pub(crate) fn marks_in(text: &str) -> usize {
-    text.matches(MARK).count() + text.matches(crate::capture::DELETED_MARK).count()
+    text.match_indices(MASK_MARK).filter_map(mark_at).collect()
 }
 
 pub(crate) fn has_private_span(text: &str) -> bool {
-    private_spans::remove(text) != text
+    without_private_spans(text) != text
 }
 
 /// Refuses a key, topic, project, peer or session that is blank, too long or holds a secret.
 pub(crate) fn check_identifier(field: &str, value: &str) -> Result<()> {
-    crate::limits::check_bytes(field, value.len(), crate::limits::NAME_BYTES)?;
+    limits::check_bytes(field, value.len(), limits::NAME_BYTES)?;
     if value.trim().is_empty() || value.contains('\0') {
         return Err(Error::invalid(format!(
             "{field} is blank or holds a NUL character; give it a name or leave it out"
@@ -252,7 +245,15 @@ pub(crate) fn check_identifier(field: &str, value: &str) -> Result<()> {
     }
 }
 
-/// Compiles one of our own patterns, each of which a test exercises.
-pub(crate) fn builtin(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a built-in pattern is valid")
+impl Screen<'_> {
+    /// After the privacy rules, or `None` if nothing of it may stay.
+    pub fn retro_line(&mut self, mut line: Line) -> Option<Line> {
+        (line.text, line.outcome) = (self.text(&line.text), line.outcome.map(|outcome| self.text(&outcome)));
+        let are_names =
+            line.citations.iter().all(|id| id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()));
+        let is_session = line.session.as_ref().is_none_or(|session| self.identifier("session", session).is_ok())
+            && line.peer.as_ref().is_none_or(|peer| self.identifier("peer", peer).is_ok());
+        (are_names && is_session && !line.citations.is_empty() && !self.filtered && !line.text.trim().is_empty())
+            .then_some(line)
+    }
 }

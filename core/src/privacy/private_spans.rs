@@ -6,7 +6,7 @@ use std::borrow::Cow;
 const LONGEST_TAG: usize = 256;
 
 /// The text outside private spans. Spans nest, and an unclosed one takes the rest of the text.
-pub fn remove(text: &str) -> Cow<'_, str> {
+pub fn without_private_spans(text: &str) -> Cow<'_, str> {
     outside(text).0
 }
 

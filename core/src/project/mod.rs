@@ -1,15 +1,16 @@
 //! Project identity: the name under which a repository's or a folder's memories are kept.
 
-mod git;
+mod git_command;
 mod remote;
+mod repository;
 
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Result};
+pub(crate) use self::git_command::Git;
+use crate::support::{Error, Result, paths};
 
 /// The reserved project for what holds everywhere.
 pub const GLOBAL: &str = "global";
-
 /// How far a chain of clones is followed, since it may be a circle.
 const MOST_LOCAL_CLONES: u32 = 4;
 
@@ -20,7 +21,7 @@ const MOST_LOCAL_CLONES: u32 = 4;
 /// # Ok::<(), memcore::Error>(())
 /// ```
 pub fn project_id(url_or_path: &str) -> Result<String> {
-    let path = crate::paths::expand_home(Path::new(url_or_path));
+    let path = paths::expand_home(Path::new(url_or_path));
     if !url_or_path.is_empty() && path.exists() {
         return Ok(Derived::from_path(&path)?.name);
     }
@@ -33,7 +34,7 @@ pub fn project_id(url_or_path: &str) -> Result<String> {
 
 /// The root of the git checkout that holds a folder, if one does.
 pub fn checkout_of(folder: &Path) -> Option<PathBuf> {
-    git::Repository::containing(folder).map(|repository| repository.worktree)
+    repository::Repository::containing(folder).map(|repository| repository.worktree)
 }
 
 /// The project of a folder that is gone: that of the checkout it was in, else its own path.
@@ -56,8 +57,8 @@ impl Derived {
 
     fn through_clones(path: &Path, clones: u32) -> Result<Self> {
         let path = std::fs::canonicalize(path).map_err(|error| Error::io("resolve the folder", path, error))?;
-        let folder = if path.is_dir() { &path } else { crate::paths::parent_of(&path) };
-        let Some(repository) = git::Repository::containing(folder) else {
+        let folder = if path.is_dir() { &path } else { paths::parent_of(&path) };
+        let Some(repository) = repository::Repository::containing(folder) else {
             return Ok(Self { name: path_name(folder), former_name: None });
         };
         let root = path_name(&repository.main_worktree);

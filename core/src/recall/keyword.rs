@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::index::{Posting, Selection, TermBlock, TermIndex, Top};
-use crate::store::Row;
+use crate::model::Row;
+use crate::storage::{Posting, Selection, TermBlock, TermIndex, Top};
 use crate::text::query::QueryTerm;
 
 const SATURATION: f32 = 0.7;

@@ -1,21 +1,30 @@
 //! Recall: candidates from keywords and vectors, fused into hits, and packed into context.
 
-mod circumstances;
-mod context;
+mod boosts;
+mod get;
 mod keyword;
+mod list;
+mod near_duplicates;
 mod nearest;
+mod pack;
 mod rank;
 mod requests;
 pub(crate) mod rerank;
 mod score;
-mod twins;
-mod wording;
+mod search;
+mod stale;
+mod tidy;
 
-pub use self::context::{Context, ContextRequest, citation, defused};
-pub(crate) use self::context::{HEADING, Room, pack};
-pub(crate) use self::rank::{Question, Ranked, Recall};
+pub(crate) use self::get::{get, peek, read_history};
+pub use self::list::{Fragments, List, Order};
+pub(crate) use self::list::{by_survival, list};
+pub(crate) use self::near_duplicates::Likeness;
+pub use self::near_duplicates::{TidyReport, Twins};
+pub use self::pack::{Context, citation};
+pub(crate) use self::pack::{Room, pack, pack_context};
+pub(crate) use self::rank::Question;
 pub use self::requests::{Explain, Hit, Mode, Search, SearchResult};
 pub(crate) use self::score::{Bar, Strictness};
-pub(crate) use self::twins::Likeness;
-pub use self::twins::{TidyReport, Twins};
-pub(crate) use self::wording::Wording;
+pub(crate) use self::search::{embed_query, find_to_forget, rank_query, rank_search, read_index, search};
+pub(crate) use self::stale::stale_fragments;
+pub(crate) use self::tidy::{near_duplicates_of, tidy};

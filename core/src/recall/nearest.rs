@@ -3,18 +3,17 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::Recall;
+use super::rank::Recall;
 use super::score::Nearness;
-use crate::Result;
-use crate::index::{QueryVector, Selection, SignIndex, Top};
-use crate::store::{BlockId, ProjectId, Row};
+use crate::model::{ProjectId, QueryVector, Row};
+use crate::storage::{BlockId, Selection, SignIndex, Top};
+use crate::support::Result;
 
 /// How many estimates are checked against the stored vectors, at the least and for each hit asked for.
 const LEAST_RESCORED: usize = 100;
 const RESCORED_PER_HIT: usize = 8;
 /// The width at which those two were measured. Fewer sign bits say less, so more is rescored.
 const MEASURED_WIDTH: usize = 384;
-
 /// The scope's mean vector is judged as if there were this many more fragments on other subjects.
 const CENTRE_PRIOR: f32 = 20.0;
 /// The mean cosine that a query on a store's subject has to it, assumed for those.

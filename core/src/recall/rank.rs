@@ -3,18 +3,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::circumstances::told_of;
+use super::boosts::told_of;
 use super::keyword::Scorer;
 use super::nearest::Gauge;
-use super::score::{Evidence, Fusion, Nearness, final_score};
-use super::{Bar, Explain, Hit};
+use super::requests::{Explain, Hit};
+use super::score::{Bar, Evidence, Fusion, Nearness, final_score};
 use crate::forget::Fading;
-use crate::index::{IndexCache, QueryVector};
+use crate::model::{Fragment, ProjectId, QueryVector, Row};
 use crate::settings::ProjectSettings;
-use crate::store::{Criteria, Database, ProjectId, Reader, Row, Vitals};
+use crate::storage::{Criteria, Database, IndexCache, Reader, Vitals};
+use crate::support::{Result, Timestamp};
 use crate::text::periods::Period;
 use crate::text::query::QueryTerm;
-use crate::{Fragment, Result, Timestamp};
 
 /// Candidates that each side puts forward, at the least and for each hit asked for.
 const LEAST_CANDIDATES: usize = 50;
@@ -51,7 +51,7 @@ pub struct Ranked {
     pub hit: Hit,
 }
 
-pub(super) struct Candidate {
+pub struct Candidate {
     pub row: Row,
     project: ProjectId,
     pub evidence: Evidence,
@@ -66,7 +66,7 @@ impl Candidate {
 }
 
 /// The two ways to judge a candidate. A search has one or both.
-pub(super) struct Sides<'a> {
+pub struct Sides<'a> {
     scorer: Option<Scorer<'a>>,
     gauge: Option<Gauge<'a>>,
 }
@@ -203,6 +203,6 @@ impl Recall<'_> {
 }
 
 /// Six places: more would be noise, and would let the passing of a second reorder equal hits.
-pub(super) fn rounded(number: f64) -> f64 {
+pub fn rounded(number: f64) -> f64 {
     (number * 1e6).round() / 1e6
 }

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Filter, Fragment, Warning};
+use crate::model::{Filter, Fragment};
+use crate::support::Warning;
 
 word_enum! {
     /// What a search goes by.

@@ -1,7 +1,6 @@
 //! A second opinion on the best hits, from a cross-encoder.
 
-use super::Ranked;
-use super::rank::rounded;
+use super::rank::{Ranked, rounded};
 
 /// How many hits get one, at the least.
 pub const DEPTH: usize = 30;

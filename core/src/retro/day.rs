@@ -1,10 +1,12 @@
 //! One project's day as lines, all in words that the user, the agent or a commit used.
 
+use super::condensed;
 use super::wording::{choice_in, gist, plain_request};
-use super::{Line, Section};
-use crate::capture::derived::{is_file_note, request_in};
-use crate::capture::{DERIVED, cut};
-use crate::{Fragment, Role, Status, Timestamp, Turn};
+use crate::capture::Verdict;
+use crate::capture::derived::request_in;
+use crate::model::{DERIVED, Fragment, Line, REFLECTION, Role, Section, Status, Turn, is_file_note};
+use crate::support::Timestamp;
+use crate::text::cut;
 
 const NOTE_CHARACTERS: usize = 400;
 /// A bulk load is no day's work.
@@ -53,7 +55,7 @@ impl Day {
             let is_imported = |line: &Line| line.section == Section::Commits && line.text == commit.text;
             lines.extend((!lines.iter().any(is_imported)).then(|| commit.clone()));
         }
-        super::condensed(vec![lines], MOST_PER_SECTION)
+        condensed(vec![lines], MOST_PER_SECTION)
     }
 
     /// A request with the gist of the last reply to it.
@@ -67,7 +69,7 @@ impl Day {
                         && sentence.contains(&fragment.content)
             })
         };
-        let is_request = |sentence: &str, verdict: &crate::capture::Verdict| {
+        let is_request = |sentence: &str, verdict: &Verdict| {
             !is_statement(sentence) && verdict.share_of(&["chatter", "private"]) < 0.75
         };
         let said = (first.role == Role::User).then_some(first.text.as_str());
@@ -103,7 +105,7 @@ impl Day {
             fragment.created_at
         });
         let section = match fragment.kind.as_str() {
-            _ if fragment.status == Status::Candidate || fragment.source.surface == crate::peer::REFLECTION => {
+            _ if fragment.status == Status::Candidate || fragment.source.surface == REFLECTION => {
                 return None;
             }
             "decision" => Section::Decided,

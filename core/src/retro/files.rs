@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::Period;
-use crate::{Error, Result, paths};
+use super::period::Period;
+use crate::support::{Error, Result, paths};
 
 const FIELD: &str = "memcore_checksum: ";
 

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::{Level, Line, Period, Section};
+use super::period::{Level, Period};
+use crate::model::{Line, Section};
 use crate::review::markdown::inert;
 
 word_enum! {
@@ -20,12 +21,14 @@ const TITLES: [[&str; 5]; 3] = [
     ["每日回顾", "每周回顾", "月度回顾", "季度回顾", "年度回顾"],
     ["일간 회고", "주간 회고", "월간 회고", "분기 회고", "연간 회고"],
 ];
+
 #[rustfmt::skip]
 const HEADINGS: [[&str; 7]; 3] = [
     ["In short", "Done", "Decided", "Noted", "Left open", "Files changed", "Commits"],
     ["概要", "已完成", "决定", "记录", "待办", "改动的文件", "提交"],
     ["요약", "한 일", "결정", "메모", "남은 일", "바뀐 파일", "커밋"],
 ];
+
 const NOTHING: [&str; 3] = ["Nothing was recorded.", "没有记录。", "기록이 없습니다."];
 const SOURCES: [&str; 3] = ["Sources", "来源", "출처"];
 

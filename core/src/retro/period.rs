@@ -3,9 +3,8 @@
 use jiff::ToSpan;
 use jiff::civil::{Date, ISOWeekDate, Weekday};
 
-use crate::error::quoted;
+use crate::support::{Error, Result, Timestamp, When, quoted};
 use crate::text::dates::{Sense, resolve, whole_day};
-use crate::{Error, Result, Timestamp, When};
 
 word_enum! {
     /// How long a retrospective's period is.

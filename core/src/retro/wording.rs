@@ -1,6 +1,6 @@
 //! Cuts a request and a reply down to the words worth reading later. No word is added.
 
-use crate::capture::{cut, prose};
+use crate::text::{cut, prose};
 
 const OUTCOME_CHARACTERS: usize = 240;
 

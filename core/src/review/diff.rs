@@ -1,6 +1,6 @@
 //! Reads a unified diff, git's or plain.
 
-use crate::{Error, Result};
+use crate::support::{Error, Result, limits};
 
 word_enum! {
     /// What a diff does to a file.
@@ -36,7 +36,7 @@ impl FileDiff {
 }
 
 pub fn parse(diff: &str) -> Result<Vec<FileDiff>> {
-    crate::limits::check_bytes("the diff", diff.len(), crate::limits::LINE_BYTES)?;
+    limits::check_bytes("the diff", diff.len(), limits::LINE_BYTES)?;
     let diff = pattern!("\u{1b}\\[[0-9;]*m").replace_all(diff.trim_start_matches('\u{feff}'), "");
     let (mut files, mut lines) = (Vec::<FileDiff>::new(), diff.lines().peekable());
     let mut has_git_header = false;

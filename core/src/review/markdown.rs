@@ -1,6 +1,8 @@
 //! Stored text in Markdown that a bot may post.
 
-use crate::Fragment;
+use crate::model::Fragment;
+use crate::recall;
+use crate::text::cut;
 
 /// GitHub reads `&#64;name` as a mention too, so only a character in between stops it.
 const ZERO_WIDTH_SPACE: char = '\u{200b}';
@@ -46,13 +48,9 @@ pub fn item(fragment: &Fragment) -> String {
         .filter(|_| fragment.kind == "review")
         .map_or((None, &lines[..]), |(last, rest)| (Some(last), rest));
     let parts = [Some(rest.join(" ")), last.map(|last| (*last).to_owned())];
-    let parts: Vec<_> = parts
-        .iter()
-        .flatten()
-        .filter(|part| !part.is_empty())
-        .map(|part| inert(&crate::capture::cut(part, LONGEST_ITEM)))
-        .collect();
-    format!("- ({}) {}\n", inert(&crate::citation(fragment)), parts.join(" — "))
+    let parts: Vec<_> =
+        parts.iter().flatten().filter(|part| !part.is_empty()).map(|part| inert(&cut(part, LONGEST_ITEM))).collect();
+    format!("- ({}) {}\n", inert(&recall::citation(fragment)), parts.join(" — "))
 }
 
 pub fn repeated_item(fragment: &Fragment) -> String {

@@ -1,13 +1,21 @@
 //! Review memory: verdicts on findings, and the memories that bear on a change.
 
 pub(crate) mod diff;
+mod filter_sarif;
+mod findings;
+mod for_diff;
 pub(crate) mod judge;
 pub(crate) mod markdown;
-mod paths;
+mod record;
+mod related;
 mod requests;
 pub(crate) mod sarif;
 mod verdicts;
 
-pub(crate) use self::paths::{PathPattern, is_glob};
+pub use self::filter_sarif::FilteredSarif;
+pub(crate) use self::filter_sarif::filter_sarif;
+pub(crate) use self::findings::{check_answered, check_findings, check_findings_with, judge_questions};
+pub(crate) use self::for_diff::for_diff;
+pub use self::for_diff::{Bearing, ChangedFile, DiffMemories, Link};
+pub(crate) use self::record::record_review;
 pub use self::requests::{CheckedFinding, Review, ReviewFinding, ReviewVerdict, Verdict};
-pub(crate) use self::verdicts::{Docket, Ruling, Subject, fragment_for};

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Fragment, Warning, When};
+use crate::model::Fragment;
+use crate::support::{Warning, When};
 
 word_enum! {
     /// What the team made of a finding.

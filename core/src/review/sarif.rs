@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{ReviewVerdict, Verdict};
+use super::requests::{ReviewVerdict, Verdict};
 use crate::anchor::{Tree, within};
-use crate::{Error, Result, limits};
+use crate::support::{Error, Result, limits};
 
 /// Marks what memcore added, so that a second pass can take it out again.
 const PROPERTY: &str = "memcore";

@@ -4,12 +4,15 @@ use std::collections::HashMap;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{PathPattern, Review, ReviewFinding, ReviewVerdict, Verdict};
-use crate::anchor::plain_code;
+use super::requests::{Review, ReviewFinding, ReviewVerdict, Verdict};
+use crate::anchor::{PathPattern, plain_code};
 use crate::capture::id_of;
+use crate::model::{FileRef, Status};
+use crate::privacy;
 use crate::privacy::Rules;
-use crate::store::Record;
-use crate::{Error, FileRef, NewFragment, Result, Status, Timestamp, limits};
+use crate::storage::Record;
+use crate::support::{Error, Result, Timestamp, limits};
+use crate::write::NewFragment;
 
 /// A finding as it is compared: masked as a stored one is, and normalised.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -88,7 +91,7 @@ impl Subject {
 pub fn fragment_for(review: &Review, rules: &Rules) -> NewFragment {
     let (finding, reason) = (review.finding.trim(), given(&review.reason).map(|reason| format!(": {reason}")));
     // A private span that is left open must not swallow the verdict.
-    let public = crate::privacy::without_private_spans(finding);
+    let public = privacy::without_private_spans(finding);
     let content = if public.trim().is_empty() {
         finding.to_owned()
     } else {

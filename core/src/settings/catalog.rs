@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::error::quoted;
-use crate::{Error, Result};
+use crate::privacy;
+use crate::support::{Error, Result, quoted};
 
 pub const MODEL: &str = "model";
 pub const FILTER_PATTERNS: &str = "filter_patterns";
@@ -387,7 +387,7 @@ pub fn check(name: &str, value: &Value) -> Result<Value> {
         ),
         Accepts::Text => (text.map(Value::from), "a text".to_owned()),
         Accepts::Name => (
-            text.map(|text| crate::privacy::check_identifier(name, text).map(|()| text.into())).transpose()?,
+            text.map(|text| privacy::check_identifier(name, text).map(|()| text.into())).transpose()?,
             "a text".to_owned(),
         ),
         Accepts::Url => {
@@ -409,8 +409,8 @@ pub fn check(name: &str, value: &Value) -> Result<Value> {
             let texts = read_list(value);
             for text in texts.iter().flatten() {
                 match definition.accepts {
-                    Accepts::Patterns => drop(crate::privacy::compile(text).map_err(|error| error.about(name))?),
-                    _ => crate::privacy::check_identifier("project", text)?,
+                    Accepts::Patterns => drop(privacy::compile(text).map_err(|error| error.about(name))?),
+                    _ => privacy::check_identifier("project", text)?,
                 }
             }
             (texts.map(Value::from), "a text or a list of texts".to_owned())

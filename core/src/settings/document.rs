@@ -6,7 +6,7 @@ use serde_json::Value;
 use toml_edit::{DocumentMut, Item, TableLike};
 
 use super::Setting;
-use crate::{Error, Result};
+use crate::support::{Error, Result};
 
 pub fn parse(text: &str) -> Result<DocumentMut> {
     text.trim_start_matches('\u{feff}').parse().map_err(|error| Error::invalid(format!("not valid TOML: {error}")))

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use serde_json::Value;
 use toml_edit::DocumentMut;
 
-use super::catalog::{self, Home};
-use super::{Origin, document};
-use crate::{Error, Result, paths};
+use super::catalog::Home;
+use super::{Origin, catalog, document};
+use crate::support::{Error, Result, paths};
 
 pub struct MachineSettings(BTreeMap<String, Value>);
 

@@ -10,10 +10,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use self::catalog::{HALF_LIFE_PREFIX, HALF_LIVES};
-use crate::embed::ModelRecord;
-use crate::error::quoted;
+use crate::model::ModelRecord;
 use crate::privacy::Rules;
-use crate::{Error, Result};
+use crate::support::{Error, Result, quoted};
 
 word_enum! {
     /// Where a setting's value comes from.
@@ -142,5 +141,15 @@ impl ProjectSettings<'_> {
             "unknown type {}; use one of {known}, or declare it with `memcore config set half_life.NAME DAYS`",
             quoted(kind)
         )))
+    }
+}
+
+impl Config {
+    pub fn canonical_peer<'a>(&'a self, peer: &'a str) -> &'a str {
+        self.peer_aliases.get(peer).map_or(peer, String::as_str)
+    }
+
+    pub fn default_peer(&self, project: &str) -> Option<String> {
+        self.of(project).lookup(catalog::PEER_DEFAULT).0.as_str().map(|peer| self.canonical_peer(peer).to_owned())
     }
 }

@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Target;
-use crate::file_lock::FileLock;
-use crate::git::Git;
-use crate::watch::Watch;
-use crate::{Error, ErrorKind, Result, Warning, paths};
+use super::target::Target;
+use crate::project::Git;
+use crate::support::{Error, ErrorKind, FileLock, Result, Warning, Watch, paths};
 
 const PROBE_PATIENCE: Duration = Duration::from_secs(15);
+
 /// For the clone alone: nothing of the remote's or the user's is to run, link or convert.
 const SETTINGS: [&str; 7] = [
     "core.symlinks=false",

@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::capture::DERIVED;
-use crate::privacy::marks_in;
-use crate::store::{Reader, Record, Revision};
+use crate::model::{DERIVED, FileRef, marks_in};
+use crate::storage::{Reader, Record, Revision};
+use crate::support::{Result, limits};
 use crate::write::clean::union;
-use crate::{FileRef, Fragment, Result, Status, limits};
 
 pub const FOLDER: &str = "fragments";
 
@@ -20,29 +19,6 @@ pub struct Version {
     pub edition: u32,
     pub history: Vec<Revision>,
     pub id_aliases: Vec<String>,
-}
-
-impl Fragment {
-    /// Without what each machine has for itself: use, fading and archiving.
-    fn without_use(self, archived_from: Option<Status>) -> Self {
-        let status =
-            if self.status == Status::Archived { archived_from.unwrap_or(Status::Active) } else { self.status };
-        Self {
-            status,
-            archived_at: None,
-            use_count: 0,
-            last_used_at: None,
-            idle_since: self.updated_at,
-            freshness: None,
-            ..self
-        }
-    }
-}
-
-impl Record {
-    pub fn shared(&self) -> Fragment {
-        self.fragment.clone().without_use(self.archived_from)
-    }
 }
 
 fn json(value: &impl Serialize) -> String {

@@ -10,7 +10,6 @@ use super::function_words;
 
 /// Raise this with any change to the terms of a text. A store with another version rebuilds its index.
 pub const VERSION: i64 = 1;
-
 /// Longer words are data, and stemming or splitting them only costs time.
 const LONGEST_WORD: usize = 64;
 

@@ -7,10 +7,9 @@ use jiff::tz::{Offset, TimeZone};
 use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::error::quoted;
-use crate::{Error, Result, Timestamp, When};
+use crate::support::{Error, Result, Timestamp, When, quoted};
 
-pub(super) const MONTHS: [&str; 12] = [
+pub const MONTHS: [&str; 12] = [
     "january",
     "february",
     "march",

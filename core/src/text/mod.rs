@@ -2,7 +2,15 @@
 
 pub(crate) mod analyzer;
 pub(crate) mod dates;
+mod escape;
 mod function_words;
+mod literal_search;
 pub(crate) mod periods;
+pub(crate) mod prose;
 pub(crate) mod query;
 pub(crate) mod tokens;
+mod truncate;
+
+pub use self::escape::defused;
+pub(crate) use self::literal_search::Wording;
+pub(crate) use self::truncate::cut;

@@ -8,7 +8,7 @@ use jiff::civil::Date;
 use regex::Regex;
 
 use super::dates::{MONTHS, Sense, whole_day};
-use crate::Timestamp;
+use crate::support::Timestamp;
 
 #[derive(Clone, Copy)]
 enum Unit {
@@ -146,7 +146,7 @@ fn in_words(query: &str) -> Option<Parts> {
 #[test]
 fn periods_are_found_in_three_languages() {
     // A Wednesday.
-    let now = super::dates::absolute("2026-06-10 12:00", Sense::Past, None).unwrap();
+    let now = crate::text::dates::absolute("2026-06-10 12:00", Sense::Past, None).unwrap();
     let days = |query: &str| {
         named_in(query, now).map(|period| format!("{} {}", period.first.local_date(), period.last.local_date()))
     };

@@ -1,15 +1,16 @@
 //! CSV, with its delimiter and its header row found by looking for the content column.
 
 use std::cell::{Cell, RefCell};
-use std::io::{self, Read};
+use std::io;
+use std::io::Read;
 
 use csv::ByteRecord;
 use serde_json::Value;
 
-use super::Mapping;
+use super::mapping::Mapping;
 use super::rows::{Fields, cannot_read, line_too_long, wrong_encoding};
-use crate::limits::{LINE_BYTES, LINE_VALUES, too_many_values};
-use crate::{Error, Result};
+use crate::support::limits::{LINE_BYTES, LINE_VALUES, too_many_values};
+use crate::support::{Error, Result};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// Rows of title and notes that may stand above the header.

@@ -1,6 +1,7 @@
 //! The lossless export: a header, then one entry a line.
 
-use std::io::Write;
+use std::io::{BufWriter, Write};
+use std::path::Path;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -8,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::plain_export;
-use crate::index::Vectors;
+use crate::engine::Handle;
+use crate::model::{Filter, Fragment, ProjectId, Status, Vectors};
 use crate::settings::{EVERY_PROJECT, catalog};
-use crate::store::{ProjectId, Reader, Record, RetroPart, Revision, StoredTurn};
-use crate::watch::Watch;
-use crate::{Error, ErrorKind, Fragment, Result, Stage, Status};
+use crate::storage::{Reader, Record, RetroPart, Revision, StoredTurn};
+use crate::support::{Error, ErrorKind, Result, Stage, Watch, harmless, paths, to_text};
 
 word_enum! {
     /// The two kinds of JSON are lossless.
@@ -150,7 +151,7 @@ impl Lines<'_> {
             (false, true) => "",
             (false, false) => "\n",
         };
-        let json = crate::call::harmless(crate::call::to_text(entry)?);
+        let json = harmless(to_text(entry)?);
         write!(self.out, "{before}{json}").map_err(cannot_write)
     }
 
@@ -162,12 +163,12 @@ impl Lines<'_> {
     }
 }
 
-pub(super) fn cannot_write(error: std::io::Error) -> Error {
+pub fn cannot_write(error: std::io::Error) -> Error {
     Error::new(ErrorKind::Io, format!("cannot write the export: {error}")).caused_by(error)
 }
 
 /// The fragments of one snapshot, a page at a time.
-pub(super) struct Pages<'a> {
+pub struct Pages<'a> {
     reader: &'a Reader<'a>,
     pub scope: &'a [(ProjectId, String)],
     watch: &'a Watch,
@@ -288,4 +289,33 @@ fn write_record(reader: &Reader<'_>, record: Record, lines: &mut Lines<'_>) -> R
         vectors,
     }))?;
     Ok(revisions)
+}
+
+/// Writes one snapshot, with history, vectors and settings, in a form that `import` reads back.
+pub fn export_to(store: &Handle, out: impl Write, request: &Export) -> Result<ExportReport> {
+    store.state.flush_use();
+    store.database().read(|reader| {
+        let filter =
+            Filter { projects: request.projects.clone(), all_projects: request.all_projects, ..Filter::default() };
+        write_export(
+            reader,
+            &store.scope(reader, &filter, false)?.projects,
+            request,
+            &store.watch,
+            &mut BufWriter::new(out),
+        )
+    })
+}
+
+/// As `export_to`, into a private file that appears only once it is whole.
+pub fn export(store: &Handle, path: impl AsRef<Path>, request: &Export) -> Result<ExportReport> {
+    let path = store.other_file(path.as_ref())?;
+    let is_spreadsheet = path
+        .extension()
+        .is_some_and(|own| ["xlsx", "xls", "ods", "tsv"].iter().any(|kind| own.eq_ignore_ascii_case(kind)));
+    if is_spreadsheet && request.format.is_none() {
+        return Err(Error::invalid("memcore does not write that format; name a .csv file, which spreadsheets open"));
+    }
+    let request = Export { format: request.format.or(ExportFormat::of_file(&path)), ..request.clone() };
+    paths::write_atomically(&path, |file| export_to(store, file, &request))
 }

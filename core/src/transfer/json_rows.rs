@@ -5,19 +5,19 @@ use std::io::{BufRead, Read};
 use serde_json::Value;
 
 use super::rows::{Fields, cannot_read, line_too_long, wrong_encoding};
-use crate::limits::LINE_BYTES;
-use crate::{Error, Result};
+use crate::support::limits::LINE_BYTES;
+use crate::support::{Error, Result, limits};
 
 type Sink<'a> = dyn FnMut(u64, Result<Fields>) -> Result<()> + 'a;
 
 fn parse(bytes: &[u8]) -> Result<Fields> {
     let text = std::str::from_utf8(bytes).map_err(|_| wrong_encoding())?;
-    crate::limits::check_json(bytes)?;
+    limits::check_json(bytes)?;
     match serde_json::from_str(text) {
         Ok(Value::Object(fields)) => Ok(fields),
         Ok(content @ Value::String(_)) => Ok(Fields::from_iter([("content".to_owned(), content)])),
         Ok(_) => Err(Error::invalid("the item is not a JSON object; write it as {\"content\": \"…\"}")),
-        Err(error) if error.to_string().starts_with("recursion limit") => Err(crate::limits::too_deep()),
+        Err(error) if error.to_string().starts_with("recursion limit") => Err(limits::too_deep()),
         Err(error) => Err(Error::invalid(format!(
             "the item is not valid JSON: {}",
             error.to_string().replace(" at line 1 ", " at ")

@@ -3,11 +3,14 @@
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Fields, Import, ImportFormat};
-use crate::error::quoted;
+use super::rows::Fields;
+use super::{Import, ImportFormat};
+use crate::model::Metadata;
 use crate::settings::catalog::read_flag;
+use crate::support::{Error, Result, When, limits, quoted};
 use crate::text::dates;
-use crate::{DateOrder, Error, Metadata, NewFragment, Result, When, limits};
+use crate::text::dates::DateOrder;
+use crate::write::NewFragment;
 
 const FIELDS: [&str; 18] = [
     "content",
@@ -29,6 +32,7 @@ const FIELDS: [&str; 18] = [
     "status",
     "source",
 ];
+
 /// In a spreadsheet these names mean other things, such as a ticket's status, so they are read only if mapped.
 const NOT_ASSUMED_IN_CSV: [&str; 3] = ["project", "status", "source"];
 

@@ -2,6 +2,7 @@
 
 mod csv_rows;
 mod export;
+mod import;
 mod json_rows;
 mod mapping;
 mod notes;
@@ -14,11 +15,15 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-pub(crate) use self::export::{Entry, Header, StoredFragment, write_export};
 pub use self::export::{Export, ExportFormat, ExportReport};
+pub(crate) use self::export::{export, export_to};
+pub(crate) use self::import::{import, import_file};
+#[cfg(any(test, fuzzing))]
 pub(crate) use self::mapping::Mapping;
-pub(crate) use self::rows::{Fields, Hints, SQLITE_MAGIC, read_rows};
-use crate::{DateOrder, OnConflict};
+#[cfg(any(test, fuzzing))]
+pub(crate) use self::rows::{Hints, read_rows};
+use crate::text::dates::DateOrder;
+use crate::write::OnConflict;
 
 word_enum! {
     /// The kind of file to import.

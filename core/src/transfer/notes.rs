@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use super::plain_export::MARKDOWN_MARK;
 use super::rows::Fields;
+use crate::support::{Error, Result, Timestamp};
+use crate::text::cut;
 use crate::text::dates::{Sense, absolute};
-use crate::{Error, Result, Timestamp};
 
 const LEAST_NOTE_BYTES: usize = 16;
 
@@ -115,12 +116,10 @@ pub fn read(
         let topics = headings
             .iter()
             .filter(|(level, title, date)| date.is_none() && !title.is_empty() && !is_title(*level, title));
-        let topics: Vec<_> = topics.map(|(_, title, _)| crate::capture::cut(title, 100)).collect();
+        let topics: Vec<_> = topics.map(|(_, title, _)| cut(title, 100)).collect();
         let above = topics.iter().map(|title| format!("{title}: "));
-        let content: String = above
-            .chain(lead_in.map(|lead_in| format!("{} ", crate::capture::cut(lead_in, 500))))
-            .chain([own.to_owned()])
-            .collect();
+        let content: String =
+            above.chain(lead_in.map(|lead_in| format!("{} ", cut(lead_in, 500)))).chain([own.to_owned()]).collect();
         let dated = headings.iter().rev().find_map(|(.., date)| *date).map(|date| json!(date));
         note(span.start, &content, status.map(|_| "todo").into(), status.into(), dated.as_ref().unwrap_or(&date))?;
     }

@@ -4,7 +4,9 @@ use std::io::Write;
 
 use super::export::{ExportReport, Pages, cannot_write};
 use super::sheet;
-use crate::{Fragment, Result};
+use crate::model::Fragment;
+use crate::recall;
+use crate::support::{Error, Result};
 
 pub fn write_csv(pages: &mut Pages<'_>, out: &mut dyn Write) -> Result<ExportReport> {
     // Without the mark, Excel reads Chinese and Korean in the machine's own code page.
@@ -12,7 +14,7 @@ pub fn write_csv(pages: &mut Pages<'_>, out: &mut dyn Write) -> Result<ExportRep
     let mut rows = csv::Writer::from_writer(out);
     let failed = |error: csv::Error| match error.into_kind() {
         csv::ErrorKind::Io(error) => cannot_write(error),
-        other => crate::Error::internal(format!("{other:?}")),
+        other => Error::internal(format!("{other:?}")),
     };
     rows.write_record(sheet::header()).map_err(failed)?;
     for (project, _) in pages.scope {
@@ -48,7 +50,7 @@ fn section(fragment: &Fragment) -> String {
     let files = fragment.files.iter().map(ToString::to_string);
     let labels: Vec<_> = fragment.tags.iter().cloned().chain(files).map(|label| code_span(&label)).collect();
     let labels = if labels.is_empty() { String::new() } else { format!("\n{}\n", labels.join(" ")) };
-    format!("\n## {}\n\n{body}\n{labels}", crate::citation(fragment))
+    format!("\n## {}\n\n{body}\n{labels}", recall::citation(fragment))
 }
 
 fn code_span(text: &str) -> String {

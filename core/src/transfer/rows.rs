@@ -1,22 +1,20 @@
 //! Any importable file as a stream of rows.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io;
+use std::io::{BufRead, BufReader, Read};
 
 use serde_json::Value;
 
-use super::{Import, ImportFormat, Mapping, csv_rows, json_rows, notes};
-use crate::error::quoted;
-use crate::limits::NOTES_BYTES;
+use super::mapping::Mapping;
+use super::{Import, ImportFormat, csv_rows, json_rows, notes};
 use crate::privacy::without_private_spans;
-use crate::{Error, ErrorKind, Result, Timestamp};
+use crate::support::limits::NOTES_BYTES;
+use crate::support::{Error, ErrorKind, Result, Timestamp, limits, quoted};
 
 /// How much of a file is looked at to find its format and its header.
 const SAMPLE_BYTES: u64 = 256 << 10;
-
 pub const SQLITE_MAGIC: &[u8] = b"SQLite format 3";
-
 pub type Fields = serde_json::Map<String, Value>;
-
 /// Takes each row, or the reason why it cannot be read, with the line on which it starts.
 pub type Sink<'a> = dyn FnMut(u64, Result<Fields>, ImportFormat) -> Result<()> + 'a;
 
@@ -94,7 +92,7 @@ pub fn read_rows(
 fn whole_text(input: impl Read) -> Result<String> {
     let mut bytes = Vec::new();
     input.take(NOTES_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(cannot_read)?;
-    crate::limits::check_bytes("a Markdown file", bytes.len(), NOTES_BYTES)?;
+    limits::check_bytes("a Markdown file", bytes.len(), NOTES_BYTES)?;
     String::from_utf8(bytes).map_err(|_| wrong_encoding())
 }
 
@@ -168,7 +166,7 @@ pub fn wrong_encoding() -> Error {
 }
 
 pub fn line_too_long() -> Error {
-    crate::limits::too_large("one input line", crate::limits::LINE_BYTES)
+    limits::too_large("one input line", limits::LINE_BYTES)
 }
 
 /// Reads CRLF and a lone CR as LF, so that a file gives the same rows wherever it was saved.

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::Fields;
-use crate::call::{harmless, to_text};
-use crate::text::dates::in_cell;
-use crate::{DateOrder, Error, Fragment, Result};
+use super::rows::Fields;
+use crate::model::Fragment;
+use crate::support::{Error, Result, harmless, limits, to_text};
+use crate::text::dates::{DateOrder, in_cell};
 
 #[derive(Clone, Copy)]
 enum Cell {
@@ -71,7 +71,7 @@ pub fn fragment_fields(mut row: Fields, order: Option<DateOrder>) -> Result<Fiel
     let mut field = |(name, cell): &(&str, Cell)| {
         let given = row.shift_remove(*name);
         let json = |text: &str| {
-            crate::limits::check_json(text.as_bytes()).and_then(|()| {
+            limits::check_json(text.as_bytes()).and_then(|()| {
                 serde_json::from_str(text).map_err(|_| Error::invalid("the cell is not as memcore wrote it"))
             })
         };

@@ -1,9 +1,10 @@
 //! Checks each field of a write against its limit and passes it through the privacy rules.
 
-use serde_json::Value;
-
+use crate::anchor;
+use crate::model::{FileRef, Fragment, Metadata, Status};
 use crate::privacy::Screen;
-use crate::{Error, FileRef, Fragment, Metadata, Result, Status, Warning, limits};
+use crate::support::limits::check_metadata;
+use crate::support::{Error, Result, Warning, limits};
 
 /// Cleans every field of a fragment in place.
 pub fn fragment(screen: &mut Screen<'_>, fragment: &mut Fragment) -> Result<()> {
@@ -88,7 +89,7 @@ pub fn files(screen: &mut Screen<'_>, files: &[FileRef]) -> Result<Vec<FileRef>>
             Err(Error::invalid(format!("the span {start}-{end} ends before it starts")))
         }
         _ => {
-            let fingerprint = file.fingerprint.clone().filter(|fingerprint| crate::anchor::is_fingerprint(fingerprint));
+            let fingerprint = file.fingerprint.clone().filter(|fingerprint| anchor::is_fingerprint(fingerprint));
             Ok(FileRef {
                 path: name(screen, "a path", &file.path)?,
                 fingerprint,
@@ -107,35 +108,6 @@ pub fn metadata(screen: &mut Screen<'_>, metadata: Metadata) -> Result<Metadata>
     let metadata = screen.metadata(metadata);
     check_metadata(&metadata)?;
     Ok(metadata)
-}
-
-pub fn check_metadata(metadata: &Metadata) -> Result<()> {
-    fn is_deeper(value: &Value, levels: usize) -> bool {
-        match value {
-            Value::Array(items) => levels == 0 || items.iter().any(|item| is_deeper(item, levels - 1)),
-            Value::Object(fields) => levels == 0 || fields.values().any(|field| is_deeper(field, levels - 1)),
-            _ => false,
-        }
-    }
-    if metadata.values().any(|value| is_deeper(value, limits::METADATA_LEVELS - 1)) {
-        return Err(limits::too_deep());
-    }
-    serde_json::to_writer(Room(limits::METADATA_BYTES), metadata)
-        .map_err(|_| limits::too_large("metadata", limits::METADATA_BYTES))
-}
-
-/// A writer that keeps nothing, and fails past a number of bytes.
-struct Room(usize);
-
-impl std::io::Write for Room {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.0 = self.0.checked_sub(bytes.len()).ok_or(std::io::ErrorKind::StorageFull)?;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        Ok(())
-    }
 }
 
 /// `first`, then what `more` adds to it.

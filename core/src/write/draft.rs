@@ -1,14 +1,14 @@
 //! A write that has been checked and cleaned, outside the lock, and is ready to store.
 
-use super::{NewFragment, OnConflict, clean};
-use crate::embed::ModelRecord;
-use crate::fragment::{DEFAULT_TYPE, DEFAULT_WEIGHT, new_id};
-use crate::index::Vectors;
-use crate::settings::Config;
-use crate::store::{ModelId, Revision};
+use super::clean;
+use super::requests::{NewFragment, OnConflict};
+use crate::engine::Embedding;
+use crate::model::{DEFAULT_TYPE, DEFAULT_WEIGHT, DERIVED, Fragment, Status, new_id};
+use crate::settings::{Config, catalog};
+use crate::storage::Revision;
+use crate::support::{Error, Result, Timestamp, Warning};
 use crate::text::analyzer::Terms;
 use crate::text::dates::{Sense, resolve};
-use crate::{Error, Fragment, Result, Status, Timestamp, Warning};
 
 pub struct Draft {
     /// As it is stored if it is new.
@@ -33,37 +33,6 @@ pub struct Given {
     pub pinned: bool,
     pub metadata: bool,
     pub created_at: bool,
-}
-
-/// Vectors, with the model that made them.
-pub struct Embedding {
-    pub model: ModelId,
-    pub width: usize,
-    /// Absent for a caller's own vector.
-    pub fingerprint: Option<String>,
-    pub vectors: Vectors,
-}
-
-impl Embedding {
-    pub fn from_caller(vector: &[f32], model: &ModelRecord) -> Result<Self> {
-        let width = model.caller_width()?;
-        Vectors::check(vector, width)?;
-        let mut vectors = Vectors::default();
-        vectors.push(vector);
-        Ok(Self { model: model.id, width, fingerprint: None, vectors })
-    }
-}
-
-impl ModelRecord {
-    /// The width that a caller's vector must have.
-    pub fn caller_width(&self) -> Result<usize> {
-        self.width.ok_or_else(|| {
-            Error::invalid(format!(
-                "the store's model is {}, which takes no vector; use the model external:DIM",
-                self.spec
-            ))
-        })
-    }
 }
 
 /// What an export adds to a fragment.
@@ -136,11 +105,7 @@ impl Draft {
             }
         }
         // A type that is no longer declared must not cost its fragments.
-        crate::settings::catalog::definition(&format!(
-            "{}{}",
-            crate::settings::catalog::HALF_LIFE_PREFIX,
-            fragment.kind
-        ))?;
+        catalog::definition(&format!("{}{}", catalog::HALF_LIFE_PREFIX, fragment.kind))?;
         let mut history = Vec::new();
         for revision in restored.history {
             let earlier = Self::cleaned(revision.fragment, Given::ALL, config)?;
@@ -153,11 +118,7 @@ impl Draft {
             embedding: embedding.filter(|_| draft.fragment.content == content),
             restored: Some(restored),
             // A derived note is rewritten without a history, so the store's own is no conflict.
-            on_conflict: if draft.fragment.source.surface == crate::capture::DERIVED {
-                OnConflict::Keep
-            } else {
-                draft.on_conflict
-            },
+            on_conflict: if draft.fragment.source.surface == DERIVED { OnConflict::Keep } else { draft.on_conflict },
             ..draft
         })
     }

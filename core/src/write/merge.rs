@@ -2,8 +2,11 @@
 
 use super::put::with_more_labels;
 use super::revise::{retire_rival, yield_to_newer};
-use crate::Result;
-use crate::store::{Record, Writer};
+use crate::engine::Handle;
+use crate::privacy;
+use crate::project::GLOBAL;
+use crate::storage::{Record, Writer};
+use crate::support::{Error, Result, quoted};
 
 /// Returns how many fragments `from` had. Of two with one key or identity, the later edit stays current.
 pub fn merge_projects(writer: &mut Writer<'_>, from: &str, into: &str) -> Result<u64> {
@@ -48,4 +51,33 @@ pub fn move_record(writer: &mut Writer<'_>, old: &Record, mut new: Record) -> Re
     }
     retire_rival(writer, &new)?;
     writer.replace(old, &new)
+}
+
+/// Makes `alias` another name for `project`. A name that has fragments of its own must be merged instead.
+pub fn alias_project(store: &Handle, alias: &str, project: &str) -> Result<()> {
+    store.database().write(&store.wait(), |writer| {
+        let project = redirection(store, writer, alias, project)?;
+        if writer.project_id(alias)?.map(|id| writer.fragment_count(id)).transpose()?.is_some_and(|count| count > 0) {
+            return Err(Error::conflict(format!(
+                "{} has fragments of its own; run `memcore project merge` to move them",
+                quoted(alias)
+            )));
+        }
+        writer.dissolve_project(alias, &project)?;
+        writer.put_alias(alias, Some(&project))
+    })
+}
+
+/// The project that `name` may be made to lead to.
+pub fn redirection(store: &Handle, writer: &Writer<'_>, name: &str, project: &str) -> Result<String> {
+    privacy::check_identifier("project", name)?;
+    let project = store.project_name(&writer.config, Some(project))?;
+    if name == GLOBAL || name == project {
+        return Err(Error::invalid(format!(
+            "{} cannot lead to {}; name two different projects, the first not {GLOBAL}",
+            quoted(name),
+            quoted(&project)
+        )));
+    }
+    Ok(project)
 }

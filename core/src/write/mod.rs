@@ -1,17 +1,23 @@
 //! The rules of writing: what a request may hold, what counts as the same fragment, and what replaces what.
 
+mod add;
+mod bulk;
 pub(crate) mod clean;
 mod draft;
+mod edit;
 mod merge;
 mod put;
 mod requests;
 mod results;
 mod revise;
 
-pub(crate) use self::clean::check_metadata;
-pub(crate) use self::draft::{Draft, Embedding, Restored};
-pub(crate) use self::merge::{merge_projects, move_record};
-pub(crate) use self::put::{Assertion, needs_vector, put};
+pub(crate) use self::add::{add, embed_drafts, prepare_draft};
+pub use self::bulk::Loader;
+pub(crate) use self::bulk::{add_many, start_load};
+pub(crate) use self::draft::{Draft, Restored};
+pub(crate) use self::edit::{confirm, done, pin, restore, unpin, update};
+pub(crate) use self::merge::{alias_project, merge_projects, move_record, redirection};
+pub(crate) use self::put::{Assertion, put};
 pub use self::requests::{BulkOptions, Edit, NewFragment, OnConflict};
-pub use self::results::{Added, Deleted, Edited, ItemNote, Outcome, Report};
-pub(crate) use self::revise::{edited, new_revision_id, retire, retire_rival, revise, store_embedding};
+pub use self::results::{Added, Edited, ItemNote, Outcome, Report};
+pub(crate) use self::revise::{new_revision_id, retire, retire_rival};

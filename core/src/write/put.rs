@@ -4,12 +4,14 @@
 //! in the same transaction.
 
 use super::clean::union;
-use super::revise::{new_revision_id, retire, retire_rival, revise, store_embedding, yield_to_newer};
-use super::{Added, Draft, OnConflict, Outcome};
-use crate::error::quoted;
-use crate::lookup::find_by_id;
-use crate::store::{ProjectId, Reader, Record, Use, Writer};
-use crate::{Error, FileRef, Fragment, Result, Status, Timestamp, Warning, limits};
+use super::draft::Draft;
+use super::requests::OnConflict;
+use super::results::{Added, Outcome};
+use super::revise::{new_revision_id, retire, retire_rival, revise, yield_to_newer};
+use crate::engine::{find_by_id, store_embedding};
+use crate::model::{FileRef, Fragment, ProjectId, Status, new_id};
+use crate::storage::{Reader, Record, Use, Writer};
+use crate::support::{Error, ErrorKind, Result, Timestamp, Warning, limits, quoted};
 
 /// Whether adding a stored text again means "this holds now".
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -113,7 +115,7 @@ fn create(
         let fragment = &mut record.fragment;
         if writer.record_by_id(&fragment.id)?.is_some() {
             // A copy into another project of the same store.
-            fragment.id = crate::fragment::new_id(fragment.stored_at)?;
+            fragment.id = new_id(fragment.stored_at)?;
         }
         [&fragment.id]
             .into_iter()
@@ -176,7 +178,7 @@ fn repeat_keyed(writer: &mut Writer<'_>, stored: &Record, draft: &mut Draft, now
         let wanted = with_all_values(&stored.fragment, draft);
         if wanted != stored.fragment {
             let predecessor = match named_predecessor(writer, stored.project, draft) {
-                Err(error) if error.kind() == crate::ErrorKind::NotFound => None,
+                Err(error) if error.kind() == ErrorKind::NotFound => None,
                 other => other?,
             };
             let record = revise(writer, stored, wanted, now)?;
@@ -249,7 +251,7 @@ fn keep_as_duplicate(writer: &mut Writer<'_>, stored: &Record, record: &Record, 
     Ok(())
 }
 
-pub(super) fn with_more_labels(stored: &Record, more: &Fragment) -> Result<Record> {
+pub fn with_more_labels(stored: &Record, more: &Fragment) -> Result<Record> {
     let mut record = stored.clone();
     record.fragment.tags = union(&stored.fragment.tags, &more.tags, String::eq);
     record.fragment.files = union(&stored.fragment.files, &more.files, FileRef::is_same_place);

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Deserializer};
 
-use crate::{FileRef, Metadata, Source, Status, When};
+use crate::model::{FileRef, Metadata, Source, Status};
+use crate::support::When;
 
 word_enum! {
     /// What to do when a key comes again with other values.
@@ -34,7 +35,7 @@ pub struct NewFragment {
     pub pinned: Option<bool>,
     /// `active` (the default), `candidate` or `done`.
     pub status: Option<Status>,
-    #[serde(deserialize_with = "crate::filter::one_or_many")]
+    #[serde(deserialize_with = "crate::model::one_or_many")]
     pub tags: Vec<String>,
     pub metadata: Option<Metadata>,
     pub session: Option<String>,

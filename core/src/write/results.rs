@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::{Fragment, Warning};
+use crate::model::Fragment;
+use crate::support::Warning;
 
 word_enum! {
     /// What an add did.
@@ -79,19 +80,4 @@ pub struct ItemNote {
     pub key: Option<String>,
     pub code: String,
     pub message: String,
-}
-
-/// What a delete or a wipe removed, or with `dry_run` would remove.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Deleted {
-    /// The number of fragments.
-    pub deleted: u64,
-    /// Their ids. A wipe lists none.
-    pub ids: Vec<String>,
-    /// Whether the text is gone from every file of the store.
-    pub purged: bool,
-    /// What still holds the text. `wal`: another process is reading; later writes retry the purge. `turns` and `summary`:
-    /// a conversation has the same words, though the fragment was not captured from it.
-    pub remaining_in: Vec<String>,
 }

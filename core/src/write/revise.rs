@@ -1,24 +1,16 @@
 //! Changes to a stored fragment: new revisions, retirement and vectors.
 
-use super::{Edit, Embedding, clean};
+use super::clean;
+use super::requests::Edit;
+use crate::model::{Fragment, Status};
 use crate::settings::Config;
-use crate::store::{ModelId, Record, Writer};
+use crate::storage::{Record, Writer};
+use crate::support::{Error, Result, Timestamp, Warning, random_bits};
 use crate::text::dates::{Sense, resolve};
-use crate::{Error, Fragment, Result, Status, Timestamp, Warning};
 
 /// 53 bits, so that it survives any tool that reads JSON numbers as doubles.
 pub fn new_revision_id() -> Result<i64> {
-    Ok((crate::fragment::random_bits()? >> 75) as i64)
-}
-
-impl Record {
-    /// Sets the status, and clears what belonged to the one before.
-    pub fn set_status(&mut self, status: Status) {
-        (self.fragment.status, self.fragment.archived_at, self.archived_from) = (status, None, None);
-        if status != Status::Superseded {
-            self.fragment.superseded_by = None;
-        }
-    }
+    Ok((random_bits()? >> 75) as i64)
 }
 
 /// `fragment` with the edit applied, every new value checked and cleaned.
@@ -109,25 +101,4 @@ pub fn retire(writer: &mut Writer<'_>, old: &Record, successor: &str) -> Result<
     retired.set_status(Status::Superseded);
     retired.fragment.superseded_by = Some(successor.to_owned());
     writer.replace(old, &retired)
-}
-
-/// Stores the vectors, unless their model has left the store since they were made. Returns the model if so stored.
-pub fn store_embedding(
-    writer: &mut Writer<'_>,
-    record: &Record,
-    embedding: Option<&Embedding>,
-) -> Result<Option<ModelId>> {
-    let config = writer.config.clone();
-    let Some((embedding, model)) = embedding
-        .and_then(|embedding| Some((embedding, config.vector_models().find(|model| model.id == embedding.model)?)))
-    else {
-        return Ok(None);
-    };
-    match (&model.fingerprint, &embedding.fingerprint) {
-        (Some(known), Some(used)) if known != used => return Ok(None),
-        (None, Some(used)) => writer.identify_model(model.id, embedding.width, Some(used))?,
-        _ => {}
-    }
-    writer.put_vectors(model.id, record.project, record.row, &embedding.vectors)?;
-    Ok(Some(model.id))
 }

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{Transcript, is_open, planned, text_of};
-use crate::capture::event::id_of;
-use crate::capture::{Happening, Role, Task};
+use crate::capture::event::{Happening, Task, id_of};
+use crate::model::Role;
 
 impl Transcript {
     /// Returns whether the line is of a type that Claude Code writes.

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::{Transcript, planned, text_of};
-use crate::capture::{Happening, Role};
+use crate::capture::event::Happening;
+use crate::model::Role;
 
 impl Transcript {
     /// Returns whether the line is of a type that Codex writes.

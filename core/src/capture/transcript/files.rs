@@ -1,13 +1,14 @@
 //! Finding and opening transcripts.
 
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use super::Transcript;
 use super::lines::Lines;
-use crate::store::Bookmark;
-use crate::{Error, Result};
+use crate::storage::Bookmark;
+use crate::support::{Error, Result, Timestamp};
 
 const CHECKED_BYTES: u64 = 512;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
@@ -84,7 +85,7 @@ pub fn transcripts_under(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn first_time(path: &Path) -> Option<crate::Timestamp> {
+fn first_time(path: &Path) -> Option<Timestamp> {
     let mut lines = open(path).ok()?.lines;
     std::iter::from_fn(|| lines.next().ok()?).take(20).find_map(|line| line["timestamp"].as_str()?.parse().ok())
 }

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::call::lenient_object;
-use crate::{Error, Result, limits};
+use crate::support::{Error, Result, lenient_object, limits};
 
 pub struct Lines {
     input: Box<dyn BufRead>,

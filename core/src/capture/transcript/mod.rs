@@ -10,12 +10,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-pub use self::files::{checksum_before, open, open_at, transcripts_under};
+pub(crate) use self::files::{checksum_before, open, open_at, transcripts_under};
 use self::lines::Lines;
-use super::event::id_of;
-use super::{Event, Happening};
+use super::event::{Event, Happening, Task, id_of};
 use crate::anchor::Tree;
-use crate::{FileRef, Result, Timestamp};
+use crate::model::FileRef;
+use crate::support::{Result, Timestamp};
 
 const BATCH_EVENTS: usize = 512;
 const BATCH_BYTES: u64 = 16 << 20;
@@ -107,7 +107,7 @@ impl Transcript {
             (Some(name), _) if name.len() >= 24 => id_of(&[name, part]),
             (Some(name), _) => id_of(&[&self.session, name, time, part]),
             (None, Happening::Said { role, text, .. }) => {
-                super::event::id_of_text(&[&self.session, role.as_str(), time], text)
+                crate::capture::event::id_of_text(&[&self.session, role.as_str(), time], text)
             }
             (None, _) => id_of(&[&self.session, time, part, &self.lines.offset.to_string()]),
         };
@@ -120,7 +120,7 @@ impl Transcript {
         let root = self
             .roots
             .entry(directory.clone())
-            .or_insert_with(|| crate::checkout_of(Path::new(&directory)).unwrap_or(directory.clone().into()));
+            .or_insert_with(|| crate::project::checkout_of(Path::new(&directory)).unwrap_or(directory.clone().into()));
         let (path, root) = (path.replace('\\', "/"), root.to_string_lossy().replace('\\', "/"));
         let is_absolute = path.starts_with('/') || path.get(1..3) == Some(":/");
         let whole = if is_absolute {
@@ -157,14 +157,14 @@ pub fn text_of(content: &Value) -> String {
 }
 
 /// `list` holds objects with a `status`, and the task's words under `field`.
-fn planned(list: &Value, field: &str) -> Option<Happening> {
+pub fn planned(list: &Value, field: &str) -> Option<Happening> {
     let task = |item: &Value| {
         let subject = item[field].as_str()?.to_owned();
-        Some(super::Task { id: subject.clone(), subject: Some(subject), is_open: is_open(&item["status"]) })
+        Some(Task { id: subject.clone(), subject: Some(subject), is_open: is_open(&item["status"]) })
     };
     Some(Happening::Planned(list.as_array()?.iter().filter_map(task).collect()))
 }
 
-fn is_open(status: &Value) -> bool {
+pub fn is_open(status: &Value) -> bool {
     !matches!(status.as_str(), Some("completed" | "deleted" | "cancelled"))
 }

@@ -6,20 +6,21 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::{Item, Origin, Sink, text, texts, time, with_fields};
+use crate::anchor;
 use crate::capture::{Event, Happening, id_of};
-use crate::store::ForeignDatabase;
-use crate::{Error, FileRef, NewFragment, Result, Role, Warning, limits};
+use crate::model::{FileRef, Role};
+use crate::storage::ForeignDatabase;
+use crate::support::{Error, Result, Warning, limits};
+use crate::write::NewFragment;
 
 pub const DATABASE_FILE: &str = "claude-mem.db";
 const SOURCE: &str = "claude-mem";
 const CREATED: [&str; 2] = ["created_at_epoch", "created_at"];
-
 /// Each table, with the name of its list in an export.
 const SESSIONS: (&str, &str) = ("sdk_sessions", "sessions");
 const OBSERVATIONS: (&str, &str) = ("observations", "observations");
 const SUMMARIES: (&str, &str) = ("session_summaries", "summaries");
 const PROMPTS: (&str, &str) = ("user_prompts", "prompts");
-
 type Visit<'a> = dyn FnMut(&Value) -> Result<()> + 'a;
 type EachRow<'a> = dyn Fn((&str, &str), &mut Visit<'_>) -> Result<()> + 'a;
 
@@ -88,7 +89,7 @@ fn fragment(row: &Value, kind: &str, content: String, session: Option<String>, f
     (new.key, new.session, new.created_at) = (text(&row["id"]).map(key), session, created_at.map(Into::into));
     let (inside, outside): (Vec<_>, Vec<_>) = texts(&row[files])
         .into_iter()
-        .partition(|path| crate::anchor::within(path, None).is_some() || Path::new(path).is_absolute());
+        .partition(|path| anchor::within(path, None).is_some() || Path::new(path).is_absolute());
     new.files = inside.iter().take(limits::FILES).map(|path| FileRef::whole(path)).collect();
     for (name, paths) in [("files_read", texts(&row["files_read"])), (files, outside)] {
         new = if paths.is_empty() { new } else { new.metadata(name, paths) };

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::{Item, Origin, Sink, text, time, with_fields};
 use crate::capture::{Event, Happening, id_of_text};
-use crate::{NewFragment, Result};
+use crate::support::Result;
+use crate::write::NewFragment;
 
 pub fn read(row: &Value, sink: &mut Sink<'_>) -> Option<Result<()>> {
     let (kind, session) = (text(&row["type"])?.to_lowercase(), text(&row["session_id"])?);

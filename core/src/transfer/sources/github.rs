@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::{Fields, text};
-use crate::{FileRef, NewFragment, OnConflict};
-
-pub const SOURCE: &str = "github";
+use super::text;
+use crate::model::{FileRef, GITHUB};
+use crate::transfer::rows::Fields;
+use crate::write::{NewFragment, OnConflict};
 
 pub fn is_review_comment(row: &Fields) -> bool {
     let has = |name: &str| row.contains_key(name);
@@ -28,7 +28,7 @@ pub fn review_comment(row: Fields, on_conflict: Option<OnConflict>) -> NewFragme
     // People edit their comments.
     let mut new = NewFragment::new(text(&row["body"]).unwrap_or_default())
         .kind("review")
-        .source(SOURCE)
+        .source(GITHUB)
         .files(file)
         .on_conflict(on_conflict.unwrap_or(OnConflict::Update));
     (new.key, new.peer, new.created_at) =

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::{Origin, Sink, text, texts};
-use crate::{NewFragment, Result};
+use crate::support::Result;
+use crate::write::NewFragment;
 
 pub fn read(row: &Value, sink: &mut Sink<'_>) -> Option<Result<()>> {
     let mut add = |content: String, entity: &str| {

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::{Item, Origin, Sink, text, texts, time, with_fields};
-use crate::{NewFragment, Result, Warning};
+use crate::support::{Result, Warning};
+use crate::write::NewFragment;
 
 /// What `get_all` returns unless `top_k` is raised.
 const DEFAULT_PAGE: usize = 20;

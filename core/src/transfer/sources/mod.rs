@@ -8,10 +8,11 @@ mod mem0;
 
 use serde_json::Value;
 
-use super::Fields;
+use super::rows::Fields;
 use crate::capture::Event;
+use crate::support::{Result, Timestamp, Warning};
 use crate::text::dates::{Sense, absolute};
-use crate::{NewFragment, OnConflict, Result, Timestamp, Warning};
+use crate::write::{NewFragment, OnConflict};
 
 pub enum Item {
     Fragment(Box<NewFragment>),
@@ -61,13 +62,13 @@ impl From<NewFragment> for Item {
 }
 
 /// A text that is not blank, or a number.
-fn text(value: &Value) -> Option<String> {
+pub fn text(value: &Value) -> Option<String> {
     let text = value.as_str().map(|text| text.trim().to_owned()).or_else(|| Some(value.as_number()?.to_string()));
     text.filter(|text| !text.is_empty())
 }
 
 /// A list of texts, which a database holds as JSON in a text.
-fn texts(value: &Value) -> Vec<String> {
+pub fn texts(value: &Value) -> Vec<String> {
     let parsed = value.as_str().and_then(|json| serde_json::from_str::<Value>(json).ok());
     match parsed.as_ref().unwrap_or(value) {
         Value::Array(items) => items.iter().filter_map(text).collect(),
@@ -76,12 +77,12 @@ fn texts(value: &Value) -> Vec<String> {
 }
 
 /// From the first of the fields that is there.
-fn time(row: &Value, fields: &[&str]) -> Result<Option<Timestamp>> {
+pub fn time(row: &Value, fields: &[&str]) -> Result<Option<Timestamp>> {
     let found = fields.iter().find_map(|field| Some((field, text(&row[field])?)));
     found.map(|(field, text)| absolute(&text, Sense::Past, None).map_err(|error| error.about(field))).transpose()
 }
 
-fn with_fields(new: NewFragment, row: &Value, fields: &[&str]) -> NewFragment {
+pub fn with_fields(new: NewFragment, row: &Value, fields: &[&str]) -> NewFragment {
     let given = fields.iter().filter(|field| !row[field].is_null() && row[field] != "");
     given.fold(new, |new, field| new.metadata(*field, row[field].clone()))
 }

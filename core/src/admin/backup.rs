@@ -1,0 +1,16 @@
+//! Copies a whole store.
+
+use std::path::Path;
+
+use crate::engine::Handle;
+use crate::support::{Error, Result, paths};
+
+/// Copies the whole store, every project, to a new file. Others may go on writing.
+pub fn backup(store: &Handle, path: impl AsRef<Path>) -> Result<()> {
+    let path = store.other_file(path.as_ref())?;
+    if path.exists() {
+        return Err(Error::conflict(format!("{} already exists; choose a new file, or remove it", path.display())));
+    }
+    store.state.flush_use();
+    paths::write_atomically(&path, |file| store.database().copy_to(file.path()))
+}

@@ -1,0 +1,272 @@
+//! The store's part of `memcore doctor`.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::models::{model_info, rebuild_index, reindex, warm_up};
+use super::open::{OpenOptions, open_store};
+use super::stats::count_store;
+use crate::capture::{Effort, Haul};
+use crate::embed::Model;
+use crate::engine::Handle;
+use crate::llm::Llm;
+use crate::model::Filter;
+use crate::recall::{Mode, Search};
+use crate::settings::catalog;
+use crate::storage::Milestone;
+use crate::support::{Error, Result, paths};
+use crate::write::NewFragment;
+use crate::{capture, forget, peers, recall, write};
+
+word_enum! {
+    /// How a check came out.
+    Health as "health" {
+        Ok = "ok",
+        /// It works, with less than it should.
+        Warning = "warning",
+        Error = "error",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// A stable name, such as `integrity`.
+    pub check: String,
+    pub status: Health,
+    pub message: String,
+    /// What to run, unless all is well.
+    pub remedy: Option<String>,
+}
+
+impl Finding {
+    pub fn ok(check: &str, message: impl Into<String>) -> Self {
+        Self { check: check.to_owned(), status: Health::Ok, message: message.into(), remedy: None }
+    }
+
+    pub fn warning(check: &str, message: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { status: Health::Warning, remedy: Some(remedy.into()), ..Self::ok(check, message) }
+    }
+
+    pub fn error(check: &str, message: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { status: Health::Error, ..Self::warning(check, message, remedy) }
+    }
+
+    /// For a store that is damaged, or does not open.
+    pub fn damage(message: impl Into<String>) -> Self {
+        Self::error(
+            "integrity",
+            message,
+            "put a copy from `memcore backup` in its place, or move it away and run `memcore import` on an export",
+        )
+    }
+}
+
+const FIX: &str = "memcore doctor --fix";
+
+/// Checks the file, the model, what waits for a vector or an extractor, and the last capture. It downloads nothing.
+pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<Finding>> {
+    let faults = store.database().faults().unwrap_or_else(|error| vec![error.to_string()]);
+    if !faults.is_empty() {
+        return Ok(vec![Finding::damage(format!("{} is damaged: {}", store.path().display(), faults.join("; ")))]);
+    }
+    let altered = store.database().read(|reader| reader.altered_fragments())?;
+    let ids = altered.iter().take(20).map(|(_, id)| id.as_str()).collect::<Vec<_>>().join(", ");
+    let damage = format!("{} of the fragments changed on disk: {ids}", altered.len());
+    let mut findings = vec![match (altered.is_empty(), fix) {
+        (true, _) => check_index(store, fix)?,
+        (false, false) => {
+            let remedy =
+                format!("put a backup in the store's place, or run {FIX} to keep them as they are, as candidates");
+            return Ok(vec![Finding::error("integrity", damage, remedy)]);
+        }
+        (false, true) => {
+            store.write_in_slices(&store.wait(), altered, |writer, (row, _)| writer.accept_altered(row))?;
+            Finding::warning("integrity", damage, "memcore get ID, then edit or confirm each")
+        }
+    }];
+    findings.extend(permissions(store.path(), fix));
+    findings.extend(paths::shared_storage(store.path()).map(|kind| {
+        let message = format!("the store is in a {kind} folder, where locks do not hold and it can be damaged");
+        Finding::warning("location", message, "memcore backup LOCAL_FILE, then set MEMCORE_DB to that file")
+    }));
+    findings.extend(check_model(store, fix)?);
+    findings.extend(check_capture(store, fix)?);
+    findings.push(match round_trip(store) {
+        Ok(()) => Finding::ok("round_trip", "a scratch store took a memory, found it and deleted it"),
+        Err(error) => Finding::error(
+            "round_trip",
+            format!("in a scratch store: {error}"),
+            "check the free space with df, then run memcore doctor",
+        ),
+    });
+    Ok(findings)
+}
+
+fn check_index(store: &Handle, fix: bool) -> Result<Finding> {
+    let read = || {
+        recall::read_index(
+            store,
+            &store.database().read(|reader| Ok(store.scope(reader, &Filter::new().all_projects(true), true)?.ids()))?,
+            None,
+        )
+    };
+    if fix && read().is_err() {
+        rebuild_index(store)?;
+    }
+    Ok(match (read(), count_store(store, true)?) {
+        (Err(error), _) => Finding::error("integrity", error.message(), FIX),
+        (_, stats) if stats.purge_pending => Finding::warning(
+            "integrity",
+            "a reader keeps deleted text in the WAL",
+            "end that reader, then run memcore doctor",
+        ),
+        (_, stats) => Finding::ok(
+            "integrity",
+            format!("{} is intact, with {} fragments", store.path().display(), stats.fragments),
+        ),
+    })
+}
+
+fn check_model(store: &Handle, fix: bool) -> Result<[Finding; 2]> {
+    let was_damaged = Model::discard_if_damaged(&store.current_config()?.model.spec);
+    let info = model_info(store)?;
+    let model = match (info.ready || fix).then(|| warm_up(store)) {
+        None if was_damaged => {
+            Finding::warning("model", "the prepared model was damaged, and is set aside", "memcore model download")
+        }
+        None => Finding::warning(
+            "model",
+            format!("{} is not downloaded, so recall goes by keywords alone", info.name),
+            "memcore model download",
+        ),
+        Some(Err(error)) => Finding::error("model", error.message(), "memcore model download"),
+        Some(Ok(loaded)) => Finding::ok(
+            "model",
+            loaded.runtime.map_or(loaded.name.clone(), |runtime| format!("{} runs on {runtime}", loaded.name)),
+        ),
+    };
+    if fix && model.status == Health::Ok {
+        reindex(store)?;
+    }
+    let info = model_info(store)?;
+    let remedy = if store.current_config()?.model.spec.embeds() {
+        "memcore reindex"
+    } else {
+        "memcore edit ID --vector NUMBERS"
+    };
+    let vectors = match (info.waiting, info.changing_to) {
+        (_, Some(next)) => {
+            Finding::warning("vectors", format!("the change to the model {next} was cut short"), "memcore reindex")
+        }
+        (0, None) => Finding::ok("vectors", "no fragment waits for a vector"),
+        (waiting, None) => {
+            Finding::warning("vectors", format!("{waiting} waiting for a vector, so only keywords find them"), remedy)
+        }
+    };
+    Ok([model, vectors])
+}
+
+fn check_capture(store: &Handle, fix: bool) -> Result<[Finding; 2]> {
+    let projects = store.database().read(|reader| reader.projects())?;
+    if fix {
+        let touched = projects.iter().map(|(_, name)| (name.clone(), Default::default())).collect();
+        peers::reflect_after_capture(
+            store,
+            capture::finish_ingest(store, Haul { touched, ..Haul::default() }, Effort::FULL)?,
+        )?;
+    }
+    let llm = Llm::configured()?.map(|llm| llm.provider);
+    store.database().read(|reader| {
+        let (mut captures, mut failures, mut pending) = (Vec::new(), Vec::new(), 0);
+        for (project, name) in &projects {
+            captures.extend(reader.milestone(*project, Milestone::Capture)?.map(|(at, _)| (at, name)));
+            let waiting = reader.pending_sessions(*project)?.iter().map(|(_, turns)| turns).sum::<u32>();
+            failures.extend(reader.milestone(*project, Milestone::ExtractionFailure)?.filter(|_| waiting > 0));
+            pending += waiting;
+        }
+        let here = store.project().map(|project| reader.config.canonical(project)).unwrap_or_default();
+        let last = captures.iter().max().map_or("nothing has been captured yet".to_owned(), |(at, name)| {
+            format!("the last capture was at {}, in {name}", at.local_minute())
+        });
+        let capture = match capture::refusal_to_capture(&reader.config, here) {
+            Some(refusal) => Finding::ok("capture", format!("{last}; {refusal}")),
+            None => Finding::ok("capture", last),
+        };
+        let extractor = llm
+            .filter(|_| reader.config.of(here).is(catalog::EXTRACTOR, "auto"))
+            .map_or("built in".to_owned(), |provider| format!("the LLM ({provider})"));
+        let extraction = match failures.into_iter().max() {
+            Some((at, cause)) => {
+                let message = format!(
+                    "{pending} of the turns wait for the LLM, which failed at {}: {}",
+                    at.local_minute(),
+                    cause.unwrap_or_default()
+                );
+                Finding::error(
+                    "extraction",
+                    message,
+                    format!("{FIX}, or first memcore config unset llm.provider to go without it"),
+                )
+            }
+            None => Finding::ok("extraction", format!("the extractor is {extractor}; turns waiting for it: {pending}")),
+        };
+        Ok([capture, extraction])
+    })
+}
+
+/// With the store's own model if that is at hand, by meaning alone.
+fn round_trip(store: &Handle) -> Result<()> {
+    let folder = tempfile::tempdir().map_err(|error| Error::io("create a folder in", &std::env::temp_dir(), error))?;
+    let has_model = store.current_config()?.model.spec.embeds() && model_info(store)?.ready && warm_up(store).is_ok();
+    let model = if has_model { model_info(store)?.name } else { "none".to_owned() };
+    let options = OpenOptions {
+        path: Some(folder.path().join("scratch.db")),
+        project: Some("scratch".to_owned()),
+        model: Some(model),
+        offline: true,
+        runtime: Some(store.state.environment.engine),
+        ..OpenOptions::default()
+    };
+    let scratch = open_store(options, None)?;
+    let text = "Outbound requests time out after five seconds";
+    let id = write::add(&scratch, NewFragment::new(text))?.id.unwrap_or_default();
+    let search = Search::new(text).mode(if has_model { Mode::Vector } else { Mode::Keyword });
+    let is_found =
+        || Ok::<_, Error>(recall::search(&scratch, search.clone())?.hits.iter().any(|hit| hit.fragment.id == id));
+    if is_found()? && forget::delete_one(&scratch, &id)?.purged && !is_found()? {
+        Ok(())
+    } else {
+        Err(Error::internal("a memory was not found, or not deleted"))
+    }
+}
+
+#[cfg(unix)]
+fn permissions(store: &Path, fix: bool) -> Option<Finding> {
+    use std::os::unix::fs::PermissionsExt;
+    let mode_of = |path: &Path| path.metadata().map_or(0o600, |found| found.permissions().mode() & 0o777);
+    // Another folder than ours may be shared on purpose.
+    let home = crate::support::paths::home_dir()
+        .ok()
+        .and_then(|home| home.canonicalize().ok())
+        .filter(|home| store.parent() == Some(home));
+    let files = ["", "-wal", "-shm"].map(|suffix| std::path::PathBuf::from(format!("{}{suffix}", store.display())));
+    let mut wrong: Vec<_> = files.into_iter().map(|file| (file, 0o600)).chain(home.map(|home| (home, 0o700))).collect();
+    wrong.retain(|(path, mode)| {
+        mode_of(path) != *mode && !(fix && std::fs::set_permissions(path, PermissionsExt::from_mode(*mode)).is_ok())
+    });
+    Some(match wrong.first() {
+        None => Finding::ok("permissions", "only you can read the store"),
+        Some((path, mode)) => Finding::warning(
+            "permissions",
+            format!("{} has the mode {:o} and should have {mode:o}", path.display(), mode_of(path)),
+            FIX,
+        ),
+    })
+}
+
+#[cfg(not(unix))]
+fn permissions(_: &Path, _: bool) -> Option<Finding> {
+    None
+}

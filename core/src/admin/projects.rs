@@ -1,0 +1,106 @@
+//! The projects of a store: listing, aliasing, merging and excluding them.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::engine::Handle;
+use crate::settings::{EVERY_PROJECT, catalog};
+use crate::support::{Error, Result, Timestamp, quoted};
+use crate::write::merge_projects;
+use crate::{capture, write};
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ProjectInfo {
+    pub name: String,
+    /// Of every status.
+    pub fragments: u64,
+    pub last_write: Option<Timestamp>,
+    pub aliases: Vec<String>,
+    pub excluded: bool,
+}
+
+/// Every project that has fragments, an alias or an exclusion.
+pub fn list_projects(store: &Handle) -> Result<Vec<ProjectInfo>> {
+    store.database().read(|reader| {
+        let config = &reader.config;
+        let mut names: BTreeSet<String> = reader.projects()?.into_iter().map(|(_, name)| name).collect();
+        names.extend(config.aliases.values().cloned());
+        names.extend(
+            config.of(EVERY_PROJECT).texts(catalog::EXCLUDE).iter().map(|name| config.canonical(name).to_owned()),
+        );
+        let mut projects = Vec::new();
+        for name in names {
+            let tallies = reader.project_id(&name)?.map(|id| reader.tallies(id)).transpose()?.unwrap_or_default();
+            projects.push(ProjectInfo {
+                fragments: tallies.iter().map(|tally| u64::from(tally.count)).sum(),
+                last_write: tallies.iter().map(|tally| tally.last_write).max(),
+                aliases: config
+                    .aliases
+                    .iter()
+                    .filter(|(_, project)| **project == name)
+                    .map(|(alias, _)| alias.clone())
+                    .collect(),
+                excluded: config.is_excluded(&name),
+                name,
+            });
+        }
+        projects.retain(|project| project.fragments > 0 || project.excluded || !project.aliases.is_empty());
+        Ok(projects)
+    })
+}
+
+/// Makes an alias a name of its own again. Fragments stay where they are.
+pub fn unalias_project(store: &Handle, alias: &str) -> Result<()> {
+    store.database().write(&store.wait(), |writer| match writer.config.aliases.contains_key(alias) {
+        true => writer.put_alias(alias, None),
+        false => Err(Error::not_found(format!("{} is no alias; `memcore project list` shows them", quoted(alias)))),
+    })
+}
+
+/// Moves all of `from` into `into`, and leaves `from` as an alias. Returns how many fragments it had.
+pub fn merge_into(store: &Handle, from: &str, into: &str) -> Result<u64> {
+    store.database().write(&store.wait(), |writer| {
+        let into = write::redirection(store, writer, from, into)?;
+        if writer.config.canonical(from) == into {
+            return Ok(0);
+        }
+        if writer.project_id(from)?.is_none() {
+            return Err(Error::not_found(format!(
+                "there is no project {}; `memcore project list` shows them",
+                quoted(from)
+            )));
+        }
+        let moved = merge_projects(writer, from, &into)?;
+        writer.put_alias(from, Some(&into)).map(|()| moved)
+    })
+}
+
+/// Keeps a project, and all whose names lie below it, out of capture and context. Its fragments stay.
+pub fn exclude_project(store: &Handle, project: &str) -> Result<()> {
+    set_excluded(store, project, true)
+}
+
+/// Ends an exclusion.
+pub fn include_project(store: &Handle, project: &str) -> Result<()> {
+    set_excluded(store, project, false)
+}
+
+fn set_excluded(store: &Handle, project: &str, is_excluded: bool) -> Result<()> {
+    capture::pass_over_refused(store)?;
+    store.database().write(&store.wait(), |writer| {
+        let name = store.project_name(&writer.config, Some(project))?;
+        let mut excluded = writer.config.of(EVERY_PROJECT).texts(catalog::EXCLUDE);
+        excluded.retain(|other| writer.config.canonical(other) != name);
+        excluded.extend(is_excluded.then(|| name.clone()));
+        writer.put_setting(EVERY_PROJECT, catalog::EXCLUDE, Some(&excluded.into()))?;
+        if writer.config.is_excluded(&name) != is_excluded {
+            return Err(Error::conflict(format!(
+                "{} lies below an excluded name; include that one, as `memcore config get exclude` shows it",
+                quoted(&name)
+            )));
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,203 @@
+//! Runs an extractor over the turns that wait for one, outside the lock.
+
+use std::time::Instant;
+
+use super::classifier::Verdict;
+use super::derived::Notes;
+use super::ingest::{Haul, refusal_to_capture};
+use super::keep::keep;
+use super::llm_extractor;
+use super::requests::Ingested;
+use super::statements::{Bounds, Reading, Statement};
+use crate::engine::{Handle, STORED_WITHOUT_VECTOR, tolerate};
+use crate::llm::{Llm, Question};
+use crate::model::{ModelSpec, ProjectId, Role};
+use crate::settings::{Config, catalog};
+use crate::storage::{Milestone, StoredTurn};
+use crate::support::{ErrorKind, Result, Warning};
+
+const TURNS_PER_ROUND: u32 = 16;
+const EMBEDDED_PER_ROUND: usize = 128;
+
+/// How much a call may spend on extraction.
+#[derive(Clone, Copy)]
+pub struct Effort<'a> {
+    /// A session that goes on, and so waits until it has `capture.interval` turns.
+    pub ongoing: Option<&'a str>,
+    pub may_ask_llm: bool,
+    pub deadline: Option<Instant>,
+}
+
+impl Effort<'_> {
+    pub const FULL: Self = Self { ongoing: None, may_ask_llm: true, deadline: None };
+}
+
+/// The result of a capture, with what reflection needs to follow it.
+#[derive(Default)]
+pub struct Captured {
+    pub report: Ingested,
+    /// The projects that gained turns or fragments.
+    pub changed_projects: Vec<(ProjectId, String)>,
+    pub may_ask_llm: bool,
+    pub deadline: Option<Instant>,
+}
+
+impl From<Ingested> for Captured {
+    fn from(report: Ingested) -> Self {
+        Self { report, ..Self::default() }
+    }
+}
+
+/// Finishes an intake: extracts, summarises, and embeds what is new.
+pub fn finish_ingest(store: &Handle, mut haul: Haul, effort: Effort<'_>) -> Result<Captured> {
+    let config = store.current_config()?;
+    let mut changed_projects = Vec::new();
+    for name in haul.touched.keys().cloned().collect::<Vec<_>>() {
+        let Some(project) = store.database().read(|reader| reader.project_id(&name))? else { continue };
+        if refusal_to_capture(&config, &name).is_some() {
+            continue;
+        }
+        extract_pending(store, (project, &name), &config, effort, &mut haul)?;
+        let (settings, now) = (config.of(&name), store.now());
+        let (sessions, report) = (haul.touched.remove(&name).unwrap_or_default(), &mut haul.report);
+        let has_news = !sessions.is_empty();
+        store.write_in_slices(&store.wait(), sessions, |writer, session| {
+            if settings.is(catalog::CAPTURE_MODE, "auto") {
+                Notes { writer, project: (project, &name), session: &session, now, report }.summarise()?;
+            }
+            if settings.number(catalog::RETENTION_DAYS) == Some(0.0) {
+                writer.expire_turns(project, now, u32::MAX)?;
+            }
+            Ok(())
+        })?;
+        if has_news {
+            embed_captured(store, project, &config, report)?;
+            changed_projects.push((project, name.clone()));
+        }
+        let pending = store.database().read(|reader| reader.pending_sessions(project))?;
+        report.pending += pending.iter().map(|(_, turns)| u64::from(*turns)).sum::<u64>();
+    }
+    store.state.retry_purge();
+    Ok(Captured { report: haul.report, changed_projects, may_ask_llm: effort.may_ask_llm, deadline: effort.deadline })
+}
+
+fn embed_captured(store: &Handle, project: ProjectId, config: &Config, report: &mut Ingested) -> Result<()> {
+    // Enough for what is new. A backlog from elsewhere is left to `reindex`.
+    let rounds = 1 + report.created as usize / EMBEDDED_PER_ROUND;
+    let mut warnings = Vec::new();
+    for _ in (0..rounds).filter(|_| config.model.spec.embeds()) {
+        let embedded = store.embed_waiting(&config.model, Some(project), 0, EMBEDDED_PER_ROUND, &store.wait());
+        if tolerate(embedded, STORED_WITHOUT_VECTOR, &mut warnings)?.is_none() {
+            break;
+        }
+    }
+    warnings.into_iter().for_each(|warning| report.warn(warning));
+    Ok(())
+}
+
+fn extract_pending(
+    store: &Handle,
+    (project, name): (ProjectId, &str),
+    config: &Config,
+    effort: Effort<'_>,
+    haul: &mut Haul,
+) -> Result<()> {
+    let (settings, mut sessions) = (config.of(name), store.database().read(|reader| reader.pending_sessions(project))?);
+    let interval = settings.count(catalog::CAPTURE_INTERVAL).unwrap_or(1);
+    sessions.retain(|(session, turns)| effort.ongoing != Some(session) || *turns as usize >= interval);
+    let (bounds, llm) = (Bounds::new(settings), Llm::configured()?.filter(|_| settings.is(catalog::EXTRACTOR, "auto")));
+    if !settings.is(catalog::CAPTURE_MODE, "auto") || (llm.is_some() && (haul.has_llm_failed || !effort.may_ask_llm)) {
+        return Ok(());
+    }
+    let (mut failure, has_work) = (None, !sessions.is_empty());
+    for (session, _) in sessions {
+        while effort.deadline.is_none_or(|deadline| Instant::now() < deadline)
+            && !(llm.is_some() && haul.has_llm_failed)
+        {
+            let turns = store.database().read(|reader| reader.pending_turns(project, &session, TURNS_PER_ROUND))?;
+            let found = match &llm {
+                _ if turns.is_empty() => break,
+                None => statements_by_classifier(store, &turns, config, &bounds, &mut haul.report)?,
+                Some(llm) => match statements_by_llm(store, llm, project, &turns, &bounds, effort.deadline) {
+                    // What the LLM makes of one conversation must not hold the others up.
+                    Err(error) if matches!(error.kind(), ErrorKind::Model | ErrorKind::InvalidInput) => {
+                        haul.has_llm_failed = error.kind() == ErrorKind::Model;
+                        failure = Some(error);
+                        break;
+                    }
+                    other => other?,
+                },
+            };
+            store.write_in_slices(&store.wait(), turns.iter().zip(found), |writer, (turn, statements)| {
+                // Hooks overlap, and only one may store what a turn yields.
+                if !writer.claim_turn(turn)? {
+                    return Ok(());
+                }
+                statements
+                    .into_iter()
+                    .try_for_each(|statement| keep(writer, project, turn, statement, store.now(), &mut haul.report))
+            })?;
+            haul.touched.entry(name.to_owned()).or_default().insert(session.clone());
+        }
+    }
+    if let Some(error) = &failure {
+        let message = format!(
+            "the turns are stored and wait for the LLM: {error}. Once that is mended, run `memcore doctor --fix`"
+        );
+        haul.report.warn(Warning::new("extraction_failed", message));
+    }
+    if !has_work || llm.is_none() {
+        return Ok(());
+    }
+    store.database().write(&store.wait(), |writer| match &failure {
+        Some(error) => writer.put_milestone(project, Milestone::ExtractionFailure, store.now(), Some(error.message())),
+        None => writer.drop_milestone(project, Milestone::ExtractionFailure),
+    })
+}
+
+fn statements_by_classifier(
+    store: &Handle,
+    turns: &[StoredTurn],
+    config: &Config,
+    bounds: &Bounds,
+    report: &mut Ingested,
+) -> Result<Vec<Vec<Statement>>> {
+    let readings: Vec<_> = turns.iter().map(|stored| Reading::new(&stored.turn.text)).collect();
+    let (texts, mut warnings) = (readings.iter().flat_map(Reading::texts).collect::<Vec<_>>(), Vec::new());
+    let mut embeddings = Vec::new();
+    // The classifier was fitted to the default model's vectors. Without them it goes by wording alone.
+    if config.model.spec == ModelSpec::default() && !texts.is_empty() {
+        let heads: Vec<_> = texts.iter().map(|text| &text[..text.floor_char_boundary(1000)]).collect();
+        let embedded = store.load_model(&config.model, false).and_then(|model| model.embed_whole(&heads, &store.watch));
+        embeddings =
+            tolerate(embedded, "statements were picked by their wording alone", &mut warnings)?.unwrap_or_default();
+    }
+    warnings.into_iter().for_each(|warning| report.warn(warning));
+    let mut verdicts =
+        texts.iter().enumerate().map(|(place, text)| Verdict::of(text, embeddings.get(place).map(Vec::as_slice)));
+    Ok(readings.iter().map(|reading| reading.statements(verdicts.by_ref(), bounds)).collect())
+}
+
+fn statements_by_llm(
+    store: &Handle,
+    llm: &Llm,
+    project: ProjectId,
+    turns: &[StoredTurn],
+    bounds: &Bounds,
+    deadline: Option<Instant>,
+) -> Result<Vec<Vec<Statement>>> {
+    let turns = store.database().read(|reader| {
+        let with_reply = |stored: &StoredTurn| {
+            let before = reader.last_turns(project, &stored.turn.session, None, stored.row, 1)?.pop();
+            Ok((
+                stored.clone(),
+                before.map(|before| before.turn).filter(|turn| turn.role == Role::Assistant).map(|turn| turn.text),
+            ))
+        };
+        turns.iter().map(with_reply).collect::<Result<Vec<_>>>()
+    })?;
+    let (input, schema) = (&llm_extractor::prompt(&turns), &llm_extractor::schema());
+    let answer =
+        llm.ask(&Question { instructions: llm_extractor::INSTRUCTIONS, input, schema }, deadline, &store.watch)?;
+    llm_extractor::statements(answer, &turns, bounds)
+}

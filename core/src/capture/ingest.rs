@@ -1,0 +1,195 @@
+//! Taking in conversations: messages, and whole transcripts.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use super::event::{Event, Happening};
+use super::extract::{Captured, Effort, finish_ingest};
+use super::intake::{Intake, Prepared};
+use super::requests::{Ingest, Ingested};
+use super::sessions::session_for;
+use super::transcript;
+use super::transcript::{Place, Transcript};
+use crate::engine::Handle;
+use crate::model::Role;
+use crate::project::Derived;
+use crate::settings::{Config, catalog};
+use crate::storage::Milestone;
+use crate::support::{Error, Result, Stage, Warning, paths};
+use crate::{engine, privacy, project};
+
+/// One call's intake.
+#[derive(Default)]
+pub struct Haul {
+    pub report: Ingested,
+    /// By project, the sessions that have gained something.
+    pub touched: BTreeMap<String, BTreeSet<String>>,
+    /// Once the LLM is found to be out of reach, the call asks it no more.
+    pub has_llm_failed: bool,
+    /// The folder in which the transcript at hand ran.
+    pub directory: Option<String>,
+}
+
+/// Stores messages as turns, masked, and keeps as fragments what the user said that is worth remembering.
+pub fn ingest(store: &Handle, request: Ingest) -> Result<Captured> {
+    store.database().check_writable()?;
+    let (peer, mut haul) = (request.peer.clone(), Haul::default());
+    let mut events = Event::from_messages(request, store.now())?;
+    if let Some(session) =
+        events.first().map(|first| session_for(store, &first.session, peer.as_deref())).transpose()?
+    {
+        privacy::check_identifier("session", &session)?;
+        events.iter_mut().for_each(|event| event.session.clone_from(&session));
+    }
+    take_in(store, &store.project_name(&*store.current_config()?, None)?, events, &mut haul)?;
+    finish_ingest(store, haul, Effort::FULL)
+}
+
+/// As `ingest`, from transcripts of Claude Code and Codex, or folders of them.
+pub fn ingest_files(store: &Handle, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Captured> {
+    store.database().check_writable()?;
+    let (mut files, mut haul) = (Vec::new(), Haul::default());
+    for path in paths.into_iter().map(|path| paths::expand_home(path.as_ref())) {
+        match transcript::transcripts_under(&path)? {
+            none if none.is_empty() => {
+                return Err(Error::not_found(format!(
+                    "{} holds no .jsonl file; name a folder of transcripts",
+                    path.display()
+                )));
+            }
+            found => files.extend(found),
+        }
+    }
+    for (done, path) in files.iter().enumerate() {
+        store.watch.report(Stage::Read, done as u64, Some(files.len() as u64))?;
+        match take_in_file(store, path, &mut haul)? {
+            Ok(()) => haul.report.files += 1,
+            Err(error) => {
+                haul.report.failed += 1;
+                haul.report.warn(Warning::new(error.code(), error.message()));
+            }
+        }
+    }
+    finish_ingest(store, haul, Effort::FULL)
+}
+
+/// The inner error is the file's, and the outer one the store's.
+fn take_in_file(store: &Handle, path: &Path, haul: &mut Haul) -> Result<Result<()>> {
+    let mut transcript = match transcript::open(path) {
+        Ok(transcript) => transcript,
+        Err(error) => return Ok(Err(error)),
+    };
+    loop {
+        let events = match transcript.next_batch() {
+            Ok(Some(events)) => events,
+            Ok(None) => return Ok(check_read(&transcript, path, true, &mut haul.report)),
+            Err(error) => return Ok(Err(error)),
+        };
+        let config = store.current_config()?;
+        for run in events.chunk_by(|a, b| a.session == b.session) {
+            let project = privacy::check_identifier("session", &run[0].session)
+                .and_then(|()| project_of(store, transcript.places.get(&run[0].session), &config));
+            haul.directory = transcript.places.get(&run[0].session).and_then(|place| place.directory.clone());
+            match project {
+                Ok(project) => take_in(store, &project, run.to_vec(), haul)?,
+                Err(error) => return Ok(Err(error.about(path.display()))),
+            }
+        }
+    }
+}
+
+fn project_of(store: &Handle, place: Option<&Place>, config: &Config) -> Result<String> {
+    let Some(Place { directory: Some(directory), remote }) = place else { return store.project_name(config, None) };
+    let on_disk = Some(Path::new(directory))
+        .filter(|folder| folder.is_absolute())
+        .and_then(|folder| Derived::from_path(folder).ok());
+    let own = on_disk.map(|derived| derived.name).or_else(|| project::project_id(remote.as_ref()?).ok());
+    let own = store.project_name(config, Some(&own.unwrap_or_else(|| project::of_missing_folder(directory))))?;
+    // Naming another project does not get round an exclusion.
+    if (store.is_scoped || store.state.has_named_project) && !config.is_excluded(&own) {
+        store.project_name(config, None)
+    } else {
+        Ok(own)
+    }
+}
+
+pub fn take_in(store: &Handle, project: &str, mut events: Vec<Event>, haul: &mut Haul) -> Result<()> {
+    let is_turn = |event: &&Event| matches!(event.what, Happening::Said { .. });
+    let (config, turns) = (store.current_config()?, events.iter().filter(is_turn).count());
+    if let Some(warning) = refusal_to_capture(&config, project) {
+        haul.report.skipped += turns as u64;
+        haul.report.warn(warning);
+        return Ok(());
+    }
+    let touched = haul.touched.entry(project.to_owned()).or_default();
+    // A replay takes no write lock.
+    let seen = store.database().read(|reader| {
+        for event in &mut events {
+            if let Happening::Said { role, peer, .. } = &mut event.what {
+                *peer = match role {
+                    Role::User => engine::speaker(reader, project, peer.as_deref())?,
+                    Role::Assistant => peer.as_deref().map(|peer| config.canonical_peer(peer).to_owned()),
+                };
+            }
+        }
+        let project = reader.project_id(project)?;
+        events
+            .iter()
+            .map(|event| project.map_or(Ok(false), |project| reader.has_seen(project, &event.id)))
+            .collect::<Result<Vec<_>>>()
+    })?;
+    let mut seen = seen.into_iter();
+    events.retain(|_| seen.next() == Some(false));
+    haul.report.duplicate += (turns - events.iter().filter(is_turn).count()) as u64;
+    Event::fold_tasks(&mut events);
+    let prepared: Vec<_> = events.into_iter().map(|event| Prepared::new(event, &config.rules)).collect();
+    let (last, now) = (prepared.len().saturating_sub(1), store.now());
+    let checkout = haul
+        .directory
+        .as_deref()
+        .map(Path::new)
+        .filter(|folder| folder.is_absolute() && folder.is_dir())
+        .and_then(project::checkout_of);
+    let checkout = checkout.as_deref().or_else(|| store.root_for(&config, project)).and_then(Path::to_str);
+    let mut intake = Intake { project, now, touched, report: &mut haul.report };
+    store.write_in_slices(&store.wait(), prepared.into_iter().enumerate(), |writer, (place, event)| {
+        intake.take(writer, event)?;
+        if place == last {
+            let project = writer.ensure_project(project)?;
+            writer.put_milestone(project, Milestone::Capture, now, None)?;
+            checkout.map_or(Ok(()), |folder| writer.put_milestone(project, Milestone::Checkout, now, Some(folder)))?;
+        }
+        Ok(())
+    })
+}
+
+pub fn refusal_to_capture(config: &Config, project: &str) -> Option<Warning> {
+    if config.is_excluded(project) {
+        let message =
+            format!("{project} is excluded, so nothing of it was captured; run `memcore project include` to end that");
+        return Some(Warning::new("project_excluded", message));
+    }
+    let is_off = config.of(project).is(catalog::CAPTURE_MODE, "off");
+    is_off.then(|| {
+        Warning::new(
+            "capture_off",
+            format!("nothing of {project} was captured; run `memcore config set capture.mode auto` to change that"),
+        )
+    })
+}
+
+/// Refuses a file that is no transcript, and warns of the lines that were passed over.
+pub fn check_read(transcript: &Transcript, path: &Path, is_whole: bool, report: &mut Ingested) -> Result<()> {
+    if is_whole && transcript.recognised == 0 && transcript.offset() > 0 {
+        let advice = "is not a transcript of Claude Code or Codex; to add its rows as memories, use `memcore import`";
+        return Err(Error::invalid(format!("{} {advice}", path.display())));
+    }
+    if let lines @ 1.. = transcript.unreadable() {
+        let message = format!(
+            "{}: {lines} of its lines are not JSON or are over the limit of 64 MiB, and were passed over",
+            path.display()
+        );
+        report.warn(Warning::new("lines_skipped", message));
+    }
+    Ok(())
+}

@@ -1,0 +1,198 @@
+//! Reading, searching and deleting conversations.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::derived::request_in;
+use crate::engine::Handle;
+use crate::model::{Filter, Fragment, Role, Turn};
+use crate::privacy::check_identifier;
+use crate::project::Derived;
+use crate::settings::catalog;
+use crate::storage::SessionTally;
+use crate::support::{Error, Result, Timestamp, limits, quoted};
+use crate::text::Wording;
+
+const DEFAULT_HITS: usize = 10;
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SessionInfo {
+    pub session: String,
+    pub project: String,
+    /// The first thing that the user asked, while its turn is kept.
+    pub opening: Option<String>,
+    pub turns: u64,
+    /// Turns that wait for the extractor.
+    pub pending: u64,
+    pub started_at: Timestamp,
+    pub last_at: Timestamp,
+}
+
+/// One session in full.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Conversation {
+    pub session: String,
+    pub project: String,
+    pub turns: Vec<Turn>,
+    /// The memories that it was given.
+    pub injected: Vec<Given>,
+    /// The memories that came from it, of every status.
+    pub fragments: Vec<Fragment>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Given {
+    pub at: Timestamp,
+    pub fragment: Fragment,
+}
+
+/// A search of turns, word for word. A `&str` converts to one.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct TurnSearch {
+    /// A turn must hold each word, in any letter case. Words in double quotes must stand together.
+    pub query: String,
+    /// By default 10.
+    pub limit: Option<usize>,
+    pub session: Option<String>,
+    /// Leaves out what other users said, and the replies to them.
+    pub for_peer: Option<String>,
+    pub all_projects: bool,
+}
+
+impl TurnSearch {
+    pub fn new(query: impl Into<String>) -> Self {
+        Self { query: query.into(), ..Self::default() }
+    }
+
+    setters! { number limit: usize, some session: String, some for_peer: String, set all_projects: bool }
+}
+
+impl From<&str> for TurnSearch {
+    fn from(query: &str) -> Self {
+        Self::new(query)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct TurnHit {
+    pub turn: Turn,
+    /// The words around the match.
+    pub excerpt: String,
+}
+
+/// The conversations of the handle's project, or of every one, latest first.
+pub fn list_sessions(store: &Handle, all_projects: bool) -> Result<Vec<SessionInfo>> {
+    store.database().read(|reader| {
+        let mut sessions = Vec::new();
+        for (id, project) in store.scope(reader, &Filter::new().all_projects(all_projects), false)?.projects {
+            for SessionTally { name, turns, pending, first_at, last_at } in reader.sessions(id, "")? {
+                let first_turns = reader.first_turns(id, &name, Some(Role::User), 3)?;
+                sessions.push(SessionInfo {
+                    opening: first_turns.iter().find_map(|stored| request_in(&stored.turn.text, |_, _| true)),
+                    session: name,
+                    project: project.clone(),
+                    turns: turns.into(),
+                    pending: pending.into(),
+                    started_at: first_at,
+                    last_at,
+                });
+            }
+        }
+        sessions.sort_by_key(|session| std::cmp::Reverse(session.last_at));
+        Ok(sessions)
+    })
+}
+
+/// One conversation, by its name or a unique start of it.
+pub fn read_session(store: &Handle, session: &str) -> Result<Conversation> {
+    store.database().read(|reader| {
+        let (project, session) = store.find_session(reader, session)?;
+        let mut injected = Vec::new();
+        let in_scope = store.scope(reader, &Filter::new(), true)?.ids();
+        for injection in reader.injections(project, &session)? {
+            let record = reader.record(injection.row)?.filter(|record| in_scope.contains(&record.project));
+            injected.extend(record.map(|record| Given { at: injection.at, fragment: record.fragment }));
+        }
+        Ok(Conversation {
+            project: store.project_name(&reader.config, None)?,
+            turns: reader.turns_from(project, &session, 0)?.into_iter().map(|stored| stored.turn).collect(),
+            injected,
+            fragments: reader
+                .records_of_session(project, &session)?
+                .into_iter()
+                .map(|record| record.fragment)
+                .collect(),
+            session,
+        })
+    })
+}
+
+/// The turn that a fragment's `source` names, or `not_found` once it has been deleted or has expired.
+pub fn read_turn(store: &Handle, id: &str) -> Result<Turn> {
+    store.database().read(|reader| {
+        let project = store.scope(reader, &Filter::new(), false)?.ids().pop();
+        let found = project.map(|project| reader.turn(project, id)).transpose()?.flatten();
+        found.map(|stored| stored.turn).ok_or_else(|| {
+            Error::not_found(format!("this project has no turn {}; it may be past capture.retention_days", quoted(id)))
+        })
+    })
+}
+
+/// Turns that hold the query as a phrase, then those that hold all of its words; of each the latest first.
+pub fn search_turns(store: &Handle, search: impl Into<TurnSearch>) -> Result<Vec<TurnHit>> {
+    let TurnSearch { query, limit, session, for_peer, all_projects } = search.into();
+    let (limit, wording) = (limits::at_least_one("limit", limit)?.unwrap_or(DEFAULT_HITS), Wording::new(&query)?);
+    let mut hits = Vec::new();
+    let keep_best = |hits: &mut Vec<(bool, i64, TurnHit)>| {
+        hits.sort_by_key(|(is_phrase, row, hit)| std::cmp::Reverse((*is_phrase, hit.turn.at, *row)));
+        hits.truncate(limit);
+    };
+    store.database().read(|reader| {
+        for project in store.scope(reader, &Filter::new().all_projects(all_projects), false)?.ids() {
+            let (viewer, mut of_others) =
+                (for_peer.as_deref().map(|name| reader.config.canonical_peer(name)), BTreeSet::new());
+            reader.for_each_turn(project, |stored| {
+                match (stored.turn.role, viewer.zip(stored.turn.peer.as_deref())) {
+                    (Role::User, Some((viewer, speaker))) if viewer != speaker => {
+                        of_others.insert(stored.turn.session.clone())
+                    }
+                    (Role::User, _) => of_others.remove(&stored.turn.session),
+                    _ => false,
+                };
+                let is_wanted = session.as_ref().is_none_or(|session| stored.turn.session.starts_with(session))
+                    && !of_others.contains(&stored.turn.session);
+                if let Some((is_phrase, excerpt)) = is_wanted.then(|| wording.find_in(&stored.turn.text)).flatten() {
+                    hits.push((is_phrase, stored.row, TurnHit { turn: stored.turn, excerpt }));
+                }
+                if hits.len() > limit.saturating_mul(2) {
+                    keep_best(&mut hits);
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
+    })?;
+    keep_best(&mut hits);
+    Ok(hits.into_iter().map(|(.., hit)| hit).collect())
+}
+
+/// The session in which `ingest` stores a host's conversation, by `session.strategy`.
+pub fn session_for(store: &Handle, conversation: &str, peer: Option<&str>) -> Result<String> {
+    check_identifier("session", conversation)?;
+    let config = store.current_config()?;
+    let (project, directory) = (store.project_name(&config, None)?, store.state.surroundings.directory());
+    let shared = match config.of(&project).lookup(catalog::SESSION_STRATEGY).0.as_str() {
+        Some("directory") => format!("directory:{}", directory?.display()),
+        Some("repository") => format!("repository:{}", Derived::from_path(&directory?)?.name),
+        Some("global") => "global".to_owned(),
+        _ => return Ok(conversation.to_owned()),
+    };
+    Ok(store.resolve_peer(peer)?.map_or(shared.clone(), |peer| format!("{shared}@{peer}")))
+}

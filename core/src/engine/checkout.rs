@@ -1,0 +1,122 @@
+//! Which working tree a call reads, and the report on stale fragments.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::handle::Handle;
+use crate::anchor;
+use crate::anchor::Tree;
+use crate::model::{FileRef, Fragment};
+use crate::project::{Derived, GLOBAL, checkout_of};
+use crate::settings::Config;
+use crate::support::{Error, Result, paths};
+
+/// The checkout that a store was opened in, looked up when a call first needs it.
+pub struct Surroundings {
+    directory: Option<PathBuf>,
+    /// The project that the store was opened for.
+    project: Option<String>,
+    /// Its root, and the project that it stands for.
+    checkout: OnceLock<Option<(PathBuf, Derived)>>,
+}
+
+impl Surroundings {
+    pub fn new(directory: Option<&Path>, project: Option<String>) -> Self {
+        Self {
+            directory: std::path::absolute(directory.unwrap_or(".".as_ref())).ok(),
+            project,
+            checkout: OnceLock::new(),
+        }
+    }
+
+    pub fn directory(&self) -> Result<PathBuf> {
+        let directory = self.directory.as_ref().and_then(|directory| directory.canonicalize().ok());
+        directory
+            .ok_or_else(|| Error::invalid("the folder that the store was opened in is gone; open it with a directory"))
+    }
+
+    /// A bot that runs in its own repository must not take that for the one that it reviews.
+    fn root_for(&self, config: &Config, project: &str) -> Option<&Path> {
+        let find = || {
+            let root = checkout_of(&self.directory.as_ref()?.canonicalize().ok()?)?;
+            Derived::from_path(&root).ok().map(|derived| (root, derived))
+        };
+        let (root, derived) = self.checkout.get_or_init(find).as_ref()?;
+        let is_another_repository = derived.former_name.is_some() && project.contains('/');
+        let is_opened_for = self.project.as_deref().is_some_and(|opened| config.canonical(opened) == project);
+        (config.canonical(&derived.name) == project || (is_opened_for && !is_another_repository)).then_some(root)
+    }
+}
+
+/// Labels the fragments of one call.
+pub struct Labels<'a> {
+    store: &'a Handle,
+    config: &'a Config,
+    is_thorough: bool,
+    tree: std::cell::OnceCell<Tree>,
+}
+
+impl Labels<'_> {
+    /// Also searches other files for code that has moved.
+    pub fn thorough(self) -> Self {
+        Self { is_thorough: true, ..self }
+    }
+
+    pub fn apply(&self, fragment: &mut Fragment) {
+        let is_anchored = fragment.files.iter().any(|file| file.fingerprint.is_some());
+        if let Some(root) = is_anchored.then(|| self.store.root_for(self.config, &fragment.project)).flatten() {
+            anchor::label(fragment, self.tree.get_or_init(|| Tree::new(root, self.is_thorough)));
+        }
+    }
+}
+
+impl Handle {
+    /// A handle that reads the code which fragments are about from this folder, and not from the checkout that it was opened in.
+    pub fn with_root(&self, root: impl AsRef<Path>) -> Result<Self> {
+        let root = paths::expand_home(root.as_ref());
+        match root.canonicalize() {
+            Ok(real) if real.is_dir() => Ok(Self { root: Some(real.into()), ..self.clone() }),
+            _ => {
+                Err(Error::invalid(format!("the root {} is not a folder; name the top of a checkout", root.display())))
+            }
+        }
+    }
+
+    pub fn root_for(&self, config: &Config, project: &str) -> Option<&Path> {
+        let named = self.root.as_deref().filter(|_| self.project().is_none_or(|own| config.canonical(own) == project));
+        named.or_else(|| self.state.surroundings.root_for(config, project)).filter(|_| project != GLOBAL)
+    }
+
+    pub fn tree_for(&self, config: &Config, project: &str) -> Option<Tree> {
+        self.root_for(config, project).map(|root| Tree::new(root, true))
+    }
+
+    pub fn labels<'a>(&'a self, config: &'a Config) -> Labels<'a> {
+        Labels { store: self, config, is_thorough: false, tree: std::cell::OnceCell::new() }
+    }
+
+    /// The fragment with its anchors set to the code as it is now, following the code that has moved.
+    pub fn reanchored(&self, fragment: &Fragment, config: &Config) -> Fragment {
+        let mut fragment = fragment.clone();
+        if let Some(tree) = fragment
+            .files
+            .iter()
+            .any(|file| file.fingerprint.is_some())
+            .then(|| self.tree_for(config, &fragment.project))
+            .flatten()
+        {
+            anchor::label(&mut fragment, &tree);
+            for file in fragment.files.iter_mut().filter(|file| file.freshness.is_some()) {
+                let place = file.moved_to.as_deref().map_or(file.clone(), Into::into);
+                *file = FileRef {
+                    fingerprint: anchor::fingerprint(&place, &tree),
+                    freshness: None,
+                    moved_to: None,
+                    ..place
+                };
+            }
+            fragment.freshness = None;
+        }
+        fragment
+    }
+}

@@ -1,0 +1,179 @@
+//! The store's use of its model. A model that fails costs a warning, never a write.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use super::embedding::{Embedding, store_embedding};
+use super::handle::Handle;
+use crate::embed::Model;
+use crate::model::{ModelId, ModelRecord, ModelSpec, ProjectId, RERANKER, Row};
+use crate::settings::Config;
+use crate::storage::Wait;
+use crate::support::fork::lock;
+use crate::support::{Error, ErrorKind, Result, Stage, Warning};
+
+/// After a failed load, calls go on without the model for this long instead of each trying the network.
+const RETRY_AFTER: Duration = Duration::from_secs(60);
+/// Waiting fragments that one ordinary call embeds on the side.
+const CATCH_UP_ROWS: usize = 32;
+/// When a model was last loaded, and how that went.
+type Attempt = (ModelId, Instant, Result<Arc<Model>>);
+
+#[derive(Default)]
+pub struct Embedder(Mutex<Vec<Attempt>>);
+
+impl Handle {
+    /// The loaded model. `insist` tries again even after a recent failure.
+    pub fn load_model(&self, record: &ModelRecord, insist: bool) -> Result<Arc<Model>> {
+        let embedder = self.state.embedder.get();
+        let is_usable = |(id, at, loaded): &&Attempt| {
+            *id == record.id && (loaded.is_ok() || (!insist && at.elapsed() < RETRY_AFTER))
+        };
+        let known = lock(&embedder.0).iter().find(is_usable).map(|(.., loaded)| loaded.clone());
+        let model = known.unwrap_or_else(|| {
+            let loaded =
+                Model::load(&record.spec, &self.state.environment, &self.watch).map_err(|error| match error.kind() {
+                    ErrorKind::Busy => error,
+                    _ => Error::model(error.message()),
+                });
+            if !loaded.as_ref().is_err_and(|error| error.kind() == ErrorKind::Busy) {
+                let mut known = lock(&embedder.0);
+                known.retain(|(id, ..)| *id != record.id);
+                known.push((record.id, Instant::now(), loaded.clone()));
+            }
+            loaded
+        })?;
+        if record.fingerprint.as_ref().is_some_and(|known| known != model.fingerprint()) {
+            let spec = &record.spec;
+            return Err(Error::model(format!(
+                "the files of {spec} are not those that made the stored vectors; run `memcore model set {spec}`"
+            )));
+        }
+        Ok(model)
+    }
+
+    pub fn load_reranker(&self) -> Result<Arc<Model>> {
+        // A store numbers its own models from 1.
+        self.load_model(
+            &ModelRecord { id: 0, spec: ModelSpec::Preset(&RERANKER), width: None, fingerprint: None },
+            false,
+        )
+    }
+
+    pub fn embed_texts(&self, record: &ModelRecord, texts: &[&str]) -> Result<Vec<Embedding>> {
+        let model = self.load_model(record, false)?;
+        let embedding = |vectors| Embedding {
+            model: record.id,
+            width: model.width(),
+            fingerprint: Some(model.fingerprint().to_owned()),
+            vectors,
+        };
+        Ok(model.embed(texts, &self.watch)?.into_iter().map(embedding).collect())
+    }
+
+    /// Embeds up to `limit` waiting fragments after the row `after`. Returns their rows, and how many were stored.
+    pub fn embed_waiting(
+        &self,
+        record: &ModelRecord,
+        project: Option<ProjectId>,
+        after: Row,
+        limit: usize,
+        wait: &Wait,
+    ) -> Result<(Vec<Row>, u64)> {
+        let (rows, contents): (Vec<Row>, Vec<String>) = self.database().read(|reader| {
+            let rows = reader.waiting_rows(record.id, project, after, limit)?;
+            rows.into_iter().map(|row| Ok((row, reader.content(row)?.unwrap_or_default()))).collect()
+        })?;
+        if rows.is_empty() {
+            return Ok((rows, 0));
+        }
+        let embeddings = self.embed_texts(record, &contents.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let mut stored = 0;
+        self.write_in_slices(
+            wait,
+            rows.iter().zip(&contents).zip(&embeddings),
+            |writer, ((row, content), embedding)| {
+                // The fragment may have been edited or deleted while it was embedded.
+                if let Some(current) = writer.record(*row)?.filter(|current| current.fragment.content == *content) {
+                    stored += u64::from(store_embedding(writer, &current, Some(embedding))?.is_some());
+                }
+                Ok(())
+            },
+        )?;
+        Ok((rows, stored))
+    }
+
+    /// Fills in a few missing vectors, if the lock is free. What is left is reported by search and `stats`.
+    pub fn embed_some_waiting(&self, record: &ModelRecord, project: Option<ProjectId>) {
+        if !self.database().is_read_only() {
+            let _ = self.embed_waiting(record, project, 0, CATCH_UP_ROWS, &Wait::default());
+        }
+    }
+}
+
+/// Turns a model's failure into a warning that says what it cost. Other errors pass.
+pub fn tolerate<T>(result: Result<T>, cost: &str, warnings: &mut Vec<Warning>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::Model => {
+            warnings.push(Warning::new(
+                "model_unavailable",
+                format!("{cost}: {error}. Once that is mended, run `memcore reindex`"),
+            ));
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
+
+impl Handle {
+    /// One for each text, or none if there is no model to be had.
+    pub fn query_vectors(
+        &self,
+        config: &Config,
+        texts: &[&str],
+        cost: &str,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Vec<Vec<f32>>> {
+        if texts.is_empty() || !config.model.spec.embeds() {
+            return Ok(Vec::new());
+        }
+        let embedded = self.load_model(&config.model, false).and_then(|model| model.embed_whole(texts, &self.watch));
+        Ok(tolerate(embedded, cost, warnings)?.unwrap_or_default())
+    }
+}
+
+const REINDEX_BATCH: usize = 256;
+
+impl Handle {
+    pub fn fill_vectors(&self, model: &ModelRecord) -> Result<u64> {
+        let total = self.database().read(|reader| reader.waiting_count(model.id, None))?;
+        if total == 0 || !model.spec.embeds() {
+            return Ok(0);
+        }
+        self.load_model(model, true)?;
+        let (mut after, mut filled) = (0, 0);
+        loop {
+            self.watch.report(Stage::Embed, filled, Some(total.max(filled)))?;
+            let (rows, stored) = self.embed_waiting(model, None, after, REINDEX_BATCH, &self.wait())?;
+            let Some(last) = rows.last() else { return Ok(filled) };
+            (after, filled) = (*last, filled + stored);
+        }
+    }
+}
+
+pub const STORED_WITHOUT_VECTOR: &str = "stored without a vector, so only keywords find it for now";
+
+impl Handle {
+    /// The configuration, with the model's width known if the caller brings a vector.
+    pub fn config_for_vectors(&self, has_vector: bool) -> Result<std::sync::Arc<Config>> {
+        let config = self.current_config()?;
+        if has_vector && config.model.width.is_none() && config.model.spec.embeds() {
+            let model = self.load_model(&config.model, false)?;
+            self.database().write(&self.wait(), |writer| {
+                writer.identify_model(config.model.id, model.width(), Some(model.fingerprint()))
+            })?;
+            return self.current_config();
+        }
+        Ok(config)
+    }
+}

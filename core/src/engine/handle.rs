@@ -1,0 +1,187 @@
+//! A handle on one project of a store, and the state that all handles share.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{checkout, embedder, usage};
+use crate::embed::Environment;
+use crate::privacy;
+use crate::settings::Config;
+use crate::storage::{Database, IndexCache, Wait, Writer};
+use crate::support::fork::PerProcess;
+use crate::support::{Clock, Error, Progress, Result, Timestamp, Watch, paths};
+
+/// What a `MemoryStore` wraps, and what every operation takes as its first argument.
+
+#[derive(Clone)]
+pub struct Handle {
+    pub state: Arc<StoreState>,
+    pub project: Option<Arc<str>>,
+    pub watch: Watch,
+    pub timeout: Duration,
+    pub root: Option<Arc<Path>>,
+    pub is_scoped: bool,
+    /// For a dry run: each write is rolled back.
+    pub is_rehearsal: bool,
+}
+
+/// What all handles from one `open` have in common.
+pub struct StoreState {
+    pub database: Arc<Database>,
+    pub clock: Arc<dyn Clock>,
+    pub surface: String,
+    pub environment: Environment,
+    /// Whether the caller named a model, so that an import must not pick another.
+    pub has_named_model: bool,
+    /// Whether the caller named the project, so that transcripts do not choose their own.
+    pub has_named_project: bool,
+    pub surroundings: checkout::Surroundings,
+    pub cache: PerProcess<IndexCache>,
+    pub embedder: PerProcess<embedder::Embedder>,
+    pub usage: PerProcess<usage::PendingUse>,
+}
+
+impl Handle {
+    /// A handle on another project of the same store, sharing its connections and its model.
+    pub fn scoped(&self, project: &str) -> Result<Self> {
+        privacy::check_identifier("project", project)?;
+        // A root is one project's.
+        Ok(Self {
+            project: Some(project.into()),
+            root: self.root.clone().filter(|_| self.project().is_none_or(|own| own == project)),
+            is_scoped: true,
+            ..self.clone()
+        })
+    }
+
+    /// A handle whose long calls report to `progress`.
+    #[must_use]
+    pub fn with_progress(&self, progress: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        Self { watch: Watch { progress: Some(Arc::new(progress)), ..self.watch.clone() }, ..self.clone() }
+    }
+
+    /// A handle whose calls fail with `busy` soon after `interrupted` turns true. What they had committed is kept.
+    #[must_use]
+    pub fn with_interrupt(&self, interrupted: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { watch: Watch { interrupted: Some(Arc::new(interrupted)), ..self.watch.clone() }, ..self.clone() }
+    }
+
+    /// A handle whose writes wait this long for the lock.
+    #[must_use]
+    pub fn with_timeout(&self, timeout: Duration) -> Self {
+        Self { timeout, ..self.clone() }
+    }
+
+    /// The store's file, with links resolved.
+    pub fn path(&self) -> &Path {
+        self.database().path()
+    }
+
+    /// The handle's project. `None` if it was opened with `require_project` and none.
+    pub fn project(&self) -> Option<&str> {
+        self.project.as_deref()
+    }
+
+    /// The time on the store's clock.
+    pub fn now(&self) -> Timestamp {
+        self.state.clock.now()
+    }
+
+    /// Records pending use and closes the store for this handle, its clones and its scoped handles.
+    ///
+    /// Dropping the last handle does the same. On a scoped handle this leaves the store open.
+    pub fn close(&self) {
+        if self.is_scoped { self.state.flush_use() } else { self.state.close() }
+    }
+
+    pub fn database(&self) -> &Database {
+        &self.state.database
+    }
+
+    pub fn wait(&self) -> Wait {
+        Wait { timeout: self.timeout, watch: self.watch.clone(), is_bulk: false, is_rehearsal: self.is_rehearsal }
+    }
+
+    pub fn current_config(&self) -> Result<Arc<Config>> {
+        self.database().read(|reader| Ok(reader.config.clone()))
+    }
+}
+
+impl StoreState {
+    fn close(&self) {
+        self.flush_use();
+        self.retry_purge();
+        self.database.close();
+        self.cache.reset();
+    }
+
+    /// Finishes, if that is possible at once, a purge that a reader had held up.
+    pub fn retry_purge(&self) {
+        if !self.database.is_read_only() {
+            // A failure leaves the purge due, and `stats` shows that.
+            let _ = self.database.purge(&Wait::default());
+        }
+    }
+}
+
+impl Drop for StoreState {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl Handle {
+    /// Applies `step` to each item, in transactions short enough for other writers to get their turn.
+    pub fn write_in_slices<T>(
+        &self,
+        wait: &Wait,
+        items: impl IntoIterator<Item = T>,
+        mut step: impl FnMut(&mut Writer<'_>, T) -> Result<()>,
+    ) -> Result<()> {
+        let (mut items, wait) = (items.into_iter().peekable(), wait.clone().in_bulk());
+        while items.peek().is_some() {
+            self.database().write(&wait, |writer| {
+                for item in items.by_ref() {
+                    step(writer, item)?;
+                    if writer.should_yield() {
+                        break;
+                    }
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    pub fn is_own_file(&self, path: &Path) -> bool {
+        let beside = || Some(paths::parent_of(path).canonicalize().ok()?.join(path.file_name()?));
+        path.canonicalize().ok().or_else(beside).is_some_and(|real| {
+            let rest = real.as_os_str().as_encoded_bytes().strip_prefix(self.path().as_os_str().as_encoded_bytes());
+            matches!(rest, Some(b"" | b"-wal" | b"-shm" | b"-journal"))
+        })
+    }
+
+    /// Refuses a path that would overwrite the store itself.
+    pub fn other_file(&self, path: &Path) -> Result<std::path::PathBuf> {
+        let path = paths::expand_home(path);
+        if self.is_own_file(&path) {
+            return Err(Error::invalid(format!("{} is the store itself; choose another file", path.display())));
+        }
+        Ok(path)
+    }
+}
+
+impl Handle {
+    pub fn new(state: StoreState, project: Option<String>, timeout: Duration) -> Self {
+        Self {
+            state: Arc::new(state),
+            project: project.map(Into::into),
+            watch: Watch::default(),
+            timeout,
+            root: None,
+            is_scoped: false,
+            is_rehearsal: false,
+        }
+    }
+}

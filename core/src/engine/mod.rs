@@ -1,0 +1,20 @@
+//! The state that all operations share, and the rules that say what a call may reach.
+
+mod checkout;
+mod embedder;
+mod embedding;
+mod handle;
+mod lookup;
+mod scope;
+mod synthesis;
+mod usage;
+mod viewer;
+
+pub(crate) use self::checkout::Surroundings;
+pub(crate) use self::embedder::{STORED_WITHOUT_VECTOR, tolerate};
+pub(crate) use self::embedding::{Embedding, store_embedding};
+pub(crate) use self::handle::{Handle, StoreState};
+pub(crate) use self::lookup::find_by_id;
+pub(crate) use self::scope::{Scope, excluded};
+pub(crate) use self::usage::mark_used;
+pub(crate) use self::viewer::{named, needed_peer, speaker};

@@ -1,0 +1,90 @@
+//! How much of a fragment's weight is left.
+
+use std::collections::BTreeMap;
+
+use crate::settings::{ProjectSettings, catalog};
+use crate::storage::Vitals;
+use crate::support::Timestamp;
+
+const MOST_STRETCH: f64 = 3.0;
+
+/// What becomes of a fragment that is not used again.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Outlook {
+    /// Its survival now.
+    pub survival: f64,
+    /// The days in which that halves, unless it does not fade.
+    pub half_life_days: Option<f64>,
+    /// The survival under which a sweep archives it.
+    pub threshold: f64,
+    /// From when a sweep archives it, as faded or expired. Capacity is not foreseen.
+    pub archive_at: Option<Timestamp>,
+    /// From when a sweep deletes it, if it is archived.
+    pub delete_at: Option<Timestamp>,
+}
+
+impl Outlook {
+    /// Its survival this many days from now.
+    pub fn survival_in(&self, days: f64) -> f64 {
+        self.survival * halved(days, self.half_life_days.unwrap_or(f64::INFINITY))
+    }
+}
+
+fn halved(days: f64, half_life: f64) -> f64 {
+    0.5_f64.powf(days / half_life)
+}
+
+/// One project's half-lives and speed of fading.
+pub struct Fading {
+    half_lives: BTreeMap<String, f64>,
+    pub strength: f64,
+}
+
+impl Fading {
+    pub fn new(settings: ProjectSettings<'_>) -> Self {
+        Self { half_lives: settings.half_lives(), strength: settings.number(catalog::STRENGTH).unwrap_or(1.0) }
+    }
+
+    /// In days, stretched by use. A type that is no longer declared does not fade.
+    pub fn half_life(&self, vitals: &Vitals) -> f64 {
+        self.half_lives.get(&vitals.kind).map_or(f64::INFINITY, |days| days * stretch(vitals.use_count))
+    }
+
+    pub fn survival(&self, vitals: &Vitals, now: Timestamp) -> f64 {
+        if vitals.pinned {
+            return vitals.weight;
+        }
+        // Clocks step backwards; a time in the future must not outrank a fresh one.
+        let idle_days = now.days_since(vitals.idle_since).max(0.0);
+        vitals.weight * halved(self.strength * idle_days, self.half_life(vitals))
+    }
+
+    pub fn outlook(&self, vitals: &Vitals, settings: ProjectSettings<'_>, now: Timestamp) -> Outlook {
+        let threshold = settings.number(catalog::THRESHOLD).unwrap_or(0.0);
+        let half_life_days =
+            Some(self.half_life(vitals) / self.strength).filter(|days| days.is_finite() && !vitals.pinned);
+        let halvings = (vitals.weight / threshold).log2().max(0.0);
+        let faded_at =
+            half_life_days.filter(|_| threshold > 0.0).map(|days| vitals.idle_since.plus_days(days * halvings));
+        let grace = settings.number(catalog::GRACE_DAYS).filter(|_| !vitals.pinned);
+        Outlook {
+            survival: self.survival(vitals, now),
+            half_life_days,
+            threshold,
+            archive_at: faded_at.into_iter().chain(vitals.expires_at).min().filter(|_| vitals.archived_at.is_none()),
+            delete_at: vitals.archived_at.zip(grace).map(|(at, days)| at.plus_days(days)),
+        }
+    }
+}
+
+/// Each doubling of use adds half a half-life, so the 16th use reaches the cap.
+fn stretch(use_count: u32) -> f64 {
+    (1.0 + f64::from(use_count.max(1)).log2() / 2.0).min(MOST_STRETCH)
+}
+
+#[cfg(test)]
+#[test]
+fn only_repeated_use_stretches_and_at_most_threefold() {
+    assert_eq!([0, 1, 2, 4, 16, 1_000_000].map(stretch), [1.0, 1.0, 1.5, 2.0, 3.0, 3.0]);
+}

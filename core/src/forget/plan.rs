@@ -1,0 +1,137 @@
+//! Decides what a sweep archives and deletes.
+
+use serde::{Deserialize, Serialize};
+
+use super::decay::Fading;
+use crate::model::{Fragment, Status};
+use crate::settings::{ProjectSettings, catalog};
+use crate::storage::Vitals;
+use crate::support::{Timestamp, Warning, When};
+
+word_enum! {
+    /// Why a sweep took a fragment.
+    Reason as "reason" {
+        Expired = "expired",
+        /// Its survival fell under `forget.threshold`.
+        Faded = "faded",
+        /// It was among the least recently used beyond `forget.capacity`.
+        Capacity = "capacity",
+        /// It had been archived for `forget.grace_days`.
+        GraceEnded = "grace_ended",
+    }
+}
+
+/// A request to forget what is due.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Sweep {
+    /// Reports without changing anything.
+    pub dry_run: bool,
+    /// Sweeps as of this time instead of the clock's.
+    pub now: Option<When>,
+    pub projects: Option<Vec<String>>,
+    pub all_projects: bool,
+}
+
+impl Sweep {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! { set dry_run: bool, some now: When, each projects: String, set all_projects: bool }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SweepReport {
+    pub dry_run: bool,
+    pub archived: Vec<Swept>,
+    pub deleted: Vec<Swept>,
+    /// Turns that were past `capture.retention_days`.
+    pub turns_deleted: u64,
+    /// What still holds deleted text, as for a delete.
+    pub remaining_in: Vec<String>,
+    pub warnings: Vec<Warning>,
+}
+
+/// One fragment that a sweep took, as it was before.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Swept {
+    pub id: String,
+    pub reason: Reason,
+    /// The reason in words, with its figures.
+    pub detail: String,
+    pub survival: f64,
+    pub fragment: Fragment,
+}
+
+pub struct Verdict {
+    /// What the verdict rests on.
+    pub vitals: Vitals,
+    pub reason: Reason,
+    pub detail: String,
+    pub survival: f64,
+}
+
+impl Verdict {
+    /// Whether the fragment has been neither used nor changed since the plan.
+    pub fn still_holds(&self, current: &Vitals) -> bool {
+        self.vitals == *current
+    }
+
+    pub fn about(&self, fragment: Fragment) -> Swept {
+        Swept {
+            id: fragment.id.clone(),
+            reason: self.reason,
+            detail: self.detail.clone(),
+            survival: self.survival,
+            fragment,
+        }
+    }
+}
+
+/// The verdicts on one project's fragments, in order of row.
+pub fn plan(fragments: Vec<Vitals>, settings: ProjectSettings<'_>, now: Timestamp) -> Vec<Verdict> {
+    let fading = Fading::new(settings);
+    let threshold = settings.number(catalog::THRESHOLD).unwrap_or(0.0);
+    let grace_days = settings.number(catalog::GRACE_DAYS).unwrap_or(f64::INFINITY);
+    let verdict =
+        |vitals: Vitals, reason, detail| Verdict { survival: fading.survival(&vitals, now), vitals, reason, detail };
+    let (mut verdicts, mut live) = (Vec::new(), Vec::new());
+    for vitals in fragments {
+        let survival = fading.survival(&vitals, now);
+        if vitals.status == Status::Archived {
+            let days = vitals.archived_at.map_or(0.0, |at| now.days_since(at));
+            if days >= grace_days && !vitals.pinned {
+                verdicts.push(verdict(
+                    vitals,
+                    Reason::GraceEnded,
+                    format!("archived {days:.0} days ago; the grace period is {grace_days} days"),
+                ));
+            }
+        } else if let Some(expiry) = vitals.expires_at.filter(|at| *at <= now) {
+            verdicts.push(verdict(vitals, Reason::Expired, format!("expired on {}", expiry.local_date())));
+        } else if survival < threshold && !vitals.pinned && fading.strength > 0.0 {
+            let (idle, half_life) = (now.days_since(vitals.idle_since).max(0.0), fading.half_life(&vitals));
+            let detail = format!(
+                "survival {survival:.3} is under {threshold}: idle for {idle:.0} days, with a half-life of {half_life:.0}"
+            );
+            verdicts.push(verdict(vitals, Reason::Faded, detail));
+        } else if vitals.status.is_live() {
+            live.push(vitals);
+        }
+    }
+    if let Some(capacity) = settings.count(catalog::CAPACITY) {
+        let excess = live.len().saturating_sub(capacity);
+        live.retain(|vitals| !vitals.pinned);
+        live.sort_by_key(|vitals| (vitals.idle_since, vitals.row));
+        for vitals in live.into_iter().take(excess) {
+            let detail = format!("over the capacity of {capacity}, and idle since {}", vitals.idle_since.local_date());
+            verdicts.push(verdict(vitals, Reason::Capacity, detail));
+        }
+    }
+    verdicts.sort_by_key(|verdict| verdict.vitals.row);
+    verdicts
+}

@@ -1,0 +1,28 @@
+//! The plain data that every other module shares. Nothing here reads or writes a store.
+
+mod embedding_model;
+mod filter;
+mod fragment;
+mod freshness;
+mod ids;
+mod marks;
+mod provenance;
+mod retro_line;
+mod turn;
+mod vector;
+
+pub(crate) use self::embedding_model::{Calibration, ModelRecord, ModelSpec, Preset, RERANKER};
+pub(crate) use self::filter::one_or_many;
+pub use self::filter::{Filter, Target};
+pub(crate) use self::fragment::{DEFAULT_TYPE, DEFAULT_WEIGHT, new_id};
+pub use self::fragment::{FileRef, Fragment, Metadata, Source, Status};
+pub use self::freshness::Freshness;
+pub(crate) use self::ids::{ModelId, ProjectId, Row};
+pub(crate) use self::marks::{DELETED_MARK, MASK_MARK, marks_in};
+pub(crate) use self::provenance::{
+    BY_LLM, CONCLUSION, CONTRADICTION, DERIVED, DERIVED_KEY_PREFIX, DOUBT_TAG, FILE_PREFIX, GITHUB, QUOTED, REFLECTION,
+    doubted_ids, is_file_note, quoted_words, summary_key,
+};
+pub(crate) use self::retro_line::{Line, Section, joined};
+pub use self::turn::{Role, Turn};
+pub(crate) use self::vector::{QueryVector, Vectors};

@@ -1,0 +1,77 @@
+//! One line of a retrospective, as it is stored and synced.
+
+use serde::{Deserialize, Serialize};
+
+use super::marks::marks_in;
+use crate::support::Timestamp;
+
+word_enum! {
+    /// Where a line stands in a retrospective.
+    Section as "section" {
+        /// An LLM's summary of the other sections.
+        Overview = "overview",
+        Done = "done",
+        Decided = "decided",
+        Noted = "noted",
+        Open = "open",
+        Changed = "changed",
+        Commits = "commits",
+    }
+}
+
+/// One statement of a retrospective.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Line {
+    pub section: Section,
+    pub at: Timestamp,
+    pub text: String,
+    /// What came of a request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<String>,
+    /// The ids of fragments and turns, or a commit's hash.
+    pub citations: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
+    /// Whose it is, if it is private.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peer: Option<String>,
+    /// When the fragment that it quotes was last edited.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edited_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub superseded: bool,
+    /// The level above keeps the weightiest.
+    pub weight: u32,
+}
+
+impl Line {
+    pub fn new(section: Section, at: Timestamp, text: impl Into<String>, id: &str, weight: u32) -> Self {
+        Self {
+            section,
+            at,
+            text: text.into(),
+            outcome: None,
+            citations: vec![id.to_owned()],
+            session: None,
+            peer: None,
+            edited_at: None,
+            superseded: false,
+            weight,
+        }
+    }
+}
+
+/// The lines of both, whichever comes first. Two with the same first citation are versions of one: the later edit stays,
+/// then the more masked, then the one that has seen more.
+pub fn joined(mut lines: Vec<Line>, more: Vec<Line>) -> Vec<Line> {
+    lines.extend(more);
+    let rank = |line: &Line| {
+        let texts = format!("{} {:?} {:?} {} {:?}", line.text, line.outcome, line.citations, line.section, line.peer);
+        (line.edited_at, marks_in(&texts), line.superseded, line.weight, line.at, texts)
+    };
+    lines.sort_by(|a, b| a.citations.first().cmp(&b.citations.first()).then_with(|| rank(b).cmp(&rank(a))));
+    lines.dedup_by(|a, b| a.citations.first() == b.citations.first() && a.section != Section::Overview);
+    lines.dedup();
+    lines.sort_by_key(|line| line.at);
+    lines
+}

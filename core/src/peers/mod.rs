@@ -1,0 +1,15 @@
+//! People and agents: who a name stands for, and what can be concluded of them without an LLM.
+
+mod ask;
+mod card;
+pub(crate) mod conclusions;
+mod names;
+mod reflect;
+
+pub(crate) use self::ask::ask;
+pub use self::ask::{Answer, Ask};
+pub(crate) use self::card::{pack_card, peer_card};
+pub use self::names::{MergedPeers, PeerInfo};
+pub(crate) use self::names::{alias_peer, list_peers, merge_peers, unalias_peer};
+pub use self::reflect::Reflection;
+pub(crate) use self::reflect::{reflect, reflect_after_capture};

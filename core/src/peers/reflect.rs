@@ -1,0 +1,201 @@
+//! Derives conclusions about a peer, and flags their contradictions, as candidates.
+
+use std::time::Instant;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::card::stable_rows;
+use super::conclusions;
+use crate::capture::{Captured, Ingested, id_of};
+use crate::engine::{Handle, STORED_WITHOUT_VECTOR, needed_peer};
+use crate::llm::claims::{Claim, Evidence};
+use crate::llm::{Question, claims};
+use crate::model::{CONCLUSION, CONTRADICTION, Filter, Fragment, ProjectId, REFLECTION, Role, Row, Status};
+use crate::settings::catalog;
+use crate::storage::Fate;
+use crate::support::{ErrorKind, Result, Warning};
+use crate::write::{Assertion, NewFragment, OnConflict, Outcome, put};
+use crate::{engine, write};
+
+const TURNS_READ: u32 = 200;
+const TURNS_FOR_LLM: usize = 40;
+const MOST_OF_A_KIND: usize = 10;
+
+const INSTRUCTIONS: &str = "The evidence is what one person has said, and what is remembered of them. As `conclusions`, give \
+lasting facts or preferences that follow from it and that no single item states already, in the person's language. As \
+`contradictions`, give the pairs of items that cannot both hold, each as one statement that cites both.";
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Reflection {
+    pub peer: String,
+    /// False if reflection is off, or not due yet.
+    pub ran: bool,
+    /// New candidates. The metadata of each has its `citations`.
+    pub conclusions: Vec<Fragment>,
+    pub contradictions: Vec<Fragment>,
+    /// The LLM's statements whose citations did not check out.
+    pub dropped: u64,
+    pub warnings: Vec<Warning>,
+}
+
+/// Reflects on a peer, by default the default user, if they have had `reflect.cadence` turns since the last time.
+pub fn reflect(store: &Handle, peer: Option<&str>, force: bool) -> Result<Reflection> {
+    store.database().check_writable()?;
+    let config = store.current_config()?;
+    let name = store.project_name(&config, None)?;
+    let (peer, project, waiting) = store.database().read(|reader| {
+        let (peer, project) = (needed_peer(reader, &name, peer)?, reader.project_id(&name)?);
+        let waiting = project
+            .map_or(Ok(Vec::new()), |project| reader.unreflected_turns(project))?
+            .into_iter()
+            .find(|(own, ..)| *own == peer);
+        Ok((peer, project, waiting))
+    })?;
+    let (turns, cadence) =
+        (waiting.as_ref().map_or(0, |(_, turns, _)| *turns as usize), config.of(&name).count(catalog::REFLECT_CADENCE));
+    let obstacle = match cadence {
+        _ if config.is_excluded(&name) => Some(engine::excluded()),
+        _ if force => None,
+        None => Some(Warning::new(
+            "reflect_off",
+            "reflection is off; run `memcore config set reflect.cadence 20`, or force one",
+        )),
+        Some(cadence) => (turns < cadence).then(|| {
+            Warning::new(
+                "not_due",
+                format!("the peer has had {turns} of {cadence} turns since the last reflection; force one to go ahead"),
+            )
+        }),
+    };
+    match project.filter(|_| obstacle.is_none()) {
+        Some(project) => reflect_on(store, (project, &name), peer, waiting.map(|(.., row)| row), None),
+        None => Ok(Reflection { peer, warnings: obstacle.into_iter().collect(), ..Reflection::default() }),
+    }
+}
+
+/// Reflects on each peer who is due after a capture, and adds the results to its report.
+pub fn reflect_after_capture(store: &Handle, mut captured: Captured) -> Result<Ingested> {
+    for (project, name) in &captured.changed_projects {
+        for reflection in reflect_if_due(store, (*project, name), &captured)? {
+            for fragment in reflection.conclusions.into_iter().chain(reflection.contradictions) {
+                captured.report.list(fragment);
+            }
+            for warning in reflection.warnings {
+                captured.report.warn(warning);
+            }
+        }
+    }
+    Ok(captured.report)
+}
+
+fn reflect_if_due(store: &Handle, project: (ProjectId, &str), captured: &Captured) -> Result<Vec<Reflection>> {
+    let config = store.current_config()?;
+    let Some(cadence) = config.of(project.1).count(catalog::REFLECT_CADENCE) else { return Ok(Vec::new()) };
+    if !captured.may_ask_llm && store.synthesiser(&config, project.1)?.is_some() {
+        return Ok(Vec::new());
+    }
+    let due = store.database().read(|reader| reader.unreflected_turns(project.0))?.into_iter();
+    due.filter(|(_, turns, _)| {
+        *turns as usize >= cadence && captured.deadline.is_none_or(|deadline| Instant::now() < deadline)
+    })
+    .map(|(peer, _, row)| reflect_on(store, project, peer, Some(row), captured.deadline))
+    .collect()
+}
+
+fn reflect_on(
+    store: &Handle,
+    (project, name): (ProjectId, &str),
+    peer: String,
+    mut last_row: Option<Row>,
+    deadline: Option<Instant>,
+) -> Result<Reflection> {
+    let (config, mut report) =
+        (store.current_config()?, Reflection { peer: peer.clone(), ran: true, ..Reflection::default() });
+    let (mut memories, turns) = store.database().read(|reader| {
+        let rows = stable_rows(store, reader, &store.scope(reader, &Filter::new().project(name), true)?, &peer)?;
+        let memories =
+            rows.into_iter().map(|row| Ok(reader.known_record(row)?.fragment)).collect::<Result<Vec<_>>>()?;
+        let memories = memories
+            .into_iter()
+            .filter(|memory| memory.source.surface != REFLECTION && !config.is_excluded(&memory.project));
+        let turns = reader.last_turns_of(project, Some(&peer), TURNS_READ)?.into_iter().rev();
+        Ok((memories.map(Evidence::from).collect::<Vec<_>>(), turns.map(|stored| stored.turn).collect::<Vec<_>>()))
+    })?;
+    memories.sort_by(|a, b| (a.at, &a.id).cmp(&(b.at, &b.id)));
+    // What an agent keeps saying is its manner of speech, or a memory that it was given.
+    let said: Vec<_> = turns.iter().filter(|turn| turn.role == Role::User).cloned().map(Evidence::from).collect();
+    let turns: Vec<_> = turns.into_iter().map(Evidence::from).collect();
+    let mut found = [conclusions::habits(&said, &memories), conclusions::contradictions(&memories)];
+    let evidence = [&memories[..], &turns[turns.len().saturating_sub(TURNS_FOR_LLM)..]].concat();
+    if let Some(llm) = store.synthesiser(&config, name)?.filter(|_| !evidence.is_empty()) {
+        let (instructions, schema) =
+            (&format!("{INSTRUCTIONS} {}", claims::RULES), &claims::schema(&["conclusions", "contradictions"], &[]));
+        let reply = llm.ask(
+            &Question { instructions, input: &json!({"evidence": claims::listing(&evidence)}).to_string(), schema },
+            deadline,
+            &store.watch,
+        );
+        let both = reply.and_then(|reply| {
+            Ok([
+                store.checked_claims(&reply["conclusions"], &evidence)?,
+                store.checked_claims(&reply["contradictions"], &evidence)?,
+            ])
+        });
+        match both {
+            Err(error) if matches!(error.kind(), ErrorKind::Model | ErrorKind::InvalidInput) => {
+                report
+                    .warnings
+                    .push(Warning::new("llm_failed", format!("it reflected without the LLM, and stays due: {error}")));
+                last_row = None;
+            }
+            both => found.iter_mut().zip(both?).for_each(|(own, (claims, dropped))| {
+                own.splice(..0, claims);
+                report.dropped += dropped;
+            }),
+        }
+    }
+    found[1].retain(|claim| claim.citations.len() > 1);
+    let mut drafts = Vec::new();
+    for (kind, claims) in [CONCLUSION, CONTRADICTION].into_iter().zip(found) {
+        for Claim { text, mut citations } in claims {
+            citations.sort();
+            let name_of_it = id_of(&[kind, &citations.join(" ")]);
+            let new = NewFragment::new(text)
+                .project(name)
+                .peer(&peer)
+                .status(Status::Candidate)
+                .source(REFLECTION)
+                .tags([kind]);
+            let new = new
+                .key(format!("{REFLECTION}/{name_of_it}"))
+                .metadata("citations", citations.clone())
+                .on_conflict(OnConflict::Keep);
+            drafts.push((kind, name_of_it, citations, write::prepare_draft(store, new, &config)?));
+        }
+    }
+    store.database().write(&store.wait(), |writer| {
+        for (kind, name_of_it, citations, draft) in drafts {
+            let list = if kind == CONCLUSION { &mut report.conclusions } else { &mut report.contradictions };
+            let graves = citations.iter().map(|id| writer.tombstone(id)).collect::<Result<Vec<_>>>()?;
+            // One that the user has deleted is not derived again, and nor is one of a text deleted meanwhile.
+            if list.len() < MOST_OF_A_KIND
+                && graves.iter().flatten().all(|grave| grave.fate == Fate::Restored)
+                && writer.see(project, &name_of_it)?
+            {
+                let fragment = draft.fragment.clone();
+                list.extend(
+                    (put(writer, draft, Assertion::Replay, store.now())?.outcome == Outcome::Created)
+                        .then_some(fragment),
+                );
+            }
+        }
+        last_row.map_or(Ok(()), |row| writer.mark_reflected(project, &peer, row))
+    })?;
+    if config.model.spec.embeds() {
+        let embedded = store.embed_waiting(&config.model, Some(project), 0, 2 * MOST_OF_A_KIND, &store.wait());
+        engine::tolerate(embedded, STORED_WITHOUT_VECTOR, &mut report.warnings)?;
+    }
+    Ok(report)
+}

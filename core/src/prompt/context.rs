@@ -1,0 +1,114 @@
+//! What a prompt should hold, on request.
+
+use serde::Deserialize;
+
+use crate::engine::{Handle, excluded};
+use crate::model::{Filter, Row};
+use crate::recall::{Context, Room, Search, Strictness, by_survival};
+use crate::settings::catalog;
+use crate::support::{Result, limits};
+use crate::text::tokens::estimate_tokens;
+use crate::{engine, peers, recall};
+
+/// A request for what a prompt should hold. A `&str` converts to one with that query.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ContextRequest {
+    /// Without one, the fragments with the highest survival are taken, and no model is loaded.
+    pub query: Option<String>,
+    pub vector: Option<Vec<f32>>,
+    /// In tokens. By default the setting `recall.budget`, which is 2,000.
+    pub budget: Option<usize>,
+    /// `false` keeps what a query finds from counting as used.
+    pub touch: Option<bool>,
+    /// Leads with the card of the filter's peer, or of the default user, in up to half of the budget.
+    pub card: bool,
+    pub filter: Filter,
+}
+
+impl ContextRequest {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! { some query: String, some vector: Vec<f32>, number budget: usize, some touch: bool, set card: bool, set filter: Filter }
+}
+
+impl From<&str> for ContextRequest {
+    fn from(query: &str) -> Self {
+        Self::new().query(query)
+    }
+}
+
+/// The fewest tokens that an item of context takes, which bounds how many hits a budget can hold.
+const LEAST_ITEM_TOKENS: usize = 30;
+
+/// What a prompt should hold, within a token budget: pinned fragments, then the most relevant.
+pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Result<Context> {
+    let ContextRequest { query, vector, budget, touch, card, filter } = request.into();
+    limits::at_least_one("budget", budget)?;
+    let mut search = Search { query: query.unwrap_or_default(), vector, filter, ..Search::default() };
+    let has_query = !search.query.trim().is_empty() || search.vector.is_some();
+    let mut warnings = Vec::new();
+    let probe = recall::embed_query(store, &search, &mut warnings)?;
+    store.state.flush_use();
+    let (context, used) = store.database().read(|reader| {
+        let (config, now) = (&reader.config, store.now());
+        let mut scope = store.scope(reader, &search.filter, true)?;
+        if config.is_excluded(&scope.main) {
+            warnings.push(excluded());
+            return Ok(Default::default());
+        }
+        scope.projects.retain(|(_, name)| !config.is_excluded(name));
+        let settings = config.of(&scope.main);
+        let budget = budget.or(settings.count(catalog::RECALL_BUDGET)).unwrap_or(0);
+        let named = search.filter.for_peer.clone().or(search.filter.peer.clone());
+        let viewer = named
+            .as_deref()
+            .map(|name| engine::named(reader, &scope.main, name))
+            .transpose()?
+            .or(config.default_peer(&scope.main));
+        (search.filter.peer, search.filter.for_peer) = (search.filter.peer.take().and(viewer.clone()), viewer.clone());
+        let (card, on_card) = match card {
+            true => peers::pack_card(
+                store,
+                reader,
+                &scope,
+                &engine::needed_peer(reader, &scope.main, viewer.as_deref())?,
+                budget / 2,
+            )?,
+            false => Default::default(),
+        };
+        let budget = budget.saturating_sub(if card.text.is_empty() { 0 } else { estimate_tokens(&card.text) + 1 });
+        search.filter.hides_candidates = !settings.flag(catalog::INJECT_CANDIDATES);
+        search.limit = Some(budget / LEAST_ITEM_TOKENS + 20);
+
+        let standing = Filter { pinned: search.filter.pinned.or(has_query.then_some(true)), ..search.filter.clone() };
+        let wants_standing = !has_query || standing.pinned == Some(true);
+        let standing = if wants_standing {
+            by_survival(reader, &scope, &scope.criteria(config, &standing, now)?, now)?
+        } else {
+            Vec::new()
+        };
+        let mut rows: Vec<Row> = standing.into_iter().map(|(_, row)| row).collect();
+        let hits = if has_query {
+            recall::rank_search(store, reader, &scope, &search, &probe, Strictness::Injection, &mut warnings)?
+        } else {
+            Vec::new()
+        };
+        rows.extend(hits.iter().filter(|ranked| !ranked.hit.fragment.pinned).map(|ranked| ranked.row));
+        rows.retain(|row| !on_card.contains(row));
+        let (mut context, mut taken) =
+            recall::pack_context(store, reader, &rows, Room { tokens: budget, length: usize::MAX })?;
+        context.text = format!("{}\n{}", card.text, context.text).trim().to_owned();
+        context.fragments.splice(..0, card.fragments);
+        taken.extend(on_card);
+        taken.retain(|row| hits.iter().any(|ranked| ranked.row == *row));
+        Ok((context, taken))
+    })?;
+    if touch != Some(false) {
+        store.note_use(used);
+    }
+    Ok(Context { warnings, ..context })
+}

@@ -1,0 +1,151 @@
+//! What a conversation is told unasked, and what it is handed after compaction.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::compact::session_conclusions;
+use crate::capture::{is_small_talk, turn_text};
+use crate::engine::{Handle, Scope};
+use crate::model::{DERIVED, Filter, Fragment, Row, is_file_note};
+use crate::recall::{Context, Room, Search, Strictness, by_survival};
+use crate::settings::catalog;
+use crate::storage::{Reader, Wait};
+use crate::support::{Result, Warning};
+use crate::{privacy, recall};
+
+/// A prompt's subject is in its start. The rest is mostly what was pasted.
+const PROMPT_BYTES: usize = 2000;
+const SUMMARIES_AT_START: usize = 2;
+/// The most fragments that the start of a conversation considers.
+const MOST_STANDING: usize = 400;
+const RECORDING_PATIENCE: Duration = Duration::from_millis(300);
+
+/// A moment at which a host puts memories into a conversation.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Inject {
+    pub session: String,
+    /// What the user has just sent. Without one, the conversation is starting or resuming.
+    pub prompt: Option<String>,
+    /// The host has cleared or compacted the conversation, so what it was given is gone from it.
+    pub reset: bool,
+    /// The host's cap on the text, in UTF-16 units.
+    pub max_length: Option<usize>,
+    /// Who is speaking, by default `peer.default`. What is private to other peers is left out.
+    pub peer: Option<String>,
+}
+
+impl Inject {
+    pub fn new(session: impl Into<String>) -> Self {
+        Self { session: session.into(), ..Self::default() }
+    }
+
+    setters! { some prompt: String, set reset: bool, number max_length: usize, some peer: String }
+}
+
+/// The memories to put into a conversation now, none of which it has been given before. They are noted as given.
+pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
+    let Inject { session, prompt, reset, max_length, peer } = request;
+    privacy::check_identifier("session", &session)?;
+    let (config, mut warnings) = (store.current_config()?, Vec::new());
+    let name = store.project_name(&config, None)?;
+    let settings = config.of(&name);
+    if config.is_excluded(&name) || settings.is(catalog::RECALL_MODE, "tools") {
+        return Ok(Context::default());
+    }
+    let (shown, prompts) = store.database().read(|reader| {
+        let Some(project) = reader.project_id(&name)? else { return Ok((HashSet::new(), 0)) };
+        let in_view = reader.injections(project, &session)?.into_iter().filter(|given| given.is_in_view && !reset);
+        Ok((in_view.map(|given| given.row).collect(), reader.prompt_count(project, &session)?))
+    })?;
+    let is_due = (prompts as usize).is_multiple_of(settings.count(catalog::RECALL_CADENCE).unwrap_or(1));
+    let query = prompt
+        .as_ref()
+        .map(|prompt| turn_text(&mut config.rules.screen(), prompt))
+        .filter(|query| is_due && !is_small_talk(query));
+    let (limit, query) = (settings.count(catalog::RECALL_LIMIT).unwrap_or(1), query.unwrap_or_default());
+    let mut search =
+        Search::new(&query[..query.floor_char_boundary(PROMPT_BYTES)]).limit(limit.saturating_mul(4).max(20));
+    search.filter.for_peer = store.resolve_peer(peer.as_deref())?;
+    search.filter.hides_candidates = !settings.flag(catalog::INJECT_CANDIDATES);
+    let probe = recall::embed_query(store, &search, &mut warnings)?;
+    let (context, taken) = store.database().read(|reader| {
+        let mut scope = store.scope(reader, &search.filter, true)?;
+        scope.projects.retain(|(_, name)| !config.is_excluded(name));
+        // What was said in this conversation is in it still.
+        let is_news =
+            |row: Row, fragment: &Fragment| !shown.contains(&row) && fragment.session.as_ref() != Some(&session);
+        let rows = match &prompt {
+            Some(_) if query.is_empty() => Vec::new(),
+            Some(_) => {
+                let hits =
+                    recall::rank_search(store, reader, &scope, &search, &probe, Strictness::Injection, &mut warnings)?;
+                hits.into_iter()
+                    .filter(|ranked| is_news(ranked.row, &ranked.hit.fragment))
+                    .map(|ranked| ranked.row)
+                    .take(limit)
+                    .collect()
+            }
+            None => {
+                let own = reader
+                    .project_id(&name)?
+                    .filter(|_| reset)
+                    .map(|project| session_conclusions(store, reader, project, &session));
+                [own.transpose()?.unwrap_or_default(), baseline_rows(store, reader, &scope, &search.filter, is_news)?]
+                    .concat()
+            }
+        };
+        let budget = settings.count(catalog::RECALL_BUDGET).unwrap_or(0);
+        // A resumed conversation has had its share.
+        let budget = if prompt.is_none() && !shown.is_empty() { budget / 4 } else { budget };
+        recall::pack_context(store, reader, &rows, Room { tokens: budget, length: max_length.unwrap_or(usize::MAX) })
+    })?;
+    let recorded =
+        store.database().write(&Wait { timeout: RECORDING_PATIENCE.min(store.timeout), ..store.wait() }, |writer| {
+            let (project, now) = (writer.ensure_project(&name)?, store.now());
+            writer.touch_session(project, &session, now)?;
+            if reset {
+                writer.clear_view(project, &session)?;
+            }
+            if prompt.is_some() {
+                writer.count_prompt(project, &session)?;
+            }
+            taken.iter().try_for_each(|row| writer.record_injection(project, &session, *row, now))
+        });
+    let unrecorded = |error| {
+        Warning::new("not_recorded", format!("these memories were not noted as given, and may come again: {error}"))
+    };
+    warnings.extend(recorded.err().map(unrecorded));
+    if prompt.is_some() {
+        store.note_use(taken);
+    }
+    Ok(Context { warnings, ..context })
+}
+
+/// By survival, without the notes that matter only when their subject comes up.
+fn baseline_rows(
+    store: &Handle,
+    reader: &Reader<'_>,
+    scope: &Scope,
+    filter: &Filter,
+    is_wanted: impl Fn(Row, &Fragment) -> bool,
+) -> Result<Vec<Row>> {
+    let (now, mut rows, mut summaries) = (store.now(), Vec::new(), 0);
+    for (_, row) in by_survival(reader, scope, &scope.criteria(&reader.config, filter, now)?, now)? {
+        let fragment = reader.known_record(row)?.fragment;
+        let is_summary = fragment.kind == "session_summary" && fragment.source.surface == DERIVED;
+        if is_wanted(row, &fragment)
+            && (fragment.pinned || !(is_file_note(&fragment) || is_summary && summaries >= SUMMARIES_AT_START))
+        {
+            summaries += usize::from(is_summary);
+            rows.push(row);
+        }
+        if rows.len() >= MOST_STANDING {
+            break;
+        }
+    }
+    Ok(rows)
+}

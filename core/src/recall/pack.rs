@@ -1,0 +1,147 @@
+//! Packs fragments into a prompt, within a token budget.
+
+use std::collections::VecDeque;
+
+use serde::Serialize;
+
+use super::near_duplicates::Likeness;
+use crate::engine::Handle;
+use crate::model::{Fragment, Freshness, Row, Status};
+use crate::storage::Reader;
+use crate::support::{Result, Warning};
+use crate::text::defused;
+use crate::text::tokens::estimate_tokens;
+
+pub const HEADING: &str = "Notes saved from earlier work.";
+const CLOSING: &str = "</memcore-context>";
+/// After this many items in a row that do not fit, the budget counts as spent.
+const MOST_MISFITS: usize = 50;
+/// An item is compared with this many before it, which keeps a huge budget linear.
+const TWIN_REACH: usize = 200;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Context {
+    /// Ready for a prompt; empty if there is nothing to say.
+    pub text: String,
+    /// The fragments in the text, in its order.
+    pub fragments: Vec<Fragment>,
+    /// How many more there were, for which the budget had no room.
+    pub omitted: u64,
+    pub warnings: Vec<Warning>,
+}
+
+struct Item {
+    row: Row,
+    fragment: Fragment,
+    likeness: Likeness,
+    /// Items with the same number are near twins.
+    family: usize,
+}
+
+/// How much a text may take: in tokens, and in UTF-16 units, by which hosts cap it.
+#[derive(Clone, Copy)]
+pub struct Room {
+    pub tokens: usize,
+    pub length: usize,
+}
+
+impl Room {
+    /// What is left after these texts, if they fit.
+    fn less(self, texts: &[&str]) -> Option<Self> {
+        texts.iter().try_fold(self, |room, text| {
+            Some(Self {
+                tokens: room.tokens.checked_sub(estimate_tokens(text))?,
+                length: room.length.checked_sub(text.encode_utf16().count())?,
+            })
+        })
+    }
+}
+
+/// Takes whole fragments from `rows`, in their order but with stale ones last, while they fit. Returns the rows taken too.
+pub fn pack(
+    reader: &Reader<'_>,
+    heading: &str,
+    rows: &[Row],
+    room: Room,
+    label: &dyn Fn(&mut Fragment),
+) -> Result<(Context, Vec<Row>)> {
+    let opening = format!("<memcore-context>\n{heading}\n");
+    let mut room = room.less(&[&opening, CLOSING]).unwrap_or(Room { tokens: 0, length: 0 });
+    let (mut items, mut misfits) = (Vec::<Item>::new(), 0);
+    let mut queue: VecDeque<(&Row, bool)> = rows.iter().map(|row| (row, false)).collect();
+    while let Some((row, has_waited)) = queue.pop_front() {
+        let mut fragment = reader.known_record(*row)?.fragment;
+        label(&mut fragment);
+        if fragment.is_stale() && !fragment.pinned && !has_waited {
+            queue.push_back((row, true));
+            continue;
+        }
+        if let Some(left) = room.less(&[&line(&fragment, "")]) {
+            let likeness = Likeness::read(reader, *row, &fragment.content)?;
+            let twin = items
+                .iter()
+                .rev()
+                .take(TWIN_REACH)
+                .find(|item| item.fragment.peer == fragment.peer && item.likeness.is_twin_of(&likeness));
+            let family = twin.map_or(items.len(), |twin| twin.family);
+            // Room for its own mark, and for the one that its twin may get.
+            if let Some(left) = left.less(if twin.is_some() { &[NEWER, OLDER] } else { &[] }) {
+                (room, misfits) = (left, 0);
+                items.push(Item { row: *row, fragment, likeness, family });
+                continue;
+            }
+        }
+        misfits += 1;
+        if misfits >= MOST_MISFITS {
+            break;
+        }
+    }
+    // Twins go together, newest first, where the best of them stood; pinned ones still lead.
+    items.sort_by_key(|item| {
+        (!item.fragment.pinned, item.family, std::cmp::Reverse((item.fragment.created_at, item.row)))
+    });
+    let lines: String = items.iter().map(|item| line(&item.fragment, twin_mark(item, &items))).collect();
+    let text = if items.is_empty() { String::new() } else { format!("{opening}{lines}{CLOSING}") };
+    let (taken, fragments): (Vec<_>, _) = items.into_iter().map(|item| (item.row, item.fragment)).unzip();
+    Ok((Context { text, fragments, omitted: (rows.len() - taken.len()) as u64, warnings: Vec::new() }, taken))
+}
+
+const NEWER: &str = ", newer than a similar note";
+const OLDER: &str = ", older than a similar note";
+
+fn twin_mark(item: &Item, items: &[Item]) -> &'static str {
+    let others = items.iter().filter(|other| other.family == item.family && other.row != item.row);
+    match others.map(|other| (other.fragment.created_at, other.row)).max() {
+        None => "",
+        Some(newest) if newest > (item.fragment.created_at, item.row) => OLDER,
+        Some(_) => NEWER,
+    }
+}
+
+fn line(fragment: &Fragment, twin_mark: &str) -> String {
+    format!("- [{}{twin_mark}] {}\n", citation(fragment), defused(fragment.content.trim()))
+}
+
+/// A fragment's id, type, date and any unusual state, as context cites them.
+pub fn citation(fragment: &Fragment) -> String {
+    let status = match fragment.status {
+        Status::Active => String::new(),
+        Status::Candidate => ", unconfirmed".to_owned(),
+        other => format!(", {other}"),
+    };
+    let pinned = if fragment.pinned { ", pinned" } else { "" };
+    let (id, kind, date) = (&fragment.id, &fragment.kind, fragment.created_at.local_date());
+    let freshness = match fragment.freshness {
+        Some(Freshness::Changed) => ", stale: its code has changed",
+        Some(Freshness::Gone) => ", stale: its code is gone",
+        Some(Freshness::Moved) => ", its code has moved",
+        _ => "",
+    };
+    format!("{id}, {kind}, {date}{pinned}{status}{freshness}")
+}
+
+pub fn pack_context(store: &Handle, reader: &Reader<'_>, rows: &[Row], room: Room) -> Result<(Context, Vec<Row>)> {
+    let labels = store.labels(&reader.config);
+    pack(reader, HEADING, rows, room, &|fragment| labels.apply(fragment))
+}

@@ -1,0 +1,212 @@
+//! Search and context.
+
+use super::rank::{Question, Ranked, Recall};
+use super::requests::{Mode, Search, SearchResult};
+use super::rerank;
+use super::score::{Bar, Strictness};
+use crate::engine::{Handle, Scope, tolerate};
+use crate::model::{Filter, ModelId, ProjectId, QueryVector, Vectors};
+use crate::settings::{Config, catalog};
+use crate::storage::{Criteria, Reader};
+use crate::support::{Error, Result, Warning, limits};
+use crate::text::query::query_terms;
+use crate::text::{analyzer, periods};
+
+const DEFAULT_FORGET_HITS: usize = 20;
+const FORGET_SHARE_OF_BEST: f64 = 0.75;
+/// A search's vector, with the model that it belongs to.
+type Probe = Option<(ModelId, QueryVector)>;
+
+/// The best fragments for a query, by keywords and by meaning. An unrelated query gets no hits.
+pub fn search(store: &Handle, search: impl Into<Search>) -> Result<SearchResult> {
+    search_with(store, search.into(), Strictness::Search)
+}
+
+/// What a request to forget `query` most likely means, for a person to confirm before `delete_all`.
+pub fn find_to_forget(store: &Handle, query: &str, limit: Option<usize>) -> Result<SearchResult> {
+    let filter = Filter::new().any_status().include_global(false);
+    let search =
+        Search { limit: limit.or(Some(DEFAULT_FORGET_HITS)), ..Search::new(query).touch(false).filter(filter) };
+    let mut found = search_with(store, search, Strictness::Injection)?;
+    let best = found.hits.first().map_or(0.0, |hit| hit.score);
+    found.hits.retain(|hit| hit.score >= best * FORGET_SHARE_OF_BEST || hit.explain.coverage == Some(1.0));
+    Ok(found)
+}
+
+fn search_with(store: &Handle, mut search: Search, strictness: Strictness) -> Result<SearchResult> {
+    let mut warnings = Vec::new();
+    limits::at_least_one("limit", search.limit)?;
+    let probe = embed_query(store, &search, &mut warnings)?;
+    let (mut ranked, limit) = store.database().read(|reader| {
+        let scope = store.scope(reader, &search.filter, true)?;
+        let limit = search.limit.or(reader.config.of(&scope.main).count(catalog::RECALL_LIMIT)).unwrap_or(1);
+        search.limit = Some(if search.rerank { limit.max(rerank::DEPTH) } else { limit });
+        Ok((rank_search(store, reader, &scope, &search, &probe, strictness, &mut warnings)?, limit))
+    })?;
+    if search.rerank {
+        tolerate(
+            rerank_hits(store, &search.query, &mut ranked, &mut warnings),
+            "the hits were not reranked",
+            &mut warnings,
+        )?;
+        ranked.truncate(limit);
+    }
+    if search.touch != Some(false) {
+        store.note_use(ranked.iter().map(|ranked| ranked.row));
+    }
+    Ok(SearchResult { hits: ranked.into_iter().map(|ranked| ranked.hit).collect(), warnings })
+}
+
+fn rerank_hits(store: &Handle, query: &str, hits: &mut [Ranked], warnings: &mut Vec<Warning>) -> Result<()> {
+    if query.trim().is_empty() || !rerank::can_read(query) {
+        warnings
+            .push(Warning::new("rerank_skipped", "the hits were not reranked, because that needs a query in English"));
+        return Ok(());
+    }
+    let contents = hits.iter().map(|ranked| ranked.hit.fragment.content.as_str()).enumerate();
+    let (places, texts): (Vec<usize>, Vec<&str>) = contents.filter(|(_, text)| rerank::can_read(text)).unzip();
+    if places.len() > 1 {
+        let verdicts = store.load_reranker()?.judge_pairs(query, &texts, &store.watch)?;
+        rerank::reorder(hits, &places, &verdicts);
+    }
+    Ok(())
+}
+
+/// Checks the search, and gets its vector outside any snapshot.
+pub fn embed_query(store: &Handle, search: &Search, warnings: &mut Vec<Warning>) -> Result<Probe> {
+    limits::check_bytes("the query", search.query.len(), limits::QUERY_BYTES)?;
+    if search.min_similarity.is_some_and(|least| !(-1.0..=1.0).contains(&least)) {
+        return Err(Error::invalid("min_similarity must be a number from -1 to 1"));
+    }
+    let is_keyword = search.mode == Some(Mode::Keyword);
+    if let Some(vector) = &search.vector {
+        let model = &store.config_for_vectors(true)?.model;
+        Vectors::check(vector, model.caller_width()?)?;
+        return Ok((!is_keyword).then(|| (model.id, QueryVector::new(vector))));
+    }
+    if is_keyword || search.query.trim().is_empty() {
+        return Ok(None);
+    }
+    let (config, projects) = store
+        .database()
+        .read(|reader| Ok((reader.config.clone(), store.scope(reader, &search.filter, true)?.ids())))?;
+    if !config.model.spec.embeds() {
+        return without_model(&config, search.mode, warnings);
+    }
+    // An empty scope is not worth a download.
+    if projects.is_empty() {
+        return Ok(None);
+    }
+    let embedded = std::thread::scope(|threads| {
+        // A process's first search reads the index while it loads the model. A failure shows when the search reads it again.
+        if store.state.cache.get().is_cold() {
+            let _ = std::thread::Builder::new().spawn_scoped(threads, || read_index(store, &projects, search.mode));
+        }
+        store.load_model(&config.model, false).and_then(|model| model.embed_whole(&[&search.query], &store.watch))
+    });
+    let Some(vector) = tolerate(embedded, "searched by keywords alone", warnings)? else { return Ok(None) };
+    projects
+        .iter()
+        .take(2)
+        .for_each(|project| store.embed_some_waiting(&config.model, (projects.len() <= 2).then_some(*project)));
+    Ok(Some((config.model.id, QueryVector::new(&vector.concat()))))
+}
+
+pub fn read_index(store: &Handle, projects: &[ProjectId], mode: Option<Mode>) -> Result<()> {
+    let cache = store.state.cache.get();
+    store.database().read(|reader| {
+        projects.iter().try_for_each(|project| cache.signs(reader, *project).map(drop))?;
+        projects
+            .iter()
+            .filter(|_| mode != Some(Mode::Vector))
+            .try_for_each(|project| cache.terms(reader, *project).map(drop))
+    })
+}
+
+pub fn rank_search(
+    store: &Handle,
+    reader: &Reader<'_>,
+    scope: &Scope,
+    search: &Search,
+    probe: &Probe,
+    strictness: Strictness,
+    warnings: &mut Vec<Warning>,
+) -> Result<Vec<Ranked>> {
+    let (config, model) = (&reader.config, &reader.config.model);
+    let (criteria, settings) = (scope.criteria(config, &search.filter, store.now())?, config.of(&scope.main));
+    let vector = probe.as_ref().filter(|(id, _)| *id == model.id).map(|(_, vector)| vector.clone());
+    if probe.is_some() && vector.is_none() {
+        warnings.push(Warning::new(
+            "model_changed",
+            "searched by keywords alone: the store's model changed just now; search again",
+        ));
+    }
+    if reader.state.analyzer != analyzer::VERSION {
+        warnings.push(Warning::new(
+            "index_outdated",
+            "another version of memcore built the keyword index; run `memcore reindex --rebuild`",
+        ));
+    }
+    if vector.is_some() {
+        let cache = store.state.cache.get();
+        let waiting =
+            scope.ids().into_iter().map(|project| Ok(cache.signs(reader, project)?.waiting)).sum::<Result<u64>>()?;
+        let remedy = if model.spec.embeds() { "run `memcore reindex`" } else { "update each with its vector" };
+        let message = format!("only keywords find the fragments that have no vector yet ({waiting} here); {remedy}");
+        warnings.extend((waiting > 0).then(|| Warning::new("vectors_waiting", message)));
+    }
+    let keywords = if search.mode == Some(Mode::Vector) && vector.is_some() { "" } else { &search.query };
+    let period = periods::named_in(keywords, store.now());
+    let mut terms = query_terms(keywords);
+    if let Some(phrase) = period.as_ref().map(|period| period.phrase.clone()).filter(|phrase| !phrase.is_empty()) {
+        // "last week" says when, so a text need not hold those words.
+        let rest = query_terms(&format!("{} {}", &keywords[..phrase.start], &keywords[phrase.end..]));
+        terms = if rest.is_empty() { terms } else { rest };
+    }
+    let chosen = search.min_similarity.or(settings.number(catalog::MIN_SIMILARITY));
+    let bar = Bar {
+        min_similarity: chosen.map_or(model.spec.min_similarity(), |least| least as f32),
+        calibration: model.spec.calibration().filter(|_| chosen.is_none()),
+        strictness,
+    };
+    let question = Question { terms, vector, limit: search.limit.unwrap_or(1).max(1), bar, period };
+    rank_query(store, reader, scope, &criteria, &question)
+}
+
+pub fn rank_query(
+    store: &Handle,
+    reader: &Reader<'_>,
+    scope: &Scope,
+    criteria: &Criteria,
+    question: &Question,
+) -> Result<Vec<Ranked>> {
+    let (cache, projects, settings) = (&store.state.cache.get(), &scope.ids(), reader.config.of(&scope.main));
+    let labels = store.labels(&reader.config);
+    Recall {
+        label: &|fragment| labels.apply(fragment),
+        reader,
+        database: &store.state.database,
+        cache,
+        settings,
+        projects,
+        criteria,
+        now: store.now(),
+    }
+    .rank(question)
+}
+
+/// A store without a model of its own has no vector for a text.
+fn without_model(config: &Config, mode: Option<Mode>, warnings: &mut Vec<Warning>) -> Result<Probe> {
+    let spec = &config.model.spec;
+    let remedy = if spec.has_vectors() { "pass the query's vector" } else { "run `memcore model set multilingual`" };
+    if mode == Some(Mode::Vector) {
+        return Err(Error::model(format!("a search by vector needs one, and the store's model is {spec}; {remedy}")));
+    }
+    if spec.has_vectors() {
+        warnings.push(Warning::new(
+            "no_query_vector",
+            format!("searched by keywords alone: the store's model is {spec}; {remedy}, or ask for the keyword mode"),
+        ));
+    }
+    Ok(None)
+}

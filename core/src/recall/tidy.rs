@@ -1,0 +1,112 @@
+//! Finds near twins and possible reversals.
+
+use std::collections::HashSet;
+
+use super::near_duplicates::{Likeness, TidyReport, Twins};
+use super::rank::{Question, Ranked};
+use super::score::{Bar, Strictness};
+use super::search::rank_query;
+use crate::engine::{Handle, Scope};
+use crate::model::{DERIVED, DOUBT_TAG, Filter, Row, Target, doubted_ids};
+use crate::storage::{Criteria, Reader};
+use crate::support::{Result, Stage, Timestamp, limits};
+use crate::text::query::query_terms;
+
+const DEFAULT_TIDY_PAIRS: usize = 100;
+/// How many of a fragment's nearest are checked for being its twin.
+const TWIN_CANDIDATES: usize = 6;
+
+/// Pairs of near twins, and statements that may take another back, in the handle's project, for a person to settle. Nothing is changed.
+pub fn tidy(store: &Handle, limit: Option<usize>) -> Result<TidyReport> {
+    let limit = limits::at_least_one("limit", limit)?.unwrap_or(DEFAULT_TIDY_PAIRS);
+    let (filter, now) = (Filter::new(), store.now());
+    let criteria = Criteria::new(&filter, now)?;
+    let (scope, mut rows) = store.database().read(|reader| {
+        let scope = store.scope(reader, &filter, false)?;
+        let rows = scope.ids().first().map(|project| reader.matching_rows(*project, &criteria, now)).transpose()?;
+        Ok((scope, rows.unwrap_or_default()))
+    })?;
+    rows.sort_unstable_by(|a, b| b.cmp(a));
+    let mut report =
+        TidyReport { pairs: store.database().read(|reader| reversals(reader, &scope, now))?, truncated: false };
+    let mut seen: HashSet<_> = report.pairs.iter().map(|pair| (pair.newer.id.clone(), pair.older.id.clone())).collect();
+    for (done, row) in rows.iter().enumerate() {
+        store.watch.report(Stage::Read, done as u64, Some(rows.len() as u64))?;
+        let twins = store.database().read(|reader| near_duplicates_at(store, reader, &scope, &criteria, *row))?;
+        report
+            .pairs
+            .extend(twins.into_iter().filter(|pair| seen.insert((pair.newer.id.clone(), pair.older.id.clone()))));
+        if report.pairs.len() > limit {
+            report.pairs.truncate(limit);
+            report.truncated = true;
+            break;
+        }
+    }
+    Ok(report)
+}
+
+/// The live fragments of its project that are near twins of this one, which it may have outdated.
+pub fn near_duplicates_of(store: &Handle, target: impl Into<Target>) -> Result<Vec<Twins>> {
+    store.database().read(|reader| {
+        let record = store.find(reader, &target.into())?;
+        let filter = Filter::new().project(&record.fragment.project);
+        near_duplicates_at(
+            store,
+            reader,
+            &store.scope(reader, &filter, false)?,
+            &Criteria::new(&filter, store.now())?,
+            record.row,
+        )
+    })
+}
+
+fn near_duplicates_at(
+    store: &Handle,
+    reader: &Reader<'_>,
+    scope: &Scope,
+    criteria: &Criteria,
+    row: Row,
+) -> Result<Vec<Twins>> {
+    let Some(fragment) = reader.record(row)?.map(|record| record.fragment) else { return Ok(Vec::new()) };
+    let likeness = Likeness::read(reader, row, &fragment.content)?;
+    let (mut terms, vector) = (query_terms(&fragment.content), likeness.vector.clone());
+    // A twin may well have other numbers.
+    terms.iter_mut().for_each(|term| term.is_required &= !term.text.contains(|c: char| c.is_ascii_digit()));
+    let question = Question { terms, vector, limit: TWIN_CANDIDATES, bar: Bar::of(Strictness::Search), period: None };
+    let mut twins = Vec::new();
+    for Ranked { row: other_row, hit } in rank_query(store, reader, scope, criteria, &question)? {
+        let other = hit.fragment;
+        let other_likeness = Likeness::read(reader, other_row, &other.content)?;
+        let is_derived = [&fragment, &other].iter().any(|each| each.source.surface == DERIVED);
+        if other_row != row && other.peer == fragment.peer && !is_derived && likeness.is_twin_of(&other_likeness) {
+            let is_newer = (fragment.created_at, row) > (other.created_at, other_row);
+            let (newer, older) = if is_newer { (fragment.clone(), other) } else { (other, fragment.clone()) };
+            twins.push(Twins { newer, older, similarity: likeness.similarity(&other_likeness), reversal: false });
+        }
+    }
+    Ok(twins)
+}
+
+/// The pairs that capture flagged, while both are live.
+fn reversals(reader: &Reader<'_>, scope: &Scope, now: Timestamp) -> Result<Vec<Twins>> {
+    let (flagged, mut pairs) = (Criteria::new(&Filter::new().tags([DOUBT_TAG]), now)?, Vec::new());
+    for project in scope.ids() {
+        for row in reader.matching_rows(project, &flagged, now)? {
+            let newer = reader.known_record(row)?.fragment;
+            for id in doubted_ids(&newer) {
+                if let Some(older) =
+                    reader.record_by_id(id)?.filter(|older| older.project == project && older.fragment.status.is_live())
+                {
+                    let similarity = Likeness::read(reader, row, &newer.content)?.similarity(&Likeness::read(
+                        reader,
+                        older.row,
+                        &older.fragment.content,
+                    )?);
+                    pairs.push(Twins { newer: newer.clone(), older: older.fragment, similarity, reversal: true });
+                }
+            }
+        }
+    }
+    pairs.sort_by_key(|pair| std::cmp::Reverse(pair.newer.created_at));
+    Ok(pairs)
+}

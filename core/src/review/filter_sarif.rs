@@ -1,0 +1,104 @@
+//! Passes a linter's SARIF log through the verdicts.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::record::read_verdicts;
+use super::requests::{ReviewFinding, Verdict};
+use super::sarif;
+use super::sarif::SarifResult;
+use super::verdicts::{Docket, Ruling, Subject};
+use crate::anchor::Tree;
+use crate::engine::Handle;
+use crate::settings::Config;
+use crate::support::{Error, Result, Warning};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct FilteredSarif {
+    /// The log, as JSON text.
+    pub sarif: String,
+    pub results: u64,
+    pub suppressed: u64,
+    pub regressions: u64,
+    pub warnings: Vec<Warning>,
+}
+
+/// Marks the dismissed results of a SARIF 2.1.0 log with `suppressions`, and removes nothing.
+pub fn filter_sarif(store: &Handle, text: &str) -> Result<FilteredSarif> {
+    let (mut log, mut report, mut unread) = (sarif::parse(text)?, FilteredSarif::default(), 0);
+    let (config, docket) =
+        store.database().read(|reader| Ok((reader.config.clone(), read_verdicts(store, reader)?)))?;
+    let here = || {
+        std::fs::canonicalize(".")
+            .map(|here| Tree::new(&here, false))
+            .map_err(|error| Error::io("open", ".".as_ref(), error))
+    };
+    let tree = store.tree_for(&config, &store.project_name(&config, None)?).map_or_else(here, Ok)?;
+    for run in log.get_mut("runs").and_then(Value::as_array_mut).into_iter().flatten() {
+        let mut verdicts = Vec::new();
+        for result in run["results"].as_array().into_iter().flatten() {
+            store.watch.check()?;
+            let result = sarif::read(run, result, &tree);
+            let standing = standing(&docket, &result, &config);
+            let is = |verdict| u64::from(standing.is_some_and(|ruling| ruling.verdict == verdict));
+            (report.results, unread) =
+                (report.results + 1, unread + u64::from(result.path.is_err() || result.is_unread));
+            (report.suppressed, report.regressions) =
+                (report.suppressed + is(Verdict::Dismissed), report.regressions + is(Verdict::Fixed));
+            store.note_use(standing.map(|ruling| ruling.record.row));
+            verdicts.push(standing.map(Ruling::to_public));
+        }
+        run.get_mut("results")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .for_each(|results| sarif::mark(results, &verdicts));
+    }
+    if unread > 0 {
+        let message = format!(
+            "the code of {unread} of the results is not in {}, so they were matched by rule and text alone; give the root that the linter ran in",
+            tree.root().display()
+        );
+        report.warnings.push(Warning::new("code_unread", message));
+    }
+    Ok(FilteredSarif { sarif: serde_json::to_string_pretty(&log).map_err(Error::internal)?, ..report })
+}
+
+/// A linter has one message for every instance of a rule, so the same words on other code are another finding.
+fn standing<'a>(docket: &'a Docket, result: &SarifResult, config: &Config) -> Option<&'a Ruling> {
+    let subject = |code: Option<&String>| {
+        let finding = ReviewFinding {
+            finding: result.message.clone(),
+            path: result.path.clone().ok().flatten(),
+            rule: result.rule.clone(),
+            code: code.cloned(),
+        };
+        Subject::of(&finding, &config.rules).ok()
+    };
+    let subjects: Vec<_> = result.spellings.iter().map(Some).chain([None]).filter_map(subject).collect();
+    let first = subjects.first()?;
+    docket.rulings.iter().filter(|ruling| docket.covers(ruling, first.path.as_deref())).find(|ruling| {
+        let is_on_this_code = match (&ruling.subject.code, &first.code) {
+            (Some(own), Some(statement)) => {
+                let region = subjects.get(1).and_then(|region| region.code.as_deref()).unwrap_or_default();
+                own == statement || (own.contains(region) && is_whole_part(own, statement))
+            }
+            _ => true,
+        };
+        let has_both_codes = ruling.subject.code.is_some() && first.code.is_some();
+        let shares_rule = has_both_codes && first.rule.is_some() && ruling.subject.rule == first.rule;
+        subjects.iter().any(|subject| ruling.shares_rule_with(subject))
+            || (is_on_this_code && (shares_rule || ruling.shares_text_with(first)))
+    })
+}
+
+/// `eval(a)` is a whole part of `x = eval(a)`, and `assert user` is none of `assert user.is_admin`.
+fn is_whole_part(part: &str, statement: &str) -> bool {
+    statement.match_indices(part).any(|(start, _)| {
+        let rest = &statement[start + part.len()..];
+        part.ends_with([')', ']'])
+            || rest.is_empty()
+            || rest.starts_with([',', ')', ':', '#', '{'])
+            || rest.starts_with("//")
+    })
+}

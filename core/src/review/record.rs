@@ -1,0 +1,109 @@
+//! Recording verdicts, and reading those that stand.
+
+use super::requests::{Review, ReviewFinding, Verdict};
+use super::verdicts::{Docket, Ruling, Subject, fragment_for};
+use crate::anchor::{PathPattern, relative};
+use crate::engine::{Handle, Scope};
+use crate::model::{FileRef, Filter, Fragment, Status};
+use crate::settings::Config;
+use crate::storage::{Reader, Record};
+use crate::support::{Error, Result, Timestamp, Warning};
+use crate::text::dates::{Sense, resolve};
+use crate::write;
+use crate::write::{Added, Assertion, OnConflict, put};
+
+/// Stores what the team made of a finding, as a `review` fragment. Recording it twice is safe.
+pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
+    store.database().check_writable()?;
+    let (config, now) = (store.current_config()?, store.now());
+    for (field, value) in [("path", &review.path), ("code", &review.code)] {
+        if value.as_ref().is_some_and(|value| value.trim().is_empty()) {
+            return Err(Error::invalid(format!(
+                "{field} is blank; give it, or leave it out for a verdict that holds for any {field}"
+            )));
+        }
+    }
+    review.path = review_path(store, &config, review.path.as_deref())?;
+    review.path.as_deref().map(PathPattern::new).transpose()?;
+    let Review { finding, path, rule, code, .. } = review.clone();
+    let subject = Subject::of(&ReviewFinding { finding, path, rule, code }, &config.rules)?;
+    let (mut new, at) = (fragment_for(&review, &config.rules), resolve("at", review.at.as_ref(), Sense::Past, now)?);
+    new.is_unanchored = true;
+    let mut time = at.unwrap_or(now);
+    // Without a key, "dismissed, fixed, dismissed again" must not end as a duplicate of the first.
+    if let (None, Some(at)) = (&review.key, at) {
+        new = new.metadata("at", at.to_string());
+    } else if review.key.is_none() {
+        let earlier =
+            store.database().read(|reader| verdict_records(reader, &store.scope(reader, &Filter::new(), false)?))?;
+        let is_overruled = |ruling: &Ruling| {
+            ruling.subject.overlaps(&subject)
+                && (ruling.verdict != review.verdict || ruling.record.fragment.has_expired(now))
+        };
+        let overruled = earlier
+            .into_iter()
+            .filter_map(Ruling::read)
+            .filter(is_overruled)
+            .max_by_key(|ruling| ruling.record.fragment.created_at);
+        // One of the same instant is followed too, but not one that was dated ahead.
+        let is_past = |last: &Fragment| last.created_at.as_micros() <= now.as_micros() + 1000;
+        if let Some(last) = overruled.map(|ruling| ruling.record.fragment).filter(is_past) {
+            time = now.max(Timestamp::from_micros(last.created_at.as_micros() + 1));
+            new = new.metadata("follows", last.id);
+        }
+    }
+    let (mut draft, mut warnings) =
+        (write::prepare_draft(store, new.created_at(time).on_conflict(OnConflict::Update), &config)?, Vec::new());
+    write::embed_drafts(store, &config, &mut [&mut draft], &mut warnings)?;
+    let mut added = store.database().write(&store.wait(), |writer| {
+        let project = writer.ensure_project(&draft.fragment.project)?;
+        if let Some(stored) =
+            draft.fragment.key.as_ref().map(|key| writer.record_by_key(project, key)).transpose()?.flatten()
+        {
+            let is_replay = at.is_none() && stored.fragment.metadata == draft.fragment.metadata;
+            match Ruling::read(stored) {
+                None => draft.on_conflict = OnConflict::Error,
+                Some(old) if is_replay => draft.fragment.created_at = old.record.fragment.created_at,
+                Some(old)
+                    if at.is_some()
+                        && (old.record.fragment.created_at, old.verdict != Verdict::Dismissed)
+                            > (time, review.verdict != Verdict::Dismissed) =>
+                {
+                    draft.on_conflict = OnConflict::Keep;
+                }
+                Some(old) => {
+                    // A new verdict does not inherit the old one's end.
+                    let mut renewed = old.record.clone();
+                    renewed.fragment.expires_at = draft.fragment.expires_at;
+                    if old.record.fragment.metadata != draft.fragment.metadata {
+                        renewed.set_status(Status::Active);
+                    }
+                    if renewed != old.record {
+                        writer.replace(&old.record, &renewed)?;
+                    }
+                }
+            }
+        }
+        put(writer, draft, Assertion::Fresh, now)
+    })?;
+    added.warnings.append(&mut warnings);
+    if time > now.plus_days(1.0) {
+        let message =
+            format!("at is in the future, so no verdict given before {} will replace this one", time.local_date());
+        added.warnings.push(Warning::new("dated_ahead", message));
+    }
+    Ok(added)
+}
+
+pub fn read_verdicts(store: &Handle, reader: &Reader<'_>) -> Result<Docket> {
+    Ok(Docket::new(verdict_records(reader, &store.scope(reader, &Filter::new(), true)?)?, store.now()))
+}
+
+fn verdict_records(reader: &Reader<'_>, scope: &Scope) -> Result<Vec<Record>> {
+    Ok(scope.ids().into_iter().map(|project| reader.verdict_records(project)).collect::<Result<Vec<_>>>()?.concat())
+}
+
+pub fn review_path(store: &Handle, config: &Config, path: Option<&str>) -> Result<Option<String>> {
+    let root = store.root_for(config, &store.project_name(config, None)?);
+    path.filter(|path| !path.trim().is_empty()).map(|path| relative(&FileRef::from(path).path, root)).transpose()
+}

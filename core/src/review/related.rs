@@ -1,0 +1,159 @@
+//! Finds the verdicts on findings that are like a new one.
+
+use std::collections::HashMap;
+
+use super::requests::ReviewFinding;
+use super::verdicts::{Docket, Ruling, Subject};
+use crate::engine::Handle;
+use crate::model::{Filter, QueryVector, Row};
+use crate::recall;
+use crate::recall::{Bar, Likeness, Question, Strictness};
+use crate::settings::Config;
+use crate::storage::{Criteria, Reader};
+use crate::support::{Result, Warning};
+use crate::text::query::query_terms;
+
+/// Verdicts on other files that are weighed for each finding.
+const FROM_ELSEWHERE: usize = 12;
+/// The best few are embedded again without their verdicts and reasons, which blur the stored vectors.
+const SHORTLIST: usize = 8;
+/// Likeness is the cosine plus half of the share of common terms. These add to it.
+const SAME_PATH: f32 = 0.45;
+const SAME_RULE: f32 = 0.2;
+const SAME_CODE: f32 = 0.3;
+const LEAST_RELATED: f32 = 0.6;
+/// Findings on one file share its names, and one that is like all of the others is placed lower for it.
+const CROWD_SHARE: f32 = 0.3;
+/// Stands for the cosine of a text that has no vector, by how many terms it shares.
+const COSINE_PER_OVERLAP: f32 = 2.0;
+
+struct Candidate<'a> {
+    ruling: &'a Ruling,
+    is_on_path: bool,
+    cosine: f32,
+    /// All of its likeness but the cosine.
+    rest: f32,
+}
+
+/// One call's search.
+pub struct Relater<'a> {
+    store: &'a Handle,
+    config: &'a Config,
+    docket: &'a Docket,
+    vectors: HashMap<Row, Vec<f32>>,
+    pub warnings: Vec<Warning>,
+}
+
+/// The model reads `issue refund` better than `issue_refund`.
+fn spoken(finding: &str) -> String {
+    pattern!(r"(\p{Ll})(\p{Lu})").replace_all(finding, "$1 $2").replace('_', " ").replace('`', "")
+}
+
+fn cosine(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+impl<'a> Relater<'a> {
+    pub fn new(store: &'a Handle, config: &'a Config, docket: &'a Docket) -> Self {
+        Self { store, config, docket, vectors: HashMap::new(), warnings: Vec::new() }
+    }
+
+    /// Best first.
+    pub fn related(&mut self, finding: &ReviewFinding, subject: &Subject) -> Result<Vec<&'a Ruling>> {
+        if self.docket.rulings.is_empty() {
+            return Ok(Vec::new());
+        }
+        let own = self.embed(&[&finding.finding])?.pop();
+        let mut candidates = self.store.database().read(|reader| {
+            let vector =
+                own.as_deref().filter(|_| reader.config.model.id == self.config.model.id).map(QueryVector::new);
+            self.candidates(reader, finding, subject, vector)
+        })?;
+        candidates.sort_by(|a, b| (b.cosine + b.rest).total_cmp(&(a.cosine + a.rest)));
+        let shortlist = &candidates[..candidates.len().min(SHORTLIST)];
+        let unknown: Vec<_> = shortlist
+            .iter()
+            .map(|each| each.ruling)
+            .filter(|ruling| !self.vectors.contains_key(&ruling.record.row))
+            .collect();
+        let embedded = self.embed(&unknown.iter().map(|ruling| ruling.finding()).collect::<Vec<_>>())?;
+        self.vectors.extend(unknown.iter().map(|ruling| ruling.record.row).zip(embedded));
+
+        let vector_of = |candidate: &Candidate<'_>| self.vectors.get(&candidate.ruling.record.row);
+        let crowd: Vec<_> = shortlist.iter().filter(|each| each.is_on_path).filter_map(vector_of).collect();
+        let rescored = |candidate: &Candidate<'a>| {
+            let vector = vector_of(candidate);
+            let likeness =
+                own.as_ref().zip(vector).map_or(candidate.cosine, |(own, vector)| cosine(own, vector)) + candidate.rest;
+            let others = vector.into_iter().flat_map(|vector| {
+                crowd.iter().filter(move |other| **other != vector).map(|other| cosine(vector, other))
+            });
+            let crowding =
+                others.sum::<f32>() / crowd.len().saturating_sub(usize::from(candidate.is_on_path)).max(1) as f32;
+            (likeness >= LEAST_RELATED).then_some((likeness - CROWD_SHARE * crowding, candidate.ruling))
+        };
+        let mut best: Vec<_> = shortlist.iter().filter_map(rescored).collect();
+        best.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let rest = candidates[shortlist.len()..].iter().filter(|each| each.cosine + each.rest >= LEAST_RELATED);
+        Ok(best.into_iter().map(|(_, ruling)| ruling).chain(rest.map(|each| each.ruling)).collect())
+    }
+
+    /// Every verdict on the finding's path, and the nearest on others, but for those on the same finding.
+    fn candidates(
+        &self,
+        reader: &Reader<'_>,
+        finding: &ReviewFinding,
+        subject: &Subject,
+        vector: Option<QueryVector>,
+    ) -> Result<Vec<Candidate<'a>>> {
+        let (store, filter) = (self.store, Filter::new().types(["review"]));
+        let question = Question {
+            terms: query_terms(&finding.finding),
+            vector: vector.clone(),
+            limit: FROM_ELSEWHERE,
+            bar: Bar::of(Strictness::Any),
+            period: None,
+        };
+        let hits = recall::rank_query(
+            store,
+            reader,
+            &store.scope(reader, &filter, true)?,
+            &Criteria::new(&filter, store.now())?,
+            &question,
+        )?;
+        let (likeness, mut candidates) = (Likeness::of(&finding.finding, vector), Vec::new());
+        for ruling in &self.docket.rulings {
+            let (own, is_on_path) = (&ruling.subject, self.docket.covers(ruling, subject.path.as_deref()));
+            let is_same = is_on_path && (ruling.shares_rule_with(subject) || ruling.shares_text_with(subject));
+            if is_same || !(is_on_path || hits.iter().any(|hit| hit.row == ruling.record.row)) {
+                continue;
+            }
+            let (overlap, cosine) = likeness.compare(&Likeness::read(reader, ruling.record.row, ruling.finding())?);
+            let shares = |a: &Option<String>, b: &Option<String>| f32::from(a.is_some() && a == b);
+            let rest = overlap / 2.0
+                + SAME_PATH * f32::from(is_on_path)
+                + SAME_RULE * shares(&own.rule, &subject.rule)
+                + SAME_CODE * shares(&own.code, &subject.code);
+            candidates.push(Candidate {
+                ruling,
+                is_on_path,
+                cosine: cosine.unwrap_or(COSINE_PER_OVERLAP * overlap),
+                rest,
+            });
+        }
+        Ok(candidates)
+    }
+
+    /// None once the model has failed.
+    fn embed(&mut self, findings: &[&str]) -> Result<Vec<Vec<f32>>> {
+        let texts: Vec<_> =
+            findings.iter().filter(|_| self.warnings.is_empty()).map(|finding| spoken(finding)).collect();
+        let texts: Vec<_> = texts.iter().map(String::as_str).collect();
+        self.store.query_vectors(
+            self.config,
+            &texts,
+            "related verdicts were found by keywords alone",
+            &mut self.warnings,
+        )
+    }
+}

@@ -1,0 +1,171 @@
+//! One SQLite connection: how it is opened, and what its errors mean.
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::config::DbConfig;
+use rusqlite::{ErrorCode, OpenFlags, ffi};
+
+use super::stamp::Stamp;
+use super::{checksum, migrate, scrubbing_vfs, stamp};
+use crate::storage::tables::register_functions;
+use crate::support::{Error, ErrorKind, Result};
+
+pub struct Connection {
+    pub sql: rusqlite::Connection,
+    /// The main file and the WAL as they were when opened.
+    files: [(PathBuf, Option<FileId>); 2],
+    /// The main file's, when it was last looked at.
+    stamp: Cell<Option<Stamp>>,
+}
+
+impl Connection {
+    /// Opens a file that is a store of a known format, or is empty. Any other is left untouched.
+    pub fn open(path: &Path, read_only: bool) -> Result<Self> {
+        // Even a reader opens for writing where it may, so that as the last to close it folds the WAL in.
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let had_wal = wal_path(path).exists();
+        let sql = rusqlite::Connection::open_with_flags_and_vfs(path, flags, scrubbing_vfs::name())?;
+        // Waiting is done by the caller, outside the fork gate.
+        sql.busy_timeout(Duration::ZERO)?;
+        sql.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_wal)?;
+        if had_wal {
+            stamp::check_wal(&sql, path)?;
+        }
+        let format = migrate::format_of(&sql)?;
+        sql.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+        if format == 0 && read_only {
+            return Err(Error::not_found(format!("{} holds no store yet; add a memory to create one", path.display())));
+        }
+        if !read_only {
+            let mode: String = sql.query_row("PRAGMA journal_mode = WAL", [], |row| row.get(0))?;
+            if mode != "wal" {
+                return Err(Error::new(
+                    ErrorKind::Io,
+                    format!("{} cannot use a write-ahead log; keep the store on a local disk", path.display()),
+                ));
+            }
+        }
+        sql.execute_batch(&format!(
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;
+             PRAGMA cache_size = -65536; PRAGMA journal_size_limit = 33554432; PRAGMA cell_size_check = ON;
+             PRAGMA max_page_count = {}; PRAGMA query_only = {read_only};",
+            scrubbing_vfs::MOST_PAGES
+        ))?;
+        sql.set_prepared_statement_cache_capacity(96);
+        register_functions(&sql)?;
+        checksum::register(&sql)?;
+        // A new file gets its WAL with the first read.
+        migrate::format_of(&sql)?;
+        let files = [path.to_owned(), wal_path(path)].map(|path| (file_id(&path), path)).map(|(id, path)| (path, id));
+        Ok(Self { stamp: Cell::new(Stamp::of_main_file(&sql)), sql, files })
+    }
+
+    /// Whether the paths still name the files that this connection has open, and nothing was copied over the main one.
+    pub fn is_current(&self) -> bool {
+        // A reading can be torn by another process's checkpoint.
+        let is_own = |_| {
+            let (now, known) = (Stamp::of_main_file(&self.sql), self.stamp.get());
+            known.is_none_or(|known| now.is_some_and(|now| now.follows(known))).then(|| self.stamp.set(now)).is_some()
+        };
+        self.files.iter().all(|(path, id)| file_id(path) == *id) && (0..3).any(is_own)
+    }
+
+    /// Empties the WAL, waiting this long for readers while other writers are held up. Returns whether it could.
+    pub fn empty_wal(&self, patience: Duration) -> Result<bool> {
+        self.sql.busy_timeout(patience)?;
+        let is_blocked = self.sql.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
+        self.sql.busy_timeout(Duration::ZERO)?;
+        Ok(!is_blocked?)
+    }
+
+    pub fn run(&self, statement: &str) -> Result<()> {
+        self.sql.prepare_cached(statement)?.execute([])?;
+        Ok(())
+    }
+}
+
+/// It must not write to, or unlink, files that are no longer its own.
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if !self.is_current() {
+            let _ = self.sql.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+        }
+    }
+}
+
+pub fn wal_path(path: &Path) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push("-wal");
+    name.into()
+}
+
+type FileId = (u64, u64);
+
+#[cfg(unix)]
+fn file_id(path: &Path) -> Option<FileId> {
+    use std::os::unix::fs::MetadataExt;
+    std::fs::metadata(path).ok().map(|file| (file.dev(), file.ino()))
+}
+
+/// Windows does not let an open file be replaced.
+#[cfg(not(unix))]
+fn file_id(_: &Path) -> Option<FileId> {
+    None
+}
+
+pub fn damaged(detail: impl std::fmt::Display) -> Error {
+    Error::new(
+        ErrorKind::Corrupt,
+        format!("the store is damaged ({detail}) and was left as it is; restore it from a backup or an export"),
+    )
+}
+
+pub fn not_a_store() -> Error {
+    Error::new(ErrorKind::Corrupt, "this file is not a memcore store and was left as it is; choose another path")
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        use rusqlite::Error::{
+            FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType, QueryReturnedNoRows, Utf8Error,
+        };
+        let io = |advice: &str| Self::new(ErrorKind::Io, format!("{error}; {advice}"));
+        let mapped = match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked | ErrorCode::FileLockingProtocolFailed) => {
+                Self::new(ErrorKind::Busy, "another process holds the store's lock; try again, or raise the timeout")
+            }
+            Some(ErrorCode::NotADatabase) => not_a_store(),
+            Some(ErrorCode::DatabaseCorrupt) => damaged(&error),
+            _ if error
+                .sqlite_error()
+                .is_some_and(|cause| cause.extended_code.get() == ffi::SQLITE_IOERR_SHORT_READ) =>
+            {
+                damaged("its end is missing")
+            }
+            Some(ErrorCode::DiskFull) => io("free some space and try again"),
+            Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
+                io("check that the file exists, and that it and its folder can be written")
+            }
+            Some(ErrorCode::SystemIoFailure | ErrorCode::OutOfMemory) => io("check the disk and its free space"),
+            _ if matches!(&error, rusqlite::Error::UserFunctionError(cause) if cause.is::<checksum::Mismatch>()) => {
+                Self::new(ErrorKind::Corrupt, checksum::Mismatch.to_string())
+            }
+            _ if matches!(
+                error,
+                FromSqlConversionFailure(..)
+                    | IntegralValueOutOfRange(..)
+                    | InvalidColumnType(..)
+                    | Utf8Error(..)
+                    | QueryReturnedNoRows
+            ) =>
+            {
+                damaged("a row cannot be read")
+            }
+            _ if error.to_string().starts_with("no such ") => damaged("a table or column is missing"),
+            _ => Self::internal(&error),
+        };
+        mapped.caused_by(error)
+    }
+}

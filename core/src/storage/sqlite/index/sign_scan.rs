@@ -1,0 +1,111 @@
+//! Counts where stored sign bits disagree with a query's, for 32 vectors at a time.
+//!
+//! The bytes of a group of vectors are interleaved, so one register holds the same byte of each, and
+//! one shuffle looks up four bits of each, as in FastScan (André, Kermarrec and Le Scouarnec, 2015).
+
+pub const GROUP: usize = 32;
+/// A byte adds at most 24, so this many cannot overflow a byte's count.
+const BYTES_PER_SUM: usize = 8;
+
+/// Eight numbers of a query: their signs, and which are large and so count threefold.
+#[derive(Clone, Copy)]
+pub struct QueryByte {
+    pub signs: u8,
+    pub large: u8,
+}
+
+impl QueryByte {
+    #[inline(always)]
+    const fn against(self, stored: u8) -> u8 {
+        let differing = stored ^ self.signs;
+        (differing.count_ones() + 2 * (differing & self.large).count_ones()) as u8
+    }
+}
+
+/// The weighted disagreements of each vector. `stored` holds `query.len()` rows for each group.
+pub fn disagreements(stored: &[[u8; GROUP]], query: &[QueryByte]) -> Vec<[u16; GROUP]> {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        // SAFETY: the processor has the feature, as checked above.
+        return unsafe { avx2::disagreements(stored, query) };
+    }
+    portable(stored, query)
+}
+
+/// Compiles to SIMD where the processor counts the bits of a byte, as with NEON.
+fn portable(stored: &[[u8; GROUP]], query: &[QueryByte]) -> Vec<[u16; GROUP]> {
+    let count = |group: &[[u8; GROUP]]| {
+        let mut totals = [0; GROUP];
+        for (rows, query) in group.chunks(BYTES_PER_SUM).zip(query.chunks(BYTES_PER_SUM)) {
+            let mut sums = [0; GROUP];
+            for (row, byte) in rows.iter().zip(query) {
+                sums.iter_mut().zip(row).for_each(|(sum, stored)| *sum += byte.against(*stored));
+            }
+            totals.iter_mut().zip(sums).for_each(|(total, sum): (&mut u16, u8)| *total += u16::from(sum));
+        }
+        totals
+    };
+    stored.chunks_exact(query.len()).map(count).collect()
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::arch::x86_64::*;
+    use std::mem::transmute;
+
+    use super::{BYTES_PER_SUM, GROUP, QueryByte};
+
+    /// For four numbers of a query, by `large << 4 | signs`: the count for each four stored bits.
+    static TABLES: [[u8; 16]; 256] = {
+        let (mut tables, mut entry) = ([[0; 16]; 256], 0);
+        while entry < 256 * 16 {
+            let (half, stored) = (entry / 16, entry % 16);
+            tables[half][stored] = QueryByte { signs: half as u8 & 15, large: half as u8 >> 4 }.against(stored as u8);
+            entry += 1;
+        }
+        tables
+    };
+
+    #[target_feature(enable = "avx2")]
+    pub fn disagreements(stored: &[[u8; GROUP]], query: &[QueryByte]) -> Vec<[u16; GROUP]> {
+        // SAFETY: both types are 16 bytes, and any bytes are valid in each.
+        let table =
+            |half: u8| _mm256_broadcastsi128_si256(unsafe { transmute::<[u8; 16], __m128i>(TABLES[half as usize]) });
+        let tables: Vec<[__m256i; 2]> = query
+            .iter()
+            .map(|byte| [table(byte.large << 4 | byte.signs & 15), table(byte.large & 0xf0 | byte.signs >> 4)])
+            .collect();
+        let (mask, mut counts) = (_mm256_set1_epi8(15), Vec::with_capacity(stored.len() / query.len()));
+        for group in stored.chunks_exact(query.len()) {
+            let mut totals = [_mm256_setzero_si256(); 2];
+            for (rows, tables) in group.chunks(BYTES_PER_SUM).zip(tables.chunks(BYTES_PER_SUM)) {
+                let mut sums = _mm256_setzero_si256();
+                for (row, [low, high]) in rows.iter().zip(tables) {
+                    // SAFETY: both types are 32 bytes, and any bytes are valid in each.
+                    let bytes = unsafe { transmute::<[u8; GROUP], __m256i>(*row) };
+                    let low = _mm256_shuffle_epi8(*low, _mm256_and_si256(bytes, mask));
+                    let high = _mm256_shuffle_epi8(*high, _mm256_and_si256(_mm256_srli_epi16(bytes, 4), mask));
+                    sums = _mm256_add_epi8(sums, _mm256_add_epi8(low, high));
+                }
+                totals[0] = _mm256_add_epi16(totals[0], _mm256_cvtepu8_epi16(_mm256_castsi256_si128(sums)));
+                totals[1] = _mm256_add_epi16(totals[1], _mm256_cvtepu8_epi16(_mm256_extracti128_si256(sums, 1)));
+            }
+            // SAFETY: both types are 64 bytes, and any bytes are valid in each.
+            counts.push(unsafe { transmute::<[__m256i; 2], [u16; GROUP]>(totals) });
+        }
+        counts
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn every_processor_gets_the_same_counts() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for bytes in [1, 13, 48] {
+        let query: Vec<_> = (0..bytes).map(|_| QueryByte { signs: rng.u8(..), large: rng.u8(..) }).collect();
+        let stored: Vec<[u8; GROUP]> = (0..3 * bytes).map(|_| std::array::from_fn(|_| rng.u8(..))).collect();
+        assert_eq!(disagreements(&stored, &query), portable(&stored, &query));
+    }
+    let widest = vec![QueryByte { signs: 0, large: 255 }; crate::support::limits::VECTOR_WIDTH / 8];
+    assert_eq!(disagreements(&vec![[255; GROUP]; widest.len()], &widest), [[49_152; GROUP]]);
+}

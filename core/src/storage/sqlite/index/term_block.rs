@@ -1,0 +1,118 @@
+//! The inverted index of up to 1,024 fragments.
+
+use super::codec::{Decoder, Encoder};
+use crate::model::Row;
+use crate::text::analyzer::Terms;
+
+const COUNT_BITS: u32 = 5;
+/// BM25 has long levelled off by this count.
+const MOST_COUNT: u16 = (1 << COUNT_BITS) - 1;
+
+/// One fragment's share in one term: its place in the block, and how often it has the term.
+#[derive(Clone, Copy)]
+pub struct Posting(u16);
+
+impl Posting {
+    pub fn place(self) -> usize {
+        usize::from(self.0 >> COUNT_BITS)
+    }
+
+    pub fn count(self) -> u8 {
+        (self.0 & MOST_COUNT) as u8
+    }
+}
+
+#[derive(Default)]
+pub struct TermBlock {
+    /// Ascending.
+    pub rows: Vec<Row>,
+    /// Each row's number of terms.
+    pub lengths: Vec<u32>,
+    /// Ascending.
+    terms: Vec<u64>,
+    /// Where each term's postings end.
+    ends: Vec<u32>,
+    postings: Vec<Posting>,
+}
+
+impl TermBlock {
+    /// `entries` are in ascending order of row, and at most 2,048.
+    pub fn build(entries: &[(Row, Terms)]) -> Self {
+        let mut pairs = Vec::with_capacity(entries.iter().map(|(_, terms)| terms.counts.len()).sum());
+        for (place, (_, terms)) in entries.iter().enumerate() {
+            pairs.extend(
+                terms
+                    .counts
+                    .iter()
+                    .map(|&(term, count)| (term, (place as u16) << COUNT_BITS | u16::from(count).min(MOST_COUNT))),
+            );
+        }
+        pairs.sort_by_key(|(term, _)| *term);
+        let mut block = Self::default();
+        (block.rows, block.lengths) = entries.iter().map(|(row, terms)| (*row, terms.length)).unzip();
+        for run in pairs.chunk_by(|a, b| a.0 == b.0) {
+            block.terms.push(run[0].0);
+            block.postings.extend(run.iter().map(|(_, posting)| Posting(*posting)));
+            block.ends.push(block.postings.len() as u32);
+        }
+        block
+    }
+
+    /// What the block was built from.
+    pub fn entries(&self) -> Vec<(Row, Terms)> {
+        let empty = |(row, length): (&Row, &u32)| {
+            (*row, Terms { counts: Vec::with_capacity((*length).min(256) as usize * 3 / 2), length: *length })
+        };
+        let mut entries: Vec<_> = self.rows.iter().zip(&self.lengths).map(empty).collect();
+        for (index, term) in self.terms.iter().enumerate() {
+            for posting in self.postings_at(index) {
+                entries[posting.place()].1.counts.push((*term, posting.count()));
+            }
+        }
+        entries
+    }
+
+    /// A term's postings, in ascending order of place.
+    pub fn postings(&self, term: u64) -> &[Posting] {
+        // Term ids are spread evenly, so a guess lands a few cache lines from the term.
+        let mut index = ((u128::from(term) * self.terms.len() as u128) >> 64) as usize;
+        while index > 0 && self.terms[index - 1] >= term {
+            index -= 1;
+        }
+        while self.terms.get(index).is_some_and(|found| *found < term) {
+            index += 1;
+        }
+        if self.terms.get(index) == Some(&term) { self.postings_at(index) } else { &[] }
+    }
+
+    fn postings_at(&self, index: usize) -> &[Posting] {
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.postings[start as usize..self.ends[index] as usize]
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        let postings: Vec<u16> = self.postings.iter().map(|posting| posting.0).collect();
+        Encoder::default()
+            .array(&self.rows)
+            .array(&self.lengths)
+            .array(&self.terms)
+            .array(&self.ends)
+            .array(&postings)
+            .finish()
+    }
+
+    /// `None` if the bytes are not a block that can be read without going out of bounds.
+    pub fn decode(data: &[u8]) -> Option<Self> {
+        let mut decoder = Decoder::new(data)?;
+        let (rows, lengths, terms, ends) = (decoder.array()?, decoder.array()?, decoder.array()?, decoder.array()?);
+        let postings: Vec<u16> = decoder.array()?;
+        let last_place = postings.iter().copied().max().map(|posting| Posting(posting).place());
+        let block = Self { rows, lengths, terms, ends, postings: postings.into_iter().map(Posting).collect() };
+        let is_sound = block.rows.len() == block.lengths.len()
+            && block.terms.len() == block.ends.len()
+            && block.ends.is_sorted()
+            && block.ends.last().map_or(0, |end| *end as usize) == block.postings.len()
+            && last_place.is_none_or(|place| place < block.rows.len());
+        is_sound.then_some(block)
+    }
+}

@@ -1,0 +1,122 @@
+//! Tells whether a main file and a WAL belong together.
+//!
+//! SQLite applies whatever WAL lies beside a file, so a backup that is put in a live store's place would be mixed with
+//! that store's last writes. Each commit therefore leaves a stamp in `state`, which is read here from the raw pages.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use rusqlite::{Connection, ffi};
+
+use super::connection::wal_path;
+use crate::support::{Error, ErrorKind, Result, random_bits};
+
+/// Counts a commit, in an update of `state`.
+pub const RENEW: &str = "stamp = printf('%.39s%016d', stamp, substr(stamp, 40) + 1)";
+const PAGE_BYTES: usize = 4096;
+/// `state` is the first table, and has one row.
+const STATE_PAGE: u32 = 2;
+const WAL_HEADER_BYTES: usize = 32;
+const FRAME_HEADER_BYTES: usize = 24;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Stamp {
+    store: u128,
+    commits: u64,
+}
+
+impl Stamp {
+    const BYTES: usize = "stamp::".len() + 32 + 16;
+
+    /// The text of a new store's.
+    pub fn first() -> Result<String> {
+        Ok(format!("stamp:{:032x}:{:016}", random_bits()?, 0))
+    }
+
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        let (store, commits) = str::from_utf8(text)
+            .ok()
+            .filter(|text| text.len() == Self::BYTES)?
+            .strip_prefix("stamp:")?
+            .split_once(':')?;
+        Some(Self { store: u128::from_str_radix(store, 16).ok()?, commits: commits.parse().ok()? })
+    }
+
+    fn in_page(page: &[u8]) -> Option<Self> {
+        page.windows(Self::BYTES).rev().take(64).filter(|text| text.starts_with(b"stamp:")).find_map(Self::parse)
+    }
+
+    /// As far as checkpoints have brought the file. A new store has none there yet.
+    pub fn of_main_file(sql: &Connection) -> Option<Self> {
+        let mut tail = [0; Self::BYTES + 64];
+        let start = u64::from(STATE_PAGE) * PAGE_BYTES as u64 - tail.len() as u64;
+        read_main_file(sql, start, &mut tail).then(|| Self::in_page(&tail))?
+    }
+
+    /// Those of the WAL's commits, oldest first.
+    fn of_wal(path: &Path) -> impl Iterator<Item = Self> {
+        let (mut wal, mut frame) = (open_wal(path), [0; FRAME_HEADER_BYTES + PAGE_BYTES]);
+        let stamps = std::iter::from_fn(move || {
+            let (file, header) = wal.as_mut()?;
+            // A frame with another salt is left over from before the WAL's last restart.
+            (file.read_exact(&mut frame).is_ok() && frame[8..16] == header[16..24])
+                .then(|| (frame[..4] == STATE_PAGE.to_be_bytes()).then(|| Self::in_page(&frame)).flatten())
+        });
+        stamps.flatten()
+    }
+
+    /// Whether this is the same store, at that commit or a later one.
+    pub fn follows(self, earlier: Self) -> bool {
+        self.store == earlier.store && self.commits >= earlier.commits
+    }
+}
+
+fn open_wal(path: &Path) -> Option<(File, [u8; WAL_HEADER_BYTES])> {
+    let (mut wal, mut header) = (File::open(wal_path(path)).ok()?, [0; WAL_HEADER_BYTES]);
+    wal.read_exact(&mut header).ok().map(|()| (wal, header))
+}
+
+/// A WAL starts no later than its main file ends, and ends no earlier. `sql` must not have read anything yet.
+pub fn check_wal(sql: &Connection, path: &Path) -> Result<()> {
+    let fits = || {
+        let header = || open_wal(path).map(|(_, header)| header);
+        let (before, main, mut commits) = (header(), Stamp::of_main_file(sql), Stamp::of_wal(path).peekable());
+        let fits = match (commits.peek().copied(), main) {
+            (None, _) => true,
+            (Some(first), None) => first.commits <= 1,
+            (Some(first), Some(main)) => {
+                main.follows(Stamp { commits: first.commits.saturating_sub(1), ..first })
+                    && commits.any(|commit| commit.follows(main))
+            }
+        };
+        // A WAL that has started over meanwhile is in the hands of a process that has checked it.
+        fits || header() != before
+    };
+    // A reading can be torn by another process's write.
+    if (0..3).any(|_| fits()) {
+        return Ok(());
+    }
+    let message = "the -wal file beside it is of another copy, so the store was replaced or cut short while in use; all is left as it is. \
+                   End the programs that use it, and move the -wal and -shm files away";
+    Err(Error::new(ErrorKind::Corrupt, message))
+}
+
+/// Through SQLite's own descriptor, since closing another would drop its POSIX locks. Past the end, it gives zeroes and false.
+pub fn read_main_file(sql: &Connection, offset: u64, into: &mut [u8]) -> bool {
+    let mut file: *mut ffi::sqlite3_file = std::ptr::null_mut();
+    // SAFETY: the connection is open and borrowed by this thread, so its file object is alive and not in use. The file
+    // control writes one pointer to `file`, and `xRead` at most `into.len()` bytes to `into`.
+    unsafe {
+        ffi::sqlite3_file_control(
+            sql.handle(),
+            c"main".as_ptr(),
+            ffi::SQLITE_FCNTL_FILE_POINTER,
+            (&raw mut file).cast(),
+        );
+        let read = file.as_ref().and_then(|file| file.pMethods.as_ref()).and_then(|methods| methods.xRead);
+        read.is_some_and(|read| {
+            read(file, into.as_mut_ptr().cast(), into.len() as i32, offset as i64) == ffi::SQLITE_OK
+        })
+    }
+}

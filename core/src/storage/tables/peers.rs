@@ -1,0 +1,77 @@
+//! Peers, which are the names that fragments and turns carry.
+
+use super::fragments::{Record, SELECT, read_record};
+use crate::model::{ProjectId, REFLECTION, Row};
+use crate::storage::transaction::{Reader, Writer};
+use crate::support::{Result, Timestamp};
+
+pub struct PeerTally {
+    pub name: String,
+    pub fragments: u32,
+    pub turns: u32,
+    /// Turns as the assistant.
+    pub replies: u32,
+    pub last_at: Timestamp,
+}
+
+/// Lets a query on the peer use the indexes, which start with the project.
+const ANYWHERE: &str = "project IN (SELECT id FROM projects)";
+
+impl Reader<'_> {
+    pub fn peer_tallies(&self, project: ProjectId) -> Result<Vec<PeerTally>> {
+        let query = "SELECT peer, sum(role IS NULL), count(role), sum(role IS 'assistant'), max(at) FROM (
+                         SELECT peer, NULL AS role, created_at AS at FROM fragments WHERE project = ?1 AND peer IS NOT NULL
+                         UNION ALL SELECT peer, role, at FROM turns WHERE project = ?1 AND peer IS NOT NULL
+                     ) GROUP BY peer";
+        self.all(query, [project], |row| {
+            let (name, fragments, turns, replies, last_at) = row.try_into()?;
+            Ok(PeerTally { name, fragments, turns, replies, last_at })
+        })
+    }
+
+    pub fn has_peer(&self, peer: &str) -> Result<bool> {
+        let [in_fragments, in_turns] = ["fragments", "turns"]
+            .map(|table| format!("EXISTS (SELECT 1 FROM {table} WHERE {ANYWHERE} AND peer = ?1)"));
+        Ok(self.value(&format!("SELECT {in_fragments} OR {in_turns}"), [peer])?.unwrap_or(false))
+    }
+
+    /// In every project.
+    pub fn rows_of_peer(&self, peer: &str) -> Result<Vec<Row>> {
+        self.column(&format!("SELECT row FROM fragments WHERE {ANYWHERE} AND peer = ? ORDER BY row"), [peer])
+    }
+
+    /// Each peer with how many turns it has had since its last reflection, and the last one's row.
+    pub fn unreflected_turns(&self, project: ProjectId) -> Result<Vec<(String, u32, Row)>> {
+        let query = "SELECT turns.peer, count(*), max(row) FROM turns LEFT JOIN reflected USING (project, peer)
+                     WHERE project = ? AND turns.peer IS NOT NULL AND row > ifnull(last_row, 0) GROUP BY turns.peer";
+        self.all(query, [project], |row| row.try_into())
+    }
+
+    pub(in crate::storage) fn reflections_citing(&self, id: &str) -> Result<Vec<Record>> {
+        let condition = format!("surface = '{REFLECTION}' AND instr(metadata, ?)");
+        self.all(&format!("{SELECT} INDEXED BY fragments_reflections WHERE {condition}"), [id], read_record)
+    }
+}
+
+impl Writer<'_> {
+    /// Makes `alias`, and all that led to it, lead to `peer`. With `None` it is a name of its own again.
+    pub fn put_peer_alias(&mut self, alias: &str, peer: Option<&str>) -> Result<()> {
+        self.execute("DELETE FROM peer_aliases WHERE alias = ?", [alias])?;
+        if let Some(peer) = peer {
+            self.execute("UPDATE peer_aliases SET peer = ?2 WHERE peer = ?1", (alias, peer))?;
+            self.execute("INSERT INTO peer_aliases (alias, peer) VALUES (?, ?)", (alias, peer))?;
+        }
+        self.config_changed()
+    }
+
+    /// Returns how many there were.
+    pub fn move_turns(&mut self, from: &str, into: &str) -> Result<u64> {
+        self.execute("DELETE FROM reflected WHERE peer = ?", [from])?;
+        Ok(self.execute(&format!("UPDATE turns SET peer = ?2 WHERE {ANYWHERE} AND peer = ?1"), (from, into))? as u64)
+    }
+
+    pub fn mark_reflected(&mut self, project: ProjectId, peer: &str, last_row: Row) -> Result<()> {
+        self.execute("REPLACE INTO reflected (project, peer, last_row) VALUES (?, ?, ?)", (project, peer, last_row))
+            .map(drop)
+    }
+}

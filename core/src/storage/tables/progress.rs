@@ -1,0 +1,86 @@
+//! How far capture and upkeep have come.
+
+use crate::model::ProjectId;
+use crate::storage::transaction::{Reader, Writer};
+use crate::support::{Result, Timestamp};
+
+/// How much of a transcript has been taken in.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Bookmark {
+    pub path: String,
+    /// The one that its conversation started in.
+    pub project: String,
+    pub session: String,
+    pub offset: u64,
+    /// Of the bytes just before the offset, which shows if the file has been replaced.
+    pub checksum: u32,
+}
+
+word_enum! {
+    /// Something of which a project remembers the last time.
+    Milestone as "milestone" {
+        Capture = "capture",
+        ExtractionFailure = "extraction_failure",
+        Sweep = "sweep",
+        /// Its note is the folder in which a conversation ran.
+        Checkout = "checkout",
+    }
+}
+
+const SELECT: &str = "SELECT path, project, session, offset, checksum FROM bookmarks";
+
+fn read_bookmark(row: &rusqlite::Row<'_>) -> rusqlite::Result<Bookmark> {
+    let (path, project, session, offset, checksum): (_, _, _, i64, _) = row.try_into()?;
+    Ok(Bookmark { path, project, session, offset: offset.unsigned_abs(), checksum })
+}
+
+impl Reader<'_> {
+    pub fn bookmark(&self, path: &str) -> Result<Option<Bookmark>> {
+        self.first(&format!("{SELECT} WHERE path = ?"), [path], read_bookmark)
+    }
+
+    pub fn bookmarks(&self) -> Result<Vec<Bookmark>> {
+        self.all(SELECT, [], read_bookmark)
+    }
+
+    /// When it last happened, and its note.
+    pub fn milestone(&self, project: ProjectId, milestone: Milestone) -> Result<Option<(Timestamp, Option<String>)>> {
+        self.first("SELECT at, note FROM milestones WHERE project = ? AND name = ?", (project, milestone), |row| {
+            row.try_into()
+        })
+    }
+}
+
+impl Writer<'_> {
+    pub fn put_bookmark(&mut self, bookmark: &Bookmark) -> Result<()> {
+        let Bookmark { path, project, session, offset, checksum } = bookmark;
+        let statement = "REPLACE INTO bookmarks (path, project, session, offset, checksum) VALUES (?, ?, ?, ?, ?)";
+        self.execute(statement, (path, project, session, *offset as i64, checksum)).map(drop)
+    }
+
+    pub fn drop_bookmark(&mut self, path: &str) -> Result<()> {
+        self.execute("DELETE FROM bookmarks WHERE path = ?", [path]).map(drop)
+    }
+
+    pub fn put_milestone(
+        &mut self,
+        project: ProjectId,
+        milestone: Milestone,
+        at: Timestamp,
+        note: Option<&str>,
+    ) -> Result<()> {
+        let statement = "REPLACE INTO milestones (project, name, at, note) VALUES (?, ?, ?, ?)";
+        self.execute(statement, (project, milestone, at, note)).map(drop)
+    }
+
+    pub fn drop_milestone(&mut self, project: ProjectId, milestone: Milestone) -> Result<()> {
+        self.execute("DELETE FROM milestones WHERE project = ? AND name = ?", (project, milestone)).map(drop)
+    }
+
+    /// Counts a run of the command with this hash, and returns how many there have been.
+    pub fn count_run(&mut self, project: ProjectId, command: &str) -> Result<u32> {
+        let statement = "INSERT INTO command_runs (project, command, runs) VALUES (?, ?, 1)
+                         ON CONFLICT DO UPDATE SET runs = runs + 1 RETURNING runs";
+        Ok(self.value(statement, (project, command))?.unwrap_or(1))
+    }
+}

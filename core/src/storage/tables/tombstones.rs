@@ -1,0 +1,95 @@
+//! What has been deleted, and all that must go with it.
+
+use serde::{Deserialize, Serialize};
+
+use super::fragments::Record;
+use crate::model::ProjectId;
+use crate::storage::transaction::{Reader, Writer};
+use crate::support::{Result, Timestamp};
+
+word_enum! {
+    /// The last thing that happened to an id.
+    Fate as "fate" {
+        /// Someone deleted it, which holds on every machine.
+        Deleted = "deleted",
+        /// A sweep deleted it, which holds for this store alone.
+        Forgotten = "forgotten",
+        /// An import brought it back after a deletion.
+        Restored = "restored",
+    }
+}
+
+/// Of a fragment or a turn.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Tombstone {
+    pub id: String,
+    pub project: String,
+    pub fate: Fate,
+    pub at: Timestamp,
+}
+
+const SELECT: &str = "SELECT tombstones.id, name, fate, at FROM tombstones JOIN projects ON projects.id = project";
+
+fn read_tombstone(row: &rusqlite::Row<'_>) -> rusqlite::Result<Tombstone> {
+    let (id, project, fate, at) = row.try_into()?;
+    Ok(Tombstone { id, project, fate, at })
+}
+
+impl Reader<'_> {
+    pub fn tombstone(&self, id: &str) -> Result<Option<Tombstone>> {
+        self.first(&format!("{SELECT} WHERE tombstones.id = ?"), [id], read_tombstone)
+    }
+
+    pub fn tombstones(&self) -> Result<Vec<Tombstone>> {
+        self.all(SELECT, [], read_tombstone)
+    }
+}
+
+impl Writer<'_> {
+    /// Removes a fragment with its history, terms and vectors, and what was derived from it.
+    pub fn delete(&mut self, record: &Record, now: Timestamp) -> Result<()> {
+        for id in self.bury(record, Fate::Deleted, now)? {
+            self.drop_derived_from(&id, now)?;
+        }
+        Ok(())
+    }
+
+    /// As [`delete`](Self::delete), for a sweep: retrospectives keep what they said of it.
+    pub fn forget(&mut self, record: &Record) -> Result<()> {
+        // Dated by the last edit, so that any other, which a sync may bring later, brings it back.
+        let bury =
+            |writer: &mut Self, record: &Record| writer.bury(record, Fate::Forgotten, record.fragment.updated_at);
+        for id in bury(self, record)? {
+            self.reflections_citing(&id)?.iter().try_for_each(|reflection| bury(self, reflection).map(drop))?;
+        }
+        Ok(())
+    }
+
+    /// Returns the ids that it had.
+    fn bury(&mut self, record: &Record, fate: Fate, now: Timestamp) -> Result<Vec<String>> {
+        let ids = [self.id_aliases(record.row)?, vec![record.fragment.id.clone()]].concat();
+        self.remove_row(record.project, record.row)?;
+        // A clock that is behind must not make it look as if it was edited after its deletion.
+        ids.iter()
+            .try_for_each(|id| self.put_tombstone(id, record.project, fate, now.max(record.fragment.updated_at)))?;
+        self.owe_purge().map(|()| ids)
+    }
+
+    pub fn put_tombstone(&mut self, id: &str, project: ProjectId, fate: Fate, at: Timestamp) -> Result<()> {
+        self.execute("REPLACE INTO tombstones (id, project, fate, at) VALUES (?, ?, ?, ?)", (id, project, fate, at))
+            .map(drop)
+    }
+
+    /// For a fragment or a turn that an import brings back under its old id.
+    pub fn lift_tombstone(&mut self, id: &str, now: Timestamp) -> Result<()> {
+        self.execute("DELETE FROM tombstones WHERE id = ? AND fate = ?", (id, Fate::Forgotten))?;
+        let statement = "UPDATE tombstones SET fate = ?2, at = max(at + 1, ?3) WHERE id = ?1 AND fate <> ?2";
+        self.execute(statement, (id, Fate::Restored, now)).map(drop)
+    }
+
+    /// Deletes the reflections and the lines of retrospectives that cite a fragment or a turn.
+    pub fn drop_derived_from(&mut self, id: &str, now: Timestamp) -> Result<()> {
+        self.reflections_citing(id)?.iter().try_for_each(|reflection| self.delete(reflection, now))?;
+        self.drop_retro_lines_citing(id)
+    }
+}

@@ -1,0 +1,241 @@
+//! The turns of conversations, in the order in which they were taken in.
+
+use rusqlite::Params;
+use serde::{Deserialize, Serialize};
+
+use super::tombstones::Fate;
+use crate::model::{ProjectId, Role, Row, Turn};
+use crate::storage::transaction::{Reader, Writer};
+use crate::support::{Result, Timestamp};
+
+word_enum! {
+    /// Whether a turn is part of its conversation for good.
+    Standing as "standing" {
+        Firm = "firm",
+        /// A reply that the host reported before its transcript had it.
+        Provisional = "provisional",
+        /// On a branch that the user went back on.
+        Abandoned = "abandoned",
+    }
+}
+
+/// A turn with what only the store needs to know of it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StoredTurn {
+    #[serde(skip)]
+    pub row: Row,
+    #[serde(flatten)]
+    pub turn: Turn,
+    pub stored_at: Timestamp,
+    /// Whether it waits for the extractor.
+    pub is_pending: bool,
+    pub standing: Standing,
+    /// Names the transcript's line that it follows.
+    pub parent: Option<String>,
+}
+
+const SELECT: &str = "SELECT row, id, (SELECT name FROM projects WHERE projects.id = project), session, peer, role, at, \
+                      text, stored_at, is_pending, standing, parent FROM turns";
+
+fn read_turn(found: &rusqlite::Row<'_>) -> rusqlite::Result<StoredTurn> {
+    let (row, id, project, session, peer, role, at, text, stored_at, is_pending, standing, parent) =
+        found.try_into()?;
+    let turn = Turn { id, project, session, peer, role, at, text };
+    Ok(StoredTurn { row, turn, stored_at, is_pending, standing, parent })
+}
+
+impl Reader<'_> {
+    fn turns_where(&self, condition: &str, params: impl Params) -> Result<Vec<StoredTurn>> {
+        self.all(&format!("{SELECT} WHERE {condition}"), params, read_turn)
+    }
+
+    pub fn turn(&self, project: ProjectId, id: &str) -> Result<Option<StoredTurn>> {
+        Ok(self.turns_where("project = ? AND id = ?", (project, id))?.pop())
+    }
+
+    /// A session's first turns, of one role or of both.
+    pub fn first_turns(
+        &self,
+        project: ProjectId,
+        session: &str,
+        role: Option<Role>,
+        limit: u32,
+    ) -> Result<Vec<StoredTurn>> {
+        self.turns_where(
+            "project = ?1 AND session = ?2 AND role = ifnull(?3, role) ORDER BY row LIMIT ?4",
+            (project, session, role, limit),
+        )
+    }
+
+    /// A session's last turns before the row `before`, latest first.
+    pub fn last_turns(
+        &self,
+        project: ProjectId,
+        session: &str,
+        role: Option<Role>,
+        before: Row,
+        limit: u32,
+    ) -> Result<Vec<StoredTurn>> {
+        self.turns_where(
+            "project = ?1 AND session = ?2 AND role = ifnull(?3, role) AND row < ?4 ORDER BY row DESC LIMIT ?5",
+            (project, session, role, before, limit),
+        )
+    }
+
+    /// A session's turns from the row `first` on.
+    pub fn turns_from(&self, project: ProjectId, session: &str, first: Row) -> Result<Vec<StoredTurn>> {
+        self.turns_where("project = ? AND session = ? AND row >= ? ORDER BY row", (project, session, first))
+    }
+
+    /// The user's turn that follows the same line, if there is one.
+    pub fn sibling_turn(&self, project: ProjectId, session: &str, parent: &str) -> Result<Option<Row>> {
+        self.value(
+            "SELECT max(row) FROM turns WHERE project = ? AND session = ? AND parent = ?",
+            (project, session, parent),
+        )
+    }
+
+    /// Each session with turns that wait for the extractor, and how many, longest waiting first.
+    pub fn pending_sessions(&self, project: ProjectId) -> Result<Vec<(String, u32)>> {
+        let query = "SELECT session, count(*) FROM turns INDEXED BY turns_pending WHERE project = ? AND is_pending
+                     GROUP BY session ORDER BY min(row)";
+        self.all(query, [project], |row| row.try_into())
+    }
+
+    pub fn pending_turns(&self, project: ProjectId, session: &str, limit: u32) -> Result<Vec<StoredTurn>> {
+        self.turns_where("project = ? AND session = ? AND is_pending ORDER BY row LIMIT ?", (project, session, limit))
+    }
+
+    /// Those of this time that their conversations kept, a session at a time.
+    pub fn turns_between(&self, project: ProjectId, start: Timestamp, end: Timestamp) -> Result<Vec<StoredTurn>> {
+        self.turns_where(
+            "project = ? AND at >= ? AND at < ? AND standing <> ? ORDER BY +session, row",
+            (project, start, end, Standing::Abandoned),
+        )
+    }
+
+    /// A peer's last turns or, without one, those of every user, latest first.
+    pub fn last_turns_of(&self, project: ProjectId, peer: Option<&str>, limit: u32) -> Result<Vec<StoredTurn>> {
+        let speaker = if peer.is_some() { "peer = ?2" } else { "role = 'user' AND ?2 IS NULL" };
+        self.turns_where(
+            &format!("project = ?1 AND {speaker} AND standing <> ?3 ORDER BY at DESC, row DESC LIMIT ?4"),
+            (project, peer, Standing::Abandoned, limit),
+        )
+    }
+
+    pub fn turns_holding(&self, project: ProjectId, text: &str) -> Result<Vec<StoredTurn>> {
+        self.turns_where("project = ? AND instr(text, ?)", (project, text))
+    }
+
+    /// Visits a project's turns, a session at a time.
+    pub fn for_each_turn(&self, project: ProjectId, mut visit: impl FnMut(StoredTurn) -> Result<()>) -> Result<()> {
+        let mut statement = self.sql.prepare_cached(&format!("{SELECT} WHERE project = ? ORDER BY session, row"))?;
+        statement.query_map([project], read_turn)?.try_for_each(|turn| visit(turn?))
+    }
+
+    pub fn has_seen(&self, project: ProjectId, event: &str) -> Result<bool> {
+        Ok(self.value::<bool>("SELECT 1 FROM seen_events WHERE project = ? AND id = ?", (project, event))?.is_some())
+    }
+
+    pub fn seen_events_after(&self, project: ProjectId, after: &str, limit: u32) -> Result<Vec<String>> {
+        self.column(
+            "SELECT id FROM seen_events WHERE project = ? AND id > ? ORDER BY id LIMIT ?",
+            (project, after, limit),
+        )
+    }
+}
+
+impl Writer<'_> {
+    /// Notes that an event has been taken in. Returns whether it is new.
+    pub fn see(&mut self, project: ProjectId, event: &str) -> Result<bool> {
+        Ok(self.execute("INSERT OR IGNORE INTO seen_events (project, id) VALUES (?, ?)", (project, event))? > 0)
+    }
+
+    /// Stores a new turn and sets its row.
+    pub fn insert_turn(&mut self, project: ProjectId, stored: &mut StoredTurn) -> Result<()> {
+        let StoredTurn { turn, stored_at, is_pending, standing, parent, .. } = &*stored;
+        let Turn { id, session, peer, role, at, text, .. } = turn;
+        self.execute(
+            "INSERT INTO turns (project, id, session, peer, role, at, stored_at, is_pending, standing, parent, text)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (project, id, session, peer, role, at, stored_at, is_pending, standing, parent, text),
+        )?;
+        stored.row = self.sql.last_insert_rowid();
+        let Turn { id, session, role, .. } = &stored.turn;
+        self.touch_session(project, session, stored.stored_at)?;
+        if *role == Role::User {
+            self.execute(
+                "UPDATE sessions SET last_prompt = ?3 WHERE project = ?1 AND name = ?2",
+                (project, session, id),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Ends a turn's wait. Returns false if another process has done so, or has changed or deleted the turn.
+    pub fn claim_turn(&mut self, stored: &StoredTurn) -> Result<bool> {
+        let statement = "UPDATE turns SET is_pending = 0 WHERE row = ? AND is_pending AND text = ?";
+        Ok(self.execute(statement, (stored.row, &stored.turn.text))? > 0)
+    }
+
+    pub fn abandon_turn(&mut self, row: Row) -> Result<()> {
+        self.execute("UPDATE turns SET standing = ?2 WHERE row = ?1", (row, Standing::Abandoned)).map(drop)
+    }
+
+    /// Replaces a turn's text, of which no trace is to remain.
+    pub fn rewrite_turn(&mut self, stored: &StoredTurn, text: &str, now: Timestamp) -> Result<()> {
+        self.execute("UPDATE turns SET text = ?2 WHERE row = ?1", (stored.row, text))?;
+        self.drop_derived_from(&stored.turn.id, now)?;
+        self.owe_purge()
+    }
+
+    pub fn delete_turn(&mut self, stored: &StoredTurn, now: Timestamp) -> Result<()> {
+        self.execute("DELETE FROM turns WHERE row = ?", [stored.row])?;
+        let project = self.ensure_project(&stored.turn.project)?;
+        self.put_tombstone(&stored.turn.id, project, Fate::Deleted, now)?;
+        self.drop_derived_from(&stored.turn.id, now)?;
+        self.owe_purge()
+    }
+
+    /// Drops a session's provisional replies that hold this text.
+    pub fn drop_provisional_turns(&mut self, project: ProjectId, session: &str, text: &str) -> Result<()> {
+        self.execute(
+            "DELETE FROM turns WHERE row IN (SELECT row FROM turns WHERE project = ? AND session = ? ORDER BY row DESC LIMIT 16)
+             AND standing = ? AND instr(text, ?)",
+            (project, session, Standing::Provisional, text),
+        )
+        .map(drop)
+    }
+
+    /// Deletes up to `limit` turns that were stored by `cutoff` and wait for nothing. Returns how many.
+    pub fn expire_turns(&mut self, project: ProjectId, cutoff: Timestamp, limit: u32) -> Result<u64> {
+        let statement = format!("DELETE FROM turns WHERE row IN (SELECT row FROM turns WHERE {EXPIRED} LIMIT ?3)");
+        let expired = self.execute(&statement, (project, cutoff, limit))?;
+        if expired > 0 {
+            self.owe_purge()?;
+        }
+        Ok(expired as u64)
+    }
+}
+
+const EXPIRED: &str = "project = ?1 AND stored_at <= ?2 AND NOT is_pending";
+
+impl Reader<'_> {
+    pub fn last_turn_time(&self, project: ProjectId) -> Result<Option<Timestamp>> {
+        self.value("SELECT max(touched_at) FROM sessions WHERE project = ?", [project])
+    }
+
+    /// When the first and the last of the turns that are due to expire were said.
+    pub fn expiring_span(&self, project: ProjectId, cutoff: Timestamp) -> Result<Option<(Timestamp, Timestamp)>> {
+        self.first(
+            &format!("SELECT min(at), max(at) FROM turns WHERE {EXPIRED} HAVING count(*) > 0"),
+            (project, cutoff),
+            |row| row.try_into(),
+        )
+    }
+
+    pub fn expired_turn_count(&self, project: ProjectId, cutoff: Timestamp) -> Result<u64> {
+        let query = format!("SELECT count(*) FROM turns WHERE {EXPIRED}");
+        Ok(self.value::<u32>(&query, (project, cutoff))?.unwrap_or(0).into())
+    }
+}

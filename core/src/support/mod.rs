@@ -1,0 +1,29 @@
+//! Plumbing that knows nothing of memories: errors, time, paths, limits, locks and JSON.
+
+#[macro_use]
+mod macros;
+
+mod clock;
+mod error;
+mod file_lock;
+pub(crate) mod fork;
+#[cfg(feature = "http")]
+pub(crate) mod http;
+mod json;
+pub mod limits;
+pub(crate) mod paths;
+mod random;
+mod regex;
+mod simd;
+mod watch;
+
+pub use self::clock::{Clock, ManualClock, SystemClock, Timestamp, When};
+pub(crate) use self::error::quoted;
+pub use self::error::{Error, ErrorKind, Result, Warning};
+pub(crate) use self::file_lock::FileLock;
+pub use self::json::{from_json, harmless, lenient_object, to_text};
+pub(crate) use self::random::random_bits;
+pub(crate) use self::regex::builtin_regex;
+pub(crate) use self::simd::with_simd;
+pub(crate) use self::watch::Watch;
+pub use self::watch::{Progress, Stage};

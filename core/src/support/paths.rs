@@ -1,0 +1,115 @@
+//! Where things live, and files that only their owner can read.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::error::{Error, ErrorKind, Result};
+
+/// An environment variable, with an empty value read as unset.
+pub(crate) fn env_text(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+pub(crate) fn env_path(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(|value| expand_home(Path::new(&value)))
+}
+
+/// Settings files and libraries pass `~` on without a shell to expand it.
+pub(crate) fn expand_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), dirs::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
+}
+
+fn no_folder(variable: &str) -> Error {
+    Error::new(ErrorKind::Io, format!("this user has no home folder; set {variable}"))
+}
+
+/// `MEMCORE_HOME`, by default `~/.memcore`.
+pub fn home_dir() -> Result<PathBuf> {
+    env_path("MEMCORE_HOME")
+        .or_else(|| Some(dirs::home_dir()?.join(".memcore")))
+        .ok_or_else(|| no_folder("MEMCORE_HOME"))
+}
+
+/// `MEMCORE_DB`, by default `memories.db` in [`home_dir`].
+pub fn default_store_path() -> Result<PathBuf> {
+    env_path("MEMCORE_DB").map_or_else(|| Ok(home_dir()?.join("memories.db")), Ok)
+}
+
+/// `MEMCORE_CACHE`, by default `memcore` in the user's cache folder. Prepared models live here.
+pub fn cache_dir() -> Result<PathBuf> {
+    env_path("MEMCORE_CACHE")
+        .or_else(|| Some(dirs::cache_dir()?.join("memcore")))
+        .ok_or_else(|| no_folder("MEMCORE_CACHE"))
+}
+
+pub(crate) fn create_private_dir(path: &Path) -> Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).map_err(|error| Error::io("create the folder", path, error))
+}
+
+pub(crate) fn private_file_options() -> fs::OpenOptions {
+    let mut options = fs::OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true);
+    options
+}
+
+/// `network` or `cloud-synced`, if the path seems to be on such storage.
+pub(crate) fn shared_storage(path: &Path) -> Option<&'static str> {
+    const SYNCED: [&str; 8] = [
+        "dropbox",
+        "onedrive",
+        "google drive",
+        "googledrive",
+        "mobile documents",
+        "icloud",
+        "cloudstorage",
+        "nextcloud",
+    ];
+    const NETWORK: [&str; 9] = ["nfs", "cifs", "smb", "9p", "ceph", "afs", "lustre", "fuse.sshfs", "fuse.rclone"];
+    let names = path.iter().map(|name| name.to_string_lossy().to_lowercase()).collect::<Vec<_>>();
+    if names.iter().any(|name| SYNCED.iter().any(|service| name.starts_with(service))) {
+        return Some("cloud-synced");
+    }
+    let table = fs::read_to_string("/proc/mounts").unwrap_or_default();
+    let mounts = table.lines().filter_map(|line| line.split_once(' ')?.1.split_once(' '));
+    let innermost =
+        mounts.filter(|(point, _)| path.starts_with(point.replace("\\040", " "))).max_by_key(|(point, _)| point.len());
+    let is_mounted = innermost.is_some_and(|(_, kind)| NETWORK.iter().any(|network| kind.starts_with(network)));
+    (is_mounted || path.to_string_lossy().starts_with(r"\\?\UNC")).then_some("network")
+}
+
+pub(crate) fn parent_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Has `fill` write a private temporary file, which takes the name `path` only once it is whole and on disk.
+pub(crate) fn write_atomically<T>(
+    path: &Path,
+    fill: impl FnOnce(&mut tempfile::NamedTempFile) -> Result<T>,
+) -> Result<T> {
+    // Writing through a symlink keeps the link.
+    let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
+        return Err(Error::invalid(format!("{} is not a regular file; name a file to write", path.display())));
+    }
+    let failed = |error| Error::io("write", path, error);
+    create_private_dir(parent_of(path))?;
+    let mut file = tempfile::NamedTempFile::new_in(parent_of(path)).map_err(failed)?;
+    let result = fill(&mut file)?;
+    file.as_file().sync_all().map_err(failed)?;
+    file.persist(path).map_err(|error| failed(error.error))?;
+    Ok(result)
+}
+
+/// Writes a file that only its owner can read, and that appears only once it is whole. A link is written through.
+pub fn write_bytes_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_atomically(path, |file| file.write_all(bytes).map_err(|error| Error::io("write", path, error)))
+}

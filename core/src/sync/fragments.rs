@@ -1,0 +1,246 @@
+//! Fragments in and out, a file each.
+
+use std::path::Path;
+
+use super::pass::{Pass, is_ulid};
+use super::version::{FOLDER, Version};
+use crate::model::{Fragment, Status};
+use crate::storage::{Fate, Reader, Record, Revision, Writer};
+use crate::support::{Error, Result, Stage, Timestamp, Warning};
+use crate::write::{Draft, Outcome, Restored, retire};
+
+const BATCH: usize = 256;
+
+impl Pass<'_> {
+    pub(super) fn exchange_fragments(&mut self) -> Result<()> {
+        let files = self.shelf.list(FOLDER, "json")?;
+        // Retirements go first, so that a fragment which is current again does not meet its old successor on the topic.
+        let mut on_topics = Vec::new();
+        for (done, batch) in files.chunks(BATCH).enumerate() {
+            self.store.watch.report(Stage::Read, (done * BATCH) as u64, Some(files.len() as u64))?;
+            let mut versions = Vec::new();
+            for file in batch {
+                let version = self.incoming(file);
+                let Some(version) = self.tolerating(file, version)?.flatten() else { continue };
+                let Fragment { topic, status, .. } = &version.current.fragment;
+                if topic.is_some() && *status == Status::Active { &mut on_topics } else { &mut versions }.push(version);
+            }
+            self.take(versions)?;
+        }
+        self.take(on_topics)?;
+        for (project, _) in self.projects()? {
+            let mut after = Some(0);
+            while let Some(row) = after {
+                self.store.watch.check()?;
+                let page = self.store.database().read(|reader| {
+                    let records = reader.records_after(project, row, BATCH as u32)?;
+                    after = records.last().map(|record| record.row);
+                    records.iter().map(|record| Version::read(reader, record)).collect::<Result<Vec<_>>>()
+                })?;
+                for version in page {
+                    // A rule may be newer than the text, and git would keep it for good.
+                    let (file, screened) = (Version::file_of(&version.current.fragment.id), self.screened(version));
+                    self.tolerating(&file, screened)?.flatten().map_or(Ok(()), |version| self.publish(version))?;
+                }
+            }
+        }
+        // Copies that a folder's own sync made of a conflict have been merged by now.
+        for file in files.iter().filter(|file| !file.file_stem().is_some_and(|stem| is_ulid(&stem.to_string_lossy()))) {
+            let ids: Vec<_> = self
+                .shelf
+                .read::<Version>(file)
+                .unwrap_or_default()
+                .into_iter()
+                .map(|version| version.current.fragment.id)
+                .collect();
+            if self
+                .store
+                .database()
+                .read(|reader| ids.first().map_or(Ok(None), |id| reader.record_by_id(id)))?
+                .is_some()
+            {
+                self.shelf.write::<Version>(file, &[])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The file's fragment as this store would keep it, if it would. The file of a deleted one is removed.
+    fn incoming(&mut self, file: &Path) -> Result<Option<Version>> {
+        let Some(mut version) = self.shelf.read::<Version>(file)?.pop() else { return Ok(None) };
+        let updated_at = version.current.fragment.updated_at;
+        if version.ids().any(|id| self.is_deleted(id).is_some_and(|at| updated_at <= at)) {
+            return self.shelf.write::<Version>(file, &[]).map(|()| None);
+        }
+        let Some(project) = self.own_project(&version.current.fragment.project) else { return Ok(None) };
+        let fragment = &mut version.current.fragment;
+        if fragment.status == Status::Archived {
+            return Err(Error::invalid("it is archived, which no synced fragment is"));
+        }
+        (fragment.project, fragment.peer) =
+            (project, fragment.peer.as_deref().map(|peer| self.config.canonical_peer(peer).to_owned()));
+        self.screened(version)
+    }
+
+    /// After today's privacy rules, or `None` if nothing of it may stay.
+    fn screened(&self, mut version: Version) -> Result<Option<Version>> {
+        let restored =
+            Restored { history: version.history, id_aliases: version.id_aliases.clone(), ..Restored::default() };
+        let draft = Draft::restore(version.current.fragment, restored, None, &self.config)?;
+        (version.current.fragment, version.history) = (draft.fragment, draft.restored.unwrap_or_default().history);
+        Ok((!draft.is_skipped).then_some(version))
+    }
+
+    fn take(&mut self, mut versions: Vec<Version>) -> Result<()> {
+        // Most are known, and take no write lock.
+        let mut is_news = self
+            .store
+            .database()
+            .read(|reader| {
+                versions
+                    .iter()
+                    .map(|version| Ok(self.merge(reader, version.clone())?.is_some()))
+                    .collect::<Result<Vec<_>>>()
+            })?
+            .into_iter();
+        versions.retain(|_| is_news.next() == Some(true));
+        let (mut outcomes, mut conflicts) = (Vec::new(), Vec::new());
+        self.store.write_in_slices(&self.store.wait(), versions, |writer, version| {
+            let Some((records, merged)) = self.merge(writer, version.clone())? else { return Ok(()) };
+            for record in &records {
+                conflicts.extend(
+                    Version::read(writer, record)?.conflicts_with(&version).then(|| merged.current.fragment.id.clone()),
+                );
+            }
+            store_version(writer, records, merged, self.store.now()).map(|outcome| outcomes.push(outcome))
+        })?;
+        for id in conflicts {
+            let message = format!(
+                "{id} was also written on another machine; the later text stays, and `memcore history {id}` has the other"
+            );
+            self.warn(Warning::new("edit_conflict", message));
+        }
+        let created = outcomes.iter().filter(|outcome| **outcome == Outcome::Created).count() as u64;
+        (self.report.created, self.report.updated) =
+            (self.report.created + created, self.report.updated + outcomes.len() as u64 - created);
+        Ok(())
+    }
+
+    /// The stored records that are this fragment, by id, key or identity, and their merge with it, unless that is nothing new.
+    fn merge(&self, reader: &Reader<'_>, mut merged: Version) -> Result<Option<(Vec<Record>, Version)>> {
+        let (mut records, mut versions) = (Vec::<Record>::new(), Vec::new());
+        loop {
+            let mut found =
+                merged.ids().filter_map(|id| reader.record_by_id(id).transpose()).collect::<Result<Vec<_>>>()?;
+            found.retain(|record| records.iter().all(|known| known.row != record.row));
+            // Only the merge of all with its ids has the text that a twin must share.
+            if let Some(project) = reader.project_id(&merged.current.fragment.project)?.filter(|_| found.is_empty()) {
+                found.extend(
+                    reader
+                        .twin_of(project, &merged.current.fragment)?
+                        .filter(|twin| records.iter().all(|known| known.row != twin.row)),
+                );
+            }
+            let Some(record) = found.pop() else { break };
+            if self.own_project(&record.fragment.project).is_none() {
+                return Ok(None);
+            }
+            let version = Version::read(reader, &record)?;
+            merged = merged.merged(version.clone());
+            records.push(record);
+            versions.push(version);
+        }
+        let graves = merged.ids().filter_map(|id| reader.tombstone(id).transpose()).collect::<Result<Vec<_>>>()?;
+        let has_left = records.is_empty()
+            && graves
+                .iter()
+                .any(|grave| grave.fate != Fate::Restored && merged.current.fragment.updated_at <= grave.at);
+        Ok((!has_left && versions != [merged.clone()]).then_some((records, merged)))
+    }
+
+    fn publish(&mut self, mut version: Version) -> Result<()> {
+        let (file, mut others) = (Version::file_of(&version.current.fragment.id), Vec::new());
+        others.extend(version.id_aliases.iter().filter(|alias| is_ulid(alias)).map(|alias| Version::file_of(alias)));
+        for own in others.iter().chain([&file]) {
+            // This store has the fragment, so a file of it that cannot be read is replaced.
+            let Some(theirs) = self.shelf.read::<Version>(own).unwrap_or_default().pop() else { continue };
+            let (fragment, named) = (&mut version.current.fragment, &theirs.current.fragment);
+            // An alias is this machine's own, and the others keep their names for the project and the peer.
+            if self.config.canonical(&named.project) == fragment.project {
+                fragment.project.clone_from(&named.project);
+            }
+            if named.peer.as_deref().map(|peer| self.config.canonical_peer(peer)) == fragment.peer.as_deref() {
+                fragment.peer.clone_from(&named.peer);
+            }
+            if theirs.ids().all(|id| is_ulid(id))
+                && theirs.ids().any(|id| version.ids().any(|own| own == id))
+                && self.own_project(&named.project).is_some()
+            {
+                version = version.merged(theirs);
+            } else if self.own_project(&named.project).is_none()
+                && named.updated_at >= version.current.fragment.updated_at
+            {
+                return Ok(());
+            }
+        }
+        self.shelf.write(&Version::file_of(&version.current.fragment.id), &[&version])?;
+        others.iter().try_for_each(|alias| self.shelf.write::<Version>(alias, &[]))
+    }
+}
+
+/// Makes `records` one, which is `version` with this machine's use of it.
+fn store_version(
+    writer: &mut Writer<'_>,
+    mut records: Vec<Record>,
+    version: Version,
+    now: Timestamp,
+) -> Result<Outcome> {
+    let Version { current: Revision { fragment, revision_id, parent_id }, mut edition, history, id_aliases } = version;
+    let (project, old) = (writer.ensure_project(&fragment.project)?, records.pop());
+    records.iter().try_for_each(|twin| writer.remove_row(twin.project, twin.row))?;
+    let row = old.as_ref().map_or(0, |old| old.row);
+    let mut new = Record {
+        row,
+        project,
+        fragment: Fragment { idle_since: now, ..fragment },
+        revision_id,
+        parent_id,
+        archived_from: None,
+    };
+    if let Some(own) = old.as_ref().map(|old| &old.fragment) {
+        (new.fragment.use_count, new.fragment.last_used_at) = (own.use_count, own.last_used_at);
+        // Only an edit renews it.
+        if new.fragment.updated_at <= own.updated_at {
+            new.fragment.idle_since = own.idle_since;
+            if own.status == Status::Archived {
+                new.archived_from = Some(std::mem::replace(&mut new.fragment.status, Status::Archived));
+                new.fragment.archived_at = own.archived_at;
+            }
+        }
+    }
+    let rival = writer
+        .current_on_topic(project, &new.fragment)?
+        .filter(|rival| rival.row != row && new.fragment.status == Status::Active);
+    match rival {
+        Some(rival)
+            if (rival.fragment.updated_at, &rival.fragment.id) < (new.fragment.updated_at, &new.fragment.id) =>
+        {
+            retire(writer, &rival, &new.fragment.id)?
+        }
+        Some(rival) => {
+            (new.fragment.status, new.fragment.superseded_by, edition) =
+                (Status::Superseded, Some(rival.fragment.id), edition.saturating_add(1))
+        }
+        None => {}
+    }
+    match &old {
+        Some(old) => writer.replace(old, &new).and_then(|()| writer.rewrite_history(row, &history))?,
+        None => {
+            writer.insert(&mut new, None)?;
+            writer.await_vectors(new.row, None)?;
+            history.iter().try_for_each(|revision| writer.keep_revision(new.row, revision))?;
+        }
+    }
+    writer.set_sync_state(new.row, edition, &id_aliases)?;
+    Ok(if old.is_some() { Outcome::Updated } else { Outcome::Created })
+}

@@ -1,0 +1,71 @@
+//! Where the synced files are kept: a folder or a git remote.
+
+use std::path::{Path, PathBuf};
+
+use super::remote::Remote;
+use super::{remote, sync_dir};
+use crate::support::{Error, ErrorKind, FileLock, Result, Warning, Watch, paths};
+
+/// Where the files are kept.
+pub trait Target {
+    /// A folder with the files as they are now, to be read and changed.
+    fn pull(&mut self) -> Result<&Path>;
+    /// Publishes the changes. Returns false if another machine got there first, so that all is to be done again.
+    fn push(&mut self) -> Result<bool>;
+}
+
+struct Folder {
+    path: PathBuf,
+    _lock: Option<FileLock>,
+}
+
+impl Target for Folder {
+    fn pull(&mut self) -> Result<&Path> {
+        Ok(&self.path)
+    }
+
+    fn push(&mut self) -> Result<bool> {
+        Ok(true)
+    }
+}
+
+/// A URL or a bare repository is a git remote, and any other path a folder. `store` is the store's file.
+pub fn open<'a>(
+    name: &str,
+    store: &Path,
+    allow_public: bool,
+    watch: &'a Watch,
+    warnings: &mut Vec<Warning>,
+) -> Result<Box<dyn Target + 'a>> {
+    let (name, path) = (name.trim(), paths::expand_home(name.trim().as_ref()));
+    if name.is_empty() || name.starts_with('-') || pattern!("^[A-Za-z0-9]+::").is_match(name) {
+        return Err(Error::invalid(
+            "that is no target; give a folder, or a git URL such as git@github.com:you/memories.git",
+        ));
+    }
+    let absolute = || std::path::absolute(&path).map_err(|error| Error::io("find", &path, error));
+    if name.contains("://") || (pattern!(r"^[^/\\]{2,}:").is_match(name) && !path.exists()) {
+        if !allow_public {
+            warnings.extend(remote::check_private(name, watch)?);
+        }
+        Ok(Box::new(Remote::new(name.to_owned(), store, watch)?))
+    } else if (path.join("HEAD").is_file() && path.join("objects").is_dir())
+        || (name.trim_end_matches('/').ends_with(".git") && !path.exists())
+    {
+        Ok(Box::new(Remote::new(absolute()?.to_string_lossy().into_owned(), store, watch)?))
+    } else if path.is_file() || !paths::parent_of(&absolute()?).is_dir() {
+        Err(Error::invalid(format!(
+            "{} is a file, or its parent is missing; check the path, and that its drive is there",
+            path.display()
+        )))
+    } else {
+        paths::create_private_dir(&path)?;
+        // Some shared folders have no locks, and sync is sound without.
+        let is_link = path.join(sync_dir::LOCK).is_symlink();
+        let lock = match (!is_link).then(|| FileLock::acquire(&path.join(sync_dir::LOCK), watch)).transpose() {
+            Err(error) if error.kind() == ErrorKind::Io => None,
+            lock => lock?,
+        };
+        Ok(Box::new(Folder { path, _lock: lock }))
+    }
+}

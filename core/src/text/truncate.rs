@@ -1,0 +1,14 @@
+//! Shortens a text for display.
+
+use std::borrow::Cow;
+
+/// At most this many characters, with a mark where more followed.
+pub fn cut(text: &str, characters: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(characters) {
+        None => text.into(),
+        Some((end, _)) => {
+            let word_end = text[..end].rfind(' ').filter(|space| end - space < 20).unwrap_or(end);
+            format!("{}…", &text[..word_end]).into()
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Takes in what other tools have stored.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::Importer;
+use crate::capture::{Event, Happening, refusal_to_capture};
+use crate::model::Turn;
+use crate::privacy::check_identifier;
+use crate::project::{Derived, GLOBAL};
+use crate::storage::{Standing, StoredTurn};
+use crate::support::{Result, Warning, quoted};
+use crate::transfer::sources::{Item, Origin};
+use crate::{capture, project};
+
+const EVENTS_PER_BATCH: usize = 512;
+
+/// The mapping with each folder and git URL replaced by its project.
+pub fn resolved(mapping: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>> {
+    let project = |target: &String| {
+        let is_place = target.starts_with(['/', '~', '.']) || target.contains("://") || target.starts_with("git@");
+        if is_place {
+            project::project_id(target).map_err(|error| error.about("map_projects"))
+        } else {
+            Ok(target.clone())
+        }
+    };
+    mapping.iter().map(|(name, target)| Ok((name.clone(), project(target)?))).collect()
+}
+
+impl Importer<'_> {
+    pub(super) fn take_item(&mut self, line: Option<u64>, origin: Origin, item: Result<Item>) -> Result<()> {
+        let taken = item.and_then(|item| match item {
+            Item::Fragment(new) => {
+                let project = self.project_for(line, origin)?;
+                self.loader.push_at(line, new.project(project))
+            }
+            Item::Said(event) => self.project_for(line, origin).and_then(|project| self.take_event(project, event)),
+            Item::Prompt(event) => {
+                self.project_for(line, origin).and_then(|project| self.take_prompt(line, project, event))
+            }
+            Item::Skipped(warning) => {
+                warning.inspect(|warning| self.loader.warn_at(line, warning));
+                self.loader.skip();
+                Ok(())
+            }
+            Item::Remark(warning) => {
+                self.loader.warn_at(line, &warning);
+                Ok(())
+            }
+        });
+        self.rejecting(line, None, taken)
+    }
+
+    pub(super) fn mapped_project(&self, name: &str) -> Option<String> {
+        let target = self.options.map_projects.get(name)?;
+        self.mapped.borrow_mut().insert(name.to_owned());
+        Some(target.clone())
+    }
+
+    /// The project that the caller named, unless that would mix this one of the source's with another.
+    pub(super) fn named_project(&self, own: &str) -> Option<String> {
+        let (named, mut met) = (self.options.project.clone()?, self.met.borrow_mut());
+        if met.len() < 2 && !met.iter().any(|known| known == own) {
+            met.push(own.to_owned());
+        }
+        (met[0] == own).then_some(named)
+    }
+
+    fn project_for(&mut self, line: Option<u64>, mut origin: Origin) -> Result<String> {
+        match (&origin.directory, &origin.project) {
+            (Some(folder), Some(project)) => drop(self.folder_projects.insert(folder.clone(), project.clone())),
+            (Some(folder), None) => origin.project = self.folder_projects.get(folder).cloned(),
+            _ => {}
+        }
+        if let Some(known) = self.destinations.get(&origin) {
+            return Ok(known.clone());
+        }
+        let config = self.loader.config();
+        let directory = origin.directory.as_deref().filter(|folder| Path::new(folder).is_absolute());
+        let on_disk = directory.and_then(|folder| Derived::from_path(folder.as_ref()).ok()).map(|derived| derived.name);
+        let mapped = origin.project.iter().chain(&origin.directory).find_map(|name| self.mapped_project(name));
+        // Several projects are never poured into one, and no name gets round an exclusion.
+        let named = || match origin.project.as_ref().or(origin.directory.as_ref()) {
+            Some(own) => (!origin.is_one_of_several).then(|| self.named_project(own)).flatten(),
+            None => self.options.project.clone(),
+        };
+        let excluded = on_disk.clone().filter(|own| config.is_excluded(config.canonical(own)));
+        let (chosen, own) = (excluded.or(mapped).or_else(named).or(on_disk), origin.project.as_deref().or(directory));
+        // A folder that happens to be called `global` must not reach every project.
+        let kept = own.filter(|_| chosen.is_none()).map(|own| if own == GLOBAL { "imported/global" } else { own });
+        let project = self.store.project_name(&config, chosen.as_deref().or(kept))?;
+        if kept == Some(&project)
+            && self.store.project() != Some(&project)
+            && !self.destinations.values().any(|known| *known == project)
+        {
+            let message = format!(
+                "the project {} keeps that name, which no checkout has; give --map-project {project}=FOLDER, or afterwards run `memcore project merge {project} PROJECT`",
+                quoted(&project)
+            );
+            self.loader.warn_at(line, &Warning::new("project_unmapped", message));
+        }
+        self.destinations.insert(origin, project.clone());
+        Ok(project)
+    }
+
+    fn take_event(&mut self, project: String, event: Event) -> Result<()> {
+        check_identifier("session", &event.session)?;
+        if self.events.0 != project || self.events.1.len() >= EVENTS_PER_BATCH {
+            self.store_events()?;
+        }
+        self.loader.note_project(&project);
+        self.events.0 = project;
+        self.events.1.push(event);
+        Ok(())
+    }
+
+    pub(super) fn store_events(&mut self) -> Result<()> {
+        let (project, events) = std::mem::take(&mut self.events);
+        if events.is_empty() { Ok(()) } else { capture::take_in(self.store, &project, events, &mut self.haul) }
+    }
+
+    fn take_prompt(
+        &mut self,
+        line: Option<u64>,
+        project: String,
+        Event { id, session, at, what }: Event,
+    ) -> Result<()> {
+        let (Happening::Said { role, text, .. }, now) = (what, self.store.now()) else { return Ok(()) };
+        if let Some(refusal) = refusal_to_capture(&self.loader.config(), &project) {
+            self.haul.report.warn(refusal);
+            return self.take_item(line, Origin::default(), Ok(Item::Skipped(None)));
+        }
+        let turn = Turn { id, project, session, peer: None, role, at: at.unwrap_or(now), text };
+        self.keep_turn(StoredTurn {
+            row: 0,
+            turn,
+            stored_at: now,
+            is_pending: false,
+            standing: Standing::Firm,
+            parent: None,
+        })
+    }
+}

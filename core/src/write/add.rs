@@ -1,0 +1,72 @@
+//! Adding one fragment, and what bulk writes share with it.
+
+use super::draft::Draft;
+use super::put::{Assertion, needs_vector, put};
+use super::requests::NewFragment;
+use super::results::Added;
+use crate::anchor;
+use crate::engine::{Handle, STORED_WITHOUT_VECTOR, tolerate};
+use crate::settings::Config;
+use crate::support::{Result, Warning, limits};
+
+/// Stores a fragment, unless it is already there. Adding the same thing twice is safe.
+pub fn add(store: &Handle, fragment: impl Into<NewFragment>) -> Result<Added> {
+    store.database().check_writable()?;
+    let new = fragment.into();
+    let config = store.config_for_vectors(new.vector.is_some())?;
+    let mut draft = prepare_draft(store, new, &config)?;
+    let mut warnings = Vec::new();
+    let has_embedded = embed_drafts(store, &config, &mut [&mut draft], &mut warnings)?;
+    let (mut added, is_purge_due) = store.database().write(&store.wait(), |writer| {
+        Ok((put(writer, draft, Assertion::Fresh, store.now())?, writer.state.purge_due.is_some()))
+    })?;
+    added.warnings.append(&mut warnings);
+    if has_embedded {
+        store.embed_some_waiting(&config.model, None);
+    }
+    if is_purge_due {
+        store.state.retry_purge();
+    }
+    Ok(added)
+}
+
+pub fn prepare_draft(store: &Handle, mut new: NewFragment, config: &Config) -> Result<Draft> {
+    let project = store.project_name(config, new.project.as_deref())?;
+    limits::check_count("files", new.files.len(), limits::FILES)?;
+    let tree = (!new.files.is_empty() && !new.is_unanchored).then(|| store.tree_for(config, &project)).flatten();
+    let warnings = anchor::anchor(&mut new.files, tree.as_ref())?;
+    let mut draft = Draft::new(new, &project, &store.state.surface, config, store.now())?;
+    draft.warnings.extend(
+        warnings.into_iter().map(|warning| Warning::new(&warning.code, config.rules.screen().text(&warning.message))),
+    );
+    Ok(draft)
+}
+
+/// Embeds, outside the lock, the drafts that would store new text. Returns whether the model ran.
+pub fn embed_drafts(
+    store: &Handle,
+    config: &Config,
+    drafts: &mut [&mut Draft],
+    warnings: &mut Vec<Warning>,
+) -> Result<bool> {
+    let is_open = |draft: &Draft| {
+        config.model.spec.embeds() && draft.wants_embedding && draft.embedding.is_none() && !draft.is_skipped
+    };
+    if !drafts.iter().any(|draft| is_open(draft)) {
+        return Ok(false);
+    }
+    let needs = store.database().read(|reader| {
+        drafts.iter().map(|draft| Ok(is_open(draft) && needs_vector(reader, draft)?)).collect::<Result<Vec<_>>>()
+    })?;
+    let mut wanting: Vec<_> =
+        drafts.iter_mut().zip(needs).filter_map(|(draft, needs)| needs.then_some(draft)).collect();
+    let texts: Vec<&str> = wanting.iter().map(|draft| draft.fragment.content.as_str()).collect();
+    if texts.is_empty() {
+        return Ok(false);
+    }
+    let Some(embeddings) = tolerate(store.embed_texts(&config.model, &texts), STORED_WITHOUT_VECTOR, warnings)? else {
+        return Ok(false);
+    };
+    wanting.iter_mut().zip(embeddings).for_each(|(draft, embedding)| draft.embedding = Some(embedding));
+    Ok(true)
+}

@@ -1,0 +1,261 @@
+//! Loading many fragments in constant memory.
+
+use std::collections::HashMap;
+use std::hash::BuildHasher;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::add::{embed_drafts, prepare_draft};
+use super::draft::Draft;
+use super::put::{Assertion, put};
+use super::requests::{BulkOptions, NewFragment, OnConflict};
+use super::results::{Added, ItemNote, Outcome, Report};
+use crate::engine::Handle;
+use crate::model::Fragment;
+use crate::privacy;
+use crate::settings::Config;
+use crate::support::{Error, Result, Stage, Warning};
+use crate::text::analyzer::Terms;
+
+const BATCH_ITEMS: usize = 2048;
+/// Fewer where each item takes the model milliseconds, so that progress shows and little is redone after a kill.
+const EMBEDDED_BATCH_ITEMS: usize = 256;
+const BATCH_BYTES: usize = 8 << 20;
+/// A slow source's items are stored after about this long, full batch or not.
+const BATCH_AGE: Duration = Duration::from_secs(1);
+const MOST_PREVIEWED: usize = 20;
+const MOST_NOTES: usize = 10_000;
+
+/// Where an item came from.
+#[derive(Clone)]
+struct Place {
+    position: u64,
+    file: Option<Arc<str>>,
+    line: Option<u64>,
+    key: Option<String>,
+}
+
+/// A bulk load that is fed one item at a time, for sources that are not iterators.
+///
+/// Items are stored in batches. Those of the last batch are stored by [`Loader::finish`], and are
+/// dropped without it.
+#[must_use]
+pub struct Loader {
+    store: Handle,
+    options: BulkOptions,
+    config: Arc<Config>,
+    batch: Vec<(Place, Draft)>,
+    batch_bytes: usize,
+    batch_started: Instant,
+    next_position: u64,
+    has_warned_of_model: bool,
+    report: Report,
+    /// The file that is being read, if it is one of a folder's.
+    pub(crate) file: Option<Arc<str>>,
+    /// Whether the source reports the progress.
+    pub(crate) is_metered: bool,
+    /// What a dry run would have created so far: hashes of each key or identity, and of the identity.
+    rehearsed: HashMap<u64, u64>,
+}
+
+/// Adds each item as `add` does, but never changes a stored fragment's status or counts as use.
+pub fn add_many(store: &Handle, items: impl IntoIterator<Item = impl Into<NewFragment>>) -> Result<Report> {
+    let mut loader = start_load(store, BulkOptions::default())?;
+    items.into_iter().try_for_each(|item| loader.push(item))?;
+    loader.finish()
+}
+
+/// Starts a bulk load, with defaults for its items.
+pub fn start_load(store: &Handle, options: BulkOptions) -> Result<Loader> {
+    store.database().check_writable()?;
+    let config = store.current_config()?;
+    if let (Some(kind), Ok(project)) = (&options.kind, store.project_name(&config, options.project.as_deref())) {
+        config.of(&project).known_type(kind)?;
+    }
+    Ok(Loader {
+        store: store.clone(),
+        options,
+        config,
+        batch: Vec::new(),
+        batch_bytes: 0,
+        batch_started: Instant::now(),
+        next_position: 0,
+        has_warned_of_model: false,
+        report: Report { dry_run: store.is_rehearsal, ..Report::default() },
+        file: None,
+        is_metered: false,
+        rehearsed: HashMap::new(),
+    })
+}
+
+impl Loader {
+    /// Takes the next item. It fails only if the load cannot go on; a bad item goes into the report.
+    pub fn push(&mut self, item: impl Into<NewFragment>) -> Result<()> {
+        self.push_at(None, item.into())
+    }
+
+    /// Lists the next item as refused, for a host that could not convert it.
+    pub fn reject(&mut self, key: Option<String>, error: &Error) {
+        self.reject_at(None, key, error);
+    }
+
+    /// Stores the items taken so far.
+    pub fn flush(&mut self) -> Result<()> {
+        let (mut batch, mut warnings) = (std::mem::take(&mut self.batch), Vec::new());
+        self.batch_bytes = 0;
+        embed_drafts(
+            &self.store,
+            &self.config,
+            &mut batch.iter_mut().map(|(_, draft)| draft).collect::<Vec<_>>(),
+            &mut warnings,
+        )?;
+        if let (Some(warning), Some((place, _)), false) = (warnings.pop(), batch.first(), self.has_warned_of_model) {
+            self.has_warned_of_model = true;
+            note(&mut self.report.warnings, place, &warning.code, &warning.message);
+        }
+        batch.iter_mut().for_each(|(_, draft)| draft.terms = Some(Terms::of(&draft.fragment.content)));
+        let (store, report) = (&self.store, &mut self.report);
+        store.write_in_slices(&store.wait(), batch, |writer, (place, draft)| {
+            let rehearsal = store.is_rehearsal.then(|| (draft.fragment.clone(), draft.on_conflict));
+            let added = put(writer, draft, Assertion::Replay, store.now()).and_then(|added| {
+                let Some((fragment, on_conflict)) = rehearsal else { return Ok(added) };
+                let outcome = outcome_after(&mut self.rehearsed, &fragment, on_conflict, added.outcome)?;
+                let is_news = matches!(outcome, Outcome::Created | Outcome::Updated);
+                report.preview.extend((is_news && report.preview.len() < MOST_PREVIEWED).then_some(fragment));
+                Ok(Added { outcome, ..added })
+            });
+            match added {
+                Ok(added) => {
+                    *match added.outcome {
+                        Outcome::Created => &mut report.created,
+                        Outcome::Updated => &mut report.updated,
+                        Outcome::Duplicate => &mut report.duplicate,
+                        Outcome::Skipped => &mut report.skipped,
+                    } += 1;
+                    added
+                        .warnings
+                        .iter()
+                        .for_each(|warning| note(&mut report.warnings, &place, &warning.code, &warning.message));
+                }
+                Err(error) if error.is_about_one_item() => refuse(report, &place, &error),
+                Err(error) => return Err(error),
+            }
+            Ok(())
+        })?;
+        self.config = store.current_config()?;
+        if self.is_metered { store.watch.check() } else { store.watch.report(Stage::Write, self.next_position, None) }
+    }
+
+    /// Stores the last batch, and reports on the whole load.
+    pub fn finish(mut self) -> Result<Report> {
+        self.flush()?;
+        self.store.state.retry_purge();
+        self.report.errors.sort_by_key(|note| note.position);
+        Ok(self.report)
+    }
+
+    pub(crate) fn push_at(&mut self, line: Option<u64>, mut new: NewFragment) -> Result<()> {
+        new.kind = new.kind.or_else(|| self.options.kind.clone());
+        new.project = new.project.or_else(|| self.options.project.clone());
+        new.on_conflict = new.on_conflict.or(self.options.on_conflict);
+        new.embed = new.embed.or(self.options.embed);
+        if new.vector.is_some() && self.config.model.width.is_none() {
+            self.config = self.store.config_for_vectors(true)?;
+        }
+        let key = new.key.clone();
+        self.push_draft(line, key, prepare_draft(&self.store, new, &self.config))
+    }
+
+    pub(crate) fn push_draft(&mut self, line: Option<u64>, key: Option<String>, draft: Result<Draft>) -> Result<()> {
+        let draft = match draft {
+            Ok(draft) => draft,
+            Err(error) if error.is_about_one_item() => {
+                let is_column = line.is_some() && error.message().starts_with("unknown type");
+                let advice = if is_column { ". If the column means something else, pass --map type=" } else { "" };
+                self.reject_at(line, key, &Error::new(error.kind(), format!("{error}{advice}")));
+                return Ok(());
+            }
+            Err(error) => return Err(error),
+        };
+        if self.batch.is_empty() {
+            self.batch_started = Instant::now();
+        }
+        let needs_model = self.config.model.spec.embeds() && draft.wants_embedding && draft.embedding.is_none();
+        self.batch_bytes += draft.size();
+        self.note_project(&draft.fragment.project);
+        let place = self.next_place(line, key);
+        self.batch.push((place, draft));
+        let is_full = self.batch.len() >= if needs_model { EMBEDDED_BATCH_ITEMS } else { BATCH_ITEMS }
+            || self.batch_bytes >= BATCH_BYTES;
+        if is_full || self.batch_started.elapsed() >= BATCH_AGE { self.flush() } else { Ok(()) }
+    }
+
+    pub(crate) fn reject_at(&mut self, line: Option<u64>, key: Option<String>, error: &Error) {
+        // A key that was refused for holding a secret must not come back in the report.
+        let place = self.next_place(line, key.filter(|key| privacy::check_identifier("key", key).is_ok()));
+        refuse(&mut self.report, &place, error);
+    }
+
+    pub(crate) fn skip(&mut self) {
+        self.next_position += 1;
+        self.report.skipped += 1;
+    }
+
+    pub(crate) fn note_project(&mut self, project: &str) {
+        if let Err(place) = self.report.projects.binary_search_by(|known| known.as_str().cmp(project)) {
+            self.report.projects.insert(place, project.to_owned());
+        }
+    }
+
+    pub(crate) fn warn_at(&mut self, line: Option<u64>, warning: &Warning) {
+        let place = Place { position: self.next_position, file: self.file.clone(), line, key: None };
+        note(&mut self.report.warnings, &place, &warning.code, &warning.message);
+    }
+
+    pub(crate) fn config(&self) -> Arc<Config> {
+        self.config.clone()
+    }
+
+    fn next_place(&mut self, line: Option<u64>, key: Option<String>) -> Place {
+        self.next_position += 1;
+        Place { position: self.next_position - 1, file: self.file.clone(), line, key }
+    }
+}
+
+/// A dry run rolls each transaction back, so the store does not know what the earlier ones would have created.
+fn outcome_after(
+    rehearsed: &mut HashMap<u64, u64>,
+    fragment: &Fragment,
+    on_conflict: OnConflict,
+    outcome: Outcome,
+) -> Result<Outcome> {
+    let identity = rehearsed.hasher().hash_one(fragment.identity());
+    let name = rehearsed.hasher().hash_one((&fragment.project, fragment.key.as_ref().ok_or(identity)));
+    match ((outcome == Outcome::Created).then(|| rehearsed.insert(name, identity)).flatten(), on_conflict) {
+        (None, _) => Ok(outcome),
+        (Some(earlier), OnConflict::Error) if earlier != identity => Err(Error::conflict(
+            "an earlier item has this key with other values; set on_conflict to update, or to keep",
+        )),
+        (Some(earlier), OnConflict::Update) if earlier != identity => Ok(Outcome::Updated),
+        _ => Ok(Outcome::Duplicate),
+    }
+}
+
+fn refuse(report: &mut Report, place: &Place, error: &Error) {
+    report.failed += 1;
+    note(&mut report.errors, place, error.code(), error.message());
+}
+
+fn note(notes: &mut Vec<ItemNote>, place: &Place, code: &str, message: &str) {
+    if notes.len() < MOST_NOTES {
+        let Place { position, file, line, key } = place.clone();
+        notes.push(ItemNote {
+            position,
+            file: file.as_deref().map(str::to_owned),
+            line,
+            key,
+            code: code.to_owned(),
+            message: message.to_owned(),
+        });
+    }
+}
