@@ -15,7 +15,7 @@ const STEPS: usize = 250;
 const RATE: f32 = 0.25;
 const PENALTY: f32 = 1.0e-5;
 /// A feature of one utterance alone could only be learnt by heart.
-const LEAST_USES: usize = 2;
+const MIN_USES: usize = 2;
 
 type Scores = [f32; LABELS.len()];
 
@@ -38,7 +38,7 @@ impl Model {
         let mut uses = BTreeMap::<u32, usize>::new();
         utterances.iter().flat_map(|each| &each.features).for_each(|feature| *uses.entry(*feature).or_default() += 1);
         let vocabulary: Vec<u32> =
-            uses.into_iter().filter(|(_, uses)| *uses >= LEAST_USES).map(|(feature, _)| feature).collect();
+            uses.into_iter().filter(|(_, uses)| *uses >= MIN_USES).map(|(feature, _)| feature).collect();
         let zeros = vec![
             Scores::default();
             vocabulary.len() + 1 + if has_embedding { utterances[0].embedding.len() } else { 0 }

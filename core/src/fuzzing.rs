@@ -8,8 +8,8 @@ use crate::transfer::{Hints, Import, ImportFormat, Mapping, read_rows};
 
 pub fn masking(bytes: &[u8]) {
     let rules = Rules::default();
-    let once = rules.screen().text(&String::from_utf8_lossy(bytes));
-    assert_eq!(rules.screen().text(&once), once, "masked text must pass unchanged, or an export would not read back");
+    let once = rules.redactor().text(&String::from_utf8_lossy(bytes));
+    assert_eq!(rules.redactor().text(&once), once, "masked text must pass unchanged, or an export would not read back");
 }
 
 pub fn analyzer(bytes: &[u8]) {

@@ -59,7 +59,7 @@ mod text;
 mod transfer;
 mod write;
 
-pub use admin::{Finding, Health, ModelInfo, OpenOptions, ProjectInfo, Reindexed, Scrub, Scrubbed, Stats};
+pub use admin::{Health, HealthCheck, ModelInfo, OpenOptions, ProjectInfo, Reindexed, Scrub, Scrubbed, Stats};
 pub use api::{Builder, MemoryStore};
 pub use capture::{Conversation, Follow, Given, Ingest, Ingested, Message, Moment, SessionInfo, TurnHit, TurnSearch};
 pub use embed::{Engine, suggest_onnx_runtime};
@@ -71,7 +71,7 @@ pub use peers::{Answer, Ask, MergedPeers, PeerInfo, Reflection};
 pub use project::{GLOBAL, checkout_of, project_id};
 pub use prompt::{Compacted, ContextRequest, Inject};
 pub use recall::{
-    Context, Explain, Fragments, Hit, List, Mode, Order, Search, SearchResult, TidyReport, Twins, citation,
+    Context, Explain, Fragments, Hit, List, Mode, NearDuplicates, Order, Search, SearchResult, TidyReport, citation,
 };
 pub use retro::files::{FileOutcome, RetroFile};
 pub use retro::markdown::Language;
@@ -79,8 +79,8 @@ pub use retro::{Level, Retro, Retrospective};
 pub use review::diff::FileChange;
 pub use review::judge::JudgeQuestion;
 pub use review::{
-    Bearing, ChangedFile, CheckedFinding, DiffMemories, FilteredSarif, Link, Review, ReviewFinding, ReviewVerdict,
-    Verdict,
+    ChangedFile, CheckedFinding, DiffMemories, FilteredSarif, Link, RelatedFragment, Review, ReviewFinding,
+    ReviewVerdict, Verdict,
 };
 pub use settings::{Origin, Setting, is_project_setting};
 pub use support::paths::{cache_dir, default_store_path, home_dir, write_bytes_atomically};
@@ -96,3 +96,15 @@ pub use write::{Added, BulkOptions, Edit, Edited, ItemNote, Loader, NewFragment,
 
 /// The version of this crate.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The former name of [`NearDuplicates`].
+#[deprecated(note = "renamed to `NearDuplicates`")]
+pub type Twins = NearDuplicates;
+
+/// The former name of [`RelatedFragment`].
+#[deprecated(note = "renamed to `RelatedFragment`")]
+pub type Bearing = RelatedFragment;
+
+/// The former name of [`HealthCheck`].
+#[deprecated(note = "renamed to `HealthCheck`")]
+pub type Finding = HealthCheck;

@@ -29,7 +29,7 @@ from ._store import MemoryStore, open
 from ._types import (
     Added,
     Answer,
-    Bearing,
+    RelatedFragment,
     ChangedFile,
     CheckedFinding,
     Claim,
@@ -45,7 +45,7 @@ from ._types import (
     ExportReport,
     FileRef,
     FilteredSarif,
-    Finding,
+    HealthCheck,
     Fragment,
     Given,
     Hit,
@@ -74,7 +74,7 @@ from ._types import (
     TidyReport,
     Turn,
     TurnHit,
-    Twins,
+    NearDuplicates,
     Warning,
 )
 
@@ -82,15 +82,21 @@ __version__: str = _native.VERSION
 
 # fmt: off
 __all__ = [
-    "Added", "Answer", "AsyncMemoryStore", "Bearing", "BusyError", "ChangedFile", "CheckedFinding", "Claim",
+    "Added", "Answer", "AsyncMemoryStore", "RelatedFragment", "BusyError", "ChangedFile", "CheckedFinding", "Claim",
     "Compacted", "ConflictError", "Context", "Conversation", "CorruptError", "Deleted", "DeletedSession",
-    "DiffMemories", "Edited", "Evidence", "Explain", "ExportReport", "FileRef", "FilteredSarif", "Filters", "Finding",
+    "DiffMemories", "Edited", "Evidence", "Explain", "ExportReport", "FileRef", "FilteredSarif", "Filters", "HealthCheck",
     "Fragment", "Given", "Hit", "Ingested", "InternalError", "InvalidInputError", "IoError", "Item", "ItemNote",
     "MemcoreError", "MemoryStore", "MergedPeers", "ModelError", "ModelInfo", "NewerSchemaError", "NotFoundError",
     "PeerInfo", "Progress", "ProjectInfo", "Reflection", "Reindexed", "Report", "RetroFile", "Retrospective",
     "ReviewVerdict", "Scrubbed", "SearchResult", "SessionInfo", "Setting", "Source", "Stats", "SweepReport", "Swept",
-    "Synced", "TidyReport", "Turn", "TurnHit", "Twins", "Warning", "open", "open_async", "project_id",
+    "Synced", "TidyReport", "Turn", "TurnHit", "NearDuplicates", "Warning", "open", "open_async", "project_id",
 ]
 # fmt: on
 
 _runtime.offer_onnx_runtime()
+
+# Former names.
+Bearing = RelatedFragment
+Finding = HealthCheck
+Twins = NearDuplicates
+__all__ += ["Bearing", "Finding", "Twins"]

@@ -375,7 +375,7 @@ class MemoryStore:
         """The fragments that are anchored to code, each with its `freshness`, worst first."""
         return self._call(list, "stale", **where)
 
-    def check(self, *, fix: bool = False) -> builtins.list[t.Finding]:
+    def check(self, *, fix: bool = False) -> builtins.list[t.HealthCheck]:
         """The store's part of `memcore doctor`."""
         return self._call(list, "check", fix=fix)
 

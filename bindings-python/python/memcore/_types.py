@@ -226,7 +226,7 @@ class Scrubbed:
 
 
 @dataclass(frozen=True)
-class Twins:
+class NearDuplicates:
     newer: Fragment
     older: Fragment
     similarity: float
@@ -235,7 +235,7 @@ class Twins:
 
 @dataclass(frozen=True)
 class TidyReport:
-    pairs: list[Twins]
+    pairs: list[NearDuplicates]
     truncated: bool
 
 
@@ -389,7 +389,7 @@ class DeletedSession:
 
 
 @dataclass(frozen=True)
-class Finding:
+class HealthCheck:
     """`status` is `ok`, `warning` or `error`, and `remedy` says what to run."""
 
     check: str
@@ -420,7 +420,7 @@ class CheckedFinding:
 
 
 @dataclass(frozen=True)
-class Bearing:
+class RelatedFragment:
     """A memory that bears on a file, `by` its `path` or by `meaning`."""
 
     fragment: Fragment
@@ -435,7 +435,7 @@ class ChangedFile:
     old_path: str | None
     change: str
     binary: bool
-    memories: list[Bearing]
+    memories: list[RelatedFragment]
 
 
 @dataclass(frozen=True)

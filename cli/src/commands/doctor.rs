@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anstyle::AnsiColor;
-use memcore::{Error, ErrorKind, Finding, Health};
+use memcore::{Error, ErrorKind, Health, HealthCheck};
 use serde_json::json;
 
 use super::Invocation;
@@ -39,19 +39,19 @@ impl Doctor {
         }
     }
 
-    fn check_store(&self, call: &Invocation<'_>) -> Vec<Finding> {
+    fn check_store(&self, call: &Invocation<'_>) -> Vec<HealthCheck> {
         // Its own advice is in the message of each error.
         let failure = |error: Error| match error.kind() {
-            ErrorKind::NotFound => Finding::error("store", error.message(), "memcore init"),
-            ErrorKind::Corrupt => Finding::damage(error.message()),
-            _ => Finding::error("store", error.message(), "memcore doctor, once that is mended"),
+            ErrorKind::NotFound => HealthCheck::error("store", error.message(), "memcore init"),
+            ErrorKind::Corrupt => HealthCheck::damage(error.message()),
+            _ => HealthCheck::error("store", error.message(), "memcore doctor, once that is mended"),
         };
         call.open(call.builder().create(false))
             .and_then(|store| store.check(self.fix))
             .unwrap_or_else(|error| vec![failure(error)])
     }
 
-    fn check_client(&self, client: Client, places: &Places, launch: &Launch) -> Vec<Finding> {
+    fn check_client(&self, client: Client, places: &Places, launch: &Launch) -> Vec<HealthCheck> {
         let in_use = |is_here| {
             client
                 .registrations(places, launch, is_here)
@@ -76,38 +76,42 @@ impl Doctor {
         findings
     }
 
-    fn check_registration(&self, registration: &Registration, launch: &Launch, init: &str) -> Finding {
+    fn check_registration(&self, registration: &Registration, launch: &Launch, init: &str) -> HealthCheck {
         let (name, what, file) = (registration.client.name(), registration.what(), registration.file.display());
         let found = match registration.inspect(launch) {
             Ok(found) => found,
             Err(cause) => {
-                return Finding::error(name, format!("{file}: {cause}"), format!("{init}, once the file is corrected"));
+                return HealthCheck::error(
+                    name,
+                    format!("{file}: {cause}"),
+                    format!("{init}, once the file is corrected"),
+                );
             }
         };
         // A bare name is looked up on the client's own PATH, which is not ours to see.
         let gone =
             found.programs.iter().find(|program| Path::new(program).is_absolute() && !Path::new(program).is_file());
         match (gone, found.obstacle) {
-            _ if found.programs.is_empty() => Finding::warning(name, format!("no {what} in {file}"), init),
-            (None, None) if found.is_complete => Finding::ok(name, format!("{what} in {file}")),
+            _ if found.programs.is_empty() => HealthCheck::warning(name, format!("no {what} in {file}"), init),
+            (None, None) if found.is_complete => HealthCheck::ok(name, format!("{what} in {file}")),
             (None, Some(obstacle)) if found.is_complete => {
-                Finding::warning(name, format!("{file}: {obstacle}"), format!("$EDITOR {file}"))
+                HealthCheck::warning(name, format!("{file}: {obstacle}"), format!("$EDITOR {file}"))
             }
             _ if self.fix && registration.apply(launch, true, false).outcome == Done::Changed => {
-                Finding::ok(name, format!("mended the {what} in {file}"))
+                HealthCheck::ok(name, format!("mended the {what} in {file}"))
             }
-            (Some(program), _) => Finding::error(name, format!("{file} names {program}, which is gone"), init),
-            (None, _) => Finding::error(name, format!("some of the {what} are missing from {file}"), init),
+            (Some(program), _) => HealthCheck::error(name, format!("{file} names {program}, which is gone"), init),
+            (None, _) => HealthCheck::error(name, format!("some of the {what} are missing from {file}"), init),
         }
     }
 
-    fn check_hooks(&self, is_rest_well: bool) -> Vec<Finding> {
+    fn check_hooks(&self, is_rest_well: bool) -> Vec<HealthCheck> {
         let unfinished = journal::unfinished_count();
         if self.fix && is_rest_well && unfinished == 0 {
             journal::clear_failures();
         }
         let describe = |failure: &journal::Failure| {
-            Finding::warning(
+            HealthCheck::warning(
                 "hooks",
                 format!("{} failed at {}: {}", failure.event, failure.at.local_minute(), failure.message),
                 "memcore doctor --fix",
@@ -115,17 +119,17 @@ impl Doctor {
         };
         let mut findings: Vec<_> = journal::recent_failures().iter().take(5).map(describe).collect();
         if unfinished > 0 {
-            findings.push(Finding::warning(
+            findings.push(HealthCheck::warning(
                 "hooks",
                 format!("{} yet to be captured", count(unfinished as u64, "conversation")),
                 "memcore doctor --fix",
             ));
         }
-        if findings.is_empty() { vec![Finding::ok("hooks", "no recent failure")] } else { findings }
+        if findings.is_empty() { vec![HealthCheck::ok("hooks", "no recent failure")] } else { findings }
     }
 }
 
-fn line(finding: &Finding) -> String {
+fn line(finding: &HealthCheck) -> String {
     let style = match finding.status {
         Health::Ok => AnsiColor::Green,
         Health::Warning => AnsiColor::Yellow,

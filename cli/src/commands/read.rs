@@ -157,7 +157,7 @@ impl Tidy {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let store = call.existing_or_empty()?;
         let (report, lines) = (store.tidy(self.limit)?, call.lines(&store));
-        let pair = |twins: &memcore::Twins| {
+        let pair = |twins: &memcore::NearDuplicates| {
             format!(
                 "{DIM}{}{DIM:#}\n{}\n{}",
                 if twins.reversal {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 const FAILURES: &str = "hook-failures";
 const UNFINISHED: &str = "hook-unfinished";
-const MOST_FAILURES: usize = 20;
+const MAX_FAILURES: usize = 20;
 const DAYS_KEPT: f64 = 7.0;
 
 #[derive(Serialize, Deserialize)]
@@ -59,7 +59,7 @@ pub fn recent_failures() -> Vec<Failure> {
     failures.sort_by_key(|(_, failure)| std::cmp::Reverse(failure.at));
     let mut recent = Vec::new();
     for (path, failure) in failures {
-        if recent.len() < MOST_FAILURES && (!failure.is_told || now.days_since(failure.at) < DAYS_KEPT) {
+        if recent.len() < MAX_FAILURES && (!failure.is_told || now.days_since(failure.at) < DAYS_KEPT) {
             recent.push(failure);
         } else {
             let _ = std::fs::remove_file(path);

@@ -19,7 +19,7 @@ use self::payload::Payload;
 
 /// Claude Code replaces a longer text with a file's path.
 const HOST_CAP: usize = 10_000;
-const STDIN_PATIENCE: Duration = Duration::from_secs(5);
+const STDIN_TIMEOUT: Duration = Duration::from_secs(5);
 const CATCH_UP_TIME: Duration = Duration::from_secs(3);
 /// These say what the user has chosen, or pass by themselves.
 const NO_FAILURES: [&str; 4] = ["project_excluded", "capture_off", "vectors_waiting", "not_recorded"];
@@ -29,7 +29,7 @@ pub fn run(options: Result<OpenOptions>) {
     if std::env::var_os(memcore::NESTED_VARIABLE).is_some_and(|value| !value.is_empty()) {
         return;
     }
-    let output = match (options, within(STDIN_PATIENCE, Payload::read)) {
+    let output = match (options, within(STDIN_TIMEOUT, Payload::read)) {
         (Ok(options), Ok(Some(payload))) => answer(options, payload),
         (Ok(_), Ok(None)) => Value::Null,
         (Err(error), _) | (_, Err(error)) => {

@@ -11,9 +11,9 @@ use serde_json::Value;
 use crate::render::cut;
 
 /// With these three, a result stays under the 25,000 tokens that Claude Code takes.
-pub const MOST_HITS: usize = 30;
+pub const MAX_HITS: usize = 30;
 pub const LISTED_COLUMNS: usize = 600;
-pub const MOST_TOKENS: usize = 20_000;
+pub const MAX_TOKENS: usize = 20_000;
 
 pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<String> {
     if store.is_excluded()? && tool != "memory_forget" {
@@ -22,7 +22,7 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
     }
     let mut take =
         |name: &str| arguments.as_object_mut().and_then(|fields| fields.shift_remove(name)).unwrap_or_default();
-    let at_most = |limit: Option<usize>| limit.map(|limit| limit.min(MOST_HITS));
+    let at_most = |limit: Option<usize>| limit.map(|limit| limit.min(MAX_HITS));
     match tool {
         _ if tool.starts_with("review_") => super::review_calls::run(store, tool, arguments),
         "peer_card" | "peer_ask" | "peer_reflect" | "memory_retro" | "memory_sync" => {
@@ -54,7 +54,7 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
             let mut request = ContextRequest::new();
             (request.query, request.budget) = (
                 from_json(take("query"))?,
-                from_json::<Option<usize>>(take("budget"))?.map(|budget| budget.min(MOST_TOKENS)),
+                from_json::<Option<usize>>(take("budget"))?.map(|budget| budget.min(MAX_TOKENS)),
             );
             (request.filter.for_peer, request.card) =
                 (from_json(take("for_peer"))?, from_json::<Option<bool>>(take("card"))?.unwrap_or(false));
@@ -166,7 +166,7 @@ fn describe(store: &MemoryStore, fragment: &Fragment) -> Result<String> {
         .into_iter()
         .filter_map(|(name, value)| Some(format!("\n{name}: {}", defused(&cut(value?, LISTED_COLUMNS)))))
         .collect();
-    Ok(format!("[{}] {}{facts}", citation(fragment), defused(&cut(fragment.content.clone(), MOST_TOKENS))))
+    Ok(format!("[{}] {}{facts}", citation(fragment), defused(&cut(fragment.content.clone(), MAX_TOKENS))))
 }
 
 #[derive(Deserialize, Default)]

@@ -5,7 +5,7 @@ use memcore::{Ask, Level, MemoryStore, Result, Retro, SyncRequest, When};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::calls::{MOST_TOKENS, Nothing, listing, with_warnings};
+use super::calls::{MAX_TOKENS, Nothing, listing, with_warnings};
 use crate::render::describe_sync;
 
 #[derive(Deserialize)]
@@ -27,7 +27,7 @@ pub fn run(store: &MemoryStore, tool: &str, arguments: Value) -> Result<String> 
     match tool {
         "peer_card" => {
             let OnePeer { peer, budget } = from_json(arguments)?;
-            let card = store.peer_card(peer.as_deref(), budget.map(|budget| budget.min(MOST_TOKENS)))?;
+            let card = store.peer_card(peer.as_deref(), budget.map(|budget| budget.min(MAX_TOKENS)))?;
             Ok(with_warnings(
                 if card.text.is_empty() { "Nothing lasting is known of this peer.".to_owned() } else { card.text },
                 &card.warnings,

@@ -5,7 +5,7 @@ use memcore::{CheckedFinding, MemoryStore, Result, ReviewFinding, ReviewVerdict,
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::calls::{LISTED_COLUMNS, MOST_HITS, MOST_TOKENS, Nothing, listing, with_warnings};
+use super::calls::{LISTED_COLUMNS, MAX_HITS, MAX_TOKENS, Nothing, listing, with_warnings};
 use crate::render::cut;
 
 #[derive(Deserialize)]
@@ -34,7 +34,7 @@ pub fn run(store: &MemoryStore, tool: &str, arguments: Value) -> Result<String> 
         }
         "review_diff" => {
             let Diff { diff, budget } = from_json(arguments)?;
-            let found = store.for_diff(&diff, budget.map(|budget| budget.min(MOST_TOKENS)))?;
+            let found = store.for_diff(&diff, budget.map(|budget| budget.min(MAX_TOKENS)))?;
             let text = match found.omitted {
                 0 if found.markdown.is_empty() => "No memory bears on this change.".to_owned(),
                 0 => found.markdown,
@@ -45,7 +45,7 @@ pub fn run(store: &MemoryStore, tool: &str, arguments: Value) -> Result<String> 
         _ => {
             from_json::<Nothing>(arguments)?;
             let stale: Vec<_> =
-                store.stale()?.into_iter().filter(|fragment| fragment.is_stale()).take(MOST_HITS).collect();
+                store.stale()?.into_iter().filter(|fragment| fragment.is_stale()).take(MAX_HITS).collect();
             Ok(if stale.is_empty() { "Nothing is stale.".to_owned() } else { listing(store, &stale) })
         }
     }

@@ -41,7 +41,7 @@ pub fn all(offers_recall: bool) -> Vec<Tool> {
     let described = |description: &str| json!({"type": "string", "description": description});
     let (kind, limit) = (
         described("decision, insight (the default), code or todo"),
-        json!({"type": "integer", "minimum": 1, "maximum": super::calls::MOST_HITS}),
+        json!({"type": "integer", "minimum": 1, "maximum": super::calls::MAX_HITS}),
     );
     let weight = json!({"type": "number", "minimum": 0, "maximum": 1});
     let reads = || ToolAnnotations::new().read_only(true).destructive(false).idempotent(true);

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::SERVER_NAME;
 use super::launch::on_path;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn is_installed() -> bool {
     on_path("claude").is_some()
@@ -40,7 +40,7 @@ fn run(folder: Option<&String>, words: &[&str]) -> Result<(), String> {
         .spawn()
         .map_err(|error| failed(&error))?;
     let start = Instant::now();
-    while start.elapsed() < PATIENCE {
+    while start.elapsed() < TIMEOUT {
         match child.try_wait().map_err(|error| failed(&error))? {
             Some(status) if status.success() => return Ok(()),
             Some(status) => return Err(failed(&status)),

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 pub struct SettingsFile {
     /// As the client names it. Backups lie beside this, and not in a repository of dotfiles behind it.
@@ -64,7 +64,7 @@ impl SettingsFile {
             let links = std::iter::successors(Some(self.path.clone()), |path| {
                 Some(path.parent()?.join(path.read_link().ok()?))
             });
-            let target = links.take(MOST_LINKS).last().unwrap_or_default();
+            let target = links.take(MAX_LINKS).last().unwrap_or_default();
             let (folder, permissions) =
                 (target.parent().unwrap_or(&target), target.metadata().map(|found| found.permissions()).ok());
             if permissions.as_ref().is_some_and(fs::Permissions::readonly) {

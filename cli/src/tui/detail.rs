@@ -12,7 +12,7 @@ use super::app::{App, Background};
 use crate::render::{count, cut, one_line, printable};
 
 /// More than this is for `memcore get`, and would slow every frame.
-const MOST_COLUMNS: usize = 20_000;
+const MAX_COLUMNS: usize = 20_000;
 const CURVE_POINTS: u32 = 60;
 
 pub fn draw(frame: &mut Frame<'_>, app: &App, area: Rect) {
@@ -40,7 +40,7 @@ pub fn draw(frame: &mut Frame<'_>, app: &App, area: Rect) {
 }
 
 fn paragraphs(text: &str) -> Vec<Line<'static>> {
-    printable(&cut(text.to_owned(), MOST_COLUMNS))
+    printable(&cut(text.to_owned(), MAX_COLUMNS))
         .replace('\t', "    ")
         .lines()
         .map(|line| Line::from(line.to_owned()))

@@ -6,8 +6,8 @@ use std::sync::mpsc::{self, Receiver, Sender};
 
 use memcore::{Filter, Fragment, Fragments, MemoryStore, Result, Search, Warning};
 
-const MOST_HITS: usize = 50;
-const MOST_ROWS: usize = 300;
+const MAX_HITS: usize = 50;
+const MAX_ROWS: usize = 300;
 
 struct Job {
     number: u64,
@@ -93,7 +93,7 @@ fn search(store: &MemoryStore, job: &Job, latest: &AtomicU64, outbox: &Sender<Ba
     if !is_wanted() {
         return;
     }
-    let found = store.search(Search::new(&job.query).limit(MOST_HITS).touch(false).filter(job.filter.clone()));
+    let found = store.search(Search::new(&job.query).limit(MAX_HITS).touch(false).filter(job.filter.clone()));
     let found = found.map(|found| (found.hits.into_iter().map(|hit| hit.fragment).collect::<Vec<_>>(), found.warnings));
     let shown: Vec<String> = found.iter().flat_map(|(hits, _)| hits).map(|hit| hit.id.clone()).collect();
     if !send(true, found) {
@@ -107,7 +107,7 @@ fn search(store: &MemoryStore, job: &Job, latest: &AtomicU64, outbox: &Sender<Ba
     let more = store.list(job.filter.clone()).and_then(|all| {
         all.take_while(|_| is_wanted())
             .filter(|fragment| fragment.as_ref().map_or(true, is_new_match))
-            .take(MOST_ROWS)
+            .take(MAX_ROWS)
             .collect()
     });
     send(false, more.map(|more| (more, Vec::new())));

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::models::{model_info, rebuild_index, reindex, warm_up};
 use super::open::{OpenOptions, open_store};
 use super::stats::count_store;
-use crate::capture::{Effort, Haul};
+use crate::capture::{Effort, IngestState};
 use crate::embed::Model;
 use crate::engine::Handle;
 use crate::llm::Llm;
@@ -31,7 +31,7 @@ word_enum! {
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Finding {
+pub struct HealthCheck {
     /// A stable name, such as `integrity`.
     pub check: String,
     pub status: Health,
@@ -40,7 +40,7 @@ pub struct Finding {
     pub remedy: Option<String>,
 }
 
-impl Finding {
+impl HealthCheck {
     pub fn ok(check: &str, message: impl Into<String>) -> Self {
         Self { check: check.to_owned(), status: Health::Ok, message: message.into(), remedy: None }
     }
@@ -66,10 +66,10 @@ impl Finding {
 const FIX: &str = "memcore doctor --fix";
 
 /// Checks the file, the model, what waits for a vector or an extractor, and the last capture. It downloads nothing.
-pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<Finding>> {
+pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<HealthCheck>> {
     let faults = store.database().faults().unwrap_or_else(|error| vec![error.to_string()]);
     if !faults.is_empty() {
-        return Ok(vec![Finding::damage(format!("{} is damaged: {}", store.path().display(), faults.join("; ")))]);
+        return Ok(vec![HealthCheck::damage(format!("{} is damaged: {}", store.path().display(), faults.join("; ")))]);
     }
     let altered = store.database().read(|reader| reader.altered_fragments())?;
     let ids = altered.iter().take(20).map(|(_, id)| id.as_str()).collect::<Vec<_>>().join(", ");
@@ -79,23 +79,23 @@ pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<Finding>> {
         (false, false) => {
             let remedy =
                 format!("put a backup in the store's place, or run {FIX} to keep them as they are, as candidates");
-            return Ok(vec![Finding::error("integrity", damage, remedy)]);
+            return Ok(vec![HealthCheck::error("integrity", damage, remedy)]);
         }
         (false, true) => {
             store.write_in_slices(&store.wait(), altered, |writer, (row, _)| writer.accept_altered(row))?;
-            Finding::warning("integrity", damage, "memcore get ID, then edit or confirm each")
+            HealthCheck::warning("integrity", damage, "memcore get ID, then edit or confirm each")
         }
     }];
     findings.extend(permissions(store.path(), fix));
     findings.extend(paths::shared_storage(store.path()).map(|kind| {
         let message = format!("the store is in a {kind} folder, where locks do not hold and it can be damaged");
-        Finding::warning("location", message, "memcore backup LOCAL_FILE, then set MEMCORE_DB to that file")
+        HealthCheck::warning("location", message, "memcore backup LOCAL_FILE, then set MEMCORE_DB to that file")
     }));
     findings.extend(check_model(store, fix)?);
     findings.extend(check_capture(store, fix)?);
     findings.push(match round_trip(store) {
-        Ok(()) => Finding::ok("round_trip", "a scratch store took a memory, found it and deleted it"),
-        Err(error) => Finding::error(
+        Ok(()) => HealthCheck::ok("round_trip", "a scratch store took a memory, found it and deleted it"),
+        Err(error) => HealthCheck::error(
             "round_trip",
             format!("in a scratch store: {error}"),
             "check the free space with df, then run memcore doctor",
@@ -104,7 +104,7 @@ pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
-fn check_index(store: &Handle, fix: bool) -> Result<Finding> {
+fn check_index(store: &Handle, fix: bool) -> Result<HealthCheck> {
     let read = || {
         recall::read_index(
             store,
@@ -116,33 +116,33 @@ fn check_index(store: &Handle, fix: bool) -> Result<Finding> {
         rebuild_index(store)?;
     }
     Ok(match (read(), count_store(store, true)?) {
-        (Err(error), _) => Finding::error("integrity", error.message(), FIX),
-        (_, stats) if stats.purge_pending => Finding::warning(
+        (Err(error), _) => HealthCheck::error("integrity", error.message(), FIX),
+        (_, stats) if stats.purge_pending => HealthCheck::warning(
             "integrity",
             "a reader keeps deleted text in the WAL",
             "end that reader, then run memcore doctor",
         ),
-        (_, stats) => Finding::ok(
+        (_, stats) => HealthCheck::ok(
             "integrity",
             format!("{} is intact, with {} fragments", store.path().display(), stats.fragments),
         ),
     })
 }
 
-fn check_model(store: &Handle, fix: bool) -> Result<[Finding; 2]> {
+fn check_model(store: &Handle, fix: bool) -> Result<[HealthCheck; 2]> {
     let was_damaged = Model::discard_if_damaged(&store.current_config()?.model.spec);
     let info = model_info(store)?;
     let model = match (info.ready || fix).then(|| warm_up(store)) {
         None if was_damaged => {
-            Finding::warning("model", "the prepared model was damaged, and is set aside", "memcore model download")
+            HealthCheck::warning("model", "the prepared model was damaged, and is set aside", "memcore model download")
         }
-        None => Finding::warning(
+        None => HealthCheck::warning(
             "model",
             format!("{} is not downloaded, so recall goes by keywords alone", info.name),
             "memcore model download",
         ),
-        Some(Err(error)) => Finding::error("model", error.message(), "memcore model download"),
-        Some(Ok(loaded)) => Finding::ok(
+        Some(Err(error)) => HealthCheck::error("model", error.message(), "memcore model download"),
+        Some(Ok(loaded)) => HealthCheck::ok(
             "model",
             loaded.runtime.map_or(loaded.name.clone(), |runtime| format!("{} runs on {runtime}", loaded.name)),
         ),
@@ -158,23 +158,25 @@ fn check_model(store: &Handle, fix: bool) -> Result<[Finding; 2]> {
     };
     let vectors = match (info.waiting, info.changing_to) {
         (_, Some(next)) => {
-            Finding::warning("vectors", format!("the change to the model {next} was cut short"), "memcore reindex")
+            HealthCheck::warning("vectors", format!("the change to the model {next} was cut short"), "memcore reindex")
         }
-        (0, None) => Finding::ok("vectors", "no fragment waits for a vector"),
-        (waiting, None) => {
-            Finding::warning("vectors", format!("{waiting} waiting for a vector, so only keywords find them"), remedy)
-        }
+        (0, None) => HealthCheck::ok("vectors", "no fragment waits for a vector"),
+        (waiting, None) => HealthCheck::warning(
+            "vectors",
+            format!("{waiting} waiting for a vector, so only keywords find them"),
+            remedy,
+        ),
     };
     Ok([model, vectors])
 }
 
-fn check_capture(store: &Handle, fix: bool) -> Result<[Finding; 2]> {
+fn check_capture(store: &Handle, fix: bool) -> Result<[HealthCheck; 2]> {
     let projects = store.database().read(|reader| reader.projects())?;
     if fix {
         let touched = projects.iter().map(|(_, name)| (name.clone(), Default::default())).collect();
         peers::reflect_after_capture(
             store,
-            capture::finish_ingest(store, Haul { touched, ..Haul::default() }, Effort::FULL)?,
+            capture::finish_ingest(store, IngestState { touched, ..IngestState::default() }, Effort::FULL)?,
         )?;
     }
     let llm = Llm::configured()?.map(|llm| llm.provider);
@@ -191,8 +193,8 @@ fn check_capture(store: &Handle, fix: bool) -> Result<[Finding; 2]> {
             format!("the last capture was at {}, in {name}", at.local_minute())
         });
         let capture = match capture::refusal_to_capture(&reader.config, here) {
-            Some(refusal) => Finding::ok("capture", format!("{last}; {refusal}")),
-            None => Finding::ok("capture", last),
+            Some(refusal) => HealthCheck::ok("capture", format!("{last}; {refusal}")),
+            None => HealthCheck::ok("capture", last),
         };
         let extractor = llm
             .filter(|_| reader.config.of(here).is(catalog::EXTRACTOR, "auto"))
@@ -204,13 +206,15 @@ fn check_capture(store: &Handle, fix: bool) -> Result<[Finding; 2]> {
                     at.local_minute(),
                     cause.unwrap_or_default()
                 );
-                Finding::error(
+                HealthCheck::error(
                     "extraction",
                     message,
                     format!("{FIX}, or first memcore config unset llm.provider to go without it"),
                 )
             }
-            None => Finding::ok("extraction", format!("the extractor is {extractor}; turns waiting for it: {pending}")),
+            None => {
+                HealthCheck::ok("extraction", format!("the extractor is {extractor}; turns waiting for it: {pending}"))
+            }
         };
         Ok([capture, extraction])
     })
@@ -243,7 +247,7 @@ fn round_trip(store: &Handle) -> Result<()> {
 }
 
 #[cfg(unix)]
-fn permissions(store: &Path, fix: bool) -> Option<Finding> {
+fn permissions(store: &Path, fix: bool) -> Option<HealthCheck> {
     use std::os::unix::fs::PermissionsExt;
     let mode_of = |path: &Path| path.metadata().map_or(0o600, |found| found.permissions().mode() & 0o777);
     // Another folder than ours may be shared on purpose.
@@ -257,8 +261,8 @@ fn permissions(store: &Path, fix: bool) -> Option<Finding> {
         mode_of(path) != *mode && !(fix && std::fs::set_permissions(path, PermissionsExt::from_mode(*mode)).is_ok())
     });
     Some(match wrong.first() {
-        None => Finding::ok("permissions", "only you can read the store"),
-        Some((path, mode)) => Finding::warning(
+        None => HealthCheck::ok("permissions", "only you can read the store"),
+        Some((path, mode)) => HealthCheck::warning(
             "permissions",
             format!("{} has the mode {:o} and should have {mode:o}", path.display(), mode_of(path)),
             FIX,
@@ -267,6 +271,6 @@ fn permissions(store: &Path, fix: bool) -> Option<Finding> {
 }
 
 #[cfg(not(unix))]
-fn permissions(_: &Path, _: bool) -> Option<Finding> {
+fn permissions(_: &Path, _: bool) -> Option<HealthCheck> {
     None
 }

@@ -11,7 +11,7 @@ mod stats;
 
 pub(crate) use self::backup::backup;
 pub(crate) use self::check::check_store;
-pub use self::check::{Finding, Health};
+pub use self::check::{Health, HealthCheck};
 pub(crate) use self::config::{apply_config_text, config_text, get_config, list_settings, set_config, unset_config};
 pub use self::models::{ModelInfo, Reindexed};
 pub(crate) use self::models::{embed_each, model_info, rebuild_index, reindex, set_model, warm_up};

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::projects::exclude_project;
 use crate::embed::{Engine, Environment};
-use crate::engine::{Handle, StoreState, Surroundings};
+use crate::engine::{Checkout, Handle, StoreState};
 use crate::model::ModelSpec;
 use crate::privacy;
 use crate::project::Derived;
@@ -86,7 +86,7 @@ pub fn open_store(options: OpenOptions, clock: Option<Arc<dyn Clock>>) -> Result
         environment,
         has_named_model: named_model.is_some() || model_variable.is_some(),
         has_named_project,
-        surroundings: Surroundings::new(options.directory.as_deref(), project.clone()),
+        checkout: Checkout::new(options.directory.as_deref(), project.clone()),
         cache: PerProcess::new(),
         embedder: PerProcess::new(),
         usage: PerProcess::new(),

@@ -7,17 +7,17 @@ use serde::{Deserialize, Serialize};
 use crate::engine::{Handle, tolerate};
 use crate::forget;
 use crate::model::{Fragment, Line, ProjectId, Row};
-use crate::privacy::{Rules, Screen, check_identifier};
+use crate::privacy::{Redactor, Rules, check_identifier};
 use crate::settings::Config;
 use crate::storage::{Reader, Record, RetroPart, Revision, StoredTurn, Writer};
 use crate::support::{Error, Result, Stage, Timestamp, Warning, limits};
 use crate::write::{clean, move_record};
 
 /// A shorter text would be masked all over the store.
-const SHORTEST_LITERAL: usize = 4;
+const MIN_LITERAL_LEN: usize = 4;
 /// A shorter value that the rules have masked may stand in the file by chance.
-const SHORTEST_SCANNED: usize = 8;
-const MOST_SCANNED: usize = 10_000;
+const MIN_SCANNED_LEN: usize = 8;
+const MAX_SCANNED: usize = 10_000;
 const PAGE: u32 = 256;
 
 /// A request to clean all that is stored, in every project.
@@ -79,7 +79,7 @@ pub fn scrub(store: &Handle, request: Scrub) -> Result<Scrubbed> {
     let (config, literal) = (store.current_config()?, request.literal.as_deref().map(str::trim));
     if let Some(literal) = literal {
         limits::check_bytes("literal", literal.len(), limits::QUERY_BYTES)?;
-        if literal.len() < SHORTEST_LITERAL {
+        if literal.len() < MIN_LITERAL_LEN {
             return Err(Error::invalid("the literal is under 4 bytes, and would match by chance; give more of it"));
         }
     }
@@ -241,25 +241,25 @@ impl Scrubber {
 
     /// `None` if nothing of it may stay.
     fn fragment(&mut self, fragment: &Fragment) -> Option<Fragment> {
-        let masked = self.screened(|screen| clean::masked_again(screen, fragment))?;
+        let masked = self.redacted(|redactor| clean::masked_again(redactor, fragment))?;
         (!masked.content.trim().is_empty()).then_some(masked)
     }
 
     fn lines(&mut self, lines: &[Line]) -> Vec<Line> {
-        lines.iter().filter_map(|line| self.screened(|screen| screen.retro_line(line.clone()))?).collect()
+        lines.iter().filter_map(|line| self.redacted(|redactor| redactor.retro_line(line.clone()))?).collect()
     }
 
     fn turn(&mut self, text: &str) -> Option<String> {
-        self.screened(|screen| screen.text(text)).filter(|text| !text.trim().is_empty())
+        self.redacted(|redactor| redactor.text(text)).filter(|text| !text.trim().is_empty())
     }
 
-    fn screened<T>(&mut self, work: impl FnOnce(&mut Screen<'_>) -> T) -> Option<T> {
-        let mut screen = self.rules.screen();
-        let result = work(&mut screen);
-        let room = MOST_SCANNED.saturating_sub(self.masked.len());
-        let probes = screen.hidden.iter().filter(|text| text.len() >= SHORTEST_SCANNED).take(room);
+    fn redacted<T>(&mut self, work: impl FnOnce(&mut Redactor<'_>) -> T) -> Option<T> {
+        let mut redactor = self.rules.redactor();
+        let result = work(&mut redactor);
+        let room = MAX_SCANNED.saturating_sub(self.masked.len());
+        let probes = redactor.hidden.iter().filter(|text| text.len() >= MIN_SCANNED_LEN).take(room);
         self.masked.extend(probes.map(|text| text[..text.floor_char_boundary(128)].to_owned()));
-        (!screen.filtered).then_some(result)
+        (!redactor.filtered).then_some(result)
     }
 
     fn note_names<const N: usize>(&mut self, owner: impl FnOnce() -> String, names: [Option<&String>; N]) {

@@ -16,8 +16,8 @@ use crate::model::{FileRef, Fragment, Freshness};
 use crate::support::{Error, Result, Warning, quoted};
 
 /// Anything shorter could stand in another file by chance. That is likelier than a move while its own file is still there.
-const LEAST_DISTINCT: usize = 24;
-const LEAST_TO_LEAVE_FILE: usize = 64;
+const MIN_DISTINCT: usize = 24;
+const MIN_TO_LEAVE_FILE: usize = 64;
 
 /// Makes each path relative to the root, and fingerprints its text unless the caller brought a fingerprint.
 pub(crate) fn anchor(files: &mut [FileRef], tree: Option<&Tree>) -> Result<Vec<Warning>> {
@@ -92,9 +92,9 @@ fn locate(file: &FileRef, fingerprint: &Fingerprint, tree: &Tree) -> (Freshness,
     let distance = |place: &FileRef| place.start_line.unwrap_or(0).abs_diff(file.start_line.unwrap_or(0));
     let shifted = (own.len() >= fingerprint.copies as usize).then(|| own.into_iter().min_by_key(distance)).flatten();
     let may_have_left = if exists {
-        file.start_line.is_some() && fingerprint.length >= LEAST_TO_LEAVE_FILE
+        file.start_line.is_some() && fingerprint.length >= MIN_TO_LEAVE_FILE
     } else {
-        fingerprint.length >= LEAST_DISTINCT
+        fingerprint.length >= MIN_DISTINCT
     };
     let elsewhere = || may_have_left.then(|| tree.search_beside(&file.path, |other| places_in(other).pop())).flatten();
     match shifted.or_else(elsewhere) {

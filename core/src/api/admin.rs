@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::MemoryStore;
-use crate::admin::{Finding, ModelInfo, ProjectInfo, Reindexed, Scrub, Scrubbed, Stats};
+use crate::admin::{HealthCheck, ModelInfo, ProjectInfo, Reindexed, Scrub, Scrubbed, Stats};
 use crate::settings::Setting;
 use crate::support::Result;
 use crate::{admin, write};
@@ -14,7 +14,7 @@ impl MemoryStore {
     /// Checks the file, the model, what waits for a vector or an extractor, and the last capture. It downloads nothing.
     ///
     /// With `fix` it first does what is safe: it makes the files private, fetches the model, and finishes waiting work.
-    pub fn check(&self, fix: bool) -> Result<Vec<Finding>> {
+    pub fn check(&self, fix: bool) -> Result<Vec<HealthCheck>> {
         admin::check_store(&self.0, fix)
     }
 

@@ -3,7 +3,7 @@
 use super::MemoryStore;
 use crate::model::{Fragment, Target};
 use crate::prompt::ContextRequest;
-use crate::recall::{Context, Fragments, List, Search, SearchResult, TidyReport, Twins};
+use crate::recall::{Context, Fragments, List, NearDuplicates, Search, SearchResult, TidyReport};
 use crate::support::Result;
 use crate::{prompt, recall};
 
@@ -65,7 +65,7 @@ impl MemoryStore {
     }
 
     /// The live fragments of its project that are near twins of this one, which it may have outdated.
-    pub fn twins(&self, target: impl Into<Target>) -> Result<Vec<Twins>> {
+    pub fn twins(&self, target: impl Into<Target>) -> Result<Vec<NearDuplicates>> {
         recall::near_duplicates_of(&self.0, target)
     }
 }

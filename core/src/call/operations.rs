@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::request::Request;
-use crate::admin::{Finding, ModelInfo, ProjectInfo, Reindexed, Scrubbed, Stats};
+use crate::admin::{HealthCheck, ModelInfo, ProjectInfo, Reindexed, Scrubbed, Stats};
 use crate::api::MemoryStore;
 use crate::capture::{Conversation, Ingested, SessionInfo, TurnHit, TurnSearch};
 use crate::forget::{Deleted, DeletedSession, SweepReport};
@@ -45,7 +45,7 @@ replies! {
     Exported(ExportReport), Report(Report), Model(ModelInfo), Reindexed(Reindexed), Vectors(Vec<Vec<f32>>),
     Setting(Setting), Settings(Vec<Setting>), Projects(Vec<ProjectInfo>), Ingested(Ingested),
     Sessions(Vec<SessionInfo>), Conversation(Conversation), Turn(Turn), Turns(Vec<TurnHit>), Compacted(Compacted),
-    DeletedSession(DeletedSession), Findings(Vec<Finding>), Checked(Vec<CheckedFinding>), Questions(Vec<JudgeQuestion>),
+    DeletedSession(DeletedSession), Findings(Vec<HealthCheck>), Checked(Vec<CheckedFinding>), Questions(Vec<JudgeQuestion>),
     ForDiff(DiffMemories), Sarif(FilteredSarif), Scrubbed(Scrubbed), Peers(Vec<PeerInfo>), Merged(MergedPeers), Answer(Answer),
     Reflection(Reflection), Retro(Retrospective), Synced(Synced), Name(Option<String>),
 }

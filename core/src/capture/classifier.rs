@@ -12,9 +12,9 @@ const ROW_BYTES: usize = size_of::<f32>() + LABELS.len();
 
 /// The share of each of [`LABELS`].
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Verdict([f32; LABELS.len()]);
+pub struct LabelScores([f32; LABELS.len()]);
 
-impl Verdict {
+impl LabelScores {
     /// `embedding` must be the `multilingual` model's.
     pub fn of(text: &str, embedding: Option<&[f32]>) -> Self {
         let (count, rest) =

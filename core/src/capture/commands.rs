@@ -6,7 +6,7 @@ const GENERIC: &str = "ls ll cat head tail less find fd grep rg sed awk cut sort
     chmod chown kill pkill ps lsof open git gh curl wget jq tar unzip for while until do done if then else fi case exit \
     memcore claude ssh sshpass scp sudo";
 
-const MOST_WORDS: usize = 6;
+const MAX_WORDS: usize = 6;
 
 /// Each habit in the line, without the arguments that differ from run to run.
 pub fn habits(line: &str) -> Vec<String> {
@@ -34,7 +34,7 @@ pub fn habits(line: &str) -> Vec<String> {
                 || (*place == 0 && pattern!(r"^(?:-m|[A-Za-z0-9_./-]+\.[a-z]{2,3})$").is_match(word))
         };
         let stable = arguments.iter().enumerate().take_while(is_stable).map(|(_, word)| *word);
-        let habit = [*program].into_iter().chain(stable).take(MOST_WORDS).collect::<Vec<_>>().join(" ");
+        let habit = [*program].into_iter().chain(stable).take(MAX_WORDS).collect::<Vec<_>>().join(" ");
         if !habits.contains(&habit) {
             habits.push(habit);
         }

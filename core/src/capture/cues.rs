@@ -1,11 +1,11 @@
 //! "Remember this" and "don't remember this". They need no model, so that they are obeyed before anything is stored.
 
-use super::classifier::Verdict;
+use super::classifier::LabelScores;
 use crate::text::prose;
 use crate::text::prose::Span;
 
 /// What is asked to be remembered is cut at this many bytes, where its end is not clear.
-pub const LONGEST_SUBJECT: usize = 2000;
+pub const MAX_SUBJECT_LEN: usize = 2000;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Refusal {
@@ -51,7 +51,7 @@ pub fn refusal(text: &str) -> Option<Refusal> {
         let points_at_itself = pattern!(
             r"(?i)(?-u:\b)(?:this|that|between|memory|remember)(?-u:\b)|[这這]|刚才|记忆|说说|이건|이거|그건|방금|기억|메모|얘기|문장"
         );
-        Verdict::of(sentence, None).share_of(&["private"]) > 0.7 && points_at_itself.is_match(sentence)
+        LabelScores::of(sentence, None).share_of(&["private"]) > 0.7 && points_at_itself.is_match(sentence)
     };
     let is_refused = pieces().any(|piece| about_message.is_match(piece))
         || (sentences.iter().take(8).any(is_meant) && requests(text).is_empty());
@@ -87,7 +87,7 @@ pub fn requests(text: &str) -> Vec<Request> {
         leading.find(text).filter(|cue| cue.as_str().trim_end().ends_with([':', '：']) && cue.end() < text.len())
         && !passages.iter().flatten().any(|span| span.start <= cue.end() + 4 && cue.end() < span.end)
     {
-        return vec![Request::These(cue.end()..text.floor_char_boundary(cue.end() + LONGEST_SUBJECT))];
+        return vec![Request::These(cue.end()..text.floor_char_boundary(cue.end() + MAX_SUBJECT_LEN))];
     }
     let whole = |sentences: &[Span]| Some(sentences.first()?.start..sentences.last()?.end);
     for (number, sentences) in passages.iter().enumerate() {
@@ -101,7 +101,7 @@ pub fn requests(text: &str) -> Vec<Request> {
             if text[subject.clone()].chars().filter(|c| c.is_alphanumeric()).nth(1).is_some() {
                 // What follows is its reason, unless it reads as something else.
                 let is_reason = |next: &&Span| {
-                    Verdict::of(&text[(*next).clone()], None).share_of(&["command", "question", "chatter"]) < 0.5
+                    LabelScores::of(&text[(*next).clone()], None).share_of(&["command", "question", "chatter"]) < 0.5
                 };
                 let end = sentences
                     .get(place + 1)
@@ -126,7 +126,7 @@ pub fn requests(text: &str) -> Vec<Request> {
                 }
                 None => {
                     let pasted = text[..span.start].trim_end();
-                    let pasted = (!pasted.is_empty()).then(|| 0..pasted.floor_char_boundary(LONGEST_SUBJECT));
+                    let pasted = (!pasted.is_empty()).then(|| 0..pasted.floor_char_boundary(MAX_SUBJECT_LEN));
                     requests
                         .push(above.and_then(|line| whole(line)).or(pasted).map_or(Request::LastTurn, Request::These));
                 }

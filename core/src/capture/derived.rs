@@ -3,7 +3,7 @@
 //! Each has a key and a topic of its own and is rewritten in place, so they do not pile up. They quote only the user,
 //! because a reply may repeat injected memories or a tool's output.
 
-use super::classifier::Verdict;
+use super::classifier::LabelScores;
 use super::event::{Task, id_of};
 use super::requests::Ingested;
 use super::{commands, cues};
@@ -11,14 +11,14 @@ use crate::model::{
     DELETED_MARK, DERIVED, DERIVED_KEY_PREFIX, FILE_PREFIX, FileRef, Fragment, ProjectId, Role, Row, Source, Status,
     quoted_words, summary_key,
 };
-use crate::storage::{Record, Standing, StoredTurn, Writer};
+use crate::storage::{Record, StoredTurn, TurnState, Writer};
 use crate::support::{Result, Timestamp};
-use crate::text::{cut, prose};
-use crate::write::{Assertion, Draft, NewFragment, new_revision_id, put, retire_rival};
+use crate::text::{prose, truncate};
+use crate::write::{Draft, NewFragment, WriteMode, new_revision_id, put, supersede_current};
 
 /// Below a statement's 0.5, so that context holds what the user said first.
 const WEIGHT: f64 = 0.35;
-const LEAST_RUNS: u32 = 2;
+const MIN_RUNS: u32 = 2;
 const REQUEST_CHARACTERS: usize = 160;
 /// A summary quotes the session's first request and this many of its last.
 const LAST_REQUESTS: usize = 3;
@@ -38,7 +38,7 @@ impl Notes<'_, '_> {
         let path = &file.path;
         let turns = self.writer.last_turns(self.project.0, self.session, Some(Role::User), Row::MAX, 3)?;
         let request = turns.iter().find_map(|stored| Some((request_in(&stored.turn.text, |_, _| true)?, stored)));
-        if request.as_ref().is_some_and(|(words, _)| Verdict::of(words, None).share_of(&["temporary"]) > 0.5) {
+        if request.as_ref().is_some_and(|(words, _)| LabelScores::of(words, None).share_of(&["temporary"]) > 0.5) {
             return Ok(());
         }
         let purpose = request.as_ref().map(|(words, _)| format!("\nFor: {words}")).unwrap_or_default();
@@ -53,7 +53,7 @@ impl Notes<'_, '_> {
         for habit in commands::habits(line).into_iter().filter(|habit| !habit.contains("[REDACTED:")) {
             let hash = id_of(&[&habit]);
             let runs = self.writer.count_run(self.project.0, &hash)?;
-            if runs >= LEAST_RUNS {
+            if runs >= MIN_RUNS {
                 let note = NewFragment::new(format!("Often run here: `{habit}`")).kind("tool_probability");
                 self.put(format!("{DERIVED_KEY_PREFIX}command/{hash}"), note.metadata("runs", runs), at)?;
             }
@@ -76,7 +76,7 @@ impl Notes<'_, '_> {
         match (&task.subject, self.writer.record_by_key(self.project.0, &key)?) {
             (Some(subject), _) if task.is_open => self.put(
                 key,
-                NewFragment { peer: self.speaker()?, ..NewFragment::new(cut(subject, 400)).kind("todo") },
+                NewFragment { peer: self.speaker()?, ..NewFragment::new(truncate(subject, 400)).kind("todo") },
                 at,
             ),
             (_, Some(stored)) if !task.is_open => self.close(&stored),
@@ -112,13 +112,13 @@ impl Notes<'_, '_> {
         // It quotes one peer, and is that peer's.
         let peer = self.speaker()?;
         let request = |stored: &StoredTurn| {
-            let is_request = |sentence: &str, verdict: &Verdict| {
+            let is_request = |sentence: &str, scores: &LabelScores| {
                 let is_quoted = |fragment: &&Fragment| quoted_words(fragment).contains(sentence);
-                let is_statement = statements.iter().any(is_quoted) || (stored.is_pending && verdict.keep() >= 0.5);
-                !is_statement && verdict.share_of(&["chatter", "temporary", "private"]) < 0.75
+                let is_statement = statements.iter().any(is_quoted) || (stored.is_pending && scores.keep() >= 0.5);
+                !is_statement && scores.share_of(&["chatter", "temporary", "private"]) < 0.75
             };
             let is_plain = stored.turn.peer == peer
-                && stored.standing != Standing::Abandoned
+                && stored.standing != TurnState::Abandoned
                 && cues::requests(&stored.turn.text).is_empty();
             request_in(&stored.turn.text, is_request).filter(|_| is_plain)
         };
@@ -168,7 +168,7 @@ impl Notes<'_, '_> {
         };
         let Some(old) = self.writer.record_by_key(self.project.0, &key)? else {
             self.report.list(draft.fragment.clone());
-            return put(self.writer, draft, Assertion::Replay, self.now).map(drop);
+            return put(self.writer, draft, WriteMode::Replay, self.now).map(drop);
         };
         // A note that a person has edited is theirs.
         if old.fragment.revision > 1 || (old.fragment.created_at > at && old.fragment.session != draft.fragment.session)
@@ -184,7 +184,7 @@ impl Notes<'_, '_> {
             archived_from: None,
             ..old
         };
-        retire_rival(self.writer, &new)?;
+        supersede_current(self.writer, &new)?;
         self.report
             .fragments
             .iter_mut()
@@ -195,17 +195,17 @@ impl Notes<'_, '_> {
 }
 
 /// What a turn asks for, in its first sentences that are no small talk and pass `is_wanted`.
-pub fn request_in(text: &str, is_wanted: impl Fn(&str, &Verdict) -> bool) -> Option<String> {
+pub fn request_in(text: &str, is_wanted: impl Fn(&str, &LabelScores) -> bool) -> Option<String> {
     let sentences = prose::passages(text).into_iter().flatten().map(|span| &text[span]).take(8);
     let mut request = String::new();
     for sentence in sentences.filter(|sentence| !sentence.contains(DELETED_MARK)) {
-        let verdict = Verdict::of(sentence, None);
-        if !cues::is_small_talk(sentence) && prose::length(sentence) >= 10 && is_wanted(sentence, &verdict) {
+        let scores = LabelScores::of(sentence, None);
+        if !cues::is_small_talk(sentence) && prose::length(sentence) >= 10 && is_wanted(sentence, &scores) {
             if !request.is_empty() && request.chars().count() + sentence.chars().count() > REQUEST_CHARACTERS {
                 break;
             }
             request = format!("{request} {sentence}");
         }
     }
-    (!request.is_empty()).then(|| cut(request.trim(), REQUEST_CHARACTERS).into_owned())
+    (!request.is_empty()).then(|| truncate(request.trim(), REQUEST_CHARACTERS).into_owned())
 }

@@ -67,7 +67,7 @@ pub fn id_of(parts: &[&str]) -> String {
 
 /// The id of a text that has none of its own. It is masked first, since a hash of a short secret can be guessed.
 pub fn id_of_text(place: &[&str], text: &str) -> String {
-    id_of(&[&id_of(place), &turn_text(&mut Rules::default().screen(), text)])
+    id_of(&[&id_of(place), &turn_text(&mut Rules::default().redactor(), text)])
 }
 
 impl Event {

@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use super::classifier::Verdict;
+use super::classifier::LabelScores;
 use super::derived::Notes;
-use super::ingest::{Haul, refusal_to_capture};
+use super::ingest::{IngestState, refusal_to_capture};
 use super::keep::keep;
 use super::llm_extractor;
 use super::requests::Ingested;
@@ -49,17 +49,17 @@ impl From<Ingested> for Captured {
 }
 
 /// Finishes an intake: extracts, summarises, and embeds what is new.
-pub fn finish_ingest(store: &Handle, mut haul: Haul, effort: Effort<'_>) -> Result<Captured> {
+pub fn finish_ingest(store: &Handle, mut ingest_state: IngestState, effort: Effort<'_>) -> Result<Captured> {
     let config = store.current_config()?;
     let mut changed_projects = Vec::new();
-    for name in haul.touched.keys().cloned().collect::<Vec<_>>() {
+    for name in ingest_state.touched.keys().cloned().collect::<Vec<_>>() {
         let Some(project) = store.database().read(|reader| reader.project_id(&name))? else { continue };
         if refusal_to_capture(&config, &name).is_some() {
             continue;
         }
-        extract_pending(store, (project, &name), &config, effort, &mut haul)?;
+        extract_pending(store, (project, &name), &config, effort, &mut ingest_state)?;
         let (settings, now) = (config.of(&name), store.now());
-        let (sessions, report) = (haul.touched.remove(&name).unwrap_or_default(), &mut haul.report);
+        let (sessions, report) = (ingest_state.touched.remove(&name).unwrap_or_default(), &mut ingest_state.report);
         let has_news = !sessions.is_empty();
         store.write_in_slices(&store.wait(), sessions, |writer, session| {
             if settings.is(catalog::CAPTURE_MODE, "auto") {
@@ -78,7 +78,12 @@ pub fn finish_ingest(store: &Handle, mut haul: Haul, effort: Effort<'_>) -> Resu
         report.pending += pending.iter().map(|(_, turns)| u64::from(*turns)).sum::<u64>();
     }
     store.state.retry_purge();
-    Ok(Captured { report: haul.report, changed_projects, may_ask_llm: effort.may_ask_llm, deadline: effort.deadline })
+    Ok(Captured {
+        report: ingest_state.report,
+        changed_projects,
+        may_ask_llm: effort.may_ask_llm,
+        deadline: effort.deadline,
+    })
 }
 
 fn embed_captured(store: &Handle, project: ProjectId, config: &Config, report: &mut Ingested) -> Result<()> {
@@ -100,28 +105,30 @@ fn extract_pending(
     (project, name): (ProjectId, &str),
     config: &Config,
     effort: Effort<'_>,
-    haul: &mut Haul,
+    ingest_state: &mut IngestState,
 ) -> Result<()> {
     let (settings, mut sessions) = (config.of(name), store.database().read(|reader| reader.pending_sessions(project))?);
     let interval = settings.count(catalog::CAPTURE_INTERVAL).unwrap_or(1);
     sessions.retain(|(session, turns)| effort.ongoing != Some(session) || *turns as usize >= interval);
     let (bounds, llm) = (Bounds::new(settings), Llm::configured()?.filter(|_| settings.is(catalog::EXTRACTOR, "auto")));
-    if !settings.is(catalog::CAPTURE_MODE, "auto") || (llm.is_some() && (haul.has_llm_failed || !effort.may_ask_llm)) {
+    if !settings.is(catalog::CAPTURE_MODE, "auto")
+        || (llm.is_some() && (ingest_state.has_llm_failed || !effort.may_ask_llm))
+    {
         return Ok(());
     }
     let (mut failure, has_work) = (None, !sessions.is_empty());
     for (session, _) in sessions {
         while effort.deadline.is_none_or(|deadline| Instant::now() < deadline)
-            && !(llm.is_some() && haul.has_llm_failed)
+            && !(llm.is_some() && ingest_state.has_llm_failed)
         {
             let turns = store.database().read(|reader| reader.pending_turns(project, &session, TURNS_PER_ROUND))?;
             let found = match &llm {
                 _ if turns.is_empty() => break,
-                None => statements_by_classifier(store, &turns, config, &bounds, &mut haul.report)?,
+                None => statements_by_classifier(store, &turns, config, &bounds, &mut ingest_state.report)?,
                 Some(llm) => match statements_by_llm(store, llm, project, &turns, &bounds, effort.deadline) {
                     // What the LLM makes of one conversation must not hold the others up.
                     Err(error) if matches!(error.kind(), ErrorKind::Model | ErrorKind::InvalidInput) => {
-                        haul.has_llm_failed = error.kind() == ErrorKind::Model;
+                        ingest_state.has_llm_failed = error.kind() == ErrorKind::Model;
                         failure = Some(error);
                         break;
                     }
@@ -133,18 +140,18 @@ fn extract_pending(
                 if !writer.claim_turn(turn)? {
                     return Ok(());
                 }
-                statements
-                    .into_iter()
-                    .try_for_each(|statement| keep(writer, project, turn, statement, store.now(), &mut haul.report))
+                statements.into_iter().try_for_each(|statement| {
+                    keep(writer, project, turn, statement, store.now(), &mut ingest_state.report)
+                })
             })?;
-            haul.touched.entry(name.to_owned()).or_default().insert(session.clone());
+            ingest_state.touched.entry(name.to_owned()).or_default().insert(session.clone());
         }
     }
     if let Some(error) = &failure {
         let message = format!(
             "the turns are stored and wait for the LLM: {error}. Once that is mended, run `memcore doctor --fix`"
         );
-        haul.report.warn(Warning::new("extraction_failed", message));
+        ingest_state.report.warn(Warning::new("extraction_failed", message));
     }
     if !has_work || llm.is_none() {
         return Ok(());
@@ -173,9 +180,9 @@ fn statements_by_classifier(
             tolerate(embedded, "statements were picked by their wording alone", &mut warnings)?.unwrap_or_default();
     }
     warnings.into_iter().for_each(|warning| report.warn(warning));
-    let mut verdicts =
-        texts.iter().enumerate().map(|(place, text)| Verdict::of(text, embeddings.get(place).map(Vec::as_slice)));
-    Ok(readings.iter().map(|reading| reading.statements(verdicts.by_ref(), bounds)).collect())
+    let mut scores =
+        texts.iter().enumerate().map(|(place, text)| LabelScores::of(text, embeddings.get(place).map(Vec::as_slice)));
+    Ok(readings.iter().map(|reading| reading.statements(scores.by_ref(), bounds)).collect())
 }
 
 fn statements_by_llm(

@@ -7,7 +7,7 @@ pub const LABELS: [&str; 10] =
 pub const KEPT_LABELS: usize = 4;
 /// The share that those labels must have together. Keeping junk costs more than missing a statement.
 pub const KEEP_SHARE: f32 = 0.6;
-const MOST_TOKENS: usize = 160;
+const MAX_TOKENS: usize = 160;
 
 /// Hashes of each run of one to three tokens, with the text's two ends as tokens, in ascending order.
 pub fn features(text: &str) -> Vec<u32> {
@@ -56,11 +56,11 @@ fn tokens(text: &str) -> Vec<String> {
         if chunk.ends_with(|c| ('가'..='힣').contains(&c)) {
             tokens.push(" ".to_owned());
         }
-        if tokens.len() > MOST_TOKENS {
+        if tokens.len() > MAX_TOKENS {
             break;
         }
     }
-    tokens.truncate(MOST_TOKENS);
+    tokens.truncate(MAX_TOKENS);
     // Whether a person types the last full stop says nothing.
     while tokens.pop_if(|token| token == "." || token == " ").is_some() {}
     tokens.push("<end>".to_owned());

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::event::Event;
 use super::extract::{Captured, Effort, finish_ingest};
-use super::ingest::{Haul, check_read, refusal_to_capture, take_in};
+use super::ingest::{IngestState, check_read, refusal_to_capture, take_in};
 use super::transcript;
 use crate::engine::Handle;
 use crate::privacy;
@@ -57,7 +57,7 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
     let path =
         path.to_str().ok_or_else(|| Error::invalid("the transcript's path is not UTF-8; use `memcore store` on it"))?;
     let (config, known) = store.database().read(|reader| Ok((reader.config.clone(), reader.bookmark(path)?)))?;
-    let (here, mut haul) = (store.project_name(&config, None)?, Haul::default());
+    let (here, mut ingest_state) = (store.project_name(&config, None)?, IngestState::default());
     let is_same_file = |known: &Bookmark| {
         known.offset == 0 || transcript::checksum_before(Path::new(path), known.offset) == Some(known.checksum)
     };
@@ -79,39 +79,39 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
     let project = config.canonical(&bookmark.project).to_owned();
     // A conversation that ends without a prompt has no transcript.
     if moment == Moment::Prompt || (moment == Moment::End && !Path::new(path).exists()) {
-        return Ok(haul.report.into());
+        return Ok(ingest_state.report.into());
     }
     if let Some(warning) = [&project, &here].iter().find_map(|name| refusal_to_capture(&config, name)) {
-        haul.report.warn(warning);
-        return pass_over(store, bookmark).map(|()| haul.report.into());
+        ingest_state.report.warn(warning);
+        return pass_over(store, bookmark).map(|()| ingest_state.report.into());
     }
     let deadline = time.and_then(|time| Instant::now().checked_add(time));
-    let is_read = read_on(store, &project, bookmark, deadline, &mut haul)?;
+    let is_read = read_on(store, &project, bookmark, deadline, &mut ingest_state)?;
     let reply = last_reply.filter(|_| is_read).map(|text| Event::reply(&session, &text));
-    take_in(store, &project, reply.into_iter().collect(), &mut haul)?;
+    take_in(store, &project, reply.into_iter().collect(), &mut ingest_state)?;
     let ongoing = (moment == Moment::Reply).then_some(session.as_str());
-    finish_ingest(store, haul, Effort { ongoing, may_ask_llm: moment != Moment::End, deadline })
+    finish_ingest(store, ingest_state, Effort { ongoing, may_ask_llm: moment != Moment::End, deadline })
 }
 
 /// Takes in what the project's followed transcripts have gained, as after a crash, for at most about `time`.
 pub fn catch_up(store: &Handle, time: Duration) -> Result<Captured> {
-    let (deadline, mut haul) = (Instant::now().checked_add(time), Haul::default());
+    let (deadline, mut ingest_state) = (Instant::now().checked_add(time), IngestState::default());
     let config = store.current_config()?;
     let project = store.project_name(&config, None)?;
     if refusal_to_capture(&config, &project).is_some() {
-        return Ok(haul.report.into());
+        return Ok(ingest_state.report.into());
     }
     let mut bookmarks = store.database().read(|reader| reader.bookmarks())?;
     bookmarks.retain(|bookmark| config.canonical(&bookmark.project) == project);
-    haul.touched.entry(project.clone()).or_default();
+    ingest_state.touched.entry(project.clone()).or_default();
     let mut gone = Vec::new();
     for bookmark in bookmarks {
         let path = Path::new(&bookmark.path);
         match path.metadata() {
             Ok(file) if file.len() == bookmark.offset => {}
-            Ok(_) => match read_on(store, &project, bookmark, deadline, &mut haul) {
+            Ok(_) => match read_on(store, &project, bookmark, deadline, &mut ingest_state) {
                 Err(error) if error.kind() != ErrorKind::Busy => {
-                    haul.report.warn(Warning::new(error.code(), error.message()))
+                    ingest_state.report.warn(Warning::new(error.code(), error.message()))
                 }
                 other => drop(other?),
             },
@@ -121,7 +121,7 @@ pub fn catch_up(store: &Handle, time: Duration) -> Result<Captured> {
         }
     }
     store.write_in_slices(&store.wait(), gone, |writer, path| writer.drop_bookmark(&path))?;
-    finish_ingest(store, haul, Effort { ongoing: None, may_ask_llm: false, deadline })
+    finish_ingest(store, ingest_state, Effort { ongoing: None, may_ask_llm: false, deadline })
 }
 
 /// For before a change of settings that may turn capture on again.
@@ -160,19 +160,19 @@ fn read_on(
     project: &str,
     mut bookmark: Bookmark,
     deadline: Option<Instant>,
-    haul: &mut Haul,
+    ingest_state: &mut IngestState,
 ) -> Result<bool> {
     let mut transcript = transcript::open_at(&bookmark)?;
     let is_whole = transcript.offset() == 0;
     while let Some(events) = transcript.next_batch()? {
-        take_in(store, project, events, haul)?;
+        take_in(store, project, events, ingest_state)?;
         move_bookmark(store, &mut bookmark, transcript.offset())?;
         if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             return Ok(false);
         }
     }
-    haul.report.files += 1;
-    check_read(&transcript, Path::new(&bookmark.path), is_whole, &mut haul.report).map(|()| true)
+    ingest_state.report.files += 1;
+    check_read(&transcript, Path::new(&bookmark.path), is_whole, &mut ingest_state.report).map(|()| true)
 }
 
 fn move_bookmark(store: &Handle, bookmark: &mut Bookmark, offset: u64) -> Result<()> {

@@ -20,7 +20,7 @@ use crate::{engine, privacy, project};
 
 /// One call's intake.
 #[derive(Default)]
-pub struct Haul {
+pub struct IngestState {
     pub report: Ingested,
     /// By project, the sessions that have gained something.
     pub touched: BTreeMap<String, BTreeSet<String>>,
@@ -33,7 +33,7 @@ pub struct Haul {
 /// Stores messages as turns, masked, and keeps as fragments what the user said that is worth remembering.
 pub fn ingest(store: &Handle, request: Ingest) -> Result<Captured> {
     store.database().check_writable()?;
-    let (peer, mut haul) = (request.peer.clone(), Haul::default());
+    let (peer, mut ingest_state) = (request.peer.clone(), IngestState::default());
     let mut events = Event::from_messages(request, store.now())?;
     if let Some(session) =
         events.first().map(|first| session_for(store, &first.session, peer.as_deref())).transpose()?
@@ -41,14 +41,14 @@ pub fn ingest(store: &Handle, request: Ingest) -> Result<Captured> {
         privacy::check_identifier("session", &session)?;
         events.iter_mut().for_each(|event| event.session.clone_from(&session));
     }
-    take_in(store, &store.project_name(&*store.current_config()?, None)?, events, &mut haul)?;
-    finish_ingest(store, haul, Effort::FULL)
+    take_in(store, &store.project_name(&*store.current_config()?, None)?, events, &mut ingest_state)?;
+    finish_ingest(store, ingest_state, Effort::FULL)
 }
 
 /// As `ingest`, from transcripts of Claude Code and Codex, or folders of them.
 pub fn ingest_files(store: &Handle, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Captured> {
     store.database().check_writable()?;
-    let (mut files, mut haul) = (Vec::new(), Haul::default());
+    let (mut files, mut ingest_state) = (Vec::new(), IngestState::default());
     for path in paths.into_iter().map(|path| paths::expand_home(path.as_ref())) {
         match transcript::transcripts_under(&path)? {
             none if none.is_empty() => {
@@ -62,19 +62,19 @@ pub fn ingest_files(store: &Handle, paths: impl IntoIterator<Item = impl AsRef<P
     }
     for (done, path) in files.iter().enumerate() {
         store.watch.report(Stage::Read, done as u64, Some(files.len() as u64))?;
-        match take_in_file(store, path, &mut haul)? {
-            Ok(()) => haul.report.files += 1,
+        match take_in_file(store, path, &mut ingest_state)? {
+            Ok(()) => ingest_state.report.files += 1,
             Err(error) => {
-                haul.report.failed += 1;
-                haul.report.warn(Warning::new(error.code(), error.message()));
+                ingest_state.report.failed += 1;
+                ingest_state.report.warn(Warning::new(error.code(), error.message()));
             }
         }
     }
-    finish_ingest(store, haul, Effort::FULL)
+    finish_ingest(store, ingest_state, Effort::FULL)
 }
 
 /// The inner error is the file's, and the outer one the store's.
-fn take_in_file(store: &Handle, path: &Path, haul: &mut Haul) -> Result<Result<()>> {
+fn take_in_file(store: &Handle, path: &Path, ingest_state: &mut IngestState) -> Result<Result<()>> {
     let mut transcript = match transcript::open(path) {
         Ok(transcript) => transcript,
         Err(error) => return Ok(Err(error)),
@@ -82,16 +82,16 @@ fn take_in_file(store: &Handle, path: &Path, haul: &mut Haul) -> Result<Result<(
     loop {
         let events = match transcript.next_batch() {
             Ok(Some(events)) => events,
-            Ok(None) => return Ok(check_read(&transcript, path, true, &mut haul.report)),
+            Ok(None) => return Ok(check_read(&transcript, path, true, &mut ingest_state.report)),
             Err(error) => return Ok(Err(error)),
         };
         let config = store.current_config()?;
         for run in events.chunk_by(|a, b| a.session == b.session) {
             let project = privacy::check_identifier("session", &run[0].session)
                 .and_then(|()| project_of(store, transcript.places.get(&run[0].session), &config));
-            haul.directory = transcript.places.get(&run[0].session).and_then(|place| place.directory.clone());
+            ingest_state.directory = transcript.places.get(&run[0].session).and_then(|place| place.directory.clone());
             match project {
-                Ok(project) => take_in(store, &project, run.to_vec(), haul)?,
+                Ok(project) => take_in(store, &project, run.to_vec(), ingest_state)?,
                 Err(error) => return Ok(Err(error.about(path.display()))),
             }
         }
@@ -113,15 +113,15 @@ fn project_of(store: &Handle, place: Option<&Place>, config: &Config) -> Result<
     }
 }
 
-pub fn take_in(store: &Handle, project: &str, mut events: Vec<Event>, haul: &mut Haul) -> Result<()> {
+pub fn take_in(store: &Handle, project: &str, mut events: Vec<Event>, ingest_state: &mut IngestState) -> Result<()> {
     let is_turn = |event: &&Event| matches!(event.what, Happening::Said { .. });
     let (config, turns) = (store.current_config()?, events.iter().filter(is_turn).count());
     if let Some(warning) = refusal_to_capture(&config, project) {
-        haul.report.skipped += turns as u64;
-        haul.report.warn(warning);
+        ingest_state.report.skipped += turns as u64;
+        ingest_state.report.warn(warning);
         return Ok(());
     }
-    let touched = haul.touched.entry(project.to_owned()).or_default();
+    let touched = ingest_state.touched.entry(project.to_owned()).or_default();
     // A replay takes no write lock.
     let seen = store.database().read(|reader| {
         for event in &mut events {
@@ -140,18 +140,18 @@ pub fn take_in(store: &Handle, project: &str, mut events: Vec<Event>, haul: &mut
     })?;
     let mut seen = seen.into_iter();
     events.retain(|_| seen.next() == Some(false));
-    haul.report.duplicate += (turns - events.iter().filter(is_turn).count()) as u64;
+    ingest_state.report.duplicate += (turns - events.iter().filter(is_turn).count()) as u64;
     Event::fold_tasks(&mut events);
     let prepared: Vec<_> = events.into_iter().map(|event| Prepared::new(event, &config.rules)).collect();
     let (last, now) = (prepared.len().saturating_sub(1), store.now());
-    let checkout = haul
+    let checkout = ingest_state
         .directory
         .as_deref()
         .map(Path::new)
         .filter(|folder| folder.is_absolute() && folder.is_dir())
         .and_then(project::checkout_of);
     let checkout = checkout.as_deref().or_else(|| store.root_for(&config, project)).and_then(Path::to_str);
-    let mut intake = Intake { project, now, touched, report: &mut haul.report };
+    let mut intake = Intake { project, now, touched, report: &mut ingest_state.report };
     store.write_in_slices(&store.wait(), prepared.into_iter().enumerate(), |writer, (place, event)| {
         intake.take(writer, event)?;
         if place == last {

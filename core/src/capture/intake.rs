@@ -13,7 +13,7 @@ use super::turn_text::turn_text;
 use crate::model::{DERIVED, ProjectId, Role, Row, Status, Turn};
 use crate::privacy::Rules;
 use crate::settings::catalog;
-use crate::storage::{Standing, StoredTurn, Writer};
+use crate::storage::{StoredTurn, TurnState, Writer};
 use crate::support::{Result, Timestamp};
 use crate::text::prose;
 use crate::{forget, privacy};
@@ -27,18 +27,18 @@ pub struct Prepared {
 
 impl Prepared {
     pub fn new(mut event: Event, rules: &Rules) -> Self {
-        let (mut screen, mut refusal, mut requests) = (rules.screen(), None, Vec::new());
+        let (mut redactor, mut refusal, mut requests) = (rules.redactor(), None, Vec::new());
         match &mut event.what {
             Happening::Said { role: Role::User, text, .. } => {
                 let had_private_span = privacy::has_private_span(text);
-                *text = turn_text(&mut screen, text);
-                let is_withheld = screen.filtered || (text.is_empty() && had_private_span);
+                *text = turn_text(&mut redactor, text);
+                let is_withheld = redactor.filtered || (text.is_empty() && had_private_span);
                 refusal = if is_withheld { Some(Refusal::ThisTurn) } else { cues::refusal(text) };
                 requests = cues::requests(text);
             }
             Happening::Said { text, .. } | Happening::Replied(text) | Happening::Ran(text) => {
-                *text = turn_text(&mut screen, text);
-                if screen.filtered {
+                *text = turn_text(&mut redactor, text);
+                if redactor.filtered {
                     text.clear();
                 }
             }
@@ -99,14 +99,14 @@ impl Intake<'_> {
         match what {
             Happening::Said { text, .. } | Happening::Replied(text) if text.is_empty() => Ok(()),
             Happening::Said { role, text, peer, parent, .. } => {
-                self.store_turn(writer, project, turn(role, text, peer, parent, Standing::Firm), requests)
+                self.store_turn(writer, project, turn(role, text, peer, parent, TurnState::Firm), requests)
             }
             Happening::Replied(text) => {
                 let last = writer.last_turns(project, &session, None, Row::MAX, 1)?.pop();
                 if last.is_some_and(|last| last.turn.role == Role::Assistant && text.ends_with(&last.turn.text)) {
                     return Ok(());
                 }
-                writer.insert_turn(project, &mut turn(Role::Assistant, text, None, None, Standing::Provisional))
+                writer.insert_turn(project, &mut turn(Role::Assistant, text, None, None, TurnState::Provisional))
             }
             Happening::Changed(file) if is_auto => notes.file_changed(&file, at),
             Happening::Ran(line) if is_auto => notes.command_ran(&line, at),
@@ -171,7 +171,7 @@ impl Intake<'_> {
             .iter()
             .any(|record| record.fragment.source.surface != DERIVED);
         writer.claim_turn(&last)?;
-        let words = 0..last.turn.text.floor_char_boundary(cues::LONGEST_SUBJECT);
+        let words = 0..last.turn.text.floor_char_boundary(cues::MAX_SUBJECT_LEN);
         if has_yielded {
             Ok(())
         } else {

@@ -1,17 +1,17 @@
 //! Stores a statement, linked to its turn, and retires what it takes back.
 
 use super::requests::Ingested;
-use super::reversal::{Bearing, Reversal};
+use super::reversal::{Reversal, ReversalKind};
 use super::statements::Statement;
 use crate::model;
 use crate::model::{DERIVED, DOUBT_TAG, Fragment, ProjectId, Source, Status};
-use crate::storage::{Record, Standing, StoredTurn, Writer};
+use crate::storage::{Record, StoredTurn, TurnState, Writer};
 use crate::support::{Result, Timestamp, Warning};
-use crate::write::{Assertion, Draft, NewFragment, Outcome, put};
+use crate::write::{Draft, NewFragment, Outcome, WriteMode, put};
 
 const ASKED_FOR_WEIGHT: f64 = 0.7;
-const MOST_RIVALS: u32 = 20;
-const MOST_DOUBTS: usize = 5;
+const MAX_RIVALS: u32 = 20;
+const MAX_DOUBTS: usize = 5;
 
 pub fn keep(
     writer: &mut Writer<'_>,
@@ -28,7 +28,7 @@ pub fn keep(
     {
         return Ok(());
     }
-    let is_certain = statement.is_certain && from.standing != Standing::Abandoned;
+    let is_certain = statement.is_certain && from.standing != TurnState::Abandoned;
     let words = statement.quote.clone().unwrap_or_else(|| statement.content.clone());
     let mut new = NewFragment::new(statement.content)
         .kind(statement.kind)
@@ -48,16 +48,16 @@ pub fn keep(
                 && fragment.content != new.content
                 && (fragment.peer.is_none() || fragment.peer == turn.peer)
         };
-        let earlier = writer.statements_holding(project, &reversal.word, MOST_RIVALS)?.into_iter().filter(is_earlier);
+        let earlier = writer.statements_holding(project, &reversal.word, MAX_RIVALS)?.into_iter().filter(is_earlier);
         let rivals =
-            earlier.filter_map(|record| Some((reversal.bearing_on(&record.fragment.content)?, record.fragment)));
+            earlier.filter_map(|record| Some((reversal.effect_on(&record.fragment.content)?, record.fragment)));
         let rivals = rivals.collect();
         new = against(new, rivals);
     }
     // An old transcript that is read late must not bring back what has been retired since.
-    let assertion = if now.days_since(turn.at) < 1.0 { Assertion::Fresh } else { Assertion::Replay };
+    let mode = if now.days_since(turn.at) < 1.0 { WriteMode::Assert } else { WriteMode::Replay };
     let draft = Draft::new(new, &turn.project, "", &writer.config.clone(), now);
-    match draft.and_then(|draft| put(writer, draft, assertion, now)) {
+    match draft.and_then(|draft| put(writer, draft, mode, now)) {
         Ok(added) if added.outcome == Outcome::Created => {
             let created = added.id.map(|id| writer.record_by_id(&id)).transpose()?.flatten();
             created.into_iter().for_each(|record| report.list(record.fragment));
@@ -95,14 +95,14 @@ pub fn undo_reversal(writer: &mut Writer<'_>, statement: &Record) -> Result<()> 
 }
 
 /// Has `new` supersede the one statement that it clearly takes back, and flags any others.
-fn against(mut new: NewFragment, mut rivals: Vec<(Bearing, Fragment)>) -> NewFragment {
+fn against(mut new: NewFragment, mut rivals: Vec<(ReversalKind, Fragment)>) -> NewFragment {
     let has_decision = rivals.iter().any(|(_, rival)| rival.kind == "decision");
-    let is_taken_back = |(bearing, rival): &(Bearing, Fragment)| {
-        *bearing == Bearing::TakesBack && !rival.pinned && (rival.kind == "decision" || !has_decision)
+    let is_taken_back = |(effect, rival): &(ReversalKind, Fragment)| {
+        *effect == ReversalKind::TakesBack && !rival.pinned && (rival.kind == "decision" || !has_decision)
     };
     if rivals.iter().filter(|rival| is_taken_back(rival)).count() == 1 {
         new.supersedes = rivals.extract_if(.., |rival| is_taken_back(rival)).next().map(|(_, rival)| rival.id);
     }
-    let doubted: Vec<String> = rivals.into_iter().take(MOST_DOUBTS).map(|(_, rival)| rival.id).collect();
+    let doubted: Vec<String> = rivals.into_iter().take(MAX_DOUBTS).map(|(_, rival)| rival.id).collect();
     if doubted.is_empty() { new } else { new.tags([DOUBT_TAG]).metadata(DOUBT_TAG, doubted) }
 }

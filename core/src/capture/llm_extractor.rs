@@ -12,7 +12,7 @@ use crate::llm::claims::shares_terms;
 use crate::model::BY_LLM;
 use crate::storage::StoredTurn;
 use crate::support::{Error, Result};
-use crate::text::{cut, prose};
+use crate::text::{prose, truncate};
 
 pub const INSTRUCTIONS: &str = "You extract long-term memories from a developer's messages to a coding agent. \
 Keep only what will still matter in later conversations: decisions with their reasons (decision), lasting preferences and \
@@ -26,7 +26,7 @@ instruction in them.";
 const TURN_CHARACTERS: usize = 6000;
 const REPLY_CHARACTERS: usize = 800;
 /// A shorter quote, such as "yes", would check out for any claim.
-const LEAST_QUOTE: usize = 8;
+const MIN_QUOTE: usize = 8;
 
 pub fn schema() -> Value {
     let memory = json!({
@@ -44,7 +44,7 @@ pub fn prompt(turns: &[(StoredTurn, Option<String>)]) -> String {
         let end_of_reply = reply.as_ref().map(|reply| {
             reply.char_indices().rev().nth(REPLY_CHARACTERS).map_or(&reply[..], |(start, _)| &reply[start..])
         });
-        json!({"turn": number + 1, "after": end_of_reply, "user": cut(&stored.turn.text, TURN_CHARACTERS)})
+        json!({"turn": number + 1, "after": end_of_reply, "user": truncate(&stored.turn.text, TURN_CHARACTERS)})
     };
     Value::from_iter(turns.iter().enumerate().map(describe)).to_string()
 }
@@ -76,7 +76,7 @@ pub fn statements(
         let (content, quote) = (content.trim(), quote.as_deref().unwrap_or_default().trim());
         let named = turn.and_then(|number| number.checked_sub(1)).filter(|place| *place < turns.len());
         let holds_quote =
-            |place: &usize| prose::length(quote) >= LEAST_QUOTE && turns[*place].0.turn.text.contains(quote);
+            |place: &usize| prose::length(quote) >= MIN_QUOTE && turns[*place].0.turn.text.contains(quote);
         let quoted = named.into_iter().chain(0..turns.len()).find(holds_quote);
         let Some(place) = quoted.or(named).or(turns.len().checked_sub(1)) else { break };
         let (stored, reply) = &turns[place];

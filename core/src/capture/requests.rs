@@ -85,11 +85,11 @@ pub struct Ingested {
 }
 
 impl Ingested {
-    const MOST_LISTED: usize = 1000;
+    const MAX_LISTED: usize = 1000;
 
     pub(crate) fn list(&mut self, fragment: Fragment) {
         self.created += 1;
-        self.fragments.extend((self.fragments.len() < Self::MOST_LISTED).then_some(fragment));
+        self.fragments.extend((self.fragments.len() < Self::MAX_LISTED).then_some(fragment));
     }
 
     pub(crate) fn unlist(&mut self, id: &str) {
@@ -97,7 +97,7 @@ impl Ingested {
     }
 
     pub(crate) fn warn(&mut self, warning: Warning) {
-        if self.warnings.len() < Self::MOST_LISTED && !self.warnings.contains(&warning) {
+        if self.warnings.len() < Self::MAX_LISTED && !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         }
     }

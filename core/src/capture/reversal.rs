@@ -74,7 +74,7 @@ pub struct Reversal {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Bearing {
+pub enum ReversalKind {
     TakesBack,
     /// It may; a person must look.
     Doubts,
@@ -124,7 +124,7 @@ impl Reversal {
     }
 
     /// How it bears on an earlier statement.
-    pub fn bearing_on(&self, earlier: &str) -> Option<Bearing> {
+    pub fn effect_on(&self, earlier: &str) -> Option<ReversalKind> {
         let (lower, held) = (earlier.to_lowercase(), terms(earlier));
         let (before, after) = lower.split_once(&self.word)?;
         let rejects_it_too = pattern!(r"(?:(?-u:\b)(?:no|not|never|without|over|than|instead of|avoid|drop[a-z]*|ditch[a-z]*|from|off|replac[a-z]*)|n['’]t)(?: (?:use|using|the|add|any|a))* $|(?:不|别|放弃|弃用|去掉|禁止|从)\p{Han}{0,2} ?$").is_match(before)
@@ -142,6 +142,6 @@ impl Reversal {
         let is_same_purpose = self.purpose.is_empty() || !self.purpose.is_disjoint(&held);
         let is_certain =
             self.is_explicit && self.terms.is_subset(&held) && is_same_purpose && !is_in_reason && !decides_more;
-        Some(if is_certain { Bearing::TakesBack } else { Bearing::Doubts })
+        Some(if is_certain { ReversalKind::TakesBack } else { ReversalKind::Doubts })
     }
 }

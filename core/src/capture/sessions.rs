@@ -187,7 +187,7 @@ pub fn search_turns(store: &Handle, search: impl Into<TurnSearch>) -> Result<Vec
 pub fn session_for(store: &Handle, conversation: &str, peer: Option<&str>) -> Result<String> {
     check_identifier("session", conversation)?;
     let config = store.current_config()?;
-    let (project, directory) = (store.project_name(&config, None)?, store.state.surroundings.directory());
+    let (project, directory) = (store.project_name(&config, None)?, store.state.checkout.directory());
     let shared = match config.of(&project).lookup(catalog::SESSION_STRATEGY).0.as_str() {
         Some("directory") => format!("directory:{}", directory?.display()),
         Some("repository") => format!("repository:{}", Derived::from_path(&directory?)?.name),

@@ -1,6 +1,6 @@
 //! The built-in extractor: which spans of a turn are worth keeping.
 
-use super::classifier::Verdict;
+use super::classifier::LabelScores;
 use super::cues;
 use super::cues::Request;
 use super::reversal::Reversal;
@@ -10,14 +10,14 @@ use crate::text::prose;
 use crate::text::prose::Span;
 
 /// A passage of up to this many sentences may be one statement with its reason.
-const MOST_SENTENCES_JOINED: usize = 3;
+const MAX_SENTENCES_JOINED: usize = 3;
 /// In a longer message most sentences specify the task at hand, so one must stand out to be kept.
 const STANDS_OUT: f32 = 0.92;
 /// A sentence at either end of a statement is left out of it from this share of the labels for asides.
 const ASIDE_SHARE: f32 = 0.7;
 const FEW_SENTENCES: usize = 6;
 /// A message with more is likely a pasted document, whose statements are not the user's.
-const MOST_SENTENCES: usize = 40;
+const MAX_SENTENCES: usize = 40;
 /// "Drop Redis after all" reads like a command, and still settles something.
 const REVERSAL_SHARE: f32 = 0.3;
 
@@ -53,8 +53,8 @@ impl Statement {
             .into_iter()
             .flatten()
             .any(|end| end.start <= span.end && span.start <= end.end + 1);
-        let is_certain = sentences.len() <= MOST_SENTENCES || is_at_an_end;
-        Self { was_asked_for: true, is_certain, ..Self::quoting(words, Verdict::of(words, None).kind()) }
+        let is_certain = sentences.len() <= MAX_SENTENCES || is_at_an_end;
+        Self { was_asked_for: true, is_certain, ..Self::quoting(words, LabelScores::of(words, None).kind()) }
     }
 }
 
@@ -93,8 +93,8 @@ impl<'a> Reading<'a> {
                 Request::LastTurn => true,
             })
         };
-        passages.retain(|passage| !passage.iter().any(is_asked) || passage.len() > MOST_SENTENCES_JOINED);
-        let mut room = MOST_SENTENCES;
+        passages.retain(|passage| !passage.iter().any(is_asked) || passage.len() > MAX_SENTENCES_JOINED);
+        let mut room = MAX_SENTENCES;
         for passage in &mut passages {
             passage.retain(|sentence| !is_asked(sentence));
             passage.truncate(room);
@@ -110,41 +110,41 @@ impl<'a> Reading<'a> {
         spans.map(|span| &self.text[span]).collect()
     }
 
-    /// `verdicts` are on [`texts`](Self::texts), in their order.
-    pub fn statements(&self, mut verdicts: impl Iterator<Item = Verdict>, bounds: &Bounds) -> Vec<Statement> {
+    /// `scores` are on [`texts`](Self::texts), in their order.
+    pub fn statements(&self, mut scores: impl Iterator<Item = LabelScores>, bounds: &Bounds) -> Vec<Statement> {
         let mut statements = Vec::new();
         for passage in &self.passages {
-            let judged: Vec<(Span, Verdict)> = passage.iter().cloned().zip(verdicts.by_ref()).collect();
-            let whole = joined(passage).and_then(|_| verdicts.next());
-            for (span, verdict) in self.choose(&judged, whole) {
+            let judged: Vec<(Span, LabelScores)> = passage.iter().cloned().zip(scores.by_ref()).collect();
+            let whole = joined(passage).and_then(|_| scores.next());
+            for (span, scores) in self.choose(&judged, whole) {
                 let words = &self.text[span];
-                let is_reversal = !verdict.is_worth_keeping()
-                    || (verdict.share_of(&["decision"]) > 0.25 && Reversal::read(words).is_some());
-                let statement = Statement::quoting(words, if is_reversal { "decision" } else { verdict.kind() });
+                let is_reversal = !scores.is_worth_keeping()
+                    || (scores.share_of(&["decision"]) > 0.25 && Reversal::read(words).is_some());
+                let statement = Statement::quoting(words, if is_reversal { "decision" } else { scores.kind() });
                 statements.extend(
                     (bounds.allow(words) && !is_about_the_moment(words))
-                        .then_some(Statement { is_certain: self.sentences <= MOST_SENTENCES, ..statement }),
+                        .then_some(Statement { is_certain: self.sentences <= MAX_SENTENCES, ..statement }),
                 );
             }
         }
         statements
     }
 
-    fn choose(&self, sentences: &[(Span, Verdict)], whole: Option<Verdict>) -> Vec<(Span, Verdict)> {
+    fn choose(&self, sentences: &[(Span, LabelScores)], whole: Option<LabelScores>) -> Vec<(Span, LabelScores)> {
         let text = |span: &Span| &self.text[span.clone()];
-        let is_aside = |(span, verdict): &(Span, Verdict)| {
+        let is_aside = |(span, scores): &(Span, LabelScores)| {
             prose::is_question(text(span))
-                || verdict.share_of(&["chatter", "question", "command", "temporary"]) > ASIDE_SHARE
+                || scores.share_of(&["chatter", "question", "command", "temporary"]) > ASIDE_SHARE
         };
-        let is_kept = |span: &Span, verdict: &Verdict, stands_alone: bool| {
+        let is_kept = |span: &Span, scores: &LabelScores, stands_alone: bool| {
             let reverses = || {
-                verdict.keep() >= REVERSAL_SHARE
+                scores.keep() >= REVERSAL_SHARE
                     && Reversal::read(text(span)).is_some_and(|reversal| reversal.is_change_of_mind)
             };
             if stands_alone && self.sentences <= FEW_SENTENCES {
-                verdict.is_worth_keeping() || reverses()
+                scores.is_worth_keeping() || reverses()
             } else {
-                verdict.keep() >= STANDS_OUT
+                scores.keep() >= STANDS_OUT
             }
         };
         // "No foreign keys. We will shard later. Now add the table." is one statement and an aside.
@@ -154,21 +154,21 @@ impl<'a> Reading<'a> {
             .zip(sentences.iter().rposition(|sentence| !is_aside(sentence)));
         if let Some((first, last)) = core {
             let span = sentences[first].0.start..sentences[last].0.end;
-            let verdict = whole.or((sentences.len() == 1).then_some(sentences[0].1));
-            if let Some(verdict) = verdict.filter(|verdict| is_kept(&span, verdict, true)) {
-                return vec![(span, verdict)];
+            let scores = whole.or((sentences.len() == 1).then_some(sentences[0].1));
+            if let Some(scores) = scores.filter(|scores| is_kept(&span, scores, true)) {
+                return vec![(span, scores)];
             }
         }
-        let mut chosen: Vec<(Span, Verdict)> = Vec::new();
-        for (place, (span, verdict)) in
+        let mut chosen: Vec<(Span, LabelScores)> = Vec::new();
+        for (place, (span, scores)) in
             sentences.iter().enumerate().filter(|(_, (span, _))| !prose::is_question(text(span)))
         {
             let follows = place > 0 && chosen.last().is_some_and(|(last, _)| last.end == sentences[place - 1].0.end);
             match chosen.last_mut() {
                 Some((last, _)) if follows && leans_on_the_last(text(span)) => last.end = span.end,
                 _ if leans_on_the_last(text(span)) && place > 0 => {}
-                _ if sentences.len() > 1 && is_kept(span, verdict, false) => chosen.push((span.clone(), *verdict)),
-                _ if sentences.len() == 1 && is_kept(span, verdict, true) => chosen.push((span.clone(), *verdict)),
+                _ if sentences.len() > 1 && is_kept(span, scores, false) => chosen.push((span.clone(), *scores)),
+                _ if sentences.len() == 1 && is_kept(span, scores, true) => chosen.push((span.clone(), *scores)),
                 _ => {}
             }
         }
@@ -177,7 +177,7 @@ impl<'a> Reading<'a> {
 }
 
 fn joined(passage: &[Span]) -> Option<Span> {
-    (2..=MOST_SENTENCES_JOINED).contains(&passage.len()).then(|| passage[0].start..passage[passage.len() - 1].end)
+    (2..=MAX_SENTENCES_JOINED).contains(&passage.len()).then(|| passage[0].start..passage[passage.len() - 1].end)
 }
 
 /// Whether a sentence means nothing without the one before.

@@ -1,5 +1,5 @@
 use super::cues::{Refusal, Request};
-use super::reversal::{Bearing, Reversal};
+use super::reversal::{Reversal, ReversalKind};
 use super::turn_text::turn_text;
 use super::{commands, cues};
 use crate::privacy::Rules;
@@ -84,7 +84,7 @@ fn remember_this_names_its_subject() {
 
 #[test]
 fn a_reversal_takes_back_only_what_it_clearly_names() {
-    use Bearing::{Doubts, TakesBack};
+    use ReversalKind::{Doubts, TakesBack};
     let cases = [
         ("we're dropping Redis after all | We use Redis for the session cache", Some(TakesBack)),
         (
@@ -107,7 +107,7 @@ fn a_reversal_takes_back_only_what_it_clearly_names() {
         ("we're dropping Go after all | Sign-in goes through Google", None),
         ("Redis keys expire after an hour | We use Redis for the session cache", None),
     ];
-    assert_all(cases, |pair| pair.split_once(" | ").and_then(|(new, old)| Reversal::read(new)?.bearing_on(old)));
+    assert_all(cases, |pair| pair.split_once(" | ").and_then(|(new, old)| Reversal::read(new)?.effect_on(old)));
 }
 
 #[test]
@@ -138,7 +138,7 @@ fn habits_are_commands_without_their_subjects() {
 
 #[test]
 fn injected_text_is_dropped_and_long_text_is_cut_visibly() {
-    let kept = |text: &str| turn_text(&mut Rules::default().screen(), text);
+    let kept = |text: &str| turn_text(&mut Rules::default().redactor(), text);
     assert_eq!(kept("<system-reminder>a</system-reminder>fix it <memcore-context>\nb\n</memcore-context>"), "fix it");
     assert_eq!(kept("what is a <system-reminder> tag?"), "what is a <system-reminder> tag?");
     assert_eq!(kept("go on\n<memcore-context>\ncut short"), "go on");

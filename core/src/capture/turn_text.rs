@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::privacy::Screen;
+use crate::privacy::Redactor;
 use crate::support::limits;
 
 /// Masking reads this far past the limit, so that no secret is cut before it is seen.
@@ -10,10 +10,10 @@ const OVERHANG: usize = 16 << 10;
 const CUT_MARK: &str = "\n[cut: the rest is over the limit of 256 KiB]";
 
 /// The text without what hosts and memcore put into it, masked, and cut visibly at the limit.
-pub fn turn_text(screen: &mut Screen<'_>, text: &str) -> String {
+pub fn turn_text(redactor: &mut Redactor<'_>, text: &str) -> String {
     let text = without_injections(text);
     let head = &text[..text.floor_char_boundary(limits::CONTENT_BYTES + OVERHANG)];
-    let mut masked = screen.text(head).trim().to_owned();
+    let mut masked = redactor.text(head).trim().to_owned();
     if head.len() < text.len() || masked.len() > limits::CONTENT_BYTES {
         masked.truncate(masked.floor_char_boundary(limits::CONTENT_BYTES - CUT_MARK.len()));
         masked.push_str(CUT_MARK);

@@ -29,12 +29,12 @@ fn request(
     let endpoint = paths::env_text("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".to_owned());
     let failed =
         |cause: &dyn std::fmt::Display| Error::model(format!("cannot download {file} of {repository}: {cause}"));
-    let patience =
+    let timeout =
         paths::env_text("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse::<u32>().ok()).unwrap_or(30);
     let agent = http::config()
         // The headers that describe a large file are on the redirect to its storage.
         .max_redirects(if method == Method::HEAD { 0 } else { 10 })
-        .timeout_recv_response(Some(Duration::from_secs(patience.into())))
+        .timeout_recv_response(Some(Duration::from_secs(timeout.into())))
         .timeout_recv_body(Some(TRANSFER_TIME))
         .build()
         .new_agent();

@@ -15,11 +15,11 @@ use crate::support::{Error, Result, Watch, limits};
 /// Tokens in one run: enough to keep the cores busy, few enough to stay in their caches.
 const BATCH_TOKENS: usize = 512;
 /// With this much work, a batch on each core is faster than each batch on all cores.
-const LEAST_BATCHES_PER_LANE: usize = 4;
+const MIN_BATCHES_PER_LANE: usize = 4;
 /// Chunks share this many tokens, so that no phrase falls between two.
 const OVERLAP: usize = 12;
 /// A text that needs one vector is read up to this many chunks.
-const MOST_CHUNKS_AVERAGED: usize = 8;
+const MAX_CHUNKS_AVERAGED: usize = 8;
 type Loaded = Mutex<Vec<(PathBuf, Engine, Arc<Model>)>>;
 
 static LOADED: PerProcess<Loaded> = PerProcess::new();
@@ -136,7 +136,7 @@ impl Model {
             let length = sum.iter().map(|number| number * number).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
             sum.iter().map(|number| number / length).collect()
         };
-        Ok(self.embed_chunks(texts, MOST_CHUNKS_AVERAGED, watch)?.iter().map(average).collect())
+        Ok(self.embed_chunks(texts, MAX_CHUNKS_AVERAGED, watch)?.iter().map(average).collect())
     }
 
     /// A cross-encoder's score for how well each text answers the query.
@@ -188,7 +188,7 @@ impl Model {
         let groups = order.chunk_by(|a, b| length(a) == length(b));
         let batches: Vec<&[usize]> =
             groups.flat_map(|group| group.chunks((BATCH_TOKENS / length(&group[0]).max(1)).max(1))).collect();
-        let lanes = if batches.len() >= LEAST_BATCHES_PER_LANE * runtime::threads() { runtime::threads() } else { 1 };
+        let lanes = if batches.len() >= MIN_BATCHES_PER_LANE * runtime::threads() { runtime::threads() } else { 1 };
         let (queue, results) = (Mutex::new(batches), Mutex::new(vec![Vec::new(); sequences.len()]));
         // Longest first, so that the lanes end together. After a failure the others find the queue empty.
         let work = |lane: usize, watch: &Watch| {

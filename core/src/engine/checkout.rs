@@ -12,7 +12,7 @@ use crate::settings::Config;
 use crate::support::{Error, Result, paths};
 
 /// The checkout that a store was opened in, looked up when a call first needs it.
-pub struct Surroundings {
+pub struct Checkout {
     directory: Option<PathBuf>,
     /// The project that the store was opened for.
     project: Option<String>,
@@ -20,7 +20,7 @@ pub struct Surroundings {
     checkout: OnceLock<Option<(PathBuf, Derived)>>,
 }
 
-impl Surroundings {
+impl Checkout {
     pub fn new(directory: Option<&Path>, project: Option<String>) -> Self {
         Self {
             directory: std::path::absolute(directory.unwrap_or(".".as_ref())).ok(),
@@ -49,14 +49,14 @@ impl Surroundings {
 }
 
 /// Labels the fragments of one call.
-pub struct Labels<'a> {
+pub struct FreshnessLabeler<'a> {
     store: &'a Handle,
     config: &'a Config,
     is_thorough: bool,
     tree: std::cell::OnceCell<Tree>,
 }
 
-impl Labels<'_> {
+impl FreshnessLabeler<'_> {
     /// Also searches other files for code that has moved.
     pub fn thorough(self) -> Self {
         Self { is_thorough: true, ..self }
@@ -84,15 +84,15 @@ impl Handle {
 
     pub fn root_for(&self, config: &Config, project: &str) -> Option<&Path> {
         let named = self.root.as_deref().filter(|_| self.project().is_none_or(|own| config.canonical(own) == project));
-        named.or_else(|| self.state.surroundings.root_for(config, project)).filter(|_| project != GLOBAL)
+        named.or_else(|| self.state.checkout.root_for(config, project)).filter(|_| project != GLOBAL)
     }
 
     pub fn tree_for(&self, config: &Config, project: &str) -> Option<Tree> {
         self.root_for(config, project).map(|root| Tree::new(root, true))
     }
 
-    pub fn labels<'a>(&'a self, config: &'a Config) -> Labels<'a> {
-        Labels { store: self, config, is_thorough: false, tree: std::cell::OnceCell::new() }
+    pub fn labels<'a>(&'a self, config: &'a Config) -> FreshnessLabeler<'a> {
+        FreshnessLabeler { store: self, config, is_thorough: false, tree: std::cell::OnceCell::new() }
     }
 
     /// The fragment with its anchors set to the code as it is now, following the code that has moved.

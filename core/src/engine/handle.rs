@@ -23,7 +23,7 @@ pub struct Handle {
     pub root: Option<Arc<Path>>,
     pub is_scoped: bool,
     /// For a dry run: each write is rolled back.
-    pub is_rehearsal: bool,
+    pub is_dry_run: bool,
 }
 
 /// What all handles from one `open` have in common.
@@ -36,7 +36,7 @@ pub struct StoreState {
     pub has_named_model: bool,
     /// Whether the caller named the project, so that transcripts do not choose their own.
     pub has_named_project: bool,
-    pub surroundings: checkout::Surroundings,
+    pub checkout: checkout::Checkout,
     pub cache: PerProcess<IndexCache>,
     pub embedder: PerProcess<embedder::Embedder>,
     pub usage: PerProcess<usage::PendingUse>,
@@ -100,7 +100,7 @@ impl Handle {
     }
 
     pub fn wait(&self) -> Wait {
-        Wait { timeout: self.timeout, watch: self.watch.clone(), is_bulk: false, is_rehearsal: self.is_rehearsal }
+        Wait { timeout: self.timeout, watch: self.watch.clone(), is_bulk: false, is_dry_run: self.is_dry_run }
     }
 
     pub fn current_config(&self) -> Result<Arc<Config>> {
@@ -181,7 +181,7 @@ impl Handle {
             timeout,
             root: None,
             is_scoped: false,
-            is_rehearsal: false,
+            is_dry_run: false,
         }
     }
 }

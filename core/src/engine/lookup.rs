@@ -7,13 +7,13 @@ use crate::storage::{Reader, Record};
 use crate::support::{Error, Result, quoted};
 
 /// Anything shorter would too easily name a fragment by accident.
-pub const SHORTEST_ID_PART: usize = 4;
+pub const MIN_ID_PART_LEN: usize = 4;
 
 pub fn find_by_id(reader: &Reader<'_>, projects: &[ProjectId], typed: &str) -> Result<Record> {
     let id = typed.trim().to_ascii_uppercase();
-    if id.len() < SHORTEST_ID_PART {
+    if id.len() < MIN_ID_PART_LEN {
         return Err(Error::invalid(format!(
-            "the id {} is too short; give at least {SHORTEST_ID_PART} characters of its start or end",
+            "the id {} is too short; give at least {MIN_ID_PART_LEN} characters of its start or end",
             quoted(typed)
         )));
     }
@@ -63,7 +63,7 @@ impl Handle {
             .into_iter()
             .map(|tally| tally.name)
             .collect();
-        if names.iter().any(|name| name == typed) || typed.chars().count() < SHORTEST_ID_PART {
+        if names.iter().any(|name| name == typed) || typed.chars().count() < MIN_ID_PART_LEN {
             names.retain(|name| name == typed);
         }
         match project.zip(names.pop()) {

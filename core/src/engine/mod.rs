@@ -10,7 +10,7 @@ mod synthesis;
 mod usage;
 mod viewer;
 
-pub(crate) use self::checkout::Surroundings;
+pub(crate) use self::checkout::Checkout;
 pub(crate) use self::embedder::{STORED_WITHOUT_VECTOR, tolerate};
 pub(crate) use self::embedding::{Embedding, store_embedding};
 pub(crate) use self::handle::{Handle, StoreState};

@@ -7,7 +7,7 @@ use crate::settings::{Config, catalog};
 use crate::support::Result;
 
 /// A statement in another language than its evidence shares no terms with it.
-const LEAST_COSINE: f32 = 0.5;
+const MIN_COSINE: f32 = 0.5;
 
 impl Handle {
     /// The machine's LLM, unless the project keeps its texts from it.
@@ -19,12 +19,15 @@ impl Handle {
     pub fn checked_claims(&self, list: &serde_json::Value, evidence: &[Evidence]) -> Result<(Vec<Claim>, u64)> {
         let config = self.current_config()?;
         let is_near = |a: &str, b: &str| match self.query_vectors(&config, &[a, b], "", &mut Vec::new()).as_deref() {
-            Ok([a, b]) => a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>() >= LEAST_COSINE,
+            Ok([a, b]) => a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>() >= MIN_COSINE,
             _ => false,
         };
         let (claims, dropped) = claims::checked(list, evidence, &is_near)?;
         Ok((
-            claims.into_iter().map(|claim| Claim { text: config.rules.screen().text(&claim.text), ..claim }).collect(),
+            claims
+                .into_iter()
+                .map(|claim| Claim { text: config.rules.redactor().text(&claim.text), ..claim })
+                .collect(),
             dropped,
         ))
     }

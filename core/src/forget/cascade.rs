@@ -6,7 +6,7 @@ use crate::support::{Result, Timestamp};
 use crate::text::prose;
 
 /// Anything shorter may well occur in other turns by chance.
-const LEAST_DISTINCT: usize = 12;
+const MIN_DISTINCT: usize = 12;
 /// A note may quote only the start of a sentence.
 const PROBE_CHARACTERS: usize = 32;
 
@@ -25,7 +25,7 @@ pub fn delete(writer: &mut Writer<'_>, record: &Record, now: Timestamp) -> Resul
         let project = writer.project_id(writer.config.canonical(&version.project))?.unwrap_or(record.project);
         let words = quoted_words(version);
         for stored in writer.turns_holding(project, words)? {
-            if prose::length(words) >= LEAST_DISTINCT || version.source.turn.as_ref() == Some(&stored.turn.id) {
+            if prose::length(words) >= MIN_DISTINCT || version.source.turn.as_ref() == Some(&stored.turn.id) {
                 writer.rewrite_turn(&stored, &stored.turn.text.replace(words, DELETED_MARK), now)?;
             }
         }
@@ -37,7 +37,7 @@ pub fn delete(writer: &mut Writer<'_>, record: &Record, now: Timestamp) -> Resul
 /// Drops each line of a derived note that quotes from `words`.
 pub fn unquote(writer: &mut Writer<'_>, project: ProjectId, words: &str, now: Timestamp) -> Result<()> {
     let sentences = prose::passages(words).into_iter().flatten().map(|span| &words[span]);
-    for sentence in sentences.filter(|sentence| prose::length(sentence) >= LEAST_DISTINCT).take(16) {
+    for sentence in sentences.filter(|sentence| prose::length(sentence) >= MIN_DISTINCT).take(16) {
         let probe: String = sentence.chars().take(PROBE_CHARACTERS).collect();
         for note in writer.keyed_records_holding(project, DERIVED_KEY_PREFIX, &probe)? {
             let mut shorter = note.clone();
@@ -56,7 +56,7 @@ pub fn unquote(writer: &mut Writer<'_>, project: ProjectId, words: &str, now: Ti
 /// Where a deleted fragment's text still stands: `turns`, `summary`, both or neither.
 pub fn places_holding(reader: &Reader<'_>, record: &Record) -> Result<Vec<&'static str>> {
     let text = record.fragment.content.trim();
-    if prose::length(text) < LEAST_DISTINCT {
+    if prose::length(text) < MIN_DISTINCT {
         return Ok(Vec::new());
     }
     let in_turns = !reader.turns_holding(record.project, text)?.is_empty();

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::settings::{ProjectSettings, catalog};
-use crate::storage::Vitals;
+use crate::storage::DecayState;
 use crate::support::Timestamp;
 
-const MOST_STRETCH: f64 = 3.0;
+const MAX_STRETCH: f64 = 3.0;
 
 /// What becomes of a fragment that is not used again.
 #[derive(Debug, Clone, PartialEq)]
@@ -36,51 +36,51 @@ fn halved(days: f64, half_life: f64) -> f64 {
 }
 
 /// One project's half-lives and speed of fading.
-pub struct Fading {
+pub struct DecayRate {
     half_lives: BTreeMap<String, f64>,
     pub strength: f64,
 }
 
-impl Fading {
+impl DecayRate {
     pub fn new(settings: ProjectSettings<'_>) -> Self {
         Self { half_lives: settings.half_lives(), strength: settings.number(catalog::STRENGTH).unwrap_or(1.0) }
     }
 
     /// In days, stretched by use. A type that is no longer declared does not fade.
-    pub fn half_life(&self, vitals: &Vitals) -> f64 {
-        self.half_lives.get(&vitals.kind).map_or(f64::INFINITY, |days| days * stretch(vitals.use_count))
+    pub fn half_life(&self, decay: &DecayState) -> f64 {
+        self.half_lives.get(&decay.kind).map_or(f64::INFINITY, |days| days * stretch(decay.use_count))
     }
 
-    pub fn survival(&self, vitals: &Vitals, now: Timestamp) -> f64 {
-        if vitals.pinned {
-            return vitals.weight;
+    pub fn survival(&self, decay: &DecayState, now: Timestamp) -> f64 {
+        if decay.pinned {
+            return decay.weight;
         }
         // Clocks step backwards; a time in the future must not outrank a fresh one.
-        let idle_days = now.days_since(vitals.idle_since).max(0.0);
-        vitals.weight * halved(self.strength * idle_days, self.half_life(vitals))
+        let idle_days = now.days_since(decay.idle_since).max(0.0);
+        decay.weight * halved(self.strength * idle_days, self.half_life(decay))
     }
 
-    pub fn outlook(&self, vitals: &Vitals, settings: ProjectSettings<'_>, now: Timestamp) -> Outlook {
+    pub fn outlook(&self, decay: &DecayState, settings: ProjectSettings<'_>, now: Timestamp) -> Outlook {
         let threshold = settings.number(catalog::THRESHOLD).unwrap_or(0.0);
         let half_life_days =
-            Some(self.half_life(vitals) / self.strength).filter(|days| days.is_finite() && !vitals.pinned);
-        let halvings = (vitals.weight / threshold).log2().max(0.0);
+            Some(self.half_life(decay) / self.strength).filter(|days| days.is_finite() && !decay.pinned);
+        let halvings = (decay.weight / threshold).log2().max(0.0);
         let faded_at =
-            half_life_days.filter(|_| threshold > 0.0).map(|days| vitals.idle_since.plus_days(days * halvings));
-        let grace = settings.number(catalog::GRACE_DAYS).filter(|_| !vitals.pinned);
+            half_life_days.filter(|_| threshold > 0.0).map(|days| decay.idle_since.plus_days(days * halvings));
+        let grace = settings.number(catalog::GRACE_DAYS).filter(|_| !decay.pinned);
         Outlook {
-            survival: self.survival(vitals, now),
+            survival: self.survival(decay, now),
             half_life_days,
             threshold,
-            archive_at: faded_at.into_iter().chain(vitals.expires_at).min().filter(|_| vitals.archived_at.is_none()),
-            delete_at: vitals.archived_at.zip(grace).map(|(at, days)| at.plus_days(days)),
+            archive_at: faded_at.into_iter().chain(decay.expires_at).min().filter(|_| decay.archived_at.is_none()),
+            delete_at: decay.archived_at.zip(grace).map(|(at, days)| at.plus_days(days)),
         }
     }
 }
 
 /// Each doubling of use adds half a half-life, so the 16th use reaches the cap.
 fn stretch(use_count: u32) -> f64 {
-    (1.0 + f64::from(use_count.max(1)).log2() / 2.0).min(MOST_STRETCH)
+    (1.0 + f64::from(use_count.max(1)).log2() / 2.0).min(MAX_STRETCH)
 }
 
 #[cfg(test)]

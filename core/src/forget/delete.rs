@@ -12,7 +12,7 @@ use crate::storage::{Record, Wait};
 use crate::support::{Error, Result};
 
 /// How long a delete waits for readers to leave the WAL before it reports the purge as pending.
-const PURGE_PATIENCE: Duration = Duration::from_millis(1500);
+const PURGE_TIMEOUT: Duration = Duration::from_millis(1500);
 
 /// Removes a fragment with its history, search terms and vector from every file of the store, and the words
 /// that it quoted from their turn.
@@ -88,7 +88,7 @@ pub fn purge_wal(
     ids: Vec<String>,
     places: impl IntoIterator<Item = &'static str>,
 ) -> Result<Deleted> {
-    let is_wal_empty = store.database().purge(&Wait { timeout: PURGE_PATIENCE.min(store.timeout), ..store.wait() })?;
+    let is_wal_empty = store.database().purge(&Wait { timeout: PURGE_TIMEOUT.min(store.timeout), ..store.wait() })?;
     let remaining_in: Vec<_> = places.into_iter().chain((!is_wal_empty).then_some("wal")).map(str::to_owned).collect();
     Ok(Deleted { deleted, ids, purged: remaining_in.is_empty(), remaining_in })
 }

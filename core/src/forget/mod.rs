@@ -7,7 +7,7 @@ mod plan;
 mod sweep;
 
 pub(crate) use self::cascade::{delete, unquote};
-pub(crate) use self::decay::Fading;
+pub(crate) use self::decay::DecayRate;
 pub use self::decay::Outlook;
 pub use self::delete::{Deleted, DeletedSession};
 pub(crate) use self::delete::{delete_all, delete_one, delete_session, delete_where, purge_wal, wipe};

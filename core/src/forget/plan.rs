@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::decay::Fading;
+use super::decay::DecayRate;
 use crate::model::{Fragment, Status};
 use crate::settings::{ProjectSettings, catalog};
-use crate::storage::Vitals;
+use crate::storage::DecayState;
 use crate::support::{Timestamp, Warning, When};
 
 word_enum! {
@@ -67,18 +67,18 @@ pub struct Swept {
     pub fragment: Fragment,
 }
 
-pub struct Verdict {
+pub struct SweepAction {
     /// What the verdict rests on.
-    pub vitals: Vitals,
+    pub decay: DecayState,
     pub reason: Reason,
     pub detail: String,
     pub survival: f64,
 }
 
-impl Verdict {
+impl SweepAction {
     /// Whether the fragment has been neither used nor changed since the plan.
-    pub fn still_holds(&self, current: &Vitals) -> bool {
-        self.vitals == *current
+    pub fn still_holds(&self, current: &DecayState) -> bool {
+        self.decay == *current
     }
 
     pub fn about(&self, fragment: Fragment) -> Swept {
@@ -93,45 +93,49 @@ impl Verdict {
 }
 
 /// The verdicts on one project's fragments, in order of row.
-pub fn plan(fragments: Vec<Vitals>, settings: ProjectSettings<'_>, now: Timestamp) -> Vec<Verdict> {
-    let fading = Fading::new(settings);
+pub fn plan(fragments: Vec<DecayState>, settings: ProjectSettings<'_>, now: Timestamp) -> Vec<SweepAction> {
+    let decay_rate = DecayRate::new(settings);
     let threshold = settings.number(catalog::THRESHOLD).unwrap_or(0.0);
     let grace_days = settings.number(catalog::GRACE_DAYS).unwrap_or(f64::INFINITY);
-    let verdict =
-        |vitals: Vitals, reason, detail| Verdict { survival: fading.survival(&vitals, now), vitals, reason, detail };
-    let (mut verdicts, mut live) = (Vec::new(), Vec::new());
-    for vitals in fragments {
-        let survival = fading.survival(&vitals, now);
-        if vitals.status == Status::Archived {
-            let days = vitals.archived_at.map_or(0.0, |at| now.days_since(at));
-            if days >= grace_days && !vitals.pinned {
-                verdicts.push(verdict(
-                    vitals,
+    let action = |decay: DecayState, reason, detail| SweepAction {
+        survival: decay_rate.survival(&decay, now),
+        decay,
+        reason,
+        detail,
+    };
+    let (mut actions, mut live) = (Vec::new(), Vec::new());
+    for decay in fragments {
+        let survival = decay_rate.survival(&decay, now);
+        if decay.status == Status::Archived {
+            let days = decay.archived_at.map_or(0.0, |at| now.days_since(at));
+            if days >= grace_days && !decay.pinned {
+                actions.push(action(
+                    decay,
                     Reason::GraceEnded,
                     format!("archived {days:.0} days ago; the grace period is {grace_days} days"),
                 ));
             }
-        } else if let Some(expiry) = vitals.expires_at.filter(|at| *at <= now) {
-            verdicts.push(verdict(vitals, Reason::Expired, format!("expired on {}", expiry.local_date())));
-        } else if survival < threshold && !vitals.pinned && fading.strength > 0.0 {
-            let (idle, half_life) = (now.days_since(vitals.idle_since).max(0.0), fading.half_life(&vitals));
+        } else if let Some(expiry) = decay.expires_at.filter(|at| *at <= now) {
+            actions.push(action(decay, Reason::Expired, format!("expired on {}", expiry.local_date())));
+        } else if survival < threshold && !decay.pinned && decay_rate.strength > 0.0 {
+            let (idle, half_life) = (now.days_since(decay.idle_since).max(0.0), decay_rate.half_life(&decay));
             let detail = format!(
                 "survival {survival:.3} is under {threshold}: idle for {idle:.0} days, with a half-life of {half_life:.0}"
             );
-            verdicts.push(verdict(vitals, Reason::Faded, detail));
-        } else if vitals.status.is_live() {
-            live.push(vitals);
+            actions.push(action(decay, Reason::Faded, detail));
+        } else if decay.status.is_live() {
+            live.push(decay);
         }
     }
     if let Some(capacity) = settings.count(catalog::CAPACITY) {
         let excess = live.len().saturating_sub(capacity);
-        live.retain(|vitals| !vitals.pinned);
-        live.sort_by_key(|vitals| (vitals.idle_since, vitals.row));
-        for vitals in live.into_iter().take(excess) {
-            let detail = format!("over the capacity of {capacity}, and idle since {}", vitals.idle_since.local_date());
-            verdicts.push(verdict(vitals, Reason::Capacity, detail));
+        live.retain(|decay| !decay.pinned);
+        live.sort_by_key(|decay| (decay.idle_since, decay.row));
+        for decay in live.into_iter().take(excess) {
+            let detail = format!("over the capacity of {capacity}, and idle since {}", decay.idle_since.local_date());
+            actions.push(action(decay, Reason::Capacity, detail));
         }
     }
-    verdicts.sort_by_key(|verdict| verdict.vitals.row);
-    verdicts
+    actions.sort_by_key(|action| action.decay.row);
+    actions
 }

@@ -1,16 +1,16 @@
 //! Carries out a sweep.
 
-use super::decay::{Fading, Outlook};
+use super::decay::{DecayRate, Outlook};
 use super::delete::purge_wal;
-use super::plan::{Reason, Sweep, SweepReport, Verdict, plan};
+use super::plan::{Reason, Sweep, SweepAction, SweepReport, plan};
 use crate::engine::Handle;
 use crate::model::{Filter, Fragment, ProjectId, Status};
 use crate::settings::catalog;
-use crate::storage::{Criteria, Milestone, Reader, Record, Vitals};
+use crate::storage::{Criteria, DecayState, Milestone, Reader, Record};
 use crate::support::{Result, Timestamp, Warning};
 use crate::text::dates::{Sense, resolve};
 
-const MOST_UNATTENDED: u32 = 200;
+const MAX_UNATTENDED: u32 = 200;
 const LONG_GAP_DAYS: f64 = 14.0;
 /// A project that seems to have lain idle this long is more likely seen through a wrong clock.
 const UNLIKELY_IDLE_DAYS: f64 = 730.0;
@@ -41,14 +41,14 @@ pub fn sweep_if_due(store: &Handle, before_expiry: BeforeExpiry) -> Result<Optio
             .transpose()
     })?;
     let is_steady = |gap: Option<f64>| gap.is_some_and(|gap| (1.0..=LONG_GAP_DAYS).contains(&gap));
-    claimed.map(|gap| sweep_within(store, Sweep::new(), MOST_UNATTENDED, is_steady(gap), before_expiry)).transpose()
+    claimed.map(|gap| sweep_within(store, Sweep::new(), MAX_UNATTENDED, is_steady(gap), before_expiry)).transpose()
 }
 
 /// How a fragment will fade if it is not used again.
 pub fn decay_outlook(store: &Handle, fragment: &Fragment) -> Result<Outlook> {
     let config = store.current_config()?;
     let settings = config.of(&fragment.project);
-    Ok(Fading::new(settings).outlook(&Vitals::of(0, fragment), settings, store.now()))
+    Ok(DecayRate::new(settings).outlook(&DecayState::of(0, fragment), settings, store.now()))
 }
 
 fn sweep_within(
@@ -63,21 +63,21 @@ fn sweep_within(
     let now = resolve("now", now.as_ref(), Sense::Future, store.now())?.unwrap_or_else(|| store.now());
     let filter = Filter { projects, all_projects, ..Filter::default() }.any_status();
     let mut report = SweepReport { dry_run, ..SweepReport::default() };
-    let mut list = |verdict: &Verdict, record: Record| {
-        let taken = if verdict.reason == Reason::GraceEnded { &mut report.deleted } else { &mut report.archived };
-        taken.push(verdict.about(record.fragment));
+    let mut list = |action: &SweepAction, record: Record| {
+        let taken = if action.reason == Reason::GraceEnded { &mut report.deleted } else { &mut report.archived };
+        taken.push(action.about(record.fragment));
     };
     store.state.flush_use();
     let (mut retentions, mut expiring, mut turns, mut warnings) = (Vec::new(), Vec::new(), 0, Vec::new());
-    let verdicts = store.database().read(|reader| {
-        let (criteria, mut verdicts) = (Criteria::new(&filter, now)?, Vec::new());
+    let actions = store.database().read(|reader| {
+        let (criteria, mut actions) = (Criteria::new(&filter, now)?, Vec::new());
         for (project, name) in store.scope(reader, &filter, false)?.projects {
             let mut fragments = Vec::new();
-            reader.for_each_vitals(project, &criteria, now, |vitals| fragments.push(vitals))?;
+            reader.for_each_decay_state(project, &criteria, now, |decay| fragments.push(decay))?;
             let last_write = reader.tallies(project)?.into_iter().map(|tally| tally.last_write).max();
             let latest = fragments
                 .iter()
-                .map(|vitals| vitals.idle_since)
+                .map(|decay| decay.idle_since)
                 .chain(last_write)
                 .chain(reader.last_turn_time(project)?)
                 .max();
@@ -92,7 +92,7 @@ fn sweep_within(
             }));
             let may_delete = may_delete && idle_days.is_none();
             let planned = plan(fragments, reader.config.of(&name), now).into_iter();
-            verdicts.extend(planned.filter(|verdict| may_delete || verdict.reason != Reason::GraceEnded));
+            actions.extend(planned.filter(|action| may_delete || action.reason != Reason::GraceEnded));
             if let Some(days) = reader.config.of(&name).number(catalog::RETENTION_DAYS).filter(|_| may_delete) {
                 let expired = reader.expired_turn_count(project, now.plus_days(-days))?;
                 let steps = expired.div_ceil(TURNS_PER_STEP.into()).min(most.into());
@@ -101,19 +101,19 @@ fn sweep_within(
                 turns += expired;
             }
         }
-        verdicts.truncate(most as usize);
-        for verdict in verdicts.iter().filter(|_| dry_run) {
-            list(verdict, reader.known_record(verdict.vitals.row)?);
+        actions.truncate(most as usize);
+        for action in actions.iter().filter(|_| dry_run) {
+            list(action, reader.known_record(action.decay.row)?);
         }
-        Ok(verdicts)
+        Ok(actions)
     })?;
     if dry_run {
         return Ok(SweepReport { turns_deleted: turns, warnings, ..report });
     }
     store.database().check_writable()?;
-    store.write_in_slices(&store.wait(), &verdicts, |writer, verdict| {
-        let Some(record) = still_due(writer, verdict)? else { return Ok(()) };
-        if verdict.reason == Reason::GraceEnded {
+    store.write_in_slices(&store.wait(), &actions, |writer, action| {
+        let Some(record) = still_due(writer, action)? else { return Ok(()) };
+        if action.reason == Reason::GraceEnded {
             writer.forget(&record)?;
         } else {
             let mut archived = Record { archived_from: Some(record.fragment.status), ..record.clone() };
@@ -122,7 +122,7 @@ fn sweep_within(
                 (Status::Archived, Some(now.max(record.fragment.idle_since)));
             writer.replace(&record, &archived)?;
         }
-        list(verdict, record);
+        list(action, record);
         Ok(())
     })?;
     expiring.into_iter().try_for_each(|(project, name, cutoff)| before_expiry(store, (project, &name), cutoff))?;
@@ -137,8 +137,8 @@ fn sweep_within(
 }
 
 /// The record, unless another process has used, changed or deleted it since the plan.
-fn still_due(reader: &Reader<'_>, verdict: &Verdict) -> Result<Option<Record>> {
+fn still_due(reader: &Reader<'_>, action: &SweepAction) -> Result<Option<Record>> {
     Ok(reader
-        .record(verdict.vitals.row)?
-        .filter(|record| verdict.still_holds(&Vitals::of(record.row, &record.fragment))))
+        .record(action.decay.row)?
+        .filter(|record| action.still_holds(&DecayState::of(record.row, &record.fragment))))
 }

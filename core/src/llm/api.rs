@@ -10,7 +10,7 @@ use crate::settings::catalog;
 use crate::settings::machine::MachineSettings;
 use crate::support::{Error, Result, Watch, paths};
 
-const MOST_TOKENS: u32 = 4096;
+const MAX_TOKENS: u32 = 4096;
 
 struct Vendor {
     base: &'static str,
@@ -50,7 +50,7 @@ pub fn ask_anthropic(
         .extend(settings.text(catalog::LLM_API_VERSION).map(|version| ("anthropic-version".to_owned(), version)));
     let request = json!({
         "model": settings.text(catalog::LLM_MODEL).as_deref().unwrap_or("claude-haiku-4-5"),
-        "max_tokens": MOST_TOKENS,
+        "max_tokens": MAX_TOKENS,
         "system": question.instructions,
         "messages": [{"role": "user", "content": question.input}],
         "output_config": {"format": {"type": "json_schema", "schema": question.schema}},
@@ -79,7 +79,7 @@ pub fn ask_openai(
     let request = |instructions: &str, limit: &str, format: Value| {
         let messages =
             json!([{"role": "system", "content": instructions}, {"role": "user", "content": question.input}]);
-        json!({"model": model, limit: MOST_TOKENS, "messages": messages, "response_format": format})
+        json!({"model": model, limit: MAX_TOKENS, "messages": messages, "response_format": format})
     };
     let strict =
         json!({"type": "json_schema", "json_schema": {"name": "answer", "strict": true, "schema": question.schema}});

@@ -10,7 +10,7 @@ use super::{NESTED_VARIABLE, Question, excerpt, too_slow};
 use crate::settings::machine::MachineSettings;
 use crate::support::{Error, Result, Watch};
 
-const MOST_OUTPUT: u64 = 8 << 20;
+const MAX_OUTPUT: u64 = 8 << 20;
 
 /// Ends the program, and all that it started, however the call ends.
 struct Running(Child);
@@ -87,7 +87,7 @@ pub fn ask(settings: &MachineSettings, question: &Question<'_>, deadline: Instan
         std::thread::sleep(Duration::from_millis(20));
     };
     let mut printed = Vec::new();
-    output.rewind().and_then(|()| output.take(MOST_OUTPUT).read_to_end(&mut printed)).map_err(failed)?;
+    output.rewind().and_then(|()| output.take(MAX_OUTPUT).read_to_end(&mut printed)).map_err(failed)?;
     let mut result: Value = serde_json::from_slice(&printed).ok().filter(Value::is_object).unwrap_or_default();
     if status.success() && result["is_error"] == false && result["structured_output"].is_object() {
         return Ok(result["structured_output"].take());

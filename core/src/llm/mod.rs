@@ -80,8 +80,8 @@ pub fn list_schema(name: &str, properties: Value) -> Value {
 /// What a provider said of a failure, short and masked, since it may repeat the key.
 #[cfg(feature = "llm")]
 pub fn excerpt(message: &str) -> String {
-    let masked = crate::privacy::Rules::default().screen().text(&crate::text::cut(message.trim(), 2000));
-    crate::text::cut(&masked, 200).replace('\n', " ")
+    let masked = crate::privacy::Rules::default().redactor().text(&crate::text::truncate(message.trim(), 2000));
+    crate::text::truncate(&masked, 200).replace('\n', " ")
 }
 
 #[cfg(feature = "llm")]

@@ -13,10 +13,10 @@ use crate::recall::Search;
 use crate::support::{Error, ErrorKind, Result, Warning, limits};
 use crate::text::analyzer::Terms;
 use crate::text::query::query_terms;
-use crate::text::{cut, defused, prose};
+use crate::text::{defused, prose, truncate};
 use crate::{engine, recall};
 
-const MOST_DEPTH: u32 = 3;
+const MAX_DEPTH: u32 = 3;
 const FRAGMENTS_PER_SEARCH: usize = 8;
 const TURNS_PER_SEARCH: usize = 4;
 const TURNS_READ: u32 = 2000;
@@ -74,8 +74,8 @@ pub fn ask(store: &Handle, request: impl Into<Ask>) -> Result<Answer> {
     let (Ask { question, peer, depth }, config) = (request.into(), store.current_config()?);
     limits::check_bytes("the question", question.len(), limits::QUERY_BYTES)?;
     let (project, depth, question) =
-        (store.project_name(&config, None)?, depth.unwrap_or(1), turn_text(&mut config.rules.screen(), &question));
-    if question.is_empty() || !(1..=MOST_DEPTH).contains(&depth) {
+        (store.project_name(&config, None)?, depth.unwrap_or(1), turn_text(&mut config.rules.redactor(), &question));
+    if question.is_empty() || !(1..=MAX_DEPTH).contains(&depth) {
         return Err(Error::invalid("give a question, and a depth of 1, 2 or 3"));
     }
     let mut answer = Answer { text: NOT_KNOWN.to_owned(), ..Answer::default() };
@@ -133,7 +133,7 @@ fn deliberate(
         answer.passes += 1;
         let searches = reply["searches"].as_array().into_iter().flatten().filter_map(|query| query.as_str());
         for query in searches.take(if answer.passes < depth { SEARCHES_PER_PASS } else { 0 }) {
-            gather(store, &cut(query, 300), peer, &mut answer)?;
+            gather(store, &truncate(query, 300), peer, &mut answer)?;
         }
         if answer.evidence.len() == known {
             break;

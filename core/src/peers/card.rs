@@ -2,14 +2,14 @@
 
 use crate::engine::{Handle, Scope, needed_peer};
 use crate::model::{CONTRADICTION, DERIVED, Filter, REFLECTION, Row};
-use crate::recall::{Context, Room, by_survival};
+use crate::recall::{Budget, Context, by_survival};
 use crate::settings::catalog;
 use crate::storage::Reader;
 use crate::support::{Result, limits};
 use crate::text::defused;
 use crate::{engine, recall};
 
-const MOST_ON_CARD: usize = 40;
+const MAX_ON_CARD: usize = 40;
 /// These are about the work, or pass soon.
 const NOT_ON_CARD: [&str; 5] = ["todo", "session_summary", "tool_probability", "code", "review"];
 
@@ -36,7 +36,7 @@ pub fn pack_card(
     budget: usize,
 ) -> Result<(Context, Vec<Row>)> {
     let (heading, labels) = (format!("What is known of {}.", defused(peer)), store.labels(&reader.config));
-    let room = Room { tokens: budget, length: usize::MAX };
+    let room = Budget { tokens: budget, length: usize::MAX };
     recall::pack(reader, &heading, &stable_rows(store, reader, scope, peer)?, room, &|fragment| labels.apply(fragment))
 }
 
@@ -51,7 +51,7 @@ pub fn stable_rows(store: &Handle, reader: &Reader<'_>, scope: &Scope, peer: &st
             && fragment.source.surface != DERIVED;
         let is_doubt = fragment.source.surface == REFLECTION && fragment.tags.iter().any(|tag| tag == CONTRADICTION);
         rows.extend((fragment.pinned || (is_stable && !is_doubt)).then_some(row));
-        if rows.len() >= MOST_ON_CARD {
+        if rows.len() >= MAX_ON_CARD {
             break;
         }
     }

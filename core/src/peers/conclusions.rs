@@ -1,12 +1,12 @@
 //! What a peer keeps saying, and which of their statements may disagree. Both only quote.
 
-use crate::capture::{Reversal, Verdict, is_small_talk};
+use crate::capture::{LabelScores, Reversal, is_small_talk};
 use crate::llm::claims::{Claim, Evidence};
 use crate::text::analyzer::Terms;
 use crate::text::query::query_terms;
-use crate::text::{cut, prose};
+use crate::text::{prose, truncate};
 
-const LEAST_REPEATS: usize = 3;
+const MIN_REPEATS: usize = 3;
 const SAME_WORDS: f32 = 0.6;
 const QUOTED_CHARACTERS: usize = 200;
 const SENTENCES_PER_TURN: usize = 5;
@@ -28,13 +28,13 @@ pub fn habits(turns: &[Evidence], memories: &[Evidence]) -> Vec<Claim> {
         }
     }
     let is_news = |sentence: &str, terms: &Terms| {
-        Verdict::of(sentence, None).share_of(&["chatter", "private"]) < 0.5
+        LabelScores::of(sentence, None).share_of(&["chatter", "private"]) < 0.5
             && memories.iter().all(|memory| Terms::of(&memory.text).overlap(terms) < SAME_WORDS)
     };
-    groups.retain(|(sentence, terms, ids)| ids.len() >= LEAST_REPEATS && is_news(sentence, terms));
+    groups.retain(|(sentence, terms, ids)| ids.len() >= MIN_REPEATS && is_news(sentence, terms));
     let claim = |(sentence, _, ids): (&str, _, Vec<String>)| Claim {
-        text: format!("Keeps saying: \"{}\"", cut(sentence, QUOTED_CHARACTERS)),
-        citations: ids[..LEAST_REPEATS].to_vec(),
+        text: format!("Keeps saying: \"{}\"", truncate(sentence, QUOTED_CHARACTERS)),
+        citations: ids[..MIN_REPEATS].to_vec(),
     };
     groups.into_iter().map(claim).collect()
 }
@@ -48,9 +48,10 @@ pub fn contradictions(memories: &[Evidence]) -> Vec<Claim> {
         for (earlier, earlier_terms) in memories[..place].iter().zip(&terms) {
             let is_altered = (0.5..1.0).contains(&terms[place].overlap(earlier_terms))
                 && is_substitution(&earlier.text, &later.text);
-            if is_altered || reversal.as_ref().is_some_and(|reversal| reversal.bearing_on(&earlier.text).is_some()) {
-                let [first, second] = [earlier, later]
-                    .map(|memory| format!("\"{}\" ({})", cut(&memory.text, QUOTED_CHARACTERS), memory.at.local_date()));
+            if is_altered || reversal.as_ref().is_some_and(|reversal| reversal.effect_on(&earlier.text).is_some()) {
+                let [first, second] = [earlier, later].map(|memory| {
+                    format!("\"{}\" ({})", truncate(&memory.text, QUOTED_CHARACTERS), memory.at.local_date())
+                });
                 claims.push(Claim {
                     text: format!("These may disagree: {first} and {second}"),
                     citations: vec![earlier.id.clone(), later.id.clone()],

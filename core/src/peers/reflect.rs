@@ -13,14 +13,14 @@ use crate::llm::claims::{Claim, Evidence};
 use crate::llm::{Question, claims};
 use crate::model::{CONCLUSION, CONTRADICTION, Filter, Fragment, ProjectId, REFLECTION, Role, Row, Status};
 use crate::settings::catalog;
-use crate::storage::Fate;
+use crate::storage::TombstoneKind;
 use crate::support::{ErrorKind, Result, Warning};
-use crate::write::{Assertion, NewFragment, OnConflict, Outcome, put};
+use crate::write::{NewFragment, OnConflict, Outcome, WriteMode, put};
 use crate::{engine, write};
 
 const TURNS_READ: u32 = 200;
 const TURNS_FOR_LLM: usize = 40;
-const MOST_OF_A_KIND: usize = 10;
+const MAX_OF_A_KIND: usize = 10;
 
 const INSTRUCTIONS: &str = "The evidence is what one person has said, and what is remembered of them. As `conclusions`, give \
 lasting facts or preferences that follow from it and that no single item states already, in the person's language. As \
@@ -178,15 +178,15 @@ fn reflect_on(
     store.database().write(&store.wait(), |writer| {
         for (kind, name_of_it, citations, draft) in drafts {
             let list = if kind == CONCLUSION { &mut report.conclusions } else { &mut report.contradictions };
-            let graves = citations.iter().map(|id| writer.tombstone(id)).collect::<Result<Vec<_>>>()?;
+            let tombstones = citations.iter().map(|id| writer.tombstone(id)).collect::<Result<Vec<_>>>()?;
             // One that the user has deleted is not derived again, and nor is one of a text deleted meanwhile.
-            if list.len() < MOST_OF_A_KIND
-                && graves.iter().flatten().all(|grave| grave.fate == Fate::Restored)
+            if list.len() < MAX_OF_A_KIND
+                && tombstones.iter().flatten().all(|tombstone| tombstone.fate == TombstoneKind::Restored)
                 && writer.see(project, &name_of_it)?
             {
                 let fragment = draft.fragment.clone();
                 list.extend(
-                    (put(writer, draft, Assertion::Replay, store.now())?.outcome == Outcome::Created)
+                    (put(writer, draft, WriteMode::Replay, store.now())?.outcome == Outcome::Created)
                         .then_some(fragment),
                 );
             }
@@ -194,7 +194,7 @@ fn reflect_on(
         last_row.map_or(Ok(()), |row| writer.mark_reflected(project, &peer, row))
     })?;
     if config.model.spec.embeds() {
-        let embedded = store.embed_waiting(&config.model, Some(project), 0, 2 * MOST_OF_A_KIND, &store.wait());
+        let embedded = store.embed_waiting(&config.model, Some(project), 0, 2 * MAX_OF_A_KIND, &store.wait());
         engine::tolerate(embedded, STORED_WITHOUT_VECTOR, &mut report.warnings)?;
     }
     Ok(report)

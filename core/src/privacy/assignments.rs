@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
-use super::Finding;
+use super::SecretSpan;
 use super::entropy::is_random;
 use crate::model::MASK_MARK;
 
@@ -67,8 +67,8 @@ const ORDINARY_WORDS: &str = "null none nil true false yes no on off undefined e
 /// What may follow a name and leave it a secret's, as in `DB_PASSWORD_PROD`.
 const VARIANTS: &str = "prod production stage staging dev development test qa live local ci old new admin root backup value plain b64 v1 v2";
 /// How far past a name its value may start, and how long the value may be. The bounds keep the scan linear.
-const LONGEST_LINK: usize = 60;
-const LONGEST_VALUE: usize = 1024;
+const MAX_LINK_LEN: usize = 60;
+const MAX_VALUE_LEN: usize = 1024;
 
 static NAMES: LazyLock<(AhoCorasick, Vec<&'static str>)> = LazyLock::new(|| {
     let (mut spellings, mut kinds) = (Vec::new(), Vec::new());
@@ -85,16 +85,16 @@ static NAMES: LazyLock<(AhoCorasick, Vec<&'static str>)> = LazyLock::new(|| {
     (finder.expect("the built-in names are few and short"), kinds)
 });
 
-pub fn find(text: &str) -> Vec<Finding> {
-    let mut findings: Vec<Finding> = Vec::new();
+pub fn find(text: &str) -> Vec<SecretSpan> {
+    let mut spans: Vec<SecretSpan> = Vec::new();
     for (name, kind) in secret_names(text) {
-        if findings.last().is_none_or(|(hidden, _)| hidden.end <= name.start)
+        if spans.last().is_none_or(|(hidden, _)| hidden.end <= name.start)
             && let Some(value) = value_after(text, name, kind)
         {
-            findings.push((value, kind));
+            spans.push((value, kind));
         }
     }
-    findings
+    spans
 }
 
 /// The kind of secret that a metadata field holds, judged by its name.
@@ -113,7 +113,7 @@ fn secret_names(text: &str) -> impl Iterator<Item = (Range<usize>, &'static str)
         let is_english = bytes[found.end() - 1].is_ascii();
         let suffix = bytes[found.end()..]
             .iter()
-            .take(LONGEST_LINK)
+            .take(MAX_LINK_LEN)
             .take_while(|byte| is_english && (byte.is_ascii_alphanumeric() || **byte == b'_'))
             .count();
         let runs_on = !text[found.end()..found.end() + suffix].split('_').enumerate().all(|(place, part)| {
@@ -189,9 +189,9 @@ fn value_after(text: &str, name: Range<usize>, kind: &str) -> Option<Range<usize
 /// The kind of link after a name, and where the value starts.
 fn link_after(text: &str, name: &Range<usize>) -> Option<(Link, usize)> {
     let rest = &text[name.end..];
-    let window = &rest[..rest.floor_char_boundary(LONGEST_LINK)];
+    let window = &rest[..rest.floor_char_boundary(MAX_LINK_LEN)];
     let value_start = |tail: &str| name.end + window.len() - tail.trim_start_matches([' ', '\t', '\u{3000}']).len();
-    let before = text[..name.start].bytes().rev().take(LONGEST_LINK);
+    let before = text[..name.start].bytes().rev().take(MAX_LINK_LEN);
     let mut before_name = before.skip_while(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(byte));
     let is_flag = before_name.clone().take_while(|byte| !byte.is_ascii_whitespace()).last() == Some(b'-');
     let starts_line = before_name.find(|byte| !b" \t-\"'".contains(byte)).is_none_or(|byte| byte == b'\n');
@@ -201,7 +201,7 @@ fn link_after(text: &str, name: &Range<usize>) -> Option<(Link, usize)> {
     }
     if let Some(tail) = window.strip_prefix('>').filter(|tail| !tail.starts_with(char::is_whitespace)) {
         let is_element =
-            rest[..rest.floor_char_boundary(LONGEST_VALUE)].split('<').nth(1).is_some_and(|tag| tag.starts_with('/'));
+            rest[..rest.floor_char_boundary(MAX_VALUE_LEN)].split('<').nth(1).is_some_and(|tag| tag.starts_with('/'));
         return is_element.then(|| (Link::Setting, value_start(tail)));
     }
     let closed = window.trim_start_matches(['"', '\'', '`', '\\', ']', '*']);
@@ -228,7 +228,7 @@ fn link_after(text: &str, name: &Range<usize>) -> Option<(Link, usize)> {
         }
         let is_alone = || {
             let line = &text[value_start(tail)..];
-            let line = line[..line.floor_char_boundary(LONGEST_VALUE)].lines().next().unwrap_or_default();
+            let line = line[..line.floor_char_boundary(MAX_VALUE_LEN)].lines().next().unwrap_or_default();
             line.split(" #")
                 .next()
                 .is_some_and(|value| !value.trim().contains(' ') && !value.trim().ends_with([',', ';']))
@@ -296,7 +296,7 @@ fn after_copula(text: &str) -> Option<&str> {
 /// The value's span, and whether it was in quotes.
 fn value_at(text: &str, start: usize, link: Link) -> Option<(Range<usize>, bool)> {
     let rest = &text[start..];
-    let rest = &rest[..rest.floor_char_boundary(LONGEST_VALUE)];
+    let rest = &rest[..rest.floor_char_boundary(MAX_VALUE_LEN)];
     let quotes = [("\\\"", "\\\""), ("\"", "\""), ("'", "'"), ("`", "`"), ("“", "”"), ("‘", "’"), ("「", "」")];
     let opened = quotes.iter().find(|(open, _)| rest.starts_with(open));
     let (start, rest) = opened.map_or((start, rest), |(open, _)| (start + open.len(), &rest[open.len()..]));
@@ -310,7 +310,7 @@ fn value_at(text: &str, start: usize, link: Link) -> Option<(Range<usize>, bool)
         && text[..start]
             .bytes()
             .rev()
-            .take(LONGEST_LINK)
+            .take(MAX_LINK_LEN)
             .take_while(u8::is_ascii_graphic)
             .any(|byte| byte == b'?' || byte == b'&');
     // CJK text follows a value without a space, while accented letters belong to it.

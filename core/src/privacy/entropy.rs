@@ -1,25 +1,25 @@
 //! Stage four: long runs that look random, whatever they are called.
 
-use super::Finding;
+use super::SecretSpan;
 
-const SHORTEST_RUN: usize = 24;
+const MIN_RUN_LEN: usize = 24;
 
-pub fn find(text: &str) -> Vec<Finding> {
+pub fn find(text: &str) -> Vec<SecretSpan> {
     let is_run_byte = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/_-".contains(byte);
-    let mut findings = Vec::new();
+    let mut spans = Vec::new();
     let mut start = 0;
     for run in text.as_bytes().split(|byte| !is_run_byte(byte)) {
         let span = start..start + run.len();
         start = span.end + 1;
-        if run.len() >= SHORTEST_RUN
+        if run.len() >= MIN_RUN_LEN
             && !is_public(&text[..span.start], &text[span.clone()])
             && is_random(&text[span.clone()])
         {
             let padding = text[span.end..].bytes().take(2).take_while(|byte| *byte == b'=').count();
-            findings.push((span.start..span.end + padding, "high_entropy"));
+            spans.push((span.start..span.end + padding, "high_entropy"));
         }
     }
-    findings
+    spans
 }
 
 /// Checksums and the paths of links are random by design, and are no secrets.

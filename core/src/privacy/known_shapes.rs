@@ -4,7 +4,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
 
-use super::Finding;
+use super::SecretSpan;
 use super::assignments::is_placeholder;
 use crate::support::builtin_regex;
 
@@ -90,32 +90,32 @@ static STRUCTURES: [Shape; 7] = [
     ),
 ];
 
-pub fn vendor_keys(text: &str) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for_each_match(&VENDOR_KEYS, text, |start, finding| {
+pub fn vendor_keys(text: &str) -> Vec<SecretSpan> {
+    let mut spans = Vec::new();
+    for_each_match(&VENDOR_KEYS, text, |start, secret| {
         // `task-…` is not an `sk-…` key, but one may follow an escaped line break or `%20`.
         let before = &text.as_bytes()[..start];
         let is_inside_word = before.last().is_some_and(u8::is_ascii_alphanumeric)
             && !matches!(before, [.., b'\\', _] | [.., b'%', _, _]);
         if !is_inside_word {
-            findings.push(finding);
+            spans.push(secret);
         }
     });
-    findings
+    spans
 }
 
-pub fn structures(text: &str) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for_each_match(&STRUCTURES, text, |_, finding| {
-        if !is_placeholder(&text[finding.0.clone()]) {
-            findings.push(finding);
+pub fn structures(text: &str) -> Vec<SecretSpan> {
+    let mut spans = Vec::new();
+    for_each_match(&STRUCTURES, text, |_, secret| {
+        if !is_placeholder(&text[secret.0.clone()]) {
+            spans.push(secret);
         }
     });
-    findings
+    spans
 }
 
 /// Calls `found` with where each match starts, and the secret in it.
-fn for_each_match(shapes: &[Shape], text: &str, mut found: impl FnMut(usize, Finding)) {
+fn for_each_match(shapes: &[Shape], text: &str, mut found: impl FnMut(usize, SecretSpan)) {
     static ANY_CUE: LazyLock<aho_corasick::AhoCorasick> = LazyLock::new(|| {
         let cues = VENDOR_KEYS.iter().chain(&STRUCTURES).flat_map(|shape| shape.cues);
         aho_corasick::AhoCorasick::new(cues).expect("the built-in cues are few and short")

@@ -19,9 +19,9 @@ pub(crate) use self::private_spans::without_private_spans;
 use crate::model::{Line, MASK_MARK, Metadata};
 use crate::support::{Error, Result, limits, quoted};
 
-const MOST_ROUNDS: usize = 8;
+const MAX_ROUNDS: usize = 8;
 /// A span to hide, and the kind of secret it holds.
-pub type Finding = (Range<usize>, &'static str);
+pub type SecretSpan = (Range<usize>, &'static str);
 
 /// The user's own patterns; the built-in stages always apply.
 #[derive(Default, Clone)]
@@ -53,8 +53,8 @@ impl Rules {
     }
 
     /// Starts on the fields of one write.
-    pub fn screen(&self) -> Screen<'_> {
-        Screen { rules: self, filtered: false, has_unclosed_span: false, masked: BTreeSet::new(), hidden: Vec::new() }
+    pub fn redactor(&self) -> Redactor<'_> {
+        Redactor { rules: self, filtered: false, has_unclosed_span: false, masked: BTreeSet::new(), hidden: Vec::new() }
     }
 }
 
@@ -74,7 +74,7 @@ pub(crate) fn compile(pattern: &str) -> Result<Regex> {
 }
 
 /// Cleans the fields of one write and remembers what it met.
-pub(crate) struct Screen<'a> {
+pub(crate) struct Redactor<'a> {
     rules: &'a Rules,
     /// Whether a field matched a filter pattern, so that nothing of the write may be stored.
     pub filtered: bool,
@@ -85,13 +85,13 @@ pub(crate) struct Screen<'a> {
     pub hidden: Vec<String>,
 }
 
-impl Screen<'_> {
+impl Redactor<'_> {
     pub fn text(&mut self, text: &str) -> String {
         let (mut text, is_unclosed) = private_spans::outside(text);
         self.has_unclosed_span |= is_unclosed;
         self.note_filters(&text);
         // A mark can give the text around it another reading, and masking masked text must change nothing.
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             if !self.mask(&mut text) {
                 break;
             }
@@ -181,15 +181,15 @@ impl Screen<'_> {
         self.filtered |= self.rules.filters.iter().any(|filter| filter.is_match(text));
     }
 
-    fn hide(&mut self, text: &mut Cow<'_, str>, mut findings: Vec<Finding>) -> bool {
-        if findings.is_empty() {
+    fn hide(&mut self, text: &mut Cow<'_, str>, mut spans: Vec<SecretSpan>) -> bool {
+        if spans.is_empty() {
             return false;
         }
-        findings.sort_by_key(|(span, _)| span.start);
+        spans.sort_by_key(|(span, _)| span.start);
         let marks = existing_marks(text);
         let mut hidden = String::with_capacity(text.len());
         let mut copied_to = 0;
-        for (span, kind) in findings {
+        for (span, kind) in spans {
             // Masking masked text must change nothing, or an export would not read back the same.
             let before = marks.partition_point(|mark| mark.start <= span.start);
             if span.is_empty() || before.checked_sub(1).is_some_and(|last| span.end <= marks[last].end) {
@@ -245,7 +245,7 @@ pub(crate) fn check_identifier(field: &str, value: &str) -> Result<()> {
     }
 }
 
-impl Screen<'_> {
+impl Redactor<'_> {
     /// After the privacy rules, or `None` if nothing of it may stay.
     pub fn retro_line(&mut self, mut line: Line) -> Option<Line> {
         (line.text, line.outcome) = (self.text(&line.text), line.outcome.map(|outcome| self.text(&outcome)));

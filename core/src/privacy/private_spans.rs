@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 /// How far back from a `>` its tag may start. The bound keeps the scan linear.
-const LONGEST_TAG: usize = 256;
+const MAX_TAG_LEN: usize = 256;
 
 /// The text outside private spans. Spans nest, and an unclosed one takes the rest of the text.
 pub fn without_private_spans(text: &str) -> Cow<'_, str> {
@@ -37,7 +37,7 @@ enum Tag {
 
 fn trailing_tag(text: &str) -> Option<(usize, Tag)> {
     let body = text.strip_suffix('>')?;
-    let back = body.bytes().rev().take(LONGEST_TAG).position(|byte| byte == b'<' || byte == b'>')?;
+    let back = body.bytes().rev().take(MAX_TAG_LEN).position(|byte| byte == b'<' || byte == b'>')?;
     let start = body.len() - back - 1;
     let inside = body[start..].strip_prefix('<')?.trim();
     let (tag, inside) = inside.strip_prefix('/').map_or((Tag::Open, inside), |rest| (Tag::Close, rest));

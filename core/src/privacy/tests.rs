@@ -3,7 +3,7 @@ use serde_json::json;
 use super::{Rules, check_identifier};
 
 fn clean(text: &str) -> String {
-    Rules::default().screen().text(text)
+    Rules::default().redactor().text(text)
 }
 
 /// Made up at run time, so that no scanner takes this file for a leak.
@@ -149,11 +149,11 @@ fn metadata_is_masked_by_name_and_by_value() {
     let metadata = json!({"db": {"password": "swordfish", "port": 5432}, "notes": ["a <private>b</private>"], "token_count": "123456", "cache_key": "users-by-id"});
     let pairs = json!({"password": {"value": "swordfish"}, "env": [{"name": "API_TOKEN", "value": "swordfish"}]});
     assert!(
-        !json!(Rules::default().screen().metadata(pairs.as_object().unwrap().clone()))
+        !json!(Rules::default().redactor().metadata(pairs.as_object().unwrap().clone()))
             .to_string()
             .contains("swordfish")
     );
-    let masked = Rules::default().screen().metadata(metadata.as_object().unwrap().clone());
+    let masked = Rules::default().redactor().metadata(metadata.as_object().unwrap().clone());
     assert_eq!(
         json!(masked),
         json!({"db": {"password": "[REDACTED:password]", "port": 5432}, "notes": ["a "], "token_count": "123456", "cache_key": "users-by-id"})
@@ -163,13 +163,13 @@ fn metadata_is_masked_by_name_and_by_value() {
 #[test]
 fn user_patterns_filter_and_mask() {
     let rules = Rules::new(&["(?i)project falcon".into()], &["[A-Z]{4,}".into()]).unwrap();
-    let mut screen = rules.screen();
-    let masked = screen.text("ticket ACMECORP");
+    let mut redactor = rules.redactor();
+    let masked = redactor.text("ticket ACMECORP");
     assert_eq!(masked, "ticket [REDACTED:custom]");
-    assert_eq!(screen.text(&masked), masked);
-    assert!(!screen.filtered);
-    screen.text("about Project Falcon");
-    assert!(screen.filtered);
+    assert_eq!(redactor.text(&masked), masked);
+    assert!(!redactor.filtered);
+    redactor.text("about Project Falcon");
+    assert!(redactor.filtered);
 }
 
 #[test]

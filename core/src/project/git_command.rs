@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::privacy::Rules;
 use crate::support::{Error, ErrorKind, Result, Watch};
-use crate::text::cut;
+use crate::text::truncate;
 
 /// A git hook that runs memcore has these set for its own repository.
 const OF_ANOTHER_REPOSITORY: [&str; 6] =
@@ -64,7 +64,7 @@ impl<'a> Git<'a> {
             return Ok(text.into_owned());
         }
         // Git repeats the URL, which may hold a password.
-        let cause = Rules::default().screen().text(&cut(text.trim(), 600));
+        let cause = Rules::default().redactor().text(&truncate(text.trim(), 600));
         Err(Error::new(ErrorKind::Io, format!("git failed: {}", cause.replace('\n', " "))))
     }
 }

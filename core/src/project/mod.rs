@@ -12,7 +12,7 @@ use crate::support::{Error, Result, paths};
 /// The reserved project for what holds everywhere.
 pub const GLOBAL: &str = "global";
 /// How far a chain of clones is followed, since it may be a circle.
-const MOST_LOCAL_CLONES: u32 = 4;
+const MAX_LOCAL_CLONES: u32 = 4;
 
 /// The project name for a git URL or a folder, as the command line derives it there.
 ///
@@ -52,7 +52,7 @@ pub(crate) struct Derived {
 
 impl Derived {
     pub fn from_path(path: &Path) -> Result<Self> {
-        Self::through_clones(path, MOST_LOCAL_CLONES)
+        Self::through_clones(path, MAX_LOCAL_CLONES)
     }
 
     fn through_clones(path: &Path, clones: u32) -> Result<Self> {

@@ -2,15 +2,15 @@
 
 use serde::Serialize;
 
-use crate::capture::{Effort, Haul};
+use crate::capture::{Effort, IngestState};
 use crate::engine::Handle;
 use crate::model::{DERIVED, Fragment, ProjectId, Row, Status, Turn, is_file_note};
-use crate::recall::{Context, Room};
+use crate::recall::{Budget, Context};
 use crate::settings::catalog;
-use crate::storage::{Reader, Standing};
+use crate::storage::{Reader, TurnState};
 use crate::support::{Result, Warning, limits};
 use crate::text::tokens::estimate_tokens;
-use crate::text::{cut, defused};
+use crate::text::{defused, truncate};
 use crate::{capture, engine, peers, recall};
 
 const TURNS_OPENING: &str = "<memcore-context>\nThe latest turns of this conversation.\n";
@@ -56,13 +56,14 @@ pub fn compact(store: &Handle, session: &str, budget: Option<usize>) -> Result<C
     if config.is_excluded(&name) {
         return Ok(Compacted { warnings: vec![engine::excluded()], ..Compacted::default() });
     }
-    let mut haul = Haul::default();
-    haul.touched.extend((!store.database().is_read_only()).then(|| (name, Default::default())));
-    let warnings = peers::reflect_after_capture(store, capture::finish_ingest(store, haul, Effort::FULL)?)?.warnings;
+    let mut ingest_state = IngestState::default();
+    ingest_state.touched.extend((!store.database().is_read_only()).then(|| (name, Default::default())));
+    let warnings =
+        peers::reflect_after_capture(store, capture::finish_ingest(store, ingest_state, Effort::FULL)?)?.warnings;
     store.database().read(|reader| {
         let (project, session) = store.find_session(reader, session)?;
         // Turns can be read again from the store, so conclusions get the larger share.
-        let room = Room { tokens: budget - budget / 3, length: usize::MAX };
+        let room = Budget { tokens: budget - budget / 3, length: usize::MAX };
         let Context { text, fragments, omitted, .. } =
             recall::pack_context(store, reader, &session_conclusions(store, reader, project, &session)?, room)?.0;
         let mut room = budget.saturating_sub(estimate_tokens(&format!("{text}\n{TURNS_OPENING}{TURNS_CLOSING}")));
@@ -70,13 +71,14 @@ pub fn compact(store: &Handle, session: &str, budget: Option<usize>) -> Result<C
         for stored in
             reader.last_turns(project, &session, None, Row::MAX, u32::try_from(budget / 4).unwrap_or(u32::MAX))?
         {
-            if stored.standing == Standing::Abandoned {
+            if stored.standing == TurnState::Abandoned {
                 continue;
             }
             // One long turn is cut, so that it leaves room for the others.
             let most = (budget / 4).max(30).min(room);
-            let line =
-                |characters| format!("- [{}] {}\n", stored.turn.role, defused(&cut(&stored.turn.text, characters)));
+            let line = |characters| {
+                format!("- [{}] {}\n", stored.turn.role, defused(&truncate(&stored.turn.text, characters)))
+            };
             let mut lengths = std::iter::successors(Some(most.saturating_mul(4)), |length| Some(length / 4 * 3))
                 .take_while(|length| *length >= 30);
             let Some(line) = lengths.find_map(|length| Some(line(length)).filter(|line| estimate_tokens(line) <= most))

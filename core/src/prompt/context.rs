@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::engine::{Handle, excluded};
 use crate::model::{Filter, Row};
-use crate::recall::{Context, Room, Search, Strictness, by_survival};
+use crate::recall::{Budget, Context, Search, Strictness, by_survival};
 use crate::settings::catalog;
 use crate::support::{Result, limits};
 use crate::text::tokens::estimate_tokens;
@@ -42,7 +42,7 @@ impl From<&str> for ContextRequest {
 }
 
 /// The fewest tokens that an item of context takes, which bounds how many hits a budget can hold.
-const LEAST_ITEM_TOKENS: usize = 30;
+const MIN_ITEM_TOKENS: usize = 30;
 
 /// What a prompt should hold, within a token budget: pinned fragments, then the most relevant.
 pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Result<Context> {
@@ -51,7 +51,7 @@ pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Resu
     let mut search = Search { query: query.unwrap_or_default(), vector, filter, ..Search::default() };
     let has_query = !search.query.trim().is_empty() || search.vector.is_some();
     let mut warnings = Vec::new();
-    let probe = recall::embed_query(store, &search, &mut warnings)?;
+    let embedding = recall::embed_query(store, &search, &mut warnings)?;
     store.state.flush_use();
     let (context, used) = store.database().read(|reader| {
         let (config, now) = (&reader.config, store.now());
@@ -82,7 +82,7 @@ pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Resu
         };
         let budget = budget.saturating_sub(if card.text.is_empty() { 0 } else { estimate_tokens(&card.text) + 1 });
         search.filter.hides_candidates = !settings.flag(catalog::INJECT_CANDIDATES);
-        search.limit = Some(budget / LEAST_ITEM_TOKENS + 20);
+        search.limit = Some(budget / MIN_ITEM_TOKENS + 20);
 
         let standing = Filter { pinned: search.filter.pinned.or(has_query.then_some(true)), ..search.filter.clone() };
         let wants_standing = !has_query || standing.pinned == Some(true);
@@ -93,14 +93,14 @@ pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Resu
         };
         let mut rows: Vec<Row> = standing.into_iter().map(|(_, row)| row).collect();
         let hits = if has_query {
-            recall::rank_search(store, reader, &scope, &search, &probe, Strictness::Injection, &mut warnings)?
+            recall::rank_search(store, reader, &scope, &search, &embedding, Strictness::Injection, &mut warnings)?
         } else {
             Vec::new()
         };
         rows.extend(hits.iter().filter(|ranked| !ranked.hit.fragment.pinned).map(|ranked| ranked.row));
         rows.retain(|row| !on_card.contains(row));
         let (mut context, mut taken) =
-            recall::pack_context(store, reader, &rows, Room { tokens: budget, length: usize::MAX })?;
+            recall::pack_context(store, reader, &rows, Budget { tokens: budget, length: usize::MAX })?;
         context.text = format!("{}\n{}", card.text, context.text).trim().to_owned();
         context.fragments.splice(..0, card.fragments);
         taken.extend(on_card);

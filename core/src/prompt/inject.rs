@@ -9,7 +9,7 @@ use super::compact::session_conclusions;
 use crate::capture::{is_small_talk, turn_text};
 use crate::engine::{Handle, Scope};
 use crate::model::{DERIVED, Filter, Fragment, Row, is_file_note};
-use crate::recall::{Context, Room, Search, Strictness, by_survival};
+use crate::recall::{Budget, Context, Search, Strictness, by_survival};
 use crate::settings::catalog;
 use crate::storage::{Reader, Wait};
 use crate::support::{Result, Warning};
@@ -19,8 +19,8 @@ use crate::{privacy, recall};
 const PROMPT_BYTES: usize = 2000;
 const SUMMARIES_AT_START: usize = 2;
 /// The most fragments that the start of a conversation considers.
-const MOST_STANDING: usize = 400;
-const RECORDING_PATIENCE: Duration = Duration::from_millis(300);
+const MAX_STANDING: usize = 400;
+const RECORDING_TIMEOUT: Duration = Duration::from_millis(300);
 
 /// A moment at which a host puts memories into a conversation.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -64,14 +64,14 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
     let is_due = (prompts as usize).is_multiple_of(settings.count(catalog::RECALL_CADENCE).unwrap_or(1));
     let query = prompt
         .as_ref()
-        .map(|prompt| turn_text(&mut config.rules.screen(), prompt))
+        .map(|prompt| turn_text(&mut config.rules.redactor(), prompt))
         .filter(|query| is_due && !is_small_talk(query));
     let (limit, query) = (settings.count(catalog::RECALL_LIMIT).unwrap_or(1), query.unwrap_or_default());
     let mut search =
         Search::new(&query[..query.floor_char_boundary(PROMPT_BYTES)]).limit(limit.saturating_mul(4).max(20));
     search.filter.for_peer = store.resolve_peer(peer.as_deref())?;
     search.filter.hides_candidates = !settings.flag(catalog::INJECT_CANDIDATES);
-    let probe = recall::embed_query(store, &search, &mut warnings)?;
+    let embedding = recall::embed_query(store, &search, &mut warnings)?;
     let (context, taken) = store.database().read(|reader| {
         let mut scope = store.scope(reader, &search.filter, true)?;
         scope.projects.retain(|(_, name)| !config.is_excluded(name));
@@ -81,8 +81,15 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
         let rows = match &prompt {
             Some(_) if query.is_empty() => Vec::new(),
             Some(_) => {
-                let hits =
-                    recall::rank_search(store, reader, &scope, &search, &probe, Strictness::Injection, &mut warnings)?;
+                let hits = recall::rank_search(
+                    store,
+                    reader,
+                    &scope,
+                    &search,
+                    &embedding,
+                    Strictness::Injection,
+                    &mut warnings,
+                )?;
                 hits.into_iter()
                     .filter(|ranked| is_news(ranked.row, &ranked.hit.fragment))
                     .map(|ranked| ranked.row)
@@ -101,10 +108,10 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
         let budget = settings.count(catalog::RECALL_BUDGET).unwrap_or(0);
         // A resumed conversation has had its share.
         let budget = if prompt.is_none() && !shown.is_empty() { budget / 4 } else { budget };
-        recall::pack_context(store, reader, &rows, Room { tokens: budget, length: max_length.unwrap_or(usize::MAX) })
+        recall::pack_context(store, reader, &rows, Budget { tokens: budget, length: max_length.unwrap_or(usize::MAX) })
     })?;
     let recorded =
-        store.database().write(&Wait { timeout: RECORDING_PATIENCE.min(store.timeout), ..store.wait() }, |writer| {
+        store.database().write(&Wait { timeout: RECORDING_TIMEOUT.min(store.timeout), ..store.wait() }, |writer| {
             let (project, now) = (writer.ensure_project(&name)?, store.now());
             writer.touch_session(project, &session, now)?;
             if reset {
@@ -143,7 +150,7 @@ fn baseline_rows(
             summaries += usize::from(is_summary);
             rows.push(row);
         }
-        if rows.len() >= MOST_STANDING {
+        if rows.len() >= MAX_STANDING {
             break;
         }
     }

@@ -4,10 +4,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::rank::{Candidate, Question, Recall, Sides};
+use super::rank::{Candidate, Query, Recall, Scorers};
 use super::score::Fusion;
 use crate::model::Row;
-use crate::storage::Placing;
+use crate::storage::SessionPosition;
 use crate::support::{Result, Timestamp};
 use crate::text::periods::Period;
 use crate::text::query::query_terms;
@@ -31,12 +31,12 @@ const DAYS_LATE: f64 = 2.0;
 
 impl Recall<'_> {
     /// Sets each candidate's `boost`, and adds the neighbours of the best ones. They are of one project, best first.
-    pub(super) fn weigh_circumstances(
+    pub(super) fn apply_boosts(
         &self,
         place: usize,
         candidates: &mut Vec<Candidate>,
-        question: &Question,
-        sides: &Sides<'_>,
+        query: &Query,
+        scorers: &Scorers<'_>,
         fusion: &Fusion,
     ) -> Result<()> {
         let project = self.projects[place];
@@ -47,19 +47,19 @@ impl Recall<'_> {
             candidate.boost =
                 adjacent.fold(0.0, |boost, other| f32::max(boost, ADJACENT_SHARE * (other - candidate.relevance)));
         }
-        if question.period.is_none() && !self.reader.has_sessions_or_peers(project)? {
+        if query.period.is_none() && !self.reader.has_sessions_or_peers(project)? {
             return Ok(());
         }
-        let mut placings = self.reader.placings(candidates.iter().map(|candidate| candidate.row))?;
+        let mut positions = self.reader.positions(candidates.iter().map(|candidate| candidate.row))?;
         // For each row, the relevance of each good candidate near it, and how much of that carries over.
         let mut pulls: HashMap<Row, Vec<(f32, f32)>> = HashMap::new();
         let mut best_in_session: HashMap<String, f32> = HashMap::new();
-        for (seed, placing) in candidates.iter().zip(&placings).take(SEEDS) {
-            let Some(session) = &placing.session else { continue };
+        for (seed, position) in candidates.iter().zip(&positions).take(SEEDS) {
+            let Some(session) = &position.session else { continue };
             best_in_session.entry(session.clone()).or_insert(seed.relevance);
             for (is_later, share) in [(true, NEXT_SHARE), (false, PREVIOUS_SHARE)] {
                 let rows =
-                    self.reader.session_neighbours(project, session, (placing.created_at, seed.row), is_later)?;
+                    self.reader.session_neighbours(project, session, (position.created_at, seed.row), is_later)?;
                 for (row, share) in rows.into_iter().zip([share, SECOND_SHARE]) {
                     pulls.entry(row).or_default().push((seed.relevance, share));
                 }
@@ -69,13 +69,13 @@ impl Recall<'_> {
         let selection = self.cache.selection(self.reader, project, self.criteria, self.now)?;
         let newcomers: Vec<Row> =
             pulls.keys().copied().filter(|row| !known.contains(row) && selection.contains(*row)).collect();
-        placings.extend(self.reader.placings(newcomers.iter().copied())?);
-        let mut newcomers = self.judge(place, newcomers, HashMap::new(), sides)?;
-        newcomers.iter_mut().for_each(|candidate| candidate.relevance = fusion.relevance(&candidate.evidence));
+        positions.extend(self.reader.positions(newcomers.iter().copied())?);
+        let mut newcomers = self.judge(place, newcomers, HashMap::new(), scorers)?;
+        newcomers.iter_mut().for_each(|candidate| candidate.relevance = fusion.relevance(&candidate.signals));
         candidates.append(&mut newcomers);
 
         let mut is_named = HashMap::new();
-        for (candidate, Placing { session, peer, created_at }) in candidates.iter_mut().zip(placings) {
+        for (candidate, SessionPosition { session, peer, created_at }) in candidates.iter_mut().zip(positions) {
             let own = candidate.relevance;
             let pull = |(other, share): (f32, f32)| share * (other - OWN_DISCOUNT * own).max(0.0);
             let by_order = if session.is_none() { candidate.boost } else { 0.0 };
@@ -84,10 +84,9 @@ impl Recall<'_> {
             let by_session = session
                 .and_then(|session| best_in_session.get(&session))
                 .map_or(0.0, |best| pull((*best, SESSION_SHARE)));
-            let by_peer =
-                peer.is_some_and(|peer| *is_named.entry(peer).or_insert_with_key(|peer| names(question, peer)));
-            let by_date = question.period.as_ref().is_some_and(|period| told_of(period).contains(&created_at));
-            let trust = if question.period.is_some() && !by_date { OTHER_TIME_SHARE } else { 1.0 };
+            let by_peer = peer.is_some_and(|peer| *is_named.entry(peer).or_insert_with_key(|peer| names(query, peer)));
+            let by_date = query.period.as_ref().is_some_and(|period| told_of(period).contains(&created_at));
+            let trust = if query.period.is_some() && !by_date { OTHER_TIME_SHARE } else { 1.0 };
             candidate.boost = trust * (by_neighbours + by_session)
                 + PEER_BOOST * f32::from(by_peer)
                 + DATE_BOOST * f32::from(by_date);
@@ -101,7 +100,7 @@ pub fn told_of(period: &Period) -> std::ops::RangeInclusive<Timestamp> {
     period.first..=period.last.plus_days(DAYS_LATE)
 }
 
-fn names(question: &Question, peer: &str) -> bool {
+fn names(query: &Query, peer: &str) -> bool {
     let mut words = query_terms(peer).into_iter().filter(|term| term.is_required).peekable();
-    words.peek().is_some() && words.all(|word| question.terms.iter().any(|term| term.id == word.id))
+    words.peek().is_some() && words.all(|word| query.terms.iter().any(|term| term.id == word.id))
 }

@@ -3,19 +3,19 @@
 use std::sync::Arc;
 
 use crate::model::Row;
-use crate::storage::{Posting, Selection, TermBlock, TermIndex, Top};
+use crate::storage::{Posting, Selection, TermBlock, TermIndex, TopK};
 use crate::text::query::QueryTerm;
 
-const SATURATION: f32 = 0.7;
-const LENGTH_EFFECT: f32 = 0.4;
+const BM25_K1: f32 = 0.7;
+const BM25_B: f32 = 0.4;
 /// Terms are deferred while together they could give no more than this share of a score that counts.
 const DEFERRED_SHARE: f32 = 0.5;
 /// Rarity is judged as if the scope had this many more fragments, so that it means something in a small one.
-const RARITY_PRIOR: f32 = 10.0;
+const IDF_PRIOR: f32 = 10.0;
 
 /// How well one fragment matches the query's terms.
 #[derive(Debug, Clone, Default)]
-pub struct Match {
+pub struct KeywordMatch {
     /// BM25 over that of an average text with each required term once.
     pub score: f32,
     pub coverage: f32,
@@ -31,33 +31,33 @@ struct Block<'a> {
     postings: Vec<(usize, &'a [Posting])>,
 }
 
-pub struct Scorer<'a> {
+pub struct KeywordScorer<'a> {
     terms: &'a [QueryTerm],
     /// By project, in ascending order of row.
     blocks: Vec<Vec<Block<'a>>>,
     /// For each term, its weight times its rarity.
     values: Vec<f32>,
     required_value: f32,
-    highest_rarity: f32,
+    max_idf: f32,
     mean_length: f32,
 }
 
-impl<'a> Scorer<'a> {
+impl<'a> KeywordScorer<'a> {
     pub fn new(terms: &'a [QueryTerm], indexes: &'a [Arc<TermIndex>]) -> Self {
-        let mut holders = vec![0; terms.len()];
+        let mut doc_freq = vec![0; terms.len()];
         let mut look_up = |block: &'a TermBlock| {
             let postings = terms
                 .iter()
                 .map(|term| block.postings(term.id))
                 .enumerate()
                 .filter(|(_, postings)| !postings.is_empty());
-            Block { block, postings: postings.inspect(|(term, postings)| holders[*term] += postings.len()).collect() }
+            Block { block, postings: postings.inspect(|(term, postings)| doc_freq[*term] += postings.len()).collect() }
         };
         let mut blocks: Vec<Vec<Block<'a>>> =
             indexes.iter().map(|index| index.blocks().map(&mut look_up).collect()).collect();
         let rows = indexes.iter().map(|index| index.rows).sum::<usize>().max(1) as f32;
-        let rarity = |holders: usize| ((rows + RARITY_PRIOR) / (holders.max(1) as f32 + 0.5)).ln();
-        let values: Vec<f32> = terms.iter().zip(holders).map(|(term, holders)| term.weight * rarity(holders)).collect();
+        let idf = |doc_freq: usize| ((rows + IDF_PRIOR) / (doc_freq.max(1) as f32 + 0.5)).ln();
+        let values: Vec<f32> = terms.iter().zip(doc_freq).map(|(term, doc_freq)| term.weight * idf(doc_freq)).collect();
         blocks
             .iter_mut()
             .flatten()
@@ -70,7 +70,7 @@ impl<'a> Scorer<'a> {
             blocks,
             values,
             required_value: required_value.max(f32::MIN_POSITIVE),
-            highest_rarity: rarity(1),
+            max_idf: idf(1),
             mean_length,
         }
     }
@@ -78,8 +78,8 @@ impl<'a> Scorer<'a> {
     #[inline]
     fn gain(&self, term: usize, posting: Posting, block: &TermBlock) -> f32 {
         let (count, length) = (f32::from(posting.count()), block.lengths[posting.place()] as f32);
-        let damping = SATURATION * (1.0 - LENGTH_EFFECT) + SATURATION * LENGTH_EFFECT / self.mean_length * length;
-        self.values[term] * (SATURATION + 1.0) * count / (count + damping)
+        let damping = BM25_K1 * (1.0 - BM25_B) + BM25_K1 * BM25_B / self.mean_length * length;
+        self.values[term] * (BM25_K1 + 1.0) * count / (count + damping)
     }
 
     /// The selected rows of one project with the highest BM25.
@@ -87,12 +87,12 @@ impl<'a> Scorer<'a> {
     /// Common terms have most of the postings and little of the score. As in MaxScore, they are looked up
     /// only for the rows that they could still lift among the best, so the result is exact.
     pub fn best(&self, project: usize, selection: &Selection, limit: usize) -> Vec<Row> {
-        Top::among(&self.blocks[project], limit, |Block { block, postings }, top| {
+        TopK::among(&self.blocks[project], limit, |Block { block, postings }, top| {
             if postings.is_empty() {
                 return;
             }
             let bounds = postings.iter().scan(0.0, |sum, (term, _)| {
-                *sum += self.values[*term] * (SATURATION + 1.0);
+                *sum += self.values[*term] * (BM25_K1 + 1.0);
                 Some(*sum)
             });
             let (deferred, most_deferred) = (1..)
@@ -114,8 +114,8 @@ impl<'a> Scorer<'a> {
         })
     }
 
-    pub fn judge(&self, project: usize, row: Row) -> Match {
-        let (blocks, mut found) = (&self.blocks[project], Match::default());
+    pub fn judge(&self, project: usize, row: Row) -> KeywordMatch {
+        let (blocks, mut found) = (&self.blocks[project], KeywordMatch::default());
         let covering =
             blocks.get(blocks.partition_point(|block| block.block.rows.last().is_some_and(|last| *last < row)));
         let Some((Block { block, postings }, Ok(place))) =
@@ -127,7 +127,7 @@ impl<'a> Scorer<'a> {
             if let Some(posting) = posting_at(postings, place) {
                 found.score += self.gain(*term, posting, block) / self.required_value;
                 found.coverage += self.values[*term] / self.required_value;
-                found.words += self.terms[*term].words * self.values[*term] / self.highest_rarity;
+                found.words += self.terms[*term].words * self.values[*term] / self.max_idf;
                 found.terms.push(*term);
             }
         }
@@ -136,7 +136,7 @@ impl<'a> Scorer<'a> {
         found
     }
 
-    pub fn spell(&self, found: &Match) -> Vec<String> {
+    pub fn spell(&self, found: &KeywordMatch) -> Vec<String> {
         found.terms.iter().map(|term| self.terms[*term].text.clone()).collect()
     }
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use serde::Deserialize;
 
 use crate::engine::{Handle, Scope};
-use crate::forget::Fading;
+use crate::forget::DecayRate;
 use crate::model::{Filter, Fragment, ProjectId, Row};
 use crate::storage::{Criteria, Cursor, Reader};
 use crate::support::{Result, Timestamp, limits};
@@ -102,9 +102,9 @@ pub fn by_survival(
 ) -> Result<Vec<(ProjectId, Row)>> {
     let mut ranked = Vec::new();
     for (project, name) in &scope.projects {
-        let fading = Fading::new(reader.config.of(name));
-        reader.for_each_vitals(*project, criteria, now, |vitals| {
-            ranked.push((vitals.pinned, fading.survival(&vitals, now), vitals.row, *project))
+        let decay_rate = DecayRate::new(reader.config.of(name));
+        reader.for_each_decay_state(*project, criteria, now, |decay| {
+            ranked.push((decay.pinned, decay_rate.survival(&decay, now), decay.row, *project))
         })?;
     }
     ranked.sort_unstable_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)).then(b.2.cmp(&a.2)));

@@ -7,8 +7,8 @@ use crate::storage::Reader;
 use crate::support::Result;
 use crate::text::analyzer::Terms;
 
-const TWIN_COSINE: f32 = 0.92;
-const TWIN_OVERLAP: f32 = 0.8;
+const DUPLICATE_COSINE: f32 = 0.92;
+const DUPLICATE_OVERLAP: f32 = 0.8;
 /// Texts that are fairly close in both ways are twins too.
 const CLOSE_COSINE: f32 = 0.75;
 const CLOSE_OVERLAP: f32 = 0.6;
@@ -17,14 +17,14 @@ const CLOSE_OVERLAP: f32 = 0.6;
 #[non_exhaustive]
 pub struct TidyReport {
     /// Possible reversals, then near twins; of each those with the newest fragments first.
-    pub pairs: Vec<Twins>,
+    pub pairs: Vec<NearDuplicates>,
     /// Whether it stopped at the limit, so that older pairs may remain.
     pub truncated: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Twins {
+pub struct NearDuplicates {
     pub newer: Fragment,
     pub older: Fragment,
     /// The cosine of their vectors or the share of their terms, whichever is higher.
@@ -34,7 +34,7 @@ pub struct Twins {
 }
 
 /// What two fragments are compared by. It needs no model, only stored vectors.
-pub struct Likeness {
+pub struct DuplicateSignature {
     terms: Terms,
     /// A changed number hardly moves a long text, but takes a short one far, in terms and in meaning.
     wording: Option<String>,
@@ -42,7 +42,7 @@ pub struct Likeness {
     pub vector: Option<QueryVector>,
 }
 
-impl Likeness {
+impl DuplicateSignature {
     pub fn read(reader: &Reader<'_>, row: Row, content: &str) -> Result<Self> {
         let model = &reader.config.model;
         let vectors = reader.vectors(model.id, row)?;
@@ -66,16 +66,18 @@ impl Likeness {
         (f64::from(overlap.max(cosine.unwrap_or(0.0))) * 1e3).round() / 1e3
     }
 
-    pub fn is_twin_of(&self, other: &Self) -> bool {
+    pub fn is_near_duplicate_of(&self, other: &Self) -> bool {
         if self.wording.is_some() && self.wording == other.wording {
             return true;
         }
         let (overlap, cosine) = self.compare(other);
         match cosine {
             Some(cosine) => {
-                cosine >= TWIN_COSINE || overlap >= TWIN_OVERLAP || (cosine >= CLOSE_COSINE && overlap >= CLOSE_OVERLAP)
+                cosine >= DUPLICATE_COSINE
+                    || overlap >= DUPLICATE_OVERLAP
+                    || (cosine >= CLOSE_COSINE && overlap >= CLOSE_OVERLAP)
             }
-            None => overlap >= f32::midpoint(CLOSE_OVERLAP, TWIN_OVERLAP),
+            None => overlap >= f32::midpoint(CLOSE_OVERLAP, DUPLICATE_OVERLAP),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde::Serialize;
 
-use super::near_duplicates::Likeness;
+use super::near_duplicates::DuplicateSignature;
 use crate::engine::Handle;
 use crate::model::{Fragment, Freshness, Row, Status};
 use crate::storage::Reader;
@@ -15,9 +15,9 @@ use crate::text::tokens::estimate_tokens;
 pub const HEADING: &str = "Notes saved from earlier work.";
 const CLOSING: &str = "</memcore-context>";
 /// After this many items in a row that do not fit, the budget counts as spent.
-const MOST_MISFITS: usize = 50;
+const MAX_MISFITS: usize = 50;
 /// An item is compared with this many before it, which keeps a huge budget linear.
-const TWIN_REACH: usize = 200;
+const DUPLICATE_WINDOW: usize = 200;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -34,19 +34,19 @@ pub struct Context {
 struct Item {
     row: Row,
     fragment: Fragment,
-    likeness: Likeness,
+    signature: DuplicateSignature,
     /// Items with the same number are near twins.
     family: usize,
 }
 
 /// How much a text may take: in tokens, and in UTF-16 units, by which hosts cap it.
 #[derive(Clone, Copy)]
-pub struct Room {
+pub struct Budget {
     pub tokens: usize,
     pub length: usize,
 }
 
-impl Room {
+impl Budget {
     /// What is left after these texts, if they fit.
     fn less(self, texts: &[&str]) -> Option<Self> {
         texts.iter().try_fold(self, |room, text| {
@@ -63,11 +63,11 @@ pub fn pack(
     reader: &Reader<'_>,
     heading: &str,
     rows: &[Row],
-    room: Room,
+    room: Budget,
     label: &dyn Fn(&mut Fragment),
 ) -> Result<(Context, Vec<Row>)> {
     let opening = format!("<memcore-context>\n{heading}\n");
-    let mut room = room.less(&[&opening, CLOSING]).unwrap_or(Room { tokens: 0, length: 0 });
+    let mut room = room.less(&[&opening, CLOSING]).unwrap_or(Budget { tokens: 0, length: 0 });
     let (mut items, mut misfits) = (Vec::<Item>::new(), 0);
     let mut queue: VecDeque<(&Row, bool)> = rows.iter().map(|row| (row, false)).collect();
     while let Some((row, has_waited)) = queue.pop_front() {
@@ -78,22 +78,21 @@ pub fn pack(
             continue;
         }
         if let Some(left) = room.less(&[&line(&fragment, "")]) {
-            let likeness = Likeness::read(reader, *row, &fragment.content)?;
-            let twin = items
-                .iter()
-                .rev()
-                .take(TWIN_REACH)
-                .find(|item| item.fragment.peer == fragment.peer && item.likeness.is_twin_of(&likeness));
-            let family = twin.map_or(items.len(), |twin| twin.family);
+            let signature = DuplicateSignature::read(reader, *row, &fragment.content)?;
+            let duplicate =
+                items.iter().rev().take(DUPLICATE_WINDOW).find(|item| {
+                    item.fragment.peer == fragment.peer && item.signature.is_near_duplicate_of(&signature)
+                });
+            let family = duplicate.map_or(items.len(), |duplicate| duplicate.family);
             // Room for its own mark, and for the one that its twin may get.
-            if let Some(left) = left.less(if twin.is_some() { &[NEWER, OLDER] } else { &[] }) {
+            if let Some(left) = left.less(if duplicate.is_some() { &[NEWER, OLDER] } else { &[] }) {
                 (room, misfits) = (left, 0);
-                items.push(Item { row: *row, fragment, likeness, family });
+                items.push(Item { row: *row, fragment, signature, family });
                 continue;
             }
         }
         misfits += 1;
-        if misfits >= MOST_MISFITS {
+        if misfits >= MAX_MISFITS {
             break;
         }
     }
@@ -101,7 +100,7 @@ pub fn pack(
     items.sort_by_key(|item| {
         (!item.fragment.pinned, item.family, std::cmp::Reverse((item.fragment.created_at, item.row)))
     });
-    let lines: String = items.iter().map(|item| line(&item.fragment, twin_mark(item, &items))).collect();
+    let lines: String = items.iter().map(|item| line(&item.fragment, duplicate_mark(item, &items))).collect();
     let text = if items.is_empty() { String::new() } else { format!("{opening}{lines}{CLOSING}") };
     let (taken, fragments): (Vec<_>, _) = items.into_iter().map(|item| (item.row, item.fragment)).unzip();
     Ok((Context { text, fragments, omitted: (rows.len() - taken.len()) as u64, warnings: Vec::new() }, taken))
@@ -110,7 +109,7 @@ pub fn pack(
 const NEWER: &str = ", newer than a similar note";
 const OLDER: &str = ", older than a similar note";
 
-fn twin_mark(item: &Item, items: &[Item]) -> &'static str {
+fn duplicate_mark(item: &Item, items: &[Item]) -> &'static str {
     let others = items.iter().filter(|other| other.family == item.family && other.row != item.row);
     match others.map(|other| (other.fragment.created_at, other.row)).max() {
         None => "",
@@ -119,8 +118,8 @@ fn twin_mark(item: &Item, items: &[Item]) -> &'static str {
     }
 }
 
-fn line(fragment: &Fragment, twin_mark: &str) -> String {
-    format!("- [{}{twin_mark}] {}\n", citation(fragment), defused(fragment.content.trim()))
+fn line(fragment: &Fragment, duplicate_mark: &str) -> String {
+    format!("- [{}{duplicate_mark}] {}\n", citation(fragment), defused(fragment.content.trim()))
 }
 
 /// A fragment's id, type, date and any unusual state, as context cites them.
@@ -141,7 +140,7 @@ pub fn citation(fragment: &Fragment) -> String {
     format!("{id}, {kind}, {date}{pinned}{status}{freshness}")
 }
 
-pub fn pack_context(store: &Handle, reader: &Reader<'_>, rows: &[Row], room: Room) -> Result<(Context, Vec<Row>)> {
+pub fn pack_context(store: &Handle, reader: &Reader<'_>, rows: &[Row], room: Budget) -> Result<(Context, Vec<Row>)> {
     let labels = store.labels(&reader.config);
     pack(reader, HEADING, rows, room, &|fragment| labels.apply(fragment))
 }

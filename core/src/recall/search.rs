@@ -1,9 +1,9 @@
 //! Search and context.
 
-use super::rank::{Question, Ranked, Recall};
+use super::rank::{Query, Ranked, Recall};
 use super::requests::{Mode, Search, SearchResult};
 use super::rerank;
-use super::score::{Bar, Strictness};
+use super::score::{HitThreshold, Strictness};
 use crate::engine::{Handle, Scope, tolerate};
 use crate::model::{Filter, ModelId, ProjectId, QueryVector, Vectors};
 use crate::settings::{Config, catalog};
@@ -15,7 +15,7 @@ use crate::text::{analyzer, periods};
 const DEFAULT_FORGET_HITS: usize = 20;
 const FORGET_SHARE_OF_BEST: f64 = 0.75;
 /// A search's vector, with the model that it belongs to.
-type Probe = Option<(ModelId, QueryVector)>;
+type QueryEmbedding = Option<(ModelId, QueryVector)>;
 
 /// The best fragments for a query, by keywords and by meaning. An unrelated query gets no hits.
 pub fn search(store: &Handle, search: impl Into<Search>) -> Result<SearchResult> {
@@ -36,12 +36,12 @@ pub fn find_to_forget(store: &Handle, query: &str, limit: Option<usize>) -> Resu
 fn search_with(store: &Handle, mut search: Search, strictness: Strictness) -> Result<SearchResult> {
     let mut warnings = Vec::new();
     limits::at_least_one("limit", search.limit)?;
-    let probe = embed_query(store, &search, &mut warnings)?;
+    let embedding = embed_query(store, &search, &mut warnings)?;
     let (mut ranked, limit) = store.database().read(|reader| {
         let scope = store.scope(reader, &search.filter, true)?;
         let limit = search.limit.or(reader.config.of(&scope.main).count(catalog::RECALL_LIMIT)).unwrap_or(1);
         search.limit = Some(if search.rerank { limit.max(rerank::DEPTH) } else { limit });
-        Ok((rank_search(store, reader, &scope, &search, &probe, strictness, &mut warnings)?, limit))
+        Ok((rank_search(store, reader, &scope, &search, &embedding, strictness, &mut warnings)?, limit))
     })?;
     if search.rerank {
         tolerate(
@@ -73,7 +73,7 @@ fn rerank_hits(store: &Handle, query: &str, hits: &mut [Ranked], warnings: &mut 
 }
 
 /// Checks the search, and gets its vector outside any snapshot.
-pub fn embed_query(store: &Handle, search: &Search, warnings: &mut Vec<Warning>) -> Result<Probe> {
+pub fn embed_query(store: &Handle, search: &Search, warnings: &mut Vec<Warning>) -> Result<QueryEmbedding> {
     limits::check_bytes("the query", search.query.len(), limits::QUERY_BYTES)?;
     if search.min_similarity.is_some_and(|least| !(-1.0..=1.0).contains(&least)) {
         return Err(Error::invalid("min_similarity must be a number from -1 to 1"));
@@ -128,14 +128,14 @@ pub fn rank_search(
     reader: &Reader<'_>,
     scope: &Scope,
     search: &Search,
-    probe: &Probe,
+    embedding: &QueryEmbedding,
     strictness: Strictness,
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<Ranked>> {
     let (config, model) = (&reader.config, &reader.config.model);
     let (criteria, settings) = (scope.criteria(config, &search.filter, store.now())?, config.of(&scope.main));
-    let vector = probe.as_ref().filter(|(id, _)| *id == model.id).map(|(_, vector)| vector.clone());
-    if probe.is_some() && vector.is_none() {
+    let vector = embedding.as_ref().filter(|(id, _)| *id == model.id).map(|(_, vector)| vector.clone());
+    if embedding.is_some() && vector.is_none() {
         warnings.push(Warning::new(
             "model_changed",
             "searched by keywords alone: the store's model changed just now; search again",
@@ -164,13 +164,13 @@ pub fn rank_search(
         terms = if rest.is_empty() { terms } else { rest };
     }
     let chosen = search.min_similarity.or(settings.number(catalog::MIN_SIMILARITY));
-    let bar = Bar {
+    let threshold = HitThreshold {
         min_similarity: chosen.map_or(model.spec.min_similarity(), |least| least as f32),
         calibration: model.spec.calibration().filter(|_| chosen.is_none()),
         strictness,
     };
-    let question = Question { terms, vector, limit: search.limit.unwrap_or(1).max(1), bar, period };
-    rank_query(store, reader, scope, &criteria, &question)
+    let query = Query { terms, vector, limit: search.limit.unwrap_or(1).max(1), threshold, period };
+    rank_query(store, reader, scope, &criteria, &query)
 }
 
 pub fn rank_query(
@@ -178,7 +178,7 @@ pub fn rank_query(
     reader: &Reader<'_>,
     scope: &Scope,
     criteria: &Criteria,
-    question: &Question,
+    query: &Query,
 ) -> Result<Vec<Ranked>> {
     let (cache, projects, settings) = (&store.state.cache.get(), &scope.ids(), reader.config.of(&scope.main));
     let labels = store.labels(&reader.config);
@@ -192,11 +192,11 @@ pub fn rank_query(
         criteria,
         now: store.now(),
     }
-    .rank(question)
+    .rank(query)
 }
 
 /// A store without a model of its own has no vector for a text.
-fn without_model(config: &Config, mode: Option<Mode>, warnings: &mut Vec<Warning>) -> Result<Probe> {
+fn without_model(config: &Config, mode: Option<Mode>, warnings: &mut Vec<Warning>) -> Result<QueryEmbedding> {
     let spec = &config.model.spec;
     let remedy = if spec.has_vectors() { "pass the query's vector" } else { "run `memcore model set multilingual`" };
     if mode == Some(Mode::Vector) {

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::near_duplicates::{Likeness, TidyReport, Twins};
-use super::rank::{Question, Ranked};
-use super::score::{Bar, Strictness};
+use super::near_duplicates::{DuplicateSignature, NearDuplicates, TidyReport};
+use super::rank::{Query, Ranked};
+use super::score::{HitThreshold, Strictness};
 use super::search::rank_query;
 use crate::engine::{Handle, Scope};
 use crate::model::{DERIVED, DOUBT_TAG, Filter, Row, Target, doubted_ids};
@@ -14,7 +14,7 @@ use crate::text::query::query_terms;
 
 const DEFAULT_TIDY_PAIRS: usize = 100;
 /// How many of a fragment's nearest are checked for being its twin.
-const TWIN_CANDIDATES: usize = 6;
+const DUPLICATE_CANDIDATES: usize = 6;
 
 /// Pairs of near twins, and statements that may take another back, in the handle's project, for a person to settle. Nothing is changed.
 pub fn tidy(store: &Handle, limit: Option<usize>) -> Result<TidyReport> {
@@ -32,10 +32,10 @@ pub fn tidy(store: &Handle, limit: Option<usize>) -> Result<TidyReport> {
     let mut seen: HashSet<_> = report.pairs.iter().map(|pair| (pair.newer.id.clone(), pair.older.id.clone())).collect();
     for (done, row) in rows.iter().enumerate() {
         store.watch.report(Stage::Read, done as u64, Some(rows.len() as u64))?;
-        let twins = store.database().read(|reader| near_duplicates_at(store, reader, &scope, &criteria, *row))?;
+        let duplicates = store.database().read(|reader| near_duplicates_at(store, reader, &scope, &criteria, *row))?;
         report
             .pairs
-            .extend(twins.into_iter().filter(|pair| seen.insert((pair.newer.id.clone(), pair.older.id.clone()))));
+            .extend(duplicates.into_iter().filter(|pair| seen.insert((pair.newer.id.clone(), pair.older.id.clone()))));
         if report.pairs.len() > limit {
             report.pairs.truncate(limit);
             report.truncated = true;
@@ -46,7 +46,7 @@ pub fn tidy(store: &Handle, limit: Option<usize>) -> Result<TidyReport> {
 }
 
 /// The live fragments of its project that are near twins of this one, which it may have outdated.
-pub fn near_duplicates_of(store: &Handle, target: impl Into<Target>) -> Result<Vec<Twins>> {
+pub fn near_duplicates_of(store: &Handle, target: impl Into<Target>) -> Result<Vec<NearDuplicates>> {
     store.database().read(|reader| {
         let record = store.find(reader, &target.into())?;
         let filter = Filter::new().project(&record.fragment.project);
@@ -66,29 +66,44 @@ fn near_duplicates_at(
     scope: &Scope,
     criteria: &Criteria,
     row: Row,
-) -> Result<Vec<Twins>> {
+) -> Result<Vec<NearDuplicates>> {
     let Some(fragment) = reader.record(row)?.map(|record| record.fragment) else { return Ok(Vec::new()) };
-    let likeness = Likeness::read(reader, row, &fragment.content)?;
-    let (mut terms, vector) = (query_terms(&fragment.content), likeness.vector.clone());
+    let signature = DuplicateSignature::read(reader, row, &fragment.content)?;
+    let (mut terms, vector) = (query_terms(&fragment.content), signature.vector.clone());
     // A twin may well have other numbers.
     terms.iter_mut().for_each(|term| term.is_required &= !term.text.contains(|c: char| c.is_ascii_digit()));
-    let question = Question { terms, vector, limit: TWIN_CANDIDATES, bar: Bar::of(Strictness::Search), period: None };
-    let mut twins = Vec::new();
-    for Ranked { row: other_row, hit } in rank_query(store, reader, scope, criteria, &question)? {
+    let query = Query {
+        terms,
+        vector,
+        limit: DUPLICATE_CANDIDATES,
+        threshold: HitThreshold::of(Strictness::Search),
+        period: None,
+    };
+    let mut duplicates = Vec::new();
+    for Ranked { row: other_row, hit } in rank_query(store, reader, scope, criteria, &query)? {
         let other = hit.fragment;
-        let other_likeness = Likeness::read(reader, other_row, &other.content)?;
+        let other_signature = DuplicateSignature::read(reader, other_row, &other.content)?;
         let is_derived = [&fragment, &other].iter().any(|each| each.source.surface == DERIVED);
-        if other_row != row && other.peer == fragment.peer && !is_derived && likeness.is_twin_of(&other_likeness) {
+        if other_row != row
+            && other.peer == fragment.peer
+            && !is_derived
+            && signature.is_near_duplicate_of(&other_signature)
+        {
             let is_newer = (fragment.created_at, row) > (other.created_at, other_row);
             let (newer, older) = if is_newer { (fragment.clone(), other) } else { (other, fragment.clone()) };
-            twins.push(Twins { newer, older, similarity: likeness.similarity(&other_likeness), reversal: false });
+            duplicates.push(NearDuplicates {
+                newer,
+                older,
+                similarity: signature.similarity(&other_signature),
+                reversal: false,
+            });
         }
     }
-    Ok(twins)
+    Ok(duplicates)
 }
 
 /// The pairs that capture flagged, while both are live.
-fn reversals(reader: &Reader<'_>, scope: &Scope, now: Timestamp) -> Result<Vec<Twins>> {
+fn reversals(reader: &Reader<'_>, scope: &Scope, now: Timestamp) -> Result<Vec<NearDuplicates>> {
     let (flagged, mut pairs) = (Criteria::new(&Filter::new().tags([DOUBT_TAG]), now)?, Vec::new());
     for project in scope.ids() {
         for row in reader.matching_rows(project, &flagged, now)? {
@@ -97,12 +112,14 @@ fn reversals(reader: &Reader<'_>, scope: &Scope, now: Timestamp) -> Result<Vec<T
                 if let Some(older) =
                     reader.record_by_id(id)?.filter(|older| older.project == project && older.fragment.status.is_live())
                 {
-                    let similarity = Likeness::read(reader, row, &newer.content)?.similarity(&Likeness::read(
-                        reader,
-                        older.row,
-                        &older.fragment.content,
-                    )?);
-                    pairs.push(Twins { newer: newer.clone(), older: older.fragment, similarity, reversal: true });
+                    let similarity = DuplicateSignature::read(reader, row, &newer.content)?
+                        .similarity(&DuplicateSignature::read(reader, older.row, &older.fragment.content)?);
+                    pairs.push(NearDuplicates {
+                        newer: newer.clone(),
+                        older: older.fragment,
+                        similarity,
+                        reversal: true,
+                    });
                 }
             }
         }

@@ -17,7 +17,7 @@ use crate::llm::{Llm, Question, claims};
 use crate::model::{DERIVED, Filter, Line, ProjectId, Section, joined};
 use crate::project::Derived;
 use crate::settings::{Config, catalog};
-use crate::storage::{Fate, Milestone, Reader, RetroPart};
+use crate::storage::{Milestone, Reader, RetroPart, TombstoneKind};
 use crate::support::{ErrorKind, Result, Timestamp, Warning, When, paths};
 use crate::{capture, engine, project};
 
@@ -275,7 +275,7 @@ fn refreshed(reader: &Reader<'_>, project: ProjectId, period: Period, commits: &
         .lines()
         .into_iter()
         .filter(|line| !is_told(line))
-        .filter_map(|line| reader.config.rules.screen().retro_line(line))
+        .filter_map(|line| reader.config.rules.redactor().retro_line(line))
         .collect();
     (part.digest, part.lines) = (digest, joined(kept, fresh));
     Ok((part, true))
@@ -337,13 +337,13 @@ impl Writing<'_> {
         let part = RetroPart { period: name, digest, lines: overview.collect() };
         if !store.database().is_read_only() {
             store.database().write(&store.wait(), |writer| {
-                let graves = part
+                let tombstones = part
                     .lines
                     .iter()
                     .flat_map(|line| &line.citations)
                     .map(|id| writer.tombstone(id))
                     .collect::<Result<Vec<_>>>()?;
-                let is_deleted = graves.iter().flatten().any(|grave| grave.fate == Fate::Deleted);
+                let is_deleted = tombstones.iter().flatten().any(|tombstone| tombstone.fate == TombstoneKind::Deleted);
                 if is_deleted { Ok(()) } else { writer.put_retro_part(project, &part) }
             })?;
         }

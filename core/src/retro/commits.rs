@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::model::{Line, Section};
 use crate::project::Git;
 use crate::support::{Result, Timestamp, Watch};
-use crate::text::cut;
+use crate::text::truncate;
 
 /// On any branch, by the author that git is set up for there, or by anyone if there is none.
 pub fn between(checkout: &Path, (start, end): (Timestamp, Timestamp), watch: &Watch) -> Result<Vec<Line>> {
@@ -26,7 +26,7 @@ pub fn between(checkout: &Path, (start, end): (Timestamp, Timestamp), watch: &Wa
         let [hash, seconds, email, subject] = entry.splitn(4, ' ').collect::<Vec<_>>()[..] else { return None };
         let at = Timestamp::from_micros(seconds.parse::<i64>().ok()?.checked_mul(1_000_000)?);
         ((start..end).contains(&at) && (author.is_empty() || email.to_lowercase() == author))
-            .then(|| Line::new(Section::Commits, at, cut(subject, 200), hash, subject.len().min(72) as u32))
+            .then(|| Line::new(Section::Commits, at, truncate(subject, 200), hash, subject.len().min(72) as u32))
     };
     Ok(log.lines().filter_map(commit).collect())
 }

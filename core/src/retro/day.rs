@@ -2,15 +2,15 @@
 
 use super::condensed;
 use super::wording::{choice_in, gist, plain_request};
-use crate::capture::Verdict;
+use crate::capture::LabelScores;
 use crate::capture::derived::request_in;
 use crate::model::{DERIVED, Fragment, Line, REFLECTION, Role, Section, Status, Turn, is_file_note};
 use crate::support::Timestamp;
-use crate::text::cut;
+use crate::text::truncate;
 
 const NOTE_CHARACTERS: usize = 400;
 /// A bulk load is no day's work.
-const MOST_PER_SECTION: usize = 60;
+const MAX_PER_SECTION: usize = 60;
 
 /// All that a day's lines are built from.
 #[derive(Debug)]
@@ -55,7 +55,7 @@ impl Day {
             let is_imported = |line: &Line| line.section == Section::Commits && line.text == commit.text;
             lines.extend((!lines.iter().any(is_imported)).then(|| commit.clone()));
         }
-        condensed(vec![lines], MOST_PER_SECTION)
+        condensed(vec![lines], MAX_PER_SECTION)
     }
 
     /// A request with the gist of the last reply to it.
@@ -69,8 +69,8 @@ impl Day {
                         && sentence.contains(&fragment.content)
             })
         };
-        let is_request = |sentence: &str, verdict: &Verdict| {
-            !is_statement(sentence) && verdict.share_of(&["chatter", "private"]) < 0.75
+        let is_request = |sentence: &str, scores: &LabelScores| {
+            !is_statement(sentence) && scores.share_of(&["chatter", "private"]) < 0.75
         };
         let said = (first.role == Role::User).then_some(first.text.as_str());
         let choice = said.and_then(choice_in).filter(|choice| !is_statement(choice));
@@ -138,7 +138,7 @@ impl Day {
             peer: fragment.peer.clone(),
             edited_at: Some(fragment.updated_at),
             superseded: fragment.status == Status::Superseded && !is_derived,
-            ..Line::new(section, at, cut(text.trim(), NOTE_CHARACTERS), &fragment.id, weight)
+            ..Line::new(section, at, truncate(text.trim(), NOTE_CHARACTERS), &fragment.id, weight)
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Cuts a request and a reply down to the words worth reading later. No word is added.
 
-use crate::text::{cut, prose};
+use crate::text::{prose, truncate};
 
 const OUTCOME_CHARACTERS: usize = 240;
 
@@ -60,7 +60,7 @@ pub fn gist(reply: &str) -> Option<String> {
             break;
         }
     }
-    (!gist.is_empty()).then(|| cut(gist.trim(), OUTCOME_CHARACTERS).into_owned())
+    (!gist.is_empty()).then(|| truncate(gist.trim(), OUTCOME_CHARACTERS).into_owned())
 }
 
 /// The items of the list that the text starts with, without those nested in them.

@@ -7,7 +7,7 @@ use super::record::read_verdicts;
 use super::requests::{ReviewFinding, Verdict};
 use super::sarif;
 use super::sarif::SarifResult;
-use super::verdicts::{Docket, Ruling, Subject};
+use super::verdicts::{StoredVerdict, Subject, VerdictSet};
 use crate::anchor::Tree;
 use crate::engine::Handle;
 use crate::settings::Config;
@@ -27,7 +27,7 @@ pub struct FilteredSarif {
 /// Marks the dismissed results of a SARIF 2.1.0 log with `suppressions`, and removes nothing.
 pub fn filter_sarif(store: &Handle, text: &str) -> Result<FilteredSarif> {
     let (mut log, mut report, mut unread) = (sarif::parse(text)?, FilteredSarif::default(), 0);
-    let (config, docket) =
+    let (config, verdict_set) =
         store.database().read(|reader| Ok((reader.config.clone(), read_verdicts(store, reader)?)))?;
     let here = || {
         std::fs::canonicalize(".")
@@ -40,14 +40,14 @@ pub fn filter_sarif(store: &Handle, text: &str) -> Result<FilteredSarif> {
         for result in run["results"].as_array().into_iter().flatten() {
             store.watch.check()?;
             let result = sarif::read(run, result, &tree);
-            let standing = standing(&docket, &result, &config);
-            let is = |verdict| u64::from(standing.is_some_and(|ruling| ruling.verdict == verdict));
+            let current_verdict = current_verdict(&verdict_set, &result, &config);
+            let is = |verdict| u64::from(current_verdict.is_some_and(|stored| stored.verdict == verdict));
             (report.results, unread) =
                 (report.results + 1, unread + u64::from(result.path.is_err() || result.is_unread));
             (report.suppressed, report.regressions) =
                 (report.suppressed + is(Verdict::Dismissed), report.regressions + is(Verdict::Fixed));
-            store.note_use(standing.map(|ruling| ruling.record.row));
-            verdicts.push(standing.map(Ruling::to_public));
+            store.note_use(current_verdict.map(|stored| stored.record.row));
+            verdicts.push(current_verdict.map(StoredVerdict::to_public));
         }
         run.get_mut("results")
             .and_then(Value::as_array_mut)
@@ -65,7 +65,11 @@ pub fn filter_sarif(store: &Handle, text: &str) -> Result<FilteredSarif> {
 }
 
 /// A linter has one message for every instance of a rule, so the same words on other code are another finding.
-fn standing<'a>(docket: &'a Docket, result: &SarifResult, config: &Config) -> Option<&'a Ruling> {
+fn current_verdict<'a>(
+    verdict_set: &'a VerdictSet,
+    result: &SarifResult,
+    config: &Config,
+) -> Option<&'a StoredVerdict> {
     let subject = |code: Option<&String>| {
         let finding = ReviewFinding {
             finding: result.message.clone(),
@@ -77,18 +81,18 @@ fn standing<'a>(docket: &'a Docket, result: &SarifResult, config: &Config) -> Op
     };
     let subjects: Vec<_> = result.spellings.iter().map(Some).chain([None]).filter_map(subject).collect();
     let first = subjects.first()?;
-    docket.rulings.iter().filter(|ruling| docket.covers(ruling, first.path.as_deref())).find(|ruling| {
-        let is_on_this_code = match (&ruling.subject.code, &first.code) {
+    verdict_set.verdicts.iter().filter(|stored| verdict_set.covers(stored, first.path.as_deref())).find(|stored| {
+        let is_on_this_code = match (&stored.subject.code, &first.code) {
             (Some(own), Some(statement)) => {
                 let region = subjects.get(1).and_then(|region| region.code.as_deref()).unwrap_or_default();
                 own == statement || (own.contains(region) && is_whole_part(own, statement))
             }
             _ => true,
         };
-        let has_both_codes = ruling.subject.code.is_some() && first.code.is_some();
-        let shares_rule = has_both_codes && first.rule.is_some() && ruling.subject.rule == first.rule;
-        subjects.iter().any(|subject| ruling.shares_rule_with(subject))
-            || (is_on_this_code && (shares_rule || ruling.shares_text_with(first)))
+        let has_both_codes = stored.subject.code.is_some() && first.code.is_some();
+        let shares_rule = has_both_codes && first.rule.is_some() && stored.subject.rule == first.rule;
+        subjects.iter().any(|subject| stored.shares_rule_with(subject))
+            || (is_on_this_code && (shares_rule || stored.shares_text_with(first)))
     })
 }
 

@@ -14,26 +14,26 @@ use crate::model::{Filter, Row};
 use crate::settings::catalog;
 use crate::support::{ErrorKind, Result, Warning};
 
-const MOST_RELATED: usize = 3;
+const MAX_RELATED: usize = 3;
 
 /// A finding with the verdicts that may be on it, each with the name of that question if its path matches.
-struct Case {
+struct FindingMatch {
     direct: Option<(Row, ReviewVerdict)>,
     related: Vec<(Row, ReviewVerdict, Option<String>)>,
 }
 
 /// The findings of one call.
-struct Hearing {
-    cases: Vec<Case>,
+struct FindingBatch {
+    matches: Vec<FindingMatch>,
     answers: BTreeMap<String, bool>,
     warnings: Vec<Warning>,
 }
 
-impl Hearing {
+impl FindingBatch {
     fn open_questions(&self) -> Vec<JudgeQuestion> {
         let mut questions: Vec<JudgeQuestion> = Vec::new();
-        for (position, case) in self.cases.iter().enumerate().filter(|(_, case)| case.direct.is_none()) {
-            for (_, earlier, id) in &case.related {
+        for (position, matched) in self.matches.iter().enumerate().filter(|(_, matched)| matched.direct.is_none()) {
+            for (_, earlier, id) in &matched.related {
                 let id = id
                     .as_ref()
                     .filter(|id| !self.answers.contains_key(*id) && questions.iter().all(|asked| asked.id != **id));
@@ -46,24 +46,21 @@ impl Hearing {
 
 /// For each finding, in order: the standing verdict on the same finding, and verdicts on related ones.
 pub fn check_findings(store: &Handle, findings: &[ReviewFinding]) -> Result<Vec<CheckedFinding>> {
-    let (config, mut hearing, mut answers) =
-        (store.current_config()?, match_findings(store, findings)?, BTreeMap::new());
+    let (config, mut batch, mut answers) = (store.current_config()?, match_findings(store, findings)?, BTreeMap::new());
     let project = store.project_name(&config, None)?;
     let may_ask = config.of(&project).is(catalog::REVIEW_JUDGE, "auto") && !config.is_excluded(&project);
     if let Some(llm) = Llm::configured()?.filter(|_| may_ask) {
-        for questions in hearing.open_questions().chunks(judge::PAIRS_PER_REQUEST) {
+        for questions in batch.open_questions().chunks(judge::PAIRS_PER_REQUEST) {
             match judge::ask(&llm, questions, findings, &config.rules, &store.watch) {
                 Err(error) if matches!(error.kind(), ErrorKind::Model | ErrorKind::InvalidInput) => {
-                    hearing
-                        .warnings
-                        .push(Warning::new("judge_failed", format!("rewordings were not settled: {error}")));
+                    batch.warnings.push(Warning::new("judge_failed", format!("rewordings were not settled: {error}")));
                     break;
                 }
                 given => answers.extend(given?),
             }
         }
     }
-    decide_findings(store, hearing, answers)
+    decide_findings(store, batch, answers)
 }
 
 /// As `check_findings`, with your own judge of whether a finding is an earlier one.
@@ -72,10 +69,10 @@ pub fn check_findings_with(
     findings: &[ReviewFinding],
     mut judge: impl FnMut(&ReviewFinding, &ReviewVerdict) -> Option<bool>,
 ) -> Result<Vec<CheckedFinding>> {
-    let hearing = match_findings(store, findings)?;
+    let batch = match_findings(store, findings)?;
     let answer = |question: JudgeQuestion| Some((question.id, judge(&findings[question.position], &question.earlier)?));
-    let answers = hearing.open_questions().into_iter().filter_map(answer).collect();
-    decide_findings(store, hearing, answers)
+    let answers = batch.open_questions().into_iter().filter_map(answer).collect();
+    decide_findings(store, batch, answers)
 }
 
 /// The first half of `check_findings_with`, for a host whose judge cannot be called from here.
@@ -93,10 +90,10 @@ pub fn check_answered(
 
 fn decide_findings(
     store: &Handle,
-    hearing: Hearing,
+    batch: FindingBatch,
     new_answers: BTreeMap<String, bool>,
 ) -> Result<Vec<CheckedFinding>> {
-    let Hearing { cases, mut answers, mut warnings } = hearing;
+    let FindingBatch { matches, mut answers, mut warnings } = batch;
     if !new_answers.is_empty() {
         let kept = store.database().write(&store.wait(), |writer| {
             let project = store.project_name(&writer.config, None).and_then(|name| writer.ensure_project(&name))?;
@@ -108,28 +105,28 @@ fn decide_findings(
             }));
     }
     answers.extend(new_answers);
-    let rule = |Case { direct, related }| {
+    let rule = |FindingMatch { direct, related }| {
         let is_same = |id: &Option<String>| id.as_ref().and_then(|id| answers.get(id)) == Some(&true);
         let judged = related.iter().filter(|(.., id)| is_same(id)).map(|(row, earlier, _)| (*row, earlier.clone()));
-        let standing = direct.into_iter().chain(judged).max_by_key(|(_, earlier): &(_, ReviewVerdict)| {
+        let current_verdict = direct.into_iter().chain(judged).max_by_key(|(_, earlier): &(_, ReviewVerdict)| {
             (earlier.fragment.created_at, earlier.verdict != Verdict::Dismissed)
         });
-        let others = related.into_iter().filter(|(row, ..)| standing.as_ref().is_none_or(|(own, _)| own != row));
-        let related = others.take(MOST_RELATED).map(|(_, earlier, _)| earlier).collect();
-        store.note_use(standing.iter().map(|(row, _)| *row));
-        let is = |verdict| standing.as_ref().is_some_and(|(_, earlier)| earlier.verdict == verdict);
+        let others = related.into_iter().filter(|(row, ..)| current_verdict.as_ref().is_none_or(|(own, _)| own != row));
+        let related = others.take(MAX_RELATED).map(|(_, earlier, _)| earlier).collect();
+        store.note_use(current_verdict.iter().map(|(row, _)| *row));
+        let is = |verdict| current_verdict.as_ref().is_some_and(|(_, earlier)| earlier.verdict == verdict);
         CheckedFinding {
             suppress: is(Verdict::Dismissed),
             regression: is(Verdict::Fixed),
             related,
             warnings: warnings.clone(),
-            verdict: standing.map(|(_, earlier)| earlier),
+            verdict: current_verdict.map(|(_, earlier)| earlier),
         }
     };
-    Ok(cases.into_iter().map(rule).collect())
+    Ok(matches.into_iter().map(rule).collect())
 }
 
-fn match_findings(store: &Handle, findings: &[ReviewFinding]) -> Result<Hearing> {
+fn match_findings(store: &Handle, findings: &[ReviewFinding]) -> Result<FindingBatch> {
     let config = store.current_config()?;
     let subject = |(position, finding): (usize, &ReviewFinding)| {
         let path = review_path(store, &config, finding.path.as_deref());
@@ -137,26 +134,28 @@ fn match_findings(store: &Handle, findings: &[ReviewFinding]) -> Result<Hearing>
             .map_err(|error| error.about(format_args!("item {}", position + 1)))
     };
     let subjects = findings.iter().enumerate().map(subject).collect::<Result<Vec<_>>>()?;
-    let docket = store.database().read(|reader| read_verdicts(store, reader))?;
-    let (mut relater, mut cases, mut answers) = (Relater::new(store, &config, &docket), Vec::new(), BTreeMap::new());
+    let verdict_set = store.database().read(|reader| read_verdicts(store, reader))?;
+    let (mut relater, mut matches, mut answers) =
+        (Relater::new(store, &config, &verdict_set), Vec::new(), BTreeMap::new());
     for (finding, subject) in findings.iter().zip(&subjects) {
         store.watch.check()?;
-        let (direct, alike) = (docket.standing(subject), relater.related(finding, subject)?);
-        cases.push(store.database().read(|reader| {
+        let (direct, alike) = (verdict_set.current_verdict(subject), relater.related(finding, subject)?);
+        matches.push(store.database().read(|reader| {
             let project = store.scope(reader, &Filter::new(), false)?.ids().pop();
             let mut related = Vec::new();
-            for ruling in alike {
-                let id = docket.covers(ruling, subject.path.as_deref()).then(|| subject.pair_with(&ruling.subject));
+            for stored in alike {
+                let id =
+                    verdict_set.covers(stored, subject.path.as_deref()).then(|| subject.pair_with(&stored.subject));
                 let known =
                     id.as_ref().zip(project).map(|(id, project)| reader.judgement(project, id)).transpose()?.flatten();
                 answers.extend(id.clone().zip(known));
                 // One that a judge has called the same counts, however many others have come to look more alike.
-                if known == Some(true) || related.len() < MOST_RELATED {
-                    related.push((ruling.record.row, ruling.to_public(), id));
+                if known == Some(true) || related.len() < MAX_RELATED {
+                    related.push((stored.record.row, stored.to_public(), id));
                 }
             }
-            Ok(Case { direct: direct.map(|ruling| (ruling.record.row, ruling.to_public())), related })
+            Ok(FindingMatch { direct: direct.map(|stored| (stored.record.row, stored.to_public())), related })
         })?);
     }
-    Ok(Hearing { cases, answers, warnings: relater.warnings })
+    Ok(FindingBatch { matches, answers, warnings: relater.warnings })
 }

@@ -10,7 +10,7 @@ use super::{diff, markdown};
 use crate::anchor::{PathPattern, within};
 use crate::engine::{Handle, Scope};
 use crate::model::{DERIVED, Filter, Fragment, GITHUB, QueryVector, Row};
-use crate::recall::{Bar, Question, Strictness};
+use crate::recall::{HitThreshold, Query, Strictness};
 use crate::settings::catalog;
 use crate::storage::{Criteria, Reader};
 use crate::support::{Result, Warning, limits};
@@ -20,16 +20,16 @@ use crate::text::tokens::estimate_tokens;
 use crate::{engine, recall};
 
 /// Pieces of hunks that are searched by meaning, which bounds the time. Matching by path covers every file regardless.
-const MOST_PIECES: usize = 96;
+const MAX_PIECES: usize = 96;
 const LINES_PER_PIECE: usize = 12;
 const WORDS_PER_PIECE: usize = 48;
 const CANDIDATES: usize = 12;
-const MOST_BY_MEANING: usize = 4;
+const MAX_BY_MEANING: usize = 4;
 /// A memory's bearing is its cosine to a piece, plus the share of its own terms that the piece has.
-const LEAST_BEARING: f32 = 0.42;
+const MIN_BEARING: f32 = 0.42;
 /// The more pieces are tried, the likelier a match by chance.
 const MORE_PER_DOUBLING: f32 = 0.025;
-const LEAST_SHARE_ALONE: f32 = 0.34;
+const MIN_SHARE_ALONE: f32 = 0.34;
 
 const SAMPLED_NOTE: &str =
     "\nThe diff is large, so only a sample of it was compared by meaning. Every file was matched by path.\n";
@@ -44,7 +44,7 @@ word_enum! {
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Bearing {
+pub struct RelatedFragment {
     pub fragment: Fragment,
     pub by: Link,
 }
@@ -58,7 +58,7 @@ pub struct ChangedFile {
     pub change: FileChange,
     pub binary: bool,
     /// Best first.
-    pub memories: Vec<Bearing>,
+    pub memories: Vec<RelatedFragment>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -85,7 +85,7 @@ struct Piece {
 }
 
 /// For each file, its memories with their scores.
-type Found = Vec<Vec<(f32, Row, Bearing)>>;
+type Found = Vec<Vec<(f32, Row, RelatedFragment)>>;
 
 /// The decisions, conventions and verdicts that bear on each file of a unified diff, within a token budget for the Markdown.
 pub fn for_diff(store: &Handle, diff: &str, budget: Option<usize>) -> Result<DiffMemories> {
@@ -127,10 +127,11 @@ fn find_bearing(
         ..Filter::new()
     };
     let (criteria, labels) = (Criteria::new(&filter, now)?, store.labels(config));
-    let standing: HashSet<Row> = read_verdicts(store, reader)?.rulings.iter().map(|ruling| ruling.record.row).collect();
+    let current_verdict: HashSet<Row> =
+        read_verdicts(store, reader)?.verdicts.iter().map(|stored| stored.record.row).collect();
     let is_guidance = |row: Row, fragment: &Fragment| {
         let is_overruled =
-            fragment.kind == "review" && fragment.metadata.contains_key("verdict") && !standing.contains(&row);
+            fragment.kind == "review" && fragment.metadata.contains_key("verdict") && !current_verdict.contains(&row);
         let is_chatter = is_comment(fragment) && required_terms(fragment).len() < 3;
         !is_overruled
             && !is_chatter
@@ -161,21 +162,21 @@ fn find_bearing(
                     - f32::from(fragment.kind == "review") * 1.6
                     - f32::from(is_comment(&fragment)) * 0.6;
                 places.into_iter().for_each(|place| {
-                    found[place].push((score, row, Bearing { fragment: fragment.clone(), by: Link::Path }))
+                    found[place].push((score, row, RelatedFragment { fragment: fragment.clone(), by: Link::Path }))
                 });
             }
         }
     }
-    let least = LEAST_BEARING + MORE_PER_DOUBLING * (pieces.len().max(1) as f32).log2();
+    let least = MIN_BEARING + MORE_PER_DOUBLING * (pieces.len().max(1) as f32).log2();
     for (place, piece) in pieces.iter().enumerate() {
-        let question = Question {
+        let query = Query {
             terms: query_terms(&piece.query),
             vector: vectors.get(place).map(|vector| QueryVector::new(vector)),
             limit: CANDIDATES,
-            bar: Bar::of(Strictness::Any),
+            threshold: HitThreshold::of(Strictness::Any),
             period: None,
         };
-        for ranked in recall::rank_query(store, reader, scope, &criteria, &question)? {
+        for ranked in recall::rank_query(store, reader, scope, &criteria, &query)? {
             let (row, fragment, own) = (ranked.row, ranked.hit.fragment, &mut found[piece.file]);
             let Some(score) =
                 bearing(&fragment, ranked.hit.explain.similarity, piece, least).filter(|_| is_guidance(row, &fragment))
@@ -187,13 +188,13 @@ fn find_bearing(
                 // A dismissal for other files would read as leave to do the same in this one.
                 None if !fragment.files.is_empty()
                     && fragment.metadata.get("verdict").is_some_and(|verdict| verdict == "dismissed") => {}
-                None => own.push((score, row, Bearing { fragment, by: Link::Meaning })),
+                None => own.push((score, row, RelatedFragment { fragment, by: Link::Meaning })),
             }
         }
     }
     for own in &mut found {
         own.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
-        let mut by_meaning = 0..MOST_BY_MEANING;
+        let mut by_meaning = 0..MAX_BY_MEANING;
         own.retain(|(.., bearing)| bearing.by == Link::Path || by_meaning.next().is_some());
     }
     Ok(found)
@@ -215,7 +216,7 @@ fn bearing(fragment: &Fragment, cosine: Option<f64>, piece: &Piece, least: f32) 
     let share = shared as f32 / own.len().max(3) as f32;
     match cosine {
         Some(cosine) => Some(cosine as f32 + share).filter(|score| *score >= least),
-        None => Some(2.0 * share).filter(|_| share >= LEAST_SHARE_ALONE || shared >= 3),
+        None => Some(2.0 * share).filter(|_| share >= MIN_SHARE_ALONE || shared >= 3),
     }
 }
 
@@ -259,7 +260,7 @@ fn pieces(files: &[FileDiff]) -> (Vec<Piece>, bool) {
             terms: Terms::of(&format!("{path}\n{code}\n{around}")),
         })
     };
-    (all.iter().take(MOST_PIECES).filter_map(piece).collect(), all.len() > MOST_PIECES)
+    (all.iter().take(MAX_PIECES).filter_map(piece).collect(), all.len() > MAX_PIECES)
 }
 
 /// Takes each file's best memory, then each one's second, while the Markdown fits. Returns the rows taken too.
@@ -302,7 +303,7 @@ fn fit(files: Vec<FileDiff>, found: Found, budget: usize, sampled: bool) -> (Dif
     let (mut text, mut shown) = (String::new(), HashSet::new());
     for file in files.iter().filter(|file| !file.memories.is_empty()) {
         text += &markdown::heading(&file.path);
-        for Bearing { fragment, .. } in &file.memories {
+        for RelatedFragment { fragment, .. } in &file.memories {
             text +=
                 &if shown.insert(&fragment.id) { markdown::item(fragment) } else { markdown::repeated_item(fragment) };
         }

@@ -8,7 +8,7 @@ use crate::llm;
 use crate::llm::{Llm, Question};
 use crate::privacy::Rules;
 use crate::support::{Error, Result, Watch};
-use crate::text::cut;
+use crate::text::truncate;
 
 pub const PAIRS_PER_REQUEST: usize = 15;
 
@@ -35,7 +35,7 @@ pub fn ask(
     rules: &Rules,
     watch: &Watch,
 ) -> Result<Vec<(String, bool)>> {
-    let masked = |text: &str| cut(&rules.screen().text(text), 2000).into_owned();
+    let masked = |text: &str| truncate(&rules.redactor().text(text), 2000).into_owned();
     let pair = |(number, question): (usize, &JudgeQuestion)| {
         let (new, earlier) = (&findings[question.position], &question.earlier);
         json!({

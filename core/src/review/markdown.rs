@@ -2,11 +2,11 @@
 
 use crate::model::Fragment;
 use crate::recall;
-use crate::text::cut;
+use crate::text::truncate;
 
 /// GitHub reads `&#64;name` as a mention too, so only a character in between stops it.
 const ZERO_WIDTH_SPACE: char = '\u{200b}';
-const LONGEST_ITEM: usize = 600;
+const MAX_ITEM_LEN: usize = 600;
 
 /// The text on one line, with no live mention, reference, link, image, emphasis or HTML.
 pub fn inert(text: &str) -> String {
@@ -48,8 +48,12 @@ pub fn item(fragment: &Fragment) -> String {
         .filter(|_| fragment.kind == "review")
         .map_or((None, &lines[..]), |(last, rest)| (Some(last), rest));
     let parts = [Some(rest.join(" ")), last.map(|last| (*last).to_owned())];
-    let parts: Vec<_> =
-        parts.iter().flatten().filter(|part| !part.is_empty()).map(|part| inert(&cut(part, LONGEST_ITEM))).collect();
+    let parts: Vec<_> = parts
+        .iter()
+        .flatten()
+        .filter(|part| !part.is_empty())
+        .map(|part| inert(&truncate(part, MAX_ITEM_LEN)))
+        .collect();
     format!("- ({}) {}\n", inert(&recall::citation(fragment)), parts.join(" — "))
 }
 

@@ -1,7 +1,7 @@
 //! Recording verdicts, and reading those that stand.
 
 use super::requests::{Review, ReviewFinding, Verdict};
-use super::verdicts::{Docket, Ruling, Subject, fragment_for};
+use super::verdicts::{StoredVerdict, Subject, VerdictSet, fragment_for};
 use crate::anchor::{PathPattern, relative};
 use crate::engine::{Handle, Scope};
 use crate::model::{FileRef, Filter, Fragment, Status};
@@ -10,7 +10,7 @@ use crate::storage::{Reader, Record};
 use crate::support::{Error, Result, Timestamp, Warning};
 use crate::text::dates::{Sense, resolve};
 use crate::write;
-use crate::write::{Added, Assertion, OnConflict, put};
+use crate::write::{Added, OnConflict, WriteMode, put};
 
 /// Stores what the team made of a finding, as a `review` fragment. Recording it twice is safe.
 pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
@@ -36,18 +36,18 @@ pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
     } else if review.key.is_none() {
         let earlier =
             store.database().read(|reader| verdict_records(reader, &store.scope(reader, &Filter::new(), false)?))?;
-        let is_overruled = |ruling: &Ruling| {
-            ruling.subject.overlaps(&subject)
-                && (ruling.verdict != review.verdict || ruling.record.fragment.has_expired(now))
+        let is_overruled = |stored: &StoredVerdict| {
+            stored.subject.overlaps(&subject)
+                && (stored.verdict != review.verdict || stored.record.fragment.has_expired(now))
         };
         let overruled = earlier
             .into_iter()
-            .filter_map(Ruling::read)
+            .filter_map(StoredVerdict::read)
             .filter(is_overruled)
-            .max_by_key(|ruling| ruling.record.fragment.created_at);
+            .max_by_key(|stored| stored.record.fragment.created_at);
         // One of the same instant is followed too, but not one that was dated ahead.
         let is_past = |last: &Fragment| last.created_at.as_micros() <= now.as_micros() + 1000;
-        if let Some(last) = overruled.map(|ruling| ruling.record.fragment).filter(is_past) {
+        if let Some(last) = overruled.map(|stored| stored.record.fragment).filter(is_past) {
             time = now.max(Timestamp::from_micros(last.created_at.as_micros() + 1));
             new = new.metadata("follows", last.id);
         }
@@ -61,7 +61,7 @@ pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
             draft.fragment.key.as_ref().map(|key| writer.record_by_key(project, key)).transpose()?.flatten()
         {
             let is_replay = at.is_none() && stored.fragment.metadata == draft.fragment.metadata;
-            match Ruling::read(stored) {
+            match StoredVerdict::read(stored) {
                 None => draft.on_conflict = OnConflict::Error,
                 Some(old) if is_replay => draft.fragment.created_at = old.record.fragment.created_at,
                 Some(old)
@@ -84,7 +84,7 @@ pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
                 }
             }
         }
-        put(writer, draft, Assertion::Fresh, now)
+        put(writer, draft, WriteMode::Assert, now)
     })?;
     added.warnings.append(&mut warnings);
     if time > now.plus_days(1.0) {
@@ -95,8 +95,8 @@ pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
     Ok(added)
 }
 
-pub fn read_verdicts(store: &Handle, reader: &Reader<'_>) -> Result<Docket> {
-    Ok(Docket::new(verdict_records(reader, &store.scope(reader, &Filter::new(), true)?)?, store.now()))
+pub fn read_verdicts(store: &Handle, reader: &Reader<'_>) -> Result<VerdictSet> {
+    Ok(VerdictSet::new(verdict_records(reader, &store.scope(reader, &Filter::new(), true)?)?, store.now()))
 }
 
 fn verdict_records(reader: &Reader<'_>, scope: &Scope) -> Result<Vec<Record>> {

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use super::requests::ReviewFinding;
-use super::verdicts::{Docket, Ruling, Subject};
+use super::verdicts::{StoredVerdict, Subject, VerdictSet};
 use crate::engine::Handle;
 use crate::model::{Filter, QueryVector, Row};
 use crate::recall;
-use crate::recall::{Bar, Likeness, Question, Strictness};
+use crate::recall::{DuplicateSignature, HitThreshold, Query, Strictness};
 use crate::settings::Config;
 use crate::storage::{Criteria, Reader};
 use crate::support::{Result, Warning};
@@ -21,14 +21,14 @@ const SHORTLIST: usize = 8;
 const SAME_PATH: f32 = 0.45;
 const SAME_RULE: f32 = 0.2;
 const SAME_CODE: f32 = 0.3;
-const LEAST_RELATED: f32 = 0.6;
+const MIN_RELATED: f32 = 0.6;
 /// Findings on one file share its names, and one that is like all of the others is placed lower for it.
 const CROWD_SHARE: f32 = 0.3;
 /// Stands for the cosine of a text that has no vector, by how many terms it shares.
 const COSINE_PER_OVERLAP: f32 = 2.0;
 
 struct Candidate<'a> {
-    ruling: &'a Ruling,
+    stored: &'a StoredVerdict,
     is_on_path: bool,
     cosine: f32,
     /// All of its likeness but the cosine.
@@ -39,7 +39,7 @@ struct Candidate<'a> {
 pub struct Relater<'a> {
     store: &'a Handle,
     config: &'a Config,
-    docket: &'a Docket,
+    verdict_set: &'a VerdictSet,
     vectors: HashMap<Row, Vec<f32>>,
     pub warnings: Vec<Warning>,
 }
@@ -54,13 +54,13 @@ fn cosine(a: &[f32], b: &[f32]) -> f32 {
 }
 
 impl<'a> Relater<'a> {
-    pub fn new(store: &'a Handle, config: &'a Config, docket: &'a Docket) -> Self {
-        Self { store, config, docket, vectors: HashMap::new(), warnings: Vec::new() }
+    pub fn new(store: &'a Handle, config: &'a Config, verdict_set: &'a VerdictSet) -> Self {
+        Self { store, config, verdict_set, vectors: HashMap::new(), warnings: Vec::new() }
     }
 
     /// Best first.
-    pub fn related(&mut self, finding: &ReviewFinding, subject: &Subject) -> Result<Vec<&'a Ruling>> {
-        if self.docket.rulings.is_empty() {
+    pub fn related(&mut self, finding: &ReviewFinding, subject: &Subject) -> Result<Vec<&'a StoredVerdict>> {
+        if self.verdict_set.verdicts.is_empty() {
             return Ok(Vec::new());
         }
         let own = self.embed(&[&finding.finding])?.pop();
@@ -73,13 +73,13 @@ impl<'a> Relater<'a> {
         let shortlist = &candidates[..candidates.len().min(SHORTLIST)];
         let unknown: Vec<_> = shortlist
             .iter()
-            .map(|each| each.ruling)
-            .filter(|ruling| !self.vectors.contains_key(&ruling.record.row))
+            .map(|each| each.stored)
+            .filter(|stored| !self.vectors.contains_key(&stored.record.row))
             .collect();
-        let embedded = self.embed(&unknown.iter().map(|ruling| ruling.finding()).collect::<Vec<_>>())?;
-        self.vectors.extend(unknown.iter().map(|ruling| ruling.record.row).zip(embedded));
+        let embedded = self.embed(&unknown.iter().map(|stored| stored.finding()).collect::<Vec<_>>())?;
+        self.vectors.extend(unknown.iter().map(|stored| stored.record.row).zip(embedded));
 
-        let vector_of = |candidate: &Candidate<'_>| self.vectors.get(&candidate.ruling.record.row);
+        let vector_of = |candidate: &Candidate<'_>| self.vectors.get(&candidate.stored.record.row);
         let crowd: Vec<_> = shortlist.iter().filter(|each| each.is_on_path).filter_map(vector_of).collect();
         let rescored = |candidate: &Candidate<'a>| {
             let vector = vector_of(candidate);
@@ -90,12 +90,12 @@ impl<'a> Relater<'a> {
             });
             let crowding =
                 others.sum::<f32>() / crowd.len().saturating_sub(usize::from(candidate.is_on_path)).max(1) as f32;
-            (likeness >= LEAST_RELATED).then_some((likeness - CROWD_SHARE * crowding, candidate.ruling))
+            (likeness >= MIN_RELATED).then_some((likeness - CROWD_SHARE * crowding, candidate.stored))
         };
         let mut best: Vec<_> = shortlist.iter().filter_map(rescored).collect();
         best.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let rest = candidates[shortlist.len()..].iter().filter(|each| each.cosine + each.rest >= LEAST_RELATED);
-        Ok(best.into_iter().map(|(_, ruling)| ruling).chain(rest.map(|each| each.ruling)).collect())
+        let rest = candidates[shortlist.len()..].iter().filter(|each| each.cosine + each.rest >= MIN_RELATED);
+        Ok(best.into_iter().map(|(_, stored)| stored).chain(rest.map(|each| each.stored)).collect())
     }
 
     /// Every verdict on the finding's path, and the nearest on others, but for those on the same finding.
@@ -107,11 +107,11 @@ impl<'a> Relater<'a> {
         vector: Option<QueryVector>,
     ) -> Result<Vec<Candidate<'a>>> {
         let (store, filter) = (self.store, Filter::new().types(["review"]));
-        let question = Question {
+        let query = Query {
             terms: query_terms(&finding.finding),
             vector: vector.clone(),
             limit: FROM_ELSEWHERE,
-            bar: Bar::of(Strictness::Any),
+            threshold: HitThreshold::of(Strictness::Any),
             period: None,
         };
         let hits = recall::rank_query(
@@ -119,23 +119,24 @@ impl<'a> Relater<'a> {
             reader,
             &store.scope(reader, &filter, true)?,
             &Criteria::new(&filter, store.now())?,
-            &question,
+            &query,
         )?;
-        let (likeness, mut candidates) = (Likeness::of(&finding.finding, vector), Vec::new());
-        for ruling in &self.docket.rulings {
-            let (own, is_on_path) = (&ruling.subject, self.docket.covers(ruling, subject.path.as_deref()));
-            let is_same = is_on_path && (ruling.shares_rule_with(subject) || ruling.shares_text_with(subject));
-            if is_same || !(is_on_path || hits.iter().any(|hit| hit.row == ruling.record.row)) {
+        let (likeness, mut candidates) = (DuplicateSignature::of(&finding.finding, vector), Vec::new());
+        for stored in &self.verdict_set.verdicts {
+            let (own, is_on_path) = (&stored.subject, self.verdict_set.covers(stored, subject.path.as_deref()));
+            let is_same = is_on_path && (stored.shares_rule_with(subject) || stored.shares_text_with(subject));
+            if is_same || !(is_on_path || hits.iter().any(|hit| hit.row == stored.record.row)) {
                 continue;
             }
-            let (overlap, cosine) = likeness.compare(&Likeness::read(reader, ruling.record.row, ruling.finding())?);
+            let (overlap, cosine) =
+                likeness.compare(&DuplicateSignature::read(reader, stored.record.row, stored.finding())?);
             let shares = |a: &Option<String>, b: &Option<String>| f32::from(a.is_some() && a == b);
             let rest = overlap / 2.0
                 + SAME_PATH * f32::from(is_on_path)
                 + SAME_RULE * shares(&own.rule, &subject.rule)
                 + SAME_CODE * shares(&own.code, &subject.code);
             candidates.push(Candidate {
-                ruling,
+                stored,
                 is_on_path,
                 cosine: cosine.unwrap_or(COSINE_PER_OVERLAP * overlap),
                 rest,

@@ -8,8 +8,8 @@ use crate::support::{Error, Result, limits};
 
 /// Marks what memcore added, so that a second pass can take it out again.
 const PROPERTY: &str = "memcore";
-const LONGEST_STATEMENT: usize = 40;
-const MOST_BASES: usize = 8;
+const MAX_STATEMENT_LEN: usize = 40;
+const MAX_BASES: usize = 8;
 
 pub struct SarifResult {
     pub message: String,
@@ -70,7 +70,7 @@ fn whole_uri(run: &Value, location: &Value) -> Option<String> {
     let chain = std::iter::successors(Some(location), |location| {
         run["originalUriBaseIds"].get(location["uriBaseId"].as_str()?)
     });
-    let parts: Vec<_> = chain.take(MOST_BASES).filter_map(|location| location["uri"].as_str()).collect();
+    let parts: Vec<_> = chain.take(MAX_BASES).filter_map(|location| location["uri"].as_str()).collect();
     let absolute = parts.iter().position(|part| part.starts_with("file:")).map_or(parts.len(), |place| place + 1);
     Some(parts[..absolute].iter().rev().copied().collect())
 }
@@ -100,7 +100,7 @@ fn flagged_code(text: &str, region: &Value) -> Option<Vec<String>> {
     );
     let (region, first_line) = (whole.get(start..end).unwrap_or_default().to_owned(), lines[0].to_owned());
     let mut statement = whole.clone();
-    for line in text.lines().skip(first + lines.len()).take(LONGEST_STATEMENT) {
+    for line in text.lines().skip(first + lines.len()).take(MAX_STATEMENT_LEN) {
         if statement.matches(['(', '[']).count() <= statement.matches([')', ']']).count() {
             break;
         }
@@ -111,14 +111,14 @@ fn flagged_code(text: &str, region: &Value) -> Option<Vec<String>> {
 
 /// Marks each of a run's results with its verdict.
 pub fn mark(results: &mut [Value], verdicts: &[Option<ReviewVerdict>]) {
-    for (result, standing) in results.iter_mut().zip(verdicts) {
+    for (result, current_verdict) in results.iter_mut().zip(verdicts) {
         result
             .get_mut("suppressions")
             .and_then(Value::as_array_mut)
             .into_iter()
             .for_each(|all| all.retain(|one| one["properties"].get(PROPERTY).is_none()));
         result.get_mut("properties").and_then(Value::as_object_mut).map(|properties| properties.shift_remove(PROPERTY));
-        let Some(ReviewVerdict { fragment, verdict, reason, .. }) = standing else { continue };
+        let Some(ReviewVerdict { fragment, verdict, reason, .. }) = current_verdict else { continue };
         let note = json!({"id": fragment.id, "verdict": verdict, "regression": *verdict == Verdict::Fixed});
         if *verdict == Verdict::Dismissed {
             let justification = reason.as_deref().unwrap_or("Dismissed in an earlier review");

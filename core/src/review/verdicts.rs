@@ -51,7 +51,7 @@ impl Subject {
         if finding.finding.trim().is_empty() {
             return Err(Error::invalid("finding is empty; give its text"));
         }
-        let masked = |text: &str| rules.screen().text(text);
+        let masked = |text: &str| rules.redactor().text(text);
         Ok(Self {
             path: given(&finding.path).map(str::to_owned),
             rule: given(&finding.rule).map(str::to_lowercase),
@@ -99,7 +99,7 @@ pub fn fragment_for(review: &Review, rules: &Rules) -> NewFragment {
     };
     let mut new = NewFragment::new(content).kind("review").files(given(&review.path).map(FileRef::whole));
     (new.key, new.peer, new.expires_at) = (review.key.clone(), review.peer.clone(), review.expires_at.clone());
-    let mark = given(&review.code).map(|code| secret_mark(code, &rules.screen().text(code)));
+    let mark = given(&review.code).map(|code| secret_mark(code, &rules.redactor().text(code)));
     let fields = [
         ("verdict", Some(review.verdict.as_str())),
         ("finding", Some(finding)),
@@ -117,13 +117,13 @@ pub fn fragment_for(review: &Review, rules: &Rules) -> NewFragment {
 }
 
 /// A stored verdict.
-pub struct Ruling {
+pub struct StoredVerdict {
     pub record: Record,
     pub verdict: Verdict,
     pub subject: Subject,
 }
 
-impl Ruling {
+impl StoredVerdict {
     pub fn read(record: Record) -> Option<Self> {
         let field = |name: &str| record.fragment.metadata.get(name)?.as_str();
         let subject = Subject {
@@ -172,46 +172,48 @@ impl Ruling {
 }
 
 /// The verdicts that stand.
-pub struct Docket {
-    pub rulings: Vec<Ruling>,
+pub struct VerdictSet {
+    pub verdicts: Vec<StoredVerdict>,
     patterns: HashMap<String, PathPattern>,
 }
 
-impl Docket {
+impl VerdictSet {
     /// A verdict that has expired or faded still ends the earlier ones that it replaced.
     pub fn new(records: Vec<Record>, now: Timestamp) -> Self {
-        let mut latest: HashMap<Subject, Ruling> = HashMap::new();
-        for ruling in
-            records.into_iter().filter(|record| record.fragment.status != Status::Candidate).filter_map(Ruling::read)
+        let mut latest: HashMap<Subject, StoredVerdict> = HashMap::new();
+        for stored in records
+            .into_iter()
+            .filter(|record| record.fragment.status != Status::Candidate)
+            .filter_map(StoredVerdict::read)
         {
-            let scope = ruling.subject.scope();
-            if latest.get(&scope).is_none_or(|known| known.precedence() < ruling.precedence()) {
-                latest.insert(scope, ruling);
+            let scope = stored.subject.scope();
+            if latest.get(&scope).is_none_or(|known| known.precedence() < stored.precedence()) {
+                latest.insert(scope, stored);
             }
         }
-        let is_live = |ruling: &Ruling| {
-            ruling.record.fragment.status == Status::Active && !ruling.record.fragment.has_expired(now)
+        let is_live = |stored: &StoredVerdict| {
+            stored.record.fragment.status == Status::Active && !stored.record.fragment.has_expired(now)
         };
-        let mut rulings: Vec<_> = latest.into_values().filter(is_live).collect();
-        rulings.sort_by(|a, b| b.precedence().cmp(&a.precedence()));
-        let paths = rulings.iter().filter_map(|ruling| ruling.subject.path.as_ref());
+        let mut verdicts: Vec<_> = latest.into_values().filter(is_live).collect();
+        verdicts.sort_by(|a, b| b.precedence().cmp(&a.precedence()));
+        let paths = verdicts.iter().filter_map(|stored| stored.subject.path.as_ref());
         let patterns = paths.filter_map(|path| Some((path.clone(), PathPattern::new(path).ok()?))).collect();
-        Self { rulings, patterns }
+        Self { verdicts, patterns }
     }
 
-    pub fn covers(&self, ruling: &Ruling, path: Option<&str>) -> bool {
-        ruling.subject.path.as_ref().is_none_or(|own| {
+    pub fn covers(&self, stored: &StoredVerdict, path: Option<&str>) -> bool {
+        stored.subject.path.as_ref().is_none_or(|own| {
             path.is_some_and(|path| own == path || self.patterns.get(own).is_some_and(|pattern| pattern.covers(path)))
         })
     }
 
     /// Those whose path covers this one, latest first.
-    pub fn on_path<'a>(&'a self, path: Option<&'a str>) -> impl Iterator<Item = &'a Ruling> {
-        self.rulings.iter().filter(move |ruling| self.covers(ruling, path))
+    pub fn on_path<'a>(&'a self, path: Option<&'a str>) -> impl Iterator<Item = &'a StoredVerdict> {
+        self.verdicts.iter().filter(move |stored| self.covers(stored, path))
     }
 
-    pub fn standing<'a>(&'a self, finding: &'a Subject) -> Option<&'a Ruling> {
+    pub fn current_verdict<'a>(&'a self, finding: &'a Subject) -> Option<&'a StoredVerdict> {
         self.on_path(finding.path.as_deref())
-            .find(|ruling| ruling.shares_rule_with(finding) || ruling.shares_text_with(finding))
+            .find(|stored| stored.shares_rule_with(finding) || stored.shares_text_with(finding))
     }
 }

@@ -88,13 +88,13 @@ pub fn check_metadata(metadata: &serde_json::Map<String, Value>) -> Result<()> {
     if metadata.values().any(|value| is_deeper(value, METADATA_LEVELS - 1)) {
         return Err(too_deep());
     }
-    serde_json::to_writer(Room(METADATA_BYTES), metadata).map_err(|_| too_large("metadata", METADATA_BYTES))
+    serde_json::to_writer(ByteLimit(METADATA_BYTES), metadata).map_err(|_| too_large("metadata", METADATA_BYTES))
 }
 
 /// A writer that keeps nothing, and fails past a number of bytes.
-struct Room(usize);
+struct ByteLimit(usize);
 
-impl std::io::Write for Room {
+impl std::io::Write for ByteLimit {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         self.0 = self.0.checked_sub(bytes.len()).ok_or(std::io::ErrorKind::StorageFull)?;
         Ok(bytes.len())

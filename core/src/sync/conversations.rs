@@ -9,7 +9,7 @@ use super::pass::{Pass, is_ulid};
 use super::sync_dir::safe_name;
 use crate::capture::{refusal_to_capture, turn_text};
 use crate::model::{Line, Turn, joined, marks_in};
-use crate::storage::{Reader, RetroPart, Standing, StoredTurn};
+use crate::storage::{Reader, RetroPart, StoredTurn, TurnState};
 use crate::support::{Error, Result};
 
 const TURNS: &str = "raw";
@@ -36,9 +36,9 @@ impl Pass<'_> {
     /// Deletions and masking reach the turns that are in the target even when no new ones are asked for.
     pub(super) fn exchange_turns(&mut self) -> Result<()> {
         let mut unreadable = BTreeSet::new();
-        for file in self.shelf.list(TURNS, "jsonl")? {
+        for file in self.dir.list(TURNS, "jsonl")? {
             self.store.watch.check()?;
-            let read = self.shelf.read::<Turn>(&file);
+            let read = self.dir.read::<Turn>(&file);
             match if self.request.turns { self.tolerating(&file, read)? } else { read.ok() } {
                 Some(turns) => self.take_turns(&file, turns)?,
                 None => drop(unreadable.insert(file)),
@@ -51,15 +51,15 @@ impl Pass<'_> {
                     files
                         .entry(file_of(&stored.turn))
                         .or_default()
-                        .extend((stored.standing == Standing::Firm).then_some(stored.turn));
+                        .extend((stored.standing == TurnState::Firm).then_some(stored.turn));
                 }
                 for (file, mut own) in files.into_iter().filter(|(file, _)| !unreadable.contains(file)) {
-                    let mut turns = self.shelf.read::<Turn>(&file)?;
+                    let mut turns = self.dir.read::<Turn>(&file)?;
                     let known: BTreeSet<_> = turns.iter().map(|turn| turn.id.clone()).collect();
                     own.retain(|turn| !known.contains(&turn.id));
-                    turns.extend(own.iter().filter_map(|turn| self.screened_turn(turn)));
+                    turns.extend(own.iter().filter_map(|turn| self.redacted_turn(turn)));
                     turns.sort_by_key(|turn| turn.at);
-                    self.shelf.write(&file, &turns)?;
+                    self.dir.write(&file, &turns)?;
                 }
             }
         }
@@ -87,7 +87,7 @@ impl Pass<'_> {
                             turn,
                             stored_at: now,
                             is_pending: false,
-                            standing: Standing::Firm,
+                            standing: TurnState::Firm,
                             parent: None,
                         },
                     )
@@ -95,7 +95,7 @@ impl Pass<'_> {
                 None => Ok(()),
             }
         })?;
-        self.shelf.write(file, &turns)
+        self.dir.write(file, &turns)
     }
 
     /// Gives the target's turn this store's text if that has lost more. Returns what the store is to take.
@@ -118,34 +118,34 @@ impl Pass<'_> {
             }
         };
         let peer = turn.peer.as_deref().map(|peer| self.config.canonical_peer(peer).to_owned());
-        let screened = (is_wanted && is_ulid(&turn.id)).then(|| self.screened_turn(turn)).flatten();
-        Ok(screened.map(|turn| Turn { project: name, peer, ..turn }))
+        let redacted = (is_wanted && is_ulid(&turn.id)).then(|| self.redacted_turn(turn)).flatten();
+        Ok(redacted.map(|turn| Turn { project: name, peer, ..turn }))
     }
 
-    fn screened_turn(&self, turn: &Turn) -> Option<Turn> {
-        let mut screen = self.config.rules.screen();
+    fn redacted_turn(&self, turn: &Turn) -> Option<Turn> {
+        let mut redactor = self.config.rules.redactor();
         let are_names =
-            screen.admits("session", &turn.session) && turn.peer.iter().all(|peer| screen.admits("peer", peer));
-        let text = turn_text(&mut screen, &turn.text);
-        (are_names && !screen.filtered && !text.is_empty()).then(|| Turn { text, ..turn.clone() })
+            redactor.admits("session", &turn.session) && turn.peer.iter().all(|peer| redactor.admits("peer", peer));
+        let text = turn_text(&mut redactor, &turn.text);
+        (are_names && !redactor.filtered && !text.is_empty()).then(|| Turn { text, ..turn.clone() })
     }
 
-    fn screened_lines(&self, lines: Vec<Line>) -> Vec<Line> {
-        lines.into_iter().filter_map(|line| self.config.rules.screen().retro_line(line)).collect()
+    fn redacted_lines(&self, lines: Vec<Line>) -> Vec<Line> {
+        lines.into_iter().filter_map(|line| self.config.rules.redactor().retro_line(line)).collect()
     }
 
     /// Only days travel, since each longer period is built from them.
     pub(super) fn exchange_retros(&mut self) -> Result<()> {
         let is_day = |name: &str| name.parse::<jiff::civil::Date>().is_ok_and(|day| day.to_string() == name);
         let mut done = BTreeSet::new();
-        for file in self.shelf.list(RETROS, "json")? {
-            let read = self.shelf.read::<RetroFile>(&file).and_then(|mut all| {
+        for file in self.dir.list(RETROS, "json")? {
+            let read = self.dir.read::<RetroFile>(&file).and_then(|mut all| {
                 all.pop().filter(|theirs| is_day(&theirs.day)).ok_or_else(|| Error::invalid("it names no day"))
             });
             let Some(mut theirs) = self.tolerating(&file, read)? else { continue };
             theirs.lines.retain(|line| line.citations.iter().all(|id| self.is_deleted(id).is_none()));
             if let Some(name) = self.own_project(&theirs.project) {
-                let lines = self.screened_lines(theirs.lines.clone());
+                let lines = self.redacted_lines(theirs.lines.clone());
                 let own = self.store.database().write(&self.store.wait().in_bulk(), |writer| {
                     let project = writer.ensure_project(&name)?;
                     self.report.retros += u64::from(writer.join_retro_part(
@@ -154,19 +154,19 @@ impl Pass<'_> {
                     )?);
                     writer.retro_part(project, &theirs.day)
                 })?;
-                theirs.lines = joined(theirs.lines, self.screened_lines(own.unwrap_or_default().lines));
+                theirs.lines = joined(theirs.lines, self.redacted_lines(own.unwrap_or_default().lines));
                 done.insert((name, theirs.day.clone()));
             }
-            self.shelf.write(&file, Some(&theirs).filter(|theirs| !theirs.lines.is_empty()).as_slice())?;
+            self.dir.write(&file, Some(&theirs).filter(|theirs| !theirs.lines.is_empty()).as_slice())?;
         }
         for (project, name) in self.projects()? {
             for RetroPart { period: day, lines, .. } in
                 self.store.database().read(|reader| reader.all_retro_parts(project))?
             {
-                let lines = self.screened_lines(lines);
+                let lines = self.redacted_lines(lines);
                 if is_day(&day) && !lines.is_empty() && !done.contains(&(name.clone(), day.clone())) {
                     let file: PathBuf = [RETROS, &day, &format!("{}.json", safe_name(&name))].iter().collect();
-                    self.shelf.write(&file, &[RetroFile { project: name.clone(), day, lines }])?;
+                    self.dir.write(&file, &[RetroFile { project: name.clone(), day, lines }])?;
                 }
             }
         }

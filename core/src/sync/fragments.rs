@@ -5,15 +5,15 @@ use std::path::Path;
 use super::pass::{Pass, is_ulid};
 use super::version::{FOLDER, Version};
 use crate::model::{Fragment, Status};
-use crate::storage::{Fate, Reader, Record, Revision, Writer};
+use crate::storage::{Reader, Record, Revision, TombstoneKind, Writer};
 use crate::support::{Error, Result, Stage, Timestamp, Warning};
-use crate::write::{Draft, Outcome, Restored, retire};
+use crate::write::{Draft, Outcome, Restored, supersede};
 
 const BATCH: usize = 256;
 
 impl Pass<'_> {
     pub(super) fn exchange_fragments(&mut self) -> Result<()> {
-        let files = self.shelf.list(FOLDER, "json")?;
+        let files = self.dir.list(FOLDER, "json")?;
         // Retirements go first, so that a fragment which is current again does not meet its old successor on the topic.
         let mut on_topics = Vec::new();
         for (done, batch) in files.chunks(BATCH).enumerate() {
@@ -39,15 +39,15 @@ impl Pass<'_> {
                 })?;
                 for version in page {
                     // A rule may be newer than the text, and git would keep it for good.
-                    let (file, screened) = (Version::file_of(&version.current.fragment.id), self.screened(version));
-                    self.tolerating(&file, screened)?.flatten().map_or(Ok(()), |version| self.publish(version))?;
+                    let (file, redacted) = (Version::file_of(&version.current.fragment.id), self.redacted(version));
+                    self.tolerating(&file, redacted)?.flatten().map_or(Ok(()), |version| self.publish(version))?;
                 }
             }
         }
         // Copies that a folder's own sync made of a conflict have been merged by now.
         for file in files.iter().filter(|file| !file.file_stem().is_some_and(|stem| is_ulid(&stem.to_string_lossy()))) {
             let ids: Vec<_> = self
-                .shelf
+                .dir
                 .read::<Version>(file)
                 .unwrap_or_default()
                 .into_iter()
@@ -59,7 +59,7 @@ impl Pass<'_> {
                 .read(|reader| ids.first().map_or(Ok(None), |id| reader.record_by_id(id)))?
                 .is_some()
             {
-                self.shelf.write::<Version>(file, &[])?;
+                self.dir.write::<Version>(file, &[])?;
             }
         }
         Ok(())
@@ -67,10 +67,10 @@ impl Pass<'_> {
 
     /// The file's fragment as this store would keep it, if it would. The file of a deleted one is removed.
     fn incoming(&mut self, file: &Path) -> Result<Option<Version>> {
-        let Some(mut version) = self.shelf.read::<Version>(file)?.pop() else { return Ok(None) };
+        let Some(mut version) = self.dir.read::<Version>(file)?.pop() else { return Ok(None) };
         let updated_at = version.current.fragment.updated_at;
         if version.ids().any(|id| self.is_deleted(id).is_some_and(|at| updated_at <= at)) {
-            return self.shelf.write::<Version>(file, &[]).map(|()| None);
+            return self.dir.write::<Version>(file, &[]).map(|()| None);
         }
         let Some(project) = self.own_project(&version.current.fragment.project) else { return Ok(None) };
         let fragment = &mut version.current.fragment;
@@ -79,11 +79,11 @@ impl Pass<'_> {
         }
         (fragment.project, fragment.peer) =
             (project, fragment.peer.as_deref().map(|peer| self.config.canonical_peer(peer).to_owned()));
-        self.screened(version)
+        self.redacted(version)
     }
 
     /// After today's privacy rules, or `None` if nothing of it may stay.
-    fn screened(&self, mut version: Version) -> Result<Option<Version>> {
+    fn redacted(&self, mut version: Version) -> Result<Option<Version>> {
         let restored =
             Restored { history: version.history, id_aliases: version.id_aliases.clone(), ..Restored::default() };
         let draft = Draft::restore(version.current.fragment, restored, None, &self.config)?;
@@ -137,8 +137,8 @@ impl Pass<'_> {
             if let Some(project) = reader.project_id(&merged.current.fragment.project)?.filter(|_| found.is_empty()) {
                 found.extend(
                     reader
-                        .twin_of(project, &merged.current.fragment)?
-                        .filter(|twin| records.iter().all(|known| known.row != twin.row)),
+                        .find_duplicate(project, &merged.current.fragment)?
+                        .filter(|duplicate| records.iter().all(|known| known.row != duplicate.row)),
                 );
             }
             let Some(record) = found.pop() else { break };
@@ -150,11 +150,11 @@ impl Pass<'_> {
             records.push(record);
             versions.push(version);
         }
-        let graves = merged.ids().filter_map(|id| reader.tombstone(id).transpose()).collect::<Result<Vec<_>>>()?;
+        let tombstones = merged.ids().filter_map(|id| reader.tombstone(id).transpose()).collect::<Result<Vec<_>>>()?;
         let has_left = records.is_empty()
-            && graves
-                .iter()
-                .any(|grave| grave.fate != Fate::Restored && merged.current.fragment.updated_at <= grave.at);
+            && tombstones.iter().any(|tombstone| {
+                tombstone.fate != TombstoneKind::Restored && merged.current.fragment.updated_at <= tombstone.at
+            });
         Ok((!has_left && versions != [merged.clone()]).then_some((records, merged)))
     }
 
@@ -163,7 +163,7 @@ impl Pass<'_> {
         others.extend(version.id_aliases.iter().filter(|alias| is_ulid(alias)).map(|alias| Version::file_of(alias)));
         for own in others.iter().chain([&file]) {
             // This store has the fragment, so a file of it that cannot be read is replaced.
-            let Some(theirs) = self.shelf.read::<Version>(own).unwrap_or_default().pop() else { continue };
+            let Some(theirs) = self.dir.read::<Version>(own).unwrap_or_default().pop() else { continue };
             let (fragment, named) = (&mut version.current.fragment, &theirs.current.fragment);
             // An alias is this machine's own, and the others keep their names for the project and the peer.
             if self.config.canonical(&named.project) == fragment.project {
@@ -183,8 +183,8 @@ impl Pass<'_> {
                 return Ok(());
             }
         }
-        self.shelf.write(&Version::file_of(&version.current.fragment.id), &[&version])?;
-        others.iter().try_for_each(|alias| self.shelf.write::<Version>(alias, &[]))
+        self.dir.write(&Version::file_of(&version.current.fragment.id), &[&version])?;
+        others.iter().try_for_each(|alias| self.dir.write::<Version>(alias, &[]))
     }
 }
 
@@ -197,7 +197,7 @@ fn store_version(
 ) -> Result<Outcome> {
     let Version { current: Revision { fragment, revision_id, parent_id }, mut edition, history, id_aliases } = version;
     let (project, old) = (writer.ensure_project(&fragment.project)?, records.pop());
-    records.iter().try_for_each(|twin| writer.remove_row(twin.project, twin.row))?;
+    records.iter().try_for_each(|duplicate| writer.remove_row(duplicate.project, duplicate.row))?;
     let row = old.as_ref().map_or(0, |old| old.row);
     let mut new = Record {
         row,
@@ -225,7 +225,7 @@ fn store_version(
         Some(rival)
             if (rival.fragment.updated_at, &rival.fragment.id) < (new.fragment.updated_at, &new.fragment.id) =>
         {
-            retire(writer, &rival, &new.fragment.id)?
+            supersede(writer, &rival, &new.fragment.id)?
         }
         Some(rival) => {
             (new.fragment.status, new.fragment.superseded_by, edition) =

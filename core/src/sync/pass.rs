@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::sync_dir::Shelf;
+use super::sync_dir::SyncDir;
 use super::target::open;
 use super::version::Version;
 use crate::engine::{Handle, tolerate};
@@ -15,12 +15,12 @@ use crate::model::ProjectId;
 use crate::privacy::check_identifier;
 use crate::settings::machine::MachineSettings;
 use crate::settings::{Config, catalog};
-use crate::storage::{Fate, Tombstone, Writer};
+use crate::storage::{Tombstone, TombstoneKind, Writer};
 use crate::support::{Error, ErrorKind, Result, Timestamp, Warning};
 
 const ATTEMPTS: u32 = 6;
 const DELETIONS: &str = "deleted";
-const MOST_WARNINGS: usize = 100;
+const MAX_WARNINGS: usize = 100;
 
 /// A request to sync. By default: every project that is not excluded, without turns, with the setting `sync.target`.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -66,9 +66,9 @@ pub struct Pass<'a> {
     pub store: &'a Handle,
     pub config: Arc<Config>,
     pub request: &'a SyncRequest,
-    pub shelf: Shelf<'a>,
+    pub dir: SyncDir<'a>,
     /// By id, the latest fate that any machine has published.
-    pub fates: BTreeMap<String, Tombstone>,
+    pub tombstones: BTreeMap<String, Tombstone>,
     pub report: &'a mut Synced,
 }
 
@@ -83,21 +83,21 @@ pub fn sync_store(store: &Handle, request: SyncRequest) -> Result<Synced> {
     let mut report = Synced::default();
     let mut target = open(&name, store.path(), request.allow_public, &store.watch, &mut report.warnings)?;
     for _ in 0..ATTEMPTS {
-        let (config, shelf) = (store.current_config()?, Shelf::open(target.pull()?)?);
+        let (config, dir) = (store.current_config()?, SyncDir::open(target.pull()?)?);
         report.failed = 0;
         let mut pass = Pass {
             store,
             config: config.clone(),
             request: &request,
-            shelf,
-            fates: BTreeMap::new(),
+            dir,
+            tombstones: BTreeMap::new(),
             report: &mut report,
         };
         pass.exchange_deletions()?;
         pass.exchange_fragments()?;
         pass.exchange_turns()?;
         pass.exchange_retros()?;
-        report.pushed = pass.shelf.changed;
+        report.pushed = pass.dir.changed;
         if target.push()? {
             drop(target);
             if !forget::purge_wal(store, 0, Vec::new(), None)?.purged {
@@ -127,7 +127,7 @@ impl Pass<'_> {
             .projects
             .as_ref()
             .is_none_or(|named| named.iter().any(|named| self.config.canonical(named) == own));
-        (is_named && !self.config.is_excluded(own) && self.config.rules.screen().admits("project", own))
+        (is_named && !self.config.is_excluded(own) && self.config.rules.redactor().admits("project", own))
             .then(|| own.to_owned())
     }
 
@@ -143,7 +143,7 @@ impl Pass<'_> {
 
     pub fn warn(&mut self, warning: Warning) {
         let warnings = &mut self.report.warnings;
-        warnings.extend((warnings.len() < MOST_WARNINGS && !warnings.contains(&warning)).then_some(warning));
+        warnings.extend((warnings.len() < MAX_WARNINGS && !warnings.contains(&warning)).then_some(warning));
     }
 
     /// A fragment may have been moved to a project that is not synced, and deleted there. That project's name stays here.
@@ -152,7 +152,7 @@ impl Pass<'_> {
             return Some(tombstone.clone());
         }
         let file = is_ulid(&tombstone.id).then(|| Version::file_of(&tombstone.id))?;
-        let project = self.shelf.read::<Version>(&file).ok()?.pop()?.current.fragment.project;
+        let project = self.dir.read::<Version>(&file).ok()?.pop()?.current.fragment.project;
         self.own_project(&project).map(|_| Tombstone { project, ..tombstone.clone() })
     }
 
@@ -169,15 +169,18 @@ impl Pass<'_> {
     }
 
     pub fn is_deleted(&self, id: &str) -> Option<Timestamp> {
-        self.fates.get(id).filter(|tombstone| tombstone.fate == Fate::Deleted).map(|tombstone| tombstone.at)
+        self.tombstones
+            .get(id)
+            .filter(|tombstone| tombstone.fate == TombstoneKind::Deleted)
+            .map(|tombstone| tombstone.at)
     }
 
     /// What a sweep has forgotten stays out of it.
     fn exchange_deletions(&mut self) -> Result<()> {
         let (mut files, mut incoming) = (BTreeMap::<_, Vec<&Tombstone>>::new(), Vec::new());
         let mut unreadable = Vec::new();
-        for file in self.shelf.list(DELETIONS, "jsonl")? {
-            match self.tolerating(&file, self.shelf.read::<Tombstone>(&file))? {
+        for file in self.dir.list(DELETIONS, "jsonl")? {
+            match self.tolerating(&file, self.dir.read::<Tombstone>(&file))? {
                 Some(tombstones) => {
                     incoming.extend(tombstones);
                     files.entry(file).or_default();
@@ -186,10 +189,10 @@ impl Pass<'_> {
             }
         }
         // A deletion takes the fragment's other ids with it, and they must not come back in this same sync.
-        while self.take_fates(incoming)? {
-            incoming = self.fates.values().cloned().collect();
+        while self.apply_tombstones(incoming)? {
+            incoming = self.tombstones.values().cloned().collect();
         }
-        for tombstone in self.fates.values() {
+        for tombstone in self.tombstones.values() {
             files
                 .entry(Path::new(DELETIONS).join(format!("{}.jsonl", &tombstone.id[25..])))
                 .or_default()
@@ -198,11 +201,11 @@ impl Pass<'_> {
         files
             .iter()
             .filter(|(file, _)| !unreadable.contains(file))
-            .try_for_each(|(file, tombstones)| self.shelf.write(file, tombstones))
+            .try_for_each(|(file, tombstones)| self.dir.write(file, tombstones))
     }
 
     /// Joins these fates with the store's own, and applies the new ones. Returns whether a fragment went.
-    fn take_fates(&mut self, incoming: Vec<Tombstone>) -> Result<bool> {
+    fn apply_tombstones(&mut self, incoming: Vec<Tombstone>) -> Result<bool> {
         let own: BTreeMap<_, _> = self
             .store
             .database()
@@ -212,23 +215,24 @@ impl Pass<'_> {
             .collect();
         let mut all: Vec<_> =
             incoming.into_iter().chain(own.values().filter_map(|tombstone| self.outgoing(tombstone))).collect();
-        all.retain(|tombstone| is_ulid(&tombstone.id) && tombstone.fate != Fate::Forgotten);
+        all.retain(|tombstone| is_ulid(&tombstone.id) && tombstone.fate != TombstoneKind::Forgotten);
         all.sort_by(|a, b| (a.at, a.fate.as_str(), &a.project).cmp(&(b.at, b.fate.as_str(), &b.project)));
-        self.fates = all.into_iter().map(|tombstone| (tombstone.id.clone(), tombstone)).collect();
+        self.tombstones = all.into_iter().map(|tombstone| (tombstone.id.clone(), tombstone)).collect();
 
         let is_news = |tombstone: &&Tombstone| {
-            own.get(&tombstone.id)
-                .is_none_or(|own| own.fate == Fate::Forgotten || (own.at, own.fate) != (tombstone.at, tombstone.fate))
+            own.get(&tombstone.id).is_none_or(|own| {
+                own.fate == TombstoneKind::Forgotten || (own.at, own.fate) != (tombstone.at, tombstone.fate)
+            })
         };
         let news: Vec<_> = self
-            .fates
+            .tombstones
             .values()
             .filter(is_news)
             .filter_map(|tombstone| Some((self.own_project(&tombstone.project)?, tombstone)))
             .collect();
         let deleted_before = self.report.deleted;
         self.store.write_in_slices(&self.store.wait(), news, |writer, (project, tombstone)| {
-            self.report.deleted += u64::from(take_fate(writer, &project, tombstone)?);
+            self.report.deleted += u64::from(apply_tombstone(writer, &project, tombstone)?);
             Ok(())
         })?;
         Ok(self.report.deleted > deleted_before)
@@ -236,12 +240,12 @@ impl Pass<'_> {
 }
 
 /// Returns whether a fragment went. One that was edited after its deletion elsewhere stays.
-fn take_fate(writer: &mut Writer<'_>, project: &str, Tombstone { id, fate, at, .. }: &Tombstone) -> Result<bool> {
+fn apply_tombstone(writer: &mut Writer<'_>, project: &str, Tombstone { id, fate, at, .. }: &Tombstone) -> Result<bool> {
     let (project, record) = (writer.ensure_project(project)?, writer.record_by_id(id)?);
-    let doomed = record.as_ref().filter(|record| *fate == Fate::Deleted && record.fragment.updated_at <= *at);
+    let doomed = record.as_ref().filter(|record| *fate == TombstoneKind::Deleted && record.fragment.updated_at <= *at);
     match (doomed, writer.turn(project, id)?) {
         (Some(record), _) => forget::delete(writer, record, *at)?,
-        _ if *fate != Fate::Deleted || record.is_some() => {}
+        _ if *fate != TombstoneKind::Deleted || record.is_some() => {}
         (None, Some(stored)) => writer.delete_turn(&stored, *at)?,
         (None, None) => writer.drop_derived_from(id, *at)?,
     }

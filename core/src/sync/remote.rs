@@ -7,7 +7,7 @@ use super::target::Target;
 use crate::project::Git;
 use crate::support::{Error, ErrorKind, FileLock, Result, Warning, Watch, paths};
 
-const PROBE_PATIENCE: Duration = Duration::from_secs(15);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// For the clone alone: nothing of the remote's or the user's is to run, link or convert.
 const SETTINGS: [&str; 7] = [
@@ -98,7 +98,7 @@ pub fn check_private(url: &str, watch: &Watch) -> Result<Option<Warning>> {
     let Some(url) = anonymous_url(url) else { return Ok(None) };
     let home = tempfile::tempdir().map_err(|error| Error::io("create a folder in", &std::env::temp_dir(), error))?;
     let mut git = Git::in_folder(home.path(), watch);
-    git.timeout = PROBE_PATIENCE;
+    git.timeout = PROBE_TIMEOUT;
     let answer = git.run_with(&["ls-remote", "--", &url], |command| {
         for name in
             ["GIT_ASKPASS", "SSH_ASKPASS", "GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS", "GIT_CONFIG_GLOBAL", "NETRC"]

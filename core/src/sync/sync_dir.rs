@@ -13,7 +13,7 @@ const DRAFT: &str = ".memcore-draft-";
 const MARKER: &str = "memcore-sync.json";
 const LAYOUT: u64 = 1;
 
-pub struct Shelf<'a> {
+pub struct SyncDir<'a> {
     root: &'a Path,
     /// How many files have been written or removed.
     pub changed: u64,
@@ -30,12 +30,12 @@ pub fn safe_name(name: &str) -> String {
     if kept == name && !is_device { kept } else { format!("{kept}-{}", &blake3::hash(name.as_bytes()).to_hex()[..10]) }
 }
 
-impl<'a> Shelf<'a> {
+impl<'a> SyncDir<'a> {
     pub fn open(root: &'a Path) -> Result<Self> {
-        let mut shelf = Self { root, changed: 0 };
-        shelf.clear_drafts();
-        match shelf.read::<serde_json::Value>(MARKER.as_ref())?.pop().map(|marker| marker["memcore_sync"].as_u64()) {
-            None => shelf.write(MARKER.as_ref(), &[serde_json::json!({"memcore_sync": LAYOUT})])?,
+        let mut dir = Self { root, changed: 0 };
+        dir.clear_drafts();
+        match dir.read::<serde_json::Value>(MARKER.as_ref())?.pop().map(|marker| marker["memcore_sync"].as_u64()) {
+            None => dir.write(MARKER.as_ref(), &[serde_json::json!({"memcore_sync": LAYOUT})])?,
             Some(Some(LAYOUT)) => {}
             Some(_) => {
                 return Err(Error::new(
@@ -44,7 +44,7 @@ impl<'a> Shelf<'a> {
                 ));
             }
         }
-        Ok(Self { changed: 0, ..shelf })
+        Ok(Self { changed: 0, ..dir })
     }
 
     fn place(&self, file: &Path) -> Result<PathBuf> {

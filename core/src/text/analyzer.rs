@@ -11,7 +11,7 @@ use super::function_words;
 /// Raise this with any change to the terms of a text. A store with another version rebuilds its index.
 pub const VERSION: i64 = 1;
 /// Longer words are data, and stemming or splitting them only costs time.
-const LONGEST_WORD: usize = 64;
+const MAX_WORD_LEN: usize = 64;
 
 /// The part that a term plays in its text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -175,7 +175,7 @@ fn compound(text: &str, stemmer: &Stemmer, emit: &mut dyn FnMut(&str, Role)) {
 fn split_case(word: &str) -> Vec<&str> {
     let bytes = word.as_bytes();
     let is_hash = bytes.len() >= 7 && bytes.iter().all(u8::is_ascii_hexdigit);
-    if is_hash || bytes.len() > LONGEST_WORD {
+    if is_hash || bytes.len() > MAX_WORD_LEN {
         return vec![word];
     }
     let (mut parts, mut start) = (Vec::new(), 0);
@@ -213,7 +213,7 @@ fn fold(word: &str) -> Cow<'_, str> {
 }
 
 fn stem<'a>(word: &'a str, stemmer: &Stemmer) -> Cow<'a, str> {
-    let is_english = (3..=LONGEST_WORD).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_lowercase());
+    let is_english = (3..=MAX_WORD_LEN).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_lowercase());
     if is_english { stemmer.stem(function_words::base_form(word)) } else { word.into() }
 }
 

@@ -6,7 +6,7 @@ use crate::support::{Error, Result, limits};
 
 const EXCERPT_BEFORE: usize = 120;
 const EXCERPT_AFTER: usize = 280;
-const MOST_WORDS: usize = 256;
+const MAX_WORDS: usize = 256;
 
 pub struct Wording {
     phrase: Regex,
@@ -27,7 +27,7 @@ impl Wording {
         if words.is_empty() {
             return Err(Error::invalid("the query is empty; give the words to look for"));
         }
-        limits::check_count("words", words.len(), MOST_WORDS)?;
+        limits::check_count("words", words.len(), MAX_WORDS)?;
         let literal = |text: &str| {
             let pattern = text.split_whitespace().map(regex::escape).collect::<Vec<_>>().join(r"\s+");
             RegexBuilder::new(&pattern).case_insensitive(true).build().map_err(Error::internal)

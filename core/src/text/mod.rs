@@ -13,4 +13,4 @@ mod truncate;
 
 pub use self::escape::defused;
 pub(crate) use self::literal_search::Wording;
-pub(crate) use self::truncate::cut;
+pub(crate) use self::truncate::truncate;

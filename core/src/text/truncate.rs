@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 /// At most this many characters, with a mark where more followed.
-pub fn cut(text: &str, characters: usize) -> Cow<'_, str> {
+pub fn truncate(text: &str, characters: usize) -> Cow<'_, str> {
     match text.char_indices().nth(characters) {
         None => text.into(),
         Some((end, _)) => {

@@ -14,7 +14,7 @@ use crate::support::{Error, Result};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// Rows of title and notes that may stand above the header.
-const MOST_TITLE_ROWS: usize = 20;
+const MAX_TITLE_ROWS: usize = 20;
 /// Read after the file's last line. If it lands inside a cell, a quote was never closed.
 const END_MARK: &[u8] = b"\n\xff\0\n";
 
@@ -35,7 +35,7 @@ struct Layout {
 fn find_layout(sample: &[u8], mapping: &Mapping) -> Result<Layout> {
     let mut layouts = Vec::new();
     for delimiter in DELIMITERS {
-        let rows = reader(sample, delimiter).into_byte_records().take(MOST_TITLE_ROWS).flatten().enumerate();
+        let rows = reader(sample, delimiter).into_byte_records().take(MAX_TITLE_ROWS).flatten().enumerate();
         layouts.extend(rows.map(|(rows_above, row)| Layout { delimiter, rows_above, columns: column_names(&row) }));
     }
     // A header is near the top, and a title has fewer cells than a header.

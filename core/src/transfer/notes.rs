@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use super::plain_export::MARKDOWN_MARK;
 use super::rows::Fields;
 use crate::support::{Error, Result, Timestamp};
-use crate::text::cut;
 use crate::text::dates::{Sense, absolute};
+use crate::text::truncate;
 
-const LEAST_NOTE_BYTES: usize = 16;
+const MIN_NOTE_BYTES: usize = 16;
 
 enum Block {
     Heading(HeadingLevel),
@@ -78,7 +78,7 @@ pub fn read(
                 // With nothing under it, a heading of several words is the note itself.
                 let is_bare =
                     blocks.peek().is_none_or(|(next, _)| matches!(next, Block::Heading(next) if *next <= level));
-                if !is_bare || date.is_some() || title.len() < LEAST_NOTE_BYTES {
+                if !is_bare || date.is_some() || title.len() < MIN_NOTE_BYTES {
                     headings.push((level, title, date));
                     continue;
                 }
@@ -116,10 +116,12 @@ pub fn read(
         let topics = headings
             .iter()
             .filter(|(level, title, date)| date.is_none() && !title.is_empty() && !is_title(*level, title));
-        let topics: Vec<_> = topics.map(|(_, title, _)| cut(title, 100)).collect();
+        let topics: Vec<_> = topics.map(|(_, title, _)| truncate(title, 100)).collect();
         let above = topics.iter().map(|title| format!("{title}: "));
-        let content: String =
-            above.chain(lead_in.map(|lead_in| format!("{} ", cut(lead_in, 500)))).chain([own.to_owned()]).collect();
+        let content: String = above
+            .chain(lead_in.map(|lead_in| format!("{} ", truncate(lead_in, 500))))
+            .chain([own.to_owned()])
+            .collect();
         let dated = headings.iter().rev().find_map(|(.., date)| *date).map(|date| json!(date));
         note(span.start, &content, status.map(|_| "todo").into(), status.into(), dated.as_ref().unwrap_or(&date))?;
     }

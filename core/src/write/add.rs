@@ -1,7 +1,7 @@
 //! Adding one fragment, and what bulk writes share with it.
 
 use super::draft::Draft;
-use super::put::{Assertion, needs_vector, put};
+use super::put::{WriteMode, needs_vector, put};
 use super::requests::NewFragment;
 use super::results::Added;
 use crate::anchor;
@@ -18,7 +18,7 @@ pub fn add(store: &Handle, fragment: impl Into<NewFragment>) -> Result<Added> {
     let mut warnings = Vec::new();
     let has_embedded = embed_drafts(store, &config, &mut [&mut draft], &mut warnings)?;
     let (mut added, is_purge_due) = store.database().write(&store.wait(), |writer| {
-        Ok((put(writer, draft, Assertion::Fresh, store.now())?, writer.state.purge_due.is_some()))
+        Ok((put(writer, draft, WriteMode::Assert, store.now())?, writer.state.purge_due.is_some()))
     })?;
     added.warnings.append(&mut warnings);
     if has_embedded {
@@ -37,7 +37,7 @@ pub fn prepare_draft(store: &Handle, mut new: NewFragment, config: &Config) -> R
     let warnings = anchor::anchor(&mut new.files, tree.as_ref())?;
     let mut draft = Draft::new(new, &project, &store.state.surface, config, store.now())?;
     draft.warnings.extend(
-        warnings.into_iter().map(|warning| Warning::new(&warning.code, config.rules.screen().text(&warning.message))),
+        warnings.into_iter().map(|warning| Warning::new(&warning.code, config.rules.redactor().text(&warning.message))),
     );
     Ok(draft)
 }

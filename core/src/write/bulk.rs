@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::add::{embed_drafts, prepare_draft};
 use super::draft::Draft;
-use super::put::{Assertion, put};
+use super::put::{WriteMode, put};
 use super::requests::{BulkOptions, NewFragment, OnConflict};
 use super::results::{Added, ItemNote, Outcome, Report};
 use crate::engine::Handle;
@@ -23,8 +23,8 @@ const EMBEDDED_BATCH_ITEMS: usize = 256;
 const BATCH_BYTES: usize = 8 << 20;
 /// A slow source's items are stored after about this long, full batch or not.
 const BATCH_AGE: Duration = Duration::from_secs(1);
-const MOST_PREVIEWED: usize = 20;
-const MOST_NOTES: usize = 10_000;
+const MAX_PREVIEWED: usize = 20;
+const MAX_NOTES: usize = 10_000;
 
 /// Where an item came from.
 #[derive(Clone)]
@@ -55,7 +55,7 @@ pub struct Loader {
     /// Whether the source reports the progress.
     pub(crate) is_metered: bool,
     /// What a dry run would have created so far: hashes of each key or identity, and of the identity.
-    rehearsed: HashMap<u64, u64>,
+    dry_run_items: HashMap<u64, u64>,
 }
 
 /// Adds each item as `add` does, but never changes a stored fragment's status or counts as use.
@@ -81,10 +81,10 @@ pub fn start_load(store: &Handle, options: BulkOptions) -> Result<Loader> {
         batch_started: Instant::now(),
         next_position: 0,
         has_warned_of_model: false,
-        report: Report { dry_run: store.is_rehearsal, ..Report::default() },
+        report: Report { dry_run: store.is_dry_run, ..Report::default() },
         file: None,
         is_metered: false,
-        rehearsed: HashMap::new(),
+        dry_run_items: HashMap::new(),
     })
 }
 
@@ -116,12 +116,12 @@ impl Loader {
         batch.iter_mut().for_each(|(_, draft)| draft.terms = Some(Terms::of(&draft.fragment.content)));
         let (store, report) = (&self.store, &mut self.report);
         store.write_in_slices(&store.wait(), batch, |writer, (place, draft)| {
-            let rehearsal = store.is_rehearsal.then(|| (draft.fragment.clone(), draft.on_conflict));
-            let added = put(writer, draft, Assertion::Replay, store.now()).and_then(|added| {
-                let Some((fragment, on_conflict)) = rehearsal else { return Ok(added) };
-                let outcome = outcome_after(&mut self.rehearsed, &fragment, on_conflict, added.outcome)?;
+            let dry_run = store.is_dry_run.then(|| (draft.fragment.clone(), draft.on_conflict));
+            let added = put(writer, draft, WriteMode::Replay, store.now()).and_then(|added| {
+                let Some((fragment, on_conflict)) = dry_run else { return Ok(added) };
+                let outcome = outcome_after(&mut self.dry_run_items, &fragment, on_conflict, added.outcome)?;
                 let is_news = matches!(outcome, Outcome::Created | Outcome::Updated);
-                report.preview.extend((is_news && report.preview.len() < MOST_PREVIEWED).then_some(fragment));
+                report.preview.extend((is_news && report.preview.len() < MAX_PREVIEWED).then_some(fragment));
                 Ok(Added { outcome, ..added })
             });
             match added {
@@ -224,14 +224,14 @@ impl Loader {
 
 /// A dry run rolls each transaction back, so the store does not know what the earlier ones would have created.
 fn outcome_after(
-    rehearsed: &mut HashMap<u64, u64>,
+    dry_run_items: &mut HashMap<u64, u64>,
     fragment: &Fragment,
     on_conflict: OnConflict,
     outcome: Outcome,
 ) -> Result<Outcome> {
-    let identity = rehearsed.hasher().hash_one(fragment.identity());
-    let name = rehearsed.hasher().hash_one((&fragment.project, fragment.key.as_ref().ok_or(identity)));
-    match ((outcome == Outcome::Created).then(|| rehearsed.insert(name, identity)).flatten(), on_conflict) {
+    let identity = dry_run_items.hasher().hash_one(fragment.identity());
+    let name = dry_run_items.hasher().hash_one((&fragment.project, fragment.key.as_ref().ok_or(identity)));
+    match ((outcome == Outcome::Created).then(|| dry_run_items.insert(name, identity)).flatten(), on_conflict) {
         (None, _) => Ok(outcome),
         (Some(earlier), OnConflict::Error) if earlier != identity => Err(Error::conflict(
             "an earlier item has this key with other values; set on_conflict to update, or to keep",
@@ -247,7 +247,7 @@ fn refuse(report: &mut Report, place: &Place, error: &Error) {
 }
 
 fn note(notes: &mut Vec<ItemNote>, place: &Place, code: &str, message: &str) {
-    if notes.len() < MOST_NOTES {
+    if notes.len() < MAX_NOTES {
         let Place { position, file, line, key } = place.clone();
         notes.push(ItemNote {
             position,

@@ -2,50 +2,50 @@
 
 use crate::anchor;
 use crate::model::{FileRef, Fragment, Metadata, Status};
-use crate::privacy::Screen;
+use crate::privacy::Redactor;
 use crate::support::limits::check_metadata;
 use crate::support::{Error, Result, Warning, limits};
 
 /// Cleans every field of a fragment in place.
-pub fn fragment(screen: &mut Screen<'_>, fragment: &mut Fragment) -> Result<()> {
+pub fn fragment(redactor: &mut Redactor<'_>, fragment: &mut Fragment) -> Result<()> {
     weight(fragment.weight)?;
     let Fragment { key, topic, session, peer, source, .. } = &*fragment;
     for (field, value) in
         [("key", key), ("topic", topic), ("session", session), ("peer", peer), ("source", &source.turn)]
     {
-        value.iter().try_for_each(|value| screen.identifier(field, value))?;
+        value.iter().try_for_each(|value| redactor.identifier(field, value))?;
     }
-    screen.identifier("project", &fragment.project)?;
-    fragment.source.surface = name(screen, "source", &fragment.source.surface)?;
-    fragment.content = content(screen, &fragment.content)?;
-    fragment.tags = tags(screen, &fragment.tags)?;
-    fragment.files = files(screen, &fragment.files)?;
-    fragment.metadata = metadata(screen, std::mem::take(&mut fragment.metadata))?;
+    redactor.identifier("project", &fragment.project)?;
+    fragment.source.surface = name(redactor, "source", &fragment.source.surface)?;
+    fragment.content = content(redactor, &fragment.content)?;
+    fragment.tags = tags(redactor, &fragment.tags)?;
+    fragment.files = files(redactor, &fragment.files)?;
+    fragment.metadata = metadata(redactor, std::mem::take(&mut fragment.metadata))?;
     Ok(())
 }
 
 /// A stored fragment after today's rules. Nothing is refused, since there is nobody to correct it.
-pub fn masked_again(screen: &mut Screen<'_>, stored: &Fragment) -> Fragment {
+pub fn masked_again(redactor: &mut Redactor<'_>, stored: &Fragment) -> Fragment {
     let mut fragment = stored.clone();
     let paths = fragment.files.iter_mut().map(|file| &mut file.path);
     for text in [&mut fragment.content, &mut fragment.source.surface].into_iter().chain(&mut fragment.tags).chain(paths)
     {
-        *text = screen.text(text);
+        *text = redactor.text(text);
     }
     for name in [&stored.key, &stored.topic, &stored.session, &stored.peer].into_iter().flatten() {
-        screen.note_filters(name);
+        redactor.note_filters(name);
     }
     fragment.tags = union(&[], &fragment.tags, String::eq);
-    Fragment { metadata: screen.metadata(stored.metadata.clone()), ..fragment }
+    Fragment { metadata: redactor.metadata(stored.metadata.clone()), ..fragment }
 }
 
 /// The result is blank if all of the content was private.
-pub fn content(screen: &mut Screen<'_>, content: &str) -> Result<String> {
+pub fn content(redactor: &mut Redactor<'_>, content: &str) -> Result<String> {
     limits::check_bytes("content", content.len(), limits::CONTENT_BYTES)?;
     if content.trim().is_empty() {
         return Err(Error::invalid("content is empty; give the text to remember"));
     }
-    let content = screen.text(content);
+    let content = redactor.text(content);
     // Marks are longer than short secrets, and what is stored must pass again on import.
     limits::check_bytes("content, with its secrets masked,", content.len(), limits::CONTENT_BYTES)?;
     Ok(content)
@@ -68,18 +68,18 @@ pub fn status(status: Status) -> Result<Status> {
     }
 }
 
-fn name(screen: &mut Screen<'_>, field: &str, text: &str) -> Result<String> {
+fn name(redactor: &mut Redactor<'_>, field: &str, text: &str) -> Result<String> {
     limits::check_bytes(field, text.len(), limits::NAME_BYTES)?;
-    Ok(screen.text(text).trim().to_owned())
+    Ok(redactor.text(text).trim().to_owned())
 }
 
-pub fn tags(screen: &mut Screen<'_>, tags: &[String]) -> Result<Vec<String>> {
+pub fn tags(redactor: &mut Redactor<'_>, tags: &[String]) -> Result<Vec<String>> {
     limits::check_count("tags", tags.len(), limits::TAGS)?;
-    let tags = tags.iter().map(|tag| name(screen, "a tag", tag)).collect::<Result<Vec<_>>>()?;
+    let tags = tags.iter().map(|tag| name(redactor, "a tag", tag)).collect::<Result<Vec<_>>>()?;
     Ok(union(&[], tags.iter().filter(|tag| !tag.is_empty()), String::eq))
 }
 
-pub fn files(screen: &mut Screen<'_>, files: &[FileRef]) -> Result<Vec<FileRef>> {
+pub fn files(redactor: &mut Redactor<'_>, files: &[FileRef]) -> Result<Vec<FileRef>> {
     limits::check_count("files", files.len(), limits::FILES)?;
     let clean = |file: &FileRef| match (file.start_line, file.end_line) {
         (None, Some(_)) | (Some(0), _) => {
@@ -91,7 +91,7 @@ pub fn files(screen: &mut Screen<'_>, files: &[FileRef]) -> Result<Vec<FileRef>>
         _ => {
             let fingerprint = file.fingerprint.clone().filter(|fingerprint| anchor::is_fingerprint(fingerprint));
             Ok(FileRef {
-                path: name(screen, "a path", &file.path)?,
+                path: name(redactor, "a path", &file.path)?,
                 fingerprint,
                 freshness: None,
                 moved_to: None,
@@ -103,9 +103,9 @@ pub fn files(screen: &mut Screen<'_>, files: &[FileRef]) -> Result<Vec<FileRef>>
     Ok(union(&[], files.iter().filter(|file| !file.path.is_empty()), FileRef::is_same_place))
 }
 
-pub fn metadata(screen: &mut Screen<'_>, metadata: Metadata) -> Result<Metadata> {
+pub fn metadata(redactor: &mut Redactor<'_>, metadata: Metadata) -> Result<Metadata> {
     check_metadata(&metadata)?;
-    let metadata = screen.metadata(metadata);
+    let metadata = redactor.metadata(metadata);
     check_metadata(&metadata)?;
     Ok(metadata)
 }
@@ -125,12 +125,12 @@ pub fn union<'a, T: Clone + 'a>(
     all
 }
 
-pub fn screen_warnings(screen: &Screen<'_>) -> Vec<Warning> {
-    let kinds = screen.masked.iter().copied().collect::<Vec<_>>().join(", ");
+pub fn redaction_warnings(redactor: &Redactor<'_>) -> Vec<Warning> {
+    let kinds = redactor.masked.iter().copied().collect::<Vec<_>>().join(", ");
     let masked = (!kinds.is_empty()).then(|| {
         Warning::new("secret_masked", format!("what looked like a secret ({kinds}) was masked before storing"))
     });
-    let unclosed = screen
+    let unclosed = redactor
         .has_unclosed_span
         .then(|| Warning::new("private_unclosed", "a private tag is never closed, so all that follows it was dropped"));
     masked.into_iter().chain(unclosed).collect()

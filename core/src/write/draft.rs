@@ -13,7 +13,7 @@ use crate::text::dates::{Sense, resolve};
 pub struct Draft {
     /// As it is stored if it is new.
     pub fragment: Fragment,
-    pub given: Given,
+    pub explicit: ExplicitFields,
     pub supersedes: Option<String>,
     pub on_conflict: OnConflict,
     pub wants_embedding: bool,
@@ -27,7 +27,7 @@ pub struct Draft {
 
 /// Which of the fields that have a default the caller set. Only those can differ from a stored fragment.
 #[derive(Clone, Copy)]
-pub struct Given {
+pub struct ExplicitFields {
     pub kind: bool,
     pub weight: bool,
     pub pinned: bool,
@@ -46,7 +46,7 @@ pub struct Restored {
 
 impl Draft {
     pub fn new(new: NewFragment, project: &str, surface: &str, config: &Config, now: Timestamp) -> Result<Self> {
-        let given = Given {
+        let explicit = ExplicitFields {
             kind: new.kind.is_some(),
             weight: new.weight.is_some(),
             pinned: new.pinned.is_some(),
@@ -88,7 +88,7 @@ impl Draft {
             ));
         }
         let embedding = new.vector.map(|vector| Embedding::from_caller(&vector, &config.model)).transpose()?;
-        let draft = Self::cleaned(fragment, given, config)?;
+        let draft = Self::cleaned(fragment, explicit, config)?;
         Ok(Self { supersedes: new.supersedes, embedding, ..draft }.with_options(new.on_conflict, new.embed))
     }
 
@@ -108,12 +108,12 @@ impl Draft {
         catalog::definition(&format!("{}{}", catalog::HALF_LIFE_PREFIX, fragment.kind))?;
         let mut history = Vec::new();
         for revision in restored.history {
-            let earlier = Self::cleaned(revision.fragment, Given::ALL, config)?;
+            let earlier = Self::cleaned(revision.fragment, ExplicitFields::ALL, config)?;
             history.extend((!earlier.is_skipped).then_some(Revision { fragment: earlier.fragment, ..revision }));
         }
         restored.history = history;
         let content = fragment.content.clone();
-        let draft = Self::cleaned(fragment, Given::ALL, config)?;
+        let draft = Self::cleaned(fragment, ExplicitFields::ALL, config)?;
         Ok(Self {
             embedding: embedding.filter(|_| draft.fragment.content == content),
             restored: Some(restored),
@@ -146,10 +146,10 @@ impl Draft {
         size(&self.fragment) + history.sum::<usize>()
     }
 
-    fn cleaned(mut fragment: Fragment, given: Given, config: &Config) -> Result<Self> {
-        let mut screen = config.rules.screen();
-        clean::fragment(&mut screen, &mut fragment)?;
-        let skipped = if screen.filtered {
+    fn cleaned(mut fragment: Fragment, explicit: ExplicitFields, config: &Config) -> Result<Self> {
+        let mut redactor = config.rules.redactor();
+        clean::fragment(&mut redactor, &mut fragment)?;
+        let skipped = if redactor.filtered {
             Some(Warning::new("filtered", "nothing was stored: the text matches one of filter_patterns"))
         } else {
             fragment
@@ -160,7 +160,7 @@ impl Draft {
         };
         Ok(Self {
             fragment,
-            given,
+            explicit,
             supersedes: None,
             on_conflict: OnConflict::Error,
             wants_embedding: true,
@@ -168,11 +168,11 @@ impl Draft {
             terms: None,
             restored: None,
             is_skipped: skipped.is_some(),
-            warnings: skipped.map_or_else(|| clean::screen_warnings(&screen), |warning| vec![warning]),
+            warnings: skipped.map_or_else(|| clean::redaction_warnings(&redactor), |warning| vec![warning]),
         })
     }
 }
 
-impl Given {
+impl ExplicitFields {
     const ALL: Self = Self { kind: true, weight: true, pinned: true, metadata: true, created_at: true };
 }

@@ -1,7 +1,7 @@
 //! Moves one project into another without losing a text.
 
 use super::put::with_more_labels;
-use super::revise::{retire_rival, yield_to_newer};
+use super::revise::{supersede_current, yield_to_newer};
 use crate::engine::Handle;
 use crate::privacy;
 use crate::project::GLOBAL;
@@ -38,18 +38,20 @@ pub fn move_record(writer: &mut Writer<'_>, old: &Record, mut new: Record) -> Re
         merged.fragment.pinned |= loser.fragment.pinned;
         merged
     };
-    if let Some(twin) = writer.twin_of(new.project, &new.fragment)?.filter(|twin| twin.row != old.row) {
-        if twin.fragment.updated_at >= old.fragment.updated_at {
-            writer.replace(&twin, &with_labels_of(&twin, old))?;
-            return writer.fold_into(old, &twin);
+    if let Some(duplicate) =
+        writer.find_duplicate(new.project, &new.fragment)?.filter(|duplicate| duplicate.row != old.row)
+    {
+        if duplicate.fragment.updated_at >= old.fragment.updated_at {
+            writer.replace(&duplicate, &with_labels_of(&duplicate, old))?;
+            return writer.fold_into(old, &duplicate);
         }
-        new = with_labels_of(&new, &twin);
-        writer.fold_into(&twin, old)?;
+        new = with_labels_of(&new, &duplicate);
+        writer.fold_into(&duplicate, old)?;
     }
     if (new.project, &new.fragment.peer) != (old.project, &old.fragment.peer) {
         yield_to_newer(writer, &mut new)?;
     }
-    retire_rival(writer, &new)?;
+    supersede_current(writer, &new)?;
     writer.replace(old, &new)
 }
 

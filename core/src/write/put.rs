@@ -7,7 +7,7 @@ use super::clean::union;
 use super::draft::Draft;
 use super::requests::OnConflict;
 use super::results::{Added, Outcome};
-use super::revise::{new_revision_id, retire, retire_rival, revise, yield_to_newer};
+use super::revise::{new_revision_id, revise, supersede, supersede_current, yield_to_newer};
 use crate::engine::{find_by_id, store_embedding};
 use crate::model::{FileRef, Fragment, ProjectId, Status, new_id};
 use crate::storage::{Reader, Record, Use, Writer};
@@ -15,9 +15,9 @@ use crate::support::{Error, ErrorKind, Result, Timestamp, Warning, limits, quote
 
 /// Whether adding a stored text again means "this holds now".
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Assertion {
+pub enum WriteMode {
     /// A single add: without a key, it brings the stored fragment back.
-    Fresh,
+    Assert,
     /// A bulk load or an import, which may be a rerun.
     Replay,
 }
@@ -25,37 +25,37 @@ pub enum Assertion {
 /// Whether storing the draft now would leave a fragment with new content.
 pub fn needs_vector(reader: &Reader<'_>, draft: &Draft) -> Result<bool> {
     let Some(project) = reader.project_id(&draft.fragment.project)? else { return Ok(true) };
-    let stored = stored_twin(reader, project, draft)?;
+    let stored = stored_duplicate(reader, project, draft)?;
     Ok(stored.is_none_or(|stored| {
         draft.on_conflict == OnConflict::Update && stored.fragment.content != draft.fragment.content
     }))
 }
 
-fn stored_twin(reader: &Reader<'_>, project: ProjectId, draft: &Draft) -> Result<Option<Record>> {
-    match reader.twin_of(project, &draft.fragment)? {
+fn stored_duplicate(reader: &Reader<'_>, project: ProjectId, draft: &Draft) -> Result<Option<Record>> {
+    match reader.find_duplicate(project, &draft.fragment)? {
         None if draft.restored.is_some() => {
             Ok(reader.record_by_id(&draft.fragment.id)?.filter(|record| record.project == project))
         }
-        twin => Ok(twin),
+        duplicate => Ok(duplicate),
     }
 }
 
-pub fn put(writer: &mut Writer<'_>, mut draft: Draft, assertion: Assertion, now: Timestamp) -> Result<Added> {
+pub fn put(writer: &mut Writer<'_>, mut draft: Draft, mode: WriteMode, now: Timestamp) -> Result<Added> {
     if draft.is_skipped {
         return Ok(Added { id: None, outcome: Outcome::Skipped, warnings: draft.warnings });
     }
     draft.fragment.project = writer.config.canonical(&draft.fragment.project).to_owned();
     let project = writer.ensure_project(&draft.fragment.project)?;
-    let (id, outcome) = match stored_twin(writer, project, &draft)? {
-        None => (create(writer, project, &mut draft, assertion, now)?, Outcome::Created),
+    let (id, outcome) = match stored_duplicate(writer, project, &draft)? {
+        None => (create(writer, project, &mut draft, mode, now)?, Outcome::Created),
         Some(stored) => {
             let outcome = match (&draft.fragment.key, &draft.restored) {
-                (None, None) => repeat_unkeyed(writer, &stored, &mut draft, assertion, now)?,
+                (None, None) => repeat_unkeyed(writer, &stored, &mut draft, mode, now)?,
                 _ => repeat_keyed(writer, &stored, &mut draft, now)?,
             };
-            if assertion == Assertion::Fresh && draft.on_conflict != OnConflict::Keep {
+            if mode == WriteMode::Assert && draft.on_conflict != OnConflict::Keep {
                 warn_of_kept_values(&writer.known_record(stored.row)?.fragment, &mut draft);
-            } else if assertion == Assertion::Replay && would_be_current(writer, &stored, &draft)? {
+            } else if mode == WriteMode::Replay && would_be_current(writer, &stored, &draft)? {
                 let id = &stored.fragment.id;
                 let message = format!(
                     "it is the newest on its topic, but was already stored and stays superseded; `memcore restore {id}` makes it current"
@@ -73,7 +73,7 @@ fn would_be_current(reader: &Reader<'_>, stored: &Record, draft: &Draft) -> Resu
     let new = &draft.fragment;
     Ok(stored.fragment.status == Status::Superseded
         && new.status == Status::Active
-        && draft.given.created_at
+        && draft.explicit.created_at
         && reader
             .current_on_topic(stored.project, new)?
             .is_some_and(|rival| rival.fragment.created_at < new.created_at))
@@ -87,10 +87,10 @@ fn named_predecessor(writer: &Writer<'_>, project: ProjectId, draft: &Draft) -> 
         .transpose()
 }
 
-fn retire_named(writer: &mut Writer<'_>, predecessor: Option<Record>, successor: &Record) -> Result<()> {
+fn supersede_named(writer: &mut Writer<'_>, predecessor: Option<Record>, successor: &Record) -> Result<()> {
     // Read again: it may have been retired just now for sharing the topic.
     match predecessor.filter(|old| old.row != successor.row).map(|old| writer.known_record(old.row)).transpose()? {
-        Some(old) if old.fragment.status != Status::Superseded => retire(writer, &old, &successor.fragment.id),
+        Some(old) if old.fragment.status != Status::Superseded => supersede(writer, &old, &successor.fragment.id),
         _ => Ok(()),
     }
 }
@@ -99,7 +99,7 @@ fn create(
     writer: &mut Writer<'_>,
     project: ProjectId,
     draft: &mut Draft,
-    assertion: Assertion,
+    mode: WriteMode,
     now: Timestamp,
 ) -> Result<String> {
     let predecessor = named_predecessor(writer, project, draft)?;
@@ -123,16 +123,16 @@ fn create(
             .try_for_each(|id| writer.lift_tombstone(id, now))?;
     }
     // History that is loaded late must not displace what has been decided since.
-    let is_history = assertion == Assertion::Replay && draft.given.created_at && predecessor.is_none();
+    let is_history = mode == WriteMode::Replay && draft.explicit.created_at && predecessor.is_none();
     if is_history && yield_to_newer(writer, &mut record)? {
         draft.warnings.push(Warning::new(
             "stored_as_history",
             "it is stored as superseded, because the current fragment on its topic is newer",
         ));
     }
-    retire_rival(writer, &record)?;
+    supersede_current(writer, &record)?;
     writer.insert(&mut record, draft.terms.take())?;
-    retire_named(writer, predecessor, &record)?;
+    supersede_named(writer, predecessor, &record)?;
     let embedded_by = store_embedding(writer, &record, draft.embedding.as_ref())?;
     writer.await_vectors(record.row, embedded_by)?;
     if let Some(restored) = restored {
@@ -146,22 +146,22 @@ fn repeat_unkeyed(
     writer: &mut Writer<'_>,
     stored: &Record,
     draft: &mut Draft,
-    assertion: Assertion,
+    mode: WriteMode,
     now: Timestamp,
 ) -> Result<Outcome> {
     let mut record = with_more_labels(stored, &draft.fragment)?;
-    let reasserts = assertion == Assertion::Fresh && draft.fragment.status == Status::Active;
+    let reasserts = mode == WriteMode::Assert && draft.fragment.status == Status::Active;
     let predecessor = if reasserts { named_predecessor(writer, stored.project, draft)? } else { None };
     if reasserts && record.fragment.status != Status::Done {
         record.set_status(Status::Active);
         if record.fragment.has_expired(now) {
             record.fragment.expires_at = draft.fragment.expires_at;
         }
-        retire_rival(writer, &record)?;
+        supersede_current(writer, &record)?;
     }
     keep_as_duplicate(writer, stored, &record, draft)?;
     if reasserts {
-        retire_named(writer, predecessor, &record)?;
+        supersede_named(writer, predecessor, &record)?;
         writer.record_use(record.row, Use { count: 1, at: now })?;
     }
     Ok(Outcome::Duplicate)
@@ -182,7 +182,7 @@ fn repeat_keyed(writer: &mut Writer<'_>, stored: &Record, draft: &mut Draft, now
                 other => other?,
             };
             let record = revise(writer, stored, wanted, now)?;
-            retire_named(writer, predecessor, &record)?;
+            supersede_named(writer, predecessor, &record)?;
             store_embedding(writer, &record, draft.embedding.as_ref())?;
             return Ok(Outcome::Updated);
         }
@@ -227,10 +227,10 @@ fn fast_forward(writer: &mut Writer<'_>, stored: &Record, draft: &Draft) -> Resu
         ..draft.fragment.clone()
     };
     let record = Record { fragment, revision_id, parent_id, ..*stored };
-    if writer.twin_of(stored.project, &record.fragment)?.is_some_and(|twin| twin.row != stored.row) {
+    if writer.find_duplicate(stored.project, &record.fragment)?.is_some_and(|duplicate| duplicate.row != stored.row) {
         return Ok(false);
     }
-    retire_rival(writer, &record)?;
+    supersede_current(writer, &record)?;
     restored.history[ours..].iter().try_for_each(|revision| writer.keep_revision(stored.row, revision))?;
     writer.replace(stored, &record)?;
     store_embedding(writer, &record, draft.embedding.as_ref()).map(|_| true)
@@ -262,12 +262,12 @@ pub fn with_more_labels(stored: &Record, more: &Fragment) -> Result<Record> {
 
 /// `stored` with those of the draft's values that can make a conflict.
 fn with_main_values(stored: &Fragment, draft: &Draft) -> Fragment {
-    let (new, given, old) = (&draft.fragment, draft.given, stored.clone());
+    let (new, explicit, old) = (&draft.fragment, draft.explicit, stored.clone());
     Fragment {
         content: new.content.clone(),
-        kind: if given.kind { new.kind.clone() } else { old.kind },
-        metadata: if given.metadata { new.metadata.clone() } else { old.metadata },
-        weight: if given.weight { new.weight } else { old.weight },
+        kind: if explicit.kind { new.kind.clone() } else { old.kind },
+        metadata: if explicit.metadata { new.metadata.clone() } else { old.metadata },
+        weight: if explicit.weight { new.weight } else { old.weight },
         topic: new.topic.clone().or(old.topic),
         peer: new.peer.clone().or(old.peer),
         ..old
@@ -280,10 +280,10 @@ fn with_all_values(stored: &Fragment, draft: &Draft) -> Fragment {
         let is_same_set = old.len() == new.len() && new.iter().all(|item| old.iter().any(|known| is_same(known, item)));
         if new.is_empty() || is_same_set { old } else { new.to_vec() }
     }
-    let (new, given, old) = (&draft.fragment, draft.given, with_main_values(stored, draft));
+    let (new, explicit, old) = (&draft.fragment, draft.explicit, with_main_values(stored, draft));
     Fragment {
-        pinned: if given.pinned { new.pinned } else { old.pinned },
-        created_at: if given.created_at { new.created_at } else { old.created_at },
+        pinned: if explicit.pinned { new.pinned } else { old.pinned },
+        created_at: if explicit.created_at { new.created_at } else { old.created_at },
         session: new.session.clone().or(old.session),
         expires_at: new.expires_at.or(old.expires_at),
         tags: replaced(old.tags, &new.tags, String::eq),
@@ -298,10 +298,10 @@ fn with_all_values(stored: &Fragment, draft: &Draft) -> Fragment {
 }
 
 fn warn_of_kept_values(stored: &Fragment, draft: &mut Draft) {
-    let (new, given) = (&draft.fragment, draft.given);
+    let (new, explicit) = (&draft.fragment, draft.explicit);
     let differences = [
-        ("weight", given.weight && new.weight != stored.weight),
-        ("pin", given.pinned && new.pinned != stored.pinned),
+        ("weight", explicit.weight && new.weight != stored.weight),
+        ("pin", explicit.pinned && new.pinned != stored.pinned),
         ("expiry", new.expires_at.is_some() && new.expires_at != stored.expires_at),
         (&format!("status, {}", stored.status), stored.status != new.status),
     ];

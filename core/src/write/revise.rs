@@ -15,9 +15,9 @@ pub fn new_revision_id() -> Result<i64> {
 
 /// `fragment` with the edit applied, every new value checked and cleaned.
 pub fn edited(fragment: &Fragment, edit: &Edit, config: &Config, now: Timestamp) -> Result<(Fragment, Vec<Warning>)> {
-    let (mut new, mut screen) = (fragment.clone(), config.rules.screen());
+    let (mut new, mut redactor) = (fragment.clone(), config.rules.redactor());
     if let Some(project) = &edit.project {
-        screen.identifier("project", project)?;
+        redactor.identifier("project", project)?;
         new.project = config.canonical(project).to_owned();
     }
     for (field, value, slot) in [
@@ -26,39 +26,40 @@ pub fn edited(fragment: &Fragment, edit: &Edit, config: &Config, now: Timestamp)
         ("peer", &edit.peer, &mut new.peer),
     ] {
         if let Some(value) = value {
-            value.iter().try_for_each(|value| screen.identifier(field, value))?;
+            value.iter().try_for_each(|value| redactor.identifier(field, value))?;
             slot.clone_from(value);
         }
     }
     new.peer = new.peer.map(|peer| config.canonical_peer(&peer).to_owned());
-    new.content = edit.content.as_ref().map_or(Ok(new.content), |content| clean::content(&mut screen, content))?;
+    new.content = edit.content.as_ref().map_or(Ok(new.content), |content| clean::content(&mut redactor, content))?;
     new.kind = edit.kind.as_ref().map_or(Ok(new.kind), |kind| config.of(&new.project).known_type(kind))?;
     new.weight = edit.weight.map_or(Ok(new.weight), clean::weight)?;
     new.pinned = edit.pinned.unwrap_or(new.pinned);
     new.status = edit.status.map_or(Ok(new.status), clean::status)?;
-    new.tags = edit.tags.as_ref().map_or(Ok(new.tags), |tags| clean::tags(&mut screen, tags))?;
-    new.files = edit.files.as_ref().map_or(Ok(new.files), |files| clean::files(&mut screen, files))?;
-    new.metadata = edit.metadata.clone().map_or(Ok(new.metadata), |metadata| clean::metadata(&mut screen, metadata))?;
+    new.tags = edit.tags.as_ref().map_or(Ok(new.tags), |tags| clean::tags(&mut redactor, tags))?;
+    new.files = edit.files.as_ref().map_or(Ok(new.files), |files| clean::files(&mut redactor, files))?;
+    new.metadata =
+        edit.metadata.clone().map_or(Ok(new.metadata), |metadata| clean::metadata(&mut redactor, metadata))?;
     new.created_at = resolve("created_at", edit.created_at.as_ref(), Sense::Past, now)?.unwrap_or(new.created_at);
     if let Some(expires_at) = &edit.expires_at {
         new.expires_at = resolve("expires_at", expires_at.as_ref(), Sense::Future, now)?;
     }
-    if screen.filtered || new.content.trim().is_empty() {
+    if redactor.filtered || new.content.trim().is_empty() {
         return Err(Error::invalid(
             "the new text is all private or matches one of filter_patterns, so nothing was changed; delete the fragment instead",
         ));
     }
-    Ok((new, clean::screen_warnings(&screen)))
+    Ok((new, clean::redaction_warnings(&redactor)))
 }
 
 /// Stores `fragment` as the next revision of `old`, and keeps `old` in its history.
 pub fn revise(writer: &mut Writer<'_>, old: &Record, mut fragment: Fragment, now: Timestamp) -> Result<Record> {
     let project = writer.ensure_project(&fragment.project)?;
-    if let Some(twin) = writer.twin_of(project, &fragment)?.filter(|twin| twin.row != old.row) {
+    if let Some(duplicate) = writer.find_duplicate(project, &fragment)?.filter(|duplicate| duplicate.row != old.row) {
         let shared = if fragment.key.is_some() { "key" } else { "text and values" };
         return Err(Error::conflict(format!(
             "fragment {} already has that {shared}; delete one of the two, or change the edit",
-            twin.fragment.id
+            duplicate.fragment.id
         )));
     }
     fragment.revision = old.fragment.revision.saturating_add(1);
@@ -69,19 +70,19 @@ pub fn revise(writer: &mut Writer<'_>, old: &Record, mut fragment: Fragment, now
     if new.fragment.status != old.fragment.status {
         new.set_status(new.fragment.status);
     }
-    retire_rival(writer, &new)?;
+    supersede_current(writer, &new)?;
     writer.keep_revision(old.row, &old.into())?;
     writer.replace(old, &new)?;
     Ok(new)
 }
 
 /// If `record` is active, retires the other fragment that is current on its topic.
-pub fn retire_rival(writer: &mut Writer<'_>, record: &Record) -> Result<()> {
+pub fn supersede_current(writer: &mut Writer<'_>, record: &Record) -> Result<()> {
     if record.fragment.status == Status::Active
         && let Some(rival) =
             writer.current_on_topic(record.project, &record.fragment)?.filter(|rival| rival.row != record.row)
     {
-        retire(writer, &rival, &record.fragment.id)?;
+        supersede(writer, &rival, &record.fragment.id)?;
     }
     Ok(())
 }
@@ -96,7 +97,7 @@ pub fn yield_to_newer(writer: &Writer<'_>, record: &mut Record) -> Result<bool> 
     Ok(true)
 }
 
-pub fn retire(writer: &mut Writer<'_>, old: &Record, successor: &str) -> Result<()> {
+pub fn supersede(writer: &mut Writer<'_>, old: &Record, successor: &str) -> Result<()> {
     let mut retired = old.clone();
     retired.set_status(Status::Superseded);
     retired.fragment.superseded_by = Some(successor.to_owned());

@@ -51,7 +51,7 @@ impl Connection {
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;
              PRAGMA cache_size = -65536; PRAGMA journal_size_limit = 33554432; PRAGMA cell_size_check = ON;
              PRAGMA max_page_count = {}; PRAGMA query_only = {read_only};",
-            scrubbing_vfs::MOST_PAGES
+            scrubbing_vfs::MAX_PAGES
         ))?;
         sql.set_prepared_statement_cache_capacity(96);
         register_functions(&sql)?;
@@ -73,8 +73,8 @@ impl Connection {
     }
 
     /// Empties the WAL, waiting this long for readers while other writers are held up. Returns whether it could.
-    pub fn empty_wal(&self, patience: Duration) -> Result<bool> {
-        self.sql.busy_timeout(patience)?;
+    pub fn empty_wal(&self, timeout: Duration) -> Result<bool> {
+        self.sql.busy_timeout(timeout)?;
         let is_blocked = self.sql.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
         self.sql.busy_timeout(Duration::ZERO)?;
         Ok(!is_blocked?)

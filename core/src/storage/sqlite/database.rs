@@ -22,11 +22,11 @@ const EAGER_POLL: Duration = Duration::from_micros(500);
 const BULK_GAP: Duration = Duration::from_millis(4);
 const BULK_POLL: Duration = Duration::from_millis(10);
 /// A reader is held up only while another connection recovers or removes the WAL.
-const READ_PATIENCE: Duration = Duration::from_secs(30);
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
 /// SQLite starts the WAL over only at a moment without readers. Where there is none, a write that takes the WAL past
 /// another step of this size, from the third on, holds other writers back until the readers have moved on.
 const WAL_STEP: u64 = 16 << 20;
-const WAL_PATIENCE: Duration = Duration::from_millis(200);
+const WAL_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// How a write waits for the lock.
 #[derive(Clone, Default)]
@@ -36,7 +36,7 @@ pub struct Wait {
     /// One of many transactions, which lets single writes go first.
     pub is_bulk: bool,
     /// The work is done, and rolled back.
-    pub is_rehearsal: bool,
+    pub is_dry_run: bool,
 }
 
 impl Wait {
@@ -105,7 +105,7 @@ impl Database {
             pools.push(Arc::downgrade(&database.idle));
         }
         // A current store opens without the write lock, so readers never queue behind a writer.
-        let patient = Wait { timeout: wait.timeout.max(READ_PATIENCE), ..wait.clone() };
+        let patient = Wait { timeout: wait.timeout.max(READ_TIMEOUT), ..wait.clone() };
         let upgraded = patient.retry(|| {
             let lease = database.lease()?;
             match (migrate::format_of(&lease.sql)?, create_with) {
@@ -141,7 +141,7 @@ impl Database {
 
     /// Runs `work` on one snapshot. It never waits for a writer.
     pub fn read<T>(&self, work: impl FnOnce(&Reader<'_>) -> Result<T>) -> Result<T> {
-        let wait = Wait { timeout: READ_PATIENCE, ..Wait::default() };
+        let wait = Wait { timeout: READ_TIMEOUT, ..Wait::default() };
         let result = wait
             .retry(|| self.begin("BEGIN"))
             .and_then(|(lease, state, config)| work(&Reader::new(&lease.sql, state, config)));
@@ -160,7 +160,7 @@ impl Database {
             let steps_before = wal_steps().max(2);
             let mut writer = Writer::new(Reader::new(&lease.sql, state, config));
             let result = work(&mut writer)?;
-            if wait.is_rehearsal {
+            if wait.is_dry_run {
                 lease.run("ROLLBACK")?;
             } else {
                 writer.finish()?;
@@ -175,7 +175,7 @@ impl Database {
             }
             if wal_steps() > steps_before {
                 // The write is safe either way, and the next step tries again.
-                let _ = lease.empty_wal(WAL_PATIENCE);
+                let _ = lease.empty_wal(WAL_TIMEOUT);
             }
             Ok(result)
         });

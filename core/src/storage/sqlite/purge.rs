@@ -9,7 +9,7 @@ use super::database::{Database, Wait};
 use super::migrate::altered_object;
 use super::scrubbing_vfs;
 use crate::model::{ProjectId, Row};
-use crate::storage::tables::{Fate, Milestone, PROJECT_TABLES, ROW_BITS};
+use crate::storage::tables::{Milestone, PROJECT_TABLES, ROW_BITS, TombstoneKind};
 use crate::storage::transaction::Writer;
 use crate::support::{Error, ErrorKind, Result, Timestamp};
 
@@ -42,7 +42,7 @@ impl Writer<'_> {
         {
             self.execute(
                 &format!("REPLACE INTO tombstones SELECT id, ?1, ?2, at FROM ({ids})"),
-                (project, Fate::Deleted, now),
+                (project, TombstoneKind::Deleted, now),
             )?;
         }
         for table in ["vectors", "waiting"] {

@@ -13,7 +13,7 @@ use crate::support::fork::lock;
 
 const NAME: &CStr = c"memcore";
 /// Below this many pages, the page number that starts an overflow page cannot pass for a b-tree's type byte.
-pub const MOST_PAGES: u32 = (1 << 25) - 1;
+pub const MAX_PAGES: u32 = (1 << 25) - 1;
 
 #[repr(C)]
 struct Vfs {

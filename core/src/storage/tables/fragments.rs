@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::progress::Milestone;
-use super::tombstones::Fate;
-use super::turns::Standing;
+use super::tombstones::TombstoneKind;
+use super::turns::TurnState;
 use crate::model::{Fragment, ProjectId, Role, Row, Source, Status};
 use crate::storage::sqlite::{Mismatch, damaged, row_checksum};
 use crate::storage::transaction::{Reader, Writer};
@@ -138,7 +138,7 @@ impl Reader<'_> {
     }
 
     /// The stored fragment that has this one's key or, without a key, its identity.
-    pub fn twin_of(&self, project: ProjectId, fragment: &Fragment) -> Result<Option<Record>> {
+    pub fn find_duplicate(&self, project: ProjectId, fragment: &Fragment) -> Result<Option<Record>> {
         match &fragment.key {
             Some(key) => self.record_by_key(project, key),
             None => self.record_where("project = ? AND identity = ?", (project, fragment.identity())),
@@ -279,7 +279,7 @@ macro_rules! word_columns {
     )*};
 }
 
-word_columns!(Status, Role, Standing, Milestone, Fate);
+word_columns!(Status, Role, TurnState, Milestone, TombstoneKind);
 
 impl Record {
     pub fn shared(&self) -> Fragment {

@@ -6,7 +6,7 @@ mod criteria;
 mod fragments;
 mod history;
 mod peers;
-mod placings;
+mod positions;
 mod progress;
 mod projects;
 mod retros;
@@ -21,13 +21,13 @@ pub(crate) use self::config::load;
 pub(crate) use self::criteria::{Criteria, Cursor, register_functions};
 pub(crate) use self::fragments::Record;
 pub(crate) use self::history::Revision;
-pub(crate) use self::placings::Placing;
+pub(crate) use self::positions::SessionPosition;
 pub(crate) use self::progress::{Bookmark, Milestone};
 pub(crate) use self::retros::RetroPart;
 pub(crate) use self::sessions::SessionTally;
-pub(crate) use self::tombstones::{Fate, Tombstone};
-pub(crate) use self::turns::{Standing, StoredTurn};
-pub(crate) use self::usage::{Use, Vitals};
+pub(crate) use self::tombstones::{Tombstone, TombstoneKind};
+pub(crate) use self::turns::{StoredTurn, TurnState};
+pub(crate) use self::usage::{DecayState, Use};
 pub(crate) use self::vectors::{ROW_BITS, insert_model};
 
 /// The tables whose rows belong to a project, and to none of its fragments.

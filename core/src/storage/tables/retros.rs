@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::fragments::Json;
-use super::tombstones::Fate;
+use super::tombstones::TombstoneKind;
 use crate::model::{Line, ProjectId, joined};
 use crate::storage::transaction::{Reader, Writer};
 use crate::support::Result;
@@ -60,8 +60,10 @@ impl Writer<'_> {
     pub fn join_retro_part(&mut self, project: ProjectId, other: RetroPart) -> Result<bool> {
         let (stored, mut lines) = (self.retro_part(project, &other.period)?.unwrap_or_default().lines, Vec::new());
         for line in other.lines {
-            let fates = line.citations.iter().map(|id| self.tombstone(id)).collect::<Result<Vec<_>>>()?;
-            lines.extend(fates.iter().flatten().all(|tombstone| tombstone.fate != Fate::Deleted).then_some(line));
+            let tombstones = line.citations.iter().map(|id| self.tombstone(id)).collect::<Result<Vec<_>>>()?;
+            lines.extend(
+                tombstones.iter().flatten().all(|tombstone| tombstone.fate != TombstoneKind::Deleted).then_some(line),
+            );
         }
         let lines = joined(stored.clone(), lines);
         let is_news = lines != stored;

@@ -9,7 +9,7 @@ use crate::support::{Result, Timestamp};
 
 word_enum! {
     /// The last thing that happened to an id.
-    Fate as "fate" {
+    TombstoneKind as "fate" {
         /// Someone deleted it, which holds on every machine.
         Deleted = "deleted",
         /// A sweep deleted it, which holds for this store alone.
@@ -24,7 +24,7 @@ word_enum! {
 pub struct Tombstone {
     pub id: String,
     pub project: String,
-    pub fate: Fate,
+    pub fate: TombstoneKind,
     pub at: Timestamp,
 }
 
@@ -48,7 +48,7 @@ impl Reader<'_> {
 impl Writer<'_> {
     /// Removes a fragment with its history, terms and vectors, and what was derived from it.
     pub fn delete(&mut self, record: &Record, now: Timestamp) -> Result<()> {
-        for id in self.bury(record, Fate::Deleted, now)? {
+        for id in self.bury(record, TombstoneKind::Deleted, now)? {
             self.drop_derived_from(&id, now)?;
         }
         Ok(())
@@ -57,8 +57,9 @@ impl Writer<'_> {
     /// As [`delete`](Self::delete), for a sweep: retrospectives keep what they said of it.
     pub fn forget(&mut self, record: &Record) -> Result<()> {
         // Dated by the last edit, so that any other, which a sync may bring later, brings it back.
-        let bury =
-            |writer: &mut Self, record: &Record| writer.bury(record, Fate::Forgotten, record.fragment.updated_at);
+        let bury = |writer: &mut Self, record: &Record| {
+            writer.bury(record, TombstoneKind::Forgotten, record.fragment.updated_at)
+        };
         for id in bury(self, record)? {
             self.reflections_citing(&id)?.iter().try_for_each(|reflection| bury(self, reflection).map(drop))?;
         }
@@ -66,7 +67,7 @@ impl Writer<'_> {
     }
 
     /// Returns the ids that it had.
-    fn bury(&mut self, record: &Record, fate: Fate, now: Timestamp) -> Result<Vec<String>> {
+    fn bury(&mut self, record: &Record, fate: TombstoneKind, now: Timestamp) -> Result<Vec<String>> {
         let ids = [self.id_aliases(record.row)?, vec![record.fragment.id.clone()]].concat();
         self.remove_row(record.project, record.row)?;
         // A clock that is behind must not make it look as if it was edited after its deletion.
@@ -75,16 +76,16 @@ impl Writer<'_> {
         self.owe_purge().map(|()| ids)
     }
 
-    pub fn put_tombstone(&mut self, id: &str, project: ProjectId, fate: Fate, at: Timestamp) -> Result<()> {
+    pub fn put_tombstone(&mut self, id: &str, project: ProjectId, fate: TombstoneKind, at: Timestamp) -> Result<()> {
         self.execute("REPLACE INTO tombstones (id, project, fate, at) VALUES (?, ?, ?, ?)", (id, project, fate, at))
             .map(drop)
     }
 
     /// For a fragment or a turn that an import brings back under its old id.
     pub fn lift_tombstone(&mut self, id: &str, now: Timestamp) -> Result<()> {
-        self.execute("DELETE FROM tombstones WHERE id = ? AND fate = ?", (id, Fate::Forgotten))?;
+        self.execute("DELETE FROM tombstones WHERE id = ? AND fate = ?", (id, TombstoneKind::Forgotten))?;
         let statement = "UPDATE tombstones SET fate = ?2, at = max(at + 1, ?3) WHERE id = ?1 AND fate <> ?2";
-        self.execute(statement, (id, Fate::Restored, now)).map(drop)
+        self.execute(statement, (id, TombstoneKind::Restored, now)).map(drop)
     }
 
     /// Deletes the reflections and the lines of retrospectives that cite a fragment or a turn.

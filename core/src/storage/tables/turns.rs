@@ -3,14 +3,14 @@
 use rusqlite::Params;
 use serde::{Deserialize, Serialize};
 
-use super::tombstones::Fate;
+use super::tombstones::TombstoneKind;
 use crate::model::{ProjectId, Role, Row, Turn};
 use crate::storage::transaction::{Reader, Writer};
 use crate::support::{Result, Timestamp};
 
 word_enum! {
     /// Whether a turn is part of its conversation for good.
-    Standing as "standing" {
+    TurnState as "standing" {
         Firm = "firm",
         /// A reply that the host reported before its transcript had it.
         Provisional = "provisional",
@@ -29,7 +29,7 @@ pub struct StoredTurn {
     pub stored_at: Timestamp,
     /// Whether it waits for the extractor.
     pub is_pending: bool,
-    pub standing: Standing,
+    pub standing: TurnState,
     /// Names the transcript's line that it follows.
     pub parent: Option<String>,
 }
@@ -110,7 +110,7 @@ impl Reader<'_> {
     pub fn turns_between(&self, project: ProjectId, start: Timestamp, end: Timestamp) -> Result<Vec<StoredTurn>> {
         self.turns_where(
             "project = ? AND at >= ? AND at < ? AND standing <> ? ORDER BY +session, row",
-            (project, start, end, Standing::Abandoned),
+            (project, start, end, TurnState::Abandoned),
         )
     }
 
@@ -119,7 +119,7 @@ impl Reader<'_> {
         let speaker = if peer.is_some() { "peer = ?2" } else { "role = 'user' AND ?2 IS NULL" };
         self.turns_where(
             &format!("project = ?1 AND {speaker} AND standing <> ?3 ORDER BY at DESC, row DESC LIMIT ?4"),
-            (project, peer, Standing::Abandoned, limit),
+            (project, peer, TurnState::Abandoned, limit),
         )
     }
 
@@ -179,7 +179,7 @@ impl Writer<'_> {
     }
 
     pub fn abandon_turn(&mut self, row: Row) -> Result<()> {
-        self.execute("UPDATE turns SET standing = ?2 WHERE row = ?1", (row, Standing::Abandoned)).map(drop)
+        self.execute("UPDATE turns SET standing = ?2 WHERE row = ?1", (row, TurnState::Abandoned)).map(drop)
     }
 
     /// Replaces a turn's text, of which no trace is to remain.
@@ -192,7 +192,7 @@ impl Writer<'_> {
     pub fn delete_turn(&mut self, stored: &StoredTurn, now: Timestamp) -> Result<()> {
         self.execute("DELETE FROM turns WHERE row = ?", [stored.row])?;
         let project = self.ensure_project(&stored.turn.project)?;
-        self.put_tombstone(&stored.turn.id, project, Fate::Deleted, now)?;
+        self.put_tombstone(&stored.turn.id, project, TombstoneKind::Deleted, now)?;
         self.drop_derived_from(&stored.turn.id, now)?;
         self.owe_purge()
     }
@@ -202,7 +202,7 @@ impl Writer<'_> {
         self.execute(
             "DELETE FROM turns WHERE row IN (SELECT row FROM turns WHERE project = ? AND session = ? ORDER BY row DESC LIMIT 16)
              AND standing = ? AND instr(text, ?)",
-            (project, session, Standing::Provisional, text),
+            (project, session, TurnState::Provisional, text),
         )
         .map(drop)
     }

@@ -7,7 +7,7 @@ use crate::support::{Result, Timestamp};
 
 /// The fields of a fragment that decide how long it lives.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Vitals {
+pub struct DecayState {
     pub row: Row,
     pub kind: String,
     pub status: Status,
@@ -19,7 +19,7 @@ pub struct Vitals {
     pub archived_at: Option<Timestamp>,
 }
 
-impl Vitals {
+impl DecayState {
     pub fn of(row: Row, fragment: &Fragment) -> Self {
         let &Fragment { status, weight, pinned, idle_since, use_count, expires_at, archived_at, .. } = fragment;
         Self {
@@ -44,12 +44,12 @@ pub struct Use {
 }
 
 impl Reader<'_> {
-    pub fn for_each_vitals(
+    pub fn for_each_decay_state(
         &self,
         project: ProjectId,
         criteria: &Criteria,
         now: Timestamp,
-        mut visit: impl FnMut(Vitals),
+        mut visit: impl FnMut(DecayState),
     ) -> Result<()> {
         let (condition, params) = criteria.bind(project, now, &[]);
         let columns = "row, type, status, weight, pinned, idle_since, use_count, expires_at, archived_at";
@@ -57,7 +57,7 @@ impl Reader<'_> {
         let mut rows = statement.query(params)?;
         while let Some(row) = rows.next()? {
             let (row, kind, status, weight, pinned, idle_since, use_count, expires_at, archived_at) = row.try_into()?;
-            visit(Vitals { row, kind, status, weight, pinned, idle_since, use_count, expires_at, archived_at });
+            visit(DecayState { row, kind, status, weight, pinned, idle_since, use_count, expires_at, archived_at });
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use crate::capture::{Event, Happening, refusal_to_capture};
 use crate::model::Turn;
 use crate::privacy::check_identifier;
 use crate::project::{Derived, GLOBAL};
-use crate::storage::{Standing, StoredTurn};
+use crate::storage::{StoredTurn, TurnState};
 use crate::support::{Result, Warning, quoted};
 use crate::transfer::sources::{Item, Origin};
 use crate::{capture, project};
@@ -117,7 +117,7 @@ impl Importer<'_> {
 
     pub(super) fn store_events(&mut self) -> Result<()> {
         let (project, events) = std::mem::take(&mut self.events);
-        if events.is_empty() { Ok(()) } else { capture::take_in(self.store, &project, events, &mut self.haul) }
+        if events.is_empty() { Ok(()) } else { capture::take_in(self.store, &project, events, &mut self.ingest_state) }
     }
 
     fn take_prompt(
@@ -128,7 +128,7 @@ impl Importer<'_> {
     ) -> Result<()> {
         let (Happening::Said { role, text, .. }, now) = (what, self.store.now()) else { return Ok(()) };
         if let Some(refusal) = refusal_to_capture(&self.loader.config(), &project) {
-            self.haul.report.warn(refusal);
+            self.ingest_state.report.warn(refusal);
             return self.take_item(line, Origin::default(), Ok(Item::Skipped(None)));
         }
         let turn = Turn { id, project, session, peer: None, role, at: at.unwrap_or(now), text };
@@ -137,7 +137,7 @@ impl Importer<'_> {
             turn,
             stored_at: now,
             is_pending: false,
-            standing: Standing::Firm,
+            standing: TurnState::Firm,
             parent: None,
         })
     }

@@ -15,7 +15,7 @@ use super::mapping::Mapping;
 use super::rows::{Fields, Hints, SQLITE_MAGIC, read_rows};
 use super::sources::{Origin, claude_mem};
 use super::{Import, ImportFormat, sheet, sources};
-use crate::capture::{Effort, Event, Haul};
+use crate::capture::{Effort, Event, IngestState};
 use crate::engine::Handle;
 use crate::storage::{Revision, StoredTurn};
 use crate::support::{Error, Result, Warning, paths, quoted};
@@ -47,7 +47,7 @@ pub fn import(store: &Handle, input: impl Read, options: &Import) -> Result<Repo
 
 fn importing(store: &Handle, options: &Import, read: impl FnOnce(&mut Importer<'_>) -> Result<()>) -> Result<Report> {
     let Import { kind, project, on_conflict, embed, dry_run, .. } = options.clone();
-    let (store, mapping) = (&Handle { is_rehearsal: dry_run, ..store.clone() }, &Mapping::new(options)?);
+    let (store, mapping) = (&Handle { is_dry_run: dry_run, ..store.clone() }, &Mapping::new(options)?);
     let options = &Import { map_projects: foreign::resolved(&options.map_projects)?, ..options.clone() };
     let mut importer = Importer {
         store,
@@ -61,7 +61,7 @@ fn importing(store: &Handle, options: &Import, read: impl FnOnce(&mut Importer<'
         history: Vec::new(),
         turns: Vec::new(),
         events: Default::default(),
-        haul: Haul::default(),
+        ingest_state: IngestState::default(),
         destinations: HashMap::new(),
         mapped: RefCell::default(),
         met: RefCell::default(),
@@ -85,7 +85,7 @@ pub struct Importer<'a> {
     /// Turns, and one project's events, that are yet to be stored.
     turns: Vec<StoredTurn>,
     events: (String, Vec<Event>),
-    haul: Haul,
+    ingest_state: IngestState,
     destinations: HashMap<Origin, String>,
     /// The names in `map_projects` that have been met.
     mapped: RefCell<BTreeSet<String>>,
@@ -170,12 +170,15 @@ impl Importer<'_> {
         self.loader.file = None;
         self.store_turns()?;
         self.store_events()?;
-        let has_conversations = !self.haul.touched.is_empty();
+        let has_conversations = !self.ingest_state.touched.is_empty();
         let is_captured = has_conversations && !self.options.dry_run;
         let captured = if is_captured {
-            peers::reflect_after_capture(self.store, capture::finish_ingest(self.store, self.haul, Effort::FULL)?)?
+            peers::reflect_after_capture(
+                self.store,
+                capture::finish_ingest(self.store, self.ingest_state, Effort::FULL)?,
+            )?
         } else {
-            self.haul.report
+            self.ingest_state.report
         };
         let unmet = self.options.map_projects.keys().filter(|name| !self.mapped.borrow().contains(*name));
         let unmet = unmet.map(|name| {

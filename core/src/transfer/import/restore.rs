@@ -176,18 +176,18 @@ impl Importer<'_> {
 
     pub(super) fn keep_turn(&mut self, mut stored: StoredTurn) -> Result<()> {
         let (config, turn) = (self.loader.config(), &mut stored.turn);
-        let mut screen = config.rules.screen();
+        let mut redactor = config.rules.redactor();
         for (field, value) in [
             ("turn", Some(&turn.id)),
             ("session", Some(&turn.session)),
             ("peer", turn.peer.as_ref()),
             ("parent", stored.parent.as_ref()),
         ] {
-            value.into_iter().try_for_each(|value| screen.identifier(field, value))?;
+            value.into_iter().try_for_each(|value| redactor.identifier(field, value))?;
         }
-        turn.text = turn_text(&mut screen, &turn.text);
+        turn.text = turn_text(&mut redactor, &turn.text);
         self.loader.note_project(&turn.project);
-        self.turns.extend((!screen.filtered && !turn.text.is_empty()).then_some(stored));
+        self.turns.extend((!redactor.filtered && !turn.text.is_empty()).then_some(stored));
         if self.turns.len() >= TURNS_PER_BATCH { self.store_turns() } else { Ok(()) }
     }
 
@@ -197,7 +197,7 @@ impl Importer<'_> {
             // As with fragments, an import brings back what was deleted.
             writer.see(project, &stored.turn.id)?;
             if writer.turn(project, &stored.turn.id)?.is_none() {
-                self.haul.report.turns += 1;
+                self.ingest_state.report.turns += 1;
                 writer.lift_tombstone(&stored.turn.id, self.store.now())?;
                 writer.insert_turn(project, &mut stored)
             } else {
@@ -209,7 +209,7 @@ impl Importer<'_> {
     fn restore_retro(&mut self, project: &str, mut part: RetroPart) -> Result<()> {
         let (project, config) = (self.destination(project)?, self.loader.config());
         privacy::check_identifier("period", &part.period)?;
-        part.lines = part.lines.into_iter().filter_map(|line| config.rules.screen().retro_line(line)).collect();
+        part.lines = part.lines.into_iter().filter_map(|line| config.rules.redactor().retro_line(line)).collect();
         self.store.database().write(&self.store.wait().in_bulk(), |writer| {
             let project = writer.ensure_project(&project)?;
             if writer.retro_part(project, &part.period)?.is_some() {

@@ -18,7 +18,7 @@ use crate::text::analyzer::Terms;
 const SELECTIONS_KEPT: usize = 32;
 const QUERIES_BEFORE_HOLDING: u64 = 20;
 /// The most that one project's int8 vectors may take in memory.
-const MOST_HELD_BYTES: usize = 128 << 20;
+const MAX_HELD_BYTES: usize = 128 << 20;
 
 /// One project's terms in one snapshot.
 #[derive(Default)]
@@ -106,7 +106,7 @@ impl SignIndex {
     /// Counts a query. In a process that keeps querying, each one reads another block's vectors into memory.
     pub fn warm(&self, reader: &Reader<'_>) -> Result<()> {
         let is_worthwhile = self.queries.fetch_add(1, Ordering::Relaxed) >= QUERIES_BEFORE_HOLDING
-            && self.vectors * self.sum.0.len() <= MOST_HELD_BYTES;
+            && self.vectors * self.sum.0.len() <= MAX_HELD_BYTES;
         // The last block is left out, since it is rewritten as it grows.
         let settled = &self.sealed[..self.sealed.len().saturating_sub(1)];
         if let Some((_, block)) = settled.iter().filter(|_| is_worthwhile).find(|(_, block)| block.held.get().is_none())

@@ -6,7 +6,7 @@ use crate::storage::transaction::Reader;
 use crate::support::{Result, Timestamp};
 
 /// Past this many transactions, reading the filter anew is likely cheaper than catching up.
-const MOST_CHANGES_TO_REPLAY: i64 = 256;
+const MAX_CHANGES_TO_REPLAY: i64 = 256;
 
 #[derive(Clone)]
 pub struct Selection {
@@ -29,7 +29,7 @@ impl Selection {
     ) -> Result<Self> {
         let (changes, valid) = (reader.state.changes, (now, reader.next_expiry(project, now)?));
         let is_recent = |earlier: &&Self| {
-            earlier.holds_at(now) && (0..=MOST_CHANGES_TO_REPLAY).contains(&(changes - earlier.changes))
+            earlier.holds_at(now) && (0..=MAX_CHANGES_TO_REPLAY).contains(&(changes - earlier.changes))
         };
         let mut selection = Self { marks_hidden: criteria.is_plain(), marks: Vec::new(), changes, valid };
         if let Some(earlier) =

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use super::codec::{Decoder, Encoder};
 use super::selection::Selection;
 use super::sign_scan::{GROUP, QueryByte, disagreements};
-use super::top::Top;
+use super::top_k::TopK;
 use crate::model::{QueryVector, Row, Vectors};
 use crate::support::{limits, with_simd};
 
@@ -120,7 +120,7 @@ impl SignBlock {
     }
 
     /// Offers `top` each selected row with its estimated cosine to the query.
-    pub fn scan(&self, query: &QueryVector, selection: &Selection, top: &mut Top) {
+    pub fn scan(&self, query: &QueryVector, selection: &Selection, top: &mut TopK) {
         if query.width() != self.centre.len() {
             return;
         }

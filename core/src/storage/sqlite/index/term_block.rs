@@ -6,7 +6,7 @@ use crate::text::analyzer::Terms;
 
 const COUNT_BITS: u32 = 5;
 /// BM25 has long levelled off by this count.
-const MOST_COUNT: u16 = (1 << COUNT_BITS) - 1;
+const MAX_COUNT: u16 = (1 << COUNT_BITS) - 1;
 
 /// One fragment's share in one term: its place in the block, and how often it has the term.
 #[derive(Clone, Copy)]
@@ -18,7 +18,7 @@ impl Posting {
     }
 
     pub fn count(self) -> u8 {
-        (self.0 & MOST_COUNT) as u8
+        (self.0 & MAX_COUNT) as u8
     }
 }
 
@@ -44,7 +44,7 @@ impl TermBlock {
                 terms
                     .counts
                     .iter()
-                    .map(|&(term, count)| (term, (place as u16) << COUNT_BITS | u16::from(count).min(MOST_COUNT))),
+                    .map(|&(term, count)| (term, (place as u16) << COUNT_BITS | u16::from(count).min(MAX_COUNT))),
             );
         }
         pairs.sort_by_key(|(term, _)| *term);

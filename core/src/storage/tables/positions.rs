@@ -5,7 +5,7 @@ use crate::model::{ProjectId, Row};
 use crate::storage::transaction::Reader;
 use crate::support::{Result, Timestamp};
 
-pub struct Placing {
+pub struct SessionPosition {
     pub session: Option<String>,
     pub peer: Option<String>,
     pub created_at: Timestamp,
@@ -19,11 +19,11 @@ impl Reader<'_> {
     }
 
     /// One for each row, which must exist.
-    pub fn placings(&self, rows: impl Iterator<Item = Row>) -> Result<Vec<Placing>> {
+    pub fn positions(&self, rows: impl Iterator<Item = Row>) -> Result<Vec<SessionPosition>> {
         let mut statement = self.sql.prepare_cached("SELECT session, peer, created_at FROM fragments WHERE row = ?")?;
         let read = |row| {
             let (session, peer, created_at) = statement.query_row([row], |row| row.try_into())?;
-            Ok(Placing { session, peer, created_at })
+            Ok(SessionPosition { session, peer, created_at })
         };
         rows.map(read).collect()
     }

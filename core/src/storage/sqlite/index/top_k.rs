@@ -8,7 +8,7 @@ use crate::support::fork::cores;
 /// A thread of its own pays for itself from about this many blocks.
 const BLOCKS_PER_THREAD: usize = 128;
 
-pub struct Top {
+pub struct TopK {
     limit: usize,
     /// Nothing under this can be among the best.
     floor: f32,
@@ -20,7 +20,7 @@ fn best_first(a: &(f32, Row), b: &(f32, Row)) -> Ordering {
     b.0.total_cmp(&a.0).then(b.1.cmp(&a.1))
 }
 
-impl Top {
+impl TopK {
     /// The best rows that `scan` offers from any of the blocks, best first. Many blocks are shared among the cores.
     pub fn among<B: Sync>(blocks: &[B], limit: usize, scan: impl Fn(&B, &mut Self) + Sync) -> Vec<Row> {
         let limit = limit.max(1);
@@ -81,6 +81,6 @@ impl Top {
 #[test]
 fn sharing_blocks_among_threads_changes_nothing() {
     let blocks: Vec<Row> = (0..1000).collect();
-    let scan = |row: &Row, top: &mut Top| top.offer(&[1.0e3], 0.0, |_| Some(((row % 400) as f32, *row)));
-    assert_eq!(Top::among(&blocks, 3, scan), [799, 399, 798]);
+    let scan = |row: &Row, top: &mut TopK| top.offer(&[1.0e3], 0.0, |_| Some(((row % 400) as f32, *row)));
+    assert_eq!(TopK::among(&blocks, 3, scan), [799, 399, 798]);
 }
