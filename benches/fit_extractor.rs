@@ -36,14 +36,30 @@ impl Model {
     /// Softmax regression with an L2 penalty, by Adam on the whole set.
     fn fit(utterances: &[&Utterance], has_embedding: bool) -> Self {
         let mut uses = BTreeMap::<u32, usize>::new();
-        utterances.iter().flat_map(|each| &each.features).for_each(|feature| *uses.entry(*feature).or_default() += 1);
-        let vocabulary: Vec<u32> =
-            uses.into_iter().filter(|(_, uses)| *uses >= MIN_USES).map(|(feature, _)| feature).collect();
+        utterances
+            .iter()
+            .flat_map(|each| &each.features)
+            .for_each(|feature| *uses.entry(*feature).or_default() += 1);
+        let vocabulary: Vec<u32> = uses
+            .into_iter()
+            .filter(|(_, uses)| *uses >= MIN_USES)
+            .map(|(feature, _)| feature)
+            .collect();
         let zeros = vec![
             Scores::default();
-            vocabulary.len() + 1 + if has_embedding { utterances[0].embedding.len() } else { 0 }
+            vocabulary.len()
+                + 1
+                + if has_embedding {
+                    utterances[0].embedding.len()
+                } else {
+                    0
+                }
         ];
-        let mut model = Self { vocabulary, has_embedding, rows: zeros.clone() };
+        let mut model = Self {
+            vocabulary,
+            has_embedding,
+            rows: zeros.clone(),
+        };
         let inputs: Vec<_> = utterances.iter().map(|each| model.input(each)).collect();
         let (mut momentum, mut energy) = (zeros.concat(), zeros.concat());
         for step in 1..=STEPS {
@@ -52,12 +68,16 @@ impl Model {
                 let mut errors = model.shares(input);
                 errors[utterance.label] -= 1.0;
                 for (row, value) in input {
-                    gradient[*row].iter_mut().zip(errors).for_each(|(sum, error)| *sum += error * value);
+                    gradient[*row]
+                        .iter_mut()
+                        .zip(errors)
+                        .for_each(|(sum, error)| *sum += error * value);
                 }
             }
             let rate = RATE * (1.0 - (step - 1) as f32 / STEPS as f32);
             for (place, weight) in model.rows.as_flattened_mut().iter_mut().enumerate() {
-                let slope = gradient.as_flattened()[place] / inputs.len() as f32 + PENALTY * *weight;
+                let slope =
+                    gradient.as_flattened()[place] / inputs.len() as f32 + PENALTY * *weight;
                 momentum[place] = 0.9 * momentum[place] + 0.1 * slope;
                 energy[place] = 0.99 * energy[place] + 0.01 * slope * slope;
                 *weight -= rate * momentum[place] / (energy[place].sqrt() + 1e-8);
@@ -67,16 +87,29 @@ impl Model {
     }
 
     fn input(&self, utterance: &Utterance) -> Vec<(usize, f32)> {
-        let known = utterance.features.iter().filter_map(|feature| self.vocabulary.binary_search(feature).ok());
-        let embedding = utterance.embedding.iter().copied().filter(|_| self.has_embedding);
+        let known = utterance
+            .features
+            .iter()
+            .filter_map(|feature| self.vocabulary.binary_search(feature).ok());
+        let embedding = utterance
+            .embedding
+            .iter()
+            .copied()
+            .filter(|_| self.has_embedding);
         let dense = (self.vocabulary.len()..).zip([1.0].into_iter().chain(embedding));
-        known.map(|row| (row, feature_value(&utterance.features))).chain(dense).collect()
+        known
+            .map(|row| (row, feature_value(&utterance.features)))
+            .chain(dense)
+            .collect()
     }
 
     fn shares(&self, input: &[(usize, f32)]) -> Scores {
         let mut scores = Scores::default();
         for (row, value) in input {
-            scores.iter_mut().zip(self.rows[*row]).for_each(|(score, weight)| *score += weight * value);
+            scores
+                .iter_mut()
+                .zip(self.rows[*row])
+                .for_each(|(score, weight)| *score += weight * value);
         }
         let best = scores.into_iter().fold(f32::MIN, f32::max);
         let odds = scores.map(|score| (score - best).exp());
@@ -85,8 +118,13 @@ impl Model {
 
     fn table(&self) -> Vec<u8> {
         let encode = |row: &Scores| {
-            let scale = row.iter().fold(f32::MIN_POSITIVE, |most, weight| most.max(weight.abs() / 127.0));
-            scale.to_le_bytes().into_iter().chain(row.map(|weight| (weight / scale).round() as i8 as u8))
+            let scale = row.iter().fold(f32::MIN_POSITIVE, |most, weight| {
+                most.max(weight.abs() / 127.0)
+            });
+            scale
+                .to_le_bytes()
+                .into_iter()
+                .chain(row.map(|weight| (weight / scale).round() as i8 as u8))
         };
         self.rows.iter().flat_map(encode).collect()
     }
@@ -102,11 +140,22 @@ fn read(folder: &Path) -> Result<Vec<Utterance>, Box<dyn Error>> {
     let mut utterances = Vec::new();
     for language in LANGUAGES {
         let file = std::fs::read_to_string(folder.join(format!("{language}.jsonl")))?;
-        let lines = file.lines().map(serde_json::from_str).collect::<Result<Vec<BTreeMap<String, String>>, _>>()?;
+        let lines = file
+            .lines()
+            .map(serde_json::from_str)
+            .collect::<Result<Vec<BTreeMap<String, String>>, _>>()?;
         let texts: Vec<_> = lines.iter().map(|line| &line["text"]).collect();
         for (line, embedding) in lines.iter().zip(store.embed(&texts)?) {
-            let label = LABELS.iter().position(|label| *label == line["label"]).ok_or("a line has an unknown label")?;
-            utterances.push(Utterance { language, label, features: features(&line["text"]), embedding });
+            let label = LABELS
+                .iter()
+                .position(|label| *label == line["label"])
+                .ok_or("a line has an unknown label")?;
+            utterances.push(Utterance {
+                language,
+                label,
+                features: features(&line["text"]),
+                embedding,
+            });
         }
     }
     Ok(utterances)
@@ -123,17 +172,31 @@ fn cross_validate(utterances: &[Utterance], has_embedding: bool) {
                 .map(|(_, each)| each)
         };
         let model = Model::fit(&part(false).collect::<Vec<_>>(), has_embedding);
-        judged
-            .extend(part(true).map(|each| (each, model.shares(&model.input(each))[..KEPT_LABELS].iter().sum::<f32>())));
+        judged.extend(part(true).map(|each| {
+            (
+                each,
+                model.shares(&model.input(each))[..KEPT_LABELS]
+                    .iter()
+                    .sum::<f32>(),
+            )
+        }));
     }
     for language in LANGUAGES {
         let count = |is_counted: fn(bool, bool) -> bool| {
             let own = judged.iter().filter(|(each, _)| each.language == language);
-            own.filter(|(each, share)| is_counted(each.label < KEPT_LABELS, *share >= KEEP_SHARE)).count() as f32
+            own.filter(|(each, share)| is_counted(each.label < KEPT_LABELS, *share >= KEEP_SHARE))
+                .count() as f32
         };
         let right = count(|is_worthy, is_kept| is_worthy && is_kept);
-        let (precision, recall) = (right / count(|_, is_kept| is_kept), right / count(|is_worthy, _| is_worthy));
-        let basis = if has_embedding { "with the embedding" } else { "by wording alone" };
+        let (precision, recall) = (
+            right / count(|_, is_kept| is_kept),
+            right / count(|is_worthy, _| is_worthy),
+        );
+        let basis = if has_embedding {
+            "with the embedding"
+        } else {
+            "by wording alone"
+        };
         println!("{language}, {basis}: precision {precision:.3}, recall {recall:.3}");
     }
 }
@@ -147,7 +210,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         cross_validate(&utterances, has_embedding);
         Model::fit(&utterances.iter().collect::<Vec<_>>(), has_embedding)
     });
-    let hashes =
-        [plain.vocabulary.len() as u32].into_iter().chain(plain.vocabulary.iter().copied()).flat_map(u32::to_le_bytes);
-    Ok(std::fs::write(out, [hashes.collect(), plain.table(), full.table()].concat())?)
+    let hashes = [plain.vocabulary.len() as u32]
+        .into_iter()
+        .chain(plain.vocabulary.iter().copied())
+        .flat_map(u32::to_le_bytes);
+    Ok(std::fs::write(
+        out,
+        [hashes.collect(), plain.table(), full.table()].concat(),
+    )?)
 }

@@ -21,12 +21,13 @@ pub enum Lane {
 impl Lane {
     pub fn of(operation: &str) -> Self {
         match operation {
-            "search" | "context" | "get" | "history" | "find_to_forget" | "stats" | "model" | "config"
-            | "get_config" | "projects" | "inject" | "sessions" | "session" | "turn" | "search_turns" | "peers"
-            | "peer_card" | "resolve_peer" | "session_for" => Self::Read,
-            "import_file" | "export" | "backup" | "reindex" | "set_model" | "warm_up" | "embed" | "tidy" | "sweep"
-            | "ingest_files" | "compact" | "check" | "check_findings" | "judge_questions" | "for_diff"
-            | "filter_sarif" | "stale" | "scrub" | "ask" | "reflect" | "retro" | "sync" => Self::Long,
+            "search" | "context" | "get" | "history" | "find_to_forget" | "stats" | "model"
+            | "config" | "get_config" | "projects" | "inject" | "sessions" | "session" | "turn"
+            | "search_turns" | "peers" | "peer_card" | "resolve_peer" | "session_for" => Self::Read,
+            "import_file" | "export" | "backup" | "reindex" | "set_model" | "warm_up" | "embed"
+            | "tidy" | "sweep" | "ingest_files" | "compact" | "check" | "check_findings"
+            | "judge_questions" | "for_diff" | "filter_sarif" | "stale" | "scrub" | "ask"
+            | "reflect" | "retro" | "sync" => Self::Long,
             "ingest" => Self::Capture,
             _ => Self::Write,
         }
@@ -37,10 +38,13 @@ pub struct Lanes([Arc<Pool>; 4]);
 
 impl Default for Lanes {
     fn default() -> Self {
-        Self(
-            [4, 1, 4, 1]
-                .map(|most_threads| Arc::new(Pool { most_threads, queue: Mutex::default(), has_work: Condvar::new() })),
-        )
+        Self([4, 1, 4, 1].map(|most_threads| {
+            Arc::new(Pool {
+                most_threads,
+                queue: Mutex::default(),
+                has_work: Condvar::new(),
+            })
+        }))
     }
 }
 
@@ -71,7 +75,9 @@ impl Pool {
         let mut queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
         if queue.jobs.len() >= queue.idle && queue.threads < self.most_threads {
             let pool = self.clone();
-            std::thread::Builder::new().name("memcore".into()).spawn(move || pool.work())?;
+            std::thread::Builder::new()
+                .name("memcore".into())
+                .spawn(move || pool.work())?;
             queue.threads += 1;
         }
         queue.jobs.push_back(Box::new(job));
@@ -91,7 +97,12 @@ impl Pool {
             let mut queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
             (queue.idle, queue.awake) = (queue.idle + 1, queue.awake + 1);
         }
-        while start.elapsed() < STAY_AWAKE && self.queue.try_lock().map_or(true, |queue| queue.jobs.is_empty()) {
+        while start.elapsed() < STAY_AWAKE
+            && self
+                .queue
+                .try_lock()
+                .map_or(true, |queue| queue.jobs.is_empty())
+        {
             std::thread::yield_now();
         }
     }

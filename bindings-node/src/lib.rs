@@ -28,7 +28,10 @@ pub struct Store {
 pub fn open<'env>(env: &'env Env, task: &Task, options: String) -> Result<Object<'env>> {
     let lanes = Arc::new(Lanes::default());
     task.run(env, lanes.clone().get(Lane::Write), move || {
-        Ok(Store { store: call::open(request(&options, None)?, "node")?, lanes })
+        Ok(Store {
+            store: call::open(request(&options, None)?, "node")?,
+            lanes,
+        })
     })
 }
 
@@ -45,9 +48,19 @@ impl Store {
     }
 
     #[napi]
-    pub fn scoped<'env>(&self, env: &'env Env, task: &Task, project: String) -> Result<Object<'env>> {
+    pub fn scoped<'env>(
+        &self,
+        env: &'env Env,
+        task: &Task,
+        project: String,
+    ) -> Result<Object<'env>> {
         let (store, lanes) = (self.store.clone(), self.lanes.clone());
-        task.run(env, self.lanes.get(Lane::Read), move || Ok(Self { store: store.scoped(&project)?, lanes }))
+        task.run(env, self.lanes.get(Lane::Read), move || {
+            Ok(Self {
+                store: store.scoped(&project)?,
+                lanes,
+            })
+        })
     }
 
     #[napi]
@@ -59,23 +72,43 @@ impl Store {
         arguments: String,
         vector: Option<Float32Array>,
     ) -> Result<Object<'env>> {
-        let (store, vector) = (task.watch(&self.store), vector.map(|numbers| numbers.to_vec()));
+        let (store, vector) = (
+            task.watch(&self.store),
+            vector.map(|numbers| numbers.to_vec()),
+        );
         task.run(env, self.lanes.get(Lane::of(&operation)), move || {
-            call::to_text(&call::run(&store, &operation, request(&arguments, vector)?)?)
+            call::to_text(&call::run(
+                &store,
+                &operation,
+                request(&arguments, vector)?,
+            )?)
         })
     }
 
     #[napi]
-    pub fn list<'env>(&self, env: &'env Env, task: &Task, arguments: String) -> Result<Object<'env>> {
+    pub fn list<'env>(
+        &self,
+        env: &'env Env,
+        task: &Task,
+        arguments: String,
+    ) -> Result<Object<'env>> {
         let (store, lanes) = (self.store.clone(), self.lanes.clone());
         task.run(env, self.lanes.get(Lane::Read), move || {
-            Ok(Cursor { pages: Arc::new(Pages::open(&store, request(&arguments, None)?)?), lanes })
+            Ok(Cursor {
+                pages: Arc::new(Pages::open(&store, request(&arguments, None)?)?),
+                lanes,
+            })
         })
     }
 
     /// `task` watches the whole load.
     #[napi]
-    pub fn loader<'env>(&self, env: &'env Env, task: &Task, options: String) -> Result<Object<'env>> {
+    pub fn loader<'env>(
+        &self,
+        env: &'env Env,
+        task: &Task,
+        options: String,
+    ) -> Result<Object<'env>> {
         let (store, lanes) = (task.watch(&self.store), self.lanes.clone());
         let open = move || {
             Ok(Loader {
@@ -99,7 +132,9 @@ impl Cursor {
     #[napi]
     pub fn page<'env>(&self, env: &'env Env, task: &Task) -> Result<Object<'env>> {
         let pages = self.pages.clone();
-        task.run(env, self.lanes.get(Lane::Read), move || call::to_text(&pages.next()?))
+        task.run(env, self.lanes.get(Lane::Read), move || {
+            call::to_text(&pages.next()?)
+        })
     }
 }
 
@@ -115,18 +150,28 @@ impl Loader {
     /// Returns whether to `drain` now.
     #[napi]
     pub fn stage(&mut self, item: String, vector: Option<Float32Array>) -> bool {
-        self.staged.add(request(&item, vector.map(|numbers| numbers.to_vec())).map_err(|error| (None, error)))
+        self.staged.add(
+            request(&item, vector.map(|numbers| numbers.to_vec())).map_err(|error| (None, error)),
+        )
     }
 
     /// Stages an item that JavaScript could not convert.
     #[napi]
     pub fn refuse(&mut self, key: Option<String>, message: String) -> bool {
-        self.staged.add(Err((key, memcore::Error::new(memcore::ErrorKind::InvalidInput, message))))
+        self.staged.add(Err((
+            key,
+            memcore::Error::new(memcore::ErrorKind::InvalidInput, message),
+        )))
     }
 
     /// Stores what is staged, and with `is_last` gives the report.
     #[napi]
-    pub fn drain<'env>(&mut self, env: &'env Env, task: &Task, is_last: bool) -> Result<Object<'env>> {
+    pub fn drain<'env>(
+        &mut self,
+        env: &'env Env,
+        task: &Task,
+        is_last: bool,
+    ) -> Result<Object<'env>> {
         let (feed, staged) = (self.feed.clone(), std::mem::take(&mut self.staged));
         task.run(env, self.lanes.get(Lane::Long), move || {
             feed.push(staged)?;

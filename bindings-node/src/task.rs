@@ -22,7 +22,12 @@ pub struct Failure {
 
 pub fn outcome<T>(result: memcore::Result<T>) -> Either<T, Failure> {
     result.map_or_else(
-        |error| Either::B(Failure { failed: error.code().to_owned(), message: error.message().to_owned() }),
+        |error| {
+            Either::B(Failure {
+                failed: error.code().to_owned(),
+                message: error.message().to_owned(),
+            })
+        },
         Either::A,
     )
 }
@@ -50,15 +55,25 @@ impl Task {
     /// The latest progress since it was last taken, as JSON.
     #[napi]
     pub fn take_progress(&self) -> Option<String> {
-        call::to_text(&self.progress.lock().unwrap_or_else(PoisonError::into_inner).take()?).ok()
+        call::to_text(
+            &self
+                .progress
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .take()?,
+        )
+        .ok()
     }
 }
 
 impl Task {
     pub fn watch(&self, store: &MemoryStore) -> MemoryStore {
         let (state, latest) = (self.state.clone(), self.progress.clone());
-        let note = move |progress| *latest.lock().unwrap_or_else(PoisonError::into_inner) = Some(progress);
-        store.with_interrupt(move || state.load(SeqCst) & ABORTED != 0).with_progress(note)
+        let note =
+            move |progress| *latest.lock().unwrap_or_else(PoisonError::into_inner) = Some(progress);
+        store
+            .with_interrupt(move || state.load(SeqCst) & ABORTED != 0)
+            .with_progress(note)
     }
 
     pub fn run<'env, T: ToNapiValue + Send + 'static>(

@@ -3,7 +3,9 @@
 use memcore::call::Request;
 use memcore::{Error, ErrorKind, Result, limits};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PyMemoryView, PyString, PyTuple};
+use pyo3::types::{
+    PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PyMemoryView, PyString, PyTuple,
+};
 use serde_json::{Map, Value};
 
 /// Past what core takes, so that it is core that refuses; this only stops a cycle from taking the stack.
@@ -21,8 +23,10 @@ pub fn request(arguments: &Bound<'_, PyAny>) -> Result<Request> {
     let mut request = Request::default();
     for_each_item(arguments, &mut |name, value| {
         if name == "vector" && !value.is_none() {
-            request.vector =
-                Some(vector(value).map_err(|_| invalid("vector must be a flat list or buffer of numbers"))?);
+            request.vector = Some(
+                vector(value)
+                    .map_err(|_| invalid("vector must be a flat list or buffer of numbers"))?,
+            );
         } else {
             let value = json(value).map_err(|error| invalid(format!("{name}: {error}")))?;
             request.fields.insert(name, value);
@@ -38,11 +42,23 @@ fn for_each_item(
 ) -> Result<()> {
     let items = mapping
         .cast::<PyMapping>()
-        .map_err(|_| invalid(format!("expected a text or a mapping, not {}", mapping.get_type())))?
+        .map_err(|_| {
+            invalid(format!(
+                "expected a text or a mapping, not {}",
+                mapping.get_type()
+            ))
+        })?
         .items();
     for item in items.map_err(invalid)? {
-        let (name, value): (Bound<'_, PyAny>, Bound<'_, PyAny>) = item.extract().map_err(invalid)?;
-        visit(text(name.cast().map_err(|_| invalid("the keys of a mapping must be texts"))?)?, &value)?;
+        let (name, value): (Bound<'_, PyAny>, Bound<'_, PyAny>) =
+            item.extract().map_err(invalid)?;
+        visit(
+            text(
+                name.cast()
+                    .map_err(|_| invalid("the keys of a mapping must be texts"))?,
+            )?,
+            &value,
+        )?;
     }
     Ok(())
 }
@@ -59,7 +75,8 @@ pub fn json(value: &Bound<'_, PyAny>) -> Result<Value> {
 
 fn nested_json(value: &Bound<'_, PyAny>, levels: usize) -> Result<Value> {
     let levels = levels.checked_sub(1).ok_or_else(limits::too_deep)?;
-    let converted = |result: PyResult<Bound<'_, PyAny>>| nested_json(&result.map_err(invalid)?, levels);
+    let converted =
+        |result: PyResult<Bound<'_, PyAny>>| nested_json(&result.map_err(invalid)?, levels);
     let has = |name: &str| value.hasattr(name).unwrap_or(false);
     if value.is_none() {
         Ok(Value::Null)
@@ -95,9 +112,17 @@ fn nested_json(value: &Bound<'_, PyAny>, levels: usize) -> Result<Value> {
         // numpy's arrays and scalars.
         converted(value.call_method0("tolist"))
     } else if has("isdisjoint") {
-        converted(value.py().import("builtins").and_then(|builtins| builtins.call_method1("sorted", (value,))))
+        converted(
+            value
+                .py()
+                .import("builtins")
+                .and_then(|builtins| builtins.call_method1("sorted", (value,))),
+        )
     } else {
-        Err(invalid(format!("{} cannot be stored; pass text, numbers, dates, lists or mappings", value.get_type())))
+        Err(invalid(format!(
+            "{} cannot be stored; pass text, numbers, dates, lists or mappings",
+            value.get_type()
+        )))
     }
 }
 
@@ -106,17 +131,38 @@ fn vector(value: &Bound<'_, PyAny>) -> PyResult<Vec<f32>> {
     if !value.is_instance_of::<PyList>()
         && let Ok(view) = PyMemoryView::from(value)
     {
-        let (format, axes): (String, usize) = (view.getattr("format")?.extract()?, view.getattr("ndim")?.extract()?);
+        let (format, axes): (String, usize) = (
+            view.getattr("format")?.extract()?,
+            view.getattr("ndim")?.extract()?,
+        );
         let bytes = view.call_method0("tobytes")?;
         let bytes = bytes.cast::<PyBytes>()?.as_bytes();
         match (format.as_str(), axes) {
-            ("f", 1) => return Ok(bytes.as_chunks().0.iter().map(|number| f32::from_ne_bytes(*number)).collect()),
-            ("d", 1) => {
-                return Ok(bytes.as_chunks().0.iter().map(|number| f64::from_ne_bytes(*number) as f32).collect());
+            ("f", 1) => {
+                return Ok(bytes
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|number| f32::from_ne_bytes(*number))
+                    .collect());
             }
-            ("B", _) | (_, 0 | 2..) => return Err(pyo3::exceptions::PyTypeError::new_err("not a vector")),
+            ("d", 1) => {
+                return Ok(bytes
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|number| f64::from_ne_bytes(*number) as f32)
+                    .collect());
+            }
+            ("B", _) | (_, 0 | 2..) => {
+                return Err(pyo3::exceptions::PyTypeError::new_err("not a vector"));
+            }
             _ => {}
         }
     }
-    value.try_iter()?.take(limits::VECTOR_WIDTH + 1).map(|number| number?.extract()).collect()
+    value
+        .try_iter()?
+        .take(limits::VECTOR_WIDTH + 1)
+        .map(|number| number?.extract())
+        .collect()
 }

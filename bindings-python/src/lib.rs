@@ -21,7 +21,9 @@ fn raise(py: Python<'_>, error: &memcore::Error) -> PyErr {
 #[pyfunction]
 fn project_id(py: Python<'_>, url_or_path: &Bound<'_, PyAny>) -> PyResult<String> {
     let place = from_python::json(url_or_path).and_then(memcore::call::from_json::<String>);
-    place.and_then(|place| py.detach(|| memcore::project_id(&place))).map_err(|error| raise(py, &error))
+    place
+        .and_then(|place| py.detach(|| memcore::project_id(&place)))
+        .map_err(|error| raise(py, &error))
 }
 
 #[pyfunction]

@@ -27,9 +27,13 @@ impl Store {
     #[new]
     fn new(py: Python<'_>, options: &Bound<'_, PyAny>) -> PyResult<Self> {
         let request = from_python::request(options);
-        let store =
-            py.detach(|| call::contained(|| call::open(request?, "python"))).map_err(|error| raise(py, &error))?;
-        Ok(Self { store, cancel: None })
+        let store = py
+            .detach(|| call::contained(|| call::open(request?, "python")))
+            .map_err(|error| raise(py, &error))?;
+        Ok(Self {
+            store,
+            cancel: None,
+        })
     }
 
     #[getter]
@@ -44,12 +48,20 @@ impl Store {
 
     fn scoped(&self, py: Python<'_>, project: &Bound<'_, PyAny>) -> PyResult<Self> {
         let project = from_python::json(project).and_then(call::from_json::<String>);
-        let store = project.and_then(|project| self.store.scoped(&project)).map_err(|error| raise(py, &error))?;
-        Ok(Self { store, cancel: self.cancel.clone() })
+        let store = project
+            .and_then(|project| self.store.scoped(&project))
+            .map_err(|error| raise(py, &error))?;
+        Ok(Self {
+            store,
+            cancel: self.cancel.clone(),
+        })
     }
 
     fn cancelled_by(&self, cancel: &Cancel) -> Self {
-        Self { store: self.store.clone(), cancel: Some(cancel.0.clone()) }
+        Self {
+            store: self.store.clone(),
+            cancel: Some(cancel.0.clone()),
+        }
     }
 
     #[pyo3(signature = (operation, arguments, progress=None))]
@@ -61,17 +73,32 @@ impl Store {
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (request, (watch, store)) = (from_python::request(arguments), self.watched(progress));
-        to_python::convert(py, &watch.run(py, || call::run(&store, operation, request?))?)
+        to_python::convert(
+            py,
+            &watch.run(py, || call::run(&store, operation, request?))?,
+        )
     }
 
     fn list(&self, py: Python<'_>, arguments: &Bound<'_, PyAny>) -> PyResult<Cursor> {
         let (request, (watch, store)) = (from_python::request(arguments), self.watched(None));
-        Ok(Cursor { pages: watch.run(py, || Pages::open(&store, request?))?, watch })
+        Ok(Cursor {
+            pages: watch.run(py, || Pages::open(&store, request?))?,
+            watch,
+        })
     }
 
-    fn loader(&self, py: Python<'_>, options: &Bound<'_, PyAny>, progress: Option<Py<PyAny>>) -> PyResult<Loader> {
+    fn loader(
+        &self,
+        py: Python<'_>,
+        options: &Bound<'_, PyAny>,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Loader> {
         let (request, (watch, store)) = (from_python::request(options), self.watched(progress));
-        Ok(Loader { feed: watch.run(py, || Feed::open(&store, request?))?, staged: Mutex::default(), watch })
+        Ok(Loader {
+            feed: watch.run(py, || Feed::open(&store, request?))?,
+            staged: Mutex::default(),
+            watch,
+        })
     }
 }
 

@@ -17,7 +17,9 @@ type Object<'py> = Bound<'py, PyAny>;
 pub fn convert<'py>(py: Python<'py>, value: &(impl Serialize + ?Sized)) -> PyResult<Object<'py>> {
     static TYPES: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
     let types = TYPES.get_or_try_init(py, || py.import("memcore._types").map(Bound::unbind))?;
-    value.serialize(Converter(types.bind(py))).map_err(|failure| failure.0)
+    value
+        .serialize(Converter(types.bind(py)))
+        .map_err(|failure| failure.0)
 }
 
 #[derive(Clone, Copy)]
@@ -106,9 +108,16 @@ impl<'a, 'py> ser::Serializer for Converter<'a, 'py> {
     }
 
     /// Only a `Timestamp` comes this way, as microseconds.
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &'static str, micros: &T) -> Result<Self::Ok, Failure> {
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(
+        self,
+        _: &'static str,
+        micros: &T,
+    ) -> Result<Self::Ok, Failure> {
         let py = self.0.py();
-        let since_epoch = self.0.getattr(intern!(py, "MICROSECOND"))?.mul(micros.serialize(self)?)?;
+        let since_epoch = self
+            .0
+            .getattr(intern!(py, "MICROSECOND"))?
+            .mul(micros.serialize(self)?)?;
         Ok(self.0.getattr(intern!(py, "EPOCH"))?.add(since_epoch)?)
     }
 
@@ -128,7 +137,12 @@ impl<'a, 'py> ser::Serializer for Converter<'a, 'py> {
 
     fn serialize_map(self, _: Option<usize>) -> Result<Fields<'a, 'py>, Failure> {
         let fields = PyDict::new(self.0.py());
-        Ok(Fields { converter: self, object: fields.clone().into_any(), fields, key: None })
+        Ok(Fields {
+            converter: self,
+            object: fields.clone().into_any(),
+            fields,
+            key: None,
+        })
     }
 
     /// Fills the instance's `__dict__`, which a frozen dataclass allows and which is several times faster than its `__init__`.
@@ -136,8 +150,16 @@ impl<'a, 'py> ser::Serializer for Converter<'a, 'py> {
         let py = self.0.py();
         let class = self.0.getattr(PyString::intern(py, name))?;
         let object = class.call_method1(intern!(py, "__new__"), (&class,))?;
-        let fields = object.getattr(intern!(py, "__dict__"))?.cast_into().map_err(PyErr::from)?;
-        Ok(Fields { converter: self, object, fields, key: None })
+        let fields = object
+            .getattr(intern!(py, "__dict__"))?
+            .cast_into()
+            .map_err(PyErr::from)?;
+        Ok(Fields {
+            converter: self,
+            object,
+            fields,
+            key: None,
+        })
     }
 }
 
@@ -173,7 +195,9 @@ impl<'py> ser::SerializeMap for Fields<'_, 'py> {
     }
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Failure> {
-        Ok(self.fields.set_item(self.key.take(), value.serialize(self.converter)?)?)
+        Ok(self
+            .fields
+            .set_item(self.key.take(), value.serialize(self.converter)?)?)
     }
 
     fn end(self) -> Result<Self::Ok, Failure> {
@@ -185,8 +209,15 @@ impl<'py> ser::SerializeStruct for Fields<'_, 'py> {
     type Ok = Object<'py>;
     type Error = Failure;
 
-    fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Result<(), Failure> {
-        Ok(self.fields.set_item(PyString::intern(self.fields.py(), name), value.serialize(self.converter)?)?)
+    fn serialize_field<T: Serialize + ?Sized>(
+        &mut self,
+        name: &'static str,
+        value: &T,
+    ) -> Result<(), Failure> {
+        Ok(self.fields.set_item(
+            PyString::intern(self.fields.py(), name),
+            value.serialize(self.converter)?,
+        )?)
     }
 
     fn end(self) -> Result<Self::Ok, Failure> {

@@ -45,22 +45,38 @@ impl Watch {
         cancel: Option<Arc<AtomicBool>>,
         progress: Option<Py<PyAny>>,
     ) -> (Self, MemoryStore) {
-        let watch = Self(Arc::new(Mutex::new(State { raised: None, last_look: Instant::now() })));
+        let watch = Self(Arc::new(Mutex::new(State {
+            raised: None,
+            last_look: Instant::now(),
+        })));
         let (for_signals, for_progress) = (watch.clone(), watch.clone());
         let store = store.with_interrupt(move || {
-            cancel.as_ref().is_some_and(|cancel| cancel.load(Ordering::SeqCst)) || for_signals.has_raised()
+            cancel
+                .as_ref()
+                .is_some_and(|cancel| cancel.load(Ordering::SeqCst))
+                || for_signals.has_raised()
         });
-        let Some(callback) = progress else { return (watch, store) };
+        let Some(callback) = progress else {
+            return (watch, store);
+        };
         (
             watch,
             store.with_progress(move |progress| {
-                for_progress.in_python(|py| callback.call1(py, (to_python::convert(py, &progress)?,)).map(drop))
+                for_progress.in_python(|py| {
+                    callback
+                        .call1(py, (to_python::convert(py, &progress)?,))
+                        .map(drop)
+                })
             }),
         )
     }
 
     /// Runs `work` without the GIL. An exception raised meanwhile takes the place of its result.
-    pub fn run<T: Send>(&self, py: Python<'_>, work: impl FnOnce() -> memcore::Result<T> + Send) -> PyResult<T> {
+    pub fn run<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce() -> memcore::Result<T> + Send,
+    ) -> PyResult<T> {
         let result = py.detach(|| memcore::call::contained(work));
         match self.state().raised.take() {
             Some(raised) => Err(raised),

@@ -21,8 +21,10 @@ impl std::fmt::Display for NativeError {
 }
 
 fn contained<T>(work: impl FnOnce() -> memcore::Result<T>) -> Result<T, NativeError> {
-    call::contained(work)
-        .map_err(|error| NativeError::Failed { code: error.code().to_owned(), reason: error.message().to_owned() })
+    call::contained(work).map_err(|error| NativeError::Failed {
+        code: error.code().to_owned(),
+        reason: error.message().to_owned(),
+    })
 }
 
 #[uniffi::export(callback_interface)]
@@ -50,10 +52,22 @@ impl NativeCancel {
 pub struct NativeStore(MemoryStore);
 
 impl NativeStore {
-    fn watched(&self, cancel: Arc<NativeCancel>, progress: Option<Box<dyn NativeProgress>>) -> MemoryStore {
-        let store = self.0.with_interrupt(move || cancel.0.load(Ordering::SeqCst));
-        let Some(listener) = progress else { return store };
-        store.with_progress(move |progress| call::to_text(&progress).into_iter().for_each(|json| listener.report(json)))
+    fn watched(
+        &self,
+        cancel: Arc<NativeCancel>,
+        progress: Option<Box<dyn NativeProgress>>,
+    ) -> MemoryStore {
+        let store = self
+            .0
+            .with_interrupt(move || cancel.0.load(Ordering::SeqCst));
+        let Some(listener) = progress else {
+            return store;
+        };
+        store.with_progress(move |progress| {
+            call::to_text(&progress)
+                .into_iter()
+                .for_each(|json| listener.report(json))
+        })
     }
 }
 
@@ -84,7 +98,11 @@ impl NativeStore {
         progress: Option<Box<dyn NativeProgress>>,
     ) -> Result<String, NativeError> {
         contained(|| {
-            call::to_text(&call::run(&self.watched(cancel, progress), &operation, Request::from_text(&request)?)?)
+            call::to_text(&call::run(
+                &self.watched(cancel, progress),
+                &operation,
+                Request::from_text(&request)?,
+            )?)
         })
     }
 
@@ -100,7 +118,10 @@ impl NativeStore {
     ) -> Result<NativeLoader, NativeError> {
         contained(|| {
             Ok(NativeLoader {
-                feed: Feed::open(&self.watched(cancel, progress), Request::from_text(&options)?)?,
+                feed: Feed::open(
+                    &self.watched(cancel, progress),
+                    Request::from_text(&options)?,
+                )?,
                 staged: Mutex::default(),
             })
         })
@@ -133,12 +154,16 @@ impl NativeLoader {
 impl NativeLoader {
     /// Returns whether to `drain` now.
     pub fn stage(&self, item: String) -> bool {
-        self.staged().add(Request::from_text(&item).map_err(|error| (None, error)))
+        self.staged()
+            .add(Request::from_text(&item).map_err(|error| (None, error)))
     }
 
     /// Stages an item that Swift could not encode.
     pub fn refuse(&self, key: Option<String>, reason: String) -> bool {
-        self.staged().add(Err((key, memcore::Error::new(memcore::ErrorKind::InvalidInput, reason))))
+        self.staged().add(Err((
+            key,
+            memcore::Error::new(memcore::ErrorKind::InvalidInput, reason),
+        )))
     }
 
     pub fn drain(&self) -> Result<(), NativeError> {

@@ -28,7 +28,8 @@ pub type Outcome<T = ()> = Result<T, Stop>;
 
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
-        let cause = std::error::Error::source(&error).and_then(|source| source.downcast_ref::<io::Error>());
+        let cause =
+            std::error::Error::source(&error).and_then(|source| source.downcast_ref::<io::Error>());
         if cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
             Self::PipeClosed
         } else {
@@ -59,7 +60,11 @@ pub struct Console {
 
 impl Console {
     pub fn new(json: bool) -> Self {
-        Self { json, started: Instant::now(), bar: Arc::default() }
+        Self {
+            json,
+            started: Instant::now(),
+            bar: Arc::default(),
+        }
     }
 
     /// The terminal's width, if the results go to one.
@@ -75,8 +80,16 @@ impl Console {
 
     /// Prints `value` as JSON if that was asked for, and otherwise the lines that `text` makes.
     pub fn show<T: Serialize>(&self, value: &T, text: impl FnOnce(&T) -> String) -> Outcome {
-        let text = if self.json { to_json(value)? } else { text(value) };
-        if text.is_empty() { Ok(()) } else { self.line(text) }
+        let text = if self.json {
+            to_json(value)?
+        } else {
+            text(value)
+        };
+        if text.is_empty() {
+            Ok(())
+        } else {
+            self.line(text)
+        }
     }
 
     /// A remark for a person, which is no part of the result.
@@ -88,18 +101,29 @@ impl Console {
 
     pub fn warn(&self, message: &str) {
         let style = AnsiColor::Yellow.on_default().bold();
-        self.aside(format_args!("{style}warning{style:#}: {}", printable(message)));
+        self.aside(format_args!(
+            "{style}warning{style:#}: {}",
+            printable(message)
+        ));
     }
 
     pub fn warn_all(&self, warnings: &[Warning]) {
-        warnings.iter().for_each(|warning| self.warn(&warning.message));
+        warnings
+            .iter()
+            .for_each(|warning| self.warn(&warning.message));
     }
 
     pub fn error(&self, error: &Error) {
         let style = AnsiColor::Red.on_default().bold();
-        match to_json(&serde_json::json!({"error": {"code": error.code(), "message": error.message()}})) {
+        match to_json(
+            &serde_json::json!({"error": {"code": error.code(), "message": error.message()}}),
+        ) {
             Ok(json) if self.json => self.aside(json),
-            _ => self.aside(format_args!("{style}error[{}]{style:#}: {}", error.code(), printable(error.message()))),
+            _ => self.aside(format_args!(
+                "{style}error[{}]{style:#}: {}",
+                error.code(),
+                printable(error.message())
+            )),
         }
     }
 
@@ -112,7 +136,9 @@ impl Console {
     /// Goes on only if a person at a terminal agrees.
     pub fn confirm(&self, question: &str) -> Outcome {
         if !io::stdin().is_terminal() {
-            return Err(invalid("nothing was deleted, because there is no terminal to ask on; pass --yes to go ahead"));
+            return Err(invalid(
+                "nothing was deleted, because there is no terminal to ask on; pass --yes to go ahead",
+            ));
         }
         let (style, mut answer) = (Style::new().bold(), String::new());
         write!(anstream::stderr(), "{style}{question}{style:#} [y/N] ")?;
@@ -123,7 +149,12 @@ impl Console {
         }
     }
 
-    pub fn progress(&self, Progress { stage, done, total, .. }: Progress) {
+    pub fn progress(
+        &self,
+        Progress {
+            stage, done, total, ..
+        }: Progress,
+    ) {
         let mut shown = self.bar.lock().unwrap_or_else(PoisonError::into_inner);
         if self.started.elapsed() < QUIET_TIME {
             return;
@@ -131,14 +162,17 @@ impl Console {
         if shown.as_ref().is_none_or(|(shown, _)| *shown != stage) {
             shown.take().inspect(|(_, bar)| bar.finish_and_clear());
             let template = match (stage, total) {
-                (Stage::Download, _) => "Downloading the model {wide_bar} {bytes} of {total_bytes}, {eta} left",
+                (Stage::Download, _) => {
+                    "Downloading the model {wide_bar} {bytes} of {total_bytes}, {eta} left"
+                }
                 (Stage::File, _) => "Importing {wide_bar} {bytes} of {total_bytes}, {eta} left",
                 (Stage::Embed, _) => "Embedding {wide_bar} {human_pos} of {human_len}, {eta} left",
                 (_, Some(_)) => "Reading {wide_bar} {human_pos} of {human_len}",
                 (_, None) => "{spinner} {human_pos} items in {elapsed}",
             };
             // It draws only if stderr is a terminal.
-            let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+            let style = ProgressStyle::with_template(template)
+                .unwrap_or_else(|_| ProgressStyle::default_bar());
             *shown = Some((stage, ProgressBar::no_length().with_style(style)));
         }
         if let Some((_, bar)) = shown.as_ref() {
@@ -148,7 +182,11 @@ impl Console {
     }
 
     fn clear_progress(&self) {
-        self.bar.lock().unwrap_or_else(PoisonError::into_inner).take().inspect(|(_, bar)| bar.finish_and_clear());
+        self.bar
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take()
+            .inspect(|(_, bar)| bar.finish_and_clear());
     }
 }
 

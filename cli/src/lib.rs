@@ -35,7 +35,13 @@ pub fn run(launcher: &[String], arguments: impl IntoIterator<Item = OsString>) -
             return 0;
         }
         Err(error) if is_hook(&arguments) => {
-            let cause = error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned();
+            let cause = error
+                .to_string()
+                .lines()
+                .next()
+                .unwrap_or_default()
+                .trim_start_matches("error: ")
+                .to_owned();
             hook::run(Err(Error::new(
                 ErrorKind::InvalidInput,
                 format!("the hook's command is wrong ({cause}); run `memcore init`"),
@@ -44,7 +50,10 @@ pub fn run(launcher: &[String], arguments: impl IntoIterator<Item = OsString>) -
         }
         Err(error) => {
             let message = error.to_string();
-            let error = Error::new(ErrorKind::InvalidInput, message.trim_start_matches("error: ").trim_end());
+            let error = Error::new(
+                ErrorKind::InvalidInput,
+                message.trim_start_matches("error: ").trim_end(),
+            );
             Console::new(arguments.iter().any(|argument| argument == "--json")).error(&error);
             return USAGE;
         }
@@ -63,5 +72,9 @@ pub fn run(launcher: &[String], arguments: impl IntoIterator<Item = OsString>) -
 /// Whether a command line that cannot be read was meant for `hook`.
 fn is_hook(arguments: &[OsString]) -> bool {
     let cli = Cli::command();
-    arguments.iter().skip(1).find(|word| cli.find_subcommand(word).is_some()).is_some_and(|command| command == "hook")
+    arguments
+        .iter()
+        .skip(1)
+        .find(|word| cli.find_subcommand(word).is_some())
+        .is_some_and(|command| command == "hook")
 }

@@ -13,11 +13,18 @@ const SHORT_ID: usize = 8;
 /// The text with every character that could steer a terminal spelled out. Line breaks and tabs stay.
 pub fn printable(text: &str) -> String {
     let is_unsafe = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
     text.replace("\r\n", "\n")
         .chars()
-        .map(|c| if is_unsafe(c) { c.escape_unicode().to_string() } else { c.to_string() })
+        .map(|c| {
+            if is_unsafe(c) {
+                c.escape_unicode().to_string()
+            } else {
+                c.to_string()
+            }
+        })
         .collect()
 }
 
@@ -43,13 +50,25 @@ pub fn count(number: u64, noun: &str) -> String {
 
 /// Rows of plain cells, in columns that line up whatever the script.
 pub fn table(rows: &[Vec<String>]) -> String {
-    let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(|cell| one_line(cell)).collect()).collect();
-    let width =
-        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max().unwrap_or(0);
-    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let rows: Vec<Vec<String>> = rows
+        .iter()
+        .map(|row| row.iter().map(|cell| one_line(cell)).collect())
+        .collect();
+    let width = |column: usize| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell| cell.width())
+            .max()
+            .unwrap_or(0)
+    };
+    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0))
+        .map(width)
+        .collect();
     let line = |row: &Vec<String>| {
-        let cells =
-            row.iter().zip(&widths).map(|(cell, width)| format!("{cell}{}  ", " ".repeat(width - cell.width())));
+        let cells = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{cell}{}  ", " ".repeat(width - cell.width())));
         cells.collect::<String>().trim_end().to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
@@ -66,7 +85,11 @@ impl Lines<'_> {
     pub fn line(&self, lead: &str, fragment: &Fragment) -> String {
         let id = one_line(
             self.width
-                .and_then(|_| fragment.id.get(fragment.id.len().saturating_sub(SHORT_ID)..))
+                .and_then(|_| {
+                    fragment
+                        .id
+                        .get(fragment.id.len().saturating_sub(SHORT_ID)..)
+                })
                 .unwrap_or(&fragment.id),
         );
         let marks = [
@@ -75,12 +98,21 @@ impl Lines<'_> {
             fragment.freshness.map(memcore::Freshness::as_str),
             (self.project != Some(&fragment.project)).then_some(fragment.project.as_str()),
         ];
-        let marks: String = marks.iter().flatten().map(|mark| format!("[{}] ", one_line(mark))).collect();
-        let facts = format!("{}  {:<8}", fragment.created_at.local_date(), one_line(&fragment.kind));
+        let marks: String = marks
+            .iter()
+            .flatten()
+            .map(|mark| format!("[{}] ", one_line(mark)))
+            .collect();
+        let facts = format!(
+            "{}  {:<8}",
+            fragment.created_at.local_date(),
+            one_line(&fragment.kind)
+        );
         let taken = lead.width() + id.len() + facts.width() + marks.width() + 4;
         let content = cut(
             one_line(&fragment.content),
-            self.width.map_or(usize::MAX, |width| width.saturating_sub(taken).max(20)),
+            self.width
+                .map_or(usize::MAX, |width| width.saturating_sub(taken).max(20)),
         );
         format!("{lead}{ID}{id}{ID:#}  {DIM}{facts}{DIM:#}  {MARK}{marks}{MARK:#}{content}")
     }
@@ -94,28 +126,47 @@ pub fn details(fragment: &Fragment) -> String {
         ("id", Some(fragment.id.clone())),
         ("type", Some(fragment.kind.clone())),
         ("project", Some(fragment.project.clone())),
-        ("status", Some(format!("{}{}", fragment.status, if fragment.pinned { ", pinned" } else { "" }))),
+        (
+            "status",
+            Some(format!(
+                "{}{}",
+                fragment.status,
+                if fragment.pinned { ", pinned" } else { "" }
+            )),
+        ),
         ("superseded by", fragment.superseded_by.clone()),
         ("weight", Some(fragment.weight.to_string())),
         ("key", fragment.key.clone()),
         ("topic", fragment.topic.clone()),
         ("tags", listed(fragment.tags.clone())),
-        ("files", listed(fragment.files.iter().map(ToString::to_string).collect())),
+        (
+            "files",
+            listed(fragment.files.iter().map(ToString::to_string).collect()),
+        ),
         ("session", fragment.session.clone()),
         ("peer", fragment.peer.clone()),
-        ("metadata", serde_json::to_string(&fragment.metadata).ok().filter(|_| !fragment.metadata.is_empty())),
+        (
+            "metadata",
+            serde_json::to_string(&fragment.metadata)
+                .ok()
+                .filter(|_| !fragment.metadata.is_empty()),
+        ),
         ("source", Some(fragment.source.surface.clone())),
         ("revision", Some(fragment.revision.to_string())),
         ("created", time(Some(fragment.created_at))),
         ("updated", time(Some(fragment.updated_at))),
         (
             "last used",
-            time(fragment.last_used_at).map(|at| format!("{at} ({})", count(fragment.use_count.into(), "use"))),
+            time(fragment.last_used_at)
+                .map(|at| format!("{at} ({})", count(fragment.use_count.into(), "use"))),
         ),
         ("expires", time(fragment.expires_at)),
         ("archived", time(fragment.archived_at)),
     ];
-    let rows: Vec<_> = fields.into_iter().filter_map(|(name, value)| Some(vec![name.to_owned(), value?])).collect();
+    let rows: Vec<_> = fields
+        .into_iter()
+        .filter_map(|(name, value)| Some(vec![name.to_owned(), value?]))
+        .collect();
     format!("{}\n\n{}", table(&rows), printable(&fragment.content))
 }
 
@@ -129,18 +180,38 @@ pub fn explanation(explain: &Explain) -> String {
         ("survival", Some(explain.survival)),
         ("rerank", explain.rerank),
     ];
-    let mut parts: Vec<_> =
-        figures.iter().filter_map(|(name, figure)| Some(format!("{name} {:.2}", (*figure)?))).collect();
-    parts.extend((!explain.terms.is_empty()).then(|| format!("terms: {}", one_line(&explain.terms.join(" ")))));
+    let mut parts: Vec<_> = figures
+        .iter()
+        .filter_map(|(name, figure)| Some(format!("{name} {:.2}", (*figure)?)))
+        .collect();
+    parts.extend(
+        (!explain.terms.is_empty())
+            .then(|| format!("terms: {}", one_line(&explain.terms.join(" ")))),
+    );
     format!("{DIM}{}{DIM:#}", parts.join(", "))
 }
 
 pub fn describe_sync(
-    memcore::Synced { created, updated, deleted, turns, retros, pushed, .. }: &memcore::Synced,
+    memcore::Synced {
+        created,
+        updated,
+        deleted,
+        turns,
+        retros,
+        pushed,
+        ..
+    }: &memcore::Synced,
 ) -> String {
-    let more = [(turns, "turn"), (retros, "day")].into_iter().filter(|(number, _)| **number > 0);
-    let more: String = more.map(|(number, what)| format!(", {}", count(*number, what))).collect();
-    format!("Pulled {created} new, {updated} changed, {deleted} deleted{more}. Pushed {}.", count(*pushed, "file"))
+    let more = [(turns, "turn"), (retros, "day")]
+        .into_iter()
+        .filter(|(number, _)| **number > 0);
+    let more: String = more
+        .map(|(number, what)| format!(", {}", count(*number, what)))
+        .collect();
+    format!(
+        "Pulled {created} new, {updated} changed, {deleted} deleted{more}. Pushed {}.",
+        count(*pushed, "file")
+    )
 }
 
 #[cfg(test)]
@@ -149,7 +220,10 @@ mod tests {
 
     #[test]
     fn cjk_columns_line_up() {
-        let rows = [vec!["订单".to_owned(), "a".to_owned()], vec!["orders".to_owned(), "b".to_owned()]];
+        let rows = [
+            vec!["订单".to_owned(), "a".to_owned()],
+            vec!["orders".to_owned(), "b".to_owned()],
+        ];
         assert_eq!(table(&rows), "订单    a\norders  b");
         assert_eq!(cut("订单表不加外键".to_owned(), 8), "订单表…");
     }

@@ -9,7 +9,11 @@ use crate::transfer::{Hints, Import, ImportFormat, Mapping, read_rows};
 pub fn masking(bytes: &[u8]) {
     let rules = Rules::default();
     let once = rules.redactor().text(&String::from_utf8_lossy(bytes));
-    assert_eq!(rules.redactor().text(&once), once, "masked text must pass unchanged, or an export would not read back");
+    assert_eq!(
+        rules.redactor().text(&once),
+        once,
+        "masked text must pass unchanged, or an export would not read back"
+    );
 }
 
 pub fn analyzer(bytes: &[u8]) {
@@ -17,14 +21,20 @@ pub fn analyzer(bytes: &[u8]) {
     let terms = Terms::of(&text);
     assert!(terms.counts.is_sorted_by(|a, b| a.0 < b.0));
     drop(crate::text::query::query_terms(&text));
-    drop(crate::text::dates::absolute(&text, crate::text::dates::Sense::Past, None));
+    drop(crate::text::dates::absolute(
+        &text,
+        crate::text::dates::Sense::Past,
+        None,
+    ));
 }
 
 pub fn transcripts(bytes: &[u8]) {
     let mut transcript = Transcript::of_bytes(bytes);
     while let Ok(Some(mut events)) = transcript.next_batch() {
         Event::fold_tasks(&mut events);
-        events.into_iter().for_each(|event| drop(Prepared::new(event, &Rules::default())));
+        events
+            .into_iter()
+            .for_each(|event| drop(Prepared::new(event, &Rules::default())));
     }
     assert!(transcript.offset() <= bytes.len() as u64);
 }
@@ -38,16 +48,31 @@ pub fn diffs(bytes: &[u8]) {
 }
 
 pub fn import(bytes: &[u8]) {
-    let (options, lines) = (Import::new(), bytes.iter().filter(|byte| b"\r\n".contains(byte)).count() as u64);
+    let (options, lines) = (
+        Import::new(),
+        bytes.iter().filter(|byte| b"\r\n".contains(byte)).count() as u64,
+    );
     let mapping = Mapping::new(&options).expect("the default mapping is valid");
     for is_markdown in [false, true] {
-        drop(read_rows(bytes, &options, &mapping, Hints { is_markdown, modified: None }, &mut |line, row, format| {
-            assert!((1..=lines + 1).contains(&line), "line {line} of {lines}");
-            let Ok(row) = row else { return Ok(()) };
-            drop((format == ImportFormat::Csv).then(|| crate::transfer::sheet::fragment_fields(row.clone(), None)));
-            crate::transfer::sources::read(row, None, &mut |_, _| Ok(()))
-                .map(|row| drop(row.map(|row| mapping.apply(row, format))))
-        }));
+        drop(read_rows(
+            bytes,
+            &options,
+            &mapping,
+            Hints {
+                is_markdown,
+                modified: None,
+            },
+            &mut |line, row, format| {
+                assert!((1..=lines + 1).contains(&line), "line {line} of {lines}");
+                let Ok(row) = row else { return Ok(()) };
+                drop(
+                    (format == ImportFormat::Csv)
+                        .then(|| crate::transfer::sheet::fragment_fields(row.clone(), None)),
+                );
+                crate::transfer::sources::read(row, None, &mut |_, _| Ok(()))
+                    .map(|row| drop(row.map(|row| mapping.apply(row, format))))
+            },
+        ));
     }
 }
 
@@ -63,8 +88,14 @@ fn each_kept_input_and_seeded_changes_of_it_pass() {
     ];
     let mut rng = fastrand::Rng::with_seed(1);
     for (name, target) in targets {
-        let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../fuzz/inputs").join(name);
-        let mut files: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+        let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("../fuzz/inputs")
+            .join(name);
+        let mut files: Vec<_> = folder
+            .read_dir()
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .collect();
         files.sort();
         assert!(!files.is_empty());
         for file in files {
@@ -72,7 +103,11 @@ fn each_kept_input_and_seeded_changes_of_it_pass() {
             let kept = std::fs::read(file).unwrap();
             target(&kept);
             for _ in 0..300 {
-                let (mut changed, from, to) = (kept.clone(), rng.usize(..kept.len()), rng.usize(..kept.len()));
+                let (mut changed, from, to) = (
+                    kept.clone(),
+                    rng.usize(..kept.len()),
+                    rng.usize(..kept.len()),
+                );
                 changed.splice(
                     to..(to + rng.usize(..8)).min(kept.len()),
                     kept[from..].iter().copied().take(rng.usize(..16)),

@@ -59,19 +59,27 @@ mod text;
 mod transfer;
 mod write;
 
-pub use admin::{Health, HealthCheck, ModelInfo, OpenOptions, ProjectInfo, Reindexed, Scrub, Scrubbed, Stats};
+pub use admin::{
+    Health, HealthCheck, ModelInfo, OpenOptions, ProjectInfo, Reindexed, Scrub, Scrubbed, Stats,
+};
 pub use api::{Builder, MemoryStore};
-pub use capture::{Conversation, Follow, Given, Ingest, Ingested, Message, Moment, SessionInfo, TurnHit, TurnSearch};
+pub use capture::{
+    Conversation, Follow, Given, Ingest, Ingested, Message, Moment, SessionInfo, TurnHit,
+    TurnSearch,
+};
 pub use embed::{Engine, suggest_onnx_runtime};
 pub use forget::{Deleted, DeletedSession, Outlook, Reason, Sweep, SweepReport, Swept};
 pub use llm::NESTED_VARIABLE;
 pub use llm::claims::{Claim, Evidence, EvidenceKind};
-pub use model::{FileRef, Filter, Fragment, Freshness, Metadata, Role, Source, Status, Target, Turn};
+pub use model::{
+    FileRef, Filter, Fragment, Freshness, Metadata, Role, Source, Status, Target, Turn,
+};
 pub use peers::{Answer, Ask, MergedPeers, PeerInfo, Reflection};
 pub use project::{GLOBAL, checkout_of, project_id};
 pub use prompt::{Compacted, ContextRequest, Inject};
 pub use recall::{
-    Context, Explain, Fragments, Hit, List, Mode, NearDuplicates, Order, Search, SearchResult, TidyReport, citation,
+    Context, Explain, Fragments, Hit, List, Mode, NearDuplicates, Order, Search, SearchResult,
+    TidyReport, citation,
 };
 pub use retro::files::{FileOutcome, RetroFile};
 pub use retro::markdown::Language;
@@ -79,20 +87,23 @@ pub use retro::{Level, Retro, Retrospective};
 pub use review::diff::FileChange;
 pub use review::judge::JudgeQuestion;
 pub use review::{
-    ChangedFile, CheckedFinding, DiffMemories, FilteredSarif, Link, RelatedFragment, Review, ReviewFinding,
-    ReviewVerdict, Verdict,
+    ChangedFile, CheckedFinding, DiffMemories, FilteredSarif, Link, RelatedFragment, Review,
+    ReviewFinding, ReviewVerdict, Verdict,
 };
 pub use settings::{Origin, Setting, is_project_setting};
 pub use support::paths::{cache_dir, default_store_path, home_dir, write_bytes_atomically};
 pub use support::{
-    Clock, Error, ErrorKind, ManualClock, Progress, Result, Stage, SystemClock, Timestamp, Warning, When, limits,
+    Clock, Error, ErrorKind, ManualClock, Progress, Result, Stage, SystemClock, Timestamp, Warning,
+    When, limits,
 };
 pub use sync::{SyncRequest, Synced};
 pub use text::dates::DateOrder;
 pub use text::defused;
 pub use text::tokens::estimate_tokens;
 pub use transfer::{Export, ExportFormat, ExportReport, Import, ImportFormat};
-pub use write::{Added, BulkOptions, Edit, Edited, ItemNote, Loader, NewFragment, OnConflict, Outcome, Report};
+pub use write::{
+    Added, BulkOptions, Edit, Edited, ItemNote, Loader, NewFragment, OnConflict, Outcome, Report,
+};
 
 /// The version of this crate.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -8,7 +8,10 @@ use crate::support::*;
 fn a_backup_taken_during_a_load_is_one_consistent_moment() {
     let (scratch, store) = fresh("none");
     let stop = scratch.folder.path().join("stop");
-    let mut loader = scratch.worker("bulk-until", &[stop.to_str().unwrap()]).spawn().unwrap();
+    let mut loader = scratch
+        .worker("bulk-until", &[stop.to_str().unwrap()])
+        .spawn()
+        .unwrap();
     drop(loader.stdin.take());
     let mut rows = 0;
     for _ in 0..3 {
@@ -21,7 +24,10 @@ fn a_backup_taken_during_a_load_is_one_consistent_moment() {
         copy.assert_intact();
         rows = copy.count("SELECT count(*) FROM memories") as u64;
         // The load numbers its notes, so the last one shows that none is missing and that the index is as far.
-        assert_eq!(found(&copy.open(), rows.to_string().as_str())[0], format!("bulk note number {rows}"));
+        assert_eq!(
+            found(&copy.open(), rows.to_string().as_str())[0],
+            format!("bulk note number {rows}")
+        );
     }
     std::fs::write(stop, "").unwrap();
     finish(loader);
@@ -30,11 +36,15 @@ fn a_backup_taken_during_a_load_is_one_consistent_moment() {
 #[cfg(unix)]
 #[test]
 fn a_store_replaced_under_a_live_process_is_never_mixed_with_the_copy() {
-    for (is_backup, is_renamed, has_wal) in (0..8).map(|bits| (bits & 1 > 0, bits & 2 > 0, bits & 4 > 0)) {
+    for (is_backup, is_renamed, has_wal) in
+        (0..8).map(|bits| (bits & 1 > 0, bits & 2 > 0, bits & 4 > 0))
+    {
         let ((scratch, store), spare) = (fresh("none"), Scratch::new("none"));
         let case = format!("backup {is_backup}, renamed {is_renamed}, WAL {has_wal}");
         let load = |store: &MemoryStore, word: &str| {
-            store.add_many((0..200).map(|number| format!("{word} {number}"))).unwrap()
+            store
+                .add_many((0..200).map(|number| format!("{word} {number}")))
+                .unwrap()
         };
         load(&store, "early");
         if is_backup {
@@ -52,14 +62,28 @@ fn a_store_replaced_under_a_live_process_is_never_mixed_with_the_copy() {
         assert!(!found(&store, memcore::Search::new("middle").touch(false)).is_empty());
 
         let copy = std::fs::read(spare.path()).unwrap();
-        if is_renamed { std::fs::rename(spare.path(), scratch.path()) } else { std::fs::write(scratch.path(), &copy) }
-            .unwrap();
-        for error in [store.add("after").unwrap_err(), store.search("middle").unwrap_err()] {
+        if is_renamed {
+            std::fs::rename(spare.path(), scratch.path())
+        } else {
+            std::fs::write(scratch.path(), &copy)
+        }
+        .unwrap();
+        for error in [
+            store.add("after").unwrap_err(),
+            store.search("middle").unwrap_err(),
+        ] {
             assert!(error.message().contains("replaced"), "{case}: {error}");
         }
-        assert_eq!(scratch.builder().open().err().map(|error| error.code()), has_wal.then_some("corrupt"), "{case}");
+        assert_eq!(
+            scratch.builder().open().err().map(|error| error.code()),
+            has_wal.then_some("corrupt"),
+            "{case}"
+        );
         drop(store);
-        assert!(std::fs::read(scratch.path()).unwrap() == copy, "{case}: the copy was written to");
+        assert!(
+            std::fs::read(scratch.path()).unwrap() == copy,
+            "{case}: the copy was written to"
+        );
 
         files_in(scratch.folder.path())
             .iter()
@@ -78,7 +102,10 @@ fn a_store_emptied_under_a_live_process_is_not_made_anew() {
     let store = scratch.open();
     add(&store, "late");
     std::fs::write(scratch.path(), "").unwrap();
-    assert_eq!([code(store.add("after")), code(scratch.builder().open())], ["corrupt"; 2]);
+    assert_eq!(
+        [code(store.add("after")), code(scratch.builder().open())],
+        ["corrupt"; 2]
+    );
     assert!(scratch.path().metadata().unwrap().len() == 0 && scratch.holds("late"));
 }
 

@@ -5,38 +5,86 @@ use memcore::{ChangedFile, NewFragment, Review, Verdict, estimate_tokens};
 use crate::support::*;
 
 fn contents(file: &ChangedFile) -> Vec<&str> {
-    file.memories.iter().map(|bearing| bearing.fragment.content.as_str()).collect()
+    file.memories
+        .iter()
+        .map(|bearing| bearing.fragment.content.as_str())
+        .collect()
 }
 
 fn added(path: &str, lines: &[String]) -> String {
-    format!("--- /dev/null\n+++ b/{path}\n@@ -0,0 +1,{} @@\n+{}\n", lines.len(), lines.join("\n+"))
+    format!(
+        "--- /dev/null\n+++ b/{path}\n@@ -0,0 +1,{} @@\n+{}\n",
+        lines.len(),
+        lines.join("\n+")
+    )
 }
 
 #[test]
 fn every_kind_of_change_is_matched_by_its_path() {
     let scratch = Scratch::new("none");
     let folder = repository(&scratch, "app");
-    let before = ["old name.txt", "gone.sql", "logo.png", "文档/설계 \"1\".md", "dos.bat"];
-    let bodies: [&[u8]; 5] = [b"stays\nas it is\n", b"-- a/fake\n++ b/fake\n", b"\0\x01", b"1\n", b"one\r\ntwo\r\n"];
-    before.iter().zip(bodies).for_each(|(name, body)| write(&folder, name, body));
+    let before = [
+        "old name.txt",
+        "gone.sql",
+        "logo.png",
+        "文档/설계 \"1\".md",
+        "dos.bat",
+    ];
+    let bodies: [&[u8]; 5] = [
+        b"stays\nas it is\n",
+        b"-- a/fake\n++ b/fake\n",
+        b"\0\x01",
+        b"1\n",
+        b"one\r\ntwo\r\n",
+    ];
+    before
+        .iter()
+        .zip(bodies)
+        .for_each(|(name, body)| write(&folder, name, body));
     git(&folder, &["add", "."]);
     git(&folder, &["commit", "-m", "before"]);
     let store = open_in(&scratch, &folder);
     for (number, name) in before.iter().enumerate() {
-        add(&store, NewFragment::new(format!("note {number}")).files([*name]));
+        add(
+            &store,
+            NewFragment::new(format!("note {number}")).files([*name]),
+        );
     }
     git(&folder, &["mv", "old name.txt", "new name.txt"]);
     git(&folder, &["rm", "gone.sql"]);
-    before[2..]
-        .iter()
-        .for_each(|name| write(&folder, name, if name.ends_with("png") { "\0\x02" } else { "one\r\n2\r\n" }));
+    before[2..].iter().for_each(|name| {
+        write(
+            &folder,
+            name,
+            if name.ends_with("png") {
+                "\0\x02"
+            } else {
+                "one\r\n2\r\n"
+            },
+        )
+    });
 
-    for flag in ["--patch", "--binary", "--no-prefix", "--color=always", "--unified=0"] {
+    for flag in [
+        "--patch",
+        "--binary",
+        "--no-prefix",
+        "--color=always",
+        "--unified=0",
+    ] {
         let diff = git(&folder, &["diff", "HEAD", flag]);
         for diff in [diff.replace("\r\n", "\n").replace('\n', "\r\n"), diff] {
             let files = store.for_diff(&diff, None).unwrap().files;
-            let seen: Vec<_> =
-                files.iter().map(|file| (&*file.path, file.change.as_str(), file.binary, contents(file))).collect();
+            let seen: Vec<_> = files
+                .iter()
+                .map(|file| {
+                    (
+                        &*file.path,
+                        file.change.as_str(),
+                        file.binary,
+                        contents(file),
+                    )
+                })
+                .collect();
             let expected = [
                 ("dos.bat", "modified", false, vec!["note 4"]),
                 ("gone.sql", "deleted", false, vec!["note 1"]),
@@ -59,30 +107,65 @@ fn hunks_find_memories_by_meaning_and_only_standing_verdicts() {
         "Stand-up is at ten on Mondays",
         "The mobile app supports dark mode",
     ];
-    notes.iter().for_each(|note| drop(add(&store, NewFragment::new(*note).kind("decision"))));
-    for (verdict, at) in [(Verdict::Dismissed, "2026-01-01"), (Verdict::Fixed, "2026-02-01")] {
-        store.record_review(Review::new("Too slow", verdict).path("auth/*.py").at(at)).unwrap();
+    notes
+        .iter()
+        .for_each(|note| drop(add(&store, NewFragment::new(*note).kind("decision"))));
+    for (verdict, at) in [
+        (Verdict::Dismissed, "2026-01-01"),
+        (Verdict::Fixed, "2026-02-01"),
+    ] {
+        store
+            .record_review(Review::new("Too slow", verdict).path("auth/*.py").at(at))
+            .unwrap();
     }
-    store.record_review(Review::new("Passwords are stored with md5", Verdict::Dismissed).path("scripts/**")).unwrap();
-    let diff = added("db/004.sql", &["ALTER TABLE orders ADD FOREIGN KEY (user_id) REFERENCES users (id);".into()])
-        + &added(
-            "auth/login.py",
-            &["def store_password(user, password):".into(), "    user.hash = md5(password)".into()],
+    store
+        .record_review(
+            Review::new("Passwords are stored with md5", Verdict::Dismissed).path("scripts/**"),
         )
-        + &added("geometry.py", &["def area(radius): return math.pi * radius ** 2".into()]);
+        .unwrap();
+    let diff = added(
+        "db/004.sql",
+        &["ALTER TABLE orders ADD FOREIGN KEY (user_id) REFERENCES users (id);".into()],
+    ) + &added(
+        "auth/login.py",
+        &[
+            "def store_password(user, password):".into(),
+            "    user.hash = md5(password)".into(),
+        ],
+    ) + &added(
+        "geometry.py",
+        &["def area(radius): return math.pi * radius ** 2".into()],
+    );
     let found = store.for_diff(&diff, None).unwrap();
-    let expected = [vec![notes[0]], vec![notes[1], "Too slow\nReview fixed"], vec![]];
-    assert_eq!(found.files.iter().map(contents).collect::<Vec<_>>(), expected);
-    assert!(!found.sampled && found.markdown.starts_with("### db/004.sql\n\n- ("), "{}", found.markdown);
+    let expected = [
+        vec![notes[0]],
+        vec![notes[1], "Too slow\nReview fixed"],
+        vec![],
+    ];
+    assert_eq!(
+        found.files.iter().map(contents).collect::<Vec<_>>(),
+        expected
+    );
+    assert!(
+        !found.sampled && found.markdown.starts_with("### db/004.sql\n\n- ("),
+        "{}",
+        found.markdown
+    );
 }
 
 #[test]
 fn a_large_diff_says_that_it_was_sampled_and_keeps_to_the_budget() {
     let (_scratch, store) = fresh("none");
-    let lines: Vec<_> = (0..100).map(|line| format!("let value = compute({line});")).collect();
-    let diff: String = (0..50).map(|file| added(&format!("src/{file}.rs"), &lines)).collect();
+    let lines: Vec<_> = (0..100)
+        .map(|line| format!("let value = compute({line});"))
+        .collect();
+    let diff: String = (0..50)
+        .map(|file| added(&format!("src/{file}.rs"), &lines))
+        .collect();
     store
-        .add_many((0..50).map(|file| NewFragment::new(format!("About file {file}")).files([format!("src/{file}.rs")])))
+        .add_many((0..50).map(|file| {
+            NewFragment::new(format!("About file {file}")).files([format!("src/{file}.rs")])
+        }))
         .unwrap();
     let whole = store.for_diff(&diff, Some(100_000)).unwrap();
     assert!(
@@ -101,15 +184,31 @@ fn stored_text_stays_text_in_the_markdown() {
     let (_scratch, store) = fresh("none");
     let text = "@team #12 ![x](https://example.com/x.png) <img src=x> &#64;lead **b** `c` www.example.com\n# Title\n```\n| a |\n<!--";
     add(&store, NewFragment::new(text).files(["<b>@x.rs"]));
-    let markdown = store.for_diff(&added("<b>@x.rs", &["1".into()]), None).unwrap().markdown;
+    let markdown = store
+        .for_diff(&added("<b>@x.rs", &["1".into()]), None)
+        .unwrap()
+        .markdown;
     let mut shown = String::new();
-    for event in Parser::new_ext(&markdown, Options::all() - Options::ENABLE_SMART_PUNCTUATION) {
+    for event in Parser::new_ext(
+        &markdown,
+        Options::all() - Options::ENABLE_SMART_PUNCTUATION,
+    ) {
         match event {
             Event::Text(text) => shown += &text,
             Event::Start(Tag::Heading { .. } | Tag::List(_) | Tag::Item) | Event::End(_) => {}
             live => panic!("{live:?} in {markdown}"),
         }
     }
-    assert!(["@team", "@x", "#12", "https://", "www."].iter().all(|live| !shown.contains(live)), "{shown}");
-    assert!(shown.replace('\u{200b}', "").ends_with(&text.replace('\n', " ")), "{shown}");
+    assert!(
+        ["@team", "@x", "#12", "https://", "www."]
+            .iter()
+            .all(|live| !shown.contains(live)),
+        "{shown}"
+    );
+    assert!(
+        shown
+            .replace('\u{200b}', "")
+            .ends_with(&text.replace('\n', " ")),
+        "{shown}"
+    );
 }

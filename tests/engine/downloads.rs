@@ -25,7 +25,10 @@ struct Hub {
 
 /// The English model's files, as fetched from the real hub.
 fn real_files() -> PathBuf {
-    let (scratch, hub_cache) = (Scratch::new("english"), PathBuf::from(installed("HF_HUB_CACHE")));
+    let (scratch, hub_cache) = (
+        Scratch::new("english"),
+        PathBuf::from(installed("HF_HUB_CACHE")),
+    );
     let folder = hub_cache
         .join("models--sentence-transformers--all-MiniLM-L6-v2/snapshots/1110a243fdf4706b3f48f1d95db1a4f5529b4d41");
     if !folder.join("model.safetensors").exists() {
@@ -46,7 +49,10 @@ impl Hub {
         };
         let requests = hub.weight_requests.clone();
         std::thread::spawn(move || {
-            listener.incoming().flatten().for_each(|client| drop(serve(client, &files, manner, &requests)))
+            listener
+                .incoming()
+                .flatten()
+                .for_each(|client| drop(serve(client, &files, manner, &requests)))
         });
         hub
     }
@@ -58,7 +64,9 @@ impl Hub {
             .env("NO_PROXY", "127.0.0.1")
             .env_remove("HF_HUB_CACHE")
             .env_remove("HF_TOKEN");
-        worker.env("HF_HOME", self.cache.path().join("hf")).env("MEMCORE_CACHE", self.cache.path().join("memcore"));
+        worker
+            .env("HF_HOME", self.cache.path().join("hf"))
+            .env("MEMCORE_CACHE", self.cache.path().join("memcore"));
         worker
     }
 
@@ -67,17 +75,38 @@ impl Hub {
     }
 
     fn file(&self, name: &str) -> Option<PathBuf> {
-        files_in(self.cache.path()).into_iter().find(|file| file.ends_with(name))
+        files_in(self.cache.path())
+            .into_iter()
+            .find(|file| file.ends_with(name))
     }
 }
 
-fn serve(mut client: TcpStream, files: &Path, manner: Manner, requests: &Mutex<Vec<usize>>) -> std::io::Result<()> {
-    let head: Vec<String> =
-        BufReader::new(&client).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let name = head[0].split(' ').nth(1).unwrap().splitn(6, '/').last().unwrap();
+fn serve(
+    mut client: TcpStream,
+    files: &Path,
+    manner: Manner,
+    requests: &Mutex<Vec<usize>>,
+) -> std::io::Result<()> {
+    let head: Vec<String> = BufReader::new(&client)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let name = head[0]
+        .split(' ')
+        .nth(1)
+        .unwrap()
+        .splitn(6, '/')
+        .last()
+        .unwrap();
     let start = head
         .iter()
-        .find_map(|line| line.strip_prefix("range: bytes=")?.trim_end_matches('-').parse().ok())
+        .find_map(|line| {
+            line.strip_prefix("range: bytes=")?
+                .trim_end_matches('-')
+                .parse()
+                .ok()
+        })
         .unwrap_or(0);
     if manner == Manner::Failing {
         return client.write_all(b"HTTP/1.1 503 Unavailable\r\ncontent-length: 0\r\n\r\n");
@@ -104,12 +133,30 @@ fn serve(mut client: TcpStream, files: &Path, manner: Manner, requests: &Mutex<V
 fn processes_that_race_for_a_model_fetch_it_once() {
     let (hub, scratch) = (Hub::start(Manner::Sound), Scratch::new("english"));
     let results = race((0..4).map(|number| hub.adder(&scratch, &format!("note {number}"))));
-    assert!(results.iter().all(|added| added["warnings"].as_array().unwrap().is_empty()), "{results:?}");
-    assert_eq!((hub.weight_requests(), scratch.count("SELECT count(*) FROM vectors")), (vec![0], 4));
+    assert!(
+        results
+            .iter()
+            .all(|added| added["warnings"].as_array().unwrap().is_empty()),
+        "{results:?}"
+    );
+    assert_eq!(
+        (
+            hub.weight_requests(),
+            scratch.count("SELECT count(*) FROM vectors")
+        ),
+        (vec![0], 4)
+    );
 
-    for (file, text) in [("model.data", "after a cut"), ("model.onnx", "after damage")] {
+    for (file, text) in [
+        ("model.data", "after a cut"),
+        ("model.onnx", "after damage"),
+    ] {
         let file = hub.file(file).unwrap();
-        let length = if text == "after a cut" { 1000 } else { file.metadata().unwrap().len() as usize };
+        let length = if text == "after a cut" {
+            1000
+        } else {
+            file.metadata().unwrap().len() as usize
+        };
         std::fs::write(file, vec![0xff; length]).unwrap();
         assert_eq!(
             race([hub.adder(&scratch, text)])[0]["warnings"],
@@ -124,24 +171,48 @@ fn processes_that_race_for_a_model_fetch_it_once() {
 fn a_download_that_breaks_off_is_resumed() {
     let (hub, scratch) = (Hub::start(Manner::BreaksOffOnce), Scratch::new("english"));
     race([hub.adder(&scratch, "text")]);
-    assert_eq!((hub.weight_requests(), scratch.count("SELECT count(*) FROM vectors")), (vec![0, 1_000_000], 1));
+    assert_eq!(
+        (
+            hub.weight_requests(),
+            scratch.count("SELECT count(*) FROM vectors")
+        ),
+        (vec![0, 1_000_000], 1)
+    );
 }
 
 #[test]
 fn a_failed_download_costs_a_warning_and_never_the_write() {
-    for (manner, is_offline, cause) in
-        [(Manner::Failing, false, "503"), (Manner::FlipsAByte, false, "checksum"), (Manner::Sound, true, "offline")]
-    {
+    for (manner, is_offline, cause) in [
+        (Manner::Failing, false, "503"),
+        (Manner::FlipsAByte, false, "checksum"),
+        (Manner::Sound, true, "offline"),
+    ] {
         let (hub, scratch) = (Hub::start(manner), Scratch::new("english"));
         let mut adder = hub.adder(&scratch, "Puppies need daily walks");
         adder.env("HF_HUB_OFFLINE", if is_offline { "1" } else { "0" });
         let added = race([adder]).remove(0);
-        assert_eq!([&added["outcome"], &added["warnings"][0]["code"]], ["created", "model_unavailable"]);
-        assert!(added["warnings"][0]["message"].as_str().unwrap().contains(cause), "{added}");
+        assert_eq!(
+            [&added["outcome"], &added["warnings"][0]["code"]],
+            ["created", "model_unavailable"]
+        );
+        assert!(
+            added["warnings"][0]["message"]
+                .as_str()
+                .unwrap()
+                .contains(cause),
+            "{added}"
+        );
         assert_eq!(hub.file("model.safetensors"), None);
 
         let store = scratch.open();
-        assert_eq!(found(&store, memcore::Search::new("puppy").mode(memcore::Mode::Keyword)).len(), 1);
+        assert_eq!(
+            found(
+                &store,
+                memcore::Search::new("puppy").mode(memcore::Mode::Keyword)
+            )
+            .len(),
+            1
+        );
         assert_eq!(store.reindex().unwrap().embedded, 1);
     }
 }

@@ -34,12 +34,23 @@ fn delete_leaves_no_text_history_term_or_vector() {
         )
         .unwrap();
     store.add_many(filler(300)).unwrap();
-    let blob = |query: &str| scratch.sql().query_row(query, [], |row| row.get::<_, Vec<u8>>(0)).unwrap();
-    let (vector, terms) = (blob("SELECT data FROM vectors"), blob("SELECT data FROM term_blocks"));
+    let blob = |query: &str| {
+        scratch
+            .sql()
+            .query_row(query, [], |row| row.get::<_, Vec<u8>>(0))
+            .unwrap()
+    };
+    let (vector, terms) = (
+        blob("SELECT data FROM vectors"),
+        blob("SELECT data FROM term_blocks"),
+    );
     assert!(scratch.holds(CANARY) && scratch.holds_bytes(&vector));
 
     let deleted = store.delete(&id).unwrap();
-    assert_eq!((deleted.deleted, deleted.purged, deleted.remaining_in.len()), (1, true, 0));
+    assert_eq!(
+        (deleted.deleted, deleted.purged, deleted.remaining_in.len()),
+        (1, true, 0)
+    );
     assert!(!scratch.holds(CANARY) && !scratch.holds_bytes(&vector));
 
     // The index is now that of a store which never had the fragment.
@@ -47,7 +58,10 @@ fn delete_leaves_no_text_history_term_or_vector() {
     let first = add(&never_had_it, "takes the first row");
     never_had_it.delete(&first).unwrap();
     never_had_it.add_many(filler(300)).unwrap();
-    let expected: Vec<u8> = other.sql().query_row("SELECT data FROM term_blocks", [], |row| row.get(0)).unwrap();
+    let expected: Vec<u8> = other
+        .sql()
+        .query_row("SELECT data FROM term_blocks", [], |row| row.get(0))
+        .unwrap();
     assert!(blob("SELECT data FROM term_blocks") == expected && terms != expected);
     assert!(!scratch.holds_bytes(&terms[terms.len() - 64..]));
 }
@@ -56,7 +70,12 @@ fn delete_leaves_no_text_history_term_or_vector() {
 fn wipe_empties_one_project_with_its_turns() {
     let (scratch, store) = fresh("none");
     add(&store, canary_everywhere());
-    add(&store, NewFragment::new(format!("a closed {CANARY}")).kind("todo").status(memcore::Status::Done));
+    add(
+        &store,
+        NewFragment::new(format!("a closed {CANARY}"))
+            .kind("todo")
+            .status(memcore::Status::Done),
+    );
     store.add_many(filler(200)).unwrap();
     add(&store.scoped("other").unwrap(), "kept");
     say(&store, "s", CANARY);
@@ -71,9 +90,17 @@ fn wipe_empties_one_project_with_its_turns() {
 fn bulk_deletes_and_sweeps_are_physical_too() {
     let (scratch, store) = fresh("none");
     add(&store, canary_everywhere());
-    assert_eq!(store.delete_where(&Filter::new().key_prefix("key-"), true).unwrap().deleted, 1);
+    assert_eq!(
+        store
+            .delete_where(&Filter::new().key_prefix("key-"), true)
+            .unwrap()
+            .deleted,
+        1
+    );
     assert!(scratch.holds(CANARY), "a dry run deletes nothing");
-    store.delete_where(&Filter::new().key_prefix("key-"), false).unwrap();
+    store
+        .delete_where(&Filter::new().key_prefix("key-"), false)
+        .unwrap();
     assert!(!scratch.holds(CANARY));
 
     add(&store, canary_everywhere().kind("tool_probability"));
@@ -89,26 +116,43 @@ fn bulk_deletes_and_sweeps_are_physical_too() {
 fn rows_that_moved_between_pages_leave_no_copies() {
     let (scratch, store) = fresh("none");
     let mut rng = fastrand::Rng::with_seed(7);
-    let text = |number: usize, rng: &mut fastrand::Rng| format!("zq{number:05}qz {}", "x".repeat(rng.usize(..600)));
+    let text = |number: usize, rng: &mut fastrand::Rng| {
+        format!("zq{number:05}qz {}", "x".repeat(rng.usize(..600)))
+    };
     store
-        .add_many(
-            (0..2000)
-                .map(|number| NewFragment::new(text(number, &mut rng)).key(format!("zq{number:05}qz-{}", rng.u64(..)))),
-        )
+        .add_many((0..2000).map(|number| {
+            NewFragment::new(text(number, &mut rng)).key(format!("zq{number:05}qz-{}", rng.u64(..)))
+        }))
         .unwrap();
     let mut fragments = everything(&store);
     rng.shuffle(&mut fragments);
     for fragment in fragments.iter().step_by(3) {
-        store.update(&fragment.id, Edit::new().tags(["y".repeat(rng.usize(1..900))])).unwrap();
+        store
+            .update(
+                &fragment.id,
+                Edit::new().tags(["y".repeat(rng.usize(1..900))]),
+            )
+            .unwrap();
     }
     let (gone, kept) = fragments.split_at(1500);
-    gone.chunks(100)
-        .for_each(|chunk| assert!(store.delete_all(chunk.iter().map(|fragment| &fragment.id)).unwrap().purged));
+    gone.chunks(100).for_each(|chunk| {
+        assert!(
+            store
+                .delete_all(chunk.iter().map(|fragment| &fragment.id))
+                .unwrap()
+                .purged
+        )
+    });
 
     let bytes = scratch.bytes();
-    let marks: std::collections::BTreeSet<_> =
-        bytes.windows(9).filter(|window| window.starts_with(b"zq") && window.ends_with(b"qz")).collect();
-    let survivors = gone.iter().filter(|fragment| marks.contains(&fragment.content.as_bytes()[..9])).count();
+    let marks: std::collections::BTreeSet<_> = bytes
+        .windows(9)
+        .filter(|window| window.starts_with(b"zq") && window.ends_with(b"qz"))
+        .collect();
+    let survivors = gone
+        .iter()
+        .filter(|fragment| marks.contains(&fragment.content.as_bytes()[..9]))
+        .count();
     assert_eq!(survivors, 0);
     assert_eq!(everything(&store).len(), kept.len());
     scratch.assert_intact();
@@ -116,9 +160,11 @@ fn rows_that_moved_between_pages_leave_no_copies() {
 
 #[test]
 fn private_spans_and_secrets_never_reach_the_disk_from_any_field_or_call() {
-    for hidden in
-        [format!("a <PRIVATE>{CANARY}</private> b"), format!("a password={CANARY}9 b"), format!("a <private>{CANARY}")]
-    {
+    for hidden in [
+        format!("a <PRIVATE>{CANARY}</private> b"),
+        format!("a password={CANARY}9 b"),
+        format!("a <private>{CANARY}"),
+    ] {
         let (scratch, store) = fresh("none");
         let hidden = hidden.as_str();
         let new = NewFragment::new(hidden)
@@ -128,8 +174,20 @@ fn private_spans_and_secrets_never_reach_the_disk_from_any_field_or_call() {
             .metadata(hidden, serde_json::json!({"deep": [hidden]}));
         let id = add(&store, new.clone().key("single"));
         store.add_many([new.key("bulk")]).unwrap();
-        store.update(&id, Edit::new().content(format!("edited {hidden}")).tags([format!("x {hidden}")])).unwrap();
-        store.import(format!("content,notes\n{hidden},{hidden}\n").as_bytes(), &memcore::Import::new()).unwrap();
+        store
+            .update(
+                &id,
+                Edit::new()
+                    .content(format!("edited {hidden}"))
+                    .tags([format!("x {hidden}")]),
+            )
+            .unwrap();
+        store
+            .import(
+                format!("content,notes\n{hidden},{hidden}\n").as_bytes(),
+                &memcore::Import::new(),
+            )
+            .unwrap();
         assert_eq!(everything(&store).len(), 3);
         assert!(!scratch.holds(CANARY), "{hidden}");
     }
@@ -138,18 +196,29 @@ fn private_spans_and_secrets_never_reach_the_disk_from_any_field_or_call() {
 #[test]
 fn a_write_with_nothing_left_is_skipped_and_says_why() {
     let (scratch, store) = fresh("none");
-    store.set_config("filter_patterns", "(?i)quokka", false).unwrap();
+    store
+        .set_config("filter_patterns", "(?i)quokka", false)
+        .unwrap();
     let writes = [
-        (NewFragment::new("<private>all of it</private> "), "all_private"),
+        (
+            NewFragment::new("<private>all of it</private> "),
+            "all_private",
+        ),
         (NewFragment::new(CANARY), "filtered"),
         (NewFragment::new("fine").tags([CANARY]), "filtered"),
     ];
     for (new, warning) in writes {
         let added = store.add(new).unwrap();
-        assert_eq!((added.outcome, added.id, added.warnings[0].code.as_str()), (Outcome::Skipped, None, warning));
+        assert_eq!(
+            (added.outcome, added.id, added.warnings[0].code.as_str()),
+            (Outcome::Skipped, None, warning)
+        );
     }
     add(&store, NewFragment::new("fine").key("k"));
-    assert_eq!(code(store.update(Target::key("k"), Edit::new().content(CANARY))), "invalid_input");
+    assert_eq!(
+        code(store.update(Target::key("k"), Edit::new().content(CANARY))),
+        "invalid_input"
+    );
     assert!(!scratch.holds(CANARY));
 }
 
@@ -158,8 +227,13 @@ fn an_identifier_with_a_secret_is_refused_and_not_echoed() {
     let (scratch, store) = fresh("none");
     let secret = format!("https://ada:{CANARY}9@host/repo");
     let new = || NewFragment::new("text");
-    let writes =
-        [new().key(&secret), new().topic(&secret), new().peer(&secret), new().session(&secret), new().project(&secret)];
+    let writes = [
+        new().key(&secret),
+        new().topic(&secret),
+        new().peer(&secret),
+        new().session(&secret),
+        new().project(&secret),
+    ];
     let report = store.add_many(writes).unwrap();
     assert_eq!(report.failed, 5);
     assert!(!format!("{report:?}").contains(CANARY) && !scratch.holds(CANARY));

@@ -10,13 +10,21 @@ use crate::support::*;
 #[test]
 fn both_sides_of_a_fork_keep_their_writes_whichever_closes_first() {
     let runtimes = [("none", "auto"), ("english", "rten"), ("english", "ort")];
-    for ((model, runtime), first) in runtimes.into_iter().flat_map(|runtime| [(runtime, "parent"), (runtime, "child")])
+    for ((model, runtime), first) in runtimes
+        .into_iter()
+        .flat_map(|runtime| [(runtime, "parent"), (runtime, "child")])
     {
         let scratch = Scratch::new(model);
         let mut worker = scratch.worker("fork", &[first]);
-        worker.env("MEMCORE_RUNTIME", runtime).env("ORT_DYLIB_PATH", installed("MEMCORE_TEST_ONNXRUNTIME"));
+        worker
+            .env("MEMCORE_RUNTIME", runtime)
+            .env("ORT_DYLIB_PATH", installed("MEMCORE_TEST_ONNXRUNTIME"));
         race([worker]);
-        assert_eq!(scratch.count("SELECT count(*) FROM memories"), 13, "{model} on {runtime}, {first} first");
+        assert_eq!(
+            scratch.count("SELECT count(*) FROM memories"),
+            13,
+            "{model} on {runtime}, {first} first"
+        );
         scratch.assert_intact();
     }
 }
@@ -29,9 +37,15 @@ fn closing_another_descriptor_of_the_file_drops_no_lock() {
     // Opens and closes each file, which drops all of this process's POSIX locks on it.
     scratch.bytes();
     scratch.in_other_process("add", &["from elsewhere"]);
-    assert!(scratch.folder.path().join("memories.db-wal").exists(), "the other process took itself for the last");
+    assert!(
+        scratch.folder.path().join("memories.db-wal").exists(),
+        "the other process took itself for the last"
+    );
     add(&store, "after");
-    assert_eq!(scratch.in_other_process("add", &["last"])["outcome"], "created");
+    assert_eq!(
+        scratch.in_other_process("add", &["last"])["outcome"],
+        "created"
+    );
     assert_eq!(listed(&store, Filter::new()).len(), 4);
 }
 
@@ -40,9 +54,14 @@ fn closing_another_descriptor_of_the_file_drops_no_lock() {
 fn no_write_is_acknowledged_into_an_unlinked_file() {
     let (scratch, store) = fresh("none");
     add(&store, "before");
-    files_in(scratch.folder.path()).iter().for_each(|file| std::fs::remove_file(file).unwrap());
+    files_in(scratch.folder.path())
+        .iter()
+        .for_each(|file| std::fs::remove_file(file).unwrap());
     assert_eq!(code(store.add("into the void")), "io");
-    assert!(!scratch.path().exists(), "the store is not silently made anew");
+    assert!(
+        !scratch.path().exists(),
+        "the store is not silently made anew"
+    );
 }
 
 #[test]
@@ -50,12 +69,19 @@ fn a_reader_that_pins_the_wal_delays_the_purge_but_stalls_no_writer() {
     let scratch = Scratch::new("none");
     drop(scratch.open());
     let store = scratch.builder().timeout(Duration::ZERO).open().unwrap();
-    add(&store, NewFragment::new("the word quokkafish").key("canary"));
+    add(
+        &store,
+        NewFragment::new("the word quokkafish").key("canary"),
+    );
     let pin = scratch.sql();
-    pin.execute_batch("BEGIN; SELECT count(*) FROM memories").unwrap();
+    pin.execute_batch("BEGIN; SELECT count(*) FROM memories")
+        .unwrap();
 
     let deleted = store.delete(Target::key("canary")).unwrap();
-    assert_eq!((deleted.purged, deleted.remaining_in), (false, vec!["wal".to_owned()]));
+    assert_eq!(
+        (deleted.purged, deleted.remaining_in),
+        (false, vec!["wal".to_owned()])
+    );
     assert!(store.stats(false).unwrap().purge_pending);
     // With no timeout at all, this would be `busy` if a checkpoint were left waiting.
     add(&store, "a write while the purge is pending");
@@ -70,7 +96,10 @@ fn a_reader_that_pins_the_wal_delays_the_purge_but_stalls_no_writer() {
 fn a_bulk_load_that_never_pauses_lets_single_writes_in() {
     let (scratch, store) = fresh("none");
     let stop = scratch.folder.path().join("stop");
-    let mut loader = scratch.worker("bulk-until", &[stop.to_str().unwrap()]).spawn().unwrap();
+    let mut loader = scratch
+        .worker("bulk-until", &[stop.to_str().unwrap()])
+        .spawn()
+        .unwrap();
     drop(loader.stdin.take());
     let rows = || store.stats(false).unwrap().fragments;
     for number in 0..20 {
@@ -99,19 +128,32 @@ fn processes_that_race_to_create_a_store_all_succeed() {
 #[test]
 fn an_index_from_another_analyzer_is_rebuilt() {
     let (scratch, store) = fresh("none");
-    store.add_many((0..200).map(|number| format!("note item{number}"))).unwrap();
+    store
+        .add_many((0..200).map(|number| format!("note item{number}")))
+        .unwrap();
     drop(store);
-    scratch.sql().execute_batch("UPDATE state SET analyzer = 0; UPDATE term_blocks SET data = x'00'").unwrap();
+    scratch
+        .sql()
+        .execute_batch("UPDATE state SET analyzer = 0; UPDATE term_blocks SET data = x'00'")
+        .unwrap();
     assert_eq!(found(&scratch.open(), "item7")[0], "note item7");
 }
 
 #[test]
 fn a_damaged_index_is_named_and_can_be_rebuilt() {
     let (scratch, store) = fresh("none");
-    store.add_many((0..200).map(|number| format!("note item{number}"))).unwrap();
-    scratch.sql().execute_batch("UPDATE term_blocks SET data = substr(data, 2)").unwrap();
+    store
+        .add_many((0..200).map(|number| format!("note item{number}")))
+        .unwrap();
+    scratch
+        .sql()
+        .execute_batch("UPDATE term_blocks SET data = substr(data, 2)")
+        .unwrap();
     let error = store.search("item7").unwrap_err();
-    assert!(error.code() == "corrupt" && error.message().contains("reindex --rebuild"), "{error}");
+    assert!(
+        error.code() == "corrupt" && error.message().contains("reindex --rebuild"),
+        "{error}"
+    );
     store.rebuild_index().unwrap();
     assert_eq!(found(&store, "item7")[0], "note item7");
 }

@@ -1,7 +1,9 @@
 //! Seeded random operations on a store and on a plain list, which must agree.
 
 use fastrand::Rng;
-use memcore::{Edit, Filter, MemoryStore, Mode, NewFragment, OnConflict, Outcome, Search, Status, Sweep};
+use memcore::{
+    Edit, Filter, MemoryStore, Mode, NewFragment, OnConflict, Outcome, Search, Status, Sweep,
+};
 
 use crate::support::*;
 
@@ -27,22 +29,33 @@ impl Plain {
     fn twin(&self, note: &Note) -> Option<usize> {
         let is_same = |other: &Note| {
             other.key == note.key
-                && (note.key.is_some() || (other.content == note.content && other.topic == note.topic))
+                && (note.key.is_some()
+                    || (other.content == note.content && other.topic == note.topic))
         };
-        self.0.iter().position(|other| other.project == note.project && other.id != note.id && is_same(other))
+        self.0.iter().position(|other| {
+            other.project == note.project && other.id != note.id && is_same(other)
+        })
     }
 
     fn activate(&mut self, index: usize) {
         let Note { project, topic, .. } = self.0[index].clone();
         for other in self.0.iter_mut().filter(|other| {
-            topic.is_some() && other.topic == topic && other.project == project && other.status == Status::Active
+            topic.is_some()
+                && other.topic == topic
+                && other.project == project
+                && other.status == Status::Active
         }) {
             other.status = Status::Superseded;
         }
         self.0[index].status = Status::Active;
     }
 
-    fn add(&mut self, note: Note, on_conflict: OnConflict, is_single: bool) -> Result<Outcome, &'static str> {
+    fn add(
+        &mut self,
+        note: Note,
+        on_conflict: OnConflict,
+        is_single: bool,
+    ) -> Result<Outcome, &'static str> {
         let Some(index) = self.twin(&note) else {
             self.0.push(note);
             self.activate(self.0.len() - 1);
@@ -53,7 +66,9 @@ impl Plain {
             stored.expired = false;
             self.activate(index);
         } else if stored.content != note.content && on_conflict == OnConflict::Update {
-            stored.earlier.push(std::mem::replace(&mut stored.content, note.content));
+            stored
+                .earlier
+                .push(std::mem::replace(&mut stored.content, note.content));
             return Ok(Outcome::Updated);
         } else if stored.content != note.content
             && on_conflict == OnConflict::Error
@@ -77,13 +92,19 @@ impl Plain {
     }
 
     fn visible<'a>(&'a self, project: &'a str) -> impl Iterator<Item = &'a Note> {
-        self.0.iter().filter(move |note| note.project == project && note.status == Status::Active && !note.expired)
+        self.0.iter().filter(move |note| {
+            note.project == project && note.status == Status::Active && !note.expired
+        })
     }
 }
 
 fn vector_of(content: &str) -> Vec<f32> {
     random_vector(
-        &mut Rng::with_seed(content.bytes().fold(0, |seed, byte| seed.wrapping_mul(131) ^ u64::from(byte))),
+        &mut Rng::with_seed(
+            content
+                .bytes()
+                .fold(0, |seed, byte| seed.wrapping_mul(131) ^ u64::from(byte)),
+        ),
         WIDTH,
     )
 }
@@ -96,7 +117,9 @@ fn random_note(rng: &mut Rng) -> (Note, NewFragment) {
     let (project, content) = (PROJECTS[rng.usize(..2)].to_owned(), random_content(rng));
     let key = rng.bool().then(|| format!("k{}", rng.u16(..900)));
     let topic = (key.is_none() && rng.u8(..4) == 0).then(|| format!("t{}", rng.u8(..5)));
-    let mut new = NewFragment::new(&content).project(&project).vector(vector_of(&content));
+    let mut new = NewFragment::new(&content)
+        .project(&project)
+        .vector(vector_of(&content));
     (new.key, new.topic) = (key.clone(), topic.clone());
     (
         Note {
@@ -116,46 +139,94 @@ fn random_note(rng: &mut Rng) -> (Note, NewFragment) {
 fn step(rng: &mut Rng, store: &MemoryStore, plain: &mut Plain) {
     let on_conflict = OnConflict::ALL[rng.usize(..3)];
     let index = rng.usize(..plain.0.len().max(1));
-    let chosen = plain.0.get(index).map(|note| (note.clone(), store.scoped(&note.project).unwrap()));
+    let chosen = plain
+        .0
+        .get(index)
+        .map(|note| (note.clone(), store.scoped(&note.project).unwrap()));
     match (rng.u8(..100), chosen) {
         (0..8, _) => {
-            let (notes, items): (Vec<_>, Vec<_>) = (0..rng.usize(..150)).map(|_| random_note(rng)).unzip();
-            let report = store.add_many(items.into_iter().map(|item| item.on_conflict(on_conflict))).unwrap();
+            let (notes, items): (Vec<_>, Vec<_>) =
+                (0..rng.usize(..150)).map(|_| random_note(rng)).unzip();
+            let report = store
+                .add_many(items.into_iter().map(|item| item.on_conflict(on_conflict)))
+                .unwrap();
             let mut outcomes = Vec::new();
             for note in notes {
                 outcomes.push(plain.add(note, on_conflict, false));
-                plain.0.last_mut().into_iter().filter(|last| last.id == "new").for_each(|last| last.id.clear());
+                plain
+                    .0
+                    .last_mut()
+                    .into_iter()
+                    .filter(|last| last.id == "new")
+                    .for_each(|last| last.id.clear());
             }
             let count = |outcome| outcomes.iter().filter(|seen| **seen == outcome).count() as u64;
             assert_eq!(
                 [report.created, report.updated, report.failed],
-                [count(Ok(Outcome::Created)), count(Ok(Outcome::Updated)), count(Err("conflict"))]
+                [
+                    count(Ok(Outcome::Created)),
+                    count(Ok(Outcome::Updated)),
+                    count(Err("conflict"))
+                ]
             );
         }
         (8..30, Some((note, scoped))) => {
-            let (content, project) =
-                (random_content(rng), if rng.u8(..3) == 0 { PROJECTS[rng.usize(..2)] } else { &note.project });
-            let result =
-                scoped.update(&note.id, Edit::new().content(&content).vector(vector_of(&content)).project(project));
+            let (content, project) = (
+                random_content(rng),
+                if rng.u8(..3) == 0 {
+                    PROJECTS[rng.usize(..2)]
+                } else {
+                    &note.project
+                },
+            );
+            let result = scoped.update(
+                &note.id,
+                Edit::new()
+                    .content(&content)
+                    .vector(vector_of(&content))
+                    .project(project),
+            );
             assert_eq!(
                 result.map(drop).map_err(|error| error.code()),
-                plain.edit(index, Note { content, project: project.to_owned(), ..note.clone() })
+                plain.edit(
+                    index,
+                    Note {
+                        content,
+                        project: project.to_owned(),
+                        ..note.clone()
+                    }
+                )
             );
         }
-        (30..45, Some((note, scoped))) => assert_eq!(scoped.delete(&note.id).unwrap().ids, [plain.0.remove(index).id]),
+        (30..45, Some((note, scoped))) => assert_eq!(
+            scoped.delete(&note.id).unwrap().ids,
+            [plain.0.remove(index).id]
+        ),
         (45..52, Some((note, scoped))) => {
-            scoped.update(&note.id, Edit::new().expires_at(Some("2020-01-01".into()))).unwrap();
+            scoped
+                .update(&note.id, Edit::new().expires_at(Some("2020-01-01".into())))
+                .unwrap();
             plain.0[index].expired = true;
         }
         (52..56, _) => {
             store.sweep(Sweep::new().all_projects(true)).unwrap();
-            plain.0.iter_mut().filter(|note| note.expired).for_each(|note| note.status = Status::Archived);
+            plain
+                .0
+                .iter_mut()
+                .filter(|note| note.expired)
+                .for_each(|note| note.status = Status::Archived);
         }
         (56..58, Some((note, scoped))) => {
             let prefix = format!("k{}", rng.u8(1..10));
-            scoped.delete_where(&Filter::new().key_prefix(&prefix).any_status(), false).unwrap();
+            scoped
+                .delete_where(&Filter::new().key_prefix(&prefix).any_status(), false)
+                .unwrap();
             plain.0.retain(|other| {
-                other.project != note.project || !other.key.as_ref().is_some_and(|key| key.starts_with(&prefix))
+                other.project != note.project
+                    || !other
+                        .key
+                        .as_ref()
+                        .is_some_and(|key| key.starts_with(&prefix))
             });
         }
         (58, Some((note, scoped))) if rng.u8(..4) == 0 => {
@@ -166,7 +237,9 @@ fn step(rng: &mut Rng, store: &MemoryStore, plain: &mut Plain) {
             let (note, new) = random_note(rng);
             let result = store.add(new.on_conflict(on_conflict));
             assert_eq!(
-                result.map(|added| added.outcome).map_err(|error| error.code()),
+                result
+                    .map(|added| added.outcome)
+                    .map_err(|error| error.code()),
                 plain.add(note, on_conflict, true)
             );
         }
@@ -179,7 +252,12 @@ fn compare(rng: &mut Rng, store: &MemoryStore, plain: &mut Plain) {
     assert_eq!(stored.len(), plain.0.len());
     for (fragment, note) in stored.into_iter().rev().zip(&mut plain.0) {
         assert_eq!(
-            (&fragment.project, &fragment.key, &fragment.content, fragment.status),
+            (
+                &fragment.project,
+                &fragment.key,
+                &fragment.content,
+                fragment.status
+            ),
             (&note.project, &note.key, &note.content, note.status)
         );
         note.id = fragment.id;
@@ -190,32 +268,56 @@ fn compare(rng: &mut Rng, store: &MemoryStore, plain: &mut Plain) {
         let mut filter = Filter::new();
         filter.key_prefix = prefix.map(str::to_owned);
         let visible = || {
-            plain
-                .visible(project)
-                .filter(|note| prefix.is_none_or(|prefix| note.key.as_ref().is_some_and(|key| key.starts_with(prefix))))
+            plain.visible(project).filter(|note| {
+                prefix.is_none_or(|prefix| {
+                    note.key.as_ref().is_some_and(|key| key.starts_with(prefix))
+                })
+            })
         };
 
         let mut expected: Vec<_> = visible()
             .filter(|note| note.content.split(' ').any(|own| own == word))
             .map(|note| note.content.clone())
             .collect();
-        let mut hits = found(&scoped, Search::new(&word).mode(Mode::Keyword).limit(10_000).filter(filter.clone()));
+        let mut hits = found(
+            &scoped,
+            Search::new(&word)
+                .mode(Mode::Keyword)
+                .limit(10_000)
+                .filter(filter.clone()),
+        );
         expected.sort();
         hits.sort();
         assert_eq!(hits, expected);
 
         let query = random_vector(rng, WIDTH);
-        let nearest = visible().map(|note| cosine(&vector_of(&note.content), &query)).reduce(f32::max);
-        let result = scoped.search(Search::near(query.clone()).min_similarity(-1.0).limit(3).filter(filter)).unwrap();
-        assert_eq!((result.hits.len(), result.warnings.len()), (visible().count().min(3), 0));
+        let nearest = visible()
+            .map(|note| cosine(&vector_of(&note.content), &query))
+            .reduce(f32::max);
+        let result = scoped
+            .search(
+                Search::near(query.clone())
+                    .min_similarity(-1.0)
+                    .limit(3)
+                    .filter(filter),
+            )
+            .unwrap();
+        assert_eq!(
+            (result.hits.len(), result.warnings.len()),
+            (visible().count().min(3), 0)
+        );
         for hit in &result.hits {
             assert!(visible().any(|note| note.id == hit.fragment.id));
             assert!(
-                (hit.explain.similarity.unwrap() as f32 - cosine(&vector_of(&hit.fragment.content), &query)).abs()
+                (hit.explain.similarity.unwrap() as f32
+                    - cosine(&vector_of(&hit.fragment.content), &query))
+                .abs()
                     < 0.01
             );
         }
-        assert!(nearest.is_none_or(|nearest| result.hits[0].explain.similarity.unwrap() as f32 > nearest - 0.01));
+        assert!(nearest.is_none_or(
+            |nearest| result.hits[0].explain.similarity.unwrap() as f32 > nearest - 0.01
+        ));
     }
 }
 

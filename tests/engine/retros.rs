@@ -27,11 +27,20 @@ fn a_day_says_what_was_done_decided_and_left_open_with_its_ids() {
         "Please fix the flaky `checkout` test",
         "Perfect! The test now waits for the <cart> to load. Here's what changed:\n\n- one",
     );
-    let on_the_day = |text: &str, kind: &str| NewFragment::new(text).kind(kind).created_at("2026-06-02 13:00");
-    let [decision, todo] =
-        [on_the_day("No foreign keys, because we will shard", "decision"), on_the_day("Tell [[ops]] %% soon", "todo")]
-            .map(|new| add(&store, new));
-    add(&store, on_the_day("Another project's", "decision").project("other"));
+    let on_the_day = |text: &str, kind: &str| {
+        NewFragment::new(text)
+            .kind(kind)
+            .created_at("2026-06-02 13:00")
+    };
+    let [decision, todo] = [
+        on_the_day("No foreign keys, because we will shard", "decision"),
+        on_the_day("Tell [[ops]] %% soon", "todo"),
+    ]
+    .map(|new| add(&store, new));
+    add(
+        &store,
+        on_the_day("Another project's", "decision").project("other"),
+    );
     let turns = store.session("2026-06-02").unwrap().turns;
     let expected = format!(
         "---\nperiod: daily\nstart: 2026-06-02\nend: 2026-06-02\nprojects: [\"test\"]\ntags: [retro/daily]\n---\n# Daily retrospective 2026-06-02\n\n## test\n\n\
@@ -43,10 +52,20 @@ fn a_day_says_what_was_done_decided_and_left_open_with_its_ids() {
     assert_eq!(markdown(&store, Level::Daily, "2026-06-02"), expected);
 
     store.done(&todo).unwrap();
-    assert_eq!(markdown(&store, Level::Daily, "2026-06-02"), expected, "it was open on that day");
+    assert_eq!(
+        markdown(&store, Level::Daily, "2026-06-02"),
+        expected,
+        "it was open on that day"
+    );
     assert!(!markdown(&store, Level::Monthly, "2026-06").contains("Left open"));
     store.exclude_project("other").unwrap();
-    assert_eq!(store.retro(Retro::new(Level::Yearly).all_projects(true)).unwrap().projects, ["test"]);
+    assert_eq!(
+        store
+            .retro(Retro::new(Level::Yearly).all_projects(true))
+            .unwrap()
+            .projects,
+        ["test"]
+    );
 }
 
 #[test]
@@ -58,7 +77,12 @@ fn a_year_outlives_its_turns_and_what_has_faded() {
         "Please add an index to the orders table",
         "The orders table now has an index on its date.",
     );
-    add(&store, NewFragment::new("Used the old runner").kind("code").created_at("2026-02-03 12:00"));
+    add(
+        &store,
+        NewFragment::new("Used the old runner")
+            .kind("code")
+            .created_at("2026-02-03 12:00"),
+    );
     let retro = |store: &MemoryStore| store.retro(Retro::new(Level::Yearly).date("2026")).unwrap();
     assert_eq!([retro(&store).rebuilt, retro(&store).rebuilt], [1, 0]);
     // No retrospective is asked for between this day and the end of its turns.
@@ -80,12 +104,21 @@ fn a_year_outlives_its_turns_and_what_has_faded() {
         [0, 0]
     );
     let (_other, copy) = fresh("none");
-    copy.import(exported(&store, memcore::Export::new()).as_bytes(), &memcore::Import::new()).unwrap();
+    copy.import(
+        exported(&store, memcore::Export::new()).as_bytes(),
+        &memcore::Import::new(),
+    )
+    .unwrap();
     for year in [retro(&store).markdown, retro(&copy).markdown] {
         assert!(
-            ["index on its date", "called amount", "old runner", "[[quarterly/2026-Q1|2026-Q1]]"]
-                .iter()
-                .all(|words| year.contains(words)),
+            [
+                "index on its date",
+                "called amount",
+                "old runner",
+                "[[quarterly/2026-Q1|2026-Q1]]"
+            ]
+            .iter()
+            .all(|words| year.contains(words)),
             "{year}"
         );
     }
@@ -106,30 +139,77 @@ fn deleted_and_scrubbed_text_leaves_the_stored_days() {
         "Please rotate the wombatfish certificate",
         "The certificate has been rotated on every host.",
     );
-    let ids = ["Uses numbatfish", "Uses koalafish"]
-        .map(|text| add(&store, NewFragment::new(text).created_at("2026-06-03 12:00")));
-    assert_eq!(markdown(&store, Level::Weekly, "2026-06-01").matches("fish").count(), 4);
+    let ids = ["Uses numbatfish", "Uses koalafish"].map(|text| {
+        add(
+            &store,
+            NewFragment::new(text).created_at("2026-06-03 12:00"),
+        )
+    });
+    assert_eq!(
+        markdown(&store, Level::Weekly, "2026-06-01")
+            .matches("fish")
+            .count(),
+        4
+    );
     store.delete_session("2026-06-01", true).unwrap();
     store.delete(&ids[0]).unwrap();
-    assert!(["wombatfish", "koalafish"].iter().all(|word| store.scrub(Scrub::new().literal(*word)).unwrap().purged));
+    assert!(
+        ["wombatfish", "koalafish"]
+            .iter()
+            .all(|word| store.scrub(Scrub::new().literal(*word)).unwrap().purged)
+    );
     assert!(!scratch.holds("fish"));
-    assert_eq!(markdown(&store, Level::Weekly, "2026-06-01").matches("REDACTED").count(), 2);
+    assert_eq!(
+        markdown(&store, Level::Weekly, "2026-06-01")
+            .matches("REDACTED")
+            .count(),
+        2
+    );
 }
 
 #[test]
 fn files_link_to_each_other_and_an_edited_one_is_never_overwritten() {
     let ((_scratch, store), vault) = (fresh("none"), tempfile::tempdir().unwrap());
-    let note = |text: &str, day: &str| add(&store, NewFragment::new(text).created_at(format!("{day} 12:00")));
+    let note = |text: &str, day: &str| {
+        add(
+            &store,
+            NewFragment::new(text).created_at(format!("{day} 12:00")),
+        )
+    };
     let id = note("In March", "2026-03-31");
     note("In April", "2026-04-01");
-    let write = || store.retro(Retro::new(Level::Quarterly).date("2026-Q1").out(vault.path())).unwrap();
-    let outcomes = || write().files.iter().map(|file| file.outcome.as_str()).collect::<Vec<_>>();
+    let write = || {
+        store
+            .retro(
+                Retro::new(Level::Quarterly)
+                    .date("2026-Q1")
+                    .out(vault.path()),
+            )
+            .unwrap()
+    };
+    let outcomes = || {
+        write()
+            .files
+            .iter()
+            .map(|file| file.outcome.as_str())
+            .collect::<Vec<_>>()
+    };
     assert!(
-        write().files.iter().all(|file| file.outcome == FileOutcome::Written) && !write().markdown.contains("April")
+        write()
+            .files
+            .iter()
+            .all(|file| file.outcome == FileOutcome::Written)
+            && !write().markdown.contains("April")
     );
     for file in files_in(vault.path()) {
         for link in std::fs::read_to_string(file).unwrap().split("[[").skip(1) {
-            assert!(vault.path().join(format!("{}.md", link.split('|').next().unwrap())).is_file(), "{link}");
+            assert!(
+                vault
+                    .path()
+                    .join(format!("{}.md", link.split('|').next().unwrap()))
+                    .is_file(),
+                "{link}"
+            );
         }
     }
     assert_eq!(outcomes(), ["unchanged"; 5]);
@@ -138,9 +218,22 @@ fn files_link_to_each_other_and_an_edited_one_is_never_overwritten() {
     std::fs::write(&day, &edited).unwrap();
     note("Also in April", "2026-04-01");
     store.delete(&id).unwrap();
-    assert_eq!(outcomes(), ["written", "written", "written", "written", "kept"]);
-    assert_eq!((std::fs::read_to_string(day).unwrap(), &*write().warnings[0].code), (edited, "file_kept"));
-    assert!(files_in(vault.path()).iter().all(|file| !std::fs::read_to_string(file).unwrap().contains("In March")));
+    assert_eq!(
+        outcomes(),
+        ["written", "written", "written", "written", "kept"]
+    );
+    assert_eq!(
+        (
+            std::fs::read_to_string(day).unwrap(),
+            &*write().warnings[0].code
+        ),
+        (edited, "file_kept")
+    );
+    assert!(
+        files_in(vault.path())
+            .iter()
+            .all(|file| !std::fs::read_to_string(file).unwrap().contains("In March"))
+    );
 }
 
 #[test]
@@ -148,17 +241,49 @@ fn the_users_own_commits_are_listed_from_any_folder() {
     let scratch = Scratch::new("none");
     let folder = repository(&scratch, "shop");
     git(&folder, &["config", "user.email", "test@example.com"]);
-    for (subject, author) in
-        [("Add the cart", "Test <test@example.com>"), ("Someone else's", "Other <other@example.com>")]
-    {
-        git(&folder, &["commit", "--allow-empty", "-m", subject, "--author", author, "--date", "2020-06-02T12:00:00"]);
+    for (subject, author) in [
+        ("Add the cart", "Test <test@example.com>"),
+        ("Someone else's", "Other <other@example.com>"),
+    ] {
+        git(
+            &folder,
+            &[
+                "commit",
+                "--allow-empty",
+                "-m",
+                subject,
+                "--author",
+                author,
+                "--date",
+                "2020-06-02T12:00:00",
+            ],
+        );
     }
-    git(&folder, &["remote", "add", "origin", "https://example.com/acme/shop.git"]);
+    git(
+        &folder,
+        &[
+            "remote",
+            "add",
+            "origin",
+            "https://example.com/acme/shop.git",
+        ],
+    );
     say(&open_in(&scratch, &folder), "s", "hello");
-    let day = scratch.open().retro(Retro::new(Level::Daily).date("2020-06-02").all_projects(true)).unwrap().markdown;
+    let day = scratch
+        .open()
+        .retro(
+            Retro::new(Level::Daily)
+                .date("2020-06-02")
+                .all_projects(true),
+        )
+        .unwrap()
+        .markdown;
     let hash = git(&folder, &["rev-parse", "HEAD~"]);
     assert!(
-        day.ends_with(&format!("## example.com/acme/shop\n\n### Commits\n\n- 12:00 `{}` Add the cart\n", &hash[..9])),
+        day.ends_with(&format!(
+            "## example.com/acme/shop\n\n### Commits\n\n- 12:00 `{}` Add the cart\n",
+            &hash[..9]
+        )),
         "{day}"
     );
 }
@@ -168,12 +293,20 @@ fn a_file_on_other_projects_is_kept_and_a_superseded_decision_is_marked() {
     let ((scratch, store), (_other, stranger)) = (fresh("none"), fresh("none"));
     for text in ["Use Mongo", "Use Postgres"] {
         scratch.clock.advance_days(0.001);
-        add(&store, NewFragment::new(text).kind("decision").topic("database"));
+        add(
+            &store,
+            NewFragment::new(text).kind("decision").topic("database"),
+        );
     }
     let request = Retro::new(Level::Daily).out(scratch.folder.path().join("vault"));
     let written = store.retro(request.clone()).unwrap();
-    assert!(written.markdown.contains("~~Use Mongo~~") && !written.markdown.contains("~~Use Postgres"));
+    assert!(
+        written.markdown.contains("~~Use Mongo~~") && !written.markdown.contains("~~Use Postgres")
+    );
     for other in [store.scoped("other").unwrap(), stranger] {
-        assert_eq!(other.retro(request.clone()).unwrap().files[0].outcome, FileOutcome::Kept);
+        assert_eq!(
+            other.retro(request.clone()).unwrap().files[0].outcome,
+            FileOutcome::Kept
+        );
     }
 }

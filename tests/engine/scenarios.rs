@@ -29,7 +29,10 @@ fn holds(actual: &Value, expected: &Value) -> bool {
             let is_exact = expected.contains_key("$exact");
             (!is_exact || actual.len() == expected.len() - 1)
                 && expected.iter().all(|(name, expected)| {
-                    name == "$exact" || actual.get(name).is_some_and(|actual| holds(actual, expected))
+                    name == "$exact"
+                        || actual
+                            .get(name)
+                            .is_some_and(|actual| holds(actual, expected))
                 })
         }
         (Value::Array(actual), Value::Array(expected)) => {
@@ -46,24 +49,42 @@ fn the_shared_scenarios_hold() {
     files.retain(|file| file.extension().unwrap() == "json");
     assert!(!files.is_empty());
     for file in files {
-        let (mut scenario, folder): (Value, _) =
-            (serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap(), tempfile::tempdir().unwrap());
+        let (mut scenario, folder): (Value, _) = (
+            serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap(),
+            tempfile::tempdir().unwrap(),
+        );
         scenario["open"]["path"] = json!(folder.path().join("store.db"));
-        let store = call::open(Request::from_value(scenario["open"].take()).unwrap(), "rust").unwrap();
-        let mut saved = vec![("\"$folder".to_owned(), format!("\"{}", folder.path().display()))];
+        let store = call::open(
+            Request::from_value(scenario["open"].take()).unwrap(),
+            "rust",
+        )
+        .unwrap();
+        let mut saved = vec![(
+            "\"$folder".to_owned(),
+            format!("\"{}", folder.path().display()),
+        )];
         for step in scenario["steps"].as_array().unwrap() {
             let step: Value = serde_json::from_str(
-                &saved.iter().fold(step.to_string(), |text, (name, value)| text.replace(name, value)),
+                &saved.iter().fold(step.to_string(), |text, (name, value)| {
+                    text.replace(name, value)
+                }),
             )
             .unwrap();
             match run(&store, step["call"].as_str().unwrap(), step["args"].clone()) {
                 Err(error) => assert_eq!(step["error"], error.code(), "{step}: {error}"),
                 Ok(result) => {
                     assert!(
-                        step["error"].is_null() && step.get("expect").is_none_or(|expected| holds(&result, expected)),
+                        step["error"].is_null()
+                            && step
+                                .get("expect")
+                                .is_none_or(|expected| holds(&result, expected)),
                         "{step}\n{result}"
                     );
-                    saved.extend(step["save"].as_str().map(|name| (format!("\"${name}\""), result["id"].to_string())));
+                    saved.extend(
+                        step["save"]
+                            .as_str()
+                            .map(|name| (format!("\"${name}\""), result["id"].to_string())),
+                    );
                 }
             }
         }

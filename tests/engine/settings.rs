@@ -7,7 +7,10 @@ use crate::support::*;
 fn a_setting_reaches_other_handles_and_a_project_may_differ() {
     let (scratch, store) = fresh("none");
     let other = scratch.open().scoped("other").unwrap();
-    assert_eq!(code(other.add(NewFragment::new("text").kind("runbook"))), "invalid_input");
+    assert_eq!(
+        code(other.add(NewFragment::new("text").kind("runbook"))),
+        "invalid_input"
+    );
     store.set_config("half_life.runbook", 30, false).unwrap();
     add(&other, NewFragment::new("text").kind("runbook"));
 
@@ -16,8 +19,13 @@ fn a_setting_reaches_other_handles_and_a_project_may_differ() {
     let limits = [&store, &other]
         .map(|store| store.get_config("recall.limit").unwrap())
         .map(|setting| (setting.value, setting.origin));
-    assert_eq!(limits, [(json!(3), Origin::Project), (json!(2), Origin::Store)]);
-    store.add_many((0..9).map(|number| format!("note {number}"))).unwrap();
+    assert_eq!(
+        limits,
+        [(json!(3), Origin::Project), (json!(2), Origin::Store)]
+    );
+    store
+        .add_many((0..9).map(|number| format!("note {number}")))
+        .unwrap();
     assert_eq!(found(&store, "note").len(), 3);
 }
 
@@ -38,9 +46,16 @@ fn nonsense_is_refused() {
         ("model", "english"),
         ("forget.treshold", "0.1"),
     ] {
-        assert_eq!(code(store.set_config(name, value, false)), "invalid_input", "{name} = {value}");
+        assert_eq!(
+            code(store.set_config(name, value, false)),
+            "invalid_input",
+            "{name} = {value}"
+        );
     }
-    assert_eq!(code(store.set_config("filter_patterns", "x", true)), "invalid_input");
+    assert_eq!(
+        code(store.set_config("filter_patterns", "x", true)),
+        "invalid_input"
+    );
     assert_eq!(store.config().unwrap(), before);
 }
 
@@ -50,10 +65,17 @@ fn edited_text_is_applied_whole_or_not_at_all() {
     let text = store.config_text(false).unwrap();
     let edited = text.replace("recall.limit = 5", "recall.limit = 7") + "half_life.runbook = inf\n";
     assert_eq!(
-        code(store.apply_config_text(&text, &edited.replace("forget.strength = 1", "forget.strength = -1"), false)),
+        code(store.apply_config_text(
+            &text,
+            &edited.replace("forget.strength = 1", "forget.strength = -1"),
+            false
+        )),
         "invalid_input"
     );
     assert_eq!(store.config_text(false).unwrap(), text);
-    assert_eq!(store.apply_config_text(&text, &edited, false).unwrap(), ["half_life.runbook", "recall.limit"]);
+    assert_eq!(
+        store.apply_config_text(&text, &edited, false).unwrap(),
+        ["half_life.runbook", "recall.limit"]
+    );
     assert_eq!(store.get_config("half_life.runbook").unwrap().value, "inf");
 }

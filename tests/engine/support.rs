@@ -3,8 +3,8 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 
 use memcore::{
-    Builder, Filter, Fragment, Ingest, Ingested, List, ManualClock, MemoryStore, Message, NewFragment, Order, Search,
-    Status,
+    Builder, Filter, Fragment, Ingest, Ingested, List, ManualClock, MemoryStore, Message,
+    NewFragment, Order, Search, Status,
 };
 use serde_json::Value;
 
@@ -22,7 +22,11 @@ pub struct Scratch {
 impl Scratch {
     pub fn new(model: &str) -> Self {
         let clock = Arc::new(ManualClock::new("2026-06-15T12:00:00Z".parse().unwrap()));
-        Self { folder: tempfile::tempdir().unwrap(), clock, model: model.to_owned() }
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            clock,
+            model: model.to_owned(),
+        }
     }
 
     pub fn path(&self) -> PathBuf {
@@ -31,11 +35,21 @@ impl Scratch {
 
     pub fn builder(&self) -> Builder {
         // Not the working directory, whose commits would be the project's.
-        MemoryStore::builder().path(self.path()).directory(self.folder.path()).project("test").clock(self.clock.clone())
+        MemoryStore::builder()
+            .path(self.path())
+            .directory(self.folder.path())
+            .project("test")
+            .clock(self.clock.clone())
     }
 
     pub fn open(&self) -> MemoryStore {
-        if self.model == "any" { self.builder() } else { self.builder().model(&self.model) }.open().unwrap()
+        if self.model == "any" {
+            self.builder()
+        } else {
+            self.builder().model(&self.model)
+        }
+        .open()
+        .unwrap()
     }
 
     /// For a store whose model is to change.
@@ -53,12 +67,23 @@ impl Scratch {
     }
 
     pub fn assert_intact(&self) {
-        assert_eq!(self.sql().query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0)).unwrap(), "ok");
+        assert_eq!(
+            self.sql()
+                .query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0))
+                .unwrap(),
+            "ok"
+        );
     }
 
     pub fn worker(&self, job: &str, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_memcore-test-worker"));
-        command.arg(job).arg(self.path()).arg(&self.model).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command
+            .arg(job)
+            .arg(self.path())
+            .arg(&self.model)
+            .args(arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         command
     }
 
@@ -68,22 +93,39 @@ impl Scratch {
 
     /// Whether any file in the folder holds these bytes.
     pub fn holds_bytes(&self, bytes: &[u8]) -> bool {
-        self.bytes().windows(bytes.len()).any(|window| window == bytes)
+        self.bytes()
+            .windows(bytes.len())
+            .any(|window| window == bytes)
     }
 
     /// Whether any file in the folder holds the word, in any letter case.
     pub fn holds(&self, word: &str) -> bool {
-        self.bytes().windows(word.len()).any(|window| window.eq_ignore_ascii_case(word.as_bytes()))
+        self.bytes()
+            .windows(word.len())
+            .any(|window| window.eq_ignore_ascii_case(word.as_bytes()))
     }
 
     pub fn bytes(&self) -> Vec<u8> {
-        files_in(self.folder.path()).iter().flat_map(|file| std::fs::read(file).unwrap()).collect()
+        files_in(self.folder.path())
+            .iter()
+            .flat_map(|file| std::fs::read(file).unwrap())
+            .collect()
     }
 }
 
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    entries.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect()
+    let entries = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    entries
+        .flat_map(|path| {
+            if path.is_dir() {
+                files_in(&path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect()
 }
 
 pub fn fresh(model: &str) -> (Scratch, MemoryStore) {
@@ -94,14 +136,23 @@ pub fn fresh(model: &str) -> (Scratch, MemoryStore) {
 
 /// Starts all workers at one moment, and returns what each printed.
 pub fn race(workers: impl IntoIterator<Item = Command>) -> Vec<Value> {
-    let mut children: Vec<Child> = workers.into_iter().map(|mut worker| worker.spawn().unwrap()).collect();
-    children.iter_mut().for_each(|child| drop(child.stdin.take()));
+    let mut children: Vec<Child> = workers
+        .into_iter()
+        .map(|mut worker| worker.spawn().unwrap())
+        .collect();
+    children
+        .iter_mut()
+        .for_each(|child| drop(child.stdin.take()));
     children.into_iter().map(finish).collect()
 }
 
 pub fn finish(child: Child) -> Value {
     let output = child.wait_with_output().unwrap();
-    assert!(output.status.success(), "a worker ended with {}", output.status);
+    assert!(
+        output.status.success(),
+        "a worker ended with {}",
+        output.status
+    );
     serde_json::from_slice(&output.stdout).unwrap_or_default()
 }
 
@@ -110,15 +161,29 @@ pub fn add(store: &MemoryStore, fragment: impl Into<NewFragment>) -> String {
 }
 
 pub fn found(store: &MemoryStore, search: impl Into<Search>) -> Vec<String> {
-    store.search(search).unwrap().hits.into_iter().map(|hit| hit.fragment.content).collect()
+    store
+        .search(search)
+        .unwrap()
+        .hits
+        .into_iter()
+        .map(|hit| hit.fragment.content)
+        .collect()
 }
 
 pub fn listed(store: &MemoryStore, filter: Filter) -> Vec<String> {
-    store.list(filter).unwrap().map(|fragment| fragment.unwrap().content).collect()
+    store
+        .list(filter)
+        .unwrap()
+        .map(|fragment| fragment.unwrap().content)
+        .collect()
 }
 
 pub fn everything(store: &MemoryStore) -> Vec<Fragment> {
-    store.list(Filter::new().all_projects(true).any_status()).unwrap().map(Result::unwrap).collect()
+    store
+        .list(Filter::new().all_projects(true).any_status())
+        .unwrap()
+        .map(Result::unwrap)
+        .collect()
 }
 
 pub fn code<T: std::fmt::Debug>(result: memcore::Result<T>) -> &'static str {
@@ -126,7 +191,9 @@ pub fn code<T: std::fmt::Debug>(result: memcore::Result<T>) -> &'static str {
 }
 
 pub fn random_vector(rng: &mut fastrand::Rng, width: usize) -> Vec<f32> {
-    (0..width).map(|_| rng.f32() + rng.f32() + rng.f32() - 1.5).collect()
+    (0..width)
+        .map(|_| rng.f32() + rng.f32() + rng.f32() - 1.5)
+        .collect()
 }
 
 pub fn cosine(a: &[f32], b: &[f32]) -> f32 {
@@ -136,32 +203,63 @@ pub fn cosine(a: &[f32], b: &[f32]) -> f32 {
 
 /// What `scripts/test` installs. Without it a test fails, and never skips.
 pub fn installed(variable: &str) -> String {
-    std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set; run the tests with scripts/test"))
+    std::env::var(variable)
+        .unwrap_or_else(|_| panic!("{variable} is not set; run the tests with scripts/test"))
 }
 
 pub const NONE: [&str; 0] = [];
 
 pub fn say(store: &MemoryStore, session: &str, text: &str) -> Ingested {
-    store.ingest(Ingest::new([Message::user(text)]).session(session)).unwrap()
+    store
+        .ingest(Ingest::new([Message::user(text)]).session(session))
+        .unwrap()
 }
 
 /// The active fragments in the user's own words, oldest first.
 pub fn statements(store: &MemoryStore) -> Vec<String> {
     let all = store
-        .list(List::new().order(Order::Oldest).filter(Filter::new().status([Status::Active])))
+        .list(
+            List::new()
+                .order(Order::Oldest)
+                .filter(Filter::new().status([Status::Active])),
+        )
         .unwrap()
         .map(Result::unwrap);
-    all.filter(|fragment| fragment.source.surface == "capture").map(|fragment| fragment.content).collect()
+    all.filter(|fragment| fragment.source.surface == "capture")
+        .map(|fragment| fragment.content)
+        .collect()
 }
 
 pub fn turns(store: &MemoryStore, session: &str) -> Vec<String> {
-    store.session(session).unwrap().turns.into_iter().map(|turn| turn.text).collect()
+    store
+        .session(session)
+        .unwrap()
+        .turns
+        .into_iter()
+        .map(|turn| turn.text)
+        .collect()
 }
 
 pub fn git(folder: &Path, arguments: &[&str]) -> String {
-    let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
-    let output = Command::new("git").current_dir(folder).args(identity).args(arguments).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let identity = [
+        "-c",
+        "user.name=Test",
+        "-c",
+        "user.email=test@example.com",
+        "-c",
+        "commit.gpgsign=false",
+    ];
+    let output = Command::new("git")
+        .current_dir(folder)
+        .args(identity)
+        .args(arguments)
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8_lossy(&output.stdout).into_owned()
 }
 
@@ -174,7 +272,12 @@ pub fn repository(scratch: &Scratch, name: &str) -> PathBuf {
 }
 
 pub fn open_in(scratch: &Scratch, folder: &Path) -> MemoryStore {
-    MemoryStore::builder().path(scratch.path()).model(&scratch.model).directory(folder).open().unwrap()
+    MemoryStore::builder()
+        .path(scratch.path())
+        .model(&scratch.model)
+        .directory(folder)
+        .open()
+        .unwrap()
 }
 
 pub fn write(folder: &Path, name: &str, text: impl AsRef<[u8]>) {
@@ -184,12 +287,18 @@ pub fn write(folder: &Path, name: &str, text: impl AsRef<[u8]>) {
 
 /// The first in CI, and the second with `MEMCORE_TEST_LONG=1`.
 pub fn quick_or_long<T>(quick: T, long: T) -> T {
-    if std::env::var_os("MEMCORE_TEST_LONG").is_some() { long } else { quick }
+    if std::env::var_os("MEMCORE_TEST_LONG").is_some() {
+        long
+    } else {
+        quick
+    }
 }
 
 /// From `MEMCORE_TEST_SEED`, else the same on every run.
 pub fn seeded() -> fastrand::Rng {
-    fastrand::Rng::with_seed(std::env::var("MEMCORE_TEST_SEED").map_or(1, |seed| seed.parse().unwrap()))
+    fastrand::Rng::with_seed(
+        std::env::var("MEMCORE_TEST_SEED").map_or(1, |seed| seed.parse().unwrap()),
+    )
 }
 
 pub fn exported(store: &MemoryStore, request: memcore::Export) -> String {

@@ -17,11 +17,20 @@ struct Log {
 
 impl Log {
     fn new(folder: &Path) -> Self {
-        Self { path: folder.join("s1.jsonl"), lines: 0 }
+        Self {
+            path: folder.join("s1.jsonl"),
+            lines: 0,
+        }
     }
 
     fn raw(&self, bytes: &[u8]) {
-        std::fs::File::options().create(true).append(true).open(&self.path).unwrap().write_all(bytes).unwrap();
+        std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(&self.path)
+            .unwrap()
+            .write_all(bytes)
+            .unwrap();
     }
 
     fn line(&mut self, fields: Value) -> String {
@@ -30,7 +39,9 @@ impl Log {
             "uuid": format!("u{}", self.lines), "parentUuid": format!("u{}", self.lines - 1), "sessionId": "s1",
             "cwd": "/gone/shop", "timestamp": "2026-06-15T09:00:00.000Z",
         });
-        line.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        line.as_object_mut()
+            .unwrap()
+            .extend(fields.as_object().unwrap().clone());
         format!("{line}\n")
     }
 
@@ -44,15 +55,18 @@ impl Log {
     }
 
     fn reply(&mut self, text: &str) {
-        self.push(json!({"type": "assistant", "message": {"content": [{"type": "text", "text": text}]}}));
+        self.push(
+            json!({"type": "assistant", "message": {"content": [{"type": "text", "text": text}]}}),
+        );
     }
 
     fn tool(&mut self, name: &str, input: Value, is_error: bool, details: Value) {
         let id = format!("toolu_{}", self.lines);
         self.push(json!({"type": "assistant", "message": {"content": [{"type": "tool_use", "id": id, "name": name, "input": input}]}}));
-        let result =
-            json!({"type": "tool_result", "tool_use_id": id, "is_error": is_error, "content": "Remember this: output"});
-        self.push(json!({"type": "user", "message": {"content": [result]}, "toolUseResult": details}));
+        let result = json!({"type": "tool_result", "tool_use_id": id, "is_error": is_error, "content": "Remember this: output"});
+        self.push(
+            json!({"type": "user", "message": {"content": [result]}, "toolUseResult": details}),
+        );
     }
 
     fn follow(&self, store: &MemoryStore, moment: Moment) -> memcore::Ingested {
@@ -75,22 +89,39 @@ fn only_what_the_person_typed_is_their_turn_and_replays_add_nothing() {
     for flag in ["isMeta", "isSidechain", "isCompactSummary"] {
         log.push(json!({"type": "user", flag: true, "message": {"content": bait}}));
     }
-    for tag in ["local-command-stdout", "bash-stdout", "task-notification", "teammate-message", "system-reminder"] {
+    for tag in [
+        "local-command-stdout",
+        "bash-stdout",
+        "task-notification",
+        "teammate-message",
+        "system-reminder",
+    ] {
         log.user(&format!("<{tag}>{bait}</{tag}>"));
     }
     log.user("[Request interrupted by user]");
     log.push(json!({"type": "attachment", "attachment": {"type": "hook_additional_context", "content": [bait]}}));
     log.push(json!({"type": "attachment", "attachment": {"type": "queued_command", "prompt": bait, "origin": {"kind": "task"}}}));
-    log.tool("mcp__memcore__memory_search", json!({"query": bait}), false, json!(bait));
+    log.tool(
+        "mcp__memcore__memory_search",
+        json!({"query": bait}),
+        false,
+        json!(bait),
+    );
     log.push(json!({"type": "from-the-future", "message": {"content": bait}}));
     log.user("<command-name>/plan</command-name><command-args>typed arguments</command-args>");
     log.push(json!({"type": "attachment", "attachment": {"type": "queued_command", "prompt": [{"type": "text", "text": "Remember this: typed meanwhile"}]}}));
     let mut after_first = None;
     for _ in 0..50 {
         store.ingest_files([folder.path()]).unwrap();
-        assert_eq!(*after_first.get_or_insert(everything(&store)), everything(&store));
+        assert_eq!(
+            *after_first.get_or_insert(everything(&store)),
+            everything(&store)
+        );
     }
-    assert_eq!(turns(&store, "s1"), ["typed arguments", "Remember this: typed meanwhile"]);
+    assert_eq!(
+        turns(&store, "s1"),
+        ["typed arguments", "Remember this: typed meanwhile"]
+    );
     assert_eq!(statements(&store), ["typed meanwhile"]);
 }
 
@@ -105,11 +136,19 @@ fn broken_half_written_and_huge_lines_cost_only_themselves() {
     log.raw(with_half_an_emoji.as_bytes());
     let last = log.line(user("last"));
     log.raw(&last.as_bytes()[..40]);
-    assert!(log.follow(&store, Moment::Reply).warnings[0].message.contains("3 of its lines"));
+    assert!(
+        log.follow(&store, Moment::Reply).warnings[0]
+            .message
+            .contains("3 of its lines")
+    );
     assert_eq!(turns(&store, "s1"), ["first", "cut \u{fffd}"]);
     log.raw(&last.as_bytes()[40..]);
     let report = log.follow(&store, Moment::Reply);
-    assert_eq!((report.turns, report.duplicate, report.warnings.len()), (1, 0, 0), "it reads on from its bookmark");
+    assert_eq!(
+        (report.turns, report.duplicate, report.warnings.len()),
+        (1, 0, 0),
+        "it reads on from its bookmark"
+    );
 
     std::fs::remove_file(&log.path).unwrap();
     log.user("in a new file");
@@ -122,27 +161,76 @@ fn tool_calls_give_changed_files_habits_and_open_tasks_that_do_not_pile_up() {
     store.set_config("peer.default", "lead", false).unwrap();
     let mut log = Log::new(folder.path());
     let todos = |first: &str| json!({"todos": [{"content": "Write the migration", "status": first}, {"content": "Read the schema", "status": "completed"}]});
-    for request in ["Add an index to the orders table", "Rename the total column"] {
+    for request in [
+        "Add an index to the orders table",
+        "Rename the total column",
+    ] {
         log.user(request);
-        log.tool("Edit", json!({"file_path": "/gone/shop/db/orders.sql"}), false, Value::Null);
-        log.tool("Edit", json!({"file_path": "/gone/shop/refused.sql"}), true, Value::Null);
-        log.tool("Write", json!({"file_path": "/tmp/scratch.py"}), false, Value::Null);
-        log.tool("Bash", json!({"command": "ls && pnpm test"}), false, Value::Null);
+        log.tool(
+            "Edit",
+            json!({"file_path": "/gone/shop/db/orders.sql"}),
+            false,
+            Value::Null,
+        );
+        log.tool(
+            "Edit",
+            json!({"file_path": "/gone/shop/refused.sql"}),
+            true,
+            Value::Null,
+        );
+        log.tool(
+            "Write",
+            json!({"file_path": "/tmp/scratch.py"}),
+            false,
+            Value::Null,
+        );
+        log.tool(
+            "Bash",
+            json!({"command": "ls && pnpm test"}),
+            false,
+            Value::Null,
+        );
         log.tool("TodoWrite", todos("pending"), false, Value::Null);
         log.follow(&store, Moment::Reply);
     }
-    log.tool("TaskCreate", json!({"subject": "Backfill totals"}), false, json!({"task": {"id": "7"}}));
+    log.tool(
+        "TaskCreate",
+        json!({"subject": "Backfill totals"}),
+        false,
+        json!({"task": {"id": "7"}}),
+    );
     log.follow(&store, Moment::Compaction);
-    assert_eq!(of_type(&store, "code"), ["Changed db/orders.sql\nFor: Rename the total column"]);
-    assert_eq!(of_type(&store, "tool_probability"), ["Often run here: `pnpm test`"]);
-    assert_eq!(of_type(&store, "todo"), ["Backfill totals", "Write the migration"]);
+    assert_eq!(
+        of_type(&store, "code"),
+        ["Changed db/orders.sql\nFor: Rename the total column"]
+    );
+    assert_eq!(
+        of_type(&store, "tool_probability"),
+        ["Often run here: `pnpm test`"]
+    );
+    assert_eq!(
+        of_type(&store, "todo"),
+        ["Backfill totals", "Write the migration"]
+    );
     assert_eq!(everything(&store).len(), 5);
-    assert!(everything(&store).iter().all(|note| note.peer.is_some() != (note.kind == "tool_probability")));
+    assert!(
+        everything(&store)
+            .iter()
+            .all(|note| note.peer.is_some() != (note.kind == "tool_probability"))
+    );
 
     log.tool("TodoWrite", todos("completed"), false, Value::Null);
-    log.tool("TaskUpdate", json!({"taskId": "7", "status": "completed"}), false, Value::Null);
+    log.tool(
+        "TaskUpdate",
+        json!({"taskId": "7", "status": "completed"}),
+        false,
+        Value::Null,
+    );
     log.follow(&store, Moment::End);
-    assert_eq!(listed(&store, Filter::new().status([Status::Done])).len(), 2);
+    assert_eq!(
+        listed(&store, Filter::new().status([Status::Done])).len(),
+        2
+    );
 }
 
 #[test]
@@ -152,11 +240,25 @@ fn a_note_on_a_changed_file_is_anchored() {
     let (store, mut log) = (open_in(&scratch, &folder), Log::new(scratch.folder.path()));
     write(&folder, "orders.sql", "CREATE TABLE orders (id)");
     log.user("Make a table for orders");
-    log.tool("Write", json!({"file_path": folder.join("orders.sql")}), false, Value::Null);
-    let lines = std::fs::read_to_string(&log.path).unwrap().replace("/gone/shop", folder.to_str().unwrap());
+    log.tool(
+        "Write",
+        json!({"file_path": folder.join("orders.sql")}),
+        false,
+        Value::Null,
+    );
+    let lines = std::fs::read_to_string(&log.path)
+        .unwrap()
+        .replace("/gone/shop", folder.to_str().unwrap());
     std::fs::write(&log.path, lines).unwrap();
     log.follow(&store, Moment::Reply);
-    let staleness = || store.stale().unwrap().iter().map(|fragment| fragment.is_stale()).collect::<Vec<_>>();
+    let staleness = || {
+        store
+            .stale()
+            .unwrap()
+            .iter()
+            .map(|fragment| fragment.is_stale())
+            .collect::<Vec<_>>()
+    };
     assert_eq!(staleness(), [false]);
     write(&folder, "orders.sql", "DROP TABLE orders");
     assert_eq!(staleness(), [true]);
@@ -168,7 +270,9 @@ fn a_reply_that_the_transcript_lacks_is_stored_once() {
     let mut log = Log::new(folder.path());
     log.user("go");
     for _ in 0..2 {
-        store.follow(Follow::new(&log.path, "s1", Moment::Reply).last_reply("Orders now use ULIDs.")).unwrap();
+        store
+            .follow(Follow::new(&log.path, "s1", Moment::Reply).last_reply("Orders now use ULIDs."))
+            .unwrap();
         assert_eq!(turns(&store, "s1"), ["go", "Orders now use ULIDs."]);
     }
     log.reply("Orders now use ULIDs.");
@@ -182,7 +286,13 @@ fn the_interval_defers_extraction_and_catching_up_finishes_it() {
     let mut log = Log::new(folder.path());
     store.set_config("capture.interval", 5, false).unwrap();
     log.user("We decided to use Postgres because we need transactions");
-    assert_eq!((log.follow(&store, Moment::Reply).pending, statements(&store).len()), (1, 0));
+    assert_eq!(
+        (
+            log.follow(&store, Moment::Reply).pending,
+            statements(&store).len()
+        ),
+        (1, 0)
+    );
     log.user("Remember this: said just before the crash");
     assert_eq!(store.catch_up(Duration::MAX).unwrap().pending, 0);
     assert_eq!(statements(&store).len(), 2);
@@ -206,7 +316,9 @@ fn what_is_said_while_capture_is_off_or_before_a_wipe_is_never_captured() {
     log.follow(&store.scoped("sibling").unwrap(), Moment::Reply);
     let fork = folder.path().join("fork.jsonl");
     std::fs::copy(&log.path, &fork).unwrap();
-    store.follow(Follow::new(fork, "s1", Moment::Reply)).unwrap();
+    store
+        .follow(Follow::new(fork, "s1", Moment::Reply))
+        .unwrap();
     assert!(turns(&store, "s1") == ["hello"] && !scratch.holds("wombat"));
 }
 
@@ -231,7 +343,10 @@ fn what_was_said_on_an_abandoned_branch_is_only_a_candidate() {
     log.push(json!({"type": "user", "parentUuid": "u1", "message": {"content": "Remember this: we use spaces"}}));
     log.follow(&store, Moment::Reply);
     assert_eq!(statements(&store), ["we use spaces"]);
-    assert_eq!(listed(&store, Filter::new().status([Status::Candidate])), ["we use tabs"]);
+    assert_eq!(
+        listed(&store, Filter::new().status([Status::Candidate])),
+        ["we use tabs"]
+    );
 }
 
 #[test]
@@ -240,17 +355,27 @@ fn codex_rollouts_go_to_the_project_that_they_ran_in_compressed_or_not() {
     let rollout = |id: &str, git: Value, message: Value| {
         let context = json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": "Remember this: injected"}]});
         let lines = [
-            ("session_meta", json!({"id": id, "cwd": "/gone/shop", "git": git})),
+            (
+                "session_meta",
+                json!({"id": id, "cwd": "/gone/shop", "git": git}),
+            ),
             ("response_item", context),
             ("event_msg", message),
         ];
         lines
             .map(|(kind, payload)| {
-                format!("{}\n", json!({"timestamp": "2026-06-01T09:00:00Z", "type": kind, "payload": payload}))
+                format!(
+                    "{}\n",
+                    json!({"timestamp": "2026-06-01T09:00:00Z", "type": kind, "payload": payload})
+                )
             })
             .concat()
     };
-    let old = rollout("t1", Value::Null, json!({"type": "user_message", "message": "Remember this: the old form"}));
+    let old = rollout(
+        "t1",
+        Value::Null,
+        json!({"type": "user_message", "message": "Remember this: the old form"}),
+    );
     let item = json!({"type": "UserMessage", "content": [{"type": "text", "text": "Remember this: the new form"}]});
     let new = rollout(
         "t2",
@@ -258,14 +383,35 @@ fn codex_rollouts_go_to_the_project_that_they_ran_in_compressed_or_not() {
         json!({"type": "item_completed", "item": item}),
     );
     std::fs::write(folder.path().join("rollout-1.jsonl"), old).unwrap();
-    let compressed = ruzstd::encoding::compress_to_vec(new.as_bytes(), ruzstd::encoding::CompressionLevel::Fastest);
+    let compressed = ruzstd::encoding::compress_to_vec(
+        new.as_bytes(),
+        ruzstd::encoding::CompressionLevel::Fastest,
+    );
     std::fs::write(folder.path().join("rollout-2.jsonl.zst"), compressed).unwrap();
-    std::fs::write(folder.path().join("notes.jsonl"), "{\"content\": \"no transcript\"}\n").unwrap();
+    std::fs::write(
+        folder.path().join("notes.jsonl"),
+        "{\"content\": \"no transcript\"}\n",
+    )
+    .unwrap();
 
-    let store = MemoryStore::builder().path(scratch.path()).model("none").open().unwrap();
+    let store = MemoryStore::builder()
+        .path(scratch.path())
+        .model("none")
+        .open()
+        .unwrap();
     let report = store.ingest_files([folder.path()]).unwrap();
     assert_eq!((report.files, report.failed), (2, 1));
-    assert!(report.warnings[0].message.contains("notes.jsonl is not a transcript"));
-    assert_eq!(statements(&store.scoped("/gone/shop").unwrap()), ["the old form"]);
-    assert_eq!(statements(&store.scoped("github.com/acme/shop").unwrap()), ["the new form"]);
+    assert!(
+        report.warnings[0]
+            .message
+            .contains("notes.jsonl is not a transcript")
+    );
+    assert_eq!(
+        statements(&store.scoped("/gone/shop").unwrap()),
+        ["the old form"]
+    );
+    assert_eq!(
+        statements(&store.scoped("github.com/acme/shop").unwrap()),
+        ["the new form"]
+    );
 }

@@ -13,8 +13,12 @@ use memcore::{Edit, MemoryStore, NewFragment, OnConflict, Result, Target};
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
-    let [job, path, model, rest @ ..] = arguments.as_slice() else { panic!("usage: JOB STORE MODEL [ARGUMENT…]") };
-    std::io::stdin().read_to_end(&mut Vec::new()).expect("standard input is readable");
+    let [job, path, model, rest @ ..] = arguments.as_slice() else {
+        panic!("usage: JOB STORE MODEL [ARGUMENT…]")
+    };
+    std::io::stdin()
+        .read_to_end(&mut Vec::new())
+        .expect("standard input is readable");
     #[cfg(unix)]
     hinder(job, rest);
     let mut builder = MemoryStore::builder().path(path).project("test");
@@ -23,33 +27,56 @@ fn main() -> Result<()> {
     }
     let store = match builder.open() {
         Err(error) if job.starts_with("hindered") => {
-            print(&serde_json::json!({"acknowledged": 0, "error": error.code(), "message": error.message()}));
+            print(
+                &serde_json::json!({"acknowledged": 0, "error": error.code(), "message": error.message()}),
+            );
             return Ok(());
         }
         opened => opened?,
     };
-    let vector =
-        |numbers: &str| numbers.split(',').map(|number| number.parse().expect("a number")).collect::<Vec<f32>>();
+    let vector = |numbers: &str| {
+        numbers
+            .split(',')
+            .map(|number| number.parse().expect("a number"))
+            .collect::<Vec<f32>>()
+    };
     match (*job, rest) {
-        ("add-hundred", [name]) => {
-            (0..100).try_for_each(|number| store.add(format!("{name} wrote note {number}")).map(drop))?
-        }
-        ("upsert", [text]) => print(&store.add(NewFragment::new(*text).key("shared").on_conflict(OnConflict::Update))?),
+        ("add-hundred", [name]) => (0..100)
+            .try_for_each(|number| store.add(format!("{name} wrote note {number}")).map(drop))?,
+        ("upsert", [text]) => print(
+            &store.add(
+                NewFragment::new(*text)
+                    .key("shared")
+                    .on_conflict(OnConflict::Update),
+            )?,
+        ),
         ("add", [text]) => print(&store.add(NewFragment::new(*text).key(*text))?),
-        ("add-on-topic", [name]) => (0..10)
-            .try_for_each(|number| store.add(NewFragment::new(format!("{name} {number}")).topic("db")).map(drop))?,
+        ("add-on-topic", [name]) => (0..10).try_for_each(|number| {
+            store
+                .add(NewFragment::new(format!("{name} {number}")).topic("db"))
+                .map(drop)
+        })?,
         ("add-vector", [key, text, numbers]) => {
             print(&store.add(NewFragment::new(*text).key(*key).vector(vector(numbers)))?)
         }
-        ("edit-vector", [key, text, numbers]) => {
-            print(&store.update(Target::key(*key), Edit::new().content(*text).vector(vector(numbers)))?.fragment)
-        }
+        ("edit-vector", [key, text, numbers]) => print(
+            &store
+                .update(
+                    Target::key(*key),
+                    Edit::new().content(*text).vector(vector(numbers)),
+                )?
+                .fragment,
+        ),
         ("delete", [key]) => print(&store.delete(Target::key(*key))?),
         ("bulk-until", [stop_file]) => {
-            let is_wanted = |number: &u64| !number.is_multiple_of(500) || !std::path::Path::new(stop_file).exists();
+            let is_wanted = |number: &u64| {
+                !number.is_multiple_of(500) || !std::path::Path::new(stop_file).exists()
+            };
             print(
                 &store.add_many(
-                    (1..5_000_000).take_while(is_wanted).map(|number| format!("bulk note number {number}")),
+                    (1..5_000_000)
+                        .take_while(is_wanted)
+                        .map(|number| format!("bulk note number {number}")),
                 )?,
             );
         }
@@ -62,13 +89,19 @@ fn main() -> Result<()> {
         ("hindered-by-size" | "hindered-by-rights", _) => {
             let write = |number: &u32| {
                 store
-                    .add(NewFragment::new(format!("hindered {number} {}", "word ".repeat(500))).key(number.to_string()))
+                    .add(
+                        NewFragment::new(format!("hindered {number} {}", "word ".repeat(500)))
+                            .key(number.to_string()),
+                    )
                     .err()
             };
-            let (acknowledged, error) =
-                (0..5000).find_map(|number| Some((number, write(&number)?))).expect("a write fails");
-            let others =
-                [store.add_many(["in bulk ".repeat(30_000)]).err(), store.backup(format!("{path}.copy")).err()];
+            let (acknowledged, error) = (0..5000)
+                .find_map(|number| Some((number, write(&number)?)))
+                .expect("a write fails");
+            let others = [
+                store.add_many(["in bulk ".repeat(30_000)]).err(),
+                store.backup(format!("{path}.copy")).err(),
+            ];
             let others: Vec<_> = others.iter().flatten().map(memcore::Error::code).collect();
             print(
                 &serde_json::json!({"acknowledged": acknowledged, "error": error.code(), "message": error.message(), "others": others}),
@@ -89,7 +122,16 @@ fn hinder(job: &str, arguments: &[&str]) {
         if let ("hindered-by-size", [bytes]) = (job, arguments) {
             let bytes = bytes.parse().expect("a number");
             libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
-            assert_eq!(libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes }), 0);
+            assert_eq!(
+                libc::setrlimit(
+                    libc::RLIMIT_FSIZE,
+                    &libc::rlimit {
+                        rlim_cur: bytes,
+                        rlim_max: bytes
+                    }
+                ),
+                0
+            );
         } else if job == "hindered-by-rights" && libc::geteuid() == 0 {
             assert_eq!(libc::setuid(65534), 0);
         }
@@ -97,7 +139,10 @@ fn hinder(job: &str, arguments: &[&str]) {
 }
 
 fn print(result: &impl serde::Serialize) {
-    println!("{}", serde_json::to_string(result).expect("results are JSON"));
+    println!(
+        "{}",
+        serde_json::to_string(result).expect("results are JSON")
+    );
 }
 
 /// Writes three notes, forks, and has each side write and find five more; one side closes before the other starts.
@@ -106,9 +151,13 @@ fn fork(store: &MemoryStore, first_to_close: &str) -> Result<()> {
     use std::io::Write;
 
     let write = |side: &str, count: u32| {
-        (0..count).try_for_each(|number| store.add(format!("{side} wrote note {number}")).map(drop))?;
+        (0..count)
+            .try_for_each(|number| store.add(format!("{side} wrote note {number}")).map(drop))?;
         let found = store.search(side)?;
-        assert!(found.warnings.is_empty() && !found.hits.is_empty(), "{found:?}");
+        assert!(
+            found.warnings.is_empty() && !found.hits.is_empty(),
+            "{found:?}"
+        );
         Ok::<_, memcore::Error>(())
     };
     write("ancestor", 3)?;

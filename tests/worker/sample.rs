@@ -1,7 +1,8 @@
 //! Makes the store that is kept for each format: `memcore-test-worker sample STORE external:16 EXPORT < /dev/null`.
 
 use memcore::{
-    Edit, Export, Ingest, MemoryStore, Message, NewFragment, Result, Review, ReviewFinding, Status, Sweep, Verdict,
+    Edit, Export, Ingest, MemoryStore, Message, NewFragment, Result, Review, ReviewFinding, Status,
+    Sweep, Verdict,
 };
 
 use crate::vectors::vector_of;
@@ -22,12 +23,17 @@ pub fn fill(store: &MemoryStore, export: &str) -> Result<()> {
         .session("s");
     let id = store
         .add(
-            full.metadata("pr", 812).pinned(true).created_at("2015-03-01T10:20:30Z").expires_at("2999-01-01T00:00:00Z"),
+            full.metadata("pr", 812)
+                .pinned(true)
+                .created_at("2015-03-01T10:20:30Z")
+                .expires_at("2999-01-01T00:00:00Z"),
         )?
         .id;
     store.update(
         &id.unwrap_or_default(),
-        Edit::new().content("订单表不加外键约束").vector(vector_of("订单表不加外键约束")),
+        Edit::new()
+            .content("订单表不加外键约束")
+            .vector(vector_of("订单表不加外键约束")),
     )?;
     for text in ["캐시는 멤캐시드를 사용한다", "캐시는 레디스를 사용한다"] {
         store.add(note(text).topic("cache"))?;
@@ -40,8 +46,11 @@ pub fn fill(store: &MemoryStore, export: &str) -> Result<()> {
     store.delete(&store.add("deleted")?.id.unwrap_or_default())?;
     store.sweep(Sweep::new())?;
     store.ingest(
-        Ingest::new([Message::user("Remember this: deploys happen on Tuesdays").id("1"), Message::assistant("Noted.")])
-            .session("monday"),
+        Ingest::new([
+            Message::user("Remember this: deploys happen on Tuesdays").id("1"),
+            Message::assistant("Noted."),
+        ])
+        .session("monday"),
     )?;
     store.record_review(
         Review::new("The retry loop has no upper bound", Verdict::Dismissed)
@@ -49,7 +58,10 @@ pub fn fill(store: &MemoryStore, export: &str) -> Result<()> {
             .rule("R1")
             .code("loop { f(a, b) }"),
     )?;
-    store.check_findings_with(&[ReviewFinding::new("It may retry without bound", "src/a.rs")], |_, _| Some(true))?;
+    store.check_findings_with(
+        &[ReviewFinding::new("It may retry without bound", "src/a.rs")],
+        |_, _| Some(true),
+    )?;
     store.alias_peer("chat:1", "lead")?;
     store.add_many(
         ["I use tabs in every file", "I use spaces in every file"]
@@ -61,7 +73,11 @@ pub fn fill(store: &MemoryStore, export: &str) -> Result<()> {
     std::fs::create_dir(&root)
         .and_then(|()| std::fs::write(root.join("a.py"), "def f(a):\n    return (a, 'b c')\n"))
         .expect("a scratch file");
-    store.with_root(&root)?.add(note("anchored").files(["a.py:1-2"]))?;
+    store
+        .with_root(&root)?
+        .add(note("anchored").files(["a.py:1-2"]))?;
     std::fs::remove_dir_all(root).expect("it is ours");
-    store.export(export, &Export::new().all_projects(true)).map(drop)
+    store
+        .export(export, &Export::new().all_projects(true))
+        .map(drop)
 }

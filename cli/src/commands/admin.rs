@@ -11,7 +11,12 @@ use crate::editor;
 use crate::render::{count, one_line, table};
 
 fn facts<const N: usize>(facts: [(&str, Option<String>); N]) -> String {
-    table(&facts.into_iter().filter_map(|(name, value)| Some(vec![name.to_owned(), value?])).collect::<Vec<_>>())
+    table(
+        &facts
+            .into_iter()
+            .filter_map(|(name, value)| Some(vec![name.to_owned(), value?]))
+            .collect::<Vec<_>>(),
+    )
 }
 
 fn waiting_note(waiting: u64) -> Option<String> {
@@ -36,13 +41,21 @@ impl Reindex {
 }
 
 fn show_reindexed(console: &Console, result: &Reindexed) -> Outcome {
-    console.show(result, |Reindexed { model, embedded, waiting, .. }| {
-        format!(
-            "The model is {}. Embedded {}; {waiting} still without a vector.",
-            one_line(model),
-            count(*embedded, "fragment")
-        )
-    })
+    console.show(
+        result,
+        |Reindexed {
+             model,
+             embedded,
+             waiting,
+             ..
+         }| {
+            format!(
+                "The model is {}. Embedded {}; {waiting} still without a vector.",
+                one_line(model),
+                count(*embedded, "fragment")
+            )
+        },
+    )
 }
 
 #[derive(clap::Args)]
@@ -55,12 +68,21 @@ pub struct Stats {
 impl Stats {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let mut stats = call.existing_or_empty()?.stats(self.all_projects)?;
-        if let Some(missing) = call.store_path().ok().filter(|path| !path.exists() && !path.starts_with("~")) {
+        if let Some(missing) = call
+            .store_path()
+            .ok()
+            .filter(|path| !path.exists() && !path.starts_with("~"))
+        {
             (stats.path, stats.bytes) = (missing, 0);
         }
         let spread = |counts: &BTreeMap<String, u64>| {
-            (!counts.is_empty())
-                .then(|| counts.iter().map(|(name, n)| format!("{n} {name}")).collect::<Vec<_>>().join(", "))
+            (!counts.is_empty()).then(|| {
+                counts
+                    .iter()
+                    .map(|(name, n)| format!("{n} {name}"))
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            })
         };
         call.console.show(&stats, |stats| {
             facts([
@@ -73,13 +95,24 @@ impl Stats {
                         stats.format
                     )),
                 ),
-                ("project", Some(stats.project.clone().unwrap_or_else(|| "all".to_owned()))),
-                ("fragments", Some(format!("{} ({} pinned)", stats.fragments, stats.pinned))),
+                (
+                    "project",
+                    Some(stats.project.clone().unwrap_or_else(|| "all".to_owned())),
+                ),
+                (
+                    "fragments",
+                    Some(format!("{} ({} pinned)", stats.fragments, stats.pinned)),
+                ),
                 ("by type", spread(&stats.by_type)),
                 ("by status", spread(&stats.by_status)),
                 ("model", Some(stats.model.clone())),
                 ("waiting", waiting_note(stats.waiting)),
-                ("purge", stats.purge_pending.then(|| "pending: a reader keeps deleted text in the WAL".to_owned())),
+                (
+                    "purge",
+                    stats
+                        .purge_pending
+                        .then(|| "pending: a reader keeps deleted text in the WAL".to_owned()),
+                ),
             ])
         })
     }
@@ -106,18 +139,46 @@ impl Model {
         let info = match self {
             Self::Show => call.existing_or_empty()?.model()?,
             Self::Download => call.create()?.warm_up()?,
-            Self::Set { name } => return show_reindexed(call.console, &call.create()?.set_model(&name)?),
+            Self::Set { name } => {
+                return show_reindexed(call.console, &call.create()?.set_model(&name)?);
+            }
         };
-        call.console.show(&info, |ModelInfo { name, width, ready, runtime, waiting, changing_to, .. }| {
-            facts([
-                ("model", Some(name.clone())),
-                ("width", width.map(|width| width.to_string())),
-                ("ready", Some(if *ready { "yes" } else { "no; run `memcore model download`" }.to_owned())),
-                ("runtime", runtime.map(|runtime| runtime.to_string())),
-                ("waiting", waiting_note(*waiting)),
-                ("changing to", changing_to.as_ref().map(|next| format!("{next}; run `memcore reindex` to finish"))),
-            ])
-        })
+        call.console.show(
+            &info,
+            |ModelInfo {
+                 name,
+                 width,
+                 ready,
+                 runtime,
+                 waiting,
+                 changing_to,
+                 ..
+             }| {
+                facts([
+                    ("model", Some(name.clone())),
+                    ("width", width.map(|width| width.to_string())),
+                    (
+                        "ready",
+                        Some(
+                            if *ready {
+                                "yes"
+                            } else {
+                                "no; run `memcore model download`"
+                            }
+                            .to_owned(),
+                        ),
+                    ),
+                    ("runtime", runtime.map(|runtime| runtime.to_string())),
+                    ("waiting", waiting_note(*waiting)),
+                    (
+                        "changing to",
+                        changing_to
+                            .as_ref()
+                            .map(|next| format!("{next}; run `memcore reindex` to finish")),
+                    ),
+                ])
+            },
+        )
     }
 }
 
@@ -177,17 +238,31 @@ impl Config {
             reach.here || (call.globals.project.is_some() && memcore::is_project_setting(name))
         };
         let row = |setting: &Setting| {
-            vec![setting.name.clone(), spelled(&setting.value), setting.origin.to_string(), setting.help.clone()]
+            vec![
+                setting.name.clone(),
+                spelled(&setting.value),
+                setting.origin.to_string(),
+                setting.help.clone(),
+            ]
         };
         match self {
             Self::List => console.show(&call.existing_or_empty()?.config()?, |settings| {
                 table(&settings.iter().map(row).collect::<Vec<_>>())
             }),
-            Self::Get { name } => {
-                console.show(&call.existing_or_empty()?.get_config(&name)?, |setting| spelled(&setting.value))
-            }
-            Self::Set { name, mut value, reach } => {
-                let value: Value = if value.len() == 1 { value.remove(0).into() } else { value.into() };
+            Self::Get { name } => console
+                .show(&call.existing_or_empty()?.get_config(&name)?, |setting| {
+                    spelled(&setting.value)
+                }),
+            Self::Set {
+                name,
+                mut value,
+                reach,
+            } => {
+                let value: Value = if value.len() == 1 {
+                    value.remove(0).into()
+                } else {
+                    value.into()
+                };
                 let is_for_project = for_project(&reach, &name);
                 let setting = call.create()?.set_config(&name, value, is_for_project)?;
                 if !is_for_project && setting.origin == memcore::Origin::Project {
@@ -195,18 +270,25 @@ impl Config {
                         .warn("the value is set for all projects, but this one has its own; use --here to change that");
                 }
                 console.show(&setting, |setting| {
-                    format!("{name} = {} (for the {})", spelled(&setting.value), setting.origin)
+                    format!(
+                        "{name} = {} (for the {})",
+                        spelled(&setting.value),
+                        setting.origin
+                    )
                 })
             }
             Self::Unset { name, reach } => {
-                call.existing()?.unset_config(&name, for_project(&reach, &name))?;
+                call.existing()?
+                    .unset_config(&name, for_project(&reach, &name))?;
                 console.show(&json!({ "changed": [&name] }), |_| format!("Unset {name}."))
             }
             Self::Edit(reach) => {
-                let (store, is_for_project) = (call.create()?, reach.here || call.globals.project.is_some());
+                let (store, is_for_project) =
+                    (call.create()?, reach.here || call.globals.project.is_some());
                 let before = store.config_text(is_for_project)?;
-                let changed =
-                    editor::edit(&before, ".toml", |after| store.apply_config_text(&before, after, is_for_project))?;
+                let changed = editor::edit(&before, ".toml", |after| {
+                    store.apply_config_text(&before, after, is_for_project)
+                })?;
                 console.show(&json!({ "changed": changed }), |_| {
                     format!("Changed {}.", count(changed.len() as u64, "setting"))
                 })

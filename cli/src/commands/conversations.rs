@@ -24,19 +24,38 @@ impl Store {
         let store = call.create()?;
         let report = store.ingest_files(&self.paths)?;
         call.console.warn_all(&report.warnings);
-        call.console.show(&report, |Ingested { turns, duplicate, skipped, created, fragments, files, .. }| {
-            let lines: String = fragments
-                .iter()
-                .take(FRAGMENTS_SHOWN)
-                .map(|fragment| call.lines(&store).line("", fragment) + "\n")
-                .collect();
-            let (files, turns, created) =
-                (count(*files, "transcript"), count(*turns, "new turn"), count(*created, "new fragment"));
-            format!("{lines}{files}: {turns}, {duplicate} duplicate, {skipped} skipped; {created}")
-        })?;
+        call.console.show(
+            &report,
+            |Ingested {
+                 turns,
+                 duplicate,
+                 skipped,
+                 created,
+                 fragments,
+                 files,
+                 ..
+             }| {
+                let lines: String = fragments
+                    .iter()
+                    .take(FRAGMENTS_SHOWN)
+                    .map(|fragment| call.lines(&store).line("", fragment) + "\n")
+                    .collect();
+                let (files, turns, created) = (
+                    count(*files, "transcript"),
+                    count(*turns, "new turn"),
+                    count(*created, "new fragment"),
+                );
+                format!(
+                    "{lines}{files}: {turns}, {duplicate} duplicate, {skipped} skipped; {created}"
+                )
+            },
+        )?;
         match report.failed {
             0 => Ok(()),
-            failed => Err(invalid(format!("{} could not be read, and the rest are stored", count(failed, "file")))),
+            failed => Err(invalid(format!(
+                "{} could not be read, and the rest are stored",
+                count(failed, "file")
+            ))),
         }
     }
 }
@@ -105,11 +124,18 @@ impl Sessions {
                 .join("\n")
         };
         match self {
-            Self::List { limit, all_projects } => {
+            Self::List {
+                limit,
+                all_projects,
+            } => {
                 let mut sessions = call.existing_or_empty()?.sessions(all_projects)?;
                 sessions.truncate(limit.map_or(usize::MAX, usize::from));
                 let row = |info: &SessionInfo| {
-                    let facts = [info.session.clone(), info.last_at.local_minute(), count(info.turns, "turn")];
+                    let facts = [
+                        info.session.clone(),
+                        info.last_at.local_minute(),
+                        count(info.turns, "turn"),
+                    ];
                     facts
                         .into_iter()
                         .chain(all_projects.then(|| info.project.clone()))
@@ -117,15 +143,26 @@ impl Sessions {
                         .collect()
                 };
                 if sessions.is_empty() {
-                    console.note("No conversation is stored here; --all-projects looks in every project.");
+                    console.note(
+                        "No conversation is stored here; --all-projects looks in every project.",
+                    );
                 }
-                console.show(&sessions, |sessions| fitted(table(&sessions.iter().map(row).collect::<Vec<_>>())))
+                console.show(&sessions, |sessions| {
+                    fitted(table(&sessions.iter().map(row).collect::<Vec<_>>()))
+                })
             }
             Self::Show { session } => {
                 let store = call.existing()?;
-                console.show(&store.session(&session)?, |conversation| transcript(conversation, &call.lines(&store)))
+                console.show(&store.session(&session)?, |conversation| {
+                    transcript(conversation, &call.lines(&store))
+                })
             }
-            Self::Search { query, limit, session, all_projects } => {
+            Self::Search {
+                query,
+                limit,
+                session,
+                all_projects,
+            } => {
                 let mut search = TurnSearch::new(query.join(" ")).all_projects(all_projects);
                 (search.limit, search.session) = (limit, session);
                 let hits = call.existing_or_empty()?.search_turns(search)?;
@@ -133,7 +170,11 @@ impl Sessions {
                     console.note("No turn holds those words.");
                 }
                 let entry = |TurnHit { turn, excerpt, .. }: &TurnHit| {
-                    let project = if all_projects { format!("  {}", turn.project) } else { String::new() };
+                    let project = if all_projects {
+                        format!("  {}", turn.project)
+                    } else {
+                        String::new()
+                    };
                     format!(
                         "{DIM}{}  {}{DIM:#}\n  {}",
                         heading(turn),
@@ -141,19 +182,34 @@ impl Sessions {
                         one_line(excerpt)
                     )
                 };
-                console.show(&hits, |hits| hits.iter().map(entry).collect::<Vec<_>>().join("\n"))
+                console.show(&hits, |hits| {
+                    hits.iter().map(entry).collect::<Vec<_>>().join("\n")
+                })
             }
             Self::Compact { session, budget } => {
                 let compacted = call.existing()?.compact(&session, budget)?;
                 console.warn_all(&compacted.warnings);
                 console.show(&compacted, |compacted| printable(&compacted.text))
             }
-            Self::Rm { session, with_memories, .. } => {
+            Self::Rm {
+                session,
+                with_memories,
+                ..
+            } => {
                 let mut deleted = call.existing()?.delete_session(&session, with_memories)?;
                 console.show(&deleted, |deleted| {
-                    format!("Deleted {} and {}.", count(deleted.turns, "turn"), count(deleted.fragments, "fragment"))
+                    format!(
+                        "Deleted {} and {}.",
+                        count(deleted.turns, "turn"),
+                        count(deleted.fragments, "fragment")
+                    )
                 })?;
-                if deleted.remaining_in.extract_if(.., |place| place == "fragments").count() > 0 {
+                if deleted
+                    .remaining_in
+                    .extract_if(.., |place| place == "fragments")
+                    .count()
+                    > 0
+                {
                     console.note(format_args!(
                         "Its memories are kept; `memcore list --session {}` shows them.",
                         one_line(&deleted.session)
@@ -167,19 +223,41 @@ impl Sessions {
 }
 
 fn heading(turn: &Turn) -> String {
-    format!("{}  {}", turn.at.local_minute(), one_line(turn.peer.as_deref().unwrap_or(turn.role.as_str())))
+    format!(
+        "{}  {}",
+        turn.at.local_minute(),
+        one_line(turn.peer.as_deref().unwrap_or(turn.role.as_str()))
+    )
 }
 
 fn transcript(conversation: &Conversation, lines: &Lines<'_>) -> String {
-    let turns =
-        conversation.turns.iter().map(|turn| format!("{DIM}{}{DIM:#}\n{}", heading(turn), printable(&turn.text)));
+    let turns = conversation
+        .turns
+        .iter()
+        .map(|turn| format!("{DIM}{}{DIM:#}\n{}", heading(turn), printable(&turn.text)));
     let section = |title: &str, fragments: Vec<&Fragment>| {
-        let listed: String = fragments.iter().map(|fragment| format!("\n{}", lines.line("  ", fragment))).collect();
-        format!("{title}:{}", if listed.is_empty() { " none" } else { &listed })
+        let listed: String = fragments
+            .iter()
+            .map(|fragment| format!("\n{}", lines.line("  ", fragment)))
+            .collect();
+        format!(
+            "{title}:{}",
+            if listed.is_empty() { " none" } else { &listed }
+        )
     };
-    let given = section("Memories given to it", conversation.injected.iter().map(|given| &given.fragment).collect());
+    let given = section(
+        "Memories given to it",
+        conversation
+            .injected
+            .iter()
+            .map(|given| &given.fragment)
+            .collect(),
+    );
     turns
-        .chain([given, section("Memories from it", conversation.fragments.iter().collect())])
+        .chain([
+            given,
+            section("Memories from it", conversation.fragments.iter().collect()),
+        ])
         .collect::<Vec<_>>()
         .join("\n\n")
 }

@@ -27,12 +27,26 @@ impl Doctor {
         }
         let mut findings = self.check_store(call);
         let (places, launch) = (Places::find()?, call.launch()?.bare());
-        findings.extend(Client::all().iter().flat_map(|client| self.check_client(*client, &places, &launch)));
-        findings.extend(self.check_hooks(findings.iter().all(|finding| finding.status != Health::Error)));
-        let errors = findings.iter().filter(|finding| finding.status == Health::Error).count();
-        call.console.show(&json!({"ok": errors == 0, "findings": findings}), |_| {
-            findings.iter().map(line).collect::<Vec<_>>().join("\n")
-        })?;
+        findings.extend(
+            Client::all()
+                .iter()
+                .flat_map(|client| self.check_client(*client, &places, &launch)),
+        );
+        findings.extend(
+            self.check_hooks(
+                findings
+                    .iter()
+                    .all(|finding| finding.status != Health::Error),
+            ),
+        );
+        let errors = findings
+            .iter()
+            .filter(|finding| finding.status == Health::Error)
+            .count();
+        call.console
+            .show(&json!({"ok": errors == 0, "findings": findings}), |_| {
+                findings.iter().map(line).collect::<Vec<_>>().join("\n")
+            })?;
         match errors {
             0 => Ok(()),
             _ => Err(Stop::Reported),
@@ -44,7 +58,11 @@ impl Doctor {
         let failure = |error: Error| match error.kind() {
             ErrorKind::NotFound => HealthCheck::error("store", error.message(), "memcore init"),
             ErrorKind::Corrupt => HealthCheck::damage(error.message()),
-            _ => HealthCheck::error("store", error.message(), "memcore doctor, once that is mended"),
+            _ => HealthCheck::error(
+                "store",
+                error.message(),
+                "memcore doctor, once that is mended",
+            ),
         };
         call.open(call.builder().create(false))
             .and_then(|store| store.check(self.fix))
@@ -60,24 +78,43 @@ impl Doctor {
                 .collect::<Vec<_>>()
         };
         let has_ours = |all: &[Registration]| {
-            all.iter().any(|one| one.inspect(launch).is_ok_and(|found| !found.programs.is_empty()))
+            all.iter().any(|one| {
+                one.inspect(launch)
+                    .is_ok_and(|found| !found.programs.is_empty())
+            })
         };
         let (for_user, for_project) = (in_use(false), in_use(true));
         let (is_for_user, is_for_project) = (has_ours(&for_user), has_ours(&for_project));
         let init = format!("memcore init {}", client.name());
         let mut findings = Vec::new();
         if is_for_project {
-            findings
-                .extend(for_project.iter().map(|one| self.check_registration(one, launch, &format!("{init} --here"))));
+            findings.extend(
+                for_project
+                    .iter()
+                    .map(|one| self.check_registration(one, launch, &format!("{init} --here"))),
+            );
         }
         if is_for_user || (!is_for_project && client.is_installed(places)) {
-            findings.extend(for_user.iter().map(|one| self.check_registration(one, launch, &init)));
+            findings.extend(
+                for_user
+                    .iter()
+                    .map(|one| self.check_registration(one, launch, &init)),
+            );
         }
         findings
     }
 
-    fn check_registration(&self, registration: &Registration, launch: &Launch, init: &str) -> HealthCheck {
-        let (name, what, file) = (registration.client.name(), registration.what(), registration.file.display());
+    fn check_registration(
+        &self,
+        registration: &Registration,
+        launch: &Launch,
+        init: &str,
+    ) -> HealthCheck {
+        let (name, what, file) = (
+            registration.client.name(),
+            registration.what(),
+            registration.file.display(),
+        );
         let found = match registration.inspect(launch) {
             Ok(found) => found,
             Err(cause) => {
@@ -89,19 +126,31 @@ impl Doctor {
             }
         };
         // A bare name is looked up on the client's own PATH, which is not ours to see.
-        let gone =
-            found.programs.iter().find(|program| Path::new(program).is_absolute() && !Path::new(program).is_file());
+        let gone = found
+            .programs
+            .iter()
+            .find(|program| Path::new(program).is_absolute() && !Path::new(program).is_file());
         match (gone, found.obstacle) {
-            _ if found.programs.is_empty() => HealthCheck::warning(name, format!("no {what} in {file}"), init),
-            (None, None) if found.is_complete => HealthCheck::ok(name, format!("{what} in {file}")),
-            (None, Some(obstacle)) if found.is_complete => {
-                HealthCheck::warning(name, format!("{file}: {obstacle}"), format!("$EDITOR {file}"))
+            _ if found.programs.is_empty() => {
+                HealthCheck::warning(name, format!("no {what} in {file}"), init)
             }
+            (None, None) if found.is_complete => HealthCheck::ok(name, format!("{what} in {file}")),
+            (None, Some(obstacle)) if found.is_complete => HealthCheck::warning(
+                name,
+                format!("{file}: {obstacle}"),
+                format!("$EDITOR {file}"),
+            ),
             _ if self.fix && registration.apply(launch, true, false).outcome == Done::Changed => {
                 HealthCheck::ok(name, format!("mended the {what} in {file}"))
             }
-            (Some(program), _) => HealthCheck::error(name, format!("{file} names {program}, which is gone"), init),
-            (None, _) => HealthCheck::error(name, format!("some of the {what} are missing from {file}"), init),
+            (Some(program), _) => {
+                HealthCheck::error(name, format!("{file} names {program}, which is gone"), init)
+            }
+            (None, _) => HealthCheck::error(
+                name,
+                format!("some of the {what} are missing from {file}"),
+                init,
+            ),
         }
     }
 
@@ -113,19 +162,35 @@ impl Doctor {
         let describe = |failure: &journal::Failure| {
             HealthCheck::warning(
                 "hooks",
-                format!("{} failed at {}: {}", failure.event, failure.at.local_minute(), failure.message),
+                format!(
+                    "{} failed at {}: {}",
+                    failure.event,
+                    failure.at.local_minute(),
+                    failure.message
+                ),
                 "memcore doctor --fix",
             )
         };
-        let mut findings: Vec<_> = journal::recent_failures().iter().take(5).map(describe).collect();
+        let mut findings: Vec<_> = journal::recent_failures()
+            .iter()
+            .take(5)
+            .map(describe)
+            .collect();
         if unfinished > 0 {
             findings.push(HealthCheck::warning(
                 "hooks",
-                format!("{} yet to be captured", count(unfinished as u64, "conversation")),
+                format!(
+                    "{} yet to be captured",
+                    count(unfinished as u64, "conversation")
+                ),
                 "memcore doctor --fix",
             ));
         }
-        if findings.is_empty() { vec![HealthCheck::ok("hooks", "no recent failure")] } else { findings }
+        if findings.is_empty() {
+            vec![HealthCheck::ok("hooks", "no recent failure")]
+        } else {
+            findings
+        }
     }
 }
 
@@ -136,7 +201,15 @@ fn line(finding: &HealthCheck) -> String {
         _ => AnsiColor::Red,
     }
     .on_default();
-    let remedy =
-        finding.remedy.as_ref().map(|remedy| format!("\n{:25}run: {}", "", one_line(remedy))).unwrap_or_default();
-    format!("{style}{:<8}{style:#} {:<15} {}{remedy}", finding.status, finding.check, one_line(&finding.message))
+    let remedy = finding
+        .remedy
+        .as_ref()
+        .map(|remedy| format!("\n{:25}run: {}", "", one_line(remedy)))
+        .unwrap_or_default();
+    format!(
+        "{style}{:<8}{style:#} {:<15} {}{remedy}",
+        finding.status,
+        finding.check,
+        one_line(&finding.message)
+    )
 }

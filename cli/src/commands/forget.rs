@@ -8,7 +8,9 @@ use crate::render::{DIM, count, one_line};
 
 fn report(console: &Console, deleted: &Deleted) -> Outcome {
     warn_of_remains(console, &deleted.remaining_in);
-    console.show(deleted, |deleted| format!("Deleted {}.", count(deleted.deleted, "fragment")))
+    console.show(deleted, |deleted| {
+        format!("Deleted {}.", count(deleted.deleted, "fragment"))
+    })
 }
 
 pub fn warn_of_remains(console: &Console, remaining_in: &[String]) {
@@ -39,10 +41,16 @@ pub struct Remove {
 
 impl Remove {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
-        let targets = self.ids.into_iter().map(Target::id).chain(self.keys.into_iter().map(Target::key));
+        let targets = self
+            .ids
+            .into_iter()
+            .map(Target::id)
+            .chain(self.keys.into_iter().map(Target::key));
         report(
             call.console,
-            &call.existing()?.delete_all(targets.map(|target| target.all_projects(self.all_projects)))?,
+            &call
+                .existing()?
+                .delete_all(targets.map(|target| target.all_projects(self.all_projects)))?,
         )
     }
 }
@@ -65,11 +73,20 @@ impl Forget {
         let (store, console) = (call.existing()?, call.console);
         let found = store.find_to_forget(&self.query.join(" "), self.limit)?;
         console.warn_all(&found.warnings);
-        found.hits.iter().for_each(|hit| console.aside(call.lines(&store).line("", &hit.fragment)));
+        found
+            .hits
+            .iter()
+            .for_each(|hit| console.aside(call.lines(&store).line("", &hit.fragment)));
         if !self.yes && !found.hits.is_empty() {
-            console.confirm(&format!("Delete {} for good?", count(found.hits.len() as u64, "fragment")))?;
+            console.confirm(&format!(
+                "Delete {} for good?",
+                count(found.hits.len() as u64, "fragment")
+            ))?;
         }
-        report(console, &store.delete_all(found.hits.iter().map(|hit| &hit.fragment.id))?)
+        report(
+            console,
+            &store.delete_all(found.hits.iter().map(|hit| &hit.fragment.id))?,
+        )
     }
 }
 
@@ -84,8 +101,16 @@ impl Wipe {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let (store, console) = (call.existing()?, call.console);
         let stats = store.stats(false)?;
-        let types: Vec<_> = stats.by_type.iter().map(|(kind, number)| format!("{number} {}", one_line(kind))).collect();
-        let types = if types.is_empty() { String::new() } else { format!(": {}", types.join(", ")) };
+        let types: Vec<_> = stats
+            .by_type
+            .iter()
+            .map(|(kind, number)| format!("{number} {}", one_line(kind)))
+            .collect();
+        let types = if types.is_empty() {
+            String::new()
+        } else {
+            format!(": {}", types.join(", "))
+        };
         console.aside(format_args!(
             "{} has {}{types}",
             one_line(&stats.project.unwrap_or_default()),
@@ -117,35 +142,55 @@ pub struct Sweep {
 impl Sweep {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let is_unconfirmed = self.now.is_some() && !self.yes;
-        let mut request = memcore::Sweep::new().dry_run(self.dry_run || is_unconfirmed).all_projects(self.all_projects);
+        let mut request = memcore::Sweep::new()
+            .dry_run(self.dry_run || is_unconfirmed)
+            .all_projects(self.all_projects);
         request.now = self.now.map(Into::into);
         let store = call.existing_or_empty()?;
         let swept = store.sweep(request)?;
         warn_of_remains(call.console, &swept.remaining_in);
         call.console.warn_all(&swept.warnings);
-        call.console.show(&swept, |SweepReport { dry_run, archived, deleted, turns_deleted, .. }| {
-            let entry = |verb: &str, one: &Swept| {
-                format!("{}\n         {DIM}{}{DIM:#}\n", call.lines(&store).line(verb, &one.fragment), one.detail)
-            };
-            let entries: String = archived
-                .iter()
-                .map(|one| entry("archive  ", one))
-                .chain(deleted.iter().map(|one| entry("delete   ", one)))
-                .collect();
-            let (archive, delete) = if *dry_run { ("Would archive", "delete") } else { ("Archived", "deleted") };
-            let turns = if *turns_deleted > 0 {
-                format!(", and {} past retention", count(*turns_deleted, "turn"))
-            } else {
-                String::new()
-            };
-            format!(
-                "{entries}{archive} {} and {delete} {}{turns}.",
-                count(archived.len() as u64, "fragment"),
-                deleted.len()
-            )
-        })?;
+        call.console.show(
+            &swept,
+            |SweepReport {
+                 dry_run,
+                 archived,
+                 deleted,
+                 turns_deleted,
+                 ..
+             }| {
+                let entry = |verb: &str, one: &Swept| {
+                    format!(
+                        "{}\n         {DIM}{}{DIM:#}\n",
+                        call.lines(&store).line(verb, &one.fragment),
+                        one.detail
+                    )
+                };
+                let entries: String = archived
+                    .iter()
+                    .map(|one| entry("archive  ", one))
+                    .chain(deleted.iter().map(|one| entry("delete   ", one)))
+                    .collect();
+                let (archive, delete) = if *dry_run {
+                    ("Would archive", "delete")
+                } else {
+                    ("Archived", "deleted")
+                };
+                let turns = if *turns_deleted > 0 {
+                    format!(", and {} past retention", count(*turns_deleted, "turn"))
+                } else {
+                    String::new()
+                };
+                format!(
+                    "{entries}{archive} {} and {delete} {}{turns}.",
+                    count(archived.len() as u64, "fragment"),
+                    deleted.len()
+                )
+            },
+        )?;
         if is_unconfirmed && !self.dry_run {
-            call.console.note("With --now this is a preview; add --yes to carry it out.");
+            call.console
+                .note("With --now this is a preview; add --yes to carry it out.");
         }
         Ok(())
     }
@@ -156,7 +201,12 @@ pub struct Scrub {
     /// A text to mask wherever it stands, or - to read it from standard input, which keeps it out of the shell's history
     text: Option<String>,
     /// The same, as an option
-    #[arg(long, value_name = "TEXT", conflicts_with = "text", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "TEXT",
+        conflicts_with = "text",
+        allow_hyphen_values = true
+    )]
     literal: Option<String>,
     /// Count what would change, and change nothing
     #[arg(long)]
@@ -166,21 +216,45 @@ pub struct Scrub {
 impl Scrub {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
         if call.globals.project.is_some() {
-            call.console.warn("a scrub covers every project of the store, whatever --project says");
+            call.console
+                .warn("a scrub covers every project of the store, whatever --project says");
         }
         let mut request = memcore::Scrub::new().dry_run(self.dry_run);
-        request.literal = self.text.or(self.literal).map(super::shared::text_or_stdin).transpose()?;
+        request.literal = self
+            .text
+            .or(self.literal)
+            .map(super::shared::text_or_stdin)
+            .transpose()?;
         let scrubbed = call.existing()?.scrub(request)?;
         call.console.warn_all(&scrubbed.warnings);
         call.console.show(
             &scrubbed,
-            |Scrubbed { dry_run, fragments, revisions, turns, deleted, scanned_bytes, purged, .. }| {
-                let (mask, delete) = if *dry_run { ("Would mask", "delete") } else { ("Masked", "deleted") };
-                let [fragments, revisions, turns] =
-                    [(fragments, "fragment"), (revisions, "earlier revision"), (turns, "turn")]
-                        .map(|(number, what)| count(*number, what));
+            |Scrubbed {
+                 dry_run,
+                 fragments,
+                 revisions,
+                 turns,
+                 deleted,
+                 scanned_bytes,
+                 purged,
+                 ..
+             }| {
+                let (mask, delete) = if *dry_run {
+                    ("Would mask", "delete")
+                } else {
+                    ("Masked", "deleted")
+                };
+                let [fragments, revisions, turns] = [
+                    (fragments, "fragment"),
+                    (revisions, "earlier revision"),
+                    (turns, "turn"),
+                ]
+                .map(|(number, what)| count(*number, what));
                 let scan = if *purged {
-                    format!(" No trace is in the store's {}.", indicatif::HumanBytes(*scanned_bytes))
+                    format!(
+                        " No trace is in the store's {}.",
+                        indicatif::HumanBytes(*scanned_bytes)
+                    )
                 } else {
                     String::new()
                 };

@@ -38,8 +38,10 @@ pub struct Globals {
 impl Globals {
     pub fn options(&self) -> OpenOptions {
         let mut options = OpenOptions::default();
-        (options.path, options.project, options.model) = (self.db.clone(), self.project.clone(), self.model.clone());
-        (options.offline, options.timeout, options.root) = (self.offline, self.timeout, self.root.clone());
+        (options.path, options.project, options.model) =
+            (self.db.clone(), self.project.clone(), self.model.clone());
+        (options.offline, options.timeout, options.root) =
+            (self.offline, self.timeout, self.root.clone());
         options
     }
 }
@@ -53,7 +55,12 @@ pub struct Invocation<'a> {
 
 impl<'a> Invocation<'a> {
     pub fn new(globals: Globals, console: &'a Console, launcher: &'a [String]) -> Self {
-        Self { globals, console, launcher, scratch: OnceCell::new() }
+        Self {
+            globals,
+            console,
+            launcher,
+            scratch: OnceCell::new(),
+        }
     }
 
     pub fn builder(&self) -> Builder {
@@ -62,19 +69,29 @@ impl<'a> Invocation<'a> {
 
     pub fn open(&self, builder: Builder) -> memcore::Result<MemoryStore> {
         let console = self.console.clone();
-        Ok(builder.open()?.with_progress(move |progress| console.progress(progress)))
+        Ok(builder
+            .open()?
+            .with_progress(move |progress| console.progress(progress)))
     }
 
     pub fn has_named_project(&self) -> bool {
-        self.globals.project.is_some() || std::env::var_os("MEMCORE_PROJECT").is_some_and(|project| !project.is_empty())
+        self.globals.project.is_some()
+            || std::env::var_os("MEMCORE_PROJECT").is_some_and(|project| !project.is_empty())
     }
 
     pub fn launch(&self) -> Outcome<Launch> {
-        Launch::new(self.launcher, self.globals.db.as_deref(), self.globals.project.as_deref())
+        Launch::new(
+            self.launcher,
+            self.globals.db.as_deref(),
+            self.globals.project.as_deref(),
+        )
     }
 
     pub fn store_path(&self) -> memcore::Result<PathBuf> {
-        self.globals.db.clone().map_or_else(memcore::default_store_path, Ok)
+        self.globals
+            .db
+            .clone()
+            .map_or_else(memcore::default_store_path, Ok)
     }
 
     /// For a command that adds something.
@@ -93,13 +110,19 @@ impl<'a> Invocation<'a> {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 self.console.warn(error.message());
                 let scratch = tempfile::tempdir()?;
-                Ok(self.open(self.builder().path(self.scratch.get_or_init(|| scratch).path().join("empty.db")))?)
+                Ok(self.open(
+                    self.builder()
+                        .path(self.scratch.get_or_init(|| scratch).path().join("empty.db")),
+                )?)
             }
             other => Ok(other?),
         }
     }
 
     pub fn lines<'s>(&self, store: &'s MemoryStore) -> Lines<'s> {
-        Lines { width: self.console.width(), project: store.project() }
+        Lines {
+            width: self.console.width(),
+            project: store.project(),
+        }
     }
 }

@@ -57,7 +57,9 @@ enum Command {
     )]
     Add(Box<write::Add>),
     /// Find memories by keywords and by meaning
-    #[command(after_help = "Example:\n  memcore search \"how long may a request hang?\" --limit 3 --explain")]
+    #[command(
+        after_help = "Example:\n  memcore search \"how long may a request hang?\" --limit 3 --explain"
+    )]
     Search(read::Search),
     /// List memories, newest first
     #[command(after_help = "Example:\n  memcore list --type decision --since 7d")]
@@ -69,7 +71,9 @@ enum Command {
     #[command(after_help = "Example:\n  memcore history 7QK2M9XD")]
     History(One),
     /// Change a memory; with no change given, open it in your editor
-    #[command(after_help = "Example:\n  memcore edit 7QK2M9XD --content \"Calls time out after 5 s\" --weight 0.8")]
+    #[command(
+        after_help = "Example:\n  memcore edit 7QK2M9XD --content \"Calls time out after 5 s\" --weight 0.8"
+    )]
     Edit(Box<write::Edit>),
     /// Delete memories for good, from every file of the store
     #[command(after_help = "Example:\n  memcore rm 7QK2M9XD")]
@@ -81,10 +85,14 @@ enum Command {
     #[command(after_help = "Example:\n  memcore unpin 7QK2M9XD")]
     Unpin(One),
     /// Accept a candidate, or say that a memory about changed code still holds
-    #[command(after_help = "Example:\n  memcore list --status candidate\n  memcore confirm 7QK2M9XD")]
+    #[command(
+        after_help = "Example:\n  memcore list --status candidate\n  memcore confirm 7QK2M9XD"
+    )]
     Confirm(One),
     /// Bring back an archived, done or superseded memory
-    #[command(after_help = "Example:\n  memcore list --status archived\n  memcore restore 7QK2M9XD")]
+    #[command(
+        after_help = "Example:\n  memcore list --status archived\n  memcore restore 7QK2M9XD"
+    )]
     Restore(One),
     /// Close a todo
     #[command(after_help = "Example:\n  memcore done 7QK2M9XD")]
@@ -120,10 +128,15 @@ enum Command {
     #[command(after_help = "Example:\n  git diff main | memcore review\n  memcore review stale")]
     Review(review::Review),
     /// People and agents: their cards, cited answers about them, aliases and merges
-    #[command(subcommand, after_help = "Example:\n  memcore peer ask ada \"which editor does she use?\"")]
+    #[command(
+        subcommand,
+        after_help = "Example:\n  memcore peer ask ada \"which editor does she use?\""
+    )]
     Peer(peers::Peer),
     /// What was done, decided and left open in a day, week, month, quarter or year, as Markdown
-    #[command(after_help = "Example:\n  memcore retro weekly\n  memcore retro monthly 2026-06 --out ~/vault/retros")]
+    #[command(
+        after_help = "Example:\n  memcore retro weekly\n  memcore retro monthly 2026-06 --out ~/vault/retros"
+    )]
     Retro(retro::Retro),
     /// Pull from a folder or a git remote, merge, and push
     #[command(
@@ -176,7 +189,9 @@ enum Command {
     #[command(after_help = "Example:\n  memcore mcp --project github.com/acme/gateway")]
     Mcp(crate::mcp::Mcp),
     /// Print a completion script for your shell
-    #[command(after_help = "Example:\n  memcore completions bash > ~/.local/share/bash-completion/completions/memcore")]
+    #[command(
+        after_help = "Example:\n  memcore completions bash > ~/.local/share/bash-completion/completions/memcore"
+    )]
     Completions { shell: clap_complete::Shell },
 }
 
@@ -187,7 +202,9 @@ impl Cli {
 
     pub(crate) fn run(self, console: &Console, launcher: &[String]) -> Outcome {
         let call = &Invocation::new(self.globals, console, launcher);
-        let Some(command) = self.command else { return browse(call) };
+        let Some(command) = self.command else {
+            return browse(call);
+        };
         match command {
             Command::Init(setup) => setup.init(call),
             Command::Uninstall(setup) => setup.uninstall(call),
@@ -202,9 +219,12 @@ impl Cli {
             Command::Sync(sync) => sync.run(call),
             Command::Review(review) => review.run(call),
             Command::Store(store) => store.run(call),
-            Command::Sessions { action } => {
-                action.unwrap_or(conversations::Sessions::List { limit: None, all_projects: false }).run(call)
-            }
+            Command::Sessions { action } => action
+                .unwrap_or(conversations::Sessions::List {
+                    limit: None,
+                    all_projects: false,
+                })
+                .run(call),
             Command::Add(add) => add.run(call),
             Command::Search(search) => search.run(call),
             Command::List(list) => list.run(call),
@@ -213,9 +233,15 @@ impl Cli {
             Command::Edit(edit) => edit.run(call),
             Command::Rm(remove) => remove.run(call),
             Command::Pin(one) => write::change(call, "Pinned", |store| store.pin(one.target())),
-            Command::Unpin(one) => write::change(call, "Unpinned", |store| store.unpin(one.target())),
-            Command::Confirm(one) => write::change(call, "Confirmed", |store| store.confirm(one.target())),
-            Command::Restore(one) => write::change(call, "Restored", |store| store.restore(one.target())),
+            Command::Unpin(one) => {
+                write::change(call, "Unpinned", |store| store.unpin(one.target()))
+            }
+            Command::Confirm(one) => {
+                write::change(call, "Confirmed", |store| store.confirm(one.target()))
+            }
+            Command::Restore(one) => {
+                write::change(call, "Restored", |store| store.restore(one.target()))
+            }
             Command::Done(one) => write::change(call, "Closed", |store| store.done(one.target())),
             Command::Tidy(tidy) => tidy.run(call),
             Command::Forget(forget) => forget.run(call),
@@ -230,7 +256,9 @@ impl Cli {
             Command::Stats(stats) => stats.run(call),
             Command::Model { action } => action.unwrap_or(admin::Model::Show).run(call),
             Command::Config { action } => action.unwrap_or(admin::Config::List).run(call),
-            Command::Project { action } => action.unwrap_or(projects::Project::Id { place: None }).run(call),
+            Command::Project { action } => action
+                .unwrap_or(projects::Project::Id { place: None })
+                .run(call),
             Command::Completions { shell } => {
                 // Into memory first: the generator panics on a closed pipe.
                 let mut script = Vec::new();
@@ -243,14 +271,23 @@ impl Cli {
 
 fn browse(call: &Invocation<'_>) -> Outcome {
     if !(std::io::stdin().is_terminal() && std::io::stdout().is_terminal()) {
-        return Err(crate::console::invalid("the browser needs a terminal; `memcore --help` lists the commands"));
+        return Err(crate::console::invalid(
+            "the browser needs a terminal; `memcore --help` lists the commands",
+        ));
     }
     // A download or a long wait for the lock would freeze the screen.
-    let builder = call.builder().surface("tui").create(false).offline(true).timeout(std::time::Duration::from_secs(2));
+    let builder = call
+        .builder()
+        .surface("tui")
+        .create(false)
+        .offline(true)
+        .timeout(std::time::Duration::from_secs(2));
     match builder.open() {
-        Err(error) if error.kind() == memcore::ErrorKind::NotFound => {
-            Err(memcore::Error::new(error.kind(), format!("{error}. `memcore init` sets everything up")).into())
-        }
+        Err(error) if error.kind() == memcore::ErrorKind::NotFound => Err(memcore::Error::new(
+            error.kind(),
+            format!("{error}. `memcore init` sets everything up"),
+        )
+        .into()),
         store => crate::tui::run(store?),
     }
 }

@@ -89,23 +89,44 @@ impl Peer {
                         "No peers here. `memcore add --peer NAME` or `memcore config set peer.default NAME` makes one.",
                     );
                 }
-                console.show(&peers, |peers| table(&peers.iter().map(row).collect::<Vec<_>>()))
+                console.show(&peers, |peers| {
+                    table(&peers.iter().map(row).collect::<Vec<_>>())
+                })
             }
             Self::Card { peer, budget } => {
-                let card = call.existing_or_empty()?.peer_card(peer.as_deref(), budget)?;
+                let card = call
+                    .existing_or_empty()?
+                    .peer_card(peer.as_deref(), budget)?;
                 console.warn_all(&card.warnings);
                 match card.omitted {
-                    0 if card.text.is_empty() => console.note("Nothing lasting is known of this peer here."),
+                    0 if card.text.is_empty() => {
+                        console.note("Nothing lasting is known of this peer here.")
+                    }
                     0 => {}
-                    more => console.note(format_args!("{} did not fit the budget.", count(more, "more fragment"))),
+                    more => console.note(format_args!(
+                        "{} did not fit the budget.",
+                        count(more, "more fragment")
+                    )),
                 }
                 console.show(&card, |card| printable(&card.text))
             }
-            Self::Ask { named, question, peer, depth } => {
+            Self::Ask {
+                named,
+                question,
+                peer,
+                depth,
+            } => {
                 let (store, mut request) = (call.existing_or_empty()?, Ask::new(&question));
                 (request.peer, request.depth) = (named.or(peer), depth);
-                if request.peer.is_none() && store.peers(false)?.iter().any(|known| known.peer == question) {
-                    return Err(crate::console::invalid("that is a peer; put a question after the name"));
+                if request.peer.is_none()
+                    && store
+                        .peers(false)?
+                        .iter()
+                        .any(|known| known.peer == question)
+                {
+                    return Err(crate::console::invalid(
+                        "that is a peer; put a question after the name",
+                    ));
                 }
                 let answer = store.ask(request)?;
                 console.warn_all(&answer.warnings);

@@ -19,7 +19,9 @@ pub enum Project {
     #[command(after_help = "Example:\n  memcore project list")]
     List,
     /// Make a name lead to a project
-    #[command(after_help = "Example:\n  memcore project alias github.com/ada/gateway-fork github.com/acme/gateway")]
+    #[command(
+        after_help = "Example:\n  memcore project alias github.com/ada/gateway-fork github.com/acme/gateway"
+    )]
     Alias {
         alias: String,
         /// [default: this folder's project]
@@ -30,7 +32,9 @@ pub enum Project {
     #[command(after_help = "Example:\n  memcore project unalias github.com/ada/gateway-fork")]
     Unalias { alias: String },
     /// Move all of one project into another, and leave its name as an alias
-    #[command(after_help = "Example:\n  memcore project merge github.com/acme/old github.com/acme/new")]
+    #[command(
+        after_help = "Example:\n  memcore project merge github.com/acme/old github.com/acme/new"
+    )]
     Merge {
         from: String,
         /// [default: this folder's project]
@@ -56,12 +60,14 @@ impl Project {
             Self::Id { .. } | Self::List => call.existing_or_empty()?,
             _ => call.create()?,
         };
-        let or_here = |name: Option<String>| name.unwrap_or_else(|| store.project().unwrap_or_default().to_owned());
+        let or_here = |name: Option<String>| {
+            name.unwrap_or_else(|| store.project().unwrap_or_default().to_owned())
+        };
         let (result, text) = match self {
             Self::List => {
-                return call
-                    .console
-                    .show(&store.projects()?, |projects| table(&projects.iter().map(row).collect::<Vec<_>>()));
+                return call.console.show(&store.projects()?, |projects| {
+                    table(&projects.iter().map(row).collect::<Vec<_>>())
+                });
             }
             Self::Id { place } => {
                 let name = or_here(place.as_deref().map(memcore::project_id).transpose()?);
@@ -70,11 +76,17 @@ impl Project {
             Self::Alias { alias, target } => {
                 let project = or_here(target);
                 store.alias_project(&alias, &project)?;
-                (json!({ "alias": alias, "project": project }), format!("{alias} now leads to {project}."))
+                (
+                    json!({ "alias": alias, "project": project }),
+                    format!("{alias} now leads to {project}."),
+                )
             }
             Self::Unalias { alias } => {
                 store.unalias_project(&alias)?;
-                (json!({ "alias": alias, "project": null }), format!("{alias} is no longer an alias."))
+                (
+                    json!({ "alias": alias, "project": null }),
+                    format!("{alias} is no longer an alias."),
+                )
             }
             Self::Merge { from, into } => {
                 let into = or_here(into);
@@ -87,12 +99,18 @@ impl Project {
             Self::Exclude { name } => {
                 let project = or_here(name);
                 store.exclude_project(&project)?;
-                (json!({ "project": project, "excluded": true }), format!("{project} is excluded."))
+                (
+                    json!({ "project": project, "excluded": true }),
+                    format!("{project} is excluded."),
+                )
             }
             Self::Include { name } => {
                 let project = or_here(name);
                 store.include_project(&project)?;
-                (json!({ "project": project, "excluded": false }), format!("{project} is included."))
+                (
+                    json!({ "project": project, "excluded": false }),
+                    format!("{project} is included."),
+                )
             }
         };
         call.console.show(&result, |_| one_line(&text))
@@ -101,11 +119,19 @@ impl Project {
 
 fn row(project: &ProjectInfo) -> Vec<String> {
     let aliases = project.aliases.iter().map(|alias| format!("alias {alias}"));
-    let notes: Vec<_> = project.excluded.then(|| "excluded".to_owned()).into_iter().chain(aliases).collect();
+    let notes: Vec<_> = project
+        .excluded
+        .then(|| "excluded".to_owned())
+        .into_iter()
+        .chain(aliases)
+        .collect();
     vec![
         project.name.clone(),
         count(project.fragments, "fragment"),
-        project.last_write.map(|at| at.local_date()).unwrap_or_default(),
+        project
+            .last_write
+            .map(|at| at.local_date())
+            .unwrap_or_default(),
         notes.join(", "),
     ]
 }

@@ -48,20 +48,39 @@ impl Search {
             .touch(!self.no_touch)
             .rerank(self.rerank)
             .filter(self.filters.filter()?);
-        (search.limit, search.mode, search.min_similarity, search.vector) =
-            (self.limit, self.mode, self.min_similarity, vector(self.vector)?);
+        (
+            search.limit,
+            search.mode,
+            search.min_similarity,
+            search.vector,
+        ) = (
+            self.limit,
+            self.mode,
+            self.min_similarity,
+            vector(self.vector)?,
+        );
         let store = call.existing_or_empty()?;
         let found = store.search(search)?;
         call.console.warn_all(&found.warnings);
         if found.hits.is_empty() {
-            call.console
-                .note(format_args!("No memory in {} matches.", render::one_line(store.project().unwrap_or_default())));
+            call.console.note(format_args!(
+                "No memory in {} matches.",
+                render::one_line(store.project().unwrap_or_default())
+            ));
         }
         let line = |hit: &memcore::Hit| {
-            let line = call.lines(&store).line(&format!("{:.2}  ", hit.score), &hit.fragment);
-            if self.explain { format!("{line}\n      {}", render::explanation(&hit.explain)) } else { line }
+            let line = call
+                .lines(&store)
+                .line(&format!("{:.2}  ", hit.score), &hit.fragment);
+            if self.explain {
+                format!("{line}\n      {}", render::explanation(&hit.explain))
+            } else {
+                line
+            }
         };
-        call.console.show(&found, |found| found.hits.iter().map(line).collect::<Vec<_>>().join("\n"))
+        call.console.show(&found, |found| {
+            found.hits.iter().map(line).collect::<Vec<_>>().join("\n")
+        })
     }
 }
 
@@ -87,34 +106,64 @@ impl List {
             let mut out = BufWriter::new(std::io::stdout().lock());
             out.write_all(b"[")?;
             while let Some(fragment) = fragments.next() {
-                write!(out, "{}{}", to_json(&fragment?)?, if fragments.peek().is_some() { ",\n" } else { "" })?;
+                write!(
+                    out,
+                    "{}{}",
+                    to_json(&fragment?)?,
+                    if fragments.peek().is_some() {
+                        ",\n"
+                    } else {
+                        ""
+                    }
+                )?;
             }
             out.write_all(b"]\n")?;
             return Ok(out.flush()?);
         }
         if fragments.peek().is_none() {
-            console
-                .note(format_args!("No memory in {} matches.", render::one_line(store.project().unwrap_or_default())));
+            console.note(format_args!(
+                "No memory in {} matches.",
+                render::one_line(store.project().unwrap_or_default())
+            ));
         }
-        let most = if self.limit.is_none() && lines.width.is_some() { SCREENFUL } else { usize::MAX };
-        fragments.by_ref().take(most).try_for_each(|fragment| console.line(lines.line("", &fragment?)))?;
+        let most = if self.limit.is_none() && lines.width.is_some() {
+            SCREENFUL
+        } else {
+            usize::MAX
+        };
+        fragments
+            .by_ref()
+            .take(most)
+            .try_for_each(|fragment| console.line(lines.line("", &fragment?)))?;
         if fragments.peek().is_some() {
-            console.note(format_args!("These are the first {SCREENFUL}; pass --limit for more."));
+            console.note(format_args!(
+                "These are the first {SCREENFUL}; pass --limit for more."
+            ));
         }
         Ok(())
     }
 }
 
 pub fn get(call: &Invocation<'_>, one: One) -> Outcome {
-    call.console.show(&call.existing()?.get(one.target())?, render::details)
+    call.console
+        .show(&call.existing()?.get(one.target())?, render::details)
 }
 
 pub fn history(call: &Invocation<'_>, one: One) -> Outcome {
     let store = call.existing()?;
     let line = |fragment: &memcore::Fragment| {
-        call.lines(&store).line(&format!("r{:<2} {}  ", fragment.revision, fragment.updated_at.local_date()), fragment)
+        call.lines(&store).line(
+            &format!(
+                "r{:<2} {}  ",
+                fragment.revision,
+                fragment.updated_at.local_date()
+            ),
+            fragment,
+        )
     };
-    call.console.show(&store.history(one.target())?, |history| history.iter().map(line).collect::<Vec<_>>().join("\n"))
+    call.console.show(&store.history(one.target())?, |history| {
+        history.iter().map(line).collect::<Vec<_>>().join("\n")
+    })
 }
 
 #[derive(clap::Args)]
@@ -133,14 +182,19 @@ pub struct Load {
 
 impl Load {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
-        let mut request =
-            ContextRequest::new().query(text_or_stdin(self.query.join(" "))?).filter(self.filters.filter()?);
+        let mut request = ContextRequest::new()
+            .query(text_or_stdin(self.query.join(" "))?)
+            .filter(self.filters.filter()?);
         (request.budget, request.card) = (self.budget, self.card);
         let context = call.existing_or_empty()?.context(request)?;
         call.console.warn_all(&context.warnings);
-        call.console.show(&context, |context| render::printable(&context.text))?;
+        call.console
+            .show(&context, |context| render::printable(&context.text))?;
         if context.omitted > 0 {
-            call.console.note(format_args!("{} did not fit the budget.", count(context.omitted, "more fragment")));
+            call.console.note(format_args!(
+                "{} did not fit the budget.",
+                count(context.omitted, "more fragment")
+            ));
         }
         Ok(())
     }
@@ -169,7 +223,9 @@ impl Tidy {
                 lines.line("  older  ", &twins.older)
             )
         };
-        call.console.show(&report, |report| report.pairs.iter().map(pair).collect::<Vec<_>>().join("\n"))?;
+        call.console.show(&report, |report| {
+            report.pairs.iter().map(pair).collect::<Vec<_>>().join("\n")
+        })?;
         call.console.note(match (report.pairs.is_empty(), report.truncated) {
             (true, _) => "No near twins.",
             (false, true) => {

@@ -27,25 +27,49 @@ pub struct Retro {
 
 impl Retro {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
-        let mut request = memcore::Retro::default().all_projects(self.all_projects || !call.has_named_project());
-        (request.period, request.date) = match (self.period.as_deref().map(str::parse::<Level>), self.date) {
-            (Some(Err(_)), None) if self.period.as_ref().is_some_and(|word| word.ends_with("ly")) => {
-                return Err(invalid("unknown period; use daily, weekly, monthly, quarterly or yearly"));
-            }
-            (Some(Err(_)), None) => (None, self.period.map(Into::into)),
-            (period, date) => (period.transpose()?, date.map(Into::into)),
-        };
+        let mut request =
+            memcore::Retro::default().all_projects(self.all_projects || !call.has_named_project());
+        (request.period, request.date) =
+            match (self.period.as_deref().map(str::parse::<Level>), self.date) {
+                (Some(Err(_)), None)
+                    if self
+                        .period
+                        .as_ref()
+                        .is_some_and(|word| word.ends_with("ly")) =>
+                {
+                    return Err(invalid(
+                        "unknown period; use daily, weekly, monthly, quarterly or yearly",
+                    ));
+                }
+                (Some(Err(_)), None) => (None, self.period.map(Into::into)),
+                (period, date) => (period.transpose()?, date.map(Into::into)),
+            };
         (request.out, request.language) = (self.out.clone(), self.language);
-        let retro = if self.out.is_some() { call.existing() } else { call.existing_or_empty() }?.retro(request)?;
+        let retro = if self.out.is_some() {
+            call.existing()
+        } else {
+            call.existing_or_empty()
+        }?
+        .retro(request)?;
         call.console.warn_all(&retro.warnings);
         call.console.show(&retro, |retro| {
             if self.out.is_none() {
                 return printable(retro.markdown.trim_end());
             }
-            let files = |outcome| retro.files.iter().filter(move |file| file.outcome == outcome);
-            let written: String = files(FileOutcome::Written).map(|file| printable(&file.path) + "\n").collect();
+            let files = |outcome| {
+                retro
+                    .files
+                    .iter()
+                    .filter(move |file| file.outcome == outcome)
+            };
+            let written: String = files(FileOutcome::Written)
+                .map(|file| printable(&file.path) + "\n")
+                .collect();
             match retro.files.len() {
-                0 => format!("Nothing was recorded in {}, so no file was written.", retro.name),
+                0 => format!(
+                    "Nothing was recorded in {}, so no file was written.",
+                    retro.name
+                ),
                 _ => format!(
                     "{written}Wrote {}; {} unchanged.",
                     count(files(FileOutcome::Written).count() as u64, "file"),

@@ -99,13 +99,16 @@ impl Review {
         let console = call.console;
         match self.action {
             None => {
-                let found = call.existing_or_empty()?.for_diff(&read(self.diff.as_deref(), "a diff")?, self.budget)?;
+                let found = call
+                    .existing_or_empty()?
+                    .for_diff(&read(self.diff.as_deref(), "a diff")?, self.budget)?;
                 console.warn_all(&found.warnings);
                 console.show(&found, |found| printable(found.markdown.trim_end()))?;
                 match (found.markdown.is_empty(), found.omitted) {
-                    (_, more @ 1..) => {
-                        console.note(format_args!("{} did not fit the budget.", count(more, "more fragment")))
-                    }
+                    (_, more @ 1..) => console.note(format_args!(
+                        "{} did not fit the budget.",
+                        count(more, "more fragment")
+                    )),
                     (true, _) if found.sampled => {
                         console.note("No memory bears on its paths, or on a sample of its hunks.")
                     }
@@ -120,12 +123,23 @@ impl Review {
                     .into_iter()
                     .collect::<Result<Vec<ReviewFinding>, _>>()?;
                 let checked = call.existing_or_empty()?.check_findings(&findings)?;
-                checked.first().into_iter().for_each(|first| console.warn_all(&first.warnings));
-                console
-                    .show(&checked, |checked| findings.iter().zip(checked).map(describe).collect::<Vec<_>>().join("\n"))
+                checked
+                    .first()
+                    .into_iter()
+                    .for_each(|first| console.warn_all(&first.warnings));
+                console.show(&checked, |checked| {
+                    findings
+                        .iter()
+                        .zip(checked)
+                        .map(describe)
+                        .collect::<Vec<_>>()
+                        .join("\n")
+                })
             }
             Some(Action::Filter { file }) => {
-                let filtered = call.existing_or_empty()?.filter_sarif(&read(file.as_deref(), "a SARIF log")?)?;
+                let filtered = call
+                    .existing_or_empty()?
+                    .filter_sarif(&read(file.as_deref(), "a SARIF log")?)?;
                 console.warn_all(&filtered.warnings);
                 console.line(memcore::call::harmless(filtered.sarif))?;
                 console.note(format_args!(
@@ -141,12 +155,21 @@ impl Review {
                 let anchored = store.stale()?;
                 let entry = |fragment: &Fragment| {
                     let files = fragment.files.iter().filter_map(|file| {
-                        let place = file.moved_to.as_ref().map(|place| format!(" to {place}")).unwrap_or_default();
-                        Some(format!("\n    {}", one_line(&format!("{file}: {}{place}", file.freshness?))))
+                        let place = file
+                            .moved_to
+                            .as_ref()
+                            .map(|place| format!(" to {place}"))
+                            .unwrap_or_default();
+                        Some(format!(
+                            "\n    {}",
+                            one_line(&format!("{file}: {}{place}", file.freshness?))
+                        ))
                     });
                     call.lines(&store).line("", fragment) + &files.collect::<String>()
                 };
-                console.show(&anchored, |anchored| anchored.iter().map(entry).collect::<Vec<_>>().join("\n"))?;
+                console.show(&anchored, |anchored| {
+                    anchored.iter().map(entry).collect::<Vec<_>>().join("\n")
+                })?;
                 match anchored.iter().filter(|fragment| fragment.is_stale()).count() {
                     0 => console.note("Nothing is stale."),
                     stale => console.note(format_args!(
@@ -161,29 +184,54 @@ impl Review {
 
 impl Record {
     fn run(self, call: &Invocation<'_>) -> Outcome {
-        let outcome = |added: &memcore::Added| format!("{} {}", added.outcome, added.id.as_deref().unwrap_or_default());
+        let outcome = |added: &memcore::Added| {
+            format!(
+                "{} {}",
+                added.outcome,
+                added.id.as_deref().unwrap_or_default()
+            )
+        };
         if let Some(file) = self.from {
-            let (reviews, store, mut all) =
-                (items::<memcore::Review>(&read(Some(&file), "verdicts")?)?, call.create()?, Vec::new());
+            let (reviews, store, mut all) = (
+                items::<memcore::Review>(&read(Some(&file), "verdicts")?)?,
+                call.create()?,
+                Vec::new(),
+            );
             let total = reviews.len();
             for (position, review) in reviews.into_iter().enumerate() {
-                match review.and_then(|review| store.record_review(review).map_err(|error| numbered(position, &error)))
-                {
-                    Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Conflict) => {
+                match review.and_then(|review| {
+                    store
+                        .record_review(review)
+                        .map_err(|error| numbered(position, &error))
+                }) {
+                    Err(error)
+                        if matches!(
+                            error.kind(),
+                            ErrorKind::InvalidInput | ErrorKind::Conflict
+                        ) =>
+                    {
                         call.console.error(&error)
                     }
                     added => all.push(added?),
                 }
             }
-            all.iter().for_each(|added| call.console.warn_all(&added.warnings));
-            call.console.show(&all, |all| all.iter().map(outcome).collect::<Vec<_>>().join("\n"))?;
-            return if all.len() == total { Ok(()) } else { Err(Stop::Reported) };
+            all.iter()
+                .for_each(|added| call.console.warn_all(&added.warnings));
+            call.console.show(&all, |all| {
+                all.iter().map(outcome).collect::<Vec<_>>().join("\n")
+            })?;
+            return if all.len() == total {
+                Ok(())
+            } else {
+                Err(Stop::Reported)
+            };
         }
         let verdict = self
             .word
             .or(self.verdict)
             .ok_or_else(|| invalid("the verdict is missing; give accepted, dismissed or fixed"))?;
-        let mut review = memcore::Review::new(self.text.or(self.finding).unwrap_or_default(), verdict);
+        let mut review =
+            memcore::Review::new(self.text.or(self.finding).unwrap_or_default(), verdict);
         (review.path, review.reason, review.rule, review.code) =
             (self.path.map(from_here), self.reason, self.rule, self.code);
         (review.key, review.peer, review.reference) = (self.key, self.peer, self.reference);
@@ -197,17 +245,22 @@ impl Record {
 fn describe((finding, checked): (&ReviewFinding, &CheckedFinding)) -> String {
     let state = match &checked.verdict {
         _ if checked.regression => "regression",
-        standing => standing.as_ref().map_or("new", |standing| standing.verdict.as_str()),
+        standing => standing
+            .as_ref()
+            .map_or("new", |standing| standing.verdict.as_str()),
     };
     let reason = checked
         .verdict
         .iter()
         .filter_map(|standing| standing.reason.as_ref())
         .map(|reason| format!("\n    because {}", one_line(reason)));
-    let related = checked
-        .related
-        .iter()
-        .map(|earlier| format!("\n    related, {}: {}", earlier.verdict, one_line(&earlier.finding)));
+    let related = checked.related.iter().map(|earlier| {
+        format!(
+            "\n    related, {}: {}",
+            earlier.verdict,
+            one_line(&earlier.finding)
+        )
+    });
     format!(
         "{state:<11}{}  {}{}",
         one_line(finding.path.as_deref().unwrap_or_default()),
@@ -220,8 +273,15 @@ fn describe((finding, checked): (&ReviewFinding, &CheckedFinding)) -> String {
 fn read(file: Option<&Path>, what: &str) -> Outcome<String> {
     let input: Box<dyn Read> = match file.filter(|file| *file != Path::new("-")) {
         Some(file) => Box::new(std::fs::File::open(file).map_err(|error| {
-            let kind = if error.kind() == std::io::ErrorKind::NotFound { ErrorKind::NotFound } else { ErrorKind::Io };
-            Error::new(kind, format!("cannot read {}: {error}; check the path", file.display()))
+            let kind = if error.kind() == std::io::ErrorKind::NotFound {
+                ErrorKind::NotFound
+            } else {
+                ErrorKind::Io
+            };
+            Error::new(
+                kind,
+                format!("cannot read {}: {error}; check the path", file.display()),
+            )
         })?),
         None if std::io::IsTerminal::is_terminal(&std::io::stdin()) => {
             return Err(invalid(format!("pipe {what} in, or name a file")));
@@ -235,7 +295,8 @@ fn read(file: Option<&Path>, what: &str) -> Outcome<String> {
         .build(input)
         .take(memcore::limits::SARIF_BYTES as u64 + 8)
         .read_to_end(&mut bytes)?;
-    Ok(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+    Ok(String::from_utf8(bytes)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }
 
 fn numbered(position: usize, error: &Error) -> Error {
@@ -248,8 +309,20 @@ fn items<T: DeserializeOwned>(text: &str) -> Outcome<Vec<memcore::Result<T>>> {
         return Err(invalid("the input is over the limit of 64 MiB; split it"));
     }
     memcore::limits::check_json(text.as_bytes())?;
-    let values = serde_json::Deserializer::from_str(text).into_iter().collect::<Result<Vec<Value>, _>>();
-    let values = values.map_err(|error| invalid(format!("the input is not valid JSON: {error}")))?;
-    let items = values.into_iter().flat_map(|value| if let Value::Array(items) = value { items } else { vec![value] });
-    Ok(items.enumerate().map(|(position, item)| from_json(item).map_err(|error| numbered(position, &error))).collect())
+    let values = serde_json::Deserializer::from_str(text)
+        .into_iter()
+        .collect::<Result<Vec<Value>, _>>();
+    let values =
+        values.map_err(|error| invalid(format!("the input is not valid JSON: {error}")))?;
+    let items = values.into_iter().flat_map(|value| {
+        if let Value::Array(items) = value {
+            items
+        } else {
+            vec![value]
+        }
+    });
+    Ok(items
+        .enumerate()
+        .map(|(position, item)| from_json(item).map_err(|error| numbered(position, &error)))
+        .collect())
 }

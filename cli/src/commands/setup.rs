@@ -23,29 +23,56 @@ pub struct Setup {
 impl Setup {
     pub fn init(self, call: &Invocation<'_>) -> Outcome {
         let (console, places) = (call.console, Places::find()?);
-        let found = Client::all().iter().copied().filter(|client| client.is_installed(&places));
-        let clients = if self.clients.is_empty() { found.collect() } else { self.clients.clone() };
+        let found = Client::all()
+            .iter()
+            .copied()
+            .filter(|client| client.is_installed(&places));
+        let clients = if self.clients.is_empty() {
+            found.collect()
+        } else {
+            self.clients.clone()
+        };
         let (launch, mut registrations) = (call.launch()?, Vec::new());
         for client in &clients {
             let own = client.registrations(&places, &launch, self.here);
-            match (own.is_empty(), format!("{} has no settings for one project", client.name())) {
-                (true, cause) if self.clients.is_empty() => console.warn(&format!("{cause}, and was left out")),
+            match (
+                own.is_empty(),
+                format!("{} has no settings for one project", client.name()),
+            ) {
+                (true, cause) if self.clients.is_empty() => {
+                    console.warn(&format!("{cause}, and was left out"))
+                }
                 (true, cause) => return Err(invalid(format!("{cause}; run it without --here"))),
-                (false, _) => registrations.extend(own.into_iter().filter(|registration| registration.is_in_use)),
+                (false, _) => registrations.extend(
+                    own.into_iter()
+                        .filter(|registration| registration.is_in_use),
+                ),
             }
         }
         if clients.is_empty() {
-            console.warn("no client was found on this machine; name one, as in `memcore init claude-code`");
+            console.warn(
+                "no client was found on this machine; name one, as in `memcore init claude-code`",
+            );
         }
         let store = (!self.dry_run).then(|| call.create()).transpose()?;
-        let changes: Vec<_> =
-            registrations.iter().map(|registration| registration.apply(&launch, true, self.dry_run)).collect();
+        let changes: Vec<_> = registrations
+            .iter()
+            .map(|registration| registration.apply(&launch, true, self.dry_run))
+            .collect();
         // Last, so that a slow or failing download does not hold the rest up.
-        let model = store.as_ref().map(|store| store.warm_up()).transpose().unwrap_or_else(|error| {
-            console.warn(&format!("recall goes by keywords until `memcore model download` works: {error}"));
-            None
-        });
-        let path = store.as_ref().map_or_else(|| call.store_path(), |store| Ok(store.path().to_owned()))?;
+        let model = store
+            .as_ref()
+            .map(|store| store.warm_up())
+            .transpose()
+            .unwrap_or_else(|error| {
+                console.warn(&format!(
+                    "recall goes by keywords until `memcore model download` works: {error}"
+                ));
+                None
+            });
+        let path = store
+            .as_ref()
+            .map_or_else(|| call.store_path(), |store| Ok(store.path().to_owned()))?;
         console.show(
             &json!({"dry_run": self.dry_run, "store": path.to_string_lossy(), "model": model, "changes": changes}),
             |_| {
@@ -57,26 +84,52 @@ impl Setup {
                 )
             },
         )?;
-        self.conclude(console, &changes, "Restart the clients that are running. `memcore doctor` checks everything.")
+        self.conclude(
+            console,
+            &changes,
+            "Restart the clients that are running. `memcore doctor` checks everything.",
+        )
     }
 
     pub fn uninstall(self, call: &Invocation<'_>) -> Outcome {
         let (places, launch) = (Places::find()?, call.launch()?);
-        let clients = if self.clients.is_empty() { Client::all() } else { &self.clients };
-        let registrations = clients.iter().flat_map(|client| client.registrations(&places, &launch, self.here));
-        let mut changes: Vec<_> =
-            registrations.map(|registration| registration.apply(&launch, false, self.dry_run)).collect();
+        let clients = if self.clients.is_empty() {
+            Client::all()
+        } else {
+            &self.clients
+        };
+        let registrations = clients
+            .iter()
+            .flat_map(|client| client.registrations(&places, &launch, self.here));
+        let mut changes: Vec<_> = registrations
+            .map(|registration| registration.apply(&launch, false, self.dry_run))
+            .collect();
         changes.retain(|change| change.outcome != Done::Unchanged);
         call.console.show(&json!({"dry_run": self.dry_run, "changes": changes}), |_| match changes.is_empty() {
             true if self.here => "Nothing is registered for this project.".to_owned(),
             true => "Nothing is registered for this user. For one project, pass --here in its folder.".to_owned(),
             false => self.listing(&changes, ["Would remove", "Removed", ""]).trim_start().to_owned(),
         })?;
-        self.conclude(call.console, &changes, &format!("Your memories are still in {}.", call.store_path()?.display()))
+        self.conclude(
+            call.console,
+            &changes,
+            &format!(
+                "Your memories are still in {}.",
+                call.store_path()?.display()
+            ),
+        )
     }
 
     fn listing(&self, changes: &[Change], [would, did, had]: [&str; 3]) -> String {
-        let entry = |Change { client, what, file, outcome, backup, diff, note }: &Change| {
+        let entry = |Change {
+                         client,
+                         what,
+                         file,
+                         outcome,
+                         backup,
+                         diff,
+                         note,
+                     }: &Change| {
             let verb = if *outcome == Done::Unchanged {
                 had
             } else if self.dry_run {
@@ -84,22 +137,49 @@ impl Setup {
             } else {
                 did
             };
-            let asides = [backup.as_ref().map(|backup| format!("backup: {}", backup.display())), note.clone()];
-            let asides: String =
-                asides.iter().flatten().map(|aside| format!("\n  {DIM}{}{DIM:#}", printable(aside))).collect();
-            let diff = diff.as_ref().map(|diff| format!("\n{}", printable(diff.trim_end()))).unwrap_or_default();
-            format!("\n{client}: {} the {what} in {}{asides}{diff}", verb.to_lowercase(), file.display())
+            let asides = [
+                backup
+                    .as_ref()
+                    .map(|backup| format!("backup: {}", backup.display())),
+                note.clone(),
+            ];
+            let asides: String = asides
+                .iter()
+                .flatten()
+                .map(|aside| format!("\n  {DIM}{}{DIM:#}", printable(aside)))
+                .collect();
+            let diff = diff
+                .as_ref()
+                .map(|diff| format!("\n{}", printable(diff.trim_end())))
+                .unwrap_or_default();
+            format!(
+                "\n{client}: {} the {what} in {}{asides}{diff}",
+                verb.to_lowercase(),
+                file.display()
+            )
         };
-        changes.iter().filter(|change| change.outcome != Done::Failed).map(entry).collect()
+        changes
+            .iter()
+            .filter(|change| change.outcome != Done::Failed)
+            .map(entry)
+            .collect()
     }
 
     fn conclude(&self, console: &Console, changes: &[Change], advice: &str) -> Outcome {
         if !self.dry_run && changes.iter().any(|change| change.outcome == Done::Changed) {
             console.note(advice);
         }
-        let failed = changes.iter().filter(|change| change.outcome == Done::Failed);
+        let failed = changes
+            .iter()
+            .filter(|change| change.outcome == Done::Failed);
         let causes: Vec<_> = failed
-            .map(|change| format!("{}: {}", change.file.display(), change.note.as_deref().unwrap_or_default()))
+            .map(|change| {
+                format!(
+                    "{}: {}",
+                    change.file.display(),
+                    change.note.as_deref().unwrap_or_default()
+                )
+            })
             .collect();
         match causes.len() {
             0 => Ok(()),

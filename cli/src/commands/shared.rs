@@ -27,7 +27,10 @@ impl One {
     }
 
     pub fn target(&self) -> Target {
-        let target = self.key.as_ref().map_or_else(|| Target::id(self.id.clone().unwrap_or_default()), Target::key);
+        let target = self.key.as_ref().map_or_else(
+            || Target::id(self.id.clone().unwrap_or_default()),
+            Target::key,
+        );
         target.all_projects(self.all_projects)
     }
 }
@@ -89,7 +92,8 @@ impl Filters {
         (filter.since, filter.until) = (self.since.map(Into::into), self.until.map(Into::into));
         (filter.session, filter.peer, filter.topic, filter.key_prefix) =
             (self.session, self.peer, self.topic, self.key_prefix);
-        (filter.pinned, filter.include_global) = (self.pinned.then_some(true), self.no_global.then_some(false));
+        (filter.pinned, filter.include_global) =
+            (self.pinned.then_some(true), self.no_global.then_some(false));
         filter.metadata = metadata(&self.metadata)?.unwrap_or_default();
         filter.for_peer = self.for_peer;
         Ok(filter)
@@ -100,14 +104,21 @@ impl Filters {
 pub fn metadata(arguments: &[String]) -> Outcome<Option<Metadata>> {
     let mut metadata = Metadata::new();
     for argument in arguments {
-        match argument.split_once('=').filter(|_| !argument.trim_start().starts_with('{')) {
+        match argument
+            .split_once('=')
+            .filter(|_| !argument.trim_start().starts_with('{'))
+        {
             Some((name, value)) => drop(metadata.insert(name.to_owned(), value.into())),
             None => match serde_json::from_str::<Metadata>(argument) {
                 Ok(object) => metadata.extend(object),
                 Err(error) if error.to_string().starts_with("recursion limit") => {
                     return Err(memcore::limits::too_deep().into());
                 }
-                Err(_) => return Err(invalid("--metadata takes NAME=VALUE, or a JSON object such as {\"pr\": 812}")),
+                Err(_) => {
+                    return Err(invalid(
+                        "--metadata takes NAME=VALUE, or a JSON object such as {\"pr\": 812}",
+                    ));
+                }
             },
         }
     }
@@ -125,31 +136,49 @@ pub fn text_or_stdin(text: String) -> Outcome<String> {
     if bytes.len() == most {
         return Ok(String::from_utf8_lossy(&bytes).into_owned());
     }
-    let text = String::from_utf8(bytes)
-        .map_err(|_| invalid("standard input is not valid UTF-8; convert it first, for example with iconv"))?;
+    let text = String::from_utf8(bytes).map_err(|_| {
+        invalid("standard input is not valid UTF-8; convert it first, for example with iconv")
+    })?;
     Ok(without_last_break(text.trim_start_matches('\u{feff}')).to_owned())
 }
 
 pub fn without_last_break(text: &str) -> &str {
-    text.strip_suffix("\r\n").or_else(|| text.strip_suffix('\n')).unwrap_or(text)
+    text.strip_suffix("\r\n")
+        .or_else(|| text.strip_suffix('\n'))
+        .unwrap_or(text)
 }
 
 /// Numbers as `0.1,0.2` or as a JSON array.
 pub fn vector(text: Option<String>) -> Outcome<Option<Vec<f32>>> {
     let numbers = |text: String| {
-        text.trim().trim_matches(['[', ']']).split(',').map(|number| number.trim().parse()).collect::<Result<_, _>>()
+        text.trim()
+            .trim_matches(['[', ']'])
+            .split(',')
+            .map(|number| number.trim().parse())
+            .collect::<Result<_, _>>()
     };
-    text.map(numbers)
-        .transpose()
-        .map_err(|_| invalid("--vector takes numbers with commas between them, such as 0.1,-0.4,0.2"))
+    text.map(numbers).transpose().map_err(|_| {
+        invalid("--vector takes numbers with commas between them, such as 0.1,-0.4,0.2")
+    })
 }
 
 /// A path, with any span, as the shell means it: in a subfolder of a checkout, one that exists there is from there.
 pub fn from_here(path: String) -> String {
-    let here = std::env::current_dir().ok().filter(|here| memcore::checkout_of(here).is_some_and(|root| root != *here));
-    let inside = here.filter(|here| here.join(memcore::FileRef::from(path.as_str()).path).exists());
+    let here = std::env::current_dir()
+        .ok()
+        .filter(|here| memcore::checkout_of(here).is_some_and(|root| root != *here));
+    let inside = here.filter(|here| {
+        here.join(memcore::FileRef::from(path.as_str()).path)
+            .exists()
+    });
     let from_root = |here: std::path::PathBuf| {
-        Some(here.strip_prefix(memcore::checkout_of(&here)?).ok()?.join(&path).to_str()?.to_owned())
+        Some(
+            here.strip_prefix(memcore::checkout_of(&here)?)
+                .ok()?
+                .join(&path)
+                .to_str()?
+                .to_owned(),
+        )
     };
     inside.and_then(from_root).unwrap_or(path)
 }

@@ -16,7 +16,13 @@ pub struct Export {
     /// Where to write [default: standard output]
     file: Option<PathBuf>,
     /// The same, as an option
-    #[arg(long, short, visible_alias = "output", value_name = "FILE", conflicts_with = "file")]
+    #[arg(
+        long,
+        short,
+        visible_alias = "output",
+        value_name = "FILE",
+        conflicts_with = "file"
+    )]
     out: Option<PathBuf>,
     /// jsonl, json, csv or markdown [default: by the file's ending; json for --json on standard output; else jsonl]
     #[arg(long)]
@@ -35,12 +41,18 @@ impl Export {
             Some(file) => {
                 let report = store.export(&file, &request)?;
                 console.show(&report, |report| {
-                    format!("Exported {} to {}.", count(report.fragments, "fragment"), file.display())
+                    format!(
+                        "Exported {} to {}.",
+                        count(report.fragments, "fragment"),
+                        file.display()
+                    )
                 })?;
                 report
             }
             None => {
-                request.format = request.format.or(console.json.then_some(ExportFormat::Json));
+                request.format = request
+                    .format
+                    .or(console.json.then_some(ExportFormat::Json));
                 store.export_to(std::io::stdout().lock(), &request)?
             }
         };
@@ -92,26 +104,36 @@ pub struct Import {
 
 impl Import {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
-        let mut options = memcore::Import::new().ignore(self.ignore).embed(!self.no_embed).dry_run(self.dry_run);
+        let mut options = memcore::Import::new()
+            .ignore(self.ignore)
+            .embed(!self.no_embed)
+            .dry_run(self.dry_run);
         for pair in &self.map_project {
-            let (theirs, ours) = pair
-                .split_once('=')
-                .ok_or_else(|| invalid("--map-project takes THEIRS=OURS, such as --map-project shop=~/code/shop"))?;
+            let (theirs, ours) = pair.split_once('=').ok_or_else(|| {
+                invalid("--map-project takes THEIRS=OURS, such as --map-project shop=~/code/shop")
+            })?;
             options = options.map_project(theirs, ours);
         }
         for pair in &self.map {
-            let (field, column) = pair
-                .split_once('=')
-                .ok_or_else(|| invalid("--map takes FIELD=COLUMN, such as --map content=Summary"))?;
+            let (field, column) = pair.split_once('=').ok_or_else(|| {
+                invalid("--map takes FIELD=COLUMN, such as --map content=Summary")
+            })?;
             if options.map.contains_key(field) {
-                return Err(invalid(format!("--map names {field} twice; a field is read from one column")));
+                return Err(invalid(format!(
+                    "--map names {field} twice; a field is read from one column"
+                )));
             }
             options = options.map(field, column);
         }
         (options.kind, options.on_conflict, options.project) =
             (self.kind, self.on_conflict, call.globals.project.clone());
-        (options.format, options.encoding, options.date_order) = (self.format, self.encoding, self.date_order);
-        let store = if self.dry_run { call.existing_or_empty()? } else { call.create()? };
+        (options.format, options.encoding, options.date_order) =
+            (self.format, self.encoding, self.date_order);
+        let store = if self.dry_run {
+            call.existing_or_empty()?
+        } else {
+            call.create()?
+        };
         let report = if self.file == *"-" {
             store.import(std::io::stdin().lock(), &options)
         } else {
@@ -120,8 +142,16 @@ impl Import {
         for fragment in report.preview.iter().filter(|_| !call.console.json) {
             call.console.line(call.lines(&store).line("", fragment))?;
         }
-        if self.dry_run || report.projects.iter().any(|project| store.project() != Some(project)) {
-            call.console.note(format_args!("Projects: {}", one_line(&report.projects.join(", "))));
+        if self.dry_run
+            || report
+                .projects
+                .iter()
+                .any(|project| store.project() != Some(project))
+        {
+            call.console.note(format_args!(
+                "Projects: {}",
+                one_line(&report.projects.join(", "))
+            ));
         }
         show_report(call.console, &report)
     }
@@ -129,29 +159,59 @@ impl Import {
 
 fn show_report(console: &Console, report: &Report) -> Outcome {
     let located = |note: &ItemNote| {
-        let key = note.key.as_ref().map(|key| format!(" (key {})", one_line(key))).unwrap_or_default();
-        let place: Vec<_> = note.file.iter().cloned().chain(note.line.map(|line| format!("line {line}"))).collect();
+        let key = note
+            .key
+            .as_ref()
+            .map(|key| format!(" (key {})", one_line(key)))
+            .unwrap_or_default();
+        let place: Vec<_> = note
+            .file
+            .iter()
+            .cloned()
+            .chain(note.line.map(|line| format!("line {line}")))
+            .collect();
         let place = one_line(&format!("{}{key}", place.join(", ")));
-        format!("{}{}{}", place.trim(), if place.is_empty() { "" } else { ": " }, one_line(&note.message))
+        format!(
+            "{}{}{}",
+            place.trim(),
+            if place.is_empty() { "" } else { ": " },
+            one_line(&note.message)
+        )
     };
     // One of each kind first, so that many maskings cannot hide a missing model.
     let mut warnings: Vec<_> = report.warnings.iter().collect();
     warnings.sort_by_key(|note| note.code == "secret_masked");
-    warnings.iter().take(WARNINGS_SHOWN).for_each(|note| console.warn(&located(note)));
+    warnings
+        .iter()
+        .take(WARNINGS_SHOWN)
+        .for_each(|note| console.warn(&located(note)));
     if let Some(more @ 1..) = warnings.len().checked_sub(WARNINGS_SHOWN) {
         console.warn(&format!("and {more} more; --json lists them"));
     }
-    report.errors.iter().for_each(|note| console.note(format_args!("{} [{}]", located(note), note.code)));
-    let Report { created, updated, duplicate, skipped, failed, turns, dry_run, .. } = report;
+    report
+        .errors
+        .iter()
+        .for_each(|note| console.note(format_args!("{} [{}]", located(note), note.code)));
+    let Report {
+        created,
+        updated,
+        duplicate,
+        skipped,
+        failed,
+        turns,
+        dry_run,
+        ..
+    } = report;
     console.show(report, |_| {
         let (preview, turns) = (if *dry_run { "Dry run: " } else { "" }, if *turns > 0 { format!("; {}", count(*turns, "turn")) } else { String::new() });
         format!("{preview}{created} created, {updated} updated, {duplicate} duplicate, {skipped} skipped, {failed} failed{turns}")
     })?;
     match failed {
         0 => Ok(()),
-        _ if *dry_run => {
-            Err(invalid(format!("{} would fail; correct the file first, or import the rest", count(*failed, "row"))))
-        }
+        _ if *dry_run => Err(invalid(format!(
+            "{} would fail; correct the file first, or import the rest",
+            count(*failed, "row")
+        ))),
         _ => Err(invalid(format!(
             "{} failed, and the rest are stored; correct the file and import it again",
             count(*failed, "row")
@@ -168,10 +228,15 @@ pub struct Backup {
 impl Backup {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
         if self.file == *"-" {
-            return Err(invalid("a backup is a file; name one, or use `memcore export` for a stream"));
+            return Err(invalid(
+                "a backup is a file; name one, or use `memcore export` for a stream",
+            ));
         }
         call.existing()?.backup(&self.file)?;
         let path = self.file.to_string_lossy();
-        call.console.show(&serde_json::json!({ "path": path }), |_| format!("Copied the store to {path}."))
+        call.console
+            .show(&serde_json::json!({ "path": path }), |_| {
+                format!("Copied the store to {path}.")
+            })
     }
 }

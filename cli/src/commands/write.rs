@@ -11,7 +11,12 @@ use crate::editor;
 #[derive(clap::Args)]
 struct Fields {
     /// The text, as an option
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "text")]
+    #[arg(
+        long,
+        value_name = "TEXT",
+        allow_hyphen_values = true,
+        conflicts_with = "text"
+    )]
     content: Option<String>,
     /// insight, decision, code, todo, tool_probability, session_summary, review, or a declared type
     #[arg(long = "type", short = 't', value_name = "TYPE")]
@@ -77,20 +82,39 @@ pub struct Add {
 
 impl Add {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
-        let Self { text, key, on_conflict, supersedes, pin, fields } = self;
+        let Self {
+            text,
+            key,
+            on_conflict,
+            supersedes,
+            pin,
+            fields,
+        } = self;
         let mut new = NewFragment::new(text_or_stdin(text.or(fields.content).unwrap_or_default())?)
             .tags(fields.tags)
             .files(fields.files.into_iter().map(from_here))
             .embed(!fields.no_embed);
-        (new.key, new.on_conflict, new.supersedes, new.pinned) = (key, on_conflict, supersedes, pin.then_some(true));
-        (new.kind, new.topic, new.weight, new.status) = (fields.kind, fields.topic, fields.weight, fields.status);
-        (new.session, new.peer, new.metadata, new.vector) =
-            (fields.session, fields.peer, metadata(&fields.metadata)?, vector(fields.vector)?);
-        (new.created_at, new.expires_at) = (fields.created_at.map(Into::into), fields.expires_at.map(Into::into));
+        (new.key, new.on_conflict, new.supersedes, new.pinned) =
+            (key, on_conflict, supersedes, pin.then_some(true));
+        (new.kind, new.topic, new.weight, new.status) =
+            (fields.kind, fields.topic, fields.weight, fields.status);
+        (new.session, new.peer, new.metadata, new.vector) = (
+            fields.session,
+            fields.peer,
+            metadata(&fields.metadata)?,
+            vector(fields.vector)?,
+        );
+        (new.created_at, new.expires_at) = (
+            fields.created_at.map(Into::into),
+            fields.expires_at.map(Into::into),
+        );
         let added = call.create()?.add(new)?;
         call.console.warn_all(&added.warnings);
         call.console.show(&added, |added| {
-            added.id.as_ref().map_or_else(|| added.outcome.to_string(), |id| format!("{} {id}", added.outcome))
+            added.id.as_ref().map_or_else(
+                || added.outcome.to_string(),
+                |id| format!("{} {id}", added.outcome),
+            )
         })
     }
 }
@@ -117,15 +141,38 @@ pub struct Edit {
 
 impl Edit {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
-        let (Self { mut one, text, move_to, expected_revision, fields }, mut edit) = (self, memcore::Edit::new());
-        let clearable = |value: Option<String>| value.map(|value| (!value.is_empty()).then_some(value));
-        edit.content = text.or(one.take_argument_after_key()).or(fields.content).map(text_or_stdin).transpose()?;
-        (edit.kind, edit.weight, edit.status, edit.project) = (fields.kind, fields.weight, fields.status, move_to);
-        (edit.topic, edit.session, edit.peer) =
-            (clearable(fields.topic), clearable(fields.session), clearable(fields.peer));
+        let (
+            Self {
+                mut one,
+                text,
+                move_to,
+                expected_revision,
+                fields,
+            },
+            mut edit,
+        ) = (self, memcore::Edit::new());
+        let clearable =
+            |value: Option<String>| value.map(|value| (!value.is_empty()).then_some(value));
+        edit.content = text
+            .or(one.take_argument_after_key())
+            .or(fields.content)
+            .map(text_or_stdin)
+            .transpose()?;
+        (edit.kind, edit.weight, edit.status, edit.project) =
+            (fields.kind, fields.weight, fields.status, move_to);
+        (edit.topic, edit.session, edit.peer) = (
+            clearable(fields.topic),
+            clearable(fields.session),
+            clearable(fields.peer),
+        );
         edit.tags = (!fields.tags.is_empty()).then_some(fields.tags);
-        edit.files =
-            (!fields.files.is_empty()).then(|| fields.files.into_iter().map(|file| from_here(file).into()).collect());
+        edit.files = (!fields.files.is_empty()).then(|| {
+            fields
+                .files
+                .into_iter()
+                .map(|file| from_here(file).into())
+                .collect()
+        });
         (edit.metadata, edit.vector) = (metadata(&fields.metadata)?, vector(fields.vector)?);
         edit.created_at = fields.created_at.map(Into::into);
         edit.expires_at = clearable(fields.expires_at).map(|time| time.map(Into::into));
@@ -144,7 +191,10 @@ impl Edit {
             store.update(one.target(), edit)?
         };
         call.console.warn_all(&edited.warnings);
-        call.console.show(&edited, |edited| call.lines(&store).line(&format!("Revision {}  ", edited.revision), edited))
+        call.console.show(&edited, |edited| {
+            call.lines(&store)
+                .line(&format!("Revision {}  ", edited.revision), edited)
+        })
     }
 }
 
@@ -154,5 +204,8 @@ pub fn change(
     apply: impl FnOnce(&MemoryStore) -> memcore::Result<Fragment>,
 ) -> Outcome {
     let store = call.existing()?;
-    call.console.show(&apply(&store)?, |fragment| call.lines(&store).line(&format!("{past_tense}  "), fragment))
+    call.console.show(&apply(&store)?, |fragment| {
+        call.lines(&store)
+            .line(&format!("{past_tense}  "), fragment)
+    })
 }

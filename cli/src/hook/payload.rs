@@ -17,11 +17,22 @@ pub enum Event {
 }
 
 impl Event {
-    pub const ALL: [Self; 5] =
-        [Self::SessionStart, Self::UserPromptSubmit, Self::Stop, Self::PreCompact, Self::SessionEnd];
+    pub const ALL: [Self; 5] = [
+        Self::SessionStart,
+        Self::UserPromptSubmit,
+        Self::Stop,
+        Self::PreCompact,
+        Self::SessionEnd,
+    ];
 
     pub fn name(self) -> &'static str {
-        ["SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd"][self as usize]
+        [
+            "SessionStart",
+            "UserPromptSubmit",
+            "Stop",
+            "PreCompact",
+            "SessionEnd",
+        ][self as usize]
     }
 
     /// After this the hook gives up. Only `Stop`, which runs in the background, and `PreCompact` leave time for an LLM.
@@ -50,28 +61,49 @@ impl Payload {
             ));
         }
         let mut bytes = Vec::new();
-        let (mut input, mut chunk) =
-            (std::io::stdin().lock().take(memcore::limits::LINE_BYTES as u64), vec![0; 1 << 20]);
+        let (mut input, mut chunk) = (
+            std::io::stdin()
+                .lock()
+                .take(memcore::limits::LINE_BYTES as u64),
+            vec![0; 1 << 20],
+        );
         // A host may leave the pipe open, so reading ends with the first whole object.
         let event = loop {
-            let read = input.read(&mut chunk).map_err(|error| Error::new(ErrorKind::Io, error.to_string()))?;
+            let read = input
+                .read(&mut chunk)
+                .map_err(|error| Error::new(ErrorKind::Io, error.to_string()))?;
             bytes.extend(&chunk[..read]);
-            match bytes.trim_ascii_end().ends_with(b"}").then(|| memcore::call::lenient_object(&bytes)).flatten() {
+            match bytes
+                .trim_ascii_end()
+                .ends_with(b"}")
+                .then(|| memcore::call::lenient_object(&bytes))
+                .flatten()
+            {
                 Some(event) => break event,
                 None if read == 0 => {
-                    return Err(invalid("the event on standard input is not a JSON object of at most 64 MiB"));
+                    return Err(invalid(
+                        "the event on standard input is not a JSON object of at most 64 MiB",
+                    ));
                 }
                 None => {}
             }
         };
-        Self::from_json(&event)
-            .ok_or_else(|| invalid("the event on standard input lacks its hook_event_name or its session_id"))
+        Self::from_json(&event).ok_or_else(|| {
+            invalid("the event on standard input lacks its hook_event_name or its session_id")
+        })
     }
 
     fn from_json(json: &Value) -> Option<Option<Self>> {
-        let text = |name: &str| json[name].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
+        let text = |name: &str| {
+            json[name]
+                .as_str()
+                .filter(|text| !text.is_empty())
+                .map(str::to_owned)
+        };
         let name = text("hook_event_name")?;
-        let Some(event) = Event::ALL.into_iter().find(|event| event.name() == name && text("agent_id").is_none())
+        let Some(event) = Event::ALL
+            .into_iter()
+            .find(|event| event.name() == name && text("agent_id").is_none())
         else {
             return Some(None);
         };
@@ -88,12 +120,18 @@ impl Payload {
 
     /// Where the project is derived from. Outside git, a subfolder that the agent went into is still the launch folder's.
     pub fn directory(&self) -> Option<PathBuf> {
-        let launched = std::env::var_os("CLAUDE_PROJECT_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        let launched = std::env::var_os("CLAUDE_PROJECT_DIR")
+            .filter(|folder| !folder.is_empty())
+            .map(PathBuf::from);
         match (&self.cwd, launched) {
-            (Some(cwd), Some(launched)) if cwd.starts_with(&launched) && memcore::checkout_of(cwd).is_none() => {
+            (Some(cwd), Some(launched))
+                if cwd.starts_with(&launched) && memcore::checkout_of(cwd).is_none() =>
+            {
                 Some(launched)
             }
-            (Some(cwd), Some(launched)) if !cwd.exists() && cwd.starts_with(&launched) => Some(launched),
+            (Some(cwd), Some(launched)) if !cwd.exists() && cwd.starts_with(&launched) => {
+                Some(launched)
+            }
             (cwd, launched) => cwd.clone().or(launched),
         }
     }
@@ -104,6 +142,9 @@ impl Payload {
 
     /// False for the prompts that Claude Code sends itself.
     pub fn is_typed(&self) -> bool {
-        !matches!(self.source.as_deref(), Some("system" | "loop_wakeup" | "schedule_wakeup" | "poll_event"))
+        !matches!(
+            self.source.as_deref(),
+            Some("system" | "loop_wakeup" | "schedule_wakeup" | "poll_event")
+        )
     }
 }

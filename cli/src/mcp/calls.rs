@@ -2,8 +2,8 @@
 
 use memcore::call::from_json;
 use memcore::{
-    ContextRequest, Edit, Error, ErrorKind, Filter, Fragment, MemoryStore, NewFragment, Result, Search, TurnSearch,
-    Warning, citation, defused,
+    ContextRequest, Edit, Error, ErrorKind, Filter, Fragment, MemoryStore, NewFragment, Result,
+    Search, TurnSearch, Warning, citation, defused,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -20,8 +20,12 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
         let message = "the user has excluded this project from memory; go on without it";
         return Err(Error::new(ErrorKind::InvalidInput, message));
     }
-    let mut take =
-        |name: &str| arguments.as_object_mut().and_then(|fields| fields.shift_remove(name)).unwrap_or_default();
+    let mut take = |name: &str| {
+        arguments
+            .as_object_mut()
+            .and_then(|fields| fields.shift_remove(name))
+            .unwrap_or_default()
+    };
     let at_most = |limit: Option<usize>| limit.map(|limit| limit.min(MAX_HITS));
     match tool {
         _ if tool.starts_with("review_") => super::review_calls::run(store, tool, arguments),
@@ -31,7 +35,8 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
         "memory_store" => remember(store, from_json(arguments)?),
         "memory_search" => {
             let mut search = Search::new(needed(take("query"), "query")?);
-            (search.limit, search.filter) = (at_most(from_json(take("limit"))?), own_filter(arguments)?);
+            (search.limit, search.filter) =
+                (at_most(from_json(take("limit"))?), own_filter(arguments)?);
             search.filter.for_peer = search.filter.for_peer.or(store.resolve_peer(None)?);
             let found = store.search(search)?;
             let fragments: Vec<_> = found.hits.into_iter().map(|hit| hit.fragment).collect();
@@ -45,7 +50,11 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
         "memory_update" => {
             let edited = store.update(&needed(take("id"), "id")?, from_json::<Edit>(arguments)?)?;
             Ok(with_warnings(
-                format!("Now at revision {}:\n{}", edited.revision, item(store, &edited)),
+                format!(
+                    "Now at revision {}:\n{}",
+                    edited.revision,
+                    item(store, &edited)
+                ),
                 &edited.warnings,
             ))
         }
@@ -56,8 +65,10 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
                 from_json(take("query"))?,
                 from_json::<Option<usize>>(take("budget"))?.map(|budget| budget.min(MAX_TOKENS)),
             );
-            (request.filter.for_peer, request.card) =
-                (from_json(take("for_peer"))?, from_json::<Option<bool>>(take("card"))?.unwrap_or(false));
+            (request.filter.for_peer, request.card) = (
+                from_json(take("for_peer"))?,
+                from_json::<Option<bool>>(take("card"))?.unwrap_or(false),
+            );
             from_json::<Nothing>(arguments)?;
             let context = store.context(request)?;
             let text = match context.omitted {
@@ -69,7 +80,10 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
         }
         _ => {
             let mut search = TurnSearch::new(needed(take("query"), "query")?);
-            (search.limit, search.session) = (at_most(from_json(take("limit"))?), from_json(take("session"))?);
+            (search.limit, search.session) = (
+                at_most(from_json(take("limit"))?),
+                from_json(take("session"))?,
+            );
             search.for_peer = store.resolve_peer(None)?;
             from_json::<Nothing>(arguments)?;
             let line = |hit: &memcore::TurnHit| {
@@ -98,17 +112,22 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
 pub struct Nothing {}
 
 fn needed(value: Value, name: &str) -> Result<String> {
-    value
-        .as_str()
-        .map(str::to_owned)
-        .ok_or_else(|| Error::new(ErrorKind::InvalidInput, format!("{name} is missing or is not text; pass it")))
+    value.as_str().map(str::to_owned).ok_or_else(|| {
+        Error::new(
+            ErrorKind::InvalidInput,
+            format!("{name} is missing or is not text; pass it"),
+        )
+    })
 }
 
 /// An agent reaches one project a call.
 fn own_filter(arguments: Value) -> Result<Filter> {
     let filter: Filter = from_json(arguments)?;
     if filter.all_projects || filter.projects.is_some() {
-        return Err(Error::new(ErrorKind::InvalidInput, "a search covers one project and global; name it in project"));
+        return Err(Error::new(
+            ErrorKind::InvalidInput,
+            "a search covers one project and global; name it in project",
+        ));
     }
     Ok(filter)
 }
@@ -120,26 +139,52 @@ fn project(store: &MemoryStore) -> &str {
 fn item(store: &MemoryStore, fragment: &Fragment) -> String {
     let is_global = fragment.project == memcore::GLOBAL && project(store) != memcore::GLOBAL;
     let content = defused(&cut(fragment.content.trim().to_owned(), LISTED_COLUMNS));
-    format!("- [{}{}] {content}", citation(fragment), if is_global { ", global" } else { "" })
+    format!(
+        "- [{}{}] {content}",
+        citation(fragment),
+        if is_global { ", global" } else { "" }
+    )
 }
 
 pub fn listing(store: &MemoryStore, fragments: &[Fragment]) -> String {
     match fragments {
         [] => format!("No memory in {} matches.", project(store)),
-        _ => fragments.iter().map(|fragment| item(store, fragment)).collect::<Vec<_>>().join("\n"),
+        _ => fragments
+            .iter()
+            .map(|fragment| item(store, fragment))
+            .collect::<Vec<_>>()
+            .join("\n"),
     }
 }
 
 pub fn with_warnings(text: String, warnings: &[Warning]) -> String {
-    warnings.iter().fold(text, |text, warning| format!("{text}\nWarning: {warning}"))
+    warnings
+        .iter()
+        .fold(text, |text, warning| format!("{text}\nWarning: {warning}"))
 }
 
 fn remember(store: &MemoryStore, new: NewFragment) -> Result<String> {
     let added = store.add(new)?;
-    let Some(id) = &added.id else { return Ok(with_warnings("skipped".to_owned(), &added.warnings)) };
-    let mut text = format!("{} in {}:\n{}", added.outcome, project(store), item(store, &store.peek(id)?));
-    let twins: Vec<_> =
-        store.twins(id)?.into_iter().map(|pair| if pair.newer.id == *id { pair.older } else { pair.newer }).collect();
+    let Some(id) = &added.id else {
+        return Ok(with_warnings("skipped".to_owned(), &added.warnings));
+    };
+    let mut text = format!(
+        "{} in {}:\n{}",
+        added.outcome,
+        project(store),
+        item(store, &store.peek(id)?)
+    );
+    let twins: Vec<_> = store
+        .twins(id)?
+        .into_iter()
+        .map(|pair| {
+            if pair.newer.id == *id {
+                pair.older
+            } else {
+                pair.newer
+            }
+        })
+        .collect();
     if !twins.is_empty() {
         text += &format!(
             "\nNear twins. If one is now out of date, store this again with supersedes set to its id:\n{}",
@@ -151,22 +196,38 @@ fn remember(store: &MemoryStore, new: NewFragment) -> Result<String> {
 
 fn describe(store: &MemoryStore, fragment: &Fragment) -> Result<String> {
     let listed = |items: Vec<String>| (!items.is_empty()).then(|| items.join(", "));
-    let turn = fragment.source.turn.as_ref().and_then(|id| store.scoped(&fragment.project).ok()?.turn(id).ok());
+    let turn = fragment
+        .source
+        .turn
+        .as_ref()
+        .and_then(|id| store.scoped(&fragment.project).ok()?.turn(id).ok());
     let facts = [
         ("project", Some(fragment.project.clone())),
         ("revision", Some(fragment.revision.to_string())),
         ("topic", fragment.topic.clone()),
         ("tags", listed(fragment.tags.clone())),
-        ("files", listed(fragment.files.iter().map(ToString::to_string).collect())),
+        (
+            "files",
+            listed(fragment.files.iter().map(ToString::to_string).collect()),
+        ),
         ("superseded by", fragment.superseded_by.clone()),
         ("session", fragment.session.clone()),
         ("said in the turn", turn.map(|turn| turn.text)),
     ];
     let facts: String = facts
         .into_iter()
-        .filter_map(|(name, value)| Some(format!("\n{name}: {}", defused(&cut(value?, LISTED_COLUMNS)))))
+        .filter_map(|(name, value)| {
+            Some(format!(
+                "\n{name}: {}",
+                defused(&cut(value?, LISTED_COLUMNS))
+            ))
+        })
         .collect();
-    Ok(format!("[{}] {}{facts}", citation(fragment), defused(&cut(fragment.content.clone(), MAX_TOKENS))))
+    Ok(format!(
+        "[{}] {}{facts}",
+        citation(fragment),
+        defused(&cut(fragment.content.clone(), MAX_TOKENS))
+    ))
 }
 
 #[derive(Deserialize, Default)]
@@ -182,9 +243,17 @@ fn forget(store: &MemoryStore, Forget { id, mut ids, query }: Forget) -> Result<
     match (ids.is_empty(), query) {
         (false, _) => {
             let deleted = store.delete_all(&ids)?;
-            let remains =
-                (!deleted.purged).then(|| format!(" The same text is still in: {}.", deleted.remaining_in.join(", ")));
-            Ok(format!("Deleted {}.{}", deleted.ids.join(", "), remains.unwrap_or_default()))
+            let remains = (!deleted.purged).then(|| {
+                format!(
+                    " The same text is still in: {}.",
+                    deleted.remaining_in.join(", ")
+                )
+            });
+            Ok(format!(
+                "Deleted {}.{}",
+                deleted.ids.join(", "),
+                remains.unwrap_or_default()
+            ))
         }
         (true, Some(query)) => {
             let found = store.find_to_forget(&query, None)?;
@@ -194,8 +263,14 @@ fn forget(store: &MemoryStore, Forget { id, mut ids, query }: Forget) -> Result<
             } else {
                 "Nothing is deleted yet. Call again with the ids that the user means:\n"
             };
-            Ok(with_warnings(format!("{advice}{}", listing(store, &fragments)), &found.warnings))
+            Ok(with_warnings(
+                format!("{advice}{}", listing(store, &fragments)),
+                &found.warnings,
+            ))
         }
-        (true, None) => Err(Error::new(ErrorKind::InvalidInput, "pass an id to delete, or a query to list ids")),
+        (true, None) => Err(Error::new(
+            ErrorKind::InvalidInput,
+            "pass an id to delete, or a query to list ids",
+        )),
     }
 }

@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 
 use memcore::{Builder, Error, ErrorKind, MemoryStore, OpenOptions, Result};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -42,28 +42,48 @@ impl Mcp {
         let launched = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
         // A client with no folder open passes its variable on unexpanded.
         let named = self.directory.or(launched).filter(|folder| folder.is_dir());
-        let directory = named.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
+        let directory = named
+            .clone()
+            .or_else(|| std::env::current_dir().ok())
+            .unwrap_or_default();
         let is_workspace = named.is_some() || memcore::checkout_of(&directory).is_some();
-        let is_nowhere =
-            !is_workspace && (directory.parent().is_none() || Some(&directory) == dirs::home_dir().as_ref());
+        let is_nowhere = !is_workspace
+            && (directory.parent().is_none() || Some(&directory) == dirs::home_dir().as_ref());
         options.require_project = self.require_project && !is_workspace;
         if is_nowhere && !options.require_project && std::env::var_os("MEMCORE_PROJECT").is_none() {
             options.project.get_or_insert(DESKTOP_PROJECT.to_owned());
         }
         (options.directory, options.surface) = (Some(directory), Some("mcp".to_owned()));
-        let memory = Arc::new(Memory { options, store: Mutex::default(), last_upkeep: Mutex::default() });
+        let memory = Arc::new(Memory {
+            options,
+            store: Mutex::default(),
+            last_upkeep: Mutex::default(),
+        });
 
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_time()
+            .build()?;
         let served = runtime.block_on(async {
             match Server(memory.clone()).serve(rmcp::transport::stdio()).await {
-                Ok(service) => service.waiting().await.map(drop).map_err(|error| error.to_string()),
+                Ok(service) => service
+                    .waiting()
+                    .await
+                    .map(drop)
+                    .map_err(|error| error.to_string()),
                 Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
                 Err(error) => Err(error.to_string()),
             }
         });
         runtime.shutdown_timeout(LAST_CALL_TIME);
-        memory.store.try_lock().iter().flat_map(|store| store.as_ref()).for_each(MemoryStore::close);
-        Ok(served.map_err(|cause| Error::new(ErrorKind::Io, format!("the MCP connection failed: {cause}")))?)
+        memory
+            .store
+            .try_lock()
+            .iter()
+            .flat_map(|store| store.as_ref())
+            .for_each(MemoryStore::close);
+        Ok(served.map_err(|cause| {
+            Error::new(ErrorKind::Io, format!("the MCP connection failed: {cause}"))
+        })?)
     }
 }
 
@@ -77,7 +97,14 @@ struct Memory {
 impl Memory {
     fn open(&self) -> Result<MemoryStore> {
         let mut store = self.store.lock().unwrap_or_else(PoisonError::into_inner);
-        store.clone().map_or_else(|| Ok(store.insert(Builder::from(self.options.clone()).open()?).clone()), Ok)
+        store.clone().map_or_else(
+            || {
+                Ok(store
+                    .insert(Builder::from(self.options.clone()).open()?)
+                    .clone())
+            },
+            Ok,
+        )
     }
 
     /// `project` is a name, a git URL or a folder's absolute path.
@@ -99,7 +126,9 @@ impl Memory {
         };
         let store = project
             .and_then(|place| {
-                memcore::checkout_of(Some(std::path::Path::new(place)).filter(|place| place.is_absolute())?)
+                memcore::checkout_of(
+                    Some(std::path::Path::new(place)).filter(|place| place.is_absolute())?,
+                )
             })
             .map_or(Ok(store.clone()), |root| store.with_root(root))?;
         let project = store.project().ok_or_else(|| {
@@ -108,13 +137,23 @@ impl Memory {
                 "project is missing; pass the absolute path of your workspace, or global",
             )
         })?;
-        let mut last_upkeep = self.last_upkeep.lock().unwrap_or_else(PoisonError::into_inner);
-        if last_upkeep.get(project).is_none_or(|at| at.elapsed() >= UPKEEP_EVERY) {
+        let mut last_upkeep = self
+            .last_upkeep
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if last_upkeep
+            .get(project)
+            .is_none_or(|at| at.elapsed() >= UPKEEP_EVERY)
+        {
             last_upkeep.insert(project.to_owned(), Instant::now());
             drop(last_upkeep);
             let brief = store.with_timeout(Duration::from_millis(300));
-            if let Err(error) = brief.catch_up(CATCH_UP_TIME).and_then(|_| brief.sweep_if_due()) {
-                crate::console::Console::new(false).warn(&format!("upkeep waits for a later call: {error}"));
+            if let Err(error) = brief
+                .catch_up(CATCH_UP_TIME)
+                .and_then(|_| brief.sweep_if_due())
+            {
+                crate::console::Console::new(false)
+                    .warn(&format!("upkeep waits for a later call: {error}"));
             }
         }
         Ok(store)
@@ -122,7 +161,10 @@ impl Memory {
 
     /// False where `recall.mode` is `context`.
     fn offers_recall(&self) -> bool {
-        !self.open().and_then(|store| store.get_config("recall.mode")).is_ok_and(|mode| mode.value == "context")
+        !self
+            .open()
+            .and_then(|store| store.get_config("recall.mode"))
+            .is_ok_and(|mode| mode.value == "context")
     }
 }
 
@@ -130,10 +172,17 @@ struct Server(Arc<Memory>);
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let project = self.0.open().ok().and_then(|store| store.project().map(str::to_owned));
+        let project = self
+            .0
+            .open()
+            .ok()
+            .and_then(|store| store.project().map(str::to_owned));
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("memcore", memcore::VERSION))
-            .with_instructions(tools::instructions(project.as_deref(), self.0.offers_recall()))
+            .with_instructions(tools::instructions(
+                project.as_deref(),
+                self.0.offers_recall(),
+            ))
     }
 
     async fn list_tools(
@@ -141,7 +190,9 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools::all(self.0.offers_recall())))
+        Ok(ListToolsResult::with_all_items(tools::all(
+            self.0.offers_recall(),
+        )))
     }
 
     async fn call_tool(
@@ -150,18 +201,34 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let (name, memory) = (request.name.into_owned(), self.0.clone());
-        if !tools::all(memory.offers_recall()).iter().any(|tool| tool.name == name) {
-            return Err(ErrorData::invalid_params(format!("there is no tool {name}"), None));
+        if !tools::all(memory.offers_recall())
+            .iter()
+            .any(|tool| tool.name == name)
+        {
+            return Err(ErrorData::invalid_params(
+                format!("there is no tool {name}"),
+                None,
+            ));
         }
         let mut arguments = request.arguments.unwrap_or_default();
         arguments.retain(|_, value| !value.is_null());
         let call = move || {
-            let project = arguments.shift_remove("project").map(memcore::call::from_json::<String>).transpose()?;
-            calls::run(&memory.in_project(project.as_deref())?, &name, arguments.into())
+            let project = arguments
+                .shift_remove("project")
+                .map(memcore::call::from_json::<String>)
+                .transpose()?;
+            calls::run(
+                &memory.in_project(project.as_deref())?,
+                &name,
+                arguments.into(),
+            )
         };
         let result = match tokio::task::spawn_blocking(|| memcore::call::contained(call)).await {
             Ok(Ok(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Ok(Err(error)) => CallToolResult::error(vec![ContentBlock::text(format!("{}: {error}", error.code()))]),
+            Ok(Err(error)) => CallToolResult::error(vec![ContentBlock::text(format!(
+                "{}: {error}",
+                error.code()
+            ))]),
             Err(error) => return Err(ErrorData::internal_error(error.to_string(), None)),
         };
         Ok(result.into())

@@ -27,32 +27,46 @@ pub fn run(store: &MemoryStore, tool: &str, arguments: Value) -> Result<String> 
     match tool {
         "peer_card" => {
             let OnePeer { peer, budget } = from_json(arguments)?;
-            let card = store.peer_card(peer.as_deref(), budget.map(|budget| budget.min(MAX_TOKENS)))?;
+            let card =
+                store.peer_card(peer.as_deref(), budget.map(|budget| budget.min(MAX_TOKENS)))?;
             Ok(with_warnings(
-                if card.text.is_empty() { "Nothing lasting is known of this peer.".to_owned() } else { card.text },
+                if card.text.is_empty() {
+                    "Nothing lasting is known of this peer.".to_owned()
+                } else {
+                    card.text
+                },
                 &card.warnings,
             ))
         }
-        "peer_ask" => {
-            store.ask(from_json::<Ask>(arguments)?).map(|answer| with_warnings(answer.text, &answer.warnings))
-        }
+        "peer_ask" => store
+            .ask(from_json::<Ask>(arguments)?)
+            .map(|answer| with_warnings(answer.text, &answer.warnings)),
         "peer_reflect" => {
-            let reflection = store.reflect(from_json::<OnePeer>(arguments)?.peer.as_deref(), false)?;
+            let reflection =
+                store.reflect(from_json::<OnePeer>(arguments)?.peer.as_deref(), false)?;
             let found = [reflection.conclusions, reflection.contradictions].concat();
             Ok(with_warnings(
-                if found.is_empty() { "Nothing new.".to_owned() } else { listing(store, &found) },
+                if found.is_empty() {
+                    "Nothing new.".to_owned()
+                } else {
+                    listing(store, &found)
+                },
                 &reflection.warnings,
             ))
         }
         "memory_retro" => {
             let (Period { period, date }, mut request) = (from_json(arguments)?, Retro::default());
             (request.period, request.date) = (period, date);
-            store.retro(request).map(|retro| with_warnings(retro.markdown, &retro.warnings))
+            store
+                .retro(request)
+                .map(|retro| with_warnings(retro.markdown, &retro.warnings))
         }
         // Only with the target that the user has set, since an agent must not choose where memories go.
         _ => {
             from_json::<Nothing>(arguments)?;
-            store.sync(SyncRequest::default()).map(|synced| with_warnings(describe_sync(&synced), &synced.warnings))
+            store
+                .sync(SyncRequest::default())
+                .map(|synced| with_warnings(describe_sync(&synced), &synced.warnings))
         }
     }
 }

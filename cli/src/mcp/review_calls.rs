@@ -1,7 +1,9 @@
 //! The tools of review memory.
 
 use memcore::call::from_json;
-use memcore::{CheckedFinding, MemoryStore, Result, ReviewFinding, ReviewVerdict, citation, defused};
+use memcore::{
+    CheckedFinding, MemoryStore, Result, ReviewFinding, ReviewVerdict, citation, defused,
+};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -25,12 +27,18 @@ pub fn run(store: &MemoryStore, tool: &str, arguments: Value) -> Result<String> 
     match tool {
         "review_record" => {
             let added = store.record_review(from_json(arguments)?)?;
-            Ok(with_warnings(format!("{} {}", added.outcome, added.id.unwrap_or_default()), &added.warnings))
+            Ok(with_warnings(
+                format!("{} {}", added.outcome, added.id.unwrap_or_default()),
+                &added.warnings,
+            ))
         }
         "review_check" => {
             let checked = store.check_findings(&from_json::<Check>(arguments)?.findings)?;
             let lines: Vec<_> = checked.iter().enumerate().map(describe).collect();
-            Ok(with_warnings(lines.join("\n"), checked.first().map_or(&[], |first| &first.warnings)))
+            Ok(with_warnings(
+                lines.join("\n"),
+                checked.first().map_or(&[], |first| &first.warnings),
+            ))
         }
         "review_diff" => {
             let Diff { diff, budget } = from_json(arguments)?;
@@ -44,9 +52,17 @@ pub fn run(store: &MemoryStore, tool: &str, arguments: Value) -> Result<String> 
         }
         _ => {
             from_json::<Nothing>(arguments)?;
-            let stale: Vec<_> =
-                store.stale()?.into_iter().filter(|fragment| fragment.is_stale()).take(MAX_HITS).collect();
-            Ok(if stale.is_empty() { "Nothing is stale.".to_owned() } else { listing(store, &stale) })
+            let stale: Vec<_> = store
+                .stale()?
+                .into_iter()
+                .filter(|fragment| fragment.is_stale())
+                .take(MAX_HITS)
+                .collect();
+            Ok(if stale.is_empty() {
+                "Nothing is stale.".to_owned()
+            } else {
+                listing(store, &stale)
+            })
         }
     }
 }
@@ -65,10 +81,18 @@ fn describe((position, checked): (usize, &CheckedFinding)) -> String {
             defused(&cut(earlier.fragment.content.clone(), LISTED_COLUMNS))
         )
     };
-    let related = checked.related.iter().map(|earlier| line("similar, and maybe another problem", earlier));
+    let related = checked
+        .related
+        .iter()
+        .map(|earlier| line("similar, and maybe another problem", earlier));
     format!(
         "{}. {advice}{}",
         position + 1,
-        checked.verdict.iter().map(|standing| line("the same", standing)).chain(related).collect::<String>()
+        checked
+            .verdict
+            .iter()
+            .map(|standing| line("the same", standing))
+            .chain(related)
+            .collect::<String>()
     )
 }

@@ -28,24 +28,39 @@ fn tool(
     mut properties: Value,
     hints: ToolAnnotations,
 ) -> Tool {
-    properties["project"] =
-        json!({"type": "string", "description": "A project's name, its folder's absolute path, or global"});
-    let schema =
-        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
-    Tool::new(name, description, schema.as_object().cloned().unwrap_or_default())
-        .with_annotations(hints.open_world(name == "memory_sync"))
+    properties["project"] = json!({"type": "string", "description": "A project's name, its folder's absolute path, or global"});
+    let schema = json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
+    Tool::new(
+        name,
+        description,
+        schema.as_object().cloned().unwrap_or_default(),
+    )
+    .with_annotations(hints.open_world(name == "memory_sync"))
 }
 
 pub fn all(offers_recall: bool) -> Vec<Tool> {
-    let (text, texts) = (json!({"type": "string"}), json!({"type": "array", "items": {"type": "string"}}));
+    let (text, texts) = (
+        json!({"type": "string"}),
+        json!({"type": "array", "items": {"type": "string"}}),
+    );
     let described = |description: &str| json!({"type": "string", "description": description});
     let (kind, limit) = (
         described("decision, insight (the default), code or todo"),
         json!({"type": "integer", "minimum": 1, "maximum": super::calls::MAX_HITS}),
     );
     let weight = json!({"type": "number", "minimum": 0, "maximum": 1});
-    let reads = || ToolAnnotations::new().read_only(true).destructive(false).idempotent(true);
-    let writes = |is_destructive| ToolAnnotations::new().read_only(false).destructive(is_destructive).idempotent(true);
+    let reads = || {
+        ToolAnnotations::new()
+            .read_only(true)
+            .destructive(false)
+            .idempotent(true)
+    };
+    let writes = |is_destructive| {
+        ToolAnnotations::new()
+            .read_only(false)
+            .destructive(is_destructive)
+            .idempotent(true)
+    };
     let mut tools = vec![
         tool(
             "memory_store",
@@ -58,7 +73,13 @@ pub fn all(offers_recall: bool) -> Vec<Tool> {
             }),
             writes(false),
         ),
-        tool("memory_get", "Read one memory in full, with where it came from.", &["id"], json!({"id": text}), reads()),
+        tool(
+            "memory_get",
+            "Read one memory in full, with where it came from.",
+            &["id"],
+            json!({"id": text}),
+            reads(),
+        ),
         tool(
             "memory_update",
             "Correct a memory, or close a todo. The old text stays in its history.",
@@ -140,7 +161,13 @@ pub fn all(offers_recall: bool) -> Vec<Tool> {
             json!({"diff": text, "budget": {"type": "integer", "minimum": 1}}),
             reads(),
         ),
-        tool("review_stale", "List the memories whose code has changed or is gone.", &[], json!({}), reads()),
+        tool(
+            "review_stale",
+            "List the memories whose code has changed or is gone.",
+            &[],
+            json!({}),
+            reads(),
+        ),
         tool(
             "memory_search",
             "Find memories by meaning and keywords, in any language. No hits means that nothing is known.",

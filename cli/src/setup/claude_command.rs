@@ -24,15 +24,22 @@ pub fn replace_server(
     }
     let Some(entry) = entry else { return Ok(()) };
     // `--env` takes several values, so the name must come before it.
-    let words: Vec<_> =
-        ["add", "--scope", scope, SERVER_NAME].into_iter().chain(entry.iter().map(String::as_str)).collect();
+    let words: Vec<_> = ["add", "--scope", scope, SERVER_NAME]
+        .into_iter()
+        .chain(entry.iter().map(String::as_str))
+        .collect();
     run(folder, &words)
 }
 
 fn run(folder: Option<&String>, words: &[&str]) -> Result<(), String> {
-    let failed = |cause: &dyn std::fmt::Display| format!("`claude mcp {}` failed ({cause})", words[0]);
+    let failed =
+        |cause: &dyn std::fmt::Display| format!("`claude mcp {}` failed ({cause})", words[0]);
     let mut command = Command::new(on_path("claude").unwrap_or_default());
-    command.arg("mcp").args(words).env(memcore::NESTED_VARIABLE, "1").current_dir(folder.map_or(".", String::as_str));
+    command
+        .arg("mcp")
+        .args(words)
+        .env(memcore::NESTED_VARIABLE, "1")
+        .current_dir(folder.map_or(".", String::as_str));
     let mut child = command
         .stdin(Stdio::null())
         .stdout(Stdio::null())

@@ -18,7 +18,10 @@ pub fn plugin(text: &str, is_wanted: bool) -> Result<String, String> {
 
 pub fn found(is_there: bool) -> Found {
     Found {
-        programs: is_there.then(|| SERVER_NAME.to_owned()).into_iter().collect(),
+        programs: is_there
+            .then(|| SERVER_NAME.to_owned())
+            .into_iter()
+            .collect(),
         is_complete: is_there,
         obstacle: None,
     }
@@ -40,13 +43,19 @@ pub fn choose(text: &str, is_wanted: bool) -> Result<String, String> {
     if is_chosen(text)? == is_wanted {
         return Ok(text.to_owned());
     }
-    let (mut lines, ending) =
-        (text.lines().map(str::to_owned).collect::<Vec<_>>(), if text.contains("\r\n") { "\r\n" } else { "\n" });
-    let start = lines.iter().position(|line| line.starts_with("memory:")).unwrap_or_else(|| {
-        lines.push("memory:".to_owned());
-        lines.len() - 1
-    });
-    let is_content = |line: &&String| !line.trim().is_empty() && !line.trim_start().starts_with('#');
+    let (mut lines, ending) = (
+        text.lines().map(str::to_owned).collect::<Vec<_>>(),
+        if text.contains("\r\n") { "\r\n" } else { "\n" },
+    );
+    let start = lines
+        .iter()
+        .position(|line| line.starts_with("memory:"))
+        .unwrap_or_else(|| {
+            lines.push("memory:".to_owned());
+            lines.len() - 1
+        });
+    let is_content =
+        |line: &&String| !line.trim().is_empty() && !line.trim_start().starts_with('#');
     let block: Vec<_> = lines
         .iter()
         .enumerate()
@@ -54,12 +63,22 @@ pub fn choose(text: &str, is_wanted: bool) -> Result<String, String> {
         .filter(|(_, line)| is_content(line))
         .take_while(|(_, line)| line.starts_with(' '))
         .collect();
-    let indent = block.first().map_or("  ".to_owned(), |(_, line)| " ".repeat(line.len() - line.trim_start().len()));
+    let indent = block.first().map_or("  ".to_owned(), |(_, line)| {
+        " ".repeat(line.len() - line.trim_start().len())
+    });
     let own = block
         .iter()
         .find(|(_, line)| line.starts_with(&format!("{indent}provider:")))
-        .map(|(place, line)| (*place, line.find(" #").map_or("", |at| &line[at..]).to_owned()));
-    let entry = format!("{indent}provider: {}", if is_wanted { SERVER_NAME } else { "''" });
+        .map(|(place, line)| {
+            (
+                *place,
+                line.find(" #").map_or("", |at| &line[at..]).to_owned(),
+            )
+        });
+    let entry = format!(
+        "{indent}provider: {}",
+        if is_wanted { SERVER_NAME } else { "''" }
+    );
     match own {
         Some((place, comment)) => lines[place] = entry + &comment,
         None => lines.insert(start + 1, entry),
@@ -67,7 +86,10 @@ pub fn choose(text: &str, is_wanted: bool) -> Result<String, String> {
     let edited = lines.join(ending) + ending;
     let others = |text: &str| {
         let mut top = parse(text).ok()?.into_hash().unwrap_or_default();
-        let mut memory = top.remove(&Yaml::String("memory".into())).and_then(Yaml::into_hash).unwrap_or_default();
+        let mut memory = top
+            .remove(&Yaml::String("memory".into()))
+            .and_then(Yaml::into_hash)
+            .unwrap_or_default();
         memory.remove(&Yaml::String("provider".into()));
         Some((top, memory))
     };

@@ -23,8 +23,11 @@ fn parse(text: &str) -> Result<(CstRootNode, CstObject), String> {
         allow_non_finite_numbers: false,
         allow_extended_string_escapes: false,
     };
-    let root = CstRootNode::parse(text, &options).map_err(|error| format!("it is not valid JSON: {error}"))?;
-    let object = root.object_value_or_create().ok_or("it does not hold a JSON object")?;
+    let root = CstRootNode::parse(text, &options)
+        .map_err(|error| format!("it is not valid JSON: {error}"))?;
+    let object = root
+        .object_value_or_create()
+        .ok_or("it does not hold a JSON object")?;
     Ok((root, object))
 }
 
@@ -35,9 +38,12 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(fields) => {
-            CstInputValue::Object(fields.iter().map(|(name, field)| (name.clone(), input(field))).collect())
-        }
+        Value::Object(fields) => CstInputValue::Object(
+            fields
+                .iter()
+                .map(|(name, field)| (name.clone(), input(field)))
+                .collect(),
+        ),
     }
 }
 
@@ -54,20 +60,33 @@ fn set(object: &CstObject, name: &str, value: &Value) {
 }
 
 fn section(object: &CstObject, name: &str) -> Result<CstObject, String> {
-    object.object_value_or_create(name).ok_or_else(|| format!("its \"{name}\" is not an object"))
+    object
+        .object_value_or_create(name)
+        .ok_or_else(|| format!("its \"{name}\" is not an object"))
 }
 
 fn objects(array: Option<CstArray>) -> Vec<CstObject> {
-    array.iter().flat_map(CstArray::elements).filter_map(|element| element.as_object()).collect()
+    array
+        .iter()
+        .flat_map(CstArray::elements)
+        .filter_map(|element| element.as_object())
+        .collect()
 }
 
 /// Whether nothing is in it, not even a comment.
 fn is_bare(container: &impl ToString) -> bool {
-    container.to_string().chars().all(|c| c.is_whitespace() || "{}[]".contains(c))
+    container
+        .to_string()
+        .chars()
+        .all(|c| c.is_whitespace() || "{}[]".contains(c))
 }
 
 fn texts(list: &Value) -> Vec<String> {
-    list.as_array().into_iter().flatten().filter_map(|word| word.as_str().map(str::to_owned)).collect()
+    list.as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|word| word.as_str().map(str::to_owned))
+        .collect()
 }
 
 fn words_of(handler: &CstObject) -> Vec<String> {
@@ -81,20 +100,33 @@ fn words_of(handler: &CstObject) -> Vec<String> {
 }
 
 /// Our handlers for one event, each with its group and its program.
-fn own_handlers(hooks: &CstObject, event: &str, launch: &Launch) -> Vec<(CstObject, CstObject, String)> {
+fn own_handlers(
+    hooks: &CstObject,
+    event: &str,
+    launch: &Launch,
+) -> Vec<(CstObject, CstObject, String)> {
     let own = |group: &CstObject, handler: CstObject| {
-        launch.program_of_hook(&words_of(&handler)).map(|program| (group.clone(), handler, program))
+        launch
+            .program_of_hook(&words_of(&handler))
+            .map(|program| (group.clone(), handler, program))
     };
     let groups = objects(hooks.array_value(event));
     groups
         .iter()
-        .flat_map(|group| objects(group.array_value("hooks")).into_iter().filter_map(|handler| own(group, handler)))
+        .flat_map(|group| {
+            objects(group.array_value("hooks"))
+                .into_iter()
+                .filter_map(|handler| own(group, handler))
+        })
         .collect()
 }
 
 fn remove_handler(group: CstObject, handler: CstObject) {
     handler.remove();
-    if group.array_value("hooks").is_some_and(|handlers| is_bare(&handlers)) {
+    if group
+        .array_value("hooks")
+        .is_some_and(|handlers| is_bare(&handlers))
+    {
         group.remove();
     }
 }
@@ -105,8 +137,15 @@ pub fn add_hooks(text: &str, launch: &Launch) -> Result<String, String> {
     for event in Event::ALL {
         let mut own = own_handlers(&hooks, event.name(), launch).into_iter();
         if let Some((_, handler, _)) = own.next() {
-            set(&handler, "command", &launch.hook_command(&words_of(&handler)).into());
-            handler.get("args").into_iter().for_each(|args| args.remove());
+            set(
+                &handler,
+                "command",
+                &launch.hook_command(&words_of(&handler)).into(),
+            );
+            handler
+                .get("args")
+                .into_iter()
+                .for_each(|args| args.remove());
             own.for_each(|(group, handler, _)| remove_handler(group, handler));
             continue;
         }
@@ -124,31 +163,48 @@ pub fn add_hooks(text: &str, launch: &Launch) -> Result<String, String> {
 
 pub fn remove_hooks(text: &str, launch: &Launch) -> Result<String, String> {
     let (root, settings) = parse(text)?;
-    let (Some(hooks), mut has_changed) = (settings.object_value("hooks"), false) else { return Ok(text.to_owned()) };
+    let (Some(hooks), mut has_changed) = (settings.object_value("hooks"), false) else {
+        return Ok(text.to_owned());
+    };
     for event in hooks.properties() {
         let own = own_handlers(&hooks, &event.decoded_name().unwrap_or_default(), launch);
         let had_ours = !own.is_empty();
-        own.into_iter().for_each(|(group, handler, _)| remove_handler(group, handler));
+        own.into_iter()
+            .for_each(|(group, handler, _)| remove_handler(group, handler));
         if had_ours && event.array_value().is_some_and(|groups| is_bare(&groups)) {
             event.remove();
         }
         has_changed |= had_ours;
     }
-    settings.get("hooks").filter(|_| has_changed && is_bare(&hooks)).into_iter().for_each(|empty| empty.remove());
+    settings
+        .get("hooks")
+        .filter(|_| has_changed && is_bare(&hooks))
+        .into_iter()
+        .for_each(|empty| empty.remove());
     Ok(root.to_string())
 }
 
 pub fn find_hooks(text: &str, launch: &Launch) -> Result<Found, String> {
     let (_root, settings) = parse(text)?;
     let hooks = settings.object_value("hooks");
-    let program = |event: Event| own_handlers(hooks.as_ref()?, event.name(), launch).pop().map(|(.., program)| program);
+    let program = |event: Event| {
+        own_handlers(hooks.as_ref()?, event.name(), launch)
+            .pop()
+            .map(|(.., program)| program)
+    };
     let programs: Vec<_> = Event::ALL.into_iter().filter_map(program).collect();
     let obstacle = match serde_json::from_str::<Value>(text) {
         Ok(strict) => (strict["disableAllHooks"] == true)
             .then_some("disableAllHooks is on there, so no hook runs until you remove it"),
-        Err(_) => Some("Claude Code takes neither comments nor trailing commas, so no hook runs until you remove them"),
+        Err(_) => Some(
+            "Claude Code takes neither comments nor trailing commas, so no hook runs until you remove them",
+        ),
     };
-    Ok(Found { is_complete: programs.len() == Event::ALL.len(), programs, obstacle })
+    Ok(Found {
+        is_complete: programs.len() == Event::ALL.len(),
+        programs,
+        obstacle,
+    })
 }
 
 /// Cline's command line nests the command in `transport`.
@@ -157,24 +213,42 @@ fn launching_part(entry: CstObject) -> CstObject {
 }
 
 fn is_ours(entry: &CstObject) -> bool {
-    value_of(&launching_part(entry.clone()))["args"].as_array().is_some_and(|args| args.contains(&"mcp".into()))
+    value_of(&launching_part(entry.clone()))["args"]
+        .as_array()
+        .is_some_and(|args| args.contains(&"mcp".into()))
 }
 
 fn own_server(settings: CstObject, keys: &[String]) -> Option<(CstObject, CstObject)> {
-    let servers = keys.iter().try_fold(settings, |object, key| object.object_value(key))?;
-    servers.object_value(SERVER_NAME).filter(is_ours).map(|entry| (servers, entry))
+    let servers = keys
+        .iter()
+        .try_fold(settings, |object, key| object.object_value(key))?;
+    servers
+        .object_value(SERVER_NAME)
+        .filter(is_ours)
+        .map(|entry| (servers, entry))
 }
 
 /// What the user has added to an entry, such as tools to approve, stays.
 pub fn add_server(text: &str, keys: &[String], server: &Server) -> Result<String, String> {
     let (root, settings) = parse(text)?;
-    let entry = section(&keys.iter().try_fold(settings, |object, key| section(&object, key))?, SERVER_NAME)?;
+    let entry = section(
+        &keys
+            .iter()
+            .try_fold(settings, |object, key| section(&object, key))?,
+        SERVER_NAME,
+    )?;
     if !entry.properties().is_empty() && !is_ours(&entry) {
-        return Err(format!("it has another program's server under the name {SERVER_NAME}; rename that"));
+        return Err(format!(
+            "it has another program's server under the name {SERVER_NAME}; rename that"
+        ));
     }
     let entry = launching_part(entry);
     set(&entry, "command", &json!(server.command));
-    set(&entry, "args", &json!(server.args(&texts(&value_of(&entry)["args"]))));
+    set(
+        &entry,
+        "args",
+        &json!(server.args(&texts(&value_of(&entry)["args"]))),
+    );
     for (name, value) in &server.env {
         set(&section(&entry, "env")?, name, &json!(value));
     }
@@ -183,8 +257,13 @@ pub fn add_server(text: &str, keys: &[String], server: &Server) -> Result<String
 
 pub fn remove_server(text: &str, keys: &[String]) -> Result<String, String> {
     let (root, settings) = parse(text)?;
-    let Some((servers, _)) = own_server(settings, keys) else { return Ok(text.to_owned()) };
-    servers.get(SERVER_NAME).into_iter().for_each(|entry| entry.remove());
+    let Some((servers, _)) = own_server(settings, keys) else {
+        return Ok(text.to_owned());
+    };
+    servers
+        .get(SERVER_NAME)
+        .into_iter()
+        .for_each(|entry| entry.remove());
     Ok(root.to_string())
 }
 
@@ -194,16 +273,31 @@ pub fn server_words(text: &str, keys: &[String]) -> Result<Option<Vec<String>>, 
     Ok(own_server(settings, keys).map(|(_, entry)| {
         let entry = value_of(&entry);
         let variables = entry["env"].as_object().into_iter().flatten();
-        let env = variables
-            .flat_map(|(name, value)| ["--env".to_owned(), format!("{name}={}", value.as_str().unwrap_or_default())]);
-        env.chain(texts(&json!(["--", entry["command"]]))).chain(texts(&entry["args"])).collect()
+        let env = variables.flat_map(|(name, value)| {
+            [
+                "--env".to_owned(),
+                format!("{name}={}", value.as_str().unwrap_or_default()),
+            ]
+        });
+        env.chain(texts(&json!(["--", entry["command"]])))
+            .chain(texts(&entry["args"]))
+            .collect()
     }))
 }
 
 pub fn find_server(text: &str, keys: &[String]) -> Result<Found, String> {
     let (_root, settings) = parse(text)?;
-    let Some((_, entry)) = own_server(settings, keys) else { return Ok(Found::default()) };
+    let Some((_, entry)) = own_server(settings, keys) else {
+        return Ok(Found::default());
+    };
     let obstacle = (value_of(&entry)["disabled"] == true).then_some("the server is disabled there");
-    let program = value_of(&launching_part(entry))["command"].as_str().unwrap_or_default().to_owned();
-    Ok(Found { programs: vec![program], is_complete: true, obstacle })
+    let program = value_of(&launching_part(entry))["command"]
+        .as_str()
+        .unwrap_or_default()
+        .to_owned();
+    Ok(Found {
+        programs: vec![program],
+        is_complete: true,
+        obstacle,
+    })
 }

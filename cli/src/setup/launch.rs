@@ -5,8 +5,15 @@ use std::path::{Path, PathBuf};
 use crate::console::{Outcome, invalid};
 
 /// Desktop clients and Codex pass few variables on, and these say where the store and the model are.
-const FORWARDED: [&str; 7] =
-    ["MEMCORE_HOME", "MEMCORE_CACHE", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE", "MEMCORE_RUNTIME", "ORT_DYLIB_PATH"];
+const FORWARDED: [&str; 7] = [
+    "MEMCORE_HOME",
+    "MEMCORE_CACHE",
+    "XDG_CACHE_HOME",
+    "HF_HOME",
+    "HF_HUB_CACHE",
+    "MEMCORE_RUNTIME",
+    "ORT_DYLIB_PATH",
+];
 
 /// The options of an earlier entry that stay unless they are given anew.
 const KEPT_OPTIONS: [&str; 4] = ["--db", "--project", "--model", "--timeout"];
@@ -30,18 +37,27 @@ pub struct Server {
 impl Server {
     /// The arguments for an entry that had `earlier` ones.
     pub fn args(&self, earlier: &[String]) -> Vec<String> {
-        let default: Vec<_> =
-            self.default_project.iter().flat_map(|project| ["--project", project]).map(str::to_owned).collect();
+        let default: Vec<_> = self
+            .default_project
+            .iter()
+            .flat_map(|project| ["--project", project])
+            .map(str::to_owned)
+            .collect();
         with_options_of(with_options_of(self.args.clone(), earlier), &default)
     }
 }
 
 fn with_options_of(mut words: Vec<String>, earlier: &[String]) -> Vec<String> {
-    let given: Vec<_> = KEPT_OPTIONS.into_iter().filter(|option| words.iter().any(|word| word == option)).collect();
+    let given: Vec<_> = KEPT_OPTIONS
+        .into_iter()
+        .filter(|option| words.iter().any(|word| word == option))
+        .collect();
     words.extend(
         earlier
             .windows(2)
-            .filter(|pair| KEPT_OPTIONS.contains(&pair[0].as_str()) && !given.contains(&pair[0].as_str()))
+            .filter(|pair| {
+                KEPT_OPTIONS.contains(&pair[0].as_str()) && !given.contains(&pair[0].as_str())
+            })
             .flatten()
             .cloned(),
     );
@@ -49,23 +65,43 @@ fn with_options_of(mut words: Vec<String>, earlier: &[String]) -> Vec<String> {
 }
 
 fn absolute(path: &Path) -> Outcome<String> {
-    let path = if path.starts_with("~") { path.to_owned() } else { std::path::absolute(path)? };
-    path.into_os_string()
-        .into_string()
-        .map_err(|_| invalid("a path is not UTF-8, which settings files need; move memcore or its store"))
+    let path = if path.starts_with("~") {
+        path.to_owned()
+    } else {
+        std::path::absolute(path)?
+    };
+    path.into_os_string().into_string().map_err(|_| {
+        invalid("a path is not UTF-8, which settings files need; move memcore or its store")
+    })
 }
 
 impl Launch {
     /// `launcher` is empty for the native program.
     pub fn new(launcher: &[String], db: Option<&Path>, project: Option<&str>) -> Outcome<Self> {
-        let program = if launcher.is_empty() { vec![absolute(&own_path()?)?] } else { launcher.to_vec() };
-        let db =
-            db.map(Path::to_owned).or(std::env::var_os("MEMCORE_DB").filter(|db| !db.is_empty()).map(PathBuf::from));
-        let db = db.as_deref().map(absolute).transpose()?.map(|db| ["--db".to_owned(), db]);
+        let program = if launcher.is_empty() {
+            vec![absolute(&own_path()?)?]
+        } else {
+            launcher.to_vec()
+        };
+        let db = db.map(Path::to_owned).or(std::env::var_os("MEMCORE_DB")
+            .filter(|db| !db.is_empty())
+            .map(PathBuf::from));
+        let db = db
+            .as_deref()
+            .map(absolute)
+            .transpose()?
+            .map(|db| ["--db".to_owned(), db]);
         let project = project.map(|project| ["--project".to_owned(), project.to_owned()]);
         let value = |name: &str| {
             let value = std::env::var(name).ok().filter(|value| !value.is_empty())?;
-            Some((name.to_owned(), if name == "MEMCORE_RUNTIME" { value } else { absolute(value.as_ref()).ok()? }))
+            Some((
+                name.to_owned(),
+                if name == "MEMCORE_RUNTIME" {
+                    value
+                } else {
+                    absolute(value.as_ref()).ok()?
+                },
+            ))
         };
         Ok(Self {
             program,
@@ -76,7 +112,10 @@ impl Launch {
 
     /// The program alone, so that an entry which is mended keeps its store.
     pub fn bare(&self) -> Self {
-        Self { program: self.program.clone(), ..Self::default() }
+        Self {
+            program: self.program.clone(),
+            ..Self::default()
+        }
     }
 
     /// The command for a hook that had the `earlier` words.
@@ -85,7 +124,12 @@ impl Launch {
         let home = self.env.iter().find(|(name, _)| name == "MEMCORE_HOME");
         let db: Vec<_> = home
             .iter()
-            .flat_map(|(_, home)| ["--db".to_owned(), Path::new(home).join("memories.db").display().to_string()])
+            .flat_map(|(_, home)| {
+                [
+                    "--db".to_owned(),
+                    Path::new(home).join("memories.db").display().to_string(),
+                ]
+            })
             .collect();
         let words = [&self.program[..], &["hook".to_owned()], &self.options].concat();
         let has_own_store = earlier.iter().all(|word| !word.ends_with("memories.db"));
@@ -97,8 +141,12 @@ impl Launch {
         let assigned = earlier
             .iter()
             .map_while(|word| assignment(word))
-            .map(|(name, value)| format!("{name}={} ", shlex::try_quote(value).unwrap_or_default()));
-        assigned.chain(shlex::try_join(words.iter().map(String::as_str))).collect()
+            .map(|(name, value)| {
+                format!("{name}={} ", shlex::try_quote(value).unwrap_or_default())
+            });
+        assigned
+            .chain(shlex::try_join(words.iter().map(String::as_str)))
+            .collect()
     }
 
     /// The program of a hook's command, if that is memcore's, wherever it was installed then.
@@ -111,18 +159,28 @@ impl Launch {
                 || self.program.last() == Some(word)
         };
         // A line that does more than run memcore is the user's own.
-        let is_plain = !words.iter().any(|word| ["&&", "||", "|"].contains(&word.as_str()) || word.ends_with(';'));
+        let is_plain = !words
+            .iter()
+            .any(|word| ["&&", "||", "|"].contains(&word.as_str()) || word.ends_with(';'));
         let place = words.iter().take(4).position(is_ours)?;
-        (is_plain && (place == 0 || is_interpreter(&words[0])) && words[place..].iter().any(|word| word == "hook"))
-            .then(|| words[0].clone())
+        (is_plain
+            && (place == 0 || is_interpreter(&words[0]))
+            && words[place..].iter().any(|word| word == "hook"))
+        .then(|| words[0].clone())
     }
 
     pub fn server(&self, more: &[&str]) -> Server {
-        let args =
-            self.program[1..].iter().map(String::as_str).chain(["mcp"]).chain(self.options.iter().map(String::as_str));
+        let args = self.program[1..]
+            .iter()
+            .map(String::as_str)
+            .chain(["mcp"])
+            .chain(self.options.iter().map(String::as_str));
         Server {
             command: self.program[0].clone(),
-            args: args.chain(more.iter().copied()).map(str::to_owned).collect(),
+            args: args
+                .chain(more.iter().copied())
+                .map(str::to_owned)
+                .collect(),
             env: self.env.clone(),
             default_project: None,
         }
@@ -131,13 +189,16 @@ impl Launch {
 
 /// A shell word such as `NAME=value`.
 fn assignment(word: &str) -> Option<(&str, &str)> {
-    word.split_once('=').filter(|(name, _)| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+    word.split_once('=')
+        .filter(|(name, _)| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
 }
 
 fn is_interpreter(program: &str) -> bool {
-    Path::new(program)
-        .file_name()
-        .is_some_and(|name| ["node", "python"].iter().any(|known| name.to_string_lossy().starts_with(known)))
+    Path::new(program).file_name().is_some_and(|name| {
+        ["node", "python"]
+            .iter()
+            .any(|known| name.to_string_lossy().starts_with(known))
+    })
 }
 
 /// By its link on `PATH` if it has one, since a package manager moves the file behind it at each upgrade.
@@ -149,7 +210,14 @@ fn own_path() -> std::io::Result<PathBuf> {
 }
 
 pub fn on_path(program: &str) -> Option<PathBuf> {
-    let names = [program.to_owned(), format!("{program}.exe"), format!("{program}.cmd")];
+    let names = [
+        program.to_owned(),
+        format!("{program}.exe"),
+        format!("{program}.cmd"),
+    ];
     let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH")?).collect();
-    folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name))).find(|file| file.is_file())
+    folders
+        .iter()
+        .flat_map(|folder| names.iter().map(|name| folder.join(name)))
+        .find(|file| file.is_file())
 }

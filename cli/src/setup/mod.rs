@@ -96,7 +96,9 @@ impl Registration {
     fn without_ours(&self, text: &str, launch: &Launch) -> Result<String, String> {
         match &self.part {
             Part::Hooks => json_settings::remove_hooks(text, launch),
-            Part::Server(keys, _) | Part::ClaudeServer(keys, ..) => json_settings::remove_server(text, keys),
+            Part::Server(keys, _) | Part::ClaudeServer(keys, ..) => {
+                json_settings::remove_server(text, keys)
+            }
             Part::CodexServer(_) => toml_settings::remove_server(text),
             Part::HermesPlugin => hermes::plugin(text, false),
             Part::HermesProvider => hermes::choose(text, false),
@@ -107,7 +109,9 @@ impl Registration {
         let text = SettingsFile::read(&self.file)?.text;
         match &self.part {
             Part::Hooks => json_settings::find_hooks(&text, launch),
-            Part::Server(keys, _) | Part::ClaudeServer(keys, ..) => json_settings::find_server(&text, keys),
+            Part::Server(keys, _) | Part::ClaudeServer(keys, ..) => {
+                json_settings::find_server(&text, keys)
+            }
             Part::CodexServer(_) => toml_settings::find_server(&text),
             Part::HermesPlugin => Ok(hermes::found(text.contains("memcore.hermes"))),
             Part::HermesProvider => hermes::is_chosen(&text).map(hermes::found),
@@ -117,16 +121,34 @@ impl Registration {
     /// Adds our entries, or with `is_wanted` false removes them.
     pub fn apply(&self, launch: &Launch, is_wanted: bool, is_dry_run: bool) -> Change {
         let (client, what, file) = (self.client.name(), self.what(), self.file.clone());
-        let mut change = Change { client, what, file, outcome: Done::Unchanged, backup: None, diff: None, note: None };
+        let mut change = Change {
+            client,
+            what,
+            file,
+            outcome: Done::Unchanged,
+            backup: None,
+            diff: None,
+            note: None,
+        };
         if let Err(cause) = self.try_apply(launch, is_wanted, is_dry_run, &mut change) {
             (change.outcome, change.note) = (Done::Failed, Some(cause));
         }
         change
     }
 
-    fn try_apply(&self, launch: &Launch, is_wanted: bool, is_dry_run: bool, change: &mut Change) -> Result<(), String> {
+    fn try_apply(
+        &self,
+        launch: &Launch,
+        is_wanted: bool,
+        is_dry_run: bool,
+        change: &mut Change,
+    ) -> Result<(), String> {
         let file = SettingsFile::read(&self.file)?;
-        let text = if is_wanted { self.with_ours(&file.text, launch) } else { self.without_ours(&file.text, launch) }?;
+        let text = if is_wanted {
+            self.with_ours(&file.text, launch)
+        } else {
+            self.without_ours(&file.text, launch)
+        }?;
         if text != file.text {
             change.outcome = Done::Changed;
         }
@@ -135,7 +157,9 @@ impl Registration {
             _ if is_dry_run => change.diff = Some(file.diff(&text)),
             // Claude Code rewrites this file as it runs, so its own command is the safer way in.
             Part::ClaudeServer(keys, _, scope) if claude_command::is_installed() => {
-                let had_entry = !json_settings::find_server(&file.text, keys)?.programs.is_empty();
+                let had_entry = !json_settings::find_server(&file.text, keys)?
+                    .programs
+                    .is_empty();
                 change.backup = file.back_up()?;
                 match claude_command::replace_server(
                     scope,
@@ -160,11 +184,15 @@ impl Registration {
                 file.write(&text)?;
             }
             _ => {
-                change.backup =
-                    file.revert(&text, |original| self.with_ours(original, launch).is_ok_and(|ours| ours == file.text))?
+                change.backup = file.revert(&text, |original| {
+                    self.with_ours(original, launch)
+                        .is_ok_and(|ours| ours == file.text)
+                })?
             }
         }
-        let obstacle = (is_wanted && !is_dry_run).then(|| self.inspect(launch).ok()?.obstacle).flatten();
+        let obstacle = (is_wanted && !is_dry_run)
+            .then(|| self.inspect(launch).ok()?.obstacle)
+            .flatten();
         if is_wanted && matches!(self.part, Part::HermesPlugin) {
             change.note = Some("the Python that runs Hermes needs the memcore package".to_owned());
         }

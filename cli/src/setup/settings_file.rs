@@ -18,12 +18,22 @@ pub struct SettingsFile {
 impl SettingsFile {
     pub fn read(path: &Path) -> Result<Self, String> {
         let original = match fs::read(path) {
-            Ok(bytes) => Some(String::from_utf8(bytes).map_err(|_| "it is not UTF-8; save it as that")?),
+            Ok(bytes) => {
+                Some(String::from_utf8(bytes).map_err(|_| "it is not UTF-8; save it as that")?)
+            }
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => None,
             Err(error) => return Err(format!("it cannot be read: {error}")),
         };
-        let text = original.as_deref().unwrap_or_default().trim_start_matches(BYTE_ORDER_MARK).to_owned();
-        Ok(Self { path: path.to_owned(), original, text })
+        let text = original
+            .as_deref()
+            .unwrap_or_default()
+            .trim_start_matches(BYTE_ORDER_MARK)
+            .to_owned();
+        Ok(Self {
+            path: path.to_owned(),
+            original,
+            text,
+        })
     }
 
     /// Without context, since the lines around ours may hold other servers' keys.
@@ -37,15 +47,23 @@ impl SettingsFile {
 
     fn backups(&self) -> impl Iterator<Item = PathBuf> {
         let name = format!("{}.memcore-backup", self.path.display());
-        (1..).map(move |number| if number == 1 { name.clone().into() } else { format!("{name}.{number}").into() })
+        (1..).map(move |number| {
+            if number == 1 {
+                name.clone().into()
+            } else {
+                format!("{name}.{number}").into()
+            }
+        })
     }
 
     /// An earlier backup is never overwritten.
     pub fn back_up(&self) -> Result<Option<PathBuf>, String> {
-        let Some(original) = &self.original else { return Ok(None) };
-        let backup = self
-            .backups()
-            .find(|backup| !backup.exists() || fs::read_to_string(backup).is_ok_and(|kept| kept == *original));
+        let Some(original) = &self.original else {
+            return Ok(None);
+        };
+        let backup = self.backups().find(|backup| {
+            !backup.exists() || fs::read_to_string(backup).is_ok_and(|kept| kept == *original)
+        });
         backup
             .iter()
             .try_for_each(|backup| memcore::write_bytes_atomically(backup, original.as_bytes()))
@@ -54,7 +72,11 @@ impl SettingsFile {
     }
 
     pub fn write(&self, text: &str) -> Result<(), String> {
-        let mark = if self.original.as_ref().is_some_and(|original| original.starts_with(BYTE_ORDER_MARK)) {
+        let mark = if self
+            .original
+            .as_ref()
+            .is_some_and(|original| original.starts_with(BYTE_ORDER_MARK))
+        {
             BYTE_ORDER_MARK
         } else {
             ""
@@ -65,15 +87,19 @@ impl SettingsFile {
                 Some(path.parent()?.join(path.read_link().ok()?))
             });
             let target = links.take(MAX_LINKS).last().unwrap_or_default();
-            let (folder, permissions) =
-                (target.parent().unwrap_or(&target), target.metadata().map(|found| found.permissions()).ok());
+            let (folder, permissions) = (
+                target.parent().unwrap_or(&target),
+                target.metadata().map(|found| found.permissions()).ok(),
+            );
             if permissions.as_ref().is_some_and(fs::Permissions::readonly) {
                 return Err(std::io::Error::other("it is read-only"));
             }
             fs::create_dir_all(folder)?;
             let mut file = tempfile::NamedTempFile::new_in(folder)?;
             write!(file, "{mark}{text}")?;
-            permissions.into_iter().try_for_each(|permissions| file.as_file().set_permissions(permissions))?;
+            permissions
+                .into_iter()
+                .try_for_each(|permissions| file.as_file().set_permissions(permissions))?;
             file.as_file().sync_all()?;
             file.persist(&target).map(drop).map_err(|error| error.error)
         };
@@ -81,10 +107,18 @@ impl SettingsFile {
     }
 
     /// Writes `text`, which lacks our entries. If they are all that was ever changed, the file becomes exactly what it was.
-    pub fn revert(&self, text: &str, led_to_this: impl Fn(&str) -> bool) -> Result<Option<PathBuf>, String> {
-        let earlier: Vec<Self> =
-            self.backups().take_while(|backup| backup.exists()).filter_map(|backup| Self::read(&backup).ok()).collect();
-        let is_original = |backup: &&Self| led_to_this(&backup.text) && !backup.text.contains(super::SERVER_NAME);
+    pub fn revert(
+        &self,
+        text: &str,
+        led_to_this: impl Fn(&str) -> bool,
+    ) -> Result<Option<PathBuf>, String> {
+        let earlier: Vec<Self> = self
+            .backups()
+            .take_while(|backup| backup.exists())
+            .filter_map(|backup| Self::read(&backup).ok())
+            .collect();
+        let is_original =
+            |backup: &&Self| led_to_this(&backup.text) && !backup.text.contains(super::SERVER_NAME);
         if let Some(original) = earlier.iter().rev().find(is_original) {
             return self.write(&original.text).map(|()| None);
         }

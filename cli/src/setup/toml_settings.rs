@@ -9,30 +9,65 @@ const SERVERS: &str = "mcp_servers";
 fn parse(text: &str) -> Result<DocumentMut, String> {
     // The full message quotes the line, which may hold a key.
     let line = |error: &toml_edit::TomlError| {
-        error.span().and_then(|span| text.get(..span.start)).map_or(1, |before| before.matches('\n').count() + 1)
+        error
+            .span()
+            .and_then(|span| text.get(..span.start))
+            .map_or(1, |before| before.matches('\n').count() + 1)
     };
-    text.parse().map_err(|error| format!("it is not valid TOML: line {}: {}", line(&error), error.message().trim()))
+    text.parse().map_err(|error| {
+        format!(
+            "it is not valid TOML: line {}: {}",
+            line(&error),
+            error.message().trim()
+        )
+    })
 }
 
 /// The library writes every line break as LF.
 fn print(document: &DocumentMut, original: &str) -> String {
     let text = document.to_string();
-    if original.contains("\r\n") { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text }
+    if original.contains("\r\n") {
+        text.replace("\r\n", "\n").replace('\n', "\r\n")
+    } else {
+        text
+    }
 }
 
-fn section<'a>(table: &'a mut dyn TableLike, name: &str, is_inline: bool) -> Result<&'a mut dyn TableLike, String> {
+fn section<'a>(
+    table: &'a mut dyn TableLike,
+    name: &str,
+    is_inline: bool,
+) -> Result<&'a mut dyn TableLike, String> {
     let mut new = Table::new();
     new.set_implicit(true);
-    let new = if is_inline { Item::Value(new.into_inline_table().into()) } else { Item::Table(new) };
-    table.entry(name).or_insert(new).as_table_like_mut().ok_or_else(|| format!("its {name} is not a table"))
+    let new = if is_inline {
+        Item::Value(new.into_inline_table().into())
+    } else {
+        Item::Table(new)
+    };
+    table
+        .entry(name)
+        .or_insert(new)
+        .as_table_like_mut()
+        .ok_or_else(|| format!("its {name} is not a table"))
 }
 
 fn args_of(entry: &dyn TableLike) -> Vec<&str> {
-    entry.get("args").and_then(Item::as_array).into_iter().flatten().filter_map(|word| word.as_str()).collect()
+    entry
+        .get("args")
+        .and_then(Item::as_array)
+        .into_iter()
+        .flatten()
+        .filter_map(|word| word.as_str())
+        .collect()
 }
 
 fn own_entry(document: &DocumentMut) -> Option<&dyn TableLike> {
-    document.get(SERVERS)?.get(SERVER_NAME)?.as_table_like().filter(|entry| args_of(*entry).contains(&"mcp"))
+    document
+        .get(SERVERS)?
+        .get(SERVER_NAME)?
+        .as_table_like()
+        .filter(|entry| args_of(*entry).contains(&"mcp"))
 }
 
 fn set_text(table: &mut dyn TableLike, name: &str, text: &str) {
@@ -43,14 +78,27 @@ fn set_text(table: &mut dyn TableLike, name: &str, text: &str) {
 
 pub fn add_server(text: &str, server: &Server) -> Result<String, String> {
     let mut document = parse(text)?;
-    let (is_ours, is_inline) =
-        (own_entry(&document).is_some(), document.get(SERVERS).is_some_and(Item::is_inline_table));
-    let entry = section(section(document.as_table_mut(), SERVERS, false)?, SERVER_NAME, is_inline)?;
+    let (is_ours, is_inline) = (
+        own_entry(&document).is_some(),
+        document.get(SERVERS).is_some_and(Item::is_inline_table),
+    );
+    let entry = section(
+        section(document.as_table_mut(), SERVERS, false)?,
+        SERVER_NAME,
+        is_inline,
+    )?;
     if !entry.is_empty() && !is_ours {
-        return Err(format!("it has another program's server under the name {SERVER_NAME}; rename that"));
+        return Err(format!(
+            "it has another program's server under the name {SERVER_NAME}; rename that"
+        ));
     }
     set_text(entry, "command", &server.command);
-    let args = server.args(&args_of(entry).into_iter().map(str::to_owned).collect::<Vec<_>>());
+    let args = server.args(
+        &args_of(entry)
+            .into_iter()
+            .map(str::to_owned)
+            .collect::<Vec<_>>(),
+    );
     if args_of(entry) != args {
         entry.insert("args", toml_edit::value(Array::from_iter(args)));
     }
@@ -67,11 +115,16 @@ pub fn remove_server(text: &str) -> Result<String, String> {
     }
     let removed = section(document.as_table_mut(), SERVERS, false)?.remove(SERVER_NAME);
     // Comments above a table belong to it, and may be about what came before.
-    let above = removed.as_ref().and_then(Item::as_table).and_then(|table| table.decor().prefix()?.as_str());
+    let above = removed
+        .as_ref()
+        .and_then(Item::as_table)
+        .and_then(|table| table.decor().prefix()?.as_str());
     let trailing = format!(
         "{}{}",
         document.trailing().as_str().unwrap_or_default(),
-        above.filter(|above| above.contains('#')).unwrap_or_default()
+        above
+            .filter(|above| above.contains('#'))
+            .unwrap_or_default()
     );
     document.set_trailing(trailing);
     Ok(print(&document, text))
@@ -79,9 +132,17 @@ pub fn remove_server(text: &str) -> Result<String, String> {
 
 pub fn find_server(text: &str) -> Result<Found, String> {
     let document = parse(text)?;
-    let Some(entry) = own_entry(&document) else { return Ok(Found::default()) };
+    let Some(entry) = own_entry(&document) else {
+        return Ok(Found::default());
+    };
     Ok(Found {
-        programs: vec![entry.get("command").and_then(Item::as_str).unwrap_or_default().to_owned()],
+        programs: vec![
+            entry
+                .get("command")
+                .and_then(Item::as_str)
+                .unwrap_or_default()
+                .to_owned(),
+        ],
         is_complete: true,
         obstacle: (entry.get("enabled").and_then(Item::as_bool) == Some(false))
             .then_some("the server is disabled there"),

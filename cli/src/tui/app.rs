@@ -56,8 +56,18 @@ impl App {
     pub fn new(store: MemoryStore) -> Outcome<Self> {
         let (filters, rows) = (Filters::new(&store)?, Rows::new(store.clone())?);
         let (query, mode) = (Input::default(), Mode::Browse);
-        let mut app =
-            Self { store, filters, rows, query, mode, place: 0, top: 0, height: 1, detail_scroll: 0, message: None };
+        let mut app = Self {
+            store,
+            filters,
+            rows,
+            query,
+            mode,
+            place: 0,
+            top: 0,
+            height: 1,
+            detail_scroll: 0,
+            message: None,
+        };
         app.reload();
         Ok(app)
     }
@@ -67,9 +77,15 @@ impl App {
     }
 
     pub fn background(&self, fragment: &Fragment) -> Background {
-        let turn =
-            fragment.source.turn.as_ref().and_then(|id| self.store.scoped(&fragment.project).ok()?.turn(id).ok());
-        Background { outlook: self.store.outlook(fragment).ok(), turn }
+        let turn = fragment
+            .source
+            .turn
+            .as_ref()
+            .and_then(|id| self.store.scoped(&fragment.project).ok()?.turn(id).ok());
+        Background {
+            outlook: self.store.outlook(fragment).ok(),
+            turn,
+        }
     }
 
     pub fn complain(&mut self, error: &Error) {
@@ -81,7 +97,10 @@ impl App {
     }
 
     pub fn reload(&mut self) {
-        self.attempt(|app| app.rows.request(&app.store, app.query.value(), app.filters.filter()?));
+        self.attempt(|app| {
+            app.rows
+                .request(&app.store, app.query.value(), app.filters.filter()?)
+        });
         self.go_to(0);
     }
 
@@ -97,7 +116,10 @@ impl App {
             Some(Err(error)) => self.complain(&error),
             Some(Ok((is_new, warnings))) => {
                 self.go_to(if is_new { 0 } else { self.place });
-                self.message = warnings.first().map(|warning| (warning.message.clone(), true)).or(self.message.take());
+                self.message = warnings
+                    .first()
+                    .map(|warning| (warning.message.clone(), true))
+                    .or(self.message.take());
             }
         }
         true
@@ -105,8 +127,15 @@ impl App {
 
     /// Shows a changed memory in its row, or with `None` drops the row.
     fn replace(&mut self, id: &str, new: Option<Fragment>, message: &str) {
-        if let Some(place) = self.rows.loaded.iter().position(|fragment| fragment.id == id) {
-            match new.filter(|new| !self.filters.is_queue() || new.status == memcore::Status::Candidate) {
+        if let Some(place) = self
+            .rows
+            .loaded
+            .iter()
+            .position(|fragment| fragment.id == id)
+        {
+            match new
+                .filter(|new| !self.filters.is_queue() || new.status == memcore::Status::Candidate)
+            {
                 Some(new) => self.rows.loaded[place] = new,
                 None => drop(self.rows.loaded.remove(place)),
             }
@@ -115,33 +144,52 @@ impl App {
         self.message = Some((message.to_owned(), false));
     }
 
-    pub fn change(&mut self, message: &str, apply: impl FnOnce(&MemoryStore, Target, &Fragment) -> Result<Fragment>) {
+    pub fn change(
+        &mut self,
+        message: &str,
+        apply: impl FnOnce(&MemoryStore, Target, &Fragment) -> Result<Fragment>,
+    ) {
         if let Some(old) = self.selected().cloned() {
             self.attempt(|app| {
-                apply(&app.store, target(&old), &old).map(|new| app.replace(&old.id, Some(new), message))
+                apply(&app.store, target(&old), &old)
+                    .map(|new| app.replace(&old.id, Some(new), message))
             });
         }
     }
 
     pub fn shift_weight(&mut self, steps: f64) {
         self.change("Changed the weight.", |store, target, old| {
-            let weight = ((old.weight + steps * WEIGHT_STEP).clamp(0.0, 1.0) * 100.0).round() / 100.0;
+            let weight =
+                ((old.weight + steps * WEIGHT_STEP).clamp(0.0, 1.0) * 100.0).round() / 100.0;
             Ok(store.update(target, Edit::new().weight(weight))?.fragment)
         });
     }
 
     /// Fails if another process has changed the memory since it was read.
     pub fn reword(&mut self, old: &Fragment, content: &str) -> Result<()> {
-        let edited = self.store.update(target(old), Edit::new().content(content).expected_revision(old.revision))?;
-        let message = edited.warnings.first().map_or("Saved.", |warning| &warning.message);
+        let edited = self.store.update(
+            target(old),
+            Edit::new().content(content).expected_revision(old.revision),
+        )?;
+        let message = edited
+            .warnings
+            .first()
+            .map_or("Saved.", |warning| &warning.message);
         self.replace(&old.id, Some(edited.fragment.clone()), message);
         Ok(())
     }
 
     pub fn delete(&mut self, fragment: &Fragment) -> Result<()> {
         let deleted = self.store.delete(target(fragment))?;
-        let remains = format!("Deleted. The same text is still in: {}.", deleted.remaining_in.join(", "));
-        self.replace(&fragment.id, None, if deleted.purged { "Deleted." } else { &remains });
+        let remains = format!(
+            "Deleted. The same text is still in: {}.",
+            deleted.remaining_in.join(", ")
+        );
+        self.replace(
+            &fragment.id,
+            None,
+            if deleted.purged { "Deleted." } else { &remains },
+        );
         Ok(())
     }
 }

@@ -19,18 +19,30 @@ pub fn draw(frame: &mut Frame<'_>, app: &App, area: Rect) {
     let block = Block::bordered().title(" Detail ");
     let inner = block.inner(area);
     frame.render_widget(block, area);
-    let Some(fragment) = app.selected() else { return };
+    let Some(fragment) = app.selected() else {
+        return;
+    };
     let (background, now) = (app.background(fragment), app.store.now());
-    let curve_height =
-        if background.outlook.as_ref().is_some_and(|outlook| outlook.half_life_days.is_some()) && inner.height >= 9 {
-            (inner.height / 3).clamp(4, 8)
-        } else {
-            0
-        };
-    let [text, fate, curve] =
-        Layout::vertical([Constraint::Fill(1), Constraint::Length(1), Constraint::Length(curve_height)]).areas(inner);
+    let curve_height = if background
+        .outlook
+        .as_ref()
+        .is_some_and(|outlook| outlook.half_life_days.is_some())
+        && inner.height >= 9
+    {
+        (inner.height / 3).clamp(4, 8)
+    } else {
+        0
+    };
+    let [text, fate, curve] = Layout::vertical([
+        Constraint::Fill(1),
+        Constraint::Length(1),
+        Constraint::Length(curve_height),
+    ])
+    .areas(inner);
     frame.render_widget(
-        Paragraph::new(lines(fragment, &background)).wrap(Wrap { trim: false }).scroll((app.detail_scroll, 0)),
+        Paragraph::new(lines(fragment, &background))
+            .wrap(Wrap { trim: false })
+            .scroll((app.detail_scroll, 0)),
         text,
     );
     if let Some(outlook) = &background.outlook {
@@ -49,43 +61,76 @@ fn paragraphs(text: &str) -> Vec<Line<'static>> {
 
 fn lines(fragment: &Fragment, background: &Background) -> Vec<Line<'static>> {
     let listed = |items: Vec<String>| (!items.is_empty()).then(|| items.join(", "));
-    let state = format!("{}, {}{}", fragment.kind, fragment.status, if fragment.pinned { ", pinned" } else { "" });
+    let state = format!(
+        "{}, {}{}",
+        fragment.kind,
+        fragment.status,
+        if fragment.pinned { ", pinned" } else { "" }
+    );
     let facts = [
         ("type", Some(state)),
-        ("weight", Some(format!("{}, {}", fragment.weight, count(fragment.use_count.into(), "use")))),
-        ("created", Some(format!("{}, by {}", fragment.created_at.local_minute(), fragment.source.surface))),
+        (
+            "weight",
+            Some(format!(
+                "{}, {}",
+                fragment.weight,
+                count(fragment.use_count.into(), "use")
+            )),
+        ),
+        (
+            "created",
+            Some(format!(
+                "{}, by {}",
+                fragment.created_at.local_minute(),
+                fragment.source.surface
+            )),
+        ),
         ("project", Some(fragment.project.clone())),
         ("topic", fragment.topic.clone()),
         ("tags", listed(fragment.tags.clone())),
-        ("files", listed(fragment.files.iter().map(ToString::to_string).collect())),
+        (
+            "files",
+            listed(fragment.files.iter().map(ToString::to_string).collect()),
+        ),
         ("id", Some(fragment.id.clone())),
     ];
     let mut lines = paragraphs(&fragment.content);
     lines.push(Line::default());
-    lines.extend(
-        facts
-            .into_iter()
-            .filter_map(|(name, value)| Some(Line::from_iter([format!("{name:<8}").dim(), one_line(&value?).into()]))),
-    );
+    lines.extend(facts.into_iter().filter_map(|(name, value)| {
+        Some(Line::from_iter([
+            format!("{name:<8}").dim(),
+            one_line(&value?).into(),
+        ]))
+    }));
     match &background.turn {
         Some(turn) => {
             lines.extend([
                 Line::default(),
-                Line::from(format!("Source turn, in session {}", one_line(&turn.session))).cyan(),
+                Line::from(format!(
+                    "Source turn, in session {}",
+                    one_line(&turn.session)
+                ))
+                .cyan(),
             ]);
             lines.extend(paragraphs(&turn.text).into_iter().map(Stylize::italic));
         }
-        None if fragment.source.turn.is_some() => {
-            lines.extend([Line::default(), Line::from("Its source turn is no longer kept.").dim()])
-        }
+        None if fragment.source.turn.is_some() => lines.extend([
+            Line::default(),
+            Line::from("Its source turn is no longer kept.").dim(),
+        ]),
         None => {}
     }
     lines
 }
 
 fn fate_of(outlook: &Outlook, now: Timestamp) -> String {
-    let when =
-        |at: Timestamp| if at <= now { "at the next sweep".to_owned() } else { format!("on {}", at.local_date()) };
+    let when = |at: Timestamp| {
+        if at <= now {
+            "at the next sweep".to_owned()
+        } else {
+            format!("on {}", at.local_date())
+        }
+    };
     let fate = match (outlook.delete_at, outlook.archive_at) {
         (Some(at), _) => format!("deleted {}", when(at)),
         (None, Some(at)) => format!("archived {} if unused", when(at)),
@@ -95,17 +140,39 @@ fn fate_of(outlook: &Outlook, now: Timestamp) -> String {
 }
 
 fn draw_curve(frame: &mut Frame<'_>, outlook: &Outlook, now: Timestamp, area: Rect) {
-    let Some(half_life) = outlook.half_life_days else { return };
-    let days = outlook.archive_at.map_or(0.0, |at| at.days_since(now) * 1.15).max(half_life);
+    let Some(half_life) = outlook.half_life_days else {
+        return;
+    };
+    let days = outlook
+        .archive_at
+        .map_or(0.0, |at| at.days_since(now) * 1.15)
+        .max(half_life);
     let points: Vec<_> = (0..=CURVE_POINTS)
         .map(|step| days * f64::from(step) / f64::from(CURVE_POINTS))
         .map(|day| (day, outlook.survival_in(day)))
         .collect();
-    let (threshold, top) =
-        ([(0.0, outlook.threshold), (days, outlook.threshold)], outlook.survival.max(outlook.threshold).max(0.01));
-    let line = |points| Dataset::default().marker(Marker::Braille).graph_type(GraphType::Line).data(points);
+    let (threshold, top) = (
+        [(0.0, outlook.threshold), (days, outlook.threshold)],
+        outlook.survival.max(outlook.threshold).max(0.01),
+    );
+    let line = |points| {
+        Dataset::default()
+            .marker(Marker::Braille)
+            .graph_type(GraphType::Line)
+            .data(points)
+    };
     let chart = Chart::new(vec![line(&threshold[..]).red(), line(&points).green()])
-        .x_axis(Axis::default().bounds([0.0, days]).labels(["now".to_owned(), now.plus_days(days).local_date()]).dim())
-        .y_axis(Axis::default().bounds([0.0, top]).labels(["0".to_owned(), format!("{top:.2}")]).dim());
+        .x_axis(
+            Axis::default()
+                .bounds([0.0, days])
+                .labels(["now".to_owned(), now.plus_days(days).local_date()])
+                .dim(),
+        )
+        .y_axis(
+            Axis::default()
+                .bounds([0.0, top])
+                .labels(["0".to_owned(), format!("{top:.2}")])
+                .dim(),
+        );
     frame.render_widget(chart, area);
 }

@@ -13,7 +13,11 @@ pub struct Ring {
 
 impl Ring {
     fn new(name: &'static str, choices: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { name, choices: choices.into_iter().map(Into::into).collect(), place: 0 }
+        Self {
+            name,
+            choices: choices.into_iter().map(Into::into).collect(),
+            place: 0,
+        }
     }
 
     pub fn turn(&mut self) {
@@ -40,18 +44,32 @@ pub struct Filters {
 impl Filters {
     pub fn new(store: &MemoryStore) -> Result<Self> {
         let here = store.project().unwrap_or_default().to_owned();
-        let others = store.projects()?.into_iter().map(|project| project.name).filter(|name| *name != here);
+        let others = store
+            .projects()?
+            .into_iter()
+            .map(|project| project.name)
+            .filter(|name| *name != here);
         let settings = store.config()?;
         Ok(Self {
-            project: Ring::new("project", [here.clone(), ANY.to_owned()].into_iter().chain(others)),
+            project: Ring::new(
+                "project",
+                [here.clone(), ANY.to_owned()].into_iter().chain(others),
+            ),
             kind: Ring::new(
                 "type",
-                [ANY].into_iter().chain(settings.iter().filter_map(|setting| setting.name.strip_prefix("half_life."))),
+                [ANY].into_iter().chain(
+                    settings
+                        .iter()
+                        .filter_map(|setting| setting.name.strip_prefix("half_life.")),
+                ),
             ),
             time: Ring::new("time", [ANY, "today", "7d", "30d", "365d"]),
             status: Ring::new(
                 "status",
-                [LIVE].into_iter().chain(Status::ALL.iter().map(|status| status.as_str())).chain([ANY]),
+                [LIVE]
+                    .into_iter()
+                    .chain(Status::ALL.iter().map(|status| status.as_str()))
+                    .chain([ANY]),
             ),
         })
     }
@@ -61,14 +79,30 @@ impl Filters {
     }
 
     pub fn toggle_queue(&mut self) {
-        let wanted = if self.is_queue() { LIVE } else { Status::Candidate.as_str() };
-        self.status.place = self.status.choices.iter().position(|choice| choice == wanted).unwrap_or(0);
+        let wanted = if self.is_queue() {
+            LIVE
+        } else {
+            Status::Candidate.as_str()
+        };
+        self.status.place = self
+            .status
+            .choices
+            .iter()
+            .position(|choice| choice == wanted)
+            .unwrap_or(0);
     }
 
     pub fn filter(&self) -> Result<Filter> {
-        let mut filter = Filter::new().types(self.kind.narrowed_to(0)).include_global(self.project.place <= 1);
+        let mut filter = Filter::new()
+            .types(self.kind.narrowed_to(0))
+            .include_global(self.project.place <= 1);
         filter.project = self.project.narrowed_to(1).map(str::to_owned);
-        (filter.all_projects, filter.since) = (filter.project.is_none(), self.time.narrowed_to(0).map(Into::into));
-        filter.status_words(&Vec::from_iter(self.status.narrowed_to(0).map(str::to_owned)))
+        (filter.all_projects, filter.since) = (
+            filter.project.is_none(),
+            self.time.narrowed_to(0).map(Into::into),
+        );
+        filter.status_words(&Vec::from_iter(
+            self.status.narrowed_to(0).map(str::to_owned),
+        ))
     }
 }

@@ -32,9 +32,14 @@ pub fn hints(app: &App) -> &'static [(&'static str, &'static str)] {
         Mode::Edit(..) => &[("Enter", "save"), ("Esc", "cancel")],
         Mode::Delete(_) => &[("y", "delete for good"), ("any other key", "keep it")],
         Mode::Help => &[("any key", "back")],
-        Mode::Browse if app.filters.is_queue() => {
-            &[("y", "confirm"), ("d", "reject"), ("e", "edit"), ("c", "leave the queue"), ("?", "keys"), ("q", "quit")]
-        }
+        Mode::Browse if app.filters.is_queue() => &[
+            ("y", "confirm"),
+            ("d", "reject"),
+            ("e", "edit"),
+            ("c", "leave the queue"),
+            ("?", "keys"),
+            ("q", "quit"),
+        ],
         Mode::Browse => &[
             ("q", "quit"),
             ("?", "keys"),
@@ -51,9 +56,10 @@ pub fn hints(app: &App) -> &'static [(&'static str, &'static str)] {
 
 fn type_into(input: &mut Input, event: &Event) {
     let requests: Vec<_> = match event {
-        Event::Paste(text) => {
-            text.chars().map(|c| InputRequest::InsertChar(if c.is_control() { ' ' } else { c })).collect()
-        }
+        Event::Paste(text) => text
+            .chars()
+            .map(|c| InputRequest::InsertChar(if c.is_control() { ' ' } else { c }))
+            .collect(),
         other => to_input_request(other).into_iter().collect(),
     };
     for request in requests {
@@ -64,10 +70,18 @@ fn type_into(input: &mut Input, event: &Event) {
 pub fn handle(app: &mut App, event: &Event) -> Next {
     let code = match event {
         Event::Key(key) if key.kind == KeyEventKind::Release => return Next::Stay,
-        Event::Key(key) if key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL => {
+        Event::Key(key)
+            if key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL =>
+        {
             return Next::Quit;
         }
-        Event::Key(key) if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) => KeyCode::Null,
+        Event::Key(key)
+            if key
+                .modifiers
+                .intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) =>
+        {
+            KeyCode::Null
+        }
         Event::Key(key) => key.code,
         Event::Paste(_) => KeyCode::Null,
         _ => return Next::Stay,
@@ -141,9 +155,13 @@ fn browse(app: &mut App, code: KeyCode) -> Next {
             app.change("Unpinned.", |store, target, _| store.unpin(target))
         }
         (KeyCode::Char('p'), _) => app.change("Pinned.", |store, target, _| store.pin(target)),
-        (KeyCode::Char('y'), _) => app.change("Confirmed.", |store, target, _| store.confirm(target)),
+        (KeyCode::Char('y'), _) => {
+            app.change("Confirmed.", |store, target, _| store.confirm(target))
+        }
         (KeyCode::Char('x'), _) => app.change("Closed.", |store, target, _| store.done(target)),
-        (KeyCode::Char('r'), _) => app.change("Restored.", |store, target, _| store.restore(target)),
+        (KeyCode::Char('r'), _) => {
+            app.change("Restored.", |store, target, _| store.restore(target))
+        }
         (KeyCode::Char('+' | '='), _) => app.shift_weight(1.0),
         (KeyCode::Char('-'), _) => app.shift_weight(-1.0),
         _ => {}

@@ -26,7 +26,9 @@ const TICK: Duration = Duration::from_millis(25);
 pub fn run(store: MemoryStore) -> Outcome {
     let mut app = App::new(store)?;
     while on_screen(|terminal| interact(terminal, &mut app))? == Next::Editor {
-        let Some(old) = app.selected().cloned() else { continue };
+        let Some(old) = app.selected().cloned() else {
+            continue;
+        };
         match crate::editor::edit(&format!("{}\n", old.content), ".md", |text| {
             app.reword(&old, without_last_break(text))
         }) {
@@ -38,11 +40,16 @@ pub fn run(store: MemoryStore) -> Outcome {
 }
 
 /// Gives the terminal back however `work` ends.
-fn on_screen<T>(work: impl FnOnce(&mut DefaultTerminal) -> std::io::Result<T>) -> std::io::Result<T> {
+fn on_screen<T>(
+    work: impl FnOnce(&mut DefaultTerminal) -> std::io::Result<T>,
+) -> std::io::Result<T> {
     // Otherwise each letter of a pasted text would be a command.
-    let result = ratatui::try_init()
-        .and_then(|mut terminal| execute!(std::io::stdout(), EnableBracketedPaste).and_then(|()| work(&mut terminal)));
-    execute!(std::io::stdout(), DisableBracketedPaste).and(ratatui::try_restore()).and(result)
+    let result = ratatui::try_init().and_then(|mut terminal| {
+        execute!(std::io::stdout(), EnableBracketedPaste).and_then(|()| work(&mut terminal))
+    });
+    execute!(std::io::stdout(), DisableBracketedPaste)
+        .and(ratatui::try_restore())
+        .and(result)
 }
 
 fn interact(terminal: &mut DefaultTerminal, app: &mut App) -> std::io::Result<Next> {

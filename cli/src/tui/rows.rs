@@ -36,9 +36,19 @@ impl Rows {
         let ((jobs, inbox), (outbox, batches)) = (mpsc::channel::<Job>(), mpsc::channel());
         let latest_job = Arc::new(AtomicU64::new(0));
         let latest = latest_job.clone();
-        std::thread::Builder::new()
-            .spawn(move || inbox.iter().for_each(|job| search(&store, &job, &latest, &outbox)))?;
-        Ok(Self { loaded: Vec::new(), rest: None, is_searching: false, latest_job, jobs, batches })
+        std::thread::Builder::new().spawn(move || {
+            inbox
+                .iter()
+                .for_each(|job| search(&store, &job, &latest, &outbox))
+        })?;
+        Ok(Self {
+            loaded: Vec::new(),
+            rest: None,
+            is_searching: false,
+            latest_job,
+            jobs,
+            batches,
+        })
     }
 
     /// A search leaves the old rows until it has new ones.
@@ -46,7 +56,14 @@ impl Rows {
         let number = self.latest_job.fetch_add(1, Ordering::SeqCst) + 1;
         self.rest = None;
         self.is_searching = !query.trim().is_empty()
-            && self.jobs.send(Job { number, query: query.to_owned(), filter: filter.clone() }).is_ok();
+            && self
+                .jobs
+                .send(Job {
+                    number,
+                    query: query.to_owned(),
+                    filter: filter.clone(),
+                })
+                .is_ok();
         if !self.is_searching {
             self.loaded.clear();
             self.rest = Some(store.list(filter)?);
@@ -71,7 +88,10 @@ impl Rows {
 
     /// Takes a batch of the latest search, if one has come. Returns whether it replaced the rows, and its warnings.
     pub fn receive(&mut self) -> Option<Result<(bool, Vec<Warning>)>> {
-        let batch = self.batches.try_iter().find(|batch| batch.job == self.latest_job.load(Ordering::SeqCst))?;
+        let batch = self
+            .batches
+            .try_iter()
+            .find(|batch| batch.job == self.latest_job.load(Ordering::SeqCst))?;
         self.is_searching = !batch.is_last;
         if batch.is_first {
             self.loaded.clear();
@@ -88,18 +108,48 @@ fn search(store: &MemoryStore, job: &Job, latest: &AtomicU64, outbox: &Sender<Ba
     let is_wanted = || latest.load(Ordering::SeqCst) == job.number;
     let send = |is_first: bool, found: Result<_>| {
         let is_last = !is_first || found.is_err();
-        outbox.send(Batch { job: job.number, is_first, is_last, found }).is_ok() && !is_last
+        outbox
+            .send(Batch {
+                job: job.number,
+                is_first,
+                is_last,
+                found,
+            })
+            .is_ok()
+            && !is_last
     };
     if !is_wanted() {
         return;
     }
-    let found = store.search(Search::new(&job.query).limit(MAX_HITS).touch(false).filter(job.filter.clone()));
-    let found = found.map(|found| (found.hits.into_iter().map(|hit| hit.fragment).collect::<Vec<_>>(), found.warnings));
-    let shown: Vec<String> = found.iter().flat_map(|(hits, _)| hits).map(|hit| hit.id.clone()).collect();
+    let found = store.search(
+        Search::new(&job.query)
+            .limit(MAX_HITS)
+            .touch(false)
+            .filter(job.filter.clone()),
+    );
+    let found = found.map(|found| {
+        (
+            found
+                .hits
+                .into_iter()
+                .map(|hit| hit.fragment)
+                .collect::<Vec<_>>(),
+            found.warnings,
+        )
+    });
+    let shown: Vec<String> = found
+        .iter()
+        .flat_map(|(hits, _)| hits)
+        .map(|hit| hit.id.clone())
+        .collect();
     if !send(true, found) {
         return;
     }
-    let words: Vec<String> = job.query.split_whitespace().map(str::to_lowercase).collect();
+    let words: Vec<String> = job
+        .query
+        .split_whitespace()
+        .map(str::to_lowercase)
+        .collect();
     let is_new_match = |fragment: &Fragment| {
         let content = fragment.content.to_lowercase();
         words.iter().all(|word| content.contains(word)) && !shown.contains(&fragment.id)

@@ -9,7 +9,12 @@ use super::{keys, view};
 
 fn browser(fill: impl FnOnce(&MemoryStore)) -> (tempfile::TempDir, App) {
     let folder = tempfile::tempdir().unwrap();
-    let store = MemoryStore::builder().path(folder.path().join("s.db")).project("app").model("none").open().unwrap();
+    let store = MemoryStore::builder()
+        .path(folder.path().join("s.db"))
+        .project("app")
+        .model("none")
+        .open()
+        .unwrap();
     fill(&store);
     (folder, App::new(store).ok().unwrap())
 }
@@ -34,25 +39,48 @@ fn screen(app: &mut App, width: u16, height: u16) -> Vec<String> {
     let rows = terminal.backend().buffer().content.chunks(width.into());
     // The cell after a wide character is hidden by it.
     let text = |row: &[ratatui::buffer::Cell]| {
-        let places = std::iter::successors(Some(0), |place| Some(place + row.get(*place)?.symbol().width().max(1)));
-        places.filter_map(|place| row.get(place)).map(|cell| cell.symbol()).collect()
+        let places = std::iter::successors(Some(0), |place| {
+            Some(place + row.get(*place)?.symbol().width().max(1))
+        });
+        places
+            .filter_map(|place| row.get(place))
+            .map(|cell| cell.symbol())
+            .collect()
     };
     rows.map(text).collect()
 }
 
 fn contents(app: &App) -> Vec<&str> {
-    app.rows.loaded.iter().map(|fragment| fragment.content.as_str()).collect()
+    app.rows
+        .loaded
+        .iter()
+        .map(|fragment| fragment.content.as_str())
+        .collect()
 }
 
 #[test]
 fn it_shows_the_source_turn_and_the_fate_and_lines_up_at_any_size() {
     let (_folder, mut app) = browser(|store| {
-        store.add("订单表不加外键约束，以后要分库分表 \u{1b}[2J".repeat(9)).unwrap();
-        store.ingest(Ingest::new([Message::user("Hello. Remember this: 캐시는 레디스를 사용한다")])).unwrap();
+        store
+            .add("订单表不加外键约束，以后要分库分表 \u{1b}[2J".repeat(9))
+            .unwrap();
+        store
+            .ingest(Ingest::new([Message::user(
+                "Hello. Remember this: 캐시는 레디스를 사용한다",
+            )]))
+            .unwrap();
     });
     let lines = screen(&mut app, 120, 30);
-    assert!(lines.iter().all(|line| line.width() == 120 && !line.contains('\u{1b}')));
-    for wanted in ["Hello. Remember this", "Survival 0.70; archived on", "q quit"] {
+    assert!(
+        lines
+            .iter()
+            .all(|line| line.width() == 120 && !line.contains('\u{1b}'))
+    );
+    for wanted in [
+        "Hello. Remember this",
+        "Survival 0.70; archived on",
+        "q quit",
+    ] {
         assert!(lines.concat().contains(wanted), "{wanted}: {lines:#?}");
     }
     for (width, height) in [(1, 1), (10, 3), (40, 12), (80, 24)] {
@@ -65,9 +93,19 @@ fn it_shows_the_source_turn_and_the_fate_and_lines_up_at_any_size() {
 #[test]
 fn a_half_typed_word_finds_and_filters_narrow() {
     let (_folder, mut app) = browser(|store| {
-        store.add(NewFragment::new("PostgreSQL 16 was chosen").kind("decision").created_at("40d")).unwrap();
-        store.add(NewFragment::new("Lint the docs").kind("code")).unwrap();
-        store.add(NewFragment::new("Elsewhere").project("other")).unwrap();
+        store
+            .add(
+                NewFragment::new("PostgreSQL 16 was chosen")
+                    .kind("decision")
+                    .created_at("40d"),
+            )
+            .unwrap();
+        store
+            .add(NewFragment::new("Lint the docs").kind("code"))
+            .unwrap();
+        store
+            .add(NewFragment::new("Elsewhere").project("other"))
+            .unwrap();
     });
     press(&mut app, "/postgr");
     assert_eq!(contents(&app), ["PostgreSQL 16 was chosen"]);
@@ -81,13 +119,21 @@ fn a_half_typed_word_finds_and_filters_narrow() {
 #[test]
 fn keys_edit_pin_weigh_confirm_restore_and_delete() {
     let (_folder, mut app) = browser(|store| {
-        store.add(NewFragment::new("a guess").status(Status::Candidate)).unwrap();
+        store
+            .add(NewFragment::new("a guess").status(Status::Candidate))
+            .unwrap();
         store.add(NewFragment::new("a task").kind("todo")).unwrap();
     });
     press(&mut app, "e for 周一\np++xr");
     let task = app.store.peek(&app.rows.loaded[0].id).unwrap();
     assert_eq!(
-        (task.content.as_str(), task.pinned, task.weight, task.status, task.revision),
+        (
+            task.content.as_str(),
+            task.pinned,
+            task.weight,
+            task.status,
+            task.revision
+        ),
         ("a task for 周一", true, 0.7, Status::Active, 7)
     );
     press(&mut app, "cy");
@@ -101,7 +147,8 @@ fn keys_edit_pin_weigh_confirm_restore_and_delete() {
 
 #[test]
 fn a_long_list_is_read_only_as_far_as_it_is_scrolled() {
-    let (_folder, mut app) = browser(|store| drop(store.add_many((0..3000).map(|number| format!("note {number}")))));
+    let (_folder, mut app) =
+        browser(|store| drop(store.add_many((0..3000).map(|number| format!("note {number}")))));
     assert!(app.rows.loaded.len() < 1000);
     press(&mut app, "G");
     assert!(screen(&mut app, 120, 30).concat().contains("3000 of 3000"));

@@ -18,9 +18,13 @@ const SIDE_BY_SIDE: u16 = 100;
 const TYPE_COLUMNS: usize = 8;
 
 pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
-    let [filters, search, body, footer] =
-        Layout::vertical([Constraint::Length(1), Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)])
-            .areas(frame.area());
+    let [filters, search, body, footer] = Layout::vertical([
+        Constraint::Length(1),
+        Constraint::Length(1),
+        Constraint::Fill(1),
+        Constraint::Length(1),
+    ])
+    .areas(frame.area());
     let [list, side] = match body.width >= SIDE_BY_SIDE {
         true => Layout::horizontal([Constraint::Percentage(58), Constraint::Fill(1)]).areas(body),
         false => Layout::vertical([Constraint::Percentage(45), Constraint::Fill(1)]).areas(body),
@@ -31,44 +35,74 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
     match &app.mode {
         Mode::Edit(_, input) => draw_input(frame, "Edit: ", input, true, search),
         Mode::Delete(fragment) => frame.render_widget(
-            Line::from(format!("Delete for good? {}", head(&fragment.content, search.width.into()))).red().bold(),
+            Line::from(format!(
+                "Delete for good? {}",
+                head(&fragment.content, search.width.into())
+            ))
+            .red()
+            .bold(),
             search,
         ),
-        mode => draw_input(frame, "/ ", &app.query, matches!(mode, Mode::Search), search),
+        mode => draw_input(
+            frame,
+            "/ ",
+            &app.query,
+            matches!(mode, Mode::Search),
+            search,
+        ),
     }
     frame.render_widget(
         Line::from_iter(
-            keys::hints(app).iter().flat_map(|(key, what)| [key.cyan().bold(), format!(" {what}  ").into()]),
+            keys::hints(app)
+                .iter()
+                .flat_map(|(key, what)| [key.cyan().bold(), format!(" {what}  ").into()]),
         ),
         footer,
     );
     if let Some((message, is_failure)) = &app.message {
         let lines = (message.width() as u16 / body.width.max(1) + 1).min(body.height);
-        let area = Rect { y: body.bottom() - lines, height: lines, ..body };
+        let area = Rect {
+            y: body.bottom() - lines,
+            height: lines,
+            ..body
+        };
         frame.render_widget(Clear, area);
         frame.render_widget(
-            Paragraph::new(one_line(message)).wrap(Wrap { trim: true }).fg(if *is_failure {
-                Color::Red
-            } else {
-                Color::Green
-            }),
+            Paragraph::new(one_line(message))
+                .wrap(Wrap { trim: true })
+                .fg(if *is_failure {
+                    Color::Red
+                } else {
+                    Color::Green
+                }),
             area,
         );
     }
     if matches!(app.mode, Mode::Help) {
         let lines: Vec<_> = keys::HELP
             .iter()
-            .map(|(key, what)| Line::from_iter([format!(" {key:<9}").cyan().bold(), (*what).into()]))
+            .map(|(key, what)| {
+                Line::from_iter([format!(" {key:<9}").cyan().bold(), (*what).into()])
+            })
             .collect();
-        let area = frame.area().centered(Constraint::Length(60), Constraint::Length(lines.len() as u16 + 2));
+        let area = frame.area().centered(
+            Constraint::Length(60),
+            Constraint::Length(lines.len() as u16 + 2),
+        );
         frame.render_widget(Clear, area);
-        frame.render_widget(Paragraph::new(lines).block(Block::bordered().title(" Keys ")), area);
+        frame.render_widget(
+            Paragraph::new(lines).block(Block::bordered().title(" Keys ")),
+            area,
+        );
     }
 }
 
 /// The start of a text on one line. Only that much is read, since a memory may be very long.
 fn head(text: &str, columns: usize) -> String {
-    cut(one_line(&text[..text.floor_char_boundary(columns * 4 + 16)]), columns)
+    cut(
+        one_line(&text[..text.floor_char_boundary(columns * 4 + 16)]),
+        columns,
+    )
 }
 
 fn filter_line(app: &App, width: u16) -> Line<'static> {
@@ -82,13 +116,22 @@ fn filter_line(app: &App, width: u16) -> Line<'static> {
         ]
     };
     Line::from_iter(
-        [&filters.project, &filters.kind, &filters.time, &filters.status].into_iter().enumerate().flat_map(entry),
+        [
+            &filters.project,
+            &filters.kind,
+            &filters.time,
+            &filters.status,
+        ]
+        .into_iter()
+        .enumerate()
+        .flat_map(entry),
     )
 }
 
 fn draw_input(frame: &mut Frame<'_>, label: &str, input: &Input, has_cursor: bool, area: Rect) {
     let [label_area, field] =
-        Layout::horizontal([Constraint::Length(label.len() as u16), Constraint::Fill(1)]).areas(area);
+        Layout::horizontal([Constraint::Length(label.len() as u16), Constraint::Fill(1)])
+            .areas(area);
     let scroll = input.visual_scroll(usize::from(field.width.saturating_sub(1)));
     frame.render_widget(label.cyan().bold(), label_area);
     match input.value() {
@@ -96,13 +139,23 @@ fn draw_input(frame: &mut Frame<'_>, label: &str, input: &Input, has_cursor: boo
         value => frame.render_widget(Paragraph::new(value).scroll((0, scroll as u16)), field),
     }
     if has_cursor {
-        frame.set_cursor_position((field.x + input.visual_cursor().saturating_sub(scroll) as u16, field.y));
+        frame.set_cursor_position((
+            field.x + input.visual_cursor().saturating_sub(scroll) as u16,
+            field.y,
+        ));
     }
 }
 
 /// Only the rows on screen are laid out, so the length of the list costs nothing.
 fn draw_list(frame: &mut Frame<'_>, app: &mut App, area: Rect) {
-    let (count, noun) = (app.rows.loaded.len(), if app.filters.is_queue() { "Candidates" } else { "Memories" });
+    let (count, noun) = (
+        app.rows.loaded.len(),
+        if app.filters.is_queue() {
+            "Candidates"
+        } else {
+            "Memories"
+        },
+    );
     let more = if app.rows.is_searching {
         ", searching…"
     } else if app.rows.has_more() {
@@ -110,15 +163,32 @@ fn draw_list(frame: &mut Frame<'_>, app: &mut App, area: Rect) {
     } else {
         ""
     };
-    let block = Block::bordered().title(format!(" {noun}: {} of {count}{more} ", (app.place + 1).min(count)));
+    let block = Block::bordered().title(format!(
+        " {noun}: {} of {count}{more} ",
+        (app.place + 1).min(count)
+    ));
     let inner = block.inner(area);
     app.height = usize::from(inner.height).max(1);
-    app.top = app.top.clamp((app.place + 1).saturating_sub(app.height), app.place);
+    app.top = app
+        .top
+        .clamp((app.place + 1).saturating_sub(app.height), app.place);
     let line = |(place, fragment): (usize, &Fragment)| {
         let line = row(fragment, app.filters.project.choice(), inner.width.into());
-        if place == app.place { line.reversed() } else { line }
+        if place == app.place {
+            line.reversed()
+        } else {
+            line
+        }
     };
-    let mut lines: Vec<_> = app.rows.loaded.iter().enumerate().skip(app.top).take(app.height).map(line).collect();
+    let mut lines: Vec<_> = app
+        .rows
+        .loaded
+        .iter()
+        .enumerate()
+        .skip(app.top)
+        .take(app.height)
+        .map(line)
+        .collect();
     if count == 0 && !app.rows.is_searching {
         lines.push(Line::from("Nothing here. Keys 1 to 4 change the filters.").dim());
     }
@@ -134,9 +204,15 @@ fn row(fragment: &Fragment, project: &str, width: usize) -> Line<'static> {
     let marks = [
         fragment.pinned.then_some("pinned"),
         (fragment.status != Status::Active).then_some(fragment.status.as_str()),
-        (fragment.project != project).then(|| fragment.project.rsplit(['/', '\\']).next()).flatten(),
+        (fragment.project != project)
+            .then(|| fragment.project.rsplit(['/', '\\']).next())
+            .flatten(),
     ];
-    let marks: String = marks.iter().flatten().map(|mark| format!("[{}] ", head(mark, 16))).collect();
+    let marks: String = marks
+        .iter()
+        .flatten()
+        .map(|mark| format!("[{}] ", head(mark, 16)))
+        .collect();
     let mut spans = vec![
         format!("{} ", fragment.created_at.local_date()).dim(),
         format!("{:<TYPE_COLUMNS$} ", head(kind, TYPE_COLUMNS)).fg(colour(kind)),
@@ -144,7 +220,13 @@ fn row(fragment: &Fragment, project: &str, width: usize) -> Line<'static> {
     ];
     let room = width.saturating_sub(spans.iter().map(Span::width).sum());
     let content = head(&fragment.content, room);
-    spans.push(format!("{content}{}", " ".repeat(room.saturating_sub(content.width()))).into());
+    spans.push(
+        format!(
+            "{content}{}",
+            " ".repeat(room.saturating_sub(content.width()))
+        )
+        .into(),
+    );
     Line::from(spans)
 }
 

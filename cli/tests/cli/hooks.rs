@@ -9,12 +9,19 @@ impl Shell {
     fn hook_with(&self, line: &str, input: &str) -> Value {
         let output = self.pipe(input.as_bytes(), line);
         assert_eq!(output.status.code(), Some(0), "{}", stderr(&output));
-        if output.stdout.is_empty() { Value::Null } else { serde_json::from_slice(&output.stdout).unwrap() }
+        if output.stdout.is_empty() {
+            Value::Null
+        } else {
+            serde_json::from_slice(&output.stdout).unwrap()
+        }
     }
 
     pub fn hook(&self, event: &str, session: &str, mut fields: Value) -> Value {
         let common = json!({"hook_event_name": event, "session_id": session, "cwd": self.home.path(), "transcript_path": self.path(&format!("{session}.jsonl"))});
-        fields.as_object_mut().unwrap().extend(common.as_object().unwrap().clone());
+        fields
+            .as_object_mut()
+            .unwrap()
+            .extend(common.as_object().unwrap().clone());
         self.hook_with("hook", &fields.to_string())
     }
 
@@ -31,23 +38,41 @@ impl Shell {
 }
 
 fn context(output: &Value) -> &str {
-    output["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default()
+    output["hookSpecificOutput"]["additionalContext"]
+        .as_str()
+        .unwrap_or_default()
 }
 
 #[test]
 fn what_is_said_on_monday_is_known_on_wednesday() {
     let shell = Shell::new();
     assert_eq!(shell.start("monday"), Value::Null);
-    shell.type_in("monday", "We decided on no foreign keys because we will shard later");
-    assert_eq!(shell.hook("Stop", "monday", json!({"last_assistant_message": "Understood."})), Value::Null);
+    shell.type_in(
+        "monday",
+        "We decided on no foreign keys because we will shard later",
+    );
+    assert_eq!(
+        shell.hook(
+            "Stop",
+            "monday",
+            json!({"last_assistant_message": "Understood."})
+        ),
+        Value::Null
+    );
 
     let start = shell.start("wednesday");
     assert!(
-        context(&start).contains("no foreign keys") && start["hookSpecificOutput"]["hookEventName"] == "SessionStart"
+        context(&start).contains("no foreign keys")
+            && start["hookSpecificOutput"]["hookEventName"] == "SessionStart"
     );
     shell.add("'Invoices are rendered with Typst'");
-    let prompt = |text: &str| context(&shell.hook("UserPromptSubmit", "wednesday", json!({"prompt": text}))).to_owned();
-    assert_eq!([prompt("foreign keys"), prompt("what is the weather like")], ["", ""]);
+    let prompt = |text: &str| {
+        context(&shell.hook("UserPromptSubmit", "wednesday", json!({"prompt": text}))).to_owned()
+    };
+    assert_eq!(
+        [prompt("foreign keys"), prompt("what is the weather like")],
+        ["", ""]
+    );
     assert!(prompt("how are invoices rendered?").contains("Typst"));
     let shown = shell.text("sessions show wednesday");
     assert!(shown.contains("no foreign keys") && shown.contains("Typst"));
@@ -66,10 +91,17 @@ fn the_next_start_catches_up_on_a_session_that_was_killed() {
 fn conclusions_are_handed_back_after_compaction() {
     let shell = Shell::new();
     shell.type_in("long", "Remember this: staging resets nightly");
-    assert_eq!(shell.hook("PreCompact", "long", json!({"trigger": "auto"})), Value::Null);
-    assert_eq!(shell.hook("SessionStart", "long", json!({"source": "resume"})), Value::Null);
+    assert_eq!(
+        shell.hook("PreCompact", "long", json!({"trigger": "auto"})),
+        Value::Null
+    );
+    assert_eq!(
+        shell.hook("SessionStart", "long", json!({"source": "resume"})),
+        Value::Null
+    );
     assert!(
-        context(&shell.hook("SessionStart", "long", json!({"source": "compact"}))).contains("staging resets nightly")
+        context(&shell.hook("SessionStart", "long", json!({"source": "compact"})))
+            .contains("staging resets nightly")
     );
 }
 
@@ -81,13 +113,25 @@ fn a_locked_store_loses_nothing_and_the_user_is_told_once() {
     lock.execute_batch("BEGIN IMMEDIATE").unwrap();
     shell.type_in("blocked", "Remember this: staging resets nightly");
     assert_eq!(shell.hook("Stop", "blocked", json!({})), Value::Null);
-    assert!(context(&shell.hook("UserPromptSubmit", "blocked", json!({"prompt": "office closes"}))).contains("six"));
+    assert!(
+        context(&shell.hook(
+            "UserPromptSubmit",
+            "blocked",
+            json!({"prompt": "office closes"})
+        ))
+        .contains("six")
+    );
     drop(lock);
-    assert!(shell.text("doctor").contains("1 conversation yet to be captured"));
+    assert!(
+        shell
+            .text("doctor")
+            .contains("1 conversation yet to be captured")
+    );
 
     let start = shell.start("next");
     assert!(
-        context(&start).contains("staging resets nightly") && start["systemMessage"].as_str().unwrap().contains("lock")
+        context(&start).contains("staging resets nightly")
+            && start["systemMessage"].as_str().unwrap().contains("lock")
     );
     assert_eq!(shell.start("later")["systemMessage"], Value::Null);
     assert!(shell.text("doctor --fix").contains("no recent failure"));
@@ -96,38 +140,77 @@ fn a_locked_store_loses_nothing_and_the_user_is_told_once() {
 #[test]
 fn no_input_flag_or_store_makes_a_hook_fail() {
     let shell = Shell::new();
-    let stop = r#"{"hook_event_name": "Stop", "session_id": "s", "transcript_path": "/no/such/file"}"#;
-    for line in ["hook --stale-flag", "--stale-flag hook", "hook extra", "hook --timeout soon", "hook --db"] {
-        assert!(shell.hook_with(line, stop)["systemMessage"].as_str().unwrap().contains("memcore init"), "{line}");
+    let stop =
+        r#"{"hook_event_name": "Stop", "session_id": "s", "transcript_path": "/no/such/file"}"#;
+    for line in [
+        "hook --stale-flag",
+        "--stale-flag hook",
+        "hook extra",
+        "hook --timeout soon",
+        "hook --db",
+    ] {
+        assert!(
+            shell.hook_with(line, stop)["systemMessage"]
+                .as_str()
+                .unwrap()
+                .contains("memcore init"),
+            "{line}"
+        );
     }
-    for input in ["", "not json", "[]", "{}", r#"{"hook_event_name": "Stop", "session_id": 5}"#] {
-        assert!(shell.hook_with("hook", input)["systemMessage"].is_string(), "{input}");
+    for input in [
+        "",
+        "not json",
+        "[]",
+        "{}",
+        r#"{"hook_event_name": "Stop", "session_id": 5}"#,
+    ] {
+        assert!(
+            shell.hook_with("hook", input)["systemMessage"].is_string(),
+            "{input}"
+        );
     }
     for input in [stop, r#"{"hook_event_name": "Teleport"}"#] {
         assert_eq!(shell.hook_with("hook", input), Value::Null);
     }
     shell.start("told");
     shell.write("home/memories.db", "not a database at all");
-    assert!(shell.start("s")["systemMessage"].as_str().unwrap().contains("not a memcore store"));
+    assert!(
+        shell.start("s")["systemMessage"]
+            .as_str()
+            .unwrap()
+            .contains("not a memcore store")
+    );
     assert_eq!(shell.read("home/memories.db"), "not a database at all");
 }
 
 #[test]
 fn a_hook_never_downloads_and_says_that_the_model_is_missing() {
-    let (shell, hub) = (Shell::new(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let (shell, hub) = (
+        Shell::new(),
+        std::net::TcpListener::bind("127.0.0.1:0").unwrap(),
+    );
     shell.text("config set recall.limit 5 --model multilingual");
-    shell.type_in("s", "We decided to use Postgres because we need transactions");
+    shell.type_in(
+        "s",
+        "We decided to use Postgres because we need transactions",
+    );
     let event = json!({"hook_event_name": "Stop", "session_id": "s", "transcript_path": shell.path("s.jsonl")});
     shell.write("event.json", &event.to_string());
     let mut hook = shell.command("hook");
-    hook.env("HF_ENDPOINT", format!("http://{}", hub.local_addr().unwrap()))
-        .stdin(std::fs::File::open(shell.path("event.json")).unwrap());
+    hook.env(
+        "HF_ENDPOINT",
+        format!("http://{}", hub.local_addr().unwrap()),
+    )
+    .stdin(std::fs::File::open(shell.path("event.json")).unwrap());
     assert!(hook.output().unwrap().status.success());
     hub.set_nonblocking(true).unwrap();
     assert!(hub.accept().is_err());
     let start = shell.start("next");
     assert!(
         context(&start).contains("Postgres")
-            && start["systemMessage"].as_str().unwrap().contains("memcore model download")
+            && start["systemMessage"]
+                .as_str()
+                .unwrap()
+                .contains("memcore model download")
     );
 }

@@ -7,19 +7,37 @@ use std::process::Stdio;
 use crate::{Shell, stderr};
 
 fn refusal<'a>(shell: &Shell, line: &str, mut input: impl Iterator<Item = &'a str>) -> String {
-    let (mut command, cap) = (shell.command(line), libc::rlimit { rlim_cur: 600 << 20, rlim_max: 600 << 20 });
+    let (mut command, cap) = (
+        shell.command(line),
+        libc::rlimit {
+            rlim_cur: 600 << 20,
+            rlim_max: 600 << 20,
+        },
+    );
     // SAFETY: `setrlimit` may be called between a fork and an exec, and `cap` outlives the call.
     unsafe {
         command.pre_exec(move || {
-            (libc::setrlimit(libc::RLIMIT_DATA, &cap) == 0).then_some(()).ok_or_else(std::io::Error::last_os_error)
+            (libc::setrlimit(libc::RLIMIT_DATA, &cap) == 0)
+                .then_some(())
+                .ok_or_else(std::io::Error::last_os_error)
         })
     };
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut pipe = child.stdin.take().unwrap();
     input.find(|text| pipe.write_all(text.as_bytes()).is_err());
     drop(pipe);
     let output = child.wait_with_output().unwrap();
-    assert_eq!(output.status.code(), Some(i32::from(line != "hook")), "{line}: {}", stderr(&output));
+    assert_eq!(
+        output.status.code(),
+        Some(i32::from(line != "hook")),
+        "{line}: {}",
+        stderr(&output)
+    );
     stderr(&output)
 }
 
@@ -39,7 +57,11 @@ fn input_that_never_ends() {
         ("review filter", "[", "1,", "256 MiB"),
     ] {
         let chunk = unit.repeat(1 << 16);
-        let message = refusal(&shell, line, std::iter::once(start).chain(std::iter::repeat(&*chunk)));
+        let message = refusal(
+            &shell,
+            line,
+            std::iter::once(start).chain(std::iter::repeat(&*chunk)),
+        );
         assert!(message.contains(limit), "{line}, {unit}: {message}");
     }
     assert_eq!(shell.contents(""), ["first"]);
@@ -54,8 +76,13 @@ fn a_line_within_its_limit_with_a_field_far_past_its_own() {
             ["content,", field, "\na,\"", &commas, "\""],
             ["content,", field, "\na,\"[", &numbers, "1]\""],
         ] {
-            assert!(refusal(&shell, "import -", line.into_iter()).contains("limit"), "{field}");
+            assert!(
+                refusal(&shell, "import -", line.into_iter()).contains("limit"),
+                "{field}"
+            );
         }
     }
-    assert!(refusal(&shell, "hook", ["{\"a\": [", &numbers, "1]}"].into_iter()).contains("memcore: "));
+    assert!(
+        refusal(&shell, "hook", ["{\"a\": [", &numbers, "1]}"].into_iter()).contains("memcore: ")
+    );
 }

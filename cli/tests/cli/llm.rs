@@ -12,8 +12,13 @@ const SAID: &str = "ok so no foreign keys then, we will shard later. The passwor
 const KEY: &str = "made-up-key-for-the-test";
 
 /// Answers each request with the next status and body, and hands over each request's head and body. Status 0 never answers.
-pub fn serve(shell: &Shell, provider: &str, answers: Vec<(u16, Value)>) -> Receiver<(String, Value)> {
-    let (listener, (sender, requests)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+pub fn serve(
+    shell: &Shell,
+    provider: &str,
+    answers: Vec<(u16, Value)>,
+) -> Receiver<(String, Value)> {
+    let (listener, (sender, requests)) =
+        (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
     shell.write(
         "home/config.toml",
         &format!(
@@ -23,10 +28,19 @@ pub fn serve(shell: &Shell, provider: &str, answers: Vec<(u16, Value)>) -> Recei
     );
     std::thread::spawn(move || {
         for (status, answer) in answers {
-            let (mut stream, mut head) = (BufReader::new(listener.accept().unwrap().0), String::new());
+            let (mut stream, mut head) =
+                (BufReader::new(listener.accept().unwrap().0), String::new());
             while stream.read_line(&mut head).unwrap() > 2 {}
-            let length =
-                head.to_lowercase().split("content-length: ").nth(1).unwrap().lines().next().unwrap().parse().unwrap();
+            let length = head
+                .to_lowercase()
+                .split("content-length: ")
+                .nth(1)
+                .unwrap()
+                .lines()
+                .next()
+                .unwrap()
+                .parse()
+                .unwrap();
             let mut body = vec![0; length];
             stream.read_exact(&mut body).unwrap();
             let _ = sender.send((head.to_lowercase(), serde_json::from_slice(&body).unwrap()));
@@ -57,22 +71,40 @@ fn anthropic(stop_reason: &str) -> Value {
 
 fn store(shell: &Shell) -> Value {
     shell.type_in("s", SAID);
-    let output = shell.command("store s.jsonl --json").env("ANTHROPIC_API_KEY", KEY).output().unwrap();
+    let output = shell
+        .command("store s.jsonl --json")
+        .env("ANTHROPIC_API_KEY", KEY)
+        .output()
+        .unwrap();
     serde_json::from_slice(&output.stdout).unwrap()
 }
 
 fn assert_extracted(shell: &Shell) {
-    assert_eq!(shell.contents("--status active --type decision,insight"), ["No foreign keys; we will shard later"]);
+    assert_eq!(
+        shell.contents("--status active --type decision,insight"),
+        ["No foreign keys; we will shard later"]
+    );
     assert_eq!(
         shell.contents("--status candidate"),
-        ["Deploys need no review at all", "The team expects heavy growth"]
+        [
+            "Deploys need no review at all",
+            "The team expects heavy growth"
+        ]
     );
 }
 
 #[test]
 fn anthropic_is_retried_gets_masked_text_and_only_a_true_quote_is_active() {
     let shell = Shell::new();
-    let requests = serve(&shell, "anthropic", vec![(529, json!({})), (429, json!({})), (200, anthropic("end_turn"))]);
+    let requests = serve(
+        &shell,
+        "anthropic",
+        vec![
+            (529, json!({})),
+            (429, json!({})),
+            (200, anthropic("end_turn")),
+        ],
+    );
     assert_eq!(store(&shell)["pending"], 0);
     assert_extracted(&shell);
     let (head, body) = requests.try_iter().nth(2).unwrap();
@@ -81,10 +113,16 @@ fn anthropic_is_retried_gets_masked_text_and_only_a_true_quote_is_active() {
             && head.contains(&format!("bearer {KEY}"))
             && head.contains("anthropic-version: ")
     );
-    assert_eq!(body["output_config"]["format"]["schema"]["additionalProperties"], false);
+    assert_eq!(
+        body["output_config"]["format"]["schema"]["additionalProperties"],
+        false
+    );
     assert!(body.get("temperature").is_none() && !body.to_string().contains("hunter2canary"));
 
-    let id = shell.json("list --type decision")[0]["id"].as_str().unwrap().to_owned();
+    let id = shell.json("list --type decision")[0]["id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     shell.text(&format!("rm {id}"));
     assert!(shell.text("sessions show s").contains("ok so [deleted]"));
 }
@@ -94,29 +132,68 @@ fn a_compatible_server_that_knows_no_schemas_is_asked_the_older_way() {
     let shell = Shell::new();
     let content = format!("<think>{{hm}}</think>```json\n{}\n```", memories());
     let answer = json!({"choices": [{"message": {"content": content}, "finish_reason": "stop"}]});
-    let requests = serve(&shell, "openai", vec![(400, json!({"error": {"message": "unknown field"}})), (200, answer)]);
+    let requests = serve(
+        &shell,
+        "openai",
+        vec![
+            (400, json!({"error": {"message": "unknown field"}})),
+            (200, answer),
+        ],
+    );
     store(&shell);
     assert_extracted(&shell);
     let requests: Vec<_> = requests.try_iter().collect();
-    assert!(requests[0].0.starts_with("post /v1/chat/completions ") && !requests[0].0.contains("authorization"));
-    assert_eq!([0, 1].map(|number| &requests[number].1["response_format"]["type"]), ["json_schema", "json_object"]);
+    assert!(
+        requests[0].0.starts_with("post /v1/chat/completions ")
+            && !requests[0].0.contains("authorization")
+    );
+    assert_eq!(
+        [0, 1].map(|number| &requests[number].1["response_format"]["type"]),
+        ["json_schema", "json_object"]
+    );
 }
 
 #[test]
 fn on_any_failure_the_turns_wait_and_doctor_says_why() {
     let failures = [
-        ((401, json!({"error": {"message": format!("bad key {KEY}")}})), "401 (bad key [the key])"),
-        ((429, json!({"error": {"details": {"error_code": "enforced_spend_limit_reached"}}})), "429"),
+        (
+            (401, json!({"error": {"message": format!("bad key {KEY}")}})),
+            "401 (bad key [the key])",
+        ),
+        (
+            (
+                429,
+                json!({"error": {"details": {"error_code": "enforced_spend_limit_reached"}}}),
+            ),
+            "429",
+        ),
         ((200, anthropic("max_tokens")), "ended with max_tokens"),
-        ((200, json!({"content": [{"type": "text", "text": "{\"other\": 1}"}]})), "schema"),
+        (
+            (
+                200,
+                json!({"content": [{"type": "text", "text": "{\"other\": 1}"}]}),
+            ),
+            "schema",
+        ),
         ((0, Value::Null), "in time"),
     ];
     for (failure, cause) in failures {
         let shell = Shell::new();
-        serve(&shell, "anthropic", vec![failure.clone(), (200, anthropic("end_turn"))]);
-        shell.text(if failure.0 == 0 { "config set llm.timeout 0.5" } else { "config get llm.timeout" });
+        serve(
+            &shell,
+            "anthropic",
+            vec![failure.clone(), (200, anthropic("end_turn"))],
+        );
+        shell.text(if failure.0 == 0 {
+            "config set llm.timeout 0.5"
+        } else {
+            "config get llm.timeout"
+        });
         let report = store(&shell);
-        assert_eq!((&report["pending"], &report["warnings"][0]["code"]), (&json!(1), &json!("extraction_failed")));
+        assert_eq!(
+            (&report["pending"], &report["warnings"][0]["code"]),
+            (&json!(1), &json!("extraction_failed"))
+        );
         let doctor = shell.run("doctor");
         assert!(
             !doctor.status.success() && String::from_utf8_lossy(&doctor.stdout).contains(cause),
@@ -131,7 +208,11 @@ fn on_any_failure_the_turns_wait_and_doctor_says_why() {
 #[test]
 fn a_conversation_that_the_llm_refuses_holds_no_other_up() {
     let shell = Shell::new();
-    serve(&shell, "anthropic", vec![(200, anthropic("refusal")), (200, anthropic("end_turn"))]);
+    serve(
+        &shell,
+        "anthropic",
+        vec![(200, anthropic("refusal")), (200, anthropic("end_turn"))],
+    );
     shell.type_in("a", "something that it will not read");
     shell.type_in("b", SAID);
     assert_eq!(shell.json("store a.jsonl b.jsonl")["pending"], 1);
@@ -143,8 +224,7 @@ fn claude_runs_without_hooks_and_cannot_call_itself() {
     let shell = Shell::new();
     shell.write("home/config.toml", "llm.provider = 'claude'");
     shell.type_in("nested", "Remember this: said by the extractor");
-    let event =
-        json!({"hook_event_name": "Stop", "session_id": "nested", "transcript_path": shell.path("nested.jsonl")});
+    let event = json!({"hook_event_name": "Stop", "session_id": "nested", "transcript_path": shell.path("nested.jsonl")});
     let result = json!({"type": "result", "is_error": false, "structured_output": memories()});
     let memcore = env!("CARGO_BIN_EXE_memcore");
     shell.stand_in_claude(&format!(
@@ -153,22 +233,42 @@ fn claude_runs_without_hooks_and_cannot_call_itself() {
     shell.type_in("s", SAID);
     shell.hook("Stop", "s", json!({}));
     assert_extracted(&shell);
-    assert!(shell.read("arguments").starts_with("-p --safe-mode") && shell.read("input").contains("shard later"));
+    assert!(
+        shell.read("arguments").starts_with("-p --safe-mode")
+            && shell.read("input").contains("shard later")
+    );
     assert_eq!(shell.refusal("sessions show nested"), "not_found");
 }
 
 #[test]
 fn a_claude_that_hangs_is_ended_with_all_that_it_started() {
     let shell = Shell::new();
-    shell.write("home/config.toml", "llm.provider = 'claude'\nllm.timeout = 2");
-    assert!(std::process::Command::new("mkfifo").arg(shell.path("alive")).status().unwrap().success());
+    shell.write(
+        "home/config.toml",
+        "llm.provider = 'claude'\nllm.timeout = 2",
+    );
+    assert!(
+        std::process::Command::new("mkfifo")
+            .arg(shell.path("alive"))
+            .status()
+            .unwrap()
+            .success()
+    );
     shell.stand_in_claude("sleep 600 > ~/alive & wait");
     let alive = shell.path("alive");
     let watcher = std::thread::spawn(|| std::fs::read(alive).unwrap());
     shell.type_in("s", SAID);
     shell.hook("Stop", "s", json!({}));
-    assert!(watcher.join().unwrap().is_empty(), "the pipe closes only when the last process has ended");
-    assert!(shell.start("next")["systemMessage"].as_str().unwrap().contains("did not answer in time"));
+    assert!(
+        watcher.join().unwrap().is_empty(),
+        "the pipe closes only when the last process has ended"
+    );
+    assert!(
+        shell.start("next")["systemMessage"]
+            .as_str()
+            .unwrap()
+            .contains("did not answer in time")
+    );
 }
 
 #[test]
@@ -178,13 +278,25 @@ fn the_llm_judges_a_rewording_once_and_its_failure_suppresses_nothing() {
     let answer = json!({"choices": [{"message": {"content": same}, "finish_reason": "stop"}]});
     let requests = serve(&shell, "openai", vec![(401, json!({})), (200, answer)]);
     shell.text("review record 'The retry loop in fetch has no upper bound' dismissed --path a.py --reason supervised");
-    shell
-        .write("new.json", r#"[{"finding": "fetch may retry without bound, password=hunter2canary", "path": "a.py"}]"#);
+    shell.write(
+        "new.json",
+        r#"[{"finding": "fetch may retry without bound, password=hunter2canary", "path": "a.py"}]"#,
+    );
     let failed = &shell.json("review check new.json")[0];
-    assert_eq!((&failed["suppress"], &failed["warnings"][0]["code"]), (&json!(false), &json!("judge_failed")));
+    assert_eq!(
+        (&failed["suppress"], &failed["warnings"][0]["code"]),
+        (&json!(false), &json!("judge_failed"))
+    );
     for _ in 0..2 {
         let checked = &shell.json("review check new.json")[0];
-        assert_eq!((&checked["suppress"], &checked["warnings"]), (&json!(true), &json!([])));
+        assert_eq!(
+            (&checked["suppress"], &checked["warnings"]),
+            (&json!(true), &json!([]))
+        );
     }
-    assert!(requests.iter().all(|(_, body)| !body.to_string().contains("hunter2canary")));
+    assert!(
+        requests
+            .iter()
+            .all(|(_, body)| !body.to_string().contains("hunter2canary"))
+    );
 }

@@ -27,7 +27,9 @@ struct Shell {
 
 impl Shell {
     fn new() -> Self {
-        let shell = Self { home: tempfile::tempdir().unwrap() };
+        let shell = Self {
+            home: tempfile::tempdir().unwrap(),
+        };
         shell.stand_in_claude("exit 1");
         shell
     }
@@ -48,13 +50,20 @@ impl Shell {
     fn stand_in_claude(&self, script: &str) {
         self.write("bin/claude", &format!("#!/bin/sh\n{script}\n"));
         #[cfg(unix)]
-        std::fs::set_permissions(self.path("bin/claude"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        std::fs::set_permissions(
+            self.path("bin/claude"),
+            std::os::unix::fs::PermissionsExt::from_mode(0o755),
+        )
+        .unwrap();
     }
 
     /// The line is split as a shell would split it.
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_memcore"));
-        command.args(shlex::split(line).unwrap()).current_dir(self.home.path()).stdin(Stdio::null());
+        command
+            .args(shlex::split(line).unwrap())
+            .current_dir(self.home.path())
+            .stdin(Stdio::null());
         command
             .env("MEMCORE_HOME", self.home.path().join("home"))
             .env("MEMCORE_PROJECT", "test")
@@ -66,14 +75,27 @@ impl Shell {
             .env("CLAUDE_CONFIG_DIR", self.path(".claude"))
             .env("PATH", std::env::join_paths(path).unwrap());
         for (name, _) in std::env::vars_os().filter(|(name, _)| name != "CLAUDE_CONFIG_DIR") {
-            if ["CLAUDE", "CLINE_", "CODEX_", "HERMES_", "XDG_", "ANTHROPIC_", "OPENAI_", "HF_"]
-                .iter()
-                .any(|prefix| name.to_string_lossy().starts_with(prefix))
+            if [
+                "CLAUDE",
+                "CLINE_",
+                "CODEX_",
+                "HERMES_",
+                "XDG_",
+                "ANTHROPIC_",
+                "OPENAI_",
+                "HF_",
+            ]
+            .iter()
+            .any(|prefix| name.to_string_lossy().starts_with(prefix))
             {
                 command.env_remove(name);
             }
         }
-        command.env_remove("MEMCORE_DB").env_remove("VISUAL").env_remove("EDITOR").env_remove("CLICOLOR_FORCE");
+        command
+            .env_remove("MEMCORE_DB")
+            .env_remove("VISUAL")
+            .env_remove("EDITOR")
+            .env_remove("CLICOLOR_FORCE");
         command
     }
 
@@ -82,8 +104,13 @@ impl Shell {
     }
 
     fn pipe(&self, input: &[u8], line: &str) -> Output {
-        let mut child =
-            self.command(line).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = self
+            .command(line)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         // The command may rightly stop reading before the end.
         let _ = child.stdin.take().unwrap().write_all(input);
         child.wait_with_output().unwrap()
@@ -100,7 +127,10 @@ impl Shell {
     }
 
     fn add(&self, arguments: &str) -> String {
-        self.json(&format!("add {arguments}"))["id"].as_str().unwrap().to_owned()
+        self.json(&format!("add {arguments}"))["id"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     fn contents(&self, filters: &str) -> Vec<String> {
@@ -115,7 +145,10 @@ impl Shell {
     /// The code of the error that the line must end with.
     fn refusal(&self, line: &str) -> String {
         let output = self.run(&format!("{line} --json"));
-        assert!(!output.status.success() && output.stdout.is_empty(), "{line} should fail");
+        assert!(
+            !output.status.success() && output.stdout.is_empty(),
+            "{line} should fail"
+        );
         serde_json::from_str::<Value>(stderr(&output).lines().last().unwrap()).unwrap()["error"]["code"]
             .as_str()
             .unwrap()

@@ -7,8 +7,9 @@ use crate::{Shell, stderr};
 /// The words that call each command and subcommand.
 pub fn all_commands() -> Vec<String> {
     fn with_subcommands(words: String, command: &clap::Command) -> Vec<String> {
-        let below =
-            command.get_subcommands().flat_map(|sub| with_subcommands(format!("{words}{} ", sub.get_name()), sub));
+        let below = command
+            .get_subcommands()
+            .flat_map(|sub| with_subcommands(format!("{words}{} ", sub.get_name()), sub));
         [words.clone()].into_iter().chain(below).collect()
     }
     with_subcommands(String::new(), &memcore_cli::Cli::command())
@@ -20,12 +21,17 @@ fn every_command_has_an_example_that_parses() {
     assert!(all.len() > 26);
     for words in all {
         let help = shell.text(&format!("{words} --help"));
-        let examples = help.split_once("Example:").unwrap_or_else(|| panic!("{words}has no example")).1;
+        let examples = help
+            .split_once("Example:")
+            .unwrap_or_else(|| panic!("{words}has no example"))
+            .1;
         assert!(examples.contains(&format!("memcore {}", words.trim_end())));
-        for example in
-            examples.lines().filter_map(|line| line.find("memcore ").map(|at| line[at..].split(" > ").next().unwrap()))
-        {
-            let parsed = memcore_cli::Cli::command().try_get_matches_from(shlex::split(example).unwrap());
+        for example in examples.lines().filter_map(|line| {
+            line.find("memcore ")
+                .map(|at| line[at..].split(" > ").next().unwrap())
+        }) {
+            let parsed =
+                memcore_cli::Cli::command().try_get_matches_from(shlex::split(example).unwrap());
             assert!(parsed.is_ok(), "{example}");
         }
     }
@@ -36,7 +42,9 @@ fn every_command_has_an_example_that_parses() {
 fn stored_control_characters_never_reach_the_terminal() {
     let shell = Shell::new();
     let evil = "alert \u{1b}]0;title\u{7} \u{9b}2J \r";
-    let id = shell.add(&format!("'{evil}' --tag '{evil}x' --key '{evil}' --metadata 'a={evil}'"));
+    let id = shell.add(&format!(
+        "'{evil}' --tag '{evil}x' --key '{evil}' --metadata 'a={evil}'"
+    ));
     for line in [
         "list",
         "search alert --explain",
@@ -47,7 +55,10 @@ fn stored_control_characters_never_reach_the_terminal() {
         &format!("history {id}"),
     ] {
         let text = shell.text(line);
-        assert!(text.contains("alert") && !text.contains(|c: char| c.is_control() && c != '\n'), "{line}: {text:?}");
+        assert!(
+            text.contains("alert") && !text.contains(|c: char| c.is_control() && c != '\n'),
+            "{line}: {text:?}"
+        );
     }
 }
 
@@ -68,7 +79,10 @@ fn bad_input_gets_a_code_and_stores_nothing() {
     }
     for (input, cause) in [(&b"caf\xe9"[..], "UTF-8"), (&[b'x'; 300_000], "256 KiB")] {
         let message = stderr(&shell.pipe(input, "add -"));
-        assert!(message.starts_with("error[invalid_input]") && message.contains(cause), "{message}");
+        assert!(
+            message.starts_with("error[invalid_input]") && message.contains(cause),
+            "{message}"
+        );
     }
     #[cfg(unix)]
     {
@@ -80,7 +94,13 @@ fn bad_input_gets_a_code_and_stores_nothing() {
     }
     assert!(shell.contents("").is_empty());
     std::fs::write(shell.home.path().join("notes.txt"), "not a store").unwrap();
-    assert_eq!([shell.refusal("add x --db notes.txt"), shell.refusal("import missing.csv")], ["corrupt", "not_found"]);
+    assert_eq!(
+        [
+            shell.refusal("add x --db notes.txt"),
+            shell.refusal("import missing.csv")
+        ],
+        ["corrupt", "not_found"]
+    );
 }
 
 #[test]
@@ -98,9 +118,18 @@ fn a_closed_pipe_ends_a_command_quietly() {
     shell.pipe(format!("content\n{rows}").as_bytes(), "import -");
     assert_eq!(shell.contents("").len(), 3000);
     for line in ["list", "list --json", "export"] {
-        let mut child = shell.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = shell
+            .command(line)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         drop(child.stdout.take());
         let output = child.wait_with_output().unwrap();
-        assert_eq!((output.status.code(), stderr(&output)), (Some(0), String::new()), "{line}");
+        assert_eq!(
+            (output.status.code(), stderr(&output)),
+            (Some(0), String::new()),
+            "{line}"
+        );
     }
 }

@@ -13,8 +13,7 @@ const CLAUDE: &str = r#"{
     "apple": "é"
 }
 "#;
-const GEMINI: &str =
-    "\u{feff}// mine\r\n{\r\n\t\"mcpServers\": {\r\n\t\t\"other\": {\"command\": \"x\"} // keep\r\n\t}\r\n}\r\n";
+const GEMINI: &str = "\u{feff}// mine\r\n{\r\n\t\"mcpServers\": {\r\n\t\t\"other\": {\"command\": \"x\"} // keep\r\n\t}\r\n}\r\n";
 const CODEX: &str = "# mine\nmodel = 'x'\n\n[mcp_servers.other] # keep\ncommand = 'y'\n";
 const ORIGINALS: [(&str, &str); 4] = [
     (".claude/settings.json", CLAUDE),
@@ -25,7 +24,9 @@ const ORIGINALS: [(&str, &str); 4] = [
 
 fn with_clients() -> Shell {
     let shell = Shell::new();
-    ORIGINALS.iter().for_each(|(name, text)| shell.write(name, text));
+    ORIGINALS
+        .iter()
+        .for_each(|(name, text)| shell.write(name, text));
     shell
 }
 
@@ -37,18 +38,37 @@ fn parsed(shell: &Shell, name: &str) -> Value {
 fn init_merges_is_idempotent_and_uninstall_gives_every_byte_back() {
     let shell = with_clients();
     let contents = || ORIGINALS.map(|(name, _)| shell.read(name));
-    assert!(shell.text("init --dry-run").contains(&format!("{PROGRAM} hook")));
+    assert!(
+        shell
+            .text("init --dry-run")
+            .contains(&format!("{PROGRAM} hook"))
+    );
     assert!(contents() == ORIGINALS.map(|(_, text)| text) && !shell.path("home").exists());
 
     shell.text("init");
     let after = contents();
-    assert!(shell.json("init")["changes"].as_array().unwrap().iter().all(|change| change["outcome"] == "unchanged"));
+    assert!(
+        shell.json("init")["changes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|change| change["outcome"] == "unchanged")
+    );
     assert_eq!(contents(), after);
     let settings = parsed(&shell, ".claude/settings.json");
-    assert_eq!(settings.as_object().unwrap().keys().collect::<Vec<_>>(), ["zebra", "hooks", "apple"]);
+    assert_eq!(
+        settings.as_object().unwrap().keys().collect::<Vec<_>>(),
+        ["zebra", "hooks", "apple"]
+    );
     assert_eq!(
         [0, 1].map(|group| &settings["hooks"]["Stop"][group]["hooks"][0]["command"]),
-        [&json!("notify-me hook"), &json!(format!("{PROGRAM} hook --db {}", shell.path("home/memories.db").display()))]
+        [
+            &json!("notify-me hook"),
+            &json!(format!(
+                "{PROGRAM} hook --db {}",
+                shell.path("home/memories.db").display()
+            ))
+        ]
     );
     assert!(
         after[0].contains("1.50")
@@ -64,7 +84,11 @@ fn init_merges_is_idempotent_and_uninstall_gives_every_byte_back() {
     );
     assert!(
         !shell.path(".cline").exists()
-            && shell.json("doctor")["findings"].as_array().unwrap().iter().all(|finding| finding["status"] == "ok")
+            && shell.json("doctor")["findings"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .all(|finding| finding["status"] == "ok")
     );
 
     shell.text("uninstall");
@@ -76,38 +100,70 @@ fn init_merges_is_idempotent_and_uninstall_gives_every_byte_back() {
 fn uninstall_keeps_what_was_changed_since() {
     let shell = with_clients();
     shell.text("init");
-    shell.write(".claude/settings.json", &shell.read(".claude/settings.json").replace("1.50", "2"));
-    shell.write(".codex/config.toml", &format!("{}\n[later]\nx = 1\n", shell.read(".codex/config.toml")));
+    shell.write(
+        ".claude/settings.json",
+        &shell.read(".claude/settings.json").replace("1.50", "2"),
+    );
+    shell.write(
+        ".codex/config.toml",
+        &format!("{}\n[later]\nx = 1\n", shell.read(".codex/config.toml")),
+    );
     shell.text("uninstall");
     assert_eq!(
         parsed(&shell, ".claude/settings.json"),
         serde_json::from_str::<Value>(&CLAUDE.replace("1.50", "2")).unwrap()
     );
-    assert_eq!(shell.read(".codex/config.toml"), format!("{CODEX}\n[later]\nx = 1\n"));
+    assert_eq!(
+        shell.read(".codex/config.toml"),
+        format!("{CODEX}\n[later]\nx = 1\n")
+    );
 }
 
 #[test]
 fn links_and_modes_survive_and_a_broken_file_is_named_and_left_alone() {
     let shell = Shell::new();
     shell.write("dotfiles/claude.json", "{}");
-    std::fs::set_permissions(shell.path("dotfiles/claude.json"), PermissionsExt::from_mode(0o664)).unwrap();
+    std::fs::set_permissions(
+        shell.path("dotfiles/claude.json"),
+        PermissionsExt::from_mode(0o664),
+    )
+    .unwrap();
     std::fs::create_dir(shell.path(".claude")).unwrap();
-    std::os::unix::fs::symlink("../dotfiles/claude.json", shell.path(".claude/settings.json")).unwrap();
+    std::os::unix::fs::symlink(
+        "../dotfiles/claude.json",
+        shell.path(".claude/settings.json"),
+    )
+    .unwrap();
     let broken = [
         (".cursor/mcp.json", "{\"mcpServers\": {"),
         (".gemini/settings.json", "{\"mcpServers\": []}"),
         (".codex/config.toml", "[["),
     ];
-    broken.iter().for_each(|(name, text)| shell.write(name, text));
+    broken
+        .iter()
+        .for_each(|(name, text)| shell.write(name, text));
     let output = shell.run("init");
     assert!(!output.status.success());
     for (name, text) in broken {
-        assert!(stderr(&output).contains(name) && shell.read(name) == text, "{name}");
+        assert!(
+            stderr(&output).contains(name) && shell.read(name) == text,
+            "{name}"
+        );
     }
     assert!(
-        shell.path(".claude/settings.json").is_symlink() && shell.read("dotfiles/claude.json").contains("SessionStart")
+        shell.path(".claude/settings.json").is_symlink()
+            && shell.read("dotfiles/claude.json").contains("SessionStart")
     );
-    assert_eq!(shell.path("dotfiles/claude.json").metadata().unwrap().permissions().mode() & 0o777, 0o664);
+    assert_eq!(
+        shell
+            .path("dotfiles/claude.json")
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o664
+    );
 }
 
 #[test]
@@ -128,16 +184,25 @@ fn each_client_gets_its_own_file_and_default_project() {
     );
     let entry = |name: &str| parsed(&shell, name)["mcpServers"]["memcore"].take();
     assert_eq!(
-        (&entry(cline)["autoApprove"], &entry(cline)["transport"]["command"]),
+        (
+            &entry(cline)["autoApprove"],
+            &entry(cline)["transport"]["command"]
+        ),
         (&json!(["memory_get"]), &json!(PROGRAM))
     );
-    let app = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".config" };
+    let app = if cfg!(target_os = "macos") {
+        "Library/Application Support"
+    } else {
+        ".config"
+    };
     assert_eq!(
         entry(&format!("{app}/Claude/claude_desktop_config.json"))["args"],
         json!(["mcp", "--db", db, "--project", "desktop"])
     );
     assert_eq!(
-        entry(&format!("{app}/Code/User/globalStorage/rooveterinaryinc.roo-cline/settings/mcp_settings.json"))["env"]["MEMCORE_HOME"],
+        entry(&format!(
+            "{app}/Code/User/globalStorage/rooveterinaryinc.roo-cline/settings/mcp_settings.json"
+        ))["env"]["MEMCORE_HOME"],
         json!(home)
     );
 }
@@ -156,7 +221,9 @@ fn an_entry_keeps_its_options_and_variables() {
     shell.run("doctor --fix");
     shell.text("init");
     let entry = parsed(&shell, ".cursor/mcp.json")["mcpServers"]["memcore"].take();
-    assert!(entry["command"] == PROGRAM && entry["args"].to_string().contains(r#""--db","/team.db""#));
+    assert!(
+        entry["command"] == PROGRAM && entry["args"].to_string().contains(r#""--db","/team.db""#)
+    );
     let stop = parsed(&shell, ".claude/settings.json")["hooks"]["Stop"].take();
     let command = stop[0]["hooks"][0]["command"].as_str().unwrap();
     assert!(
@@ -171,16 +238,27 @@ fn here_touches_only_the_projects_files() {
     let shell = Shell::new();
     shell.write("repo/.git/HEAD", "");
     shell.write("repo/src/main.rs", "");
-    let in_repo =
-        |line: &str| shell.command(line).current_dir(shell.path("repo/src")).output().unwrap().status.success();
+    let in_repo = |line: &str| {
+        shell
+            .command(line)
+            .current_dir(shell.path("repo/src"))
+            .output()
+            .unwrap()
+            .status
+            .success()
+    };
     assert!(in_repo("init claude-code cursor --here") && !in_repo("init claude-desktop --here"));
     assert!(
-        shell.read("repo/.claude/settings.local.json").contains("SessionStart")
+        shell
+            .read("repo/.claude/settings.local.json")
+            .contains("SessionStart")
             && shell.path("repo/.cursor/mcp.json").exists()
     );
     assert!(parsed(&shell, ".claude/.claude.json")["projects"][shell.path("repo").to_str().unwrap()]["mcpServers"]["memcore"].is_object());
     assert!(!shell.path(".claude/settings.json").exists() && !shell.path(".cursor").exists());
-    assert!(in_repo("uninstall --here") && !shell.path("repo/.claude/settings.local.json").exists());
+    assert!(
+        in_repo("uninstall --here") && !shell.path("repo/.claude/settings.local.json").exists()
+    );
 }
 
 #[test]
@@ -188,18 +266,40 @@ fn doctor_says_what_to_run_and_fixes_what_is_safe() {
     let shell = Shell::new();
     let findings = |line: &str| {
         let report: Value = serde_json::from_slice(&shell.run(line).stdout).unwrap();
-        let troubles = report["findings"].as_array().unwrap().iter().filter(|finding| finding["status"] != "ok");
+        let troubles = report["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|finding| finding["status"] != "ok");
         troubles
-            .map(|finding| format!("{}: {}", finding["check"].as_str().unwrap(), finding["remedy"].as_str().unwrap()))
+            .map(|finding| {
+                format!(
+                    "{}: {}",
+                    finding["check"].as_str().unwrap(),
+                    finding["remedy"].as_str().unwrap()
+                )
+            })
             .collect::<Vec<_>>()
     };
     assert_eq!(findings("doctor --json")[0], "store: memcore init");
     shell.text("init claude-code");
-    shell.write(".claude/settings.json", &shell.read(".claude/settings.json").replace(PROGRAM, "/moved/memcore"));
-    std::fs::set_permissions(shell.path("home/memories.db"), PermissionsExt::from_mode(0o644)).unwrap();
+    shell.write(
+        ".claude/settings.json",
+        &shell
+            .read(".claude/settings.json")
+            .replace(PROGRAM, "/moved/memcore"),
+    );
+    std::fs::set_permissions(
+        shell.path("home/memories.db"),
+        PermissionsExt::from_mode(0o644),
+    )
+    .unwrap();
     assert_eq!(
         findings("doctor --json"),
-        ["permissions: memcore doctor --fix", "claude-code: memcore init claude-code"]
+        [
+            "permissions: memcore doctor --fix",
+            "claude-code: memcore init claude-code"
+        ]
     );
     assert!(findings("doctor --json --fix").is_empty() && findings("doctor --json").is_empty());
 
@@ -209,5 +309,8 @@ fn doctor_says_what_to_run_and_fixes_what_is_safe() {
     bytes[length / 3..length / 2].fill(0xa5);
     std::fs::write(shell.path("home/memories.db"), &bytes).unwrap();
     assert!(findings("doctor --json --fix")[0].starts_with("integrity: "));
-    assert_eq!(std::fs::read(shell.path("home/memories.db")).unwrap(), bytes);
+    assert_eq!(
+        std::fs::read(shell.path("home/memories.db")).unwrap(),
+        bytes
+    );
 }

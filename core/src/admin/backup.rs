@@ -9,7 +9,10 @@ use crate::support::{Error, Result, paths};
 pub fn backup(store: &Handle, path: impl AsRef<Path>) -> Result<()> {
     let path = store.other_file(path.as_ref())?;
     if path.exists() {
-        return Err(Error::conflict(format!("{} already exists; choose a new file, or remove it", path.display())));
+        return Err(Error::conflict(format!(
+            "{} already exists; choose a new file, or remove it",
+            path.display()
+        )));
     }
     store.state.flush_use();
     paths::write_atomically(&path, |file| store.database().copy_to(file.path()))

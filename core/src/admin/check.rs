@@ -42,15 +42,27 @@ pub struct HealthCheck {
 
 impl HealthCheck {
     pub fn ok(check: &str, message: impl Into<String>) -> Self {
-        Self { check: check.to_owned(), status: Health::Ok, message: message.into(), remedy: None }
+        Self {
+            check: check.to_owned(),
+            status: Health::Ok,
+            message: message.into(),
+            remedy: None,
+        }
     }
 
     pub fn warning(check: &str, message: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { status: Health::Warning, remedy: Some(remedy.into()), ..Self::ok(check, message) }
+        Self {
+            status: Health::Warning,
+            remedy: Some(remedy.into()),
+            ..Self::ok(check, message)
+        }
     }
 
     pub fn error(check: &str, message: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { status: Health::Error, ..Self::warning(check, message, remedy) }
+        Self {
+            status: Health::Error,
+            ..Self::warning(check, message, remedy)
+        }
     }
 
     /// For a store that is damaged, or does not open.
@@ -67,34 +79,62 @@ const FIX: &str = "memcore doctor --fix";
 
 /// Checks the file, the model, what waits for a vector or an extractor, and the last capture. It downloads nothing.
 pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<HealthCheck>> {
-    let faults = store.database().faults().unwrap_or_else(|error| vec![error.to_string()]);
+    let faults = store
+        .database()
+        .faults()
+        .unwrap_or_else(|error| vec![error.to_string()]);
     if !faults.is_empty() {
-        return Ok(vec![HealthCheck::damage(format!("{} is damaged: {}", store.path().display(), faults.join("; ")))]);
+        return Ok(vec![HealthCheck::damage(format!(
+            "{} is damaged: {}",
+            store.path().display(),
+            faults.join("; ")
+        ))]);
     }
     let altered = store.database().read(|reader| reader.altered_fragments())?;
-    let ids = altered.iter().take(20).map(|(_, id)| id.as_str()).collect::<Vec<_>>().join(", ");
+    let ids = altered
+        .iter()
+        .take(20)
+        .map(|(_, id)| id.as_str())
+        .collect::<Vec<_>>()
+        .join(", ");
     let damage = format!("{} of the fragments changed on disk: {ids}", altered.len());
     let mut findings = vec![match (altered.is_empty(), fix) {
         (true, _) => check_index(store, fix)?,
         (false, false) => {
-            let remedy =
-                format!("put a backup in the store's place, or run {FIX} to keep them as they are, as candidates");
+            let remedy = format!(
+                "put a backup in the store's place, or run {FIX} to keep them as they are, as candidates"
+            );
             return Ok(vec![HealthCheck::error("integrity", damage, remedy)]);
         }
         (false, true) => {
-            store.write_in_slices(&store.wait(), altered, |writer, (row, _)| writer.accept_altered(row))?;
-            HealthCheck::warning("integrity", damage, "memcore get ID, then edit or confirm each")
+            store.write_in_slices(&store.wait(), altered, |writer, (row, _)| {
+                writer.accept_altered(row)
+            })?;
+            HealthCheck::warning(
+                "integrity",
+                damage,
+                "memcore get ID, then edit or confirm each",
+            )
         }
     }];
     findings.extend(permissions(store.path(), fix));
     findings.extend(paths::shared_storage(store.path()).map(|kind| {
-        let message = format!("the store is in a {kind} folder, where locks do not hold and it can be damaged");
-        HealthCheck::warning("location", message, "memcore backup LOCAL_FILE, then set MEMCORE_DB to that file")
+        let message = format!(
+            "the store is in a {kind} folder, where locks do not hold and it can be damaged"
+        );
+        HealthCheck::warning(
+            "location",
+            message,
+            "memcore backup LOCAL_FILE, then set MEMCORE_DB to that file",
+        )
     }));
     findings.extend(check_model(store, fix)?);
     findings.extend(check_capture(store, fix)?);
     findings.push(match round_trip(store) {
-        Ok(()) => HealthCheck::ok("round_trip", "a scratch store took a memory, found it and deleted it"),
+        Ok(()) => HealthCheck::ok(
+            "round_trip",
+            "a scratch store took a memory, found it and deleted it",
+        ),
         Err(error) => HealthCheck::error(
             "round_trip",
             format!("in a scratch store: {error}"),
@@ -108,7 +148,11 @@ fn check_index(store: &Handle, fix: bool) -> Result<HealthCheck> {
     let read = || {
         recall::read_index(
             store,
-            &store.database().read(|reader| Ok(store.scope(reader, &Filter::new().all_projects(true), true)?.ids()))?,
+            &store.database().read(|reader| {
+                Ok(store
+                    .scope(reader, &Filter::new().all_projects(true), true)?
+                    .ids())
+            })?,
             None,
         )
     };
@@ -124,7 +168,11 @@ fn check_index(store: &Handle, fix: bool) -> Result<HealthCheck> {
         ),
         (_, stats) => HealthCheck::ok(
             "integrity",
-            format!("{} is intact, with {} fragments", store.path().display(), stats.fragments),
+            format!(
+                "{} is intact, with {} fragments",
+                store.path().display(),
+                stats.fragments
+            ),
         ),
     })
 }
@@ -133,18 +181,25 @@ fn check_model(store: &Handle, fix: bool) -> Result<[HealthCheck; 2]> {
     let was_damaged = Model::discard_if_damaged(&store.current_config()?.model.spec);
     let info = model_info(store)?;
     let model = match (info.ready || fix).then(|| warm_up(store)) {
-        None if was_damaged => {
-            HealthCheck::warning("model", "the prepared model was damaged, and is set aside", "memcore model download")
-        }
+        None if was_damaged => HealthCheck::warning(
+            "model",
+            "the prepared model was damaged, and is set aside",
+            "memcore model download",
+        ),
         None => HealthCheck::warning(
             "model",
-            format!("{} is not downloaded, so recall goes by keywords alone", info.name),
+            format!(
+                "{} is not downloaded, so recall goes by keywords alone",
+                info.name
+            ),
             "memcore model download",
         ),
         Some(Err(error)) => HealthCheck::error("model", error.message(), "memcore model download"),
         Some(Ok(loaded)) => HealthCheck::ok(
             "model",
-            loaded.runtime.map_or(loaded.name.clone(), |runtime| format!("{} runs on {runtime}", loaded.name)),
+            loaded.runtime.map_or(loaded.name.clone(), |runtime| {
+                format!("{} runs on {runtime}", loaded.name)
+            }),
         ),
     };
     if fix && model.status == Health::Ok {
@@ -157,9 +212,11 @@ fn check_model(store: &Handle, fix: bool) -> Result<[HealthCheck; 2]> {
         "memcore edit ID --vector NUMBERS"
     };
     let vectors = match (info.waiting, info.changing_to) {
-        (_, Some(next)) => {
-            HealthCheck::warning("vectors", format!("the change to the model {next} was cut short"), "memcore reindex")
-        }
+        (_, Some(next)) => HealthCheck::warning(
+            "vectors",
+            format!("the change to the model {next} was cut short"),
+            "memcore reindex",
+        ),
         (0, None) => HealthCheck::ok("vectors", "no fragment waits for a vector"),
         (waiting, None) => HealthCheck::warning(
             "vectors",
@@ -173,32 +230,62 @@ fn check_model(store: &Handle, fix: bool) -> Result<[HealthCheck; 2]> {
 fn check_capture(store: &Handle, fix: bool) -> Result<[HealthCheck; 2]> {
     let projects = store.database().read(|reader| reader.projects())?;
     if fix {
-        let touched = projects.iter().map(|(_, name)| (name.clone(), Default::default())).collect();
+        let touched = projects
+            .iter()
+            .map(|(_, name)| (name.clone(), Default::default()))
+            .collect();
         peers::reflect_after_capture(
             store,
-            capture::finish_ingest(store, IngestState { touched, ..IngestState::default() }, Effort::FULL)?,
+            capture::finish_ingest(
+                store,
+                IngestState {
+                    touched,
+                    ..IngestState::default()
+                },
+                Effort::FULL,
+            )?,
         )?;
     }
     let llm = Llm::configured()?.map(|llm| llm.provider);
     store.database().read(|reader| {
         let (mut captures, mut failures, mut pending) = (Vec::new(), Vec::new(), 0);
         for (project, name) in &projects {
-            captures.extend(reader.milestone(*project, Milestone::Capture)?.map(|(at, _)| (at, name)));
-            let waiting = reader.pending_sessions(*project)?.iter().map(|(_, turns)| turns).sum::<u32>();
-            failures.extend(reader.milestone(*project, Milestone::ExtractionFailure)?.filter(|_| waiting > 0));
+            captures.extend(
+                reader
+                    .milestone(*project, Milestone::Capture)?
+                    .map(|(at, _)| (at, name)),
+            );
+            let waiting = reader
+                .pending_sessions(*project)?
+                .iter()
+                .map(|(_, turns)| turns)
+                .sum::<u32>();
+            failures.extend(
+                reader
+                    .milestone(*project, Milestone::ExtractionFailure)?
+                    .filter(|_| waiting > 0),
+            );
             pending += waiting;
         }
-        let here = store.project().map(|project| reader.config.canonical(project)).unwrap_or_default();
-        let last = captures.iter().max().map_or("nothing has been captured yet".to_owned(), |(at, name)| {
-            format!("the last capture was at {}, in {name}", at.local_minute())
-        });
+        let here = store
+            .project()
+            .map(|project| reader.config.canonical(project))
+            .unwrap_or_default();
+        let last = captures
+            .iter()
+            .max()
+            .map_or("nothing has been captured yet".to_owned(), |(at, name)| {
+                format!("the last capture was at {}, in {name}", at.local_minute())
+            });
         let capture = match capture::refusal_to_capture(&reader.config, here) {
             Some(refusal) => HealthCheck::ok("capture", format!("{last}; {refusal}")),
             None => HealthCheck::ok("capture", last),
         };
         let extractor = llm
             .filter(|_| reader.config.of(here).is(catalog::EXTRACTOR, "auto"))
-            .map_or("built in".to_owned(), |provider| format!("the LLM ({provider})"));
+            .map_or("built in".to_owned(), |provider| {
+                format!("the LLM ({provider})")
+            });
         let extraction = match failures.into_iter().max() {
             Some((at, cause)) => {
                 let message = format!(
@@ -212,9 +299,10 @@ fn check_capture(store: &Handle, fix: bool) -> Result<[HealthCheck; 2]> {
                     format!("{FIX}, or first memcore config unset llm.provider to go without it"),
                 )
             }
-            None => {
-                HealthCheck::ok("extraction", format!("the extractor is {extractor}; turns waiting for it: {pending}"))
-            }
+            None => HealthCheck::ok(
+                "extraction",
+                format!("the extractor is {extractor}; turns waiting for it: {pending}"),
+            ),
         };
         Ok([capture, extraction])
     })
@@ -222,9 +310,16 @@ fn check_capture(store: &Handle, fix: bool) -> Result<[HealthCheck; 2]> {
 
 /// With the store's own model if that is at hand, by meaning alone.
 fn round_trip(store: &Handle) -> Result<()> {
-    let folder = tempfile::tempdir().map_err(|error| Error::io("create a folder in", &std::env::temp_dir(), error))?;
-    let has_model = store.current_config()?.model.spec.embeds() && model_info(store)?.ready && warm_up(store).is_ok();
-    let model = if has_model { model_info(store)?.name } else { "none".to_owned() };
+    let folder = tempfile::tempdir()
+        .map_err(|error| Error::io("create a folder in", &std::env::temp_dir(), error))?;
+    let has_model = store.current_config()?.model.spec.embeds()
+        && model_info(store)?.ready
+        && warm_up(store).is_ok();
+    let model = if has_model {
+        model_info(store)?.name
+    } else {
+        "none".to_owned()
+    };
     let options = OpenOptions {
         path: Some(folder.path().join("scratch.db")),
         project: Some("scratch".to_owned()),
@@ -235,10 +330,22 @@ fn round_trip(store: &Handle) -> Result<()> {
     };
     let scratch = open_store(options, None)?;
     let text = "Outbound requests time out after five seconds";
-    let id = write::add(&scratch, NewFragment::new(text))?.id.unwrap_or_default();
-    let search = Search::new(text).mode(if has_model { Mode::Vector } else { Mode::Keyword });
-    let is_found =
-        || Ok::<_, Error>(recall::search(&scratch, search.clone())?.hits.iter().any(|hit| hit.fragment.id == id));
+    let id = write::add(&scratch, NewFragment::new(text))?
+        .id
+        .unwrap_or_default();
+    let search = Search::new(text).mode(if has_model {
+        Mode::Vector
+    } else {
+        Mode::Keyword
+    });
+    let is_found = || {
+        Ok::<_, Error>(
+            recall::search(&scratch, search.clone())?
+                .hits
+                .iter()
+                .any(|hit| hit.fragment.id == id),
+        )
+    };
     if is_found()? && forget::delete_one(&scratch, &id)?.purged && !is_found()? {
         Ok(())
     } else {
@@ -249,22 +356,35 @@ fn round_trip(store: &Handle) -> Result<()> {
 #[cfg(unix)]
 fn permissions(store: &Path, fix: bool) -> Option<HealthCheck> {
     use std::os::unix::fs::PermissionsExt;
-    let mode_of = |path: &Path| path.metadata().map_or(0o600, |found| found.permissions().mode() & 0o777);
+    let mode_of = |path: &Path| {
+        path.metadata()
+            .map_or(0o600, |found| found.permissions().mode() & 0o777)
+    };
     // Another folder than ours may be shared on purpose.
     let home = crate::support::paths::home_dir()
         .ok()
         .and_then(|home| home.canonicalize().ok())
         .filter(|home| store.parent() == Some(home));
-    let files = ["", "-wal", "-shm"].map(|suffix| std::path::PathBuf::from(format!("{}{suffix}", store.display())));
-    let mut wrong: Vec<_> = files.into_iter().map(|file| (file, 0o600)).chain(home.map(|home| (home, 0o700))).collect();
+    let files = ["", "-wal", "-shm"]
+        .map(|suffix| std::path::PathBuf::from(format!("{}{suffix}", store.display())));
+    let mut wrong: Vec<_> = files
+        .into_iter()
+        .map(|file| (file, 0o600))
+        .chain(home.map(|home| (home, 0o700)))
+        .collect();
     wrong.retain(|(path, mode)| {
-        mode_of(path) != *mode && !(fix && std::fs::set_permissions(path, PermissionsExt::from_mode(*mode)).is_ok())
+        mode_of(path) != *mode
+            && !(fix && std::fs::set_permissions(path, PermissionsExt::from_mode(*mode)).is_ok())
     });
     Some(match wrong.first() {
         None => HealthCheck::ok("permissions", "only you can read the store"),
         Some((path, mode)) => HealthCheck::warning(
             "permissions",
-            format!("{} has the mode {:o} and should have {mode:o}", path.display(), mode_of(path)),
+            format!(
+                "{} has the mode {:o} and should have {mode:o}",
+                path.display(),
+                mode_of(path)
+            ),
             FIX,
         ),
     })

@@ -16,21 +16,40 @@ type Change = (String, Option<Value>);
 /// Every setting, with the value in force for the handle's project.
 pub fn list_settings(store: &Handle) -> Result<Vec<Setting>> {
     let config = store.current_config()?;
-    settings_of(&config, store.project().map_or(EVERY_PROJECT, |project| config.canonical(project)))
+    settings_of(
+        &config,
+        store
+            .project()
+            .map_or(EVERY_PROJECT, |project| config.canonical(project)),
+    )
 }
 
 /// One setting, with the value in force for the handle's project.
 pub fn get_config(store: &Handle, name: &str) -> Result<Setting> {
     catalog::definition(name)?;
-    let found = list_settings(store)?.into_iter().find(|setting| setting.name == name);
+    let found = list_settings(store)?
+        .into_iter()
+        .find(|setting| setting.name == name);
     found.ok_or_else(|| {
-        Error::not_found(format!("{} is not set; declare the type with `memcore config set {name} DAYS`", quoted(name)))
+        Error::not_found(format!(
+            "{} is not set; declare the type with `memcore config set {name} DAYS`",
+            quoted(name)
+        ))
     })
 }
 
 /// Sets a value for every project, or with `for_project` for the handle's alone.
-pub fn set_config(store: &Handle, name: &str, value: impl Into<Value>, for_project: bool) -> Result<Setting> {
-    apply_changes(store, vec![(name.to_owned(), Some(value.into()))], for_project)?;
+pub fn set_config(
+    store: &Handle,
+    name: &str,
+    value: impl Into<Value>,
+    for_project: bool,
+) -> Result<Setting> {
+    apply_changes(
+        store,
+        vec![(name.to_owned(), Some(value.into()))],
+        for_project,
+    )?;
     get_config(store, name)
 }
 
@@ -44,15 +63,27 @@ pub fn config_text(store: &Handle, for_project: bool) -> Result<String> {
     let config = store.current_config()?;
     let mut settings = settings_of(&config, &settings_owner(store, &config, for_project)?)?;
     settings.retain(|setting| {
-        setting.name != catalog::MODEL && (!for_project || settings::is_project_setting(&setting.name))
+        setting.name != catalog::MODEL
+            && (!for_project || settings::is_project_setting(&setting.name))
     });
     Ok(document::render(&settings))
 }
 
 /// Applies what differs between two such texts: all of it or, if any value is wrong, none. Returns the names.
-pub fn apply_config_text(store: &Handle, before: &str, after: &str, for_project: bool) -> Result<Vec<String>> {
-    let (before, after) = (document::values(&document::parse(before)?), document::values(&document::parse(after)?));
-    let removed = before.keys().filter(|name| !after.contains_key(*name)).map(|name| (name.clone(), None));
+pub fn apply_config_text(
+    store: &Handle,
+    before: &str,
+    after: &str,
+    for_project: bool,
+) -> Result<Vec<String>> {
+    let (before, after) = (
+        document::values(&document::parse(before)?),
+        document::values(&document::parse(after)?),
+    );
+    let removed = before
+        .keys()
+        .filter(|name| !after.contains_key(*name))
+        .map(|name| (name.clone(), None));
     let changed = after
         .iter()
         .filter(|(name, value)| before.get(*name) != Some(value))
@@ -63,7 +94,11 @@ pub fn apply_config_text(store: &Handle, before: &str, after: &str, for_project:
 }
 
 fn settings_owner(store: &Handle, config: &Config, for_project: bool) -> Result<String> {
-    if for_project { store.project_name(config, None) } else { Ok(EVERY_PROJECT.to_owned()) }
+    if for_project {
+        store.project_name(config, None)
+    } else {
+        Ok(EVERY_PROJECT.to_owned())
+    }
 }
 
 fn apply_changes(store: &Handle, changes: Vec<Change>, for_project: bool) -> Result<()> {
@@ -71,21 +106,32 @@ fn apply_changes(store: &Handle, changes: Vec<Change>, for_project: bool) -> Res
     for (name, value) in changes {
         let home = catalog::definition(&name)?.home;
         if for_project && home != Home::Project {
-            return Err(Error::invalid(format!("{name} cannot differ by project; set it for all of them")));
+            return Err(Error::invalid(format!(
+                "{name} cannot differ by project; set it for all of them"
+            )));
         }
         let value = value
             .or((name == catalog::MODEL).then_some(Value::Null))
             .map(|value| catalog::check(&name, &value))
             .transpose()?;
-        if home == Home::Machine { for_machine.push((name, value)) } else { for_store.push((name, value)) }
+        if home == Home::Machine {
+            for_machine.push((name, value))
+        } else {
+            for_store.push((name, value))
+        }
     }
-    if for_store.iter().any(|(name, _)| [catalog::CAPTURE_MODE, catalog::EXCLUDE].contains(&name.as_str())) {
+    if for_store
+        .iter()
+        .any(|(name, _)| [catalog::CAPTURE_MODE, catalog::EXCLUDE].contains(&name.as_str()))
+    {
         capture::pass_over_refused(store)?;
     }
     if !for_store.is_empty() {
         store.database().write(&store.wait(), |writer| {
             let owner = settings_owner(store, &writer.config, for_project)?;
-            for_store.iter().try_for_each(|(name, value)| writer.put_setting(&owner, name, value.as_ref()))?;
+            for_store
+                .iter()
+                .try_for_each(|(name, value)| writer.put_setting(&owner, name, value.as_ref()))?;
             let unset = for_store.iter().filter(|(_, value)| value.is_none());
             unset
                 .filter_map(|(name, _)| name.strip_prefix(HALF_LIFE_PREFIX))
@@ -111,7 +157,10 @@ fn check_unused(reader: &Reader<'_>, kind: &str) -> Result<()> {
 
 fn settings_of(config: &Config, project: &str) -> Result<Vec<Setting>> {
     let (stored, machine) = (config.of(project), MachineSettings::load()?);
-    let half_lives = stored.half_lives().into_keys().map(|kind| format!("{HALF_LIFE_PREFIX}{kind}"));
+    let half_lives = stored
+        .half_lives()
+        .into_keys()
+        .map(|kind| format!("{HALF_LIFE_PREFIX}{kind}"));
     let describe = |name: String| {
         let definition = catalog::definition(&name)?;
         let (value, origin) = match definition.home {
@@ -119,7 +168,17 @@ fn settings_of(config: &Config, project: &str) -> Result<Vec<Setting>> {
             Home::Machine => machine.lookup(&name),
             Home::Store | Home::Project => stored.lookup(&name),
         };
-        Ok(Setting { name, value, origin, help: definition.help.to_owned() })
+        Ok(Setting {
+            name,
+            value,
+            origin,
+            help: definition.help.to_owned(),
+        })
     };
-    DEFINITIONS.iter().map(|definition| definition.name.to_owned()).chain(half_lives).map(describe).collect()
+    DEFINITIONS
+        .iter()
+        .map(|definition| definition.name.to_owned())
+        .chain(half_lives)
+        .map(describe)
+        .collect()
 }

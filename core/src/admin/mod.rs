@@ -12,13 +12,17 @@ mod stats;
 pub(crate) use self::backup::backup;
 pub(crate) use self::check::check_store;
 pub use self::check::{Health, HealthCheck};
-pub(crate) use self::config::{apply_config_text, config_text, get_config, list_settings, set_config, unset_config};
+pub(crate) use self::config::{
+    apply_config_text, config_text, get_config, list_settings, set_config, unset_config,
+};
 pub use self::models::{ModelInfo, Reindexed};
 pub(crate) use self::models::{embed_each, model_info, rebuild_index, reindex, set_model, warm_up};
 pub use self::open::OpenOptions;
 pub(crate) use self::open::open_store;
 pub use self::projects::ProjectInfo;
-pub(crate) use self::projects::{exclude_project, include_project, list_projects, merge_into, unalias_project};
+pub(crate) use self::projects::{
+    exclude_project, include_project, list_projects, merge_into, unalias_project,
+};
 pub(crate) use self::scrub::scrub;
 pub use self::scrub::{Scrub, Scrubbed};
 pub use self::stats::Stats;

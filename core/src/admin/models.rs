@@ -38,14 +38,20 @@ pub struct Reindexed {
 /// Describes the store's model without loading it.
 pub fn model_info(store: &Handle) -> Result<ModelInfo> {
     store.database().read(|reader| {
-        let ModelRecord { id, spec, width, .. } = &reader.config.model;
+        let ModelRecord {
+            id, spec, width, ..
+        } = &reader.config.model;
         Ok(ModelInfo {
             name: spec.to_string(),
             width: *width,
             ready: !spec.embeds() || Model::is_prepared(spec),
             runtime: None,
             waiting: reader.waiting_count(*id, None)?,
-            changing_to: reader.config.next_model.as_ref().map(|next| next.spec.to_string()),
+            changing_to: reader
+                .config
+                .next_model
+                .as_ref()
+                .map(|next| next.spec.to_string()),
         })
     })
 }
@@ -58,20 +64,31 @@ pub fn warm_up(store: &Handle) -> Result<ModelInfo> {
     }
     let model = store.load_model(&config.model, true)?;
     model.embed_whole(&["warm"], &store.watch)?;
-    Ok(ModelInfo { runtime: Some(model.engine()), width: Some(model.width()), ..model_info(store)? })
+    Ok(ModelInfo {
+        runtime: Some(model.engine()),
+        width: Some(model.width()),
+        ..model_info(store)?
+    })
 }
 
 /// The unit vector that the store's model gives each text. Nothing is stored.
 pub fn embed_each(store: &Handle, texts: &[impl AsRef<str>]) -> Result<Vec<Vec<f32>>> {
-    let (config, texts) = (store.current_config()?, texts.iter().map(AsRef::as_ref).collect::<Vec<_>>());
+    let (config, texts) = (
+        store.current_config()?,
+        texts.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
+    );
     if !config.model.spec.embeds() {
         return Err(Error::model(format!(
             "the store's model is {}, which embeds nothing; run `memcore model set multilingual`",
             config.model.spec
         )));
     }
-    texts.iter().try_for_each(|text| limits::check_bytes("a text", text.len(), limits::CONTENT_BYTES))?;
-    store.load_model(&config.model, true)?.embed_whole(&texts, &store.watch)
+    texts
+        .iter()
+        .try_for_each(|text| limits::check_bytes("a text", text.len(), limits::CONTENT_BYTES))?;
+    store
+        .load_model(&config.model, true)?
+        .embed_whole(&texts, &store.watch)
 }
 
 /// Fills in every missing vector, in all projects, and finishes a change of model that was cut short.
@@ -86,29 +103,45 @@ pub fn reindex(store: &Handle) -> Result<Reindexed> {
         // Others may have added fragments meanwhile, and the change must leave none behind.
         let is_settled = config.next_model.is_none()
             || store.database().write(&store.wait(), |writer| {
-                let is_complete = !model.spec.embeds() || writer.waiting_count(model.id, None)? == 0;
-                if is_complete && writer.config.next_model.as_ref().is_some_and(|next| next.id == model.id) {
+                let is_complete =
+                    !model.spec.embeds() || writer.waiting_count(model.id, None)? == 0;
+                if is_complete
+                    && writer
+                        .config
+                        .next_model
+                        .as_ref()
+                        .is_some_and(|next| next.id == model.id)
+                {
                     writer.finish_model_change()?;
                 }
                 Ok(is_complete)
             })?;
         if is_settled {
             let ModelInfo { name, waiting, .. } = model_info(store)?;
-            return Ok(Reindexed { model: name, embedded, waiting });
+            return Ok(Reindexed {
+                model: name,
+                embedded,
+                waiting,
+            });
         }
     }
 }
 
 /// Builds the keyword and vector index anew from the stored fragments. It holds the write lock meanwhile.
 pub fn rebuild_index(store: &Handle) -> Result<()> {
-    store.database().write(&store.wait(), |writer| writer.rebuild_index())
+    store
+        .database()
+        .write(&store.wait(), |writer| writer.rebuild_index())
 }
 
 /// Changes the store's model and re-embeds every project.
 pub fn set_model(store: &Handle, name: &str) -> Result<Reindexed> {
     store.database().check_writable()?;
     let spec = ModelSpec::parse(name)?;
-    let loaded = spec.embeds().then(|| Model::load(&spec, &store.state.environment, &store.watch)).transpose()?;
+    let loaded = spec
+        .embeds()
+        .then(|| Model::load(&spec, &store.state.environment, &store.watch))
+        .transpose()?;
     let is_it = |record: &ModelRecord| {
         let has_other_files = record
             .fingerprint
@@ -117,14 +150,16 @@ pub fn set_model(store: &Handle, name: &str) -> Result<Reindexed> {
             .is_some_and(|(known, model)| known != model.fingerprint());
         record.spec == spec && !has_other_files
     };
-    store.database().write(&store.wait(), |writer: &mut Writer<'_>| {
-        match (is_it(&writer.config.model), &writer.config.next_model) {
-            (true, None) => Ok(()),
-            (true, Some(_)) => writer.begin_model_change(None),
-            (false, Some(next)) if is_it(next) => Ok(()),
-            (false, _) => writer.begin_model_change(Some(&spec)),
-        }
-    })?;
+    store
+        .database()
+        .write(&store.wait(), |writer: &mut Writer<'_>| {
+            match (is_it(&writer.config.model), &writer.config.next_model) {
+                (true, None) => Ok(()),
+                (true, Some(_)) => writer.begin_model_change(None),
+                (false, Some(next)) if is_it(next) => Ok(()),
+                (false, _) => writer.begin_model_change(Some(&spec)),
+            }
+        })?;
     store.state.embedder.reset();
     reindex(store)
 }

@@ -54,20 +54,37 @@ pub struct OpenOptions {
 pub fn open_store(options: OpenOptions, clock: Option<Arc<dyn Clock>>) -> Result<Handle> {
     let timeout = match options.timeout {
         None => DEFAULT_TIMEOUT,
-        Some(seconds) if seconds >= 0.0 => Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX),
-        Some(_) => return Err(Error::invalid("timeout must be a number of seconds, 0 or more")),
+        Some(seconds) if seconds >= 0.0 => {
+            Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
+        }
+        Some(_) => {
+            return Err(Error::invalid(
+                "timeout must be a number of seconds, 0 or more",
+            ));
+        }
     };
     let (project, former_name) = choose_project(&options)?;
-    let has_named_project = options.project.is_some() || paths::env_text("MEMCORE_PROJECT").is_some();
+    let has_named_project =
+        options.project.is_some() || paths::env_text("MEMCORE_PROJECT").is_some();
     let environment = Environment::read(options.offline, options.runtime)?;
-    let path = options.path.as_deref().map_or_else(paths::default_store_path, |path| Ok(paths::expand_home(path)))?;
+    let path = options
+        .path
+        .as_deref()
+        .map_or_else(paths::default_store_path, |path| {
+            Ok(paths::expand_home(path))
+        })?;
     if path.as_os_str().is_empty() || path.as_os_str() == ":memory:" {
-        return Err(Error::invalid("a store is a file; give its path, in a temporary folder if it need not last"));
+        return Err(Error::invalid(
+            "a store is a file; give its path, in a temporary folder if it need not last",
+        ));
     }
     let named_model = options.model.as_deref().map(ModelSpec::parse).transpose()?;
     let model_variable = paths::env_text("MEMCORE_MODEL");
     let is_new = path.metadata().map_or(true, |file| file.len() == 0);
-    let first_model = match (&named_model, model_variable.as_deref().map(ModelSpec::parse)) {
+    let first_model = match (
+        &named_model,
+        model_variable.as_deref().map(ModelSpec::parse),
+    ) {
         (Some(model), _) => model.clone(),
         (None, Some(Err(error))) if is_new => return Err(error.about("MEMCORE_MODEL")),
         (None, variable) => variable.and_then(Result::ok).unwrap_or_default(),
@@ -77,7 +94,10 @@ pub fn open_store(options: OpenOptions, clock: Option<Arc<dyn Clock>>) -> Result
         &path,
         options.read_only,
         may_create.then_some(&first_model),
-        &Wait { timeout, ..Wait::default() },
+        &Wait {
+            timeout,
+            ..Wait::default()
+        },
     )?;
     let state = StoreState {
         database: Arc::new(database),
@@ -92,27 +112,48 @@ pub fn open_store(options: OpenOptions, clock: Option<Arc<dyn Clock>>) -> Result
         usage: PerProcess::new(),
     };
     let store = Handle::new(state, project, timeout);
-    let store = options.root.map_or(Ok(store.clone()), |root| store.with_root(root))?;
+    let store = options
+        .root
+        .map_or(Ok(store.clone()), |root| store.with_root(root))?;
     settle(store, named_model.as_ref(), former_name)
 }
 
 /// The project, and the name it had before its repository gained a remote.
 fn choose_project(options: &OpenOptions) -> Result<(Option<String>, Option<String>)> {
-    if let Some(project) = options.project.clone().or_else(|| paths::env_text("MEMCORE_PROJECT")) {
+    if let Some(project) = options
+        .project
+        .clone()
+        .or_else(|| paths::env_text("MEMCORE_PROJECT"))
+    {
         privacy::check_identifier("project", &project)?;
         return Ok((Some(project), None));
     }
     if options.require_project {
         return Ok((None, None));
     }
-    let derived = Derived::from_path(options.directory.as_deref().or(options.root.as_deref()).unwrap_or(".".as_ref()))?;
+    let derived = Derived::from_path(
+        options
+            .directory
+            .as_deref()
+            .or(options.root.as_deref())
+            .unwrap_or(".".as_ref()),
+    )?;
     Ok((Some(derived.name), derived.former_name))
 }
 
 /// Checks the opened store against the request, and does the upkeep that cannot wait.
-fn settle(mut store: Handle, named_model: Option<&ModelSpec>, former_name: Option<String>) -> Result<Handle> {
-    let (config, analyzer) = store.database().read(|reader| Ok((reader.config.clone(), reader.state.analyzer)))?;
-    let (model, next) = (&config.model.spec, config.next_model.as_ref().map(|next| &next.spec));
+fn settle(
+    mut store: Handle,
+    named_model: Option<&ModelSpec>,
+    former_name: Option<String>,
+) -> Result<Handle> {
+    let (config, analyzer) = store
+        .database()
+        .read(|reader| Ok((reader.config.clone(), reader.state.analyzer)))?;
+    let (model, next) = (
+        &config.model.spec,
+        config.next_model.as_ref().map(|next| &next.spec),
+    );
     if let Some(named) = named_model.filter(|named| *named != model && Some(*named) != next) {
         return Err(Error::model(format!(
             "the store's model is {model}, not {named}; open it without naming a model, or run `memcore model set {named}`"
@@ -121,7 +162,11 @@ fn settle(mut store: Handle, named_model: Option<&ModelSpec>, former_name: Optio
     let is_writable = !store.database().is_read_only();
     if is_writable && analyzer != analyzer::VERSION {
         store.database().write(&store.wait(), |writer| {
-            if writer.state.analyzer == analyzer::VERSION { Ok(()) } else { writer.rebuild_index() }
+            if writer.state.analyzer == analyzer::VERSION {
+                Ok(())
+            } else {
+                writer.rebuild_index()
+            }
         })?;
     }
     if let Some(former) = former_name {
@@ -134,11 +179,20 @@ fn settle(mut store: Handle, named_model: Option<&ModelSpec>, former_name: Optio
 fn follow_rename(store: &mut Handle, config: &Config, former: String) -> Result<()> {
     let name = store.project_name(config, None)?;
     let (last_write, is_name_new) = store.database().read(|reader| {
-        let tallies = reader.project_id(&former)?.map(|id| reader.tallies(id)).transpose()?;
-        Ok((tallies.iter().flatten().map(|tally| tally.last_write).max(), reader.project_id(&name)?.is_none()))
+        let tallies = reader
+            .project_id(&former)?
+            .map(|id| reader.tallies(id))
+            .transpose()?;
+        Ok((
+            tallies.iter().flatten().map(|tally| tally.last_write).max(),
+            reader.project_id(&name)?.is_none(),
+        ))
     })?;
     // A folder made after the last write is another one at the same path, and those memories are not its own.
-    let made = std::fs::metadata(&former).and_then(|folder| folder.created()).ok().map(Timestamp::from);
+    let made = std::fs::metadata(&former)
+        .and_then(|folder| folder.created())
+        .ok()
+        .map(Timestamp::from);
     let has_memories = last_write.is_some() && last_write >= made;
     if store.database().is_read_only() {
         if has_memories && is_name_new {
@@ -150,7 +204,9 @@ fn follow_rename(store: &mut Handle, config: &Config, former: String) -> Result<
         exclude_project(store, &name)?;
     }
     if has_memories {
-        store.database().write(&store.wait(), |writer| merge_projects(writer, &former, &name))?;
+        store.database().write(&store.wait(), |writer| {
+            merge_projects(writer, &former, &name)
+        })?;
     }
     Ok(())
 }

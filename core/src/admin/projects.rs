@@ -25,14 +25,26 @@ pub struct ProjectInfo {
 pub fn list_projects(store: &Handle) -> Result<Vec<ProjectInfo>> {
     store.database().read(|reader| {
         let config = &reader.config;
-        let mut names: BTreeSet<String> = reader.projects()?.into_iter().map(|(_, name)| name).collect();
+        let mut names: BTreeSet<String> = reader
+            .projects()?
+            .into_iter()
+            .map(|(_, name)| name)
+            .collect();
         names.extend(config.aliases.values().cloned());
         names.extend(
-            config.of(EVERY_PROJECT).texts(catalog::EXCLUDE).iter().map(|name| config.canonical(name).to_owned()),
+            config
+                .of(EVERY_PROJECT)
+                .texts(catalog::EXCLUDE)
+                .iter()
+                .map(|name| config.canonical(name).to_owned()),
         );
         let mut projects = Vec::new();
         for name in names {
-            let tallies = reader.project_id(&name)?.map(|id| reader.tallies(id)).transpose()?.unwrap_or_default();
+            let tallies = reader
+                .project_id(&name)?
+                .map(|id| reader.tallies(id))
+                .transpose()?
+                .unwrap_or_default();
             projects.push(ProjectInfo {
                 fragments: tallies.iter().map(|tally| u64::from(tally.count)).sum(),
                 last_write: tallies.iter().map(|tally| tally.last_write).max(),
@@ -46,16 +58,23 @@ pub fn list_projects(store: &Handle) -> Result<Vec<ProjectInfo>> {
                 name,
             });
         }
-        projects.retain(|project| project.fragments > 0 || project.excluded || !project.aliases.is_empty());
+        projects.retain(|project| {
+            project.fragments > 0 || project.excluded || !project.aliases.is_empty()
+        });
         Ok(projects)
     })
 }
 
 /// Makes an alias a name of its own again. Fragments stay where they are.
 pub fn unalias_project(store: &Handle, alias: &str) -> Result<()> {
-    store.database().write(&store.wait(), |writer| match writer.config.aliases.contains_key(alias) {
-        true => writer.put_alias(alias, None),
-        false => Err(Error::not_found(format!("{} is no alias; `memcore project list` shows them", quoted(alias)))),
+    store.database().write(&store.wait(), |writer| {
+        match writer.config.aliases.contains_key(alias) {
+            true => writer.put_alias(alias, None),
+            false => Err(Error::not_found(format!(
+                "{} is no alias; `memcore project list` shows them",
+                quoted(alias)
+            ))),
+        }
     })
 }
 

@@ -76,19 +76,31 @@ struct Scrubber {
 /// Applies today's privacy rules, and masks the literal if one is given, in every fragment, revision and turn of every
 /// project. It then renews their terms and vectors, empties the WAL, and searches the files' bytes for what it masked.
 pub fn scrub(store: &Handle, request: Scrub) -> Result<Scrubbed> {
-    let (config, literal) = (store.current_config()?, request.literal.as_deref().map(str::trim));
+    let (config, literal) = (
+        store.current_config()?,
+        request.literal.as_deref().map(str::trim),
+    );
     if let Some(literal) = literal {
         limits::check_bytes("literal", literal.len(), limits::QUERY_BYTES)?;
         if literal.len() < MIN_LITERAL_LEN {
-            return Err(Error::invalid("the literal is under 4 bytes, and would match by chance; give more of it"));
+            return Err(Error::invalid(
+                "the literal is under 4 bytes, and would match by chance; give more of it",
+            ));
         }
     }
     if !request.dry_run {
         store.database().check_writable()?;
     }
-    let report = Scrubbed { dry_run: request.dry_run, ..Scrubbed::default() };
-    let mut scrubber =
-        Scrubber { rules: config.rules.for_scrub(literal)?, report, masked: BTreeSet::new(), named: BTreeSet::new() };
+    let report = Scrubbed {
+        dry_run: request.dry_run,
+        ..Scrubbed::default()
+    };
+    let mut scrubber = Scrubber {
+        rules: config.rules.for_scrub(literal)?,
+        report,
+        masked: BTreeSet::new(),
+        named: BTreeSet::new(),
+    };
     let dirty = find_dirty(store, &mut scrubber)?;
     let (mut report, named) = (scrubber.report.clone(), std::mem::take(&mut scrubber.named));
     if let Some(first) = named.first() {
@@ -101,7 +113,10 @@ pub fn scrub(store: &Handle, request: Scrub) -> Result<Scrubbed> {
     }
     let settings = settings_text(&config);
     if literal.is_some_and(|literal| settings.contains(&literal.to_lowercase())) {
-        report.warnings.push(Warning::new("in_settings", "a setting holds the text; see `memcore config list`"));
+        report.warnings.push(Warning::new(
+            "in_settings",
+            "a setting holds the text; see `memcore config list`",
+        ));
         report.remaining_in.push("settings".into());
     }
     if literal.is_some() && dirty.is_empty() && report.remaining_in.is_empty() {
@@ -113,18 +128,29 @@ pub fn scrub(store: &Handle, request: Scrub) -> Result<Scrubbed> {
     if request.dry_run {
         return Ok(report);
     }
-    store.write_in_slices(&store.wait(), dirty, |writer, dirty| scrubber.rewrite(writer, dirty, store.now()))?;
-    store.database().write(&store.wait(), |writer| writer.drop_notes())?;
+    store.write_in_slices(&store.wait(), dirty, |writer, dirty| {
+        scrubber.rewrite(writer, dirty, store.now())
+    })?;
+    store
+        .database()
+        .write(&store.wait(), |writer| writer.drop_notes())?;
     if report.fragments > 0 {
         renew_vectors(store, &config, &mut report.warnings)?;
     }
     let pinned = forget::purge_wal(store, 0, Vec::new(), None)?.remaining_in;
     // A pattern that spells out its text is the user's own choice.
-    let mut texts: Vec<_> =
-        scrubber.masked.into_iter().filter(|text| !settings.contains(&text.to_lowercase())).collect();
-    texts.extend(
-        literal.into_iter().flat_map(|literal| [literal.to_owned(), literal.to_lowercase(), literal.to_uppercase()]),
-    );
+    let mut texts: Vec<_> = scrubber
+        .masked
+        .into_iter()
+        .filter(|text| !settings.contains(&text.to_lowercase()))
+        .collect();
+    texts.extend(literal.into_iter().flat_map(|literal| {
+        [
+            literal.to_owned(),
+            literal.to_lowercase(),
+            literal.to_uppercase(),
+        ]
+    }));
     let (files, scanned_bytes) = store.database().files_holding(&texts)?;
     if files.contains(&"store") && report.remaining_in.is_empty() && pinned.is_empty() {
         let advice = if literal.is_some() {
@@ -139,7 +165,11 @@ pub fn scrub(store: &Handle, request: Scrub) -> Result<Scrubbed> {
     if !pinned.is_empty() || (files.contains(&"wal") && report.remaining_in.is_empty()) {
         report.remaining_in.push("wal".into());
     }
-    Ok(Scrubbed { scanned_bytes, purged: report.remaining_in.is_empty(), ..report })
+    Ok(Scrubbed {
+        scanned_bytes,
+        purged: report.remaining_in.is_empty(),
+        ..report
+    })
 }
 
 /// Reads a page at a time, without the lock.
@@ -153,7 +183,11 @@ fn find_dirty(store: &Handle, scrubber: &mut Scrubber) -> Result<Vec<Dirty>> {
             next = store.database().read(|reader| {
                 let page = reader.records_after(project, after, PAGE)?;
                 for record in &page {
-                    dirty.extend(scrubber.inspect(reader, record)?.then_some(Dirty::Fragment(record.row)));
+                    dirty.extend(
+                        scrubber
+                            .inspect(reader, record)?
+                            .then_some(Dirty::Fragment(record.row)),
+                    );
                 }
                 done += page.len() as u64;
                 Ok(page.last().map(|record| record.row))
@@ -161,11 +195,20 @@ fn find_dirty(store: &Handle, scrubber: &mut Scrubber) -> Result<Vec<Dirty>> {
         }
         store.database().read(|reader| {
             for part in reader.all_retro_parts(project)? {
-                dirty.extend((scrubber.lines(&part.lines) != part.lines).then_some(Dirty::Retro(project, part.period)));
+                dirty.extend(
+                    (scrubber.lines(&part.lines) != part.lines)
+                        .then_some(Dirty::Retro(project, part.period)),
+                );
             }
             reader.for_each_turn(project, |StoredTurn { turn, .. }| {
-                scrubber.note_names(|| "a session".to_owned(), [Some(&turn.session), turn.peer.as_ref()]);
-                if scrubber.turn(&turn.text).is_none_or(|text| text != turn.text) {
+                scrubber.note_names(
+                    || "a session".to_owned(),
+                    [Some(&turn.session), turn.peer.as_ref()],
+                );
+                if scrubber
+                    .turn(&turn.text)
+                    .is_none_or(|text| text != turn.text)
+                {
                     scrubber.report.turns += 1;
                     dirty.push(Dirty::Turn(project, turn.id));
                 }
@@ -177,7 +220,11 @@ fn find_dirty(store: &Handle, scrubber: &mut Scrubber) -> Result<Vec<Dirty>> {
 }
 
 fn renew_vectors(store: &Handle, config: &Config, warnings: &mut Vec<Warning>) -> Result<()> {
-    tolerate(store.fill_vectors(&config.model), "the masked fragments are found by keywords alone", warnings)?;
+    tolerate(
+        store.fill_vectors(&config.model),
+        "the masked fragments are found by keywords alone",
+        warnings,
+    )?;
     if config.model.spec.has_vectors() && !config.model.spec.embeds() {
         let message = "a fragment whose content was masked has lost its vector; give it a new one with `memcore edit ID --vector`";
         warnings.push(Warning::new("vectors_waiting", message));
@@ -186,7 +233,11 @@ fn renew_vectors(store: &Handle, config: &Config, warnings: &mut Vec<Warning>) -
 }
 
 fn settings_text(config: &Config) -> String {
-    format!("{:?} {:?} {:?}", config.values, config.aliases, config.peer_aliases).to_lowercase()
+    format!(
+        "{:?} {:?} {:?}",
+        config.values, config.aliases, config.peer_aliases
+    )
+    .to_lowercase()
 }
 
 impl Scrubber {
@@ -197,16 +248,26 @@ impl Scrubber {
             self.report.deleted += 1;
             return Ok(true);
         };
-        for Fragment { key, topic, session, peer, .. } in
-            history.iter().map(|revision| &revision.fragment).chain([fragment])
+        for Fragment {
+            key,
+            topic,
+            session,
+            peer,
+            ..
+        } in history
+            .iter()
+            .map(|revision| &revision.fragment)
+            .chain([fragment])
         {
             self.note_names(
                 || format!("the fragment {}", fragment.id),
                 [key, topic, session, peer].map(Option::as_ref),
             );
         }
-        let revisions =
-            history.iter().filter(|old| self.fragment(&old.fragment).as_ref() != Some(&old.fragment)).count();
+        let revisions = history
+            .iter()
+            .filter(|old| self.fragment(&old.fragment).as_ref() != Some(&old.fragment))
+            .count();
         self.report.revisions += revisions as u64;
         self.report.fragments += u64::from(masked != *fragment);
         Ok(revisions > 0 || masked != *fragment)
@@ -217,25 +278,52 @@ impl Scrubber {
         let record = match dirty {
             Dirty::Fragment(row) => writer.record(row)?,
             Dirty::Retro(project, period) => {
-                let Some(part) = writer.retro_part(project, &period)? else { return Ok(()) };
-                return writer.put_retro_part(project, &RetroPart { lines: self.lines(&part.lines), ..part });
+                let Some(part) = writer.retro_part(project, &period)? else {
+                    return Ok(());
+                };
+                return writer.put_retro_part(
+                    project,
+                    &RetroPart {
+                        lines: self.lines(&part.lines),
+                        ..part
+                    },
+                );
             }
             Dirty::Turn(project, id) => {
-                return writer.turn(project, &id)?.map_or(Ok(()), |stored| match self.turn(&stored.turn.text) {
-                    Some(text) => writer.rewrite_turn(&stored, &text, now),
-                    None => writer.delete_turn(&stored, now),
+                return writer.turn(project, &id)?.map_or(Ok(()), |stored| {
+                    match self.turn(&stored.turn.text) {
+                        Some(text) => writer.rewrite_turn(&stored, &text, now),
+                        None => writer.delete_turn(&stored, now),
+                    }
                 });
             }
         };
         let Some(record) = record else { return Ok(()) };
-        let Some(fragment) = self.fragment(&record.fragment) else { return forget::delete(writer, &record, now) };
+        let Some(fragment) = self.fragment(&record.fragment) else {
+            return forget::delete(writer, &record, now);
+        };
         // Two fragments that differed only in a secret are now one, and the other's text joins its history.
         let id = fragment.id.clone();
-        move_record(writer, &record, Record { fragment, ..record.clone() })?;
-        let row = writer.record_by_id(&id)?.map_or(record.row, |kept| kept.row);
+        move_record(
+            writer,
+            &record,
+            Record {
+                fragment,
+                ..record.clone()
+            },
+        )?;
+        let row = writer
+            .record_by_id(&id)?
+            .map_or(record.row, |kept| kept.row);
         let history = writer.revisions(row)?.into_iter();
-        let history: Vec<_> =
-            history.filter_map(|old| Some(Revision { fragment: self.fragment(&old.fragment)?, ..old })).collect();
+        let history: Vec<_> = history
+            .filter_map(|old| {
+                Some(Revision {
+                    fragment: self.fragment(&old.fragment)?,
+                    ..old
+                })
+            })
+            .collect();
         writer.rewrite_history(row, &history)
     }
 
@@ -246,23 +334,36 @@ impl Scrubber {
     }
 
     fn lines(&mut self, lines: &[Line]) -> Vec<Line> {
-        lines.iter().filter_map(|line| self.redacted(|redactor| redactor.retro_line(line.clone()))?).collect()
+        lines
+            .iter()
+            .filter_map(|line| self.redacted(|redactor| redactor.retro_line(line.clone()))?)
+            .collect()
     }
 
     fn turn(&mut self, text: &str) -> Option<String> {
-        self.redacted(|redactor| redactor.text(text)).filter(|text| !text.trim().is_empty())
+        self.redacted(|redactor| redactor.text(text))
+            .filter(|text| !text.trim().is_empty())
     }
 
     fn redacted<T>(&mut self, work: impl FnOnce(&mut Redactor<'_>) -> T) -> Option<T> {
         let mut redactor = self.rules.redactor();
         let result = work(&mut redactor);
         let room = MAX_SCANNED.saturating_sub(self.masked.len());
-        let probes = redactor.hidden.iter().filter(|text| text.len() >= MIN_SCANNED_LEN).take(room);
-        self.masked.extend(probes.map(|text| text[..text.floor_char_boundary(128)].to_owned()));
+        let probes = redactor
+            .hidden
+            .iter()
+            .filter(|text| text.len() >= MIN_SCANNED_LEN)
+            .take(room);
+        self.masked
+            .extend(probes.map(|text| text[..text.floor_char_boundary(128)].to_owned()));
         (!redactor.filtered).then_some(result)
     }
 
-    fn note_names<const N: usize>(&mut self, owner: impl FnOnce() -> String, names: [Option<&String>; N]) {
+    fn note_names<const N: usize>(
+        &mut self,
+        owner: impl FnOnce() -> String,
+        names: [Option<&String>; N],
+    ) {
         if names
             .into_iter()
             .flatten()

@@ -24,9 +24,13 @@ pub struct Fingerprint {
 
 impl Fingerprint {
     pub fn parse(text: &str) -> Option<Self> {
-        let numbers: Vec<u64> =
-            text.split('-').map(|number| u64::from_str_radix(number, 16).ok()).collect::<Option<_>>()?;
-        let [length, hash, copies, lead] = numbers[..] else { return None };
+        let numbers: Vec<u64> = text
+            .split('-')
+            .map(|number| u64::from_str_radix(number, 16).ok())
+            .collect::<Option<_>>()?;
+        let [length, hash, copies, lead] = numbers[..] else {
+            return None;
+        };
         Some(Self {
             length: length.try_into().ok()?,
             hash,
@@ -38,7 +42,11 @@ impl Fingerprint {
 
 impl fmt::Display for Fingerprint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:x}-{:x}-{:x}-{:x}", self.length, self.hash, self.copies, self.lead)
+        write!(
+            f,
+            "{:x}-{:x}-{:x}-{:x}",
+            self.length, self.hash, self.copies, self.lead
+        )
     }
 }
 
@@ -61,7 +69,10 @@ pub struct Flat {
 
 impl Flat {
     pub fn new(text: &str, is_indented: bool) -> Self {
-        let (bytes, mut edges) = (text.trim_start_matches('\u{feff}').as_bytes(), Vec::<Edge>::new());
+        let (bytes, mut edges) = (
+            text.trim_start_matches('\u{feff}').as_bytes(),
+            Vec::<Edge>::new(),
+        );
         let (mut offset, mut hash, mut line, mut last_line, mut is_at_edge) = (0, 0, 1, 0, true);
         let edge = |offset, hash, line_before, line_after| Edge {
             offset,
@@ -74,16 +85,26 @@ impl Flat {
         let with = |hash, byte: u8| (times(hash, BASE) + u64::from(byte)) % MODULUS;
         for (place, (&byte, part)) in bytes.iter().zip(parts(bytes, is_indented)).enumerate() {
             if let Part::Outdented(blocks) = part {
-                edges.push(Edge { precedes_outdent: true, ..edge(offset, hash, last_line, line) });
+                edges.push(Edge {
+                    precedes_outdent: true,
+                    ..edge(offset, hash, last_line, line)
+                });
                 (offset, hash) = (offset + 1, with(hash, blocks));
             }
             let is = |marks: &[u8]| part != Part::Quoted && marks.contains(&byte);
             if part != Part::Layout {
                 let precedes_comma = is(b",") && ends_line(&bytes[place + 1..]);
                 if is_at_edge || precedes_comma || is(b"}") {
-                    edges.push(Edge { precedes_comma, ..edge(offset, hash, last_line, line) });
+                    edges.push(Edge {
+                        precedes_comma,
+                        ..edge(offset, hash, last_line, line)
+                    });
                 }
-                (offset, hash, last_line) = (offset + 1, with(hash, if byte == b'\'' { b'"' } else { byte }), line);
+                (offset, hash, last_line) = (
+                    offset + 1,
+                    with(hash, if byte == b'\'' { b'"' } else { byte }),
+                    line,
+                );
                 is_at_edge = is(b"{}");
             }
             is_at_edge |= is(b"\n;");
@@ -96,26 +117,42 @@ impl Flat {
     /// Of these lines, or of the whole. `None` if the lines hold nothing.
     pub fn fingerprint(&self, lines: Option<(u32, u32)>) -> Option<Fingerprint> {
         let Some((first, last)) = lines else {
-            return self.edges.last().map(|end| Fingerprint { length: end.offset, hash: end.hash, copies: 1, lead: 0 });
+            return self.edges.last().map(|end| Fingerprint {
+                length: end.offset,
+                hash: end.hash,
+                copies: 1,
+                lead: 0,
+            });
         };
-        let start = self.edges.iter().find(|edge| edge.line_after >= first && !edge.precedes_outdent)?;
+        let start = self
+            .edges
+            .iter()
+            .find(|edge| edge.line_after >= first && !edge.precedes_outdent)?;
         let end = self.edges.iter().position(|edge| edge.line_after > last)?;
         let end = self.edges[..end]
             .last()
             .filter(|before| before.precedes_comma && before.offset + 1 == self.edges[end].offset)
             .unwrap_or(&self.edges[end]);
-        let length = end.offset.checked_sub(start.offset).filter(|length| *length > 0)?;
+        let length = end
+            .offset
+            .checked_sub(start.offset)
+            .filter(|length| *length > 0)?;
         let found = Fingerprint {
             length,
             hash: hash_between(start, end, power(length)),
             copies: 0,
             lead: start.line_after - first,
         };
-        Some(Fingerprint { copies: self.find(&found).len() as u32, ..found })
+        Some(Fingerprint {
+            copies: self.find(&found).len() as u32,
+            ..found
+        })
     }
 
     pub fn is_whole(&self, fingerprint: &Fingerprint) -> bool {
-        self.edges.last().is_some_and(|end| (end.offset, end.hash) == (fingerprint.length, fingerprint.hash))
+        self.edges
+            .last()
+            .is_some_and(|end| (end.offset, end.hash) == (fingerprint.length, fingerprint.hash))
     }
 
     /// The first and last line of each place that holds the text.
@@ -124,7 +161,9 @@ impl Flat {
         let lines = |start: &Edge| {
             let end = self
                 .edges
-                .binary_search_by_key(&start.offset.checked_add(fingerprint.length)?, |edge| edge.offset)
+                .binary_search_by_key(&start.offset.checked_add(fingerprint.length)?, |edge| {
+                    edge.offset
+                })
                 .ok()?;
             (hash_between(start, &self.edges[end], shift) == fingerprint.hash)
                 .then_some((start.line_after, self.edges[end].line_before))
@@ -134,9 +173,12 @@ impl Flat {
 }
 
 fn power(exponent: usize) -> u64 {
-    (0..usize::BITS)
-        .rev()
-        .fold(1, |result, bit| times(times(result, result), if exponent >> bit & 1 == 1 { BASE } else { 1 }))
+    (0..usize::BITS).rev().fold(1, |result, bit| {
+        times(
+            times(result, result),
+            if exponent >> bit & 1 == 1 { BASE } else { 1 },
+        )
+    })
 }
 
 fn hash_between(start: &Edge, end: &Edge, shift: u64) -> u64 {

@@ -26,9 +26,9 @@ pub(crate) fn anchor(files: &mut [FileRef], tree: Option<&Tree>) -> Result<Vec<W
         if tree.is_some() || !Path::new(&file.path).is_absolute() {
             file.path = relative(&file.path, tree.map(Tree::root))?;
         }
-        let Some(tree) =
-            tree.filter(|tree| file.fingerprint.is_none() && !is_glob(&file.path) && !tree.is_folder(&file.path))
-        else {
+        let Some(tree) = tree.filter(|tree| {
+            file.fingerprint.is_none() && !is_glob(&file.path) && !tree.is_folder(&file.path)
+        }) else {
             continue;
         };
         file.fingerprint = fingerprint(file, tree);
@@ -49,13 +49,20 @@ pub(crate) fn is_fingerprint(text: &str) -> bool {
 }
 
 pub(crate) fn fingerprint(file: &FileRef, tree: &Tree) -> Option<String> {
-    Some(tree.flat(&file.path)?.fingerprint(file.start_line.zip(file.end_line.or(file.start_line)))?.to_string())
+    Some(
+        tree.flat(&file.path)?
+            .fingerprint(file.start_line.zip(file.end_line.or(file.start_line)))?
+            .to_string(),
+    )
 }
 
 /// The path from the root, with `/` between its parts. One that leaves the root is refused, through a link too.
 pub(crate) fn relative(path: &str, root: Option<&Path>) -> Result<String> {
     within(path.trim(), root).ok_or_else(|| {
-        Error::invalid(format!("{} lies outside the repository; give a path from its root", quoted(path)))
+        Error::invalid(format!(
+            "{} lies outside the repository; give a path from its root",
+            quoted(path)
+        ))
     })
 }
 
@@ -64,39 +71,69 @@ pub(crate) fn label(fragment: &mut Fragment, tree: &Tree) {
     for file in &mut fragment.files {
         if let Some(fingerprint) = file.fingerprint.as_deref().and_then(Fingerprint::parse) {
             let (freshness, place) = locate(file, &fingerprint, tree);
-            (file.freshness, file.moved_to) = (Some(freshness), place.map(|place| place.to_string()));
+            (file.freshness, file.moved_to) =
+                (Some(freshness), place.map(|place| place.to_string()));
         }
     }
-    fragment.freshness =
-        fragment.files.iter().filter_map(|file| file.freshness).max_by_key(|freshness| *freshness as u8);
+    fragment.freshness = fragment
+        .files
+        .iter()
+        .filter_map(|file| file.freshness)
+        .max_by_key(|freshness| *freshness as u8);
 }
 
 fn locate(file: &FileRef, fingerprint: &Fingerprint, tree: &Tree) -> (Freshness, Option<FileRef>) {
     let places_in = |path: &str| {
-        let Some(flat) = tree.flat(path) else { return Vec::new() };
+        let Some(flat) = tree.flat(path) else {
+            return Vec::new();
+        };
         let place = |lines: Option<(u32, u32)>| FileRef {
             start_line: lines.map(|lines| lines.0),
             end_line: lines.map(|lines| lines.1),
             ..FileRef::whole(path)
         };
         match file.start_line {
-            Some(_) => flat.find(fingerprint).into_iter().map(|lines| place(Some(lines))).collect(),
-            None => flat.is_whole(fingerprint).then(|| place(None)).into_iter().collect(),
+            Some(_) => flat
+                .find(fingerprint)
+                .into_iter()
+                .map(|lines| place(Some(lines)))
+                .collect(),
+            None => flat
+                .is_whole(fingerprint)
+                .then(|| place(None))
+                .into_iter()
+                .collect(),
         }
     };
     let (own, exists) = (places_in(&file.path), tree.is_file(&file.path));
-    if own.iter().any(|place| place.start_line == file.start_line.map(|line| line.saturating_add(fingerprint.lead))) {
+    if own.iter().any(|place| {
+        place.start_line
+            == file
+                .start_line
+                .map(|line| line.saturating_add(fingerprint.lead))
+    }) {
         return (Freshness::Fresh, None);
     }
     // With fewer copies than there were, the ones that are left are likely the others.
-    let distance = |place: &FileRef| place.start_line.unwrap_or(0).abs_diff(file.start_line.unwrap_or(0));
-    let shifted = (own.len() >= fingerprint.copies as usize).then(|| own.into_iter().min_by_key(distance)).flatten();
+    let distance = |place: &FileRef| {
+        place
+            .start_line
+            .unwrap_or(0)
+            .abs_diff(file.start_line.unwrap_or(0))
+    };
+    let shifted = (own.len() >= fingerprint.copies as usize)
+        .then(|| own.into_iter().min_by_key(distance))
+        .flatten();
     let may_have_left = if exists {
         file.start_line.is_some() && fingerprint.length >= MIN_TO_LEAVE_FILE
     } else {
         fingerprint.length >= MIN_DISTINCT
     };
-    let elsewhere = || may_have_left.then(|| tree.search_beside(&file.path, |other| places_in(other).pop())).flatten();
+    let elsewhere = || {
+        may_have_left
+            .then(|| tree.search_beside(&file.path, |other| places_in(other).pop()))
+            .flatten()
+    };
     match shifted.or_else(elsewhere) {
         Some(place) => (Freshness::Moved, Some(place)),
         None if exists => (Freshness::Changed, None),
@@ -107,7 +144,12 @@ fn locate(file: &FileRef, fingerprint: &Fingerprint, tree: &Tree) -> (Freshness,
 /// Whether a span of a file is found again in that file.
 #[cfg(any(test, fuzzing))]
 pub(crate) fn finds_its_own_lines(text: &str) -> bool {
-    [false, true].into_iter().map(|is_indented| crate::anchor::flat::Flat::new(text, is_indented)).all(|flat| {
-        (1..10).filter_map(|line| flat.fingerprint(Some((line, line + 1)))).all(|fingerprint| fingerprint.copies > 0)
-    })
+    [false, true]
+        .into_iter()
+        .map(|is_indented| crate::anchor::flat::Flat::new(text, is_indented))
+        .all(|flat| {
+            (1..10)
+                .filter_map(|line| flat.fingerprint(Some((line, line + 1))))
+                .all(|fingerprint| fingerprint.copies > 0)
+        })
 }

@@ -23,20 +23,38 @@ impl PathPattern {
         }
         let path = path.trim_end_matches('/');
         let escaped = path.replace('[', "\\[").replace(']', "\\]");
-        let anywhere = if path.contains('/') { escaped } else { format!("**/{escaped}") };
-        let glob = GlobBuilder::new(&anywhere).literal_separator(true).backslash_escape(true).build();
-        let glob =
-            glob.map_err(|error| Error::invalid(format!("{} is not a valid glob: {}", quoted(path), error.kind())))?;
+        let anywhere = if path.contains('/') {
+            escaped
+        } else {
+            format!("**/{escaped}")
+        };
+        let glob = GlobBuilder::new(&anywhere)
+            .literal_separator(true)
+            .backslash_escape(true)
+            .build();
+        let glob = glob.map_err(|error| {
+            Error::invalid(format!(
+                "{} is not a valid glob: {}",
+                quoted(path),
+                error.kind()
+            ))
+        })?;
         Ok(Self::Glob(glob.compile_matcher()))
     }
 
     pub fn covers(&self, path: &str) -> bool {
         match self {
             Self::Literal(own) => {
-                own == "." || path.strip_prefix(own).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+                own == "."
+                    || path
+                        .strip_prefix(own)
+                        .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
             }
             Self::Glob(glob) => {
-                glob.is_match(path) || path.match_indices('/').any(|(end, _)| glob.is_match(&path[..end]))
+                glob.is_match(path)
+                    || path
+                        .match_indices('/')
+                        .any(|(end, _)| glob.is_match(&path[..end]))
             }
         }
     }

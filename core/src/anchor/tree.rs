@@ -25,18 +25,37 @@ pub fn within(path: &str, root: Option<&Path>) -> Option<String> {
     let path = path.replace('\\', "/");
     let is_absolute = path.starts_with('/') || path.get(1..3) == Some(":/");
     let real = |path: &Path| {
-        path.ancestors().find_map(|part| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?)))
+        path.ancestors().find_map(|part| {
+            Some(
+                part.canonicalize()
+                    .ok()?
+                    .join(path.strip_prefix(part).ok()?),
+            )
+        })
     };
     let inside = match is_absolute {
-        true => real(Path::new(&path))?.strip_prefix(root?).ok()?.to_str()?.replace('\\', "/"),
+        true => real(Path::new(&path))?
+            .strip_prefix(root?)
+            .ok()?
+            .to_str()?
+            .replace('\\', "/"),
         false => path.clone(),
     };
     let mut parts = Vec::new();
     for part in inside.split('/').filter(|part| !["", "."].contains(part)) {
-        if part == ".." { _ = parts.pop()? } else { parts.push(part) }
+        if part == ".." {
+            _ = parts.pop()?
+        } else {
+            parts.push(part)
+        }
     }
-    let inside = if parts.is_empty() { ".".to_owned() } else { parts.join("/") };
-    root.is_none_or(|root| real(&root.join(&inside)).is_some_and(|real| real.starts_with(root))).then_some(inside)
+    let inside = if parts.is_empty() {
+        ".".to_owned()
+    } else {
+        parts.join("/")
+    };
+    root.is_none_or(|root| real(&root.join(&inside)).is_some_and(|real| real.starts_with(root)))
+        .then_some(inside)
 }
 
 impl Tree {
@@ -56,7 +75,10 @@ impl Tree {
     }
 
     fn metadata(&self, path: &str) -> Option<std::fs::Metadata> {
-        self.root.join(within(path, Some(&self.root))?).metadata().ok()
+        self.root
+            .join(within(path, Some(&self.root))?)
+            .metadata()
+            .ok()
     }
 
     pub fn is_file(&self, path: &str) -> bool {
@@ -68,14 +90,17 @@ impl Tree {
     }
 
     pub fn text(&self, path: &str) -> Option<String> {
-        self.metadata(path).filter(|found| found.is_file() && found.len() <= LARGEST_FILE)?;
+        self.metadata(path)
+            .filter(|found| found.is_file() && found.len() <= LARGEST_FILE)?;
         let bytes = std::fs::read(self.root.join(within(path, Some(&self.root))?)).ok()?;
         self.bytes_read.set(self.bytes_read.get() + bytes.len());
         Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     pub(super) fn flat(&self, path: &str) -> Option<Rc<Flat>> {
-        let is_indented = [".py", ".pyi", ".yml", ".yaml"].iter().any(|ending| path.ends_with(ending));
+        let is_indented = [".py", ".pyi", ".yml", ".yaml"]
+            .iter()
+            .any(|ending| path.ends_with(ending));
         self.flats
             .borrow_mut()
             .entry(path.to_owned())
@@ -84,14 +109,35 @@ impl Tree {
     }
 
     /// Tries the other files of the same kind that git does not ignore: those of the same name, then of the same folder.
-    pub(super) fn search_beside<T>(&self, path: &str, look: impl Fn(&str) -> Option<T>) -> Option<T> {
+    pub(super) fn search_beside<T>(
+        &self,
+        path: &str,
+        look: impl Fn(&str) -> Option<T>,
+    ) -> Option<T> {
         let all = self.paths.get_or_init(|| {
-            let walk = ignore::WalkBuilder::new(&self.root).require_git(false).git_global(false).build().flatten();
+            let walk = ignore::WalkBuilder::new(&self.root)
+                .require_git(false)
+                .git_global(false)
+                .build()
+                .flatten();
             let files = walk
-                .take(if self.is_thorough { usize::MAX } else { QUICK_FILES })
+                .take(if self.is_thorough {
+                    usize::MAX
+                } else {
+                    QUICK_FILES
+                })
                 .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
             files
-                .filter_map(|entry| Some(entry.path().strip_prefix(&self.root).ok()?.to_str()?.replace('\\', "/")))
+                .filter_map(|entry| {
+                    Some(
+                        entry
+                            .path()
+                            .strip_prefix(&self.root)
+                            .ok()?
+                            .to_str()?
+                            .replace('\\', "/"),
+                    )
+                })
                 .collect()
         });
         let own = Path::new(path);
@@ -99,13 +145,27 @@ impl Tree {
             .iter()
             .map(Path::new)
             .filter(|other| {
-                *other != own && (other.extension() == own.extension() || other.file_stem() == own.file_stem())
+                *other != own
+                    && (other.extension() == own.extension()
+                        || other.file_stem() == own.file_stem())
             })
             .collect();
-        others.sort_by_key(|other| (other.file_stem() != own.file_stem(), other.parent() != own.parent(), *other));
+        others.sort_by_key(|other| {
+            (
+                other.file_stem() != own.file_stem(),
+                other.parent() != own.parent(),
+                *other,
+            )
+        });
         let is_affordable = |other: &&str| {
-            self.is_thorough || self.bytes_read.get() < QUICK_BYTES || self.flats.borrow().contains_key(*other)
+            self.is_thorough
+                || self.bytes_read.get() < QUICK_BYTES
+                || self.flats.borrow().contains_key(*other)
         };
-        others.into_iter().filter_map(Path::to_str).filter(is_affordable).find_map(look)
+        others
+            .into_iter()
+            .filter_map(Path::to_str)
+            .filter(is_affordable)
+            .find_map(look)
     }
 }

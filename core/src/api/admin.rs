@@ -32,7 +32,12 @@ impl MemoryStore {
     ///
     /// Text is read as the setting's own kind, so `"0.1"` serves for a number. Settings of this machine
     /// go to `config.toml`, and apply to stores opened afterwards.
-    pub fn set_config(&self, name: &str, value: impl Into<Value>, for_project: bool) -> Result<Setting> {
+    pub fn set_config(
+        &self,
+        name: &str,
+        value: impl Into<Value>,
+        for_project: bool,
+    ) -> Result<Setting> {
         admin::set_config(&self.0, name, value, for_project)
     }
 
@@ -47,7 +52,12 @@ impl MemoryStore {
     }
 
     /// Applies what differs between two such texts: all of it or, if any value is wrong, none. Returns the names.
-    pub fn apply_config_text(&self, before: &str, after: &str, for_project: bool) -> Result<Vec<String>> {
+    pub fn apply_config_text(
+        &self,
+        before: &str,
+        after: &str,
+        for_project: bool,
+    ) -> Result<Vec<String>> {
         admin::apply_config_text(&self.0, before, after, for_project)
     }
 

@@ -20,7 +20,10 @@ pub struct Builder {
 
 impl From<OpenOptions> for Builder {
     fn from(options: OpenOptions) -> Self {
-        Self { options, clock: None }
+        Self {
+            options,
+            clock: None,
+        }
     }
 }
 

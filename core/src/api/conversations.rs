@@ -38,7 +38,10 @@ impl MemoryStore {
     ///
     /// If the handle's project was named, all goes there. Otherwise each session goes to the project of the folder
     /// that it ran in. A file that cannot be read is counted in `failed`, and does not stop the rest.
-    pub fn ingest_files(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Ingested> {
+    pub fn ingest_files(
+        &self,
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+    ) -> Result<Ingested> {
         peers::reflect_after_capture(&self.0, capture::ingest_files(&self.0, paths)?)
     }
 

@@ -14,7 +14,10 @@ impl MemoryStore {
     }
 
     /// Deletes all of the targets or, if one is not found, none.
-    pub fn delete_all(&self, targets: impl IntoIterator<Item = impl Into<Target>>) -> Result<Deleted> {
+    pub fn delete_all(
+        &self,
+        targets: impl IntoIterator<Item = impl Into<Target>>,
+    ) -> Result<Deleted> {
         forget::delete_all(&self.0, targets)
     }
 

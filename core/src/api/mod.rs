@@ -90,6 +90,9 @@ impl MemoryStore {
 
 impl std::fmt::Debug for MemoryStore {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("MemoryStore").field("path", &self.path()).field("project", &self.project()).finish()
+        f.debug_struct("MemoryStore")
+            .field("path", &self.path())
+            .field("project", &self.project())
+            .finish()
     }
 }

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use super::MemoryStore;
 use crate::review;
 use crate::review::judge::JudgeQuestion;
-use crate::review::{CheckedFinding, DiffMemories, FilteredSarif, Review, ReviewFinding, ReviewVerdict};
+use crate::review::{
+    CheckedFinding, DiffMemories, FilteredSarif, Review, ReviewFinding, ReviewVerdict,
+};
 use crate::support::Result;
 use crate::write::Added;
 

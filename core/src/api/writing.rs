@@ -11,7 +11,10 @@ impl MemoryStore {
     ///
     /// A bad item is listed in the report and does not stop the rest. Run twice, it changes nothing,
     /// so a load that was cut short is finished by running it again.
-    pub fn add_many(&self, items: impl IntoIterator<Item = impl Into<NewFragment>>) -> Result<Report> {
+    pub fn add_many(
+        &self,
+        items: impl IntoIterator<Item = impl Into<NewFragment>>,
+    ) -> Result<Report> {
         write::add_many(&self.0, items)
     }
 

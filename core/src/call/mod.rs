@@ -17,10 +17,13 @@ pub use crate::support::{from_json, harmless, lenient_object, to_text};
 
 /// Opens a store from the fields of [`OpenOptions`]. `surface` names the host, for each fragment's `source`.
 pub fn open(options: Request, surface: &str) -> Result<MemoryStore> {
-    Builder::from(options.read::<OpenOptions>()?).surface(surface).open()
+    Builder::from(options.read::<OpenOptions>()?)
+        .surface(surface)
+        .open()
 }
 
 /// Turns a panic into an `internal` error, so that none reaches a host.
 pub fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::internal("the call panicked")))
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(Error::internal("the call panicked")))
 }

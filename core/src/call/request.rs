@@ -19,17 +19,29 @@ impl Request {
     /// An object of arguments, or a text, which stands for a fragment with that content.
     pub fn from_value(value: Value) -> Result<Self> {
         match value {
-            Value::Object(fields) => Ok(Self { fields, vector: None }),
-            Value::String(_) => Ok(Self { fields: Map::from_iter([("content".to_owned(), value)]), vector: None }),
-            _ => Err(Error::invalid("expected a text, or an object with the documented fields")),
+            Value::Object(fields) => Ok(Self {
+                fields,
+                vector: None,
+            }),
+            Value::String(_) => Ok(Self {
+                fields: Map::from_iter([("content".to_owned(), value)]),
+                vector: None,
+            }),
+            _ => Err(Error::invalid(
+                "expected a text, or an object with the documented fields",
+            )),
         }
     }
 
     pub fn from_text(json: &str) -> Result<Self> {
-        Self::from_value(serde_json::from_str(json).map_err(|error| match error.to_string() {
-            cause if cause.starts_with("recursion limit") => limits::too_deep(),
-            cause => Error::invalid(format!("the request is not valid JSON, or holds a lone surrogate: {cause}")),
-        })?)
+        Self::from_value(
+            serde_json::from_str(json).map_err(|error| match error.to_string() {
+                cause if cause.starts_with("recursion limit") => limits::too_deep(),
+                cause => Error::invalid(format!(
+                    "the request is not valid JSON, or holds a lone surrogate: {cause}"
+                )),
+            })?,
+        )
     }
 
     #[must_use]
@@ -46,7 +58,8 @@ impl Request {
     }
 
     pub(super) fn need<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
-        self.take(name)?.ok_or_else(|| Error::invalid(format!("{name} is missing; pass it")))
+        self.take(name)?
+            .ok_or_else(|| Error::invalid(format!("{name} is missing; pass it")))
     }
 
     pub(super) fn flag(&mut self, name: &str) -> Result<bool> {
@@ -59,7 +72,13 @@ impl Request {
 
     /// Moves the named arguments into a request of their own.
     pub(super) fn split_off(&mut self, names: &[&str]) -> Self {
-        Self { fields: names.iter().filter_map(|name| self.fields.shift_remove_entry(*name)).collect(), vector: None }
+        Self {
+            fields: names
+                .iter()
+                .filter_map(|name| self.fields.shift_remove_entry(*name))
+                .collect(),
+            vector: None,
+        }
     }
 
     /// All that is left, as a type that refuses unknown fields.
@@ -67,23 +86,32 @@ impl Request {
         self.read_keeping_nulls(&[])
     }
 
-    pub(super) fn read_keeping_nulls<T: DeserializeOwned>(mut self, clearable: &[&str]) -> Result<T> {
-        self.fields.retain(|name, value| !value.is_null() || clearable.contains(&name.as_str()));
-        self.fields.extend(self.vector.map(|_| ("vector".to_owned(), Value::Null)));
+    pub(super) fn read_keeping_nulls<T: DeserializeOwned>(
+        mut self,
+        clearable: &[&str],
+    ) -> Result<T> {
+        self.fields
+            .retain(|name, value| !value.is_null() || clearable.contains(&name.as_str()));
+        self.fields
+            .extend(self.vector.map(|_| ("vector".to_owned(), Value::Null)));
         from_json(Value::Object(self.fields))
     }
 
     /// Refuses what is left, so that a misspelled argument is never ignored.
     pub(super) fn end(self) -> Result<()> {
         match self.fields.iter().find(|(_, value)| !value.is_null()) {
-            Some((name, _)) => {
-                Err(Error::invalid(format!("unknown field {}; this call does not take it", quoted(name))))
-            }
+            Some((name, _)) => Err(Error::invalid(format!(
+                "unknown field {}; this call does not take it",
+                quoted(name)
+            ))),
             None => Ok(()),
         }
     }
 
     pub(super) fn new_fragment(mut self) -> Result<NewFragment> {
-        Ok(NewFragment { vector: self.take_vector()?, ..self.read()? })
+        Ok(NewFragment {
+            vector: self.take_vector()?,
+            ..self.read()?
+        })
     }
 }

@@ -22,7 +22,10 @@ pub struct Pages(Mutex<Fragments>);
 impl Pages {
     pub fn open(store: &MemoryStore, mut request: Request) -> Result<Self> {
         let own = request.split_off(&["limit", "order"]);
-        Ok(Self(Mutex::new(store.list(List { filter: request.read()?, ..own.read()? })?)))
+        Ok(Self(Mutex::new(store.list(List {
+            filter: request.read()?,
+            ..own.read()?
+        })?)))
     }
 
     /// Empty at the end.
@@ -45,7 +48,11 @@ pub struct Staged {
 impl Staged {
     /// Returns whether it is time to push.
     pub fn add(&mut self, item: Item) -> bool {
-        self.bytes += item.as_ref().ok().and_then(|item| item.fields.get("content")?.as_str()).map_or(0, str::len);
+        self.bytes += item
+            .as_ref()
+            .ok()
+            .and_then(|item| item.fields.get("content")?.as_str())
+            .map_or(0, str::len);
         self.items.push(item);
         self.items.len() >= ITEMS_PER_CROSSING
             || self.bytes >= STAGED_BYTES
@@ -66,7 +73,11 @@ impl Feed {
         let loader = loader.as_mut().ok_or_else(finished)?;
         for item in staged.items {
             let fragment = item.and_then(|item| {
-                let key = item.fields.get("key").and_then(|key| key.as_str()).map(str::to_owned);
+                let key = item
+                    .fields
+                    .get("key")
+                    .and_then(|key| key.as_str())
+                    .map(str::to_owned);
                 item.new_fragment().map_err(|error| (key, error))
             });
             match fragment {

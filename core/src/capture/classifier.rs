@@ -17,22 +17,38 @@ pub struct LabelScores([f32; LABELS.len()]);
 impl LabelScores {
     /// `embedding` must be the `multilingual` model's.
     pub fn of(text: &str, embedding: Option<&[f32]>) -> Self {
-        let (count, rest) =
-            WEIGHTS.split_first_chunk().map_or((0, WEIGHTS), |(count, rest)| (u32::from_le_bytes(*count), rest));
+        let (count, rest) = WEIGHTS
+            .split_first_chunk()
+            .map_or((0, WEIGHTS), |(count, rest)| {
+                (u32::from_le_bytes(*count), rest)
+            });
         let (hashes, tables) = rest.split_at(count as usize * size_of::<u32>());
         let (hashes, rows) = (hashes.as_chunks().0, tables.as_chunks::<ROW_BYTES>().0);
-        let rows = if embedding.is_some() { &rows[hashes.len() + 1..] } else { rows };
+        let rows = if embedding.is_some() {
+            &rows[hashes.len() + 1..]
+        } else {
+            rows
+        };
 
         let features = features(text);
-        let known = features
-            .iter()
-            .filter_map(|feature| hashes.binary_search_by_key(feature, |hash| u32::from_le_bytes(*hash)).ok());
-        let dense = (hashes.len()..).zip([1.0].iter().chain(embedding.unwrap_or_default()).copied());
+        let known = features.iter().filter_map(|feature| {
+            hashes
+                .binary_search_by_key(feature, |hash| u32::from_le_bytes(*hash))
+                .ok()
+        });
+        let dense =
+            (hashes.len()..).zip([1.0].iter().chain(embedding.unwrap_or_default()).copied());
         let mut scores = [0.0_f32; LABELS.len()];
-        for (row, value) in known.map(|row| (row, feature_value(&features))).chain(dense) {
+        for (row, value) in known
+            .map(|row| (row, feature_value(&features)))
+            .chain(dense)
+        {
             if let Some((scale, weights)) = rows.get(row).and_then(|row| row.split_first_chunk()) {
                 let value = value * f32::from_le_bytes(*scale);
-                scores.iter_mut().zip(weights).for_each(|(score, weight)| *score += value * f32::from(*weight as i8));
+                scores
+                    .iter_mut()
+                    .zip(weights)
+                    .for_each(|(score, weight)| *score += value * f32::from(*weight as i8));
             }
         }
         let best = scores.into_iter().fold(f32::MIN, f32::max);
@@ -51,10 +67,17 @@ impl LabelScores {
 
     /// The type that it has if it is kept.
     pub fn kind(&self) -> &'static str {
-        LABELS[(0..KEPT_LABELS).max_by(|a, b| self.0[*a].total_cmp(&self.0[*b])).unwrap_or(0)]
+        LABELS[(0..KEPT_LABELS)
+            .max_by(|a, b| self.0[*a].total_cmp(&self.0[*b]))
+            .unwrap_or(0)]
     }
 
     pub fn share_of(&self, labels: &[&str]) -> f32 {
-        LABELS.iter().zip(self.0).filter(|(label, _)| labels.contains(label)).map(|(_, share)| share).sum()
+        LABELS
+            .iter()
+            .zip(self.0)
+            .filter(|(label, _)| labels.contains(label))
+            .map(|(_, share)| share)
+            .sum()
     }
 }

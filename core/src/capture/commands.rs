@@ -11,30 +11,59 @@ const MAX_WORDS: usize = 6;
 /// Each habit in the line, without the arguments that differ from run to run.
 pub fn habits(line: &str) -> Vec<String> {
     // What follows a here-document or an open quote is data.
-    let line = line.split("<<").next().unwrap_or(line).lines().next().unwrap_or_default();
+    let line = line
+        .split("<<")
+        .next()
+        .unwrap_or(line)
+        .lines()
+        .next()
+        .unwrap_or_default();
     let words = shlex::split(&line.replace(';', " ; ")).unwrap_or_default();
     let mut habits = Vec::new();
     for pipeline in words.split(|word| ["&&", "||", ";", "&"].contains(&word.as_str())) {
-        let command = pipeline.iter().skip_while(|word| word.contains('=')).map(String::as_str);
-        let mut command: Vec<&str> = command.take_while(|word| !word.contains(['|', '>', '<'])).collect();
+        let command = pipeline
+            .iter()
+            .skip_while(|word| word.contains('='))
+            .map(String::as_str);
+        let mut command: Vec<&str> = command
+            .take_while(|word| !word.contains(['|', '>', '<']))
+            .collect();
         if command.first() == Some(&"timeout") {
             command.drain(..command.len().min(2));
         }
-        let Some((program, arguments)) = command.split_first() else { continue };
-        let is_probe = arguments.iter().any(|word| ["--version", "--help", "-c", "-e", "-"].contains(word));
-        if is_probe || GENERIC.split(' ').any(|generic| generic == *program) || program.contains(['(', '$', '#']) {
+        let Some((program, arguments)) = command.split_first() else {
+            continue;
+        };
+        let is_probe = arguments
+            .iter()
+            .any(|word| ["--version", "--help", "-c", "-e", "-"].contains(word));
+        if is_probe
+            || GENERIC.split(' ').any(|generic| generic == *program)
+            || program.contains(['(', '$', '#'])
+        {
             continue;
         }
         // Anything after an option may be its value, and so a password. A script is its interpreter's first argument.
         let is_stable = |(place, word): &(usize, &&str)| {
-            let is_last_switch = *place + 1 == arguments.len() && pattern!(r"^--[a-z-]+$").is_match(word);
+            let is_last_switch =
+                *place + 1 == arguments.len() && pattern!(r"^--[a-z-]+$").is_match(word);
             let is_target = pattern!(r"^(?:[a-z][a-z:_-]*|e2e|\./\.\.\.)$").is_match(word);
             is_target
                 || is_last_switch
-                || (*place == 0 && pattern!(r"^(?:-m|[A-Za-z0-9_./-]+\.[a-z]{2,3})$").is_match(word))
+                || (*place == 0
+                    && pattern!(r"^(?:-m|[A-Za-z0-9_./-]+\.[a-z]{2,3})$").is_match(word))
         };
-        let stable = arguments.iter().enumerate().take_while(is_stable).map(|(_, word)| *word);
-        let habit = [*program].into_iter().chain(stable).take(MAX_WORDS).collect::<Vec<_>>().join(" ");
+        let stable = arguments
+            .iter()
+            .enumerate()
+            .take_while(is_stable)
+            .map(|(_, word)| *word);
+        let habit = [*program]
+            .into_iter()
+            .chain(stable)
+            .take(MAX_WORDS)
+            .collect::<Vec<_>>()
+            .join(" ");
         if !habits.contains(&habit) {
             habits.push(habit);
         }

@@ -38,20 +38,36 @@ pub fn refusal(text: &str) -> Option<Refusal> {
         r"|(?:이건|이거는?|이것은|(?:이|방금|지금) ?(?:한 |하는 )?(?:말|얘기|내용|메시지)[은는]?) ?(?:굳이 |절대 )?",
         r"(?:저장|기록|메모)(?:은 |하)?(?:지 ?(?:마|말)| ?안 ?해도| ?할 필요 ?없)|오프 ?더 ?레코드",
     ));
-    let sentences: Vec<&str> = prose::passages(text).into_iter().flatten().map(|span| &text[span]).collect();
+    let sentences: Vec<&str> = prose::passages(text)
+        .into_iter()
+        .flatten()
+        .map(|span| &text[span])
+        .collect();
     // The request is often on the same line as something pasted, or just before or after it.
-    let pieces = || sentences.iter().copied().chain(text.lines().next()).chain(text.lines().next_back());
+    let pieces = || {
+        sentences
+            .iter()
+            .copied()
+            .chain(text.lines().next())
+            .chain(text.lines().next_back())
+    };
     if pieces().any(|piece| about_memory.is_match(piece)) {
-        let points_ahead = pattern!(r"(?i)about to|next|following|接下来|下面|지금부터|다음|[:：]").is_match(text);
+        let points_ahead =
+            pattern!(r"(?i)about to|next|following|接下来|下面|지금부터|다음|[:：]").is_match(text);
         let is_bare = is_small_talk(&about_memory.replace(text, " ")) && !points_ahead;
-        return Some(if is_bare { Refusal::LastTurn } else { Refusal::ThisTurn });
+        return Some(if is_bare {
+            Refusal::LastTurn
+        } else {
+            Refusal::ThisTurn
+        });
     }
     let is_meant = |sentence: &&str| {
         // "Don't store tokens in the browser" is a convention, and is not about the message.
         let points_at_itself = pattern!(
             r"(?i)(?-u:\b)(?:this|that|between|memory|remember)(?-u:\b)|[这這]|刚才|记忆|说说|이건|이거|그건|방금|기억|메모|얘기|문장"
         );
-        LabelScores::of(sentence, None).share_of(&["private"]) > 0.7 && points_at_itself.is_match(sentence)
+        LabelScores::of(sentence, None).share_of(&["private"]) > 0.7
+            && points_at_itself.is_match(sentence)
     };
     let is_refused = pieces().any(|piece| about_message.is_match(piece))
         || (sentences.iter().take(8).any(is_meant) && requests(text).is_empty());
@@ -83,25 +99,40 @@ pub fn requests(text: &str) -> Vec<Request> {
     ));
     let (passages, mut requests) = (prose::passages(text), Vec::new());
     // What follows a colon is meant even if it is code.
-    if let Some(cue) =
-        leading.find(text).filter(|cue| cue.as_str().trim_end().ends_with([':', '：']) && cue.end() < text.len())
-        && !passages.iter().flatten().any(|span| span.start <= cue.end() + 4 && cue.end() < span.end)
+    if let Some(cue) = leading
+        .find(text)
+        .filter(|cue| cue.as_str().trim_end().ends_with([':', '：']) && cue.end() < text.len())
+        && !passages
+            .iter()
+            .flatten()
+            .any(|span| span.start <= cue.end() + 4 && cue.end() < span.end)
     {
-        return vec![Request::These(cue.end()..text.floor_char_boundary(cue.end() + MAX_SUBJECT_LEN))];
+        return vec![Request::These(
+            cue.end()..text.floor_char_boundary(cue.end() + MAX_SUBJECT_LEN),
+        )];
     }
     let whole = |sentences: &[Span]| Some(sentences.first()?.start..sentences.last()?.end);
     for (number, sentences) in passages.iter().enumerate() {
         for (place, span) in sentences.iter().enumerate() {
             let sentence = &text[span.clone()];
             let subject = match (leading.find(sentence), trailing.find(sentence)) {
-                (Some(cue), _) if is_addressed(sentence, cue.as_str()) => span.start + cue.end()..span.end,
+                (Some(cue), _) if is_addressed(sentence, cue.as_str()) => {
+                    span.start + cue.end()..span.end
+                }
                 (_, Some(cue)) => span.start..span.start + cue.start(),
                 _ => continue,
             };
-            if text[subject.clone()].chars().filter(|c| c.is_alphanumeric()).nth(1).is_some() {
+            if text[subject.clone()]
+                .chars()
+                .filter(|c| c.is_alphanumeric())
+                .nth(1)
+                .is_some()
+            {
                 // What follows is its reason, unless it reads as something else.
                 let is_reason = |next: &&Span| {
-                    LabelScores::of(&text[(*next).clone()], None).share_of(&["command", "question", "chatter"]) < 0.5
+                    LabelScores::of(&text[(*next).clone()], None)
+                        .share_of(&["command", "question", "chatter"])
+                        < 0.5
                 };
                 let end = sentences
                     .get(place + 1)
@@ -116,19 +147,28 @@ pub fn requests(text: &str) -> Vec<Request> {
             match beside {
                 Some(span) => requests.push(Request::These(span)),
                 None if !below.is_empty() => {
-                    let list = below.iter().filter_map(|line| whole(line)).scan(None, |last_end, line| {
-                        let is_apart = last_end
-                            .replace(line.end)
-                            .is_some_and(|end| text[end..line.start].matches('\n').count() > 1);
-                        (!is_apart).then_some(Request::These(line))
-                    });
+                    let list =
+                        below
+                            .iter()
+                            .filter_map(|line| whole(line))
+                            .scan(None, |last_end, line| {
+                                let is_apart = last_end.replace(line.end).is_some_and(|end| {
+                                    text[end..line.start].matches('\n').count() > 1
+                                });
+                                (!is_apart).then_some(Request::These(line))
+                            });
                     requests.extend(list);
                 }
                 None => {
                     let pasted = text[..span.start].trim_end();
-                    let pasted = (!pasted.is_empty()).then(|| 0..pasted.floor_char_boundary(MAX_SUBJECT_LEN));
-                    requests
-                        .push(above.and_then(|line| whole(line)).or(pasted).map_or(Request::LastTurn, Request::These));
+                    let pasted = (!pasted.is_empty())
+                        .then(|| 0..pasted.floor_char_boundary(MAX_SUBJECT_LEN));
+                    requests.push(
+                        above
+                            .and_then(|line| whole(line))
+                            .or(pasted)
+                            .map_or(Request::LastTurn, Request::These),
+                    );
                 }
             }
         }

@@ -8,8 +8,8 @@ use super::event::{Task, id_of};
 use super::requests::Ingested;
 use super::{commands, cues};
 use crate::model::{
-    DELETED_MARK, DERIVED, DERIVED_KEY_PREFIX, FILE_PREFIX, FileRef, Fragment, ProjectId, Role, Row, Source, Status,
-    quoted_words, summary_key,
+    DELETED_MARK, DERIVED, DERIVED_KEY_PREFIX, FILE_PREFIX, FileRef, Fragment, ProjectId, Role,
+    Row, Source, Status, quoted_words, summary_key,
 };
 use crate::storage::{Record, StoredTurn, TurnState, Writer};
 use crate::support::{Result, Timestamp};
@@ -36,26 +36,56 @@ pub struct Notes<'a, 'w> {
 impl Notes<'_, '_> {
     pub fn file_changed(&mut self, file: &FileRef, at: Timestamp) -> Result<()> {
         let path = &file.path;
-        let turns = self.writer.last_turns(self.project.0, self.session, Some(Role::User), Row::MAX, 3)?;
-        let request = turns.iter().find_map(|stored| Some((request_in(&stored.turn.text, |_, _| true)?, stored)));
-        if request.as_ref().is_some_and(|(words, _)| LabelScores::of(words, None).share_of(&["temporary"]) > 0.5) {
+        let turns =
+            self.writer
+                .last_turns(self.project.0, self.session, Some(Role::User), Row::MAX, 3)?;
+        let request = turns
+            .iter()
+            .find_map(|stored| Some((request_in(&stored.turn.text, |_, _| true)?, stored)));
+        if request
+            .as_ref()
+            .is_some_and(|(words, _)| LabelScores::of(words, None).share_of(&["temporary"]) > 0.5)
+        {
             return Ok(());
         }
-        let purpose = request.as_ref().map(|(words, _)| format!("\nFor: {words}")).unwrap_or_default();
-        let peer = request.as_ref().map_or_else(|| self.speaker(), |(_, stored)| Ok(stored.turn.peer.clone()))?;
-        let source = Source { surface: DERIVED.to_owned(), turn: request.map(|(_, stored)| stored.turn.id.clone()) };
-        let note =
-            NewFragment::new(format!("Changed {path}{purpose}")).kind("code").files([file.clone()]).source(source);
-        self.put(format!("{FILE_PREFIX}{path}"), NewFragment { peer, ..note }, at)
+        let purpose = request
+            .as_ref()
+            .map(|(words, _)| format!("\nFor: {words}"))
+            .unwrap_or_default();
+        let peer = request.as_ref().map_or_else(
+            || self.speaker(),
+            |(_, stored)| Ok(stored.turn.peer.clone()),
+        )?;
+        let source = Source {
+            surface: DERIVED.to_owned(),
+            turn: request.map(|(_, stored)| stored.turn.id.clone()),
+        };
+        let note = NewFragment::new(format!("Changed {path}{purpose}"))
+            .kind("code")
+            .files([file.clone()])
+            .source(source);
+        self.put(
+            format!("{FILE_PREFIX}{path}"),
+            NewFragment { peer, ..note },
+            at,
+        )
     }
 
     pub fn command_ran(&mut self, line: &str, at: Timestamp) -> Result<()> {
-        for habit in commands::habits(line).into_iter().filter(|habit| !habit.contains("[REDACTED:")) {
+        for habit in commands::habits(line)
+            .into_iter()
+            .filter(|habit| !habit.contains("[REDACTED:"))
+        {
             let hash = id_of(&[&habit]);
             let runs = self.writer.count_run(self.project.0, &hash)?;
             if runs >= MIN_RUNS {
-                let note = NewFragment::new(format!("Often run here: `{habit}`")).kind("tool_probability");
-                self.put(format!("{DERIVED_KEY_PREFIX}command/{hash}"), note.metadata("runs", runs), at)?;
+                let note =
+                    NewFragment::new(format!("Often run here: `{habit}`")).kind("tool_probability");
+                self.put(
+                    format!("{DERIVED_KEY_PREFIX}command/{hash}"),
+                    note.metadata("runs", runs),
+                    at,
+                )?;
             }
         }
         Ok(())
@@ -63,7 +93,10 @@ impl Notes<'_, '_> {
 
     /// The peer of the session's last request.
     fn speaker(&self) -> Result<Option<String>> {
-        let last = self.writer.last_turns(self.project.0, self.session, Some(Role::User), Row::MAX, 1)?.pop();
+        let last = self
+            .writer
+            .last_turns(self.project.0, self.session, Some(Role::User), Row::MAX, 1)?
+            .pop();
         Ok(last.and_then(|stored| stored.turn.peer))
     }
 
@@ -73,10 +106,16 @@ impl Notes<'_, '_> {
 
     pub fn task_tracked(&mut self, task: &Task, at: Timestamp) -> Result<()> {
         let key = self.task_key(&id_of(&[&task.id]));
-        match (&task.subject, self.writer.record_by_key(self.project.0, &key)?) {
+        match (
+            &task.subject,
+            self.writer.record_by_key(self.project.0, &key)?,
+        ) {
             (Some(subject), _) if task.is_open => self.put(
                 key,
-                NewFragment { peer: self.speaker()?, ..NewFragment::new(truncate(subject, 400)).kind("todo") },
+                NewFragment {
+                    peer: self.speaker()?,
+                    ..NewFragment::new(truncate(subject, 400)).kind("todo")
+                },
                 at,
             ),
             (_, Some(stored)) if !task.is_open => self.close(&stored),
@@ -86,35 +125,59 @@ impl Notes<'_, '_> {
 
     /// A task that has left the list counts as closed.
     pub fn tasks_planned(&mut self, tasks: &[Task], at: Timestamp) -> Result<()> {
-        let listed: Vec<_> = tasks.iter().map(|task| Some(self.task_key(&id_of(&[&task.id])))).collect();
-        for stored in self.writer.keyed_records_holding(self.project.0, &self.task_key(""), "")? {
+        let listed: Vec<_> = tasks
+            .iter()
+            .map(|task| Some(self.task_key(&id_of(&[&task.id]))))
+            .collect();
+        for stored in self
+            .writer
+            .keyed_records_holding(self.project.0, &self.task_key(""), "")?
+        {
             if !listed.contains(&stored.fragment.key) {
                 self.close(&stored)?;
             }
         }
-        tasks.iter().try_for_each(|task| self.task_tracked(task, at))
+        tasks
+            .iter()
+            .try_for_each(|task| self.task_tracked(task, at))
     }
 
     fn close(&mut self, task: &Record) -> Result<()> {
         let mut closed = task.clone();
         closed.set_status(Status::Done);
-        if task.fragment.status == Status::Active { self.writer.replace(task, &closed) } else { Ok(()) }
+        if task.fragment.status == Status::Active {
+            self.writer.replace(task, &closed)
+        } else {
+            Ok(())
+        }
     }
 
     /// Statements are not quoted, so that the summary cannot keep one alive that is taken back.
     pub fn summarise(&mut self) -> Result<()> {
         let (project, session) = (self.project.0, self.session);
-        let Some(latest) = self.writer.last_turns(project, session, None, Row::MAX, 1)?.pop() else { return Ok(()) };
-        let fragments: Vec<_> =
-            self.writer.records_of_session(project, session)?.into_iter().map(|record| record.fragment).collect();
-        let (derived, statements): (Vec<_>, Vec<_>) =
-            fragments.iter().partition(|fragment| fragment.source.surface == DERIVED);
+        let Some(latest) = self
+            .writer
+            .last_turns(project, session, None, Row::MAX, 1)?
+            .pop()
+        else {
+            return Ok(());
+        };
+        let fragments: Vec<_> = self
+            .writer
+            .records_of_session(project, session)?
+            .into_iter()
+            .map(|record| record.fragment)
+            .collect();
+        let (derived, statements): (Vec<_>, Vec<_>) = fragments
+            .iter()
+            .partition(|fragment| fragment.source.surface == DERIVED);
         // It quotes one peer, and is that peer's.
         let peer = self.speaker()?;
         let request = |stored: &StoredTurn| {
             let is_request = |sentence: &str, scores: &LabelScores| {
                 let is_quoted = |fragment: &&Fragment| quoted_words(fragment).contains(sentence);
-                let is_statement = statements.iter().any(is_quoted) || (stored.is_pending && scores.keep() >= 0.5);
+                let is_statement =
+                    statements.iter().any(is_quoted) || (stored.is_pending && scores.keep() >= 0.5);
                 !is_statement && scores.share_of(&["chatter", "temporary", "private"]) < 0.75
             };
             let is_plain = stored.turn.peer == peer
@@ -122,12 +185,22 @@ impl Notes<'_, '_> {
                 && cues::requests(&stored.turn.text).is_empty();
             request_in(&stored.turn.text, is_request).filter(|_| is_plain)
         };
-        let first = self.writer.first_turns(project, session, Some(Role::User), 6)?.iter().find_map(request);
+        let first = self
+            .writer
+            .first_turns(project, session, Some(Role::User), 6)?
+            .iter()
+            .find_map(request);
         let mut requests: Vec<String> = Vec::new();
-        for words in
-            self.writer.last_turns(project, session, Some(Role::User), Row::MAX, 12)?.iter().filter_map(request)
+        for words in self
+            .writer
+            .last_turns(project, session, Some(Role::User), Row::MAX, 12)?
+            .iter()
+            .filter_map(request)
         {
-            if requests.len() < LAST_REQUESTS && !requests.contains(&words) && first.as_ref() != Some(&words) {
+            if requests.len() < LAST_REQUESTS
+                && !requests.contains(&words)
+                && first.as_ref() != Some(&words)
+            {
                 requests.push(words);
             }
         }
@@ -138,30 +211,62 @@ impl Notes<'_, '_> {
             .enumerate()
             .map(|(place, words)| format!("{}: {words}", if place == 0 { "Asked" } else { "Then" }))
             .collect();
-        let files: Vec<_> = derived.iter().flat_map(|note| &note.files).map(|file| file.path.as_str()).collect();
+        let files: Vec<_> = derived
+            .iter()
+            .flat_map(|note| &note.files)
+            .map(|file| file.path.as_str())
+            .collect();
         if !files.is_empty() {
-            let more = files.len().checked_sub(LISTED).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
-            lines.push(format!("Changed: {}{}", files[..files.len().min(LISTED)].join(", "), more.unwrap_or_default()));
+            let more = files
+                .len()
+                .checked_sub(LISTED)
+                .filter(|more| *more > 0)
+                .map(|more| format!(" and {more} more"));
+            lines.push(format!(
+                "Changed: {}{}",
+                files[..files.len().min(LISTED)].join(", "),
+                more.unwrap_or_default()
+            ));
         }
-        let has_reply = !self.writer.first_turns(project, session, Some(Role::Assistant), 1)?.is_empty();
+        let has_reply = !self
+            .writer
+            .first_turns(project, session, Some(Role::Assistant), 1)?
+            .is_empty();
         // One message that nobody answered is no conversation yet.
         let is_conversation = has_reply || lines.len() + statements.len() > 1;
         if lines.is_empty() && !statements.is_empty() {
-            lines.push(format!("A conversation that settled {} of this project's memories", statements.len()));
+            lines.push(format!(
+                "A conversation that settled {} of this project's memories",
+                statements.len()
+            ));
         }
         if lines.is_empty() || !is_conversation {
             return Ok(());
         }
         self.put(
             summary_key(session),
-            NewFragment { peer, ..NewFragment::new(lines.join("\n")).kind("session_summary") },
+            NewFragment {
+                peer,
+                ..NewFragment::new(lines.join("\n")).kind("session_summary")
+            },
             latest.turn.at,
         )
     }
 
     fn put(&mut self, key: String, note: NewFragment, at: Timestamp) -> Result<()> {
-        let note = note.key(&key).topic(&key).session(self.session).weight(WEIGHT).created_at(at);
-        let draft = match Draft::new(note, self.project.1, DERIVED, &self.writer.config.clone(), self.now) {
+        let note = note
+            .key(&key)
+            .topic(&key)
+            .session(self.session)
+            .weight(WEIGHT)
+            .created_at(at);
+        let draft = match Draft::new(
+            note,
+            self.project.1,
+            DERIVED,
+            &self.writer.config.clone(),
+            self.now,
+        ) {
             Ok(draft) if !draft.is_skipped => draft,
             // A path or a task that the privacy rules refuse gets no note.
             _ => return Ok(()),
@@ -171,12 +276,25 @@ impl Notes<'_, '_> {
             return put(self.writer, draft, WriteMode::Replay, self.now).map(drop);
         };
         // A note that a person has edited is theirs.
-        if old.fragment.revision > 1 || (old.fragment.created_at > at && old.fragment.session != draft.fragment.session)
+        if old.fragment.revision > 1
+            || (old.fragment.created_at > at && old.fragment.session != draft.fragment.session)
         {
             return Ok(());
         }
-        let Fragment { id, stored_at, last_used_at, use_count, .. } = old.fragment.clone();
-        let fragment = Fragment { id, stored_at, last_used_at, use_count, ..draft.fragment };
+        let Fragment {
+            id,
+            stored_at,
+            last_used_at,
+            use_count,
+            ..
+        } = old.fragment.clone();
+        let fragment = Fragment {
+            id,
+            stored_at,
+            last_used_at,
+            use_count,
+            ..draft.fragment
+        };
         let new = Record {
             fragment,
             revision_id: new_revision_id()?,
@@ -196,12 +314,21 @@ impl Notes<'_, '_> {
 
 /// What a turn asks for, in its first sentences that are no small talk and pass `is_wanted`.
 pub fn request_in(text: &str, is_wanted: impl Fn(&str, &LabelScores) -> bool) -> Option<String> {
-    let sentences = prose::passages(text).into_iter().flatten().map(|span| &text[span]).take(8);
+    let sentences = prose::passages(text)
+        .into_iter()
+        .flatten()
+        .map(|span| &text[span])
+        .take(8);
     let mut request = String::new();
     for sentence in sentences.filter(|sentence| !sentence.contains(DELETED_MARK)) {
         let scores = LabelScores::of(sentence, None);
-        if !cues::is_small_talk(sentence) && prose::length(sentence) >= 10 && is_wanted(sentence, &scores) {
-            if !request.is_empty() && request.chars().count() + sentence.chars().count() > REQUEST_CHARACTERS {
+        if !cues::is_small_talk(sentence)
+            && prose::length(sentence) >= 10
+            && is_wanted(sentence, &scores)
+        {
+            if !request.is_empty()
+                && request.chars().count() + sentence.chars().count() > REQUEST_CHARACTERS
+            {
                 break;
             }
             request = format!("{request} {sentence}");

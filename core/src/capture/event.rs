@@ -50,7 +50,13 @@ pub struct Task {
 
 impl Happening {
     pub fn said(role: Role, text: String) -> Self {
-        Self::Said { role, text, peer: None, parent: None, is_queued: false }
+        Self::Said {
+            role,
+            text,
+            peer: None,
+            parent: None,
+            is_queued: false,
+        }
     }
 }
 
@@ -58,7 +64,9 @@ impl Happening {
 pub fn id_of(parts: &[&str]) -> String {
     let mut hasher = blake3::Hasher::new();
     for part in parts {
-        hasher.update(&(part.len() as u64).to_le_bytes()).update(part.as_bytes());
+        hasher
+            .update(&(part.len() as u64).to_le_bytes())
+            .update(part.as_bytes());
     }
     let mut bytes = [0; 16];
     hasher.finalize_xof().fill(&mut bytes);
@@ -67,18 +75,31 @@ pub fn id_of(parts: &[&str]) -> String {
 
 /// The id of a text that has none of its own. It is masked first, since a hash of a short secret can be guessed.
 pub fn id_of_text(place: &[&str], text: &str) -> String {
-    id_of(&[&id_of(place), &turn_text(&mut Rules::default().redactor(), text)])
+    id_of(&[
+        &id_of(place),
+        &turn_text(&mut Rules::default().redactor(), text),
+    ])
 }
 
 impl Event {
     pub fn reply(session: &str, text: &str) -> Self {
-        let (id, what) = (id_of_text(&[session, "reply"], text), Happening::Replied(text.to_owned()));
-        Self { id, session: session.to_owned(), at: None, what }
+        let (id, what) = (
+            id_of_text(&[session, "reply"], text),
+            Happening::Replied(text.to_owned()),
+        );
+        Self {
+            id,
+            session: session.to_owned(),
+            at: None,
+            what,
+        }
     }
 
     /// Checks every message before any is taken in.
     pub fn from_messages(request: Ingest, now: Timestamp) -> Result<Vec<Self>> {
-        let session = request.session.unwrap_or_else(|| DEFAULT_SESSION.to_owned());
+        let session = request
+            .session
+            .unwrap_or_else(|| DEFAULT_SESSION.to_owned());
         check_identifier("session", &session)?;
         let (mut events, mut repeats) = (Vec::new(), HashMap::<String, u32>::new());
         for (position, message) in request.messages.into_iter().enumerate() {
@@ -89,24 +110,52 @@ impl Event {
                 "system" | "developer" | "tool" | "function" => continue,
                 other => {
                     let advice = "use user or assistant, and name the speaker in peer";
-                    return Err(about(Error::invalid(format!("unknown role {}; {advice}", quoted(other)))));
+                    return Err(about(Error::invalid(format!(
+                        "unknown role {}; {advice}",
+                        quoted(other)
+                    ))));
                 }
             };
-            let peer = message.peer.or_else(|| request.peer.clone().filter(|_| role == Role::User));
-            peer.iter().try_for_each(|peer| check_identifier("peer", peer)).map_err(about)?;
+            let peer = message
+                .peer
+                .or_else(|| request.peer.clone().filter(|_| role == Role::User));
+            peer.iter()
+                .try_for_each(|peer| check_identifier("peer", peer))
+                .map_err(about)?;
             let at = resolve("at", message.at.as_ref(), Sense::Past, now).map_err(about)?;
             let id = match &message.id {
                 Some(id) => id_of(&[&session, id]),
                 None => {
                     let time = message.at.as_ref().map(When::spelling).unwrap_or_default();
-                    let words =
-                        id_of_text(&[&session, role.as_str(), peer.as_deref().unwrap_or(""), &time], &message.content);
-                    let repeat = repeats.entry(words.clone()).and_modify(|count| *count += 1).or_default();
+                    let words = id_of_text(
+                        &[
+                            &session,
+                            role.as_str(),
+                            peer.as_deref().unwrap_or(""),
+                            &time,
+                        ],
+                        &message.content,
+                    );
+                    let repeat = repeats
+                        .entry(words.clone())
+                        .and_modify(|count| *count += 1)
+                        .or_default();
                     id_of(&[&words, &repeat.to_string()])
                 }
             };
-            let what = Happening::Said { role, text: message.content, peer, parent: None, is_queued: false };
-            events.push(Self { id, session: session.clone(), at, what });
+            let what = Happening::Said {
+                role,
+                text: message.content,
+                peer,
+                parent: None,
+                is_queued: false,
+            };
+            events.push(Self {
+                id,
+                session: session.clone(),
+                at,
+                what,
+            });
         }
         Ok(events)
     }
@@ -121,7 +170,9 @@ impl Event {
                 Happening::Tracked(task) if closed.contains(&(&*session, task.id.clone())) => {
                     *what = Happening::Nothing
                 }
-                Happening::Tracked(task) if !task.is_open => closed.push((&*session, task.id.clone())),
+                Happening::Tracked(task) if !task.is_open => {
+                    closed.push((&*session, task.id.clone()))
+                }
                 _ => {}
             }
         }

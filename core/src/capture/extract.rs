@@ -29,7 +29,11 @@ pub struct Effort<'a> {
 }
 
 impl Effort<'_> {
-    pub const FULL: Self = Self { ongoing: None, may_ask_llm: true, deadline: None };
+    pub const FULL: Self = Self {
+        ongoing: None,
+        may_ask_llm: true,
+        deadline: None,
+    };
 }
 
 /// The result of a capture, with what reflection needs to follow it.
@@ -44,26 +48,45 @@ pub struct Captured {
 
 impl From<Ingested> for Captured {
     fn from(report: Ingested) -> Self {
-        Self { report, ..Self::default() }
+        Self {
+            report,
+            ..Self::default()
+        }
     }
 }
 
 /// Finishes an intake: extracts, summarises, and embeds what is new.
-pub fn finish_ingest(store: &Handle, mut ingest_state: IngestState, effort: Effort<'_>) -> Result<Captured> {
+pub fn finish_ingest(
+    store: &Handle,
+    mut ingest_state: IngestState,
+    effort: Effort<'_>,
+) -> Result<Captured> {
     let config = store.current_config()?;
     let mut changed_projects = Vec::new();
     for name in ingest_state.touched.keys().cloned().collect::<Vec<_>>() {
-        let Some(project) = store.database().read(|reader| reader.project_id(&name))? else { continue };
+        let Some(project) = store.database().read(|reader| reader.project_id(&name))? else {
+            continue;
+        };
         if refusal_to_capture(&config, &name).is_some() {
             continue;
         }
         extract_pending(store, (project, &name), &config, effort, &mut ingest_state)?;
         let (settings, now) = (config.of(&name), store.now());
-        let (sessions, report) = (ingest_state.touched.remove(&name).unwrap_or_default(), &mut ingest_state.report);
+        let (sessions, report) = (
+            ingest_state.touched.remove(&name).unwrap_or_default(),
+            &mut ingest_state.report,
+        );
         let has_news = !sessions.is_empty();
         store.write_in_slices(&store.wait(), sessions, |writer, session| {
             if settings.is(catalog::CAPTURE_MODE, "auto") {
-                Notes { writer, project: (project, &name), session: &session, now, report }.summarise()?;
+                Notes {
+                    writer,
+                    project: (project, &name),
+                    session: &session,
+                    now,
+                    report,
+                }
+                .summarise()?;
             }
             if settings.number(catalog::RETENTION_DAYS) == Some(0.0) {
                 writer.expire_turns(project, now, u32::MAX)?;
@@ -74,8 +97,13 @@ pub fn finish_ingest(store: &Handle, mut ingest_state: IngestState, effort: Effo
             embed_captured(store, project, &config, report)?;
             changed_projects.push((project, name.clone()));
         }
-        let pending = store.database().read(|reader| reader.pending_sessions(project))?;
-        report.pending += pending.iter().map(|(_, turns)| u64::from(*turns)).sum::<u64>();
+        let pending = store
+            .database()
+            .read(|reader| reader.pending_sessions(project))?;
+        report.pending += pending
+            .iter()
+            .map(|(_, turns)| u64::from(*turns))
+            .sum::<u64>();
     }
     store.state.retry_purge();
     Ok(Captured {
@@ -86,17 +114,30 @@ pub fn finish_ingest(store: &Handle, mut ingest_state: IngestState, effort: Effo
     })
 }
 
-fn embed_captured(store: &Handle, project: ProjectId, config: &Config, report: &mut Ingested) -> Result<()> {
+fn embed_captured(
+    store: &Handle,
+    project: ProjectId,
+    config: &Config,
+    report: &mut Ingested,
+) -> Result<()> {
     // Enough for what is new. A backlog from elsewhere is left to `reindex`.
     let rounds = 1 + report.created as usize / EMBEDDED_PER_ROUND;
     let mut warnings = Vec::new();
     for _ in (0..rounds).filter(|_| config.model.spec.embeds()) {
-        let embedded = store.embed_waiting(&config.model, Some(project), 0, EMBEDDED_PER_ROUND, &store.wait());
+        let embedded = store.embed_waiting(
+            &config.model,
+            Some(project),
+            0,
+            EMBEDDED_PER_ROUND,
+            &store.wait(),
+        );
         if tolerate(embedded, STORED_WITHOUT_VECTOR, &mut warnings)?.is_none() {
             break;
         }
     }
-    warnings.into_iter().for_each(|warning| report.warn(warning));
+    warnings
+        .into_iter()
+        .for_each(|warning| report.warn(warning));
     Ok(())
 }
 
@@ -107,10 +148,19 @@ fn extract_pending(
     effort: Effort<'_>,
     ingest_state: &mut IngestState,
 ) -> Result<()> {
-    let (settings, mut sessions) = (config.of(name), store.database().read(|reader| reader.pending_sessions(project))?);
+    let (settings, mut sessions) = (
+        config.of(name),
+        store
+            .database()
+            .read(|reader| reader.pending_sessions(project))?,
+    );
     let interval = settings.count(catalog::CAPTURE_INTERVAL).unwrap_or(1);
-    sessions.retain(|(session, turns)| effort.ongoing != Some(session) || *turns as usize >= interval);
-    let (bounds, llm) = (Bounds::new(settings), Llm::configured()?.filter(|_| settings.is(catalog::EXTRACTOR, "auto")));
+    sessions
+        .retain(|(session, turns)| effort.ongoing != Some(session) || *turns as usize >= interval);
+    let (bounds, llm) = (
+        Bounds::new(settings),
+        Llm::configured()?.filter(|_| settings.is(catalog::EXTRACTOR, "auto")),
+    );
     if !settings.is(catalog::CAPTURE_MODE, "auto")
         || (llm.is_some() && (ingest_state.has_llm_failed || !effort.may_ask_llm))
     {
@@ -118,48 +168,89 @@ fn extract_pending(
     }
     let (mut failure, has_work) = (None, !sessions.is_empty());
     for (session, _) in sessions {
-        while effort.deadline.is_none_or(|deadline| Instant::now() < deadline)
+        while effort
+            .deadline
+            .is_none_or(|deadline| Instant::now() < deadline)
             && !(llm.is_some() && ingest_state.has_llm_failed)
         {
-            let turns = store.database().read(|reader| reader.pending_turns(project, &session, TURNS_PER_ROUND))?;
+            let turns = store
+                .database()
+                .read(|reader| reader.pending_turns(project, &session, TURNS_PER_ROUND))?;
             let found = match &llm {
                 _ if turns.is_empty() => break,
-                None => statements_by_classifier(store, &turns, config, &bounds, &mut ingest_state.report)?,
-                Some(llm) => match statements_by_llm(store, llm, project, &turns, &bounds, effort.deadline) {
-                    // What the LLM makes of one conversation must not hold the others up.
-                    Err(error) if matches!(error.kind(), ErrorKind::Model | ErrorKind::InvalidInput) => {
-                        ingest_state.has_llm_failed = error.kind() == ErrorKind::Model;
-                        failure = Some(error);
-                        break;
+                None => statements_by_classifier(
+                    store,
+                    &turns,
+                    config,
+                    &bounds,
+                    &mut ingest_state.report,
+                )?,
+                Some(llm) => {
+                    match statements_by_llm(store, llm, project, &turns, &bounds, effort.deadline) {
+                        // What the LLM makes of one conversation must not hold the others up.
+                        Err(error)
+                            if matches!(
+                                error.kind(),
+                                ErrorKind::Model | ErrorKind::InvalidInput
+                            ) =>
+                        {
+                            ingest_state.has_llm_failed = error.kind() == ErrorKind::Model;
+                            failure = Some(error);
+                            break;
+                        }
+                        other => other?,
                     }
-                    other => other?,
-                },
-            };
-            store.write_in_slices(&store.wait(), turns.iter().zip(found), |writer, (turn, statements)| {
-                // Hooks overlap, and only one may store what a turn yields.
-                if !writer.claim_turn(turn)? {
-                    return Ok(());
                 }
-                statements.into_iter().try_for_each(|statement| {
-                    keep(writer, project, turn, statement, store.now(), &mut ingest_state.report)
-                })
-            })?;
-            ingest_state.touched.entry(name.to_owned()).or_default().insert(session.clone());
+            };
+            store.write_in_slices(
+                &store.wait(),
+                turns.iter().zip(found),
+                |writer, (turn, statements)| {
+                    // Hooks overlap, and only one may store what a turn yields.
+                    if !writer.claim_turn(turn)? {
+                        return Ok(());
+                    }
+                    statements.into_iter().try_for_each(|statement| {
+                        keep(
+                            writer,
+                            project,
+                            turn,
+                            statement,
+                            store.now(),
+                            &mut ingest_state.report,
+                        )
+                    })
+                },
+            )?;
+            ingest_state
+                .touched
+                .entry(name.to_owned())
+                .or_default()
+                .insert(session.clone());
         }
     }
     if let Some(error) = &failure {
         let message = format!(
             "the turns are stored and wait for the LLM: {error}. Once that is mended, run `memcore doctor --fix`"
         );
-        ingest_state.report.warn(Warning::new("extraction_failed", message));
+        ingest_state
+            .report
+            .warn(Warning::new("extraction_failed", message));
     }
     if !has_work || llm.is_none() {
         return Ok(());
     }
-    store.database().write(&store.wait(), |writer| match &failure {
-        Some(error) => writer.put_milestone(project, Milestone::ExtractionFailure, store.now(), Some(error.message())),
-        None => writer.drop_milestone(project, Milestone::ExtractionFailure),
-    })
+    store
+        .database()
+        .write(&store.wait(), |writer| match &failure {
+            Some(error) => writer.put_milestone(
+                project,
+                Milestone::ExtractionFailure,
+                store.now(),
+                Some(error.message()),
+            ),
+            None => writer.drop_milestone(project, Milestone::ExtractionFailure),
+        })
 }
 
 fn statements_by_classifier(
@@ -169,20 +260,42 @@ fn statements_by_classifier(
     bounds: &Bounds,
     report: &mut Ingested,
 ) -> Result<Vec<Vec<Statement>>> {
-    let readings: Vec<_> = turns.iter().map(|stored| Reading::new(&stored.turn.text)).collect();
-    let (texts, mut warnings) = (readings.iter().flat_map(Reading::texts).collect::<Vec<_>>(), Vec::new());
+    let readings: Vec<_> = turns
+        .iter()
+        .map(|stored| Reading::new(&stored.turn.text))
+        .collect();
+    let (texts, mut warnings) = (
+        readings.iter().flat_map(Reading::texts).collect::<Vec<_>>(),
+        Vec::new(),
+    );
     let mut embeddings = Vec::new();
     // The classifier was fitted to the default model's vectors. Without them it goes by wording alone.
     if config.model.spec == ModelSpec::default() && !texts.is_empty() {
-        let heads: Vec<_> = texts.iter().map(|text| &text[..text.floor_char_boundary(1000)]).collect();
-        let embedded = store.load_model(&config.model, false).and_then(|model| model.embed_whole(&heads, &store.watch));
-        embeddings =
-            tolerate(embedded, "statements were picked by their wording alone", &mut warnings)?.unwrap_or_default();
+        let heads: Vec<_> = texts
+            .iter()
+            .map(|text| &text[..text.floor_char_boundary(1000)])
+            .collect();
+        let embedded = store
+            .load_model(&config.model, false)
+            .and_then(|model| model.embed_whole(&heads, &store.watch));
+        embeddings = tolerate(
+            embedded,
+            "statements were picked by their wording alone",
+            &mut warnings,
+        )?
+        .unwrap_or_default();
     }
-    warnings.into_iter().for_each(|warning| report.warn(warning));
-    let mut scores =
-        texts.iter().enumerate().map(|(place, text)| LabelScores::of(text, embeddings.get(place).map(Vec::as_slice)));
-    Ok(readings.iter().map(|reading| reading.statements(scores.by_ref(), bounds)).collect())
+    warnings
+        .into_iter()
+        .for_each(|warning| report.warn(warning));
+    let mut scores = texts
+        .iter()
+        .enumerate()
+        .map(|(place, text)| LabelScores::of(text, embeddings.get(place).map(Vec::as_slice)));
+    Ok(readings
+        .iter()
+        .map(|reading| reading.statements(scores.by_ref(), bounds))
+        .collect())
 }
 
 fn statements_by_llm(
@@ -195,16 +308,28 @@ fn statements_by_llm(
 ) -> Result<Vec<Vec<Statement>>> {
     let turns = store.database().read(|reader| {
         let with_reply = |stored: &StoredTurn| {
-            let before = reader.last_turns(project, &stored.turn.session, None, stored.row, 1)?.pop();
+            let before = reader
+                .last_turns(project, &stored.turn.session, None, stored.row, 1)?
+                .pop();
             Ok((
                 stored.clone(),
-                before.map(|before| before.turn).filter(|turn| turn.role == Role::Assistant).map(|turn| turn.text),
+                before
+                    .map(|before| before.turn)
+                    .filter(|turn| turn.role == Role::Assistant)
+                    .map(|turn| turn.text),
             ))
         };
         turns.iter().map(with_reply).collect::<Result<Vec<_>>>()
     })?;
     let (input, schema) = (&llm_extractor::prompt(&turns), &llm_extractor::schema());
-    let answer =
-        llm.ask(&Question { instructions: llm_extractor::INSTRUCTIONS, input, schema }, deadline, &store.watch)?;
+    let answer = llm.ask(
+        &Question {
+            instructions: llm_extractor::INSTRUCTIONS,
+            input,
+            schema,
+        },
+        deadline,
+        &store.watch,
+    )?;
     llm_extractor::statements(answer, &turns, bounds)
 }

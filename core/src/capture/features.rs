@@ -1,8 +1,18 @@
 //! What the classifier sees of a text's wording. The program that fits it includes this file, so it stands alone.
 
 /// The kinds of utterance, of which the first [`KEPT_LABELS`] are worth keeping and name a fragment's type.
-pub const LABELS: [&str; 10] =
-    ["decision", "insight", "code", "todo", "chatter", "question", "command", "temporary", "report", "private"];
+pub const LABELS: [&str; 10] = [
+    "decision",
+    "insight",
+    "code",
+    "todo",
+    "chatter",
+    "question",
+    "command",
+    "temporary",
+    "report",
+    "private",
+];
 
 pub const KEPT_LABELS: usize = 4;
 /// The share that those labels must have together. Keeping junk costs more than missing a statement.
@@ -17,7 +27,11 @@ pub fn features(text: &str) -> Vec<u32> {
     // Korean marks tense and mood in the last consonant of a syllable, as in 했, 할 and 함.
     for pair in tokens.windows(2) {
         if let Some(syllable @ '가'..='힣') = pair[0].chars().next() {
-            features.push(hash(&format!("{}{}", (syllable as u32 - '가' as u32) % 28, pair[1])));
+            features.push(hash(&format!(
+                "{}{}",
+                (syllable as u32 - '가' as u32) % 28,
+                pair[1]
+            )));
         }
     }
     features.push(hash(&format!("length {}", tokens.len().ilog2())));
@@ -38,13 +52,23 @@ fn tokens(text: &str) -> Vec<String> {
     for chunk in text.replace(['\'', '’'], "").split_whitespace() {
         let mut rest = chunk;
         while let Some(first) = rest.chars().next() {
-            let run = rest.find(|c| !is_spaced(c) && !"./-".contains(c)).map_or(rest, |end| &rest[..end]);
-            let word = if is_spaced(first) { run.trim_end_matches(['.', '/', '-']) } else { &rest[..first.len_utf8()] };
-            let has_hump =
-                word.as_bytes().windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+            let run = rest
+                .find(|c| !is_spaced(c) && !"./-".contains(c))
+                .map_or(rest, |end| &rest[..end]);
+            let word = if is_spaced(first) {
+                run.trim_end_matches(['.', '/', '-'])
+            } else {
+                &rest[..first.len_utf8()]
+            };
+            let has_hump = word
+                .as_bytes()
+                .windows(2)
+                .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
             tokens.push(match first {
                 '0'..='9' => "<number>".to_owned(),
-                _ if is_spaced(first) && (has_hump || word.contains(['_', '.', '/'])) => "<name>".to_owned(),
+                _ if is_spaced(first) && (has_hump || word.contains(['_', '.', '/'])) => {
+                    "<name>".to_owned()
+                }
                 '，' => ",".to_owned(),
                 '。' => ".".to_owned(),
                 '？' => "?".to_owned(),
@@ -62,11 +86,16 @@ fn tokens(text: &str) -> Vec<String> {
     }
     tokens.truncate(MAX_TOKENS);
     // Whether a person types the last full stop says nothing.
-    while tokens.pop_if(|token| token == "." || token == " ").is_some() {}
+    while tokens
+        .pop_if(|token| token == "." || token == " ")
+        .is_some()
+    {}
     tokens.push("<end>".to_owned());
     tokens
 }
 
 fn hash(text: &str) -> u32 {
-    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+    text.bytes().fold(0x811c_9dc5, |hash, byte| {
+        (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+    })
 }

@@ -42,7 +42,13 @@ pub struct Follow {
 
 impl Follow {
     pub fn new(transcript: impl Into<PathBuf>, session: impl Into<String>, moment: Moment) -> Self {
-        Self { transcript: transcript.into(), session: session.into(), moment, last_reply: None, time: None }
+        Self {
+            transcript: transcript.into(),
+            session: session.into(),
+            moment,
+            last_reply: None,
+            time: None,
+        }
     }
 
     setters! { some last_reply: String, some time: Duration }
@@ -50,16 +56,26 @@ impl Follow {
 
 /// Takes in what a transcript has gained since the last call, as `ingest` does.
 pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
-    let Follow { transcript, session, moment, last_reply, time } = request;
+    let Follow {
+        transcript,
+        session,
+        moment,
+        last_reply,
+        time,
+    } = request;
     privacy::check_identifier("session", &session)?;
-    let path =
-        std::path::absolute(paths::expand_home(&transcript)).map_err(|error| Error::io("find", &transcript, error))?;
-    let path =
-        path.to_str().ok_or_else(|| Error::invalid("the transcript's path is not UTF-8; use `memcore store` on it"))?;
-    let (config, known) = store.database().read(|reader| Ok((reader.config.clone(), reader.bookmark(path)?)))?;
+    let path = std::path::absolute(paths::expand_home(&transcript))
+        .map_err(|error| Error::io("find", &transcript, error))?;
+    let path = path.to_str().ok_or_else(|| {
+        Error::invalid("the transcript's path is not UTF-8; use `memcore store` on it")
+    })?;
+    let (config, known) = store
+        .database()
+        .read(|reader| Ok((reader.config.clone(), reader.bookmark(path)?)))?;
     let (here, mut ingest_state) = (store.project_name(&config, None)?, IngestState::default());
     let is_same_file = |known: &Bookmark| {
-        known.offset == 0 || transcript::checksum_before(Path::new(path), known.offset) == Some(known.checksum)
+        known.offset == 0
+            || transcript::checksum_before(Path::new(path), known.offset) == Some(known.checksum)
     };
     // A conversation stays with its project when the agent changes folder.
     let bookmark = match known {
@@ -72,7 +88,9 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
                 offset: 0,
                 checksum: 0,
             };
-            store.database().write(&store.wait(), |writer| writer.put_bookmark(&new))?;
+            store
+                .database()
+                .write(&store.wait(), |writer| writer.put_bookmark(&new))?;
             new
         }
     };
@@ -81,16 +99,34 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
     if moment == Moment::Prompt || (moment == Moment::End && !Path::new(path).exists()) {
         return Ok(ingest_state.report.into());
     }
-    if let Some(warning) = [&project, &here].iter().find_map(|name| refusal_to_capture(&config, name)) {
+    if let Some(warning) = [&project, &here]
+        .iter()
+        .find_map(|name| refusal_to_capture(&config, name))
+    {
         ingest_state.report.warn(warning);
         return pass_over(store, bookmark).map(|()| ingest_state.report.into());
     }
     let deadline = time.and_then(|time| Instant::now().checked_add(time));
     let is_read = read_on(store, &project, bookmark, deadline, &mut ingest_state)?;
-    let reply = last_reply.filter(|_| is_read).map(|text| Event::reply(&session, &text));
-    take_in(store, &project, reply.into_iter().collect(), &mut ingest_state)?;
+    let reply = last_reply
+        .filter(|_| is_read)
+        .map(|text| Event::reply(&session, &text));
+    take_in(
+        store,
+        &project,
+        reply.into_iter().collect(),
+        &mut ingest_state,
+    )?;
     let ongoing = (moment == Moment::Reply).then_some(session.as_str());
-    finish_ingest(store, ingest_state, Effort { ongoing, may_ask_llm: moment != Moment::End, deadline })
+    finish_ingest(
+        store,
+        ingest_state,
+        Effort {
+            ongoing,
+            may_ask_llm: moment != Moment::End,
+            deadline,
+        },
+    )
 }
 
 /// Takes in what the project's followed transcripts have gained, as after a crash, for at most about `time`.
@@ -110,44 +146,71 @@ pub fn catch_up(store: &Handle, time: Duration) -> Result<Captured> {
         match path.metadata() {
             Ok(file) if file.len() == bookmark.offset => {}
             Ok(_) => match read_on(store, &project, bookmark, deadline, &mut ingest_state) {
-                Err(error) if error.kind() != ErrorKind::Busy => {
-                    ingest_state.report.warn(Warning::new(error.code(), error.message()))
-                }
+                Err(error) if error.kind() != ErrorKind::Busy => ingest_state
+                    .report
+                    .warn(Warning::new(error.code(), error.message())),
                 other => drop(other?),
             },
             // One that has never been read may be about to appear.
-            Err(_) if bookmark.offset > 0 || !path.parent().is_some_and(Path::exists) => gone.push(bookmark.path),
+            Err(_) if bookmark.offset > 0 || !path.parent().is_some_and(Path::exists) => {
+                gone.push(bookmark.path)
+            }
             Err(_) => {}
         }
     }
-    store.write_in_slices(&store.wait(), gone, |writer, path| writer.drop_bookmark(&path))?;
-    finish_ingest(store, ingest_state, Effort { ongoing: None, may_ask_llm: false, deadline })
+    store.write_in_slices(&store.wait(), gone, |writer, path| {
+        writer.drop_bookmark(&path)
+    })?;
+    finish_ingest(
+        store,
+        ingest_state,
+        Effort {
+            ongoing: None,
+            may_ask_llm: false,
+            deadline,
+        },
+    )
 }
 
 /// For before a change of settings that may turn capture on again.
 pub fn pass_over_refused(store: &Handle) -> Result<()> {
-    pass_over_all(store, |config, project| refusal_to_capture(config, project).is_some())
+    pass_over_all(store, |config, project| {
+        refusal_to_capture(config, project).is_some()
+    })
 }
 
 /// Makes sure that nothing said so far in the handle's project is captured after a wipe.
 pub fn skip_unread_transcripts(store: &Handle) -> Result<()> {
-    pass_over_all(store, |config, project| store.project_name(config, None).is_ok_and(|own| own == project))
+    pass_over_all(store, |config, project| {
+        store
+            .project_name(config, None)
+            .is_ok_and(|own| own == project)
+    })
 }
 
 /// Makes sure that nothing said so far is ever captured, in the followed transcripts of the projects that `is_meant`.
 pub fn pass_over_all(store: &Handle, is_meant: impl Fn(&Config, &str) -> bool) -> Result<()> {
-    let (config, bookmarks) = store.database().read(|reader| Ok((reader.config.clone(), reader.bookmarks()?)))?;
-    let mut meant = bookmarks.into_iter().filter(|bookmark| is_meant(&config, config.canonical(&bookmark.project)));
+    let (config, bookmarks) = store
+        .database()
+        .read(|reader| Ok((reader.config.clone(), reader.bookmarks()?)))?;
+    let mut meant = bookmarks
+        .into_iter()
+        .filter(|bookmark| is_meant(&config, config.canonical(&bookmark.project)));
     meant.try_for_each(|bookmark| pass_over(store, bookmark))
 }
 
 /// Events are noted as seen too, since a fork of the conversation copies them into another file.
 fn pass_over(store: &Handle, mut bookmark: Bookmark) -> Result<()> {
-    let Ok(mut transcript) = transcript::open_at(&bookmark) else { return Ok(()) };
+    let Ok(mut transcript) = transcript::open_at(&bookmark) else {
+        return Ok(());
+    };
     while let Some(events) = transcript.next_batch()? {
         store.write_in_slices(&store.wait(), events, |writer, event| {
             let name = writer.config.canonical(&bookmark.project).to_owned();
-            writer.ensure_project(&name).and_then(|project| writer.see(project, &event.id)).map(drop)
+            writer
+                .ensure_project(&name)
+                .and_then(|project| writer.see(project, &event.id))
+                .map(drop)
         })?;
         move_bookmark(store, &mut bookmark, transcript.offset())?;
     }
@@ -172,11 +235,21 @@ fn read_on(
         }
     }
     ingest_state.report.files += 1;
-    check_read(&transcript, Path::new(&bookmark.path), is_whole, &mut ingest_state.report).map(|()| true)
+    check_read(
+        &transcript,
+        Path::new(&bookmark.path),
+        is_whole,
+        &mut ingest_state.report,
+    )
+    .map(|()| true)
 }
 
 fn move_bookmark(store: &Handle, bookmark: &mut Bookmark, offset: u64) -> Result<()> {
-    (bookmark.offset, bookmark.checksum) =
-        (offset, transcript::checksum_before(Path::new(&bookmark.path), offset).unwrap_or(0));
-    store.database().write(&store.wait(), |writer| writer.put_bookmark(bookmark))
+    (bookmark.offset, bookmark.checksum) = (
+        offset,
+        transcript::checksum_before(Path::new(&bookmark.path), offset).unwrap_or(0),
+    );
+    store
+        .database()
+        .write(&store.wait(), |writer| writer.put_bookmark(bookmark))
 }

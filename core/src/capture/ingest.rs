@@ -35,21 +35,36 @@ pub fn ingest(store: &Handle, request: Ingest) -> Result<Captured> {
     store.database().check_writable()?;
     let (peer, mut ingest_state) = (request.peer.clone(), IngestState::default());
     let mut events = Event::from_messages(request, store.now())?;
-    if let Some(session) =
-        events.first().map(|first| session_for(store, &first.session, peer.as_deref())).transpose()?
+    if let Some(session) = events
+        .first()
+        .map(|first| session_for(store, &first.session, peer.as_deref()))
+        .transpose()?
     {
         privacy::check_identifier("session", &session)?;
-        events.iter_mut().for_each(|event| event.session.clone_from(&session));
+        events
+            .iter_mut()
+            .for_each(|event| event.session.clone_from(&session));
     }
-    take_in(store, &store.project_name(&*store.current_config()?, None)?, events, &mut ingest_state)?;
+    take_in(
+        store,
+        &store.project_name(&*store.current_config()?, None)?,
+        events,
+        &mut ingest_state,
+    )?;
     finish_ingest(store, ingest_state, Effort::FULL)
 }
 
 /// As `ingest`, from transcripts of Claude Code and Codex, or folders of them.
-pub fn ingest_files(store: &Handle, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Captured> {
+pub fn ingest_files(
+    store: &Handle,
+    paths: impl IntoIterator<Item = impl AsRef<Path>>,
+) -> Result<Captured> {
     store.database().check_writable()?;
     let (mut files, mut ingest_state) = (Vec::new(), IngestState::default());
-    for path in paths.into_iter().map(|path| paths::expand_home(path.as_ref())) {
+    for path in paths
+        .into_iter()
+        .map(|path| paths::expand_home(path.as_ref()))
+    {
         match transcript::transcripts_under(&path)? {
             none if none.is_empty() => {
                 return Err(Error::not_found(format!(
@@ -61,12 +76,16 @@ pub fn ingest_files(store: &Handle, paths: impl IntoIterator<Item = impl AsRef<P
         }
     }
     for (done, path) in files.iter().enumerate() {
-        store.watch.report(Stage::Read, done as u64, Some(files.len() as u64))?;
+        store
+            .watch
+            .report(Stage::Read, done as u64, Some(files.len() as u64))?;
         match take_in_file(store, path, &mut ingest_state)? {
             Ok(()) => ingest_state.report.files += 1,
             Err(error) => {
                 ingest_state.report.failed += 1;
-                ingest_state.report.warn(Warning::new(error.code(), error.message()));
+                ingest_state
+                    .report
+                    .warn(Warning::new(error.code(), error.message()));
             }
         }
     }
@@ -82,14 +101,24 @@ fn take_in_file(store: &Handle, path: &Path, ingest_state: &mut IngestState) -> 
     loop {
         let events = match transcript.next_batch() {
             Ok(Some(events)) => events,
-            Ok(None) => return Ok(check_read(&transcript, path, true, &mut ingest_state.report)),
+            Ok(None) => {
+                return Ok(check_read(
+                    &transcript,
+                    path,
+                    true,
+                    &mut ingest_state.report,
+                ));
+            }
             Err(error) => return Ok(Err(error)),
         };
         let config = store.current_config()?;
         for run in events.chunk_by(|a, b| a.session == b.session) {
             let project = privacy::check_identifier("session", &run[0].session)
                 .and_then(|()| project_of(store, transcript.places.get(&run[0].session), &config));
-            ingest_state.directory = transcript.places.get(&run[0].session).and_then(|place| place.directory.clone());
+            ingest_state.directory = transcript
+                .places
+                .get(&run[0].session)
+                .and_then(|place| place.directory.clone());
             match project {
                 Ok(project) => take_in(store, &project, run.to_vec(), ingest_state)?,
                 Err(error) => return Ok(Err(error.about(path.display()))),
@@ -99,12 +128,23 @@ fn take_in_file(store: &Handle, path: &Path, ingest_state: &mut IngestState) -> 
 }
 
 fn project_of(store: &Handle, place: Option<&Place>, config: &Config) -> Result<String> {
-    let Some(Place { directory: Some(directory), remote }) = place else { return store.project_name(config, None) };
+    let Some(Place {
+        directory: Some(directory),
+        remote,
+    }) = place
+    else {
+        return store.project_name(config, None);
+    };
     let on_disk = Some(Path::new(directory))
         .filter(|folder| folder.is_absolute())
         .and_then(|folder| Derived::from_path(folder).ok());
-    let own = on_disk.map(|derived| derived.name).or_else(|| project::project_id(remote.as_ref()?).ok());
-    let own = store.project_name(config, Some(&own.unwrap_or_else(|| project::of_missing_folder(directory))))?;
+    let own = on_disk
+        .map(|derived| derived.name)
+        .or_else(|| project::project_id(remote.as_ref()?).ok());
+    let own = store.project_name(
+        config,
+        Some(&own.unwrap_or_else(|| project::of_missing_folder(directory))),
+    )?;
     // Naming another project does not get round an exclusion.
     if (store.is_scoped || store.state.has_named_project) && !config.is_excluded(&own) {
         store.project_name(config, None)
@@ -113,9 +153,17 @@ fn project_of(store: &Handle, place: Option<&Place>, config: &Config) -> Result<
     }
 }
 
-pub fn take_in(store: &Handle, project: &str, mut events: Vec<Event>, ingest_state: &mut IngestState) -> Result<()> {
+pub fn take_in(
+    store: &Handle,
+    project: &str,
+    mut events: Vec<Event>,
+    ingest_state: &mut IngestState,
+) -> Result<()> {
     let is_turn = |event: &&Event| matches!(event.what, Happening::Said { .. });
-    let (config, turns) = (store.current_config()?, events.iter().filter(is_turn).count());
+    let (config, turns) = (
+        store.current_config()?,
+        events.iter().filter(is_turn).count(),
+    );
     if let Some(warning) = refusal_to_capture(&config, project) {
         ingest_state.report.skipped += turns as u64;
         ingest_state.report.warn(warning);
@@ -128,7 +176,9 @@ pub fn take_in(store: &Handle, project: &str, mut events: Vec<Event>, ingest_sta
             if let Happening::Said { role, peer, .. } = &mut event.what {
                 *peer = match role {
                     Role::User => engine::speaker(reader, project, peer.as_deref())?,
-                    Role::Assistant => peer.as_deref().map(|peer| config.canonical_peer(peer).to_owned()),
+                    Role::Assistant => peer
+                        .as_deref()
+                        .map(|peer| config.canonical_peer(peer).to_owned()),
                 };
             }
         }
@@ -142,7 +192,10 @@ pub fn take_in(store: &Handle, project: &str, mut events: Vec<Event>, ingest_sta
     events.retain(|_| seen.next() == Some(false));
     ingest_state.report.duplicate += (turns - events.iter().filter(is_turn).count()) as u64;
     Event::fold_tasks(&mut events);
-    let prepared: Vec<_> = events.into_iter().map(|event| Prepared::new(event, &config.rules)).collect();
+    let prepared: Vec<_> = events
+        .into_iter()
+        .map(|event| Prepared::new(event, &config.rules))
+        .collect();
     let (last, now) = (prepared.len().saturating_sub(1), store.now());
     let checkout = ingest_state
         .directory
@@ -150,23 +203,38 @@ pub fn take_in(store: &Handle, project: &str, mut events: Vec<Event>, ingest_sta
         .map(Path::new)
         .filter(|folder| folder.is_absolute() && folder.is_dir())
         .and_then(project::checkout_of);
-    let checkout = checkout.as_deref().or_else(|| store.root_for(&config, project)).and_then(Path::to_str);
-    let mut intake = Intake { project, now, touched, report: &mut ingest_state.report };
-    store.write_in_slices(&store.wait(), prepared.into_iter().enumerate(), |writer, (place, event)| {
-        intake.take(writer, event)?;
-        if place == last {
-            let project = writer.ensure_project(project)?;
-            writer.put_milestone(project, Milestone::Capture, now, None)?;
-            checkout.map_or(Ok(()), |folder| writer.put_milestone(project, Milestone::Checkout, now, Some(folder)))?;
-        }
-        Ok(())
-    })
+    let checkout = checkout
+        .as_deref()
+        .or_else(|| store.root_for(&config, project))
+        .and_then(Path::to_str);
+    let mut intake = Intake {
+        project,
+        now,
+        touched,
+        report: &mut ingest_state.report,
+    };
+    store.write_in_slices(
+        &store.wait(),
+        prepared.into_iter().enumerate(),
+        |writer, (place, event)| {
+            intake.take(writer, event)?;
+            if place == last {
+                let project = writer.ensure_project(project)?;
+                writer.put_milestone(project, Milestone::Capture, now, None)?;
+                checkout.map_or(Ok(()), |folder| {
+                    writer.put_milestone(project, Milestone::Checkout, now, Some(folder))
+                })?;
+            }
+            Ok(())
+        },
+    )
 }
 
 pub fn refusal_to_capture(config: &Config, project: &str) -> Option<Warning> {
     if config.is_excluded(project) {
-        let message =
-            format!("{project} is excluded, so nothing of it was captured; run `memcore project include` to end that");
+        let message = format!(
+            "{project} is excluded, so nothing of it was captured; run `memcore project include` to end that"
+        );
         return Some(Warning::new("project_excluded", message));
     }
     let is_off = config.of(project).is(catalog::CAPTURE_MODE, "off");
@@ -179,7 +247,12 @@ pub fn refusal_to_capture(config: &Config, project: &str) -> Option<Warning> {
 }
 
 /// Refuses a file that is no transcript, and warns of the lines that were passed over.
-pub fn check_read(transcript: &Transcript, path: &Path, is_whole: bool, report: &mut Ingested) -> Result<()> {
+pub fn check_read(
+    transcript: &Transcript,
+    path: &Path,
+    is_whole: bool,
+    report: &mut Ingested,
+) -> Result<()> {
     if is_whole && transcript.recognised == 0 && transcript.offset() > 0 {
         let advice = "is not a transcript of Claude Code or Codex; to add its rows as memories, use `memcore import`";
         return Err(Error::invalid(format!("{} {advice}", path.display())));

@@ -29,11 +29,19 @@ impl Prepared {
     pub fn new(mut event: Event, rules: &Rules) -> Self {
         let (mut redactor, mut refusal, mut requests) = (rules.redactor(), None, Vec::new());
         match &mut event.what {
-            Happening::Said { role: Role::User, text, .. } => {
+            Happening::Said {
+                role: Role::User,
+                text,
+                ..
+            } => {
                 let had_private_span = privacy::has_private_span(text);
                 *text = turn_text(&mut redactor, text);
                 let is_withheld = redactor.filtered || (text.is_empty() && had_private_span);
-                refusal = if is_withheld { Some(Refusal::ThisTurn) } else { cues::refusal(text) };
+                refusal = if is_withheld {
+                    Some(Refusal::ThisTurn)
+                } else {
+                    cues::refusal(text)
+                };
                 requests = cues::requests(text);
             }
             Happening::Said { text, .. } | Happening::Replied(text) | Happening::Ran(text) => {
@@ -44,7 +52,11 @@ impl Prepared {
             }
             _ => {}
         }
-        Self { event, refusal, requests }
+        Self {
+            event,
+            refusal,
+            requests,
+        }
     }
 }
 
@@ -59,9 +71,22 @@ pub struct Intake<'a> {
 
 impl Intake<'_> {
     pub fn take(&mut self, writer: &mut Writer<'_>, prepared: Prepared) -> Result<()> {
-        let Prepared { event: Event { id, session, at, what }, refusal, requests } = prepared;
-        let (project, now, is_turn) =
-            (writer.ensure_project(self.project)?, self.now, matches!(what, Happening::Said { .. }));
+        let Prepared {
+            event:
+                Event {
+                    id,
+                    session,
+                    at,
+                    what,
+                },
+            refusal,
+            requests,
+        } = prepared;
+        let (project, now, is_turn) = (
+            writer.ensure_project(self.project)?,
+            self.now,
+            matches!(what, Happening::Said { .. }),
+        );
         if !writer.see(project, &id)? {
             self.report.duplicate += u64::from(is_turn);
             return Ok(());
@@ -78,7 +103,13 @@ impl Intake<'_> {
         }
         if matches!(&what, Happening::Said { role: Role::User, text, .. } if !text.is_empty()) {
             // What is typed while the agent works comes before the reply to the dropped turn.
-            if !matches!(what, Happening::Said { is_queued: true, .. }) {
+            if !matches!(
+                what,
+                Happening::Said {
+                    is_queued: true,
+                    ..
+                }
+            ) {
                 writer.set_off_record(project, &session, false)?;
             }
         } else if writer.is_off_record(project, &session)? {
@@ -86,27 +117,63 @@ impl Intake<'_> {
             return Ok(());
         }
         self.touched.insert(session.clone());
-        let (at, is_auto) = (at.unwrap_or(now), writer.config.of(self.project).is(catalog::CAPTURE_MODE, "auto"));
+        let (at, is_auto) = (
+            at.unwrap_or(now),
+            writer
+                .config
+                .of(self.project)
+                .is(catalog::CAPTURE_MODE, "auto"),
+        );
         let turn = |role, text, peer, parent, standing| StoredTurn {
             row: 0,
-            turn: Turn { id, project: self.project.to_owned(), session: session.clone(), peer, role, at, text },
+            turn: Turn {
+                id,
+                project: self.project.to_owned(),
+                session: session.clone(),
+                peer,
+                role,
+                at,
+                text,
+            },
             stored_at: now,
             is_pending: is_auto && role == Role::User,
             standing,
             parent,
         };
-        let mut notes = Notes { writer, project: (project, self.project), session: &session, now, report: self.report };
+        let mut notes = Notes {
+            writer,
+            project: (project, self.project),
+            session: &session,
+            now,
+            report: self.report,
+        };
         match what {
             Happening::Said { text, .. } | Happening::Replied(text) if text.is_empty() => Ok(()),
-            Happening::Said { role, text, peer, parent, .. } => {
-                self.store_turn(writer, project, turn(role, text, peer, parent, TurnState::Firm), requests)
-            }
+            Happening::Said {
+                role,
+                text,
+                peer,
+                parent,
+                ..
+            } => self.store_turn(
+                writer,
+                project,
+                turn(role, text, peer, parent, TurnState::Firm),
+                requests,
+            ),
             Happening::Replied(text) => {
-                let last = writer.last_turns(project, &session, None, Row::MAX, 1)?.pop();
-                if last.is_some_and(|last| last.turn.role == Role::Assistant && text.ends_with(&last.turn.text)) {
+                let last = writer
+                    .last_turns(project, &session, None, Row::MAX, 1)?
+                    .pop();
+                if last.is_some_and(|last| {
+                    last.turn.role == Role::Assistant && text.ends_with(&last.turn.text)
+                }) {
                     return Ok(());
                 }
-                writer.insert_turn(project, &mut turn(Role::Assistant, text, None, None, TurnState::Provisional))
+                writer.insert_turn(
+                    project,
+                    &mut turn(Role::Assistant, text, None, None, TurnState::Provisional),
+                )
             }
             Happening::Changed(file) if is_auto => notes.file_changed(&file, at),
             Happening::Ran(line) if is_auto => notes.command_ran(&line, at),
@@ -123,12 +190,21 @@ impl Intake<'_> {
         mut stored: StoredTurn,
         requests: Vec<Request>,
     ) -> Result<()> {
-        let Turn { session, role, text, .. } = &stored.turn;
+        let Turn {
+            session,
+            role,
+            text,
+            ..
+        } = &stored.turn;
         if *role == Role::Assistant {
             writer.drop_provisional_turns(project, session, text)?;
         }
-        if let Some(sibling) =
-            stored.parent.as_ref().map(|parent| writer.sibling_turn(project, session, parent)).transpose()?.flatten()
+        if let Some(sibling) = stored
+            .parent
+            .as_ref()
+            .map(|parent| writer.sibling_turn(project, session, parent))
+            .transpose()?
+            .flatten()
         {
             abandon(writer, project, session, sibling)?;
         }
@@ -152,16 +228,27 @@ impl Intake<'_> {
         Ok(())
     }
 
-    fn remember_last_turn(&mut self, writer: &mut Writer<'_>, project: ProjectId, asking: &StoredTurn) -> Result<()> {
+    fn remember_last_turn(
+        &mut self,
+        writer: &mut Writer<'_>,
+        project: ProjectId,
+        asking: &StoredTurn,
+    ) -> Result<()> {
         let session = &asking.turn.session;
-        let last = writer.last_turns(project, session, Some(Role::User), asking.row, 1)?.pop();
+        let last = writer
+            .last_turns(project, session, Some(Role::User), asking.row, 1)?
+            .pop();
         let Some(mut last) = last.filter(|last| last.turn.peer == asking.turn.peer) else {
             return Ok(());
         };
         // After a question, "that" is the answer.
         if prose::is_question(&last.turn.text) {
-            let answer = writer.last_turns(project, session, None, asking.row, 1)?.pop();
-            let Some(answer) = answer.filter(|answer| answer.row != last.row) else { return Ok(()) };
+            let answer = writer
+                .last_turns(project, session, None, asking.row, 1)?
+                .pop();
+            let Some(answer) = answer.filter(|answer| answer.row != last.row) else {
+                return Ok(());
+            };
             // The answer is now this peer's memory, and no more public than their question.
             last = answer;
             last.turn.peer.clone_from(&asking.turn.peer);
@@ -175,7 +262,14 @@ impl Intake<'_> {
         if has_yielded {
             Ok(())
         } else {
-            keep(writer, project, &last, Statement::asked_for(&last.turn.text, words), self.now, self.report)
+            keep(
+                writer,
+                project,
+                &last,
+                Statement::asked_for(&last.turn.text, words),
+                self.now,
+                self.report,
+            )
         }
     }
 
@@ -187,14 +281,27 @@ impl Intake<'_> {
         session: &str,
         peer: Option<&String>,
     ) -> Result<()> {
-        let Some(id) = writer.last_prompt(project, session)? else { return Ok(()) };
+        let Some(id) = writer.last_prompt(project, session)? else {
+            return Ok(());
+        };
         let last = writer.turn(project, &id)?;
-        if last.as_ref().is_some_and(|last| last.turn.peer.as_ref() != peer) {
+        if last
+            .as_ref()
+            .is_some_and(|last| last.turn.peer.as_ref() != peer)
+        {
             return Ok(());
         }
-        let turns = last.map(|last| writer.turns_from(project, session, last.row)).transpose()?.unwrap_or_default();
+        let turns = last
+            .map(|last| writer.turns_from(project, session, last.row))
+            .transpose()?
+            .unwrap_or_default();
         // Its fragments may have outlived the turn.
-        for id in turns.iter().skip(1).map(|stored| &stored.turn.id).chain([&id]) {
+        for id in turns
+            .iter()
+            .skip(1)
+            .map(|stored| &stored.turn.id)
+            .chain([&id])
+        {
             for record in writer.records_of_turn(project, id)? {
                 if !turns.is_empty() || record.fragment.peer.as_ref() == peer {
                     self.report.unlist(&record.fragment.id);
@@ -203,8 +310,12 @@ impl Intake<'_> {
                 }
             }
         }
-        turns.iter().try_for_each(|stored| writer.delete_turn(stored, self.now))?;
-        turns.first().map_or(Ok(()), |last| forget::unquote(writer, project, &last.turn.text, self.now))
+        turns
+            .iter()
+            .try_for_each(|stored| writer.delete_turn(stored, self.now))?;
+        turns.first().map_or(Ok(()), |last| {
+            forget::unquote(writer, project, &last.turn.text, self.now)
+        })
     }
 }
 

@@ -29,18 +29,33 @@ pub fn keep(
         return Ok(());
     }
     let is_certain = statement.is_certain && from.standing != TurnState::Abandoned;
-    let words = statement.quote.clone().unwrap_or_else(|| statement.content.clone());
+    let words = statement
+        .quote
+        .clone()
+        .unwrap_or_else(|| statement.content.clone());
     let mut new = NewFragment::new(statement.content)
         .kind(statement.kind)
-        .status(if is_certain { Status::Active } else { Status::Candidate })
+        .status(if is_certain {
+            Status::Active
+        } else {
+            Status::Candidate
+        })
         .session(&turn.session)
-        .source(Source { surface: statement.surface.to_owned(), turn: Some(turn.id.clone()) })
+        .source(Source {
+            surface: statement.surface.to_owned(),
+            turn: Some(turn.id.clone()),
+        })
         .created_at(turn.at);
-    (new.peer, new.weight) = (turn.peer.clone(), statement.was_asked_for.then_some(ASKED_FOR_WEIGHT));
+    (new.peer, new.weight) = (
+        turn.peer.clone(),
+        statement.was_asked_for.then_some(ASKED_FOR_WEIGHT),
+    );
     if let Some(quote) = statement.quote {
         new = new.metadata("quote", quote);
     }
-    if let Some(reversal) = Reversal::read(&words).filter(|_| is_certain && new.kind.as_deref() != Some("todo")) {
+    if let Some(reversal) =
+        Reversal::read(&words).filter(|_| is_certain && new.kind.as_deref() != Some("todo"))
+    {
         let is_earlier = |Record { fragment, .. }: &Record| {
             fragment.created_at <= turn.at
                 && fragment.source.surface != DERIVED
@@ -48,23 +63,42 @@ pub fn keep(
                 && fragment.content != new.content
                 && (fragment.peer.is_none() || fragment.peer == turn.peer)
         };
-        let earlier = writer.statements_holding(project, &reversal.word, MAX_RIVALS)?.into_iter().filter(is_earlier);
-        let rivals =
-            earlier.filter_map(|record| Some((reversal.effect_on(&record.fragment.content)?, record.fragment)));
+        let earlier = writer
+            .statements_holding(project, &reversal.word, MAX_RIVALS)?
+            .into_iter()
+            .filter(is_earlier);
+        let rivals = earlier.filter_map(|record| {
+            Some((
+                reversal.effect_on(&record.fragment.content)?,
+                record.fragment,
+            ))
+        });
         let rivals = rivals.collect();
         new = against(new, rivals);
     }
     // An old transcript that is read late must not bring back what has been retired since.
-    let mode = if now.days_since(turn.at) < 1.0 { WriteMode::Assert } else { WriteMode::Replay };
+    let mode = if now.days_since(turn.at) < 1.0 {
+        WriteMode::Assert
+    } else {
+        WriteMode::Replay
+    };
     let draft = Draft::new(new, &turn.project, "", &writer.config.clone(), now);
     match draft.and_then(|draft| put(writer, draft, mode, now)) {
         Ok(added) if added.outcome == Outcome::Created => {
-            let created = added.id.map(|id| writer.record_by_id(&id)).transpose()?.flatten();
-            created.into_iter().for_each(|record| report.list(record.fragment));
+            let created = added
+                .id
+                .map(|id| writer.record_by_id(&id))
+                .transpose()?
+                .flatten();
+            created
+                .into_iter()
+                .for_each(|record| report.list(record.fragment));
         }
         Err(error) if error.is_about_one_item() => {
-            report
-                .warn(Warning::new("not_captured", format!("a statement in turn {} was not stored: {error}", turn.id)));
+            report.warn(Warning::new(
+                "not_captured",
+                format!("a statement in turn {} was not stored: {error}", turn.id),
+            ));
         }
         other => drop(other?),
     }
@@ -72,20 +106,32 @@ pub fn keep(
 }
 
 /// "Let's also migrate the tests" reads as a todo, but was a command if it was the whole turn and files changed for it.
-fn was_done_at_once(writer: &Writer<'_>, project: ProjectId, from: &StoredTurn, words: &str) -> Result<bool> {
+fn was_done_at_once(
+    writer: &Writer<'_>,
+    project: ProjectId,
+    from: &StoredTurn,
+    words: &str,
+) -> Result<bool> {
     let is_put_off = pattern!(
         r"(?i)todo|later|remind|next|before|after|once|some|待办|以后|之后|回头|下[个周次]|提醒|나중|다음|할 일"
     )
     .is_match(words);
     Ok(from.turn.text == words
         && !is_put_off
-        && writer.records_of_turn(project, &from.turn.id)?.iter().any(|record| model::is_file_note(&record.fragment)))
+        && writer
+            .records_of_turn(project, &from.turn.id)?
+            .iter()
+            .any(|record| model::is_file_note(&record.fragment)))
 }
 
 /// Makes active again what a statement had superseded, now that the user has unsaid it.
 pub fn undo_reversal(writer: &mut Writer<'_>, statement: &Record) -> Result<()> {
     for old in writer.records_superseded_by(statement.project, &statement.fragment.id)? {
-        if old.fragment.status == Status::Superseded && writer.current_on_topic(old.project, &old.fragment)?.is_none() {
+        if old.fragment.status == Status::Superseded
+            && writer
+                .current_on_topic(old.project, &old.fragment)?
+                .is_none()
+        {
             let mut restored = old.clone();
             restored.set_status(Status::Active);
             writer.replace(&old, &restored)?;
@@ -98,11 +144,24 @@ pub fn undo_reversal(writer: &mut Writer<'_>, statement: &Record) -> Result<()> 
 fn against(mut new: NewFragment, mut rivals: Vec<(ReversalKind, Fragment)>) -> NewFragment {
     let has_decision = rivals.iter().any(|(_, rival)| rival.kind == "decision");
     let is_taken_back = |(effect, rival): &(ReversalKind, Fragment)| {
-        *effect == ReversalKind::TakesBack && !rival.pinned && (rival.kind == "decision" || !has_decision)
+        *effect == ReversalKind::TakesBack
+            && !rival.pinned
+            && (rival.kind == "decision" || !has_decision)
     };
     if rivals.iter().filter(|rival| is_taken_back(rival)).count() == 1 {
-        new.supersedes = rivals.extract_if(.., |rival| is_taken_back(rival)).next().map(|(_, rival)| rival.id);
+        new.supersedes = rivals
+            .extract_if(.., |rival| is_taken_back(rival))
+            .next()
+            .map(|(_, rival)| rival.id);
     }
-    let doubted: Vec<String> = rivals.into_iter().take(MAX_DOUBTS).map(|(_, rival)| rival.id).collect();
-    if doubted.is_empty() { new } else { new.tags([DOUBT_TAG]).metadata(DOUBT_TAG, doubted) }
+    let doubted: Vec<String> = rivals
+        .into_iter()
+        .take(MAX_DOUBTS)
+        .map(|(_, rival)| rival.id)
+        .collect();
+    if doubted.is_empty() {
+        new
+    } else {
+        new.tags([DOUBT_TAG]).metadata(DOUBT_TAG, doubted)
+    }
 }

@@ -42,7 +42,11 @@ pub fn schema() -> Value {
 pub fn prompt(turns: &[(StoredTurn, Option<String>)]) -> String {
     let describe = |(number, (stored, reply)): (usize, &(StoredTurn, Option<String>))| {
         let end_of_reply = reply.as_ref().map(|reply| {
-            reply.char_indices().rev().nth(REPLY_CHARACTERS).map_or(&reply[..], |(start, _)| &reply[start..])
+            reply
+                .char_indices()
+                .rev()
+                .nth(REPLY_CHARACTERS)
+                .map_or(&reply[..], |(start, _)| &reply[start..])
         });
         json!({"turn": number + 1, "after": end_of_reply, "user": truncate(&stored.turn.text, TURN_CHARACTERS)})
     };
@@ -69,16 +73,27 @@ pub fn statements(
     turns: &[(StoredTurn, Option<String>)],
     bounds: &Bounds,
 ) -> Result<Vec<Vec<Statement>>> {
-    let answer: Answer =
-        serde_json::from_value(answer).map_err(|_| Error::invalid("the LLM's answer does not follow the schema"))?;
+    let answer: Answer = serde_json::from_value(answer)
+        .map_err(|_| Error::invalid("the LLM's answer does not follow the schema"))?;
     let mut statements = vec![Vec::new(); turns.len()];
-    for Claim { turn, kind, content, quote } in answer.memories {
+    for Claim {
+        turn,
+        kind,
+        content,
+        quote,
+    } in answer.memories
+    {
         let (content, quote) = (content.trim(), quote.as_deref().unwrap_or_default().trim());
-        let named = turn.and_then(|number| number.checked_sub(1)).filter(|place| *place < turns.len());
-        let holds_quote =
-            |place: &usize| prose::length(quote) >= MIN_QUOTE && turns[*place].0.turn.text.contains(quote);
+        let named = turn
+            .and_then(|number| number.checked_sub(1))
+            .filter(|place| *place < turns.len());
+        let holds_quote = |place: &usize| {
+            prose::length(quote) >= MIN_QUOTE && turns[*place].0.turn.text.contains(quote)
+        };
         let quoted = named.into_iter().chain(0..turns.len()).find(holds_quote);
-        let Some(place) = quoted.or(named).or(turns.len().checked_sub(1)) else { break };
+        let Some(place) = quoted.or(named).or(turns.len().checked_sub(1)) else {
+            break;
+        };
         let (stored, reply) = &turns[place];
         let was_asked_for = |request: &Request| {
             matches!(request, Request::These(span) if quoted.is_some() && {
@@ -90,10 +105,14 @@ pub fn statements(
             continue;
         }
         // A true quote does not vouch for a claim about something else.
-        let is_supported =
-            [Some(quote), reply.as_deref()].into_iter().flatten().any(|words| shares_terms(content, words));
-        let kind =
-            LABELS[..KEPT_LABELS].iter().find(|known| known.eq_ignore_ascii_case(kind.trim())).unwrap_or(&"insight");
+        let is_supported = [Some(quote), reply.as_deref()]
+            .into_iter()
+            .flatten()
+            .any(|words| shares_terms(content, words));
+        let kind = LABELS[..KEPT_LABELS]
+            .iter()
+            .find(|known| known.eq_ignore_ascii_case(kind.trim()))
+            .unwrap_or(&"insight");
         statements[place].push(Statement {
             content: content.to_owned(),
             kind: (*kind).to_owned(),

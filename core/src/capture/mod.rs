@@ -36,5 +36,7 @@ pub(crate) use self::intake::Prepared;
 pub use self::requests::{Ingest, Ingested, Message};
 pub(crate) use self::reversal::Reversal;
 pub use self::sessions::{Conversation, Given, SessionInfo, TurnHit, TurnSearch};
-pub(crate) use self::sessions::{list_sessions, read_session, read_turn, search_turns, session_for};
+pub(crate) use self::sessions::{
+    list_sessions, read_session, read_turn, search_turns, session_for,
+};
 pub(crate) use self::turn_text::turn_text;

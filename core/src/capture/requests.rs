@@ -25,11 +25,18 @@ pub struct Message {
 
 impl Message {
     pub fn user(content: impl Into<String>) -> Self {
-        Self { role: Role::User.to_string(), content: content.into(), ..Self::default() }
+        Self {
+            role: Role::User.to_string(),
+            content: content.into(),
+            ..Self::default()
+        }
     }
 
     pub fn assistant(content: impl Into<String>) -> Self {
-        Self { role: Role::Assistant.to_string(), ..Self::user(content) }
+        Self {
+            role: Role::Assistant.to_string(),
+            ..Self::user(content)
+        }
     }
 
     setters! { some id: String, some at: When, some peer: String }
@@ -37,8 +44,12 @@ impl Message {
 
 fn text_of_blocks<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     match Value::deserialize(deserializer)? {
-        content @ (Value::String(_) | Value::Array(_) | Value::Null) => Ok(transcript::text_of(&content)),
-        _ => Err(serde::de::Error::custom("expected text, or a list of blocks")),
+        content @ (Value::String(_) | Value::Array(_) | Value::Null) => {
+            Ok(transcript::text_of(&content))
+        }
+        _ => Err(serde::de::Error::custom(
+            "expected text, or a list of blocks",
+        )),
     }
 }
 
@@ -56,7 +67,10 @@ pub struct Ingest {
 
 impl Ingest {
     pub fn new(messages: impl IntoIterator<Item = Message>) -> Self {
-        Self { messages: messages.into_iter().collect(), ..Self::default() }
+        Self {
+            messages: messages.into_iter().collect(),
+            ..Self::default()
+        }
     }
 
     setters! { some session: String, some peer: String }
@@ -89,11 +103,15 @@ impl Ingested {
 
     pub(crate) fn list(&mut self, fragment: Fragment) {
         self.created += 1;
-        self.fragments.extend((self.fragments.len() < Self::MAX_LISTED).then_some(fragment));
+        self.fragments
+            .extend((self.fragments.len() < Self::MAX_LISTED).then_some(fragment));
     }
 
     pub(crate) fn unlist(&mut self, id: &str) {
-        self.created -= self.fragments.extract_if(.., |listed| listed.id == id).count() as u64;
+        self.created -= self
+            .fragments
+            .extract_if(.., |listed| listed.id == id)
+            .count() as u64;
     }
 
     pub(crate) fn warn(&mut self, warning: Warning) {

@@ -18,13 +18,22 @@ const PATTERNS: [(&str, bool); 12] = [
         r"(?:dropp(?:ing|ed)|drop|ditch(?:ing|ed)?|scrap(?:ping|ped)?|abandon(?:ing|ed)?|retir(?:e|ing|ed)|(?:get|getting|got) rid of|giv(?:e|ing) up on|gave up on|(?:we['’]re|we are) removing|no longer (?:use|using|want|need|on)|stop(?:ped|ping)? using|(?:mov|migrat|switch)[a-z]* (?:away from|off of|off|from|back from)|replac[a-z]+) X",
         true,
     ),
-    (r"(?:switch|mov|migrat)[a-z]* (?:back )?to [^,.;]{1,40} from X", true),
-    (r"(?:^|[,:;] )X (?:is|are) (?:out|gone|off the table)(?:$|[,.;!]| after| now)", true),
+    (
+        r"(?:switch|mov|migrat)[a-z]* (?:back )?to [^,.;]{1,40} from X",
+        true,
+    ),
+    (
+        r"(?:^|[,:;] )X (?:is|are) (?:out|gone|off the table)(?:$|[,.;!]| after| now)",
+        true,
+    ),
     (
         r"(?:(?:not|[a-z]+n['’]t) (?:be |going to |gonna )?(?:us(?:e|ing)|going with|doing|keeping)|instead of|rather than|no more|forget(?: about)?) X",
         false,
     ),
-    (r"(?:不再(?:使?用)?|放弃(?:使用)?|放棄|弃用|棄用|废弃|砍掉|下掉|去掉|移除|停用) ?X", true),
+    (
+        r"(?:不再(?:使?用)?|放弃(?:使用)?|放棄|弃用|棄用|废弃|砍掉|下掉|去掉|移除|停用) ?X",
+        true,
+    ),
     (r"不(?:使?用|要|上|走|搞) ?X ?(?:做\p{Han}{1,6})?了", true),
     (
         r"X ?(?:缓存|方案)?(?:还是|還是|就|最后|最终|我们|咱们|决定|也|先)*(?:不(?:用|要|上|搞)了|作废|放弃了|弃用|下掉|去掉|砍掉|[换換改](?:成|为|用|回))",
@@ -55,8 +64,18 @@ static COMPILED: LazyLock<Vec<(Regex, bool)>> = LazyLock::new(|| {
             Some(_) if source.ends_with('X') => r"|[\p{Han}--了吧]{2,8}",
             Some(_) => r"|\p{Han}{2,8}?",
         };
-        let start = if native.is_empty() && !source.starts_with("(?:^") { r"(?-u:\b)" } else { "" };
-        (builtin_regex(&format!("(?i){start}{}", source.replace('X', &format!("({LATIN}{native})")))), is_explicit)
+        let start = if native.is_empty() && !source.starts_with("(?:^") {
+            r"(?-u:\b)"
+        } else {
+            ""
+        };
+        (
+            builtin_regex(&format!(
+                "(?i){start}{}",
+                source.replace('X', &format!("({LATIN}{native})"))
+            )),
+            is_explicit,
+        )
     };
     PATTERNS.map(compile).into()
 });
@@ -84,7 +103,10 @@ fn terms(text: &str) -> HashSet<u64> {
     let text = pattern!(FILLER).replace_all(text, " ");
     // With a word beside them, function words stay out even where there is nothing else.
     let all = query_terms(&format!("{text} 0"));
-    all.into_iter().filter(|term| term.is_required && term.text.chars().count() > 1).map(|term| term.id).collect()
+    all.into_iter()
+        .filter(|term| term.is_required && term.text.chars().count() > 1)
+        .map(|term| term.id)
+        .collect()
 }
 
 impl Reversal {
@@ -133,15 +155,23 @@ impl Reversal {
             return None;
         }
         // "Postgres, because Redis lost data" only mentions it, and "Postgres and Redis" decides more than it.
-        let is_in_reason =
-            pattern!(r"because|since |因为|由于|때문").is_match(before) || prose::passages(before).concat().len() > 1;
+        let is_in_reason = pattern!(r"because|since |因为|由于|때문").is_match(before)
+            || prose::passages(before).concat().len() > 1;
         let names = pattern!(r"[A-Z][A-Za-z0-9]+")
             .find_iter(earlier)
             .filter(|name| name.start() > 0 && !self.terms.is_superset(&terms(name.as_str())));
-        let decides_more = names.count() > 0 && pattern!(r" and |, with |和|以及|랑 |[와과] |하고 ").is_match(earlier);
+        let decides_more = names.count() > 0
+            && pattern!(r" and |, with |和|以及|랑 |[와과] |하고 ").is_match(earlier);
         let is_same_purpose = self.purpose.is_empty() || !self.purpose.is_disjoint(&held);
-        let is_certain =
-            self.is_explicit && self.terms.is_subset(&held) && is_same_purpose && !is_in_reason && !decides_more;
-        Some(if is_certain { ReversalKind::TakesBack } else { ReversalKind::Doubts })
+        let is_certain = self.is_explicit
+            && self.terms.is_subset(&held)
+            && is_same_purpose
+            && !is_in_reason
+            && !decides_more;
+        Some(if is_certain {
+            ReversalKind::TakesBack
+        } else {
+            ReversalKind::Doubts
+        })
     }
 }

@@ -67,7 +67,10 @@ pub struct TurnSearch {
 
 impl TurnSearch {
     pub fn new(query: impl Into<String>) -> Self {
-        Self { query: query.into(), ..Self::default() }
+        Self {
+            query: query.into(),
+            ..Self::default()
+        }
     }
 
     setters! { number limit: usize, some session: String, some for_peer: String, set all_projects: bool }
@@ -91,11 +94,23 @@ pub struct TurnHit {
 pub fn list_sessions(store: &Handle, all_projects: bool) -> Result<Vec<SessionInfo>> {
     store.database().read(|reader| {
         let mut sessions = Vec::new();
-        for (id, project) in store.scope(reader, &Filter::new().all_projects(all_projects), false)?.projects {
-            for SessionTally { name, turns, pending, first_at, last_at } in reader.sessions(id, "")? {
+        for (id, project) in store
+            .scope(reader, &Filter::new().all_projects(all_projects), false)?
+            .projects
+        {
+            for SessionTally {
+                name,
+                turns,
+                pending,
+                first_at,
+                last_at,
+            } in reader.sessions(id, "")?
+            {
                 let first_turns = reader.first_turns(id, &name, Some(Role::User), 3)?;
                 sessions.push(SessionInfo {
-                    opening: first_turns.iter().find_map(|stored| request_in(&stored.turn.text, |_, _| true)),
+                    opening: first_turns
+                        .iter()
+                        .find_map(|stored| request_in(&stored.turn.text, |_, _| true)),
                     session: name,
                     project: project.clone(),
                     turns: turns.into(),
@@ -117,12 +132,21 @@ pub fn read_session(store: &Handle, session: &str) -> Result<Conversation> {
         let mut injected = Vec::new();
         let in_scope = store.scope(reader, &Filter::new(), true)?.ids();
         for injection in reader.injections(project, &session)? {
-            let record = reader.record(injection.row)?.filter(|record| in_scope.contains(&record.project));
-            injected.extend(record.map(|record| Given { at: injection.at, fragment: record.fragment }));
+            let record = reader
+                .record(injection.row)?
+                .filter(|record| in_scope.contains(&record.project));
+            injected.extend(record.map(|record| Given {
+                at: injection.at,
+                fragment: record.fragment,
+            }));
         }
         Ok(Conversation {
             project: store.project_name(&reader.config, None)?,
-            turns: reader.turns_from(project, &session, 0)?.into_iter().map(|stored| stored.turn).collect(),
+            turns: reader
+                .turns_from(project, &session, 0)?
+                .into_iter()
+                .map(|stored| stored.turn)
+                .collect(),
             injected,
             fragments: reader
                 .records_of_session(project, &session)?
@@ -138,26 +162,50 @@ pub fn read_session(store: &Handle, session: &str) -> Result<Conversation> {
 pub fn read_turn(store: &Handle, id: &str) -> Result<Turn> {
     store.database().read(|reader| {
         let project = store.scope(reader, &Filter::new(), false)?.ids().pop();
-        let found = project.map(|project| reader.turn(project, id)).transpose()?.flatten();
+        let found = project
+            .map(|project| reader.turn(project, id))
+            .transpose()?
+            .flatten();
         found.map(|stored| stored.turn).ok_or_else(|| {
-            Error::not_found(format!("this project has no turn {}; it may be past capture.retention_days", quoted(id)))
+            Error::not_found(format!(
+                "this project has no turn {}; it may be past capture.retention_days",
+                quoted(id)
+            ))
         })
     })
 }
 
 /// Turns that hold the query as a phrase, then those that hold all of its words; of each the latest first.
 pub fn search_turns(store: &Handle, search: impl Into<TurnSearch>) -> Result<Vec<TurnHit>> {
-    let TurnSearch { query, limit, session, for_peer, all_projects } = search.into();
-    let (limit, wording) = (limits::at_least_one("limit", limit)?.unwrap_or(DEFAULT_HITS), Wording::new(&query)?);
+    let TurnSearch {
+        query,
+        limit,
+        session,
+        for_peer,
+        all_projects,
+    } = search.into();
+    let (limit, wording) = (
+        limits::at_least_one("limit", limit)?.unwrap_or(DEFAULT_HITS),
+        Wording::new(&query)?,
+    );
     let mut hits = Vec::new();
     let keep_best = |hits: &mut Vec<(bool, i64, TurnHit)>| {
-        hits.sort_by_key(|(is_phrase, row, hit)| std::cmp::Reverse((*is_phrase, hit.turn.at, *row)));
+        hits.sort_by_key(|(is_phrase, row, hit)| {
+            std::cmp::Reverse((*is_phrase, hit.turn.at, *row))
+        });
         hits.truncate(limit);
     };
     store.database().read(|reader| {
-        for project in store.scope(reader, &Filter::new().all_projects(all_projects), false)?.ids() {
-            let (viewer, mut of_others) =
-                (for_peer.as_deref().map(|name| reader.config.canonical_peer(name)), BTreeSet::new());
+        for project in store
+            .scope(reader, &Filter::new().all_projects(all_projects), false)?
+            .ids()
+        {
+            let (viewer, mut of_others) = (
+                for_peer
+                    .as_deref()
+                    .map(|name| reader.config.canonical_peer(name)),
+                BTreeSet::new(),
+            );
             reader.for_each_turn(project, |stored| {
                 match (stored.turn.role, viewer.zip(stored.turn.peer.as_deref())) {
                     (Role::User, Some((viewer, speaker))) if viewer != speaker => {
@@ -166,10 +214,22 @@ pub fn search_turns(store: &Handle, search: impl Into<TurnSearch>) -> Result<Vec
                     (Role::User, _) => of_others.remove(&stored.turn.session),
                     _ => false,
                 };
-                let is_wanted = session.as_ref().is_none_or(|session| stored.turn.session.starts_with(session))
+                let is_wanted = session
+                    .as_ref()
+                    .is_none_or(|session| stored.turn.session.starts_with(session))
                     && !of_others.contains(&stored.turn.session);
-                if let Some((is_phrase, excerpt)) = is_wanted.then(|| wording.find_in(&stored.turn.text)).flatten() {
-                    hits.push((is_phrase, stored.row, TurnHit { turn: stored.turn, excerpt }));
+                if let Some((is_phrase, excerpt)) = is_wanted
+                    .then(|| wording.find_in(&stored.turn.text))
+                    .flatten()
+                {
+                    hits.push((
+                        is_phrase,
+                        stored.row,
+                        TurnHit {
+                            turn: stored.turn,
+                            excerpt,
+                        },
+                    ));
                 }
                 if hits.len() > limit.saturating_mul(2) {
                     keep_best(&mut hits);
@@ -187,12 +247,22 @@ pub fn search_turns(store: &Handle, search: impl Into<TurnSearch>) -> Result<Vec
 pub fn session_for(store: &Handle, conversation: &str, peer: Option<&str>) -> Result<String> {
     check_identifier("session", conversation)?;
     let config = store.current_config()?;
-    let (project, directory) = (store.project_name(&config, None)?, store.state.checkout.directory());
-    let shared = match config.of(&project).lookup(catalog::SESSION_STRATEGY).0.as_str() {
+    let (project, directory) = (
+        store.project_name(&config, None)?,
+        store.state.checkout.directory(),
+    );
+    let shared = match config
+        .of(&project)
+        .lookup(catalog::SESSION_STRATEGY)
+        .0
+        .as_str()
+    {
         Some("directory") => format!("directory:{}", directory?.display()),
         Some("repository") => format!("repository:{}", Derived::from_path(&directory?)?.name),
         Some("global") => "global".to_owned(),
         _ => return Ok(conversation.to_owned()),
     };
-    Ok(store.resolve_peer(peer)?.map_or(shared.clone(), |peer| format!("{shared}@{peer}")))
+    Ok(store
+        .resolve_peer(peer)?
+        .map_or(shared.clone(), |peer| format!("{shared}@{peer}")))
 }

@@ -54,7 +54,11 @@ impl Statement {
             .flatten()
             .any(|end| end.start <= span.end && span.start <= end.end + 1);
         let is_certain = sentences.len() <= MAX_SENTENCES || is_at_an_end;
-        Self { was_asked_for: true, is_certain, ..Self::quoting(words, LabelScores::of(words, None).kind()) }
+        Self {
+            was_asked_for: true,
+            is_certain,
+            ..Self::quoting(words, LabelScores::of(words, None).kind())
+        }
     }
 }
 
@@ -93,7 +97,9 @@ impl<'a> Reading<'a> {
                 Request::LastTurn => true,
             })
         };
-        passages.retain(|passage| !passage.iter().any(is_asked) || passage.len() > MAX_SENTENCES_JOINED);
+        passages.retain(|passage| {
+            !passage.iter().any(is_asked) || passage.len() > MAX_SENTENCES_JOINED
+        });
         let mut room = MAX_SENTENCES;
         for passage in &mut passages {
             passage.retain(|sentence| !is_asked(sentence));
@@ -101,36 +107,61 @@ impl<'a> Reading<'a> {
             room -= passage.len();
         }
         passages.retain(|passage| !passage.is_empty());
-        Self { text, passages, sentences }
+        Self {
+            text,
+            passages,
+            sentences,
+        }
     }
 
     /// Each passage's sentences, then the passage as a whole if it may be one statement.
     pub fn texts(&self) -> Vec<&'a str> {
-        let spans = self.passages.iter().flat_map(|passage| passage.iter().cloned().chain(joined(passage)));
+        let spans = self
+            .passages
+            .iter()
+            .flat_map(|passage| passage.iter().cloned().chain(joined(passage)));
         spans.map(|span| &self.text[span]).collect()
     }
 
     /// `scores` are on [`texts`](Self::texts), in their order.
-    pub fn statements(&self, mut scores: impl Iterator<Item = LabelScores>, bounds: &Bounds) -> Vec<Statement> {
+    pub fn statements(
+        &self,
+        mut scores: impl Iterator<Item = LabelScores>,
+        bounds: &Bounds,
+    ) -> Vec<Statement> {
         let mut statements = Vec::new();
         for passage in &self.passages {
-            let judged: Vec<(Span, LabelScores)> = passage.iter().cloned().zip(scores.by_ref()).collect();
+            let judged: Vec<(Span, LabelScores)> =
+                passage.iter().cloned().zip(scores.by_ref()).collect();
             let whole = joined(passage).and_then(|_| scores.next());
             for (span, scores) in self.choose(&judged, whole) {
                 let words = &self.text[span];
                 let is_reversal = !scores.is_worth_keeping()
                     || (scores.share_of(&["decision"]) > 0.25 && Reversal::read(words).is_some());
-                let statement = Statement::quoting(words, if is_reversal { "decision" } else { scores.kind() });
+                let statement = Statement::quoting(
+                    words,
+                    if is_reversal {
+                        "decision"
+                    } else {
+                        scores.kind()
+                    },
+                );
                 statements.extend(
-                    (bounds.allow(words) && !is_about_the_moment(words))
-                        .then_some(Statement { is_certain: self.sentences <= MAX_SENTENCES, ..statement }),
+                    (bounds.allow(words) && !is_about_the_moment(words)).then_some(Statement {
+                        is_certain: self.sentences <= MAX_SENTENCES,
+                        ..statement
+                    }),
                 );
             }
         }
         statements
     }
 
-    fn choose(&self, sentences: &[(Span, LabelScores)], whole: Option<LabelScores>) -> Vec<(Span, LabelScores)> {
+    fn choose(
+        &self,
+        sentences: &[(Span, LabelScores)],
+        whole: Option<LabelScores>,
+    ) -> Vec<(Span, LabelScores)> {
         let text = |span: &Span| &self.text[span.clone()];
         let is_aside = |(span, scores): &(Span, LabelScores)| {
             prose::is_question(text(span))
@@ -160,15 +191,24 @@ impl<'a> Reading<'a> {
             }
         }
         let mut chosen: Vec<(Span, LabelScores)> = Vec::new();
-        for (place, (span, scores)) in
-            sentences.iter().enumerate().filter(|(_, (span, _))| !prose::is_question(text(span)))
+        for (place, (span, scores)) in sentences
+            .iter()
+            .enumerate()
+            .filter(|(_, (span, _))| !prose::is_question(text(span)))
         {
-            let follows = place > 0 && chosen.last().is_some_and(|(last, _)| last.end == sentences[place - 1].0.end);
+            let follows = place > 0
+                && chosen
+                    .last()
+                    .is_some_and(|(last, _)| last.end == sentences[place - 1].0.end);
             match chosen.last_mut() {
                 Some((last, _)) if follows && leans_on_the_last(text(span)) => last.end = span.end,
                 _ if leans_on_the_last(text(span)) && place > 0 => {}
-                _ if sentences.len() > 1 && is_kept(span, scores, false) => chosen.push((span.clone(), *scores)),
-                _ if sentences.len() == 1 && is_kept(span, scores, true) => chosen.push((span.clone(), *scores)),
+                _ if sentences.len() > 1 && is_kept(span, scores, false) => {
+                    chosen.push((span.clone(), *scores))
+                }
+                _ if sentences.len() == 1 && is_kept(span, scores, true) => {
+                    chosen.push((span.clone(), *scores))
+                }
                 _ => {}
             }
         }
@@ -177,7 +217,9 @@ impl<'a> Reading<'a> {
 }
 
 fn joined(passage: &[Span]) -> Option<Span> {
-    (2..=MAX_SENTENCES_JOINED).contains(&passage.len()).then(|| passage[0].start..passage[passage.len() - 1].end)
+    (2..=MAX_SENTENCES_JOINED)
+        .contains(&passage.len())
+        .then(|| passage[0].start..passage[passage.len() - 1].end)
 }
 
 /// Whether a sentence means nothing without the one before.

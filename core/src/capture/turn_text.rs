@@ -32,7 +32,10 @@ fn without_injections(text: &str) -> Cow<'_, str> {
         kept.push_str(&rest[..opening.start()]);
         let closing = opening.as_str().replacen('<', "</", 1);
         let after = &rest[opening.end()..];
-        rest = match Some(after).filter(|_| !unclosed.contains(&closing)).and_then(|after| after.split_once(&closing)) {
+        rest = match Some(after)
+            .filter(|_| !unclosed.contains(&closing))
+            .and_then(|after| after.split_once(&closing))
+        {
             Some((_, after)) => after,
             None if kept.is_empty() || kept.ends_with('\n') => "",
             None => {
@@ -42,5 +45,9 @@ fn without_injections(text: &str) -> Cow<'_, str> {
             }
         };
     }
-    if rest.len() == text.len() { text.into() } else { (kept + rest).into() }
+    if rest.len() == text.len() {
+        text.into()
+    } else {
+        (kept + rest).into()
+    }
 }

@@ -32,7 +32,11 @@ impl Architecture {
 
     /// The position of a text's first token. RoBERTa keeps the lower ones for padding.
     pub fn first_position(&self) -> u32 {
-        if self.model_type.ends_with("roberta") { self.pad_token_id.unwrap_or(1).saturating_add(1) } else { 0 }
+        if self.model_type.ends_with("roberta") {
+            self.pad_token_id.unwrap_or(1).saturating_add(1)
+        } else {
+            0
+        }
     }
 }
 
@@ -40,7 +44,9 @@ pub fn is_supported(folder: &Path) -> bool {
     Architecture::read(folder).is_some_and(|model| {
         ["bert", "roberta", "xlm-roberta"].contains(&model.model_type.as_str())
             && model.hidden_act == "gelu"
-            && model.position_embedding_type.is_none_or(|kind| kind == "absolute")
+            && model
+                .position_embedding_type
+                .is_none_or(|kind| kind == "absolute")
     })
 }
 
@@ -70,7 +76,11 @@ pub fn build<W: Write>(
     };
     let mut hidden = builder.embeddings()?;
     for layer in 0..model.num_hidden_layers {
-        hidden = builder.layer(&format!("encoder.layer.{layer}"), &hidden, model.num_attention_heads)?;
+        hidden = builder.layer(
+            &format!("encoder.layer.{layer}"),
+            &hidden,
+            model.num_attention_heads,
+        )?;
     }
     if is_classifier {
         hidden = builder.classifier(&hidden)?;
@@ -95,11 +105,28 @@ struct Rows<'a> {
 
 impl Rows<'_> {
     fn iter(&self) -> impl Iterator<Item = Vec<f32>> {
-        self.data.chunks_exact(self.data.len() / self.height).map(|row| match self.dtype {
-            Dtype::F16 => row.as_chunks().0.iter().map(|bytes| half::f16::from_le_bytes(*bytes).to_f32()).collect(),
-            Dtype::BF16 => row.as_chunks().0.iter().map(|bytes| half::bf16::from_le_bytes(*bytes).to_f32()).collect(),
-            _ => row.as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect(),
-        })
+        self.data
+            .chunks_exact(self.data.len() / self.height)
+            .map(|row| match self.dtype {
+                Dtype::F16 => row
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|bytes| half::f16::from_le_bytes(*bytes).to_f32())
+                    .collect(),
+                Dtype::BF16 => row
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|bytes| half::bf16::from_le_bytes(*bytes).to_f32())
+                    .collect(),
+                _ => row
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|bytes| f32::from_le_bytes(*bytes))
+                    .collect(),
+            })
     }
 
     fn numbers(&self) -> Vec<f32> {
@@ -109,26 +136,46 @@ impl Rows<'_> {
 
 impl<'a, W: Write> Builder<'a, W> {
     fn rows(&self, name: &str) -> io::Result<Rows<'a>> {
-        let old_name = name.replace("LayerNorm.weight", "LayerNorm.gamma").replace("LayerNorm.bias", "LayerNorm.beta");
-        let spellings = [format!("{}{name}", self.prefix), format!("{}{old_name}", self.prefix), name.to_owned()];
+        let old_name = name
+            .replace("LayerNorm.weight", "LayerNorm.gamma")
+            .replace("LayerNorm.bias", "LayerNorm.beta");
+        let spellings = [
+            format!("{}{name}", self.prefix),
+            format!("{}{old_name}", self.prefix),
+            name.to_owned(),
+        ];
         let tensor = spellings
             .iter()
             .find_map(|name| self.tensors.tensor(name).ok())
             .ok_or_else(|| malformed(format!("it has no tensor {name}")))?;
         match (tensor.dtype(), tensor.shape()) {
-            (dtype @ (Dtype::F32 | Dtype::F16 | Dtype::BF16), &[width @ (1..)]) => {
-                Ok(Rows { data: tensor.data(), dtype, height: 1, width })
-            }
+            (dtype @ (Dtype::F32 | Dtype::F16 | Dtype::BF16), &[width @ (1..)]) => Ok(Rows {
+                data: tensor.data(),
+                dtype,
+                height: 1,
+                width,
+            }),
             (dtype @ (Dtype::F32 | Dtype::F16 | Dtype::BF16), &[height @ (1..), width @ (1..)]) => {
-                Ok(Rows { data: tensor.data(), dtype, height, width })
+                Ok(Rows {
+                    data: tensor.data(),
+                    dtype,
+                    height,
+                    width,
+                })
             }
-            _ => Err(malformed(format!("its tensor {name} is not a matrix of floats"))),
+            _ => Err(malformed(format!(
+                "its tensor {name} is not a matrix of floats"
+            ))),
         }
     }
 
     /// The named vectors, end to end.
     fn vector(&mut self, names: &[String]) -> io::Result<Name> {
-        let numbers = names.iter().map(|name| Ok(self.rows(name)?.numbers())).collect::<io::Result<Vec<_>>>()?.concat();
+        let numbers = names
+            .iter()
+            .map(|name| Ok(self.rows(name)?.numbers()))
+            .collect::<io::Result<Vec<_>>>()?
+            .concat();
         self.graph.floats(&[numbers.len()], &numbers)
     }
 
@@ -138,7 +185,11 @@ impl<'a, W: Write> Builder<'a, W> {
 
     fn look_up(&mut self, table: &str, input: &str) -> io::Result<Name> {
         let rows = self.rows(&format!("embeddings.{table}.weight"))?;
-        let (table, input) = (self.graph.floats(&[rows.height, rows.width], &rows.numbers())?, self.graph.input(input));
+        let (table, input) = (
+            self.graph
+                .floats(&[rows.height, rows.width], &rows.numbers())?,
+            self.graph.input(input),
+        );
         Ok(self.graph.node("Gather", &[&table, &input], &[]))
     }
 
@@ -146,17 +197,31 @@ impl<'a, W: Write> Builder<'a, W> {
     fn multiply(&mut self, layer: &str, input: &Name) -> io::Result<Name> {
         let rows = self.rows(&format!("{layer}.weight"))?;
         let numbers = rows.numbers();
-        let transposed: Vec<f32> =
-            (0..rows.width).flat_map(|column| numbers[column..].iter().step_by(rows.width).copied()).collect();
+        let transposed: Vec<f32> = (0..rows.width)
+            .flat_map(|column| numbers[column..].iter().step_by(rows.width).copied())
+            .collect();
         let weights = self.graph.floats(&[rows.width, rows.height], &transposed)?;
         Ok(self.graph.node("MatMul", &[input, &weights], &[]))
     }
 
-    fn add_and_normalise(&mut self, block: &str, input: &Name, skip: &Name, bias: Option<&Name>) -> io::Result<Name> {
-        let (gain, shift) =
-            (self.vector(&[format!("{block}.LayerNorm.weight")])?, self.bias(&format!("{block}.LayerNorm"))?);
-        let inputs: Vec<_> = [input, skip, &gain, &shift].into_iter().chain(bias).collect();
-        Ok(self.graph.node("ms.SkipLayerNormalization", &inputs, &[self.epsilon]))
+    fn add_and_normalise(
+        &mut self,
+        block: &str,
+        input: &Name,
+        skip: &Name,
+        bias: Option<&Name>,
+    ) -> io::Result<Name> {
+        let (gain, shift) = (
+            self.vector(&[format!("{block}.LayerNorm.weight")])?,
+            self.bias(&format!("{block}.LayerNorm"))?,
+        );
+        let inputs: Vec<_> = [input, skip, &gain, &shift]
+            .into_iter()
+            .chain(bias)
+            .collect();
+        Ok(self
+            .graph
+            .node("ms.SkipLayerNormalization", &inputs, &[self.epsilon]))
     }
 
     fn embeddings(&mut self) -> io::Result<Name> {
@@ -164,8 +229,13 @@ impl<'a, W: Write> Builder<'a, W> {
         let words = self.rows("embeddings.word_embeddings.weight")?;
         let (mut bytes, mut scales) = (Vec::with_capacity(words.height * words.width), Vec::new());
         for row in words.iter() {
-            let scale = row.iter().fold(f32::MIN_POSITIVE, |most, number| most.max(number.abs() / 127.0));
-            bytes.extend(row.iter().map(|number| (number / scale + 0.5_f32.copysign(*number)) as i8 as u8));
+            let scale = row.iter().fold(f32::MIN_POSITIVE, |most, number| {
+                most.max(number.abs() / 127.0)
+            });
+            bytes.extend(
+                row.iter()
+                    .map(|number| (number / scale + 0.5_f32.copysign(*number)) as i8 as u8),
+            );
             scales.push(scale);
         }
         let graph = &mut self.graph;
@@ -174,8 +244,15 @@ impl<'a, W: Write> Builder<'a, W> {
             graph.floats(&[words.height, 1], &scales)?,
         );
         let ids = graph.input("input_ids");
-        let (rows, scales) = (graph.node("Gather", &[&table, &ids], &[]), graph.node("Gather", &[&scales, &ids], &[]));
-        let rows = graph.node("Cast", &[&rows], &[Attribute::Int("to", Element::F32 as i64)]);
+        let (rows, scales) = (
+            graph.node("Gather", &[&table, &ids], &[]),
+            graph.node("Gather", &[&scales, &ids], &[]),
+        );
+        let rows = graph.node(
+            "Cast",
+            &[&rows],
+            &[Attribute::Int("to", Element::F32 as i64)],
+        );
         let words = graph.node("Mul", &[&rows, &scales], &[]);
         let (positions, types) = (
             self.look_up("position_embeddings", "position_ids")?,
@@ -187,8 +264,11 @@ impl<'a, W: Write> Builder<'a, W> {
 
     fn layer(&mut self, layer: &str, input: &Name, heads: i64) -> io::Result<Name> {
         let parts = ["query", "key", "value"].map(|part| format!("{layer}.attention.self.{part}"));
-        let (query, key, value) =
-            (self.multiply(&parts[0], input)?, self.multiply(&parts[1], input)?, self.multiply(&parts[2], input)?);
+        let (query, key, value) = (
+            self.multiply(&parts[0], input)?,
+            self.multiply(&parts[1], input)?,
+            self.multiply(&parts[2], input)?,
+        );
         let bias = self.vector(&parts.map(|part| format!("{part}.bias")))?;
         let attention = self.graph.node(
             "ms.MultiHeadAttention",
@@ -215,8 +295,12 @@ impl<'a, W: Write> Builder<'a, W> {
     }
 
     fn classifier(&mut self, hidden: &Name) -> io::Result<Name> {
-        let zero = self.graph.weights(Element::I64, &[], &0_i64.to_le_bytes())?;
-        let first_token = self.graph.node("Gather", &[hidden, &zero], &[Attribute::Int("axis", 1)]);
+        let zero = self
+            .graph
+            .weights(Element::I64, &[], &0_i64.to_le_bytes())?;
+        let first_token = self
+            .graph
+            .node("Gather", &[hidden, &zero], &[Attribute::Int("axis", 1)]);
         let pooled = self.dense("pooler.dense", &first_token)?;
         let pooled = self.graph.node("Tanh", &[&pooled], &[]);
         self.dense("classifier", &pooled)

@@ -26,11 +26,14 @@ fn request(
     file: &str,
     from_byte: u64,
 ) -> Result<Option<Response<ureq::Body>>> {
-    let endpoint = paths::env_text("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".to_owned());
-    let failed =
-        |cause: &dyn std::fmt::Display| Error::model(format!("cannot download {file} of {repository}: {cause}"));
-    let timeout =
-        paths::env_text("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse::<u32>().ok()).unwrap_or(30);
+    let endpoint =
+        paths::env_text("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".to_owned());
+    let failed = |cause: &dyn std::fmt::Display| {
+        Error::model(format!("cannot download {file} of {repository}: {cause}"))
+    };
+    let timeout = paths::env_text("HF_HUB_DOWNLOAD_TIMEOUT")
+        .and_then(|seconds| seconds.parse::<u32>().ok())
+        .unwrap_or(30);
     let agent = http::config()
         // The headers that describe a large file are on the redirect to its storage.
         .max_redirects(if method == Method::HEAD { 0 } else { 10 })
@@ -38,35 +41,51 @@ fn request(
         .timeout_recv_body(Some(TRANSFER_TIME))
         .build()
         .new_agent();
-    let mut request = Request::builder()
-        .method(method)
-        .uri(format!("{}/{repository}/resolve/{revision}/{file}", endpoint.trim_end_matches('/')));
+    let mut request = Request::builder().method(method).uri(format!(
+        "{}/{repository}/resolve/{revision}/{file}",
+        endpoint.trim_end_matches('/')
+    ));
     if let Some(token) = paths::env_text("HF_TOKEN") {
         request = request.header("authorization", format!("Bearer {token}"));
     }
     if from_byte > 0 {
         request = request.header("range", format!("bytes={from_byte}-"));
     }
-    let response = agent.run(request.body(()).map_err(|error| failed(&error))?).map_err(|error| failed(&error))?;
+    let response = agent
+        .run(request.body(()).map_err(|error| failed(&error))?)
+        .map_err(|error| failed(&error))?;
     match response.status().as_u16() {
         404 => Ok(None),
         ..400 | 416 => Ok(Some(response)),
-        _ => Err(failed(&format_args!("the hub answered {}", response.status()))),
+        _ => Err(failed(&format_args!(
+            "the hub answered {}",
+            response.status()
+        ))),
     }
 }
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok().map(|value| value.trim_start_matches("W/").trim_matches('"'))
+    headers
+        .get(name)?
+        .to_str()
+        .ok()
+        .map(|value| value.trim_start_matches("W/").trim_matches('"'))
 }
 
 /// `None` if there is no such file.
 pub fn describe(repository: &str, revision: &str, file: &str) -> Result<Option<Described>> {
-    Ok(request(Method::HEAD, repository, revision, file, 0)?.map(|response| {
-        let tag = header(response.headers(), "x-linked-etag").or_else(|| header(response.headers(), "etag"));
-        // Only large files are tagged with their SHA-256.
-        let checksum = tag.filter(|tag| tag.len() == 64).map(str::to_owned);
-        Described { commit: header(response.headers(), "x-repo-commit").map(str::to_owned), checksum }
-    }))
+    Ok(
+        request(Method::HEAD, repository, revision, file, 0)?.map(|response| {
+            let tag = header(response.headers(), "x-linked-etag")
+                .or_else(|| header(response.headers(), "etag"));
+            // Only large files are tagged with their SHA-256.
+            let checksum = tag.filter(|tag| tag.len() == 64).map(str::to_owned);
+            Described {
+                commit: header(response.headers(), "x-repo-commit").map(str::to_owned),
+                checksum,
+            }
+        }),
+    )
 }
 
 /// Returns false if there is no such file. The caller holds the repository's lock.
@@ -92,11 +111,15 @@ pub fn fetch(
     let mut resume_at = if checksum.is_some() { length() } else { 0 };
     let mut may_hold_stale_bytes = resume_at > 0;
     loop {
-        let Some(response) = request(Method::GET, repository, commit, file, resume_at)? else { return Ok(false) };
+        let Some(response) = request(Method::GET, repository, commit, file, resume_at)? else {
+            return Ok(false);
+        };
         match receive(response, resume_at, &partial, watch)? {
             Err(_) if length() > resume_at => resume_at = length(),
             Err(error) => {
-                return Err(Error::model(format!("the download of {file} of {repository} broke off: {error}")));
+                return Err(Error::model(format!(
+                    "the download of {file} of {repository} broke off: {error}"
+                )));
             }
             Ok(()) if checksum.is_none() || checksum == Some(sha256(&partial)?) => break,
             Ok(()) if may_hold_stale_bytes => (resume_at, may_hold_stale_bytes) = (0, false),

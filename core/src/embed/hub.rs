@@ -24,20 +24,36 @@ pub struct Repository<'a> {
 
 impl<'a> Repository<'a> {
     pub fn open(name: &'a str, offline: bool, watch: &'a Watch) -> Result<Self> {
-        let user_cache =
-            || crate::support::paths::env_path("XDG_CACHE_HOME").or_else(|| Some(dirs::home_dir()?.join(".cache")));
-        let home = || crate::support::paths::env_path("HF_HOME").or_else(|| Some(user_cache()?.join("huggingface")));
-        let cache = crate::support::paths::env_path("HF_HUB_CACHE").or_else(|| Some(home()?.join("hub")));
-        let cache = cache.ok_or_else(|| Error::model("this user has no cache folder; set HF_HOME"))?;
+        let user_cache = || {
+            crate::support::paths::env_path("XDG_CACHE_HOME")
+                .or_else(|| Some(dirs::home_dir()?.join(".cache")))
+        };
+        let home = || {
+            crate::support::paths::env_path("HF_HOME")
+                .or_else(|| Some(user_cache()?.join("huggingface")))
+        };
+        let cache =
+            crate::support::paths::env_path("HF_HUB_CACHE").or_else(|| Some(home()?.join("hub")));
+        let cache =
+            cache.ok_or_else(|| Error::model("this user has no cache folder; set HF_HOME"))?;
         let folder_name = format!("models--{}", name.replace('/', "--"));
-        let lock = match (!offline)
-            .then(|| FileLock::acquire(&cache.join(".locks").join(&folder_name).join("memcore.lock"), watch))
-        {
+        let lock = match (!offline).then(|| {
+            FileLock::acquire(
+                &cache.join(".locks").join(&folder_name).join("memcore.lock"),
+                watch,
+            )
+        }) {
             // A cache that cannot be written to may still hold all that is needed.
             Some(Err(error)) if error.kind() == crate::support::ErrorKind::Io => None,
             other => other.transpose()?,
         };
-        Ok(Self { name, folder: cache.join(folder_name), offline, watch, _lock: lock })
+        Ok(Self {
+            name,
+            folder: cache.join(folder_name),
+            offline,
+            watch,
+            _lock: lock,
+        })
     }
 
     /// The folder with a preset's files, each checked against its pinned checksum.
@@ -58,7 +74,10 @@ impl<'a> Repository<'a> {
         let commit = self.commit(revision)?;
         let snapshot = self.folder.join("snapshots").join(&commit);
         let get = |file: &str| {
-            Ok::<_, Error>(snapshot.join(file).is_file() || self.fetch(&commit, file, None, &snapshot.join(file))?)
+            Ok::<_, Error>(
+                snapshot.join(file).is_file()
+                    || self.fetch(&commit, file, None, &snapshot.join(file))?,
+            )
         };
         for file in ["config.json", "tokenizer.json"] {
             get(file)?.then_some(()).ok_or_else(|| self.lacks(file))?;
@@ -66,7 +85,8 @@ impl<'a> Repository<'a> {
         for file in OPTIONAL_FILES.iter().filter(|_| !self.offline) {
             get(file)?;
         }
-        let is_usable = |file: &str| file != WEIGHTS[0] || crate::embed::bert::is_supported(&snapshot);
+        let is_usable =
+            |file: &str| file != WEIGHTS[0] || crate::embed::bert::is_supported(&snapshot);
         let mut candidates: Vec<_> = WEIGHTS.into_iter().filter(|file| is_usable(file)).collect();
         candidates.sort_by_key(|file| !snapshot.join(file).is_file());
         for file in candidates {
@@ -78,7 +98,8 @@ impl<'a> Repository<'a> {
     }
 
     fn commit(&self, revision: &str) -> Result<String> {
-        let is_commit = |text: &str| text.len() == 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_commit =
+            |text: &str| text.len() == 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
         let reference = self.folder.join("refs").join(revision);
         let known = fs::read_to_string(&reference).unwrap_or_else(|_| revision.to_owned());
         if is_commit(known.trim()) {
@@ -86,9 +107,11 @@ impl<'a> Repository<'a> {
         }
         #[cfg(feature = "download")]
         if !self.offline {
-            let commit =
-                crate::embed::download::describe(self.name, revision, "config.json")?.and_then(|file| file.commit);
-            let commit = commit.filter(|commit| is_commit(commit)).ok_or_else(|| self.lacks("config.json"))?;
+            let commit = crate::embed::download::describe(self.name, revision, "config.json")?
+                .and_then(|file| file.commit);
+            let commit = commit
+                .filter(|commit| is_commit(commit))
+                .ok_or_else(|| self.lacks("config.json"))?;
             crate::support::paths::write_bytes_atomically(&reference, commit.as_bytes())?;
             return Ok(commit);
         }
@@ -97,31 +120,56 @@ impl<'a> Repository<'a> {
 
     /// Returns false if the repository has no such file.
     #[cfg_attr(not(feature = "download"), allow(unused_variables))]
-    fn fetch(&self, commit: &str, file: &str, checksum: Option<&str>, target: &Path) -> Result<bool> {
+    fn fetch(
+        &self,
+        commit: &str,
+        file: &str,
+        checksum: Option<&str>,
+        target: &Path,
+    ) -> Result<bool> {
         self.watch.check()?;
         #[cfg(feature = "download")]
         if !self.offline {
-            return crate::embed::download::fetch(self.name, commit, file, checksum, target, self.watch);
+            return crate::embed::download::fetch(
+                self.name, commit, file, checksum, target, self.watch,
+            );
         }
         Err(self.unreachable())
     }
 
     fn unreachable(&self) -> Error {
-        let cause = if self.offline { "memcore is set to stay offline" } else { "this build cannot download" };
+        let cause = if self.offline {
+            "memcore is set to stay offline"
+        } else {
+            "this build cannot download"
+        };
         Error::model(format!("{} is not on this machine and {cause}", self.name))
     }
 
     fn lacks(&self, file: &str) -> Error {
-        Error::model(format!("the hub has no {file} for {}; check the model's name", self.name))
+        Error::model(format!(
+            "the hub has no {file} for {}; check the model's name",
+            self.name
+        ))
     }
 }
 
 pub fn sha256(path: &Path) -> Result<String> {
     let failed = |error| Error::io("read", path, error);
-    let (mut file, mut hasher, mut buffer) = (fs::File::open(path).map_err(failed)?, Sha256::new(), vec![0; 1 << 20]);
+    let (mut file, mut hasher, mut buffer) = (
+        fs::File::open(path).map_err(failed)?,
+        Sha256::new(),
+        vec![0; 1 << 20],
+    );
     loop {
         match file.read(&mut buffer).map_err(failed)? {
-            0 => return Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()),
+            0 => {
+                return Ok(hasher
+                    .finalize()
+                    .iter()
+                    .map(|byte| format!("{byte:02x}"))
+                    .collect());
+            }
             length => hasher.update(&buffer[..length]),
         }
     }

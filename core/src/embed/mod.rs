@@ -62,16 +62,24 @@ impl Environment {
     /// The caller's choices come first, then the environment's variables, then `config.toml`.
     pub fn read(offline: bool, engine: Option<Engine>) -> Result<Self> {
         let file = MachineSettings::load()?;
-        let is_set = |variable| paths::env_text(variable).and_then(|value| catalog::read_flag(&value)) == Some(true);
-        let named_engine = paths::env_text("MEMCORE_RUNTIME").or_else(|| file.text(catalog::ENGINE));
+        let is_set = |variable| {
+            paths::env_text(variable).and_then(|value| catalog::read_flag(&value)) == Some(true)
+        };
+        let named_engine =
+            paths::env_text("MEMCORE_RUNTIME").or_else(|| file.text(catalog::ENGINE));
         Ok(Self {
             offline: offline
                 || is_set("HF_HUB_OFFLINE")
                 || is_set("MEMCORE_OFFLINE")
                 || file.lookup(catalog::OFFLINE).0 == true,
-            engine: engine.map_or_else(|| named_engine.map_or(Ok(Engine::Auto), |name| name.parse()), Ok)?,
-            library: paths::env_path("ORT_DYLIB_PATH")
-                .or_else(|| file.text(catalog::LIBRARY).map(|path| paths::expand_home(path.as_ref()))),
+            engine: engine.map_or_else(
+                || named_engine.map_or(Ok(Engine::Auto), |name| name.parse()),
+                Ok,
+            )?,
+            library: paths::env_path("ORT_DYLIB_PATH").or_else(|| {
+                file.text(catalog::LIBRARY)
+                    .map(|path| paths::expand_home(path.as_ref()))
+            }),
         })
     }
 }

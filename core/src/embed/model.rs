@@ -40,7 +40,8 @@ struct Sequence {
 
 /// A damaged file can make a library panic, and must cost only semantic recall.
 fn contained<T>(work: impl FnOnce() -> Outcome<T>) -> Result<T> {
-    let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err("its files are damaged".into()));
+    let outcome = catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err("its files are damaged".into()));
     outcome.map_err(|error| Error::model(format!("the model cannot run: {error}")))
 }
 
@@ -57,16 +58,17 @@ impl Model {
         if let Some(model) = find() {
             return Ok(model);
         }
-        let model = match Prepared::find(spec).map(|prepared| Self::open(prepared, spec, environment)) {
-            Some(Ok(model)) => Ok(model),
-            Some(Err(error)) if !Self::has_bad_files(spec, environment) => Err(error),
-            failed => {
-                if failed.is_some() {
-                    Prepared::discard(spec);
+        let model =
+            match Prepared::find(spec).map(|prepared| Self::open(prepared, spec, environment)) {
+                Some(Ok(model)) => Ok(model),
+                Some(Err(error)) if !Self::has_bad_files(spec, environment) => Err(error),
+                failed => {
+                    if failed.is_some() {
+                        Prepared::discard(spec);
+                    }
+                    Self::open(Prepared::make(spec, environment, watch)?, spec, environment)
                 }
-                Self::open(Prepared::make(spec, environment, watch)?, spec, environment)
-            }
-        };
+            };
         let model = Arc::new(model?);
         Ok(find().unwrap_or_else(|| {
             lock(&loaded).push((folder.clone(), environment.engine, model.clone()));
@@ -76,13 +78,21 @@ impl Model {
 
     /// If the pure-Rust runtime cannot load it either, the files are at fault and not the runtime.
     fn has_bad_files(spec: &ModelSpec, environment: &Environment) -> bool {
-        let pure = Environment { engine: Engine::Rten, ..environment.clone() };
-        cfg!(feature = "rten") && Prepared::find(spec).is_none_or(|prepared| Self::open(prepared, spec, &pure).is_err())
+        let pure = Environment {
+            engine: Engine::Rten,
+            ..environment.clone()
+        };
+        cfg!(feature = "rten")
+            && Prepared::find(spec)
+                .is_none_or(|prepared| Self::open(prepared, spec, &pure).is_err())
     }
 
     /// Reads all of the prepared files, which finds the damage that leaves their times as they were.
     pub fn discard_if_damaged(spec: &ModelSpec) -> bool {
-        Prepared::find(spec).filter(|prepared| !prepared.is_intact()).map(|_| Prepared::discard(spec)).is_some()
+        Prepared::find(spec)
+            .filter(|prepared| !prepared.is_intact())
+            .map(|_| Prepared::discard(spec))
+            .is_some()
     }
 
     pub fn is_prepared(spec: &ModelSpec) -> bool {
@@ -92,11 +102,20 @@ impl Model {
     fn open(prepared: Prepared, spec: &ModelSpec, environment: &Environment) -> Result<Self> {
         let Prepared { folder, manifest } = prepared;
         let tokenizer = contained(|| Tokenizer::load(&folder))?;
-        let runtime = contained(|| runtime::load(&folder.join(GRAPH_FILE), manifest.is_export, environment))?;
-        let mut model = Self { manifest, tokenizer, runtime, width: 0 };
+        let runtime =
+            contained(|| runtime::load(&folder.join(GRAPH_FILE), manifest.is_export, environment))?;
+        let mut model = Self {
+            manifest,
+            tokenizer,
+            runtime,
+            width: 0,
+        };
         model.width = match spec.known_width() {
             Some(width) => width,
-            None => model.embed_whole(&["width"], &Watch::default())?.concat().len(),
+            None => model
+                .embed_whole(&["width"], &Watch::default())?
+                .concat()
+                .len(),
         };
         if !(1..=limits::VECTOR_WIDTH).contains(&model.width) {
             return Err(Error::model(format!(
@@ -126,17 +145,30 @@ impl Model {
             chunks.iter().for_each(|chunk| vectors.push(chunk));
             vectors
         };
-        Ok(self.embed_chunks(texts, usize::MAX, watch)?.iter().map(pack).collect())
+        Ok(self
+            .embed_chunks(texts, usize::MAX, watch)?
+            .iter()
+            .map(pack)
+            .collect())
     }
 
     /// One unit vector for each text.
     pub fn embed_whole(&self, texts: &[&str], watch: &Watch) -> Result<Vec<Vec<f32>>> {
         let average = |chunks: &Vec<Vec<f32>>| {
             let sum = sum_rows(chunks.iter().map(Vec::as_slice));
-            let length = sum.iter().map(|number| number * number).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+            let length = sum
+                .iter()
+                .map(|number| number * number)
+                .sum::<f32>()
+                .sqrt()
+                .max(f32::MIN_POSITIVE);
             sum.iter().map(|number| number / length).collect()
         };
-        Ok(self.embed_chunks(texts, MAX_CHUNKS_AVERAGED, watch)?.iter().map(average).collect())
+        Ok(self
+            .embed_chunks(texts, MAX_CHUNKS_AVERAGED, watch)?
+            .iter()
+            .map(average)
+            .collect())
     }
 
     /// A cross-encoder's score for how well each text answers the query.
@@ -150,16 +182,27 @@ impl Model {
             ids: [&first, &text[..text.len().min(room - query.len())], after].concat(),
             second_from: first.len(),
         };
-        let pairs: Vec<_> = contained(|| self.tokenizer.encode(texts))?.iter().map(pair).collect();
+        let pairs: Vec<_> = contained(|| self.tokenizer.encode(texts))?
+            .iter()
+            .map(pair)
+            .collect();
         Ok(self.run(&pairs, watch)?.concat())
     }
 
     /// The tokens of text that fit in the window.
     fn room(&self) -> usize {
-        self.manifest.window.saturating_sub(self.manifest.frame.0.len() + self.manifest.frame.1.len()).max(OVERLAP + 1)
+        self.manifest
+            .window
+            .saturating_sub(self.manifest.frame.0.len() + self.manifest.frame.1.len())
+            .max(OVERLAP + 1)
     }
 
-    fn embed_chunks(&self, texts: &[&str], most_chunks: usize, watch: &Watch) -> Result<Vec<Vec<Vec<f32>>>> {
+    fn embed_chunks(
+        &self,
+        texts: &[&str],
+        most_chunks: usize,
+        watch: &Watch,
+    ) -> Result<Vec<Vec<Vec<f32>>>> {
         let (before, after) = &self.manifest.frame;
         let (mut sequences, mut counts) = (Vec::new(), Vec::new());
         for tokens in contained(|| self.tokenizer.encode(texts))? {
@@ -177,7 +220,10 @@ impl Model {
             counts.push(count.min(most_chunks));
         }
         let mut vectors = self.run(&sequences, watch)?.into_iter();
-        Ok(counts.into_iter().map(|count| vectors.by_ref().take(count).collect()).collect())
+        Ok(counts
+            .into_iter()
+            .map(|count| vectors.by_ref().take(count).collect())
+            .collect())
     }
 
     /// The pooled output for each sequence.
@@ -186,30 +232,49 @@ impl Model {
         order.sort_by_key(|index| sequences[*index].ids.len());
         let length = |index: &usize| sequences[*index].ids.len();
         let groups = order.chunk_by(|a, b| length(a) == length(b));
-        let batches: Vec<&[usize]> =
-            groups.flat_map(|group| group.chunks((BATCH_TOKENS / length(&group[0]).max(1)).max(1))).collect();
-        let lanes = if batches.len() >= MIN_BATCHES_PER_LANE * runtime::threads() { runtime::threads() } else { 1 };
-        let (queue, results) = (Mutex::new(batches), Mutex::new(vec![Vec::new(); sequences.len()]));
+        let batches: Vec<&[usize]> = groups
+            .flat_map(|group| group.chunks((BATCH_TOKENS / length(&group[0]).max(1)).max(1)))
+            .collect();
+        let lanes = if batches.len() >= MIN_BATCHES_PER_LANE * runtime::threads() {
+            runtime::threads()
+        } else {
+            1
+        };
+        let (queue, results) = (
+            Mutex::new(batches),
+            Mutex::new(vec![Vec::new(); sequences.len()]),
+        );
         // Longest first, so that the lanes end together. After a failure the others find the queue empty.
         let work = |lane: usize, watch: &Watch| {
             for members in std::iter::from_fn(|| lock(&queue).pop()) {
                 let batch = members.iter().map(|index| &sequences[*index]).collect();
-                let pooled =
-                    watch.check().and_then(|()| contained(|| self.run_batch(batch, (lanes > 1).then_some(lane))));
+                let pooled = watch.check().and_then(|()| {
+                    contained(|| self.run_batch(batch, (lanes > 1).then_some(lane)))
+                });
                 let pooled = pooled.inspect_err(|_| lock(&queue).clear())?;
-                members.iter().zip(pooled).for_each(|(index, vector)| lock(&results)[*index] = vector);
+                members
+                    .iter()
+                    .zip(pooled)
+                    .for_each(|(index, vector)| lock(&results)[*index] = vector);
             }
             Ok(())
         };
         std::thread::scope(|threads| {
-            let spawn =
-                |lane| std::thread::Builder::new().spawn_scoped(threads, move || work(lane, &Watch::default())).ok();
+            let spawn = |lane| {
+                std::thread::Builder::new()
+                    .spawn_scoped(threads, move || work(lane, &Watch::default()))
+                    .ok()
+            };
             let helpers: Vec<_> = (1..lanes).filter_map(spawn).collect();
             // The host is asked about interruption on the calling thread alone.
             let own: Result<()> = work(0, watch);
             helpers
                 .into_iter()
-                .map(|helper| helper.join().unwrap_or_else(|_| Err(Error::internal("a lane panicked"))))
+                .map(|helper| {
+                    helper
+                        .join()
+                        .unwrap_or_else(|_| Err(Error::internal("a lane panicked")))
+                })
                 .fold(own, Result::and)
         })?;
         Ok(std::mem::take(&mut lock(&results)))
@@ -217,14 +282,24 @@ impl Model {
 
     fn run_batch(&self, sequences: Vec<&Sequence>, lane: Option<usize>) -> Outcome<Vec<Vec<f32>>> {
         let (texts, tokens) = (sequences.len(), sequences[0].ids.len());
-        let ids = sequences.iter().flat_map(|sequence| sequence.ids.iter().copied()).collect();
+        let ids = sequences
+            .iter()
+            .flat_map(|sequence| sequence.ids.iter().copied())
+            .collect();
         let segments = sequences
             .iter()
             .flat_map(|sequence| (0..tokens).map(|index| u32::from(index >= sequence.second_from)))
             .collect();
-        let output = self
-            .runtime
-            .run(&Batch { texts, tokens, ids, segments, first_position: self.manifest.first_position }, lane)?;
+        let output = self.runtime.run(
+            &Batch {
+                texts,
+                tokens,
+                ids,
+                segments,
+                first_position: self.manifest.first_position,
+            },
+            lane,
+        )?;
         if output.shape.first() != Some(&texts)
             || output.numbers.is_empty()
             || !output.numbers.iter().all(|number| number.is_finite())
@@ -232,7 +307,11 @@ impl Model {
             return Err("its output is not a vector for each text".into());
         }
         let width = output.shape[output.shape.len() - 1];
-        let pooled_tokens = if self.manifest.pools_first_token { 1 } else { usize::MAX };
+        let pooled_tokens = if self.manifest.pools_first_token {
+            1
+        } else {
+            usize::MAX
+        };
         Ok(output
             .numbers
             .chunks(output.numbers.len() / texts)
@@ -244,6 +323,10 @@ impl Model {
 /// Serves as the mean, since every vector is later scaled to unit length.
 fn sum_rows<'a>(mut rows: impl Iterator<Item = &'a [f32]>) -> Vec<f32> {
     let mut sum = rows.next().unwrap_or_default().to_vec();
-    rows.for_each(|row| sum.iter_mut().zip(row).for_each(|(sum, number)| *sum += number));
+    rows.for_each(|row| {
+        sum.iter_mut()
+            .zip(row)
+            .for_each(|(sum, number)| *sum += number)
+    });
     sum
 }

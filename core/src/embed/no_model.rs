@@ -10,7 +10,9 @@ pub enum Model {}
 
 impl Model {
     pub fn load(_: &ModelSpec, _: &Environment, _: &Watch) -> Result<Arc<Self>> {
-        Err(Error::model("this build has no model runtime; build memcore with the `rten` or `ort` feature"))
+        Err(Error::model(
+            "this build has no model runtime; build memcore with the `rten` or `ort` feature",
+        ))
     }
 
     pub fn discard_if_damaged(_: &ModelSpec) -> bool {

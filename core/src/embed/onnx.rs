@@ -72,7 +72,12 @@ pub struct Graph<W> {
 
 impl<W: Write> Graph<W> {
     pub fn new(data: W) -> Self {
-        Self { fields: Message::default().bytes(2, "memcore"), names: 0, data, data_length: 0 }
+        Self {
+            fields: Message::default().bytes(2, "memcore"),
+            names: 0,
+            data,
+            data_length: 0,
+        }
     }
 
     fn add(&mut self, field: u64, message: Message) {
@@ -88,8 +93,18 @@ impl<W: Write> Graph<W> {
     pub fn input(&mut self, name: &str) -> Name {
         let shape = ["texts", "tokens"]
             .iter()
-            .fold(Message::default(), |shape, axis| shape.bytes(1, Message::default().bytes(2, axis)));
-        self.add(11, value_info(name, Message::default().int(1, Element::I64 as i64).bytes(2, shape)));
+            .fold(Message::default(), |shape, axis| {
+                shape.bytes(1, Message::default().bytes(2, axis))
+            });
+        self.add(
+            11,
+            value_info(
+                name,
+                Message::default()
+                    .int(1, Element::I64 as i64)
+                    .bytes(2, shape),
+            ),
+        );
         name.to_owned()
     }
 
@@ -97,7 +112,9 @@ impl<W: Write> Graph<W> {
         let name = self.fresh_name();
         let tensor = shape
             .iter()
-            .fold(Message::default(), |tensor, size| tensor.int(1, *size as i64))
+            .fold(Message::default(), |tensor, size| {
+                tensor.int(1, *size as i64)
+            })
             .int(2, element as i64)
             .bytes(8, &name);
         if (bytes.len() as u64) < MAPPED_ALIGNMENT {
@@ -105,42 +122,71 @@ impl<W: Write> Graph<W> {
             return Ok(name);
         }
         let offset = self.data_length.next_multiple_of(MAPPED_ALIGNMENT);
-        self.data.write_all(&vec![0; (offset - self.data_length) as usize])?;
+        self.data
+            .write_all(&vec![0; (offset - self.data_length) as usize])?;
         self.data.write_all(bytes)?;
         self.data_length = offset + bytes.len() as u64;
-        let place =
-            [("location", DATA_FILE.to_owned()), ("offset", offset.to_string()), ("length", bytes.len().to_string())];
-        let tensor = place
-            .iter()
-            .fold(tensor, |tensor, (key, value)| tensor.bytes(13, Message::default().bytes(1, key).bytes(2, value)));
+        let place = [
+            ("location", DATA_FILE.to_owned()),
+            ("offset", offset.to_string()),
+            ("length", bytes.len().to_string()),
+        ];
+        let tensor = place.iter().fold(tensor, |tensor, (key, value)| {
+            tensor.bytes(13, Message::default().bytes(1, key).bytes(2, value))
+        });
         self.add(5, tensor.int(14, 1));
         Ok(name)
     }
 
     pub fn floats(&mut self, shape: &[usize], numbers: &[f32]) -> io::Result<Name> {
-        self.weights(Element::F32, shape, &numbers.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<_>>())
+        self.weights(
+            Element::F32,
+            shape,
+            &numbers
+                .iter()
+                .flat_map(|number| number.to_le_bytes())
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// Adds an operator and returns its output. A name that starts with `ms.` is one of `com.microsoft`.
     pub fn node(&mut self, operator: &str, inputs: &[&Name], attributes: &[Attribute]) -> Name {
         let output = self.fresh_name();
-        let (domain, operator) = operator.strip_prefix("ms.").map_or(("", operator), |operator| (MICROSOFT, operator));
-        let node = inputs.iter().fold(Message::default(), |node, input| node.bytes(1, input));
-        let node = node.bytes(2, &output).bytes(3, format!("{operator}_{output}")).bytes(4, operator).bytes(7, domain);
-        let node = attributes.iter().fold(node, |node, attribute| match *attribute {
-            Attribute::Float(name, value) => {
-                node.bytes(5, Message::default().bytes(1, name).float(2, value).int(20, 1))
-            }
-            Attribute::Int(name, value) => node.bytes(5, Message::default().bytes(1, name).int(3, value).int(20, 2)),
-        });
+        let (domain, operator) = operator
+            .strip_prefix("ms.")
+            .map_or(("", operator), |operator| (MICROSOFT, operator));
+        let node = inputs
+            .iter()
+            .fold(Message::default(), |node, input| node.bytes(1, input));
+        let node = node
+            .bytes(2, &output)
+            .bytes(3, format!("{operator}_{output}"))
+            .bytes(4, operator)
+            .bytes(7, domain);
+        let node = attributes
+            .iter()
+            .fold(node, |node, attribute| match *attribute {
+                Attribute::Float(name, value) => node.bytes(
+                    5,
+                    Message::default().bytes(1, name).float(2, value).int(20, 1),
+                ),
+                Attribute::Int(name, value) => node.bytes(
+                    5,
+                    Message::default().bytes(1, name).int(3, value).int(20, 2),
+                ),
+            });
         self.add(1, node);
         output
     }
 
     /// The bytes of the model file, and the writer that has had the weights.
     pub fn finish(mut self, output: &Name) -> (Vec<u8>, W) {
-        self.add(12, value_info(output, Message::default().int(1, Element::F32 as i64)));
-        let operator_set = |domain: &str, version| Message::default().bytes(1, domain).int(2, version);
+        self.add(
+            12,
+            value_info(output, Message::default().int(1, Element::F32 as i64)),
+        );
+        let operator_set =
+            |domain: &str, version| Message::default().bytes(1, domain).int(2, version);
         let model = Message::default()
             .int(1, 8)
             .bytes(7, self.fields)
@@ -151,5 +197,7 @@ impl<W: Write> Graph<W> {
 }
 
 fn value_info(name: &str, tensor_type: Message) -> Message {
-    Message::default().bytes(1, name).bytes(2, Message::default().bytes(1, tensor_type))
+    Message::default()
+        .bytes(1, name)
+        .bytes(2, Message::default().bytes(1, tensor_type))
 }

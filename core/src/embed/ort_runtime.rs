@@ -34,9 +34,17 @@ pub struct Ort {
 
 /// Never the working directory: a repository must not be able to supply code.
 fn find_library(environment: &Environment) -> Option<PathBuf> {
-    let beside_program = std::env::current_exe().ok().and_then(|program| Some(program.parent()?.to_owned()));
-    let folders = beside_program.into_iter().chain(SYSTEM_FOLDERS.iter().filter(|_| cfg!(unix)).map(PathBuf::from));
-    let mut installed = folders.map(|folder| folder.join(format!("{DLL_PREFIX}onnxruntime{DLL_SUFFIX}")));
+    let beside_program = std::env::current_exe()
+        .ok()
+        .and_then(|program| Some(program.parent()?.to_owned()));
+    let folders = beside_program.into_iter().chain(
+        SYSTEM_FOLDERS
+            .iter()
+            .filter(|_| cfg!(unix))
+            .map(PathBuf::from),
+    );
+    let mut installed =
+        folders.map(|folder| folder.join(format!("{DLL_PREFIX}onnxruntime{DLL_SUFFIX}")));
     environment
         .library
         .clone()
@@ -58,29 +66,54 @@ fn shared_runtime(environment: &Environment) -> Outcome<ort::environment::Enviro
         // thread at this instant would race; a host with such threads sets the variable first, as our bindings do.
         unsafe { std::env::set_var(NO_TELEMETRY, "1") };
     }
-    Ok(runtime.insert(ort::init_from(std::path::absolute(library)?)?.with_telemetry(false).build()?).clone())
+    Ok(runtime
+        .insert(
+            ort::init_from(std::path::absolute(library)?)?
+                .with_telemetry(false)
+                .build()?,
+        )
+        .clone())
 }
 
 impl Ort {
     pub fn load(graph: &Path, is_export: bool, environment: &Environment) -> Outcome<Self> {
         let sessions = (0..=threads()).map(|_| Mutex::default()).collect();
-        let loaded = Self { runtime: shared_runtime(environment)?, graph: graph.to_owned(), is_export, sessions };
+        let loaded = Self {
+            runtime: shared_runtime(environment)?,
+            graph: graph.to_owned(),
+            is_export,
+            sessions,
+        };
         *lock(&loaded.sessions[0]) = Some(loaded.open_session(threads())?);
         Ok(loaded)
     }
 
     fn open_session(&self, threads: usize) -> Outcome<Session> {
-        let Self { runtime, graph, is_export, .. } = self;
-        let level = if *is_export { GraphOptimizationLevel::Level3 } else { GraphOptimizationLevel::Disable };
+        let Self {
+            runtime,
+            graph,
+            is_export,
+            ..
+        } = self;
+        let level = if *is_export {
+            GraphOptimizationLevel::Level3
+        } else {
+            GraphOptimizationLevel::Disable
+        };
         // The builder's errors hold the builder, which cannot cross threads.
         let describe = |error: ort::Error<_>| error.to_string();
-        let mut builder = Session::builder(runtime)?.with_optimization_level(level).map_err(describe)?;
+        let mut builder = Session::builder(runtime)?
+            .with_optimization_level(level)
+            .map_err(describe)?;
         builder = builder.with_intra_threads(threads).map_err(describe)?;
         // Spinning threads take the cores from the other processes that share the store.
         builder = builder.with_intra_op_spinning(false).map_err(describe)?;
         // Packing would copy the mapped weights into each process.
         builder = builder.with_prepacking(*is_export).map_err(describe)?;
-        Ok(builder.with_memory_pattern(false).map_err(describe)?.commit_from_file(graph)?)
+        Ok(builder
+            .with_memory_pattern(false)
+            .map_err(describe)?
+            .commit_from_file(graph)?)
     }
 }
 
@@ -98,11 +131,17 @@ impl Runtime for Ort {
         let mut inputs = Vec::new();
         for name in session.inputs().iter().map(|input| input.name().to_owned()) {
             let numbers: Vec<i64> = batch.input(&name)?.into_iter().map(i64::from).collect();
-            inputs.push((name, Tensor::from_array(([batch.texts, batch.tokens], numbers))?));
+            inputs.push((
+                name,
+                Tensor::from_array(([batch.texts, batch.tokens], numbers))?,
+            ));
         }
         let outputs = session.run(inputs)?;
         let output = outputs.values().next().ok_or("the graph has no output")?;
         let (shape, numbers) = output.try_extract_tensor::<f32>()?;
-        Ok(Output { shape: shape.iter().map(|size| *size as usize).collect(), numbers: numbers.to_vec() })
+        Ok(Output {
+            shape: shape.iter().map(|size| *size as usize).collect(),
+            numbers: numbers.to_vec(),
+        })
     }
 }

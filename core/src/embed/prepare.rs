@@ -45,11 +45,17 @@ struct PreparedFile {
 }
 
 fn marks_of(path: &Path) -> Option<(u64, SystemTime)> {
-    path.metadata().ok().and_then(|file| Some((file.len(), file.modified().ok()?)))
+    path.metadata()
+        .ok()
+        .and_then(|file| Some((file.len(), file.modified().ok()?)))
 }
 
 fn checksum_of(path: &Path) -> std::io::Result<u32> {
-    let (mut file, mut sum, mut buffer) = (File::open(path)?, crc32fast::Hasher::new(), vec![0; 1 << 20]);
+    let (mut file, mut sum, mut buffer) = (
+        File::open(path)?,
+        crc32fast::Hasher::new(),
+        vec![0; 1 << 20],
+    );
     loop {
         match file.read(&mut buffer)? {
             0 => return Ok(sum.finalize()),
@@ -71,7 +77,8 @@ impl Manifest {
     fn load(folder: &Path) -> Option<Self> {
         let text = fs::read_to_string(folder.join(MANIFEST)).ok()?;
         let (checksum, json) = text.strip_prefix('[')?.strip_suffix(']')?.split_once(',')?;
-        (checksum.parse() == Ok(crc32fast::hash(json.as_bytes()))).then(|| serde_json::from_str(json).ok())?
+        (checksum.parse() == Ok(crc32fast::hash(json.as_bytes())))
+            .then(|| serde_json::from_str(json).ok())?
     }
 }
 
@@ -98,10 +105,9 @@ impl Prepared {
     }
 
     pub fn is_intact(&self) -> bool {
-        self.manifest
-            .files
-            .iter()
-            .all(|file| checksum_of(&self.folder.join(&file.name)).is_ok_and(|sum| sum == file.checksum))
+        self.manifest.files.iter().all(|file| {
+            checksum_of(&self.folder.join(&file.name)).is_ok_and(|sum| sum == file.checksum)
+        })
     }
 
     /// Fetches and prepares the model, unless another process has done so meanwhile.
@@ -115,9 +121,11 @@ impl Prepared {
             ModelSpec::Preset(preset) => {
                 Repository::open(preset.repository, environment.offline, watch)?.pinned(preset)?
             }
-            ModelSpec::Hub { repository, revision } => {
-                Repository::open(repository, environment.offline, watch)?.any(revision.as_deref().unwrap_or("main"))?
-            }
+            ModelSpec::Hub {
+                repository,
+                revision,
+            } => Repository::open(repository, environment.offline, watch)?
+                .any(revision.as_deref().unwrap_or("main"))?,
             ModelSpec::Folder(folder) => folder.clone(),
             ModelSpec::None | ModelSpec::External(_) => {
                 return Err(Error::model(format!("the model {spec} has no files")));
@@ -128,7 +136,8 @@ impl Prepared {
             let _ = fs::remove_dir_all(leftover);
         }
         paths::create_private_dir(&draft)?;
-        let manifest = convert(&source, &draft).inspect_err(|_| drop(fs::remove_dir_all(&draft)))?;
+        let manifest =
+            convert(&source, &draft).inspect_err(|_| drop(fs::remove_dir_all(&draft)))?;
         fs::rename(&draft, &folder).map_err(|error| Error::io("write", &folder, error))?;
         Ok(Self { folder, manifest })
     }
@@ -144,22 +153,40 @@ pub fn folder_of(spec: &ModelSpec) -> Result<PathBuf> {
     let (label, identity) = match spec {
         ModelSpec::Preset(preset) => (preset.name.to_owned(), preset.revision.to_owned()),
         ModelSpec::Folder(folder) => {
-            let stamps = WEIGHTS.iter().chain(&["tokenizer.json"]).filter_map(|file| folder.join(file).metadata().ok());
+            let stamps = WEIGHTS
+                .iter()
+                .chain(&["tokenizer.json"])
+                .filter_map(|file| folder.join(file).metadata().ok());
             let stamps: Vec<_> = stamps
-                .map(|file| (file.len(), file.modified().ok().map(|at| Timestamp::from(at).as_micros())))
+                .map(|file| {
+                    (
+                        file.len(),
+                        file.modified()
+                            .ok()
+                            .map(|at| Timestamp::from(at).as_micros()),
+                    )
+                })
                 .collect();
             ("folder".to_owned(), format!("{spec}{stamps:?}"))
         }
-        _ => (spec.to_string().replace(|c: char| !c.is_ascii_alphanumeric(), "-"), spec.to_string()),
+        _ => (
+            spec.to_string()
+                .replace(|c: char| !c.is_ascii_alphanumeric(), "-"),
+            spec.to_string(),
+        ),
     };
-    Ok(paths::cache_dir()?
-        .join("models")
-        .join(format!("{label}-{}-v{LAYOUT}", &blake3::hash(identity.as_bytes()).to_hex()[..12])))
+    Ok(paths::cache_dir()?.join("models").join(format!(
+        "{label}-{}-v{LAYOUT}",
+        &blake3::hash(identity.as_bytes()).to_hex()[..12]
+    )))
 }
 
 fn convert(source: &Path, target: &Path) -> Result<Manifest> {
     let unusable = |cause: &dyn std::fmt::Display| {
-        Error::model(format!("the model in {} cannot be used: {cause}", source.display()))
+        Error::model(format!(
+            "the model in {} cannot be used: {cause}",
+            source.display()
+        ))
     };
     let json = |file: &str| {
         fs::read(source.join(file))
@@ -167,20 +194,31 @@ fn convert(source: &Path, target: &Path) -> Result<Manifest> {
             .and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok())
             .unwrap_or_default()
     };
-    let weights =
-        WEIGHTS.iter().find(|file| source.join(file).is_file() && (**file != WEIGHTS[0] || bert::is_supported(source)));
-    let weights = weights
-        .ok_or_else(|| unusable(&"it needs model.onnx, or config.json and model.safetensors of a BERT-family model"))?;
+    let weights = WEIGHTS.iter().find(|file| {
+        source.join(file).is_file() && (**file != WEIGHTS[0] || bert::is_supported(source))
+    });
+    let weights = weights.ok_or_else(|| {
+        unusable(
+            &"it needs model.onnx, or config.json and model.safetensors of a BERT-family model",
+        )
+    })?;
     let (is_export, weights) = (*weights != WEIGHTS[0], source.join(weights));
     let architecture = Architecture::read(source).unwrap_or_default();
     let is_classifier = json("config.json")["architectures"][0] == "BertForSequenceClassification";
-    if is_export { copy_export(&weights, target) } else { write_graph(&architecture, &weights, is_classifier, target) }
-        .map_err(|error| unusable(&error))?;
+    if is_export {
+        copy_export(&weights, target)
+    } else {
+        write_graph(&architecture, &weights, is_classifier, target)
+    }
+    .map_err(|error| unusable(&error))?;
 
-    let positions =
-        architecture.max_position_embeddings.unwrap_or(512).saturating_sub(architecture.first_position() as usize);
-    let trained_window =
-        json("sentence_bert_config.json")["max_seq_length"].as_u64().map_or(512, |tokens| tokens as usize);
+    let positions = architecture
+        .max_position_embeddings
+        .unwrap_or(512)
+        .saturating_sub(architecture.first_position() as usize);
+    let trained_window = json("sentence_bert_config.json")["max_seq_length"]
+        .as_u64()
+        .map_or(512, |tokens| tokens as usize);
     let mut manifest = Manifest {
         fingerprint: sha256(&weights)?,
         is_export,
@@ -194,10 +232,20 @@ fn convert(source: &Path, target: &Path) -> Result<Manifest> {
     let cannot_write = |error| Error::io("write", target, error);
     for entry in fs::read_dir(target).map_err(cannot_write)? {
         let entry = entry.map_err(cannot_write)?;
-        File::options().write(true).open(entry.path()).and_then(|file| file.sync_all()).map_err(cannot_write)?;
-        let (name, checksum) =
-            (entry.file_name().to_string_lossy().into_owned(), checksum_of(&entry.path()).map_err(cannot_write)?);
-        manifest.files.push(PreparedFile { name, marks: marks_of(&entry.path()), checksum });
+        File::options()
+            .write(true)
+            .open(entry.path())
+            .and_then(|file| file.sync_all())
+            .map_err(cannot_write)?;
+        let (name, checksum) = (
+            entry.file_name().to_string_lossy().into_owned(),
+            checksum_of(&entry.path()).map_err(cannot_write)?,
+        );
+        manifest.files.push(PreparedFile {
+            name,
+            marks: marks_of(&entry.path()),
+            checksum,
+        });
     }
     manifest.save(target)?;
     Ok(manifest)
@@ -206,15 +254,27 @@ fn convert(source: &Path, target: &Path) -> Result<Manifest> {
 /// Copied, because the runtimes map their files, and the user's own might change under them.
 fn copy_export(graph: &Path, target: &Path) -> std::io::Result<()> {
     let copy = |from: &Path, name: &str| {
-        std::io::copy(&mut File::open(from)?, &mut File::create(target.join(name))?).map(drop)
+        std::io::copy(
+            &mut File::open(from)?,
+            &mut File::create(target.join(name))?,
+        )
+        .map(drop)
     };
-    for name in ["model.onnx_data", "model.onnx.data"].into_iter().filter(|name| graph.with_file_name(name).is_file()) {
+    for name in ["model.onnx_data", "model.onnx.data"]
+        .into_iter()
+        .filter(|name| graph.with_file_name(name).is_file())
+    {
         copy(&graph.with_file_name(name), name)?;
     }
     copy(graph, GRAPH_FILE)
 }
 
-fn write_graph(architecture: &Architecture, weights: &Path, is_classifier: bool, target: &Path) -> std::io::Result<()> {
+fn write_graph(
+    architecture: &Architecture,
+    weights: &Path,
+    is_classifier: bool,
+    target: &Path,
+) -> std::io::Result<()> {
     // SAFETY: the mapping is only read, and lasts for this conversion. Downloads replace a file by
     // renaming, which leaves a mapping of the old one intact.
     let weights = unsafe { memmap2::Mmap::map(&File::open(weights)?)? };

@@ -19,9 +19,16 @@ impl Rten {
     pub fn load(graph: &Path, is_export: bool) -> Outcome<Self> {
         let pool = Arc::new(ThreadPool::with_num_threads(threads()));
         // SAFETY: prepared files are never written again; a new preparation makes new files.
-        let model =
-            pool.run(|| unsafe { ModelOptions::with_all_ops().enable_optimization(is_export).load_mmap(graph) })?;
-        Ok(Self { model, pool, lanes: (0..threads()).map(|_| OnceLock::new()).collect() })
+        let model = pool.run(|| unsafe {
+            ModelOptions::with_all_ops()
+                .enable_optimization(is_export)
+                .load_mmap(graph)
+        })?;
+        Ok(Self {
+            model,
+            pool,
+            lanes: (0..threads()).map(|_| OnceLock::new()).collect(),
+        })
     }
 }
 
@@ -32,17 +39,42 @@ impl Runtime for Rten {
 
     fn run(&self, batch: &Batch, lane: Option<usize>) -> Outcome<Output> {
         let lane = lane.and_then(|lane| self.lanes.get(lane));
-        let pool = lane.map_or(&self.pool, |lane| lane.get_or_init(|| Arc::new(ThreadPool::with_num_threads(1))));
+        let pool = lane.map_or(&self.pool, |lane| {
+            lane.get_or_init(|| Arc::new(ThreadPool::with_num_threads(1)))
+        });
         let mut inputs = Vec::new();
         for id in self.model.input_ids() {
-            let name = self.model.node_info(*id).and_then(|node| node.name()).unwrap_or_default();
-            let numbers: Vec<i32> = batch.input(name)?.into_iter().map(|number| number as i32).collect();
-            inputs.push((*id, Value::from_shape([batch.texts, batch.tokens], numbers)?.into()));
+            let name = self
+                .model
+                .node_info(*id)
+                .and_then(|node| node.name())
+                .unwrap_or_default();
+            let numbers: Vec<i32> = batch
+                .input(name)?
+                .into_iter()
+                .map(|number| number as i32)
+                .collect();
+            inputs.push((
+                *id,
+                Value::from_shape([batch.texts, batch.tokens], numbers)?.into(),
+            ));
         }
-        let output = *self.model.output_ids().first().ok_or("the graph has no output")?;
-        let [value] =
-            self.model.run_n(inputs, [output], Some(RunOptions::default().with_thread_pool(Some(pool.clone()))))?;
-        let tensor = value.into_tensor::<f32>().ok_or("the graph's output is not floats")?;
-        Ok(Output { shape: rten_tensor::Layout::shape(&tensor).to_vec(), numbers: tensor.into_data() })
+        let output = *self
+            .model
+            .output_ids()
+            .first()
+            .ok_or("the graph has no output")?;
+        let [value] = self.model.run_n(
+            inputs,
+            [output],
+            Some(RunOptions::default().with_thread_pool(Some(pool.clone()))),
+        )?;
+        let tensor = value
+            .into_tensor::<f32>()
+            .ok_or("the graph's output is not floats")?;
+        Ok(Output {
+            shape: rten_tensor::Layout::shape(&tensor).to_vec(),
+            numbers: tensor.into_data(),
+        })
     }
 }

@@ -24,10 +24,13 @@ impl Batch {
             "input_ids" => Ok(self.ids.clone()),
             "token_type_ids" => Ok(self.segments.clone()),
             "attention_mask" => Ok(vec![1; self.ids.len()]),
-            "position_ids" => {
-                Ok((0..self.ids.len()).map(|index| self.first_position + (index % self.tokens) as u32).collect())
-            }
-            other => Err(format!("the graph takes an input, {other}, that a text encoder does not have").into()),
+            "position_ids" => Ok((0..self.ids.len())
+                .map(|index| self.first_position + (index % self.tokens) as u32)
+                .collect()),
+            other => Err(format!(
+                "the graph takes an input, {other}, that a text encoder does not have"
+            )
+            .into()),
         }
     }
 }
@@ -54,7 +57,9 @@ pub fn load(graph: &Path, is_export: bool, environment: &Environment) -> Outcome
     #[cfg(feature = "ort")]
     if environment.engine != Engine::Rten {
         // A library that the user named must work; one that was only found may be passed over.
-        let is_demanded = environment.engine == Engine::Ort || environment.library.is_some() || !cfg!(feature = "rten");
+        let is_demanded = environment.engine == Engine::Ort
+            || environment.library.is_some()
+            || !cfg!(feature = "rten");
         match crate::embed::ort_runtime::Ort::load(graph, is_export, environment) {
             Ok(runtime) => return Ok(Box::new(runtime)),
             Err(error) if is_demanded => return Err(error),
@@ -63,7 +68,9 @@ pub fn load(graph: &Path, is_export: bool, environment: &Environment) -> Outcome
     }
     #[cfg(feature = "rten")]
     if environment.engine != Engine::Ort {
-        return Ok(Box::new(crate::embed::rten_runtime::Rten::load(graph, is_export)?));
+        return Ok(Box::new(crate::embed::rten_runtime::Rten::load(
+            graph, is_export,
+        )?));
     }
     Err(format!("this build has no {} runtime", environment.engine).into())
 }

@@ -11,7 +11,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 use tokenizers::models::unigram::Unigram;
 use tokenizers::{
-    Model, NormalizedString, Normalizer, OffsetReferential, OffsetType, PreTokenizedString, PreTokenizer, Result,
+    Model, NormalizedString, Normalizer, OffsetReferential, OffsetType, PreTokenizedString,
+    PreTokenizer, Result,
 };
 
 const RULES_FILE: &str = "tokenizer.json";
@@ -23,18 +24,37 @@ const UNKNOWN_KEY: &[u8] = b"\xff";
 pub fn prepare(source: &Path, target: &Path) -> Result<(Vec<u32>, Vec<u32>)> {
     let mut rules: Value = serde_json::from_slice(&fs::read(source)?)?;
     let fields = rules.as_object_mut().ok_or("it is not a JSON object")?;
-    fields.extend([("truncation".to_owned(), Value::Null), ("padding".to_owned(), Value::Null)]);
+    fields.extend([
+        ("truncation".to_owned(), Value::Null),
+        ("padding".to_owned(), Value::Null),
+    ]);
     let model = &mut rules["model"];
-    if let (Some("Unigram"), Some(unknown), false) =
-        (model["type"].as_str(), model["unk_id"].as_u64(), model["byte_fallback"] == true)
-    {
+    if let (Some("Unigram"), Some(unknown), false) = (
+        model["type"].as_str(),
+        model["unk_id"].as_u64(),
+        model["byte_fallback"] == true,
+    ) {
         let vocabulary: Vec<(String, f32)> = serde_json::from_value(model["vocab"].take())?;
         let entry = |id: u64, score: f32| id << 32 | u64::from(score.to_bits());
-        let mut pieces: BTreeMap<&[u8], u64> =
-            (0..).zip(&vocabulary).map(|(id, (piece, score))| (piece.as_bytes(), entry(id, *score))).collect();
+        let mut pieces: BTreeMap<&[u8], u64> = (0..)
+            .zip(&vocabulary)
+            .map(|(id, (piece, score))| (piece.as_bytes(), entry(id, *score)))
+            .collect();
         // The penalty for an unknown character is counted from the lowest score.
-        pieces.insert(UNKNOWN_KEY, entry(unknown, vocabulary.iter().map(|(_, score)| *score).fold(0.0, f32::min)));
-        fs::write(target.join(PIECES_FILE), fst::Map::from_iter(pieces)?.as_fst().as_bytes())?;
+        pieces.insert(
+            UNKNOWN_KEY,
+            entry(
+                unknown,
+                vocabulary
+                    .iter()
+                    .map(|(_, score)| *score)
+                    .fold(0.0, f32::min),
+            ),
+        );
+        fs::write(
+            target.join(PIECES_FILE),
+            fst::Map::from_iter(pieces)?.as_fst().as_bytes(),
+        )?;
         *model = json!({"type": "Unigram", "unk_id": 0, "vocab": [["<unk>", 0.0]]});
         rules["added_tokens"] = json!([]);
     }
@@ -61,30 +81,54 @@ impl Tokenizer {
             Ok(file) => Some(fst::raw::Fst::new(unsafe { memmap2::Mmap::map(&file)? })?),
             Err(_) => None,
         };
-        Ok(Self { rules: tokenizers::Tokenizer::from_file(folder.join(RULES_FILE))?, pieces })
+        Ok(Self {
+            rules: tokenizers::Tokenizer::from_file(folder.join(RULES_FILE))?,
+            pieces,
+        })
     }
 
     /// Each text's tokens, without the frame.
     pub fn encode(&self, texts: &[&str]) -> Result<Vec<Vec<u32>>> {
         let Some(table) = &self.pieces else {
-            return texts.iter().map(|text| Ok(self.rules.encode_fast(*text, false)?.get_ids().to_vec())).collect();
+            return texts
+                .iter()
+                .map(|text| Ok(self.rules.encode_fast(*text, false)?.get_ids().to_vec()))
+                .collect();
         };
-        let texts = texts.iter().map(|text| self.words(text)).collect::<Result<Vec<_>>>()?;
+        let texts = texts
+            .iter()
+            .map(|text| self.words(text))
+            .collect::<Result<Vec<_>>>()?;
         let mut found = BTreeMap::new();
         for word in texts.iter().flatten() {
             for (start, _) in word.char_indices() {
                 pieces_at(table, &word[start..], &mut found);
             }
         }
-        let unknown = table.get(UNKNOWN_KEY).ok_or("the vocabulary has no unknown token")?.value();
+        let unknown = table
+            .get(UNKNOWN_KEY)
+            .ok_or("the vocabulary has no unknown token")?
+            .value();
         let entries = [("\u{0}<unk>", unknown)].into_iter().chain(found);
         let (ids, vocabulary): (Vec<u32>, Vec<_>) = entries
-            .map(|(piece, entry)| ((entry >> 32) as u32, (piece.to_owned(), f64::from(f32::from_bits(entry as u32)))))
+            .map(|(piece, entry)| {
+                (
+                    (entry >> 32) as u32,
+                    (piece.to_owned(), f64::from(f32::from_bits(entry as u32))),
+                )
+            })
             .unzip();
         let model = Unigram::from(vocabulary, Some(0), false)?;
         let encode = |words: &Vec<String>| {
-            let tokens = words.iter().map(|word| model.tokenize(word)).collect::<Result<Vec<_>>>()?;
-            Ok(tokens.iter().flatten().map(|token| ids[token.id as usize]).collect())
+            let tokens = words
+                .iter()
+                .map(|word| model.tokenize(word))
+                .collect::<Result<Vec<_>>>()?;
+            Ok(tokens
+                .iter()
+                .flatten()
+                .map(|token| ids[token.id as usize])
+                .collect())
         };
         texts.iter().map(encode).collect()
     }
@@ -107,10 +151,16 @@ impl Tokenizer {
 }
 
 /// Collects every piece that `text` starts with.
-fn pieces_at<'a>(table: &fst::raw::Fst<memmap2::Mmap>, text: &'a str, found: &mut BTreeMap<&'a str, u64>) {
+fn pieces_at<'a>(
+    table: &fst::raw::Fst<memmap2::Mmap>,
+    text: &'a str,
+    found: &mut BTreeMap<&'a str, u64>,
+) {
     let (mut node, mut output) = (table.root(), fst::raw::Output::zero());
     for (index, byte) in text.bytes().enumerate() {
-        let Some(step) = node.find_input(byte).map(|step| node.transition(step)) else { return };
+        let Some(step) = node.find_input(byte).map(|step| node.transition(step)) else {
+            return;
+        };
         (node, output) = (table.node(step.addr), output.cat(step.out));
         if let Some(piece) = text.get(..=index).filter(|_| node.is_final()) {
             found.insert(piece, output.cat(node.final_output()).value());
@@ -130,7 +180,10 @@ fn the_pieces_of_a_text_segment_it_as_the_whole_vocabulary_does() {
         .pinned(preset)
         .unwrap()
         .join(RULES_FILE);
-    let (whole, folder) = (tokenizers::Tokenizer::from_file(&source).unwrap(), tempfile::tempdir().unwrap());
+    let (whole, folder) = (
+        tokenizers::Tokenizer::from_file(&source).unwrap(),
+        tempfile::tempdir().unwrap(),
+    );
     assert_eq!(prepare(&source, folder.path()).unwrap(), (vec![0], vec![2]));
     let ours = Tokenizer::load(folder.path()).unwrap();
     for text in [
@@ -140,6 +193,10 @@ fn the_pieces_of_a_text_segment_it_as_the_whole_vocabulary_does() {
         "ｶﾅ ＡＢＣ café 🦀 \u{10ffff}\u{10fffe} x",
         "",
     ] {
-        assert_eq!(ours.encode(&[text]).unwrap()[0], whole.encode(text, false).unwrap().get_ids(), "{text}");
+        assert_eq!(
+            ours.encode(&[text]).unwrap()[0],
+            whole.encode(text, false).unwrap().get_ids(),
+            "{text}"
+        );
     }
 }

@@ -30,21 +30,33 @@ impl Checkout {
     }
 
     pub fn directory(&self) -> Result<PathBuf> {
-        let directory = self.directory.as_ref().and_then(|directory| directory.canonicalize().ok());
-        directory
-            .ok_or_else(|| Error::invalid("the folder that the store was opened in is gone; open it with a directory"))
+        let directory = self
+            .directory
+            .as_ref()
+            .and_then(|directory| directory.canonicalize().ok());
+        directory.ok_or_else(|| {
+            Error::invalid(
+                "the folder that the store was opened in is gone; open it with a directory",
+            )
+        })
     }
 
     /// A bot that runs in its own repository must not take that for the one that it reviews.
     fn root_for(&self, config: &Config, project: &str) -> Option<&Path> {
         let find = || {
             let root = checkout_of(&self.directory.as_ref()?.canonicalize().ok()?)?;
-            Derived::from_path(&root).ok().map(|derived| (root, derived))
+            Derived::from_path(&root)
+                .ok()
+                .map(|derived| (root, derived))
         };
         let (root, derived) = self.checkout.get_or_init(find).as_ref()?;
         let is_another_repository = derived.former_name.is_some() && project.contains('/');
-        let is_opened_for = self.project.as_deref().is_some_and(|opened| config.canonical(opened) == project);
-        (config.canonical(&derived.name) == project || (is_opened_for && !is_another_repository)).then_some(root)
+        let is_opened_for = self
+            .project
+            .as_deref()
+            .is_some_and(|opened| config.canonical(opened) == project);
+        (config.canonical(&derived.name) == project || (is_opened_for && !is_another_repository))
+            .then_some(root)
     }
 }
 
@@ -59,13 +71,22 @@ pub struct FreshnessLabeler<'a> {
 impl FreshnessLabeler<'_> {
     /// Also searches other files for code that has moved.
     pub fn thorough(self) -> Self {
-        Self { is_thorough: true, ..self }
+        Self {
+            is_thorough: true,
+            ..self
+        }
     }
 
     pub fn apply(&self, fragment: &mut Fragment) {
         let is_anchored = fragment.files.iter().any(|file| file.fingerprint.is_some());
-        if let Some(root) = is_anchored.then(|| self.store.root_for(self.config, &fragment.project)).flatten() {
-            anchor::label(fragment, self.tree.get_or_init(|| Tree::new(root, self.is_thorough)));
+        if let Some(root) = is_anchored
+            .then(|| self.store.root_for(self.config, &fragment.project))
+            .flatten()
+        {
+            anchor::label(
+                fragment,
+                self.tree.get_or_init(|| Tree::new(root, self.is_thorough)),
+            );
         }
     }
 }
@@ -75,24 +96,39 @@ impl Handle {
     pub fn with_root(&self, root: impl AsRef<Path>) -> Result<Self> {
         let root = paths::expand_home(root.as_ref());
         match root.canonicalize() {
-            Ok(real) if real.is_dir() => Ok(Self { root: Some(real.into()), ..self.clone() }),
-            _ => {
-                Err(Error::invalid(format!("the root {} is not a folder; name the top of a checkout", root.display())))
-            }
+            Ok(real) if real.is_dir() => Ok(Self {
+                root: Some(real.into()),
+                ..self.clone()
+            }),
+            _ => Err(Error::invalid(format!(
+                "the root {} is not a folder; name the top of a checkout",
+                root.display()
+            ))),
         }
     }
 
     pub fn root_for(&self, config: &Config, project: &str) -> Option<&Path> {
-        let named = self.root.as_deref().filter(|_| self.project().is_none_or(|own| config.canonical(own) == project));
-        named.or_else(|| self.state.checkout.root_for(config, project)).filter(|_| project != GLOBAL)
+        let named = self.root.as_deref().filter(|_| {
+            self.project()
+                .is_none_or(|own| config.canonical(own) == project)
+        });
+        named
+            .or_else(|| self.state.checkout.root_for(config, project))
+            .filter(|_| project != GLOBAL)
     }
 
     pub fn tree_for(&self, config: &Config, project: &str) -> Option<Tree> {
-        self.root_for(config, project).map(|root| Tree::new(root, true))
+        self.root_for(config, project)
+            .map(|root| Tree::new(root, true))
     }
 
     pub fn labels<'a>(&'a self, config: &'a Config) -> FreshnessLabeler<'a> {
-        FreshnessLabeler { store: self, config, is_thorough: false, tree: std::cell::OnceCell::new() }
+        FreshnessLabeler {
+            store: self,
+            config,
+            is_thorough: false,
+            tree: std::cell::OnceCell::new(),
+        }
     }
 
     /// The fragment with its anchors set to the code as it is now, following the code that has moved.
@@ -106,7 +142,11 @@ impl Handle {
             .flatten()
         {
             anchor::label(&mut fragment, &tree);
-            for file in fragment.files.iter_mut().filter(|file| file.freshness.is_some()) {
+            for file in fragment
+                .files
+                .iter_mut()
+                .filter(|file| file.freshness.is_some())
+            {
                 let place = file.moved_to.as_deref().map_or(file.clone(), Into::into);
                 *file = FileRef {
                     fingerprint: anchor::fingerprint(&place, &tree),

@@ -29,21 +29,32 @@ impl Handle {
         let is_usable = |(id, at, loaded): &&Attempt| {
             *id == record.id && (loaded.is_ok() || (!insist && at.elapsed() < RETRY_AFTER))
         };
-        let known = lock(&embedder.0).iter().find(is_usable).map(|(.., loaded)| loaded.clone());
-        let model = known.unwrap_or_else(|| {
-            let loaded =
-                Model::load(&record.spec, &self.state.environment, &self.watch).map_err(|error| match error.kind() {
-                    ErrorKind::Busy => error,
-                    _ => Error::model(error.message()),
-                });
-            if !loaded.as_ref().is_err_and(|error| error.kind() == ErrorKind::Busy) {
-                let mut known = lock(&embedder.0);
-                known.retain(|(id, ..)| *id != record.id);
-                known.push((record.id, Instant::now(), loaded.clone()));
-            }
-            loaded
-        })?;
-        if record.fingerprint.as_ref().is_some_and(|known| known != model.fingerprint()) {
+        let known = lock(&embedder.0)
+            .iter()
+            .find(is_usable)
+            .map(|(.., loaded)| loaded.clone());
+        let model =
+            known.unwrap_or_else(|| {
+                let loaded = Model::load(&record.spec, &self.state.environment, &self.watch)
+                    .map_err(|error| match error.kind() {
+                        ErrorKind::Busy => error,
+                        _ => Error::model(error.message()),
+                    });
+                if !loaded
+                    .as_ref()
+                    .is_err_and(|error| error.kind() == ErrorKind::Busy)
+                {
+                    let mut known = lock(&embedder.0);
+                    known.retain(|(id, ..)| *id != record.id);
+                    known.push((record.id, Instant::now(), loaded.clone()));
+                }
+                loaded
+            })?;
+        if record
+            .fingerprint
+            .as_ref()
+            .is_some_and(|known| known != model.fingerprint())
+        {
             let spec = &record.spec;
             return Err(Error::model(format!(
                 "the files of {spec} are not those that made the stored vectors; run `memcore model set {spec}`"
@@ -55,7 +66,12 @@ impl Handle {
     pub fn load_reranker(&self) -> Result<Arc<Model>> {
         // A store numbers its own models from 1.
         self.load_model(
-            &ModelRecord { id: 0, spec: ModelSpec::Preset(&RERANKER), width: None, fingerprint: None },
+            &ModelRecord {
+                id: 0,
+                spec: ModelSpec::Preset(&RERANKER),
+                width: None,
+                fingerprint: None,
+            },
             false,
         )
     }
@@ -68,7 +84,11 @@ impl Handle {
             fingerprint: Some(model.fingerprint().to_owned()),
             vectors,
         };
-        Ok(model.embed(texts, &self.watch)?.into_iter().map(embedding).collect())
+        Ok(model
+            .embed(texts, &self.watch)?
+            .into_iter()
+            .map(embedding)
+            .collect())
     }
 
     /// Embeds up to `limit` waiting fragments after the row `after`. Returns their rows, and how many were stored.
@@ -82,20 +102,29 @@ impl Handle {
     ) -> Result<(Vec<Row>, u64)> {
         let (rows, contents): (Vec<Row>, Vec<String>) = self.database().read(|reader| {
             let rows = reader.waiting_rows(record.id, project, after, limit)?;
-            rows.into_iter().map(|row| Ok((row, reader.content(row)?.unwrap_or_default()))).collect()
+            rows.into_iter()
+                .map(|row| Ok((row, reader.content(row)?.unwrap_or_default())))
+                .collect()
         })?;
         if rows.is_empty() {
             return Ok((rows, 0));
         }
-        let embeddings = self.embed_texts(record, &contents.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let embeddings = self.embed_texts(
+            record,
+            &contents.iter().map(String::as_str).collect::<Vec<_>>(),
+        )?;
         let mut stored = 0;
         self.write_in_slices(
             wait,
             rows.iter().zip(&contents).zip(&embeddings),
             |writer, ((row, content), embedding)| {
                 // The fragment may have been edited or deleted while it was embedded.
-                if let Some(current) = writer.record(*row)?.filter(|current| current.fragment.content == *content) {
-                    stored += u64::from(store_embedding(writer, &current, Some(embedding))?.is_some());
+                if let Some(current) = writer
+                    .record(*row)?
+                    .filter(|current| current.fragment.content == *content)
+                {
+                    stored +=
+                        u64::from(store_embedding(writer, &current, Some(embedding))?.is_some());
                 }
                 Ok(())
             },
@@ -112,7 +141,11 @@ impl Handle {
 }
 
 /// Turns a model's failure into a warning that says what it cost. Other errors pass.
-pub fn tolerate<T>(result: Result<T>, cost: &str, warnings: &mut Vec<Warning>) -> Result<Option<T>> {
+pub fn tolerate<T>(
+    result: Result<T>,
+    cost: &str,
+    warnings: &mut Vec<Warning>,
+) -> Result<Option<T>> {
     match result {
         Err(error) if error.kind() == ErrorKind::Model => {
             warnings.push(Warning::new(
@@ -137,7 +170,9 @@ impl Handle {
         if texts.is_empty() || !config.model.spec.embeds() {
             return Ok(Vec::new());
         }
-        let embedded = self.load_model(&config.model, false).and_then(|model| model.embed_whole(texts, &self.watch));
+        let embedded = self
+            .load_model(&config.model, false)
+            .and_then(|model| model.embed_whole(texts, &self.watch));
         Ok(tolerate(embedded, cost, warnings)?.unwrap_or_default())
     }
 }
@@ -146,16 +181,22 @@ const REINDEX_BATCH: usize = 256;
 
 impl Handle {
     pub fn fill_vectors(&self, model: &ModelRecord) -> Result<u64> {
-        let total = self.database().read(|reader| reader.waiting_count(model.id, None))?;
+        let total = self
+            .database()
+            .read(|reader| reader.waiting_count(model.id, None))?;
         if total == 0 || !model.spec.embeds() {
             return Ok(0);
         }
         self.load_model(model, true)?;
         let (mut after, mut filled) = (0, 0);
         loop {
-            self.watch.report(Stage::Embed, filled, Some(total.max(filled)))?;
-            let (rows, stored) = self.embed_waiting(model, None, after, REINDEX_BATCH, &self.wait())?;
-            let Some(last) = rows.last() else { return Ok(filled) };
+            self.watch
+                .report(Stage::Embed, filled, Some(total.max(filled)))?;
+            let (rows, stored) =
+                self.embed_waiting(model, None, after, REINDEX_BATCH, &self.wait())?;
+            let Some(last) = rows.last() else {
+                return Ok(filled);
+            };
             (after, filled) = (*last, filled + stored);
         }
     }

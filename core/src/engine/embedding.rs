@@ -19,7 +19,12 @@ impl Embedding {
         Vectors::check(vector, width)?;
         let mut vectors = Vectors::default();
         vectors.push(vector);
-        Ok(Self { model: model.id, width, fingerprint: None, vectors })
+        Ok(Self {
+            model: model.id,
+            width,
+            fingerprint: None,
+            vectors,
+        })
     }
 }
 
@@ -30,9 +35,14 @@ pub fn store_embedding(
     embedding: Option<&Embedding>,
 ) -> Result<Option<ModelId>> {
     let config = writer.config.clone();
-    let Some((embedding, model)) = embedding
-        .and_then(|embedding| Some((embedding, config.vector_models().find(|model| model.id == embedding.model)?)))
-    else {
+    let Some((embedding, model)) = embedding.and_then(|embedding| {
+        Some((
+            embedding,
+            config
+                .vector_models()
+                .find(|model| model.id == embedding.model)?,
+        ))
+    }) else {
         return Ok(None);
     };
     match (&model.fingerprint, &embedding.fingerprint) {

@@ -49,7 +49,10 @@ impl Handle {
         // A root is one project's.
         Ok(Self {
             project: Some(project.into()),
-            root: self.root.clone().filter(|_| self.project().is_none_or(|own| own == project)),
+            root: self
+                .root
+                .clone()
+                .filter(|_| self.project().is_none_or(|own| own == project)),
             is_scoped: true,
             ..self.clone()
         })
@@ -58,19 +61,34 @@ impl Handle {
     /// A handle whose long calls report to `progress`.
     #[must_use]
     pub fn with_progress(&self, progress: impl Fn(Progress) + Send + Sync + 'static) -> Self {
-        Self { watch: Watch { progress: Some(Arc::new(progress)), ..self.watch.clone() }, ..self.clone() }
+        Self {
+            watch: Watch {
+                progress: Some(Arc::new(progress)),
+                ..self.watch.clone()
+            },
+            ..self.clone()
+        }
     }
 
     /// A handle whose calls fail with `busy` soon after `interrupted` turns true. What they had committed is kept.
     #[must_use]
     pub fn with_interrupt(&self, interrupted: impl Fn() -> bool + Send + Sync + 'static) -> Self {
-        Self { watch: Watch { interrupted: Some(Arc::new(interrupted)), ..self.watch.clone() }, ..self.clone() }
+        Self {
+            watch: Watch {
+                interrupted: Some(Arc::new(interrupted)),
+                ..self.watch.clone()
+            },
+            ..self.clone()
+        }
     }
 
     /// A handle whose writes wait this long for the lock.
     #[must_use]
     pub fn with_timeout(&self, timeout: Duration) -> Self {
-        Self { timeout, ..self.clone() }
+        Self {
+            timeout,
+            ..self.clone()
+        }
     }
 
     /// The store's file, with links resolved.
@@ -92,7 +110,11 @@ impl Handle {
     ///
     /// Dropping the last handle does the same. On a scoped handle this leaves the store open.
     pub fn close(&self) {
-        if self.is_scoped { self.state.flush_use() } else { self.state.close() }
+        if self.is_scoped {
+            self.state.flush_use()
+        } else {
+            self.state.close()
+        }
     }
 
     pub fn database(&self) -> &Database {
@@ -100,7 +122,12 @@ impl Handle {
     }
 
     pub fn wait(&self) -> Wait {
-        Wait { timeout: self.timeout, watch: self.watch.clone(), is_bulk: false, is_dry_run: self.is_dry_run }
+        Wait {
+            timeout: self.timeout,
+            watch: self.watch.clone(),
+            is_bulk: false,
+            is_dry_run: self.is_dry_run,
+        }
     }
 
     pub fn current_config(&self) -> Result<Arc<Config>> {
@@ -155,18 +182,34 @@ impl Handle {
     }
 
     pub fn is_own_file(&self, path: &Path) -> bool {
-        let beside = || Some(paths::parent_of(path).canonicalize().ok()?.join(path.file_name()?));
-        path.canonicalize().ok().or_else(beside).is_some_and(|real| {
-            let rest = real.as_os_str().as_encoded_bytes().strip_prefix(self.path().as_os_str().as_encoded_bytes());
-            matches!(rest, Some(b"" | b"-wal" | b"-shm" | b"-journal"))
-        })
+        let beside = || {
+            Some(
+                paths::parent_of(path)
+                    .canonicalize()
+                    .ok()?
+                    .join(path.file_name()?),
+            )
+        };
+        path.canonicalize()
+            .ok()
+            .or_else(beside)
+            .is_some_and(|real| {
+                let rest = real
+                    .as_os_str()
+                    .as_encoded_bytes()
+                    .strip_prefix(self.path().as_os_str().as_encoded_bytes());
+                matches!(rest, Some(b"" | b"-wal" | b"-shm" | b"-journal"))
+            })
     }
 
     /// Refuses a path that would overwrite the store itself.
     pub fn other_file(&self, path: &Path) -> Result<std::path::PathBuf> {
         let path = paths::expand_home(path);
         if self.is_own_file(&path) {
-            return Err(Error::invalid(format!("{} is the store itself; choose another file", path.display())));
+            return Err(Error::invalid(format!(
+                "{} is the store itself; choose another file",
+                path.display()
+            )));
         }
         Ok(path)
     }

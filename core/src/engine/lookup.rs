@@ -19,7 +19,11 @@ pub fn find_by_id(reader: &Reader<'_>, projects: &[ProjectId], typed: &str) -> R
     }
     let mut found = Vec::new();
     if id.len() == ulid::ULID_LEN {
-        found.extend(reader.record_by_id(&id)?.filter(|record| projects.contains(&record.project)));
+        found.extend(
+            reader
+                .record_by_id(&id)?
+                .filter(|record| projects.contains(&record.project)),
+        );
     } else if id.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
         for project in projects {
             for row in reader.rows_by_id_part(*project, &id)? {
@@ -27,19 +31,31 @@ pub fn find_by_id(reader: &Reader<'_>, projects: &[ProjectId], typed: &str) -> R
             }
         }
     }
-    only_one(found, &format!("the id {}", quoted(typed)), "give more of it; the end of an id differs most")
+    only_one(
+        found,
+        &format!("the id {}", quoted(typed)),
+        "give more of it; the end of an id differs most",
+    )
 }
 
 pub fn find_by_key(reader: &Reader<'_>, projects: &[ProjectId], key: &str) -> Result<Record> {
-    let found =
-        projects.iter().filter_map(|project| reader.record_by_key(*project, key).transpose()).collect::<Result<_>>()?;
-    only_one(found, &format!("the key {}", quoted(key)), "name one project")
+    let found = projects
+        .iter()
+        .filter_map(|project| reader.record_by_key(*project, key).transpose())
+        .collect::<Result<_>>()?;
+    only_one(
+        found,
+        &format!("the key {}", quoted(key)),
+        "name one project",
+    )
 }
 
 fn only_one(mut found: Vec<Record>, name: &str, advice: &str) -> Result<Record> {
     match found.pop() {
         Some(record) if found.is_empty() => Ok(record),
-        Some(_) => Err(Error::invalid(format!("{name} fits several fragments; {advice}"))),
+        Some(_) => Err(Error::invalid(format!(
+            "{name} fits several fragments; {advice}"
+        ))),
         None => Err(Error::not_found(format!(
             "no fragment in this project has {name}; check it, or name the project that holds it"
         ))),
@@ -68,9 +84,10 @@ impl Handle {
         }
         match project.zip(names.pop()) {
             Some(found) if names.is_empty() => Ok(found),
-            Some(_) => {
-                Err(Error::invalid(format!("several sessions start with {}; give more of the name", quoted(typed))))
-            }
+            Some(_) => Err(Error::invalid(format!(
+                "several sessions start with {}; give more of the name",
+                quoted(typed)
+            ))),
             None => Err(Error::not_found(format!(
                 "this project has no session {}; `memcore sessions list` shows them",
                 quoted(typed)

@@ -16,9 +16,16 @@ impl Handle {
     }
 
     /// What an LLM words passes the privacy rules like any other text.
-    pub fn checked_claims(&self, list: &serde_json::Value, evidence: &[Evidence]) -> Result<(Vec<Claim>, u64)> {
+    pub fn checked_claims(
+        &self,
+        list: &serde_json::Value,
+        evidence: &[Evidence],
+    ) -> Result<(Vec<Claim>, u64)> {
         let config = self.current_config()?;
-        let is_near = |a: &str, b: &str| match self.query_vectors(&config, &[a, b], "", &mut Vec::new()).as_deref() {
+        let is_near = |a: &str, b: &str| match self
+            .query_vectors(&config, &[a, b], "", &mut Vec::new())
+            .as_deref()
+        {
             Ok([a, b]) => a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>() >= MIN_COSINE,
             _ => false,
         };
@@ -26,7 +33,10 @@ impl Handle {
         Ok((
             claims
                 .into_iter()
-                .map(|claim| Claim { text: config.rules.redactor().text(&claim.text), ..claim })
+                .map(|claim| Claim {
+                    text: config.rules.redactor().text(&claim.text),
+                    ..claim
+                })
                 .collect(),
             dropped,
         ))

@@ -26,13 +26,20 @@ struct Pending {
 
 impl Pending {
     fn add(&mut self, row: Row, more: Use) {
-        let used = self.uses.entry(row).or_insert(Use { count: 0, at: more.at });
-        *used = Use { count: used.count.saturating_add(more.count), at: used.at.max(more.at) };
+        let used = self.uses.entry(row).or_insert(Use {
+            count: 0,
+            at: more.at,
+        });
+        *used = Use {
+            count: used.count.saturating_add(more.count),
+            at: used.at.max(more.at),
+        };
     }
 
     fn may_write(&mut self) -> bool {
-        let debt =
-            self.debt.map_or(0.0, |(debt, since)| (debt - since.elapsed().as_secs_f64() * WRITES_PER_SECOND).max(0.0));
+        let debt = self.debt.map_or(0.0, |(debt, since)| {
+            (debt - since.elapsed().as_secs_f64() * WRITES_PER_SECOND).max(0.0)
+        });
         let may_write = debt + 1.0 <= BURST_WRITES;
         self.debt = Some((debt + f64::from(u8::from(may_write)), Instant::now()));
         may_write
@@ -40,11 +47,19 @@ impl Pending {
 }
 
 /// Counts the fragments as used now, for a caller that searched with `touch` off and used only some.
-pub fn mark_used(store: &Handle, targets: impl IntoIterator<Item = impl Into<Target>>) -> Result<()> {
+pub fn mark_used(
+    store: &Handle,
+    targets: impl IntoIterator<Item = impl Into<Target>>,
+) -> Result<()> {
     let targets: Vec<Target> = targets.into_iter().map(Into::into).collect();
     store.database().write(&store.wait(), |writer| {
-        let used = Use { count: 1, at: store.now() };
-        targets.iter().try_for_each(|target| writer.record_use(store.find(writer, target)?.row, used))
+        let used = Use {
+            count: 1,
+            at: store.now(),
+        };
+        targets
+            .iter()
+            .try_for_each(|target| writer.record_use(store.find(writer, target)?.row, used))
     })
 }
 
@@ -53,7 +68,13 @@ impl Handle {
         if self.database().is_read_only() {
             return;
         }
-        let (usage, used) = (self.state.usage.get(), Use { count: 1, at: self.now() });
+        let (usage, used) = (
+            self.state.usage.get(),
+            Use {
+                count: 1,
+                at: self.now(),
+            },
+        );
         let mut pending = lock(&usage.0);
         rows.into_iter().for_each(|row| pending.add(row, used));
         if !pending.uses.is_empty() && pending.may_write() {
@@ -71,11 +92,15 @@ impl StoreState {
         if !uses.is_empty()
             && self
                 .database
-                .write_if_free(|reader| uses.iter().try_for_each(|(row, used)| reader.record_use(*row, *used)))
+                .write_if_free(|reader| {
+                    uses.iter()
+                        .try_for_each(|(row, used)| reader.record_use(*row, *used))
+                })
                 .is_err()
         {
             let mut pending = lock(&usage.0);
-            uses.into_iter().for_each(|(row, used)| pending.add(row, used));
+            uses.into_iter()
+                .for_each(|(row, used)| pending.add(row, used));
         }
     }
 }

@@ -13,7 +13,12 @@ const PROBE_CHARACTERS: usize = 32;
 pub fn delete(writer: &mut Writer<'_>, record: &Record, now: Timestamp) -> Result<()> {
     let mut versions = Vec::new();
     if record.fragment.source.turn.is_some() && record.fragment.source.surface != DERIVED {
-        versions.extend(writer.revisions(record.row)?.into_iter().map(|revision| revision.fragment));
+        versions.extend(
+            writer
+                .revisions(record.row)?
+                .into_iter()
+                .map(|revision| revision.fragment),
+        );
         versions.push(record.fragment.clone());
     }
     // Deleting another may just have taken it along.
@@ -22,11 +27,19 @@ pub fn delete(writer: &mut Writer<'_>, record: &Record, now: Timestamp) -> Resul
     }
     for version in &versions {
         // A fragment that was moved has left its turn behind.
-        let project = writer.project_id(writer.config.canonical(&version.project))?.unwrap_or(record.project);
+        let project = writer
+            .project_id(writer.config.canonical(&version.project))?
+            .unwrap_or(record.project);
         let words = quoted_words(version);
         for stored in writer.turns_holding(project, words)? {
-            if prose::length(words) >= MIN_DISTINCT || version.source.turn.as_ref() == Some(&stored.turn.id) {
-                writer.rewrite_turn(&stored, &stored.turn.text.replace(words, DELETED_MARK), now)?;
+            if prose::length(words) >= MIN_DISTINCT
+                || version.source.turn.as_ref() == Some(&stored.turn.id)
+            {
+                writer.rewrite_turn(
+                    &stored,
+                    &stored.turn.text.replace(words, DELETED_MARK),
+                    now,
+                )?;
             }
         }
         unquote(writer, project, words, now)?;
@@ -35,14 +48,30 @@ pub fn delete(writer: &mut Writer<'_>, record: &Record, now: Timestamp) -> Resul
 }
 
 /// Drops each line of a derived note that quotes from `words`.
-pub fn unquote(writer: &mut Writer<'_>, project: ProjectId, words: &str, now: Timestamp) -> Result<()> {
-    let sentences = prose::passages(words).into_iter().flatten().map(|span| &words[span]);
-    for sentence in sentences.filter(|sentence| prose::length(sentence) >= MIN_DISTINCT).take(16) {
+pub fn unquote(
+    writer: &mut Writer<'_>,
+    project: ProjectId,
+    words: &str,
+    now: Timestamp,
+) -> Result<()> {
+    let sentences = prose::passages(words)
+        .into_iter()
+        .flatten()
+        .map(|span| &words[span]);
+    for sentence in sentences
+        .filter(|sentence| prose::length(sentence) >= MIN_DISTINCT)
+        .take(16)
+    {
         let probe: String = sentence.chars().take(PROBE_CHARACTERS).collect();
         for note in writer.keyed_records_holding(project, DERIVED_KEY_PREFIX, &probe)? {
             let mut shorter = note.clone();
-            shorter.fragment.content =
-                note.fragment.content.lines().filter(|line| !line.contains(&probe)).collect::<Vec<_>>().join("\n");
+            shorter.fragment.content = note
+                .fragment
+                .content
+                .lines()
+                .filter(|line| !line.contains(&probe))
+                .collect::<Vec<_>>()
+                .join("\n");
             if shorter.fragment.content.is_empty() {
                 writer.delete(&note, now)?
             } else {
@@ -60,6 +89,11 @@ pub fn places_holding(reader: &Reader<'_>, record: &Record) -> Result<Vec<&'stat
         return Ok(Vec::new());
     }
     let in_turns = !reader.turns_holding(record.project, text)?.is_empty();
-    let in_notes = !reader.keyed_records_holding(record.project, DERIVED_KEY_PREFIX, text)?.is_empty();
-    Ok([in_turns.then_some("turns"), in_notes.then_some("summary")].into_iter().flatten().collect())
+    let in_notes = !reader
+        .keyed_records_holding(record.project, DERIVED_KEY_PREFIX, text)?
+        .is_empty();
+    Ok([in_turns.then_some("turns"), in_notes.then_some("summary")]
+        .into_iter()
+        .flatten()
+        .collect())
 }

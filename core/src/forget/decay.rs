@@ -43,12 +43,17 @@ pub struct DecayRate {
 
 impl DecayRate {
     pub fn new(settings: ProjectSettings<'_>) -> Self {
-        Self { half_lives: settings.half_lives(), strength: settings.number(catalog::STRENGTH).unwrap_or(1.0) }
+        Self {
+            half_lives: settings.half_lives(),
+            strength: settings.number(catalog::STRENGTH).unwrap_or(1.0),
+        }
     }
 
     /// In days, stretched by use. A type that is no longer declared does not fade.
     pub fn half_life(&self, decay: &DecayState) -> f64 {
-        self.half_lives.get(&decay.kind).map_or(f64::INFINITY, |days| days * stretch(decay.use_count))
+        self.half_lives
+            .get(&decay.kind)
+            .map_or(f64::INFINITY, |days| days * stretch(decay.use_count))
     }
 
     pub fn survival(&self, decay: &DecayState, now: Timestamp) -> f64 {
@@ -60,20 +65,35 @@ impl DecayRate {
         decay.weight * halved(self.strength * idle_days, self.half_life(decay))
     }
 
-    pub fn outlook(&self, decay: &DecayState, settings: ProjectSettings<'_>, now: Timestamp) -> Outlook {
+    pub fn outlook(
+        &self,
+        decay: &DecayState,
+        settings: ProjectSettings<'_>,
+        now: Timestamp,
+    ) -> Outlook {
         let threshold = settings.number(catalog::THRESHOLD).unwrap_or(0.0);
-        let half_life_days =
-            Some(self.half_life(decay) / self.strength).filter(|days| days.is_finite() && !decay.pinned);
+        let half_life_days = Some(self.half_life(decay) / self.strength)
+            .filter(|days| days.is_finite() && !decay.pinned);
         let halvings = (decay.weight / threshold).log2().max(0.0);
-        let faded_at =
-            half_life_days.filter(|_| threshold > 0.0).map(|days| decay.idle_since.plus_days(days * halvings));
-        let grace = settings.number(catalog::GRACE_DAYS).filter(|_| !decay.pinned);
+        let faded_at = half_life_days
+            .filter(|_| threshold > 0.0)
+            .map(|days| decay.idle_since.plus_days(days * halvings));
+        let grace = settings
+            .number(catalog::GRACE_DAYS)
+            .filter(|_| !decay.pinned);
         Outlook {
             survival: self.survival(decay, now),
             half_life_days,
             threshold,
-            archive_at: faded_at.into_iter().chain(decay.expires_at).min().filter(|_| decay.archived_at.is_none()),
-            delete_at: decay.archived_at.zip(grace).map(|(at, days)| at.plus_days(days)),
+            archive_at: faded_at
+                .into_iter()
+                .chain(decay.expires_at)
+                .min()
+                .filter(|_| decay.archived_at.is_none()),
+            delete_at: decay
+                .archived_at
+                .zip(grace)
+                .map(|(at, days)| at.plus_days(days)),
         }
     }
 }
@@ -86,5 +106,8 @@ fn stretch(use_count: u32) -> f64 {
 #[cfg(test)]
 #[test]
 fn only_repeated_use_stretches_and_at_most_threefold() {
-    assert_eq!([0, 1, 2, 4, 16, 1_000_000].map(stretch), [1.0, 1.0, 1.5, 2.0, 3.0, 3.0]);
+    assert_eq!(
+        [0, 1, 2, 4, 16, 1_000_000].map(stretch),
+        [1.0, 1.0, 1.5, 2.0, 3.0, 3.0]
+    );
 }

@@ -21,29 +21,53 @@ pub fn delete_one(store: &Handle, target: impl Into<Target>) -> Result<Deleted> 
 }
 
 /// Deletes all of the targets or, if one is not found, none.
-pub fn delete_all(store: &Handle, targets: impl IntoIterator<Item = impl Into<Target>>) -> Result<Deleted> {
+pub fn delete_all(
+    store: &Handle,
+    targets: impl IntoIterator<Item = impl Into<Target>>,
+) -> Result<Deleted> {
     let targets: Vec<Target> = targets.into_iter().map(Into::into).collect();
     let records = store.database().write(&store.wait(), |writer| {
-        let mut records = targets.iter().map(|target| store.find(writer, target)).collect::<Result<Vec<_>>>()?;
+        let mut records = targets
+            .iter()
+            .map(|target| store.find(writer, target))
+            .collect::<Result<Vec<_>>>()?;
         records.sort_by_key(|record| record.row);
         records.dedup_by_key(|record| record.row);
-        records.iter().try_for_each(|record| delete(writer, record, store.now())).map(|()| records)
+        records
+            .iter()
+            .try_for_each(|record| delete(writer, record, store.now()))
+            .map(|()| records)
     })?;
     let places = places_holding_any(store, &records)?;
-    purge_wal(store, records.len() as u64, records.into_iter().map(|record| record.fragment.id).collect(), places)
+    purge_wal(
+        store,
+        records.len() as u64,
+        records
+            .into_iter()
+            .map(|record| record.fragment.id)
+            .collect(),
+        places,
+    )
 }
 
 /// Deletes what `list` gives for the same filter. With `dry_run` it only reports.
 pub fn delete_where(store: &Handle, filter: &Filter, dry_run: bool) -> Result<Deleted> {
     if !filter.narrows() && filter.status.is_empty() {
-        return Err(Error::invalid("delete_where needs a condition; to delete a whole project, use wipe"));
+        return Err(Error::invalid(
+            "delete_where needs a condition; to delete a whole project, use wipe",
+        ));
     }
     let (now, mut ids, mut places) = (store.now(), Vec::new(), BTreeSet::new());
     let (criteria, rows) = store.database().read(|reader| {
         let scope = store.scope(reader, filter, false)?;
         let (criteria, mut rows) = (scope.criteria(&reader.config, filter, now)?, Vec::new());
         for project in scope.ids() {
-            rows.extend(reader.matching_rows(project, &criteria, now)?.into_iter().map(|row| (project, row)));
+            rows.extend(
+                reader
+                    .matching_rows(project, &criteria, now)?
+                    .into_iter()
+                    .map(|row| (project, row)),
+            );
         }
         rows.sort_unstable();
         for (_, row) in rows.iter().filter(|_| dry_run) {
@@ -52,7 +76,11 @@ pub fn delete_where(store: &Handle, filter: &Filter, dry_run: bool) -> Result<De
         Ok((criteria, rows))
     })?;
     if dry_run {
-        return Ok(Deleted { deleted: ids.len() as u64, ids, ..Deleted::default() });
+        return Ok(Deleted {
+            deleted: ids.len() as u64,
+            ids,
+            ..Deleted::default()
+        });
     }
     store.database().check_writable()?;
     store.write_in_slices(&store.wait(), rows, |writer, (project, row)| {
@@ -76,8 +104,12 @@ pub fn wipe(store: &Handle) -> Result<Deleted> {
 }
 
 fn places_holding_any(store: &Handle, deleted: &[Record]) -> Result<BTreeSet<&'static str>> {
-    let places: Vec<_> =
-        store.database().read(|reader| deleted.iter().map(|record| places_holding(reader, record)).collect())?;
+    let places: Vec<_> = store.database().read(|reader| {
+        deleted
+            .iter()
+            .map(|record| places_holding(reader, record))
+            .collect()
+    })?;
     Ok(places.into_iter().flatten().collect())
 }
 
@@ -88,9 +120,21 @@ pub fn purge_wal(
     ids: Vec<String>,
     places: impl IntoIterator<Item = &'static str>,
 ) -> Result<Deleted> {
-    let is_wal_empty = store.database().purge(&Wait { timeout: PURGE_TIMEOUT.min(store.timeout), ..store.wait() })?;
-    let remaining_in: Vec<_> = places.into_iter().chain((!is_wal_empty).then_some("wal")).map(str::to_owned).collect();
-    Ok(Deleted { deleted, ids, purged: remaining_in.is_empty(), remaining_in })
+    let is_wal_empty = store.database().purge(&Wait {
+        timeout: PURGE_TIMEOUT.min(store.timeout),
+        ..store.wait()
+    })?;
+    let remaining_in: Vec<_> = places
+        .into_iter()
+        .chain((!is_wal_empty).then_some("wal"))
+        .map(str::to_owned)
+        .collect();
+    Ok(Deleted {
+        deleted,
+        ids,
+        purged: remaining_in.is_empty(),
+        remaining_in,
+    })
 }
 
 /// What a delete or a wipe removed, or with `dry_run` would remove.
@@ -120,19 +164,46 @@ pub struct DeletedSession {
 }
 
 /// Deletes a conversation's turns and its summary for good, and with `with_memories` all that came from it.
-pub fn delete_session(store: &Handle, session: &str, with_memories: bool) -> Result<DeletedSession> {
-    let (session, turns, fragments, has_kept) = store.database().write(&store.wait(), |writer| {
-        let (project, session) = store.find_session(writer, session)?;
-        let (turns, records) =
-            (writer.delete_session(project, &session, store.now())?, writer.records_of_session(project, &session)?);
-        let (doomed, kept): (Vec<_>, Vec<_>) =
-            records.into_iter().partition(|record| with_memories || record.fragment.key == Some(summary_key(&session)));
-        for record in &doomed {
-            // Deleting another may just have taken it along.
-            writer.record(record.row)?.map_or(Ok(()), |record| writer.delete(&record, store.now()))?;
-        }
-        Ok((session, turns, doomed.len() as u64, kept.iter().any(|record| record.fragment.source.turn.is_some())))
-    })?;
-    let deleted = purge_wal(store, fragments, Vec::new(), has_kept.then_some("fragments"))?;
-    Ok(DeletedSession { session, turns, fragments, purged: deleted.purged, remaining_in: deleted.remaining_in })
+pub fn delete_session(
+    store: &Handle,
+    session: &str,
+    with_memories: bool,
+) -> Result<DeletedSession> {
+    let (session, turns, fragments, has_kept) =
+        store.database().write(&store.wait(), |writer| {
+            let (project, session) = store.find_session(writer, session)?;
+            let (turns, records) = (
+                writer.delete_session(project, &session, store.now())?,
+                writer.records_of_session(project, &session)?,
+            );
+            let (doomed, kept): (Vec<_>, Vec<_>) = records.into_iter().partition(|record| {
+                with_memories || record.fragment.key == Some(summary_key(&session))
+            });
+            for record in &doomed {
+                // Deleting another may just have taken it along.
+                writer
+                    .record(record.row)?
+                    .map_or(Ok(()), |record| writer.delete(&record, store.now()))?;
+            }
+            Ok((
+                session,
+                turns,
+                doomed.len() as u64,
+                kept.iter()
+                    .any(|record| record.fragment.source.turn.is_some()),
+            ))
+        })?;
+    let deleted = purge_wal(
+        store,
+        fragments,
+        Vec::new(),
+        has_kept.then_some("fragments"),
+    )?;
+    Ok(DeletedSession {
+        session,
+        turns,
+        fragments,
+        purged: deleted.purged,
+        remaining_in: deleted.remaining_in,
+    })
 }

@@ -10,6 +10,8 @@ pub(crate) use self::cascade::{delete, unquote};
 pub(crate) use self::decay::DecayRate;
 pub use self::decay::Outlook;
 pub use self::delete::{Deleted, DeletedSession};
-pub(crate) use self::delete::{delete_all, delete_one, delete_session, delete_where, purge_wal, wipe};
+pub(crate) use self::delete::{
+    delete_all, delete_one, delete_session, delete_where, purge_wal, wipe,
+};
 pub use self::plan::{Reason, Sweep, SweepReport, Swept};
 pub(crate) use self::sweep::{decay_outlook, sweep, sweep_if_due};

@@ -93,10 +93,16 @@ impl SweepAction {
 }
 
 /// The verdicts on one project's fragments, in order of row.
-pub fn plan(fragments: Vec<DecayState>, settings: ProjectSettings<'_>, now: Timestamp) -> Vec<SweepAction> {
+pub fn plan(
+    fragments: Vec<DecayState>,
+    settings: ProjectSettings<'_>,
+    now: Timestamp,
+) -> Vec<SweepAction> {
     let decay_rate = DecayRate::new(settings);
     let threshold = settings.number(catalog::THRESHOLD).unwrap_or(0.0);
-    let grace_days = settings.number(catalog::GRACE_DAYS).unwrap_or(f64::INFINITY);
+    let grace_days = settings
+        .number(catalog::GRACE_DAYS)
+        .unwrap_or(f64::INFINITY);
     let action = |decay: DecayState, reason, detail| SweepAction {
         survival: decay_rate.survival(&decay, now),
         decay,
@@ -116,9 +122,16 @@ pub fn plan(fragments: Vec<DecayState>, settings: ProjectSettings<'_>, now: Time
                 ));
             }
         } else if let Some(expiry) = decay.expires_at.filter(|at| *at <= now) {
-            actions.push(action(decay, Reason::Expired, format!("expired on {}", expiry.local_date())));
+            actions.push(action(
+                decay,
+                Reason::Expired,
+                format!("expired on {}", expiry.local_date()),
+            ));
         } else if survival < threshold && !decay.pinned && decay_rate.strength > 0.0 {
-            let (idle, half_life) = (now.days_since(decay.idle_since).max(0.0), decay_rate.half_life(&decay));
+            let (idle, half_life) = (
+                now.days_since(decay.idle_since).max(0.0),
+                decay_rate.half_life(&decay),
+            );
             let detail = format!(
                 "survival {survival:.3} is under {threshold}: idle for {idle:.0} days, with a half-life of {half_life:.0}"
             );
@@ -132,7 +145,10 @@ pub fn plan(fragments: Vec<DecayState>, settings: ProjectSettings<'_>, now: Time
         live.retain(|decay| !decay.pinned);
         live.sort_by_key(|decay| (decay.idle_since, decay.row));
         for decay in live.into_iter().take(excess) {
-            let detail = format!("over the capacity of {capacity}, and idle since {}", decay.idle_since.local_date());
+            let detail = format!(
+                "over the capacity of {capacity}, and idle since {}",
+                decay.idle_since.local_date()
+            );
             actions.push(action(decay, Reason::Capacity, detail));
         }
     }

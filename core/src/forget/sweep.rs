@@ -27,9 +27,15 @@ pub fn sweep(store: &Handle, request: Sweep, before_expiry: BeforeExpiry) -> Res
 pub fn sweep_if_due(store: &Handle, before_expiry: BeforeExpiry) -> Result<Option<SweepReport>> {
     let now = store.now();
     let due = |reader: &Reader<'_>| {
-        let Some(project) = store.scope(reader, &Filter::new(), false)?.ids().pop() else { return Ok(None) };
-        let gap = reader.milestone(project, Milestone::Sweep)?.map(|(last, _)| now.days_since(last));
-        Ok(gap.is_none_or(|gap| !(0.0..1.0).contains(&gap)).then_some((project, gap)))
+        let Some(project) = store.scope(reader, &Filter::new(), false)?.ids().pop() else {
+            return Ok(None);
+        };
+        let gap = reader
+            .milestone(project, Milestone::Sweep)?
+            .map(|(last, _)| now.days_since(last));
+        Ok(gap
+            .is_none_or(|gap| !(0.0..1.0).contains(&gap))
+            .then_some((project, gap)))
     };
     if store.database().read(due)?.is_none() {
         return Ok(None);
@@ -37,11 +43,25 @@ pub fn sweep_if_due(store: &Handle, before_expiry: BeforeExpiry) -> Result<Optio
     // Claimed first, so that of several hosts only one sweeps.
     let claimed = store.database().write(&store.wait(), |writer| {
         due(writer)?
-            .map(|(project, gap)| writer.put_milestone(project, Milestone::Sweep, now, None).map(|()| gap))
+            .map(|(project, gap)| {
+                writer
+                    .put_milestone(project, Milestone::Sweep, now, None)
+                    .map(|()| gap)
+            })
             .transpose()
     })?;
     let is_steady = |gap: Option<f64>| gap.is_some_and(|gap| (1.0..=LONG_GAP_DAYS).contains(&gap));
-    claimed.map(|gap| sweep_within(store, Sweep::new(), MAX_UNATTENDED, is_steady(gap), before_expiry)).transpose()
+    claimed
+        .map(|gap| {
+            sweep_within(
+                store,
+                Sweep::new(),
+                MAX_UNATTENDED,
+                is_steady(gap),
+                before_expiry,
+            )
+        })
+        .transpose()
 }
 
 /// How a fragment will fade if it is not used again.
@@ -58,17 +78,36 @@ fn sweep_within(
     may_delete: bool,
     before_expiry: BeforeExpiry,
 ) -> Result<SweepReport> {
-    let Sweep { dry_run, now, projects, all_projects } = request;
+    let Sweep {
+        dry_run,
+        now,
+        projects,
+        all_projects,
+    } = request;
     let is_by_clock = now.is_none();
-    let now = resolve("now", now.as_ref(), Sense::Future, store.now())?.unwrap_or_else(|| store.now());
-    let filter = Filter { projects, all_projects, ..Filter::default() }.any_status();
-    let mut report = SweepReport { dry_run, ..SweepReport::default() };
+    let now =
+        resolve("now", now.as_ref(), Sense::Future, store.now())?.unwrap_or_else(|| store.now());
+    let filter = Filter {
+        projects,
+        all_projects,
+        ..Filter::default()
+    }
+    .any_status();
+    let mut report = SweepReport {
+        dry_run,
+        ..SweepReport::default()
+    };
     let mut list = |action: &SweepAction, record: Record| {
-        let taken = if action.reason == Reason::GraceEnded { &mut report.deleted } else { &mut report.archived };
+        let taken = if action.reason == Reason::GraceEnded {
+            &mut report.deleted
+        } else {
+            &mut report.archived
+        };
         taken.push(action.about(record.fragment));
     };
     store.state.flush_use();
-    let (mut retentions, mut expiring, mut turns, mut warnings) = (Vec::new(), Vec::new(), 0, Vec::new());
+    let (mut retentions, mut expiring, mut turns, mut warnings) =
+        (Vec::new(), Vec::new(), 0, Vec::new());
     let actions = store.database().read(|reader| {
         let (criteria, mut actions) = (Criteria::new(&filter, now)?, Vec::new());
         for (project, name) in store.scope(reader, &filter, false)?.projects {
@@ -108,15 +147,24 @@ fn sweep_within(
         Ok(actions)
     })?;
     if dry_run {
-        return Ok(SweepReport { turns_deleted: turns, warnings, ..report });
+        return Ok(SweepReport {
+            turns_deleted: turns,
+            warnings,
+            ..report
+        });
     }
     store.database().check_writable()?;
     store.write_in_slices(&store.wait(), &actions, |writer, action| {
-        let Some(record) = still_due(writer, action)? else { return Ok(()) };
+        let Some(record) = still_due(writer, action)? else {
+            return Ok(());
+        };
         if action.reason == Reason::GraceEnded {
             writer.forget(&record)?;
         } else {
-            let mut archived = Record { archived_from: Some(record.fragment.status), ..record.clone() };
+            let mut archived = Record {
+                archived_from: Some(record.fragment.status),
+                ..record.clone()
+            };
             // A clock that is behind must not use up the grace period.
             (archived.fragment.status, archived.fragment.archived_at) =
                 (Status::Archived, Some(now.max(record.fragment.idle_since)));
@@ -125,7 +173,9 @@ fn sweep_within(
         list(action, record);
         Ok(())
     })?;
-    expiring.into_iter().try_for_each(|(project, name, cutoff)| before_expiry(store, (project, &name), cutoff))?;
+    expiring
+        .into_iter()
+        .try_for_each(|(project, name, cutoff)| before_expiry(store, (project, &name), cutoff))?;
     store.write_in_slices(&store.wait(), retentions, |writer, (project, cutoff)| {
         report.turns_deleted += writer.expire_turns(project, cutoff, TURNS_PER_STEP)?;
         writer.expire_sessions(project, cutoff)

@@ -20,20 +20,38 @@ struct Vendor {
 
 impl Vendor {
     fn endpoint(&self, settings: &MachineSettings) -> Result<Endpoint> {
-        let (base, named) = (settings.text(catalog::LLM_URL), settings.text(catalog::LLM_KEY_VARIABLE));
+        let (base, named) = (
+            settings.text(catalog::LLM_URL),
+            settings.text(catalog::LLM_KEY_VARIABLE),
+        );
         let variable = named.as_deref().unwrap_or(self.key_variable);
         let key = paths::env_text(variable).map(|key| key.trim().to_owned());
         // A local server needs no key.
         if key.is_none() && (base.is_none() || named.is_some()) {
-            return Err(Error::model(format!("{variable} is not set; export the LLM's key in it")));
+            return Err(Error::model(format!(
+                "{variable} is not set; export the LLM's key in it"
+            )));
         }
         let header = settings.text(catalog::LLM_KEY_HEADER).unwrap_or_default();
-        let value =
-            key.as_ref().map(|key| if header == "authorization" { format!("Bearer {key}") } else { key.clone() });
-        let base = base.as_deref().unwrap_or(self.base).trim_end_matches('/').trim_end_matches(self.path);
+        let value = key.as_ref().map(|key| {
+            if header == "authorization" {
+                format!("Bearer {key}")
+            } else {
+                key.clone()
+            }
+        });
+        let base = base
+            .as_deref()
+            .unwrap_or(self.base)
+            .trim_end_matches('/')
+            .trim_end_matches(self.path);
         let has_path = base.split('/').nth(3).is_some();
         let url = format!("{base}{}{}", if has_path { "" } else { "/v1" }, self.path);
-        Ok(Endpoint { url, headers: value.map(|value| (header, value)).into_iter().collect(), key })
+        Ok(Endpoint {
+            url,
+            headers: value.map(|value| (header, value)).into_iter().collect(),
+            key,
+        })
     }
 }
 
@@ -43,11 +61,17 @@ pub fn ask_anthropic(
     deadline: Instant,
     watch: &Watch,
 ) -> Result<Value> {
-    let vendor = Vendor { base: "https://api.anthropic.com/v1", path: "/messages", key_variable: "ANTHROPIC_API_KEY" };
+    let vendor = Vendor {
+        base: "https://api.anthropic.com/v1",
+        path: "/messages",
+        key_variable: "ANTHROPIC_API_KEY",
+    };
     let mut endpoint = vendor.endpoint(settings)?;
-    endpoint
-        .headers
-        .extend(settings.text(catalog::LLM_API_VERSION).map(|version| ("anthropic-version".to_owned(), version)));
+    endpoint.headers.extend(
+        settings
+            .text(catalog::LLM_API_VERSION)
+            .map(|version| ("anthropic-version".to_owned(), version)),
+    );
     let request = json!({
         "model": settings.text(catalog::LLM_MODEL).as_deref().unwrap_or("claude-haiku-4-5"),
         "max_tokens": MAX_TOKENS,
@@ -56,11 +80,17 @@ pub fn ask_anthropic(
         "output_config": {"format": {"type": "json_schema", "schema": question.schema}},
     });
     let answer = endpoint.post(&request, deadline, watch)??;
-    let blocks = answer["content"].as_array().into_iter().flatten().filter(|block| block["type"] == "text");
+    let blocks = answer["content"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|block| block["type"] == "text");
     read_json(
         &answer["stop_reason"],
         "end_turn",
-        &blocks.filter_map(|block| block["text"].as_str()).collect::<String>(),
+        &blocks
+            .filter_map(|block| block["text"].as_str())
+            .collect::<String>(),
     )
 }
 
@@ -70,45 +100,68 @@ pub fn ask_openai(
     deadline: Instant,
     watch: &Watch,
 ) -> Result<Value> {
-    let vendor =
-        Vendor { base: "https://api.openai.com/v1", path: "/chat/completions", key_variable: "OPENAI_API_KEY" };
-    let model = settings
-        .text(catalog::LLM_MODEL)
-        .ok_or_else(|| Error::model("the LLM has no name; run `memcore config set llm.model NAME`"))?;
+    let vendor = Vendor {
+        base: "https://api.openai.com/v1",
+        path: "/chat/completions",
+        key_variable: "OPENAI_API_KEY",
+    };
+    let model = settings.text(catalog::LLM_MODEL).ok_or_else(|| {
+        Error::model("the LLM has no name; run `memcore config set llm.model NAME`")
+    })?;
     let endpoint = vendor.endpoint(settings)?;
     let request = |instructions: &str, limit: &str, format: Value| {
-        let messages =
-            json!([{"role": "system", "content": instructions}, {"role": "user", "content": question.input}]);
+        let messages = json!([{"role": "system", "content": instructions}, {"role": "user", "content": question.input}]);
         json!({"model": model, limit: MAX_TOKENS, "messages": messages, "response_format": format})
     };
-    let strict =
-        json!({"type": "json_schema", "json_schema": {"name": "answer", "strict": true, "schema": question.schema}});
-    let answer =
-        match endpoint.post(&request(question.instructions, "max_completion_tokens", strict), deadline, watch)? {
-            // Some compatible servers know only the older fields.
-            Err(Refusal { status: 400 | 422, .. }) => {
-                let instructions =
-                    format!("{}\nAnswer with JSON of this schema: {}", question.instructions, question.schema);
-                endpoint.post(
-                    &request(&instructions, "max_tokens", json!({"type": "json_object"})),
-                    deadline,
-                    watch,
-                )??
-            }
-            other => other?,
-        };
+    let strict = json!({"type": "json_schema", "json_schema": {"name": "answer", "strict": true, "schema": question.schema}});
+    let answer = match endpoint.post(
+        &request(question.instructions, "max_completion_tokens", strict),
+        deadline,
+        watch,
+    )? {
+        // Some compatible servers know only the older fields.
+        Err(Refusal {
+            status: 400 | 422, ..
+        }) => {
+            let instructions = format!(
+                "{}\nAnswer with JSON of this schema: {}",
+                question.instructions, question.schema
+            );
+            endpoint.post(
+                &request(&instructions, "max_tokens", json!({"type": "json_object"})),
+                deadline,
+                watch,
+            )??
+        }
+        other => other?,
+    };
     let choice = &answer["choices"][0];
-    read_json(&choice["finish_reason"], "stop", choice["message"]["content"].as_str().unwrap_or_default())
+    read_json(
+        &choice["finish_reason"],
+        "stop",
+        choice["message"]["content"].as_str().unwrap_or_default(),
+    )
 }
 
 /// The object in an answer that ended as it should, without the thinking or the code fence around it.
 fn read_json(ending: &Value, proper_ending: &str, text: &str) -> Result<Value> {
-    if let Some(ending) = ending.as_str().filter(|ending| !ending.eq_ignore_ascii_case(proper_ending)) {
-        return Err(Error::invalid(format!("the LLM's answer ended with {}", excerpt(ending))));
+    if let Some(ending) = ending
+        .as_str()
+        .filter(|ending| !ending.eq_ignore_ascii_case(proper_ending))
+    {
+        return Err(Error::invalid(format!(
+            "the LLM's answer ended with {}",
+            excerpt(ending)
+        )));
     }
     let text = text.rsplit("</think>").next().unwrap_or(text);
-    let object = text.find('{').zip(text.rfind('}')).and_then(|(start, end)| text.get(start..=end));
+    let object = text
+        .find('{')
+        .zip(text.rfind('}'))
+        .and_then(|(start, end)| text.get(start..=end));
     object
         .and_then(|json| serde_json::from_str(json).ok())
-        .ok_or_else(|| Error::invalid("the LLM's answer is not JSON; choose a model that follows a schema"))
+        .ok_or_else(|| {
+            Error::invalid("the LLM's answer is not JSON; choose a model that follows a schema")
+        })
 }

@@ -51,7 +51,15 @@ pub struct Claim {
 }
 
 impl From<Fragment> for Evidence {
-    fn from(Fragment { id, content, created_at, peer, .. }: Fragment) -> Self {
+    fn from(
+        Fragment {
+            id,
+            content,
+            created_at,
+            peer,
+            ..
+        }: Fragment,
+    ) -> Self {
         Self {
             id,
             kind: EvidenceKind::Fragment,
@@ -63,20 +71,47 @@ impl From<Fragment> for Evidence {
 }
 
 impl From<Turn> for Evidence {
-    fn from(Turn { id, text, at, peer, .. }: Turn) -> Self {
-        Self { id, kind: EvidenceKind::Turn, text: truncate(&text, EVIDENCE_CHARACTERS).into_owned(), at, peer }
+    fn from(
+        Turn {
+            id, text, at, peer, ..
+        }: Turn,
+    ) -> Self {
+        Self {
+            id,
+            kind: EvidenceKind::Turn,
+            text: truncate(&text, EVIDENCE_CHARACTERS).into_owned(),
+            at,
+            peer,
+        }
     }
 }
 
 /// An object with a list of statements for each of `lists`, and a list of texts for each of `texts`.
 pub fn schema(lists: &[&str], texts: &[&str]) -> Value {
-    let sources = list_schema("sources", json!({"id": {"type": "string"}, "quote": {"type": "string"}}));
-    let statements =
-        list_schema("list", json!({"text": {"type": "string"}, "sources": sources["properties"]["sources"]}));
-    let lists = lists.iter().map(|name| (*name, statements["properties"]["list"].clone()));
-    let properties: Value =
-        lists.chain(texts.iter().map(|name| (*name, json!({"type": "array", "items": {"type": "string"}})))).collect();
-    let required: Vec<_> = properties.as_object().into_iter().flatten().map(|(name, _)| name.clone()).collect();
+    let sources = list_schema(
+        "sources",
+        json!({"id": {"type": "string"}, "quote": {"type": "string"}}),
+    );
+    let statements = list_schema(
+        "list",
+        json!({"text": {"type": "string"}, "sources": sources["properties"]["sources"]}),
+    );
+    let lists = lists
+        .iter()
+        .map(|name| (*name, statements["properties"]["list"].clone()));
+    let properties: Value = lists
+        .chain(
+            texts
+                .iter()
+                .map(|name| (*name, json!({"type": "array", "items": {"type": "string"}}))),
+        )
+        .collect();
+    let required: Vec<_> = properties
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, _)| name.clone())
+        .collect();
     json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
 }
 
@@ -102,52 +137,89 @@ struct Source {
 }
 
 /// The statements that check out, and how many did not. `is_near` says whether two texts agree in meaning, as across languages.
-pub fn checked(list: &Value, evidence: &[Evidence], is_near: &dyn Fn(&str, &str) -> bool) -> Result<(Vec<Claim>, u64)> {
+pub fn checked(
+    list: &Value,
+    evidence: &[Evidence],
+    is_near: &dyn Fn(&str, &str) -> bool,
+) -> Result<(Vec<Claim>, u64)> {
     let statements = Vec::<Statement>::deserialize(list)
         .map_err(|_| Error::invalid("the LLM's answer does not follow the schema"))?;
-    let claims: Vec<_> =
-        statements.iter().take(MAX_STATEMENTS).filter_map(|statement| check(statement, evidence, is_near)).collect();
+    let claims: Vec<_> = statements
+        .iter()
+        .take(MAX_STATEMENTS)
+        .filter_map(|statement| check(statement, evidence, is_near))
+        .collect();
     let dropped = statements.len() - claims.len();
     Ok((claims, dropped as u64))
 }
 
-fn check(statement: &Statement, evidence: &[Evidence], is_near: &dyn Fn(&str, &str) -> bool) -> Option<Claim> {
+fn check(
+    statement: &Statement,
+    evidence: &[Evidence],
+    is_near: &dyn Fn(&str, &str) -> bool,
+) -> Option<Claim> {
     let plain = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     let holds = |item: &Evidence, quote: &str| {
-        (quote.len() >= MIN_QUOTE_BYTES && plain(&item.text).contains(quote)) || plain(&item.text) == quote
+        (quote.len() >= MIN_QUOTE_BYTES && plain(&item.text).contains(quote))
+            || plain(&item.text) == quote
     };
     let find = |source: &Source| {
-        evidence.iter().find(|item| item.id == source.id.trim() && holds(item, &plain(&source.quote)))
+        evidence
+            .iter()
+            .find(|item| item.id == source.id.trim() && holds(item, &plain(&source.quote)))
     };
-    let (cited, text) = (statement.sources.iter().map(find).collect::<Option<Vec<_>>>()?, plain(&statement.text));
+    let (cited, text) = (
+        statement
+            .sources
+            .iter()
+            .map(find)
+            .collect::<Option<Vec<_>>>()?,
+        plain(&statement.text),
+    );
     let is_supported = supports(&cited, &text, is_near);
     let mut citations: Vec<_> = cited.iter().map(|item| item.id.clone()).collect();
     citations.dedup();
-    (!citations.is_empty() && (1..=STATEMENT_CHARACTERS).contains(&text.chars().count()) && is_supported)
+    (!citations.is_empty()
+        && (1..=STATEMENT_CHARACTERS).contains(&text.chars().count())
+        && is_supported)
         .then_some(Claim { text, citations })
 }
 
 /// A true quote does not vouch for a claim about something else, or for another number or name.
 fn supports(cited: &[&Evidence], claim: &str, is_near: &dyn Fn(&str, &str) -> bool) -> bool {
-    let support = cited.iter().map(|item| item.text.as_str()).collect::<Vec<_>>().join("\n");
+    let support = cited
+        .iter()
+        .map(|item| item.text.as_str())
+        .collect::<Vec<_>>()
+        .join("\n");
     let date = pattern!(concat!(
         r"[0-9]{4}-[0-9]{2}(?:-[0-9]{2})?|[0-9]+ ?[年月日년월일]|(?i:in|since) [0-9]{4}|(?:[0-9]{1,2} )?",
         r"(?:January|February|March|April|May|June|July|August|September|October|November|December)(?: [0-9]{1,2}(?-u:\b))?(?:,? [0-9]{4})?"
     ));
-    let days: Vec<_> = cited.iter().map(|item| item.at.local_date().to_string()).collect();
+    let days: Vec<_> = cited
+        .iter()
+        .map(|item| item.at.local_date().to_string())
+        .collect();
     let dates: Vec<_> = date.find_iter(claim).map(|found| found.as_str()).collect();
     // Every claim about a peer may name them, so that shows nothing.
     let without_peers = |text: &str| {
         let names = cited.iter().filter_map(|item| item.peer.as_deref());
         let is_peer = |word: &&str| {
-            let bare = word.trim_end_matches(['.', ',', ':']).trim_end_matches("'s");
+            let bare = word
+                .trim_end_matches(['.', ',', ':'])
+                .trim_end_matches("'s");
             names.clone().any(|name| name.eq_ignore_ascii_case(bare))
         };
-        text.split_whitespace().filter(|word| !is_peer(word)).collect::<Vec<_>>().join(" ")
+        text.split_whitespace()
+            .filter(|word| !is_peer(word))
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     let (dateless, lowercase) = (date.replace_all(claim, " "), support.to_lowercase());
     let (rest, words) = (without_peers(&dateless), without_peers(&support));
-    let mut names = pattern!(r"[a-z,] ([A-Z][A-Za-z]+)").captures_iter(&dateless).map(|found| without_peers(&found[1]));
+    let mut names = pattern!(r"[a-z,] ([A-Z][A-Za-z]+)")
+        .captures_iter(&dateless)
+        .map(|found| without_peers(&found[1]));
     // In another script, names are spelled and numbers worded otherwise.
     let is_latin = !pattern!(r"[\p{Han}\p{Hangul}]").is_match(&support);
     let known = numbers(&support, true);
@@ -160,28 +232,47 @@ fn supports(cited: &[&Evidence], claim: &str, is_near: &dyn Fn(&str, &str) -> bo
 
 /// Those in digits, and if asked the small ones in English words. "One" is too often no number.
 fn numbers(text: &str, with_words: bool) -> BTreeSet<String> {
-    const WORDS: [&str; 11] =
-        ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
+    const WORDS: [&str; 11] = [
+        "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve",
+    ];
     let text = text.to_lowercase().replace("twice", "two");
     let value = |word: &str| match WORDS.iter().position(|known| with_words && *known == word) {
         Some(place) => Some((place + 2).to_string()),
-        None => word.starts_with(|first: char| first.is_ascii_digit()).then(|| word.trim_start_matches('0').to_owned()),
+        None => word
+            .starts_with(|first: char| first.is_ascii_digit())
+            .then(|| word.trim_start_matches('0').to_owned()),
     };
-    pattern!("[0-9]+|[a-z]+").find_iter(&text).filter_map(|word| value(word.as_str())).collect()
+    pattern!("[0-9]+|[a-z]+")
+        .find_iter(&text)
+        .filter_map(|word| value(word.as_str()))
+        .collect()
 }
 
 /// Whether `words` hold a third of the claim's terms.
 pub fn shares_terms(claim: &str, words: &str) -> bool {
     let (claimed, held) = (query_terms(claim), Terms::of(words).counts);
-    3 * claimed.iter().filter(|term| held.iter().any(|(id, _)| *id == term.id)).count() >= claimed.len()
+    3 * claimed
+        .iter()
+        .filter(|term| held.iter().any(|(id, _)| *id == term.id))
+        .count()
+        >= claimed.len()
 }
 
 #[cfg(test)]
 #[test]
 fn a_true_quote_vouches_for_no_other_subject_number_or_name() {
     let at = "2026-12-25T12:00:00Z".parse().unwrap();
-    let (text, peer) = ("Ada has 2 cats and uses the Helix editor".to_owned(), Some("ada".to_owned()));
-    let item = Evidence { id: String::new(), kind: EvidenceKind::Fragment, text, at, peer };
+    let (text, peer) = (
+        "Ada has 2 cats and uses the Helix editor".to_owned(),
+        Some("ada".to_owned()),
+    );
+    let item = Evidence {
+        id: String::new(),
+        kind: EvidenceKind::Fragment,
+        text,
+        at,
+        peer,
+    };
     let passes = |claim: &&str| supports(&[&item], claim, &|_, _| false);
     let invented = [
         "Ada was fired.",
@@ -192,6 +283,10 @@ fn a_true_quote_vouches_for_no_other_subject_number_or_name() {
         "Ada.",
     ];
     assert_eq!(invented.into_iter().find(passes), None);
-    let true_ones = ["Ada has two cats.", "As of December 2026, Ada has 2 cats.", "The editor that Ada uses is Helix."];
+    let true_ones = [
+        "Ada has two cats.",
+        "As of December 2026, Ada has 2 cats.",
+        "The editor that Ada uses is Helix.",
+    ];
     assert_eq!(true_ones.into_iter().find(|claim| !passes(claim)), None);
 }

@@ -26,17 +26,34 @@ impl Drop for Running {
     }
 }
 
-pub fn ask(settings: &MachineSettings, question: &Question<'_>, deadline: Instant, watch: &Watch) -> Result<Value> {
+pub fn ask(
+    settings: &MachineSettings,
+    question: &Question<'_>,
+    deadline: Instant,
+    watch: &Watch,
+) -> Result<Value> {
     let program = crate::support::paths::expand_home(
-        settings.text(crate::settings::catalog::LLM_COMMAND).unwrap_or_default().as_ref(),
+        settings
+            .text(crate::settings::catalog::LLM_COMMAND)
+            .unwrap_or_default()
+            .as_ref(),
     );
     let failed = |error| {
-        Error::model(format!("cannot run {}: {error}; install Claude Code, or set llm.command", program.display()))
+        Error::model(format!(
+            "cannot run {}: {error}; install Claude Code, or set llm.command",
+            program.display()
+        ))
     };
     // An empty folder has no project settings to obey. Files without names cannot fill up or stall as pipes can.
     let folder = tempfile::tempdir().map_err(failed)?;
-    let (mut input, mut output) = (tempfile::tempfile().map_err(failed)?, tempfile::tempfile().map_err(failed)?);
-    input.write_all(question.input.as_bytes()).and_then(|()| input.rewind()).map_err(failed)?;
+    let (mut input, mut output) = (
+        tempfile::tempfile().map_err(failed)?,
+        tempfile::tempfile().map_err(failed)?,
+    );
+    input
+        .write_all(question.input.as_bytes())
+        .and_then(|()| input.rewind())
+        .map_err(failed)?;
     let mut command = Command::new(&program);
     command
         .args([
@@ -51,7 +68,10 @@ pub fn ask(settings: &MachineSettings, question: &Question<'_>, deadline: Instan
             "--tools",
             "",
             "--model",
-            settings.text(crate::settings::catalog::LLM_MODEL).as_deref().unwrap_or("haiku"),
+            settings
+                .text(crate::settings::catalog::LLM_MODEL)
+                .as_deref()
+                .unwrap_or("haiku"),
         ])
         .args([
             "--system-prompt",
@@ -87,13 +107,21 @@ pub fn ask(settings: &MachineSettings, question: &Question<'_>, deadline: Instan
         std::thread::sleep(Duration::from_millis(20));
     };
     let mut printed = Vec::new();
-    output.rewind().and_then(|()| output.take(MAX_OUTPUT).read_to_end(&mut printed)).map_err(failed)?;
-    let mut result: Value = serde_json::from_slice(&printed).ok().filter(Value::is_object).unwrap_or_default();
+    output
+        .rewind()
+        .and_then(|()| output.take(MAX_OUTPUT).read_to_end(&mut printed))
+        .map_err(failed)?;
+    let mut result: Value = serde_json::from_slice(&printed)
+        .ok()
+        .filter(Value::is_object)
+        .unwrap_or_default();
     if status.success() && result["is_error"] == false && result["structured_output"].is_object() {
         return Ok(result["structured_output"].take());
     }
     let printed = String::from_utf8_lossy(&printed);
-    let cause = ["result", "subtype"].iter().find_map(|field| result[field].as_str().filter(|text| !text.is_empty()));
+    let cause = ["result", "subtype"]
+        .iter()
+        .find_map(|field| result[field].as_str().filter(|text| !text.is_empty()));
     Err(Error::model(format!(
         "claude -p gave no answer ({status}: {}); check that it is logged in",
         excerpt(cause.unwrap_or(&printed))

@@ -33,16 +33,29 @@ pub struct Question<'a> {
 impl Llm {
     pub fn configured() -> Result<Option<Self>> {
         let settings = MachineSettings::load()?;
-        Ok(settings.text(crate::settings::catalog::LLM_PROVIDER).map(|provider| Self { provider, settings }))
+        Ok(settings
+            .text(crate::settings::catalog::LLM_PROVIDER)
+            .map(|provider| Self { provider, settings }))
     }
 
     /// Fails with `invalid_input` if another question might fare better, and otherwise with `model`; at the latest after
     /// `llm.timeout` or at `deadline`.
-    pub fn ask(&self, question: &Question<'_>, deadline: Option<Instant>, watch: &Watch) -> Result<Value> {
+    pub fn ask(
+        &self,
+        question: &Question<'_>,
+        deadline: Option<Instant>,
+        watch: &Watch,
+    ) -> Result<Value> {
         let timeout = Duration::from_secs_f64(
-            self.settings.lookup(crate::settings::catalog::LLM_TIMEOUT).0.as_f64().unwrap_or(0.0),
+            self.settings
+                .lookup(crate::settings::catalog::LLM_TIMEOUT)
+                .0
+                .as_f64()
+                .unwrap_or(0.0),
         );
-        let deadline = deadline.into_iter().fold(Instant::now() + timeout, Instant::min);
+        let deadline = deadline
+            .into_iter()
+            .fold(Instant::now() + timeout, Instant::min);
         if crate::support::paths::env_text(NESTED_VARIABLE).is_some() {
             return Err(Error::model(format!(
                 "no LLM is asked while {NESTED_VARIABLE} is set, since it may be the LLM that is asking"
@@ -55,7 +68,9 @@ impl Llm {
     fn send(&self, question: &Question<'_>, deadline: Instant, watch: &Watch) -> Result<Value> {
         match self.provider.as_str() {
             "claude" => crate::llm::claude_cli::ask(&self.settings, question, deadline, watch),
-            "anthropic" => crate::llm::api::ask_anthropic(&self.settings, question, deadline, watch),
+            "anthropic" => {
+                crate::llm::api::ask_anthropic(&self.settings, question, deadline, watch)
+            }
             _ => crate::llm::api::ask_openai(&self.settings, question, deadline, watch),
         }
     }
@@ -71,7 +86,12 @@ impl Llm {
 /// The schema of an object with one list of objects, in the strict form that every provider takes.
 pub fn list_schema(name: &str, properties: Value) -> Value {
     let object = |properties: Value| {
-        let names: Vec<_> = properties.as_object().into_iter().flatten().map(|(name, _)| name.clone()).collect();
+        let names: Vec<_> = properties
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, _)| name.clone())
+            .collect();
         json!({"type": "object", "properties": properties, "required": names, "additionalProperties": false})
     };
     object(json!({name: {"type": "array", "items": object(properties)}}))
@@ -80,7 +100,9 @@ pub fn list_schema(name: &str, properties: Value) -> Value {
 /// What a provider said of a failure, short and masked, since it may repeat the key.
 #[cfg(feature = "llm")]
 pub fn excerpt(message: &str) -> String {
-    let masked = crate::privacy::Rules::default().redactor().text(&crate::text::truncate(message.trim(), 2000));
+    let masked = crate::privacy::Rules::default()
+        .redactor()
+        .text(&crate::text::truncate(message.trim(), 2000));
     crate::text::truncate(&masked, 200).replace('\n', " ")
 }
 

@@ -30,13 +30,25 @@ impl From<Refusal> for Error {
             404 => "; check llm.url and llm.model",
             _ => "",
         };
-        let kind = if matches!(status, 400 | 413 | 422) { ErrorKind::InvalidInput } else { ErrorKind::Model };
-        Self::new(kind, format!("the LLM answered {status} ({message}){advice}"))
+        let kind = if matches!(status, 400 | 413 | 422) {
+            ErrorKind::InvalidInput
+        } else {
+            ErrorKind::Model
+        };
+        Self::new(
+            kind,
+            format!("the LLM answered {status} ({message}){advice}"),
+        )
     }
 }
 
 impl Endpoint {
-    pub fn post(&self, request: &Value, deadline: Instant, watch: &Watch) -> Result<Result<Value, Refusal>> {
+    pub fn post(
+        &self,
+        request: &Value,
+        deadline: Instant,
+        watch: &Watch,
+    ) -> Result<Result<Value, Refusal>> {
         let mut attempt = 0;
         loop {
             watch.check()?;
@@ -46,17 +58,24 @@ impl Endpoint {
                         .map(Ok)
                         .map_err(|_| Error::model("the LLM's server sent no JSON; check llm.url"));
                 }
-                Ok((status, headers, body)) => {
-                    (Ok(Err(self.refusal(status, &body))), pause_after(status, &headers, &body, attempt))
+                Ok((status, headers, body)) => (
+                    Ok(Err(self.refusal(status, &body))),
+                    pause_after(status, &headers, &body, attempt),
+                ),
+                Err(ureq::Error::Timeout(_)) if Instant::now() >= deadline => {
+                    return Err(too_slow());
                 }
-                Err(ureq::Error::Timeout(_)) if Instant::now() >= deadline => return Err(too_slow()),
                 Err(error) => (
-                    Err(Error::model(format!("cannot reach the LLM at {}: {error}; check llm.url", self.url))),
+                    Err(Error::model(format!(
+                        "cannot reach the LLM at {}: {error}; check llm.url",
+                        self.url
+                    ))),
                     Some(backoff(attempt)),
                 ),
             };
-            match pause.filter(|pause| attempt < RETRIES && *pause < deadline.saturating_duration_since(Instant::now()))
-            {
+            match pause.filter(|pause| {
+                attempt < RETRIES && *pause < deadline.saturating_duration_since(Instant::now())
+            }) {
                 Some(pause) => std::thread::sleep(pause),
                 None => return outcome,
             }
@@ -64,14 +83,27 @@ impl Endpoint {
         }
     }
 
-    fn send(&self, request: &Value, deadline: Instant) -> Result<(u16, HeaderMap, String), ureq::Error> {
+    fn send(
+        &self,
+        request: &Value,
+        deadline: Instant,
+    ) -> Result<(u16, HeaderMap, String), ureq::Error> {
         // A redirect could carry the conversation to another host.
-        let mut config =
-            http::config().max_redirects(0).timeout_global(Some(deadline.saturating_duration_since(Instant::now())));
-        if self.url.parse::<Uri>().is_ok_and(|uri| matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]"))) {
+        let mut config = http::config()
+            .max_redirects(0)
+            .timeout_global(Some(deadline.saturating_duration_since(Instant::now())));
+        if self
+            .url
+            .parse::<Uri>()
+            .is_ok_and(|uri| matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]")))
+        {
             config = config.proxy(None);
         }
-        let post = config.build().new_agent().post(&self.url).content_type("application/json");
+        let post = config
+            .build()
+            .new_agent()
+            .post(&self.url)
+            .content_type("application/json");
         let (head, mut body) = self
             .headers
             .iter()
@@ -84,31 +116,45 @@ impl Endpoint {
     fn refusal(&self, status: u16, body: &str) -> Refusal {
         let error = serde_json::from_str::<Value>(body).unwrap_or_default()["error"].take();
         let message = error["message"].as_str().or(error.as_str()).unwrap_or(body);
-        let message = self.key.iter().fold(message.to_owned(), |message, key| message.replace(key, "[the key]"));
-        Refusal { status, message: excerpt(&message) }
+        let message = self.key.iter().fold(message.to_owned(), |message, key| {
+            message.replace(key, "[the key]")
+        });
+        Refusal {
+            status,
+            message: excerpt(&message),
+        }
     }
 }
 
 /// How long to wait before asking again, or `None` if that would not help.
 fn pause_after(status: u16, headers: &HeaderMap, body: &str, attempt: u32) -> Option<Duration> {
     let header = |name: &str| headers.get(name)?.to_str().ok();
-    let is_spent = ["insufficient_quota", "enforced_spend_limit_reached"].iter().any(|code| body.contains(code));
-    let is_transient = header("x-should-retry")
-        .map_or(matches!(status, 408 | 409 | 429 | 500..) && !is_spent, |advice| advice == "true");
+    let is_spent = ["insufficient_quota", "enforced_spend_limit_reached"]
+        .iter()
+        .any(|code| body.contains(code));
+    let is_transient = header("x-should-retry").map_or(
+        matches!(status, 408 | 409 | 429 | 500..) && !is_spent,
+        |advice| advice == "true",
+    );
     let seconds = || {
-        let until = |date| jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date).ok();
+        let until = |date| {
+            jiff::fmt::rfc2822::DateTimeParser::new()
+                .parse_timestamp(date)
+                .ok()
+        };
         let after = header("retry-after")?;
-        after
-            .parse()
-            .ok()
-            .or_else(|| Some((until(after)?.as_second() - jiff::Timestamp::now().as_second()).max(0) as f64))
+        after.parse().ok().or_else(|| {
+            Some((until(after)?.as_second() - jiff::Timestamp::now().as_second()).max(0) as f64)
+        })
     };
     let asked = header("retry-after-ms")
         .and_then(|millis| millis.parse::<f64>().ok())
         .map(|millis| millis / 1e3)
         .or_else(seconds);
     is_transient.then(|| {
-        asked.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or_else(|| backoff(attempt))
+        asked
+            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+            .unwrap_or_else(|| backoff(attempt))
     })
 }
 

@@ -57,7 +57,11 @@ impl Filter {
 
     /// Adds one value that the metadata must hold.
     #[must_use]
-    pub fn metadata(mut self, name: impl Into<String>, value: impl Into<serde_json::Value>) -> Self {
+    pub fn metadata(
+        mut self,
+        name: impl Into<String>,
+        value: impl Into<serde_json::Value>,
+    ) -> Self {
         self.metadata.insert(name.into(), value.into());
         self
     }
@@ -73,7 +77,12 @@ impl Filter {
         if words.iter().any(|word| word.eq_ignore_ascii_case("all")) {
             return Ok(self.any_status());
         }
-        Ok(self.status(words.iter().map(|word| word.parse()).collect::<Result<Vec<Status>>>()?))
+        Ok(self.status(
+            words
+                .iter()
+                .map(|word| word.parse())
+                .collect::<Result<Vec<Status>>>()?,
+        ))
     }
 
     /// Whether anything but the scope and the status is asked for.
@@ -81,14 +90,19 @@ impl Filter {
         let texts = [&self.session, &self.peer, &self.topic];
         !(self.types.is_empty() && self.tags.is_empty() && self.metadata.is_empty())
             || texts.iter().any(|text| text.is_some())
-            || self.key_prefix.as_ref().is_some_and(|prefix| !prefix.is_empty())
+            || self
+                .key_prefix
+                .as_ref()
+                .is_some_and(|prefix| !prefix.is_empty())
             || self.pinned.is_some()
             || self.since.is_some()
             || self.until.is_some()
     }
 }
 
-pub(crate) fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+pub(crate) fn one_or_many<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Vec<String>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "expected text or a list of texts")]
     enum Texts {
@@ -104,7 +118,9 @@ pub(crate) fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<
 
 fn statuses<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Status>, D::Error> {
     let filter = Filter::new().status_words(&one_or_many(deserializer)?);
-    filter.map(|filter| filter.status).map_err(serde::de::Error::custom)
+    filter
+        .map(|filter| filter.status)
+        .map_err(serde::de::Error::custom)
 }
 
 /// One fragment, by id or by key. A `&str` converts to an id.
@@ -124,18 +140,26 @@ pub struct Target {
 
 impl Target {
     pub fn id(id: impl Into<String>) -> Self {
-        Self { id: Some(id.into()), ..Self::default() }
+        Self {
+            id: Some(id.into()),
+            ..Self::default()
+        }
     }
 
     pub fn key(key: impl Into<String>) -> Self {
-        Self { key: Some(key.into()), ..Self::default() }
+        Self {
+            key: Some(key.into()),
+            ..Self::default()
+        }
     }
 
     setters! { each projects: String, set all_projects: bool }
 
     pub(crate) fn scope(&self) -> Result<Filter> {
         if self.id.is_some() == self.key.is_some() {
-            return Err(Error::invalid("name the fragment by its id or by its key, one of the two"));
+            return Err(Error::invalid(
+                "name the fragment by its id or by its key, one of the two",
+            ));
         }
         let include_global = Some(self.id.is_some() || self.all_projects);
         Ok(Filter {

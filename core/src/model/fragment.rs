@@ -94,7 +94,10 @@ impl Fragment {
         let metadata = metadata.to_string();
         let content = normalise(&self.content, self.kind == "code");
         let mut hasher = blake3::Hasher::new();
-        let (peer, topic) = (self.peer.as_deref().unwrap_or(""), self.topic.as_deref().unwrap_or(""));
+        let (peer, topic) = (
+            self.peer.as_deref().unwrap_or(""),
+            self.topic.as_deref().unwrap_or(""),
+        );
         for part in [peer, &self.kind, topic, &metadata, &content] {
             hasher.update(&(part.len() as u64).to_le_bytes());
             hasher.update(part.as_bytes());
@@ -112,19 +115,36 @@ impl Fragment {
 /// Composed characters and single spaces. Case is kept, and in code so are lines and their indentation.
 fn normalise(content: &str, is_code: bool) -> String {
     let squeezed = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let indented = |line: &str| format!("{}{}", &line[..line.len() - line.trim_start().len()], squeezed(line));
+    let indented = |line: &str| {
+        format!(
+            "{}{}",
+            &line[..line.len() - line.trim_start().len()],
+            squeezed(line)
+        )
+    };
     let spaced = match is_code {
-        true => {
-            content.trim().lines().filter(|line| !line.trim().is_empty()).map(indented).collect::<Vec<_>>().join("\n")
-        }
+        true => content
+            .trim()
+            .lines()
+            .filter(|line| !line.trim().is_empty())
+            .map(indented)
+            .collect::<Vec<_>>()
+            .join("\n"),
         false => squeezed(content),
     };
-    if spaced.is_ascii() { spaced } else { spaced.nfc().collect() }
+    if spaced.is_ascii() {
+        spaced
+    } else {
+        spaced.nfc().collect()
+    }
 }
 
 pub(crate) fn new_id(now: Timestamp) -> Result<String> {
     let millis = u64::try_from(now.as_micros() / 1000).unwrap_or(0);
-    Ok(format!("{}", ulid::Ulid::from_parts(millis, random_bits()?)))
+    Ok(format!(
+        "{}",
+        ulid::Ulid::from_parts(millis, random_bits()?)
+    ))
 }
 
 /// How a fragment got into the store.
@@ -140,7 +160,10 @@ pub struct Source {
 
 impl From<&str> for Source {
     fn from(surface: &str) -> Self {
-        Self { surface: surface.to_owned(), turn: None }
+        Self {
+            surface: surface.to_owned(),
+            turn: None,
+        }
     }
 }
 
@@ -175,7 +198,8 @@ impl FileRef {
     }
 
     pub(crate) fn is_same_place(&self, other: &Self) -> bool {
-        (&self.path, self.start_line, self.end_line) == (&other.path, other.start_line, other.end_line)
+        (&self.path, self.start_line, self.end_line)
+            == (&other.path, other.start_line, other.end_line)
     }
 }
 
@@ -183,7 +207,11 @@ impl From<&str> for FileRef {
     fn from(text: &str) -> Self {
         let with_span = text.rsplit_once(':').and_then(|(path, span)| {
             let (start, end) = span.split_once('-').unwrap_or((span, span));
-            Some(Self { start_line: Some(start.parse().ok()?), end_line: Some(end.parse().ok()?), ..Self::whole(path) })
+            Some(Self {
+                start_line: Some(start.parse().ok()?),
+                end_line: Some(end.parse().ok()?),
+                ..Self::whole(path)
+            })
         });
         with_span.unwrap_or_else(|| Self::whole(text))
     }
@@ -207,7 +235,10 @@ impl fmt::Display for FileRef {
 
 /// JSON that is either the short text form or the full object.
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "expected text, or an object with the documented fields")]
+#[serde(
+    untagged,
+    expecting = "expected text, or an object with the documented fields"
+)]
 enum Spelled<Fields> {
     Short(String),
     Full(Fields),
@@ -247,9 +278,18 @@ impl From<Spelled<FileFields>> for FileRef {
     fn from(spelled: Spelled<FileFields>) -> Self {
         match spelled {
             Spelled::Short(text) => text.into(),
-            Spelled::Full(FileFields { path, start_line, end_line, fingerprint, .. }) => {
-                Self { start_line, end_line: end_line.or(start_line), fingerprint, ..Self::whole(&path) }
-            }
+            Spelled::Full(FileFields {
+                path,
+                start_line,
+                end_line,
+                fingerprint,
+                ..
+            }) => Self {
+                start_line,
+                end_line: end_line.or(start_line),
+                fingerprint,
+                ..Self::whole(&path)
+            },
         }
     }
 }
@@ -257,8 +297,11 @@ impl From<Spelled<FileFields>> for FileRef {
 impl Fragment {
     /// Without what each machine has for itself: use, fading and archiving.
     pub(crate) fn without_use(self, archived_from: Option<Status>) -> Self {
-        let status =
-            if self.status == Status::Archived { archived_from.unwrap_or(Status::Active) } else { self.status };
+        let status = if self.status == Status::Archived {
+            archived_from.unwrap_or(Status::Active)
+        } else {
+            self.status
+        };
         Self {
             status,
             archived_at: None,

@@ -16,7 +16,11 @@ pub const FILE_PREFIX: &str = "derived/file/";
 
 /// Whether it notes that a file was changed, which matters only when that file comes up.
 pub fn is_file_note(fragment: &Fragment) -> bool {
-    fragment.source.surface == DERIVED && fragment.key.as_ref().is_some_and(|key| key.starts_with(FILE_PREFIX))
+    fragment.source.surface == DERIVED
+        && fragment
+            .key
+            .as_ref()
+            .is_some_and(|key| key.starts_with(FILE_PREFIX))
 }
 
 pub fn summary_key(session: &str) -> String {
@@ -28,13 +32,20 @@ pub const DOUBT_TAG: &str = "may_replace";
 
 /// The ids of the statements that this one may take back.
 pub fn doubted_ids(fragment: &Fragment) -> impl Iterator<Item = &str> {
-    let ids = fragment.metadata.get(DOUBT_TAG).and_then(|ids| ids.as_array());
+    let ids = fragment
+        .metadata
+        .get(DOUBT_TAG)
+        .and_then(|ids| ids.as_array());
     ids.into_iter().flatten().filter_map(|id| id.as_str())
 }
 
 /// The words of its turn that a captured fragment rests on.
 pub fn quoted_words(fragment: &Fragment) -> &str {
-    fragment.metadata.get("quote").and_then(|quote| quote.as_str()).unwrap_or(&fragment.content)
+    fragment
+        .metadata
+        .get("quote")
+        .and_then(|quote| quote.as_str())
+        .unwrap_or(&fragment.content)
 }
 
 pub const CONTRADICTION: &str = "contradiction";

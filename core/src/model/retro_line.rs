@@ -45,7 +45,13 @@ pub struct Line {
 }
 
 impl Line {
-    pub fn new(section: Section, at: Timestamp, text: impl Into<String>, id: &str, weight: u32) -> Self {
+    pub fn new(
+        section: Section,
+        at: Timestamp,
+        text: impl Into<String>,
+        id: &str,
+        weight: u32,
+    ) -> Self {
         Self {
             section,
             at,
@@ -66,11 +72,28 @@ impl Line {
 pub fn joined(mut lines: Vec<Line>, more: Vec<Line>) -> Vec<Line> {
     lines.extend(more);
     let rank = |line: &Line| {
-        let texts = format!("{} {:?} {:?} {} {:?}", line.text, line.outcome, line.citations, line.section, line.peer);
-        (line.edited_at, marks_in(&texts), line.superseded, line.weight, line.at, texts)
+        let texts = format!(
+            "{} {:?} {:?} {} {:?}",
+            line.text, line.outcome, line.citations, line.section, line.peer
+        );
+        (
+            line.edited_at,
+            marks_in(&texts),
+            line.superseded,
+            line.weight,
+            line.at,
+            texts,
+        )
     };
-    lines.sort_by(|a, b| a.citations.first().cmp(&b.citations.first()).then_with(|| rank(b).cmp(&rank(a))));
-    lines.dedup_by(|a, b| a.citations.first() == b.citations.first() && a.section != Section::Overview);
+    lines.sort_by(|a, b| {
+        a.citations
+            .first()
+            .cmp(&b.citations.first())
+            .then_with(|| rank(b).cmp(&rank(a)))
+    });
+    lines.dedup_by(|a, b| {
+        a.citations.first() == b.citations.first() && a.section != Section::Overview
+    });
     lines.dedup();
     lines.sort_by_key(|line| line.at);
     lines

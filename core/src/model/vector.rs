@@ -24,8 +24,12 @@ impl Vectors {
                 vector.len()
             )));
         }
-        if !vector.iter().all(|number| number.is_finite()) || !vector.iter().any(|number| number.is_normal()) {
-            return Err(Error::invalid("the vector holds NaN or infinity, or is all zeros; pass finite numbers"));
+        if !vector.iter().all(|number| number.is_finite())
+            || !vector.iter().any(|number| number.is_normal())
+        {
+            return Err(Error::invalid(
+                "the vector holds NaN or infinity, or is all zeros; pass finite numbers",
+            ));
         }
         Ok(())
     }
@@ -43,22 +47,34 @@ impl Vectors {
 
     /// Each stored vector as its scale and its numbers.
     pub fn chunks(data: &[u8], width: usize) -> impl Iterator<Item = (f32, &[u8])> {
-        let split = data.chunks_exact(SCALE_BYTES + width).filter_map(<[u8]>::split_first_chunk);
+        let split = data
+            .chunks_exact(SCALE_BYTES + width)
+            .filter_map(<[u8]>::split_first_chunk);
         split.map(|(scale, numbers)| (f32::from_le_bytes(*scale), numbers))
     }
 
     /// The first chunk's vector, to search with.
     pub fn first(&self, width: usize) -> Option<QueryVector> {
         let (_, numbers) = Self::chunks(&self.0, width).next()?;
-        Some(QueryVector::new(&numbers.iter().map(|byte| f32::from(*byte as i8)).collect::<Vec<_>>()))
+        Some(QueryVector::new(
+            &numbers
+                .iter()
+                .map(|byte| f32::from(*byte as i8))
+                .collect::<Vec<_>>(),
+        ))
     }
 }
 
 /// The numbers as integers of at most `largest`.
 fn rounded(vector: &[f32], largest: f32) -> Vec<i16> {
-    let most = vector.iter().fold(f32::MIN_POSITIVE, |most, number| most.max(number.abs()));
+    let most = vector
+        .iter()
+        .fold(f32::MIN_POSITIVE, |most, number| most.max(number.abs()));
     let round = |number: f32| (number + 0.5_f32.copysign(number)) as i16;
-    vector.iter().map(|number| round(number / most * largest)).collect()
+    vector
+        .iter()
+        .map(|number| round(number / most * largest))
+        .collect()
 }
 
 fn unit_scale(numbers: &[i16]) -> f32 {
@@ -79,7 +95,14 @@ impl QueryVector {
         // At most 1,023, so that the widest vector's products still sum within an i32.
         let numbers = rounded(vector, 1023.0);
         let scale = unit_scale(&numbers);
-        Self { unit: numbers.iter().map(|number| f32::from(*number) * scale).collect(), numbers, scale }
+        Self {
+            unit: numbers
+                .iter()
+                .map(|number| f32::from(*number) * scale)
+                .collect(),
+            numbers,
+            scale,
+        }
     }
 
     pub fn width(&self) -> usize {
@@ -92,14 +115,16 @@ impl QueryVector {
             let dot = with_simd(
                 #[inline(always)]
                 || {
-                    self.numbers
-                        .iter()
-                        .zip(numbers)
-                        .fold(0_i32, |sum, (a, b)| sum.wrapping_add(i32::from(*a) * i32::from(*b as i8)))
+                    self.numbers.iter().zip(numbers).fold(0_i32, |sum, (a, b)| {
+                        sum.wrapping_add(i32::from(*a) * i32::from(*b as i8))
+                    })
                 },
             );
             dot as f32 * scale * self.scale
         };
-        Vectors::chunks(stored, self.width()).map(cosine).fold(-1.0, f32::max).min(1.0)
+        Vectors::chunks(stored, self.width())
+            .map(cosine)
+            .fold(-1.0, f32::max)
+            .min(1.0)
     }
 }

@@ -41,7 +41,10 @@ pub struct Ask {
 
 impl Ask {
     pub fn new(question: impl Into<String>) -> Self {
-        Self { question: question.into(), ..Self::default() }
+        Self {
+            question: question.into(),
+            ..Self::default()
+        }
     }
 
     setters! { some peer: String, number depth: u32 }
@@ -71,40 +74,91 @@ pub struct Answer {
 
 /// Answers from the project's fragments and turns: with the configured LLM in cited statements, and otherwise with the evidence itself.
 pub fn ask(store: &Handle, request: impl Into<Ask>) -> Result<Answer> {
-    let (Ask { question, peer, depth }, config) = (request.into(), store.current_config()?);
+    let (
+        Ask {
+            question,
+            peer,
+            depth,
+        },
+        config,
+    ) = (request.into(), store.current_config()?);
     limits::check_bytes("the question", question.len(), limits::QUERY_BYTES)?;
-    let (project, depth, question) =
-        (store.project_name(&config, None)?, depth.unwrap_or(1), turn_text(&mut config.rules.redactor(), &question));
+    let (project, depth, question) = (
+        store.project_name(&config, None)?,
+        depth.unwrap_or(1),
+        turn_text(&mut config.rules.redactor(), &question),
+    );
     if question.is_empty() || !(1..=MAX_DEPTH).contains(&depth) {
         return Err(Error::invalid("give a question, and a depth of 1, 2 or 3"));
     }
-    let mut answer = Answer { text: NOT_KNOWN.to_owned(), ..Answer::default() };
+    let mut answer = Answer {
+        text: NOT_KNOWN.to_owned(),
+        ..Answer::default()
+    };
     if config.is_excluded(&project) {
-        return Ok(Answer { warnings: vec![engine::excluded()], ..answer });
+        return Ok(Answer {
+            warnings: vec![engine::excluded()],
+            ..answer
+        });
     }
     let peer = store
         .database()
-        .read(|reader| peer.map(|name| engine::named(reader, &project, &name)).transpose())?
+        .read(|reader| {
+            peer.map(|name| engine::named(reader, &project, &name))
+                .transpose()
+        })?
         .or(config.default_peer(&project));
     gather(store, &question, peer.as_deref(), &mut answer)?;
     if let Some(llm) = store.synthesiser(&config, &project)? {
-        match deliberate(store, &llm, &question, peer.as_deref(), depth, answer.clone()) {
+        match deliberate(
+            store,
+            &llm,
+            &question,
+            peer.as_deref(),
+            depth,
+            answer.clone(),
+        ) {
             Err(error) if matches!(error.kind(), ErrorKind::Model | ErrorKind::InvalidInput) => {
-                answer
-                    .warnings
-                    .push(Warning::new("llm_failed", format!("this is the evidence, and no answer: {error}")));
+                answer.warnings.push(Warning::new(
+                    "llm_failed",
+                    format!("this is the evidence, and no answer: {error}"),
+                ));
             }
             answered => answer = answered?,
         }
     }
-    let stated =
-        answer.statements.iter().map(|claim| format!("{} [{}]", defused(&claim.text), claim.citations.join(", ")));
+    let stated = answer
+        .statements
+        .iter()
+        .map(|claim| format!("{} [{}]", defused(&claim.text), claim.citations.join(", ")));
     let quote = |item: &Evidence| {
-        let speaker = item.peer.as_ref().map(|peer| format!(", {}", defused(peer))).unwrap_or_default();
-        format!("- [{} {}, {}{speaker}] \"{}\"", item.kind, item.id, item.at.local_date(), defused(&item.text))
+        let speaker = item
+            .peer
+            .as_ref()
+            .map(|peer| format!(", {}", defused(peer)))
+            .unwrap_or_default();
+        format!(
+            "- [{} {}, {}{speaker}] \"{}\"",
+            item.kind,
+            item.id,
+            item.at.local_date(),
+            defused(&item.text)
+        )
     };
-    let lines: Vec<_> = if answer.passes > 0 { stated.collect() } else { answer.evidence.iter().map(quote).collect() };
-    Ok(if lines.is_empty() { answer } else { Answer { text: lines.join("\n"), known: true, ..answer } })
+    let lines: Vec<_> = if answer.passes > 0 {
+        stated.collect()
+    } else {
+        answer.evidence.iter().map(quote).collect()
+    };
+    Ok(if lines.is_empty() {
+        answer
+    } else {
+        Answer {
+            text: lines.join("\n"),
+            known: true,
+            ..answer
+        }
+    })
 }
 
 fn deliberate(
@@ -118,39 +172,82 @@ fn deliberate(
     // "What does she prefer?" shares no words with what she said.
     let card = store.database().read(|reader| {
         let mut scope = store.scope(reader, &Filter::new(), true)?;
-        scope.projects.retain(|(_, name)| !reader.config.is_excluded(name));
-        let rows = peer.map_or(Ok(Vec::new()), |peer| stable_rows(store, reader, &scope, peer))?;
-        rows.into_iter().map(|row| Ok(reader.known_record(row)?.fragment.into())).collect::<Result<Vec<_>>>()
+        scope
+            .projects
+            .retain(|(_, name)| !reader.config.is_excluded(name));
+        let rows = peer.map_or(Ok(Vec::new()), |peer| {
+            stable_rows(store, reader, &scope, peer)
+        })?;
+        rows.into_iter()
+            .map(|row| Ok(reader.known_record(row)?.fragment.into()))
+            .collect::<Result<Vec<_>>>()
     })?;
     add_new(&mut answer.evidence, card);
-    let (instructions, schema) =
-        (&format!("{INSTRUCTIONS} {}", claims::RULES), &claims::schema(&["statements"], &["searches"]));
+    let (instructions, schema) = (
+        &format!("{INSTRUCTIONS} {}", claims::RULES),
+        &claims::schema(&["statements"], &["searches"]),
+    );
     while !answer.evidence.is_empty() || answer.passes + 1 < depth {
         let input = &json!({"question": question, "peer": peer, "today": store.now().local_date(), "evidence": claims::listing(&answer.evidence)}).to_string();
-        let reply = llm.ask(&Question { instructions, input, schema }, None, &store.watch)?;
-        (answer.statements, answer.dropped) = store.checked_claims(&reply["statements"], &answer.evidence)?;
+        let reply = llm.ask(
+            &Question {
+                instructions,
+                input,
+                schema,
+            },
+            None,
+            &store.watch,
+        )?;
+        (answer.statements, answer.dropped) =
+            store.checked_claims(&reply["statements"], &answer.evidence)?;
         let known = answer.evidence.len();
         answer.passes += 1;
-        let searches = reply["searches"].as_array().into_iter().flatten().filter_map(|query| query.as_str());
-        for query in searches.take(if answer.passes < depth { SEARCHES_PER_PASS } else { 0 }) {
+        let searches = reply["searches"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|query| query.as_str());
+        for query in searches.take(if answer.passes < depth {
+            SEARCHES_PER_PASS
+        } else {
+            0
+        }) {
             gather(store, &truncate(query, 300), peer, &mut answer)?;
         }
         if answer.evidence.len() == known {
             break;
         }
     }
-    answer.evidence.retain(|item| answer.statements.iter().any(|claim| claim.citations.contains(&item.id)));
+    answer.evidence.retain(|item| {
+        answer
+            .statements
+            .iter()
+            .any(|claim| claim.citations.contains(&item.id))
+    });
     Ok(answer)
 }
 
 /// Adds the fragments that a search finds, and the turns that hold most of the query's terms.
 fn gather(store: &Handle, query: &str, peer: Option<&str>, answer: &mut Answer) -> Result<()> {
     let config = store.current_config()?;
-    let filter = Filter { for_peer: peer.map(str::to_owned), hides_candidates: true, ..Filter::new() };
-    let found = recall::search(store, Search::new(query).limit(FRAGMENTS_PER_SEARCH).filter(filter))?;
-    answer
-        .warnings
-        .extend(found.warnings.into_iter().filter(|warning| !answer.warnings.contains(warning)).collect::<Vec<_>>());
+    let filter = Filter {
+        for_peer: peer.map(str::to_owned),
+        hides_candidates: true,
+        ..Filter::new()
+    };
+    let found = recall::search(
+        store,
+        Search::new(query)
+            .limit(FRAGMENTS_PER_SEARCH)
+            .filter(filter),
+    )?;
+    answer.warnings.extend(
+        found
+            .warnings
+            .into_iter()
+            .filter(|warning| !answer.warnings.contains(warning))
+            .collect::<Vec<_>>(),
+    );
     let mut fragments: Vec<_> = found.hits.into_iter().map(|hit| hit.fragment).collect();
     fragments.retain(|fragment| {
         let is_summary = fragment.source.surface == DERIVED && fragment.kind == "session_summary";
@@ -162,13 +259,17 @@ fn gather(store: &Handle, query: &str, peer: Option<&str>, answer: &mut Answer) 
         .filter(|term| term.is_required && name.iter().all(|(id, _)| *id != term.id))
         .collect();
     let turns = store.database().read(|reader| {
-        let Some(project) = store.scope(reader, &Filter::new(), false)?.ids().pop() else { return Ok(Vec::new()) };
+        let Some(project) = store.scope(reader, &Filter::new(), false)?.ids().pop() else {
+            return Ok(Vec::new());
+        };
         let mut turns = Vec::new();
         for stored in reader.last_turns_of(project, peer, TURNS_READ)? {
             let evidence = Evidence::from(stored.turn);
             let held = Terms::of(&evidence.text).counts;
-            let shared =
-                wanted.iter().filter(|term| held.binary_search_by_key(&term.id, |count| count.0).is_ok()).count();
+            let shared = wanted
+                .iter()
+                .filter(|term| held.binary_search_by_key(&term.id, |count| count.0).is_ok())
+                .count();
             if shared > 0 && shared * 3 >= wanted.len() * 2 && !prose::is_question(&evidence.text) {
                 // A turn that gave a fragment is spoken for by that, which may have been corrected or taken back since.
                 let records = reader.records_of_turn(project, &evidence.id)?;
@@ -179,7 +280,8 @@ fn gather(store: &Handle, query: &str, peer: Option<&str>, answer: &mut Answer) 
                             || fragments.iter().any(|hit| hit.id == fragment.id))
                 };
                 turns.extend(
-                    (!records.iter().any(|record| is_spoken_for(&record.fragment))).then_some((shared, evidence)),
+                    (!records.iter().any(|record| is_spoken_for(&record.fragment)))
+                        .then_some((shared, evidence)),
                 );
             }
         }
@@ -188,7 +290,12 @@ fn gather(store: &Handle, query: &str, peer: Option<&str>, answer: &mut Answer) 
     })?;
     add_new(
         &mut answer.evidence,
-        fragments.into_iter().map(Into::into).chain(turns.into_iter().take(TURNS_PER_SEARCH).map(|(_, turn)| turn)),
+        fragments.into_iter().map(Into::into).chain(
+            turns
+                .into_iter()
+                .take(TURNS_PER_SEARCH)
+                .map(|(_, turn)| turn),
+        ),
     );
     Ok(())
 }

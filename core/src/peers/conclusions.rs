@@ -15,13 +15,21 @@ const SENTENCES_PER_TURN: usize = 5;
 pub fn habits(turns: &[Evidence], memories: &[Evidence]) -> Vec<Claim> {
     let mut groups: Vec<(&str, Terms, Vec<String>)> = Vec::new();
     for turn in turns {
-        let sentences =
-            prose::passages(&turn.text).into_iter().flatten().map(|span| &turn.text[span]).take(SENTENCES_PER_TURN);
+        let sentences = prose::passages(&turn.text)
+            .into_iter()
+            .flatten()
+            .map(|span| &turn.text[span])
+            .take(SENTENCES_PER_TURN);
         for sentence in sentences.filter(|sentence| {
-            prose::length(sentence) >= 12 && !is_small_talk(sentence) && !prose::is_question(sentence)
+            prose::length(sentence) >= 12
+                && !is_small_talk(sentence)
+                && !prose::is_question(sentence)
         }) {
             let terms = Terms::of(sentence);
-            match groups.iter_mut().find(|(_, known, _)| known.overlap(&terms) >= SAME_WORDS) {
+            match groups
+                .iter_mut()
+                .find(|(_, known, _)| known.overlap(&terms) >= SAME_WORDS)
+            {
                 Some((.., ids)) => ids.extend((!ids.contains(&turn.id)).then(|| turn.id.clone())),
                 None => groups.push((sentence, terms, vec![turn.id.clone()])),
             }
@@ -29,11 +37,16 @@ pub fn habits(turns: &[Evidence], memories: &[Evidence]) -> Vec<Claim> {
     }
     let is_news = |sentence: &str, terms: &Terms| {
         LabelScores::of(sentence, None).share_of(&["chatter", "private"]) < 0.5
-            && memories.iter().all(|memory| Terms::of(&memory.text).overlap(terms) < SAME_WORDS)
+            && memories
+                .iter()
+                .all(|memory| Terms::of(&memory.text).overlap(terms) < SAME_WORDS)
     };
     groups.retain(|(sentence, terms, ids)| ids.len() >= MIN_REPEATS && is_news(sentence, terms));
     let claim = |(sentence, _, ids): (&str, _, Vec<String>)| Claim {
-        text: format!("Keeps saying: \"{}\"", truncate(sentence, QUOTED_CHARACTERS)),
+        text: format!(
+            "Keeps saying: \"{}\"",
+            truncate(sentence, QUOTED_CHARACTERS)
+        ),
         citations: ids[..MIN_REPEATS].to_vec(),
     };
     groups.into_iter().map(claim).collect()
@@ -41,16 +54,29 @@ pub fn habits(turns: &[Evidence], memories: &[Evidence]) -> Vec<Claim> {
 
 /// Pairs in which the later takes the earlier back, or has the same words with another number, name or a negation. Oldest first.
 pub fn contradictions(memories: &[Evidence]) -> Vec<Claim> {
-    let (terms, mut claims): (Vec<_>, _) =
-        (memories.iter().map(|memory| Terms::of(&memory.text)).collect(), Vec::new());
+    let (terms, mut claims): (Vec<_>, _) = (
+        memories
+            .iter()
+            .map(|memory| Terms::of(&memory.text))
+            .collect(),
+        Vec::new(),
+    );
     for (place, later) in memories.iter().enumerate() {
         let reversal = Reversal::read(&later.text);
         for (earlier, earlier_terms) in memories[..place].iter().zip(&terms) {
             let is_altered = (0.5..1.0).contains(&terms[place].overlap(earlier_terms))
                 && is_substitution(&earlier.text, &later.text);
-            if is_altered || reversal.as_ref().is_some_and(|reversal| reversal.effect_on(&earlier.text).is_some()) {
+            if is_altered
+                || reversal
+                    .as_ref()
+                    .is_some_and(|reversal| reversal.effect_on(&earlier.text).is_some())
+            {
                 let [first, second] = [earlier, later].map(|memory| {
-                    format!("\"{}\" ({})", truncate(&memory.text, QUOTED_CHARACTERS), memory.at.local_date())
+                    format!(
+                        "\"{}\" ({})",
+                        truncate(&memory.text, QUOTED_CHARACTERS),
+                        memory.at.local_date()
+                    )
                 });
                 claims.push(Claim {
                     text: format!("These may disagree: {first} and {second}"),
@@ -64,11 +90,15 @@ pub fn contradictions(memories: &[Evidence]) -> Vec<Claim> {
 
 /// One that only adds to the other does not disagree with it, unless what it adds is a negation.
 fn is_substitution(a: &str, b: &str) -> bool {
-    let is_denial =
-        |text: &str| pattern!(r"(?i)(?-u:\b)(?:not|never|no)(?-u:\b)|n['’]t|[不别没]|않|안 |못|말").is_match(text);
+    let is_denial = |text: &str| {
+        pattern!(r"(?i)(?-u:\b)(?:not|never|no)(?-u:\b)|n['’]t|[不别没]|않|안 |못|말")
+            .is_match(text)
+    };
     let lacks_some_of = |a: &str, b: &str| {
         let held = Terms::of(a).counts;
-        query_terms(b).iter().any(|term| term.is_required && held.iter().all(|(id, _)| *id != term.id))
+        query_terms(b)
+            .iter()
+            .any(|term| term.is_required && held.iter().all(|(id, _)| *id != term.id))
     };
     is_denial(a) != is_denial(b) || (lacks_some_of(a, b) && lacks_some_of(b, a))
 }

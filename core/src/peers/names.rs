@@ -50,13 +50,22 @@ pub fn list_peers(store: &Handle, all_projects: bool) -> Result<Vec<PeerInfo>> {
             .flatten()
         {
             let info = peers.entry(tally.name).or_default();
-            (info.fragments, info.turns) =
-                (info.fragments + u64::from(tally.fragments), info.turns + u64::from(tally.turns));
-            (info.agent, info.last_at) = (info.agent || tally.replies > 0, info.last_at.max(Some(tally.last_at)));
+            (info.fragments, info.turns) = (
+                info.fragments + u64::from(tally.fragments),
+                info.turns + u64::from(tally.turns),
+            );
+            (info.agent, info.last_at) = (
+                info.agent || tally.replies > 0,
+                info.last_at.max(Some(tally.last_at)),
+            );
         }
         for (alias, peer) in &reader.config.peer_aliases {
             if all_projects || peers.contains_key(peer) || !reader.has_peer(peer)? {
-                peers.entry(peer.clone()).or_default().aliases.push(alias.clone());
+                peers
+                    .entry(peer.clone())
+                    .or_default()
+                    .aliases
+                    .push(alias.clone());
             }
         }
         reader
@@ -64,7 +73,10 @@ pub fn list_peers(store: &Handle, all_projects: bool) -> Result<Vec<PeerInfo>> {
             .default_peer(&scope.main)
             .into_iter()
             .for_each(|peer| peers.entry(peer).or_default().default = true);
-        Ok(peers.into_iter().map(|(peer, info)| PeerInfo { peer, ..info }).collect())
+        Ok(peers
+            .into_iter()
+            .map(|(peer, info)| PeerInfo { peer, ..info })
+            .collect())
     })
 }
 
@@ -84,9 +96,14 @@ pub fn alias_peer(store: &Handle, alias: &str, peer: &str) -> Result<()> {
 
 /// What was stored under the alias stays with its peer.
 pub fn unalias_peer(store: &Handle, alias: &str) -> Result<()> {
-    store.database().write(&store.wait(), |writer| match writer.config.peer_aliases.contains_key(alias) {
-        true => writer.put_peer_alias(alias, None),
-        false => Err(Error::not_found(format!("{} is no alias; `memcore peer list` shows them", quoted(alias)))),
+    store.database().write(&store.wait(), |writer| {
+        match writer.config.peer_aliases.contains_key(alias) {
+            true => writer.put_peer_alias(alias, None),
+            false => Err(Error::not_found(format!(
+                "{} is no alias; `memcore peer list` shows them",
+                quoted(alias)
+            ))),
+        }
     })
 }
 
@@ -125,9 +142,14 @@ pub fn merge_peers(store: &Handle, from: &str, into: &str) -> Result<MergedPeers
 }
 
 fn different_peer(reader: &Reader<'_>, name: &str, peer: &str) -> Result<String> {
-    [name, peer].iter().try_for_each(|name| check_identifier("peer", name))?;
+    [name, peer]
+        .iter()
+        .try_for_each(|name| check_identifier("peer", name))?;
     match reader.config.canonical_peer(peer) {
-        same if same == name => Err(Error::invalid(format!("{} is that peer already; name another", quoted(name)))),
+        same if same == name => Err(Error::invalid(format!(
+            "{} is that peer already; name another",
+            quoted(name)
+        ))),
         other => Ok(other.to_owned()),
     }
 }

@@ -11,7 +11,9 @@ use crate::capture::{Captured, Ingested, id_of};
 use crate::engine::{Handle, STORED_WITHOUT_VECTOR, needed_peer};
 use crate::llm::claims::{Claim, Evidence};
 use crate::llm::{Question, claims};
-use crate::model::{CONCLUSION, CONTRADICTION, Filter, Fragment, ProjectId, REFLECTION, Role, Row, Status};
+use crate::model::{
+    CONCLUSION, CONTRADICTION, Filter, Fragment, ProjectId, REFLECTION, Role, Row, Status,
+};
 use crate::settings::catalog;
 use crate::storage::TombstoneKind;
 use crate::support::{ErrorKind, Result, Warning};
@@ -53,8 +55,10 @@ pub fn reflect(store: &Handle, peer: Option<&str>, force: bool) -> Result<Reflec
             .find(|(own, ..)| *own == peer);
         Ok((peer, project, waiting))
     })?;
-    let (turns, cadence) =
-        (waiting.as_ref().map_or(0, |(_, turns, _)| *turns as usize), config.of(&name).count(catalog::REFLECT_CADENCE));
+    let (turns, cadence) = (
+        waiting.as_ref().map_or(0, |(_, turns, _)| *turns as usize),
+        config.of(&name).count(catalog::REFLECT_CADENCE),
+    );
     let obstacle = match cadence {
         _ if config.is_excluded(&name) => Some(engine::excluded()),
         _ if force => None,
@@ -70,8 +74,18 @@ pub fn reflect(store: &Handle, peer: Option<&str>, force: bool) -> Result<Reflec
         }),
     };
     match project.filter(|_| obstacle.is_none()) {
-        Some(project) => reflect_on(store, (project, &name), peer, waiting.map(|(.., row)| row), None),
-        None => Ok(Reflection { peer, warnings: obstacle.into_iter().collect(), ..Reflection::default() }),
+        Some(project) => reflect_on(
+            store,
+            (project, &name),
+            peer,
+            waiting.map(|(.., row)| row),
+            None,
+        ),
+        None => Ok(Reflection {
+            peer,
+            warnings: obstacle.into_iter().collect(),
+            ..Reflection::default()
+        }),
     }
 }
 
@@ -79,7 +93,11 @@ pub fn reflect(store: &Handle, peer: Option<&str>, force: bool) -> Result<Reflec
 pub fn reflect_after_capture(store: &Handle, mut captured: Captured) -> Result<Ingested> {
     for (project, name) in &captured.changed_projects {
         for reflection in reflect_if_due(store, (*project, name), &captured)? {
-            for fragment in reflection.conclusions.into_iter().chain(reflection.contradictions) {
+            for fragment in reflection
+                .conclusions
+                .into_iter()
+                .chain(reflection.contradictions)
+            {
                 captured.report.list(fragment);
             }
             for warning in reflection.warnings {
@@ -90,15 +108,27 @@ pub fn reflect_after_capture(store: &Handle, mut captured: Captured) -> Result<I
     Ok(captured.report)
 }
 
-fn reflect_if_due(store: &Handle, project: (ProjectId, &str), captured: &Captured) -> Result<Vec<Reflection>> {
+fn reflect_if_due(
+    store: &Handle,
+    project: (ProjectId, &str),
+    captured: &Captured,
+) -> Result<Vec<Reflection>> {
     let config = store.current_config()?;
-    let Some(cadence) = config.of(project.1).count(catalog::REFLECT_CADENCE) else { return Ok(Vec::new()) };
+    let Some(cadence) = config.of(project.1).count(catalog::REFLECT_CADENCE) else {
+        return Ok(Vec::new());
+    };
     if !captured.may_ask_llm && store.synthesiser(&config, project.1)?.is_some() {
         return Ok(Vec::new());
     }
-    let due = store.database().read(|reader| reader.unreflected_turns(project.0))?.into_iter();
+    let due = store
+        .database()
+        .read(|reader| reader.unreflected_turns(project.0))?
+        .into_iter();
     due.filter(|(_, turns, _)| {
-        *turns as usize >= cadence && captured.deadline.is_none_or(|deadline| Instant::now() < deadline)
+        *turns as usize >= cadence
+            && captured
+                .deadline
+                .is_none_or(|deadline| Instant::now() < deadline)
     })
     .map(|(peer, _, row)| reflect_on(store, project, peer, Some(row), captured.deadline))
     .collect()
@@ -111,29 +141,69 @@ fn reflect_on(
     mut last_row: Option<Row>,
     deadline: Option<Instant>,
 ) -> Result<Reflection> {
-    let (config, mut report) =
-        (store.current_config()?, Reflection { peer: peer.clone(), ran: true, ..Reflection::default() });
+    let (config, mut report) = (
+        store.current_config()?,
+        Reflection {
+            peer: peer.clone(),
+            ran: true,
+            ..Reflection::default()
+        },
+    );
     let (mut memories, turns) = store.database().read(|reader| {
-        let rows = stable_rows(store, reader, &store.scope(reader, &Filter::new().project(name), true)?, &peer)?;
-        let memories =
-            rows.into_iter().map(|row| Ok(reader.known_record(row)?.fragment)).collect::<Result<Vec<_>>>()?;
-        let memories = memories
+        let rows = stable_rows(
+            store,
+            reader,
+            &store.scope(reader, &Filter::new().project(name), true)?,
+            &peer,
+        )?;
+        let memories = rows
             .into_iter()
-            .filter(|memory| memory.source.surface != REFLECTION && !config.is_excluded(&memory.project));
-        let turns = reader.last_turns_of(project, Some(&peer), TURNS_READ)?.into_iter().rev();
-        Ok((memories.map(Evidence::from).collect::<Vec<_>>(), turns.map(|stored| stored.turn).collect::<Vec<_>>()))
+            .map(|row| Ok(reader.known_record(row)?.fragment))
+            .collect::<Result<Vec<_>>>()?;
+        let memories = memories.into_iter().filter(|memory| {
+            memory.source.surface != REFLECTION && !config.is_excluded(&memory.project)
+        });
+        let turns = reader
+            .last_turns_of(project, Some(&peer), TURNS_READ)?
+            .into_iter()
+            .rev();
+        Ok((
+            memories.map(Evidence::from).collect::<Vec<_>>(),
+            turns.map(|stored| stored.turn).collect::<Vec<_>>(),
+        ))
     })?;
     memories.sort_by(|a, b| (a.at, &a.id).cmp(&(b.at, &b.id)));
     // What an agent keeps saying is its manner of speech, or a memory that it was given.
-    let said: Vec<_> = turns.iter().filter(|turn| turn.role == Role::User).cloned().map(Evidence::from).collect();
+    let said: Vec<_> = turns
+        .iter()
+        .filter(|turn| turn.role == Role::User)
+        .cloned()
+        .map(Evidence::from)
+        .collect();
     let turns: Vec<_> = turns.into_iter().map(Evidence::from).collect();
-    let mut found = [conclusions::habits(&said, &memories), conclusions::contradictions(&memories)];
-    let evidence = [&memories[..], &turns[turns.len().saturating_sub(TURNS_FOR_LLM)..]].concat();
-    if let Some(llm) = store.synthesiser(&config, name)?.filter(|_| !evidence.is_empty()) {
-        let (instructions, schema) =
-            (&format!("{INSTRUCTIONS} {}", claims::RULES), &claims::schema(&["conclusions", "contradictions"], &[]));
+    let mut found = [
+        conclusions::habits(&said, &memories),
+        conclusions::contradictions(&memories),
+    ];
+    let evidence = [
+        &memories[..],
+        &turns[turns.len().saturating_sub(TURNS_FOR_LLM)..],
+    ]
+    .concat();
+    if let Some(llm) = store
+        .synthesiser(&config, name)?
+        .filter(|_| !evidence.is_empty())
+    {
+        let (instructions, schema) = (
+            &format!("{INSTRUCTIONS} {}", claims::RULES),
+            &claims::schema(&["conclusions", "contradictions"], &[]),
+        );
         let reply = llm.ask(
-            &Question { instructions, input: &json!({"evidence": claims::listing(&evidence)}).to_string(), schema },
+            &Question {
+                instructions,
+                input: &json!({"evidence": claims::listing(&evidence)}).to_string(),
+                schema,
+            },
             deadline,
             &store.watch,
         );
@@ -145,21 +215,29 @@ fn reflect_on(
         });
         match both {
             Err(error) if matches!(error.kind(), ErrorKind::Model | ErrorKind::InvalidInput) => {
-                report
-                    .warnings
-                    .push(Warning::new("llm_failed", format!("it reflected without the LLM, and stays due: {error}")));
+                report.warnings.push(Warning::new(
+                    "llm_failed",
+                    format!("it reflected without the LLM, and stays due: {error}"),
+                ));
                 last_row = None;
             }
-            both => found.iter_mut().zip(both?).for_each(|(own, (claims, dropped))| {
-                own.splice(..0, claims);
-                report.dropped += dropped;
-            }),
+            both => found
+                .iter_mut()
+                .zip(both?)
+                .for_each(|(own, (claims, dropped))| {
+                    own.splice(..0, claims);
+                    report.dropped += dropped;
+                }),
         }
     }
     found[1].retain(|claim| claim.citations.len() > 1);
     let mut drafts = Vec::new();
     for (kind, claims) in [CONCLUSION, CONTRADICTION].into_iter().zip(found) {
-        for Claim { text, mut citations } in claims {
+        for Claim {
+            text,
+            mut citations,
+        } in claims
+        {
             citations.sort();
             let name_of_it = id_of(&[kind, &citations.join(" ")]);
             let new = NewFragment::new(text)
@@ -172,21 +250,37 @@ fn reflect_on(
                 .key(format!("{REFLECTION}/{name_of_it}"))
                 .metadata("citations", citations.clone())
                 .on_conflict(OnConflict::Keep);
-            drafts.push((kind, name_of_it, citations, write::prepare_draft(store, new, &config)?));
+            drafts.push((
+                kind,
+                name_of_it,
+                citations,
+                write::prepare_draft(store, new, &config)?,
+            ));
         }
     }
     store.database().write(&store.wait(), |writer| {
         for (kind, name_of_it, citations, draft) in drafts {
-            let list = if kind == CONCLUSION { &mut report.conclusions } else { &mut report.contradictions };
-            let tombstones = citations.iter().map(|id| writer.tombstone(id)).collect::<Result<Vec<_>>>()?;
+            let list = if kind == CONCLUSION {
+                &mut report.conclusions
+            } else {
+                &mut report.contradictions
+            };
+            let tombstones = citations
+                .iter()
+                .map(|id| writer.tombstone(id))
+                .collect::<Result<Vec<_>>>()?;
             // One that the user has deleted is not derived again, and nor is one of a text deleted meanwhile.
             if list.len() < MAX_OF_A_KIND
-                && tombstones.iter().flatten().all(|tombstone| tombstone.fate == TombstoneKind::Restored)
+                && tombstones
+                    .iter()
+                    .flatten()
+                    .all(|tombstone| tombstone.fate == TombstoneKind::Restored)
                 && writer.see(project, &name_of_it)?
             {
                 let fragment = draft.fragment.clone();
                 list.extend(
-                    (put(writer, draft, WriteMode::Replay, store.now())?.outcome == Outcome::Created)
+                    (put(writer, draft, WriteMode::Replay, store.now())?.outcome
+                        == Outcome::Created)
                         .then_some(fragment),
                 );
             }
@@ -194,7 +288,13 @@ fn reflect_on(
         last_row.map_or(Ok(()), |row| writer.mark_reflected(project, &peer, row))
     })?;
     if config.model.spec.embeds() {
-        let embedded = store.embed_waiting(&config.model, Some(project), 0, 2 * MAX_OF_A_KIND, &store.wait());
+        let embedded = store.embed_waiting(
+            &config.model,
+            Some(project),
+            0,
+            2 * MAX_OF_A_KIND,
+            &store.wait(),
+        );
         engine::tolerate(embedded, STORED_WITHOUT_VECTOR, &mut report.warnings)?;
     }
     Ok(report)

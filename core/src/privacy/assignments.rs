@@ -31,7 +31,19 @@ const SECRET_NAMES: [(&str, &[&str]); 4] = [
             "パスワード",
         ],
     ),
-    ("secret", &["secret", "secret_key_base", "credential", "credentials", "密钥", "秘钥", "私钥", "시크릿"]),
+    (
+        "secret",
+        &[
+            "secret",
+            "secret_key_base",
+            "credential",
+            "credentials",
+            "密钥",
+            "秘钥",
+            "私钥",
+            "시크릿",
+        ],
+    ),
     ("token", &["token", "auth", "令牌", "토큰"]),
     (
         "api_key",
@@ -74,21 +86,28 @@ static NAMES: LazyLock<(AhoCorasick, Vec<&'static str>)> = LazyLock::new(|| {
     let (mut spellings, mut kinds) = (Vec::new(), Vec::new());
     for (kind, names) in SECRET_NAMES {
         for name in names {
-            let joiners: &[&str] =
-                if name.starts_with('_') || !name.contains('_') { &["_"] } else { &["_", "-", ".", " ", ""] };
+            let joiners: &[&str] = if name.starts_with('_') || !name.contains('_') {
+                &["_"]
+            } else {
+                &["_", "-", ".", " ", ""]
+            };
             spellings.extend(joiners.iter().map(|joiner| name.replace('_', joiner)));
             kinds.resize(spellings.len(), kind);
         }
     }
-    let finder =
-        AhoCorasick::builder().ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest).build(spellings);
+    let finder = AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .match_kind(MatchKind::LeftmostLongest)
+        .build(spellings);
     (finder.expect("the built-in names are few and short"), kinds)
 });
 
 pub fn find(text: &str) -> Vec<SecretSpan> {
     let mut spans: Vec<SecretSpan> = Vec::new();
     for (name, kind) in secret_names(text) {
-        if spans.last().is_none_or(|(hidden, _)| hidden.end <= name.start)
+        if spans
+            .last()
+            .is_none_or(|(hidden, _)| hidden.end <= name.start)
             && let Some(value) = value_after(text, name, kind)
         {
             spans.push((value, kind));
@@ -99,10 +118,15 @@ pub fn find(text: &str) -> Vec<SecretSpan> {
 
 /// The kind of secret that a metadata field holds, judged by its name.
 pub fn kind_of_field(name: &str, value: &str) -> Option<&'static str> {
-    let (span, kind) = secret_names(name).last().filter(|(span, _)| span.end == name.len())?;
+    let (span, kind) = secret_names(name)
+        .last()
+        .filter(|(span, _)| span.end == name.len())?;
     let is_plain_number = kind != "password" && value.parse::<f64>().is_ok();
-    let is_secret =
-        if is_weak_name(&name[span]) { looks_random(value) } else { !is_placeholder(value) && !is_plain_number };
+    let is_secret = if is_weak_name(&name[span]) {
+        looks_random(value)
+    } else {
+        !is_placeholder(value) && !is_plain_number
+    };
     is_secret.then_some(kind)
 }
 
@@ -116,22 +140,37 @@ fn secret_names(text: &str) -> impl Iterator<Item = (Range<usize>, &'static str)
             .take(MAX_LINK_LEN)
             .take_while(|byte| is_english && (byte.is_ascii_alphanumeric() || **byte == b'_'))
             .count();
-        let runs_on = !text[found.end()..found.end() + suffix].split('_').enumerate().all(|(place, part)| {
-            part.bytes().all(|byte| byte.is_ascii_digit())
-                || (place > 0 && VARIANTS.split(' ').any(|variant| part.eq_ignore_ascii_case(variant)))
-        });
+        let runs_on = !text[found.end()..found.end() + suffix]
+            .split('_')
+            .enumerate()
+            .all(|(place, part)| {
+                part.bytes().all(|byte| byte.is_ascii_digit())
+                    || (place > 0
+                        && VARIANTS
+                            .split(' ')
+                            .any(|variant| part.eq_ignore_ascii_case(variant)))
+            });
         let is_word_ending = found.len() <= 4
             && bytes[found.start()].is_ascii_alphabetic()
             && bytes[..found.start()].last().is_some_and(|last| {
-                last.is_ascii_alphabetic() && !(last.is_ascii_lowercase() && bytes[found.start()].is_ascii_uppercase())
+                last.is_ascii_alphabetic()
+                    && !(last.is_ascii_lowercase() && bytes[found.start()].is_ascii_uppercase())
             });
-        (!runs_on && !is_word_ending).then(|| (found.start()..found.end() + suffix, NAMES.1[found.pattern()]))
+        (!runs_on && !is_word_ending).then(|| {
+            (
+                found.start()..found.end() + suffix,
+                NAMES.1[found.pattern()],
+            )
+        })
     })
 }
 
 /// Names that mostly mean something else, such as `cache_key` and `auth`.
 fn is_weak_name(name: &str) -> bool {
-    ["_key", "auth"].iter().any(|weak| name.get(..weak.len()).is_some_and(|start| start.eq_ignore_ascii_case(weak)))
+    ["_key", "auth"].iter().any(|weak| {
+        name.get(..weak.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(weak))
+    })
 }
 
 /// How surely the words between a name and a value make it an assignment.
@@ -159,7 +198,10 @@ fn value_after(text: &str, name: Range<usize>, kind: &str) -> Option<Range<usize
         .iter()
         .any(|kind| text[..name.start].ends_with(kind));
     let name = &text[name];
-    let is_password = kind == "password" && !["pass", "pw"].iter().any(|short| name.eq_ignore_ascii_case(short));
+    let is_password = kind == "password"
+        && !["pass", "pw"]
+            .iter()
+            .any(|short| name.eq_ignore_ascii_case(short));
     let is_secret = match link {
         _ if is_weak_name(name) => looks_random(word) && !is_database_key,
         _ if !is_password && word.len() < 12 && word.parse::<u64>().is_ok() => false,
@@ -178,10 +220,21 @@ fn value_after(text: &str, name: Range<usize>, kind: &str) -> Option<Range<usize
         Link::Setting => name != "pass" || looks_typed(word),
         Link::Code => {
             looks_typed(word)
-                || (is_password && ends_clause(after) && !after.starts_with([';', ',', ')']) && !is_code_name(word))
+                || (is_password
+                    && ends_clause(after)
+                    && !after.starts_with([';', ',', ')'])
+                    && !is_code_name(word))
         }
-        Link::Prose if word.split_once('-').is_some_and(|(_, last)| is_predicate(last)) => false,
-        Link::Prose => looks_typed(word) || (is_password && ends_clause(after) && !is_predicate(word)),
+        Link::Prose
+            if word
+                .split_once('-')
+                .is_some_and(|(_, last)| is_predicate(last)) =>
+        {
+            false
+        }
+        Link::Prose => {
+            looks_typed(word) || (is_password && ends_clause(after) && !is_predicate(word))
+        }
     };
     is_secret.then_some(value)
 }
@@ -190,18 +243,35 @@ fn value_after(text: &str, name: Range<usize>, kind: &str) -> Option<Range<usize
 fn link_after(text: &str, name: &Range<usize>) -> Option<(Link, usize)> {
     let rest = &text[name.end..];
     let window = &rest[..rest.floor_char_boundary(MAX_LINK_LEN)];
-    let value_start = |tail: &str| name.end + window.len() - tail.trim_start_matches([' ', '\t', '\u{3000}']).len();
+    let value_start = |tail: &str| {
+        name.end + window.len() - tail.trim_start_matches([' ', '\t', '\u{3000}']).len()
+    };
     let before = text[..name.start].bytes().rev().take(MAX_LINK_LEN);
-    let mut before_name = before.skip_while(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(byte));
-    let is_flag = before_name.clone().take_while(|byte| !byte.is_ascii_whitespace()).last() == Some(b'-');
-    let starts_line = before_name.find(|byte| !b" \t-\"'".contains(byte)).is_none_or(|byte| byte == b'\n');
+    let mut before_name =
+        before.skip_while(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(byte));
+    let is_flag = before_name
+        .clone()
+        .take_while(|byte| !byte.is_ascii_whitespace())
+        .last()
+        == Some(b'-');
+    let starts_line = before_name
+        .find(|byte| !b" \t-\"'".contains(byte))
+        .is_none_or(|byte| byte == b'\n');
 
-    if let Some(tail) = window.strip_prefix("</name>").and_then(|tail| tail.trim_start().strip_prefix("<value>")) {
+    if let Some(tail) = window
+        .strip_prefix("</name>")
+        .and_then(|tail| tail.trim_start().strip_prefix("<value>"))
+    {
         return Some((Link::Setting, value_start(tail)));
     }
-    if let Some(tail) = window.strip_prefix('>').filter(|tail| !tail.starts_with(char::is_whitespace)) {
-        let is_element =
-            rest[..rest.floor_char_boundary(MAX_VALUE_LEN)].split('<').nth(1).is_some_and(|tag| tag.starts_with('/'));
+    if let Some(tail) = window
+        .strip_prefix('>')
+        .filter(|tail| !tail.starts_with(char::is_whitespace))
+    {
+        let is_element = rest[..rest.floor_char_boundary(MAX_VALUE_LEN)]
+            .split('<')
+            .nth(1)
+            .is_some_and(|tag| tag.starts_with('/'));
         return is_element.then(|| (Link::Setting, value_start(tail)));
     }
     let closed = window.trim_start_matches(['"', '\'', '`', '\\', ']', '*']);
@@ -209,29 +279,40 @@ fn link_after(text: &str, name: &Range<usize>) -> Option<(Link, usize)> {
     if spaced.starts_with("==") || spaced.starts_with("::") {
         return None;
     }
-    if let Some((sign, tail)) =
-        [":=", "=>", "=", ":", "：", "＝"].iter().find_map(|sign| Some((*sign, spaced.strip_prefix(sign)?)))
+    if let Some((sign, tail)) = [":=", "=>", "=", ":", "：", "＝"]
+        .iter()
+        .find_map(|sign| Some((*sign, spaced.strip_prefix(sign)?)))
     {
         let tail = tail.strip_prefix("** ").unwrap_or(tail);
         // `name: str = "value"` has a type first, and JSON and YAML may put the value on the next line.
-        let is_type =
-            |text: &str| text.trim().bytes().all(|byte| byte.is_ascii_alphabetic() || b"&<>[]?'| ".contains(&byte));
-        if let Some((_, value)) = tail.split_once(" = ").filter(|(kind, _)| sign == ":" && is_type(kind)) {
+        let is_type = |text: &str| {
+            text.trim()
+                .bytes()
+                .all(|byte| byte.is_ascii_alphabetic() || b"&<>[]?'| ".contains(&byte))
+        };
+        if let Some((_, value)) = tail
+            .split_once(" = ")
+            .filter(|(kind, _)| sign == ":" && is_type(kind))
+        {
             return Some((Link::Code, value_start(value)));
         }
-        if let Some((marker, below)) =
-            tail.split_once('\n').filter(|(marker, _)| ["", "|", "|-", ">", ">-"].contains(&marker.trim()))
+        if let Some((marker, below)) = tail
+            .split_once('\n')
+            .filter(|(marker, _)| ["", "|", "|-", ">", ">-"].contains(&marker.trim()))
         {
-            let is_value =
-                !marker.trim().is_empty() || (closed.len() < window.len() && below.trim_start().starts_with('"'));
+            let is_value = !marker.trim().is_empty()
+                || (closed.len() < window.len() && below.trim_start().starts_with('"'));
             return is_value.then(|| (Link::Setting, value_start(below)));
         }
         let is_alone = || {
             let line = &text[value_start(tail)..];
-            let line = line[..line.floor_char_boundary(MAX_VALUE_LEN)].lines().next().unwrap_or_default();
-            line.split(" #")
+            let line = line[..line.floor_char_boundary(MAX_VALUE_LEN)]
+                .lines()
                 .next()
-                .is_some_and(|value| !value.trim().contains(' ') && !value.trim().ends_with([',', ';']))
+                .unwrap_or_default();
+            line.split(" #").next().is_some_and(|value| {
+                !value.trim().contains(' ') && !value.trim().ends_with([',', ';'])
+            })
         };
         let link = match sign {
             "=" if spaced.len() == closed.len() && !tail.starts_with(' ') => Link::Setting,
@@ -242,7 +323,10 @@ fn link_after(text: &str, name: &Range<usize>) -> Option<(Link, usize)> {
         return Some((link, value_start(tail)));
     }
     if let Some(tail) = after_copula(spaced) {
-        return Some((Link::Prose, value_start(tail.trim_start_matches([':', '：']))));
+        return Some((
+            Link::Prose,
+            value_start(tail.trim_start_matches([':', '：'])),
+        ));
     }
     let is_spaced = window.starts_with(' ') && !spaced.starts_with('-');
     if is_spaced && is_flag && text[..name.start].ends_with('-') {
@@ -272,24 +356,37 @@ fn after_copula(text: &str) -> Option<&str> {
         "は",
         "が",
     ];
-    const ENGLISH: [&str; 9] =
-        ["is now ", "is still ", "is set to ", "has been changed to ", "changed to ", "is: ", "is ", "was ", "to "];
+    const ENGLISH: [&str; 9] = [
+        "is now ",
+        "is still ",
+        "is set to ",
+        "has been changed to ",
+        "changed to ",
+        "is: ",
+        "is ",
+        "was ",
+        "to ",
+    ];
     if let Some(tail) = CJK.iter().find_map(|copula| text.strip_prefix(copula)) {
         return Some(tail);
     }
-    let strip =
-        |text: &'_ str, word: &str| text.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
-    let subject_end =
-        if ["for ", "of ", "on "].iter().any(|word| strip(text, word)) { text.find(" is ")? + 1 } else { 0 };
+    let strip = |text: &'_ str, word: &str| {
+        text.get(..word.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(word))
+    };
+    let subject_end = if ["for ", "of ", "on "].iter().any(|word| strip(text, word)) {
+        text.find(" is ")? + 1
+    } else {
+        0
+    };
     let text = &text[subject_end..];
     let copula = ENGLISH.iter().find(|copula| strip(text, copula))?;
     // "a password to login" names no secret, while "set the password to hunter2" does.
     let tail = &text[copula.len()..];
     (*copula != "to "
-        || tail
-            .split(' ')
-            .next()
-            .is_some_and(|word| word.starts_with(['"', '\'', '`']) || looks_typed(word.trim_end_matches('.'))))
+        || tail.split(' ').next().is_some_and(|word| {
+            word.starts_with(['"', '\'', '`']) || looks_typed(word.trim_end_matches('.'))
+        }))
     .then_some(tail)
 }
 
@@ -297,12 +394,25 @@ fn after_copula(text: &str) -> Option<&str> {
 fn value_at(text: &str, start: usize, link: Link) -> Option<(Range<usize>, bool)> {
     let rest = &text[start..];
     let rest = &rest[..rest.floor_char_boundary(MAX_VALUE_LEN)];
-    let quotes = [("\\\"", "\\\""), ("\"", "\""), ("'", "'"), ("`", "`"), ("“", "”"), ("‘", "’"), ("「", "」")];
+    let quotes = [
+        ("\\\"", "\\\""),
+        ("\"", "\""),
+        ("'", "'"),
+        ("`", "`"),
+        ("“", "”"),
+        ("‘", "’"),
+        ("「", "」"),
+    ];
     let opened = quotes.iter().find(|(open, _)| rest.starts_with(open));
-    let (start, rest) = opened.map_or((start, rest), |(open, _)| (start + open.len(), &rest[open.len()..]));
+    let (start, rest) = opened.map_or((start, rest), |(open, _)| {
+        (start + open.len(), &rest[open.len()..])
+    });
     if let Some((_, close)) = opened {
         let line = rest.lines().next().unwrap_or_default();
-        if let Some((end, _)) = line.match_indices(close).find(|(at, _)| !line[..*at].ends_with('\\')) {
+        if let Some((end, _)) = line
+            .match_indices(close)
+            .find(|(at, _)| !line[..*at].ends_with('\\'))
+        {
             return Some((start..start + end, true));
         }
     }
@@ -314,8 +424,12 @@ fn value_at(text: &str, start: usize, link: Link) -> Option<(Range<usize>, bool)
             .take_while(u8::is_ascii_graphic)
             .any(|byte| byte == b'?' || byte == b'&');
     // CJK text follows a value without a space, while accented letters belong to it.
-    let ends_value =
-        |c: char| c.is_whitespace() || c >= '\u{2000}' || matches!(c, '"' | '\'' | '`') || (c == '&' && is_query);
+    let ends_value = |c: char| {
+        c.is_whitespace()
+            || c >= '\u{2000}'
+            || matches!(c, '"' | '\'' | '`')
+            || (c == '&' && is_query)
+    };
     let word = &rest[..rest.find(ends_value).unwrap_or(rest.len())];
     let word = word.split("</").next().unwrap_or(word);
     let word = if word.starts_with(MASK_MARK) {
@@ -332,15 +446,23 @@ pub fn is_placeholder(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     let is_variable = value.strip_prefix('$').is_some_and(|name| {
         name.starts_with(['{', '('])
-            || name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
-            || name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
+            || name
+                .bytes()
+                .all(|byte| byte.is_ascii_uppercase() || byte == b'_')
+            || name
+                .bytes()
+                .all(|byte| byte.is_ascii_lowercase() || byte == b'_')
     });
     value.len() < 3
         || is_variable
         || (value.starts_with(MASK_MARK)
             && value.matches(['[', ']']).count() == 2
-            && value.trim_end_matches(['.', ',', ';', ')', '}']).ends_with(']'))
-        || ["%(", "{{", "your_", "your-", "your "].iter().any(|start| lower.starts_with(start))
+            && value
+                .trim_end_matches(['.', ',', ';', ')', '}'])
+                .ends_with(']'))
+        || ["%(", "{{", "your_", "your-", "your "]
+            .iter()
+            .any(|start| lower.starts_with(start))
         || (value.starts_with(['<', '{']) && (value.contains(['>', '}']) || !looks_typed(value)))
         || (value.starts_with('%') && value.ends_with('%'))
         || lower.chars().all(|c| "*x.•…_-#".contains(c))
@@ -350,12 +472,25 @@ pub fn is_placeholder(value: &str) -> bool {
 /// Whether the value is code or a path that yields the secret, such as `os.environ["X"]`.
 fn is_expression(value: &str) -> bool {
     let head = value.split(['(', '[', '<']).next().unwrap_or(value);
-    let is_name = !head.is_empty() && head.bytes().all(|byte| byte.is_ascii_alphabetic() || b"_.:&".contains(&byte));
-    let is_path = ["/", "./", "~/", "../"].iter().any(|start| value.starts_with(start)) && !looks_random(value);
-    let is_constant = value.contains('_') && value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
+    let is_name = !head.is_empty()
+        && head
+            .bytes()
+            .all(|byte| byte.is_ascii_alphabetic() || b"_.:&".contains(&byte));
+    let is_path = ["/", "./", "~/", "../"]
+        .iter()
+        .any(|start| value.starts_with(start))
+        && !looks_random(value);
+    let is_constant = value.contains('_')
+        && value
+            .bytes()
+            .all(|byte| byte.is_ascii_uppercase() || byte == b'_');
     // A call has names or quotes between its brackets, and a password digits.
-    let is_call = head.len() < value.len() && !value[head.len() + 1..].starts_with(|c: char| c.is_ascii_digit());
-    (is_name && (is_call || head.contains(['.', ':', '&']))) || is_path || is_constant || value.contains("://")
+    let is_call = head.len() < value.len()
+        && !value[head.len() + 1..].starts_with(|c: char| c.is_ascii_digit());
+    (is_name && (is_call || head.contains(['.', ':', '&'])))
+        || is_path
+        || is_constant
+        || value.contains("://")
 }
 
 fn is_code_name(value: &str) -> bool {
@@ -382,15 +517,30 @@ fn looks_random(value: &str) -> bool {
 }
 
 fn ends_clause(after: &str) -> bool {
-    let is_korean_copula = ["입니다", "이다", "이야", "야", "예요", "이에요", "임", "です"]
-        .iter()
-        .any(|end| after.trim_start().starts_with(end));
-    is_korean_copula || after.chars().find(|c| *c != ' ').is_none_or(|next| ".,;!\n\r)。，；！".contains(next))
+    let is_korean_copula = [
+        "입니다",
+        "이다",
+        "이야",
+        "야",
+        "예요",
+        "이에요",
+        "임",
+        "です",
+    ]
+    .iter()
+    .any(|end| after.trim_start().starts_with(end));
+    is_korean_copula
+        || after
+            .chars()
+            .find(|c| *c != ' ')
+            .is_none_or(|next| ".,;!\n\r)。，；！".contains(next))
 }
 
 /// Whether a word reads as what is said of a password, such as "hashed" or "changeable".
 fn is_predicate(word: &str) -> bool {
-    ["ed", "ing", "ly", "able", "ible", "ive", "ous", "ful", "less", "tion", "ent", "where"]
-        .iter()
-        .any(|ending| word.ends_with(ending))
+    [
+        "ed", "ing", "ly", "able", "ible", "ive", "ous", "ful", "less", "tion", "ent", "where",
+    ]
+    .iter()
+    .any(|ending| word.ends_with(ending))
 }

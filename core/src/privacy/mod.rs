@@ -35,34 +35,75 @@ pub(crate) struct Rules {
 
 impl Rules {
     pub fn new(filters: &[String], masks: &[String]) -> Result<Self> {
-        let compile_all = |patterns: &[String]| patterns.iter().map(|pattern| compile(pattern)).collect::<Result<_>>();
-        Ok(Self { filters: compile_all(filters)?, masks: compile_all(masks)?, ..Self::default() })
+        let compile_all = |patterns: &[String]| {
+            patterns
+                .iter()
+                .map(|pattern| compile(pattern))
+                .collect::<Result<_>>()
+        };
+        Ok(Self {
+            filters: compile_all(filters)?,
+            masks: compile_all(masks)?,
+            ..Self::default()
+        })
     }
 
     pub fn for_scrub(&self, literal: Option<&str>) -> Result<Self> {
-        let too_long = |_| Error::invalid("the literal is too long to search for; scrub it in parts");
-        let spelled = |text: String| text.split_whitespace().map(regex::escape).collect::<Vec<_>>().join(r"\s+");
-        let pattern =
-            |literal: &str| format!("(?i){}|{}", spelled(literal.nfc().collect()), spelled(literal.nfd().collect()));
-        let literal = literal.map(|literal| Regex::new(&pattern(literal)).map_err(too_long)).transpose()?;
-        Ok(Self { literal, is_recording: true, ..self.clone() })
+        let too_long =
+            |_| Error::invalid("the literal is too long to search for; scrub it in parts");
+        let spelled = |text: String| {
+            text.split_whitespace()
+                .map(regex::escape)
+                .collect::<Vec<_>>()
+                .join(r"\s+")
+        };
+        let pattern = |literal: &str| {
+            format!(
+                "(?i){}|{}",
+                spelled(literal.nfc().collect()),
+                spelled(literal.nfd().collect())
+            )
+        };
+        let literal = literal
+            .map(|literal| Regex::new(&pattern(literal)).map_err(too_long))
+            .transpose()?;
+        Ok(Self {
+            literal,
+            is_recording: true,
+            ..self.clone()
+        })
     }
 
     pub fn holds_literal(&self, text: &str) -> bool {
-        self.literal.as_ref().is_some_and(|literal| literal.is_match(text))
+        self.literal
+            .as_ref()
+            .is_some_and(|literal| literal.is_match(text))
     }
 
     /// Starts on the fields of one write.
     pub fn redactor(&self) -> Redactor<'_> {
-        Redactor { rules: self, filtered: false, has_unclosed_span: false, masked: BTreeSet::new(), hidden: Vec::new() }
+        Redactor {
+            rules: self,
+            filtered: false,
+            has_unclosed_span: false,
+            masked: BTreeSet::new(),
+            hidden: Vec::new(),
+        }
     }
 }
 
 pub(crate) fn compile(pattern: &str) -> Result<Regex> {
     let regex = Regex::new(pattern).map_err(|error| {
         let error = error.to_string();
-        let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        Error::invalid(format!("{} is not a valid regular expression: {cause}", quoted(pattern)))
+        let cause = error
+            .lines()
+            .last()
+            .unwrap_or_default()
+            .trim_start_matches("error: ");
+        Error::invalid(format!(
+            "{} is not a valid regular expression: {cause}",
+            quoted(pattern)
+        ))
     })?;
     if regex.is_match("") {
         return Err(Error::invalid(format!(
@@ -101,14 +142,23 @@ impl Redactor<'_> {
 
     /// Returns whether it hid anything.
     fn mask(&mut self, text: &mut Cow<'_, str>) -> bool {
-        let custom =
-            |pattern: &Regex, text: &str| pattern.find_iter(text).map(|found| (found.range(), "custom")).collect();
+        let custom = |pattern: &Regex, text: &str| {
+            pattern
+                .find_iter(text)
+                .map(|found| (found.range(), "custom"))
+                .collect()
+        };
         let (rules, mut has_hidden) = (self.rules, false);
         // Before a stage can take a part of it.
         if let Some(literal) = &rules.literal {
             has_hidden |= self.hide(text, custom(literal, text));
         }
-        for stage in [known_shapes::vendor_keys, known_shapes::structures, assignments::find, entropy::find] {
+        for stage in [
+            known_shapes::vendor_keys,
+            known_shapes::structures,
+            assignments::find,
+            entropy::find,
+        ] {
             has_hidden |= self.hide(text, stage(text));
         }
         for mask in &rules.masks {
@@ -135,11 +185,21 @@ impl Redactor<'_> {
 
     fn object(&mut self, own_name: &str, metadata: Metadata) -> Metadata {
         // In `{"name": "DB_PASSWORD", "value": …}` and `"password": {"value": …}`, the value's name is elsewhere.
-        let label =
-            ["name", "key"].iter().find_map(|field| metadata.get(*field)?.as_str()).unwrap_or(own_name).to_owned();
+        let label = ["name", "key"]
+            .iter()
+            .find_map(|field| metadata.get(*field)?.as_str())
+            .unwrap_or(own_name)
+            .to_owned();
         let mut clean = Metadata::new();
         for (name, value) in metadata {
-            let value = self.value(if name.eq_ignore_ascii_case("value") { &label } else { &name }, value);
+            let value = self.value(
+                if name.eq_ignore_ascii_case("value") {
+                    &label
+                } else {
+                    &name
+                },
+                value,
+            );
             let name = self.text(&name);
             // Two names may be masked alike, and neither value may be lost.
             let mut free_name = name.clone();
@@ -159,7 +219,8 @@ impl Redactor<'_> {
             Value::Number(number) => {
                 let digits = number.to_string();
                 self.note_filters(&digits);
-                assignments::kind_of_field(name, &digits).or(self.rules.holds_literal(&digits).then_some("custom"))
+                assignments::kind_of_field(name, &digits)
+                    .or(self.rules.holds_literal(&digits).then_some("custom"))
             }
             _ => None,
         };
@@ -167,18 +228,30 @@ impl Redactor<'_> {
             (value, Some(kind)) => {
                 self.note_filters(value.as_str().unwrap_or_default());
                 self.masked.insert(kind);
-                self.hidden.extend(value.as_str().filter(|_| self.rules.is_recording).map(str::to_owned));
+                self.hidden.extend(
+                    value
+                        .as_str()
+                        .filter(|_| self.rules.is_recording)
+                        .map(str::to_owned),
+                );
                 Value::String(format!("{MASK_MARK}{kind}]"))
             }
             (Value::String(text), _) => Value::String(self.text(&text)),
-            (Value::Array(items), _) => items.into_iter().map(|item| self.value(name, item)).collect(),
+            (Value::Array(items), _) => items
+                .into_iter()
+                .map(|item| self.value(name, item))
+                .collect(),
             (Value::Object(object), _) => Value::Object(self.object(name, object)),
             (other, _) => other,
         }
     }
 
     pub fn note_filters(&mut self, text: &str) {
-        self.filtered |= self.rules.filters.iter().any(|filter| filter.is_match(text));
+        self.filtered |= self
+            .rules
+            .filters
+            .iter()
+            .any(|filter| filter.is_match(text));
     }
 
     fn hide(&mut self, text: &mut Cow<'_, str>, mut spans: Vec<SecretSpan>) -> bool {
@@ -192,13 +265,21 @@ impl Redactor<'_> {
         for (span, kind) in spans {
             // Masking masked text must change nothing, or an export would not read back the same.
             let before = marks.partition_point(|mark| mark.start <= span.start);
-            if span.is_empty() || before.checked_sub(1).is_some_and(|last| span.end <= marks[last].end) {
+            if span.is_empty()
+                || before
+                    .checked_sub(1)
+                    .is_some_and(|last| span.end <= marks[last].end)
+            {
                 continue;
             }
             if span.start >= copied_to {
                 hidden.extend([&text[copied_to..span.start], MASK_MARK, kind, "]"]);
                 self.masked.insert(kind);
-                self.hidden.extend(self.rules.is_recording.then(|| text[span.clone()].to_owned()));
+                self.hidden.extend(
+                    self.rules
+                        .is_recording
+                        .then(|| text[span.clone()].to_owned()),
+                );
             }
             copied_to = copied_to.max(span.end);
         }
@@ -211,7 +292,11 @@ impl Redactor<'_> {
 fn existing_marks(text: &str) -> Vec<Range<usize>> {
     let mark_at = |(start, _): (usize, &str)| {
         let rest = &text.as_bytes()[start + MASK_MARK.len()..];
-        let kind = rest.iter().take(24).take_while(|byte| byte.is_ascii_lowercase() || **byte == b'_').count();
+        let kind = rest
+            .iter()
+            .take(24)
+            .take_while(|byte| byte.is_ascii_lowercase() || **byte == b'_')
+            .count();
         (rest.get(kind) == Some(&b']')).then_some(start..start + MASK_MARK.len() + kind + 1)
     };
     text.match_indices(MASK_MARK).filter_map(mark_at).collect()
@@ -235,8 +320,12 @@ pub(crate) fn check_identifier(field: &str, value: &str) -> Result<()> {
             "a project is a name, not a relative path; `memcore project id FOLDER` gives a folder's",
         ));
     }
-    let secret = known_shapes::vendor_keys(value).pop().or_else(|| known_shapes::structures(value).pop());
-    let found = secret.map(|(_, kind)| kind).or(has_private_span(value).then_some("private span"));
+    let secret = known_shapes::vendor_keys(value)
+        .pop()
+        .or_else(|| known_shapes::structures(value).pop());
+    let found = secret
+        .map(|(_, kind)| kind)
+        .or(has_private_span(value).then_some("private span"));
     match found {
         Some(kind) => Err(Error::invalid(format!(
             "{field} holds a secret ({kind}) and identifiers are never masked; use another {field}"
@@ -248,12 +337,27 @@ pub(crate) fn check_identifier(field: &str, value: &str) -> Result<()> {
 impl Redactor<'_> {
     /// After the privacy rules, or `None` if nothing of it may stay.
     pub fn retro_line(&mut self, mut line: Line) -> Option<Line> {
-        (line.text, line.outcome) = (self.text(&line.text), line.outcome.map(|outcome| self.text(&outcome)));
-        let are_names =
-            line.citations.iter().all(|id| id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()));
-        let is_session = line.session.as_ref().is_none_or(|session| self.identifier("session", session).is_ok())
-            && line.peer.as_ref().is_none_or(|peer| self.identifier("peer", peer).is_ok());
-        (are_names && is_session && !line.citations.is_empty() && !self.filtered && !line.text.trim().is_empty())
-            .then_some(line)
+        (line.text, line.outcome) = (
+            self.text(&line.text),
+            line.outcome.map(|outcome| self.text(&outcome)),
+        );
+        let are_names = line
+            .citations
+            .iter()
+            .all(|id| id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()));
+        let is_session = line
+            .session
+            .as_ref()
+            .is_none_or(|session| self.identifier("session", session).is_ok())
+            && line
+                .peer
+                .as_ref()
+                .is_none_or(|peer| self.identifier("peer", peer).is_ok());
+        (are_names
+            && is_session
+            && !line.citations.is_empty()
+            && !self.filtered
+            && !line.text.trim().is_empty())
+        .then_some(line)
     }
 }

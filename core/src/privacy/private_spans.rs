@@ -37,12 +37,19 @@ enum Tag {
 
 fn trailing_tag(text: &str) -> Option<(usize, Tag)> {
     let body = text.strip_suffix('>')?;
-    let back = body.bytes().rev().take(MAX_TAG_LEN).position(|byte| byte == b'<' || byte == b'>')?;
+    let back = body
+        .bytes()
+        .rev()
+        .take(MAX_TAG_LEN)
+        .position(|byte| byte == b'<' || byte == b'>')?;
     let start = body.len() - back - 1;
     let inside = body[start..].strip_prefix('<')?.trim();
-    let (tag, inside) = inside.strip_prefix('/').map_or((Tag::Open, inside), |rest| (Tag::Close, rest));
+    let (tag, inside) = inside
+        .strip_prefix('/')
+        .map_or((Tag::Open, inside), |rest| (Tag::Close, rest));
     let mut words = inside.split_whitespace();
     let is_private = words.next()?.eq_ignore_ascii_case("private");
     // `<private key>` is a placeholder in prose; `<private reason="x">` is a tag.
-    (is_private && words.next().is_none_or(|attribute| attribute.contains('='))).then_some((start, tag))
+    (is_private && words.next().is_none_or(|attribute| attribute.contains('=')))
+        .then_some((start, tag))
 }

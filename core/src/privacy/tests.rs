@@ -22,7 +22,10 @@ fn private_spans_are_dropped() {
         ("a <private>b <private>c</private> d", "a "),
         ("a <private reason=\"x\">b</ private > c", "a  c"),
         ("<pri<private>x</private>vate>hidden", ""),
-        ("a </private> b <private key> Vec<T>", "a </private> b <private key> Vec<T>"),
+        (
+            "a </private> b <private key> Vec<T>",
+            "a </private> b <private key> Vec<T>",
+        ),
         ("前<private>秘密</private>后", "前后"),
     ] {
         assert_eq!(clean(text), kept);
@@ -41,21 +44,47 @@ fn vendor_keys_are_masked_by_kind() {
         ("npm_", "npm"),
         ("hf_", "huggingface"),
     ] {
-        assert_eq!(clean(&format!("用{prefix}{}吧", random(1, 36))), format!("用[REDACTED:{kind}]吧"));
+        assert_eq!(
+            clean(&format!("用{prefix}{}吧", random(1, 36))),
+            format!("用[REDACTED:{kind}]吧")
+        );
     }
-    assert_eq!(clean(&format!("id AKIA{}.", random(2, 16).to_uppercase())), "id [REDACTED:aws].");
+    assert_eq!(
+        clean(&format!("id AKIA{}.", random(2, 16).to_uppercase())),
+        "id [REDACTED:aws]."
+    );
 }
 
 #[test]
 fn structures_are_masked() {
     let body = random(3, 64);
-    let pem = |end: &str| format!("key:\n-----BEGIN RSA {0}-----\n{body}\n{body}\n{end}then", "PRIVATE KEY");
-    assert_eq!(clean(&pem("-----END RSA PRIVATE KEY-----\n")), "key:\n[REDACTED:private_key]\nthen");
+    let pem = |end: &str| {
+        format!(
+            "key:\n-----BEGIN RSA {0}-----\n{body}\n{body}\n{end}then",
+            "PRIVATE KEY"
+        )
+    };
+    assert_eq!(
+        clean(&pem("-----END RSA PRIVATE KEY-----\n")),
+        "key:\n[REDACTED:private_key]\nthen"
+    );
     assert_eq!(clean(&pem("")), "key:\n[REDACTED:private_key]\nthen");
-    assert_eq!(clean(&format!("eyJ{0}.eyJ{0}.{0}", random(4, 20))), "[REDACTED:jwt]");
-    assert_eq!(clean("Authorization: Bearer abcdefgh"), "Authorization: Bearer [REDACTED:bearer]");
-    assert_eq!(clean("postgresql://app:p@ss@db:5432/x"), "postgresql://app:[REDACTED:url_password]@db:5432/x");
-    assert_eq!(clean("redis://:hunter2@cache"), "redis://:[REDACTED:url_password]@cache");
+    assert_eq!(
+        clean(&format!("eyJ{0}.eyJ{0}.{0}", random(4, 20))),
+        "[REDACTED:jwt]"
+    );
+    assert_eq!(
+        clean("Authorization: Bearer abcdefgh"),
+        "Authorization: Bearer [REDACTED:bearer]"
+    );
+    assert_eq!(
+        clean("postgresql://app:p@ss@db:5432/x"),
+        "postgresql://app:[REDACTED:url_password]@db:5432/x"
+    );
+    assert_eq!(
+        clean("redis://:hunter2@cache"),
+        "redis://:[REDACTED:url_password]@cache"
+    );
 }
 
 #[test]
@@ -66,10 +95,16 @@ fn assignments_are_masked_and_masking_twice_changes_nothing() {
         (r#"{"password": "hunter", "user": "ada"}"#, "hunter"),
         (r#"{\"apiKey\":\"abcdef\"}"#, "abcdef"),
         ("db:\n  password: swordfish\n  host: x", "swordfish"),
-        ("client_secret = \"abc def\"".replace(' ', "").as_str(), "abcdef"),
+        (
+            "client_secret = \"abc def\"".replace(' ', "").as_str(),
+            "abcdef",
+        ),
         ("the password is hunter2, keep it safe", "hunter2"),
         ("The staging password is swordfish.", "swordfish"),
-        ("the password for the staging db is Tr0ub4dor&3 now", "Tr0ub4dor&3"),
+        (
+            "the password for the staging db is Tr0ub4dor&3 now",
+            "Tr0ub4dor&3",
+        ),
         ("set the password to hunter2 please", "hunter2"),
         ("my api key is 9f8e7d6c5b4a", "9f8e7d6c5b4a"),
         ("数据库密码是abc12345，别告诉别人", "abc12345"),
@@ -79,7 +114,10 @@ fn assignments_are_masked_and_masking_twice_changes_nothing() {
         ("login --password swordfish --verbose", "swordfish"),
         ("https://x.test/cb?access_token=abcdef&page=2", "abcdef"),
         ("<password>swordfish</password>", "swordfish"),
-        ("STRIPE_KEY=0123456789abcdef0123456789abcdef", "0123456789abcdef0123456789abcdef"),
+        (
+            "STRIPE_KEY=0123456789abcdef0123456789abcdef",
+            "0123456789abcdef0123456789abcdef",
+        ),
         ("MYSQL_ROOT_PASSWORD=Welcome.Home", "Welcome.Home"),
         ("password: Kx[9fjw2Lq", "Kx[9fjw2Lq"),
         ("DB_PASSWORD_PROD=hunter2xyz", "hunter2xyz"),
@@ -95,7 +133,8 @@ fn assignments_are_masked_and_masking_twice_changes_nothing() {
         let masked = clean(text);
         let (before, after) = text.split_once(secret).unwrap();
         assert!(
-            masked.starts_with(&format!("{before}[REDACTED:")) && masked.ends_with(&format!("]{after}")),
+            masked.starts_with(&format!("{before}[REDACTED:"))
+                && masked.ends_with(&format!("]{after}")),
             "{text} -> {masked}"
         );
         assert_eq!(clean(&masked), masked);
@@ -105,7 +144,9 @@ fn assignments_are_masked_and_masking_twice_changes_nothing() {
 #[test]
 fn most_random_runs_are_masked() {
     let caught = (0..1000)
-        .filter(|seed| clean(&format!("use {} here", random(*seed, 40))) == "use [REDACTED:high_entropy] here")
+        .filter(|seed| {
+            clean(&format!("use {} here", random(*seed, 40))) == "use [REDACTED:high_entropy] here"
+        })
         .count();
     assert!(caught >= 980, "{caught} of 1000");
 }
@@ -149,11 +190,17 @@ fn metadata_is_masked_by_name_and_by_value() {
     let metadata = json!({"db": {"password": "swordfish", "port": 5432}, "notes": ["a <private>b</private>"], "token_count": "123456", "cache_key": "users-by-id"});
     let pairs = json!({"password": {"value": "swordfish"}, "env": [{"name": "API_TOKEN", "value": "swordfish"}]});
     assert!(
-        !json!(Rules::default().redactor().metadata(pairs.as_object().unwrap().clone()))
-            .to_string()
-            .contains("swordfish")
+        !json!(
+            Rules::default()
+                .redactor()
+                .metadata(pairs.as_object().unwrap().clone())
+        )
+        .to_string()
+        .contains("swordfish")
     );
-    let masked = Rules::default().redactor().metadata(metadata.as_object().unwrap().clone());
+    let masked = Rules::default()
+        .redactor()
+        .metadata(metadata.as_object().unwrap().clone());
     assert_eq!(
         json!(masked),
         json!({"db": {"password": "[REDACTED:password]", "port": 5432}, "notes": ["a "], "token_count": "123456", "cache_key": "users-by-id"})
@@ -175,7 +222,12 @@ fn user_patterns_filter_and_mask() {
 #[test]
 fn identifiers_with_secrets_are_refused_without_being_quoted() {
     let key = format!("ghp_{}", random(5, 36));
-    assert!(!check_identifier("key", &key).unwrap_err().message().contains(&key));
+    assert!(
+        !check_identifier("key", &key)
+            .unwrap_err()
+            .message()
+            .contains(&key)
+    );
     assert!(check_identifier("project", "https://ada:hunter2@host/repo").is_err());
     assert!(check_identifier("key", &random(6, 40)).is_ok());
 }

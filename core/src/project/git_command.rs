@@ -10,8 +10,14 @@ use crate::support::{Error, ErrorKind, Result, Watch};
 use crate::text::truncate;
 
 /// A git hook that runs memcore has these set for its own repository.
-const OF_ANOTHER_REPOSITORY: [&str; 6] =
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE"];
+const OF_ANOTHER_REPOSITORY: [&str; 6] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_COMMON_DIR",
+    "GIT_NAMESPACE",
+];
 
 pub struct Git<'a> {
     folder: &'a Path,
@@ -21,7 +27,11 @@ pub struct Git<'a> {
 
 impl<'a> Git<'a> {
     pub fn in_folder(folder: &'a Path, watch: &'a Watch) -> Self {
-        Self { folder, watch, timeout: Duration::from_secs(600) }
+        Self {
+            folder,
+            watch,
+            timeout: Duration::from_secs(600),
+        }
     }
 
     /// Returns what it printed.
@@ -29,13 +39,31 @@ impl<'a> Git<'a> {
         self.run_with(arguments, |_| {})
     }
 
-    pub fn run_with(&self, arguments: &[&str], adjust: impl FnOnce(&mut Command)) -> Result<String> {
-        let failed = |error| Error::new(ErrorKind::Io, format!("cannot run git: {error}; check that it is installed"));
+    pub fn run_with(
+        &self,
+        arguments: &[&str],
+        adjust: impl FnOnce(&mut Command),
+    ) -> Result<String> {
+        let failed = |error| {
+            Error::new(
+                ErrorKind::Io,
+                format!("cannot run git: {error}; check that it is installed"),
+            )
+        };
         // Files, and not pipes, which would fill while this thread watches for an interruption.
-        let mut outputs = [tempfile::tempfile().map_err(failed)?, tempfile::tempfile().map_err(failed)?];
+        let mut outputs = [
+            tempfile::tempfile().map_err(failed)?,
+            tempfile::tempfile().map_err(failed)?,
+        ];
         let mut command = Command::new("git");
-        command.current_dir(self.folder).args(arguments).env("LC_ALL", "C").stdin(Stdio::null());
-        command.stdout(outputs[0].try_clone().map_err(failed)?).stderr(outputs[1].try_clone().map_err(failed)?);
+        command
+            .current_dir(self.folder)
+            .args(arguments)
+            .env("LC_ALL", "C")
+            .stdin(Stdio::null());
+        command
+            .stdout(outputs[0].try_clone().map_err(failed)?)
+            .stderr(outputs[1].try_clone().map_err(failed)?);
         for name in OF_ANOTHER_REPOSITORY {
             command.env_remove(name);
         }
@@ -45,7 +73,12 @@ impl<'a> Git<'a> {
             let is_late = || {
                 (start.elapsed() < self.timeout)
                     .then_some(())
-                    .ok_or_else(|| Error::new(ErrorKind::Io, "git did not answer in time; check the connection"))
+                    .ok_or_else(|| {
+                        Error::new(
+                            ErrorKind::Io,
+                            "git did not answer in time; check the connection",
+                        )
+                    })
             };
             match child.try_wait().map_err(failed)? {
                 Some(status) => break status,
@@ -58,13 +91,20 @@ impl<'a> Git<'a> {
             std::thread::sleep(Duration::from_millis(3));
         };
         let (file, mut bytes) = (&mut outputs[usize::from(!status.success())], Vec::new());
-        file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map_err(failed)?;
+        file.rewind()
+            .and_then(|()| file.read_to_end(&mut bytes))
+            .map_err(failed)?;
         let text = String::from_utf8_lossy(&bytes);
         if status.success() {
             return Ok(text.into_owned());
         }
         // Git repeats the URL, which may hold a password.
-        let cause = Rules::default().redactor().text(&truncate(text.trim(), 600));
-        Err(Error::new(ErrorKind::Io, format!("git failed: {}", cause.replace('\n', " "))))
+        let cause = Rules::default()
+            .redactor()
+            .text(&truncate(text.trim(), 600));
+        Err(Error::new(
+            ErrorKind::Io,
+            format!("git failed: {}", cause.replace('\n', " ")),
+        ))
     }
 }

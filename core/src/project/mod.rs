@@ -39,8 +39,12 @@ pub fn checkout_of(folder: &Path) -> Option<PathBuf> {
 
 /// The project of a folder that is gone: that of the checkout it was in, else its own path.
 pub(crate) fn of_missing_folder(folder: &str) -> String {
-    let checkout = Some(Path::new(folder)).filter(|folder| folder.is_absolute()).and_then(checkout_of);
-    checkout.and_then(|root| Derived::from_path(&root).ok()).map_or_else(|| folder.to_owned(), |derived| derived.name)
+    let checkout = Some(Path::new(folder))
+        .filter(|folder| folder.is_absolute())
+        .and_then(checkout_of);
+    checkout
+        .and_then(|root| Derived::from_path(&root).ok())
+        .map_or_else(|| folder.to_owned(), |derived| derived.name)
 }
 
 /// A project found from a place on disk.
@@ -56,16 +60,35 @@ impl Derived {
     }
 
     fn through_clones(path: &Path, clones: u32) -> Result<Self> {
-        let path = std::fs::canonicalize(path).map_err(|error| Error::io("resolve the folder", path, error))?;
-        let folder = if path.is_dir() { &path } else { paths::parent_of(&path) };
+        let path = std::fs::canonicalize(path)
+            .map_err(|error| Error::io("resolve the folder", path, error))?;
+        let folder = if path.is_dir() {
+            &path
+        } else {
+            paths::parent_of(&path)
+        };
         let Some(repository) = repository::Repository::containing(folder) else {
-            return Ok(Self { name: path_name(folder), former_name: None });
+            return Ok(Self {
+                name: path_name(folder),
+                former_name: None,
+            });
         };
         let root = path_name(&repository.main_worktree);
-        Ok(match repository.remote.and_then(|url| remote_name(&url, &repository.main_worktree, clones)) {
-            Some(name) if name != root => Self { name, former_name: Some(root) },
-            _ => Self { name: root, former_name: None },
-        })
+        Ok(
+            match repository
+                .remote
+                .and_then(|url| remote_name(&url, &repository.main_worktree, clones))
+            {
+                Some(name) if name != root => Self {
+                    name,
+                    former_name: Some(root),
+                },
+                _ => Self {
+                    name: root,
+                    former_name: None,
+                },
+            },
+        )
     }
 }
 
@@ -73,7 +96,11 @@ impl Derived {
 fn remote_name(url: &str, worktree: &Path, clones: u32) -> Option<String> {
     let local = PathBuf::from(url.strip_prefix("file://").unwrap_or(url));
     match std::fs::canonicalize(worktree.join(&local)) {
-        Ok(path) => match path.parent().filter(|_| path.ends_with(".git")).unwrap_or(&path) {
+        Ok(path) => match path
+            .parent()
+            .filter(|_| path.ends_with(".git"))
+            .unwrap_or(&path)
+        {
             checkout if clones > 0 && checkout.join(".git").exists() => {
                 Some(Derived::through_clones(checkout, clones - 1).ok()?.name)
             }
@@ -88,6 +115,10 @@ fn path_name(path: &Path) -> String {
     match path.to_str() {
         Some(text) => text.strip_prefix(r"\\?\").unwrap_or(text).to_owned(),
         // Escaped, because a lossy conversion could give two folders one name.
-        None => path.as_os_str().as_encoded_bytes().escape_ascii().to_string(),
+        None => path
+            .as_os_str()
+            .as_encoded_bytes()
+            .escape_ascii()
+            .to_string(),
     }
 }

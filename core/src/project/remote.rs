@@ -31,7 +31,10 @@ pub fn normalise(url: &str) -> Option<String> {
     Some(match host.as_str() {
         "ssh.github.com" | "www.github.com" => format!("github.com/{}", path.to_lowercase()),
         "ssh.dev.azure.com" | "dev.azure.com" => {
-            format!("dev.azure.com/{}", path.trim_start_matches("v3/").replace("/_git/", "/"))
+            format!(
+                "dev.azure.com/{}",
+                path.trim_start_matches("v3/").replace("/_git/", "/")
+            )
         }
         known if CASELESS_HOSTS.contains(&known) => format!("{host}/{}", path.to_lowercase()),
         _ => format!("{host}/{path}"),
@@ -59,13 +62,20 @@ mod tests {
             "ssh://git@ssh.github.com:443/acme/gateway.git",
             "github.com/acme/gateway",
         ] {
-            assert_eq!(normalise(url).as_deref(), Some("github.com/acme/gateway"), "{url}");
+            assert_eq!(
+                normalise(url).as_deref(),
+                Some("github.com/acme/gateway"),
+                "{url}"
+            );
         }
         assert_eq!(
             normalise("git@ssh.dev.azure.com:v3/org/team/app"),
             normalise("https://org@dev.azure.com/org/team/_git/app")
         );
-        assert_eq!(normalise("https://git.example.org:8443/Team/App").as_deref(), Some("git.example.org/Team/App"));
+        assert_eq!(
+            normalise("https://git.example.org:8443/Team/App").as_deref(),
+            Some("git.example.org/Team/App")
+        );
     }
 
     #[test]

@@ -15,7 +15,9 @@ pub struct Repository {
 
 impl Repository {
     pub fn containing(folder: &Path) -> Option<Self> {
-        let (worktree, git_dir) = folder.ancestors().find_map(|dir| Some((dir, git_dir_of(dir)?)))?;
+        let (worktree, git_dir) = folder
+            .ancestors()
+            .find_map(|dir| Some((dir, git_dir_of(dir)?)))?;
         let shared = fs::read_to_string(git_dir.join("commondir"))
             .ok()
             .and_then(|to| fs::canonicalize(git_dir.join(to.trim())).ok());
@@ -49,7 +51,9 @@ fn remote_url(config: &str) -> Option<String> {
     let mut urls = Vec::new();
     for line in config.lines().map(str::trim) {
         if let Some(section) = line.strip_prefix('[') {
-            let is_remote = section.get(..7).is_some_and(|word| word.eq_ignore_ascii_case("remote "));
+            let is_remote = section
+                .get(..7)
+                .is_some_and(|word| word.eq_ignore_ascii_case("remote "));
             remote = section.split('"').nth(1).filter(|_| is_remote);
         } else if let (Some(remote), Some((name, value))) = (remote, line.split_once('='))
             && name.trim().eq_ignore_ascii_case("url")
@@ -57,7 +61,10 @@ fn remote_url(config: &str) -> Option<String> {
             urls.push((remote, config_value(value.trim())));
         }
     }
-    urls.iter().find(|(name, _)| *name == "origin").or(urls.first()).map(|(_, url)| url.clone())
+    urls.iter()
+        .find(|(name, _)| *name == "origin")
+        .or(urls.first())
+        .map(|(_, url)| url.clone())
 }
 
 fn config_value(raw: &str) -> String {

@@ -32,7 +32,12 @@ pub struct Compacted {
 }
 
 /// A session's active statements, latest first, then its open tasks and its summary.
-pub fn session_conclusions(store: &Handle, reader: &Reader<'_>, project: ProjectId, session: &str) -> Result<Vec<Row>> {
+pub fn session_conclusions(
+    store: &Handle,
+    reader: &Reader<'_>,
+    project: ProjectId,
+    session: &str,
+) -> Result<Vec<Row>> {
     let mut records = reader.records_of_session(project, session)?;
     records.retain(|record| {
         let fragment = &record.fragment;
@@ -42,8 +47,12 @@ pub fn session_conclusions(store: &Handle, reader: &Reader<'_>, project: Project
             && fragment.kind != "tool_probability"
     });
     records.reverse();
-    records
-        .sort_by_key(|record| (record.fragment.source.surface == DERIVED, record.fragment.kind == "session_summary"));
+    records.sort_by_key(|record| {
+        (
+            record.fragment.source.surface == DERIVED,
+            record.fragment.kind == "session_summary",
+        )
+    });
     Ok(records.into_iter().map(|record| record.row).collect())
 }
 
@@ -51,37 +60,71 @@ pub fn session_conclusions(store: &Handle, reader: &Reader<'_>, project: Project
 pub fn compact(store: &Handle, session: &str, budget: Option<usize>) -> Result<Compacted> {
     let config = store.current_config()?;
     let name = store.project_name(&config, None)?;
-    let budget =
-        limits::at_least_one("budget", budget)?.or(config.of(&name).count(catalog::RECALL_BUDGET)).unwrap_or(0);
+    let budget = limits::at_least_one("budget", budget)?
+        .or(config.of(&name).count(catalog::RECALL_BUDGET))
+        .unwrap_or(0);
     if config.is_excluded(&name) {
-        return Ok(Compacted { warnings: vec![engine::excluded()], ..Compacted::default() });
+        return Ok(Compacted {
+            warnings: vec![engine::excluded()],
+            ..Compacted::default()
+        });
     }
     let mut ingest_state = IngestState::default();
-    ingest_state.touched.extend((!store.database().is_read_only()).then(|| (name, Default::default())));
-    let warnings =
-        peers::reflect_after_capture(store, capture::finish_ingest(store, ingest_state, Effort::FULL)?)?.warnings;
+    ingest_state
+        .touched
+        .extend((!store.database().is_read_only()).then(|| (name, Default::default())));
+    let warnings = peers::reflect_after_capture(
+        store,
+        capture::finish_ingest(store, ingest_state, Effort::FULL)?,
+    )?
+    .warnings;
     store.database().read(|reader| {
         let (project, session) = store.find_session(reader, session)?;
         // Turns can be read again from the store, so conclusions get the larger share.
-        let room = Budget { tokens: budget - budget / 3, length: usize::MAX };
-        let Context { text, fragments, omitted, .. } =
-            recall::pack_context(store, reader, &session_conclusions(store, reader, project, &session)?, room)?.0;
-        let mut room = budget.saturating_sub(estimate_tokens(&format!("{text}\n{TURNS_OPENING}{TURNS_CLOSING}")));
+        let room = Budget {
+            tokens: budget - budget / 3,
+            length: usize::MAX,
+        };
+        let Context {
+            text,
+            fragments,
+            omitted,
+            ..
+        } = recall::pack_context(
+            store,
+            reader,
+            &session_conclusions(store, reader, project, &session)?,
+            room,
+        )?
+        .0;
+        let mut room = budget.saturating_sub(estimate_tokens(&format!(
+            "{text}\n{TURNS_OPENING}{TURNS_CLOSING}"
+        )));
         let (mut turns, mut lines) = (Vec::new(), Vec::new());
-        for stored in
-            reader.last_turns(project, &session, None, Row::MAX, u32::try_from(budget / 4).unwrap_or(u32::MAX))?
-        {
+        for stored in reader.last_turns(
+            project,
+            &session,
+            None,
+            Row::MAX,
+            u32::try_from(budget / 4).unwrap_or(u32::MAX),
+        )? {
             if stored.standing == TurnState::Abandoned {
                 continue;
             }
             // One long turn is cut, so that it leaves room for the others.
             let most = (budget / 4).max(30).min(room);
             let line = |characters| {
-                format!("- [{}] {}\n", stored.turn.role, defused(&truncate(&stored.turn.text, characters)))
+                format!(
+                    "- [{}] {}\n",
+                    stored.turn.role,
+                    defused(&truncate(&stored.turn.text, characters))
+                )
             };
-            let mut lengths = std::iter::successors(Some(most.saturating_mul(4)), |length| Some(length / 4 * 3))
-                .take_while(|length| *length >= 30);
-            let Some(line) = lengths.find_map(|length| Some(line(length)).filter(|line| estimate_tokens(line) <= most))
+            let mut lengths =
+                std::iter::successors(Some(most.saturating_mul(4)), |length| Some(length / 4 * 3))
+                    .take_while(|length| *length >= 30);
+            let Some(line) = lengths
+                .find_map(|length| Some(line(length)).filter(|line| estimate_tokens(line) <= most))
             else {
                 break;
             };
@@ -94,8 +137,16 @@ pub fn compact(store: &Handle, session: &str, budget: Option<usize>) -> Result<C
         let text = if turns.is_empty() {
             text
         } else {
-            format!("{text}\n{TURNS_OPENING}{}{TURNS_CLOSING}", lines.concat()).trim_start().to_owned()
+            format!("{text}\n{TURNS_OPENING}{}{TURNS_CLOSING}", lines.concat())
+                .trim_start()
+                .to_owned()
         };
-        Ok(Compacted { text, fragments, turns, omitted, warnings })
+        Ok(Compacted {
+            text,
+            fragments,
+            turns,
+            omitted,
+            warnings,
+        })
     })
 }

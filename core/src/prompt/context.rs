@@ -46,9 +46,21 @@ const MIN_ITEM_TOKENS: usize = 30;
 
 /// What a prompt should hold, within a token budget: pinned fragments, then the most relevant.
 pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Result<Context> {
-    let ContextRequest { query, vector, budget, touch, card, filter } = request.into();
+    let ContextRequest {
+        query,
+        vector,
+        budget,
+        touch,
+        card,
+        filter,
+    } = request.into();
     limits::at_least_one("budget", budget)?;
-    let mut search = Search { query: query.unwrap_or_default(), vector, filter, ..Search::default() };
+    let mut search = Search {
+        query: query.unwrap_or_default(),
+        vector,
+        filter,
+        ..Search::default()
+    };
     let has_query = !search.query.trim().is_empty() || search.vector.is_some();
     let mut warnings = Vec::new();
     let embedding = recall::embed_query(store, &search, &mut warnings)?;
@@ -62,14 +74,23 @@ pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Resu
         }
         scope.projects.retain(|(_, name)| !config.is_excluded(name));
         let settings = config.of(&scope.main);
-        let budget = budget.or(settings.count(catalog::RECALL_BUDGET)).unwrap_or(0);
-        let named = search.filter.for_peer.clone().or(search.filter.peer.clone());
+        let budget = budget
+            .or(settings.count(catalog::RECALL_BUDGET))
+            .unwrap_or(0);
+        let named = search
+            .filter
+            .for_peer
+            .clone()
+            .or(search.filter.peer.clone());
         let viewer = named
             .as_deref()
             .map(|name| engine::named(reader, &scope.main, name))
             .transpose()?
             .or(config.default_peer(&scope.main));
-        (search.filter.peer, search.filter.for_peer) = (search.filter.peer.take().and(viewer.clone()), viewer.clone());
+        (search.filter.peer, search.filter.for_peer) = (
+            search.filter.peer.take().and(viewer.clone()),
+            viewer.clone(),
+        );
         let (card, on_card) = match card {
             true => peers::pack_card(
                 store,
@@ -80,27 +101,58 @@ pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Resu
             )?,
             false => Default::default(),
         };
-        let budget = budget.saturating_sub(if card.text.is_empty() { 0 } else { estimate_tokens(&card.text) + 1 });
+        let budget = budget.saturating_sub(if card.text.is_empty() {
+            0
+        } else {
+            estimate_tokens(&card.text) + 1
+        });
         search.filter.hides_candidates = !settings.flag(catalog::INJECT_CANDIDATES);
         search.limit = Some(budget / MIN_ITEM_TOKENS + 20);
 
-        let standing = Filter { pinned: search.filter.pinned.or(has_query.then_some(true)), ..search.filter.clone() };
+        let standing = Filter {
+            pinned: search.filter.pinned.or(has_query.then_some(true)),
+            ..search.filter.clone()
+        };
         let wants_standing = !has_query || standing.pinned == Some(true);
         let standing = if wants_standing {
-            by_survival(reader, &scope, &scope.criteria(config, &standing, now)?, now)?
+            by_survival(
+                reader,
+                &scope,
+                &scope.criteria(config, &standing, now)?,
+                now,
+            )?
         } else {
             Vec::new()
         };
         let mut rows: Vec<Row> = standing.into_iter().map(|(_, row)| row).collect();
         let hits = if has_query {
-            recall::rank_search(store, reader, &scope, &search, &embedding, Strictness::Injection, &mut warnings)?
+            recall::rank_search(
+                store,
+                reader,
+                &scope,
+                &search,
+                &embedding,
+                Strictness::Injection,
+                &mut warnings,
+            )?
         } else {
             Vec::new()
         };
-        rows.extend(hits.iter().filter(|ranked| !ranked.hit.fragment.pinned).map(|ranked| ranked.row));
+        rows.extend(
+            hits.iter()
+                .filter(|ranked| !ranked.hit.fragment.pinned)
+                .map(|ranked| ranked.row),
+        );
         rows.retain(|row| !on_card.contains(row));
-        let (mut context, mut taken) =
-            recall::pack_context(store, reader, &rows, Budget { tokens: budget, length: usize::MAX })?;
+        let (mut context, mut taken) = recall::pack_context(
+            store,
+            reader,
+            &rows,
+            Budget {
+                tokens: budget,
+                length: usize::MAX,
+            },
+        )?;
         context.text = format!("{}\n{}", card.text, context.text).trim().to_owned();
         context.fragments.splice(..0, card.fragments);
         taken.extend(on_card);
@@ -110,5 +162,8 @@ pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Resu
     if touch != Some(false) {
         store.note_use(used);
     }
-    Ok(Context { warnings, ..context })
+    Ok(Context {
+        warnings,
+        ..context
+    })
 }

@@ -40,7 +40,10 @@ pub struct Inject {
 
 impl Inject {
     pub fn new(session: impl Into<String>) -> Self {
-        Self { session: session.into(), ..Self::default() }
+        Self {
+            session: session.into(),
+            ..Self::default()
+        }
     }
 
     setters! { some prompt: String, set reset: bool, number max_length: usize, some peer: String }
@@ -48,7 +51,13 @@ impl Inject {
 
 /// The memories to put into a conversation now, none of which it has been given before. They are noted as given.
 pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
-    let Inject { session, prompt, reset, max_length, peer } = request;
+    let Inject {
+        session,
+        prompt,
+        reset,
+        max_length,
+        peer,
+    } = request;
     privacy::check_identifier("session", &session)?;
     let (config, mut warnings) = (store.current_config()?, Vec::new());
     let name = store.project_name(&config, None)?;
@@ -57,18 +66,30 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
         return Ok(Context::default());
     }
     let (shown, prompts) = store.database().read(|reader| {
-        let Some(project) = reader.project_id(&name)? else { return Ok((HashSet::new(), 0)) };
-        let in_view = reader.injections(project, &session)?.into_iter().filter(|given| given.is_in_view && !reset);
-        Ok((in_view.map(|given| given.row).collect(), reader.prompt_count(project, &session)?))
+        let Some(project) = reader.project_id(&name)? else {
+            return Ok((HashSet::new(), 0));
+        };
+        let in_view = reader
+            .injections(project, &session)?
+            .into_iter()
+            .filter(|given| given.is_in_view && !reset);
+        Ok((
+            in_view.map(|given| given.row).collect(),
+            reader.prompt_count(project, &session)?,
+        ))
     })?;
-    let is_due = (prompts as usize).is_multiple_of(settings.count(catalog::RECALL_CADENCE).unwrap_or(1));
+    let is_due =
+        (prompts as usize).is_multiple_of(settings.count(catalog::RECALL_CADENCE).unwrap_or(1));
     let query = prompt
         .as_ref()
         .map(|prompt| turn_text(&mut config.rules.redactor(), prompt))
         .filter(|query| is_due && !is_small_talk(query));
-    let (limit, query) = (settings.count(catalog::RECALL_LIMIT).unwrap_or(1), query.unwrap_or_default());
-    let mut search =
-        Search::new(&query[..query.floor_char_boundary(PROMPT_BYTES)]).limit(limit.saturating_mul(4).max(20));
+    let (limit, query) = (
+        settings.count(catalog::RECALL_LIMIT).unwrap_or(1),
+        query.unwrap_or_default(),
+    );
+    let mut search = Search::new(&query[..query.floor_char_boundary(PROMPT_BYTES)])
+        .limit(limit.saturating_mul(4).max(20));
     search.filter.for_peer = store.resolve_peer(peer.as_deref())?;
     search.filter.hides_candidates = !settings.flag(catalog::INJECT_CANDIDATES);
     let embedding = recall::embed_query(store, &search, &mut warnings)?;
@@ -76,8 +97,9 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
         let mut scope = store.scope(reader, &search.filter, true)?;
         scope.projects.retain(|(_, name)| !config.is_excluded(name));
         // What was said in this conversation is in it still.
-        let is_news =
-            |row: Row, fragment: &Fragment| !shown.contains(&row) && fragment.session.as_ref() != Some(&session);
+        let is_news = |row: Row, fragment: &Fragment| {
+            !shown.contains(&row) && fragment.session.as_ref() != Some(&session)
+        };
         let rows = match &prompt {
             Some(_) if query.is_empty() => Vec::new(),
             Some(_) => {
@@ -101,17 +123,36 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
                     .project_id(&name)?
                     .filter(|_| reset)
                     .map(|project| session_conclusions(store, reader, project, &session));
-                [own.transpose()?.unwrap_or_default(), baseline_rows(store, reader, &scope, &search.filter, is_news)?]
-                    .concat()
+                [
+                    own.transpose()?.unwrap_or_default(),
+                    baseline_rows(store, reader, &scope, &search.filter, is_news)?,
+                ]
+                .concat()
             }
         };
         let budget = settings.count(catalog::RECALL_BUDGET).unwrap_or(0);
         // A resumed conversation has had its share.
-        let budget = if prompt.is_none() && !shown.is_empty() { budget / 4 } else { budget };
-        recall::pack_context(store, reader, &rows, Budget { tokens: budget, length: max_length.unwrap_or(usize::MAX) })
+        let budget = if prompt.is_none() && !shown.is_empty() {
+            budget / 4
+        } else {
+            budget
+        };
+        recall::pack_context(
+            store,
+            reader,
+            &rows,
+            Budget {
+                tokens: budget,
+                length: max_length.unwrap_or(usize::MAX),
+            },
+        )
     })?;
-    let recorded =
-        store.database().write(&Wait { timeout: RECORDING_TIMEOUT.min(store.timeout), ..store.wait() }, |writer| {
+    let recorded = store.database().write(
+        &Wait {
+            timeout: RECORDING_TIMEOUT.min(store.timeout),
+            ..store.wait()
+        },
+        |writer| {
             let (project, now) = (writer.ensure_project(&name)?, store.now());
             writer.touch_session(project, &session, now)?;
             if reset {
@@ -120,16 +161,25 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
             if prompt.is_some() {
                 writer.count_prompt(project, &session)?;
             }
-            taken.iter().try_for_each(|row| writer.record_injection(project, &session, *row, now))
-        });
+            taken
+                .iter()
+                .try_for_each(|row| writer.record_injection(project, &session, *row, now))
+        },
+    );
     let unrecorded = |error| {
-        Warning::new("not_recorded", format!("these memories were not noted as given, and may come again: {error}"))
+        Warning::new(
+            "not_recorded",
+            format!("these memories were not noted as given, and may come again: {error}"),
+        )
     };
     warnings.extend(recorded.err().map(unrecorded));
     if prompt.is_some() {
         store.note_use(taken);
     }
-    Ok(Context { warnings, ..context })
+    Ok(Context {
+        warnings,
+        ..context
+    })
 }
 
 /// By survival, without the notes that matter only when their subject comes up.
@@ -141,11 +191,17 @@ fn baseline_rows(
     is_wanted: impl Fn(Row, &Fragment) -> bool,
 ) -> Result<Vec<Row>> {
     let (now, mut rows, mut summaries) = (store.now(), Vec::new(), 0);
-    for (_, row) in by_survival(reader, scope, &scope.criteria(&reader.config, filter, now)?, now)? {
+    for (_, row) in by_survival(
+        reader,
+        scope,
+        &scope.criteria(&reader.config, filter, now)?,
+        now,
+    )? {
         let fragment = reader.known_record(row)?.fragment;
         let is_summary = fragment.kind == "session_summary" && fragment.source.surface == DERIVED;
         if is_wanted(row, &fragment)
-            && (fragment.pinned || !(is_file_note(&fragment) || is_summary && summaries >= SUMMARIES_AT_START))
+            && (fragment.pinned
+                || !(is_file_note(&fragment) || is_summary && summaries >= SUMMARIES_AT_START))
         {
             summaries += usize::from(is_summary);
             rows.push(row);

@@ -9,7 +9,9 @@ use crate::support::Result;
 
 /// One fragment of any status, or `not_found`. This counts as use.
 pub fn get(store: &Handle, target: impl Into<Target>) -> Result<Fragment> {
-    let record = store.database().read(|reader| store.find(reader, &target.into()))?;
+    let record = store
+        .database()
+        .read(|reader| store.find(reader, &target.into()))?;
     store.note_use([record.row]);
     Ok(record.fragment)
 }
@@ -17,20 +19,37 @@ pub fn get(store: &Handle, target: impl Into<Target>) -> Result<Fragment> {
 /// As `get`, without counting as use.
 pub fn peek(store: &Handle, target: impl Into<Target>) -> Result<Fragment> {
     store.state.flush_use();
-    store.database().read(|reader| Ok(store.find(reader, &target.into())?.fragment))
+    store
+        .database()
+        .read(|reader| Ok(store.find(reader, &target.into())?.fragment))
 }
 
 /// The fragment as it is now, then its earlier revisions, then the fragments that it superseded with theirs.
 pub fn read_history(store: &Handle, target: impl Into<Target>) -> Result<Vec<Fragment>> {
     store.state.flush_use();
     store.database().read(|reader| {
-        let (mut queue, mut seen, mut history) =
-            (vec![store.find(reader, &target.into())?], HashSet::new(), Vec::new());
-        while let Some(Record { row, project, fragment, .. }) = queue.pop() {
+        let (mut queue, mut seen, mut history) = (
+            vec![store.find(reader, &target.into())?],
+            HashSet::new(),
+            Vec::new(),
+        );
+        while let Some(Record {
+            row,
+            project,
+            fragment,
+            ..
+        }) = queue.pop()
+        {
             if seen.insert(row) {
                 queue.extend(reader.records_superseded_by(project, &fragment.id)?);
                 history.push(fragment);
-                history.extend(reader.revisions(row)?.into_iter().rev().map(|revision| revision.fragment));
+                history.extend(
+                    reader
+                        .revisions(row)?
+                        .into_iter()
+                        .rev()
+                        .map(|revision| revision.fragment),
+                );
             }
         }
         Ok(history)

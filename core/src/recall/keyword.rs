@@ -51,20 +51,41 @@ impl<'a> KeywordScorer<'a> {
                 .map(|term| block.postings(term.id))
                 .enumerate()
                 .filter(|(_, postings)| !postings.is_empty());
-            Block { block, postings: postings.inspect(|(term, postings)| doc_freq[*term] += postings.len()).collect() }
+            Block {
+                block,
+                postings: postings
+                    .inspect(|(term, postings)| doc_freq[*term] += postings.len())
+                    .collect(),
+            }
         };
-        let mut blocks: Vec<Vec<Block<'a>>> =
-            indexes.iter().map(|index| index.blocks().map(&mut look_up).collect()).collect();
+        let mut blocks: Vec<Vec<Block<'a>>> = indexes
+            .iter()
+            .map(|index| index.blocks().map(&mut look_up).collect())
+            .collect();
         let rows = indexes.iter().map(|index| index.rows).sum::<usize>().max(1) as f32;
         let idf = |doc_freq: usize| ((rows + IDF_PRIOR) / (doc_freq.max(1) as f32 + 0.5)).ln();
-        let values: Vec<f32> = terms.iter().zip(doc_freq).map(|(term, doc_freq)| term.weight * idf(doc_freq)).collect();
-        blocks
-            .iter_mut()
-            .flatten()
-            .for_each(|block| block.postings.sort_by(|a, b| values[a.0].total_cmp(&values[b.0])));
-        let required_value =
-            terms.iter().zip(&values).filter(|(term, _)| term.is_required).map(|(_, value)| value).sum::<f32>();
-        let mean_length = indexes.iter().map(|index| index.total_length).sum::<u64>().max(1) as f32 / rows;
+        let values: Vec<f32> = terms
+            .iter()
+            .zip(doc_freq)
+            .map(|(term, doc_freq)| term.weight * idf(doc_freq))
+            .collect();
+        blocks.iter_mut().flatten().for_each(|block| {
+            block
+                .postings
+                .sort_by(|a, b| values[a.0].total_cmp(&values[b.0]))
+        });
+        let required_value = terms
+            .iter()
+            .zip(&values)
+            .filter(|(term, _)| term.is_required)
+            .map(|(_, value)| value)
+            .sum::<f32>();
+        let mean_length = indexes
+            .iter()
+            .map(|index| index.total_length)
+            .sum::<u64>()
+            .max(1) as f32
+            / rows;
         Self {
             terms,
             blocks,
@@ -77,7 +98,10 @@ impl<'a> KeywordScorer<'a> {
 
     #[inline]
     fn gain(&self, term: usize, posting: Posting, block: &TermBlock) -> f32 {
-        let (count, length) = (f32::from(posting.count()), block.lengths[posting.place()] as f32);
+        let (count, length) = (
+            f32::from(posting.count()),
+            block.lengths[posting.place()] as f32,
+        );
         let damping = BM25_K1 * (1.0 - BM25_B) + BM25_K1 * BM25_B / self.mean_length * length;
         self.values[term] * (BM25_K1 + 1.0) * count / (count + damping)
     }
@@ -87,37 +111,44 @@ impl<'a> KeywordScorer<'a> {
     /// Common terms have most of the postings and little of the score. As in MaxScore, they are looked up
     /// only for the rows that they could still lift among the best, so the result is exact.
     pub fn best(&self, project: usize, selection: &Selection, limit: usize) -> Vec<Row> {
-        TopK::among(&self.blocks[project], limit, |Block { block, postings }, top| {
-            if postings.is_empty() {
-                return;
-            }
-            let bounds = postings.iter().scan(0.0, |sum, (term, _)| {
-                *sum += self.values[*term] * (BM25_K1 + 1.0);
-                Some(*sum)
-            });
-            let (deferred, most_deferred) = (1..)
-                .zip(bounds)
-                .take_while(|(_, bound)| *bound < DEFERRED_SHARE * top.floor())
-                .last()
-                .unwrap_or((0, 0.0));
-            let mut scores = vec![0.0; block.rows.len()];
-            for (term, postings) in &postings[deferred..] {
-                postings.iter().for_each(|posting| scores[posting.place()] += self.gain(*term, *posting, block));
-            }
-            top.offer(&scores, most_deferred, |place| {
-                let rest = postings[..deferred]
-                    .iter()
-                    .filter_map(|(term, postings)| Some(self.gain(*term, posting_at(postings, place)?, block)));
-                (scores[place] > 0.0 && selection.contains(block.rows[place]))
-                    .then(|| (scores[place] + rest.sum::<f32>(), block.rows[place]))
-            });
-        })
+        TopK::among(
+            &self.blocks[project],
+            limit,
+            |Block { block, postings }, top| {
+                if postings.is_empty() {
+                    return;
+                }
+                let bounds = postings.iter().scan(0.0, |sum, (term, _)| {
+                    *sum += self.values[*term] * (BM25_K1 + 1.0);
+                    Some(*sum)
+                });
+                let (deferred, most_deferred) = (1..)
+                    .zip(bounds)
+                    .take_while(|(_, bound)| *bound < DEFERRED_SHARE * top.floor())
+                    .last()
+                    .unwrap_or((0, 0.0));
+                let mut scores = vec![0.0; block.rows.len()];
+                for (term, postings) in &postings[deferred..] {
+                    postings.iter().for_each(|posting| {
+                        scores[posting.place()] += self.gain(*term, *posting, block)
+                    });
+                }
+                top.offer(&scores, most_deferred, |place| {
+                    let rest = postings[..deferred].iter().filter_map(|(term, postings)| {
+                        Some(self.gain(*term, posting_at(postings, place)?, block))
+                    });
+                    (scores[place] > 0.0 && selection.contains(block.rows[place]))
+                        .then(|| (scores[place] + rest.sum::<f32>(), block.rows[place]))
+                });
+            },
+        )
     }
 
     pub fn judge(&self, project: usize, row: Row) -> KeywordMatch {
         let (blocks, mut found) = (&self.blocks[project], KeywordMatch::default());
-        let covering =
-            blocks.get(blocks.partition_point(|block| block.block.rows.last().is_some_and(|last| *last < row)));
+        let covering = blocks.get(
+            blocks.partition_point(|block| block.block.rows.last().is_some_and(|last| *last < row)),
+        );
         let Some((Block { block, postings }, Ok(place))) =
             covering.map(|block| (block, block.block.rows.binary_search(&row)))
         else {
@@ -137,10 +168,17 @@ impl<'a> KeywordScorer<'a> {
     }
 
     pub fn spell(&self, found: &KeywordMatch) -> Vec<String> {
-        found.terms.iter().map(|term| self.terms[*term].text.clone()).collect()
+        found
+            .terms
+            .iter()
+            .map(|term| self.terms[*term].text.clone())
+            .collect()
     }
 }
 
 fn posting_at(postings: &[Posting], place: usize) -> Option<Posting> {
-    postings.binary_search_by_key(&place, |posting| posting.place()).ok().map(|index| postings[index])
+    postings
+        .binary_search_by_key(&place, |posting| posting.place())
+        .ok()
+        .map(|index| postings[index])
 }

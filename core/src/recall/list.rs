@@ -72,7 +72,14 @@ enum Place {
 
 /// The fragments that match. Listing does not count as use.
 pub fn list(store: &Handle, request: impl Into<List>) -> Result<Fragments> {
-    let (List { limit, order, filter }, now) = (request.into(), store.now());
+    let (
+        List {
+            limit,
+            order,
+            filter,
+        },
+        now,
+    ) = (request.into(), store.now());
     let remaining = limits::at_least_one("limit", limit)?.unwrap_or(usize::MAX);
     store.state.flush_use();
     store.database().read(|reader| {
@@ -80,7 +87,10 @@ pub fn list(store: &Handle, request: impl Into<List>) -> Result<Fragments> {
         let criteria = scope.criteria(&reader.config, &filter, now)?;
         let place = match order.unwrap_or(Order::Newest) {
             Order::Survival => Place::Rows(by_survival(reader, &scope, &criteria, now)?.into()),
-            order => Place::ByTime { newest_first: order == Order::Newest, after: None },
+            order => Place::ByTime {
+                newest_first: order == Order::Newest,
+                after: None,
+            },
         };
         Ok(Fragments {
             store: store.clone(),
@@ -104,20 +114,39 @@ pub fn by_survival(
     for (project, name) in &scope.projects {
         let decay_rate = DecayRate::new(reader.config.of(name));
         reader.for_each_decay_state(*project, criteria, now, |decay| {
-            ranked.push((decay.pinned, decay_rate.survival(&decay, now), decay.row, *project))
+            ranked.push((
+                decay.pinned,
+                decay_rate.survival(&decay, now),
+                decay.row,
+                *project,
+            ))
         })?;
     }
     ranked.sort_unstable_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)).then(b.2.cmp(&a.2)));
-    Ok(ranked.into_iter().map(|(_, _, row, project)| (project, row)).collect())
+    Ok(ranked
+        .into_iter()
+        .map(|(_, _, row, project)| (project, row))
+        .collect())
 }
 
 impl Fragments {
     fn turn_page(&mut self) -> Result<()> {
-        let Self { store, projects, criteria, now, place, remaining, page } = self;
+        let Self {
+            store,
+            projects,
+            criteria,
+            now,
+            place,
+            remaining,
+            page,
+        } = self;
         let size = PAGE.min(*remaining);
         store.database().read(|reader| {
             let rows: Vec<(ProjectId, Row)> = match place {
-                Place::ByTime { newest_first, after } => {
+                Place::ByTime {
+                    newest_first,
+                    after,
+                } => {
                     let mut next = Vec::new();
                     for project in projects.iter() {
                         next.extend(
@@ -130,7 +159,9 @@ impl Fragments {
                     next.sort_unstable_by(|a, b| if *newest_first { b.cmp(a) } else { a.cmp(b) });
                     next.truncate(size);
                     *after = next.last().map(|(cursor, _)| *cursor);
-                    next.into_iter().map(|((_, row), project)| (project, row)).collect()
+                    next.into_iter()
+                        .map(|((_, row), project)| (project, row))
+                        .collect()
                 }
                 Place::Rows(rows) => rows.drain(..size.min(rows.len())).collect(),
                 Place::End => Vec::new(),
@@ -139,7 +170,11 @@ impl Fragments {
                 *place = Place::End;
             }
             for (project, row) in rows {
-                page.extend(reader.matching_record(project, criteria, *now, row)?.map(|record| record.fragment));
+                page.extend(
+                    reader
+                        .matching_record(project, criteria, *now, row)?
+                        .map(|record| record.fragment),
+                );
             }
             Ok(())
         })
@@ -156,6 +191,9 @@ impl Iterator for Fragments {
                 return Some(Err(error));
             }
         }
-        self.page.pop_front().inspect(|_| self.remaining -= 1).map(Ok)
+        self.page
+            .pop_front()
+            .inspect(|_| self.remaining -= 1)
+            .map(Ok)
     }
 }

@@ -25,6 +25,8 @@ pub use self::pack::{Context, citation};
 pub(crate) use self::rank::Query;
 pub use self::requests::{Explain, Hit, Mode, Search, SearchResult};
 pub(crate) use self::score::{HitThreshold, Strictness};
-pub(crate) use self::search::{embed_query, find_to_forget, rank_query, rank_search, read_index, search};
+pub(crate) use self::search::{
+    embed_query, find_to_forget, rank_query, rank_search, read_index, search,
+};
 pub(crate) use self::stale::stale_fragments;
 pub(crate) use self::tidy::{near_duplicates_of, tidy};

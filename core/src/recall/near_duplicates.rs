@@ -46,18 +46,34 @@ impl DuplicateSignature {
     pub fn read(reader: &Reader<'_>, row: Row, content: &str) -> Result<Self> {
         let model = &reader.config.model;
         let vectors = reader.vectors(model.id, row)?;
-        let vector = vectors.as_ref().zip(model.width).and_then(|(vectors, width)| vectors.first(width));
-        Ok(Self { terms: Terms::of(content), wording: without_numbers(content), vectors, vector })
+        let vector = vectors
+            .as_ref()
+            .zip(model.width)
+            .and_then(|(vectors, width)| vectors.first(width));
+        Ok(Self {
+            terms: Terms::of(content),
+            wording: without_numbers(content),
+            vectors,
+            vector,
+        })
     }
 
     pub fn of(text: &str, vector: Option<QueryVector>) -> Self {
-        Self { terms: Terms::of(text), wording: without_numbers(text), vectors: None, vector }
+        Self {
+            terms: Terms::of(text),
+            wording: without_numbers(text),
+            vectors: None,
+            vector,
+        }
     }
 
     /// The share of their terms that both have, and their cosine.
     pub fn compare(&self, other: &Self) -> (f32, Option<f32>) {
-        let cosine =
-            self.vector.as_ref().zip(other.vectors.as_ref()).map(|(vector, stored)| vector.similarity(&stored.0));
+        let cosine = self
+            .vector
+            .as_ref()
+            .zip(other.vectors.as_ref())
+            .map(|(vector, stored)| vector.similarity(&stored.0));
         (self.terms.overlap(&other.terms), cosine)
     }
 
@@ -84,6 +100,13 @@ impl DuplicateSignature {
 
 /// A text's letters in lower case, if it has both letters and digits.
 fn without_numbers(text: &str) -> Option<String> {
-    let letters = || text.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase).collect::<String>();
-    text.contains(|c: char| c.is_ascii_digit()).then(letters).filter(|letters| !letters.is_empty())
+    let letters = || {
+        text.chars()
+            .filter(|c| c.is_alphabetic())
+            .flat_map(char::to_lowercase)
+            .collect::<String>()
+    };
+    text.contains(|c: char| c.is_ascii_digit())
+        .then(letters)
+        .filter(|letters| !letters.is_empty())
 }

@@ -33,16 +33,27 @@ impl<'a> VectorScorer<'a> {
         let count = indexes.iter().map(|index| index.sum.1).sum::<usize>() as f32 + CENTRE_PRIOR;
         let mut mean = vec![0.0; query.width()];
         for index in indexes {
-            mean.iter_mut().zip(&index.sum.0).for_each(|(mean, sum)| *mean += sum / count);
+            mean.iter_mut()
+                .zip(&index.sum.0)
+                .for_each(|(mean, sum)| *mean += sum / count);
         }
         let product = |other: &[f32]| mean.iter().zip(other).map(|(a, b)| a * b).sum::<f32>();
         let centre = is_fused.then(|| (QueryVector::new(&mean), product(&mean).sqrt()));
-        Self { query, centre, affinity: product(&query.unit) + USUAL_AFFINITY * CENTRE_PRIOR / count }
+        Self {
+            query,
+            centre,
+            affinity: product(&query.unit) + USUAL_AFFINITY * CENTRE_PRIOR / count,
+        }
     }
 
     pub fn measure(&self, stored: &[u8]) -> VectorMatch {
-        let hubness = self.centre.as_ref().map_or(0.0, |(direction, length)| direction.similarity(stored) * length);
-        VectorMatch { cosine: self.query.similarity(stored), hubness }
+        let hubness = self.centre.as_ref().map_or(0.0, |(direction, length)| {
+            direction.similarity(stored) * length
+        });
+        VectorMatch {
+            cosine: self.query.similarity(stored),
+            hubness,
+        }
     }
 }
 
@@ -59,16 +70,32 @@ impl Recall<'_> {
         let query = vector_scorer.query;
         signs.warm(self.reader)?;
         let narrowness = MEASURED_WIDTH.div_ceil(query.width()).pow(2);
-        let budget = wanted.saturating_mul(RESCORED_PER_HIT).max(MIN_RESCORED).saturating_mul(narrowness);
-        let (mut rows, from_graph) = self.ask_graph(project, signs, selection, query, wanted).unwrap_or_default();
-        let unseen: Vec<_> = signs.sealed.iter().filter(|(id, _)| !from_graph.contains(id)).collect();
-        rows.extend(TopK::among(&unseen, budget, |(_, block), top| block.scan(query, selection, top)));
-        let tail = signs.tail.iter().filter(|(row, _)| selection.contains(*row));
+        let budget = wanted
+            .saturating_mul(RESCORED_PER_HIT)
+            .max(MIN_RESCORED)
+            .saturating_mul(narrowness);
+        let (mut rows, from_graph) = self
+            .ask_graph(project, signs, selection, query, wanted)
+            .unwrap_or_default();
+        let unseen: Vec<_> = signs
+            .sealed
+            .iter()
+            .filter(|(id, _)| !from_graph.contains(id))
+            .collect();
+        rows.extend(TopK::among(&unseen, budget, |(_, block), top| {
+            block.scan(query, selection, top)
+        }));
+        let tail = signs
+            .tail
+            .iter()
+            .filter(|(row, _)| selection.contains(*row));
         rows.retain(|row| signs.tail.first().is_none_or(|(first, _)| row < first));
         // In order of row, so that neighbouring vectors share a page.
         rows.sort_unstable();
         rows.dedup();
-        let mut scored = signs.with_vectors(self.reader, rows, |row, data| (vector_scorer.measure(data), row))?;
+        let mut scored = signs.with_vectors(self.reader, rows, |row, data| {
+            (vector_scorer.measure(data), row)
+        })?;
         scored.extend(tail.map(|(row, data)| (vector_scorer.measure(data), *row)));
         scored.sort_unstable_by(|a, b| b.0.cosine.total_cmp(&a.0.cosine).then(b.1.cmp(&a.1)));
         Ok(scored)

@@ -67,7 +67,10 @@ pub fn pack(
     label: &dyn Fn(&mut Fragment),
 ) -> Result<(Context, Vec<Row>)> {
     let opening = format!("<memcore-context>\n{heading}\n");
-    let mut room = room.less(&[&opening, CLOSING]).unwrap_or(Budget { tokens: 0, length: 0 });
+    let mut room = room.less(&[&opening, CLOSING]).unwrap_or(Budget {
+        tokens: 0,
+        length: 0,
+    });
     let (mut items, mut misfits) = (Vec::<Item>::new(), 0);
     let mut queue: VecDeque<(&Row, bool)> = rows.iter().map(|row| (row, false)).collect();
     while let Some((row, has_waited)) = queue.pop_front() {
@@ -79,15 +82,24 @@ pub fn pack(
         }
         if let Some(left) = room.less(&[&line(&fragment, "")]) {
             let signature = DuplicateSignature::read(reader, *row, &fragment.content)?;
-            let duplicate =
-                items.iter().rev().take(DUPLICATE_WINDOW).find(|item| {
-                    item.fragment.peer == fragment.peer && item.signature.is_near_duplicate_of(&signature)
-                });
+            let duplicate = items.iter().rev().take(DUPLICATE_WINDOW).find(|item| {
+                item.fragment.peer == fragment.peer
+                    && item.signature.is_near_duplicate_of(&signature)
+            });
             let family = duplicate.map_or(items.len(), |duplicate| duplicate.family);
             // Room for its own mark, and for the one that its twin may get.
-            if let Some(left) = left.less(if duplicate.is_some() { &[NEWER, OLDER] } else { &[] }) {
+            if let Some(left) = left.less(if duplicate.is_some() {
+                &[NEWER, OLDER]
+            } else {
+                &[]
+            }) {
                 (room, misfits) = (left, 0);
-                items.push(Item { row: *row, fragment, signature, family });
+                items.push(Item {
+                    row: *row,
+                    fragment,
+                    signature,
+                    family,
+                });
                 continue;
             }
         }
@@ -98,20 +110,47 @@ pub fn pack(
     }
     // Twins go together, newest first, where the best of them stood; pinned ones still lead.
     items.sort_by_key(|item| {
-        (!item.fragment.pinned, item.family, std::cmp::Reverse((item.fragment.created_at, item.row)))
+        (
+            !item.fragment.pinned,
+            item.family,
+            std::cmp::Reverse((item.fragment.created_at, item.row)),
+        )
     });
-    let lines: String = items.iter().map(|item| line(&item.fragment, duplicate_mark(item, &items))).collect();
-    let text = if items.is_empty() { String::new() } else { format!("{opening}{lines}{CLOSING}") };
-    let (taken, fragments): (Vec<_>, _) = items.into_iter().map(|item| (item.row, item.fragment)).unzip();
-    Ok((Context { text, fragments, omitted: (rows.len() - taken.len()) as u64, warnings: Vec::new() }, taken))
+    let lines: String = items
+        .iter()
+        .map(|item| line(&item.fragment, duplicate_mark(item, &items)))
+        .collect();
+    let text = if items.is_empty() {
+        String::new()
+    } else {
+        format!("{opening}{lines}{CLOSING}")
+    };
+    let (taken, fragments): (Vec<_>, _) = items
+        .into_iter()
+        .map(|item| (item.row, item.fragment))
+        .unzip();
+    Ok((
+        Context {
+            text,
+            fragments,
+            omitted: (rows.len() - taken.len()) as u64,
+            warnings: Vec::new(),
+        },
+        taken,
+    ))
 }
 
 const NEWER: &str = ", newer than a similar note";
 const OLDER: &str = ", older than a similar note";
 
 fn duplicate_mark(item: &Item, items: &[Item]) -> &'static str {
-    let others = items.iter().filter(|other| other.family == item.family && other.row != item.row);
-    match others.map(|other| (other.fragment.created_at, other.row)).max() {
+    let others = items
+        .iter()
+        .filter(|other| other.family == item.family && other.row != item.row);
+    match others
+        .map(|other| (other.fragment.created_at, other.row))
+        .max()
+    {
         None => "",
         Some(newest) if newest > (item.fragment.created_at, item.row) => OLDER,
         Some(_) => NEWER,
@@ -119,7 +158,11 @@ fn duplicate_mark(item: &Item, items: &[Item]) -> &'static str {
 }
 
 fn line(fragment: &Fragment, duplicate_mark: &str) -> String {
-    format!("- [{}{duplicate_mark}] {}\n", citation(fragment), defused(fragment.content.trim()))
+    format!(
+        "- [{}{duplicate_mark}] {}\n",
+        citation(fragment),
+        defused(fragment.content.trim())
+    )
 }
 
 /// A fragment's id, type, date and any unusual state, as context cites them.
@@ -130,7 +173,11 @@ pub fn citation(fragment: &Fragment) -> String {
         other => format!(", {other}"),
     };
     let pinned = if fragment.pinned { ", pinned" } else { "" };
-    let (id, kind, date) = (&fragment.id, &fragment.kind, fragment.created_at.local_date());
+    let (id, kind, date) = (
+        &fragment.id,
+        &fragment.kind,
+        fragment.created_at.local_date(),
+    );
     let freshness = match fragment.freshness {
         Some(Freshness::Changed) => ", stale: its code has changed",
         Some(Freshness::Gone) => ", stale: its code is gone",
@@ -140,7 +187,14 @@ pub fn citation(fragment: &Fragment) -> String {
     format!("{id}, {kind}, {date}{pinned}{status}{freshness}")
 }
 
-pub fn pack_context(store: &Handle, reader: &Reader<'_>, rows: &[Row], room: Budget) -> Result<(Context, Vec<Row>)> {
+pub fn pack_context(
+    store: &Handle,
+    reader: &Reader<'_>,
+    rows: &[Row],
+    room: Budget,
+) -> Result<(Context, Vec<Row>)> {
     let labels = store.labels(&reader.config);
-    pack(reader, HEADING, rows, room, &|fragment| labels.apply(fragment))
+    pack(reader, HEADING, rows, room, &|fragment| {
+        labels.apply(fragment)
+    })
 }

@@ -86,17 +86,23 @@ impl Recall<'_> {
             .collect::<Result<Vec<_>>>()?;
         let scorer = (!terms.is_empty()).then(|| KeywordScorer::new(&query.terms, &terms));
         let scorers = Scorers {
-            vector_scorer: query.vector.as_ref().map(|vector| VectorScorer::new(vector, &signs, scorer.is_some())),
+            vector_scorer: query
+                .vector
+                .as_ref()
+                .map(|vector| VectorScorer::new(vector, &signs, scorer.is_some())),
             scorer,
         };
 
         let mut pools = (0..self.projects.len())
             .map(|place| self.candidates(place, query, &scorers))
             .collect::<Result<Vec<_>>>()?;
-        let fusion =
-            Fusion::new(scorers.vector_scorer.is_some(), pools.iter().flatten().map(|candidate| &candidate.signals));
+        let fusion = Fusion::new(
+            scorers.vector_scorer.is_some(),
+            pools.iter().flatten().map(|candidate| &candidate.signals),
+        );
         for (place, pool) in pools.iter_mut().enumerate() {
-            pool.iter_mut().for_each(|candidate| candidate.relevance = fusion.relevance(&candidate.signals));
+            pool.iter_mut()
+                .for_each(|candidate| candidate.relevance = fusion.relevance(&candidate.signals));
             if scorers.scorer.is_some() {
                 sort_best_first(pool);
                 self.apply_boosts(place, pool, query, &scorers, &fusion)?;
@@ -105,8 +111,13 @@ impl Recall<'_> {
         let mut candidates: Vec<Candidate> = pools.into_iter().flatten().collect();
         sort_best_first(&mut candidates);
 
-        let (threshold, affinity) =
-            (query.threshold, scorers.vector_scorer.as_ref().map_or(0.0, |vector_scorer| vector_scorer.affinity));
+        let (threshold, affinity) = (
+            query.threshold,
+            scorers
+                .vector_scorer
+                .as_ref()
+                .map_or(0.0, |vector_scorer| vector_scorer.affinity),
+        );
         let Some(best) = candidates
             .iter()
             .find(|candidate| threshold.is_convincing(&candidate.signals, affinity))
@@ -122,15 +133,33 @@ impl Recall<'_> {
     }
 
     /// Each side's best rows of one project, and of the period that the query names.
-    fn candidates(&self, place: usize, query: &Query, scorers: &Scorers<'_>) -> Result<Vec<Candidate>> {
+    fn candidates(
+        &self,
+        place: usize,
+        query: &Query,
+        scorers: &Scorers<'_>,
+    ) -> Result<Vec<Candidate>> {
         let project = self.projects[place];
-        let wanted = query.limit.saturating_mul(CANDIDATES_PER_HIT).max(MIN_CANDIDATES);
-        let in_period =
-            query.period.as_ref().map(told_of).map(|times| self.criteria.within(*times.start(), *times.end()));
+        let wanted = query
+            .limit
+            .saturating_mul(CANDIDATES_PER_HIT)
+            .max(MIN_CANDIDATES);
+        let in_period = query
+            .period
+            .as_ref()
+            .map(told_of)
+            .map(|times| self.criteria.within(*times.start(), *times.end()));
         let (mut rows, mut measured) = (Vec::new(), HashMap::new());
         for criteria in [self.criteria].into_iter().chain(&in_period) {
-            let selection = self.cache.selection(self.reader, project, criteria, self.now)?;
-            rows.extend(scorers.scorer.iter().flat_map(|scorer| scorer.best(place, &selection, wanted)));
+            let selection = self
+                .cache
+                .selection(self.reader, project, criteria, self.now)?;
+            rows.extend(
+                scorers
+                    .scorer
+                    .iter()
+                    .flat_map(|scorer| scorer.best(place, &selection, wanted)),
+            );
             if let Some(vector_scorer) = &scorers.vector_scorer {
                 let nearest = self.nearest(
                     project,
@@ -140,7 +169,11 @@ impl Recall<'_> {
                     query.limit,
                 )?;
                 rows.extend(nearest.iter().take(wanted).map(|(_, row)| row));
-                measured.extend(nearest.into_iter().map(|(vector_match, row)| (row, vector_match)));
+                measured.extend(
+                    nearest
+                        .into_iter()
+                        .map(|(vector_match, row)| (row, vector_match)),
+                );
             }
         }
         rows.sort_unstable();
@@ -157,19 +190,34 @@ impl Recall<'_> {
         scorers: &Scorers<'_>,
     ) -> Result<Vec<Candidate>> {
         if let Some(vector_scorer) = &scorers.vector_scorer {
-            let unread: Vec<Row> = rows.iter().copied().filter(|row| !measured.contains_key(row)).collect();
-            measured.extend(self.cache.signs(self.reader, self.projects[place])?.with_vectors(
-                self.reader,
-                unread,
-                |row, data| (row, vector_scorer.measure(data)),
-            )?);
+            let unread: Vec<Row> = rows
+                .iter()
+                .copied()
+                .filter(|row| !measured.contains_key(row))
+                .collect();
+            measured.extend(
+                self.cache
+                    .signs(self.reader, self.projects[place])?
+                    .with_vectors(self.reader, unread, |row, data| {
+                        (row, vector_scorer.measure(data))
+                    })?,
+            );
         }
         let judge = |row: Row| {
             let signals = Signals {
-                keywords: scorers.scorer.as_ref().map(|scorer| scorer.judge(place, row)),
+                keywords: scorers
+                    .scorer
+                    .as_ref()
+                    .map(|scorer| scorer.judge(place, row)),
                 vector_match: measured.get(&row).copied(),
             };
-            Candidate { row, project: self.projects[place], signals, relevance: 0.0, boost: 0.0 }
+            Candidate {
+                row,
+                project: self.projects[place],
+                signals,
+                relevance: 0.0,
+                boost: 0.0,
+            }
         };
         Ok(rows.into_iter().map(judge).collect())
     }
@@ -183,32 +231,64 @@ impl Recall<'_> {
     ) -> Result<Vec<Ranked>> {
         let mut decay_rates = HashMap::new();
         let mut hits: Vec<Ranked> = Vec::new();
-        for Candidate { row, project, signals, relevance, boost } in candidates {
-            if hits.get(limit - 1).is_some_and(|last| last.hit.score >= f64::from(relevance + boost)) {
+        for Candidate {
+            row,
+            project,
+            signals,
+            relevance,
+            boost,
+        } in candidates
+        {
+            if hits
+                .get(limit - 1)
+                .is_some_and(|last| last.hit.score >= f64::from(relevance + boost))
+            {
                 break;
             }
             // The table has the last word on scope and filter, whatever the index says.
-            let Some(record) = self.reader.matching_record(project, self.criteria, self.now, row)? else { continue };
+            let Some(record) =
+                self.reader
+                    .matching_record(project, self.criteria, self.now, row)?
+            else {
+                continue;
+            };
             let mut fragment = record.fragment;
             (self.label)(&mut fragment);
-            let decay_rate =
-                decay_rates.entry(project).or_insert_with(|| DecayRate::new(self.reader.config.of(&fragment.project)));
+            let decay_rate = decay_rates
+                .entry(project)
+                .or_insert_with(|| DecayRate::new(self.reader.config.of(&fragment.project)));
             let survival = decay_rate.survival(&DecayState::of(row, &fragment), self.now);
             let keywords = signals.keywords.as_ref();
             let explain = Explain {
                 keyword: keywords.map(|found| rounded(found.score.into())),
                 coverage: keywords.map(|found| rounded(found.coverage.into())),
-                terms: keywords.zip(scorer).map(|(found, scorer)| scorer.spell(found)).unwrap_or_default(),
-                similarity: signals.vector_match.map(|vector_match| rounded(vector_match.cosine.into())),
+                terms: keywords
+                    .zip(scorer)
+                    .map(|(found, scorer)| scorer.spell(found))
+                    .unwrap_or_default(),
+                similarity: signals
+                    .vector_match
+                    .map(|vector_match| rounded(vector_match.cosine.into())),
                 relevance: rounded(relevance.into()),
                 boost: rounded(boost.into()),
                 survival: rounded(survival),
                 rerank: None,
             };
-            let score = rounded(final_score(relevance + boost, survival, fragment.is_stale()));
+            let score = rounded(final_score(
+                relevance + boost,
+                survival,
+                fragment.is_stale(),
+            ));
             hits.insert(
                 hits.partition_point(|better| better.hit.score >= score),
-                Ranked { row, hit: Hit { fragment, score, explain } },
+                Ranked {
+                    row,
+                    hit: Hit {
+                        fragment,
+                        score,
+                        explain,
+                    },
+                },
             );
         }
         hits.truncate(limit);

@@ -37,7 +37,10 @@ pub struct Search {
 
 impl Search {
     pub fn new(query: impl Into<String>) -> Self {
-        Self { query: query.into(), ..Self::default() }
+        Self {
+            query: query.into(),
+            ..Self::default()
+        }
     }
 
     /// A search by a vector alone.

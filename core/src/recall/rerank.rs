@@ -11,7 +11,10 @@ const TEMPERATURE: f64 = 4.0;
 
 /// Whether the cross-encoder, which knows English alone, can judge this text.
 pub fn can_read(text: &str) -> bool {
-    let (ascii, other): (Vec<char>, Vec<char>) = text.chars().filter(|c| c.is_alphabetic()).partition(char::is_ascii);
+    let (ascii, other): (Vec<char>, Vec<char>) = text
+        .chars()
+        .filter(|c| c.is_alphabetic())
+        .partition(char::is_ascii);
     other.len() * 5 <= ascii.len()
 }
 
@@ -21,9 +24,15 @@ pub fn reorder(hits: &mut [Ranked], places: &[usize], verdicts: &[f32]) {
     let best = scores.first().map_or(1.0, |best| best.abs().max(1e-6));
     let mut judged: Vec<(f64, Ranked)> = Vec::new();
     for (place, verdict) in places.iter().zip(verdicts) {
-        let (mut ranked, verdict) = (hits[*place].clone(), 1.0 / (1.0 + (-f64::from(*verdict) / TEMPERATURE).exp()));
+        let (mut ranked, verdict) = (
+            hits[*place].clone(),
+            1.0 / (1.0 + (-f64::from(*verdict) / TEMPERATURE).exp()),
+        );
         ranked.hit.explain.rerank = Some(rounded(verdict));
-        judged.push((SHARE * verdict + (1.0 - SHARE) * ranked.hit.score / best, ranked));
+        judged.push((
+            SHARE * verdict + (1.0 - SHARE) * ranked.hit.score / best,
+            ranked,
+        ));
     }
     judged.sort_by(|a, b| b.0.total_cmp(&a.0));
     // Each takes the score of its new place, so that scores still fall from first to last.

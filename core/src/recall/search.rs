@@ -25,11 +25,15 @@ pub fn search(store: &Handle, search: impl Into<Search>) -> Result<SearchResult>
 /// What a request to forget `query` most likely means, for a person to confirm before `delete_all`.
 pub fn find_to_forget(store: &Handle, query: &str, limit: Option<usize>) -> Result<SearchResult> {
     let filter = Filter::new().any_status().include_global(false);
-    let search =
-        Search { limit: limit.or(Some(DEFAULT_FORGET_HITS)), ..Search::new(query).touch(false).filter(filter) };
+    let search = Search {
+        limit: limit.or(Some(DEFAULT_FORGET_HITS)),
+        ..Search::new(query).touch(false).filter(filter)
+    };
     let mut found = search_with(store, search, Strictness::Injection)?;
     let best = found.hits.first().map_or(0.0, |hit| hit.score);
-    found.hits.retain(|hit| hit.score >= best * FORGET_SHARE_OF_BEST || hit.explain.coverage == Some(1.0));
+    found.hits.retain(|hit| {
+        hit.score >= best * FORGET_SHARE_OF_BEST || hit.explain.coverage == Some(1.0)
+    });
     Ok(found)
 }
 
@@ -39,9 +43,27 @@ fn search_with(store: &Handle, mut search: Search, strictness: Strictness) -> Re
     let embedding = embed_query(store, &search, &mut warnings)?;
     let (mut ranked, limit) = store.database().read(|reader| {
         let scope = store.scope(reader, &search.filter, true)?;
-        let limit = search.limit.or(reader.config.of(&scope.main).count(catalog::RECALL_LIMIT)).unwrap_or(1);
-        search.limit = Some(if search.rerank { limit.max(rerank::DEPTH) } else { limit });
-        Ok((rank_search(store, reader, &scope, &search, &embedding, strictness, &mut warnings)?, limit))
+        let limit = search
+            .limit
+            .or(reader.config.of(&scope.main).count(catalog::RECALL_LIMIT))
+            .unwrap_or(1);
+        search.limit = Some(if search.rerank {
+            limit.max(rerank::DEPTH)
+        } else {
+            limit
+        });
+        Ok((
+            rank_search(
+                store,
+                reader,
+                &scope,
+                &search,
+                &embedding,
+                strictness,
+                &mut warnings,
+            )?,
+            limit,
+        ))
     })?;
     if search.rerank {
         tolerate(
@@ -54,29 +76,54 @@ fn search_with(store: &Handle, mut search: Search, strictness: Strictness) -> Re
     if search.touch != Some(false) {
         store.note_use(ranked.iter().map(|ranked| ranked.row));
     }
-    Ok(SearchResult { hits: ranked.into_iter().map(|ranked| ranked.hit).collect(), warnings })
+    Ok(SearchResult {
+        hits: ranked.into_iter().map(|ranked| ranked.hit).collect(),
+        warnings,
+    })
 }
 
-fn rerank_hits(store: &Handle, query: &str, hits: &mut [Ranked], warnings: &mut Vec<Warning>) -> Result<()> {
+fn rerank_hits(
+    store: &Handle,
+    query: &str,
+    hits: &mut [Ranked],
+    warnings: &mut Vec<Warning>,
+) -> Result<()> {
     if query.trim().is_empty() || !rerank::can_read(query) {
-        warnings
-            .push(Warning::new("rerank_skipped", "the hits were not reranked, because that needs a query in English"));
+        warnings.push(Warning::new(
+            "rerank_skipped",
+            "the hits were not reranked, because that needs a query in English",
+        ));
         return Ok(());
     }
-    let contents = hits.iter().map(|ranked| ranked.hit.fragment.content.as_str()).enumerate();
-    let (places, texts): (Vec<usize>, Vec<&str>) = contents.filter(|(_, text)| rerank::can_read(text)).unzip();
+    let contents = hits
+        .iter()
+        .map(|ranked| ranked.hit.fragment.content.as_str())
+        .enumerate();
+    let (places, texts): (Vec<usize>, Vec<&str>) =
+        contents.filter(|(_, text)| rerank::can_read(text)).unzip();
     if places.len() > 1 {
-        let verdicts = store.load_reranker()?.judge_pairs(query, &texts, &store.watch)?;
+        let verdicts = store
+            .load_reranker()?
+            .judge_pairs(query, &texts, &store.watch)?;
         rerank::reorder(hits, &places, &verdicts);
     }
     Ok(())
 }
 
 /// Checks the search, and gets its vector outside any snapshot.
-pub fn embed_query(store: &Handle, search: &Search, warnings: &mut Vec<Warning>) -> Result<QueryEmbedding> {
+pub fn embed_query(
+    store: &Handle,
+    search: &Search,
+    warnings: &mut Vec<Warning>,
+) -> Result<QueryEmbedding> {
     limits::check_bytes("the query", search.query.len(), limits::QUERY_BYTES)?;
-    if search.min_similarity.is_some_and(|least| !(-1.0..=1.0).contains(&least)) {
-        return Err(Error::invalid("min_similarity must be a number from -1 to 1"));
+    if search
+        .min_similarity
+        .is_some_and(|least| !(-1.0..=1.0).contains(&least))
+    {
+        return Err(Error::invalid(
+            "min_similarity must be a number from -1 to 1",
+        ));
     }
     let is_keyword = search.mode == Some(Mode::Keyword);
     if let Some(vector) = &search.vector {
@@ -87,9 +134,12 @@ pub fn embed_query(store: &Handle, search: &Search, warnings: &mut Vec<Warning>)
     if is_keyword || search.query.trim().is_empty() {
         return Ok(None);
     }
-    let (config, projects) = store
-        .database()
-        .read(|reader| Ok((reader.config.clone(), store.scope(reader, &search.filter, true)?.ids())))?;
+    let (config, projects) = store.database().read(|reader| {
+        Ok((
+            reader.config.clone(),
+            store.scope(reader, &search.filter, true)?.ids(),
+        ))
+    })?;
     if !config.model.spec.embeds() {
         return without_model(&config, search.mode, warnings);
     }
@@ -100,22 +150,28 @@ pub fn embed_query(store: &Handle, search: &Search, warnings: &mut Vec<Warning>)
     let embedded = std::thread::scope(|threads| {
         // A process's first search reads the index while it loads the model. A failure shows when the search reads it again.
         if store.state.cache.get().is_cold() {
-            let _ = std::thread::Builder::new().spawn_scoped(threads, || read_index(store, &projects, search.mode));
+            let _ = std::thread::Builder::new()
+                .spawn_scoped(threads, || read_index(store, &projects, search.mode));
         }
-        store.load_model(&config.model, false).and_then(|model| model.embed_whole(&[&search.query], &store.watch))
+        store
+            .load_model(&config.model, false)
+            .and_then(|model| model.embed_whole(&[&search.query], &store.watch))
     });
-    let Some(vector) = tolerate(embedded, "searched by keywords alone", warnings)? else { return Ok(None) };
-    projects
-        .iter()
-        .take(2)
-        .for_each(|project| store.embed_some_waiting(&config.model, (projects.len() <= 2).then_some(*project)));
+    let Some(vector) = tolerate(embedded, "searched by keywords alone", warnings)? else {
+        return Ok(None);
+    };
+    projects.iter().take(2).for_each(|project| {
+        store.embed_some_waiting(&config.model, (projects.len() <= 2).then_some(*project))
+    });
     Ok(Some((config.model.id, QueryVector::new(&vector.concat()))))
 }
 
 pub fn read_index(store: &Handle, projects: &[ProjectId], mode: Option<Mode>) -> Result<()> {
     let cache = store.state.cache.get();
     store.database().read(|reader| {
-        projects.iter().try_for_each(|project| cache.signs(reader, *project).map(drop))?;
+        projects
+            .iter()
+            .try_for_each(|project| cache.signs(reader, *project).map(drop))?;
         projects
             .iter()
             .filter(|_| mode != Some(Mode::Vector))
@@ -133,8 +189,14 @@ pub fn rank_search(
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<Ranked>> {
     let (config, model) = (&reader.config, &reader.config.model);
-    let (criteria, settings) = (scope.criteria(config, &search.filter, store.now())?, config.of(&scope.main));
-    let vector = embedding.as_ref().filter(|(id, _)| *id == model.id).map(|(_, vector)| vector.clone());
+    let (criteria, settings) = (
+        scope.criteria(config, &search.filter, store.now())?,
+        config.of(&scope.main),
+    );
+    let vector = embedding
+        .as_ref()
+        .filter(|(id, _)| *id == model.id)
+        .map(|(_, vector)| vector.clone());
     if embedding.is_some() && vector.is_none() {
         warnings.push(Warning::new(
             "model_changed",
@@ -149,27 +211,56 @@ pub fn rank_search(
     }
     if vector.is_some() {
         let cache = store.state.cache.get();
-        let waiting =
-            scope.ids().into_iter().map(|project| Ok(cache.signs(reader, project)?.waiting)).sum::<Result<u64>>()?;
-        let remedy = if model.spec.embeds() { "run `memcore reindex`" } else { "update each with its vector" };
-        let message = format!("only keywords find the fragments that have no vector yet ({waiting} here); {remedy}");
+        let waiting = scope
+            .ids()
+            .into_iter()
+            .map(|project| Ok(cache.signs(reader, project)?.waiting))
+            .sum::<Result<u64>>()?;
+        let remedy = if model.spec.embeds() {
+            "run `memcore reindex`"
+        } else {
+            "update each with its vector"
+        };
+        let message = format!(
+            "only keywords find the fragments that have no vector yet ({waiting} here); {remedy}"
+        );
         warnings.extend((waiting > 0).then(|| Warning::new("vectors_waiting", message)));
     }
-    let keywords = if search.mode == Some(Mode::Vector) && vector.is_some() { "" } else { &search.query };
+    let keywords = if search.mode == Some(Mode::Vector) && vector.is_some() {
+        ""
+    } else {
+        &search.query
+    };
     let period = periods::named_in(keywords, store.now());
     let mut terms = query_terms(keywords);
-    if let Some(phrase) = period.as_ref().map(|period| period.phrase.clone()).filter(|phrase| !phrase.is_empty()) {
+    if let Some(phrase) = period
+        .as_ref()
+        .map(|period| period.phrase.clone())
+        .filter(|phrase| !phrase.is_empty())
+    {
         // "last week" says when, so a text need not hold those words.
-        let rest = query_terms(&format!("{} {}", &keywords[..phrase.start], &keywords[phrase.end..]));
+        let rest = query_terms(&format!(
+            "{} {}",
+            &keywords[..phrase.start],
+            &keywords[phrase.end..]
+        ));
         terms = if rest.is_empty() { terms } else { rest };
     }
-    let chosen = search.min_similarity.or(settings.number(catalog::MIN_SIMILARITY));
+    let chosen = search
+        .min_similarity
+        .or(settings.number(catalog::MIN_SIMILARITY));
     let threshold = HitThreshold {
         min_similarity: chosen.map_or(model.spec.min_similarity(), |least| least as f32),
         calibration: model.spec.calibration().filter(|_| chosen.is_none()),
         strictness,
     };
-    let query = Query { terms, vector, limit: search.limit.unwrap_or(1).max(1), threshold, period };
+    let query = Query {
+        terms,
+        vector,
+        limit: search.limit.unwrap_or(1).max(1),
+        threshold,
+        period,
+    };
     rank_query(store, reader, scope, &criteria, &query)
 }
 
@@ -180,7 +271,11 @@ pub fn rank_query(
     criteria: &Criteria,
     query: &Query,
 ) -> Result<Vec<Ranked>> {
-    let (cache, projects, settings) = (&store.state.cache.get(), &scope.ids(), reader.config.of(&scope.main));
+    let (cache, projects, settings) = (
+        &store.state.cache.get(),
+        &scope.ids(),
+        reader.config.of(&scope.main),
+    );
     let labels = store.labels(&reader.config);
     Recall {
         label: &|fragment| labels.apply(fragment),
@@ -196,11 +291,21 @@ pub fn rank_query(
 }
 
 /// A store without a model of its own has no vector for a text.
-fn without_model(config: &Config, mode: Option<Mode>, warnings: &mut Vec<Warning>) -> Result<QueryEmbedding> {
+fn without_model(
+    config: &Config,
+    mode: Option<Mode>,
+    warnings: &mut Vec<Warning>,
+) -> Result<QueryEmbedding> {
     let spec = &config.model.spec;
-    let remedy = if spec.has_vectors() { "pass the query's vector" } else { "run `memcore model set multilingual`" };
+    let remedy = if spec.has_vectors() {
+        "pass the query's vector"
+    } else {
+        "run `memcore model set multilingual`"
+    };
     if mode == Some(Mode::Vector) {
-        return Err(Error::model(format!("a search by vector needs one, and the store's model is {spec}; {remedy}")));
+        return Err(Error::model(format!(
+            "a search by vector needs one, and the store's model is {spec}; {remedy}"
+        )));
     }
     if spec.has_vectors() {
         warnings.push(Warning::new(

@@ -8,7 +8,10 @@ use crate::support::{Error, Result};
 /// The project's anchored fragments, each with its `freshness`, worst first. Nothing is changed.
 pub fn stale_fragments(store: &Handle) -> Result<Vec<Fragment>> {
     let config = store.current_config()?;
-    if store.root_for(&config, &store.project_name(&config, None)?).is_none() {
+    if store
+        .root_for(&config, &store.project_name(&config, None)?)
+        .is_none()
+    {
         return Err(Error::invalid(
             "there is no code to compare with; run this in the project's checkout, or give its root",
         ));
@@ -20,6 +23,8 @@ pub fn stale_fragments(store: &Handle) -> Result<Vec<Fragment>> {
         labels.apply(&mut fragment);
         anchored.extend(fragment.freshness.is_some().then_some(fragment));
     }
-    anchored.sort_by_key(|fragment| std::cmp::Reverse(fragment.freshness.unwrap_or(Freshness::Fresh) as u8));
+    anchored.sort_by_key(|fragment| {
+        std::cmp::Reverse(fragment.freshness.unwrap_or(Freshness::Fresh) as u8)
+    });
     Ok(anchored)
 }

@@ -23,19 +23,37 @@ pub fn tidy(store: &Handle, limit: Option<usize>) -> Result<TidyReport> {
     let criteria = Criteria::new(&filter, now)?;
     let (scope, mut rows) = store.database().read(|reader| {
         let scope = store.scope(reader, &filter, false)?;
-        let rows = scope.ids().first().map(|project| reader.matching_rows(*project, &criteria, now)).transpose()?;
+        let rows = scope
+            .ids()
+            .first()
+            .map(|project| reader.matching_rows(*project, &criteria, now))
+            .transpose()?;
         Ok((scope, rows.unwrap_or_default()))
     })?;
     rows.sort_unstable_by(|a, b| b.cmp(a));
-    let mut report =
-        TidyReport { pairs: store.database().read(|reader| reversals(reader, &scope, now))?, truncated: false };
-    let mut seen: HashSet<_> = report.pairs.iter().map(|pair| (pair.newer.id.clone(), pair.older.id.clone())).collect();
+    let mut report = TidyReport {
+        pairs: store
+            .database()
+            .read(|reader| reversals(reader, &scope, now))?,
+        truncated: false,
+    };
+    let mut seen: HashSet<_> = report
+        .pairs
+        .iter()
+        .map(|pair| (pair.newer.id.clone(), pair.older.id.clone()))
+        .collect();
     for (done, row) in rows.iter().enumerate() {
-        store.watch.report(Stage::Read, done as u64, Some(rows.len() as u64))?;
-        let duplicates = store.database().read(|reader| near_duplicates_at(store, reader, &scope, &criteria, *row))?;
-        report
-            .pairs
-            .extend(duplicates.into_iter().filter(|pair| seen.insert((pair.newer.id.clone(), pair.older.id.clone()))));
+        store
+            .watch
+            .report(Stage::Read, done as u64, Some(rows.len() as u64))?;
+        let duplicates = store
+            .database()
+            .read(|reader| near_duplicates_at(store, reader, &scope, &criteria, *row))?;
+        report.pairs.extend(
+            duplicates
+                .into_iter()
+                .filter(|pair| seen.insert((pair.newer.id.clone(), pair.older.id.clone()))),
+        );
         if report.pairs.len() > limit {
             report.pairs.truncate(limit);
             report.truncated = true;
@@ -46,7 +64,10 @@ pub fn tidy(store: &Handle, limit: Option<usize>) -> Result<TidyReport> {
 }
 
 /// The live fragments of its project that are near twins of this one, which it may have outdated.
-pub fn near_duplicates_of(store: &Handle, target: impl Into<Target>) -> Result<Vec<NearDuplicates>> {
+pub fn near_duplicates_of(
+    store: &Handle,
+    target: impl Into<Target>,
+) -> Result<Vec<NearDuplicates>> {
     store.database().read(|reader| {
         let record = store.find(reader, &target.into())?;
         let filter = Filter::new().project(&record.fragment.project);
@@ -67,11 +88,15 @@ fn near_duplicates_at(
     criteria: &Criteria,
     row: Row,
 ) -> Result<Vec<NearDuplicates>> {
-    let Some(fragment) = reader.record(row)?.map(|record| record.fragment) else { return Ok(Vec::new()) };
+    let Some(fragment) = reader.record(row)?.map(|record| record.fragment) else {
+        return Ok(Vec::new());
+    };
     let signature = DuplicateSignature::read(reader, row, &fragment.content)?;
     let (mut terms, vector) = (query_terms(&fragment.content), signature.vector.clone());
     // A twin may well have other numbers.
-    terms.iter_mut().for_each(|term| term.is_required &= !term.text.contains(|c: char| c.is_ascii_digit()));
+    terms
+        .iter_mut()
+        .for_each(|term| term.is_required &= !term.text.contains(|c: char| c.is_ascii_digit()));
     let query = Query {
         terms,
         vector,
@@ -80,17 +105,27 @@ fn near_duplicates_at(
         period: None,
     };
     let mut duplicates = Vec::new();
-    for Ranked { row: other_row, hit } in rank_query(store, reader, scope, criteria, &query)? {
+    for Ranked {
+        row: other_row,
+        hit,
+    } in rank_query(store, reader, scope, criteria, &query)?
+    {
         let other = hit.fragment;
         let other_signature = DuplicateSignature::read(reader, other_row, &other.content)?;
-        let is_derived = [&fragment, &other].iter().any(|each| each.source.surface == DERIVED);
+        let is_derived = [&fragment, &other]
+            .iter()
+            .any(|each| each.source.surface == DERIVED);
         if other_row != row
             && other.peer == fragment.peer
             && !is_derived
             && signature.is_near_duplicate_of(&other_signature)
         {
             let is_newer = (fragment.created_at, row) > (other.created_at, other_row);
-            let (newer, older) = if is_newer { (fragment.clone(), other) } else { (other, fragment.clone()) };
+            let (newer, older) = if is_newer {
+                (fragment.clone(), other)
+            } else {
+                (other, fragment.clone())
+            };
             duplicates.push(NearDuplicates {
                 newer,
                 older,
@@ -104,16 +139,22 @@ fn near_duplicates_at(
 
 /// The pairs that capture flagged, while both are live.
 fn reversals(reader: &Reader<'_>, scope: &Scope, now: Timestamp) -> Result<Vec<NearDuplicates>> {
-    let (flagged, mut pairs) = (Criteria::new(&Filter::new().tags([DOUBT_TAG]), now)?, Vec::new());
+    let (flagged, mut pairs) = (
+        Criteria::new(&Filter::new().tags([DOUBT_TAG]), now)?,
+        Vec::new(),
+    );
     for project in scope.ids() {
         for row in reader.matching_rows(project, &flagged, now)? {
             let newer = reader.known_record(row)?.fragment;
             for id in doubted_ids(&newer) {
-                if let Some(older) =
-                    reader.record_by_id(id)?.filter(|older| older.project == project && older.fragment.status.is_live())
+                if let Some(older) = reader
+                    .record_by_id(id)?
+                    .filter(|older| older.project == project && older.fragment.status.is_live())
                 {
-                    let similarity = DuplicateSignature::read(reader, row, &newer.content)?
-                        .similarity(&DuplicateSignature::read(reader, older.row, &older.fragment.content)?);
+                    let similarity =
+                        DuplicateSignature::read(reader, row, &newer.content)?.similarity(
+                            &DuplicateSignature::read(reader, older.row, &older.fragment.content)?,
+                        );
                     pairs.push(NearDuplicates {
                         newer: newer.clone(),
                         older: older.fragment,

@@ -42,7 +42,10 @@ pub struct Retro {
 
 impl Retro {
     pub fn new(period: Level) -> Self {
-        Self { period: Some(period), ..Self::default() }
+        Self {
+            period: Some(period),
+            ..Self::default()
+        }
     }
 
     setters! { some date: When, some out: PathBuf, some language: Language, each projects: String, set all_projects: bool }
@@ -73,17 +76,30 @@ impl Journal {
     fn lines(&self, period: Period) -> Vec<Line> {
         let parts = match period.level {
             Level::Daily => self.days.get(&period.name()).into_iter().cloned().collect(),
-            _ => period.parts().into_iter().map(|part| self.lines(part)).collect(),
+            _ => period
+                .parts()
+                .into_iter()
+                .map(|part| self.lines(part))
+                .collect(),
         };
         condensed(parts, period.room())
     }
 
     fn chapter(&self, period: Period) -> Option<Chapter> {
-        let days = self.days.range(period.first.to_string()..=period.last.to_string()).map(|(_, lines)| lines.clone());
+        let days = self
+            .days
+            .range(period.first.to_string()..=period.last.to_string())
+            .map(|(_, lines)| lines.clone());
         let mut totals = [0; 7];
-        condensed(days.collect(), usize::MAX).iter().for_each(|line| totals[line.section as usize] += 1);
-        Some(Chapter { project: self.project.1.clone(), lines: self.lines(period), totals })
-            .filter(|chapter| !chapter.lines.is_empty())
+        condensed(days.collect(), usize::MAX)
+            .iter()
+            .for_each(|line| totals[line.section as usize] += 1);
+        Some(Chapter {
+            project: self.project.1.clone(),
+            lines: self.lines(period),
+            totals,
+        })
+        .filter(|chapter| !chapter.lines.is_empty())
     }
 }
 
@@ -98,27 +114,81 @@ struct Writing<'a> {
 
 /// What was done, decided and left open in a period, by project, with the commits made. Every line cites its ids.
 pub fn build_retro(store: &Handle, request: Retro) -> Result<Retrospective> {
-    let Retro { period, date, out, language, projects, all_projects } = request;
-    let (config, period) = (store.current_config()?, Period::find(period, date.as_ref(), store.now())?);
-    let scope = store
-        .database()
-        .read(|reader| store.scope(reader, &Filter { projects, all_projects, ..Filter::default() }, false))?;
+    let Retro {
+        period,
+        date,
+        out,
+        language,
+        projects,
+        all_projects,
+    } = request;
+    let (config, period) = (
+        store.current_config()?,
+        Period::find(period, date.as_ref(), store.now())?,
+    );
+    let scope = store.database().read(|reader| {
+        store.scope(
+            reader,
+            &Filter {
+                projects,
+                all_projects,
+                ..Filter::default()
+            },
+            false,
+        )
+    })?;
     let language = language.map_or_else(
-        || config.of(&scope.main).lookup(catalog::RETRO_LANGUAGE).0.as_str().unwrap_or_default().parse(),
+        || {
+            config
+                .of(&scope.main)
+                .lookup(catalog::RETRO_LANGUAGE)
+                .0
+                .as_str()
+                .unwrap_or_default()
+                .parse()
+        },
         Ok,
     )?;
-    let warnings = config.is_excluded(&scope.main).then(engine::excluded).into_iter().collect();
-    let (mut writing, mut rebuilt) = (Writing { store, config: &config, language, journals: Vec::new(), warnings }, 0);
+    let warnings = config
+        .is_excluded(&scope.main)
+        .then(engine::excluded)
+        .into_iter()
+        .collect();
+    let (mut writing, mut rebuilt) = (
+        Writing {
+            store,
+            config: &config,
+            language,
+            journals: Vec::new(),
+            warnings,
+        },
+        0,
+    );
     // A month's files include its first and last week whole.
     let [first, last] = [period.first, period.last].map(|day| Period::holding(Level::Weekly, day));
     let reach = if out.is_some() && period.level != Level::Daily {
-        Period { first: first.first, last: last.last, ..period }
+        Period {
+            first: first.first,
+            last: last.last,
+            ..period
+        }
     } else {
         period
     };
-    let covers = |name: &str| scope.projects.iter().any(|(_, own)| own == config.canonical(name));
-    for project in scope.projects.iter().filter(|(_, name)| !config.is_excluded(name)).cloned() {
-        let (lines, changed) = refresh_days(store, (project.0, &project.1), reach, &mut writing.warnings)?;
+    let covers = |name: &str| {
+        scope
+            .projects
+            .iter()
+            .any(|(_, own)| own == config.canonical(name))
+    };
+    for project in scope
+        .projects
+        .iter()
+        .filter(|(_, name)| !config.is_excluded(name))
+        .cloned()
+    {
+        let (lines, changed) =
+            refresh_days(store, (project.0, &project.1), reach, &mut writing.warnings)?;
         let days = by_local_day(lines, &config, &project.1);
         rebuilt += changed;
         writing.journals.push(Journal { project, days });
@@ -131,14 +201,20 @@ pub fn build_retro(store: &Handle, request: Retro) -> Result<Retrospective> {
             let (markdown, projects) = writing.page(own, false)?;
             files.extend(
                 files::write(&folder, own, &markdown, projects.is_empty(), covers)?
-                    .filter(|file| files.iter().all(|known: &RetroFile| known.path != file.path))
+                    .filter(|file| {
+                        files
+                            .iter()
+                            .all(|known: &RetroFile| known.path != file.path)
+                    })
                     .into_iter()
                     .collect::<Vec<_>>(),
             );
             periods.extend(own.parts().into_iter().rev().map(Period::whole));
         }
     }
-    let kept = files.iter().filter(|file| file.outcome == FileOutcome::Kept);
+    let kept = files
+        .iter()
+        .filter(|file| file.outcome == FileOutcome::Kept);
     writing.warnings.extend(kept.map(|file| {
         Warning::new(
             "file_kept",
@@ -157,14 +233,33 @@ pub fn build_retro(store: &Handle, request: Retro) -> Result<Retrospective> {
 }
 
 /// Before turns expire, in a project that has retrospectives.
-pub fn keep_days_before(store: &Handle, project: (ProjectId, &str), cutoff: Timestamp) -> Result<()> {
+pub fn keep_days_before(
+    store: &Handle,
+    project: (ProjectId, &str),
+    cutoff: Timestamp,
+) -> Result<()> {
     let span = store.database().read(|reader| {
-        Ok(if reader.has_retros(project.0)? { reader.expiring_span(project.0, cutoff)? } else { None })
+        Ok(if reader.has_retros(project.0)? {
+            reader.expiring_span(project.0, cutoff)?
+        } else {
+            None
+        })
     })?;
-    let Some((first, last)) = span.map(|(first, last)| (first.zoned().date(), last.zoned().date())) else {
+    let Some((first, last)) = span.map(|(first, last)| (first.zoned().date(), last.zoned().date()))
+    else {
         return Ok(());
     };
-    refresh_days(store, project, Period { level: Level::Yearly, first, last }, &mut Vec::new()).map(drop)
+    refresh_days(
+        store,
+        project,
+        Period {
+            level: Level::Yearly,
+            first,
+            last,
+        },
+        &mut Vec::new(),
+    )
+    .map(drop)
 }
 
 /// Returns the days' lines with those stored for the days around them, and how many days had to be built.
@@ -175,12 +270,17 @@ fn refresh_days(
     warnings: &mut Vec<Warning>,
 ) -> Result<(Vec<Line>, u64)> {
     let (config, mut rebuilt) = (store.current_config()?, 0);
-    let mut lines = store.database().read(|reader| lines_around(reader, project, reach))?;
+    let mut lines = store
+        .database()
+        .read(|reader| lines_around(reader, project, reach))?;
     let commits = match checkout_for(store, &config, (project, name))?
         .map(|checkout| commits::between(&checkout, reach.span(), &store.watch))
     {
         Some(Err(error)) if error.kind() == ErrorKind::Io => {
-            warnings.push(Warning::new("no_commits", format!("the commits of {name} are left out: {error}")));
+            warnings.push(Warning::new(
+                "no_commits",
+                format!("the commits of {name} are left out: {error}"),
+            ));
             Vec::new()
         }
         found => found.transpose()?.unwrap_or_default(),
@@ -203,21 +303,45 @@ fn refresh_days(
 }
 
 /// The checkout at hand, else the one that a conversation last ran in, if it is still this project's.
-fn checkout_for(store: &Handle, config: &Config, (project, name): (ProjectId, &str)) -> Result<Option<PathBuf>> {
-    let noted =
-        store.database().read(|reader| reader.milestone(project, Milestone::Checkout))?.and_then(|(_, folder)| folder);
+fn checkout_for(
+    store: &Handle,
+    config: &Config,
+    (project, name): (ProjectId, &str),
+) -> Result<Option<PathBuf>> {
+    let noted = store
+        .database()
+        .read(|reader| reader.milestone(project, Milestone::Checkout))?
+        .and_then(|(_, folder)| folder);
     let is_own = |folder: &&Path| {
-        folder.is_absolute() && Derived::from_path(folder).is_ok_and(|derived| config.canonical(&derived.name) == name)
+        folder.is_absolute()
+            && Derived::from_path(folder)
+                .is_ok_and(|derived| config.canonical(&derived.name) == name)
     };
-    let known = noted.as_deref().into_iter().chain([name]).map(Path::new).find(is_own);
-    Ok(store.root_for(config, name).or(known).and_then(project::checkout_of))
+    let known = noted
+        .as_deref()
+        .into_iter()
+        .chain([name])
+        .map(Path::new)
+        .find(is_own);
+    Ok(store
+        .root_for(config, name)
+        .or(known)
+        .and_then(project::checkout_of))
 }
 
 /// A day that was stored in another time zone holds some of its neighbours' lines.
 fn lines_around(reader: &Reader<'_>, project: ProjectId, period: Period) -> Result<Vec<Line>> {
     let mut lines = Vec::new();
-    for day in [period.first.yesterday(), period.last.tomorrow()].into_iter().flatten() {
-        lines.extend(reader.retro_part(project, &day.to_string())?.unwrap_or_default().lines);
+    for day in [period.first.yesterday(), period.last.tomorrow()]
+        .into_iter()
+        .flatten()
+    {
+        lines.extend(
+            reader
+                .retro_part(project, &day.to_string())?
+                .unwrap_or_default()
+                .lines,
+        );
     }
     Ok(lines)
 }
@@ -226,24 +350,52 @@ fn lines_around(reader: &Reader<'_>, project: ProjectId, period: Period) -> Resu
 fn by_local_day(lines: Vec<Line>, config: &Config, project: &str) -> BTreeMap<String, Vec<Line>> {
     let (viewer, mut days) = (config.default_peer(project), BTreeMap::<_, Vec<_>>::new());
     for line in lines {
-        if viewer.as_ref().zip(line.peer.as_ref()).is_none_or(|(viewer, peer)| config.canonical_peer(peer) == viewer) {
-            days.entry(line.at.zoned().date().to_string()).or_default().push(line);
+        if viewer
+            .as_ref()
+            .zip(line.peer.as_ref())
+            .is_none_or(|(viewer, peer)| config.canonical_peer(peer) == viewer)
+        {
+            days.entry(line.at.zoned().date().to_string())
+                .or_default()
+                .push(line);
         }
     }
-    days.into_iter().map(|(day, lines)| (day, joined(lines, Vec::new()))).collect()
+    days.into_iter()
+        .map(|(day, lines)| (day, joined(lines, Vec::new())))
+        .collect()
 }
 
 /// The day's part, and whether it had to be built.
-fn refreshed(reader: &Reader<'_>, project: ProjectId, period: Period, commits: &[Line]) -> Result<(RetroPart, bool)> {
+fn refreshed(
+    reader: &Reader<'_>,
+    project: ProjectId,
+    period: Period,
+    commits: &[Line],
+) -> Result<(RetroPart, bool)> {
     let (start, end) = period.span();
     let day = Day {
         end,
-        turns: reader.turns_between(project, start, end)?.into_iter().map(|stored| stored.turn).collect(),
-        fragments: reader.records_of_day(project, start, end)?.into_iter().map(|record| record.shared()).collect(),
-        commits: commits.iter().filter(|commit| (start..end).contains(&commit.at)).cloned().collect(),
+        turns: reader
+            .turns_between(project, start, end)?
+            .into_iter()
+            .map(|stored| stored.turn)
+            .collect(),
+        fragments: reader
+            .records_of_day(project, start, end)?
+            .into_iter()
+            .map(|record| record.shared())
+            .collect(),
+        commits: commits
+            .iter()
+            .filter(|commit| (start..end).contains(&commit.at))
+            .cloned()
+            .collect(),
     };
     let (stored, digest) = (reader.retro_part(project, &period.name())?, day.digest());
-    let mut part = stored.clone().unwrap_or(RetroPart { period: period.name(), ..RetroPart::default() });
+    let mut part = stored.clone().unwrap_or(RetroPart {
+        period: period.name(),
+        ..RetroPart::default()
+    });
     if part.digest == digest || (day.is_empty() && stored.is_none()) {
         return Ok((part, false));
     }
@@ -255,9 +407,14 @@ fn refreshed(reader: &Reader<'_>, project: ProjectId, period: Period, commits: &
             is_here &= reader.record_by_id(id)?.is_some() || reader.turn(project, id)?.is_some();
         }
         let is_rebased = line.section == Section::Commits
-            && day.commits.iter().any(|commit| commit.text == line.text || commit.at == line.at);
+            && day
+                .commits
+                .iter()
+                .any(|commit| commit.text == line.text || commit.at == line.at);
         // A note on a file moves on to the day of its next change.
-        kept.extend(((!is_here && !is_rebased) || line.section == Section::Changed).then_some(line));
+        kept.extend(
+            ((!is_here && !is_rebased) || line.section == Section::Changed).then_some(line),
+        );
     }
     let around = lines_around(reader, project, period)?;
     let is_told = |line: &Line| {
@@ -266,9 +423,11 @@ fn refreshed(reader: &Reader<'_>, project: ProjectId, period: Period, commits: &
                 && fragment.source.surface == DERIVED
                 && line.citations.contains(&fragment.id)
         });
-        let mut told = kept
-            .iter()
-            .chain(around.iter().filter(|old| (start..end).contains(&old.at) && old.citations != line.citations));
+        let mut told = kept.iter().chain(
+            around
+                .iter()
+                .filter(|old| (start..end).contains(&old.at) && old.citations != line.citations),
+        );
         is_summary && told.any(|old| old.section == Section::Done && old.session == line.session)
     };
     let fresh: Vec<_> = day
@@ -286,55 +445,120 @@ impl Writing<'_> {
     fn page(&mut self, period: Period, is_asked_for: bool) -> Result<(String, Vec<String>)> {
         let mut chapters = Vec::new();
         for journal in &self.journals {
-            let Some(mut chapter) = journal.chapter(period) else { continue };
+            let Some(mut chapter) = journal.chapter(period) else {
+                continue;
+            };
             let llm = self
                 .store
                 .synthesiser(self.config, &chapter.project)?
-                .filter(|_| is_asked_for && self.warnings.iter().all(|warning| warning.code != "llm_failed"));
+                .filter(|_| {
+                    is_asked_for
+                        && self
+                            .warnings
+                            .iter()
+                            .all(|warning| warning.code != "llm_failed")
+                });
             match self.overview(journal.project.0, period, &chapter.lines, llm) {
-                Err(error) if matches!(error.kind(), ErrorKind::Model | ErrorKind::InvalidInput) => {
-                    self.warnings
-                        .push(Warning::new("llm_failed", format!("the retrospective has no overview: {error}")));
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::Model | ErrorKind::InvalidInput) =>
+                {
+                    self.warnings.push(Warning::new(
+                        "llm_failed",
+                        format!("the retrospective has no overview: {error}"),
+                    ));
                 }
                 overview => chapter.lines.extend(overview?),
             }
             chapters.push(chapter);
         }
-        let has_lines = |part: &Period| self.journals.iter().any(|journal| !journal.lines(*part).is_empty());
-        let parts: Vec<_> = period.parts().into_iter().filter(has_lines).map(Period::whole).collect();
+        let has_lines = |part: &Period| {
+            self.journals
+                .iter()
+                .any(|journal| !journal.lines(*part).is_empty())
+        };
+        let parts: Vec<_> = period
+            .parts()
+            .into_iter()
+            .filter(has_lines)
+            .map(Period::whole)
+            .collect();
         Ok((
             render(period, &chapters, &parts, self.language),
-            chapters.into_iter().map(|chapter| chapter.project).collect(),
+            chapters
+                .into_iter()
+                .map(|chapter| chapter.project)
+                .collect(),
         ))
     }
 
-    fn overview(&self, project: ProjectId, period: Period, lines: &[Line], llm: Option<Llm>) -> Result<Vec<Line>> {
+    fn overview(
+        &self,
+        project: ProjectId,
+        period: Period,
+        lines: &[Line],
+        llm: Option<Llm>,
+    ) -> Result<Vec<Line>> {
         let as_evidence = |line: &Line| Evidence {
             id: line.citations[0].clone(),
             kind: EvidenceKind::Fragment,
-            text: format!("{}: {} {}", line.section, line.text, line.outcome.as_deref().unwrap_or_default()),
+            text: format!(
+                "{}: {} {}",
+                line.section,
+                line.text,
+                line.outcome.as_deref().unwrap_or_default()
+            ),
             at: line.at,
             peer: None,
         };
-        let (store, evidence) = (self.store, lines.iter().map(as_evidence).collect::<Vec<_>>());
+        let (store, evidence) = (
+            self.store,
+            lines.iter().map(as_evidence).collect::<Vec<_>>(),
+        );
         let input =
             &json!({"period": period.name(), "language": self.language, "evidence": claims::listing(&evidence)})
                 .to_string();
-        let (name, digest) = (format!("overview/{}", period.name()), capture::id_of(&[input]));
-        let stored =
-            store.database().read(|reader| reader.retro_part(project, &name))?.filter(|part| part.digest == digest);
-        let Some(llm) = llm.filter(|_| stored.is_none()) else { return Ok(stored.unwrap_or_default().lines) };
-        let (instructions, schema) =
-            (&format!("{INSTRUCTIONS} {}", claims::RULES), &claims::schema(&["statements"], &[]));
-        let reply = llm.ask(&Question { instructions, input, schema }, None, &store.watch)?;
-        let overview = store.checked_claims(&reply["statements"], &evidence)?.0.into_iter().map(|claim| {
-            let cited = lines.iter().filter(|line| claim.citations.contains(&line.citations[0]));
-            Line {
-                citations: cited.flat_map(|line| line.citations.clone()).collect(),
-                ..Line::new(Section::Overview, period.span().0, claim.text, "", 0)
-            }
-        });
-        let part = RetroPart { period: name, digest, lines: overview.collect() };
+        let (name, digest) = (
+            format!("overview/{}", period.name()),
+            capture::id_of(&[input]),
+        );
+        let stored = store
+            .database()
+            .read(|reader| reader.retro_part(project, &name))?
+            .filter(|part| part.digest == digest);
+        let Some(llm) = llm.filter(|_| stored.is_none()) else {
+            return Ok(stored.unwrap_or_default().lines);
+        };
+        let (instructions, schema) = (
+            &format!("{INSTRUCTIONS} {}", claims::RULES),
+            &claims::schema(&["statements"], &[]),
+        );
+        let reply = llm.ask(
+            &Question {
+                instructions,
+                input,
+                schema,
+            },
+            None,
+            &store.watch,
+        )?;
+        let overview = store
+            .checked_claims(&reply["statements"], &evidence)?
+            .0
+            .into_iter()
+            .map(|claim| {
+                let cited = lines
+                    .iter()
+                    .filter(|line| claim.citations.contains(&line.citations[0]));
+                Line {
+                    citations: cited.flat_map(|line| line.citations.clone()).collect(),
+                    ..Line::new(Section::Overview, period.span().0, claim.text, "", 0)
+                }
+            });
+        let part = RetroPart {
+            period: name,
+            digest,
+            lines: overview.collect(),
+        };
         if !store.database().is_read_only() {
             store.database().write(&store.wait(), |writer| {
                 let tombstones = part
@@ -343,8 +567,15 @@ impl Writing<'_> {
                     .flat_map(|line| &line.citations)
                     .map(|id| writer.tombstone(id))
                     .collect::<Result<Vec<_>>>()?;
-                let is_deleted = tombstones.iter().flatten().any(|tombstone| tombstone.fate == TombstoneKind::Deleted);
-                if is_deleted { Ok(()) } else { writer.put_retro_part(project, &part) }
+                let is_deleted = tombstones
+                    .iter()
+                    .flatten()
+                    .any(|tombstone| tombstone.fate == TombstoneKind::Deleted);
+                if is_deleted {
+                    Ok(())
+                } else {
+                    writer.put_retro_part(project, &part)
+                }
             })?;
         }
         Ok(part.lines)

@@ -8,9 +8,17 @@ use crate::support::{Result, Timestamp, Watch};
 use crate::text::truncate;
 
 /// On any branch, by the author that git is set up for there, or by anyone if there is none.
-pub fn between(checkout: &Path, (start, end): (Timestamp, Timestamp), watch: &Watch) -> Result<Vec<Line>> {
+pub fn between(
+    checkout: &Path,
+    (start, end): (Timestamp, Timestamp),
+    watch: &Watch,
+) -> Result<Vec<Line>> {
     let git = Git::in_folder(checkout, watch);
-    let author = git.run(&["config", "user.email"]).unwrap_or_default().trim().to_lowercase();
+    let author = git
+        .run(&["config", "user.email"])
+        .unwrap_or_default()
+        .trim()
+        .to_lowercase();
     // Git asks the committer's date, which is never before the author's.
     let since = format!("--since={start}");
     let log = git.run(&[
@@ -23,10 +31,21 @@ pub fn between(checkout: &Path, (start, end): (Timestamp, Timestamp), watch: &Wa
         "--format=%H %at %aE %s",
     ])?;
     let commit = |entry: &str| {
-        let [hash, seconds, email, subject] = entry.splitn(4, ' ').collect::<Vec<_>>()[..] else { return None };
+        let [hash, seconds, email, subject] = entry.splitn(4, ' ').collect::<Vec<_>>()[..] else {
+            return None;
+        };
         let at = Timestamp::from_micros(seconds.parse::<i64>().ok()?.checked_mul(1_000_000)?);
-        ((start..end).contains(&at) && (author.is_empty() || email.to_lowercase() == author))
-            .then(|| Line::new(Section::Commits, at, truncate(subject, 200), hash, subject.len().min(72) as u32))
+        ((start..end).contains(&at) && (author.is_empty() || email.to_lowercase() == author)).then(
+            || {
+                Line::new(
+                    Section::Commits,
+                    at,
+                    truncate(subject, 200),
+                    hash,
+                    subject.len().min(72) as u32,
+                )
+            },
+        )
     };
     Ok(log.lines().filter_map(commit).collect())
 }

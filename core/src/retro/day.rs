@@ -4,7 +4,9 @@ use super::condensed;
 use super::wording::{choice_in, gist, plain_request};
 use crate::capture::LabelScores;
 use crate::capture::derived::request_in;
-use crate::model::{DERIVED, Fragment, Line, REFLECTION, Role, Section, Status, Turn, is_file_note};
+use crate::model::{
+    DERIVED, Fragment, Line, REFLECTION, Role, Section, Status, Turn, is_file_note,
+};
 use crate::support::Timestamp;
 use crate::text::truncate;
 
@@ -32,12 +34,17 @@ impl Day {
     pub fn digest(&self) -> String {
         let mut hasher = blake3::Hasher::new();
         for turn in &self.turns {
-            hasher.update(turn.id.as_bytes()).update(turn.text.as_bytes());
+            hasher
+                .update(turn.id.as_bytes())
+                .update(turn.text.as_bytes());
         }
         hasher.update(
             format!(
                 "{:?} {:?}",
-                self.fragments.iter().map(|fragment| self.note(fragment)).collect::<Vec<_>>(),
+                self.fragments
+                    .iter()
+                    .map(|fragment| self.note(fragment))
+                    .collect::<Vec<_>>(),
                 self.commits
             )
             .as_bytes(),
@@ -46,13 +53,20 @@ impl Day {
     }
 
     pub fn lines(&self) -> Vec<Line> {
-        let exchanges = self.turns.chunk_by(|a, b| a.session == b.session && b.role == Role::Assistant);
+        let exchanges = self
+            .turns
+            .chunk_by(|a, b| a.session == b.session && b.role == Role::Assistant);
         let mut lines: Vec<_> = exchanges
             .filter_map(|turns| self.exchange(turns))
-            .chain(self.fragments.iter().filter_map(|fragment| self.note(fragment)))
+            .chain(
+                self.fragments
+                    .iter()
+                    .filter_map(|fragment| self.note(fragment)),
+            )
             .collect();
         for commit in &self.commits {
-            let is_imported = |line: &Line| line.section == Section::Commits && line.text == commit.text;
+            let is_imported =
+                |line: &Line| line.section == Section::Commits && line.text == commit.text;
             lines.extend((!lines.iter().any(is_imported)).then(|| commit.clone()));
         }
         condensed(vec![lines], MAX_PER_SECTION)
@@ -60,10 +74,16 @@ impl Day {
 
     /// A request with the gist of the last reply to it.
     fn exchange(&self, turns: &[Turn]) -> Option<Line> {
-        let (first, replies) = (turns.first()?, turns.iter().filter(|turn| turn.role == Role::Assistant));
+        let (first, replies) = (
+            turns.first()?,
+            turns.iter().filter(|turn| turn.role == Role::Assistant),
+        );
         let is_statement = |sentence: &str| {
             self.fragments.iter().any(|fragment| {
-                fragment.source.surface != DERIVED && fragment.content.contains(sentence.trim_end_matches(['.', '。']))
+                fragment.source.surface != DERIVED
+                    && fragment
+                        .content
+                        .contains(sentence.trim_end_matches(['.', '。']))
                     || fragment.source.turn.as_ref() == Some(&first.id)
                         && fragment.source.surface != DERIVED
                         && sentence.contains(&fragment.content)
@@ -73,17 +93,39 @@ impl Day {
             !is_statement(sentence) && scores.share_of(&["chatter", "private"]) < 0.75
         };
         let said = (first.role == Role::User).then_some(first.text.as_str());
-        let choice = said.and_then(choice_in).filter(|choice| !is_statement(choice));
-        let section = if choice.is_some() { Section::Decided } else { Section::Done };
-        let request = choice.map(str::to_owned).or_else(|| request_in(said?, is_request));
-        let outcome = replies.clone().rev().take(3).find_map(|reply| Some((gist(&reply.text)?, reply)));
+        let choice = said
+            .and_then(choice_in)
+            .filter(|choice| !is_statement(choice));
+        let section = if choice.is_some() {
+            Section::Decided
+        } else {
+            Section::Done
+        };
+        let request = choice
+            .map(str::to_owned)
+            .or_else(|| request_in(said?, is_request));
+        let outcome = replies
+            .clone()
+            .rev()
+            .take(3)
+            .find_map(|reply| Some((gist(&reply.text)?, reply)));
         // Each reply is a step of work, so a long exchange did more than a short one.
         let weight = 10 + replies.count().min(40) as u32 + 10 * u32::from(outcome.is_some());
         let line = match (request, outcome) {
             (Some(request), outcome) => {
-                let mut line = Line::new(section, first.at, plain_request(&request), &first.id, weight);
-                line.citations.extend(outcome.as_ref().map(|(_, reply)| reply.id.clone()));
-                Line { outcome: outcome.map(|(gist, _)| gist), ..line }
+                let mut line = Line::new(
+                    section,
+                    first.at,
+                    plain_request(&request),
+                    &first.id,
+                    weight,
+                );
+                line.citations
+                    .extend(outcome.as_ref().map(|(_, reply)| reply.id.clone()));
+                Line {
+                    outcome: outcome.map(|(gist, _)| gist),
+                    ..line
+                }
             }
             (None, Some((gist, reply))) if first.role == Role::Assistant || turns.len() > 2 => {
                 Line::new(Section::Done, reply.at, gist, &reply.id, weight)
@@ -94,11 +136,18 @@ impl Day {
             .into_iter()
             .chain(&self.turns)
             .find(|turn| turn.role == Role::User && turn.session == first.session);
-        Some(Line { session: Some(first.session.clone()), peer: asker.and_then(|turn| turn.peer.clone()), ..line })
+        Some(Line {
+            session: Some(first.session.clone()),
+            peer: asker.and_then(|turn| turn.peer.clone()),
+            ..line
+        })
     }
 
     fn note(&self, fragment: &Fragment) -> Option<Line> {
-        let (is_derived, mut text) = (fragment.source.surface == DERIVED, fragment.content.as_str());
+        let (is_derived, mut text) = (
+            fragment.source.surface == DERIVED,
+            fragment.content.as_str(),
+        );
         let closed_at = (fragment.status == Status::Done).then_some(if fragment.revision > 1 {
             fragment.updated_at
         } else {
@@ -114,7 +163,11 @@ impl Day {
             "todo" => Section::Open,
             // Where the turns are there, they say more than their summary.
             "session_summary"
-                if is_derived && self.turns.iter().any(|turn| Some(&turn.session) == fragment.session.as_ref()) =>
+                if is_derived
+                    && self
+                        .turns
+                        .iter()
+                        .any(|turn| Some(&turn.session) == fragment.session.as_ref()) =>
             {
                 return None;
             }
@@ -130,15 +183,27 @@ impl Day {
             }
             _ => Section::Noted,
         };
-        let at = closed_at.filter(|_| section == Section::Done).unwrap_or(fragment.created_at);
-        let weight =
-            (fragment.weight * if fragment.status == Status::Superseded || is_derived { 10.0 } else { 30.0 }) as u32;
+        let at = closed_at
+            .filter(|_| section == Section::Done)
+            .unwrap_or(fragment.created_at);
+        let weight = (fragment.weight
+            * if fragment.status == Status::Superseded || is_derived {
+                10.0
+            } else {
+                30.0
+            }) as u32;
         Some(Line {
             session: fragment.session.clone(),
             peer: fragment.peer.clone(),
             edited_at: Some(fragment.updated_at),
             superseded: fragment.status == Status::Superseded && !is_derived,
-            ..Line::new(section, at, truncate(text.trim(), NOTE_CHARACTERS), &fragment.id, weight)
+            ..Line::new(
+                section,
+                at,
+                truncate(text.trim(), NOTE_CHARACTERS),
+                &fragment.id,
+                weight,
+            )
         })
     }
 }

@@ -41,9 +41,16 @@ pub struct Chapter {
 }
 
 /// `parts` are the periods of the level below that have something to say.
-pub fn render(period: Period, chapters: &[Chapter], parts: &[Period], language: Language) -> String {
-    let projects: Vec<_> =
-        chapters.iter().map(|chapter| serde_json::Value::from(chapter.project.as_str()).to_string()).collect();
+pub fn render(
+    period: Period,
+    chapters: &[Chapter],
+    parts: &[Period],
+    language: Language,
+) -> String {
+    let projects: Vec<_> = chapters
+        .iter()
+        .map(|chapter| serde_json::Value::from(chapter.project.as_str()).to_string())
+        .collect();
     let (Period { level, first, last }, own) = (period, language as usize);
     let mut text = format!(
         "---\nperiod: {level}\nstart: {first}\nend: {last}\nprojects: [{}]\ntags: [retro/{level}]\n---\n",
@@ -51,17 +58,28 @@ pub fn render(period: Period, chapters: &[Chapter], parts: &[Period], language: 
     );
     text += &format!("# {} {}\n", TITLES[own][level as usize], period.name());
     // With its folder, since a vault often has daily notes of its own with the same names.
-    let links: Vec<_> = parts.iter().map(|part| format!("[[{}/{1}|{1}]]", part.level, part.name())).collect();
+    let links: Vec<_> = parts
+        .iter()
+        .map(|part| format!("[[{}/{1}|{1}]]", part.level, part.name()))
+        .collect();
     text.extend((!links.is_empty()).then(|| format!("\n{}\n", links.join(" · "))));
     text.extend(chapters.is_empty().then(|| format!("\n{}\n", NOTHING[own])));
     let mut footnotes = Vec::new();
     for chapter in chapters {
         text += &format!("\n## {}\n", inert(short_name(chapter, chapters)));
         for section in Section::ALL {
-            let lines: Vec<_> = chapter.lines.iter().filter(|line| line.section == *section).collect();
+            let lines: Vec<_> = chapter
+                .lines
+                .iter()
+                .filter(|line| line.section == *section)
+                .collect();
             if !lines.is_empty() {
                 let total = chapter.totals[*section as usize];
-                let share = if total > lines.len() { format!(" ({}/{total})", lines.len()) } else { String::new() };
+                let share = if total > lines.len() {
+                    format!(" ({}/{total})", lines.len())
+                } else {
+                    String::new()
+                };
                 text += &format!(
                     "\n### {}{share}\n\n{}",
                     HEADINGS[own][*section as usize],
@@ -72,7 +90,12 @@ pub fn render(period: Period, chapters: &[Chapter], parts: &[Period], language: 
     }
     if !footnotes.is_empty() {
         text += &format!("\n## {}\n\n", SOURCES[own]);
-        text.extend(footnotes.iter().enumerate().map(|(place, footnote)| format!("[^{}]: {footnote}\n", place + 1)));
+        text.extend(
+            footnotes
+                .iter()
+                .enumerate()
+                .map(|(place, footnote)| format!("[^{}]: {footnote}\n", place + 1)),
+        );
     }
     text
 }
@@ -80,7 +103,11 @@ pub fn render(period: Period, chapters: &[Chapter], parts: &[Period], language: 
 /// A project that is named by its path goes by its folder, unless another has the same.
 fn short_name<'a>(chapter: &'a Chapter, all: &[Chapter]) -> &'a str {
     let path = Path::new(&chapter.project);
-    let is_unique = all.iter().filter(|other| Path::new(&other.project).file_name() == path.file_name()).count() == 1;
+    let is_unique = all
+        .iter()
+        .filter(|other| Path::new(&other.project).file_name() == path.file_name())
+        .count()
+        == 1;
     path.file_name()
         .and_then(|name| name.to_str())
         .filter(|_| path.is_absolute() && is_unique)
@@ -89,20 +116,39 @@ fn short_name<'a>(chapter: &'a Chapter, all: &[Chapter]) -> &'a str {
 
 fn items(lines: &[&Line], level: Level, footnotes: &mut Vec<String>) -> String {
     let mut cite = |lines: &[&Line]| {
-        let ids: Vec<_> = lines.iter().flat_map(|line| &line.citations).map(String::as_str).collect();
-        let session =
-            lines[0].session.as_ref().filter(|_| lines.len() == 1).map(|session| format!(" ({})", inert(session)));
+        let ids: Vec<_> = lines
+            .iter()
+            .flat_map(|line| &line.citations)
+            .map(String::as_str)
+            .collect();
+        let session = lines[0]
+            .session
+            .as_ref()
+            .filter(|_| lines.len() == 1)
+            .map(|session| format!(" ({})", inert(session)));
         footnotes.push(format!("{}{}", ids.join(", "), session.unwrap_or_default()));
         format!(" [^{}]", footnotes.len())
     };
     if lines[0].section == Section::Changed {
-        let paths: Vec<_> = lines.iter().map(|line| with_code(&format!("`{}`", line.text))).collect();
+        let paths: Vec<_> = lines
+            .iter()
+            .map(|line| with_code(&format!("`{}`", line.text)))
+            .collect();
         return format!("{}{}\n", paths.join(", "), cite(lines));
     }
     let item = |line: &&Line| {
         let (minute, text) = (line.at.local_minute(), with_code(&line.text));
-        let text = if line.superseded { format!("~~{text}~~") } else { text };
-        let when = if level == Level::Daily { minute.get(11..) } else { minute.get(5..10) }.unwrap_or_default();
+        let text = if line.superseded {
+            format!("~~{text}~~")
+        } else {
+            text
+        };
+        let when = if level == Level::Daily {
+            minute.get(11..)
+        } else {
+            minute.get(5..10)
+        }
+        .unwrap_or_default();
         match line.section {
             Section::Commits if line.citations[0].len() >= 40 => {
                 format!("- {when} `{}` {text}\n", &line.citations[0][..9])
@@ -112,7 +158,10 @@ fn items(lines: &[&Line], level: Level, footnotes: &mut Vec<String>) -> String {
             _ => format!(
                 "- {when} {text}{}\n{}",
                 cite(&[line]),
-                line.outcome.as_ref().map(|outcome| format!("  - {}\n", with_code(outcome))).unwrap_or_default()
+                line.outcome
+                    .as_ref()
+                    .map(|outcome| format!("  - {}\n", with_code(outcome)))
+                    .unwrap_or_default()
             ),
         }
     };
@@ -128,7 +177,10 @@ fn with_code(text: &str) -> String {
             .map(|has_space| if has_space { " " } else { "" });
         format!("{before}{}{after}", inert(text).replace("%%", "%\\%"))
     };
-    for span in pattern!(r"`[^`\p{Cc}]+`").find_iter(&text).filter(|span| !text[span.end()..].starts_with('`')) {
+    for span in pattern!(r"`[^`\p{Cc}]+`")
+        .find_iter(&text)
+        .filter(|span| !text[span.end()..].starts_with('`'))
+    {
         safe += &(prose(&text[done..span.start()]) + span.as_str());
         done = span.end();
     }

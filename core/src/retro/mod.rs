@@ -25,9 +25,13 @@ pub fn condensed(parts: Vec<Vec<Line>>, most: usize) -> Vec<Line> {
     for section in Section::ALL {
         let mut ranked = Vec::new();
         for part in &parts {
-            let is_settled =
-                |line: &Line| line.section == Section::Open && line.citations.iter().any(|id| done.contains(id));
-            let mut own: Vec<_> = part.iter().filter(|line| line.section == *section && !is_settled(line)).collect();
+            let is_settled = |line: &Line| {
+                line.section == Section::Open && line.citations.iter().any(|id| done.contains(id))
+            };
+            let mut own: Vec<_> = part
+                .iter()
+                .filter(|line| line.section == *section && !is_settled(line))
+                .collect();
             own.sort_by_key(|line| std::cmp::Reverse(line.weight));
             ranked.extend(own.into_iter().enumerate());
         }

@@ -27,7 +27,11 @@ pub struct Period {
 impl Period {
     /// `date` is any time in it, or a name such as `2026-W23`, `2026-06`, `2026-Q2` or `2026`, which also implies a level.
     pub fn find(level: Option<Level>, date: Option<&When>, now: Timestamp) -> Result<Self> {
-        let (spelling, today) = (date.map(|date| date.spelling().to_string()).unwrap_or_default(), now.zoned().date());
+        let (spelling, today) = (
+            date.map(|date| date.spelling().to_string())
+                .unwrap_or_default(),
+            now.zoned().date(),
+        );
         let (own_level, day) = match named(&spelling).or_else(|| relative(&spelling, today)) {
             Some(named) => named,
             None => {
@@ -44,7 +48,9 @@ impl Period {
             )));
         }
         if !(1000..9000).contains(&day.year()) {
-            return Err(Error::invalid("the date is out of range; give one such as 2026-06-01"));
+            return Err(Error::invalid(
+                "the date is out of range; give one such as 2026-06-01",
+            ));
         }
         Ok(Self::holding(level.unwrap_or(own_level), day))
     }
@@ -52,17 +58,29 @@ impl Period {
     pub fn holding(level: Level, day: Date) -> Self {
         let first = match level {
             Level::Daily => day,
-            Level::Weekly => day.saturating_sub(i64::from(day.weekday().to_monday_zero_offset()).days()),
+            Level::Weekly => {
+                day.saturating_sub(i64::from(day.weekday().to_monday_zero_offset()).days())
+            }
             Level::Monthly => day.first_of_month(),
-            Level::Quarterly => day.first_of_month().saturating_sub(i64::from((day.month() - 1) % 3).months()),
+            Level::Quarterly => day
+                .first_of_month()
+                .saturating_sub(i64::from((day.month() - 1) % 3).months()),
             Level::Yearly => day.first_of_year(),
         };
         let length = [1.day(), 7.days(), 1.month(), 3.months(), 1.year()][level as usize];
-        Self { level, first, last: first.saturating_add(length).saturating_sub(1.day()) }
+        Self {
+            level,
+            first,
+            last: first.saturating_add(length).saturating_sub(1.day()),
+        }
     }
 
     pub fn name(self) -> String {
-        let (year, month, week) = (self.first.year(), self.first.month(), self.first.iso_week_date());
+        let (year, month, week) = (
+            self.first.year(),
+            self.first.month(),
+            self.first.iso_week_date(),
+        );
         match self.level {
             Level::Daily => self.first.to_string(),
             Level::Weekly => format!("{}-W{:02}", week.year(), week.week()),
@@ -74,12 +92,20 @@ impl Period {
 
     /// The periods of the level below. A week that runs over a month's end is cut there.
     pub fn parts(self) -> Vec<Self> {
-        let Some(level) = (self.level as usize).checked_sub(1).map(|below| Level::ALL[below]) else {
+        let Some(level) = (self.level as usize)
+            .checked_sub(1)
+            .map(|below| Level::ALL[below])
+        else {
             return Vec::new();
         };
-        let part = |first: Date| Self { level, first, last: Self::holding(level, first).last.min(self.last) };
-        let next =
-            |part_before: &Self| (part_before.last < self.last).then(|| part(part_before.last.saturating_add(1.day())));
+        let part = |first: Date| Self {
+            level,
+            first,
+            last: Self::holding(level, first).last.min(self.last),
+        };
+        let next = |part_before: &Self| {
+            (part_before.last < self.last).then(|| part(part_before.last.saturating_add(1.day())))
+        };
         std::iter::successors(Some(part(self.first)), next).collect()
     }
 
@@ -88,13 +114,19 @@ impl Period {
     }
 
     pub fn days(self) -> impl Iterator<Item = Self> {
-        self.first.series(1.day()).take_while(move |day| *day <= self.last).map(|day| Self::holding(Level::Daily, day))
+        self.first
+            .series(1.day())
+            .take_while(move |day| *day <= self.last)
+            .map(|day| Self::holding(Level::Daily, day))
     }
 
     /// Its first instant, and the first after it.
     pub fn span(self) -> (Timestamp, Timestamp) {
         let start_of = |day: Date| whole_day(day, Sense::Past).unwrap_or(Timestamp::from_micros(0));
-        (start_of(self.first), start_of(self.last.saturating_add(1.day())))
+        (
+            start_of(self.first),
+            start_of(self.last.saturating_add(1.day())),
+        )
     }
 
     /// How many lines each section keeps.
@@ -105,34 +137,70 @@ impl Period {
 
 /// "This week", "last month" and the like.
 fn relative(words: &str, today: Date) -> Option<(Level, Date)> {
-    let parts = pattern!(r"(?i)^(this|last)[ -](week|month|quarter|year)$").captures(words.trim())?;
+    let parts =
+        pattern!(r"(?i)^(this|last)[ -](week|month|quarter|year)$").captures(words.trim())?;
     let current = Period::holding(parts[2].to_lowercase().parse().ok()?, today);
-    Some((current.level, if parts[1].eq_ignore_ascii_case("last") { current.first.yesterday().ok()? } else { today }))
+    Some((
+        current.level,
+        if parts[1].eq_ignore_ascii_case("last") {
+            current.first.yesterday().ok()?
+        } else {
+            today
+        },
+    ))
 }
 
 fn named(name: &str) -> Option<(Level, Date)> {
     let parts = pattern!(r"(?i)^([0-9]{4})(?:-(W|Q)?([0-9]{1,2}))?$").captures(name.trim())?;
-    let (year, number) =
-        (parts[1].parse().ok()?, parts.get(3).map_or(Ok(1), |number| number.as_str().parse::<i8>()).ok()?);
-    Some(match (parts.get(2).map(|mark| mark.as_str().eq_ignore_ascii_case("w")), parts.get(3)) {
-        (Some(true), _) => (Level::Weekly, ISOWeekDate::new(year, number, Weekday::Monday).ok()?.date()),
-        (Some(false), _) => (Level::Quarterly, Date::new(year, number.checked_mul(3)? - 2, 1).ok()?),
-        (None, Some(_)) => (Level::Monthly, Date::new(year, number, 1).ok()?),
-        (None, None) => (Level::Yearly, Date::new(year, 1, 1).ok()?),
-    })
+    let (year, number) = (
+        parts[1].parse().ok()?,
+        parts
+            .get(3)
+            .map_or(Ok(1), |number| number.as_str().parse::<i8>())
+            .ok()?,
+    );
+    Some(
+        match (
+            parts
+                .get(2)
+                .map(|mark| mark.as_str().eq_ignore_ascii_case("w")),
+            parts.get(3),
+        ) {
+            (Some(true), _) => (
+                Level::Weekly,
+                ISOWeekDate::new(year, number, Weekday::Monday).ok()?.date(),
+            ),
+            (Some(false), _) => (
+                Level::Quarterly,
+                Date::new(year, number.checked_mul(3)? - 2, 1).ok()?,
+            ),
+            (None, Some(_)) => (Level::Monthly, Date::new(year, number, 1).ok()?),
+            (None, None) => (Level::Yearly, Date::new(year, 1, 1).ok()?),
+        },
+    )
 }
 
 #[cfg(test)]
 #[test]
 fn weeks_are_iso_weeks_and_are_cut_at_a_months_end() {
-    let find = |level, date: &str| Period::find(level, Some(&date.into()), Timestamp::from_micros(0)).unwrap();
-    let names = [(Level::Weekly, "2027-01-03"), (Level::Weekly, "2024-12-30"), (Level::Quarterly, "2026-12-31")]
-        .map(|(level, day)| find(Some(level), day).name());
+    let find = |level, date: &str| {
+        Period::find(level, Some(&date.into()), Timestamp::from_micros(0)).unwrap()
+    };
+    let names = [
+        (Level::Weekly, "2027-01-03"),
+        (Level::Weekly, "2024-12-30"),
+        (Level::Quarterly, "2026-12-31"),
+    ]
+    .map(|(level, day)| find(Some(level), day).name());
     assert_eq!(
         relative("last month", jiff::civil::date(2026, 1, 15)),
         Some((Level::Monthly, jiff::civil::date(2025, 12, 31)))
     );
-    for (level, date) in [(Some(Level::Weekly), "2026"), (None, "2025-W53"), (None, "2026-Q5")] {
+    for (level, date) in [
+        (Some(Level::Weekly), "2026"),
+        (None, "2025-W53"),
+        (None, "2026-Q5"),
+    ] {
         assert!(
             Period::find(level, Some(&date.into()), Timestamp::from_micros(0))
                 .unwrap_err()
@@ -142,10 +210,16 @@ fn weeks_are_iso_weeks_and_are_cut_at_a_months_end() {
     }
     assert_eq!(names, ["2026-W53", "2025-W01", "2026-Q4"]);
     assert!(
-        ["2026-W53", "2026-02", "2026-Q3", "2026", "2026-02-28"].iter().all(|name| find(None, name).name() == *name)
+        ["2026-W53", "2026-02", "2026-Q3", "2026", "2026-02-28"]
+            .iter()
+            .all(|name| find(None, name).name() == *name)
     );
     assert_eq!(
-        find(None, "2026-07").parts().iter().map(|week| week.days().count()).collect::<Vec<_>>(),
+        find(None, "2026-07")
+            .parts()
+            .iter()
+            .map(|week| week.days().count())
+            .collect::<Vec<_>>(),
         [5, 7, 7, 7, 5]
     );
 }

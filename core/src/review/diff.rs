@@ -31,7 +31,13 @@ pub struct Hunk {
 
 impl FileDiff {
     fn new(path: String) -> Self {
-        Self { path, old_path: None, change: FileChange::Modified, is_binary: false, hunks: Vec::new() }
+        Self {
+            path,
+            old_path: None,
+            change: FileChange::Modified,
+            is_binary: false,
+            hunks: Vec::new(),
+        }
     }
 }
 
@@ -47,17 +53,20 @@ pub fn parse(diff: &str) -> Result<Vec<FileDiff>> {
         } else if let Some(name) = line.strip_prefix("diff --cc ") {
             files.push(FileDiff::new(unquoted(name)));
             has_git_header = true;
-        } else if let Some((old, new)) =
-            line.strip_prefix("--- ").and_then(|old| Some((old, &lines.next_if(|next| next.starts_with("+++ "))?[4..])))
+        } else if let Some((old, new)) = line
+            .strip_prefix("--- ")
+            .and_then(|old| Some((old, &lines.next_if(|next| next.starts_with("+++ "))?[4..])))
         {
             let [old, new] = [old, new].map(|name| {
-                Some(unquoted(name.split('\t').next().unwrap_or(name).trim_end())).filter(|name| name != "/dev/null")
+                Some(unquoted(name.split('\t').next().unwrap_or(name).trim_end()))
+                    .filter(|name| name != "/dev/null")
             });
             if !std::mem::take(&mut has_git_header) {
-                let path = new
-                    .as_ref()
-                    .or(old.as_ref())
-                    .map(|name| name.strip_prefix("b/").or(name.strip_prefix("a/")).unwrap_or(name));
+                let path = new.as_ref().or(old.as_ref()).map(|name| {
+                    name.strip_prefix("b/")
+                        .or(name.strip_prefix("a/"))
+                        .unwrap_or(name)
+                });
                 let change = if old.is_none() {
                     FileChange::Added
                 } else if new.is_none() {
@@ -65,14 +74,25 @@ pub fn parse(diff: &str) -> Result<Vec<FileDiff>> {
                 } else {
                     FileChange::Modified
                 };
-                files.push(FileDiff { change, ..FileDiff::new(path.unwrap_or_default().to_owned()) });
+                files.push(FileDiff {
+                    change,
+                    ..FileDiff::new(path.unwrap_or_default().to_owned())
+                });
             }
         } else if let Some(file) = files.last_mut() {
-            match pattern!(r"^@@+ -[0-9]+(?:,([0-9]+))? (?:-[0-9,]+ )*\+[0-9]+(?:,([0-9]+))? @@+(.*)").captures(line) {
+            match pattern!(
+                r"^@@+ -[0-9]+(?:,([0-9]+))? (?:-[0-9,]+ )*\+[0-9]+(?:,([0-9]+))? @@+(.*)"
+            )
+            .captures(line)
+            {
                 Some(header) => {
-                    let count =
-                        |group| header.get(group).map_or(1, |count| count.as_str().parse().unwrap_or(usize::MAX));
-                    file.hunks.push(read_hunk(&mut lines, (count(1), count(2)), &header[3]));
+                    let count = |group| {
+                        header
+                            .get(group)
+                            .map_or(1, |count| count.as_str().parse().unwrap_or(usize::MAX))
+                    };
+                    file.hunks
+                        .push(read_hunk(&mut lines, (count(1), count(2)), &header[3]));
                     has_git_header = false;
                 }
                 None if has_git_header => read_header(file, line),
@@ -81,7 +101,9 @@ pub fn parse(diff: &str) -> Result<Vec<FileDiff>> {
         }
     }
     if files.is_empty() && !diff.trim().is_empty() {
-        return Err(Error::invalid("this is not a unified diff; pass the output of `git diff` or `diff -u`"));
+        return Err(Error::invalid(
+            "this is not a unified diff; pass the output of `git diff` or `diff -u`",
+        ));
     }
     Ok(files)
 }
@@ -89,7 +111,10 @@ pub fn parse(diff: &str) -> Result<Vec<FileDiff>> {
 fn read_header(file: &mut FileDiff, line: &str) {
     if let Some(old) = line.strip_prefix("rename from ") {
         (file.old_path, file.change) = (Some(unquoted(old)), FileChange::Renamed);
-    } else if let Some(new) = line.strip_prefix("rename to ").or(line.strip_prefix("copy to ")) {
+    } else if let Some(new) = line
+        .strip_prefix("rename to ")
+        .or(line.strip_prefix("copy to "))
+    {
         file.path = unquoted(new);
     } else if line.starts_with("new file mode") || line.starts_with("copy from ") {
         file.change = FileChange::Added;
@@ -105,10 +130,13 @@ fn read_hunk(
     (mut old, mut new): (usize, usize),
     heading: &str,
 ) -> Hunk {
-    let mut hunk = Hunk { changed: Vec::new(), context: heading.to_owned() };
-    while let Some(line) =
-        lines.next_if(|line| (old > 0 || new > 0) && (line.is_empty() || line.starts_with([' ', '+', '-', '\\'])))
-    {
+    let mut hunk = Hunk {
+        changed: Vec::new(),
+        context: heading.to_owned(),
+    };
+    while let Some(line) = lines.next_if(|line| {
+        (old > 0 || new > 0) && (line.is_empty() || line.starts_with([' ', '+', '-', '\\']))
+    }) {
         let (mark, text) = line.split_at(line.len().min(1));
         (old, new) = (
             old.saturating_sub(usize::from(!["+", "\\"].contains(&mark))),
@@ -134,18 +162,32 @@ fn second_name(names: &str) -> String {
     };
     let name = unquoted(second);
     // With `--no-prefix` the two are alike.
-    if first == second { name } else { name.split_once('/').map_or(name.clone(), |(_, rest)| rest.to_owned()) }
+    if first == second {
+        name
+    } else {
+        name.split_once('/')
+            .map_or(name.clone(), |(_, rest)| rest.to_owned())
+    }
 }
 
 /// Git writes a name with unusual bytes as a C string.
 fn unquoted(name: &str) -> String {
-    let Some(inner) = name.strip_prefix('"').and_then(|name| name.strip_suffix('"')) else { return name.to_owned() };
+    let Some(inner) = name
+        .strip_prefix('"')
+        .and_then(|name| name.strip_suffix('"'))
+    else {
+        return name.to_owned();
+    };
     let (mut bytes, mut rest) = (Vec::new(), inner.as_bytes());
     loop {
         let (byte, tail) = match rest {
-            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', tail @ ..] => {
-                ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), tail)
-            }
+            [
+                b'\\',
+                a @ b'0'..=b'3',
+                b @ b'0'..=b'7',
+                c @ b'0'..=b'7',
+                tail @ ..,
+            ] => ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), tail),
             [b'\\', b't', tail @ ..] => (b'\t', tail),
             [b'\\', b'n', tail @ ..] => (b'\n', tail),
             [b'\\', byte, tail @ ..] | [byte, tail @ ..] => (*byte, tail),

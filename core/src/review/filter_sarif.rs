@@ -27,25 +27,39 @@ pub struct FilteredSarif {
 /// Marks the dismissed results of a SARIF 2.1.0 log with `suppressions`, and removes nothing.
 pub fn filter_sarif(store: &Handle, text: &str) -> Result<FilteredSarif> {
     let (mut log, mut report, mut unread) = (sarif::parse(text)?, FilteredSarif::default(), 0);
-    let (config, verdict_set) =
-        store.database().read(|reader| Ok((reader.config.clone(), read_verdicts(store, reader)?)))?;
+    let (config, verdict_set) = store
+        .database()
+        .read(|reader| Ok((reader.config.clone(), read_verdicts(store, reader)?)))?;
     let here = || {
         std::fs::canonicalize(".")
             .map(|here| Tree::new(&here, false))
             .map_err(|error| Error::io("open", ".".as_ref(), error))
     };
-    let tree = store.tree_for(&config, &store.project_name(&config, None)?).map_or_else(here, Ok)?;
-    for run in log.get_mut("runs").and_then(Value::as_array_mut).into_iter().flatten() {
+    let tree = store
+        .tree_for(&config, &store.project_name(&config, None)?)
+        .map_or_else(here, Ok)?;
+    for run in log
+        .get_mut("runs")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+    {
         let mut verdicts = Vec::new();
         for result in run["results"].as_array().into_iter().flatten() {
             store.watch.check()?;
             let result = sarif::read(run, result, &tree);
             let current_verdict = current_verdict(&verdict_set, &result, &config);
-            let is = |verdict| u64::from(current_verdict.is_some_and(|stored| stored.verdict == verdict));
-            (report.results, unread) =
-                (report.results + 1, unread + u64::from(result.path.is_err() || result.is_unread));
-            (report.suppressed, report.regressions) =
-                (report.suppressed + is(Verdict::Dismissed), report.regressions + is(Verdict::Fixed));
+            let is = |verdict| {
+                u64::from(current_verdict.is_some_and(|stored| stored.verdict == verdict))
+            };
+            (report.results, unread) = (
+                report.results + 1,
+                unread + u64::from(result.path.is_err() || result.is_unread),
+            );
+            (report.suppressed, report.regressions) = (
+                report.suppressed + is(Verdict::Dismissed),
+                report.regressions + is(Verdict::Fixed),
+            );
             store.note_use(current_verdict.map(|stored| stored.record.row));
             verdicts.push(current_verdict.map(StoredVerdict::to_public));
         }
@@ -61,7 +75,10 @@ pub fn filter_sarif(store: &Handle, text: &str) -> Result<FilteredSarif> {
         );
         report.warnings.push(Warning::new("code_unread", message));
     }
-    Ok(FilteredSarif { sarif: serde_json::to_string_pretty(&log).map_err(Error::internal)?, ..report })
+    Ok(FilteredSarif {
+        sarif: serde_json::to_string_pretty(&log).map_err(Error::internal)?,
+        ..report
+    })
 }
 
 /// A linter has one message for every instance of a rule, so the same words on other code are another finding.
@@ -79,21 +96,37 @@ fn current_verdict<'a>(
         };
         Subject::of(&finding, &config.rules).ok()
     };
-    let subjects: Vec<_> = result.spellings.iter().map(Some).chain([None]).filter_map(subject).collect();
+    let subjects: Vec<_> = result
+        .spellings
+        .iter()
+        .map(Some)
+        .chain([None])
+        .filter_map(subject)
+        .collect();
     let first = subjects.first()?;
-    verdict_set.verdicts.iter().filter(|stored| verdict_set.covers(stored, first.path.as_deref())).find(|stored| {
-        let is_on_this_code = match (&stored.subject.code, &first.code) {
-            (Some(own), Some(statement)) => {
-                let region = subjects.get(1).and_then(|region| region.code.as_deref()).unwrap_or_default();
-                own == statement || (own.contains(region) && is_whole_part(own, statement))
-            }
-            _ => true,
-        };
-        let has_both_codes = stored.subject.code.is_some() && first.code.is_some();
-        let shares_rule = has_both_codes && first.rule.is_some() && stored.subject.rule == first.rule;
-        subjects.iter().any(|subject| stored.shares_rule_with(subject))
-            || (is_on_this_code && (shares_rule || stored.shares_text_with(first)))
-    })
+    verdict_set
+        .verdicts
+        .iter()
+        .filter(|stored| verdict_set.covers(stored, first.path.as_deref()))
+        .find(|stored| {
+            let is_on_this_code = match (&stored.subject.code, &first.code) {
+                (Some(own), Some(statement)) => {
+                    let region = subjects
+                        .get(1)
+                        .and_then(|region| region.code.as_deref())
+                        .unwrap_or_default();
+                    own == statement || (own.contains(region) && is_whole_part(own, statement))
+                }
+                _ => true,
+            };
+            let has_both_codes = stored.subject.code.is_some() && first.code.is_some();
+            let shares_rule =
+                has_both_codes && first.rule.is_some() && stored.subject.rule == first.rule;
+            subjects
+                .iter()
+                .any(|subject| stored.shares_rule_with(subject))
+                || (is_on_this_code && (shares_rule || stored.shares_text_with(first)))
+        })
 }
 
 /// `eval(a)` is a whole part of `x = eval(a)`, and `assert user` is none of `assert user.is_admin`.

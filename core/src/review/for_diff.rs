@@ -31,8 +31,7 @@ const MIN_BEARING: f32 = 0.42;
 const MORE_PER_DOUBLING: f32 = 0.025;
 const MIN_SHARE_ALONE: f32 = 0.34;
 
-const SAMPLED_NOTE: &str =
-    "\nThe diff is large, so only a sample of it was compared by meaning. Every file was matched by path.\n";
+const SAMPLED_NOTE: &str = "\nThe diff is large, so only a sample of it was compared by meaning. Every file was matched by path.\n";
 
 word_enum! {
     /// How a memory was found to bear on a file.
@@ -89,27 +88,52 @@ type Found = Vec<Vec<(f32, Row, RelatedFragment)>>;
 
 /// The decisions, conventions and verdicts that bear on each file of a unified diff, within a token budget for the Markdown.
 pub fn for_diff(store: &Handle, diff: &str, budget: Option<usize>) -> Result<DiffMemories> {
-    let (mut files, config, mut warnings) = (diff::parse(diff)?, store.current_config()?, Vec::new());
+    let (mut files, config, mut warnings) =
+        (diff::parse(diff)?, store.current_config()?, Vec::new());
     let project = store.project_name(&config, None)?;
-    for file in files.iter_mut().filter(|file| file.path.starts_with(['.', '/'])) {
-        file.path = within(&file.path, store.root_for(&config, &project)).unwrap_or(std::mem::take(&mut file.path));
+    for file in files
+        .iter_mut()
+        .filter(|file| file.path.starts_with(['.', '/']))
+    {
+        file.path = within(&file.path, store.root_for(&config, &project))
+            .unwrap_or(std::mem::take(&mut file.path));
     }
-    let budget =
-        limits::at_least_one("budget", budget)?.or(config.of(&project).count(catalog::RECALL_BUDGET)).unwrap_or(0);
-    let mut scope = store.database().read(|reader| store.scope(reader, &Filter::new(), true))?;
-    scope.projects.retain(|(_, name)| !config.is_excluded(name) && !config.is_excluded(&project));
+    let budget = limits::at_least_one("budget", budget)?
+        .or(config.of(&project).count(catalog::RECALL_BUDGET))
+        .unwrap_or(0);
+    let mut scope = store
+        .database()
+        .read(|reader| store.scope(reader, &Filter::new(), true))?;
+    scope
+        .projects
+        .retain(|(_, name)| !config.is_excluded(name) && !config.is_excluded(&project));
     warnings.extend(config.is_excluded(&project).then(engine::excluded));
     let (pieces, sampled) = pieces(&files);
-    let queries: Vec<_> =
-        pieces.iter().map(|piece| piece.query.as_str()).filter(|_| !scope.projects.is_empty()).collect();
-    let vectors = store.query_vectors(&config, &queries, "the hunks were compared by keywords alone", &mut warnings)?;
+    let queries: Vec<_> = pieces
+        .iter()
+        .map(|piece| piece.query.as_str())
+        .filter(|_| !scope.projects.is_empty())
+        .collect();
+    let vectors = store.query_vectors(
+        &config,
+        &queries,
+        "the hunks were compared by keywords alone",
+        &mut warnings,
+    )?;
     let found = store.database().read(|reader| {
-        let vectors = if reader.config.model.id == config.model.id { &vectors[..] } else { &[] };
+        let vectors = if reader.config.model.id == config.model.id {
+            &vectors[..]
+        } else {
+            &[]
+        };
         find_bearing(store, reader, &scope, &files, &pieces, vectors)
     })?;
     let (memories, used) = fit(files, found, budget, sampled);
     store.note_use(used);
-    Ok(DiffMemories { warnings, ..memories })
+    Ok(DiffMemories {
+        warnings,
+        ..memories
+    })
 }
 
 fn find_bearing(
@@ -127,11 +151,15 @@ fn find_bearing(
         ..Filter::new()
     };
     let (criteria, labels) = (Criteria::new(&filter, now)?, store.labels(config));
-    let current_verdict: HashSet<Row> =
-        read_verdicts(store, reader)?.verdicts.iter().map(|stored| stored.record.row).collect();
+    let current_verdict: HashSet<Row> = read_verdicts(store, reader)?
+        .verdicts
+        .iter()
+        .map(|stored| stored.record.row)
+        .collect();
     let is_guidance = |row: Row, fragment: &Fragment| {
-        let is_overruled =
-            fragment.kind == "review" && fragment.metadata.contains_key("verdict") && !current_verdict.contains(&row);
+        let is_overruled = fragment.kind == "review"
+            && fragment.metadata.contains_key("verdict")
+            && !current_verdict.contains(&row);
         let is_chatter = is_comment(fragment) && required_terms(fragment).len() < 3;
         !is_overruled
             && !is_chatter
@@ -144,17 +172,28 @@ fn find_bearing(
         for (row, named) in reader.files_by_row(project)? {
             let mut covers = |file: &FileDiff| {
                 named.iter().any(|named| {
-                    let pattern =
-                        patterns.entry(named.path.clone()).or_insert_with(|| PathPattern::new(&named.path).ok());
+                    let pattern = patterns
+                        .entry(named.path.clone())
+                        .or_insert_with(|| PathPattern::new(&named.path).ok());
                     pattern.as_ref().is_some_and(|pattern| {
-                        [&file.path].into_iter().chain(&file.old_path).any(|path| pattern.covers(path))
+                        [&file.path]
+                            .into_iter()
+                            .chain(&file.old_path)
+                            .any(|path| pattern.covers(path))
                     })
                 })
             };
-            let places: Vec<usize> = (0..files.len()).filter(|place| covers(&files[*place])).collect();
-            let record = if places.is_empty() { None } else { reader.matching_record(project, &criteria, now, row)? };
-            if let Some(mut fragment) =
-                record.map(|record| record.fragment).filter(|fragment| is_guidance(row, fragment))
+            let places: Vec<usize> = (0..files.len())
+                .filter(|place| covers(&files[*place]))
+                .collect();
+            let record = if places.is_empty() {
+                None
+            } else {
+                reader.matching_record(project, &criteria, now, row)?
+            };
+            if let Some(mut fragment) = record
+                .map(|record| record.fragment)
+                .filter(|fragment| is_guidance(row, fragment))
             {
                 labels.apply(&mut fragment);
                 // A verdict is on one finding, and a decision on the file as a whole.
@@ -162,7 +201,14 @@ fn find_bearing(
                     - f32::from(fragment.kind == "review") * 1.6
                     - f32::from(is_comment(&fragment)) * 0.6;
                 places.into_iter().for_each(|place| {
-                    found[place].push((score, row, RelatedFragment { fragment: fragment.clone(), by: Link::Path }))
+                    found[place].push((
+                        score,
+                        row,
+                        RelatedFragment {
+                            fragment: fragment.clone(),
+                            by: Link::Path,
+                        },
+                    ))
                 });
             }
         }
@@ -178,8 +224,8 @@ fn find_bearing(
         };
         for ranked in recall::rank_query(store, reader, scope, &criteria, &query)? {
             let (row, fragment, own) = (ranked.row, ranked.hit.fragment, &mut found[piece.file]);
-            let Some(score) =
-                bearing(&fragment, ranked.hit.explain.similarity, piece, least).filter(|_| is_guidance(row, &fragment))
+            let Some(score) = bearing(&fragment, ranked.hit.explain.similarity, piece, least)
+                .filter(|_| is_guidance(row, &fragment))
             else {
                 continue;
             };
@@ -187,8 +233,18 @@ fn find_bearing(
                 Some((known, ..)) => *known = known.max(score) + 0.1,
                 // A dismissal for other files would read as leave to do the same in this one.
                 None if !fragment.files.is_empty()
-                    && fragment.metadata.get("verdict").is_some_and(|verdict| verdict == "dismissed") => {}
-                None => own.push((score, row, RelatedFragment { fragment, by: Link::Meaning })),
+                    && fragment
+                        .metadata
+                        .get("verdict")
+                        .is_some_and(|verdict| verdict == "dismissed") => {}
+                None => own.push((
+                    score,
+                    row,
+                    RelatedFragment {
+                        fragment,
+                        by: Link::Meaning,
+                    },
+                )),
             }
         }
     }
@@ -205,14 +261,26 @@ fn is_comment(fragment: &Fragment) -> bool {
 }
 
 fn required_terms(fragment: &Fragment) -> Vec<u64> {
-    query_terms(&fragment.content).into_iter().filter(|term| term.is_required).map(|term| term.id).collect()
+    query_terms(&fragment.content)
+        .into_iter()
+        .filter(|term| term.is_required)
+        .map(|term| term.id)
+        .collect()
 }
 
 /// Code is long and a note is short, so what counts is how much of the note the code speaks of.
 fn bearing(fragment: &Fragment, cosine: Option<f64>, piece: &Piece, least: f32) -> Option<f32> {
     let own = required_terms(fragment);
-    let shared =
-        own.iter().filter(|term| piece.terms.counts.binary_search_by_key(*term, |count| count.0).is_ok()).count();
+    let shared = own
+        .iter()
+        .filter(|term| {
+            piece
+                .terms
+                .counts
+                .binary_search_by_key(*term, |count| count.0)
+                .is_ok()
+        })
+        .count();
     let share = shared as f32 / own.len().max(3) as f32;
     match cosine {
         Some(cosine) => Some(cosine as f32 + share).filter(|score| *score >= least),
@@ -227,7 +295,9 @@ fn pieces(files: &[FileDiff]) -> (Vec<Piece>, bool) {
             .iter()
             .enumerate()
             .flat_map(|(number, hunk)| {
-                (0..hunk.changed.len()).step_by(LINES_PER_PIECE).map(move |first| (number, first))
+                (0..hunk.changed.len())
+                    .step_by(LINES_PER_PIECE)
+                    .map(move |first| (number, first))
             })
             .collect::<Vec<_>>()
     };
@@ -235,7 +305,12 @@ fn pieces(files: &[FileDiff]) -> (Vec<Piece>, bool) {
         .iter()
         .map(of_file)
         .enumerate()
-        .flat_map(|(file, places)| places.into_iter().enumerate().map(move |(turn, place)| (turn, file, place)))
+        .flat_map(|(file, places)| {
+            places
+                .into_iter()
+                .enumerate()
+                .map(move |(turn, place)| (turn, file, place))
+        })
         .collect();
     // Reversed bits give the first, then the middle, then the quarters, so a sample covers a long file evenly.
     all.sort_by_key(|(turn, file, _)| (turn.reverse_bits(), *file));
@@ -248,8 +323,9 @@ fn pieces(files: &[FileDiff]) -> (Vec<Piece>, bool) {
             .collect::<Vec<_>>()
             .join("\n");
         let mut words: Vec<String> = Vec::new();
-        for word in
-            pattern!(r"\p{Lu}?\p{Ll}{2,}|\p{Lu}{2,}|\p{Lo}+").find_iter(&code).map(|word| word.as_str().to_lowercase())
+        for word in pattern!(r"\p{Lu}?\p{Ll}{2,}|\p{Lu}{2,}|\p{Lo}+")
+            .find_iter(&code)
+            .map(|word| word.as_str().to_lowercase())
         {
             words.extend((!words.contains(&word) && words.len() < WORDS_PER_PIECE).then_some(word));
         }
@@ -260,18 +336,28 @@ fn pieces(files: &[FileDiff]) -> (Vec<Piece>, bool) {
             terms: Terms::of(&format!("{path}\n{code}\n{around}")),
         })
     };
-    (all.iter().take(MAX_PIECES).filter_map(piece).collect(), all.len() > MAX_PIECES)
+    (
+        all.iter().take(MAX_PIECES).filter_map(piece).collect(),
+        all.len() > MAX_PIECES,
+    )
 }
 
 /// Takes each file's best memory, then each one's second, while the Markdown fits. Returns the rows taken too.
-fn fit(files: Vec<FileDiff>, found: Found, budget: usize, sampled: bool) -> (DiffMemories, Vec<Row>) {
+fn fit(
+    files: Vec<FileDiff>,
+    found: Found,
+    budget: usize,
+    sampled: bool,
+) -> (DiffMemories, Vec<Row>) {
     let note = if sampled { SAMPLED_NOTE } else { "" };
     let mut room = budget.saturating_sub(estimate_tokens(note));
     let mut offers: Vec<_> = found
         .into_iter()
         .enumerate()
         .flat_map(|(file, own)| {
-            own.into_iter().enumerate().map(move |(rank, (_, row, bearing))| (rank, file, row, bearing))
+            own.into_iter()
+                .enumerate()
+                .map(move |(rank, (_, row, bearing))| (rank, file, row, bearing))
         })
         .collect();
     offers.sort_by_key(|(rank, file, ..)| (*rank, *file));
@@ -282,7 +368,11 @@ fn fit(files: Vec<FileDiff>, found: Found, budget: usize, sampled: bool) -> (Dif
         binary: file.is_binary,
         memories: Vec::new(),
     };
-    let (mut files, mut used, mut omitted) = (files.into_iter().map(changed).collect::<Vec<_>>(), HashSet::new(), 0);
+    let (mut files, mut used, mut omitted) = (
+        files.into_iter().map(changed).collect::<Vec<_>>(),
+        HashSet::new(),
+        0,
+    );
     for (_, place, row, bearing) in offers {
         let file = &mut files[place];
         let item = if used.contains(&row) {
@@ -290,7 +380,11 @@ fn fit(files: Vec<FileDiff>, found: Found, budget: usize, sampled: bool) -> (Dif
         } else {
             markdown::item(&bearing.fragment)
         };
-        let heading = if file.memories.is_empty() { estimate_tokens(&markdown::heading(&file.path)) } else { 0 };
+        let heading = if file.memories.is_empty() {
+            estimate_tokens(&markdown::heading(&file.path))
+        } else {
+            0
+        };
         match room.checked_sub(heading + estimate_tokens(&item)) {
             Some(left) => {
                 room = left;
@@ -304,10 +398,26 @@ fn fit(files: Vec<FileDiff>, found: Found, budget: usize, sampled: bool) -> (Dif
     for file in files.iter().filter(|file| !file.memories.is_empty()) {
         text += &markdown::heading(&file.path);
         for RelatedFragment { fragment, .. } in &file.memories {
-            text +=
-                &if shown.insert(&fragment.id) { markdown::item(fragment) } else { markdown::repeated_item(fragment) };
+            text += &if shown.insert(&fragment.id) {
+                markdown::item(fragment)
+            } else {
+                markdown::repeated_item(fragment)
+            };
         }
     }
-    let markdown = if text.is_empty() { text } else { format!("{}{note}", text.trim_start()) };
-    (DiffMemories { files, markdown, sampled, omitted, warnings: Vec::new() }, used.into_iter().collect())
+    let markdown = if text.is_empty() {
+        text
+    } else {
+        format!("{}{note}", text.trim_start())
+    };
+    (
+        DiffMemories {
+            files,
+            markdown,
+            sampled,
+            omitted,
+            warnings: Vec::new(),
+        },
+        used.into_iter().collect(),
+    )
 }

@@ -45,13 +45,28 @@ pub fn ask(
         })
     };
     let input = &Value::from_iter(questions.iter().enumerate().map(pair)).to_string();
-    let schema = &llm::list_schema("answers", json!({"pair": {"type": "integer"}, "same": {"type": "boolean"}}));
-    let answer = llm.ask(&Question { instructions: INSTRUCTIONS, input, schema }, None, watch)?;
-    let answers =
-        answer["answers"].as_array().ok_or_else(|| Error::invalid("the LLM's answer does not follow the schema"))?;
+    let schema = &llm::list_schema(
+        "answers",
+        json!({"pair": {"type": "integer"}, "same": {"type": "boolean"}}),
+    );
+    let answer = llm.ask(
+        &Question {
+            instructions: INSTRUCTIONS,
+            input,
+            schema,
+        },
+        None,
+        watch,
+    )?;
+    let answers = answer["answers"]
+        .as_array()
+        .ok_or_else(|| Error::invalid("the LLM's answer does not follow the schema"))?;
     let read = |answer: &Value| {
         Some((
-            questions.get((answer["pair"].as_u64()? as usize).checked_sub(1)?)?.id.clone(),
+            questions
+                .get((answer["pair"].as_u64()? as usize).checked_sub(1)?)?
+                .id
+                .clone(),
             answer["same"].as_bool()?,
         ))
     };

@@ -10,12 +10,18 @@ const MAX_ITEM_LEN: usize = 600;
 
 /// The text on one line, with no live mention, reference, link, image, emphasis or HTML.
 pub fn inert(text: &str) -> String {
-    let (text, mut safe) = (text.split_whitespace().collect::<Vec<_>>().join(" "), String::new());
+    let (text, mut safe) = (
+        text.split_whitespace().collect::<Vec<_>>().join(" "),
+        String::new(),
+    );
     for (place, c) in text.char_indices() {
         let (before, after) = (&text[..place], &text[place + c.len_utf8()..]);
-        let is_in_word = before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
+        let is_in_word =
+            before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
         let ends_with = |word: &str| {
-            before.get(before.len().saturating_sub(word.len())..).is_some_and(|end| end.eq_ignore_ascii_case(word))
+            before
+                .get(before.len().saturating_sub(word.len())..)
+                .is_some_and(|end| end.eq_ignore_ascii_case(word))
         };
         match c {
             '<' => safe.push_str("&lt;"),
@@ -41,7 +47,11 @@ pub fn heading(path: &str) -> String {
 }
 
 pub fn item(fragment: &Fragment) -> String {
-    let lines: Vec<_> = fragment.content.lines().filter(|line| !line.trim().is_empty()).collect();
+    let lines: Vec<_> = fragment
+        .content
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .collect();
     // A verdict is in the last line, which a cut must not take.
     let (last, rest) = lines
         .split_last()
@@ -54,7 +64,11 @@ pub fn item(fragment: &Fragment) -> String {
         .filter(|part| !part.is_empty())
         .map(|part| inert(&truncate(part, MAX_ITEM_LEN)))
         .collect();
-    format!("- ({}) {}\n", inert(&recall::citation(fragment)), parts.join(" — "))
+    format!(
+        "- ({}) {}\n",
+        inert(&recall::citation(fragment)),
+        parts.join(" — ")
+    )
 }
 
 pub fn repeated_item(fragment: &Fragment) -> String {

@@ -14,7 +14,9 @@ mod verdicts;
 
 pub use self::filter_sarif::FilteredSarif;
 pub(crate) use self::filter_sarif::filter_sarif;
-pub(crate) use self::findings::{check_answered, check_findings, check_findings_with, judge_questions};
+pub(crate) use self::findings::{
+    check_answered, check_findings, check_findings_with, judge_questions,
+};
 pub(crate) use self::for_diff::for_diff;
 pub use self::for_diff::{ChangedFile, DiffMemories, Link, RelatedFragment};
 pub(crate) use self::record::record_review;

@@ -25,17 +25,35 @@ pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
     }
     review.path = review_path(store, &config, review.path.as_deref())?;
     review.path.as_deref().map(PathPattern::new).transpose()?;
-    let Review { finding, path, rule, code, .. } = review.clone();
-    let subject = Subject::of(&ReviewFinding { finding, path, rule, code }, &config.rules)?;
-    let (mut new, at) = (fragment_for(&review, &config.rules), resolve("at", review.at.as_ref(), Sense::Past, now)?);
+    let Review {
+        finding,
+        path,
+        rule,
+        code,
+        ..
+    } = review.clone();
+    let subject = Subject::of(
+        &ReviewFinding {
+            finding,
+            path,
+            rule,
+            code,
+        },
+        &config.rules,
+    )?;
+    let (mut new, at) = (
+        fragment_for(&review, &config.rules),
+        resolve("at", review.at.as_ref(), Sense::Past, now)?,
+    );
     new.is_unanchored = true;
     let mut time = at.unwrap_or(now);
     // Without a key, "dismissed, fixed, dismissed again" must not end as a duplicate of the first.
     if let (None, Some(at)) = (&review.key, at) {
         new = new.metadata("at", at.to_string());
     } else if review.key.is_none() {
-        let earlier =
-            store.database().read(|reader| verdict_records(reader, &store.scope(reader, &Filter::new(), false)?))?;
+        let earlier = store
+            .database()
+            .read(|reader| verdict_records(reader, &store.scope(reader, &Filter::new(), false)?))?;
         let is_overruled = |stored: &StoredVerdict| {
             stored.subject.overlaps(&subject)
                 && (stored.verdict != review.verdict || stored.record.fragment.has_expired(now))
@@ -47,27 +65,45 @@ pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
             .max_by_key(|stored| stored.record.fragment.created_at);
         // One of the same instant is followed too, but not one that was dated ahead.
         let is_past = |last: &Fragment| last.created_at.as_micros() <= now.as_micros() + 1000;
-        if let Some(last) = overruled.map(|stored| stored.record.fragment).filter(is_past) {
+        if let Some(last) = overruled
+            .map(|stored| stored.record.fragment)
+            .filter(is_past)
+        {
             time = now.max(Timestamp::from_micros(last.created_at.as_micros() + 1));
             new = new.metadata("follows", last.id);
         }
     }
-    let (mut draft, mut warnings) =
-        (write::prepare_draft(store, new.created_at(time).on_conflict(OnConflict::Update), &config)?, Vec::new());
+    let (mut draft, mut warnings) = (
+        write::prepare_draft(
+            store,
+            new.created_at(time).on_conflict(OnConflict::Update),
+            &config,
+        )?,
+        Vec::new(),
+    );
     write::embed_drafts(store, &config, &mut [&mut draft], &mut warnings)?;
     let mut added = store.database().write(&store.wait(), |writer| {
         let project = writer.ensure_project(&draft.fragment.project)?;
-        if let Some(stored) =
-            draft.fragment.key.as_ref().map(|key| writer.record_by_key(project, key)).transpose()?.flatten()
+        if let Some(stored) = draft
+            .fragment
+            .key
+            .as_ref()
+            .map(|key| writer.record_by_key(project, key))
+            .transpose()?
+            .flatten()
         {
             let is_replay = at.is_none() && stored.fragment.metadata == draft.fragment.metadata;
             match StoredVerdict::read(stored) {
                 None => draft.on_conflict = OnConflict::Error,
-                Some(old) if is_replay => draft.fragment.created_at = old.record.fragment.created_at,
+                Some(old) if is_replay => {
+                    draft.fragment.created_at = old.record.fragment.created_at
+                }
                 Some(old)
                     if at.is_some()
-                        && (old.record.fragment.created_at, old.verdict != Verdict::Dismissed)
-                            > (time, review.verdict != Verdict::Dismissed) =>
+                        && (
+                            old.record.fragment.created_at,
+                            old.verdict != Verdict::Dismissed,
+                        ) > (time, review.verdict != Verdict::Dismissed) =>
                 {
                     draft.on_conflict = OnConflict::Keep;
                 }
@@ -88,22 +124,34 @@ pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
     })?;
     added.warnings.append(&mut warnings);
     if time > now.plus_days(1.0) {
-        let message =
-            format!("at is in the future, so no verdict given before {} will replace this one", time.local_date());
+        let message = format!(
+            "at is in the future, so no verdict given before {} will replace this one",
+            time.local_date()
+        );
         added.warnings.push(Warning::new("dated_ahead", message));
     }
     Ok(added)
 }
 
 pub fn read_verdicts(store: &Handle, reader: &Reader<'_>) -> Result<VerdictSet> {
-    Ok(VerdictSet::new(verdict_records(reader, &store.scope(reader, &Filter::new(), true)?)?, store.now()))
+    Ok(VerdictSet::new(
+        verdict_records(reader, &store.scope(reader, &Filter::new(), true)?)?,
+        store.now(),
+    ))
 }
 
 fn verdict_records(reader: &Reader<'_>, scope: &Scope) -> Result<Vec<Record>> {
-    Ok(scope.ids().into_iter().map(|project| reader.verdict_records(project)).collect::<Result<Vec<_>>>()?.concat())
+    Ok(scope
+        .ids()
+        .into_iter()
+        .map(|project| reader.verdict_records(project))
+        .collect::<Result<Vec<_>>>()?
+        .concat())
 }
 
 pub fn review_path(store: &Handle, config: &Config, path: Option<&str>) -> Result<Option<String>> {
     let root = store.root_for(config, &store.project_name(config, None)?);
-    path.filter(|path| !path.trim().is_empty()).map(|path| relative(&FileRef::from(path).path, root)).transpose()
+    path.filter(|path| !path.trim().is_empty())
+        .map(|path| relative(&FileRef::from(path).path, root))
+        .transpose()
 }

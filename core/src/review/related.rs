@@ -46,7 +46,10 @@ pub struct Relater<'a> {
 
 /// The model reads `issue refund` better than `issue_refund`.
 fn spoken(finding: &str) -> String {
-    pattern!(r"(\p{Ll})(\p{Lu})").replace_all(finding, "$1 $2").replace('_', " ").replace('`', "")
+    pattern!(r"(\p{Ll})(\p{Lu})")
+        .replace_all(finding, "$1 $2")
+        .replace('_', " ")
+        .replace('`', "")
 }
 
 fn cosine(a: &[f32], b: &[f32]) -> f32 {
@@ -55,18 +58,30 @@ fn cosine(a: &[f32], b: &[f32]) -> f32 {
 
 impl<'a> Relater<'a> {
     pub fn new(store: &'a Handle, config: &'a Config, verdict_set: &'a VerdictSet) -> Self {
-        Self { store, config, verdict_set, vectors: HashMap::new(), warnings: Vec::new() }
+        Self {
+            store,
+            config,
+            verdict_set,
+            vectors: HashMap::new(),
+            warnings: Vec::new(),
+        }
     }
 
     /// Best first.
-    pub fn related(&mut self, finding: &ReviewFinding, subject: &Subject) -> Result<Vec<&'a StoredVerdict>> {
+    pub fn related(
+        &mut self,
+        finding: &ReviewFinding,
+        subject: &Subject,
+    ) -> Result<Vec<&'a StoredVerdict>> {
         if self.verdict_set.verdicts.is_empty() {
             return Ok(Vec::new());
         }
         let own = self.embed(&[&finding.finding])?.pop();
         let mut candidates = self.store.database().read(|reader| {
-            let vector =
-                own.as_deref().filter(|_| reader.config.model.id == self.config.model.id).map(QueryVector::new);
+            let vector = own
+                .as_deref()
+                .filter(|_| reader.config.model.id == self.config.model.id)
+                .map(QueryVector::new);
             self.candidates(reader, finding, subject, vector)
         })?;
         candidates.sort_by(|a, b| (b.cosine + b.rest).total_cmp(&(a.cosine + a.rest)));
@@ -76,26 +91,52 @@ impl<'a> Relater<'a> {
             .map(|each| each.stored)
             .filter(|stored| !self.vectors.contains_key(&stored.record.row))
             .collect();
-        let embedded = self.embed(&unknown.iter().map(|stored| stored.finding()).collect::<Vec<_>>())?;
-        self.vectors.extend(unknown.iter().map(|stored| stored.record.row).zip(embedded));
+        let embedded = self.embed(
+            &unknown
+                .iter()
+                .map(|stored| stored.finding())
+                .collect::<Vec<_>>(),
+        )?;
+        self.vectors
+            .extend(unknown.iter().map(|stored| stored.record.row).zip(embedded));
 
         let vector_of = |candidate: &Candidate<'_>| self.vectors.get(&candidate.stored.record.row);
-        let crowd: Vec<_> = shortlist.iter().filter(|each| each.is_on_path).filter_map(vector_of).collect();
+        let crowd: Vec<_> = shortlist
+            .iter()
+            .filter(|each| each.is_on_path)
+            .filter_map(vector_of)
+            .collect();
         let rescored = |candidate: &Candidate<'a>| {
             let vector = vector_of(candidate);
-            let likeness =
-                own.as_ref().zip(vector).map_or(candidate.cosine, |(own, vector)| cosine(own, vector)) + candidate.rest;
+            let likeness = own
+                .as_ref()
+                .zip(vector)
+                .map_or(candidate.cosine, |(own, vector)| cosine(own, vector))
+                + candidate.rest;
             let others = vector.into_iter().flat_map(|vector| {
-                crowd.iter().filter(move |other| **other != vector).map(|other| cosine(vector, other))
+                crowd
+                    .iter()
+                    .filter(move |other| **other != vector)
+                    .map(|other| cosine(vector, other))
             });
-            let crowding =
-                others.sum::<f32>() / crowd.len().saturating_sub(usize::from(candidate.is_on_path)).max(1) as f32;
-            (likeness >= MIN_RELATED).then_some((likeness - CROWD_SHARE * crowding, candidate.stored))
+            let crowding = others.sum::<f32>()
+                / crowd
+                    .len()
+                    .saturating_sub(usize::from(candidate.is_on_path))
+                    .max(1) as f32;
+            (likeness >= MIN_RELATED)
+                .then_some((likeness - CROWD_SHARE * crowding, candidate.stored))
         };
         let mut best: Vec<_> = shortlist.iter().filter_map(rescored).collect();
         best.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let rest = candidates[shortlist.len()..].iter().filter(|each| each.cosine + each.rest >= MIN_RELATED);
-        Ok(best.into_iter().map(|(_, stored)| stored).chain(rest.map(|each| each.stored)).collect())
+        let rest = candidates[shortlist.len()..]
+            .iter()
+            .filter(|each| each.cosine + each.rest >= MIN_RELATED);
+        Ok(best
+            .into_iter()
+            .map(|(_, stored)| stored)
+            .chain(rest.map(|each| each.stored))
+            .collect())
     }
 
     /// Every verdict on the finding's path, and the nearest on others, but for those on the same finding.
@@ -121,15 +162,23 @@ impl<'a> Relater<'a> {
             &Criteria::new(&filter, store.now())?,
             &query,
         )?;
-        let (likeness, mut candidates) = (DuplicateSignature::of(&finding.finding, vector), Vec::new());
+        let (likeness, mut candidates) =
+            (DuplicateSignature::of(&finding.finding, vector), Vec::new());
         for stored in &self.verdict_set.verdicts {
-            let (own, is_on_path) = (&stored.subject, self.verdict_set.covers(stored, subject.path.as_deref()));
-            let is_same = is_on_path && (stored.shares_rule_with(subject) || stored.shares_text_with(subject));
+            let (own, is_on_path) = (
+                &stored.subject,
+                self.verdict_set.covers(stored, subject.path.as_deref()),
+            );
+            let is_same = is_on_path
+                && (stored.shares_rule_with(subject) || stored.shares_text_with(subject));
             if is_same || !(is_on_path || hits.iter().any(|hit| hit.row == stored.record.row)) {
                 continue;
             }
-            let (overlap, cosine) =
-                likeness.compare(&DuplicateSignature::read(reader, stored.record.row, stored.finding())?);
+            let (overlap, cosine) = likeness.compare(&DuplicateSignature::read(
+                reader,
+                stored.record.row,
+                stored.finding(),
+            )?);
             let shares = |a: &Option<String>, b: &Option<String>| f32::from(a.is_some() && a == b);
             let rest = overlap / 2.0
                 + SAME_PATH * f32::from(is_on_path)
@@ -147,8 +196,11 @@ impl<'a> Relater<'a> {
 
     /// None once the model has failed.
     fn embed(&mut self, findings: &[&str]) -> Result<Vec<Vec<f32>>> {
-        let texts: Vec<_> =
-            findings.iter().filter(|_| self.warnings.is_empty()).map(|finding| spoken(finding)).collect();
+        let texts: Vec<_> = findings
+            .iter()
+            .filter(|_| self.warnings.is_empty())
+            .map(|finding| spoken(finding))
+            .collect();
         let texts: Vec<_> = texts.iter().map(String::as_str).collect();
         self.store.query_vectors(
             self.config,

@@ -79,7 +79,11 @@ pub struct ReviewFinding {
 
 impl ReviewFinding {
     pub fn new(finding: impl Into<String>, path: impl Into<String>) -> Self {
-        Self { finding: finding.into(), path: Some(path.into()), ..Self::default() }
+        Self {
+            finding: finding.into(),
+            path: Some(path.into()),
+            ..Self::default()
+        }
     }
 
     setters! { some rule: String, some code: String }

@@ -26,10 +26,17 @@ pub fn parse(text: &str) -> Result<Value> {
     limits::check_bytes("the SARIF log", text.len(), limits::SARIF_BYTES)?;
     let log: Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))
         .map_err(|error| Error::invalid(format!("the SARIF log is not valid JSON: {error}")))?;
-    let has_objects = |list: &Value| list.as_array().map_or(list.is_null(), |items| items.iter().all(Value::is_object));
+    let has_objects = |list: &Value| {
+        list.as_array()
+            .map_or(list.is_null(), |items| items.iter().all(Value::is_object))
+    };
     if log["version"] != "2.1.0"
         || !has_objects(&log["runs"])
-        || !log["runs"].as_array().into_iter().flatten().all(|run| has_objects(&run["results"]))
+        || !log["runs"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .all(|run| has_objects(&run["results"]))
     {
         return Err(Error::invalid(
             "this is not a SARIF 2.1.0 log; ask the tool for that format, as with `ruff check --output-format sarif`",
@@ -40,21 +47,48 @@ pub fn parse(text: &str) -> Result<Value> {
 
 pub fn read(run: &Value, result: &Value, tree: &Tree) -> SarifResult {
     let nth = |list: &Value, index: &Value| {
-        index.as_u64().and_then(|index| list.get(index as usize)).cloned().unwrap_or_default()
+        index
+            .as_u64()
+            .and_then(|index| list.get(index as usize))
+            .cloned()
+            .unwrap_or_default()
     };
     let indexed_rule = nth(&run["tool"]["driver"]["rules"], &result["ruleIndex"]);
-    let rule = [&result["ruleId"], &result["rule"]["id"], &indexed_rule["id"]].into_iter().find_map(Value::as_str);
-    let (message, place) = (&result["message"], &result["locations"][0]["physicalLocation"]);
+    let rule = [
+        &result["ruleId"],
+        &result["rule"]["id"],
+        &indexed_rule["id"],
+    ]
+    .into_iter()
+    .find_map(Value::as_str);
+    let (message, place) = (
+        &result["message"],
+        &result["locations"][0]["physicalLocation"],
+    );
     let indexed_file = nth(&run["artifacts"], &place["artifactLocation"]["index"]);
     let uri = [&place["artifactLocation"], &indexed_file["location"]]
         .into_iter()
         .find_map(|location| whole_uri(run, location));
-    let path = uri.map(|uri| within(&path_of(&uri), Some(tree.root())).ok_or(())).transpose();
-    let text = path.as_ref().ok().and_then(|path| tree.text(path.as_ref()?));
-    let mut spellings = text.and_then(|text| flagged_code(&text, &place["region"])).unwrap_or_default();
-    spellings.extend(place["region"]["snippet"]["text"].as_str().map(str::to_owned));
+    let path = uri
+        .map(|uri| within(&path_of(&uri), Some(tree.root())).ok_or(()))
+        .transpose();
+    let text = path
+        .as_ref()
+        .ok()
+        .and_then(|path| tree.text(path.as_ref()?));
+    let mut spellings = text
+        .and_then(|text| flagged_code(&text, &place["region"]))
+        .unwrap_or_default();
+    spellings.extend(
+        place["region"]["snippet"]["text"]
+            .as_str()
+            .map(str::to_owned),
+    );
     spellings.retain(|code| code.len() <= limits::QUERY_BYTES);
-    let message = [&message["text"], &message["markdown"], &message["id"]].into_iter().find_map(Value::as_str).or(rule);
+    let message = [&message["text"], &message["markdown"], &message["id"]]
+        .into_iter()
+        .find_map(Value::as_str)
+        .or(rule);
     let is_unread = spellings.is_empty() && place["region"]["startLine"].is_u64();
     SarifResult {
         message: message.unwrap_or_default().to_owned(),
@@ -70,8 +104,14 @@ fn whole_uri(run: &Value, location: &Value) -> Option<String> {
     let chain = std::iter::successors(Some(location), |location| {
         run["originalUriBaseIds"].get(location["uriBaseId"].as_str()?)
     });
-    let parts: Vec<_> = chain.take(MAX_BASES).filter_map(|location| location["uri"].as_str()).collect();
-    let absolute = parts.iter().position(|part| part.starts_with("file:")).map_or(parts.len(), |place| place + 1);
+    let parts: Vec<_> = chain
+        .take(MAX_BASES)
+        .filter_map(|location| location["uri"].as_str())
+        .collect();
+    let absolute = parts
+        .iter()
+        .position(|part| part.starts_with("file:"))
+        .map_or(parts.len(), |place| place + 1);
     Some(parts[..absolute].iter().rev().copied().collect())
 }
 
@@ -81,7 +121,10 @@ fn path_of(uri: &str) -> String {
         .iter()
         .find_map(|scheme| decoded.strip_prefix(scheme))
         .unwrap_or(&decoded);
-    path.strip_prefix('/').filter(|drive| drive.get(1..3) == Some(":/")).unwrap_or(path).to_owned()
+    path.strip_prefix('/')
+        .filter(|drive| drive.get(1..3) == Some(":/"))
+        .unwrap_or(path)
+        .to_owned()
 }
 
 fn flagged_code(text: &str, region: &Value) -> Option<Vec<String>> {
@@ -90,17 +133,33 @@ fn flagged_code(text: &str, region: &Value) -> Option<Vec<String>> {
     let lines: Vec<&str> = text
         .lines()
         .skip(first)
-        .take(number("endLine").unwrap_or(first).saturating_sub(first).saturating_add(1))
+        .take(
+            number("endLine")
+                .unwrap_or(first)
+                .saturating_sub(first)
+                .saturating_add(1),
+        )
         .collect();
     let (whole, last) = (lines.join("\n"), lines.last()?);
-    let offset = |line: &str, column: usize| line.char_indices().nth(column).map_or(line.len(), |(offset, _)| offset);
+    let offset = |line: &str, column: usize| {
+        line.char_indices()
+            .nth(column)
+            .map_or(line.len(), |(offset, _)| offset)
+    };
     let (start, end) = (
         offset(lines[0], number("startColumn").unwrap_or(0)),
         whole.len() - last.len() + offset(last, number("endColumn").unwrap_or(usize::MAX)),
     );
-    let (region, first_line) = (whole.get(start..end).unwrap_or_default().to_owned(), lines[0].to_owned());
+    let (region, first_line) = (
+        whole.get(start..end).unwrap_or_default().to_owned(),
+        lines[0].to_owned(),
+    );
     let mut statement = whole.clone();
-    for line in text.lines().skip(first + lines.len()).take(MAX_STATEMENT_LEN) {
+    for line in text
+        .lines()
+        .skip(first + lines.len())
+        .take(MAX_STATEMENT_LEN)
+    {
         if statement.matches(['(', '[']).count() <= statement.matches([')', ']']).count() {
             break;
         }
@@ -117,12 +176,28 @@ pub fn mark(results: &mut [Value], verdicts: &[Option<ReviewVerdict>]) {
             .and_then(Value::as_array_mut)
             .into_iter()
             .for_each(|all| all.retain(|one| one["properties"].get(PROPERTY).is_none()));
-        result.get_mut("properties").and_then(Value::as_object_mut).map(|properties| properties.shift_remove(PROPERTY));
-        let Some(ReviewVerdict { fragment, verdict, reason, .. }) = current_verdict else { continue };
+        result
+            .get_mut("properties")
+            .and_then(Value::as_object_mut)
+            .map(|properties| properties.shift_remove(PROPERTY));
+        let Some(ReviewVerdict {
+            fragment,
+            verdict,
+            reason,
+            ..
+        }) = current_verdict
+        else {
+            continue;
+        };
         let note = json!({"id": fragment.id, "verdict": verdict, "regression": *verdict == Verdict::Fixed});
         if *verdict == Verdict::Dismissed {
-            let justification = reason.as_deref().unwrap_or("Dismissed in an earlier review");
-            let mut all = result["suppressions"].as_array().cloned().unwrap_or_default();
+            let justification = reason
+                .as_deref()
+                .unwrap_or("Dismissed in an earlier review");
+            let mut all = result["suppressions"]
+                .as_array()
+                .cloned()
+                .unwrap_or_default();
             all.push(json!({"kind": "external", "status": "accepted", "justification": justification, "properties": {PROPERTY: note}}));
             result["suppressions"] = all.into();
         } else if result["properties"].is_null() || result["properties"].is_object() {
@@ -130,7 +205,10 @@ pub fn mark(results: &mut [Value], verdicts: &[Option<ReviewVerdict>]) {
         }
     }
     // The standard wants the list on all results of a run, or on none.
-    if results.iter().any(|result| result["suppressions"].is_array()) {
+    if results
+        .iter()
+        .any(|result| result["suppressions"].is_array())
+    {
         results
             .iter_mut()
             .filter(|result| result["suppressions"].is_null())

@@ -24,28 +24,47 @@ pub struct Subject {
 }
 
 fn given(text: &Option<String>) -> Option<&str> {
-    text.as_deref().map(str::trim).filter(|text| !text.is_empty())
+    text.as_deref()
+        .map(str::trim)
+        .filter(|text| !text.is_empty())
 }
 
 /// Without case, quotes, line numbers and the last full stop. Operators and other numbers count.
 fn plain_text(text: &str) -> String {
-    let folded = caseless::default_case_fold_str(&text.nfkc().filter(|c| !"`'\"‘’“”".contains(*c)).collect::<String>());
+    let folded = caseless::default_case_fold_str(
+        &text
+            .nfkc()
+            .filter(|c| !"`'\"‘’“”".contains(*c))
+            .collect::<String>(),
+    );
     let numberless = pattern!(
         r"(?-u:\b)(?:lines? |(?:at|on) l)[0-9]+(?: ?[-–] ?l?[0-9]+)?(?-u:\b)|第 ?[0-9]+ ?行|[0-9]+ ?(?:번째 줄|번 줄|행)"
     )
     .replace_all(&folded, "line");
-    numberless.split_whitespace().collect::<Vec<_>>().join(" ").trim_end_matches(['.', '。', '!']).to_owned()
+    numberless
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+        .trim_end_matches(['.', '。', '!'])
+        .to_owned()
 }
 
 /// Sixteen bits that tell two masked secrets apart, and are too few to confirm a guess at one.
 fn secret_mark(raw: &str, masked: &str) -> String {
-    if raw == masked { String::new() } else { blake3::hash(plain_code(raw).as_bytes()).to_hex()[..4].to_owned() }
+    if raw == masked {
+        String::new()
+    } else {
+        blake3::hash(plain_code(raw).as_bytes()).to_hex()[..4].to_owned()
+    }
 }
 
 impl Subject {
     /// `finding.path` must be relative to the root.
     pub fn of(finding: &ReviewFinding, rules: &Rules) -> Result<Self> {
-        for (field, text) in [("finding", Some(finding.finding.as_str())), ("code", given(&finding.code))] {
+        for (field, text) in [
+            ("finding", Some(finding.finding.as_str())),
+            ("code", given(&finding.code)),
+        ] {
             limits::check_bytes(field, text.map_or(0, str::len), limits::QUERY_BYTES)?;
         }
         if finding.finding.trim().is_empty() {
@@ -55,7 +74,8 @@ impl Subject {
         Ok(Self {
             path: given(&finding.path).map(str::to_owned),
             rule: given(&finding.rule).map(str::to_lowercase),
-            code: given(&finding.code).map(|code| plain_code(&masked(code)) + &secret_mark(code, &masked(code))),
+            code: given(&finding.code)
+                .map(|code| plain_code(&masked(code)) + &secret_mark(code, &masked(code))),
             text: plain_text(&masked(&finding.finding)),
         })
     }
@@ -64,9 +84,9 @@ impl Subject {
     pub fn overlaps(&self, other: &Self) -> bool {
         let covers = |a: &Self, b: &Self| {
             a.path.as_deref().is_none_or(|own| {
-                b.path
-                    .as_deref()
-                    .is_some_and(|path| own == path || PathPattern::new(own).is_ok_and(|own| own.covers(path)))
+                b.path.as_deref().is_some_and(|path| {
+                    own == path || PathPattern::new(own).is_ok_and(|own| own.covers(path))
+                })
             })
         };
         let shares_code = self.code.is_none() || other.code.is_none() || self.code == other.code;
@@ -76,29 +96,51 @@ impl Subject {
 
     /// What a later verdict must share with an earlier one to take its place.
     fn scope(&self) -> Self {
-        Self { text: if self.rule.is_some() { String::new() } else { self.text.clone() }, ..self.clone() }
+        Self {
+            text: if self.rule.is_some() {
+                String::new()
+            } else {
+                self.text.clone()
+            },
+            ..self.clone()
+        }
     }
 
     /// Names the question whether two findings are the same, and holds no text.
     pub fn pair_with(&self, earlier: &Self) -> String {
-        let parts = [self, earlier]
-            .map(|each| [each.path.as_deref(), each.code.as_deref(), Some(&each.text)].map(Option::unwrap_or_default));
+        let parts = [self, earlier].map(|each| {
+            [each.path.as_deref(), each.code.as_deref(), Some(&each.text)]
+                .map(Option::unwrap_or_default)
+        });
         id_of(parts.as_flattened())
     }
 }
 
 /// The fragment that holds a verdict. Its content says the verdict too, so that recall never shows a dismissed finding as a fact.
 pub fn fragment_for(review: &Review, rules: &Rules) -> NewFragment {
-    let (finding, reason) = (review.finding.trim(), given(&review.reason).map(|reason| format!(": {reason}")));
+    let (finding, reason) = (
+        review.finding.trim(),
+        given(&review.reason).map(|reason| format!(": {reason}")),
+    );
     // A private span that is left open must not swallow the verdict.
     let public = privacy::without_private_spans(finding);
     let content = if public.trim().is_empty() {
         finding.to_owned()
     } else {
-        format!("{public}\nReview {}{}", review.verdict, reason.unwrap_or_default())
+        format!(
+            "{public}\nReview {}{}",
+            review.verdict,
+            reason.unwrap_or_default()
+        )
     };
-    let mut new = NewFragment::new(content).kind("review").files(given(&review.path).map(FileRef::whole));
-    (new.key, new.peer, new.expires_at) = (review.key.clone(), review.peer.clone(), review.expires_at.clone());
+    let mut new = NewFragment::new(content)
+        .kind("review")
+        .files(given(&review.path).map(FileRef::whole));
+    (new.key, new.peer, new.expires_at) = (
+        review.key.clone(),
+        review.peer.clone(),
+        review.expires_at.clone(),
+    );
     let mark = given(&review.code).map(|code| secret_mark(code, &rules.redactor().text(code)));
     let fields = [
         ("verdict", Some(review.verdict.as_str())),
@@ -129,10 +171,15 @@ impl StoredVerdict {
         let subject = Subject {
             path: field("path").map(str::to_owned),
             rule: field("rule").map(str::to_lowercase),
-            code: field("code").map(|code| plain_code(code) + field("code_mark").unwrap_or_default()),
+            code: field("code")
+                .map(|code| plain_code(code) + field("code_mark").unwrap_or_default()),
             text: plain_text(field("finding")?),
         };
-        Some(Self { verdict: field("verdict")?.parse().ok()?, subject, record })
+        Some(Self {
+            verdict: field("verdict")?.parse().ok()?,
+            subject,
+            record,
+        })
     }
 
     /// Of two at one time, the one that suppresses nothing wins, whichever came first.
@@ -146,7 +193,12 @@ impl StoredVerdict {
     }
 
     pub fn finding(&self) -> &str {
-        self.record.fragment.metadata.get("finding").and_then(|finding| finding.as_str()).unwrap_or_default()
+        self.record
+            .fragment
+            .metadata
+            .get("finding")
+            .and_then(|finding| finding.as_str())
+            .unwrap_or_default()
     }
 
     pub fn to_public(&self) -> ReviewVerdict {
@@ -163,7 +215,9 @@ impl StoredVerdict {
     /// Whether they share the rule, and the code unless the verdict covers the whole rule.
     pub fn shares_rule_with(&self, finding: &Subject) -> bool {
         let own = &self.subject;
-        own.rule.is_some() && own.rule == finding.rule && (own.code.is_none() || own.code == finding.code)
+        own.rule.is_some()
+            && own.rule == finding.rule
+            && (own.code.is_none() || own.code == finding.code)
     }
 
     pub fn shares_text_with(&self, finding: &Subject) -> bool {
@@ -187,29 +241,45 @@ impl VerdictSet {
             .filter_map(StoredVerdict::read)
         {
             let scope = stored.subject.scope();
-            if latest.get(&scope).is_none_or(|known| known.precedence() < stored.precedence()) {
+            if latest
+                .get(&scope)
+                .is_none_or(|known| known.precedence() < stored.precedence())
+            {
                 latest.insert(scope, stored);
             }
         }
         let is_live = |stored: &StoredVerdict| {
-            stored.record.fragment.status == Status::Active && !stored.record.fragment.has_expired(now)
+            stored.record.fragment.status == Status::Active
+                && !stored.record.fragment.has_expired(now)
         };
         let mut verdicts: Vec<_> = latest.into_values().filter(is_live).collect();
         verdicts.sort_by(|a, b| b.precedence().cmp(&a.precedence()));
-        let paths = verdicts.iter().filter_map(|stored| stored.subject.path.as_ref());
-        let patterns = paths.filter_map(|path| Some((path.clone(), PathPattern::new(path).ok()?))).collect();
+        let paths = verdicts
+            .iter()
+            .filter_map(|stored| stored.subject.path.as_ref());
+        let patterns = paths
+            .filter_map(|path| Some((path.clone(), PathPattern::new(path).ok()?)))
+            .collect();
         Self { verdicts, patterns }
     }
 
     pub fn covers(&self, stored: &StoredVerdict, path: Option<&str>) -> bool {
         stored.subject.path.as_ref().is_none_or(|own| {
-            path.is_some_and(|path| own == path || self.patterns.get(own).is_some_and(|pattern| pattern.covers(path)))
+            path.is_some_and(|path| {
+                own == path
+                    || self
+                        .patterns
+                        .get(own)
+                        .is_some_and(|pattern| pattern.covers(path))
+            })
         })
     }
 
     /// Those whose path covers this one, latest first.
     pub fn on_path<'a>(&'a self, path: Option<&'a str>) -> impl Iterator<Item = &'a StoredVerdict> {
-        self.verdicts.iter().filter(move |stored| self.covers(stored, path))
+        self.verdicts
+            .iter()
+            .filter(move |stored| self.covers(stored, path))
     }
 
     pub fn current_verdict<'a>(&'a self, finding: &'a Subject) -> Option<&'a StoredVerdict> {

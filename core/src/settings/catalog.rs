@@ -104,7 +104,13 @@ const fn define(
     default: &'static str,
     help: &'static str,
 ) -> Definition {
-    Definition { name, home, accepts, default, help }
+    Definition {
+        name,
+        home,
+        accepts,
+        default,
+        help,
+    }
 }
 
 pub static DEFINITIONS: &[Definition] = &[
@@ -150,7 +156,13 @@ pub static DEFINITIONS: &[Definition] = &[
         "null",
         "The cosine that makes a hit without keywords; none takes the model's",
     ),
-    define(INJECT_CANDIDATES, Home::Project, Accepts::Flag, "false", "Whether context holds unconfirmed fragments"),
+    define(
+        INJECT_CANDIDATES,
+        Home::Project,
+        Accepts::Flag,
+        "false",
+        "Whether context holds unconfirmed fragments",
+    ),
     define(
         RECALL_LIMIT,
         Home::Project,
@@ -158,7 +170,13 @@ pub static DEFINITIONS: &[Definition] = &[
         "5",
         "Hits that a search returns, and memories that a prompt is given",
     ),
-    define(RECALL_BUDGET, Home::Project, Accepts::Count, "2000", "Tokens that context may take"),
+    define(
+        RECALL_BUDGET,
+        Home::Project,
+        Accepts::Count,
+        "2000",
+        "Tokens that context may take",
+    ),
     define(
         RECALL_MODE,
         Home::Project,
@@ -166,7 +184,13 @@ pub static DEFINITIONS: &[Definition] = &[
         "\"hybrid\"",
         "How agents recall: context (injection only), tools (only when asked) or hybrid",
     ),
-    define(RECALL_CADENCE, Home::Project, Accepts::Count, "1", "Memories are injected with every this many prompts"),
+    define(
+        RECALL_CADENCE,
+        Home::Project,
+        Accepts::Count,
+        "1",
+        "Memories are injected with every this many prompts",
+    ),
     define(
         CAPTURE_MODE,
         Home::Project,
@@ -188,7 +212,13 @@ pub static DEFINITIONS: &[Definition] = &[
         "12",
         "The shortest statement to capture, in characters; a CJK one counts as two",
     ),
-    define(MAX_LENGTH, Home::Project, Accepts::Count, "600", "The longest statement to capture"),
+    define(
+        MAX_LENGTH,
+        Home::Project,
+        Accepts::Count,
+        "600",
+        "The longest statement to capture",
+    ),
     define(
         RETENTION_DAYS,
         Home::Project,
@@ -217,7 +247,13 @@ pub static DEFINITIONS: &[Definition] = &[
         "\"auto\"",
         "Whether this machine's LLM, if it has one, words answers, reflections and overviews: auto or off",
     ),
-    define(PEER_DEFAULT, Home::Project, Accepts::Name, "null", "The user who speaks and asks where no peer is named"),
+    define(
+        PEER_DEFAULT,
+        Home::Project,
+        Accepts::Name,
+        "null",
+        "The user who speaks and asks where no peer is named",
+    ),
     define(
         PEER_PIN,
         Home::Project,
@@ -225,7 +261,13 @@ pub static DEFINITIONS: &[Definition] = &[
         "false",
         "Whether every user's message is the default user's, whatever name it has",
     ),
-    define(PEER_PREFIX, Home::Project, Accepts::Name, "null", "Goes before the name of a speaker who is not known"),
+    define(
+        PEER_PREFIX,
+        Home::Project,
+        Accepts::Name,
+        "null",
+        "Goes before the name of a speaker who is not known",
+    ),
     define(
         REFLECT_CADENCE,
         Home::Project,
@@ -254,9 +296,27 @@ pub static DEFINITIONS: &[Definition] = &[
         "0.05",
         "A sweep archives what has a survival under this",
     ),
-    define(CAPACITY, Home::Project, Accepts::Count, "null", "Live fragments that a sweep leaves in a project"),
-    define(GRACE_DAYS, Home::Project, Accepts::Number(0.0, 1e6), "90", "Days from archiving to deletion"),
-    define(STRENGTH, Home::Project, Accepts::Number(0.0, 1e3), "1", "Multiplies the speed of fading; 0 turns it off"),
+    define(
+        CAPACITY,
+        Home::Project,
+        Accepts::Count,
+        "null",
+        "Live fragments that a sweep leaves in a project",
+    ),
+    define(
+        GRACE_DAYS,
+        Home::Project,
+        Accepts::Number(0.0, 1e6),
+        "90",
+        "Days from archiving to deletion",
+    ),
+    define(
+        STRENGTH,
+        Home::Project,
+        Accepts::Number(0.0, 1e3),
+        "1",
+        "Multiplies the speed of fading; 0 turns it off",
+    ),
     define(
         SYNC_TARGET,
         Home::Machine,
@@ -264,7 +324,13 @@ pub static DEFINITIONS: &[Definition] = &[
         "null",
         "The folder or git remote to sync with, where none is named",
     ),
-    define(OFFLINE, Home::Machine, Accepts::Flag, "false", "Never download a model"),
+    define(
+        OFFLINE,
+        Home::Machine,
+        Accepts::Flag,
+        "false",
+        "Never download a model",
+    ),
     define(
         ENGINE,
         Home::Machine,
@@ -272,7 +338,13 @@ pub static DEFINITIONS: &[Definition] = &[
         "\"auto\"",
         "What runs the model: auto, ort or rten",
     ),
-    define(LIBRARY, Home::Machine, Accepts::Text, "null", "The path of the ONNX Runtime library"),
+    define(
+        LIBRARY,
+        Home::Machine,
+        Accepts::Text,
+        "null",
+        "The path of the ONNX Runtime library",
+    ),
     define(
         LLM_PROVIDER,
         Home::Machine,
@@ -308,9 +380,27 @@ pub static DEFINITIONS: &[Definition] = &[
         "\"authorization\"",
         "The header that carries the key",
     ),
-    define(LLM_API_VERSION, Home::Machine, Accepts::Text, "\"2026-10-21\"", "The anthropic-version header"),
-    define(LLM_COMMAND, Home::Machine, Accepts::Text, "\"claude\"", "The program that the provider claude runs"),
-    define(LLM_TIMEOUT, Home::Machine, Accepts::Number(0.1, 3600.0), "45", "Seconds for one answer, retries included"),
+    define(
+        LLM_API_VERSION,
+        Home::Machine,
+        Accepts::Text,
+        "\"2026-10-21\"",
+        "The anthropic-version header",
+    ),
+    define(
+        LLM_COMMAND,
+        Home::Machine,
+        Accepts::Text,
+        "\"claude\"",
+        "The program that the provider claude runs",
+    ),
+    define(
+        LLM_TIMEOUT,
+        Home::Machine,
+        Accepts::Number(0.1, 3600.0),
+        "45",
+        "Seconds for one answer, retries included",
+    ),
 ];
 
 static HALF_LIFE: Definition = define(
@@ -324,7 +414,9 @@ static HALF_LIFE: Definition = define(
 pub fn definition(name: &str) -> Result<&'static Definition> {
     if let Some(kind) = name.strip_prefix(HALF_LIFE_PREFIX) {
         let is_name = (1..=64).contains(&kind.len())
-            && kind.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_');
+            && kind
+                .bytes()
+                .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_');
         if !is_name {
             return Err(Error::invalid(format!(
                 "{} cannot name a type; use up to 64 lower-case letters, digits and _",
@@ -333,17 +425,29 @@ pub fn definition(name: &str) -> Result<&'static Definition> {
         }
         return Ok(&HALF_LIFE);
     }
-    DEFINITIONS.iter().find(|definition| definition.name == name).ok_or_else(|| {
-        let known: Vec<_> = DEFINITIONS.iter().chain([&HALF_LIFE]).map(|definition| definition.name).collect();
-        Error::invalid(format!("unknown setting {}; use one of: {}", quoted(name), known.join(", ")))
-    })
+    DEFINITIONS
+        .iter()
+        .find(|definition| definition.name == name)
+        .ok_or_else(|| {
+            let known: Vec<_> = DEFINITIONS
+                .iter()
+                .chain([&HALF_LIFE])
+                .map(|definition| definition.name)
+                .collect();
+            Error::invalid(format!(
+                "unknown setting {}; use one of: {}",
+                quoted(name),
+                known.join(", ")
+            ))
+        })
 }
 
 pub fn default_of(name: &str) -> Value {
     match name.strip_prefix(HALF_LIFE_PREFIX) {
-        Some(kind) => {
-            HALF_LIVES.iter().find(|(known, _)| *known == kind).map_or(Value::Null, |(_, days)| tidy_number(*days))
-        }
+        Some(kind) => HALF_LIVES
+            .iter()
+            .find(|(known, _)| *known == kind)
+            .map_or(Value::Null, |(_, days)| tidy_number(*days)),
         None => definition(name)
             .ok()
             .and_then(|definition| serde_json::from_str(definition.default).ok())
@@ -355,7 +459,10 @@ pub fn default_of(name: &str) -> Value {
 pub fn check(name: &str, value: &Value) -> Result<Value> {
     let definition = definition(name)?;
     let word = value.as_str().map(|text| text.trim().to_ascii_lowercase());
-    let text = value.as_str().map(str::trim).filter(|text| !text.is_empty());
+    let text = value
+        .as_str()
+        .map(str::trim)
+        .filter(|text| !text.is_empty());
     let number = value.as_f64().or_else(|| word.as_ref()?.parse().ok());
     let is_none = value.is_null() || matches!(word.as_deref(), Some("none" | "null"));
     if is_none && definition.default == "null" && !matches!(definition.accepts, Accepts::Days(_)) {
@@ -363,43 +470,74 @@ pub fn check(name: &str, value: &Value) -> Result<Value> {
     }
     let (checked, wanted) = match definition.accepts {
         Accepts::Model => {
-            return Err(Error::invalid("changing the model re-embeds the store; run `memcore model set NAME`"));
+            return Err(Error::invalid(
+                "changing the model re-embeds the store; run `memcore model set NAME`",
+            ));
         }
-        Accepts::Flag => {
-            (value.as_bool().or_else(|| read_flag(word.as_deref()?)).map(Value::Bool), "true or false".to_owned())
-        }
+        Accepts::Flag => (
+            value
+                .as_bool()
+                .or_else(|| read_flag(word.as_deref()?))
+                .map(Value::Bool),
+            "true or false".to_owned(),
+        ),
         Accepts::Count => (
-            number.filter(|n| (1.0..=1e12).contains(n) && n.fract() == 0.0).map(tidy_number),
+            number
+                .filter(|n| (1.0..=1e12).contains(n) && n.fract() == 0.0)
+                .map(tidy_number),
             "a whole number of 1 or more".to_owned(),
         ),
-        Accepts::Number(least, most) => {
-            (number.filter(|n| (least..=most).contains(n)).map(tidy_number), format!("a number from {least} to {most}"))
-        }
+        Accepts::Number(least, most) => (
+            number
+                .filter(|n| (least..=most).contains(n))
+                .map(tidy_number),
+            format!("a number from {least} to {most}"),
+        ),
         Accepts::Days(least) => {
-            let days = number
-                .filter(|days| *days >= least)
-                .map(|days| if days.is_finite() { tidy_number(days) } else { json!("inf") });
-            (days, format!("a number of days{}, or inf", if least > 0.0 { " above 0" } else { "" }))
+            let days = number.filter(|days| *days >= least).map(|days| {
+                if days.is_finite() {
+                    tidy_number(days)
+                } else {
+                    json!("inf")
+                }
+            });
+            (
+                days,
+                format!(
+                    "a number of days{}, or inf",
+                    if least > 0.0 { " above 0" } else { "" }
+                ),
+            )
         }
         Accepts::Word(words) => (
-            word.filter(|word| words.contains(&word.as_str())).map(Value::String),
+            word.filter(|word| words.contains(&word.as_str()))
+                .map(Value::String),
             format!("one of: {}", words.join(", ")),
         ),
         Accepts::Text => (text.map(Value::from), "a text".to_owned()),
         Accepts::Name => (
-            text.map(|text| privacy::check_identifier(name, text).map(|()| text.into())).transpose()?,
+            text.map(|text| privacy::check_identifier(name, text).map(|()| text.into()))
+                .transpose()?,
             "a text".to_owned(),
         ),
         Accepts::Url => {
             let is_url = |url: &&str| {
                 url.split_once("://").is_some_and(|(scheme, rest)| {
-                    ["http", "https"].contains(&scheme) && !rest.is_empty() && !rest.contains(['@', ' ', '?'])
+                    ["http", "https"].contains(&scheme)
+                        && !rest.is_empty()
+                        && !rest.contains(['@', ' ', '?'])
                 })
             };
-            (text.filter(is_url).map(Value::from), "an http or https URL, without credentials or a query".to_owned())
+            (
+                text.filter(is_url).map(Value::from),
+                "an http or https URL, without credentials or a query".to_owned(),
+            )
         }
         Accepts::Variable => {
-            let is_name = |name: &&str| name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+            let is_name = |name: &&str| {
+                name.chars()
+                    .all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+            };
             (
                 text.filter(is_name).map(Value::from),
                 "the name of a variable, such as MY_KEY, and never the key".to_owned(),
@@ -409,11 +547,16 @@ pub fn check(name: &str, value: &Value) -> Result<Value> {
             let texts = read_list(value);
             for text in texts.iter().flatten() {
                 match definition.accepts {
-                    Accepts::Patterns => drop(privacy::compile(text).map_err(|error| error.about(name))?),
+                    Accepts::Patterns => {
+                        drop(privacy::compile(text).map_err(|error| error.about(name))?)
+                    }
                     _ => privacy::check_identifier("project", text)?,
                 }
             }
-            (texts.map(Value::from), "a text or a list of texts".to_owned())
+            (
+                texts.map(Value::from),
+                "a text or a list of texts".to_owned(),
+            )
         }
     };
     checked.ok_or_else(|| Error::invalid(format!("{name} must be {wanted}")))
@@ -429,11 +572,17 @@ pub fn read_flag(word: &str) -> Option<bool> {
 
 fn read_list(value: &Value) -> Option<Vec<String>> {
     match value {
-        Value::String(text) => Some(serde_json::from_str(text).unwrap_or_else(|_| vec![text.clone()])),
+        Value::String(text) => {
+            Some(serde_json::from_str(text).unwrap_or_else(|_| vec![text.clone()]))
+        }
         other => serde_json::from_value(other.clone()).ok(),
     }
 }
 
 fn tidy_number(number: f64) -> Value {
-    if number.fract() == 0.0 && number.abs() < 1e15 { json!(number as i64) } else { json!(number) }
+    if number.fract() == 0.0 && number.abs() < 1e15 {
+        json!(number as i64)
+    } else {
+        json!(number)
+    }
 }

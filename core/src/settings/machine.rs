@@ -14,18 +14,22 @@ pub struct MachineSettings(BTreeMap<String, Value>);
 
 impl MachineSettings {
     pub fn load() -> Result<Self> {
-        let Ok(path) = file_path() else { return Ok(Self(BTreeMap::new())) };
+        let Ok(path) = file_path() else {
+            return Ok(Self(BTreeMap::new()));
+        };
         let mut values = BTreeMap::new();
         for (name, value) in document::values(&read_document()?) {
             // A name that this version does not know may belong to a newer one that shares the file.
             match catalog::definition(&name) {
                 Ok(definition) if definition.home == Home::Machine => {
-                    let value = catalog::check(&name, &value).map_err(|error| error.about(path.display()))?;
+                    let value = catalog::check(&name, &value)
+                        .map_err(|error| error.about(path.display()))?;
                     values.insert(name, value);
                 }
                 Ok(_) => {
-                    let advice =
-                        format!("{name} lives in the store; remove it here and run `memcore config set {name} VALUE`");
+                    let advice = format!(
+                        "{name} lives in the store; remove it here and run `memcore config set {name} VALUE`"
+                    );
                     return Err(Error::invalid(advice).about(path.display()));
                 }
                 Err(_) => {}
@@ -35,9 +39,10 @@ impl MachineSettings {
     }
 
     pub fn lookup(&self, name: &str) -> (Value, Origin) {
-        self.0
-            .get(name)
-            .map_or_else(|| (catalog::default_of(name), Origin::Default), |value| (value.clone(), Origin::Machine))
+        self.0.get(name).map_or_else(
+            || (catalog::default_of(name), Origin::Default),
+            |value| (value.clone(), Origin::Machine),
+        )
     }
 
     pub fn text(&self, name: &str) -> Option<String> {

@@ -65,12 +65,18 @@ impl Config {
     }
 
     pub fn of<'a>(&'a self, project: &'a str) -> ProjectSettings<'a> {
-        ProjectSettings { config: self, project }
+        ProjectSettings {
+            config: self,
+            project,
+        }
     }
 
     /// The models that fragments need vectors for.
     pub fn vector_models(&self) -> impl Iterator<Item = &ModelRecord> {
-        [&self.model].into_iter().chain(&self.next_model).filter(|model| model.spec.has_vectors())
+        [&self.model]
+            .into_iter()
+            .chain(&self.next_model)
+            .filter(|model| model.spec.has_vectors())
     }
 
     /// Excluding `github.com/acme` or `/work/clients` also excludes all below it.
@@ -79,7 +85,10 @@ impl Config {
             let rest = project.strip_prefix(self.canonical(excluded).trim_end_matches(['/', '\\']));
             rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '\\']))
         };
-        self.of(EVERY_PROJECT).texts(catalog::EXCLUDE).iter().any(covers)
+        self.of(EVERY_PROJECT)
+            .texts(catalog::EXCLUDE)
+            .iter()
+            .any(covers)
     }
 }
 
@@ -93,7 +102,10 @@ pub(crate) struct ProjectSettings<'a> {
 impl ProjectSettings<'_> {
     pub fn lookup(&self, name: &str) -> (Value, Origin) {
         let stored = |project: &str| self.config.values.get(project)?.get(name).cloned();
-        match (stored(self.project).filter(|_| self.project != EVERY_PROJECT), stored(EVERY_PROJECT)) {
+        match (
+            stored(self.project).filter(|_| self.project != EVERY_PROJECT),
+            stored(EVERY_PROJECT),
+        ) {
             (Some(value), _) => (value, Origin::Project),
             (None, Some(value)) => (value, Origin::Store),
             (None, None) => (catalog::default_of(name), Origin::Default),
@@ -122,18 +134,29 @@ impl ProjectSettings<'_> {
 
     /// Every type with its half-life in days.
     pub fn half_lives(&self) -> BTreeMap<String, f64> {
-        let declared =
-            [EVERY_PROJECT, self.project].into_iter().filter_map(|project| self.config.values.get(project)).flatten();
+        let declared = [EVERY_PROJECT, self.project]
+            .into_iter()
+            .filter_map(|project| self.config.values.get(project))
+            .flatten();
         let declared = declared.filter_map(|(name, days)| {
-            Some((name.strip_prefix(HALF_LIFE_PREFIX)?, days.as_f64().unwrap_or(f64::INFINITY)))
+            Some((
+                name.strip_prefix(HALF_LIFE_PREFIX)?,
+                days.as_f64().unwrap_or(f64::INFINITY),
+            ))
         });
-        HALF_LIVES.into_iter().chain(declared).map(|(kind, days)| (kind.to_owned(), days)).collect()
+        HALF_LIVES
+            .into_iter()
+            .chain(declared)
+            .map(|(kind, days)| (kind.to_owned(), days))
+            .collect()
     }
 
     /// The type as it is stored: trimmed and in lower case.
     pub fn known_type(&self, kind: &str) -> Result<String> {
         let name = kind.trim().to_ascii_lowercase().replace([' ', '-'], "_");
-        if HALF_LIVES.iter().any(|(known, _)| *known == name) || self.half_lives().contains_key(&name) {
+        if HALF_LIVES.iter().any(|(known, _)| *known == name)
+            || self.half_lives().contains_key(&name)
+        {
             return Ok(name);
         }
         let known = self.half_lives().into_keys().collect::<Vec<_>>().join(", ");
@@ -150,6 +173,10 @@ impl Config {
     }
 
     pub fn default_peer(&self, project: &str) -> Option<String> {
-        self.of(project).lookup(catalog::PEER_DEFAULT).0.as_str().map(|peer| self.canonical_peer(peer).to_owned())
+        self.of(project)
+            .lookup(catalog::PEER_DEFAULT)
+            .0
+            .as_str()
+            .map(|peer| self.canonical_peer(peer).to_owned())
     }
 }

@@ -8,11 +8,11 @@ mod tables;
 mod transaction;
 
 pub(crate) use self::sqlite::{
-    BlockId, Database, FORMAT, ForeignDatabase, IndexCache, Posting, Selection, SignIndex, TermBlock, TermIndex, TopK,
-    Wait,
+    BlockId, Database, FORMAT, ForeignDatabase, IndexCache, Posting, Selection, SignIndex,
+    TermBlock, TermIndex, TopK, Wait,
 };
 pub(crate) use self::tables::{
-    Bookmark, Criteria, Cursor, DecayState, Milestone, Record, RetroPart, Revision, SessionPosition, SessionTally,
-    StoredTurn, Tombstone, TombstoneKind, TurnState, Use,
+    Bookmark, Criteria, Cursor, DecayState, Milestone, Record, RetroPart, Revision,
+    SessionPosition, SessionTally, StoredTurn, Tombstone, TombstoneKind, TurnState, Use,
 };
 pub(crate) use self::transaction::{Reader, Writer};

@@ -34,10 +34,26 @@ impl State {
         let mut statement = sql.prepare_cached(
             "SELECT changes, settings_version, analyzer, model, next_model, purge_due, stamp FROM state",
         )?;
-        let (changes, settings_version, analyzer, model, next_model, purge_due, stamp): (_, _, _, _, _, _, String) =
-            statement.query_row([], |row| row.try_into())?;
-        let stamp = Stamp::parse(stamp.as_bytes()).ok_or_else(|| damaged("its state cannot be read"))?;
-        Ok(Self { changes, settings_version, analyzer, model, next_model, purge_due, stamp })
+        let (changes, settings_version, analyzer, model, next_model, purge_due, stamp): (
+            _,
+            _,
+            _,
+            _,
+            _,
+            _,
+            String,
+        ) = statement.query_row([], |row| row.try_into())?;
+        let stamp =
+            Stamp::parse(stamp.as_bytes()).ok_or_else(|| damaged("its state cannot be read"))?;
+        Ok(Self {
+            changes,
+            settings_version,
+            analyzer,
+            model,
+            next_model,
+            purge_due,
+            stamp,
+        })
     }
 }
 
@@ -62,12 +78,22 @@ impl<'a> Reader<'a> {
         params: impl Params,
         read: impl FnOnce(&rusqlite::Row<'_>) -> rusqlite::Result<T>,
     ) -> Result<Option<T>> {
-        Ok(self.sql.prepare_cached(query)?.query_row(params, read).optional()?)
+        Ok(self
+            .sql
+            .prepare_cached(query)?
+            .query_row(params, read)
+            .optional()?)
     }
 
     /// The first column of the first row, unless there is no row or it is null.
-    pub(super) fn value<T: rusqlite::types::FromSql>(&self, query: &str, params: impl Params) -> Result<Option<T>> {
-        Ok(self.first(query, params, |row| row.get::<_, Option<T>>(0))?.flatten())
+    pub(super) fn value<T: rusqlite::types::FromSql>(
+        &self,
+        query: &str,
+        params: impl Params,
+    ) -> Result<Option<T>> {
+        Ok(self
+            .first(query, params, |row| row.get::<_, Option<T>>(0))?
+            .flatten())
     }
 
     pub(super) fn all<T>(
@@ -76,10 +102,18 @@ impl<'a> Reader<'a> {
         params: impl Params,
         read: impl FnMut(&rusqlite::Row<'_>) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        Ok(self.sql.prepare_cached(query)?.query_map(params, read)?.collect::<rusqlite::Result<_>>()?)
+        Ok(self
+            .sql
+            .prepare_cached(query)?
+            .query_map(params, read)?
+            .collect::<rusqlite::Result<_>>()?)
     }
 
-    pub(super) fn column<T: rusqlite::types::FromSql>(&self, query: &str, params: impl Params) -> Result<Vec<T>> {
+    pub(super) fn column<T: rusqlite::types::FromSql>(
+        &self,
+        query: &str,
+        params: impl Params,
+    ) -> Result<Vec<T>> {
         self.all(query, params, |row| row.get(0))
     }
 }
@@ -117,7 +151,10 @@ impl<'a> Writer<'a> {
     pub(super) fn finish(mut self) -> Result<()> {
         self.refresh_blocks()?;
         if self.sql.total_changes() > self.rows_changed_before {
-            self.execute(&format!("UPDATE state SET changes = changes + ?, {RENEW}"), [self.has_changed])?;
+            self.execute(
+                &format!("UPDATE state SET changes = changes + ?, {RENEW}"),
+                [self.has_changed],
+            )?;
         }
         Ok(())
     }

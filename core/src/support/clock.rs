@@ -53,7 +53,8 @@ impl Timestamp {
     }
 
     pub(crate) fn zoned(self) -> jiff::ZonedDateTime {
-        self.to_jiff().to_zoned_datetime(jiff::tz::TimeZone::system())
+        self.to_jiff()
+            .to_zoned_datetime(jiff::tz::TimeZone::system())
     }
 
     pub(crate) fn from_jiff(instant: jiff::Timestamp) -> Self {
@@ -69,7 +70,8 @@ impl From<SystemTime> for Timestamp {
     fn from(time: SystemTime) -> Self {
         let micros = |span: Duration| i64::try_from(span.as_micros()).unwrap_or(i64::MAX);
         Self::from_micros(
-            time.duration_since(SystemTime::UNIX_EPOCH).map_or_else(|before| -micros(before.duration()), micros),
+            time.duration_since(SystemTime::UNIX_EPOCH)
+                .map_or_else(|before| -micros(before.duration()), micros),
         )
     }
 }
@@ -99,7 +101,10 @@ impl FromStr for Timestamp {
 
     fn from_str(text: &str) -> Result<Self> {
         text.parse().map(Self::from_jiff).map_err(|_| {
-            Error::invalid(format!("{} is not an RFC 3339 time such as 2026-06-01T09:00:00Z", quoted(text)))
+            Error::invalid(format!(
+                "{} is not an RFC 3339 time such as 2026-06-01T09:00:00Z",
+                quoted(text)
+            ))
         })
     }
 }
@@ -119,7 +124,9 @@ impl<'de> Deserialize<'de> for Timestamp {
         if !deserializer.is_human_readable() {
             return i64::deserialize(deserializer).map(Self::from_micros);
         }
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(serde::de::Error::custom)
     }
 }
 
@@ -172,7 +179,9 @@ impl<'de> Deserialize<'de> for When {
         match serde_json::Value::deserialize(deserializer)? {
             serde_json::Value::String(text) => Ok(Self::Text(text)),
             serde_json::Value::Number(epoch) => Ok(Self::Text(epoch.to_string())),
-            _ => Err(serde::de::Error::custom("expected a time such as 2026-06-01T09:00:00Z")),
+            _ => Err(serde::de::Error::custom(
+                "expected a time such as 2026-06-01T09:00:00Z",
+            )),
         }
     }
 }

@@ -60,7 +60,11 @@ pub struct Error {
 impl Error {
     /// An error for a host to report in memcore's terms.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), source: None }
+        Self {
+            kind,
+            message: message.into(),
+            source: None,
+        }
     }
 
     pub fn kind(&self) -> ErrorKind {
@@ -93,14 +97,24 @@ impl Error {
     }
 
     pub(crate) fn internal(detail: impl fmt::Display) -> Self {
-        Self::new(ErrorKind::Internal, format!("{detail}; this is a bug in memcore, please report it"))
+        Self::new(
+            ErrorKind::Internal,
+            format!("{detail}; this is a bug in memcore, please report it"),
+        )
     }
 
     pub(crate) fn io(action: &str, path: &Path, error: std::io::Error) -> Self {
-        Self::new(ErrorKind::Io, format!("cannot {action} {}: {error}", path.display())).caused_by(error)
+        Self::new(
+            ErrorKind::Io,
+            format!("cannot {action} {}: {error}", path.display()),
+        )
+        .caused_by(error)
     }
 
-    pub(crate) fn caused_by(mut self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
+    pub(crate) fn caused_by(
+        mut self,
+        source: impl std::error::Error + Send + Sync + 'static,
+    ) -> Self {
         self.source = Some(std::sync::Arc::new(source));
         self
     }
@@ -113,7 +127,10 @@ impl Error {
 
     /// Whether a bulk load can list this against one item and go on.
     pub(crate) fn is_about_one_item(&self) -> bool {
-        matches!(self.kind, ErrorKind::InvalidInput | ErrorKind::NotFound | ErrorKind::Conflict)
+        matches!(
+            self.kind,
+            ErrorKind::InvalidInput | ErrorKind::NotFound | ErrorKind::Conflict
+        )
     }
 }
 
@@ -141,7 +158,10 @@ pub struct Warning {
 
 impl Warning {
     pub(crate) fn new(code: &str, message: impl Into<String>) -> Self {
-        Self { code: code.to_owned(), message: message.into() }
+        Self {
+            code: code.to_owned(),
+            message: message.into(),
+        }
     }
 }
 

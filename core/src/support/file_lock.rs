@@ -14,8 +14,10 @@ pub struct FileLock(File);
 impl FileLock {
     pub fn acquire(path: &Path, watch: &Watch) -> Result<Self> {
         paths::create_private_dir(paths::parent_of(path))?;
-        let file =
-            paths::private_file_options().create(true).open(path).map_err(|error| Error::io("create", path, error))?;
+        let file = paths::private_file_options()
+            .create(true)
+            .open(path)
+            .map_err(|error| Error::io("create", path, error))?;
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(Self(file)),

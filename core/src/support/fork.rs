@@ -109,7 +109,10 @@ mod handlers {
 pub(crate) fn cores() -> usize {
     static CORES: AtomicUsize = AtomicUsize::new(0);
     if CORES.load(SeqCst) == 0 {
-        CORES.store(std::thread::available_parallelism().map_or(1, usize::from), SeqCst);
+        CORES.store(
+            std::thread::available_parallelism().map_or(1, usize::from),
+            SeqCst,
+        );
     }
     CORES.load(SeqCst)
 }
@@ -131,7 +134,9 @@ impl<T: Default> PerProcess<T> {
         let _gate = Gate::enter();
         let mut slot = lock(&self.0);
         forget_inherited(&mut slot);
-        slot.get_or_insert_with(|| (GENERATION.load(SeqCst), Arc::default())).1.clone()
+        slot.get_or_insert_with(|| (GENERATION.load(SeqCst), Arc::default()))
+            .1
+            .clone()
     }
 
     pub fn reset(&self) {

@@ -10,7 +10,10 @@ use super::limits;
 pub fn from_json<T: DeserializeOwned>(json: Value) -> Result<T> {
     serde_path_to_error::deserialize(json).map_err(|error| {
         let (path, cause) = (error.path().to_string(), error.inner().to_string());
-        let cause = match cause.split_once("string \"").zip(cause.rsplit_once("\", expected")) {
+        let cause = match cause
+            .split_once("string \"")
+            .zip(cause.rsplit_once("\", expected"))
+        {
             Some(((before, _), (_, after))) => format!("{before}text, expected{after}"),
             None => cause,
         };
@@ -26,8 +29,18 @@ pub fn from_json<T: DeserializeOwned>(json: Value) -> Result<T> {
 /// The same JSON with DEL and the C1 controls escaped. JSON lets them stand, but a terminal would obey them.
 pub fn harmless(json: String) -> String {
     let is_control = |c: char| ('\u{7f}'..='\u{9f}').contains(&c);
-    let escape = |c: char| if is_control(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() };
-    if json.contains(is_control) { json.chars().map(escape).collect() } else { json }
+    let escape = |c: char| {
+        if is_control(c) {
+            format!("\\u{:04x}", c as u32)
+        } else {
+            c.to_string()
+        }
+    };
+    if json.contains(is_control) {
+        json.chars().map(escape).collect()
+    } else {
+        json
+    }
 }
 
 pub fn to_text(result: &impl serde::Serialize) -> Result<String> {
@@ -40,12 +53,17 @@ pub fn lenient_object(line: &[u8]) -> Option<Value> {
     limits::check_json(line).ok()?;
     let mended = || {
         // JavaScript writes half of an emoji where it cut a string.
-        let escapes = pattern!(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})");
+        let escapes = pattern!(
+            r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})"
+        );
         let text = String::from_utf8_lossy(line);
         let text = escapes.replace_all(&text, |found: &regex::Captures<'_>| {
             found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned()
         });
         serde_json::from_str(&text).ok()
     };
-    serde_json::from_slice(line).ok().or_else(mended).filter(Value::is_object)
+    serde_json::from_slice(line)
+        .ok()
+        .or_else(mended)
+        .filter(Value::is_object)
 }

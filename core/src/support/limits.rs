@@ -30,17 +30,29 @@ pub const SARIF_BYTES: usize = 256 << 20;
 pub const VECTOR_WIDTH: usize = 16_384;
 
 pub(crate) fn check_bytes(what: &str, bytes: usize, limit: usize) -> Result<()> {
-    if bytes > limit { Err(too_large(what, limit)) } else { Ok(()) }
+    if bytes > limit {
+        Err(too_large(what, limit))
+    } else {
+        Ok(())
+    }
 }
 
 pub(crate) fn too_large(what: &str, limit: usize) -> Error {
-    let size = if limit >= 1 << 20 { format!("{} MiB", limit >> 20) } else { format!("{} KiB", limit >> 10) };
-    Error::invalid(format!("{what} is over the limit of {size}; shorten or split it"))
+    let size = if limit >= 1 << 20 {
+        format!("{} MiB", limit >> 20)
+    } else {
+        format!("{} KiB", limit >> 10)
+    };
+    Error::invalid(format!(
+        "{what} is over the limit of {size}; shorten or split it"
+    ))
 }
 
 pub(crate) fn check_count(what: &str, count: usize, limit: usize) -> Result<()> {
     if count > limit {
-        return Err(Error::invalid(format!("{count} {what} is over the limit of {limit} {what}; use fewer")));
+        return Err(Error::invalid(format!(
+            "{count} {what} is over the limit of {limit} {what}; use fewer"
+        )));
     }
     Ok(())
 }
@@ -55,7 +67,9 @@ pub(crate) fn at_least_one(what: &str, value: Option<usize>) -> Result<Option<us
 
 /// The error for metadata nested past [`METADATA_LEVELS`], for hosts that must stop before they recurse.
 pub fn too_deep() -> Error {
-    Error::invalid(format!("metadata is nested past the limit of {METADATA_LEVELS} levels; flatten it"))
+    Error::invalid(format!(
+        "metadata is nested past the limit of {METADATA_LEVELS} levels; flatten it"
+    ))
 }
 
 /// Refuses JSON with too many values before it is parsed, which takes up to 40 times its size in memory.
@@ -80,15 +94,23 @@ pub(crate) fn too_many_values() -> Error {
 pub fn check_metadata(metadata: &serde_json::Map<String, Value>) -> Result<()> {
     fn is_deeper(value: &Value, levels: usize) -> bool {
         match value {
-            Value::Array(items) => levels == 0 || items.iter().any(|item| is_deeper(item, levels - 1)),
-            Value::Object(fields) => levels == 0 || fields.values().any(|field| is_deeper(field, levels - 1)),
+            Value::Array(items) => {
+                levels == 0 || items.iter().any(|item| is_deeper(item, levels - 1))
+            }
+            Value::Object(fields) => {
+                levels == 0 || fields.values().any(|field| is_deeper(field, levels - 1))
+            }
             _ => false,
         }
     }
-    if metadata.values().any(|value| is_deeper(value, METADATA_LEVELS - 1)) {
+    if metadata
+        .values()
+        .any(|value| is_deeper(value, METADATA_LEVELS - 1))
+    {
         return Err(too_deep());
     }
-    serde_json::to_writer(ByteLimit(METADATA_BYTES), metadata).map_err(|_| too_large("metadata", METADATA_BYTES))
+    serde_json::to_writer(ByteLimit(METADATA_BYTES), metadata)
+        .map_err(|_| too_large("metadata", METADATA_BYTES))
 }
 
 /// A writer that keeps nothing, and fails past a number of bytes.
@@ -96,7 +118,10 @@ struct ByteLimit(usize);
 
 impl std::io::Write for ByteLimit {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.0 = self.0.checked_sub(bytes.len()).ok_or(std::io::ErrorKind::StorageFull)?;
+        self.0 = self
+            .0
+            .checked_sub(bytes.len())
+            .ok_or(std::io::ErrorKind::StorageFull)?;
         Ok(bytes.len())
     }
 

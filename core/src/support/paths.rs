@@ -12,7 +12,9 @@ pub(crate) fn env_text(name: &str) -> Option<String> {
 }
 
 pub(crate) fn env_path(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(|value| expand_home(Path::new(&value)))
+    std::env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(|value| expand_home(Path::new(&value)))
 }
 
 /// Settings files and libraries pass `~` on without a shell to expand it.
@@ -24,7 +26,10 @@ pub(crate) fn expand_home(path: &Path) -> PathBuf {
 }
 
 fn no_folder(variable: &str) -> Error {
-    Error::new(ErrorKind::Io, format!("this user has no home folder; set {variable}"))
+    Error::new(
+        ErrorKind::Io,
+        format!("this user has no home folder; set {variable}"),
+    )
 }
 
 /// `MEMCORE_HOME`, by default `~/.memcore`.
@@ -50,7 +55,10 @@ pub(crate) fn create_private_dir(path: &Path) -> Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).map_err(|error| Error::io("create the folder", path, error))
+    builder
+        .recursive(true)
+        .create(path)
+        .map_err(|error| Error::io("create the folder", path, error))
 }
 
 pub(crate) fn private_file_options() -> fs::OpenOptions {
@@ -73,21 +81,43 @@ pub(crate) fn shared_storage(path: &Path) -> Option<&'static str> {
         "cloudstorage",
         "nextcloud",
     ];
-    const NETWORK: [&str; 9] = ["nfs", "cifs", "smb", "9p", "ceph", "afs", "lustre", "fuse.sshfs", "fuse.rclone"];
-    let names = path.iter().map(|name| name.to_string_lossy().to_lowercase()).collect::<Vec<_>>();
-    if names.iter().any(|name| SYNCED.iter().any(|service| name.starts_with(service))) {
+    const NETWORK: [&str; 9] = [
+        "nfs",
+        "cifs",
+        "smb",
+        "9p",
+        "ceph",
+        "afs",
+        "lustre",
+        "fuse.sshfs",
+        "fuse.rclone",
+    ];
+    let names = path
+        .iter()
+        .map(|name| name.to_string_lossy().to_lowercase())
+        .collect::<Vec<_>>();
+    if names
+        .iter()
+        .any(|name| SYNCED.iter().any(|service| name.starts_with(service)))
+    {
         return Some("cloud-synced");
     }
     let table = fs::read_to_string("/proc/mounts").unwrap_or_default();
-    let mounts = table.lines().filter_map(|line| line.split_once(' ')?.1.split_once(' '));
-    let innermost =
-        mounts.filter(|(point, _)| path.starts_with(point.replace("\\040", " "))).max_by_key(|(point, _)| point.len());
-    let is_mounted = innermost.is_some_and(|(_, kind)| NETWORK.iter().any(|network| kind.starts_with(network)));
+    let mounts = table
+        .lines()
+        .filter_map(|line| line.split_once(' ')?.1.split_once(' '));
+    let innermost = mounts
+        .filter(|(point, _)| path.starts_with(point.replace("\\040", " ")))
+        .max_by_key(|(point, _)| point.len());
+    let is_mounted =
+        innermost.is_some_and(|(_, kind)| NETWORK.iter().any(|network| kind.starts_with(network)));
     (is_mounted || path.to_string_lossy().starts_with(r"\\?\UNC")).then_some("network")
 }
 
 pub(crate) fn parent_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 /// Has `fill` write a private temporary file, which takes the name `path` only once it is whole and on disk.
@@ -98,7 +128,10 @@ pub(crate) fn write_atomically<T>(
     // Writing through a symlink keeps the link.
     let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
-        return Err(Error::invalid(format!("{} is not a regular file; name a file to write", path.display())));
+        return Err(Error::invalid(format!(
+            "{} is not a regular file; name a file to write",
+            path.display()
+        )));
     }
     let failed = |error| Error::io("write", path, error);
     create_private_dir(parent_of(path))?;
@@ -111,5 +144,8 @@ pub(crate) fn write_atomically<T>(
 
 /// Writes a file that only its owner can read, and that appears only once it is whole. A link is written through.
 pub fn write_bytes_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    write_atomically(path, |file| file.write_all(bytes).map_err(|error| Error::io("write", path, error)))
+    write_atomically(path, |file| {
+        file.write_all(bytes)
+            .map_err(|error| Error::io("write", path, error))
+    })
 }

@@ -48,8 +48,15 @@ impl Watch {
     }
 
     pub fn check(&self) -> Result<()> {
-        if self.interrupted.as_ref().is_some_and(|interrupted| interrupted()) {
-            return Err(Error::new(ErrorKind::Busy, "the call was interrupted; what it had committed is kept"));
+        if self
+            .interrupted
+            .as_ref()
+            .is_some_and(|interrupted| interrupted())
+        {
+            return Err(Error::new(
+                ErrorKind::Busy,
+                "the call was interrupted; what it had committed is kept",
+            ));
         }
         Ok(())
     }

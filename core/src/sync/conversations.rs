@@ -24,7 +24,13 @@ struct RetroFile {
 
 /// By the date in UTC, which is the same on every machine.
 fn file_of(turn: &Turn) -> PathBuf {
-    [TURNS, &turn.at.to_string()[..10], &format!("{}.jsonl", safe_name(&turn.session))].iter().collect()
+    [
+        TURNS,
+        &turn.at.to_string()[..10],
+        &format!("{}.jsonl", safe_name(&turn.session)),
+    ]
+    .iter()
+    .collect()
 }
 
 /// A turn changes only by losing words.
@@ -39,21 +45,36 @@ impl Pass<'_> {
         for file in self.dir.list(TURNS, "jsonl")? {
             self.store.watch.check()?;
             let read = self.dir.read::<Turn>(&file);
-            match if self.request.turns { self.tolerating(&file, read)? } else { read.ok() } {
+            match if self.request.turns {
+                self.tolerating(&file, read)?
+            } else {
+                read.ok()
+            } {
                 Some(turns) => self.take_turns(&file, turns)?,
                 None => drop(unreadable.insert(file)),
             }
         }
         for (project, _) in self.projects()?.into_iter().filter(|_| self.request.turns) {
-            for session in self.store.database().read(|reader| reader.sessions(project, ""))? {
+            for session in self
+                .store
+                .database()
+                .read(|reader| reader.sessions(project, ""))?
+            {
                 let mut files = BTreeMap::<_, Vec<Turn>>::new();
-                for stored in self.store.database().read(|reader| reader.turns_from(project, &session.name, 0))? {
+                for stored in self
+                    .store
+                    .database()
+                    .read(|reader| reader.turns_from(project, &session.name, 0))?
+                {
                     files
                         .entry(file_of(&stored.turn))
                         .or_default()
                         .extend((stored.standing == TurnState::Firm).then_some(stored.turn));
                 }
-                for (file, mut own) in files.into_iter().filter(|(file, _)| !unreadable.contains(file)) {
+                for (file, mut own) in files
+                    .into_iter()
+                    .filter(|(file, _)| !unreadable.contains(file))
+                {
                     let mut turns = self.dir.read::<Turn>(&file)?;
                     let known: BTreeSet<_> = turns.iter().map(|turn| turn.id.clone()).collect();
                     own.retain(|turn| !known.contains(&turn.id));
@@ -70,40 +91,48 @@ impl Pass<'_> {
         turns.retain(|turn| self.is_deleted(&turn.id).is_none());
         let mut news = Vec::new();
         self.store.database().read(|reader| {
-            turns.iter_mut().try_for_each(|turn| self.reconcile(reader, turn).map(|new| news.extend(new)))
+            turns
+                .iter_mut()
+                .try_for_each(|turn| self.reconcile(reader, turn).map(|new| news.extend(new)))
         })?;
         let now = self.store.now();
-        self.store.write_in_slices(&self.store.wait(), news, |writer, turn: Turn| {
-            let project = writer.ensure_project(&turn.project)?;
-            match writer.turn(project, &turn.id)? {
-                Some(stored) => writer.rewrite_turn(&stored, &turn.text, now),
-                // Its memories come as fragments, so it waits for no extractor.
-                None if writer.see(project, &turn.id)? => {
-                    self.report.turns += 1;
-                    writer.insert_turn(
-                        project,
-                        &mut StoredTurn {
-                            row: 0,
-                            turn,
-                            stored_at: now,
-                            is_pending: false,
-                            standing: TurnState::Firm,
-                            parent: None,
-                        },
-                    )
+        self.store
+            .write_in_slices(&self.store.wait(), news, |writer, turn: Turn| {
+                let project = writer.ensure_project(&turn.project)?;
+                match writer.turn(project, &turn.id)? {
+                    Some(stored) => writer.rewrite_turn(&stored, &turn.text, now),
+                    // Its memories come as fragments, so it waits for no extractor.
+                    None if writer.see(project, &turn.id)? => {
+                        self.report.turns += 1;
+                        writer.insert_turn(
+                            project,
+                            &mut StoredTurn {
+                                row: 0,
+                                turn,
+                                stored_at: now,
+                                is_pending: false,
+                                standing: TurnState::Firm,
+                                parent: None,
+                            },
+                        )
+                    }
+                    None => Ok(()),
                 }
-                None => Ok(()),
-            }
-        })?;
+            })?;
         self.dir.write(file, &turns)
     }
 
     /// Gives the target's turn this store's text if that has lost more. Returns what the store is to take.
     fn reconcile(&self, reader: &Reader<'_>, turn: &mut Turn) -> Result<Option<Turn>> {
-        let Some(name) = self.own_project(&turn.project) else { return Ok(None) };
+        let Some(name) = self.own_project(&turn.project) else {
+            return Ok(None);
+        };
         let project = reader.project_id(&name)?;
-        let stored =
-            project.map(|project| reader.turn(project, &turn.id)).transpose()?.flatten().map(|stored| stored.turn.text);
+        let stored = project
+            .map(|project| reader.turn(project, &turn.id))
+            .transpose()?
+            .flatten()
+            .map(|stored| stored.turn.text);
         let is_wanted = match stored {
             Some(own) if has_lost_more(&own, &turn.text) => {
                 turn.text = own;
@@ -117,56 +146,111 @@ impl Pass<'_> {
                     && !project.map_or(Ok(false), |project| reader.has_seen(project, &turn.id))?
             }
         };
-        let peer = turn.peer.as_deref().map(|peer| self.config.canonical_peer(peer).to_owned());
-        let redacted = (is_wanted && is_ulid(&turn.id)).then(|| self.redacted_turn(turn)).flatten();
-        Ok(redacted.map(|turn| Turn { project: name, peer, ..turn }))
+        let peer = turn
+            .peer
+            .as_deref()
+            .map(|peer| self.config.canonical_peer(peer).to_owned());
+        let redacted = (is_wanted && is_ulid(&turn.id))
+            .then(|| self.redacted_turn(turn))
+            .flatten();
+        Ok(redacted.map(|turn| Turn {
+            project: name,
+            peer,
+            ..turn
+        }))
     }
 
     fn redacted_turn(&self, turn: &Turn) -> Option<Turn> {
         let mut redactor = self.config.rules.redactor();
-        let are_names =
-            redactor.admits("session", &turn.session) && turn.peer.iter().all(|peer| redactor.admits("peer", peer));
+        let are_names = redactor.admits("session", &turn.session)
+            && turn.peer.iter().all(|peer| redactor.admits("peer", peer));
         let text = turn_text(&mut redactor, &turn.text);
-        (are_names && !redactor.filtered && !text.is_empty()).then(|| Turn { text, ..turn.clone() })
+        (are_names && !redactor.filtered && !text.is_empty()).then(|| Turn {
+            text,
+            ..turn.clone()
+        })
     }
 
     fn redacted_lines(&self, lines: Vec<Line>) -> Vec<Line> {
-        lines.into_iter().filter_map(|line| self.config.rules.redactor().retro_line(line)).collect()
+        lines
+            .into_iter()
+            .filter_map(|line| self.config.rules.redactor().retro_line(line))
+            .collect()
     }
 
     /// Only days travel, since each longer period is built from them.
     pub(super) fn exchange_retros(&mut self) -> Result<()> {
-        let is_day = |name: &str| name.parse::<jiff::civil::Date>().is_ok_and(|day| day.to_string() == name);
+        let is_day = |name: &str| {
+            name.parse::<jiff::civil::Date>()
+                .is_ok_and(|day| day.to_string() == name)
+        };
         let mut done = BTreeSet::new();
         for file in self.dir.list(RETROS, "json")? {
             let read = self.dir.read::<RetroFile>(&file).and_then(|mut all| {
-                all.pop().filter(|theirs| is_day(&theirs.day)).ok_or_else(|| Error::invalid("it names no day"))
+                all.pop()
+                    .filter(|theirs| is_day(&theirs.day))
+                    .ok_or_else(|| Error::invalid("it names no day"))
             });
-            let Some(mut theirs) = self.tolerating(&file, read)? else { continue };
-            theirs.lines.retain(|line| line.citations.iter().all(|id| self.is_deleted(id).is_none()));
+            let Some(mut theirs) = self.tolerating(&file, read)? else {
+                continue;
+            };
+            theirs.lines.retain(|line| {
+                line.citations
+                    .iter()
+                    .all(|id| self.is_deleted(id).is_none())
+            });
             if let Some(name) = self.own_project(&theirs.project) {
                 let lines = self.redacted_lines(theirs.lines.clone());
-                let own = self.store.database().write(&self.store.wait().in_bulk(), |writer| {
-                    let project = writer.ensure_project(&name)?;
-                    self.report.retros += u64::from(writer.join_retro_part(
-                        project,
-                        RetroPart { period: theirs.day.clone(), digest: String::new(), lines },
-                    )?);
-                    writer.retro_part(project, &theirs.day)
-                })?;
-                theirs.lines = joined(theirs.lines, self.redacted_lines(own.unwrap_or_default().lines));
+                let own = self
+                    .store
+                    .database()
+                    .write(&self.store.wait().in_bulk(), |writer| {
+                        let project = writer.ensure_project(&name)?;
+                        self.report.retros += u64::from(writer.join_retro_part(
+                            project,
+                            RetroPart {
+                                period: theirs.day.clone(),
+                                digest: String::new(),
+                                lines,
+                            },
+                        )?);
+                        writer.retro_part(project, &theirs.day)
+                    })?;
+                theirs.lines = joined(
+                    theirs.lines,
+                    self.redacted_lines(own.unwrap_or_default().lines),
+                );
                 done.insert((name, theirs.day.clone()));
             }
-            self.dir.write(&file, Some(&theirs).filter(|theirs| !theirs.lines.is_empty()).as_slice())?;
+            self.dir.write(
+                &file,
+                Some(&theirs)
+                    .filter(|theirs| !theirs.lines.is_empty())
+                    .as_slice(),
+            )?;
         }
         for (project, name) in self.projects()? {
-            for RetroPart { period: day, lines, .. } in
-                self.store.database().read(|reader| reader.all_retro_parts(project))?
+            for RetroPart {
+                period: day, lines, ..
+            } in self
+                .store
+                .database()
+                .read(|reader| reader.all_retro_parts(project))?
             {
                 let lines = self.redacted_lines(lines);
-                if is_day(&day) && !lines.is_empty() && !done.contains(&(name.clone(), day.clone())) {
-                    let file: PathBuf = [RETROS, &day, &format!("{}.json", safe_name(&name))].iter().collect();
-                    self.dir.write(&file, &[RetroFile { project: name.clone(), day, lines }])?;
+                if is_day(&day) && !lines.is_empty() && !done.contains(&(name.clone(), day.clone()))
+                {
+                    let file: PathBuf = [RETROS, &day, &format!("{}.json", safe_name(&name))]
+                        .iter()
+                        .collect();
+                    self.dir.write(
+                        &file,
+                        &[RetroFile {
+                            project: name.clone(),
+                            day,
+                            lines,
+                        }],
+                    )?;
                 }
             }
         }

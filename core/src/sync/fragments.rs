@@ -17,13 +17,24 @@ impl Pass<'_> {
         // Retirements go first, so that a fragment which is current again does not meet its old successor on the topic.
         let mut on_topics = Vec::new();
         for (done, batch) in files.chunks(BATCH).enumerate() {
-            self.store.watch.report(Stage::Read, (done * BATCH) as u64, Some(files.len() as u64))?;
+            self.store.watch.report(
+                Stage::Read,
+                (done * BATCH) as u64,
+                Some(files.len() as u64),
+            )?;
             let mut versions = Vec::new();
             for file in batch {
                 let version = self.incoming(file);
-                let Some(version) = self.tolerating(file, version)?.flatten() else { continue };
+                let Some(version) = self.tolerating(file, version)?.flatten() else {
+                    continue;
+                };
                 let Fragment { topic, status, .. } = &version.current.fragment;
-                if topic.is_some() && *status == Status::Active { &mut on_topics } else { &mut versions }.push(version);
+                if topic.is_some() && *status == Status::Active {
+                    &mut on_topics
+                } else {
+                    &mut versions
+                }
+                .push(version);
             }
             self.take(versions)?;
         }
@@ -35,17 +46,29 @@ impl Pass<'_> {
                 let page = self.store.database().read(|reader| {
                     let records = reader.records_after(project, row, BATCH as u32)?;
                     after = records.last().map(|record| record.row);
-                    records.iter().map(|record| Version::read(reader, record)).collect::<Result<Vec<_>>>()
+                    records
+                        .iter()
+                        .map(|record| Version::read(reader, record))
+                        .collect::<Result<Vec<_>>>()
                 })?;
                 for version in page {
                     // A rule may be newer than the text, and git would keep it for good.
-                    let (file, redacted) = (Version::file_of(&version.current.fragment.id), self.redacted(version));
-                    self.tolerating(&file, redacted)?.flatten().map_or(Ok(()), |version| self.publish(version))?;
+                    let (file, redacted) = (
+                        Version::file_of(&version.current.fragment.id),
+                        self.redacted(version),
+                    );
+                    self.tolerating(&file, redacted)?
+                        .flatten()
+                        .map_or(Ok(()), |version| self.publish(version))?;
                 }
             }
         }
         // Copies that a folder's own sync made of a conflict have been merged by now.
-        for file in files.iter().filter(|file| !file.file_stem().is_some_and(|stem| is_ulid(&stem.to_string_lossy()))) {
+        for file in files.iter().filter(|file| {
+            !file
+                .file_stem()
+                .is_some_and(|stem| is_ulid(&stem.to_string_lossy()))
+        }) {
             let ids: Vec<_> = self
                 .dir
                 .read::<Version>(file)
@@ -67,27 +90,45 @@ impl Pass<'_> {
 
     /// The file's fragment as this store would keep it, if it would. The file of a deleted one is removed.
     fn incoming(&mut self, file: &Path) -> Result<Option<Version>> {
-        let Some(mut version) = self.dir.read::<Version>(file)?.pop() else { return Ok(None) };
+        let Some(mut version) = self.dir.read::<Version>(file)?.pop() else {
+            return Ok(None);
+        };
         let updated_at = version.current.fragment.updated_at;
-        if version.ids().any(|id| self.is_deleted(id).is_some_and(|at| updated_at <= at)) {
+        if version
+            .ids()
+            .any(|id| self.is_deleted(id).is_some_and(|at| updated_at <= at))
+        {
             return self.dir.write::<Version>(file, &[]).map(|()| None);
         }
-        let Some(project) = self.own_project(&version.current.fragment.project) else { return Ok(None) };
+        let Some(project) = self.own_project(&version.current.fragment.project) else {
+            return Ok(None);
+        };
         let fragment = &mut version.current.fragment;
         if fragment.status == Status::Archived {
-            return Err(Error::invalid("it is archived, which no synced fragment is"));
+            return Err(Error::invalid(
+                "it is archived, which no synced fragment is",
+            ));
         }
-        (fragment.project, fragment.peer) =
-            (project, fragment.peer.as_deref().map(|peer| self.config.canonical_peer(peer).to_owned()));
+        (fragment.project, fragment.peer) = (
+            project,
+            fragment
+                .peer
+                .as_deref()
+                .map(|peer| self.config.canonical_peer(peer).to_owned()),
+        );
         self.redacted(version)
     }
 
     /// After today's privacy rules, or `None` if nothing of it may stay.
     fn redacted(&self, mut version: Version) -> Result<Option<Version>> {
-        let restored =
-            Restored { history: version.history, id_aliases: version.id_aliases.clone(), ..Restored::default() };
+        let restored = Restored {
+            history: version.history,
+            id_aliases: version.id_aliases.clone(),
+            ..Restored::default()
+        };
         let draft = Draft::restore(version.current.fragment, restored, None, &self.config)?;
-        (version.current.fragment, version.history) = (draft.fragment, draft.restored.unwrap_or_default().history);
+        (version.current.fragment, version.history) =
+            (draft.fragment, draft.restored.unwrap_or_default().history);
         Ok((!draft.is_skipped).then_some(version))
     }
 
@@ -105,36 +146,56 @@ impl Pass<'_> {
             .into_iter();
         versions.retain(|_| is_news.next() == Some(true));
         let (mut outcomes, mut conflicts) = (Vec::new(), Vec::new());
-        self.store.write_in_slices(&self.store.wait(), versions, |writer, version| {
-            let Some((records, merged)) = self.merge(writer, version.clone())? else { return Ok(()) };
-            for record in &records {
-                conflicts.extend(
-                    Version::read(writer, record)?.conflicts_with(&version).then(|| merged.current.fragment.id.clone()),
-                );
-            }
-            store_version(writer, records, merged, self.store.now()).map(|outcome| outcomes.push(outcome))
-        })?;
+        self.store
+            .write_in_slices(&self.store.wait(), versions, |writer, version| {
+                let Some((records, merged)) = self.merge(writer, version.clone())? else {
+                    return Ok(());
+                };
+                for record in &records {
+                    conflicts.extend(
+                        Version::read(writer, record)?
+                            .conflicts_with(&version)
+                            .then(|| merged.current.fragment.id.clone()),
+                    );
+                }
+                store_version(writer, records, merged, self.store.now())
+                    .map(|outcome| outcomes.push(outcome))
+            })?;
         for id in conflicts {
             let message = format!(
                 "{id} was also written on another machine; the later text stays, and `memcore history {id}` has the other"
             );
             self.warn(Warning::new("edit_conflict", message));
         }
-        let created = outcomes.iter().filter(|outcome| **outcome == Outcome::Created).count() as u64;
-        (self.report.created, self.report.updated) =
-            (self.report.created + created, self.report.updated + outcomes.len() as u64 - created);
+        let created = outcomes
+            .iter()
+            .filter(|outcome| **outcome == Outcome::Created)
+            .count() as u64;
+        (self.report.created, self.report.updated) = (
+            self.report.created + created,
+            self.report.updated + outcomes.len() as u64 - created,
+        );
         Ok(())
     }
 
     /// The stored records that are this fragment, by id, key or identity, and their merge with it, unless that is nothing new.
-    fn merge(&self, reader: &Reader<'_>, mut merged: Version) -> Result<Option<(Vec<Record>, Version)>> {
+    fn merge(
+        &self,
+        reader: &Reader<'_>,
+        mut merged: Version,
+    ) -> Result<Option<(Vec<Record>, Version)>> {
         let (mut records, mut versions) = (Vec::<Record>::new(), Vec::new());
         loop {
-            let mut found =
-                merged.ids().filter_map(|id| reader.record_by_id(id).transpose()).collect::<Result<Vec<_>>>()?;
+            let mut found = merged
+                .ids()
+                .filter_map(|id| reader.record_by_id(id).transpose())
+                .collect::<Result<Vec<_>>>()?;
             found.retain(|record| records.iter().all(|known| known.row != record.row));
             // Only the merge of all with its ids has the text that a twin must share.
-            if let Some(project) = reader.project_id(&merged.current.fragment.project)?.filter(|_| found.is_empty()) {
+            if let Some(project) = reader
+                .project_id(&merged.current.fragment.project)?
+                .filter(|_| found.is_empty())
+            {
                 found.extend(
                     reader
                         .find_duplicate(project, &merged.current.fragment)?
@@ -150,26 +211,43 @@ impl Pass<'_> {
             records.push(record);
             versions.push(version);
         }
-        let tombstones = merged.ids().filter_map(|id| reader.tombstone(id).transpose()).collect::<Result<Vec<_>>>()?;
+        let tombstones = merged
+            .ids()
+            .filter_map(|id| reader.tombstone(id).transpose())
+            .collect::<Result<Vec<_>>>()?;
         let has_left = records.is_empty()
             && tombstones.iter().any(|tombstone| {
-                tombstone.fate != TombstoneKind::Restored && merged.current.fragment.updated_at <= tombstone.at
+                tombstone.fate != TombstoneKind::Restored
+                    && merged.current.fragment.updated_at <= tombstone.at
             });
         Ok((!has_left && versions != [merged.clone()]).then_some((records, merged)))
     }
 
     fn publish(&mut self, mut version: Version) -> Result<()> {
         let (file, mut others) = (Version::file_of(&version.current.fragment.id), Vec::new());
-        others.extend(version.id_aliases.iter().filter(|alias| is_ulid(alias)).map(|alias| Version::file_of(alias)));
+        others.extend(
+            version
+                .id_aliases
+                .iter()
+                .filter(|alias| is_ulid(alias))
+                .map(|alias| Version::file_of(alias)),
+        );
         for own in others.iter().chain([&file]) {
             // This store has the fragment, so a file of it that cannot be read is replaced.
-            let Some(theirs) = self.dir.read::<Version>(own).unwrap_or_default().pop() else { continue };
+            let Some(theirs) = self.dir.read::<Version>(own).unwrap_or_default().pop() else {
+                continue;
+            };
             let (fragment, named) = (&mut version.current.fragment, &theirs.current.fragment);
             // An alias is this machine's own, and the others keep their names for the project and the peer.
             if self.config.canonical(&named.project) == fragment.project {
                 fragment.project.clone_from(&named.project);
             }
-            if named.peer.as_deref().map(|peer| self.config.canonical_peer(peer)) == fragment.peer.as_deref() {
+            if named
+                .peer
+                .as_deref()
+                .map(|peer| self.config.canonical_peer(peer))
+                == fragment.peer.as_deref()
+            {
                 fragment.peer.clone_from(&named.peer);
             }
             if theirs.ids().all(|id| is_ulid(id))
@@ -183,8 +261,11 @@ impl Pass<'_> {
                 return Ok(());
             }
         }
-        self.dir.write(&Version::file_of(&version.current.fragment.id), &[&version])?;
-        others.iter().try_for_each(|alias| self.dir.write::<Version>(alias, &[]))
+        self.dir
+            .write(&Version::file_of(&version.current.fragment.id), &[&version])?;
+        others
+            .iter()
+            .try_for_each(|alias| self.dir.write::<Version>(alias, &[]))
     }
 }
 
@@ -195,14 +276,29 @@ fn store_version(
     version: Version,
     now: Timestamp,
 ) -> Result<Outcome> {
-    let Version { current: Revision { fragment, revision_id, parent_id }, mut edition, history, id_aliases } = version;
+    let Version {
+        current:
+            Revision {
+                fragment,
+                revision_id,
+                parent_id,
+            },
+        mut edition,
+        history,
+        id_aliases,
+    } = version;
     let (project, old) = (writer.ensure_project(&fragment.project)?, records.pop());
-    records.iter().try_for_each(|duplicate| writer.remove_row(duplicate.project, duplicate.row))?;
+    records
+        .iter()
+        .try_for_each(|duplicate| writer.remove_row(duplicate.project, duplicate.row))?;
     let row = old.as_ref().map_or(0, |old| old.row);
     let mut new = Record {
         row,
         project,
-        fragment: Fragment { idle_since: now, ..fragment },
+        fragment: Fragment {
+            idle_since: now,
+            ..fragment
+        },
         revision_id,
         parent_id,
         archived_from: None,
@@ -213,7 +309,10 @@ fn store_version(
         if new.fragment.updated_at <= own.updated_at {
             new.fragment.idle_since = own.idle_since;
             if own.status == Status::Archived {
-                new.archived_from = Some(std::mem::replace(&mut new.fragment.status, Status::Archived));
+                new.archived_from = Some(std::mem::replace(
+                    &mut new.fragment.status,
+                    Status::Archived,
+                ));
                 new.fragment.archived_at = own.archived_at;
             }
         }
@@ -223,24 +322,36 @@ fn store_version(
         .filter(|rival| rival.row != row && new.fragment.status == Status::Active);
     match rival {
         Some(rival)
-            if (rival.fragment.updated_at, &rival.fragment.id) < (new.fragment.updated_at, &new.fragment.id) =>
+            if (rival.fragment.updated_at, &rival.fragment.id)
+                < (new.fragment.updated_at, &new.fragment.id) =>
         {
             supersede(writer, &rival, &new.fragment.id)?
         }
         Some(rival) => {
-            (new.fragment.status, new.fragment.superseded_by, edition) =
-                (Status::Superseded, Some(rival.fragment.id), edition.saturating_add(1))
+            (new.fragment.status, new.fragment.superseded_by, edition) = (
+                Status::Superseded,
+                Some(rival.fragment.id),
+                edition.saturating_add(1),
+            )
         }
         None => {}
     }
     match &old {
-        Some(old) => writer.replace(old, &new).and_then(|()| writer.rewrite_history(row, &history))?,
+        Some(old) => writer
+            .replace(old, &new)
+            .and_then(|()| writer.rewrite_history(row, &history))?,
         None => {
             writer.insert(&mut new, None)?;
             writer.await_vectors(new.row, None)?;
-            history.iter().try_for_each(|revision| writer.keep_revision(new.row, revision))?;
+            history
+                .iter()
+                .try_for_each(|revision| writer.keep_revision(new.row, revision))?;
         }
     }
     writer.set_sync_state(new.row, edition, &id_aliases)?;
-    Ok(if old.is_some() { Outcome::Updated } else { Outcome::Created })
+    Ok(if old.is_some() {
+        Outcome::Updated
+    } else {
+        Outcome::Created
+    })
 }

@@ -38,7 +38,10 @@ pub struct SyncRequest {
 
 impl SyncRequest {
     pub fn new(target: impl Into<String>) -> Self {
-        Self { target: Some(target.into()), ..Self::default() }
+        Self {
+            target: Some(target.into()),
+            ..Self::default()
+        }
     }
 
     setters! { set turns: bool, set allow_public: bool, each projects: String }
@@ -75,13 +78,28 @@ pub struct Pass<'a> {
 /// Pulls from a folder or a git remote, merges, and pushes. Machines that sync in any order end with the same memories.
 pub fn sync_store(store: &Handle, request: SyncRequest) -> Result<Synced> {
     store.database().check_writable()?;
-    request.projects.iter().flatten().try_for_each(|project| check_identifier("project", project))?;
-    let name = request.target.clone().or(MachineSettings::load()?.text(catalog::SYNC_TARGET));
+    request
+        .projects
+        .iter()
+        .flatten()
+        .try_for_each(|project| check_identifier("project", project))?;
+    let name = request
+        .target
+        .clone()
+        .or(MachineSettings::load()?.text(catalog::SYNC_TARGET));
     let name = name.ok_or_else(|| {
-        Error::invalid("name a folder or a git remote, or run `memcore config set sync.target TARGET`")
+        Error::invalid(
+            "name a folder or a git remote, or run `memcore config set sync.target TARGET`",
+        )
     })?;
     let mut report = Synced::default();
-    let mut target = open(&name, store.path(), request.allow_public, &store.watch, &mut report.warnings)?;
+    let mut target = open(
+        &name,
+        store.path(),
+        request.allow_public,
+        &store.watch,
+        &mut report.warnings,
+    )?;
     for _ in 0..ATTEMPTS {
         let (config, dir) = (store.current_config()?, SyncDir::open(target.pull()?)?);
         report.failed = 0;
@@ -101,7 +119,10 @@ pub fn sync_store(store: &Handle, request: SyncRequest) -> Result<Synced> {
         if target.push()? {
             drop(target);
             if !forget::purge_wal(store, 0, Vec::new(), None)?.purged {
-                report.warnings.push(Warning::new("purge_pending", "a reader keeps deleted text in the WAL for now"));
+                report.warnings.push(Warning::new(
+                    "purge_pending",
+                    "a reader keeps deleted text in the WAL for now",
+                ));
             }
             tolerate(
                 store.fill_vectors(&config.model),
@@ -111,7 +132,10 @@ pub fn sync_store(store: &Handle, request: SyncRequest) -> Result<Synced> {
             return Ok(report);
         }
     }
-    Err(Error::new(ErrorKind::Busy, "other machines kept pushing meanwhile; what was pulled is stored, so sync again"))
+    Err(Error::new(
+        ErrorKind::Busy,
+        "other machines kept pushing meanwhile; what was pulled is stored, so sync again",
+    ))
 }
 
 pub fn is_ulid(id: &str) -> bool {
@@ -122,13 +146,15 @@ impl Pass<'_> {
     /// This store's name for a project, if it is to be synced.
     pub fn own_project(&self, name: &str) -> Option<String> {
         let own = self.config.canonical(name);
-        let is_named = self
-            .request
-            .projects
-            .as_ref()
-            .is_none_or(|named| named.iter().any(|named| self.config.canonical(named) == own));
-        (is_named && !self.config.is_excluded(own) && self.config.rules.redactor().admits("project", own))
-            .then(|| own.to_owned())
+        let is_named = self.request.projects.as_ref().is_none_or(|named| {
+            named
+                .iter()
+                .any(|named| self.config.canonical(named) == own)
+        });
+        (is_named
+            && !self.config.is_excluded(own)
+            && self.config.rules.redactor().admits("project", own))
+        .then(|| own.to_owned())
     }
 
     pub fn projects(&self) -> Result<Vec<(ProjectId, String)>> {
@@ -143,7 +169,9 @@ impl Pass<'_> {
 
     pub fn warn(&mut self, warning: Warning) {
         let warnings = &mut self.report.warnings;
-        warnings.extend((warnings.len() < MAX_WARNINGS && !warnings.contains(&warning)).then_some(warning));
+        warnings.extend(
+            (warnings.len() < MAX_WARNINGS && !warnings.contains(&warning)).then_some(warning),
+        );
     }
 
     /// A fragment may have been moved to a project that is not synced, and deleted there. That project's name stays here.
@@ -152,8 +180,18 @@ impl Pass<'_> {
             return Some(tombstone.clone());
         }
         let file = is_ulid(&tombstone.id).then(|| Version::file_of(&tombstone.id))?;
-        let project = self.dir.read::<Version>(&file).ok()?.pop()?.current.fragment.project;
-        self.own_project(&project).map(|_| Tombstone { project, ..tombstone.clone() })
+        let project = self
+            .dir
+            .read::<Version>(&file)
+            .ok()?
+            .pop()?
+            .current
+            .fragment
+            .project;
+        self.own_project(&project).map(|_| Tombstone {
+            project,
+            ..tombstone.clone()
+        })
     }
 
     /// Notes what is wrong with one file, and goes on.
@@ -161,7 +199,10 @@ impl Pass<'_> {
         match outcome {
             Err(error) if error.is_about_one_item() => {
                 self.report.failed += 1;
-                self.warn(Warning::new("file_skipped", format!("{}: {error}", file.display())));
+                self.warn(Warning::new(
+                    "file_skipped",
+                    format!("{}: {error}", file.display()),
+                ));
                 Ok(None)
             }
             other => other.map(Some),
@@ -213,15 +254,28 @@ impl Pass<'_> {
             .into_iter()
             .map(|tombstone| (tombstone.id.clone(), tombstone))
             .collect();
-        let mut all: Vec<_> =
-            incoming.into_iter().chain(own.values().filter_map(|tombstone| self.outgoing(tombstone))).collect();
-        all.retain(|tombstone| is_ulid(&tombstone.id) && tombstone.fate != TombstoneKind::Forgotten);
-        all.sort_by(|a, b| (a.at, a.fate.as_str(), &a.project).cmp(&(b.at, b.fate.as_str(), &b.project)));
-        self.tombstones = all.into_iter().map(|tombstone| (tombstone.id.clone(), tombstone)).collect();
+        let mut all: Vec<_> = incoming
+            .into_iter()
+            .chain(
+                own.values()
+                    .filter_map(|tombstone| self.outgoing(tombstone)),
+            )
+            .collect();
+        all.retain(|tombstone| {
+            is_ulid(&tombstone.id) && tombstone.fate != TombstoneKind::Forgotten
+        });
+        all.sort_by(|a, b| {
+            (a.at, a.fate.as_str(), &a.project).cmp(&(b.at, b.fate.as_str(), &b.project))
+        });
+        self.tombstones = all
+            .into_iter()
+            .map(|tombstone| (tombstone.id.clone(), tombstone))
+            .collect();
 
         let is_news = |tombstone: &&Tombstone| {
             own.get(&tombstone.id).is_none_or(|own| {
-                own.fate == TombstoneKind::Forgotten || (own.at, own.fate) != (tombstone.at, tombstone.fate)
+                own.fate == TombstoneKind::Forgotten
+                    || (own.at, own.fate) != (tombstone.at, tombstone.fate)
             })
         };
         let news: Vec<_> = self
@@ -231,23 +285,32 @@ impl Pass<'_> {
             .filter_map(|tombstone| Some((self.own_project(&tombstone.project)?, tombstone)))
             .collect();
         let deleted_before = self.report.deleted;
-        self.store.write_in_slices(&self.store.wait(), news, |writer, (project, tombstone)| {
-            self.report.deleted += u64::from(apply_tombstone(writer, &project, tombstone)?);
-            Ok(())
-        })?;
+        self.store
+            .write_in_slices(&self.store.wait(), news, |writer, (project, tombstone)| {
+                self.report.deleted += u64::from(apply_tombstone(writer, &project, tombstone)?);
+                Ok(())
+            })?;
         Ok(self.report.deleted > deleted_before)
     }
 }
 
 /// Returns whether a fragment went. One that was edited after its deletion elsewhere stays.
-fn apply_tombstone(writer: &mut Writer<'_>, project: &str, Tombstone { id, fate, at, .. }: &Tombstone) -> Result<bool> {
+fn apply_tombstone(
+    writer: &mut Writer<'_>,
+    project: &str,
+    Tombstone { id, fate, at, .. }: &Tombstone,
+) -> Result<bool> {
     let (project, record) = (writer.ensure_project(project)?, writer.record_by_id(id)?);
-    let doomed = record.as_ref().filter(|record| *fate == TombstoneKind::Deleted && record.fragment.updated_at <= *at);
+    let doomed = record
+        .as_ref()
+        .filter(|record| *fate == TombstoneKind::Deleted && record.fragment.updated_at <= *at);
     match (doomed, writer.turn(project, id)?) {
         (Some(record), _) => forget::delete(writer, record, *at)?,
         _ if *fate != TombstoneKind::Deleted || record.is_some() => {}
         (None, Some(stored)) => writer.delete_turn(&stored, *at)?,
         (None, None) => writer.drop_derived_from(id, *at)?,
     }
-    writer.put_tombstone(id, project, *fate, *at).map(|()| doomed.is_some())
+    writer
+        .put_tombstone(id, project, *fate, *at)
+        .map(|()| doomed.is_some())
 }

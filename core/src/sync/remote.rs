@@ -31,7 +31,12 @@ pub struct Remote<'a> {
 impl<'a> Remote<'a> {
     pub fn new(url: String, store: &Path, watch: &'a Watch) -> Result<Self> {
         let beside = |ending: &str| PathBuf::from(format!("{}{ending}", store.display()));
-        Ok(Self { url, clone: beside("-sync"), watch, _lock: FileLock::acquire(&beside("-sync.lock"), watch)? })
+        Ok(Self {
+            url,
+            clone: beside("-sync"),
+            watch,
+            _lock: FileLock::acquire(&beside("-sync.lock"), watch)?,
+        })
     }
 }
 
@@ -41,11 +46,21 @@ impl Target for Remote<'_> {
         let _ = std::fs::remove_dir_all(&self.clone);
         paths::create_private_dir(&self.clone)?;
         let mut arguments = vec!["clone", "--quiet", "--no-local", "--depth=1"];
-        arguments.extend(SETTINGS.iter().flat_map(|setting| ["--config", setting]).chain(["--", &self.url, "."]));
+        arguments.extend(
+            SETTINGS
+                .iter()
+                .flat_map(|setting| ["--config", setting])
+                .chain(["--", &self.url, "."]),
+        );
         let advice = |error: Error| {
-            Error::new(error.kind(), format!("{error}; check that the repository exists, and that git can reach it"))
+            Error::new(
+                error.kind(),
+                format!("{error}; check that the repository exists, and that git can reach it"),
+            )
         };
-        Git::in_folder(&self.clone, self.watch).run(&arguments).map_err(advice)?;
+        Git::in_folder(&self.clone, self.watch)
+            .run(&arguments)
+            .map_err(advice)?;
         Ok(&self.clone)
     }
 
@@ -89,20 +104,32 @@ fn anonymous_url(url: &str) -> Option<String> {
     match scheme.to_ascii_lowercase().as_str() {
         "file" => None,
         own @ ("http" | "https" | "git") => Some(format!("{own}://{host}/{path}")),
-        _ => Some(format!("https://{}/{}", host.split(':').next()?, path.trim_start_matches('/'))),
+        _ => Some(format!(
+            "https://{}/{}",
+            host.split(':').next()?,
+            path.trim_start_matches('/')
+        )),
     }
 }
 
 /// Refuses a remote that answers without credentials. Returns a warning if that could not be told.
 pub fn check_private(url: &str, watch: &Watch) -> Result<Option<Warning>> {
-    let Some(url) = anonymous_url(url) else { return Ok(None) };
-    let home = tempfile::tempdir().map_err(|error| Error::io("create a folder in", &std::env::temp_dir(), error))?;
+    let Some(url) = anonymous_url(url) else {
+        return Ok(None);
+    };
+    let home = tempfile::tempdir()
+        .map_err(|error| Error::io("create a folder in", &std::env::temp_dir(), error))?;
     let mut git = Git::in_folder(home.path(), watch);
     git.timeout = PROBE_TIMEOUT;
     let answer = git.run_with(&["ls-remote", "--", &url], |command| {
-        for name in
-            ["GIT_ASKPASS", "SSH_ASKPASS", "GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS", "GIT_CONFIG_GLOBAL", "NETRC"]
-        {
+        for name in [
+            "GIT_ASKPASS",
+            "SSH_ASKPASS",
+            "GIT_CONFIG_COUNT",
+            "GIT_CONFIG_PARAMETERS",
+            "GIT_CONFIG_GLOBAL",
+            "NETRC",
+        ] {
             command.env_remove(name);
         }
         command
@@ -111,9 +138,16 @@ pub fn check_private(url: &str, watch: &Watch) -> Result<Option<Warning>> {
             .env("GIT_TERMINAL_PROMPT", "0");
     });
     let is_refusal = |error: &Error| {
-        ["could not read Username", "Authentication failed", "error: 401", "error: 403", "not found", "access denied"]
-            .iter()
-            .any(|sign| error.message().contains(sign))
+        [
+            "could not read Username",
+            "Authentication failed",
+            "error: 401",
+            "error: 403",
+            "not found",
+            "access denied",
+        ]
+        .iter()
+        .any(|sign| error.message().contains(sign))
     };
     match answer {
         Ok(_) => Err(Error::invalid(format!(
@@ -134,9 +168,18 @@ pub fn check_private(url: &str, watch: &Watch) -> Result<Option<Warning>> {
 #[test]
 fn a_remote_is_tried_without_its_credentials() {
     for (url, expected) in [
-        ("git@example.com:me/notes.git", Some("https://example.com/me/notes.git")),
-        ("ssh://git@example.com:2222/me/notes", Some("https://example.com/me/notes")),
-        ("https://me:secret@example.com:8443/notes", Some("https://example.com:8443/notes")),
+        (
+            "git@example.com:me/notes.git",
+            Some("https://example.com/me/notes.git"),
+        ),
+        (
+            "ssh://git@example.com:2222/me/notes",
+            Some("https://example.com/me/notes"),
+        ),
+        (
+            "https://me:secret@example.com:8443/notes",
+            Some("https://example.com:8443/notes"),
+        ),
         ("file:///srv/notes.git", None),
     ] {
         assert_eq!(anonymous_url(url).as_deref(), expected);

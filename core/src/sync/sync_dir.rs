@@ -24,18 +24,35 @@ pub fn safe_name(name: &str) -> String {
     let kept: String = name
         .chars()
         .take(80)
-        .map(|c| if c.is_ascii_alphanumeric() || "-_".contains(c) { c.to_ascii_lowercase() } else { '_' })
+        .map(|c| {
+            if c.is_ascii_alphanumeric() || "-_".contains(c) {
+                c.to_ascii_lowercase()
+            } else {
+                '_'
+            }
+        })
         .collect();
     let is_device = pattern!("^(?:con|prn|aux|nul|com[0-9]|lpt[0-9])$").is_match(&kept);
-    if kept == name && !is_device { kept } else { format!("{kept}-{}", &blake3::hash(name.as_bytes()).to_hex()[..10]) }
+    if kept == name && !is_device {
+        kept
+    } else {
+        format!("{kept}-{}", &blake3::hash(name.as_bytes()).to_hex()[..10])
+    }
 }
 
 impl<'a> SyncDir<'a> {
     pub fn open(root: &'a Path) -> Result<Self> {
         let mut dir = Self { root, changed: 0 };
         dir.clear_drafts();
-        match dir.read::<serde_json::Value>(MARKER.as_ref())?.pop().map(|marker| marker["memcore_sync"].as_u64()) {
-            None => dir.write(MARKER.as_ref(), &[serde_json::json!({"memcore_sync": LAYOUT})])?,
+        match dir
+            .read::<serde_json::Value>(MARKER.as_ref())?
+            .pop()
+            .map(|marker| marker["memcore_sync"].as_u64())
+        {
+            None => dir.write(
+                MARKER.as_ref(),
+                &[serde_json::json!({"memcore_sync": LAYOUT})],
+            )?,
             Some(Some(LAYOUT)) => {}
             Some(_) => {
                 return Err(Error::new(
@@ -48,10 +65,16 @@ impl<'a> SyncDir<'a> {
     }
 
     fn place(&self, file: &Path) -> Result<PathBuf> {
-        match file.ancestors().find(|part| !part.as_os_str().is_empty() && self.root.join(part).is_symlink()) {
+        match file
+            .ancestors()
+            .find(|part| !part.as_os_str().is_empty() && self.root.join(part).is_symlink())
+        {
             Some(link) => Err(Error::new(
                 ErrorKind::Io,
-                format!("{} in the target is a link, which sync does not follow; remove it", link.display()),
+                format!(
+                    "{} in the target is a link, which sync does not follow; remove it",
+                    link.display()
+                ),
             )),
             None => Ok(self.root.join(file)),
         }
@@ -67,7 +90,8 @@ impl<'a> SyncDir<'a> {
             .build()
             .filter(|_| folder.is_dir())
         {
-            let entry = entry.map_err(|error| Error::io("read", &folder, std::io::Error::other(error)))?;
+            let entry =
+                entry.map_err(|error| Error::io("read", &folder, std::io::Error::other(error)))?;
             if entry.file_type().is_some_and(|kind| kind.is_file())
                 && entry.path().extension().is_some_and(|own| own == ending)
             {
@@ -84,21 +108,38 @@ impl<'a> SyncDir<'a> {
             return Ok(Vec::new());
         }
         std::fs::File::open(&path)
-            .and_then(|file| file.take(limits::SARIF_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .and_then(|file| {
+                file.take(limits::SARIF_BYTES as u64 + 1)
+                    .read_to_end(&mut bytes)
+            })
             .map_err(|error| Error::io("read", &path, error))?;
         limits::check_bytes("the file", bytes.len(), limits::SARIF_BYTES)?;
-        let values = serde_json::Deserializer::from_slice(&bytes).into_iter().collect::<Result<_, _>>();
-        values.map_err(|error| Error::invalid(format!("it is not as memcore writes it (line {})", error.line())))
+        let values = serde_json::Deserializer::from_slice(&bytes)
+            .into_iter()
+            .collect::<Result<_, _>>();
+        values.map_err(|error| {
+            Error::invalid(format!(
+                "it is not as memcore writes it (line {})",
+                error.line()
+            ))
+        })
     }
 
     /// One value a line, unless the file holds just that. It appears whole or not at all. With no values it is removed.
     pub fn write<T: Serialize>(&mut self, file: &Path, values: &[T]) -> Result<()> {
-        let (path, text) =
-            (self.place(file)?, values.iter().map(|value| Ok(to_text(value)? + "\n")).collect::<Result<String>>()?);
+        let (path, text) = (
+            self.place(file)?,
+            values
+                .iter()
+                .map(|value| Ok(to_text(value)? + "\n"))
+                .collect::<Result<String>>()?,
+        );
         let failed = |error| Error::io("write", &path, error);
         if values.is_empty() && path.is_file() {
             std::fs::remove_file(&path).map_err(failed)?;
-        } else if !values.is_empty() && !std::fs::read(&path).is_ok_and(|old| old == text.as_bytes()) {
+        } else if !values.is_empty()
+            && !std::fs::read(&path).is_ok_and(|old| old == text.as_bytes())
+        {
             paths::create_private_dir(paths::parent_of(&path))?;
             // Not synced to disk, since the store still has all of it.
             let draft = self.root.join(format!("{DRAFT}{}", std::process::id()));

@@ -52,7 +52,11 @@ pub fn open<'a>(
     } else if (path.join("HEAD").is_file() && path.join("objects").is_dir())
         || (name.trim_end_matches('/').ends_with(".git") && !path.exists())
     {
-        Ok(Box::new(Remote::new(absolute()?.to_string_lossy().into_owned(), store, watch)?))
+        Ok(Box::new(Remote::new(
+            absolute()?.to_string_lossy().into_owned(),
+            store,
+            watch,
+        )?))
     } else if path.is_file() || !paths::parent_of(&absolute()?).is_dir() {
         Err(Error::invalid(format!(
             "{} is a file, or its parent is missing; check the path, and that its drive is there",
@@ -62,7 +66,10 @@ pub fn open<'a>(
         paths::create_private_dir(&path)?;
         // Some shared folders have no locks, and sync is sound without.
         let is_link = path.join(sync_dir::LOCK).is_symlink();
-        let lock = match (!is_link).then(|| FileLock::acquire(&path.join(sync_dir::LOCK), watch)).transpose() {
+        let lock = match (!is_link)
+            .then(|| FileLock::acquire(&path.join(sync_dir::LOCK), watch))
+            .transpose()
+        {
             Err(error) if error.kind() == ErrorKind::Io => None,
             lock => lock?,
         };

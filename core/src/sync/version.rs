@@ -30,8 +30,14 @@ impl Version {
         let history = reader
             .revisions(record.row)?
             .into_iter()
-            .map(|old| Revision { fragment: old.fragment.clone().without_use(None), ..old });
-        let current = Revision { fragment: record.shared(), ..record.into() };
+            .map(|old| Revision {
+                fragment: old.fragment.clone().without_use(None),
+                ..old
+            });
+        let current = Revision {
+            fragment: record.shared(),
+            ..record.into()
+        };
         Ok(Self {
             current,
             edition: reader.edition(record.row)?,
@@ -43,20 +49,34 @@ impl Version {
 
     /// The id must be a ULID. Its end is random, which spreads the files over the folders.
     pub fn file_of(id: &str) -> PathBuf {
-        [FOLDER, &id[id.len().saturating_sub(2)..], &format!("{id}.json")].iter().collect()
+        [
+            FOLDER,
+            &id[id.len().saturating_sub(2)..],
+            &format!("{id}.json"),
+        ]
+        .iter()
+        .collect()
     }
 
     pub fn ids(&self) -> impl Iterator<Item = &String> {
-        [&self.current.fragment.id].into_iter().chain(&self.id_aliases)
+        [&self.current.fragment.id]
+            .into_iter()
+            .chain(&self.id_aliases)
     }
 
     /// Whether they differ in text, and each was written without knowing of the other.
     pub fn conflicts_with(&self, other: &Self) -> bool {
         let knows = |a: &Self, b: &Self| {
-            a.history.iter().chain([&a.current]).any(|own| own.revision_id == b.current.revision_id)
+            a.history
+                .iter()
+                .chain([&a.current])
+                .any(|own| own.revision_id == b.current.revision_id)
         };
         let (own, theirs) = (&self.current.fragment, &other.current.fragment);
-        own.content != theirs.content && own.source.surface != DERIVED && !knows(self, other) && !knows(other, self)
+        own.content != theirs.content
+            && own.source.surface != DERIVED
+            && !knows(self, other)
+            && !knows(other, self)
     }
 
     /// The later edit stays, and the other joins its history. It keeps the oldest id.
@@ -73,32 +93,60 @@ impl Version {
                 text,
             )
         };
-        let (mut winner, loser) = if rank(&self) >= rank(&other) { (self, other) } else { (other, self) };
+        let (mut winner, loser) = if rank(&self) >= rank(&other) {
+            (self, other)
+        } else {
+            (other, self)
+        };
         let mut ids: Vec<String> = winner.ids().chain(loser.ids()).cloned().collect();
         ids.sort();
         let (own, lost) = (&mut winner.current.fragment, &loser.current.fragment);
         let is_same_text = own.identity() == lost.identity();
-        if is_same_text && own.revision == lost.revision && marks_in(&json(own)) == marks_in(&json(lost)) {
-            own.tags = union(&own.tags, &lost.tags, String::eq).into_iter().take(limits::TAGS).collect();
-            own.files =
-                union(&own.files, &lost.files, FileRef::is_same_place).into_iter().take(limits::FILES).collect();
+        if is_same_text
+            && own.revision == lost.revision
+            && marks_in(&json(own)) == marks_in(&json(lost))
+        {
+            own.tags = union(&own.tags, &lost.tags, String::eq)
+                .into_iter()
+                .take(limits::TAGS)
+                .collect();
+            own.files = union(&own.files, &lost.files, FileRef::is_same_place)
+                .into_iter()
+                .take(limits::FILES)
+                .collect();
             own.pinned |= lost.pinned && own.id != lost.id;
         }
         // A derived note is rewritten all the time, and keeps no history.
         let is_rewritten = lost.source.surface == DERIVED && lost.revision == 1;
-        let is_copy = is_same_text && lost.revision == 1 && (own.id != lost.id || own.revision == 1);
-        (own.id, winner.id_aliases, winner.edition) = (ids.remove(0), ids, winner.edition.max(loser.edition));
-        winner.history.extend(loser.history.into_iter().chain((!is_rewritten && !is_copy).then_some(loser.current)));
+        let is_copy =
+            is_same_text && lost.revision == 1 && (own.id != lost.id || own.revision == 1);
+        (own.id, winner.id_aliases, winner.edition) =
+            (ids.remove(0), ids, winner.edition.max(loser.edition));
+        winner.history.extend(
+            loser
+                .history
+                .into_iter()
+                .chain((!is_rewritten && !is_copy).then_some(loser.current)),
+        );
         winner.tidied()
     }
 
     fn tidied(mut self) -> Self {
         self.id_aliases.dedup();
-        self.id_aliases.retain(|alias| *alias != self.current.fragment.id);
-        self.history.retain(|old| old.revision_id != self.current.revision_id);
-        self.history.sort_by_cached_key(|old| (old.revision_id, std::cmp::Reverse(marks_in(&json(old))), json(old)));
+        self.id_aliases
+            .retain(|alias| *alias != self.current.fragment.id);
+        self.history
+            .retain(|old| old.revision_id != self.current.revision_id);
+        self.history.sort_by_cached_key(|old| {
+            (
+                old.revision_id,
+                std::cmp::Reverse(marks_in(&json(old))),
+                json(old),
+            )
+        });
         self.history.dedup_by_key(|old| old.revision_id);
-        self.history.sort_by_key(|old| (old.fragment.revision, old.fragment.updated_at));
+        self.history
+            .sort_by_key(|old| (old.fragment.revision, old.fragment.updated_at));
         self
     }
 }

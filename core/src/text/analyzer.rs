@@ -29,9 +29,9 @@ pub enum Role {
 
 /// The index holds hashes, so it has a fixed width and no readable text.
 pub fn term_id(term: &str) -> u64 {
-    let fnv = term
-        .bytes()
-        .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3));
+    let fnv = term.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
+    });
     // Mixed further, because lookups guess a term's place from its high bits.
     let mixed = (fnv ^ (fnv >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     mixed ^ (mixed >> 29)
@@ -54,15 +54,25 @@ impl Terms {
             length += u32::from(!matches!(role, Role::Function | Role::Whole));
         });
         ids.sort_unstable();
-        let counts =
-            ids.chunk_by(|a, b| a == b).map(|run| (run[0], u8::try_from(run.len()).unwrap_or(u8::MAX))).collect();
+        let counts = ids
+            .chunk_by(|a, b| a == b)
+            .map(|run| (run[0], u8::try_from(run.len()).unwrap_or(u8::MAX)))
+            .collect();
         Self { counts, length }
     }
 
     /// The share of the two texts' terms that both have.
     pub fn overlap(&self, other: &Self) -> f32 {
-        let shared =
-            self.counts.iter().filter(|(id, _)| other.counts.binary_search_by_key(id, |count| count.0).is_ok()).count();
+        let shared = self
+            .counts
+            .iter()
+            .filter(|(id, _)| {
+                other
+                    .counts
+                    .binary_search_by_key(id, |count| count.0)
+                    .is_ok()
+            })
+            .count();
         2.0 * shared as f32 / (self.counts.len() + other.counts.len()).max(1) as f32
     }
 }
@@ -101,7 +111,10 @@ pub fn analyze(text: &str, emit: &mut dyn FnMut(&str, Role)) {
     let text: Cow<'_, str> = if text.is_ascii() {
         text.into()
     } else {
-        text.nfkc().map(|c| if c == '’' { '\'' } else { c }).collect::<String>().into()
+        text.nfkc()
+            .map(|c| if c == '’' { '\'' } else { c })
+            .collect::<String>()
+            .into()
     };
     let stemmer = Stemmer::create(Algorithm::English);
     let mut rest = text.as_ref();
@@ -129,11 +142,19 @@ fn compound_length(text: &str) -> usize {
     let is_word = |c: char| script(c) == Script::Spaced;
     let mut end = 0;
     loop {
-        end += text[end..].find(|c| !is_word(c)).unwrap_or(text.len() - end);
+        end += text[end..]
+            .find(|c| !is_word(c))
+            .unwrap_or(text.len() - end);
         let tail = &text[end..];
-        let joiner = tail.bytes().take(2).take_while(|byte| b"_-./:'".contains(byte)).count();
+        let joiner = tail
+            .bytes()
+            .take(2)
+            .take_while(|byte| b"_-./:'".contains(byte))
+            .count();
         if joiner == 0 || !tail[joiner..].starts_with(is_word) {
-            let sign = ["++", "#"].iter().find(|sign| end <= 3 && tail.starts_with(**sign));
+            let sign = ["++", "#"]
+                .iter()
+                .find(|sign| end <= 3 && tail.starts_with(**sign));
             return end + sign.map_or(0, |sign| sign.len());
         }
         end += joiner;
@@ -149,7 +170,9 @@ fn compound(text: &str, stemmer: &Stemmer, emit: &mut dyn FnMut(&str, Role)) {
         Some((word, ending)) if ["s", "d", "m", "re", "ve", "ll"].contains(&ending) => word,
         _ => text,
     };
-    let pieces = |text, separators: &'static [char]| str::split(text, separators).filter(|piece| !piece.is_empty());
+    let pieces = |text, separators: &'static [char]| {
+        str::split(text, separators).filter(|piece| !piece.is_empty())
+    };
     let names = pieces(text, &['.', '/', ':']);
     if names.clone().nth(1).is_some() {
         emit(&fold(text), Role::Whole);
@@ -159,13 +182,21 @@ fn compound(text: &str, stemmer: &Stemmer, emit: &mut dyn FnMut(&str, Role)) {
         let mut parts = 0;
         for part in pieces(name, &['_', '-', '\'']).flat_map(split_case) {
             let word = fold(part);
-            let role = if function_words::is_english(&word) { Role::Function } else { Role::Word };
+            let role = if function_words::is_english(&word) {
+                Role::Function
+            } else {
+                Role::Word
+            };
             emit(&stem(&word, stemmer), role);
             parts += 1;
         }
         if parts > 1 {
-            emit(&stem(&fold(&name.replace(['_', '-', '\''], "")), stemmer), Role::Whole);
-            let words = pieces(name, &['_', '-']).filter(|word| word.len() < name.len() && split_case(word).len() > 1);
+            emit(
+                &stem(&fold(&name.replace(['_', '-', '\''], "")), stemmer),
+                Role::Whole,
+            );
+            let words = pieces(name, &['_', '-'])
+                .filter(|word| word.len() < name.len() && split_case(word).len() > 1);
             words.for_each(|word| emit(&stem(&fold(word), stemmer), Role::Whole));
         }
     }
@@ -181,13 +212,19 @@ fn split_case(word: &str) -> Vec<&str> {
     let (mut parts, mut start) = (Vec::new(), 0);
     for at in 1..bytes.len() {
         let (before, here, next) = (bytes[at - 1], bytes[at], bytes.get(at + 1));
-        let is_plural_acronym =
-            next == Some(&b's') && bytes.get(at + 2).is_none_or(|after| !after.is_ascii_lowercase());
+        let is_plural_acronym = next == Some(&b's')
+            && bytes
+                .get(at + 2)
+                .is_none_or(|after| !after.is_ascii_lowercase());
         let starts_word = here.is_ascii_uppercase()
             && (before.is_ascii_lowercase()
-                || (before.is_ascii_alphanumeric() && next.is_some_and(u8::is_ascii_lowercase) && !is_plural_acronym));
-        let starts_number = here.is_ascii_digit() && before.is_ascii_alphabetic() && at - start >= 4;
-        let starts_unit = here.is_ascii_alphabetic() && bytes[start..at].iter().all(u8::is_ascii_digit);
+                || (before.is_ascii_alphanumeric()
+                    && next.is_some_and(u8::is_ascii_lowercase)
+                    && !is_plural_acronym));
+        let starts_number =
+            here.is_ascii_digit() && before.is_ascii_alphabetic() && at - start >= 4;
+        let starts_unit =
+            here.is_ascii_alphabetic() && bytes[start..at].iter().all(u8::is_ascii_digit);
         if starts_word || starts_number || starts_unit {
             parts.push(&word[start..at]);
             start = at;
@@ -213,8 +250,13 @@ fn fold(word: &str) -> Cow<'_, str> {
 }
 
 fn stem<'a>(word: &'a str, stemmer: &Stemmer) -> Cow<'a, str> {
-    let is_english = (3..=MAX_WORD_LEN).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_lowercase());
-    if is_english { stemmer.stem(function_words::base_form(word)) } else { word.into() }
+    let is_english = (3..=MAX_WORD_LEN).contains(&word.len())
+        && word.bytes().all(|byte| byte.is_ascii_lowercase());
+    if is_english {
+        stemmer.stem(function_words::base_form(word))
+    } else {
+        word.into()
+    }
 }
 
 /// Emits each character and each pair. `is_function` has one flag per character.
@@ -222,7 +264,14 @@ fn characters(run: &str, is_function: &[bool], emit: &mut dyn FnMut(&str, Role))
     let mut previous = None;
     for ((start, c), &is_function) in run.char_indices().zip(is_function) {
         let end = start + c.len_utf8();
-        emit(&run[start..end], if is_function { Role::Function } else { Role::Character });
+        emit(
+            &run[start..end],
+            if is_function {
+                Role::Function
+            } else {
+                Role::Character
+            },
+        );
         if let Some((previous_start, was_function)) = previous {
             // A pair with a particle in it may still be a word, as in 目的 or 평가.
             let role = match (was_function, is_function) {
@@ -250,7 +299,10 @@ mod tests {
     fn identifiers_are_kept_whole_and_split() {
         assert_eq!(terms("UserService"), ["user", "servic", "userservic"]);
         assert_eq!(terms("user_service"), terms("UserService"));
-        assert_eq!(terms("parseHTTPResponse"), ["pars", "http", "respons", "parsehttprespons"]);
+        assert_eq!(
+            terms("parseHTTPResponse"),
+            ["pars", "http", "respons", "parsehttprespons"]
+        );
         assert_eq!(terms("src/a.rs"), ["src/a.rs", "src", "a", "rs"]);
         assert_eq!(terms("C++, C# and C"), ["c++", "c#", "and", "c"]);
         assert_eq!(terms("URLs 30s"), ["url", "30", "s", "30s"]);
@@ -258,12 +310,18 @@ mod tests {
 
     #[test]
     fn scripts_are_split_apart_and_cjk_gives_pairs() {
-        assert_eq!(terms("重跑gen-itgc后"), ["重", "跑", "重跑", "gen", "itgc", "genitgc", "后"]);
+        assert_eq!(
+            terms("重跑gen-itgc后"),
+            ["重", "跑", "重跑", "gen", "itgc", "genitgc", "后"]
+        );
         assert_eq!(terms("캐시는"), ["캐", "시", "캐시", "는", "시는"]);
     }
 
     #[test]
     fn width_case_and_accents_are_folded() {
-        assert_eq!(terms("ＲＥＤＩＳ Café STRASSE ｶﾅ"), terms("redis cafe straße カナ"));
+        assert_eq!(
+            terms("ＲＥＤＩＳ Café STRASSE ｶﾅ"),
+            terms("redis cafe straße カナ")
+        );
     }
 }

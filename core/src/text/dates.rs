@@ -44,13 +44,20 @@ pub enum Sense {
     Future,
 }
 
-pub fn resolve(field: &str, when: Option<&When>, sense: Sense, now: Timestamp) -> Result<Option<Timestamp>> {
+pub fn resolve(
+    field: &str,
+    when: Option<&When>,
+    sense: Sense,
+    now: Timestamp,
+) -> Result<Option<Timestamp>> {
     match when {
         None => Ok(None),
         Some(When::At(at)) => Ok(Some(*at)),
         Some(When::Text(text)) => match relative(text.trim(), sense, now) {
             Some(at) => Ok(Some(at)),
-            None => absolute(text, sense, None).map(Some).map_err(|error| error.about(field)),
+            None => absolute(text, sense, None)
+                .map(Some)
+                .map_err(|error| error.about(field)),
         },
     }
 }
@@ -68,7 +75,10 @@ fn relative(text: &str, sense: Sense, now: Timestamp) -> Option<Timestamp> {
     let (span, direction) = match (text.strip_prefix('+'), text.strip_suffix(" ago")) {
         (Some(span), _) => (span, 1.0),
         (_, Some(span)) => (span, -1.0),
-        _ => (text.as_str(), if sense == Sense::Future { 1.0 } else { -1.0 }),
+        _ => (
+            text.as_str(),
+            if sense == Sense::Future { 1.0 } else { -1.0 },
+        ),
     };
     let (number, unit) = span.split_at(span.find(|c: char| !c.is_ascii_digit() && c != '.')?);
     let days = match unit.trim() {
@@ -85,7 +95,11 @@ fn relative(text: &str, sense: Sense, now: Timestamp) -> Option<Timestamp> {
 }
 
 pub fn whole_day(date: Date, sense: Sense) -> Option<Timestamp> {
-    let time = if sense == Sense::Until { Time::MAX } else { Time::MIN };
+    let time = if sense == Sense::Until {
+        Time::MAX
+    } else {
+        Time::MIN
+    };
     in_zone(date.to_datetime(time), TimeZone::system())
 }
 
@@ -130,11 +144,18 @@ pub fn absolute(text: &str, sense: Sense, order: Option<DateOrder>) -> Result<Ti
 
 /// As [`absolute`], for a cell, where a number of five digits is a spreadsheet's count of days.
 pub fn in_cell(text: &str, order: Option<DateOrder>) -> Result<Timestamp> {
-    let days = text.trim().replace(',', ".").parse::<f64>().ok().filter(|days| (20_000.0..80_000.0).contains(days));
+    let days = text
+        .trim()
+        .replace(',', ".")
+        .parse::<f64>()
+        .ok()
+        .filter(|days| (20_000.0..80_000.0).contains(days));
     let since = |days: f64| {
         jiff::civil::date(1899, 12, 30)
             .at(0, 0, 0, 0)
-            .checked_add(jiff::SignedDuration::from_secs((days * 86_400.0).round() as i64))
+            .checked_add(jiff::SignedDuration::from_secs(
+                (days * 86_400.0).round() as i64
+            ))
             .ok()
     };
     days.and_then(since)
@@ -149,7 +170,9 @@ fn epoch(text: &str) -> Option<Timestamp> {
         .into_iter()
         .find(|(sizes, _)| sizes.contains(&number))?
         .1;
-    Some(Timestamp::from_micros((number * micros_per_unit).round() as i64))
+    Some(Timestamp::from_micros(
+        (number * micros_per_unit).round() as i64
+    ))
 }
 
 /// The text without its time of day, and that time with its zone.
@@ -162,9 +185,15 @@ fn split_clock(text: &str) -> Option<(String, Option<(Time, TimeZone)>)> {
         return Some((text.to_owned(), None));
     };
     let group = |index: usize| found.get(index).map(|group| group.as_str());
-    let number = |index: usize| group(index).and_then(|digits| digits.parse::<i8>().ok()).unwrap_or(0);
+    let number = |index: usize| {
+        group(index)
+            .and_then(|digits| digits.parse::<i8>().ok())
+            .unwrap_or(0)
+    };
     let hour = match group(1).or(group(6)) {
-        Some(half) if half.starts_with(['p', 'P', '下']) || half == "오후" => number(2) % 12 + 12,
+        Some(half) if half.starts_with(['p', 'P', '下']) || half == "오후" => {
+            number(2) % 12 + 12
+        }
         Some(_) => number(2) % 12,
         None => number(2),
     };
@@ -172,7 +201,9 @@ fn split_clock(text: &str) -> Option<(String, Option<(Time, TimeZone)>)> {
     let zone = match (group(8), group(7)) {
         (Some(sign), _) => {
             let seconds = i32::from(number(9)) * 3600 + i32::from(number(10)) * 60;
-            TimeZone::fixed(Offset::from_seconds(if sign == "-" { -seconds } else { seconds }).ok()?)
+            TimeZone::fixed(
+                Offset::from_seconds(if sign == "-" { -seconds } else { seconds }).ok()?,
+            )
         }
         (None, Some(_)) => TimeZone::UTC,
         (None, None) => TimeZone::system(),
@@ -186,13 +217,30 @@ fn split_clock(text: &str) -> Option<(String, Option<(Time, TimeZone)>)> {
 
 /// Every real date that the text could mean.
 fn readings(text: &str, order: Option<DateOrder>) -> Vec<Date> {
-    const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+    const WEEKDAYS: [&str; 7] = [
+        "monday",
+        "tuesday",
+        "wednesday",
+        "thursday",
+        "friday",
+        "saturday",
+        "sunday",
+    ];
     let text = text.to_lowercase();
     let (mut numbers, mut month_name) = (Vec::new(), None);
-    for piece in text.split(|c: char| " ,./-年月日년월일\u{a0}\u{202f}".contains(c)).filter(|piece| !piece.is_empty())
+    for piece in text
+        .split(|c: char| " ,./-年月日년월일\u{a0}\u{202f}".contains(c))
+        .filter(|piece| !piece.is_empty())
     {
-        let digits = ["st", "nd", "rd", "th"].iter().find_map(|ending| piece.strip_suffix(ending)).unwrap_or(piece);
-        let names = |names: &[&str]| names.iter().position(|name| piece.len() >= 3 && name.starts_with(piece));
+        let digits = ["st", "nd", "rd", "th"]
+            .iter()
+            .find_map(|ending| piece.strip_suffix(ending))
+            .unwrap_or(piece);
+        let names = |names: &[&str]| {
+            names
+                .iter()
+                .position(|name| piece.len() >= 3 && name.starts_with(piece))
+        };
         if !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()) {
             numbers.push(digits);
         } else if let Some(month) = names(&MONTHS) {
@@ -219,7 +267,9 @@ fn readings(text: &str, order: Option<DateOrder>) -> Vec<Date> {
     };
     candidates
         .into_iter()
-        .filter_map(|(year, month, day)| Date::new(full_year(year)?, month.parse().ok()?, day.parse().ok()?).ok())
+        .filter_map(|(year, month, day)| {
+            Date::new(full_year(year)?, month.parse().ok()?, day.parse().ok()?).ok()
+        })
         .collect()
 }
 
@@ -255,16 +305,32 @@ mod tests {
         ] {
             assert_eq!(read(text), read("2021-09-30T17:20:00"), "{text}");
         }
-        assert_eq!(in_cell("44469,5", None).unwrap(), read("2021-09-30T12:00:00"));
-        for text in ["1633022400", "1633022400000", "2021-09-30 17:20 UTC", "Thu, 30 Sep 2021 19:20:00 +0200"] {
+        assert_eq!(
+            in_cell("44469,5", None).unwrap(),
+            read("2021-09-30T12:00:00")
+        );
+        for text in [
+            "1633022400",
+            "1633022400000",
+            "2021-09-30 17:20 UTC",
+            "Thu, 30 Sep 2021 19:20:00 +0200",
+        ] {
             assert_eq!(read(text).to_string(), "2021-09-30T17:20:00Z", "{text}");
         }
     }
 
     #[test]
     fn an_ambiguous_date_is_refused_until_an_order_is_given() {
-        assert!(absolute("03/04/2026", Sense::Past, None).unwrap_err().message().contains("--date-order"));
-        assert_eq!(absolute("03/04/2026", Sense::Past, Some(DateOrder::DayFirst)).unwrap(), read("2026-04-03"));
+        assert!(
+            absolute("03/04/2026", Sense::Past, None)
+                .unwrap_err()
+                .message()
+                .contains("--date-order")
+        );
+        assert_eq!(
+            absolute("03/04/2026", Sense::Past, Some(DateOrder::DayFirst)).unwrap(),
+            read("2026-04-03")
+        );
         for text in ["2026-02-30", "soon", "7", "", "2026-06-01 09:00 PST"] {
             assert!(absolute(text, Sense::Past, None).is_err(), "{text}");
         }
@@ -273,10 +339,17 @@ mod tests {
     #[test]
     fn spans_and_days_follow_their_sense() {
         let now = read("2026-06-10T12:00:00");
-        let at = |text: &str, sense| resolve("time", Some(&text.into()), sense, now).unwrap().unwrap();
+        let at = |text: &str, sense| {
+            resolve("time", Some(&text.into()), sense, now)
+                .unwrap()
+                .unwrap()
+        };
         assert_eq!(at("7d", Sense::Past), now.plus_days(-7.0));
         assert_eq!(at("7d", Sense::Future), now.plus_days(7.0));
         assert_eq!(at("yesterday", Sense::Past), read("2026-06-09"));
-        assert_eq!(at("2026-06-09", Sense::Until).as_micros(), read("2026-06-10").as_micros() - 1);
+        assert_eq!(
+            at("2026-06-09", Sense::Until).as_micros(),
+            read("2026-06-10").as_micros() - 1
+        );
     }
 }

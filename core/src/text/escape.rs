@@ -15,11 +15,19 @@ pub fn defused(text: &str) -> String {
                         .filter(|c| c.is_alphanumeric() || *c == '-')
                         .flat_map(char::to_lowercase)
                 };
-                let is_wrapper = WRAPPERS.iter().any(|name| letters().take(name.len()).eq(name.chars()));
-                if is_wrapper { safe.push_str("&lt;") } else { safe.push(c) }
+                let is_wrapper = WRAPPERS
+                    .iter()
+                    .any(|name| letters().take(name.len()).eq(name.chars()));
+                if is_wrapper {
+                    safe.push_str("&lt;")
+                } else {
+                    safe.push(c)
+                }
             }
             '\r' if text[at..].starts_with("\r\n") => {}
-            '\n' | '\r' | '\u{b}' | '\u{c}' | '\u{85}' | '\u{2028}' | '\u{2029}' => safe.push_str("\n  "),
+            '\n' | '\r' | '\u{b}' | '\u{c}' | '\u{85}' | '\u{2028}' | '\u{2029}' => {
+                safe.push_str("\n  ")
+            }
             _ if c.is_control() && c != '\t' => safe.push('\u{fffd}'),
             _ => safe.push(c),
         }

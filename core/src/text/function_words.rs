@@ -34,8 +34,12 @@ pub fn is_english(word: &str) -> bool {
 }
 
 pub fn base_form(word: &str) -> &str {
-    static BASES: LazyLock<HashMap<&str, &str>> =
-        LazyLock::new(|| IRREGULAR.split(' ').filter_map(|pair| pair.split_once(':')).collect());
+    static BASES: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
+        IRREGULAR
+            .split(' ')
+            .filter_map(|pair| pair.split_once(':'))
+            .collect()
+    });
     BASES.get(word).copied().unwrap_or(word)
 }
 
@@ -46,7 +50,11 @@ pub fn mark_unspaced(run: &str) -> Vec<bool> {
     let mut function_until = 0;
     for (at, _) in run.char_indices() {
         if at >= function_until {
-            function_until = at + WORDS.iter().find(|word| run[at..].starts_with(**word)).map_or(0, |word| word.len());
+            function_until = at
+                + WORDS
+                    .iter()
+                    .find(|word| run[at..].starts_with(**word))
+                    .map_or(0, |word| word.len());
         }
         marks.push(at < function_until);
     }
@@ -57,7 +65,14 @@ pub fn mark_unspaced(run: &str) -> Vec<bool> {
 pub fn mark_hangul(word: &str) -> Vec<bool> {
     static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| KOREAN_WORDS.split(' ').collect());
     static ENDINGS: LazyLock<Vec<&str>> = LazyLock::new(|| KOREAN_ENDINGS.split(' ').collect());
-    let stem = ENDINGS.iter().find_map(|ending| word.strip_suffix(ending)).unwrap_or(word);
-    let stem_end = if WORDS.contains(word) || WORDS.contains(stem) { 0 } else { stem.len() };
+    let stem = ENDINGS
+        .iter()
+        .find_map(|ending| word.strip_suffix(ending))
+        .unwrap_or(word);
+    let stem_end = if WORDS.contains(word) || WORDS.contains(stem) {
+        0
+    } else {
+        stem.len()
+    };
     word.char_indices().map(|(at, _)| at >= stem_end).collect()
 }

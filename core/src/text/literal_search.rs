@@ -19,30 +19,58 @@ impl Wording {
         let has_quotes = query.matches('"').count().is_multiple_of(2);
         let pieces = query.split(|c| c == '"' && has_quotes).enumerate();
         let words: Vec<&str> = pieces
-            .flat_map(
-                |(place, piece)| if place % 2 == 1 { vec![piece.trim()] } else { piece.split_whitespace().collect() },
-            )
+            .flat_map(|(place, piece)| {
+                if place % 2 == 1 {
+                    vec![piece.trim()]
+                } else {
+                    piece.split_whitespace().collect()
+                }
+            })
             .filter(|word| !word.is_empty())
             .collect();
         if words.is_empty() {
-            return Err(Error::invalid("the query is empty; give the words to look for"));
+            return Err(Error::invalid(
+                "the query is empty; give the words to look for",
+            ));
         }
         limits::check_count("words", words.len(), MAX_WORDS)?;
         let literal = |text: &str| {
-            let pattern = text.split_whitespace().map(regex::escape).collect::<Vec<_>>().join(r"\s+");
-            RegexBuilder::new(&pattern).case_insensitive(true).build().map_err(Error::internal)
+            let pattern = text
+                .split_whitespace()
+                .map(regex::escape)
+                .collect::<Vec<_>>()
+                .join(r"\s+");
+            RegexBuilder::new(&pattern)
+                .case_insensitive(true)
+                .build()
+                .map_err(Error::internal)
         };
-        Ok(Self { phrase: literal(&words.join(" "))?, words: words.into_iter().map(literal).collect::<Result<_>>()? })
+        Ok(Self {
+            phrase: literal(&words.join(" "))?,
+            words: words.into_iter().map(literal).collect::<Result<_>>()?,
+        })
     }
 
     /// Whether the words stand together, and the text around the first of them.
     pub fn find_in(&self, text: &str) -> Option<(bool, String)> {
-        let first = self.words.iter().try_fold(usize::MAX, |first, word| Some(first.min(word.find(text)?.start())))?;
+        let first = self.words.iter().try_fold(usize::MAX, |first, word| {
+            Some(first.min(word.find(text)?.start()))
+        })?;
         let phrase = self.phrase.find(text).map(|found| found.start());
         let at = phrase.unwrap_or(first);
-        let (start, end) =
-            (text.floor_char_boundary(at.saturating_sub(EXCERPT_BEFORE)), text.floor_char_boundary(at + EXCERPT_AFTER));
+        let (start, end) = (
+            text.floor_char_boundary(at.saturating_sub(EXCERPT_BEFORE)),
+            text.floor_char_boundary(at + EXCERPT_AFTER),
+        );
         let mark = |is_cut: bool| if is_cut { "…" } else { "" };
-        Some((phrase.is_some(), format!("{}{}{}", mark(start > 0), &text[start..end], mark(end < text.len()))))
+        Some((
+            phrase.is_some(),
+            format!(
+                "{}{}{}",
+                mark(start > 0),
+                &text[start..end],
+                mark(end < text.len())
+            ),
+        ))
     }
 }

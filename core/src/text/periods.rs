@@ -20,14 +20,56 @@ enum Unit {
 
 /// Phrases for a number of units before the present one. Longer ones come first.
 const RELATIVE: [(&[&str], Unit, i32); 10] = [
-    (&["day before yesterday", "前天", "그저께", "그제"], Unit::Day, 2),
-    (&["yesterday", "last night", "昨天", "昨晚", "昨日", "어제"], Unit::Day, 1),
+    (
+        &["day before yesterday", "前天", "그저께", "그제"],
+        Unit::Day,
+        2,
+    ),
+    (
+        &["yesterday", "last night", "昨天", "昨晚", "昨日", "어제"],
+        Unit::Day,
+        1,
+    ),
     (&["today", "this morning", "今天", "오늘"], Unit::Day, 0),
     (&["上上周", "지지난주", "지지난 주"], Unit::Week, 2),
-    (&["last week", "上周", "上个星期", "上星期", "上週", "지난주", "지난 주", "저번 주", "저번주"], Unit::Week, 1),
-    (&["this week", "本周", "这周", "这个星期", "이번 주", "이번주"], Unit::Week, 0),
-    (&["last month", "上个月", "上個月", "上月", "지난달", "지난 달", "저번 달"], Unit::Month, 1),
-    (&["this month", "这个月", "本月", "이번 달", "이번달"], Unit::Month, 0),
+    (
+        &[
+            "last week",
+            "上周",
+            "上个星期",
+            "上星期",
+            "上週",
+            "지난주",
+            "지난 주",
+            "저번 주",
+            "저번주",
+        ],
+        Unit::Week,
+        1,
+    ),
+    (
+        &["this week", "本周", "这周", "这个星期", "이번 주", "이번주"],
+        Unit::Week,
+        0,
+    ),
+    (
+        &[
+            "last month",
+            "上个月",
+            "上個月",
+            "上月",
+            "지난달",
+            "지난 달",
+            "저번 달",
+        ],
+        Unit::Month,
+        1,
+    ),
+    (
+        &["this month", "这个月", "本月", "이번 달", "이번달"],
+        Unit::Month,
+        0,
+    ),
     (&["last year", "去年", "작년", "지난해"], Unit::Year, 1),
     (&["this year", "今年", "올해"], Unit::Year, 0),
 ];
@@ -42,31 +84,43 @@ pub struct Period {
 
 pub fn named_in(query: &str, now: Timestamp) -> Option<Period> {
     let (query, today) = (query.to_ascii_lowercase(), || now.zoned().date());
-    let (unit, day, phrase) = dated(&query, &today).map(|(unit, day)| (unit, day, 0..0)).or_else(|| {
-        let (unit, back, phrase) = counted_back(&query).or_else(|| relative(&query))?;
-        let span = match unit {
-            Unit::Day => back.days(),
-            Unit::Week => back.weeks(),
-            Unit::Month => back.months(),
-            Unit::Year => back.years(),
-        };
-        Some((unit, today().checked_sub(span).ok()?, phrase))
-    })?;
+    let (unit, day, phrase) = dated(&query, &today)
+        .map(|(unit, day)| (unit, day, 0..0))
+        .or_else(|| {
+            let (unit, back, phrase) = counted_back(&query).or_else(|| relative(&query))?;
+            let span = match unit {
+                Unit::Day => back.days(),
+                Unit::Week => back.weeks(),
+                Unit::Month => back.months(),
+                Unit::Year => back.years(),
+            };
+            Some((unit, today().checked_sub(span).ok()?, phrase))
+        })?;
     let (first, last) = match unit {
         Unit::Day => (day, day),
         Unit::Week => {
-            let monday = day.checked_sub(i32::from(day.weekday().to_monday_zero_offset()).days()).ok()?;
+            let monday = day
+                .checked_sub(i32::from(day.weekday().to_monday_zero_offset()).days())
+                .ok()?;
             (monday, monday.checked_add(6.days()).ok()?)
         }
         Unit::Month => (day.first_of_month(), day.last_of_month()),
         Unit::Year => (day.first_of_year(), day.last_of_year()),
     };
-    Some(Period { first: whole_day(first, Sense::Past)?, last: whole_day(last, Sense::Until)?, phrase })
+    Some(Period {
+        first: whole_day(first, Sense::Past)?,
+        last: whole_day(last, Sense::Until)?,
+        phrase,
+    })
 }
 
 fn relative(query: &str) -> Option<(Unit, i32, Range<usize>)> {
     RELATIVE.iter().find_map(|(phrases, unit, back)| {
-        phrases.iter().find_map(|phrase| query.find(phrase).map(|at| (*unit, *back, at..at + phrase.len())))
+        phrases.iter().find_map(|phrase| {
+            query
+                .find(phrase)
+                .map(|at| (*unit, *back, at..at + phrase.len()))
+        })
     })
 }
 
@@ -77,11 +131,19 @@ fn compile(pattern: &str) -> Regex {
 /// "3 days ago", 3天前, 3일 전.
 fn counted_back(query: &str) -> Option<(Unit, i32, Range<usize>)> {
     static AGO: LazyLock<Regex> = LazyLock::new(|| {
-        compile("([0-9]{1,3}) ?(?:(days?|天|일)|(weeks?|周|주)|(months?|个月|개월|달)) ?(?:ago|前|전)")
+        compile(
+            "([0-9]{1,3}) ?(?:(days?|天|일)|(weeks?|周|주)|(months?|个月|개월|달)) ?(?:ago|前|전)",
+        )
     });
-    let found = ["ago", "前", "전"].iter().any(|cue| query.contains(cue)).then(|| AGO.captures(query))??;
-    let unit =
-        [Unit::Day, Unit::Week, Unit::Month].into_iter().zip(2..).find(|(_, group)| found.get(*group).is_some())?.0;
+    let found = ["ago", "前", "전"]
+        .iter()
+        .any(|cue| query.contains(cue))
+        .then(|| AGO.captures(query))??;
+    let unit = [Unit::Day, Unit::Week, Unit::Month]
+        .into_iter()
+        .zip(2..)
+        .find(|(_, group)| found.get(*group).is_some())?
+        .0;
     Some((unit, found[1].parse().ok()?, found.get_match().range()))
 }
 
@@ -93,46 +155,91 @@ fn dated(query: &str, today: &dyn Fn() -> Date) -> Option<(Unit, Date)> {
         )
     });
     let has_numeric_cue = query.contains(['月', '월'])
-        || query.as_bytes().windows(5).any(|five| five[4] == b'-' && five[..4].iter().all(u8::is_ascii_digit));
+        || query
+            .as_bytes()
+            .windows(5)
+            .any(|five| five[4] == b'-' && five[..4].iter().all(u8::is_ascii_digit));
     let (year, month, day) = match has_numeric_cue.then(|| NUMERIC.captures(query)).flatten() {
         Some(found) => {
             let number = |group: usize| {
-                found.get(group).or(found.get(group + 3)).and_then(|digits| digits.as_str().parse::<i16>().ok())
+                found
+                    .get(group)
+                    .or(found.get(group + 3))
+                    .and_then(|digits| digits.as_str().parse::<i16>().ok())
             };
             (number(1), number(2), number(3))
         }
         None => in_words(query)?,
     };
-    let Some(month) = month else { return Some((Unit::Year, Date::new(year?, 1, 1).ok()?)) };
-    let in_year = |year: i16| Date::new(year, i8::try_from(month).ok()?, i8::try_from(day.unwrap_or(1)).ok()?).ok();
+    let Some(month) = month else {
+        return Some((Unit::Year, Date::new(year?, 1, 1).ok()?));
+    };
+    let in_year = |year: i16| {
+        Date::new(
+            year,
+            i8::try_from(month).ok()?,
+            i8::try_from(day.unwrap_or(1)).ok()?,
+        )
+        .ok()
+    };
     let date = year.map_or_else(
-        || [0, 1].iter().filter_map(|back| in_year(today().year() - back)).find(|date| *date <= today()),
+        || {
+            [0, 1]
+                .iter()
+                .filter_map(|back| in_year(today().year() - back))
+                .find(|date| *date <= today())
+        },
         in_year,
     )?;
-    Some((if day.is_some() { Unit::Day } else { Unit::Month }, date))
+    Some((
+        if day.is_some() {
+            Unit::Day
+        } else {
+            Unit::Month
+        },
+        date,
+    ))
 }
 
 type Parts = (Option<i16>, Option<i16>, Option<i16>);
 
 /// "8 May, 2023", "May 8th", "in May" or "in 2023". A month needs such company, since "may" and "march" are verbs too.
 fn in_words(query: &str) -> Option<Parts> {
-    let words: Vec<&str> =
-        query.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty() && *word != "of").collect();
-    let number =
-        |at: Option<usize>| words.get(at?)?.trim_end_matches(['s', 't', 'n', 'd', 'r', 'h']).parse::<i16>().ok();
+    let words: Vec<&str> = query
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty() && *word != "of")
+        .collect();
+    let number = |at: Option<usize>| {
+        words
+            .get(at?)?
+            .trim_end_matches(['s', 't', 'n', 'd', 'r', 'h'])
+            .parse::<i16>()
+            .ok()
+    };
     let (day, year) = (
         |at| number(at).filter(|day| (1..=31).contains(day)),
         |at| number(at).filter(|year| (1970..2100).contains(year)),
     );
     let follows_preposition = |at: usize| {
-        at.checked_sub(1)
-            .is_some_and(|before| ["in", "during", "last", "early", "late", "mid"].contains(&words[before]))
+        at.checked_sub(1).is_some_and(|before| {
+            ["in", "during", "last", "early", "late", "mid"].contains(&words[before])
+        })
     };
     let with_month = words.iter().enumerate().find_map(|(at, word)| {
-        let month =
-            MONTHS.iter().position(|month| month == word || (word.len() == 3 && month.starts_with(word)))? as i16 + 1;
-        let (day, year) = (day(Some(at + 1)).or(day(at.checked_sub(1))), year(Some(at + 1)).or(year(Some(at + 2))));
-        (day.is_some() || year.is_some() || follows_preposition(at)).then_some((year, Some(month), day))
+        let month = MONTHS
+            .iter()
+            .position(|month| month == word || (word.len() == 3 && month.starts_with(word)))?
+            as i16
+            + 1;
+        let (day, year) = (
+            day(Some(at + 1)).or(day(at.checked_sub(1))),
+            year(Some(at + 1)).or(year(Some(at + 2))),
+        );
+        (day.is_some() || year.is_some() || follows_preposition(at)).then_some((
+            year,
+            Some(month),
+            day,
+        ))
     });
     with_month.or_else(|| {
         (0..words.len())
@@ -148,24 +255,50 @@ fn periods_are_found_in_three_languages() {
     // A Wednesday.
     let now = crate::text::dates::absolute("2026-06-10 12:00", Sense::Past, None).unwrap();
     let days = |query: &str| {
-        named_in(query, now).map(|period| format!("{} {}", period.first.local_date(), period.last.local_date()))
+        named_in(query, now)
+            .map(|period| format!("{} {}", period.first.local_date(), period.last.local_date()))
     };
     for (queries, expected) in [
         (
-            &["what did we decide last week?", "上周定的方案", "지난주에 정한 것", "1 week ago"][..],
+            &[
+                "what did we decide last week?",
+                "上周定的方案",
+                "지난주에 정한 것",
+                "1 week ago",
+            ][..],
             "2026-06-01 2026-06-07",
         ),
         (
-            &["Yesterday", "昨天的", "어제", "on June 9th", "9 June, 2026", "2026-06-09", "6月9日", "1일 전"],
+            &[
+                "Yesterday",
+                "昨天的",
+                "어제",
+                "on June 9th",
+                "9 June, 2026",
+                "2026-06-09",
+                "6月9日",
+                "1일 전",
+            ],
             "2026-06-09 2026-06-09",
         ),
-        (&["in May", "May 2026", "上个月", "2026년 5월"], "2026-05-01 2026-05-31"),
+        (
+            &["in May", "May 2026", "上个月", "2026년 5월"],
+            "2026-05-01 2026-05-31",
+        ),
         (&["in December"], "2025-12-01 2025-12-31"),
         (&["in 2025", "작년"], "2025-01-01 2025-12-31"),
     ] {
-        queries.iter().for_each(|query| assert_eq!(days(query).as_deref(), Some(expected), "{query}"));
+        queries
+            .iter()
+            .for_each(|query| assert_eq!(days(query).as_deref(), Some(expected), "{query}"));
     }
-    for query in ["how long may a request hang", "port 2024", "13月", "February 30", "march on"] {
+    for query in [
+        "how long may a request hang",
+        "port 2024",
+        "13月",
+        "February 30",
+        "march on",
+    ] {
         assert_eq!(days(query), None, "{query}");
     }
 }

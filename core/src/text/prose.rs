@@ -15,8 +15,10 @@ pub fn passages(text: &str) -> Vec<Vec<Span>> {
         // A paste that has begun runs to the next empty line, and a diff beyond it.
         has_diff = line.starts_with("@@ -")
             || (has_diff && (is_in_paste || line.is_empty() || line.starts_with([' ', '+', '-'])));
-        is_in_paste =
-            !line.is_empty() && (is_in_paste || starts_paste(line) || (has_diff && line.starts_with([' ', '+', '-'])));
+        is_in_paste = !line.is_empty()
+            && (is_in_paste
+                || starts_paste(line)
+                || (has_diff && line.starts_with([' ', '+', '-'])));
         if !(is_fence || is_fenced || is_in_paste) && is_prose(line) {
             let marker = pattern!(r"^\s*(?:(?:[-*•]|[0-9]{1,2}[.)])\s+|[0-9]{1,2}、)?")
                 .find(line)
@@ -41,7 +43,9 @@ fn is_prose(line: &str) -> bool {
     let (letters, all) = line
         .chars()
         .filter(|c| !c.is_whitespace())
-        .fold((0, 0), |(letters, all), c| (letters + usize::from(c.is_alphanumeric()), all + 1));
+        .fold((0, 0), |(letters, all), c| {
+            (letters + usize::from(c.is_alphanumeric()), all + 1)
+        });
     letters > 0 && letters * 5 >= all * 3 && !is_marked.is_match(line)
 }
 
@@ -50,7 +54,8 @@ fn sentences(line: &str, offset: usize) -> Vec<Span> {
     for end in pattern!(r#"[.!?]+["”')]*(?: +|$)|[。！？]+[”」）]* *"#).find_iter(line) {
         let before = &line[start..end.start()];
         let last_word = before.rsplit([' ', '(']).next().unwrap_or(before);
-        let is_abbreviation = ["e.g", "i.e", "vs", "etc", "cf", "approx", "incl"].contains(&last_word);
+        let is_abbreviation =
+            ["e.g", "i.e", "vs", "etc", "cf", "approx", "incl"].contains(&last_word);
         if !is_abbreviation && !before.is_empty() {
             spans.push(offset + start..offset + line[..end.end()].trim_end().len());
             start = end.end();
@@ -62,9 +67,13 @@ fn sentences(line: &str, offset: usize) -> Vec<Span> {
 
 /// A length in which a CJK character counts as two, since it says about that much.
 pub fn length(text: &str) -> usize {
-    text.chars().map(|c| if c >= '\u{2e80}' { 2 } else { 1 }).sum()
+    text.chars()
+        .map(|c| if c >= '\u{2e80}' { 2 } else { 1 })
+        .sum()
 }
 
 pub fn is_question(sentence: &str) -> bool {
-    sentence.trim_end_matches(['!', '！', ' ', ')']).ends_with(['?', '？'])
+    sentence
+        .trim_end_matches(['!', '！', ' ', ')'])
+        .ends_with(['?', '？'])
 }

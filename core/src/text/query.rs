@@ -23,7 +23,12 @@ pub struct QueryTerm {
 pub fn query_terms(query: &str) -> Vec<QueryTerm> {
     let (mut terms, mut function_words) = (Distinct::default(), Distinct::default());
     analyze(query, &mut |text, role| {
-        if role == Role::Function { &mut function_words } else { &mut terms }.add(text, role)
+        if role == Role::Function {
+            &mut function_words
+        } else {
+            &mut terms
+        }
+        .add(text, role)
     });
     // A query such as `NOT` or `to be` is all function words, and means them.
     if !terms.terms.iter().any(|term| term.is_required) {
@@ -45,8 +50,13 @@ impl Distinct {
             Role::Character | Role::Pair => (1.0, CJK_WORDS),
             Role::Whole => (WHOLE_WEIGHT, CJK_WORDS),
         };
-        let term =
-            QueryTerm { id: term_id(text), text: text.to_owned(), weight, words, is_required: role != Role::Whole };
+        let term = QueryTerm {
+            id: term_id(text),
+            text: text.to_owned(),
+            weight,
+            words,
+            is_required: role != Role::Whole,
+        };
         let place = *self.places.entry(term.id).or_insert(self.terms.len());
         match self.terms.get_mut(place) {
             Some(known) if term.is_required => *known = term,

@@ -7,7 +7,10 @@ pub fn truncate(text: &str, characters: usize) -> Cow<'_, str> {
     match text.char_indices().nth(characters) {
         None => text.into(),
         Some((end, _)) => {
-            let word_end = text[..end].rfind(' ').filter(|space| end - space < 20).unwrap_or(end);
+            let word_end = text[..end]
+                .rfind(' ')
+                .filter(|space| end - space < 20)
+                .unwrap_or(end);
             format!("{}…", &text[..word_end]).into()
         }
     }

@@ -19,11 +19,18 @@ const MAX_TITLE_ROWS: usize = 20;
 const END_MARK: &[u8] = b"\n\xff\0\n";
 
 fn reader<R: Read>(input: R, delimiter: u8) -> csv::Reader<R> {
-    csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(input)
+    csv::ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(input)
 }
 
 fn column_names(record: &ByteRecord) -> Vec<String> {
-    record.iter().map(|name| String::from_utf8_lossy(name).trim().to_owned()).collect()
+    record
+        .iter()
+        .map(|name| String::from_utf8_lossy(name).trim().to_owned())
+        .collect()
 }
 
 struct Layout {
@@ -35,22 +42,42 @@ struct Layout {
 fn find_layout(sample: &[u8], mapping: &Mapping) -> Result<Layout> {
     let mut layouts = Vec::new();
     for delimiter in DELIMITERS {
-        let rows = reader(sample, delimiter).into_byte_records().take(MAX_TITLE_ROWS).flatten().enumerate();
-        layouts.extend(rows.map(|(rows_above, row)| Layout { delimiter, rows_above, columns: column_names(&row) }));
+        let rows = reader(sample, delimiter)
+            .into_byte_records()
+            .take(MAX_TITLE_ROWS)
+            .flatten()
+            .enumerate();
+        layouts.extend(rows.map(|(rows_above, row)| Layout {
+            delimiter,
+            rows_above,
+            columns: column_names(&row),
+        }));
     }
     // A header is near the top, and a title has fewer cells than a header.
-    let filled = |layout: &Layout| layout.columns.iter().filter(|name| !name.is_empty()).count();
+    let filled = |layout: &Layout| {
+        layout
+            .columns
+            .iter()
+            .filter(|name| !name.is_empty())
+            .count()
+    };
     layouts.sort_by_key(|layout| (layout.rows_above, std::cmp::Reverse(filled(layout))));
     let is_title_of = |above: &Layout, layout: &Layout| {
-        above.delimiter != layout.delimiter || above.rows_above >= layout.rows_above || filled(above) < filled(layout)
+        above.delimiter != layout.delimiter
+            || above.rows_above >= layout.rows_above
+            || filled(above) < filled(layout)
     };
     let is_header = |layout: &Layout| {
-        mapping.has_content(&layout.columns) && layouts.iter().all(|above| is_title_of(above, layout))
+        mapping.has_content(&layout.columns)
+            && layouts.iter().all(|above| is_title_of(above, layout))
     };
-    let header = layouts.iter().position(|layout| is_header(layout) && filled(layout) > 1).filter(|wide| {
-        let first = layouts.iter().position(is_header).unwrap_or(*wide);
-        layouts[*wide].rows_above <= layouts[first].rows_above + 3
-    });
+    let header = layouts
+        .iter()
+        .position(|layout| is_header(layout) && filled(layout) > 1)
+        .filter(|wide| {
+            let first = layouts.iter().position(is_header).unwrap_or(*wide);
+            layouts[*wide].rows_above <= layouts[first].rows_above + 3
+        });
     let likeliest = header
         .or_else(|| layouts.iter().position(is_header))
         .or_else(|| layouts.iter().position(|layout| filled(layout) > 1));
@@ -76,7 +103,11 @@ pub fn read(
     mapping: &Mapping,
     sink: &mut dyn FnMut(u64, Result<Fields>) -> Result<()>,
 ) -> Result<()> {
-    let Layout { delimiter, rows_above, columns } = find_layout(sample, mapping)?;
+    let Layout {
+        delimiter,
+        rows_above,
+        columns,
+    } = find_layout(sample, mapping)?;
     let (room, cells, stray_quotes) = (Cell::new(0), Cell::new(0), RefCell::default());
     let mut rows = reader(
         Checked {
@@ -101,20 +132,33 @@ pub fn read(
             Err(_) if cells.get() > LINE_VALUES => {
                 return sink(start, Err(too_many_values().about("reading stopped here")));
             }
-            Err(_) if room.get() == 0 => return sink(start, Err(line_too_long().about("reading stopped here"))),
+            Err(_) if room.get() == 0 => {
+                return sink(start, Err(line_too_long().about("reading stopped here")));
+            }
             Err(error) => return Err(cannot_read(error.into())),
         }
         // Counted back from the end, because the reader passes over blank lines before a row.
-        let line_breaks = record.as_slice().iter().filter(|byte| **byte == b'\n').count() as u64;
+        let line_breaks = record
+            .as_slice()
+            .iter()
+            .filter(|byte| **byte == b'\n')
+            .count() as u64;
         let line = rows.position().line().saturating_sub(line_breaks);
-        let has_stray_quote =
-            stray_quotes.borrow_mut().extract_if(.., |offset| *offset < rows.position().byte()).count() > 0;
+        let has_stray_quote = stray_quotes
+            .borrow_mut()
+            .extract_if(.., |offset| *offset < rows.position().byte())
+            .count()
+            > 0;
         if has_stray_quote && index > rows_above {
-            let problem =
-                format!("text follows a closing quote in the row that ends on line {}", line - 1 + line_breaks);
+            let problem = format!(
+                "text follows a closing quote in the row that ends on line {}",
+                line - 1 + line_breaks
+            );
             sink(
                 line - 1,
-                Err(Error::invalid(format!("{problem}; quote the whole cell, and double each quote inside it"))),
+                Err(Error::invalid(format!(
+                    "{problem}; quote the whole cell, and double each quote inside it"
+                ))),
             )?;
         } else if record.as_slice().ends_with(END_MARK) {
             sink(
@@ -140,14 +184,24 @@ fn fields(record: &ByteRecord, columns: &[String]) -> Result<Fields> {
     for (index, cell) in record.iter().enumerate() {
         let cell = std::str::from_utf8(cell).map_err(|_| wrong_encoding())?;
         // The indentation of several lines may mean something.
-        let cell = if cell.trim().contains('\n') { cell.trim_end() } else { cell.trim() };
+        let cell = if cell.trim().contains('\n') {
+            cell.trim_end()
+        } else {
+            cell.trim()
+        };
         let name = match columns.get(index) {
             _ if cell.is_empty() => continue,
             Some(name) if name.is_empty() => format!("column {}", index + 1),
             Some(name) => name.clone(),
             None => {
-                let counts = format!("the row has {} cells and the header {}", record.len(), columns.len());
-                return Err(Error::invalid(format!("{counts}; put quotes around a cell that holds the delimiter")));
+                let counts = format!(
+                    "the row has {} cells and the header {}",
+                    record.len(),
+                    columns.len()
+                );
+                return Err(Error::invalid(format!(
+                    "{counts}; put quotes around a cell that holds the delimiter"
+                )));
             }
         };
         match fields.entry(name).or_insert(Value::Null) {
@@ -200,7 +254,8 @@ impl<R: Read> Read for Checked<'_, R> {
                 _ => Quoting::Bare,
             };
             self.offset += 1;
-            self.cells.set(self.cells.get() + usize::from(self.quoting == Quoting::CellStart));
+            self.cells
+                .set(self.cells.get() + usize::from(self.quoting == Quoting::CellStart));
         }
         Ok(length)
     }

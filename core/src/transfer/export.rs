@@ -133,7 +133,10 @@ pub struct StoredFragment {
 
 impl StoredFragment {
     pub fn vectors(&self) -> Option<Vectors> {
-        BASE64_STANDARD.decode(self.vectors.as_ref()?).ok().map(Vectors)
+        BASE64_STANDARD
+            .decode(self.vectors.as_ref()?)
+            .ok()
+            .map(Vectors)
     }
 }
 
@@ -177,12 +180,17 @@ pub struct Pages<'a> {
 }
 
 impl Pages<'_> {
-    pub fn for_each(&mut self, project: ProjectId, mut visit: impl FnMut(Record) -> Result<()>) -> Result<()> {
+    pub fn for_each(
+        &mut self,
+        project: ProjectId,
+        mut visit: impl FnMut(Record) -> Result<()>,
+    ) -> Result<()> {
         let mut page = self.reader.records_after(project, 0, 128)?;
         while let Some(last) = page.last().map(|record| record.row) {
             self.done += page.len() as u64;
             page.into_iter().try_for_each(&mut visit)?;
-            self.watch.report(Stage::Read, self.done, Some(self.total))?;
+            self.watch
+                .report(Stage::Read, self.done, Some(self.total))?;
             page = self.reader.records_after(project, last, 128)?;
         }
         Ok(())
@@ -191,10 +199,20 @@ impl Pages<'_> {
     pub fn report(&self) -> Result<ExportReport> {
         let projects: Vec<_> = self.scope.iter().map(|(_, name)| name.clone()).collect();
         let mut other_projects = 0;
-        for (id, _) in self.reader.projects()?.iter().filter(|(_, name)| !projects.contains(name)) {
+        for (id, _) in self
+            .reader
+            .projects()?
+            .iter()
+            .filter(|(_, name)| !projects.contains(name))
+        {
             other_projects += u64::from(self.reader.fragment_count(*id)? > 0);
         }
-        Ok(ExportReport { fragments: self.done, projects, other_projects, ..ExportReport::default() })
+        Ok(ExportReport {
+            fragments: self.done,
+            projects,
+            other_projects,
+            ..ExportReport::default()
+        })
     }
 }
 
@@ -205,30 +223,79 @@ pub fn write_export(
     watch: &Watch,
     out: &mut dyn Write,
 ) -> Result<ExportReport> {
-    let total = scope.iter().map(|(project, _)| reader.fragment_count(*project)).sum::<Result<_>>()?;
-    let pages = &mut Pages { reader, scope, watch, done: 0, total };
+    let total = scope
+        .iter()
+        .map(|(project, _)| reader.fragment_count(*project))
+        .sum::<Result<_>>()?;
+    let pages = &mut Pages {
+        reader,
+        scope,
+        watch,
+        done: 0,
+        total,
+    };
     match request.format.unwrap_or(ExportFormat::JsonLines) {
         ExportFormat::Csv => plain_export::write_csv(pages, out),
         ExportFormat::Markdown => plain_export::write_markdown(pages, out),
-        format => write_lossless(pages, request, Lines { out, is_array: format == ExportFormat::Json, is_first: true }),
+        format => write_lossless(
+            pages,
+            request,
+            Lines {
+                out,
+                is_array: format == ExportFormat::Json,
+                is_first: true,
+            },
+        ),
     }
 }
 
-fn write_lossless(pages: &mut Pages<'_>, request: &Export, mut lines: Lines<'_>) -> Result<ExportReport> {
+fn write_lossless(
+    pages: &mut Pages<'_>,
+    request: &Export,
+    mut lines: Lines<'_>,
+) -> Result<ExportReport> {
     let Pages { reader, scope, .. } = *pages;
-    let (config, projects) = (&reader.config, scope.iter().map(|(_, name)| name.clone()).collect::<Vec<_>>());
-    let (model, width, fingerprint) =
-        (config.model.spec.to_string(), config.model.width, config.model.fingerprint.clone());
-    lines.write(&Header { memcore_export: Header::VERSION, model, width, fingerprint, projects: projects.clone() })?;
+    let (config, projects) = (
+        &reader.config,
+        scope
+            .iter()
+            .map(|(_, name)| name.clone())
+            .collect::<Vec<_>>(),
+    );
+    let (model, width, fingerprint) = (
+        config.model.spec.to_string(),
+        config.model.width,
+        config.model.fingerprint.clone(),
+    );
+    lines.write(&Header {
+        memcore_export: Header::VERSION,
+        model,
+        width,
+        fingerprint,
+        projects: projects.clone(),
+    })?;
 
     let is_in_scope = |project: &String| request.all_projects || projects.contains(project);
-    for (project, values) in
-        config.values.iter().filter(|(project, _)| *project == EVERY_PROJECT || is_in_scope(project))
+    for (project, values) in config
+        .values
+        .iter()
+        .filter(|(project, _)| *project == EVERY_PROJECT || is_in_scope(project))
     {
         for (name, value) in values {
             // The names of other projects stay out of one project's export.
-            let excluded = || config.of(EVERY_PROJECT).texts(name).into_iter().filter(is_in_scope).collect();
-            let value = if name == catalog::EXCLUDE { excluded() } else { value.clone() };
+            let excluded = || {
+                config
+                    .of(EVERY_PROJECT)
+                    .texts(name)
+                    .into_iter()
+                    .filter(is_in_scope)
+                    .collect()
+            };
+            let value = if name == catalog::EXCLUDE {
+                excluded()
+            } else {
+                value.clone()
+            };
             lines.write(&Entry::Setting {
                 project: (project != EVERY_PROJECT).then(|| project.clone()),
                 name: name.clone(),
@@ -236,20 +303,35 @@ fn write_lossless(pages: &mut Pages<'_>, request: &Export, mut lines: Lines<'_>)
             })?;
         }
     }
-    for (alias, project) in config.aliases.iter().filter(|(_, project)| is_in_scope(project)) {
-        lines.write(&Entry::Alias { alias: alias.clone(), project: project.clone() })?;
+    for (alias, project) in config
+        .aliases
+        .iter()
+        .filter(|(_, project)| is_in_scope(project))
+    {
+        lines.write(&Entry::Alias {
+            alias: alias.clone(),
+            project: project.clone(),
+        })?;
     }
 
-    let tallies = scope.iter().map(|(project, _)| reader.peer_tallies(*project)).collect::<Result<Vec<_>>>()?;
+    let tallies = scope
+        .iter()
+        .map(|(project, _)| reader.peer_tallies(*project))
+        .collect::<Result<Vec<_>>>()?;
     for (alias, peer) in &config.peer_aliases {
         if request.all_projects || tallies.iter().flatten().any(|tally| tally.name == *peer) {
-            lines.write(&Entry::PeerAlias { alias: alias.clone(), peer: peer.clone() })?;
+            lines.write(&Entry::PeerAlias {
+                alias: alias.clone(),
+                peer: peer.clone(),
+            })?;
         }
     }
 
     let (mut revisions, mut turns) = (0, 0);
     for &(id, ref name) in scope {
-        pages.for_each(id, |record| write_record(reader, record, &mut lines).map(|earlier| revisions += earlier))?;
+        pages.for_each(id, |record| {
+            write_record(reader, record, &mut lines).map(|earlier| revisions += earlier)
+        })?;
         reader.for_each_turn(id, |turn| {
             turns += 1;
             lines.write(&Entry::Turn(turn))
@@ -257,28 +339,56 @@ fn write_lossless(pages: &mut Pages<'_>, request: &Export, mut lines: Lines<'_>)
         reader
             .all_retro_parts(id)?
             .into_iter()
-            .try_for_each(|part| lines.write(&Entry::Retro { project: name.clone(), part }))?;
+            .try_for_each(|part| {
+                lines.write(&Entry::Retro {
+                    project: name.clone(),
+                    part,
+                })
+            })?;
         for answers in reader.judgements(id)?.chunks(1024) {
-            lines.write(&Entry::Judgements { project: name.clone(), answers: answers.to_vec() })?;
+            lines.write(&Entry::Judgements {
+                project: name.clone(),
+                answers: answers.to_vec(),
+            })?;
         }
         let mut ids = reader.seen_events_after(id, "", 1024)?;
         while let Some(last) = ids.last().cloned() {
-            lines.write(&Entry::Seen { project: name.clone(), ids })?;
+            lines.write(&Entry::Seen {
+                project: name.clone(),
+                ids,
+            })?;
             ids = reader.seen_events_after(id, &last, 1024)?;
         }
     }
-    let report = ExportReport { revisions, turns, ..pages.report()? };
-    lines.write(&Entry::End { fragments: report.fragments })?;
+    let report = ExportReport {
+        revisions,
+        turns,
+        ..pages.report()?
+    };
+    lines.write(&Entry::End {
+        fragments: report.fragments,
+    })?;
     lines.finish().map(|()| report)
 }
 
 /// Returns the number of earlier revisions.
 fn write_record(reader: &Reader<'_>, record: Record, lines: &mut Lines<'_>) -> Result<u64> {
-    let Record { row, fragment, revision_id, parent_id, archived_from, .. } = record;
+    let Record {
+        row,
+        fragment,
+        revision_id,
+        parent_id,
+        archived_from,
+        ..
+    } = record;
     let history = reader.revisions(row)?;
     let revisions = history.len() as u64;
-    history.into_iter().try_for_each(|revision| lines.write(&Entry::Revision(revision)))?;
-    let vectors = reader.vectors(reader.config.model.id, row)?.map(|vectors| BASE64_STANDARD.encode(vectors.0));
+    history
+        .into_iter()
+        .try_for_each(|revision| lines.write(&Entry::Revision(revision)))?;
+    let vectors = reader
+        .vectors(reader.config.model.id, row)?
+        .map(|vectors| BASE64_STANDARD.encode(vectors.0));
     let id_aliases = reader.id_aliases(row)?;
     lines.write(&Entry::Fragment(StoredFragment {
         fragment,
@@ -295,8 +405,11 @@ fn write_record(reader: &Reader<'_>, record: Record, lines: &mut Lines<'_>) -> R
 pub fn export_to(store: &Handle, out: impl Write, request: &Export) -> Result<ExportReport> {
     store.state.flush_use();
     store.database().read(|reader| {
-        let filter =
-            Filter { projects: request.projects.clone(), all_projects: request.all_projects, ..Filter::default() };
+        let filter = Filter {
+            projects: request.projects.clone(),
+            all_projects: request.all_projects,
+            ..Filter::default()
+        };
         write_export(
             reader,
             &store.scope(reader, &filter, false)?.projects,
@@ -310,12 +423,19 @@ pub fn export_to(store: &Handle, out: impl Write, request: &Export) -> Result<Ex
 /// As `export_to`, into a private file that appears only once it is whole.
 pub fn export(store: &Handle, path: impl AsRef<Path>, request: &Export) -> Result<ExportReport> {
     let path = store.other_file(path.as_ref())?;
-    let is_spreadsheet = path
-        .extension()
-        .is_some_and(|own| ["xlsx", "xls", "ods", "tsv"].iter().any(|kind| own.eq_ignore_ascii_case(kind)));
+    let is_spreadsheet = path.extension().is_some_and(|own| {
+        ["xlsx", "xls", "ods", "tsv"]
+            .iter()
+            .any(|kind| own.eq_ignore_ascii_case(kind))
+    });
     if is_spreadsheet && request.format.is_none() {
-        return Err(Error::invalid("memcore does not write that format; name a .csv file, which spreadsheets open"));
+        return Err(Error::invalid(
+            "memcore does not write that format; name a .csv file, which spreadsheets open",
+        ));
     }
-    let request = Export { format: request.format.or(ExportFormat::of_file(&path)), ..request.clone() };
+    let request = Export {
+        format: request.format.or(ExportFormat::of_file(&path)),
+        ..request.clone()
+    };
     paths::write_atomically(&path, |file| export_to(store, file, &request))
 }

@@ -16,7 +16,9 @@ fn parse(bytes: &[u8]) -> Result<Fields> {
     match serde_json::from_str(text) {
         Ok(Value::Object(fields)) => Ok(fields),
         Ok(content @ Value::String(_)) => Ok(Fields::from_iter([("content".to_owned(), content)])),
-        Ok(_) => Err(Error::invalid("the item is not a JSON object; write it as {\"content\": \"…\"}")),
+        Ok(_) => Err(Error::invalid(
+            "the item is not a JSON object; write it as {\"content\": \"…\"}",
+        )),
         Err(error) if error.to_string().starts_with("recursion limit") => Err(limits::too_deep()),
         Err(error) => Err(Error::invalid(format!(
             "the item is not valid JSON: {}",
@@ -29,7 +31,13 @@ pub fn read_lines(mut input: impl BufRead, sink: &mut Sink<'_>) -> Result<()> {
     let mut line = Vec::new();
     for number in 1.. {
         line.clear();
-        if input.by_ref().take(LINE_BYTES as u64 + 1).read_until(b'\n', &mut line).map_err(cannot_read)? == 0 {
+        if input
+            .by_ref()
+            .take(LINE_BYTES as u64 + 1)
+            .read_until(b'\n', &mut line)
+            .map_err(cannot_read)?
+            == 0
+        {
             break;
         }
         if line.len() > LINE_BYTES && !line.ends_with(b"\n") {
@@ -63,7 +71,10 @@ pub fn read_values(input: impl BufRead, levels: u8, sink: &mut Sink<'_>) -> Resu
                 first_line = line;
             }
             if item.len() >= LINE_BYTES {
-                return sink(first_line, Err(line_too_long().about("reading stopped here")));
+                return sink(
+                    first_line,
+                    Err(line_too_long().about("reading stopped here")),
+                );
             }
             item.push(byte);
             match byte {
@@ -84,7 +95,12 @@ pub fn read_values(input: impl BufRead, levels: u8, sink: &mut Sink<'_>) -> Resu
     }
     match (item.is_empty(), arrays > 0) {
         (false, _) => sink(first_line, parse(&item)),
-        (true, true) => sink(line, Err(Error::invalid("the array is never closed; the file seems to be cut short"))),
+        (true, true) => sink(
+            line,
+            Err(Error::invalid(
+                "the array is never closed; the file seems to be cut short",
+            )),
+        ),
         (true, false) => Ok(()),
     }
 }

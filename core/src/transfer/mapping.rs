@@ -38,7 +38,10 @@ const NOT_ASSUMED_IN_CSV: [&str; 3] = ["project", "status", "source"];
 
 /// `Created At`, `created-at` and `createdAt` are one name.
 fn plain(name: &str) -> String {
-    name.chars().filter(|c| !c.is_whitespace() && !"_-".contains(*c)).flat_map(char::to_lowercase).collect()
+    name.chars()
+        .filter(|c| !c.is_whitespace() && !"_-".contains(*c))
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 pub struct Mapping {
@@ -50,19 +53,37 @@ pub struct Mapping {
 
 impl Mapping {
     pub fn new(options: &Import) -> Result<Self> {
-        let mut columns: Vec<_> = FIELDS.iter().map(|field| (*field, plain(field), None)).collect();
+        let mut columns: Vec<_> = FIELDS
+            .iter()
+            .map(|field| (*field, plain(field), None))
+            .collect();
         for (field, column) in &options.map {
-            let entry = columns.iter_mut().find(|(known, ..)| plain(known) == plain(field));
+            let entry = columns
+                .iter_mut()
+                .find(|(known, ..)| plain(known) == plain(field));
             let entry = entry.ok_or_else(|| {
-                Error::invalid(format!("cannot map to {}; the fields are: {}", quoted(field), FIELDS.join(", ")))
+                Error::invalid(format!(
+                    "cannot map to {}; the fields are: {}",
+                    quoted(field),
+                    FIELDS.join(", ")
+                ))
             })?;
             (entry.1, entry.2) = (plain(column), Some(column.clone()));
         }
         // The caller's project counts for more than a field that happens to have that name.
-        columns.retain(|(field, _, named)| *field != "project" || named.is_some() || options.project.is_none());
+        columns.retain(|(field, _, named)| {
+            *field != "project" || named.is_some() || options.project.is_none()
+        });
         // A column that the user gave to one field is not also read as the field of its own name.
-        let taken: Vec<_> = options.map.values().chain(&options.ignore).map(|column| plain(column)).collect();
-        columns.retain(|(_, column, named)| !column.is_empty() && (named.is_some() || !taken.contains(column)));
+        let taken: Vec<_> = options
+            .map
+            .values()
+            .chain(&options.ignore)
+            .map(|column| plain(column))
+            .collect();
+        columns.retain(|(_, column, named)| {
+            !column.is_empty() && (named.is_some() || !taken.contains(column))
+        });
         Ok(Self {
             columns,
             ignored: options.ignore.iter().map(|column| plain(column)).collect(),
@@ -72,7 +93,11 @@ impl Mapping {
 
     /// Also from the items of a list, as other tools' files hold them.
     pub fn drop_ignored(&self, row: &mut Fields) {
-        let is_mapped = |column: &String| self.columns.iter().any(|(_, own, named)| own == column && named.is_some());
+        let is_mapped = |column: &String| {
+            self.columns
+                .iter()
+                .any(|(_, own, named)| own == column && named.is_some())
+        };
         if !self.ignored.is_empty() {
             row.retain(|name, _| !self.ignored.contains(&plain(name)) || is_mapped(&plain(name)));
             row.values_mut()
@@ -89,15 +114,18 @@ impl Mapping {
     }
 
     pub fn has_content(&self, header: &[String]) -> bool {
-        self.columns
-            .iter()
-            .any(|(field, column, _)| *field == "content" && header.iter().any(|name| plain(name) == *column))
+        self.columns.iter().any(|(field, column, _)| {
+            *field == "content" && header.iter().any(|name| plain(name) == *column)
+        })
     }
 
     /// Refuses a header that lacks the content or a mapped column.
     pub fn check_columns(&self, header: &[String]) -> Result<()> {
         let is_missing = |column: &String| !header.iter().any(|name| plain(name) == *column);
-        let missing = self.columns.iter().find_map(|(_, column, named)| named.as_ref().filter(|_| is_missing(column)));
+        let missing = self
+            .columns
+            .iter()
+            .find_map(|(_, column, named)| named.as_ref().filter(|_| is_missing(column)));
         let problem = match missing {
             Some(named) => format!("there is no column {}; correct --map", quoted(named)),
             None if !self.has_content(header) => {
@@ -106,37 +134,57 @@ impl Mapping {
             None => return Ok(()),
         };
         let found: Vec<_> = header.iter().take(30).map(|name| quoted(name)).collect();
-        Err(Error::invalid(format!("{problem}. The columns are: {}", found.join(", "))))
+        Err(Error::invalid(format!(
+            "{problem}. The columns are: {}",
+            found.join(", ")
+        )))
     }
 
     /// The row's key, to name it in an error.
     pub fn key_of(&self, row: &Fields) -> Option<String> {
         let (_, column, _) = self.columns.iter().find(|(field, ..)| *field == "key")?;
-        text(row.iter().find(|(name, _)| plain(name) == *column)?.1.clone()).ok()
+        text(
+            row.iter()
+                .find(|(name, _)| plain(name) == *column)?
+                .1
+                .clone(),
+        )
+        .ok()
     }
 
     pub fn apply(&self, row: Fields, format: ImportFormat) -> Result<NewFragment> {
         let is_csv = format == ImportFormat::Csv;
-        if !is_csv && !row.keys().any(|name| self.has_content(std::slice::from_ref(name))) {
+        if !is_csv
+            && !row
+                .keys()
+                .any(|name| self.has_content(std::slice::from_ref(name)))
+        {
             self.check_columns(&row.keys().cloned().collect::<Vec<_>>())?;
         }
         let (mut new, mut unmapped) = (NewFragment::default().source("import"), Metadata::new());
         for (name, value) in row {
             let column = plain(&name);
             let is_read = |(field, known, named): &&(&str, String, Option<String>)| {
-                *known == column && (named.is_some() || !is_csv || !NOT_ASSUMED_IN_CSV.contains(field))
+                *known == column
+                    && (named.is_some() || !is_csv || !NOT_ASSUMED_IN_CSV.contains(field))
             };
             let fields: Vec<_> = self.columns.iter().filter(is_read).collect();
             if fields.is_empty() && !self.ignored.contains(&column) {
                 unmapped.insert(name, value);
             } else if !value.is_null() && value != "" {
                 for (field, ..) in fields {
-                    self.set(&mut new, field, value.clone()).map_err(|error| error.about(&name))?;
+                    self.set(&mut new, field, value.clone())
+                        .map_err(|error| error.about(&name))?;
                 }
             }
         }
         // Mapped but empty, a row would be identified by its text, and a later edit of it would pile up.
-        if new.key.is_none() && self.columns.iter().any(|(field, _, named)| *field == "key" && named.is_some()) {
+        if new.key.is_none()
+            && self
+                .columns
+                .iter()
+                .any(|(field, _, named)| *field == "key" && named.is_some())
+        {
             return Err(Error::invalid(
                 "the item has nothing in the column that is mapped to key; fill it in, or correct --map",
             ));
@@ -152,7 +200,12 @@ impl Mapping {
         if let Some(cell) = value.as_str().filter(|_| field != "content") {
             limits::check_bytes("the cell", cell.len(), limits::METADATA_BYTES)?;
         }
-        let time = |value| Ok::<_, Error>(Some(When::At(dates::in_cell(&text(value)?, self.date_order)?)));
+        let time = |value| {
+            Ok::<_, Error>(Some(When::At(dates::in_cell(
+                &text(value)?,
+                self.date_order,
+            )?)))
+        };
         match field {
             "content" => new.content = text(value)?,
             "type" => new.kind = Some(text(value)?.nfkc().collect()),
@@ -169,7 +222,10 @@ impl Mapping {
             "status" => new.status = Some(text(value)?.parse()?),
             "weight" => new.weight = Some(number(&text(value)?.nfkc().collect::<String>())?),
             "pinned" => {
-                new.pinned = Some(read_flag(&text(value)?).ok_or_else(|| Error::invalid("write true or false"))?)
+                new.pinned = Some(
+                    read_flag(&text(value)?)
+                        .ok_or_else(|| Error::invalid("write true or false"))?,
+                )
             }
             "created_at" => new.created_at = time(value)?,
             "last_used_at" => new.last_used_at = time(value)?,
@@ -188,17 +244,25 @@ fn text(value: Value) -> Result<String> {
     match value {
         Value::String(text) => Ok(text),
         Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
-        _ => Err(Error::invalid("expected one text, and found a list, an object or a column that is named twice")),
+        _ => Err(Error::invalid(
+            "expected one text, and found a list, an object or a column that is named twice",
+        )),
     }
 }
 
 /// Takes a decimal comma and a percentage too. A weight is at most 1, so a comma cannot group thousands.
 fn number(text: &str) -> Result<f64> {
-    let (digits, divisor) = text.trim().strip_suffix('%').map_or((text, 1.0), |digits| (digits, 100.0));
+    let (digits, divisor) = text
+        .trim()
+        .strip_suffix('%')
+        .map_or((text, 1.0), |digits| (digits, 100.0));
     let number = digits.trim().replace(',', ".").parse::<f64>();
-    number
-        .map(|number| number / divisor)
-        .map_err(|_| Error::invalid(format!("{} is not a number; give one from 0 to 1", quoted(text))))
+    number.map(|number| number / divisor).map_err(|_| {
+        Error::invalid(format!(
+            "{} is not a number; give one from 0 to 1",
+            quoted(text)
+        ))
+    })
 }
 
 /// JSON that stands in a cell as text.
@@ -213,7 +277,10 @@ fn unquoted(value: Value) -> Value {
 fn list(value: Value) -> Vec<Value> {
     match unquoted(value) {
         Value::Array(items) => items,
-        Value::String(text) => text.split([',', ';', '|', '，', '、']).map(|item| item.trim().into()).collect(),
+        Value::String(text) => text
+            .split([',', ';', '|', '，', '、'])
+            .map(|item| item.trim().into())
+            .collect(),
         other => vec![other],
     }
 }

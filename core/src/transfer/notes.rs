@@ -29,7 +29,9 @@ pub fn read(
     sink: &mut dyn FnMut(u64, Result<Fields>) -> Result<()>,
 ) -> Result<()> {
     if text.starts_with(MARKDOWN_MARK) {
-        return Err(Error::invalid("this export is for reading; to import the fragments, export them as jsonl or csv"));
+        return Err(Error::invalid(
+            "this export is for reading; to import the fragments, export them as jsonl or csv",
+        ));
     }
     let (front, body) = front_matter(text);
     // A later date is a deadline, and stays in the text.
@@ -39,7 +41,10 @@ pub fn read(
     let (mut counted, mut line) = (0, 1);
     let mut note = |start: usize, content: &str, kind: Value, status: Value, date: &Value| {
         let start = text.len() - body.len() + start;
-        (counted, line) = (start, line + text[counted..start].matches('\n').count() as u64);
+        (counted, line) = (
+            start,
+            line + text[counted..start].matches('\n').count() as u64,
+        );
         let fields = [
             ("content", content.into()),
             ("type", kind),
@@ -47,13 +52,27 @@ pub fn read(
             ("created_at", date.clone()),
             ("tags", field(&["tags"]).into()),
         ];
-        sink(line, Ok(fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()))
+        sink(
+            line,
+            Ok(fields
+                .into_iter()
+                .map(|(name, value)| (name.to_owned(), value))
+                .collect()),
+        )
     };
     // Claude Code keeps each of its own memories in a file with a name, a description and a type.
-    if let Some(Value::String(description)) =
-        field(&["description"]).filter(|_| ["name", "type"].iter().all(|name| front.contains_key(*name)))
-    {
-        return note(0, format!("{description}\n{}", body.trim()).trim(), Value::Null, Value::Null, &date);
+    if let Some(Value::String(description)) = field(&["description"]).filter(|_| {
+        ["name", "type"]
+            .iter()
+            .all(|name| front.contains_key(*name))
+    }) {
+        return note(
+            0,
+            format!("{description}\n{}", body.trim()).trim(),
+            Value::Null,
+            Value::Null,
+            &date,
+        );
     }
     let (mut headings, mut lead_in) = (Vec::<(HeadingLevel, &str, Option<Timestamp>)>::new(), None);
     let mut blocks = blocks(body).into_iter().peekable();
@@ -66,18 +85,25 @@ pub fn read(
         let (source, mut status) = (body[span.clone()].trim(), None);
         let own = match block {
             Block::Heading(level) => {
-                let title = source.lines().next().unwrap_or_default().trim_start_matches('#').trim();
+                let title = source
+                    .lines()
+                    .next()
+                    .unwrap_or_default()
+                    .trim_start_matches('#')
+                    .trim();
                 let title = title
                     .rsplit_once(" #")
                     .filter(|(_, rest)| rest.bytes().all(|byte| byte == b'#'))
                     .map_or(title, |(title, _)| title);
                 let title = title.trim_end_matches([':', '：']);
-                let date =
-                    absolute(title, Sense::Past, None).ok().filter(|date| latest.is_none_or(|latest| *date <= latest));
+                let date = absolute(title, Sense::Past, None)
+                    .ok()
+                    .filter(|date| latest.is_none_or(|latest| *date <= latest));
                 headings.retain(|(outer, ..)| *outer < level);
                 // With nothing under it, a heading of several words is the note itself.
-                let is_bare =
-                    blocks.peek().is_none_or(|(next, _)| matches!(next, Block::Heading(next) if *next <= level));
+                let is_bare = blocks
+                    .peek()
+                    .is_none_or(|(next, _)| matches!(next, Block::Heading(next) if *next <= level));
                 if !is_bare || date.is_some() || title.len() < MIN_NOTE_BYTES {
                     headings.push((level, title, date));
                     continue;
@@ -96,34 +122,57 @@ pub fn read(
                 continue;
             }
             Block::Item => {
-                let Some(marker) = pattern!(r"^(?:[-*+]|[0-9]+[.)])\s*(?:\[([ xX])\]\s)?").captures(source) else {
+                let Some(marker) =
+                    pattern!(r"^(?:[-*+]|[0-9]+[.)])\s*(?:\[([ xX])\]\s)?").captures(source)
+                else {
                     continue;
                 };
-                status = marker.get(1).map(|mark| if mark.as_str() == " " { "active" } else { "done" });
+                status = marker.get(1).map(|mark| {
+                    if mark.as_str() == " " {
+                        "active"
+                    } else {
+                        "done"
+                    }
+                });
                 source[marker.get_match().end()..].trim()
             }
             Block::Paragraph | Block::Exhibit => source,
         };
         // `@path` has Claude Code read another file.
-        if own.is_empty() || own.lines().all(|line| line.starts_with('@') && !line.contains(' ')) {
+        if own.is_empty()
+            || own
+                .lines()
+                .all(|line| line.starts_with('@') && !line.contains(' '))
+        {
             continue;
         }
         // "Force-push" under "Never" must not lose its heading. A file's title says nothing of one note.
         let is_title = |level: HeadingLevel, title: &str| {
             level == HeadingLevel::H1
-                && pattern!(r"(?i)\.md$|^(?:project |auto )?(?:memory|memories|notes)$").is_match(title)
+                && pattern!(r"(?i)\.md$|^(?:project |auto )?(?:memory|memories|notes)$")
+                    .is_match(title)
         };
-        let topics = headings
-            .iter()
-            .filter(|(level, title, date)| date.is_none() && !title.is_empty() && !is_title(*level, title));
+        let topics = headings.iter().filter(|(level, title, date)| {
+            date.is_none() && !title.is_empty() && !is_title(*level, title)
+        });
         let topics: Vec<_> = topics.map(|(_, title, _)| truncate(title, 100)).collect();
         let above = topics.iter().map(|title| format!("{title}: "));
         let content: String = above
             .chain(lead_in.map(|lead_in| format!("{} ", truncate(lead_in, 500))))
             .chain([own.to_owned()])
             .collect();
-        let dated = headings.iter().rev().find_map(|(.., date)| *date).map(|date| json!(date));
-        note(span.start, &content, status.map(|_| "todo").into(), status.into(), dated.as_ref().unwrap_or(&date))?;
+        let dated = headings
+            .iter()
+            .rev()
+            .find_map(|(.., date)| *date)
+            .map(|date| json!(date));
+        note(
+            span.start,
+            &content,
+            status.map(|_| "todo").into(),
+            status.into(),
+            dated.as_ref().unwrap_or(&date),
+        )?;
     }
     Ok(())
 }
@@ -147,7 +196,8 @@ fn blocks(text: &str) -> Vec<(Block, Range<usize>)> {
             (Event::End(pulldown_cmark::TagEnd::List(_)), 1) => Some(Block::ListEnd),
             _ => None,
         };
-        depth = depth + usize::from(matches!(event, Event::Start(_))) - usize::from(matches!(event, Event::End(_)));
+        depth = depth + usize::from(matches!(event, Event::Start(_)))
+            - usize::from(matches!(event, Event::End(_)));
         blocks.extend(block.map(|block| (block, span)));
     }
     blocks
@@ -155,7 +205,8 @@ fn blocks(text: &str) -> Vec<(Block, Range<usize>)> {
 
 /// The fields of the YAML at the top that are on one line, and the rest of the text.
 fn front_matter(text: &str) -> (Fields, &str) {
-    let Some(found) = pattern!(r"(?s)^\s*--- *\n([A-Za-z_-]+:.*?)\n--- *(?:\n|$)").captures(text) else {
+    let Some(found) = pattern!(r"(?s)^\s*--- *\n([A-Za-z_-]+:.*?)\n--- *(?:\n|$)").captures(text)
+    else {
         return (Fields::new(), text);
     };
     let field = |line: &str| {
@@ -167,5 +218,8 @@ fn front_matter(text: &str) -> (Fields, &str) {
         };
         Some((name.trim().to_lowercase(), value.into()))
     };
-    (found[1].lines().filter_map(field).collect(), &text[found.get_match().end()..])
+    (
+        found[1].lines().filter_map(field).collect(),
+        &text[found.get_match().end()..],
+    )
 }

@@ -18,7 +18,10 @@ pub fn write_csv(pages: &mut Pages<'_>, out: &mut dyn Write) -> Result<ExportRep
     };
     rows.write_record(sheet::header()).map_err(failed)?;
     for (project, _) in pages.scope {
-        pages.for_each(*project, |record| rows.write_record(sheet::cells(&record.fragment)?).map_err(failed))?;
+        pages.for_each(*project, |record| {
+            rows.write_record(sheet::cells(&record.fragment)?)
+                .map_err(failed)
+        })?;
     }
     rows.flush().map_err(cannot_write)?;
     pages.report()
@@ -30,7 +33,10 @@ pub fn write_markdown(pages: &mut Pages<'_>, out: &mut dyn Write) -> Result<Expo
     writeln!(out, "{MARKDOWN_MARK}\n").map_err(cannot_write)?;
     for (project, name) in pages.scope {
         writeln!(out, "# {}", code_span(name)).map_err(cannot_write)?;
-        pages.for_each(*project, |record| out.write_all(section(&record.fragment).as_bytes()).map_err(cannot_write))?;
+        pages.for_each(*project, |record| {
+            out.write_all(section(&record.fragment).as_bytes())
+                .map_err(cannot_write)
+        })?;
         writeln!(out).map_err(cannot_write)?;
     }
     out.flush().map_err(cannot_write)?;
@@ -44,18 +50,40 @@ fn section(fragment: &Fragment) -> String {
         .trim_end()
         .replace("\r\n", "\n")
         .replace(|c: char| c.is_control() && !"\n\t".contains(c), "\u{fffd}");
-    let is_plain = content.starts_with(char::is_alphabetic) && !content.contains(|c| "\n<>[]*_`\\|~&$@#".contains(c));
+    let is_plain = content.starts_with(char::is_alphabetic)
+        && !content.contains(|c| "\n<>[]*_`\\|~&$@#".contains(c));
     let fence = "`".repeat(longest_backticks(&content).max(2) + 1);
-    let body = if is_plain { content } else { format!("{fence}text\n{content}\n{fence}") };
+    let body = if is_plain {
+        content
+    } else {
+        format!("{fence}text\n{content}\n{fence}")
+    };
     let files = fragment.files.iter().map(ToString::to_string);
-    let labels: Vec<_> = fragment.tags.iter().cloned().chain(files).map(|label| code_span(&label)).collect();
-    let labels = if labels.is_empty() { String::new() } else { format!("\n{}\n", labels.join(" ")) };
+    let labels: Vec<_> = fragment
+        .tags
+        .iter()
+        .cloned()
+        .chain(files)
+        .map(|label| code_span(&label))
+        .collect();
+    let labels = if labels.is_empty() {
+        String::new()
+    } else {
+        format!("\n{}\n", labels.join(" "))
+    };
     format!("\n## {}\n\n{body}\n{labels}", recall::citation(fragment))
 }
 
 fn code_span(text: &str) -> String {
-    let (ticks, text) = ("`".repeat(longest_backticks(text) + 1), text.replace(char::is_control, " "));
-    if ticks.len() > 1 { format!("{ticks} {text} {ticks}") } else { format!("`{text}`") }
+    let (ticks, text) = (
+        "`".repeat(longest_backticks(text) + 1),
+        text.replace(char::is_control, " "),
+    );
+    if ticks.len() > 1 {
+        format!("{ticks} {text} {ticks}")
+    } else {
+        format!("`{text}`")
+    }
 }
 
 fn longest_backticks(text: &str) -> usize {

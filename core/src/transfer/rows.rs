@@ -32,16 +32,26 @@ pub fn read_rows(
     hints: Hints,
     sink: &mut Sink<'_>,
 ) -> Result<()> {
-    let encoding = options.encoding.as_deref().map(encoding_named).transpose()?;
+    let encoding = options
+        .encoding
+        .as_deref()
+        .map(encoding_named)
+        .transpose()?;
     let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new()
         .encoding(encoding)
         .utf8_passthru(true)
         .bom_override(true)
         .strip_bom(true)
         .build(input);
-    let mut text = UnixLines { inner: BufReader::with_capacity(1 << 16, decoded), after_return: false };
+    let mut text = UnixLines {
+        inner: BufReader::with_capacity(1 << 16, decoded),
+        after_return: false,
+    };
     let mut sample = Vec::new();
-    text.by_ref().take(SAMPLE_BYTES).read_to_end(&mut sample).map_err(cannot_read)?;
+    text.by_ref()
+        .take(SAMPLE_BYTES)
+        .read_to_end(&mut sample)
+        .map_err(cannot_read)?;
     if sample.starts_with(b"PK\x03\x04")
         || sample.starts_with(SQLITE_MAGIC)
         || sample.iter().take(64).any(|byte| *byte == 0)
@@ -57,8 +67,13 @@ pub fn read_rows(
         .format
         .or(hints.is_markdown.then_some(ImportFormat::Markdown))
         .unwrap_or_else(|| format_of(&sample, mapping));
-    let legacy = encoding.is_none().then(|| legacy_encoding(&sample)).flatten();
-    let named = |error: Error| match legacy.filter(|_| error.message() == wrong_encoding().message()) {
+    let legacy = encoding
+        .is_none()
+        .then(|| legacy_encoding(&sample))
+        .flatten();
+    let named = |error: Error| match legacy
+        .filter(|_| error.message() == wrong_encoding().message())
+    {
         Some(likely) => Error::invalid(format!(
             "the text is not UTF-8, and looks like {likely}; pass --encoding {likely}, or another such as gbk, cp949 or windows-1252"
         )),
@@ -69,11 +84,19 @@ pub fn read_rows(
         // encoding, a short row can be valid UTF-8 by chance.
         let text = |row: &Fields| Value::from(row.clone()).to_string();
         let is_garbled = |row: &Fields| {
-            (encoding.is_some() && text(row).contains('\u{fffd}')) || (legacy.is_some() && !text(row).is_ascii())
+            (encoding.is_some() && text(row).contains('\u{fffd}'))
+                || (legacy.is_some() && !text(row).is_ascii())
         };
         sink(
             line,
-            row.and_then(|row| if is_garbled(&row) { Err(wrong_encoding()) } else { Ok(row) }).map_err(named),
+            row.and_then(|row| {
+                if is_garbled(&row) {
+                    Err(wrong_encoding())
+                } else {
+                    Ok(row)
+                }
+            })
+            .map_err(named),
             format,
         )
     };
@@ -81,27 +104,40 @@ pub fn read_rows(
     let read = match format {
         ImportFormat::Csv => csv_rows::read(whole, &sample, mapping, &mut sink),
         ImportFormat::JsonLines => json_rows::read_lines(whole, &mut sink),
-        ImportFormat::Json => json_rows::read_values(whole, if is_paged(&sample) { 2 } else { 1 }, &mut sink),
-        ImportFormat::Markdown => {
-            whole_text(whole).and_then(|text| notes::read(&without_private_spans(&text), hints.modified, &mut sink))
+        ImportFormat::Json => {
+            json_rows::read_values(whole, if is_paged(&sample) { 2 } else { 1 }, &mut sink)
         }
+        ImportFormat::Markdown => whole_text(whole)
+            .and_then(|text| notes::read(&without_private_spans(&text), hints.modified, &mut sink)),
     };
     read.map_err(named)
 }
 
 fn whole_text(input: impl Read) -> Result<String> {
     let mut bytes = Vec::new();
-    input.take(NOTES_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(cannot_read)?;
+    input
+        .take(NOTES_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(cannot_read)?;
     limits::check_bytes("a Markdown file", bytes.len(), NOTES_BYTES)?;
     String::from_utf8(bytes).map_err(|_| wrong_encoding())
 }
 
 /// The likeliest encoding of a text in which most lines that go beyond ASCII are not UTF-8.
 fn legacy_encoding(sample: &[u8]) -> Option<&'static str> {
-    let lines = sample.split(|byte| *byte == b'\n').filter(|line| !line.is_ascii());
+    let lines = sample
+        .split(|byte| *byte == b'\n')
+        .filter(|line| !line.is_ascii());
     // The sample may end within a character.
     let is_broken = str::from_utf8(sample).is_err_and(|error| error.error_len().is_some());
-    (is_broken && lines.clone().filter(|line| str::from_utf8(line).is_err()).count() * 2 >= lines.count()).then(|| {
+    (is_broken
+        && lines
+            .clone()
+            .filter(|line| str::from_utf8(line).is_err())
+            .count()
+            * 2
+            >= lines.count())
+    .then(|| {
         let mut detector = chardetng::EncodingDetector::new();
         detector.feed(sample, false);
         match detector.guess(None, false).name() {
@@ -121,34 +157,49 @@ fn encoding_named(name: &str) -> Result<&'static encoding_rs::Encoding> {
         _ => name,
     };
     encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-        Error::invalid(format!("unknown encoding {}; use one such as utf-8, gbk, cp949 or windows-1252", quoted(name)))
+        Error::invalid(format!(
+            "unknown encoding {}; use one such as utf-8, gbk, cp949 or windows-1252",
+            quoted(name)
+        ))
     })
 }
 
 /// An array of arrays of objects, as `gh api --paginate --slurp` prints.
 fn is_paged(sample: &[u8]) -> bool {
-    sample.iter().filter(|byte| !byte.is_ascii_whitespace()).take(3).eq(b"[[{")
+    sample
+        .iter()
+        .filter(|byte| !byte.is_ascii_whitespace())
+        .take(3)
+        .eq(b"[[{")
 }
 
 fn format_of(sample: &[u8], mapping: &Mapping) -> ImportFormat {
-    let mut lines = sample.split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
+    let mut lines = sample
+        .split(|byte| *byte == b'\n')
+        .filter(|line| !line.trim_ascii().is_empty());
     let mut marks = sample.iter().filter(|byte| !byte.is_ascii_whitespace());
     match (marks.next(), marks.next()) {
         (Some(b'['), Some(b'{' | b'"' | b']') | None) => ImportFormat::Json,
         _ if is_paged(sample) => ImportFormat::Json,
         // The second line is asked too, since the first may be the broken one.
         (Some(b'{'), _)
-            if lines
-                .by_ref()
-                .take(2)
-                .any(|line| line.starts_with(b"{") && serde_json::from_slice::<Fields>(line).is_ok()) =>
+            if lines.by_ref().take(2).any(|line| {
+                line.starts_with(b"{") && serde_json::from_slice::<Fields>(line).is_ok()
+            }) =>
         {
             ImportFormat::JsonLines
         }
         (Some(b'{'), _) => ImportFormat::Json,
         // A comment or a title may stand above JSON Lines.
-        _ if lines.take(5).any(|line| serde_json::from_slice::<Fields>(line).is_ok()) => ImportFormat::JsonLines,
-        (Some(b'#' | b'-' | b'*' | b'<'), _) if !mapping.is_given() && !csv_rows::has_header(sample, mapping) => {
+        _ if lines
+            .take(5)
+            .any(|line| serde_json::from_slice::<Fields>(line).is_ok()) =>
+        {
+            ImportFormat::JsonLines
+        }
+        (Some(b'#' | b'-' | b'*' | b'<'), _)
+            if !mapping.is_given() && !csv_rows::has_header(sample, mapping) =>
+        {
             ImportFormat::Markdown
         }
         _ => ImportFormat::Csv,
@@ -183,7 +234,10 @@ impl<R: BufRead> Read for UnixLines<R> {
             available = self.inner.fill_buf()?;
         }
         let available = &available[..available.len().min(into.len())];
-        let length = available.iter().position(|byte| *byte == b'\r').map_or(available.len(), |at| at + 1);
+        let length = available
+            .iter()
+            .position(|byte| *byte == b'\r')
+            .map_or(available.len(), |at| at + 1);
         into[..length].copy_from_slice(&available[..length]);
         self.inner.consume(length);
         if let Some(last @ b'\r') = into[..length].last_mut() {

@@ -36,8 +36,13 @@ pub fn cells(fragment: &Fragment) -> Result<Vec<String>> {
     let cell = |(name, cell): &(&str, Cell)| match (&fields[name], cell) {
         (Value::Null, _) => Ok(String::new()),
         (Value::String(text), _) => guarded(text),
-        (value, cell) => json(value)
-            .map(|json| if matches!(cell, Cell::Json(empty) if *empty == json) { String::new() } else { json }),
+        (value, cell) => json(value).map(|json| {
+            if matches!(cell, Cell::Json(empty) if *empty == json) {
+                String::new()
+            } else {
+                json
+            }
+        }),
     };
     COLUMNS.iter().map(cell).collect()
 }
@@ -48,21 +53,33 @@ fn json(value: &impl serde::Serialize) -> Result<String> {
 
 /// An apostrophe goes before what could be a formula. What CSV would not keep exactly follows one as a JSON string.
 fn guarded(text: &str) -> Result<String> {
-    let is_formula = |text: &str| text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    let is_formula = |text: &str| {
+        text.trim_start()
+            .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+    };
     // Where the list separator is a semicolon, a spreadsheet starts cells at those, and at line breaks too.
-    let has_later_formula =
-        text.split([';', '\n']).skip(1).any(|part| is_formula(part.trim_start().trim_start_matches('"')));
-    Ok(if has_later_formula || text.trim() != text || text.contains(|c: char| c.is_control() && c != '\n') {
-        format!("'{}", json(&text)?)
-    } else if is_formula(text) || text.starts_with('\'') {
-        format!("'{text}")
-    } else {
-        text.to_owned()
-    })
+    let has_later_formula = text
+        .split([';', '\n'])
+        .skip(1)
+        .any(|part| is_formula(part.trim_start().trim_start_matches('"')));
+    Ok(
+        if has_later_formula
+            || text.trim() != text
+            || text.contains(|c: char| c.is_control() && c != '\n')
+        {
+            format!("'{}", json(&text)?)
+        } else if is_formula(text) || text.starts_with('\'') {
+            format!("'{text}")
+        } else {
+            text.to_owned()
+        },
+    )
 }
 
 fn unguarded(cell: &str) -> String {
-    let Some(rest) = cell.strip_prefix('\'') else { return cell.to_owned() };
+    let Some(rest) = cell.strip_prefix('\'') else {
+        return cell.to_owned();
+    };
     serde_json::from_str(rest).unwrap_or_else(|_| rest.to_owned())
 }
 
@@ -72,7 +89,8 @@ pub fn fragment_fields(mut row: Fields, order: Option<DateOrder>) -> Result<Fiel
         let given = row.shift_remove(*name);
         let json = |text: &str| {
             limits::check_json(text.as_bytes()).and_then(|()| {
-                serde_json::from_str(text).map_err(|_| Error::invalid("the cell is not as memcore wrote it"))
+                serde_json::from_str(text)
+                    .map_err(|_| Error::invalid("the cell is not as memcore wrote it"))
             })
         };
         let value = match (given.as_ref().and_then(Value::as_str), cell) {
@@ -83,9 +101,15 @@ pub fn fragment_fields(mut row: Fields, order: Option<DateOrder>) -> Result<Fiel
             (Some(text), Cell::Plain) => json(&text.to_lowercase().replace(',', ".")),
             (Some(text), Cell::Json(_)) => json(text),
         };
-        Ok(((*name).to_owned(), value.map_err(|error| error.about(name))?))
+        Ok((
+            (*name).to_owned(),
+            value.map_err(|error| error.about(name))?,
+        ))
     };
     let mut fields = COLUMNS.iter().map(&mut field).collect::<Result<Fields>>()?;
-    fields["metadata"].as_object_mut().into_iter().for_each(|metadata| metadata.extend(std::mem::take(&mut row)));
+    fields["metadata"]
+        .as_object_mut()
+        .into_iter()
+        .for_each(|metadata| metadata.extend(std::mem::take(&mut row)));
     Ok(fields)
 }

@@ -18,7 +18,10 @@ pub fn add(store: &Handle, fragment: impl Into<NewFragment>) -> Result<Added> {
     let mut warnings = Vec::new();
     let has_embedded = embed_drafts(store, &config, &mut [&mut draft], &mut warnings)?;
     let (mut added, is_purge_due) = store.database().write(&store.wait(), |writer| {
-        Ok((put(writer, draft, WriteMode::Assert, store.now())?, writer.state.purge_due.is_some()))
+        Ok((
+            put(writer, draft, WriteMode::Assert, store.now())?,
+            writer.state.purge_due.is_some(),
+        ))
     })?;
     added.warnings.append(&mut warnings);
     if has_embedded {
@@ -33,12 +36,17 @@ pub fn add(store: &Handle, fragment: impl Into<NewFragment>) -> Result<Added> {
 pub fn prepare_draft(store: &Handle, mut new: NewFragment, config: &Config) -> Result<Draft> {
     let project = store.project_name(config, new.project.as_deref())?;
     limits::check_count("files", new.files.len(), limits::FILES)?;
-    let tree = (!new.files.is_empty() && !new.is_unanchored).then(|| store.tree_for(config, &project)).flatten();
+    let tree = (!new.files.is_empty() && !new.is_unanchored)
+        .then(|| store.tree_for(config, &project))
+        .flatten();
     let warnings = anchor::anchor(&mut new.files, tree.as_ref())?;
     let mut draft = Draft::new(new, &project, &store.state.surface, config, store.now())?;
-    draft.warnings.extend(
-        warnings.into_iter().map(|warning| Warning::new(&warning.code, config.rules.redactor().text(&warning.message))),
-    );
+    draft.warnings.extend(warnings.into_iter().map(|warning| {
+        Warning::new(
+            &warning.code,
+            config.rules.redactor().text(&warning.message),
+        )
+    }));
     Ok(draft)
 }
 
@@ -50,23 +58,43 @@ pub fn embed_drafts(
     warnings: &mut Vec<Warning>,
 ) -> Result<bool> {
     let is_open = |draft: &Draft| {
-        config.model.spec.embeds() && draft.wants_embedding && draft.embedding.is_none() && !draft.is_skipped
+        config.model.spec.embeds()
+            && draft.wants_embedding
+            && draft.embedding.is_none()
+            && !draft.is_skipped
     };
     if !drafts.iter().any(|draft| is_open(draft)) {
         return Ok(false);
     }
     let needs = store.database().read(|reader| {
-        drafts.iter().map(|draft| Ok(is_open(draft) && needs_vector(reader, draft)?)).collect::<Result<Vec<_>>>()
+        drafts
+            .iter()
+            .map(|draft| Ok(is_open(draft) && needs_vector(reader, draft)?))
+            .collect::<Result<Vec<_>>>()
     })?;
-    let mut wanting: Vec<_> =
-        drafts.iter_mut().zip(needs).filter_map(|(draft, needs)| needs.then_some(draft)).collect();
-    let texts: Vec<&str> = wanting.iter().map(|draft| draft.fragment.content.as_str()).collect();
+    let mut wanting: Vec<_> = drafts
+        .iter_mut()
+        .zip(needs)
+        .filter_map(|(draft, needs)| needs.then_some(draft))
+        .collect();
+    let texts: Vec<&str> = wanting
+        .iter()
+        .map(|draft| draft.fragment.content.as_str())
+        .collect();
     if texts.is_empty() {
         return Ok(false);
     }
-    let Some(embeddings) = tolerate(store.embed_texts(&config.model, &texts), STORED_WITHOUT_VECTOR, warnings)? else {
+    let Some(embeddings) = tolerate(
+        store.embed_texts(&config.model, &texts),
+        STORED_WITHOUT_VECTOR,
+        warnings,
+    )?
+    else {
         return Ok(false);
     };
-    wanting.iter_mut().zip(embeddings).for_each(|(draft, embedding)| draft.embedding = Some(embedding));
+    wanting
+        .iter_mut()
+        .zip(embeddings)
+        .for_each(|(draft, embedding)| draft.embedding = Some(embedding));
     Ok(true)
 }

@@ -59,7 +59,10 @@ pub struct Loader {
 }
 
 /// Adds each item as `add` does, but never changes a stored fragment's status or counts as use.
-pub fn add_many(store: &Handle, items: impl IntoIterator<Item = impl Into<NewFragment>>) -> Result<Report> {
+pub fn add_many(
+    store: &Handle,
+    items: impl IntoIterator<Item = impl Into<NewFragment>>,
+) -> Result<Report> {
     let mut loader = start_load(store, BulkOptions::default())?;
     items.into_iter().try_for_each(|item| loader.push(item))?;
     loader.finish()
@@ -69,7 +72,10 @@ pub fn add_many(store: &Handle, items: impl IntoIterator<Item = impl Into<NewFra
 pub fn start_load(store: &Handle, options: BulkOptions) -> Result<Loader> {
     store.database().check_writable()?;
     let config = store.current_config()?;
-    if let (Some(kind), Ok(project)) = (&options.kind, store.project_name(&config, options.project.as_deref())) {
+    if let (Some(kind), Ok(project)) = (
+        &options.kind,
+        store.project_name(&config, options.project.as_deref()),
+    ) {
         config.of(&project).known_type(kind)?;
     }
     Ok(Loader {
@@ -81,7 +87,10 @@ pub fn start_load(store: &Handle, options: BulkOptions) -> Result<Loader> {
         batch_started: Instant::now(),
         next_position: 0,
         has_warned_of_model: false,
-        report: Report { dry_run: store.is_dry_run, ..Report::default() },
+        report: Report {
+            dry_run: store.is_dry_run,
+            ..Report::default()
+        },
         file: None,
         is_metered: false,
         dry_run_items: HashMap::new(),
@@ -109,19 +118,39 @@ impl Loader {
             &mut batch.iter_mut().map(|(_, draft)| draft).collect::<Vec<_>>(),
             &mut warnings,
         )?;
-        if let (Some(warning), Some((place, _)), false) = (warnings.pop(), batch.first(), self.has_warned_of_model) {
+        if let (Some(warning), Some((place, _)), false) =
+            (warnings.pop(), batch.first(), self.has_warned_of_model)
+        {
             self.has_warned_of_model = true;
-            note(&mut self.report.warnings, place, &warning.code, &warning.message);
+            note(
+                &mut self.report.warnings,
+                place,
+                &warning.code,
+                &warning.message,
+            );
         }
-        batch.iter_mut().for_each(|(_, draft)| draft.terms = Some(Terms::of(&draft.fragment.content)));
+        batch
+            .iter_mut()
+            .for_each(|(_, draft)| draft.terms = Some(Terms::of(&draft.fragment.content)));
         let (store, report) = (&self.store, &mut self.report);
         store.write_in_slices(&store.wait(), batch, |writer, (place, draft)| {
-            let dry_run = store.is_dry_run.then(|| (draft.fragment.clone(), draft.on_conflict));
+            let dry_run = store
+                .is_dry_run
+                .then(|| (draft.fragment.clone(), draft.on_conflict));
             let added = put(writer, draft, WriteMode::Replay, store.now()).and_then(|added| {
-                let Some((fragment, on_conflict)) = dry_run else { return Ok(added) };
-                let outcome = outcome_after(&mut self.dry_run_items, &fragment, on_conflict, added.outcome)?;
+                let Some((fragment, on_conflict)) = dry_run else {
+                    return Ok(added);
+                };
+                let outcome = outcome_after(
+                    &mut self.dry_run_items,
+                    &fragment,
+                    on_conflict,
+                    added.outcome,
+                )?;
                 let is_news = matches!(outcome, Outcome::Created | Outcome::Updated);
-                report.preview.extend((is_news && report.preview.len() < MAX_PREVIEWED).then_some(fragment));
+                report
+                    .preview
+                    .extend((is_news && report.preview.len() < MAX_PREVIEWED).then_some(fragment));
                 Ok(Added { outcome, ..added })
             });
             match added {
@@ -132,10 +161,14 @@ impl Loader {
                         Outcome::Duplicate => &mut report.duplicate,
                         Outcome::Skipped => &mut report.skipped,
                     } += 1;
-                    added
-                        .warnings
-                        .iter()
-                        .for_each(|warning| note(&mut report.warnings, &place, &warning.code, &warning.message));
+                    added.warnings.iter().for_each(|warning| {
+                        note(
+                            &mut report.warnings,
+                            &place,
+                            &warning.code,
+                            &warning.message,
+                        )
+                    });
                 }
                 Err(error) if error.is_about_one_item() => refuse(report, &place, &error),
                 Err(error) => return Err(error),
@@ -143,7 +176,11 @@ impl Loader {
             Ok(())
         })?;
         self.config = store.current_config()?;
-        if self.is_metered { store.watch.check() } else { store.watch.report(Stage::Write, self.next_position, None) }
+        if self.is_metered {
+            store.watch.check()
+        } else {
+            store.watch.report(Stage::Write, self.next_position, None)
+        }
     }
 
     /// Stores the last batch, and reports on the whole load.
@@ -166,13 +203,26 @@ impl Loader {
         self.push_draft(line, key, prepare_draft(&self.store, new, &self.config))
     }
 
-    pub(crate) fn push_draft(&mut self, line: Option<u64>, key: Option<String>, draft: Result<Draft>) -> Result<()> {
+    pub(crate) fn push_draft(
+        &mut self,
+        line: Option<u64>,
+        key: Option<String>,
+        draft: Result<Draft>,
+    ) -> Result<()> {
         let draft = match draft {
             Ok(draft) => draft,
             Err(error) if error.is_about_one_item() => {
                 let is_column = line.is_some() && error.message().starts_with("unknown type");
-                let advice = if is_column { ". If the column means something else, pass --map type=" } else { "" };
-                self.reject_at(line, key, &Error::new(error.kind(), format!("{error}{advice}")));
+                let advice = if is_column {
+                    ". If the column means something else, pass --map type="
+                } else {
+                    ""
+                };
+                self.reject_at(
+                    line,
+                    key,
+                    &Error::new(error.kind(), format!("{error}{advice}")),
+                );
                 return Ok(());
             }
             Err(error) => return Err(error),
@@ -180,19 +230,32 @@ impl Loader {
         if self.batch.is_empty() {
             self.batch_started = Instant::now();
         }
-        let needs_model = self.config.model.spec.embeds() && draft.wants_embedding && draft.embedding.is_none();
+        let needs_model =
+            self.config.model.spec.embeds() && draft.wants_embedding && draft.embedding.is_none();
         self.batch_bytes += draft.size();
         self.note_project(&draft.fragment.project);
         let place = self.next_place(line, key);
         self.batch.push((place, draft));
-        let is_full = self.batch.len() >= if needs_model { EMBEDDED_BATCH_ITEMS } else { BATCH_ITEMS }
+        let is_full = self.batch.len()
+            >= if needs_model {
+                EMBEDDED_BATCH_ITEMS
+            } else {
+                BATCH_ITEMS
+            }
             || self.batch_bytes >= BATCH_BYTES;
-        if is_full || self.batch_started.elapsed() >= BATCH_AGE { self.flush() } else { Ok(()) }
+        if is_full || self.batch_started.elapsed() >= BATCH_AGE {
+            self.flush()
+        } else {
+            Ok(())
+        }
     }
 
     pub(crate) fn reject_at(&mut self, line: Option<u64>, key: Option<String>, error: &Error) {
         // A key that was refused for holding a secret must not come back in the report.
-        let place = self.next_place(line, key.filter(|key| privacy::check_identifier("key", key).is_ok()));
+        let place = self.next_place(
+            line,
+            key.filter(|key| privacy::check_identifier("key", key).is_ok()),
+        );
         refuse(&mut self.report, &place, error);
     }
 
@@ -202,14 +265,28 @@ impl Loader {
     }
 
     pub(crate) fn note_project(&mut self, project: &str) {
-        if let Err(place) = self.report.projects.binary_search_by(|known| known.as_str().cmp(project)) {
+        if let Err(place) = self
+            .report
+            .projects
+            .binary_search_by(|known| known.as_str().cmp(project))
+        {
             self.report.projects.insert(place, project.to_owned());
         }
     }
 
     pub(crate) fn warn_at(&mut self, line: Option<u64>, warning: &Warning) {
-        let place = Place { position: self.next_position, file: self.file.clone(), line, key: None };
-        note(&mut self.report.warnings, &place, &warning.code, &warning.message);
+        let place = Place {
+            position: self.next_position,
+            file: self.file.clone(),
+            line,
+            key: None,
+        };
+        note(
+            &mut self.report.warnings,
+            &place,
+            &warning.code,
+            &warning.message,
+        );
     }
 
     pub(crate) fn config(&self) -> Arc<Config> {
@@ -218,7 +295,12 @@ impl Loader {
 
     fn next_place(&mut self, line: Option<u64>, key: Option<String>) -> Place {
         self.next_position += 1;
-        Place { position: self.next_position - 1, file: self.file.clone(), line, key }
+        Place {
+            position: self.next_position - 1,
+            file: self.file.clone(),
+            line,
+            key,
+        }
     }
 }
 
@@ -230,8 +312,15 @@ fn outcome_after(
     outcome: Outcome,
 ) -> Result<Outcome> {
     let identity = dry_run_items.hasher().hash_one(fragment.identity());
-    let name = dry_run_items.hasher().hash_one((&fragment.project, fragment.key.as_ref().ok_or(identity)));
-    match ((outcome == Outcome::Created).then(|| dry_run_items.insert(name, identity)).flatten(), on_conflict) {
+    let name = dry_run_items
+        .hasher()
+        .hash_one((&fragment.project, fragment.key.as_ref().ok_or(identity)));
+    match (
+        (outcome == Outcome::Created)
+            .then(|| dry_run_items.insert(name, identity))
+            .flatten(),
+        on_conflict,
+    ) {
         (None, _) => Ok(outcome),
         (Some(earlier), OnConflict::Error) if earlier != identity => Err(Error::conflict(
             "an earlier item has this key with other values; set on_conflict to update, or to keep",
@@ -248,7 +337,12 @@ fn refuse(report: &mut Report, place: &Place, error: &Error) {
 
 fn note(notes: &mut Vec<ItemNote>, place: &Place, code: &str, message: &str) {
     if notes.len() < MAX_NOTES {
-        let Place { position, file, line, key } = place.clone();
+        let Place {
+            position,
+            file,
+            line,
+            key,
+        } = place.clone();
         notes.push(ItemNote {
             position,
             file: file.as_deref().map(str::to_owned),

@@ -9,11 +9,24 @@ use crate::support::{Error, Result, Warning, limits};
 /// Cleans every field of a fragment in place.
 pub fn fragment(redactor: &mut Redactor<'_>, fragment: &mut Fragment) -> Result<()> {
     weight(fragment.weight)?;
-    let Fragment { key, topic, session, peer, source, .. } = &*fragment;
-    for (field, value) in
-        [("key", key), ("topic", topic), ("session", session), ("peer", peer), ("source", &source.turn)]
-    {
-        value.iter().try_for_each(|value| redactor.identifier(field, value))?;
+    let Fragment {
+        key,
+        topic,
+        session,
+        peer,
+        source,
+        ..
+    } = &*fragment;
+    for (field, value) in [
+        ("key", key),
+        ("topic", topic),
+        ("session", session),
+        ("peer", peer),
+        ("source", &source.turn),
+    ] {
+        value
+            .iter()
+            .try_for_each(|value| redactor.identifier(field, value))?;
     }
     redactor.identifier("project", &fragment.project)?;
     fragment.source.surface = name(redactor, "source", &fragment.source.surface)?;
@@ -28,26 +41,41 @@ pub fn fragment(redactor: &mut Redactor<'_>, fragment: &mut Fragment) -> Result<
 pub fn masked_again(redactor: &mut Redactor<'_>, stored: &Fragment) -> Fragment {
     let mut fragment = stored.clone();
     let paths = fragment.files.iter_mut().map(|file| &mut file.path);
-    for text in [&mut fragment.content, &mut fragment.source.surface].into_iter().chain(&mut fragment.tags).chain(paths)
+    for text in [&mut fragment.content, &mut fragment.source.surface]
+        .into_iter()
+        .chain(&mut fragment.tags)
+        .chain(paths)
     {
         *text = redactor.text(text);
     }
-    for name in [&stored.key, &stored.topic, &stored.session, &stored.peer].into_iter().flatten() {
+    for name in [&stored.key, &stored.topic, &stored.session, &stored.peer]
+        .into_iter()
+        .flatten()
+    {
         redactor.note_filters(name);
     }
     fragment.tags = union(&[], &fragment.tags, String::eq);
-    Fragment { metadata: redactor.metadata(stored.metadata.clone()), ..fragment }
+    Fragment {
+        metadata: redactor.metadata(stored.metadata.clone()),
+        ..fragment
+    }
 }
 
 /// The result is blank if all of the content was private.
 pub fn content(redactor: &mut Redactor<'_>, content: &str) -> Result<String> {
     limits::check_bytes("content", content.len(), limits::CONTENT_BYTES)?;
     if content.trim().is_empty() {
-        return Err(Error::invalid("content is empty; give the text to remember"));
+        return Err(Error::invalid(
+            "content is empty; give the text to remember",
+        ));
     }
     let content = redactor.text(content);
     // Marks are longer than short secrets, and what is stored must pass again on import.
-    limits::check_bytes("content, with its secrets masked,", content.len(), limits::CONTENT_BYTES)?;
+    limits::check_bytes(
+        "content, with its secrets masked,",
+        content.len(),
+        limits::CONTENT_BYTES,
+    )?;
     Ok(content)
 }
 
@@ -55,16 +83,18 @@ pub fn weight(weight: f64) -> Result<f64> {
     if (0.0..=1.0).contains(&weight) {
         Ok(weight)
     } else {
-        Err(Error::invalid(format!("weight is {weight}; give a number from 0 to 1")))
+        Err(Error::invalid(format!(
+            "weight is {weight}; give a number from 0 to 1"
+        )))
     }
 }
 
 pub fn status(status: Status) -> Result<Status> {
     match status {
         Status::Active | Status::Candidate | Status::Done => Ok(status),
-        other => {
-            Err(Error::invalid(format!("the status {other} is set by memcore alone; use active, candidate or done")))
-        }
+        other => Err(Error::invalid(format!(
+            "the status {other} is set by memcore alone; use active, candidate or done"
+        ))),
     }
 }
 
@@ -75,21 +105,31 @@ fn name(redactor: &mut Redactor<'_>, field: &str, text: &str) -> Result<String> 
 
 pub fn tags(redactor: &mut Redactor<'_>, tags: &[String]) -> Result<Vec<String>> {
     limits::check_count("tags", tags.len(), limits::TAGS)?;
-    let tags = tags.iter().map(|tag| name(redactor, "a tag", tag)).collect::<Result<Vec<_>>>()?;
-    Ok(union(&[], tags.iter().filter(|tag| !tag.is_empty()), String::eq))
+    let tags = tags
+        .iter()
+        .map(|tag| name(redactor, "a tag", tag))
+        .collect::<Result<Vec<_>>>()?;
+    Ok(union(
+        &[],
+        tags.iter().filter(|tag| !tag.is_empty()),
+        String::eq,
+    ))
 }
 
 pub fn files(redactor: &mut Redactor<'_>, files: &[FileRef]) -> Result<Vec<FileRef>> {
     limits::check_count("files", files.len(), limits::FILES)?;
     let clean = |file: &FileRef| match (file.start_line, file.end_line) {
-        (None, Some(_)) | (Some(0), _) => {
-            Err(Error::invalid("a file's lines start at 1; write a span as src/a.rs:10-40"))
-        }
-        (Some(start), Some(end)) if end < start => {
-            Err(Error::invalid(format!("the span {start}-{end} ends before it starts")))
-        }
+        (None, Some(_)) | (Some(0), _) => Err(Error::invalid(
+            "a file's lines start at 1; write a span as src/a.rs:10-40",
+        )),
+        (Some(start), Some(end)) if end < start => Err(Error::invalid(format!(
+            "the span {start}-{end} ends before it starts"
+        ))),
         _ => {
-            let fingerprint = file.fingerprint.clone().filter(|fingerprint| anchor::is_fingerprint(fingerprint));
+            let fingerprint = file
+                .fingerprint
+                .clone()
+                .filter(|fingerprint| anchor::is_fingerprint(fingerprint));
             Ok(FileRef {
                 path: name(redactor, "a path", &file.path)?,
                 fingerprint,
@@ -100,7 +140,11 @@ pub fn files(redactor: &mut Redactor<'_>, files: &[FileRef]) -> Result<Vec<FileR
         }
     };
     let files = files.iter().map(clean).collect::<Result<Vec<_>>>()?;
-    Ok(union(&[], files.iter().filter(|file| !file.path.is_empty()), FileRef::is_same_place))
+    Ok(union(
+        &[],
+        files.iter().filter(|file| !file.path.is_empty()),
+        FileRef::is_same_place,
+    ))
 }
 
 pub fn metadata(redactor: &mut Redactor<'_>, metadata: Metadata) -> Result<Metadata> {
@@ -126,12 +170,23 @@ pub fn union<'a, T: Clone + 'a>(
 }
 
 pub fn redaction_warnings(redactor: &Redactor<'_>) -> Vec<Warning> {
-    let kinds = redactor.masked.iter().copied().collect::<Vec<_>>().join(", ");
+    let kinds = redactor
+        .masked
+        .iter()
+        .copied()
+        .collect::<Vec<_>>()
+        .join(", ");
     let masked = (!kinds.is_empty()).then(|| {
-        Warning::new("secret_masked", format!("what looked like a secret ({kinds}) was masked before storing"))
+        Warning::new(
+            "secret_masked",
+            format!("what looked like a secret ({kinds}) was masked before storing"),
+        )
     });
-    let unclosed = redactor
-        .has_unclosed_span
-        .then(|| Warning::new("private_unclosed", "a private tag is never closed, so all that follows it was dropped"));
+    let unclosed = redactor.has_unclosed_span.then(|| {
+        Warning::new(
+            "private_unclosed",
+            "a private tag is never closed, so all that follows it was dropped",
+        )
+    });
     masked.into_iter().chain(unclosed).collect()
 }

@@ -45,7 +45,13 @@ pub struct Restored {
 }
 
 impl Draft {
-    pub fn new(new: NewFragment, project: &str, surface: &str, config: &Config, now: Timestamp) -> Result<Self> {
+    pub fn new(
+        new: NewFragment,
+        project: &str,
+        surface: &str,
+        config: &Config,
+        now: Timestamp,
+    ) -> Result<Self> {
         let explicit = ExplicitFields {
             kind: new.kind.is_some(),
             weight: new.weight.is_some(),
@@ -56,7 +62,9 @@ impl Draft {
         let last_used_at = resolve("last_used_at", new.last_used_at.as_ref(), Sense::Past, now)?;
         let fragment = Fragment {
             id: new_id(now)?,
-            kind: config.of(project).known_type(new.kind.as_deref().unwrap_or(DEFAULT_TYPE))?,
+            kind: config
+                .of(project)
+                .known_type(new.kind.as_deref().unwrap_or(DEFAULT_TYPE))?,
             content: new.content,
             project: project.to_owned(),
             weight: new.weight.unwrap_or(DEFAULT_WEIGHT),
@@ -71,7 +79,8 @@ impl Draft {
             source: new.source.unwrap_or_else(|| surface.into()),
             files: new.files,
             revision: 1,
-            created_at: resolve("created_at", new.created_at.as_ref(), Sense::Past, now)?.unwrap_or(now),
+            created_at: resolve("created_at", new.created_at.as_ref(), Sense::Past, now)?
+                .unwrap_or(now),
             stored_at: now,
             updated_at: now,
             last_used_at,
@@ -87,9 +96,17 @@ impl Draft {
                 "an unconfirmed candidate cannot supersede a fragment; give both one topic, and confirm it later",
             ));
         }
-        let embedding = new.vector.map(|vector| Embedding::from_caller(&vector, &config.model)).transpose()?;
+        let embedding = new
+            .vector
+            .map(|vector| Embedding::from_caller(&vector, &config.model))
+            .transpose()?;
         let draft = Self::cleaned(fragment, explicit, config)?;
-        Ok(Self { supersedes: new.supersedes, embedding, ..draft }.with_options(new.on_conflict, new.embed))
+        Ok(Self {
+            supersedes: new.supersedes,
+            embedding,
+            ..draft
+        }
+        .with_options(new.on_conflict, new.embed))
     }
 
     /// A fragment from an export, which keeps its id, times and history, and passes today's privacy rules.
@@ -99,9 +116,15 @@ impl Draft {
         embedding: Option<Embedding>,
         config: &Config,
     ) -> Result<Self> {
-        for id in [&fragment.id].into_iter().chain(&fragment.superseded_by).chain(&restored.id_aliases) {
+        for id in [&fragment.id]
+            .into_iter()
+            .chain(&fragment.superseded_by)
+            .chain(&restored.id_aliases)
+        {
             if !ulid::Ulid::from_string(id).is_ok_and(|parsed| format!("{parsed}") == *id) {
-                return Err(Error::invalid("the id is not a ULID; remove the field to get a new one"));
+                return Err(Error::invalid(
+                    "the id is not a ULID; remove the field to get a new one",
+                ));
             }
         }
         // A type that is no longer declared must not cost its fragments.
@@ -109,7 +132,10 @@ impl Draft {
         let mut history = Vec::new();
         for revision in restored.history {
             let earlier = Self::cleaned(revision.fragment, ExplicitFields::ALL, config)?;
-            history.extend((!earlier.is_skipped).then_some(Revision { fragment: earlier.fragment, ..revision }));
+            history.extend((!earlier.is_skipped).then_some(Revision {
+                fragment: earlier.fragment,
+                ..revision
+            }));
         }
         restored.history = history;
         let content = fragment.content.clone();
@@ -118,7 +144,11 @@ impl Draft {
             embedding: embedding.filter(|_| draft.fragment.content == content),
             restored: Some(restored),
             // A derived note is rewritten without a history, so the store's own is no conflict.
-            on_conflict: if draft.fragment.source.surface == DERIVED { OnConflict::Keep } else { draft.on_conflict },
+            on_conflict: if draft.fragment.source.surface == DERIVED {
+                OnConflict::Keep
+            } else {
+                draft.on_conflict
+            },
             ..draft
         })
     }
@@ -141,8 +171,11 @@ impl Draft {
             };
             fragment.content.len() + metadata
         };
-        let history =
-            self.restored.iter().flat_map(|restored| &restored.history).map(|revision| size(&revision.fragment));
+        let history = self
+            .restored
+            .iter()
+            .flat_map(|restored| &restored.history)
+            .map(|revision| size(&revision.fragment));
         size(&self.fragment) + history.sum::<usize>()
     }
 
@@ -150,13 +183,17 @@ impl Draft {
         let mut redactor = config.rules.redactor();
         clean::fragment(&mut redactor, &mut fragment)?;
         let skipped = if redactor.filtered {
-            Some(Warning::new("filtered", "nothing was stored: the text matches one of filter_patterns"))
+            Some(Warning::new(
+                "filtered",
+                "nothing was stored: the text matches one of filter_patterns",
+            ))
         } else {
-            fragment
-                .content
-                .trim()
-                .is_empty()
-                .then(|| Warning::new("all_private", "nothing was stored: all of the text is marked private"))
+            fragment.content.trim().is_empty().then(|| {
+                Warning::new(
+                    "all_private",
+                    "nothing was stored: all of the text is marked private",
+                )
+            })
         };
         Ok(Self {
             fragment,
@@ -168,11 +205,20 @@ impl Draft {
             terms: None,
             restored: None,
             is_skipped: skipped.is_some(),
-            warnings: skipped.map_or_else(|| clean::redaction_warnings(&redactor), |warning| vec![warning]),
+            warnings: skipped.map_or_else(
+                || clean::redaction_warnings(&redactor),
+                |warning| vec![warning],
+            ),
         })
     }
 }
 
 impl ExplicitFields {
-    const ALL: Self = Self { kind: true, weight: true, pinned: true, metadata: true, created_at: true };
+    const ALL: Self = Self {
+        kind: true,
+        weight: true,
+        pinned: true,
+        metadata: true,
+        created_at: true,
+    };
 }

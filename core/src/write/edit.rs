@@ -12,28 +12,45 @@ use crate::support::{Error, Result, Timestamp, Warning};
 /// Stores a new revision, keeps the old one in the history, and renews the fragment's survival.
 pub fn update(store: &Handle, target: impl Into<Target>, mut edit: Edit) -> Result<Edited> {
     store.database().check_writable()?;
-    let (target, config, now) = (target.into(), store.config_for_vectors(edit.vector.is_some())?, store.now());
-    let seen = store.database().read(|reader| store.find(reader, &target))?;
+    let (target, config, now) = (
+        target.into(),
+        store.config_for_vectors(edit.vector.is_some())?,
+        store.now(),
+    );
+    let seen = store
+        .database()
+        .read(|reader| store.find(reader, &target))?;
     // New words vouch for the code as it is now.
-    if edit.files.is_none() && edit.content.as_ref().is_some_and(|content| *content != seen.fragment.content) {
-        edit.files =
-            Some(store.reanchored(&seen.fragment, &config).files).filter(|files| *files != seen.fragment.files);
+    if edit.files.is_none()
+        && edit
+            .content
+            .as_ref()
+            .is_some_and(|content| *content != seen.fragment.content)
+    {
+        edit.files = Some(store.reanchored(&seen.fragment, &config).files)
+            .filter(|files| *files != seen.fragment.files);
     }
-    let tree = edit
-        .files
-        .as_ref()
-        .and_then(|_| store.tree_for(&config, edit.project.as_ref().unwrap_or(&seen.fragment.project)));
-    let mut warnings = anchor::anchor(edit.files.as_deref_mut().unwrap_or_default(), tree.as_ref())?;
+    let tree = edit.files.as_ref().and_then(|_| {
+        store.tree_for(
+            &config,
+            edit.project.as_ref().unwrap_or(&seen.fragment.project),
+        )
+    });
+    let mut warnings =
+        anchor::anchor(edit.files.as_deref_mut().unwrap_or_default(), tree.as_ref())?;
     let (preview, warning) = edited(&seen.fragment, &edit, &config, now)?;
     warnings.extend(warning);
-    let needs_model =
-        config.model.spec.embeds() && edit.embed != Some(false) && preview.content != seen.fragment.content;
+    let needs_model = config.model.spec.embeds()
+        && edit.embed != Some(false)
+        && preview.content != seen.fragment.content;
     let embedding = match &edit.vector {
         Some(vector) => Some(Embedding::from_caller(vector, &config.model)?),
-        None if needs_model => {
-            tolerate(store.embed_texts(&config.model, &[&preview.content]), STORED_WITHOUT_VECTOR, &mut warnings)?
-                .and_then(|mut one| one.pop())
-        }
+        None if needs_model => tolerate(
+            store.embed_texts(&config.model, &[&preview.content]),
+            STORED_WITHOUT_VECTOR,
+            &mut warnings,
+        )?
+        .and_then(|mut one| one.pop()),
         None => None,
     };
     let fragment = store.database().write(&store.wait(), |writer| {
@@ -65,38 +82,60 @@ pub fn update(store: &Handle, target: impl Into<Target>, mut edit: Edit) -> Resu
 pub fn pin(store: &Handle, target: impl Into<Target>) -> Result<Fragment> {
     change_fragment(store, target.into(), |old, _| match old.fragment.status {
         Status::Archived => Err(wrong_status(&old.fragment, "restore it first")),
-        _ => Ok(Fragment { pinned: true, ..old.fragment.clone() }),
+        _ => Ok(Fragment {
+            pinned: true,
+            ..old.fragment.clone()
+        }),
     })
 }
 
 /// Lets a pinned fragment fade again, counting from now.
 pub fn unpin(store: &Handle, target: impl Into<Target>) -> Result<Fragment> {
-    change_fragment(store, target.into(), |old, _| Ok(Fragment { pinned: false, ..old.fragment.clone() }))
+    change_fragment(store, target.into(), |old, _| {
+        Ok(Fragment {
+            pinned: false,
+            ..old.fragment.clone()
+        })
+    })
 }
 
 /// Makes a candidate active, and anchors a fragment to its code as that is now.
 pub fn confirm(store: &Handle, target: impl Into<Target>) -> Result<Fragment> {
     let target = target.into();
-    let (config, seen) =
-        store.database().read(|reader| Ok((reader.config.clone(), store.find(reader, &target)?.fragment)))?;
+    let (config, seen) = store
+        .database()
+        .read(|reader| Ok((reader.config.clone(), store.find(reader, &target)?.fragment)))?;
     let files = store.reanchored(&seen, &config).files;
     change_fragment(store, target, |old, _| match old.fragment.status {
-        Status::Candidate | Status::Active if old.fragment.files == seen.files => {
-            Ok(Fragment { status: Status::Active, files, ..old.fragment.clone() })
-        }
-        Status::Candidate | Status::Active => Ok(Fragment { status: Status::Active, ..old.fragment.clone() }),
-        _ => Err(wrong_status(&old.fragment, "only a candidate can be confirmed; restore brings back others")),
+        Status::Candidate | Status::Active if old.fragment.files == seen.files => Ok(Fragment {
+            status: Status::Active,
+            files,
+            ..old.fragment.clone()
+        }),
+        Status::Candidate | Status::Active => Ok(Fragment {
+            status: Status::Active,
+            ..old.fragment.clone()
+        }),
+        _ => Err(wrong_status(
+            &old.fragment,
+            "only a candidate can be confirmed; restore brings back others",
+        )),
     })
 }
 
 /// Closes a todo.
 pub fn done(store: &Handle, target: impl Into<Target>) -> Result<Fragment> {
-    change_fragment(store, target.into(), |old, _| match old.fragment.kind.as_str() {
-        "todo" => Ok(Fragment { status: Status::Done, ..old.fragment.clone() }),
-        kind => Err(Error::invalid(format!(
-            "fragment {} has the type {kind}, and only a todo can be done; edit or delete it instead",
-            old.fragment.id
-        ))),
+    change_fragment(store, target.into(), |old, _| {
+        match old.fragment.kind.as_str() {
+            "todo" => Ok(Fragment {
+                status: Status::Done,
+                ..old.fragment.clone()
+            }),
+            kind => Err(Error::invalid(format!(
+                "fragment {} has the type {kind}, and only a todo can be done; edit or delete it instead",
+                old.fragment.id
+            ))),
+        }
     })
 }
 
@@ -108,7 +147,11 @@ pub fn restore(store: &Handle, target: impl Into<Target>) -> Result<Fragment> {
             Status::Candidate => Status::Candidate,
             _ => Status::Active,
         };
-        Ok(Fragment { status, expires_at: old.fragment.expires_at.filter(|at| *at > now), ..old.fragment.clone() })
+        Ok(Fragment {
+            status,
+            expires_at: old.fragment.expires_at.filter(|at| *at > now),
+            ..old.fragment.clone()
+        })
     })
 }
 
@@ -120,10 +163,17 @@ fn change_fragment(
     store.database().write(&store.wait(), |writer| {
         let (old, now) = (store.find(writer, &target)?, store.now());
         let wanted = wanted(&old, now)?;
-        Ok(if wanted == old.fragment { wanted } else { revise(writer, &old, wanted, now)?.fragment })
+        Ok(if wanted == old.fragment {
+            wanted
+        } else {
+            revise(writer, &old, wanted, now)?.fragment
+        })
     })
 }
 
 fn wrong_status(fragment: &Fragment, advice: &str) -> Error {
-    Error::invalid(format!("fragment {} is {}; {advice}", fragment.id, fragment.status))
+    Error::invalid(format!(
+        "fragment {} is {}; {advice}",
+        fragment.id, fragment.status
+    ))
 }

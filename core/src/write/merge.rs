@@ -21,7 +21,14 @@ pub fn merge_projects(writer: &mut Writer<'_>, from: &str, into: &str) -> Result
             }
             for row in page.iter().map(|record| record.row) {
                 let old = writer.known_record(row)?;
-                move_record(writer, &old, Record { project, ..old.clone() })?;
+                move_record(
+                    writer,
+                    &old,
+                    Record {
+                        project,
+                        ..old.clone()
+                    },
+                )?;
                 moved += 1;
             }
         }
@@ -34,12 +41,14 @@ pub fn merge_projects(writer: &mut Writer<'_>, from: &str, into: &str) -> Result
 pub fn move_record(writer: &mut Writer<'_>, old: &Record, mut new: Record) -> Result<()> {
     let with_labels_of = |winner: &Record, loser: &Record| {
         // Past the limit, the loser's labels are still in the history.
-        let mut merged = with_more_labels(winner, &loser.fragment).unwrap_or_else(|_| winner.clone());
+        let mut merged =
+            with_more_labels(winner, &loser.fragment).unwrap_or_else(|_| winner.clone());
         merged.fragment.pinned |= loser.fragment.pinned;
         merged
     };
-    if let Some(duplicate) =
-        writer.find_duplicate(new.project, &new.fragment)?.filter(|duplicate| duplicate.row != old.row)
+    if let Some(duplicate) = writer
+        .find_duplicate(new.project, &new.fragment)?
+        .filter(|duplicate| duplicate.row != old.row)
     {
         if duplicate.fragment.updated_at >= old.fragment.updated_at {
             writer.replace(&duplicate, &with_labels_of(&duplicate, old))?;
@@ -59,7 +68,12 @@ pub fn move_record(writer: &mut Writer<'_>, old: &Record, mut new: Record) -> Re
 pub fn alias_project(store: &Handle, alias: &str, project: &str) -> Result<()> {
     store.database().write(&store.wait(), |writer| {
         let project = redirection(store, writer, alias, project)?;
-        if writer.project_id(alias)?.map(|id| writer.fragment_count(id)).transpose()?.is_some_and(|count| count > 0) {
+        if writer
+            .project_id(alias)?
+            .map(|id| writer.fragment_count(id))
+            .transpose()?
+            .is_some_and(|count| count > 0)
+        {
             return Err(Error::conflict(format!(
                 "{} has fragments of its own; run `memcore project merge` to move them",
                 quoted(alias)
@@ -71,7 +85,12 @@ pub fn alias_project(store: &Handle, alias: &str, project: &str) -> Result<()> {
 }
 
 /// The project that `name` may be made to lead to.
-pub fn redirection(store: &Handle, writer: &Writer<'_>, name: &str, project: &str) -> Result<String> {
+pub fn redirection(
+    store: &Handle,
+    writer: &Writer<'_>,
+    name: &str,
+    project: &str,
+) -> Result<String> {
     privacy::check_identifier("project", name)?;
     let project = store.project_name(&writer.config, Some(project))?;
     if name == GLOBAL || name == project {

@@ -24,30 +24,48 @@ pub enum WriteMode {
 
 /// Whether storing the draft now would leave a fragment with new content.
 pub fn needs_vector(reader: &Reader<'_>, draft: &Draft) -> Result<bool> {
-    let Some(project) = reader.project_id(&draft.fragment.project)? else { return Ok(true) };
+    let Some(project) = reader.project_id(&draft.fragment.project)? else {
+        return Ok(true);
+    };
     let stored = stored_duplicate(reader, project, draft)?;
     Ok(stored.is_none_or(|stored| {
         draft.on_conflict == OnConflict::Update && stored.fragment.content != draft.fragment.content
     }))
 }
 
-fn stored_duplicate(reader: &Reader<'_>, project: ProjectId, draft: &Draft) -> Result<Option<Record>> {
+fn stored_duplicate(
+    reader: &Reader<'_>,
+    project: ProjectId,
+    draft: &Draft,
+) -> Result<Option<Record>> {
     match reader.find_duplicate(project, &draft.fragment)? {
-        None if draft.restored.is_some() => {
-            Ok(reader.record_by_id(&draft.fragment.id)?.filter(|record| record.project == project))
-        }
+        None if draft.restored.is_some() => Ok(reader
+            .record_by_id(&draft.fragment.id)?
+            .filter(|record| record.project == project)),
         duplicate => Ok(duplicate),
     }
 }
 
-pub fn put(writer: &mut Writer<'_>, mut draft: Draft, mode: WriteMode, now: Timestamp) -> Result<Added> {
+pub fn put(
+    writer: &mut Writer<'_>,
+    mut draft: Draft,
+    mode: WriteMode,
+    now: Timestamp,
+) -> Result<Added> {
     if draft.is_skipped {
-        return Ok(Added { id: None, outcome: Outcome::Skipped, warnings: draft.warnings });
+        return Ok(Added {
+            id: None,
+            outcome: Outcome::Skipped,
+            warnings: draft.warnings,
+        });
     }
     draft.fragment.project = writer.config.canonical(&draft.fragment.project).to_owned();
     let project = writer.ensure_project(&draft.fragment.project)?;
     let (id, outcome) = match stored_duplicate(writer, project, &draft)? {
-        None => (create(writer, project, &mut draft, mode, now)?, Outcome::Created),
+        None => (
+            create(writer, project, &mut draft, mode, now)?,
+            Outcome::Created,
+        ),
         Some(stored) => {
             let outcome = match (&draft.fragment.key, &draft.restored) {
                 (None, None) => repeat_unkeyed(writer, &stored, &mut draft, mode, now)?,
@@ -65,7 +83,11 @@ pub fn put(writer: &mut Writer<'_>, mut draft: Draft, mode: WriteMode, now: Time
             (stored.fragment.id, outcome)
         }
     };
-    Ok(Added { id: Some(id), outcome, warnings: draft.warnings })
+    Ok(Added {
+        id: Some(id),
+        outcome,
+        warnings: draft.warnings,
+    })
 }
 
 /// Whether the draft repeats a superseded fragment, with a date after that of the current one.
@@ -79,7 +101,11 @@ fn would_be_current(reader: &Reader<'_>, stored: &Record, draft: &Draft) -> Resu
             .is_some_and(|rival| rival.fragment.created_at < new.created_at))
 }
 
-fn named_predecessor(writer: &Writer<'_>, project: ProjectId, draft: &Draft) -> Result<Option<Record>> {
+fn named_predecessor(
+    writer: &Writer<'_>,
+    project: ProjectId,
+    draft: &Draft,
+) -> Result<Option<Record>> {
     draft
         .supersedes
         .as_ref()
@@ -87,10 +113,20 @@ fn named_predecessor(writer: &Writer<'_>, project: ProjectId, draft: &Draft) -> 
         .transpose()
 }
 
-fn supersede_named(writer: &mut Writer<'_>, predecessor: Option<Record>, successor: &Record) -> Result<()> {
+fn supersede_named(
+    writer: &mut Writer<'_>,
+    predecessor: Option<Record>,
+    successor: &Record,
+) -> Result<()> {
     // Read again: it may have been retired just now for sharing the topic.
-    match predecessor.filter(|old| old.row != successor.row).map(|old| writer.known_record(old.row)).transpose()? {
-        Some(old) if old.fragment.status != Status::Superseded => supersede(writer, &old, &successor.fragment.id),
+    match predecessor
+        .filter(|old| old.row != successor.row)
+        .map(|old| writer.known_record(old.row))
+        .transpose()?
+    {
+        Some(old) if old.fragment.status != Status::Superseded => {
+            supersede(writer, &old, &successor.fragment.id)
+        }
         _ => Ok(()),
     }
 }
@@ -108,9 +144,17 @@ fn create(
         .as_ref()
         .and_then(|restored| restored.revision_ids)
         .map_or_else(|| new_revision_id().map(|id| (id, None)), Ok)?;
-    let archived_from = restored.as_ref().and_then(|restored| restored.archived_from);
-    let mut record =
-        Record { row: 0, project, fragment: draft.fragment.clone(), revision_id, parent_id, archived_from };
+    let archived_from = restored
+        .as_ref()
+        .and_then(|restored| restored.archived_from);
+    let mut record = Record {
+        row: 0,
+        project,
+        fragment: draft.fragment.clone(),
+        revision_id,
+        parent_id,
+        archived_from,
+    };
     if restored.is_some() {
         let fragment = &mut record.fragment;
         if writer.record_by_id(&fragment.id)?.is_some() {
@@ -123,7 +167,8 @@ fn create(
             .try_for_each(|id| writer.lift_tombstone(id, now))?;
     }
     // History that is loaded late must not displace what has been decided since.
-    let is_history = mode == WriteMode::Replay && draft.explicit.created_at && predecessor.is_none();
+    let is_history =
+        mode == WriteMode::Replay && draft.explicit.created_at && predecessor.is_none();
     if is_history && yield_to_newer(writer, &mut record)? {
         draft.warnings.push(Warning::new(
             "stored_as_history",
@@ -136,8 +181,14 @@ fn create(
     let embedded_by = store_embedding(writer, &record, draft.embedding.as_ref())?;
     writer.await_vectors(record.row, embedded_by)?;
     if let Some(restored) = restored {
-        restored.history.iter().try_for_each(|revision| writer.keep_revision(record.row, revision))?;
-        restored.id_aliases.iter().try_for_each(|alias| writer.alias_id(alias, record.row))?;
+        restored
+            .history
+            .iter()
+            .try_for_each(|revision| writer.keep_revision(record.row, revision))?;
+        restored
+            .id_aliases
+            .iter()
+            .try_for_each(|alias| writer.alias_id(alias, record.row))?;
     }
     Ok(record.fragment.id)
 }
@@ -151,7 +202,11 @@ fn repeat_unkeyed(
 ) -> Result<Outcome> {
     let mut record = with_more_labels(stored, &draft.fragment)?;
     let reasserts = mode == WriteMode::Assert && draft.fragment.status == Status::Active;
-    let predecessor = if reasserts { named_predecessor(writer, stored.project, draft)? } else { None };
+    let predecessor = if reasserts {
+        named_predecessor(writer, stored.project, draft)?
+    } else {
+        None
+    };
     if reasserts && record.fragment.status != Status::Done {
         record.set_status(Status::Active);
         if record.fragment.has_expired(now) {
@@ -167,10 +222,22 @@ fn repeat_unkeyed(
     Ok(Outcome::Duplicate)
 }
 
-fn repeat_keyed(writer: &mut Writer<'_>, stored: &Record, draft: &mut Draft, now: Timestamp) -> Result<Outcome> {
-    let incoming = draft.restored.as_ref().and_then(|restored| restored.revision_ids).map(|(id, _)| id);
+fn repeat_keyed(
+    writer: &mut Writer<'_>,
+    stored: &Record,
+    draft: &mut Draft,
+    now: Timestamp,
+) -> Result<Outcome> {
+    let incoming = draft
+        .restored
+        .as_ref()
+        .and_then(|restored| restored.revision_ids)
+        .map(|(id, _)| id);
     let is_outdated = incoming.is_some()
-        && writer.revisions(stored.row)?.iter().any(|revision| Some(revision.revision_id) == incoming);
+        && writer
+            .revisions(stored.row)?
+            .iter()
+            .any(|revision| Some(revision.revision_id) == incoming);
     if draft.on_conflict != OnConflict::Keep && fast_forward(writer, stored, draft)? {
         return Ok(Outcome::Updated);
     }
@@ -191,14 +258,29 @@ fn repeat_keyed(writer: &mut Writer<'_>, stored: &Record, draft: &mut Draft, now
         let wanted = with_main_values(fragment, draft);
         wanted.weight == fragment.weight && wanted.identity() == fragment.identity()
     };
-    if agrees(&stored.fragment) || writer.revisions(stored.row)?.iter().any(|revision| agrees(&revision.fragment)) {
-        keep_as_duplicate(writer, stored, &with_more_labels(stored, &draft.fragment)?, draft)?;
+    if agrees(&stored.fragment)
+        || writer
+            .revisions(stored.row)?
+            .iter()
+            .any(|revision| agrees(&revision.fragment))
+    {
+        keep_as_duplicate(
+            writer,
+            stored,
+            &with_more_labels(stored, &draft.fragment)?,
+            draft,
+        )?;
         if draft.restored.is_some() && writer.record_by_id(&draft.fragment.id)?.is_none() {
             writer.alias_id(&draft.fragment.id, stored.row)?;
         }
     } else if draft.on_conflict == OnConflict::Error {
-        let subject =
-            draft.fragment.key.as_deref().map_or("the id".to_owned(), |key| format!("the key {}", quoted(key)));
+        let subject = draft
+            .fragment
+            .key
+            .as_deref()
+            .map_or("the id".to_owned(), |key| {
+                format!("the key {}", quoted(key))
+            });
         return Err(Error::conflict(format!(
             "{subject} already holds other values (fragment {}); set on_conflict to update to replace them, or to keep",
             stored.fragment.id
@@ -209,12 +291,18 @@ fn repeat_keyed(writer: &mut Writer<'_>, stored: &Record, draft: &mut Draft, now
 
 /// Takes an export's later revisions of a fragment that has not been edited here meanwhile. Returns whether it did.
 fn fast_forward(writer: &mut Writer<'_>, stored: &Record, draft: &Draft) -> Result<bool> {
-    let Some((restored, (revision_id, parent_id))) =
-        draft.restored.as_ref().and_then(|restored| Some((restored, restored.revision_ids?)))
+    let Some((restored, (revision_id, parent_id))) = draft
+        .restored
+        .as_ref()
+        .and_then(|restored| Some((restored, restored.revision_ids?)))
     else {
         return Ok(false);
     };
-    let Some(ours) = restored.history.iter().position(|revision| revision.revision_id == stored.revision_id) else {
+    let Some(ours) = restored
+        .history
+        .iter()
+        .position(|revision| revision.revision_id == stored.revision_id)
+    else {
         return Ok(false);
     };
     let old = &stored.fragment;
@@ -226,24 +314,44 @@ fn fast_forward(writer: &mut Writer<'_>, stored: &Record, draft: &Draft) -> Resu
         idle_since: old.idle_since.max(draft.fragment.idle_since),
         ..draft.fragment.clone()
     };
-    let record = Record { fragment, revision_id, parent_id, ..*stored };
-    if writer.find_duplicate(stored.project, &record.fragment)?.is_some_and(|duplicate| duplicate.row != stored.row) {
+    let record = Record {
+        fragment,
+        revision_id,
+        parent_id,
+        ..*stored
+    };
+    if writer
+        .find_duplicate(stored.project, &record.fragment)?
+        .is_some_and(|duplicate| duplicate.row != stored.row)
+    {
         return Ok(false);
     }
     supersede_current(writer, &record)?;
-    restored.history[ours..].iter().try_for_each(|revision| writer.keep_revision(stored.row, revision))?;
+    restored.history[ours..]
+        .iter()
+        .try_for_each(|revision| writer.keep_revision(stored.row, revision))?;
     writer.replace(stored, &record)?;
     store_embedding(writer, &record, draft.embedding.as_ref()).map(|_| true)
 }
 
 /// Stores what a duplicate adds: labels, a status, and a vector where there was none.
-fn keep_as_duplicate(writer: &mut Writer<'_>, stored: &Record, record: &Record, draft: &Draft) -> Result<()> {
+fn keep_as_duplicate(
+    writer: &mut Writer<'_>,
+    stored: &Record,
+    record: &Record,
+    draft: &Draft,
+) -> Result<()> {
     if record != stored {
         writer.replace(stored, record)?;
     }
-    if let Some(embedding) = draft.embedding.as_ref().filter(|_| draft.fragment.content == stored.fragment.content) {
+    if let Some(embedding) = draft
+        .embedding
+        .as_ref()
+        .filter(|_| draft.fragment.content == stored.fragment.content)
+    {
         let current = writer.vectors(embedding.model, stored.row)?;
-        let is_callers_update = draft.on_conflict == OnConflict::Update && embedding.fingerprint.is_none();
+        let is_callers_update =
+            draft.on_conflict == OnConflict::Update && embedding.fingerprint.is_none();
         if current.is_none_or(|current| is_callers_update && current != embedding.vectors) {
             store_embedding(writer, record, Some(embedding))?;
         }
@@ -265,9 +373,21 @@ fn with_main_values(stored: &Fragment, draft: &Draft) -> Fragment {
     let (new, explicit, old) = (&draft.fragment, draft.explicit, stored.clone());
     Fragment {
         content: new.content.clone(),
-        kind: if explicit.kind { new.kind.clone() } else { old.kind },
-        metadata: if explicit.metadata { new.metadata.clone() } else { old.metadata },
-        weight: if explicit.weight { new.weight } else { old.weight },
+        kind: if explicit.kind {
+            new.kind.clone()
+        } else {
+            old.kind
+        },
+        metadata: if explicit.metadata {
+            new.metadata.clone()
+        } else {
+            old.metadata
+        },
+        weight: if explicit.weight {
+            new.weight
+        } else {
+            old.weight
+        },
         topic: new.topic.clone().or(old.topic),
         peer: new.peer.clone().or(old.peer),
         ..old
@@ -277,13 +397,32 @@ fn with_main_values(stored: &Fragment, draft: &Draft) -> Fragment {
 /// `stored` with every value that the draft gives, but for its status.
 fn with_all_values(stored: &Fragment, draft: &Draft) -> Fragment {
     fn replaced<T: Clone>(old: Vec<T>, new: &[T], is_same: fn(&T, &T) -> bool) -> Vec<T> {
-        let is_same_set = old.len() == new.len() && new.iter().all(|item| old.iter().any(|known| is_same(known, item)));
-        if new.is_empty() || is_same_set { old } else { new.to_vec() }
+        let is_same_set = old.len() == new.len()
+            && new
+                .iter()
+                .all(|item| old.iter().any(|known| is_same(known, item)));
+        if new.is_empty() || is_same_set {
+            old
+        } else {
+            new.to_vec()
+        }
     }
-    let (new, explicit, old) = (&draft.fragment, draft.explicit, with_main_values(stored, draft));
+    let (new, explicit, old) = (
+        &draft.fragment,
+        draft.explicit,
+        with_main_values(stored, draft),
+    );
     Fragment {
-        pinned: if explicit.pinned { new.pinned } else { old.pinned },
-        created_at: if explicit.created_at { new.created_at } else { old.created_at },
+        pinned: if explicit.pinned {
+            new.pinned
+        } else {
+            old.pinned
+        },
+        created_at: if explicit.created_at {
+            new.created_at
+        } else {
+            old.created_at
+        },
         session: new.session.clone().or(old.session),
         expires_at: new.expires_at.or(old.expires_at),
         tags: replaced(old.tags, &new.tags, String::eq),
@@ -291,7 +430,11 @@ fn with_all_values(stored: &Fragment, draft: &Draft) -> Fragment {
         files: replaced(
             old.files,
             &new.files,
-            if new.content == stored.content { FileRef::is_same_place } else { FileRef::eq },
+            if new.content == stored.content {
+                FileRef::is_same_place
+            } else {
+                FileRef::eq
+            },
         ),
         ..old
     }
@@ -302,10 +445,20 @@ fn warn_of_kept_values(stored: &Fragment, draft: &mut Draft) {
     let differences = [
         ("weight", explicit.weight && new.weight != stored.weight),
         ("pin", explicit.pinned && new.pinned != stored.pinned),
-        ("expiry", new.expires_at.is_some() && new.expires_at != stored.expires_at),
-        (&format!("status, {}", stored.status), stored.status != new.status),
+        (
+            "expiry",
+            new.expires_at.is_some() && new.expires_at != stored.expires_at,
+        ),
+        (
+            &format!("status, {}", stored.status),
+            stored.status != new.status,
+        ),
     ];
-    let kept: Vec<_> = differences.iter().filter(|(_, differs)| *differs).map(|(field, _)| *field).collect();
+    let kept: Vec<_> = differences
+        .iter()
+        .filter(|(_, differs)| *differs)
+        .map(|(field, _)| *field)
+        .collect();
     if !kept.is_empty() {
         let message = format!(
             "the fragment was already stored and keeps its {}; change that with `memcore edit {}`",

@@ -60,7 +60,10 @@ pub struct NewFragment {
 
 impl NewFragment {
     pub fn new(content: impl Into<String>) -> Self {
-        Self { content: content.into(), ..Self::default() }
+        Self {
+            content: content.into(),
+            ..Self::default()
+        }
     }
 
     setters! {
@@ -72,8 +75,14 @@ impl NewFragment {
 
     /// Adds one value to the metadata.
     #[must_use]
-    pub fn metadata(mut self, name: impl Into<String>, value: impl Into<serde_json::Value>) -> Self {
-        self.metadata.get_or_insert_default().insert(name.into(), value.into());
+    pub fn metadata(
+        mut self,
+        name: impl Into<String>,
+        value: impl Into<serde_json::Value>,
+    ) -> Self {
+        self.metadata
+            .get_or_insert_default()
+            .insert(name.into(), value.into());
         self
     }
 }
@@ -156,6 +165,8 @@ impl Edit {
     }
 }
 
-fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)
 }

@@ -14,7 +14,12 @@ pub fn new_revision_id() -> Result<i64> {
 }
 
 /// `fragment` with the edit applied, every new value checked and cleaned.
-pub fn edited(fragment: &Fragment, edit: &Edit, config: &Config, now: Timestamp) -> Result<(Fragment, Vec<Warning>)> {
+pub fn edited(
+    fragment: &Fragment,
+    edit: &Edit,
+    config: &Config,
+    now: Timestamp,
+) -> Result<(Fragment, Vec<Warning>)> {
     let (mut new, mut redactor) = (fragment.clone(), config.rules.redactor());
     if let Some(project) = &edit.project {
         redactor.identifier("project", project)?;
@@ -26,21 +31,35 @@ pub fn edited(fragment: &Fragment, edit: &Edit, config: &Config, now: Timestamp)
         ("peer", &edit.peer, &mut new.peer),
     ] {
         if let Some(value) = value {
-            value.iter().try_for_each(|value| redactor.identifier(field, value))?;
+            value
+                .iter()
+                .try_for_each(|value| redactor.identifier(field, value))?;
             slot.clone_from(value);
         }
     }
     new.peer = new.peer.map(|peer| config.canonical_peer(&peer).to_owned());
-    new.content = edit.content.as_ref().map_or(Ok(new.content), |content| clean::content(&mut redactor, content))?;
-    new.kind = edit.kind.as_ref().map_or(Ok(new.kind), |kind| config.of(&new.project).known_type(kind))?;
+    new.content = edit.content.as_ref().map_or(Ok(new.content), |content| {
+        clean::content(&mut redactor, content)
+    })?;
+    new.kind = edit.kind.as_ref().map_or(Ok(new.kind), |kind| {
+        config.of(&new.project).known_type(kind)
+    })?;
     new.weight = edit.weight.map_or(Ok(new.weight), clean::weight)?;
     new.pinned = edit.pinned.unwrap_or(new.pinned);
     new.status = edit.status.map_or(Ok(new.status), clean::status)?;
-    new.tags = edit.tags.as_ref().map_or(Ok(new.tags), |tags| clean::tags(&mut redactor, tags))?;
-    new.files = edit.files.as_ref().map_or(Ok(new.files), |files| clean::files(&mut redactor, files))?;
-    new.metadata =
-        edit.metadata.clone().map_or(Ok(new.metadata), |metadata| clean::metadata(&mut redactor, metadata))?;
-    new.created_at = resolve("created_at", edit.created_at.as_ref(), Sense::Past, now)?.unwrap_or(new.created_at);
+    new.tags = edit
+        .tags
+        .as_ref()
+        .map_or(Ok(new.tags), |tags| clean::tags(&mut redactor, tags))?;
+    new.files = edit
+        .files
+        .as_ref()
+        .map_or(Ok(new.files), |files| clean::files(&mut redactor, files))?;
+    new.metadata = edit.metadata.clone().map_or(Ok(new.metadata), |metadata| {
+        clean::metadata(&mut redactor, metadata)
+    })?;
+    new.created_at = resolve("created_at", edit.created_at.as_ref(), Sense::Past, now)?
+        .unwrap_or(new.created_at);
     if let Some(expires_at) = &edit.expires_at {
         new.expires_at = resolve("expires_at", expires_at.as_ref(), Sense::Future, now)?;
     }
@@ -53,10 +72,22 @@ pub fn edited(fragment: &Fragment, edit: &Edit, config: &Config, now: Timestamp)
 }
 
 /// Stores `fragment` as the next revision of `old`, and keeps `old` in its history.
-pub fn revise(writer: &mut Writer<'_>, old: &Record, mut fragment: Fragment, now: Timestamp) -> Result<Record> {
+pub fn revise(
+    writer: &mut Writer<'_>,
+    old: &Record,
+    mut fragment: Fragment,
+    now: Timestamp,
+) -> Result<Record> {
     let project = writer.ensure_project(&fragment.project)?;
-    if let Some(duplicate) = writer.find_duplicate(project, &fragment)?.filter(|duplicate| duplicate.row != old.row) {
-        let shared = if fragment.key.is_some() { "key" } else { "text and values" };
+    if let Some(duplicate) = writer
+        .find_duplicate(project, &fragment)?
+        .filter(|duplicate| duplicate.row != old.row)
+    {
+        let shared = if fragment.key.is_some() {
+            "key"
+        } else {
+            "text and values"
+        };
         return Err(Error::conflict(format!(
             "fragment {} already has that {shared}; delete one of the two, or change the edit",
             duplicate.fragment.id
@@ -64,9 +95,17 @@ pub fn revise(writer: &mut Writer<'_>, old: &Record, mut fragment: Fragment, now
     }
     fragment.revision = old.fragment.revision.saturating_add(1);
     // Sync takes the later of two edits, so a clock that is behind must not date this one before its parent.
-    (fragment.updated_at, fragment.idle_since) = (now.max(old.fragment.updated_at), now.max(old.fragment.idle_since));
-    let mut new =
-        Record { project, fragment, revision_id: new_revision_id()?, parent_id: Some(old.revision_id), ..*old };
+    (fragment.updated_at, fragment.idle_since) = (
+        now.max(old.fragment.updated_at),
+        now.max(old.fragment.idle_since),
+    );
+    let mut new = Record {
+        project,
+        fragment,
+        revision_id: new_revision_id()?,
+        parent_id: Some(old.revision_id),
+        ..*old
+    };
     if new.fragment.status != old.fragment.status {
         new.set_status(new.fragment.status);
     }
@@ -79,8 +118,9 @@ pub fn revise(writer: &mut Writer<'_>, old: &Record, mut fragment: Fragment, now
 /// If `record` is active, retires the other fragment that is current on its topic.
 pub fn supersede_current(writer: &mut Writer<'_>, record: &Record) -> Result<()> {
     if record.fragment.status == Status::Active
-        && let Some(rival) =
-            writer.current_on_topic(record.project, &record.fragment)?.filter(|rival| rival.row != record.row)
+        && let Some(rival) = writer
+            .current_on_topic(record.project, &record.fragment)?
+            .filter(|rival| rival.row != record.row)
     {
         supersede(writer, &rival, &record.fragment.id)?;
     }
@@ -92,8 +132,11 @@ pub fn yield_to_newer(writer: &Writer<'_>, record: &mut Record) -> Result<bool> 
     let newer = writer
         .current_on_topic(record.project, &record.fragment)?
         .filter(|current| current.fragment.created_at > record.fragment.created_at);
-    let Some(newer) = newer.filter(|_| record.fragment.status == Status::Active) else { return Ok(false) };
-    (record.fragment.status, record.fragment.superseded_by) = (Status::Superseded, Some(newer.fragment.id));
+    let Some(newer) = newer.filter(|_| record.fragment.status == Status::Active) else {
+        return Ok(false);
+    };
+    (record.fragment.status, record.fragment.superseded_by) =
+        (Status::Superseded, Some(newer.fragment.id));
     Ok(true)
 }
 

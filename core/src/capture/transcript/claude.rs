@@ -15,7 +15,14 @@ impl Transcript {
             || ["summary", "file-history-snapshot"].contains(&kind);
         // A subagent's prompts are the main agent's words.
         if !is_known
-            || ["isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage"].iter().any(|flag| line[flag] == true)
+            || [
+                "isSidechain",
+                "isMeta",
+                "isCompactSummary",
+                "isApiErrorMessage",
+            ]
+            .iter()
+            .any(|flag| line[flag] == true)
         {
             return is_known;
         }
@@ -24,14 +31,23 @@ impl Transcript {
         let is_human = |origin: &Value| origin["kind"].as_str().is_none_or(|kind| kind == "human");
         match kind {
             "user" if blocks(content, "tool_result").next().is_some() => self.read_results(line),
-            "user" if is_human(&line["origin"]) => self.read_typed(line, content, line["parentUuid"].as_str()),
-            "attachment" if attachment["type"] == "queued_command" && is_human(&attachment["origin"]) => {
+            "user" if is_human(&line["origin"]) => {
+                self.read_typed(line, content, line["parentUuid"].as_str())
+            }
+            "attachment"
+                if attachment["type"] == "queued_command" && is_human(&attachment["origin"]) =>
+            {
                 self.read_typed(line, &attachment["prompt"], None);
             }
             "assistant" if line["message"]["model"] != "<synthetic>" => {
                 let text = text_of(content);
                 if !text.trim().is_empty() {
-                    self.push(line, line["uuid"].as_str(), "", Happening::said(Role::Assistant, text));
+                    self.push(
+                        line,
+                        line["uuid"].as_str(),
+                        "",
+                        Happening::said(Role::Assistant, text),
+                    );
                 }
                 blocks(content, "tool_use").for_each(|call| self.read_call(line, call));
             }
@@ -43,17 +59,29 @@ impl Transcript {
     fn read_typed(&mut self, line: &Value, content: &Value, parent: Option<&str>) {
         let (text, name) = (text_of(content), line["uuid"].as_str());
         let inside = |tag: &str| {
-            Some(text.split_once(&format!("<{tag}>"))?.1.split_once(&format!("</{tag}>"))?.0.trim().to_owned())
+            Some(
+                text.split_once(&format!("<{tag}>"))?
+                    .1
+                    .split_once(&format!("</{tag}>"))?
+                    .0
+                    .trim()
+                    .to_owned(),
+            )
         };
         let wrapper = pattern!(concat!(
             r"^\s*(?:<system-reminder>(?s:.*?)</system-reminder>\s*)*",
             r"(?:<(command-(?:name|message|args)|local-command-[a-z]+|bash-(?:input|stdout|stderr)|task-notification|teammate-message|user-prompt-submit-hook)[ >]",
             r"|\[Request interrupted by user)"
         ));
-        let typed = match wrapper.captures(&text).map(|found| found.get(1).map(|tag| tag.as_str())) {
+        let typed = match wrapper
+            .captures(&text)
+            .map(|found| found.get(1).map(|tag| tag.as_str()))
+        {
             None => Some(text.clone()),
             Some(Some("bash-input")) => {
-                inside("bash-input").into_iter().for_each(|command| self.push(line, name, "", Happening::Ran(command)));
+                inside("bash-input")
+                    .into_iter()
+                    .for_each(|command| self.push(line, name, "", Happening::Ran(command)));
                 None
             }
             Some(Some(tag)) if tag.starts_with("command-") => inside("command-args"),
@@ -65,7 +93,13 @@ impl Transcript {
                 line,
                 name,
                 "",
-                Happening::Said { role: Role::User, text, peer: None, parent, is_queued: line["type"] == "attachment" },
+                Happening::Said {
+                    role: Role::User,
+                    text,
+                    peer: None,
+                    parent,
+                    is_queued: line["type"] == "attachment",
+                },
             );
         }
     }
@@ -73,12 +107,22 @@ impl Transcript {
     fn read_call(&mut self, line: &Value, call: &Value) {
         let (input, first) = (&call["input"], self.events.len());
         let what = match call["name"].as_str().unwrap_or_default() {
-            "Bash" => input["command"].as_str().map(|command| Happening::Ran(command.to_owned())),
-            "Write" | "Edit" | "MultiEdit" => input["file_path"].as_str().and_then(|path| self.changed(path)),
-            "NotebookEdit" => input["notebook_path"].as_str().and_then(|path| self.changed(path)),
+            "Bash" => input["command"]
+                .as_str()
+                .map(|command| Happening::Ran(command.to_owned())),
+            "Write" | "Edit" | "MultiEdit" => input["file_path"]
+                .as_str()
+                .and_then(|path| self.changed(path)),
+            "NotebookEdit" => input["notebook_path"]
+                .as_str()
+                .and_then(|path| self.changed(path)),
             "TodoWrite" => planned(&input["todos"], "content"),
             "TaskCreate" => tracked(&call["id"], &input["subject"], true),
-            "TaskUpdate" => tracked(&input["taskId"], &input["subject"], is_open(&input["status"])),
+            "TaskUpdate" => tracked(
+                &input["taskId"],
+                &input["subject"],
+                is_open(&input["status"]),
+            ),
             _ => None,
         };
         let name = call["id"].as_str().unwrap_or_default();
@@ -91,12 +135,16 @@ impl Transcript {
     /// A result only tells whether its call took effect, and the id of a new task. Its output is never read.
     fn read_results(&mut self, line: &Value) {
         for result in blocks(&line["message"]["content"], "tool_result") {
-            let call = result["tool_use_id"].as_str().and_then(|name| self.calls.remove(name)).unwrap_or_default();
+            let call = result["tool_use_id"]
+                .as_str()
+                .and_then(|name| self.calls.remove(name))
+                .unwrap_or_default();
             let task_id = task_id(&line["toolUseResult"]["task"]["id"]);
             for event in &mut self.events[call] {
                 match (&mut event.what, &task_id) {
                     // A test run that fails has still been run, unlike one that the user refused.
-                    (Happening::Ran(_), _) if text_of(&result["content"]).starts_with("Exit code") => {}
+                    (Happening::Ran(_), _)
+                        if text_of(&result["content"]).starts_with("Exit code") => {}
                     (what, _) if result["is_error"] == true => *what = Happening::Nothing,
                     (Happening::Tracked(task), Some(id)) => task.id.clone_from(id),
                     _ => {}
@@ -107,13 +155,23 @@ impl Transcript {
 }
 
 fn blocks<'a>(content: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
-    content.as_array().into_iter().flatten().filter(move |block| block["type"] == kind)
+    content
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(move |block| block["type"] == kind)
 }
 
 fn task_id(id: &Value) -> Option<String> {
-    id.as_str().map(str::to_owned).or_else(|| id.as_u64().map(|id| id.to_string()))
+    id.as_str()
+        .map(str::to_owned)
+        .or_else(|| id.as_u64().map(|id| id.to_string()))
 }
 
 fn tracked(id: &Value, subject: &Value, is_open: bool) -> Option<Happening> {
-    Some(Happening::Tracked(Task { id: task_id(id)?, subject: subject.as_str().map(str::to_owned), is_open }))
+    Some(Happening::Tracked(Task {
+        id: task_id(id)?,
+        subject: subject.as_str().map(str::to_owned),
+        is_open,
+    }))
 }

@@ -10,22 +10,31 @@ impl Transcript {
     /// Returns whether the line is of a type that Codex writes.
     pub(super) fn read_codex(&mut self, line: &Value) -> bool {
         let payload = &line["payload"];
-        let (kind, item) = (payload["type"].as_str().unwrap_or_default(), &payload["item"]);
+        let (kind, item) = (
+            payload["type"].as_str().unwrap_or_default(),
+            &payload["item"],
+        );
         match (line["type"].as_str().unwrap_or_default(), kind) {
             ("session_meta", _) => {
                 self.enter(&payload["id"], &payload["cwd"]).remote =
                     payload["git"]["repository_url"].as_str().map(str::to_owned);
             }
             // `response_item` repeats these messages, with injected context among them.
-            ("event_msg", "user_message") => self.read_message(line, Role::User, &payload["message"]),
-            ("event_msg", "agent_message") => self.read_message(line, Role::Assistant, &payload["message"]),
+            ("event_msg", "user_message") => {
+                self.read_message(line, Role::User, &payload["message"])
+            }
+            ("event_msg", "agent_message") => {
+                self.read_message(line, Role::Assistant, &payload["message"])
+            }
             ("event_msg", "item_completed") if item["type"] == "UserMessage" => {
                 self.read_message(line, Role::User, &item["content"])
             }
             ("event_msg", "item_completed") if item["type"] == "AgentMessage" => {
                 self.read_message(line, Role::Assistant, &item["content"])
             }
-            ("response_item", "function_call" | "custom_tool_call") => self.read_tool_call(line, payload),
+            ("response_item", "function_call" | "custom_tool_call") => {
+                self.read_tool_call(line, payload)
+            }
             ("event_msg" | "response_item" | "turn_context" | "compacted", _) => {}
             _ => return false,
         }
@@ -41,18 +50,25 @@ impl Transcript {
     }
 
     fn read_tool_call(&mut self, line: &Value, call: &Value) {
-        let arguments: Value =
-            call["arguments"].as_str().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+        let arguments: Value = call["arguments"]
+            .as_str()
+            .and_then(|json| serde_json::from_str(json).ok())
+            .unwrap_or_default();
         let happenings: Vec<Happening> = match call["name"].as_str().unwrap_or_default() {
-            "shell" | "shell_command" | "exec_command" => {
-                command_of(&arguments).map(Happening::Ran).into_iter().collect()
-            }
+            "shell" | "shell_command" | "exec_command" => command_of(&arguments)
+                .map(Happening::Ran)
+                .into_iter()
+                .collect(),
             "update_plan" => planned(&arguments["plan"], "step").into_iter().collect(),
             "apply_patch" => {
-                let patch = call["input"].as_str().or(arguments["input"].as_str()).unwrap_or_default();
-                let paths = patch
-                    .lines()
-                    .filter_map(|line| line.strip_prefix("*** Update File: ").or(line.strip_prefix("*** Add File: ")));
+                let patch = call["input"]
+                    .as_str()
+                    .or(arguments["input"].as_str())
+                    .unwrap_or_default();
+                let paths = patch.lines().filter_map(|line| {
+                    line.strip_prefix("*** Update File: ")
+                        .or(line.strip_prefix("*** Add File: "))
+                });
                 paths.filter_map(|path| self.changed(path.trim())).collect()
             }
             _ => Vec::new(),
@@ -65,7 +81,9 @@ impl Transcript {
 
 fn command_of(arguments: &Value) -> Option<String> {
     let command = arguments.get("command").or(arguments.get("cmd"))?;
-    let Some(words) = command.as_array() else { return command.as_str().map(str::to_owned) };
+    let Some(words) = command.as_array() else {
+        return command.as_str().map(str::to_owned);
+    };
     match words.iter().filter_map(Value::as_str).collect::<Vec<_>>()[..] {
         [_, "-lc" | "-c", script] => Some(script.to_owned()),
         ref words => shlex::try_join(words.iter().copied()).ok(),

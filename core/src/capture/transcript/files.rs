@@ -16,11 +16,15 @@ const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 fn open_file(path: &Path) -> Result<File> {
     match path.metadata() {
         // Opening a pipe would wait for its writer.
-        Ok(found) if !found.is_file() => {
-            Err(Error::invalid(format!("{} is not a file; name a transcript", path.display())))
-        }
+        Ok(found) if !found.is_file() => Err(Error::invalid(format!(
+            "{} is not a file; name a transcript",
+            path.display()
+        ))),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
-            Err(Error::not_found(format!("there is no transcript at {}; check the path", path.display())))
+            Err(Error::not_found(format!(
+                "there is no transcript at {}; check the path",
+                path.display()
+            )))
         }
         _ => File::open(path).map_err(|error| Error::io("read", path, error)),
     }
@@ -33,23 +37,39 @@ pub fn open(path: &Path) -> Result<Transcript> {
     let input: Box<dyn BufRead> = match file.fill_buf().map_err(failed)? {
         start if start.starts_with(&ZSTD_MAGIC) => {
             let decoder = ruzstd::decoding::StreamingDecoder::new(file);
-            Box::new(BufReader::new(decoder.map_err(|error| failed(std::io::Error::other(error)))?))
+            Box::new(BufReader::new(
+                decoder.map_err(|error| failed(std::io::Error::other(error)))?,
+            ))
         }
         // UTF-16, as PowerShell writes a copy.
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Box::new(BufReader::new(encoding_rs_io::DecodeReaderBytes::new(file))),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            Box::new(BufReader::new(encoding_rs_io::DecodeReaderBytes::new(file)))
+        }
         _ => Box::new(file),
     };
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let session = name.trim_end_matches(".zst").trim_end_matches(".jsonl").to_owned();
-    Ok(Transcript::new(Lines::new(input, path.to_owned(), 0), session, false))
+    let session = name
+        .trim_end_matches(".zst")
+        .trim_end_matches(".jsonl")
+        .to_owned();
+    Ok(Transcript::new(
+        Lines::new(input, path.to_owned(), 0),
+        session,
+        false,
+    ))
 }
 
 /// What a transcript has gained since the bookmark, or all of it if the file has been replaced.
 pub fn open_at(bookmark: &Bookmark) -> Result<Transcript> {
     let path = Path::new(&bookmark.path);
     let mut file = open_file(path)?;
-    let offset = if checksum_before(path, bookmark.offset) == Some(bookmark.checksum) { bookmark.offset } else { 0 };
-    file.seek(SeekFrom::Start(offset)).map_err(|error| Error::io("read", path, error))?;
+    let offset = if checksum_before(path, bookmark.offset) == Some(bookmark.checksum) {
+        bookmark.offset
+    } else {
+        0
+    };
+    file.seek(SeekFrom::Start(offset))
+        .map_err(|error| Error::io("read", path, error))?;
     Ok(Transcript::new(
         Lines::new(Box::new(BufReader::new(file)), path.to_owned(), offset),
         bookmark.session.clone(),
@@ -59,9 +79,15 @@ pub fn open_at(bookmark: &Bookmark) -> Result<Transcript> {
 
 /// `None` if the file does not reach that far.
 pub fn checksum_before(path: &Path, offset: u64) -> Option<u32> {
-    let (mut file, mut bytes) = (open_file(path).ok()?, vec![0; offset.min(CHECKED_BYTES) as usize]);
-    file.seek(SeekFrom::Start(offset - bytes.len() as u64)).ok()?;
-    file.read_exact(&mut bytes).ok().map(|()| crc32fast::hash(&bytes))
+    let (mut file, mut bytes) = (
+        open_file(path).ok()?,
+        vec![0; offset.min(CHECKED_BYTES) as usize],
+    );
+    file.seek(SeekFrom::Start(offset - bytes.len() as u64))
+        .ok()?;
+    file.read_exact(&mut bytes)
+        .ok()
+        .map(|()| crc32fast::hash(&bytes))
 }
 
 /// The file itself, or the transcripts in a folder and below it. Links to folders are not followed.
@@ -71,11 +97,19 @@ pub fn transcripts_under(path: &Path) -> Result<Vec<PathBuf>> {
     }
     let (mut folders, mut files) = (vec![path.to_owned()], Vec::new());
     while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(&folder).map_err(|error| Error::io("read", &folder, error))?.flatten() {
-            let (path, name) = (entry.path(), entry.file_name().to_string_lossy().to_lowercase());
+        for entry in fs::read_dir(&folder)
+            .map_err(|error| Error::io("read", &folder, error))?
+            .flatten()
+        {
+            let (path, name) = (
+                entry.path(),
+                entry.file_name().to_string_lossy().to_lowercase(),
+            );
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 folders.extend((name != "tool-results").then_some(path));
-            } else if name.ends_with(".jsonl") || (name.ends_with(".jsonl.zst") && !path.with_extension("").exists()) {
+            } else if name.ends_with(".jsonl")
+                || (name.ends_with(".jsonl.zst") && !path.with_extension("").exists())
+            {
                 files.push(path);
             }
         }
@@ -87,5 +121,7 @@ pub fn transcripts_under(path: &Path) -> Result<Vec<PathBuf>> {
 
 fn first_time(path: &Path) -> Option<Timestamp> {
     let mut lines = open(path).ok()?.lines;
-    std::iter::from_fn(|| lines.next().ok()?).take(20).find_map(|line| line["timestamp"].as_str()?.parse().ok())
+    std::iter::from_fn(|| lines.next().ok()?)
+        .take(20)
+        .find_map(|line| line["timestamp"].as_str()?.parse().ok())
 }

@@ -17,7 +17,12 @@ pub struct Lines {
 
 impl Lines {
     pub fn new(input: Box<dyn BufRead>, path: PathBuf, offset: u64) -> Self {
-        Self { input, path, offset, unreadable: 0 }
+        Self {
+            input,
+            path,
+            offset,
+            unreadable: 0,
+        }
     }
 
     /// The next object. A last line that is only half written is left for the next reading.
@@ -25,14 +30,22 @@ impl Lines {
         loop {
             let mut line = Vec::new();
             let failed = |error| Error::io("read", &self.path, error);
-            let mut length =
-                self.input.by_ref().take(limits::LINE_BYTES as u64).read_until(b'\n', &mut line).map_err(failed)?;
+            let mut length = self
+                .input
+                .by_ref()
+                .take(limits::LINE_BYTES as u64)
+                .read_until(b'\n', &mut line)
+                .map_err(failed)?;
             let is_ended = line.ends_with(b"\n");
             let is_too_long = length == limits::LINE_BYTES && !is_ended;
             if is_too_long {
                 length += self.input.skip_until(b'\n').map_err(failed)?;
             }
-            let object = if is_too_long { None } else { lenient_object(&line) };
+            let object = if is_too_long {
+                None
+            } else {
+                lenient_object(&line)
+            };
             if object.is_none() && !is_ended && !is_too_long {
                 self.input = Box::new(std::io::empty());
                 return Ok(None);

@@ -59,7 +59,11 @@ impl Transcript {
     #[cfg(any(test, fuzzing))]
     pub fn of_bytes(bytes: &[u8]) -> Self {
         Self::new(
-            Lines::new(Box::new(std::io::Cursor::new(bytes.to_vec())), PathBuf::new(), 0),
+            Lines::new(
+                Box::new(std::io::Cursor::new(bytes.to_vec())),
+                PathBuf::new(),
+                0,
+            ),
             "session".into(),
             false,
         )
@@ -69,8 +73,14 @@ impl Transcript {
     pub fn next_batch(&mut self) -> Result<Option<Vec<Event>>> {
         let start = self.lines.offset;
         while self.events.len() < BATCH_EVENTS && self.lines.offset - start < BATCH_BYTES {
-            let Some(line) = self.lines.next()? else { break };
-            let is_known = if line["payload"].is_object() { self.read_codex(&line) } else { self.read_claude(&line) };
+            let Some(line) = self.lines.next()? else {
+                break;
+            };
+            let is_known = if line["payload"].is_object() {
+                self.read_codex(&line)
+            } else {
+                self.read_claude(&line)
+            };
             self.recognised += u64::from(is_known);
         }
         self.calls.clear();
@@ -89,12 +99,18 @@ impl Transcript {
 
     /// Notes the session that a line names, and where it ran.
     fn enter(&mut self, session: &Value, directory: &Value) -> &mut Place {
-        if let Some(session) = session.as_str().filter(|session| !self.is_session_fixed && !session.trim().is_empty()) {
+        if let Some(session) = session
+            .as_str()
+            .filter(|session| !self.is_session_fixed && !session.trim().is_empty())
+        {
             session.clone_into(&mut self.session);
         }
         let place = self.places.entry(self.session.clone()).or_default();
         if place.directory.is_none() {
-            place.directory = directory.as_str().filter(|directory| !directory.is_empty()).map(str::to_owned);
+            place.directory = directory
+                .as_str()
+                .filter(|directory| !directory.is_empty())
+                .map(str::to_owned);
         }
         place
     }
@@ -111,25 +127,41 @@ impl Transcript {
             }
             (None, _) => id_of(&[&self.session, time, part, &self.lines.offset.to_string()]),
         };
-        self.events.push(Event { id, session: self.session.clone(), at: time.parse::<Timestamp>().ok(), what });
+        self.events.push(Event {
+            id,
+            session: self.session.clone(),
+            at: time.parse::<Timestamp>().ok(),
+            what,
+        });
     }
 
     /// The path from the project's root, unless the file lies outside it.
     fn changed(&mut self, path: &str) -> Option<Happening> {
         let directory = self.places.get(&self.session)?.directory.clone()?;
-        let root = self
-            .roots
-            .entry(directory.clone())
-            .or_insert_with(|| crate::project::checkout_of(Path::new(&directory)).unwrap_or(directory.clone().into()));
-        let (path, root) = (path.replace('\\', "/"), root.to_string_lossy().replace('\\', "/"));
+        let root = self.roots.entry(directory.clone()).or_insert_with(|| {
+            crate::project::checkout_of(Path::new(&directory)).unwrap_or(directory.clone().into())
+        });
+        let (path, root) = (
+            path.replace('\\', "/"),
+            root.to_string_lossy().replace('\\', "/"),
+        );
         let is_absolute = path.starts_with('/') || path.get(1..3) == Some(":/");
         let whole = if is_absolute {
             path
         } else {
-            format!("{}/{}", directory.replace('\\', "/"), path.trim_start_matches("./"))
+            format!(
+                "{}/{}",
+                directory.replace('\\', "/"),
+                path.trim_start_matches("./")
+            )
         };
-        let inside = whole.strip_prefix(root.trim_end_matches('/'))?.strip_prefix('/')?;
-        (!inside.split('/').any(|part| ["..", ".git", ".claude"].contains(&part))).then(|| {
+        let inside = whole
+            .strip_prefix(root.trim_end_matches('/'))?
+            .strip_prefix('/')?;
+        (!inside
+            .split('/')
+            .any(|part| ["..", ".git", ".claude"].contains(&part)))
+        .then(|| {
             let mut file = FileRef::whole(inside);
             let tree = Path::new(&root)
                 .canonicalize()
@@ -146,12 +178,21 @@ impl Transcript {
 pub fn text_of(content: &Value) -> String {
     let text = |block: &Value| {
         let is_text = block["type"].as_str().is_none_or(|kind| {
-            ["text", "input_text", "output_text"].iter().any(|known| known.eq_ignore_ascii_case(kind))
+            ["text", "input_text", "output_text"]
+                .iter()
+                .any(|known| known.eq_ignore_ascii_case(kind))
         });
-        block.as_str().or(block["text"].as_str().filter(|_| is_text)).map(str::to_owned)
+        block
+            .as_str()
+            .or(block["text"].as_str().filter(|_| is_text))
+            .map(str::to_owned)
     };
     match content {
-        Value::Array(blocks) => blocks.iter().filter_map(text).collect::<Vec<_>>().join("\n"),
+        Value::Array(blocks) => blocks
+            .iter()
+            .filter_map(text)
+            .collect::<Vec<_>>()
+            .join("\n"),
         other => other.as_str().unwrap_or_default().to_owned(),
     }
 }
@@ -160,9 +201,15 @@ pub fn text_of(content: &Value) -> String {
 pub fn planned(list: &Value, field: &str) -> Option<Happening> {
     let task = |item: &Value| {
         let subject = item[field].as_str()?.to_owned();
-        Some(Task { id: subject.clone(), subject: Some(subject), is_open: is_open(&item["status"]) })
+        Some(Task {
+            id: subject.clone(),
+            subject: Some(subject),
+            is_open: is_open(&item["status"]),
+        })
     };
-    Some(Happening::Planned(list.as_array()?.iter().filter_map(task).collect()))
+    Some(Happening::Planned(
+        list.as_array()?.iter().filter_map(task).collect(),
+    ))
 }
 
 pub fn is_open(status: &Value) -> bool {

@@ -44,30 +44,54 @@ impl Stale {
 }
 
 fn damaged_index() -> Error {
-    Error::new(ErrorKind::Corrupt, "the search index is damaged; run `memcore reindex --rebuild`")
+    Error::new(
+        ErrorKind::Corrupt,
+        "the search index is damaged; run `memcore reindex --rebuild`",
+    )
 }
 
 impl Reader<'_> {
     pub fn term_block_ids(&self, project: ProjectId) -> Result<Vec<BlockId>> {
-        self.column("SELECT id FROM term_blocks WHERE project = ? ORDER BY last_row", [project])
+        self.column(
+            "SELECT id FROM term_blocks WHERE project = ? ORDER BY last_row",
+            [project],
+        )
     }
 
     pub fn sign_block_ids(&self, project: ProjectId, model: ModelId) -> Result<Vec<BlockId>> {
-        self.column("SELECT id FROM sign_blocks WHERE project = ? AND model = ? ORDER BY last_row", (project, model))
+        self.column(
+            "SELECT id FROM sign_blocks WHERE project = ? AND model = ? ORDER BY last_row",
+            (project, model),
+        )
     }
 
     pub fn term_block(&self, id: BlockId) -> Result<TermBlock> {
-        self.decode_block("SELECT data FROM term_blocks WHERE id = ?", id, TermBlock::decode)
+        self.decode_block(
+            "SELECT data FROM term_blocks WHERE id = ?",
+            id,
+            TermBlock::decode,
+        )
     }
 
     pub fn sign_block(&self, id: BlockId) -> Result<SignBlock> {
-        self.decode_block("SELECT data FROM sign_blocks WHERE id = ?", id, SignBlock::decode)
+        self.decode_block(
+            "SELECT data FROM sign_blocks WHERE id = ?",
+            id,
+            SignBlock::decode,
+        )
     }
 
-    fn decode_block<T>(&self, query: &str, id: BlockId, decode: fn(&[u8]) -> Option<T>) -> Result<T> {
-        self.first(query, [id], |row| Ok(row.get_ref(0)?.as_blob().ok().and_then(decode)))?
-            .flatten()
-            .ok_or_else(damaged_index)
+    fn decode_block<T>(
+        &self,
+        query: &str,
+        id: BlockId,
+        decode: fn(&[u8]) -> Option<T>,
+    ) -> Result<T> {
+        self.first(query, [id], |row| {
+            Ok(row.get_ref(0)?.as_blob().ok().and_then(decode))
+        })?
+        .flatten()
+        .ok_or_else(damaged_index)
     }
 
     /// The rows past the last block, each with the change that last wrote it.
@@ -83,7 +107,10 @@ impl Reader<'_> {
     /// Where the last block that ends before `row` ends.
     fn last_sealed_row(&self, project: ProjectId, row: Row) -> Result<Row> {
         Ok(self
-            .value("SELECT max(last_row) FROM term_blocks WHERE project = ? AND last_row < ?", (project, row))?
+            .value(
+                "SELECT max(last_row) FROM term_blocks WHERE project = ? AND last_row < ?",
+                (project, row),
+            )?
             .unwrap_or(0))
     }
 
@@ -101,13 +128,26 @@ impl Writer<'_> {
         self.mark_block(project, row, true)
     }
 
-    pub(in crate::storage) fn vectors_changed(&mut self, project: ProjectId, row: Row) -> Result<()> {
-        if row == self.stale.newest_insert { Ok(()) } else { self.mark_block(project, row, false) }
+    pub(in crate::storage) fn vectors_changed(
+        &mut self,
+        project: ProjectId,
+        row: Row,
+    ) -> Result<()> {
+        if row == self.stale.newest_insert {
+            Ok(())
+        } else {
+            self.mark_block(project, row, false)
+        }
     }
 
     fn mark_block(&mut self, project: ProjectId, row: Row, has_new_terms: bool) -> Result<()> {
-        match self.value("SELECT min(last_row) FROM term_blocks WHERE project = ? AND last_row >= ?", (project, row))? {
-            Some(last_row) => *self.stale.blocks.entry((project, last_row)).or_default() |= has_new_terms,
+        match self.value(
+            "SELECT min(last_row) FROM term_blocks WHERE project = ? AND last_row >= ?",
+            (project, row),
+        )? {
+            Some(last_row) => {
+                *self.stale.blocks.entry((project, last_row)).or_default() |= has_new_terms
+            }
             None => drop(self.stale.tails.insert(project)),
         }
         Ok(())
@@ -116,20 +156,30 @@ impl Writer<'_> {
     /// Builds the index of every project anew from its fragments and vectors.
     pub fn rebuild_index(&mut self) -> Result<()> {
         self.change();
-        self.sql.execute_batch("DELETE FROM term_blocks; DELETE FROM sign_blocks;")?;
+        self.sql
+            .execute_batch("DELETE FROM term_blocks; DELETE FROM sign_blocks;")?;
         self.execute("UPDATE state SET analyzer = ?", [analyzer::VERSION])?;
-        self.stale = Stale { tails: self.projects()?.into_iter().map(|(id, _)| id).collect(), ..Stale::default() };
+        self.stale = Stale {
+            tails: self.projects()?.into_iter().map(|(id, _)| id).collect(),
+            ..Stale::default()
+        };
         Ok(())
     }
 
     pub(in crate::storage) fn refresh_blocks(&mut self) -> Result<()> {
         // Last block first: a block that shrinks or goes widens the range of the one after it.
-        for ((project, last_row), has_new_terms) in std::mem::take(&mut self.stale.blocks).into_iter().rev() {
+        for ((project, last_row), has_new_terms) in
+            std::mem::take(&mut self.stale.blocks).into_iter().rev()
+        {
             let after = self.last_sealed_row(project, last_row)?;
             if has_new_terms {
                 self.reseal(project, after, last_row)?;
             } else {
-                self.write_signs(project, &self.rows_between(project, after, last_row)?, last_row)?;
+                self.write_signs(
+                    project,
+                    &self.rows_between(project, after, last_row)?,
+                    last_row,
+                )?;
             }
         }
         for project in std::mem::take(&mut self.stale.tails) {
@@ -140,12 +190,19 @@ impl Writer<'_> {
 
     fn seal_long_tail(&mut self, project: ProjectId) -> Result<()> {
         let last = "SELECT last_row, is_full FROM term_blocks WHERE project = ? ORDER BY last_row DESC LIMIT 1";
-        let (sealed, is_full) = self.first(last, [project], |row| row.try_into())?.unwrap_or((0, true));
-        let size =
-            "SELECT count(*), ifnull(sum(octet_length(content)), 0) FROM fragments WHERE project = ? AND row > ?";
-        let (rows, bytes): (i64, i64) = self.first(size, (project, sealed), |row| row.try_into())?.unwrap_or_default();
+        let (sealed, is_full) = self
+            .first(last, [project], |row| row.try_into())?
+            .unwrap_or((0, true));
+        let size = "SELECT count(*), ifnull(sum(octet_length(content)), 0) FROM fragments WHERE project = ? AND row > ?";
+        let (rows, bytes): (i64, i64) = self
+            .first(size, (project, sealed), |row| row.try_into())?
+            .unwrap_or_default();
         if rows >= TAIL_ROWS || bytes >= TAIL_BYTES {
-            let after = if is_full { sealed } else { self.last_sealed_row(project, sealed)? };
+            let after = if is_full {
+                sealed
+            } else {
+                self.last_sealed_row(project, sealed)?
+            };
             self.reseal(project, after, Row::MAX)?;
         }
         Ok(())
@@ -155,17 +212,33 @@ impl Writer<'_> {
     fn reseal(&mut self, project: ProjectId, after: Row, through: Row) -> Result<()> {
         let range = (project, after, through);
         let mut known = HashMap::new();
-        for id in
-            self.column("SELECT id FROM term_blocks WHERE project = ? AND last_row > ? AND last_row <= ?", range)?
-        {
+        for id in self.column(
+            "SELECT id FROM term_blocks WHERE project = ? AND last_row > ? AND last_row <= ?",
+            range,
+        )? {
             // A damaged block is no loss: its rows are analysed again.
-            known.extend(self.term_block(id).map(|block| block.entries()).unwrap_or_default());
+            known.extend(
+                self.term_block(id)
+                    .map(|block| block.entries())
+                    .unwrap_or_default(),
+            );
         }
-        self.execute("DELETE FROM term_blocks WHERE project = ? AND last_row > ? AND last_row <= ?", range)?;
-        self.execute("DELETE FROM sign_blocks WHERE project = ? AND last_row > ? AND last_row <= ?", range)?;
+        self.execute(
+            "DELETE FROM term_blocks WHERE project = ? AND last_row > ? AND last_row <= ?",
+            range,
+        )?;
+        self.execute(
+            "DELETE FROM sign_blocks WHERE project = ? AND last_row > ? AND last_row <= ?",
+            range,
+        )?;
         let (mut entries, mut postings) = (Vec::new(), 0);
         for row in self.rows_between(project, after, through)? {
-            let terms = match self.stale.rows.get_mut(&row).map_or_else(|| known.remove(&row), Option::take) {
+            let terms = match self
+                .stale
+                .rows
+                .get_mut(&row)
+                .map_or_else(|| known.remove(&row), Option::take)
+            {
                 Some(terms) => terms,
                 None => Terms::of(&self.content(row)?.unwrap_or_default()),
             };
@@ -179,9 +252,16 @@ impl Writer<'_> {
         self.write_block(project, &entries, false)
     }
 
-    fn write_block(&self, project: ProjectId, entries: &[(Row, Terms)], is_full: bool) -> Result<()> {
+    fn write_block(
+        &self,
+        project: ProjectId,
+        entries: &[(Row, Terms)],
+        is_full: bool,
+    ) -> Result<()> {
         let rows: Vec<Row> = entries.iter().map(|(row, _)| *row).collect();
-        let Some(&last_row) = rows.last() else { return Ok(()) };
+        let Some(&last_row) = rows.last() else {
+            return Ok(());
+        };
         let data = TermBlock::build(entries).encode();
         self.execute(
             "INSERT INTO term_blocks (project, last_row, is_full, data) VALUES (?, ?, ?, ?)",
@@ -191,9 +271,14 @@ impl Writer<'_> {
     }
 
     fn write_signs(&self, project: ProjectId, rows: &[Row], last_row: Row) -> Result<()> {
-        self.execute("DELETE FROM sign_blocks WHERE project = ? AND last_row = ?", (project, last_row))?;
+        self.execute(
+            "DELETE FROM sign_blocks WHERE project = ? AND last_row = ?",
+            (project, last_row),
+        )?;
         for model in self.config.vector_models() {
-            let vectors = self.with_vectors(model.id, rows.iter().copied(), |row, data| (row, data.to_vec()))?;
+            let vectors = self.with_vectors(model.id, rows.iter().copied(), |row, data| {
+                (row, data.to_vec())
+            })?;
             if let Some(width) = model.width.filter(|_| !vectors.is_empty()) {
                 let data = SignBlock::build(&vectors, width).encode();
                 self.execute(

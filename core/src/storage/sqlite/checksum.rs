@@ -48,7 +48,14 @@ pub fn register(sql: &Connection) -> Result<()> {
 impl Reader<'_> {
     /// The rows and ids of the fragments that do not match their checksums.
     pub fn altered_fragments(&self) -> Result<Vec<(Row, String)>> {
-        self.all(concat!("SELECT row, id FROM fragments WHERE checksum <> ", row_checksum!()), [], |row| row.try_into())
+        self.all(
+            concat!(
+                "SELECT row, id FROM fragments WHERE checksum <> ",
+                row_checksum!()
+            ),
+            [],
+            |row| row.try_into(),
+        )
     }
 }
 
@@ -56,9 +63,16 @@ impl Writer<'_> {
     /// Makes such a fragment readable again, as it now stands.
     pub fn accept_altered(&mut self, row: Row) -> Result<()> {
         let text = |column: &str| {
-            self.first(&format!("SELECT {column} FROM fragments WHERE row = ?"), [row], |found| {
-                Ok(found.get_ref(0)?.as_bytes_or_null()?.map(|bytes| String::from_utf8_lossy(bytes).into_owned()))
-            })
+            self.first(
+                &format!("SELECT {column} FROM fragments WHERE row = ?"),
+                [row],
+                |found| {
+                    Ok(found
+                        .get_ref(0)?
+                        .as_bytes_or_null()?
+                        .map(|bytes| String::from_utf8_lossy(bytes).into_owned()))
+                },
+            )
         };
         for column in ["type", "content"] {
             self.execute(
@@ -72,7 +86,14 @@ impl Writer<'_> {
                 (row, text(column)?.flatten()),
             )?;
         }
-        self.execute(concat!("UPDATE fragments SET checksum = ", row_checksum!(), " WHERE row = ?"), [row])?;
+        self.execute(
+            concat!(
+                "UPDATE fragments SET checksum = ",
+                row_checksum!(),
+                " WHERE row = ?"
+            ),
+            [row],
+        )?;
         let record = self.known_record(row)?;
         self.terms_changed(record.project, row)?;
         let mut doubted = record.clone();

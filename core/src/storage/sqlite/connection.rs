@@ -26,7 +26,8 @@ impl Connection {
         // Even a reader opens for writing where it may, so that as the last to close it folds the WAL in.
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let had_wal = wal_path(path).exists();
-        let sql = rusqlite::Connection::open_with_flags_and_vfs(path, flags, scrubbing_vfs::name())?;
+        let sql =
+            rusqlite::Connection::open_with_flags_and_vfs(path, flags, scrubbing_vfs::name())?;
         // Waiting is done by the caller, outside the fork gate.
         sql.busy_timeout(Duration::ZERO)?;
         sql.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_wal)?;
@@ -36,14 +37,20 @@ impl Connection {
         let format = migrate::format_of(&sql)?;
         sql.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         if format == 0 && read_only {
-            return Err(Error::not_found(format!("{} holds no store yet; add a memory to create one", path.display())));
+            return Err(Error::not_found(format!(
+                "{} holds no store yet; add a memory to create one",
+                path.display()
+            )));
         }
         if !read_only {
             let mode: String = sql.query_row("PRAGMA journal_mode = WAL", [], |row| row.get(0))?;
             if mode != "wal" {
                 return Err(Error::new(
                     ErrorKind::Io,
-                    format!("{} cannot use a write-ahead log; keep the store on a local disk", path.display()),
+                    format!(
+                        "{} cannot use a write-ahead log; keep the store on a local disk",
+                        path.display()
+                    ),
                 ));
             }
         }
@@ -58,8 +65,14 @@ impl Connection {
         checksum::register(&sql)?;
         // A new file gets its WAL with the first read.
         migrate::format_of(&sql)?;
-        let files = [path.to_owned(), wal_path(path)].map(|path| (file_id(&path), path)).map(|(id, path)| (path, id));
-        Ok(Self { stamp: Cell::new(Stamp::of_main_file(&sql)), sql, files })
+        let files = [path.to_owned(), wal_path(path)]
+            .map(|path| (file_id(&path), path))
+            .map(|(id, path)| (path, id));
+        Ok(Self {
+            stamp: Cell::new(Stamp::of_main_file(&sql)),
+            sql,
+            files,
+        })
     }
 
     /// Whether the paths still name the files that this connection has open, and nothing was copied over the main one.
@@ -67,7 +80,10 @@ impl Connection {
         // A reading can be torn by another process's checkpoint.
         let is_own = |_| {
             let (now, known) = (Stamp::of_main_file(&self.sql), self.stamp.get());
-            known.is_none_or(|known| now.is_some_and(|now| now.follows(known))).then(|| self.stamp.set(now)).is_some()
+            known
+                .is_none_or(|known| now.is_some_and(|now| now.follows(known)))
+                .then(|| self.stamp.set(now))
+                .is_some()
         };
         self.files.iter().all(|(path, id)| file_id(path) == *id) && (0..3).any(is_own)
     }
@@ -75,7 +91,11 @@ impl Connection {
     /// Empties the WAL, waiting this long for readers while other writers are held up. Returns whether it could.
     pub fn empty_wal(&self, timeout: Duration) -> Result<bool> {
         self.sql.busy_timeout(timeout)?;
-        let is_blocked = self.sql.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
+        let is_blocked = self
+            .sql
+            .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| {
+                row.get::<_, bool>(0)
+            });
         self.sql.busy_timeout(Duration::ZERO)?;
         Ok(!is_blocked?)
     }
@@ -90,7 +110,9 @@ impl Connection {
 impl Drop for Connection {
     fn drop(&mut self) {
         if !self.is_current() {
-            let _ = self.sql.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+            let _ = self
+                .sql
+                .set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
         }
     }
 }
@@ -106,7 +128,9 @@ type FileId = (u64, u64);
 #[cfg(unix)]
 fn file_id(path: &Path) -> Option<FileId> {
     use std::os::unix::fs::MetadataExt;
-    std::fs::metadata(path).ok().map(|file| (file.dev(), file.ino()))
+    std::fs::metadata(path)
+        .ok()
+        .map(|file| (file.dev(), file.ino()))
 }
 
 /// Windows does not let an open file be replaced.
@@ -118,24 +142,35 @@ fn file_id(_: &Path) -> Option<FileId> {
 pub fn damaged(detail: impl std::fmt::Display) -> Error {
     Error::new(
         ErrorKind::Corrupt,
-        format!("the store is damaged ({detail}) and was left as it is; restore it from a backup or an export"),
+        format!(
+            "the store is damaged ({detail}) and was left as it is; restore it from a backup or an export"
+        ),
     )
 }
 
 pub fn not_a_store() -> Error {
-    Error::new(ErrorKind::Corrupt, "this file is not a memcore store and was left as it is; choose another path")
+    Error::new(
+        ErrorKind::Corrupt,
+        "this file is not a memcore store and was left as it is; choose another path",
+    )
 }
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         use rusqlite::Error::{
-            FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType, QueryReturnedNoRows, Utf8Error,
+            FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType,
+            QueryReturnedNoRows, Utf8Error,
         };
         let io = |advice: &str| Self::new(ErrorKind::Io, format!("{error}; {advice}"));
         let mapped = match error.sqlite_error_code() {
-            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked | ErrorCode::FileLockingProtocolFailed) => {
-                Self::new(ErrorKind::Busy, "another process holds the store's lock; try again, or raise the timeout")
-            }
+            Some(
+                ErrorCode::DatabaseBusy
+                | ErrorCode::DatabaseLocked
+                | ErrorCode::FileLockingProtocolFailed,
+            ) => Self::new(
+                ErrorKind::Busy,
+                "another process holds the store's lock; try again, or raise the timeout",
+            ),
             Some(ErrorCode::NotADatabase) => not_a_store(),
             Some(ErrorCode::DatabaseCorrupt) => damaged(&error),
             _ if error
@@ -148,7 +183,9 @@ impl From<rusqlite::Error> for Error {
             Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
                 io("check that the file exists, and that it and its folder can be written")
             }
-            Some(ErrorCode::SystemIoFailure | ErrorCode::OutOfMemory) => io("check the disk and its free space"),
+            Some(ErrorCode::SystemIoFailure | ErrorCode::OutOfMemory) => {
+                io("check the disk and its free space")
+            }
             _ if matches!(&error, rusqlite::Error::UserFunctionError(cause) if cause.is::<checksum::Mismatch>()) => {
                 Self::new(ErrorKind::Corrupt, checksum::Mismatch.to_string())
             }
@@ -163,7 +200,9 @@ impl From<rusqlite::Error> for Error {
             {
                 damaged("a row cannot be read")
             }
-            _ if error.to_string().starts_with("no such ") => damaged("a table or column is missing"),
+            _ if error.to_string().starts_with("no such ") => {
+                damaged("a table or column is missing")
+            }
             _ => Self::internal(&error),
         };
         mapped.caused_by(error)

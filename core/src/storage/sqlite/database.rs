@@ -41,7 +41,10 @@ pub struct Wait {
 
 impl Wait {
     pub fn in_bulk(self) -> Self {
-        Self { is_bulk: true, ..self }
+        Self {
+            is_bulk: true,
+            ..self
+        }
     }
 
     /// Repeats `attempt` while it finds the store busy.
@@ -53,7 +56,9 @@ impl Wait {
                     self.watch.check()?;
                     // Uneven, so that processes that started together do not collide for ever.
                     let jitter = 0.5 + f64::from(start.elapsed().subsec_nanos() % 1000) / 1000.0;
-                    std::thread::sleep(if self.is_bulk { BULK_POLL } else { EAGER_POLL }.mul_f64(jitter));
+                    std::thread::sleep(
+                        if self.is_bulk { BULK_POLL } else { EAGER_POLL }.mul_f64(jitter),
+                    );
                 }
                 result => return result,
             }
@@ -67,7 +72,10 @@ static POOLS: Mutex<Vec<Weak<Pool>>> = Mutex::new(Vec::new());
 
 /// Closes every connection of this process. Only for a fork, when none is in use.
 fn close_idle_connections() {
-    lock(&POOLS).iter().filter_map(Weak::upgrade).for_each(|pool| drain(&pool));
+    lock(&POOLS)
+        .iter()
+        .filter_map(Weak::upgrade)
+        .for_each(|pool| drain(&pool));
 }
 
 fn drain(pool: &Pool) {
@@ -87,7 +95,12 @@ pub struct Database {
 
 impl Database {
     /// Opens the store. With `create_with`, a missing one is created with that model.
-    pub fn open(path: &Path, read_only: bool, create_with: Option<&ModelSpec>, wait: &Wait) -> Result<Self> {
+    pub fn open(
+        path: &Path,
+        read_only: bool,
+        create_with: Option<&ModelSpec>,
+        wait: &Wait,
+    ) -> Result<Self> {
         let database = Self {
             path: locate(path, create_with.is_some())?,
             read_only,
@@ -105,7 +118,10 @@ impl Database {
             pools.push(Arc::downgrade(&database.idle));
         }
         // A current store opens without the write lock, so readers never queue behind a writer.
-        let patient = Wait { timeout: wait.timeout.max(READ_TIMEOUT), ..wait.clone() };
+        let patient = Wait {
+            timeout: wait.timeout.max(READ_TIMEOUT),
+            ..wait.clone()
+        };
         let upgraded = patient.retry(|| {
             let lease = database.lease()?;
             match (migrate::format_of(&lease.sql)?, create_with) {
@@ -141,7 +157,10 @@ impl Database {
 
     /// Runs `work` on one snapshot. It never waits for a writer.
     pub fn read<T>(&self, work: impl FnOnce(&Reader<'_>) -> Result<T>) -> Result<T> {
-        let wait = Wait { timeout: READ_TIMEOUT, ..Wait::default() };
+        let wait = Wait {
+            timeout: READ_TIMEOUT,
+            ..Wait::default()
+        };
         let result = wait
             .retry(|| self.begin("BEGIN"))
             .and_then(|(lease, state, config)| work(&Reader::new(&lease.sql, state, config)));
@@ -149,11 +168,17 @@ impl Database {
     }
 
     /// Runs `work` in one transaction, which is on disk when this returns.
-    pub fn write<T>(&self, wait: &Wait, work: impl FnOnce(&mut Writer<'_>) -> Result<T>) -> Result<T> {
+    pub fn write<T>(
+        &self,
+        wait: &Wait,
+        work: impl FnOnce(&mut Writer<'_>) -> Result<T>,
+    ) -> Result<T> {
         self.check_writable()?;
         if wait.is_bulk {
             let last_commit = (Gate::enter(), *lock(&self.last_bulk_commit)).1;
-            std::thread::sleep(last_commit.map_or(Duration::ZERO, |at| BULK_GAP.saturating_sub(at.elapsed())));
+            std::thread::sleep(
+                last_commit.map_or(Duration::ZERO, |at| BULK_GAP.saturating_sub(at.elapsed())),
+            );
         }
         let result = wait.retry(|| self.begin("BEGIN IMMEDIATE")).and_then(|(lease, state, config)| {
             let wal_steps = || wal_path(&self.path).metadata().map_or(0, |wal| wal.len() / WAL_STEP);
@@ -196,7 +221,11 @@ impl Database {
         });
         lease.roll_back();
         // A connection that stayed at NORMAL would acknowledge later writes too early.
-        if lease.sql.execute_batch("PRAGMA synchronous = FULL").is_err() {
+        if lease
+            .sql
+            .execute_batch("PRAGMA synchronous = FULL")
+            .is_err()
+        {
             lease.discard();
         }
         result
@@ -204,7 +233,9 @@ impl Database {
 
     pub fn check_writable(&self) -> Result<()> {
         if self.read_only {
-            Err(Error::invalid("the store was opened read-only; open it without read_only to write"))
+            Err(Error::invalid(
+                "the store was opened read-only; open it without read_only to write",
+            ))
         } else {
             Ok(())
         }
@@ -233,7 +264,11 @@ impl Database {
                 Connection::open(&self.path, self.read_only)?
             }
         };
-        Ok(Lease { connection: Some(connection), database: self, _gate: gate })
+        Ok(Lease {
+            connection: Some(connection),
+            database: self,
+            _gate: gate,
+        })
     }
 
     fn begin(&self, statement: &str) -> Result<(Lease<'_>, State, Arc<Config>)> {
@@ -247,12 +282,19 @@ impl Database {
     fn snapshot(&self, lease: &Lease<'_>, known: Option<Stamp>) -> Result<(State, Arc<Config>)> {
         let state = State::read(&lease.sql)?;
         if known.is_some_and(|known| !state.stamp.follows(known)) {
-            let advice = "was replaced by another store or an earlier copy while it was open; open it again";
-            return Err(Error::new(ErrorKind::Io, format!("{} {advice}", self.path.display())));
+            let advice =
+                "was replaced by another store or an earlier copy while it was open; open it again";
+            return Err(Error::new(
+                ErrorKind::Io,
+                format!("{} {advice}", self.path.display()),
+            ));
         }
         *lock(&self.stamp) = Some(state.stamp);
         let mut cached = lock(&self.config);
-        let config = match cached.as_ref().filter(|config| config.version == state.settings_version) {
+        let config = match cached
+            .as_ref()
+            .filter(|config| config.version == state.settings_version)
+        {
             Some(config) => config.clone(),
             None => cached.insert(Arc::new(load(&lease.sql, &state)?)).clone(),
         };
@@ -260,9 +302,12 @@ impl Database {
     }
 
     pub(in crate::storage) fn name_file(&self, error: Error) -> Error {
-        let is_from_sqlite = std::error::Error::source(&error).is_some_and(|source| source.is::<rusqlite::Error>());
+        let is_from_sqlite =
+            std::error::Error::source(&error).is_some_and(|source| source.is::<rusqlite::Error>());
         // Damage can surface as any error, such as a broken constraint.
-        if is_from_sqlite && error.kind() == ErrorKind::Internal && !self.faults().is_ok_and(|faults| faults.is_empty())
+        if is_from_sqlite
+            && error.kind() == ErrorKind::Internal
+            && !self.faults().is_ok_and(|faults| faults.is_empty())
         {
             return damaged("its tables do not fit together").about(self.path.display());
         }
@@ -289,24 +334,33 @@ fn locate(path: &Path, create: bool) -> Result<PathBuf> {
         paths::create_private_dir(paths::parent_of(path))?;
         let (_gate, _creating) = (Gate::enter(), lock(&CREATING));
         if !path.exists() {
-            paths::private_file_options().create(true).open(path).map_err(|error| Error::io("create", path, error))?;
+            paths::private_file_options()
+                .create(true)
+                .open(path)
+                .map_err(|error| Error::io("create", path, error))?;
         }
     }
     match path.metadata() {
-        Ok(file) if !file.is_file() => {
-            Err(Error::invalid(format!("{} is not a file; name one such as memories.db", path.display())))
-        }
+        Ok(file) if !file.is_file() => Err(Error::invalid(format!(
+            "{} is not a file; name one such as memories.db",
+            path.display()
+        ))),
         // SQLite takes a file of one byte for an empty one.
         Ok(file) if file.len() == 1 => Err(not_a_store().about(path.display())),
         Ok(file) if file.len() == 0 && !create => Err(no_store(path)),
-        Ok(_) => path.canonicalize().map_err(|error| Error::io("open", path, error)),
+        Ok(_) => path
+            .canonicalize()
+            .map_err(|error| Error::io("open", path, error)),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Err(no_store(path)),
         Err(error) => Err(Error::io("open", path, error)),
     }
 }
 
 fn no_store(path: &Path) -> Error {
-    Error::not_found(format!("there is no store at {}; check the path, or add a memory to create one", path.display()))
+    Error::not_found(format!(
+        "there is no store at {}; check the path, or add a memory to create one",
+        path.display()
+    ))
 }
 
 /// A connection on loan from the pool.
@@ -333,7 +387,9 @@ impl std::ops::Deref for Lease<'_> {
     type Target = Connection;
 
     fn deref(&self) -> &Connection {
-        self.connection.as_ref().expect("a lease holds its connection until it ends")
+        self.connection
+            .as_ref()
+            .expect("a lease holds its connection until it ends")
     }
 }
 
@@ -344,6 +400,10 @@ impl Drop for Lease<'_> {
         }
         let mut idle = lock(&self.database.idle);
         let is_open = !self.database.closed.load(Ordering::SeqCst);
-        idle.extend(self.connection.take().filter(|connection| is_open && connection.sql.is_autocommit()));
+        idle.extend(
+            self.connection
+                .take()
+                .filter(|connection| is_open && connection.sql.is_autocommit()),
+        );
     }
 }

@@ -20,41 +20,68 @@ fn unreadable(error: rusqlite::Error) -> Error {
 impl ForeignDatabase {
     /// All that is read is of one snapshot.
     pub fn open(path: &Path) -> Result<Self> {
-        let path = path.canonicalize().map_err(|error| Error::io("read", path, error))?;
+        let path = path
+            .canonicalize()
+            .map_err(|error| Error::io("read", path, error))?;
         // With no WAL, nobody is using the file, and even a reader would leave files beside it.
-        let mode = if wal_path(&path).exists() { "mode=ro" } else { "immutable=1" };
-        let escaped =
-            percent_encoding::percent_encode(path.as_os_str().as_encoded_bytes(), percent_encoding::NON_ALPHANUMERIC);
+        let mode = if wal_path(&path).exists() {
+            "mode=ro"
+        } else {
+            "immutable=1"
+        };
+        let escaped = percent_encoding::percent_encode(
+            path.as_os_str().as_encoded_bytes(),
+            percent_encoding::NON_ALPHANUMERIC,
+        );
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
-        let sql = Connection::open_with_flags(format!("file:{escaped}?{mode}"), flags).map_err(unreadable)?;
-        sql.execute_batch("PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON; BEGIN").map_err(unreadable)?;
+        let sql = Connection::open_with_flags(format!("file:{escaped}?{mode}"), flags)
+            .map_err(unreadable)?;
+        sql.execute_batch("PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON; BEGIN")
+            .map_err(unreadable)?;
         Ok(Self(sql))
     }
 
     pub fn has_table(&self, table: &str) -> Result<bool> {
         self.0
-            .query_row("SELECT count(*) FROM sqlite_schema WHERE type = 'table' AND name = ?", [table], |row| {
-                row.get(0)
-            })
+            .query_row(
+                "SELECT count(*) FROM sqlite_schema WHERE type = 'table' AND name = ?",
+                [table],
+                |row| row.get(0),
+            )
             .map_err(unreadable)
     }
 
     /// With whatever columns the table has. A missing table has no rows.
-    pub fn for_each_row(&self, table: &str, visit: &mut dyn FnMut(&Value) -> Result<()>) -> Result<()> {
+    pub fn for_each_row(
+        &self,
+        table: &str,
+        visit: &mut dyn FnMut(&Value) -> Result<()>,
+    ) -> Result<()> {
         if !self.has_table(table)? {
             return Ok(());
         }
-        let mut statement = self.0.prepare(&format!("SELECT * FROM \"{table}\"")).map_err(unreadable)?;
+        let mut statement = self
+            .0
+            .prepare(&format!("SELECT * FROM \"{table}\""))
+            .map_err(unreadable)?;
         let names: Vec<String> = statement.column_names().map(str::to_owned).collect();
         let mut rows = statement.query([]).map_err(unreadable)?;
         while let Some(row) = rows.next().map_err(unreadable)? {
             let value = |place| match row.get_ref(place) {
                 Ok(ValueRef::Integer(number)) => number.into(),
                 Ok(ValueRef::Real(number)) => number.into(),
-                Ok(ValueRef::Text(bytes) | ValueRef::Blob(bytes)) => String::from_utf8_lossy(bytes).into(),
+                Ok(ValueRef::Text(bytes) | ValueRef::Blob(bytes)) => {
+                    String::from_utf8_lossy(bytes).into()
+                }
                 Ok(ValueRef::Null) | Err(_) => Value::Null,
             };
-            visit(&names.iter().enumerate().map(|(place, name)| (name.clone(), value(place))).collect())?;
+            visit(
+                &names
+                    .iter()
+                    .enumerate()
+                    .map(|(place, name)| (name.clone(), value(place)))
+                    .collect(),
+            )?;
         }
         Ok(())
     }

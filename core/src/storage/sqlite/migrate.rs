@@ -27,7 +27,9 @@ pub fn format_of(sql: &Connection) -> Result<usize> {
         (APPLICATION_ID, Ok(format @ 1..=FORMAT)) => Ok(format),
         (APPLICATION_ID, Ok(format @ 1..)) => Err(Error::new(
             ErrorKind::NewerSchema,
-            format!("the store has format {format} and this memcore reads up to {FORMAT}; upgrade memcore"),
+            format!(
+                "the store has format {format} and this memcore reads up to {FORMAT}; upgrade memcore"
+            ),
         )),
         _ => Err(not_a_store()),
     }
@@ -37,12 +39,19 @@ pub fn format_of(sql: &Connection) -> Result<usize> {
 pub fn altered_object(sql: &Connection) -> Result<Option<String>> {
     let objects = |sql: &Connection| {
         let mut statement = sql.prepare("SELECT name, sql FROM sqlite_schema")?;
-        statement.query_map([], |row| row.try_into())?.collect::<rusqlite::Result<Vec<(String, Option<String>)>>>()
+        statement
+            .query_map([], |row| row.try_into())?
+            .collect::<rusqlite::Result<Vec<(String, Option<String>)>>>()
     };
     let model = Connection::open_in_memory()?;
-    STEPS.iter().try_for_each(|step| model.execute_batch(step))?;
+    STEPS
+        .iter()
+        .try_for_each(|step| model.execute_batch(step))?;
     let own = objects(sql)?;
-    Ok(objects(&model)?.into_iter().find(|object| !own.contains(object)).map(|(name, _)| name))
+    Ok(objects(&model)?
+        .into_iter()
+        .find(|object| !own.contains(object))
+        .map(|(name, _)| name))
 }
 
 /// Runs the missing steps, inside the caller's write transaction. A new store gets `model`.

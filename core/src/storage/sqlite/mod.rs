@@ -19,6 +19,8 @@ pub(crate) use self::checksum::{Mismatch, row_checksum};
 pub(crate) use self::connection::damaged;
 pub(crate) use self::database::{Database, Wait};
 pub(crate) use self::foreign::ForeignDatabase;
-pub(crate) use self::index::{IndexCache, Posting, Selection, SignIndex, TermBlock, TermIndex, TopK};
+pub(crate) use self::index::{
+    IndexCache, Posting, Selection, SignIndex, TermBlock, TermIndex, TopK,
+};
 pub(crate) use self::migrate::{FORMAT, format_of};
 pub(crate) use self::stamp::{RENEW, Stamp};

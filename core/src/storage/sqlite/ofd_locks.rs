@@ -26,10 +26,20 @@ pub unsafe fn install(vfs: *mut sqlite3_vfs) {
     // SAFETY: the caller vouches for `vfs`. SQLite casts each pointer back to the type of the call it
     // is named for, and on 64-bit Linux a variadic call passes its third argument as a plain call does.
     unsafe {
-        let Some(replace) = (*vfs).xSetSystemCall else { return };
-        let calls: [(&CStr, *const ()); 3] = [(c"close", close as _), (c"fcntl", fcntl as _), (c"open", open as _)];
+        let Some(replace) = (*vfs).xSetSystemCall else {
+            return;
+        };
+        let calls: [(&CStr, *const ()); 3] = [
+            (c"close", close as _),
+            (c"fcntl", fcntl as _),
+            (c"open", open as _),
+        ];
         for (name, call) in calls {
-            replace(vfs, name.as_ptr(), Some(transmute::<*const (), SystemCall>(call)));
+            replace(
+                vfs,
+                name.as_ptr(),
+                Some(transmute::<*const (), SystemCall>(call)),
+            );
         }
     }
 }

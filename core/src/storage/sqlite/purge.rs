@@ -46,12 +46,19 @@ impl Writer<'_> {
             )?;
         }
         for table in ["vectors", "waiting"] {
-            let slots = format!("SELECT models.id << {ROW_BITS} | row FROM models, fragments WHERE project = ?");
-            self.execute(&format!("DELETE FROM {table} WHERE slot IN ({slots})"), [project])?;
+            let slots = format!(
+                "SELECT models.id << {ROW_BITS} | row FROM models, fragments WHERE project = ?"
+            );
+            self.execute(
+                &format!("DELETE FROM {table} WHERE slot IN ({slots})"),
+                [project],
+            )?;
         }
         for table in ["revisions", "id_aliases"] {
             self.execute(
-                &format!("DELETE FROM {table} WHERE row IN (SELECT row FROM fragments WHERE project = ?)"),
+                &format!(
+                    "DELETE FROM {table} WHERE row IN (SELECT row FROM fragments WHERE project = ?)"
+                ),
                 [project],
             )?;
         }
@@ -64,21 +71,27 @@ impl Writer<'_> {
 
     /// Drops the causes of past failures, which may quote any text.
     pub fn drop_notes(&mut self) -> Result<()> {
-        self.execute("UPDATE milestones SET note = NULL WHERE name = ?", [Milestone::ExtractionFailure])?;
+        self.execute(
+            "UPDATE milestones SET note = NULL WHERE name = ?",
+            [Milestone::ExtractionFailure],
+        )?;
         self.owe_purge()
     }
 
     /// Recorded with the deletion, so that a crash cannot forget that the WAL still holds the text.
     pub(in crate::storage) fn owe_purge(&mut self) -> Result<()> {
         let change = self.change();
-        self.execute("UPDATE state SET purge_due = ?", [change]).map(drop)
+        self.execute("UPDATE state SET purge_due = ?", [change])
+            .map(drop)
     }
 }
 
 impl Database {
     /// Empties the WAL if it may hold deleted text. Returns false if others kept that from happening.
     pub fn purge(&self, wait: &Wait) -> Result<bool> {
-        let Some(due) = self.read(|reader| Ok(reader.state.purge_due))? else { return Ok(true) };
+        let Some(due) = self.read(|reader| Ok(reader.state.purge_due))? else {
+            return Ok(true);
+        };
         // Each attempt gives up at once: a checkpoint that waits for a reader stalls every writer meanwhile.
         let emptied = wait.retry(|| {
             self.lease()?
@@ -92,7 +105,12 @@ impl Database {
         }
         // If the lock is taken, the flag stays and costs one more checkpoint later.
         let _ = self.write_if_free(|reader| {
-            reader.execute("UPDATE state SET purge_due = NULL WHERE purge_due = ?", [due]).map(drop)
+            reader
+                .execute(
+                    "UPDATE state SET purge_due = NULL WHERE purge_due = ?",
+                    [due],
+                )
+                .map(drop)
         });
         Ok(true)
     }
@@ -106,7 +124,9 @@ impl Database {
             .query_map([], |row| row.get(0))?
             .collect::<Result<Vec<String>, _>>()?;
         faults.retain(|fault| fault != "ok");
-        faults.extend(altered_object(&lease.sql)?.map(|name| format!("the definition of {name} is altered")));
+        faults.extend(
+            altered_object(&lease.sql)?.map(|name| format!("the definition of {name} is altered")),
+        );
         Ok(faults)
     }
 

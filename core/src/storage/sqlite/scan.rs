@@ -30,16 +30,32 @@ impl Read for MainFile<'_> {
 impl Database {
     /// Which of `store` and `wal` hold any of the texts, in any ASCII case, and how many bytes were read.
     pub fn files_holding(&self, texts: &[String]) -> Result<(Vec<&'static str>, u64)> {
-        let finder = AhoCorasick::builder().ascii_case_insensitive(true).build(texts).map_err(Error::internal)?;
+        let finder = AhoCorasick::builder()
+            .ascii_case_insensitive(true)
+            .build(texts)
+            .map_err(Error::internal)?;
         let failed = |error| Error::io("read", self.path(), error);
         let holds = |file: &mut dyn Read| {
-            finder.stream_find_iter(file).next().transpose().map(|found| found.is_some()).map_err(failed)
+            finder
+                .stream_find_iter(file)
+                .next()
+                .transpose()
+                .map(|found| found.is_some())
+                .map_err(failed)
         };
         let (lease, length) = (self.lease()?, self.path().metadata().map_err(failed)?.len());
-        let in_store = holds(&mut MainFile { sql: &lease.sql, offset: 0, length })?;
-        let in_wal = std::fs::File::open(wal_path(self.path())).map_or(Ok(false), |mut wal| holds(&mut wal))?;
+        let in_store = holds(&mut MainFile {
+            sql: &lease.sql,
+            offset: 0,
+            length,
+        })?;
+        let in_wal = std::fs::File::open(wal_path(self.path()))
+            .map_or(Ok(false), |mut wal| holds(&mut wal))?;
         Ok((
-            [in_store.then_some("store"), in_wal.then_some("wal")].into_iter().flatten().collect(),
+            [in_store.then_some("store"), in_wal.then_some("wal")]
+                .into_iter()
+                .flatten()
+                .collect(),
             self.bytes_on_disk(),
         ))
     }

@@ -38,7 +38,12 @@ pub fn name() -> &'static CStr {
         }
         #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
         crate::storage::sqlite::ofd_locks::install(original);
-        let base = sqlite3_vfs { zName: NAME.as_ptr(), pNext: std::ptr::null_mut(), xOpen: Some(open), ..*original };
+        let base = sqlite3_vfs {
+            zName: NAME.as_ptr(),
+            pNext: std::ptr::null_mut(),
+            xOpen: Some(open),
+            ..*original
+        };
         ffi::sqlite3_vfs_register(Box::into_raw(Box::new(Vfs { base, original })).cast(), 0);
     });
     NAME
@@ -56,14 +61,22 @@ unsafe extern "C" fn open(
     // the method tables of SQLite's own VFSes are static.
     unsafe {
         let original = (*vfs.cast::<Vfs>()).original;
-        let code = (*original).xOpen.map_or(ffi::SQLITE_CANTOPEN, |open| open(original, path, file, flags, out));
+        let code = (*original).xOpen.map_or(ffi::SQLITE_CANTOPEN, |open| {
+            open(original, path, file, flags, out)
+        });
         if code == ffi::SQLITE_OK && flags & ffi::SQLITE_OPEN_MAIN_DB != 0 {
             let original = &*(*file).pMethods;
             let mut wrapped = lock(&WRAPPED);
-            let known = wrapped.iter().copied().find(|methods| std::ptr::eq(methods.original, original));
+            let known = wrapped
+                .iter()
+                .copied()
+                .find(|methods| std::ptr::eq(methods.original, original));
             let methods = known.unwrap_or_else(|| {
                 let methods = &*Box::leak(Box::new(Methods {
-                    base: sqlite3_io_methods { xWrite: Some(write), ..*original },
+                    base: sqlite3_io_methods {
+                        xWrite: Some(write),
+                        ..*original
+                    },
                     original,
                 }));
                 wrapped.push(methods);
@@ -75,12 +88,27 @@ unsafe extern "C" fn open(
     }
 }
 
-unsafe extern "C" fn write(file: *mut sqlite3_file, data: *const c_void, length: c_int, offset: i64) -> c_int {
+unsafe extern "C" fn write(
+    file: *mut sqlite3_file,
+    data: *const c_void,
+    length: c_int,
+    offset: i64,
+) -> c_int {
     // SAFETY: `open` gave this file a `Methods` table, and SQLite passes `length` readable bytes.
     unsafe {
-        let Some(write) = (*(*file).pMethods.cast::<Methods>()).original.xWrite else { return ffi::SQLITE_IOERR_WRITE };
-        let scrubbed = scrub(std::slice::from_raw_parts(data.cast(), length as usize), offset as u64);
-        write(file, scrubbed.as_ref().map_or(data, |page| page.as_ptr().cast()), length, offset)
+        let Some(write) = (*(*file).pMethods.cast::<Methods>()).original.xWrite else {
+            return ffi::SQLITE_IOERR_WRITE;
+        };
+        let scrubbed = scrub(
+            std::slice::from_raw_parts(data.cast(), length as usize),
+            offset as u64,
+        );
+        write(
+            file,
+            scrubbed.as_ref().map_or(data, |page| page.as_ptr().cast()),
+            length,
+            offset,
+        )
     }
 }
 
@@ -99,9 +127,12 @@ fn scrub(page: &[u8], offset: u64) -> Option<Vec<u8>> {
     };
     let field = |at: usize| usize::from(u16::from_be_bytes([page[at], page[at + 1]]));
     let gap = header + 2 * field(3)..field(5);
-    page.get(gap.clone())?.iter().any(|byte| *byte != 0).then(|| {
-        let mut copy = page.to_vec();
-        copy[gap].fill(0);
-        copy
-    })
+    page.get(gap.clone())?
+        .iter()
+        .any(|byte| *byte != 0)
+        .then(|| {
+            let mut copy = page.to_vec();
+            copy[gap].fill(0);
+            copy
+        })
 }

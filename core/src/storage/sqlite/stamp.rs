@@ -40,11 +40,18 @@ impl Stamp {
             .filter(|text| text.len() == Self::BYTES)?
             .strip_prefix("stamp:")?
             .split_once(':')?;
-        Some(Self { store: u128::from_str_radix(store, 16).ok()?, commits: commits.parse().ok()? })
+        Some(Self {
+            store: u128::from_str_radix(store, 16).ok()?,
+            commits: commits.parse().ok()?,
+        })
     }
 
     fn in_page(page: &[u8]) -> Option<Self> {
-        page.windows(Self::BYTES).rev().take(64).filter(|text| text.starts_with(b"stamp:")).find_map(Self::parse)
+        page.windows(Self::BYTES)
+            .rev()
+            .take(64)
+            .filter(|text| text.starts_with(b"stamp:"))
+            .find_map(Self::parse)
     }
 
     /// As far as checkpoints have brought the file. A new store has none there yet.
@@ -60,8 +67,11 @@ impl Stamp {
         let stamps = std::iter::from_fn(move || {
             let (file, header) = wal.as_mut()?;
             // A frame with another salt is left over from before the WAL's last restart.
-            (file.read_exact(&mut frame).is_ok() && frame[8..16] == header[16..24])
-                .then(|| (frame[..4] == STATE_PAGE.to_be_bytes()).then(|| Self::in_page(&frame)).flatten())
+            (file.read_exact(&mut frame).is_ok() && frame[8..16] == header[16..24]).then(|| {
+                (frame[..4] == STATE_PAGE.to_be_bytes())
+                    .then(|| Self::in_page(&frame))
+                    .flatten()
+            })
         });
         stamps.flatten()
     }
@@ -81,13 +91,19 @@ fn open_wal(path: &Path) -> Option<(File, [u8; WAL_HEADER_BYTES])> {
 pub fn check_wal(sql: &Connection, path: &Path) -> Result<()> {
     let fits = || {
         let header = || open_wal(path).map(|(_, header)| header);
-        let (before, main, mut commits) = (header(), Stamp::of_main_file(sql), Stamp::of_wal(path).peekable());
+        let (before, main, mut commits) = (
+            header(),
+            Stamp::of_main_file(sql),
+            Stamp::of_wal(path).peekable(),
+        );
         let fits = match (commits.peek().copied(), main) {
             (None, _) => true,
             (Some(first), None) => first.commits <= 1,
             (Some(first), Some(main)) => {
-                main.follows(Stamp { commits: first.commits.saturating_sub(1), ..first })
-                    && commits.any(|commit| commit.follows(main))
+                main.follows(Stamp {
+                    commits: first.commits.saturating_sub(1),
+                    ..first
+                }) && commits.any(|commit| commit.follows(main))
             }
         };
         // A WAL that has started over meanwhile is in the hands of a process that has checked it.
@@ -114,9 +130,17 @@ pub fn read_main_file(sql: &Connection, offset: u64, into: &mut [u8]) -> bool {
             ffi::SQLITE_FCNTL_FILE_POINTER,
             (&raw mut file).cast(),
         );
-        let read = file.as_ref().and_then(|file| file.pMethods.as_ref()).and_then(|methods| methods.xRead);
+        let read = file
+            .as_ref()
+            .and_then(|file| file.pMethods.as_ref())
+            .and_then(|methods| methods.xRead);
         read.is_some_and(|read| {
-            read(file, into.as_mut_ptr().cast(), into.len() as i32, offset as i64) == ffi::SQLITE_OK
+            read(
+                file,
+                into.as_mut_ptr().cast(),
+                into.len() as i32,
+                offset as i64,
+            ) == ffi::SQLITE_OK
         })
     }
 }

@@ -16,19 +16,42 @@ impl Reader<'_> {
     }
 
     pub fn records_of_turn(&self, project: ProjectId, turn: &str) -> Result<Vec<Record>> {
-        self.all(&format!("{SELECT} WHERE project = ? AND turn = ?"), (project, turn), read_record)
+        self.all(
+            &format!("{SELECT} WHERE project = ? AND turn = ?"),
+            (project, turn),
+            read_record,
+        )
     }
 
     /// Those whose key starts with `prefix` and whose content holds `text`.
-    pub fn keyed_records_holding(&self, project: ProjectId, prefix: &str, text: &str) -> Result<Vec<Record>> {
-        let condition = "project = ?1 AND key >= ?2 AND key < ?2 || CAST(x'ff' AS TEXT) AND instr(content, ?3)";
-        self.all(&format!("{SELECT} WHERE {condition}"), (project, prefix, text), read_record)
+    pub fn keyed_records_holding(
+        &self,
+        project: ProjectId,
+        prefix: &str,
+        text: &str,
+    ) -> Result<Vec<Record>> {
+        let condition =
+            "project = ?1 AND key >= ?2 AND key < ?2 || CAST(x'ff' AS TEXT) AND instr(content, ?3)";
+        self.all(
+            &format!("{SELECT} WHERE {condition}"),
+            (project, prefix, text),
+            read_record,
+        )
     }
 
     /// The newest active decisions, insights and code notes that hold `word`, which is in lower case.
-    pub fn statements_holding(&self, project: ProjectId, word: &str, limit: u32) -> Result<Vec<Record>> {
+    pub fn statements_holding(
+        &self,
+        project: ProjectId,
+        word: &str,
+        limit: u32,
+    ) -> Result<Vec<Record>> {
         let condition = "project = ? AND status = 'active' AND type IN ('decision', 'insight', 'code') AND instr(lower(content), ?)";
-        self.all(&format!("{SELECT} WHERE {condition} ORDER BY row DESC LIMIT ?"), (project, word, limit), read_record)
+        self.all(
+            &format!("{SELECT} WHERE {condition} ORDER BY row DESC LIMIT ?"),
+            (project, word, limit),
+            read_record,
+        )
     }
 }
 

@@ -17,12 +17,17 @@ use crate::support::Result;
 pub fn load(sql: &Connection, state: &State) -> Result<Config> {
     format_of(sql)?;
     let mut values = BTreeMap::<String, BTreeMap<String, Value>>::new();
-    for setting in sql.prepare("SELECT project, name, value FROM settings")?.query_map([], |row| row.try_into())? {
+    for setting in sql
+        .prepare("SELECT project, name, value FROM settings")?
+        .query_map([], |row| row.try_into())?
+    {
         let (project, name, Json(value)) = setting?;
         values.entry(project).or_default().insert(name, value);
     }
     let pairs = |query: &str| {
-        sql.prepare(query)?.query_map([], |row| <(String, String)>::try_from(row))?.collect::<rusqlite::Result<_>>()
+        sql.prepare(query)?
+            .query_map([], |row| <(String, String)>::try_from(row))?
+            .collect::<rusqlite::Result<_>>()
     };
     let mut config = Config {
         version: state.settings_version,
@@ -31,10 +36,16 @@ pub fn load(sql: &Connection, state: &State) -> Result<Config> {
         peer_aliases: pairs("SELECT alias, peer FROM peer_aliases")?,
         rules: Rules::default(),
         model: vectors::read_model(sql, state.model)?,
-        next_model: state.next_model.map(|id| vectors::read_model(sql, id)).transpose()?,
+        next_model: state
+            .next_model
+            .map(|id| vectors::read_model(sql, id))
+            .transpose()?,
     };
     let shared = config.of(EVERY_PROJECT);
-    config.rules = Rules::new(&shared.texts(catalog::FILTER_PATTERNS), &shared.texts(catalog::MASK_PATTERNS))?;
+    config.rules = Rules::new(
+        &shared.texts(catalog::FILTER_PATTERNS),
+        &shared.texts(catalog::MASK_PATTERNS),
+    )?;
     Ok(config)
 }
 
@@ -46,14 +57,20 @@ impl Writer<'_> {
                 "REPLACE INTO settings (project, name, value) VALUES (?, ?, ?)",
                 (project, name, value.to_string()),
             )?,
-            None => self.execute("DELETE FROM settings WHERE project = ? AND name = ?", (project, name))?,
+            None => self.execute(
+                "DELETE FROM settings WHERE project = ? AND name = ?",
+                (project, name),
+            )?,
         };
         self.config_changed()
     }
 
     /// Makes every process, and the rest of this transaction, see the new configuration.
     pub(in crate::storage) fn config_changed(&mut self) -> Result<()> {
-        self.execute("UPDATE state SET settings_version = settings_version + 1", [])?;
+        self.execute(
+            "UPDATE state SET settings_version = settings_version + 1",
+            [],
+        )?;
         self.reader.state = State::read(self.sql)?;
         self.reader.config = Arc::new(load(self.sql, &self.state)?);
         Ok(())

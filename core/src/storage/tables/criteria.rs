@@ -43,17 +43,30 @@ impl Criteria {
             (true, false) => &[Status::Active, Status::Candidate],
             (false, _) => &filter.status,
         };
-        let statuses: Vec<_> = statuses.iter().map(|status| format!("'{status}'")).collect();
-        criteria.conditions.push(format!("status IN ({})", statuses.join(", ")));
+        let statuses: Vec<_> = statuses
+            .iter()
+            .map(|status| format!("'{status}'"))
+            .collect();
+        criteria
+            .conditions
+            .push(format!("status IN ({})", statuses.join(", ")));
         if !filter.types.is_empty() {
-            criteria.add("type IN (SELECT value FROM json_each(?))", Value::from(filter.types.clone()).to_string());
+            criteria.add(
+                "type IN (SELECT value FROM json_each(?))",
+                Value::from(filter.types.clone()).to_string(),
+            );
         }
         for tag in &filter.tags {
-            criteria.add("EXISTS (SELECT 1 FROM json_each(tags) WHERE value = ?)", tag.trim().to_owned());
+            criteria.add(
+                "EXISTS (SELECT 1 FROM json_each(tags) WHERE value = ?)",
+                tag.trim().to_owned(),
+            );
         }
-        for (condition, value) in
-            [("session = ?", &filter.session), ("peer = ?", &filter.peer), ("topic = ?", &filter.topic)]
-        {
+        for (condition, value) in [
+            ("session = ?", &filter.session),
+            ("peer = ?", &filter.peer),
+            ("topic = ?", &filter.topic),
+        ] {
             if let Some(value) = value {
                 criteria.add(condition, value.clone());
             }
@@ -68,7 +81,14 @@ impl Criteria {
             criteria.add("key < ? || CAST(x'ff' AS TEXT)", prefix.clone());
         }
         if let Some(pinned) = filter.pinned {
-            criteria.conditions.push(if pinned { "pinned AND pinned = 1" } else { "NOT pinned" }.to_owned());
+            criteria.conditions.push(
+                if pinned {
+                    "pinned AND pinned = 1"
+                } else {
+                    "NOT pinned"
+                }
+                .to_owned(),
+            );
         }
         if !filter.metadata.is_empty() {
             criteria.add(
@@ -87,7 +107,10 @@ impl Criteria {
 
     /// The same, for what was created in a period.
     pub fn within(&self, first: Timestamp, last: Timestamp) -> Self {
-        let mut narrower = Self { is_plain: false, ..self.clone() };
+        let mut narrower = Self {
+            is_plain: false,
+            ..self.clone()
+        };
         narrower.add("created_at >= ?", first.as_micros());
         narrower.add("created_at <= ?", last.as_micros());
         narrower
@@ -110,7 +133,10 @@ impl Criteria {
         more: &[i64],
     ) -> (String, impl rusqlite::Params + use<>) {
         let mut condition = format!("project = ? AND {}", self.conditions.join(" AND "));
-        let mut params: Vec<Param> = [project.into()].into_iter().chain(self.params.iter().cloned()).collect();
+        let mut params: Vec<Param> = [project.into()]
+            .into_iter()
+            .chain(self.params.iter().cloned())
+            .collect();
         if self.hides_expired {
             condition.push_str(" AND (expires_at IS NULL OR expires_at > ?)");
             params.push(now.as_micros().into());
@@ -121,13 +147,26 @@ impl Criteria {
 }
 
 impl Reader<'_> {
-    pub fn matching_rows(&self, project: ProjectId, criteria: &Criteria, now: Timestamp) -> Result<Vec<Row>> {
+    pub fn matching_rows(
+        &self,
+        project: ProjectId,
+        criteria: &Criteria,
+        now: Timestamp,
+    ) -> Result<Vec<Row>> {
         let (condition, params) = criteria.bind(project, now, &[]);
-        self.column(&format!("SELECT row FROM fragments WHERE {condition}"), params)
+        self.column(
+            &format!("SELECT row FROM fragments WHERE {condition}"),
+            params,
+        )
     }
 
     /// The rows that plain criteria leave out.
-    pub fn hidden_rows(&self, project: ProjectId, criteria: &Criteria, now: Timestamp) -> Result<Vec<Row>> {
+    pub fn hidden_rows(
+        &self,
+        project: ProjectId,
+        criteria: &Criteria,
+        now: Timestamp,
+    ) -> Result<Vec<Row>> {
         self.column(
             "SELECT row FROM fragments INDEXED BY fragments_not_active
              WHERE project = ?1 AND status <> 'active' AND (?3 OR status <> 'candidate')
@@ -145,13 +184,18 @@ impl Reader<'_> {
         since: i64,
     ) -> Result<Vec<(Row, bool)>> {
         let (condition, params) = criteria.bind(project, now, &[since]);
-        self.all(&format!("SELECT row, ifnull({condition}, 0) FROM fragments WHERE changed > ?"), params, |row| {
-            row.try_into()
-        })
+        self.all(
+            &format!("SELECT row, ifnull({condition}, 0) FROM fragments WHERE changed > ?"),
+            params,
+            |row| row.try_into(),
+        )
     }
 
     pub fn next_expiry(&self, project: ProjectId, now: Timestamp) -> Result<Option<Timestamp>> {
-        self.value("SELECT min(expires_at) FROM fragments WHERE project = ? AND expires_at > ?", (project, now))
+        self.value(
+            "SELECT min(expires_at) FROM fragments WHERE project = ? AND expires_at > ?",
+            (project, now),
+        )
     }
 
     /// The record at `row`, if it is in the project and matches.
@@ -163,7 +207,11 @@ impl Reader<'_> {
         row: Row,
     ) -> Result<Option<Record>> {
         let (condition, params) = criteria.bind(project, now, &[row]);
-        self.first(&format!("{SELECT} WHERE {condition} AND row = ?"), params, read_record)
+        self.first(
+            &format!("{SELECT} WHERE {condition} AND row = ?"),
+            params,
+            read_record,
+        )
     }
 
     /// The places of the next `limit` matches by creation time.
@@ -176,7 +224,11 @@ impl Reader<'_> {
         newest_first: bool,
         limit: usize,
     ) -> Result<Vec<Cursor>> {
-        let (beyond, direction, start) = if newest_first { ("<", "DESC", i64::MAX) } else { (">", "ASC", i64::MIN) };
+        let (beyond, direction, start) = if newest_first {
+            ("<", "DESC", i64::MAX)
+        } else {
+            (">", "ASC", i64::MIN)
+        };
         let (time, row) = after.map_or((start, start), |(time, row)| (time.as_micros(), row));
         let (condition, params) = criteria.bind(project, now, &[time, row, limit as i64]);
         let order = format!("ORDER BY created_at {direction}, row {direction} LIMIT ?");
@@ -194,8 +246,9 @@ impl Reader<'_> {
 pub fn register_functions(sql: &Connection) -> Result<()> {
     let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
     Ok(sql.create_scalar_function("json_holds", 2, flags, |call| {
-        let parse =
-            |text: rusqlite::types::ValueRef<'_>| serde_json::from_slice::<Value>(text.as_bytes().unwrap_or_default());
+        let parse = |text: rusqlite::types::ValueRef<'_>| {
+            serde_json::from_slice::<Value>(text.as_bytes().unwrap_or_default())
+        };
         let wanted = call.get_or_create_aux(1, parse)?;
         Ok(parse(call.get_raw(0)).is_ok_and(|stored| holds(&stored, &wanted)))
     })?)
@@ -203,9 +256,9 @@ pub fn register_functions(sql: &Connection) -> Result<()> {
 
 fn holds(stored: &Value, wanted: &Value) -> bool {
     match (stored, wanted) {
-        (Value::Object(stored), Value::Object(wanted)) => {
-            wanted.iter().all(|(name, wanted)| stored.get(name).is_some_and(|stored| holds(stored, wanted)))
-        }
+        (Value::Object(stored), Value::Object(wanted)) => wanted
+            .iter()
+            .all(|(name, wanted)| stored.get(name).is_some_and(|stored| holds(stored, wanted))),
         // JavaScript writes 1 where Python writes 1.0.
         (Value::Number(stored), Value::Number(wanted)) if stored.is_f64() || wanted.is_f64() => {
             stored.as_f64() == wanted.as_f64()

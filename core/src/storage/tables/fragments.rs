@@ -52,15 +52,30 @@ pub const SELECT: &str = concat!(
     " FROM fragments"
 );
 
-const INSERT: &str =
-    concat!("INSERT INTO fragments (", columns!(), ", identity, changed, checksum) VALUES ", values!());
+const INSERT: &str = concat!(
+    "INSERT INTO fragments (",
+    columns!(),
+    ", identity, changed, checksum) VALUES ",
+    values!()
+);
 
-const UPDATE: &str =
-    concat!("UPDATE fragments SET (", columns!(), ", identity, changed, checksum) = ", values!(), " WHERE row = ?1");
+const UPDATE: &str = concat!(
+    "UPDATE fragments SET (",
+    columns!(),
+    ", identity, changed, checksum) = ",
+    values!(),
+    " WHERE row = ?1"
+);
 
 pub fn read_record(row: &rusqlite::Row<'_>) -> rusqlite::Result<Record> {
-    fn json<T: DeserializeOwned + Default>(row: &rusqlite::Row<'_>, index: usize) -> rusqlite::Result<T> {
-        Ok(row.get::<_, Option<Json<T>>>(index)?.map(|json| json.0).unwrap_or_default())
+    fn json<T: DeserializeOwned + Default>(
+        row: &rusqlite::Row<'_>,
+        index: usize,
+    ) -> rusqlite::Result<T> {
+        Ok(row
+            .get::<_, Option<Json<T>>>(index)?
+            .map(|json| json.0)
+            .unwrap_or_default())
     }
     if !row.get::<_, bool>(31)? {
         return Err(rusqlite::Error::UserFunctionError(Box::new(Mismatch)));
@@ -85,7 +100,10 @@ pub fn read_record(row: &rusqlite::Row<'_>) -> rusqlite::Result<Record> {
         topic: row.get(21)?,
         session: row.get(22)?,
         peer: row.get(23)?,
-        source: Source { surface: row.get(24)?, turn: row.get(25)? },
+        source: Source {
+            surface: row.get(24)?,
+            turn: row.get(25)?,
+        },
         tags: json(row, 26)?,
         files: json(row, 27)?,
         content: row.get(28)?,
@@ -114,7 +132,8 @@ impl Reader<'_> {
 
     /// The record at a row that this snapshot has just named.
     pub fn known_record(&self, row: Row) -> Result<Record> {
-        self.record(row)?.ok_or_else(|| damaged("an index names a missing row"))
+        self.record(row)?
+            .ok_or_else(|| damaged("an index names a missing row"))
     }
 
     /// By a whole id, or by the id of a fragment that was merged into it.
@@ -138,16 +157,29 @@ impl Reader<'_> {
     }
 
     /// The stored fragment that has this one's key or, without a key, its identity.
-    pub fn find_duplicate(&self, project: ProjectId, fragment: &Fragment) -> Result<Option<Record>> {
+    pub fn find_duplicate(
+        &self,
+        project: ProjectId,
+        fragment: &Fragment,
+    ) -> Result<Option<Record>> {
         match &fragment.key {
             Some(key) => self.record_by_key(project, key),
-            None => self.record_where("project = ? AND identity = ?", (project, fragment.identity())),
+            None => self.record_where(
+                "project = ? AND identity = ?",
+                (project, fragment.identity()),
+            ),
         }
     }
 
     /// The active fragment on this one's topic and peer.
-    pub fn current_on_topic(&self, project: ProjectId, fragment: &Fragment) -> Result<Option<Record>> {
-        let Some(topic) = &fragment.topic else { return Ok(None) };
+    pub fn current_on_topic(
+        &self,
+        project: ProjectId,
+        fragment: &Fragment,
+    ) -> Result<Option<Record>> {
+        let Some(topic) = &fragment.topic else {
+            return Ok(None);
+        };
         let peer = fragment.peer.as_deref().unwrap_or("");
         self.record_where(
             "project = ? AND topic = ? AND ifnull(peer, '') = ? AND status = 'active'",
@@ -156,7 +188,11 @@ impl Reader<'_> {
     }
 
     pub fn records_superseded_by(&self, project: ProjectId, id: &str) -> Result<Vec<Record>> {
-        self.all(&format!("{SELECT} WHERE superseded_by = ? AND +project = ?"), (id, project), read_record)
+        self.all(
+            &format!("{SELECT} WHERE superseded_by = ? AND +project = ?"),
+            (id, project),
+            read_record,
+        )
     }
 
     /// A project's records in the order they were stored.
@@ -169,8 +205,14 @@ impl Reader<'_> {
     }
 
     /// Those created in this time, and the todos that were closed in it, oldest first.
-    pub fn records_of_day(&self, project: ProjectId, start: Timestamp, end: Timestamp) -> Result<Vec<Record>> {
-        let created = "SELECT row FROM fragments WHERE project = ?1 AND created_at >= ?2 AND created_at < ?3";
+    pub fn records_of_day(
+        &self,
+        project: ProjectId,
+        start: Timestamp,
+        end: Timestamp,
+    ) -> Result<Vec<Record>> {
+        let created =
+            "SELECT row FROM fragments WHERE project = ?1 AND created_at >= ?2 AND created_at < ?3";
         let closed = "SELECT row FROM fragments INDEXED BY fragments_closed WHERE project = ?1 AND updated_at >= ?2 AND updated_at < ?3
                       AND (status = 'done' OR archived_from = 'done') AND type = 'todo' AND revision > 1";
         self.all(
@@ -181,7 +223,9 @@ impl Reader<'_> {
     }
 
     pub fn edition(&self, row: Row) -> Result<u32> {
-        Ok(self.value("SELECT edition FROM fragments WHERE row = ?", [row])?.unwrap_or(0))
+        Ok(self
+            .value("SELECT edition FROM fragments WHERE row = ?", [row])?
+            .unwrap_or(0))
     }
 
     pub fn content(&self, row: Row) -> Result<Option<String>> {
@@ -202,7 +246,10 @@ impl Writer<'_> {
     pub fn replace(&mut self, old: &Record, new: &Record) -> Result<()> {
         self.bind_and_run(UPDATE, Some(old.row), new)?;
         if old.shared() != new.shared() {
-            self.execute("UPDATE fragments SET edition = min(edition + 1, 4294967295) WHERE row = ?", [old.row])?;
+            self.execute(
+                "UPDATE fragments SET edition = min(edition + 1, 4294967295) WHERE row = ?",
+                [old.row],
+            )?;
         }
         let is_reworded = old.fragment.content != new.fragment.content;
         if is_reworded || old.project != new.project {
@@ -219,8 +266,10 @@ impl Writer<'_> {
     fn bind_and_run(&mut self, statement: &str, row: Option<Row>, record: &Record) -> Result<()> {
         let f = &record.fragment;
         let identity = f.key.is_none().then(|| f.identity());
-        let (tags, files) =
-            ((!f.tags.is_empty()).then_some(Json(&f.tags)), (!f.files.is_empty()).then_some(Json(&f.files)));
+        let (tags, files) = (
+            (!f.tags.is_empty()).then_some(Json(&f.tags)),
+            (!f.files.is_empty()).then_some(Json(&f.files)),
+        );
         let metadata = (!f.metadata.is_empty()).then_some(Json(&f.metadata));
         let changed = self.change();
         #[rustfmt::skip]
@@ -239,7 +288,9 @@ pub struct Json<T>(pub T);
 
 impl<T: DeserializeOwned> FromSql for Json<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        serde_json::from_str(value.as_str()?).map(Json).map_err(FromSqlError::other)
+        serde_json::from_str(value.as_str()?)
+            .map(Json)
+            .map_err(FromSqlError::other)
     }
 }
 
@@ -290,7 +341,11 @@ impl Record {
 impl Record {
     /// Sets the status, and clears what belonged to the one before.
     pub fn set_status(&mut self, status: Status) {
-        (self.fragment.status, self.fragment.archived_at, self.archived_from) = (status, None, None);
+        (
+            self.fragment.status,
+            self.fragment.archived_at,
+            self.archived_from,
+        ) = (status, None, None);
         if status != Status::Superseded {
             self.fragment.superseded_by = None;
         }

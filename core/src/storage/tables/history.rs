@@ -17,7 +17,11 @@ pub struct Revision {
 
 impl From<&Record> for Revision {
     fn from(record: &Record) -> Self {
-        Self { fragment: record.fragment.clone(), revision_id: record.revision_id, parent_id: record.parent_id }
+        Self {
+            fragment: record.fragment.clone(),
+            revision_id: record.revision_id,
+            parent_id: record.parent_id,
+        }
     }
 }
 
@@ -35,40 +39,73 @@ impl Reader<'_> {
     }
 
     pub fn id_aliases(&self, row: Row) -> Result<Vec<String>> {
-        self.column("SELECT alias FROM id_aliases WHERE row = ? ORDER BY alias", [row])
+        self.column(
+            "SELECT alias FROM id_aliases WHERE row = ? ORDER BY alias",
+            [row],
+        )
     }
 }
 
 impl Writer<'_> {
     pub fn keep_revision(&mut self, row: Row, revision: &Revision) -> Result<()> {
-        let Revision { fragment, revision_id, parent_id } = revision;
-        let statement =
-            "INSERT INTO revisions (row, revision, revision_id, parent_id, fragment) VALUES (?, ?, ?, ?, ?)";
-        self.execute(statement, (row, fragment.revision, revision_id, parent_id, Json(fragment))).map(drop)
+        let Revision {
+            fragment,
+            revision_id,
+            parent_id,
+        } = revision;
+        let statement = "INSERT INTO revisions (row, revision, revision_id, parent_id, fragment) VALUES (?, ?, ?, ?, ?)";
+        self.execute(
+            statement,
+            (
+                row,
+                fragment.revision,
+                revision_id,
+                parent_id,
+                Json(fragment),
+            ),
+        )
+        .map(drop)
     }
 
     /// Replaces a fragment's history, of which no other trace is to remain.
     pub fn rewrite_history(&mut self, row: Row, history: &[Revision]) -> Result<()> {
         self.execute("DELETE FROM revisions WHERE row = ?", [row])?;
-        history.iter().try_for_each(|revision| self.keep_revision(row, revision))?;
+        history
+            .iter()
+            .try_for_each(|revision| self.keep_revision(row, revision))?;
         self.owe_purge()
     }
 
     pub fn set_sync_state(&mut self, row: Row, edition: u32, id_aliases: &[String]) -> Result<()> {
-        self.execute("UPDATE fragments SET edition = ?2 WHERE row = ?1", (row, edition))?;
+        self.execute(
+            "UPDATE fragments SET edition = ?2 WHERE row = ?1",
+            (row, edition),
+        )?;
         self.execute("DELETE FROM id_aliases WHERE row = ?", [row])?;
-        id_aliases.iter().try_for_each(|alias| self.alias_id(alias, row))
+        id_aliases
+            .iter()
+            .try_for_each(|alias| self.alias_id(alias, row))
     }
 
     pub fn alias_id(&mut self, alias: &str, row: Row) -> Result<()> {
-        self.execute("INSERT OR IGNORE INTO id_aliases (alias, row) VALUES (?, ?)", (alias, row)).map(drop)
+        self.execute(
+            "INSERT OR IGNORE INTO id_aliases (alias, row) VALUES (?, ?)",
+            (alias, row),
+        )
+        .map(drop)
     }
 
     /// Removes `loser`, whose text and ids live on in the history and aliases of `winner`.
     pub fn fold_into(&mut self, loser: &Record, winner: &Record) -> Result<()> {
         self.keep_revision(winner.row, &loser.into())?;
-        self.execute("UPDATE revisions SET row = ?2 WHERE row = ?1", (loser.row, winner.row))?;
-        self.execute("UPDATE id_aliases SET row = ?2 WHERE row = ?1", (loser.row, winner.row))?;
+        self.execute(
+            "UPDATE revisions SET row = ?2 WHERE row = ?1",
+            (loser.row, winner.row),
+        )?;
+        self.execute(
+            "UPDATE id_aliases SET row = ?2 WHERE row = ?1",
+            (loser.row, winner.row),
+        )?;
         self.execute(
             "UPDATE fragments SET superseded_by = ?2 WHERE superseded_by = ?1",
             (&loser.fragment.id, &winner.fragment.id),

@@ -25,19 +25,30 @@ impl Reader<'_> {
                      ) GROUP BY peer";
         self.all(query, [project], |row| {
             let (name, fragments, turns, replies, last_at) = row.try_into()?;
-            Ok(PeerTally { name, fragments, turns, replies, last_at })
+            Ok(PeerTally {
+                name,
+                fragments,
+                turns,
+                replies,
+                last_at,
+            })
         })
     }
 
     pub fn has_peer(&self, peer: &str) -> Result<bool> {
         let [in_fragments, in_turns] = ["fragments", "turns"]
             .map(|table| format!("EXISTS (SELECT 1 FROM {table} WHERE {ANYWHERE} AND peer = ?1)"));
-        Ok(self.value(&format!("SELECT {in_fragments} OR {in_turns}"), [peer])?.unwrap_or(false))
+        Ok(self
+            .value(&format!("SELECT {in_fragments} OR {in_turns}"), [peer])?
+            .unwrap_or(false))
     }
 
     /// In every project.
     pub fn rows_of_peer(&self, peer: &str) -> Result<Vec<Row>> {
-        self.column(&format!("SELECT row FROM fragments WHERE {ANYWHERE} AND peer = ? ORDER BY row"), [peer])
+        self.column(
+            &format!("SELECT row FROM fragments WHERE {ANYWHERE} AND peer = ? ORDER BY row"),
+            [peer],
+        )
     }
 
     /// Each peer with how many turns it has had since its last reflection, and the last one's row.
@@ -49,7 +60,11 @@ impl Reader<'_> {
 
     pub(in crate::storage) fn reflections_citing(&self, id: &str) -> Result<Vec<Record>> {
         let condition = format!("surface = '{REFLECTION}' AND instr(metadata, ?)");
-        self.all(&format!("{SELECT} INDEXED BY fragments_reflections WHERE {condition}"), [id], read_record)
+        self.all(
+            &format!("{SELECT} INDEXED BY fragments_reflections WHERE {condition}"),
+            [id],
+            read_record,
+        )
     }
 }
 
@@ -58,8 +73,14 @@ impl Writer<'_> {
     pub fn put_peer_alias(&mut self, alias: &str, peer: Option<&str>) -> Result<()> {
         self.execute("DELETE FROM peer_aliases WHERE alias = ?", [alias])?;
         if let Some(peer) = peer {
-            self.execute("UPDATE peer_aliases SET peer = ?2 WHERE peer = ?1", (alias, peer))?;
-            self.execute("INSERT INTO peer_aliases (alias, peer) VALUES (?, ?)", (alias, peer))?;
+            self.execute(
+                "UPDATE peer_aliases SET peer = ?2 WHERE peer = ?1",
+                (alias, peer),
+            )?;
+            self.execute(
+                "INSERT INTO peer_aliases (alias, peer) VALUES (?, ?)",
+                (alias, peer),
+            )?;
         }
         self.config_changed()
     }
@@ -67,11 +88,17 @@ impl Writer<'_> {
     /// Returns how many there were.
     pub fn move_turns(&mut self, from: &str, into: &str) -> Result<u64> {
         self.execute("DELETE FROM reflected WHERE peer = ?", [from])?;
-        Ok(self.execute(&format!("UPDATE turns SET peer = ?2 WHERE {ANYWHERE} AND peer = ?1"), (from, into))? as u64)
+        Ok(self.execute(
+            &format!("UPDATE turns SET peer = ?2 WHERE {ANYWHERE} AND peer = ?1"),
+            (from, into),
+        )? as u64)
     }
 
     pub fn mark_reflected(&mut self, project: ProjectId, peer: &str, last_row: Row) -> Result<()> {
-        self.execute("REPLACE INTO reflected (project, peer, last_row) VALUES (?, ?, ?)", (project, peer, last_row))
-            .map(drop)
+        self.execute(
+            "REPLACE INTO reflected (project, peer, last_row) VALUES (?, ?, ?)",
+            (project, peer, last_row),
+        )
+        .map(drop)
     }
 }

@@ -20,10 +20,16 @@ impl Reader<'_> {
 
     /// One for each row, which must exist.
     pub fn positions(&self, rows: impl Iterator<Item = Row>) -> Result<Vec<SessionPosition>> {
-        let mut statement = self.sql.prepare_cached("SELECT session, peer, created_at FROM fragments WHERE row = ?")?;
+        let mut statement = self
+            .sql
+            .prepare_cached("SELECT session, peer, created_at FROM fragments WHERE row = ?")?;
         let read = |row| {
             let (session, peer, created_at) = statement.query_row([row], |row| row.try_into())?;
-            Ok(SessionPosition { session, peer, created_at })
+            Ok(SessionPosition {
+                session,
+                peer,
+                created_at,
+            })
         };
         rows.map(read).collect()
     }
@@ -36,11 +42,17 @@ impl Reader<'_> {
         (at, row): Cursor,
         is_later: bool,
     ) -> Result<Vec<Row>> {
-        let (beyond, direction) = if is_later { (">", "ASC") } else { ("<", "DESC") };
-        let from = "FROM fragments INDEXED BY fragments_by_session WHERE project = ?1 AND session = ?2";
+        let (beyond, direction) = if is_later {
+            (">", "ASC")
+        } else {
+            ("<", "DESC")
+        };
+        let from =
+            "FROM fragments INDEXED BY fragments_by_session WHERE project = ?1 AND session = ?2";
         // In two steps, since a whole session may share one time, and one comparison would walk through it.
-        let same_time =
-            format!("SELECT row {from} AND created_at = ?3 AND row {beyond} ?4 ORDER BY row {direction} LIMIT 2");
+        let same_time = format!(
+            "SELECT row {from} AND created_at = ?3 AND row {beyond} ?4 ORDER BY row {direction} LIMIT 2"
+        );
         let mut rows = self.column(&same_time, (project, session, at, row))?;
         if rows.len() < 2 {
             let other_time = format!(

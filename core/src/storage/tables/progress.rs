@@ -31,7 +31,13 @@ const SELECT: &str = "SELECT path, project, session, offset, checksum FROM bookm
 
 fn read_bookmark(row: &rusqlite::Row<'_>) -> rusqlite::Result<Bookmark> {
     let (path, project, session, offset, checksum): (_, _, _, i64, _) = row.try_into()?;
-    Ok(Bookmark { path, project, session, offset: offset.unsigned_abs(), checksum })
+    Ok(Bookmark {
+        path,
+        project,
+        session,
+        offset: offset.unsigned_abs(),
+        checksum,
+    })
 }
 
 impl Reader<'_> {
@@ -44,22 +50,39 @@ impl Reader<'_> {
     }
 
     /// When it last happened, and its note.
-    pub fn milestone(&self, project: ProjectId, milestone: Milestone) -> Result<Option<(Timestamp, Option<String>)>> {
-        self.first("SELECT at, note FROM milestones WHERE project = ? AND name = ?", (project, milestone), |row| {
-            row.try_into()
-        })
+    pub fn milestone(
+        &self,
+        project: ProjectId,
+        milestone: Milestone,
+    ) -> Result<Option<(Timestamp, Option<String>)>> {
+        self.first(
+            "SELECT at, note FROM milestones WHERE project = ? AND name = ?",
+            (project, milestone),
+            |row| row.try_into(),
+        )
     }
 }
 
 impl Writer<'_> {
     pub fn put_bookmark(&mut self, bookmark: &Bookmark) -> Result<()> {
-        let Bookmark { path, project, session, offset, checksum } = bookmark;
+        let Bookmark {
+            path,
+            project,
+            session,
+            offset,
+            checksum,
+        } = bookmark;
         let statement = "REPLACE INTO bookmarks (path, project, session, offset, checksum) VALUES (?, ?, ?, ?, ?)";
-        self.execute(statement, (path, project, session, *offset as i64, checksum)).map(drop)
+        self.execute(
+            statement,
+            (path, project, session, *offset as i64, checksum),
+        )
+        .map(drop)
     }
 
     pub fn drop_bookmark(&mut self, path: &str) -> Result<()> {
-        self.execute("DELETE FROM bookmarks WHERE path = ?", [path]).map(drop)
+        self.execute("DELETE FROM bookmarks WHERE path = ?", [path])
+            .map(drop)
     }
 
     pub fn put_milestone(
@@ -70,11 +93,16 @@ impl Writer<'_> {
         note: Option<&str>,
     ) -> Result<()> {
         let statement = "REPLACE INTO milestones (project, name, at, note) VALUES (?, ?, ?, ?)";
-        self.execute(statement, (project, milestone, at, note)).map(drop)
+        self.execute(statement, (project, milestone, at, note))
+            .map(drop)
     }
 
     pub fn drop_milestone(&mut self, project: ProjectId, milestone: Milestone) -> Result<()> {
-        self.execute("DELETE FROM milestones WHERE project = ? AND name = ?", (project, milestone)).map(drop)
+        self.execute(
+            "DELETE FROM milestones WHERE project = ? AND name = ?",
+            (project, milestone),
+        )
+        .map(drop)
     }
 
     /// Counts a run of the command with this hash, and returns how many there have been.

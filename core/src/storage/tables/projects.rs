@@ -21,19 +21,33 @@ impl Reader<'_> {
     }
 
     pub fn projects(&self) -> Result<Vec<(ProjectId, String)>> {
-        self.all("SELECT id, name FROM projects ORDER BY name", [], |row| row.try_into())
+        self.all("SELECT id, name FROM projects ORDER BY name", [], |row| {
+            row.try_into()
+        })
     }
 
     pub fn tallies(&self, project: ProjectId) -> Result<Vec<Tally>> {
         let query = "SELECT type, status, count(*), sum(pinned), max(updated_at) FROM fragments WHERE project = ? GROUP BY 1, 2";
         self.all(query, [project], |row| {
             let (kind, status, count, pinned, last_write) = row.try_into()?;
-            Ok(Tally { kind, status, count, pinned, last_write })
+            Ok(Tally {
+                kind,
+                status,
+                count,
+                pinned,
+                last_write,
+            })
         })
     }
 
     pub fn fragment_count(&self, project: ProjectId) -> Result<u64> {
-        Ok(self.value::<u32>("SELECT count(*) FROM fragments WHERE project = ?", [project])?.unwrap_or(0).into())
+        Ok(self
+            .value::<u32>(
+                "SELECT count(*) FROM fragments WHERE project = ?",
+                [project],
+            )?
+            .unwrap_or(0)
+            .into())
     }
 }
 
@@ -50,8 +64,14 @@ impl Writer<'_> {
     pub fn put_alias(&mut self, alias: &str, project: Option<&str>) -> Result<()> {
         self.execute("DELETE FROM project_aliases WHERE alias = ?", [alias])?;
         if let Some(project) = project {
-            self.execute("UPDATE project_aliases SET project = ?2 WHERE project = ?1", (alias, project))?;
-            self.execute("INSERT INTO project_aliases (alias, project) VALUES (?, ?)", (alias, project))?;
+            self.execute(
+                "UPDATE project_aliases SET project = ?2 WHERE project = ?1",
+                (alias, project),
+            )?;
+            self.execute(
+                "INSERT INTO project_aliases (alias, project) VALUES (?, ?)",
+                (alias, project),
+            )?;
         }
         self.config_changed()
     }
@@ -60,17 +80,31 @@ impl Writer<'_> {
     pub fn dissolve_project(&mut self, name: &str, into: &str) -> Result<()> {
         if let Some(id) = self.project_id(name)? {
             let into = self.ensure_project(into)?;
-            self.all_retro_parts(id)?.into_iter().try_for_each(|part| self.join_retro_part(into, part).map(drop))?;
+            self.all_retro_parts(id)?
+                .into_iter()
+                .try_for_each(|part| self.join_retro_part(into, part).map(drop))?;
             for table in PROJECT_TABLES.iter().chain(&["seen_events", "tombstones"]) {
-                self.execute(&format!("UPDATE OR IGNORE {table} SET project = ?2 WHERE project = ?1"), (id, into))?;
+                self.execute(
+                    &format!("UPDATE OR IGNORE {table} SET project = ?2 WHERE project = ?1"),
+                    (id, into),
+                )?;
                 self.execute(&format!("DELETE FROM {table} WHERE project = ?"), [id])?;
             }
             self.execute("DELETE FROM projects WHERE id = ?", [id])?;
         }
-        self.execute("UPDATE OR IGNORE settings SET project = ?2 WHERE project = ?1", (name, into))?;
+        self.execute(
+            "UPDATE OR IGNORE settings SET project = ?2 WHERE project = ?1",
+            (name, into),
+        )?;
         self.execute("DELETE FROM settings WHERE project = ?", [name])?;
-        self.execute("UPDATE bookmarks SET project = ?2 WHERE project = ?1", (name, into))?;
-        self.execute("UPDATE project_aliases SET project = ?2 WHERE project = ?1", (name, into))?;
+        self.execute(
+            "UPDATE bookmarks SET project = ?2 WHERE project = ?1",
+            (name, into),
+        )?;
+        self.execute(
+            "UPDATE project_aliases SET project = ?2 WHERE project = ?1",
+            (name, into),
+        )?;
         self.config_changed()
     }
 }

@@ -20,11 +20,20 @@ pub struct RetroPart {
 
 impl Reader<'_> {
     /// Those whose names lie in this range, in order.
-    pub fn retro_parts(&self, project: ProjectId, first: &str, last: &str) -> Result<Vec<RetroPart>> {
-        let query =
-            "SELECT period, digest, lines FROM retros WHERE project = ? AND period BETWEEN ? AND ? ORDER BY period";
+    pub fn retro_parts(
+        &self,
+        project: ProjectId,
+        first: &str,
+        last: &str,
+    ) -> Result<Vec<RetroPart>> {
+        let query = "SELECT period, digest, lines FROM retros WHERE project = ? AND period BETWEEN ? AND ? ORDER BY period";
         self.all(query, (project, first, last), |row| {
-            row.try_into().map(|(period, digest, Json(lines))| RetroPart { period, digest, lines })
+            row.try_into()
+                .map(|(period, digest, Json(lines))| RetroPart {
+                    period,
+                    digest,
+                    lines,
+                })
         })
     }
 
@@ -37,19 +46,29 @@ impl Reader<'_> {
     }
 
     pub fn has_retros(&self, project: ProjectId) -> Result<bool> {
-        Ok(self.value::<bool>("SELECT 1 FROM retros WHERE project = ? LIMIT 1", [project])?.is_some())
+        Ok(self
+            .value::<bool>("SELECT 1 FROM retros WHERE project = ? LIMIT 1", [project])?
+            .is_some())
     }
 }
 
 impl Writer<'_> {
     pub fn put_retro_part(&mut self, project: ProjectId, part: &RetroPart) -> Result<()> {
-        let RetroPart { period, digest, lines } = part;
+        let RetroPart {
+            period,
+            digest,
+            lines,
+        } = part;
         self.execute(
             "REPLACE INTO retros (project, period, digest, lines) VALUES (?, ?, ?, ?)",
             (project, period, digest, Json(lines)),
         )?;
-        self.execute("DELETE FROM retro_citations WHERE project = ? AND period = ?", (project, period))?;
-        let statement = "INSERT OR IGNORE INTO retro_citations (project, period, id) VALUES (?, ?, ?)";
+        self.execute(
+            "DELETE FROM retro_citations WHERE project = ? AND period = ?",
+            (project, period),
+        )?;
+        let statement =
+            "INSERT OR IGNORE INTO retro_citations (project, period, id) VALUES (?, ?, ?)";
         lines
             .iter()
             .flat_map(|line| &line.citations)
@@ -58,27 +77,56 @@ impl Writer<'_> {
 
     /// Adds the lines that the stored part lacks, unless they cite what was deleted. Returns whether there were any.
     pub fn join_retro_part(&mut self, project: ProjectId, other: RetroPart) -> Result<bool> {
-        let (stored, mut lines) = (self.retro_part(project, &other.period)?.unwrap_or_default().lines, Vec::new());
+        let (stored, mut lines) = (
+            self.retro_part(project, &other.period)?
+                .unwrap_or_default()
+                .lines,
+            Vec::new(),
+        );
         for line in other.lines {
-            let tombstones = line.citations.iter().map(|id| self.tombstone(id)).collect::<Result<Vec<_>>>()?;
+            let tombstones = line
+                .citations
+                .iter()
+                .map(|id| self.tombstone(id))
+                .collect::<Result<Vec<_>>>()?;
             lines.extend(
-                tombstones.iter().flatten().all(|tombstone| tombstone.fate != TombstoneKind::Deleted).then_some(line),
+                tombstones
+                    .iter()
+                    .flatten()
+                    .all(|tombstone| tombstone.fate != TombstoneKind::Deleted)
+                    .then_some(line),
             );
         }
         let lines = joined(stored.clone(), lines);
         let is_news = lines != stored;
         if is_news {
-            self.put_retro_part(project, &RetroPart { period: other.period, digest: String::new(), lines })?;
+            self.put_retro_part(
+                project,
+                &RetroPart {
+                    period: other.period,
+                    digest: String::new(),
+                    lines,
+                },
+            )?;
         }
         Ok(is_news)
     }
 
     pub(in crate::storage) fn drop_retro_lines_citing(&mut self, id: &str) -> Result<()> {
         let query = "SELECT project, period FROM retro_citations WHERE id = ?";
-        for (project, period) in self.all(query, [id], |row| <(ProjectId, String)>::try_from(row))? {
+        for (project, period) in
+            self.all(query, [id], |row| <(ProjectId, String)>::try_from(row))?
+        {
             let mut lines = self.retro_part(project, &period)?.unwrap_or_default().lines;
             lines.retain(|line| line.citations.iter().all(|cited| cited != id));
-            self.put_retro_part(project, &RetroPart { period, digest: String::new(), lines })?;
+            self.put_retro_part(
+                project,
+                &RetroPart {
+                    period,
+                    digest: String::new(),
+                    lines,
+                },
+            )?;
             self.owe_purge()?;
         }
         Ok(())

@@ -28,17 +28,31 @@ impl Reader<'_> {
                      WHERE sessions.project = ?1 AND substr(name, 1, length(?2)) = ?2 GROUP BY name ORDER BY 5 DESC";
         self.all(query, (project, prefix), |row| {
             let (name, turns, pending, first_at, last_at) = row.try_into()?;
-            Ok(SessionTally { name, turns, pending, first_at, last_at })
+            Ok(SessionTally {
+                name,
+                turns,
+                pending,
+                first_at,
+                last_at,
+            })
         })
     }
 
     pub fn prompt_count(&self, project: ProjectId, session: &str) -> Result<u32> {
-        Ok(self.value("SELECT prompts FROM sessions WHERE project = ? AND name = ?", (project, session))?.unwrap_or(0))
+        Ok(self
+            .value(
+                "SELECT prompts FROM sessions WHERE project = ? AND name = ?",
+                (project, session),
+            )?
+            .unwrap_or(0))
     }
 
     /// The id of the user's last turn, which may itself be gone.
     pub fn last_prompt(&self, project: ProjectId, session: &str) -> Result<Option<String>> {
-        self.value("SELECT last_prompt FROM sessions WHERE project = ? AND name = ?", (project, session))
+        self.value(
+            "SELECT last_prompt FROM sessions WHERE project = ? AND name = ?",
+            (project, session),
+        )
     }
 
     /// Whether the user's last turn was dropped, so that what answers it is dropped too.
@@ -51,13 +65,22 @@ impl Reader<'_> {
         let query = "SELECT row, at, is_in_view FROM injections WHERE project = ? AND session = ? ORDER BY at, row";
         self.all(query, (project, session), |found| {
             let (row, at, is_in_view) = found.try_into()?;
-            Ok(Injection { row, at, is_in_view })
+            Ok(Injection {
+                row,
+                at,
+                is_in_view,
+            })
         })
     }
 }
 
 impl Writer<'_> {
-    pub fn touch_session(&mut self, project: ProjectId, session: &str, now: Timestamp) -> Result<()> {
+    pub fn touch_session(
+        &mut self,
+        project: ProjectId,
+        session: &str,
+        now: Timestamp,
+    ) -> Result<()> {
         self.execute(
             "INSERT INTO sessions (project, name, touched_at) VALUES (?1, ?2, ?3)
              ON CONFLICT DO UPDATE SET touched_at = max(touched_at, ?3)",
@@ -67,31 +90,63 @@ impl Writer<'_> {
     }
 
     pub fn count_prompt(&mut self, project: ProjectId, session: &str) -> Result<()> {
-        self.execute("UPDATE sessions SET prompts = prompts + 1 WHERE project = ? AND name = ?", (project, session))
+        self.execute(
+            "UPDATE sessions SET prompts = prompts + 1 WHERE project = ? AND name = ?",
+            (project, session),
+        )
+        .map(drop)
+    }
+
+    pub fn set_off_record(
+        &mut self,
+        project: ProjectId,
+        session: &str,
+        is_off_record: bool,
+    ) -> Result<()> {
+        let statement = "UPDATE sessions SET is_off_record = ?3 WHERE project = ?1 AND name = ?2";
+        self.execute(statement, (project, session, is_off_record))
             .map(drop)
     }
 
-    pub fn set_off_record(&mut self, project: ProjectId, session: &str, is_off_record: bool) -> Result<()> {
-        let statement = "UPDATE sessions SET is_off_record = ?3 WHERE project = ?1 AND name = ?2";
-        self.execute(statement, (project, session, is_off_record)).map(drop)
-    }
-
-    pub fn record_injection(&mut self, project: ProjectId, session: &str, row: Row, now: Timestamp) -> Result<()> {
+    pub fn record_injection(
+        &mut self,
+        project: ProjectId,
+        session: &str,
+        row: Row,
+        now: Timestamp,
+    ) -> Result<()> {
         let statement = "REPLACE INTO injections (project, session, row, at, is_in_view) VALUES (?, ?, ?, ?, 1)";
-        self.execute(statement, (project, session, row, now)).map(drop)
+        self.execute(statement, (project, session, row, now))
+            .map(drop)
     }
 
     pub fn clear_view(&mut self, project: ProjectId, session: &str) -> Result<()> {
-        self.execute("UPDATE injections SET is_in_view = 0 WHERE project = ? AND session = ?", (project, session))
-            .map(drop)
+        self.execute(
+            "UPDATE injections SET is_in_view = 0 WHERE project = ? AND session = ?",
+            (project, session),
+        )
+        .map(drop)
     }
 
     /// Returns how many turns it had.
-    pub fn delete_session(&mut self, project: ProjectId, session: &str, now: Timestamp) -> Result<u64> {
-        self.execute("DELETE FROM sessions WHERE project = ? AND name = ?", (project, session))?;
-        self.execute("DELETE FROM injections WHERE project = ? AND session = ?", (project, session))?;
+    pub fn delete_session(
+        &mut self,
+        project: ProjectId,
+        session: &str,
+        now: Timestamp,
+    ) -> Result<u64> {
+        self.execute(
+            "DELETE FROM sessions WHERE project = ? AND name = ?",
+            (project, session),
+        )?;
+        self.execute(
+            "DELETE FROM injections WHERE project = ? AND session = ?",
+            (project, session),
+        )?;
         let turns = self.turns_from(project, session, 0)?;
-        turns.iter().try_for_each(|stored| self.delete_turn(stored, now))?;
+        turns
+            .iter()
+            .try_for_each(|stored| self.delete_turn(stored, now))?;
         self.owe_purge().map(|()| turns.len() as u64)
     }
 

@@ -28,16 +28,26 @@ pub struct Tombstone {
     pub at: Timestamp,
 }
 
-const SELECT: &str = "SELECT tombstones.id, name, fate, at FROM tombstones JOIN projects ON projects.id = project";
+const SELECT: &str =
+    "SELECT tombstones.id, name, fate, at FROM tombstones JOIN projects ON projects.id = project";
 
 fn read_tombstone(row: &rusqlite::Row<'_>) -> rusqlite::Result<Tombstone> {
     let (id, project, fate, at) = row.try_into()?;
-    Ok(Tombstone { id, project, fate, at })
+    Ok(Tombstone {
+        id,
+        project,
+        fate,
+        at,
+    })
 }
 
 impl Reader<'_> {
     pub fn tombstone(&self, id: &str) -> Result<Option<Tombstone>> {
-        self.first(&format!("{SELECT} WHERE tombstones.id = ?"), [id], read_tombstone)
+        self.first(
+            &format!("{SELECT} WHERE tombstones.id = ?"),
+            [id],
+            read_tombstone,
+        )
     }
 
     pub fn tombstones(&self) -> Result<Vec<Tombstone>> {
@@ -61,36 +71,69 @@ impl Writer<'_> {
             writer.bury(record, TombstoneKind::Forgotten, record.fragment.updated_at)
         };
         for id in bury(self, record)? {
-            self.reflections_citing(&id)?.iter().try_for_each(|reflection| bury(self, reflection).map(drop))?;
+            self.reflections_citing(&id)?
+                .iter()
+                .try_for_each(|reflection| bury(self, reflection).map(drop))?;
         }
         Ok(())
     }
 
     /// Returns the ids that it had.
-    fn bury(&mut self, record: &Record, fate: TombstoneKind, now: Timestamp) -> Result<Vec<String>> {
-        let ids = [self.id_aliases(record.row)?, vec![record.fragment.id.clone()]].concat();
+    fn bury(
+        &mut self,
+        record: &Record,
+        fate: TombstoneKind,
+        now: Timestamp,
+    ) -> Result<Vec<String>> {
+        let ids = [
+            self.id_aliases(record.row)?,
+            vec![record.fragment.id.clone()],
+        ]
+        .concat();
         self.remove_row(record.project, record.row)?;
         // A clock that is behind must not make it look as if it was edited after its deletion.
-        ids.iter()
-            .try_for_each(|id| self.put_tombstone(id, record.project, fate, now.max(record.fragment.updated_at)))?;
+        ids.iter().try_for_each(|id| {
+            self.put_tombstone(
+                id,
+                record.project,
+                fate,
+                now.max(record.fragment.updated_at),
+            )
+        })?;
         self.owe_purge().map(|()| ids)
     }
 
-    pub fn put_tombstone(&mut self, id: &str, project: ProjectId, fate: TombstoneKind, at: Timestamp) -> Result<()> {
-        self.execute("REPLACE INTO tombstones (id, project, fate, at) VALUES (?, ?, ?, ?)", (id, project, fate, at))
-            .map(drop)
+    pub fn put_tombstone(
+        &mut self,
+        id: &str,
+        project: ProjectId,
+        fate: TombstoneKind,
+        at: Timestamp,
+    ) -> Result<()> {
+        self.execute(
+            "REPLACE INTO tombstones (id, project, fate, at) VALUES (?, ?, ?, ?)",
+            (id, project, fate, at),
+        )
+        .map(drop)
     }
 
     /// For a fragment or a turn that an import brings back under its old id.
     pub fn lift_tombstone(&mut self, id: &str, now: Timestamp) -> Result<()> {
-        self.execute("DELETE FROM tombstones WHERE id = ? AND fate = ?", (id, TombstoneKind::Forgotten))?;
-        let statement = "UPDATE tombstones SET fate = ?2, at = max(at + 1, ?3) WHERE id = ?1 AND fate <> ?2";
-        self.execute(statement, (id, TombstoneKind::Restored, now)).map(drop)
+        self.execute(
+            "DELETE FROM tombstones WHERE id = ? AND fate = ?",
+            (id, TombstoneKind::Forgotten),
+        )?;
+        let statement =
+            "UPDATE tombstones SET fate = ?2, at = max(at + 1, ?3) WHERE id = ?1 AND fate <> ?2";
+        self.execute(statement, (id, TombstoneKind::Restored, now))
+            .map(drop)
     }
 
     /// Deletes the reflections and the lines of retrospectives that cite a fragment or a turn.
     pub fn drop_derived_from(&mut self, id: &str, now: Timestamp) -> Result<()> {
-        self.reflections_citing(id)?.iter().try_for_each(|reflection| self.delete(reflection, now))?;
+        self.reflections_citing(id)?
+            .iter()
+            .try_for_each(|reflection| self.delete(reflection, now))?;
         self.drop_retro_lines_citing(id)
     }
 }

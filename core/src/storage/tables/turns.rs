@@ -40,8 +40,23 @@ const SELECT: &str = "SELECT row, id, (SELECT name FROM projects WHERE projects.
 fn read_turn(found: &rusqlite::Row<'_>) -> rusqlite::Result<StoredTurn> {
     let (row, id, project, session, peer, role, at, text, stored_at, is_pending, standing, parent) =
         found.try_into()?;
-    let turn = Turn { id, project, session, peer, role, at, text };
-    Ok(StoredTurn { row, turn, stored_at, is_pending, standing, parent })
+    let turn = Turn {
+        id,
+        project,
+        session,
+        peer,
+        role,
+        at,
+        text,
+    };
+    Ok(StoredTurn {
+        row,
+        turn,
+        stored_at,
+        is_pending,
+        standing,
+        parent,
+    })
 }
 
 impl Reader<'_> {
@@ -50,7 +65,9 @@ impl Reader<'_> {
     }
 
     pub fn turn(&self, project: ProjectId, id: &str) -> Result<Option<StoredTurn>> {
-        Ok(self.turns_where("project = ? AND id = ?", (project, id))?.pop())
+        Ok(self
+            .turns_where("project = ? AND id = ?", (project, id))?
+            .pop())
     }
 
     /// A session's first turns, of one role or of both.
@@ -83,12 +100,25 @@ impl Reader<'_> {
     }
 
     /// A session's turns from the row `first` on.
-    pub fn turns_from(&self, project: ProjectId, session: &str, first: Row) -> Result<Vec<StoredTurn>> {
-        self.turns_where("project = ? AND session = ? AND row >= ? ORDER BY row", (project, session, first))
+    pub fn turns_from(
+        &self,
+        project: ProjectId,
+        session: &str,
+        first: Row,
+    ) -> Result<Vec<StoredTurn>> {
+        self.turns_where(
+            "project = ? AND session = ? AND row >= ? ORDER BY row",
+            (project, session, first),
+        )
     }
 
     /// The user's turn that follows the same line, if there is one.
-    pub fn sibling_turn(&self, project: ProjectId, session: &str, parent: &str) -> Result<Option<Row>> {
+    pub fn sibling_turn(
+        &self,
+        project: ProjectId,
+        session: &str,
+        parent: &str,
+    ) -> Result<Option<Row>> {
         self.value(
             "SELECT max(row) FROM turns WHERE project = ? AND session = ? AND parent = ?",
             (project, session, parent),
@@ -102,12 +132,25 @@ impl Reader<'_> {
         self.all(query, [project], |row| row.try_into())
     }
 
-    pub fn pending_turns(&self, project: ProjectId, session: &str, limit: u32) -> Result<Vec<StoredTurn>> {
-        self.turns_where("project = ? AND session = ? AND is_pending ORDER BY row LIMIT ?", (project, session, limit))
+    pub fn pending_turns(
+        &self,
+        project: ProjectId,
+        session: &str,
+        limit: u32,
+    ) -> Result<Vec<StoredTurn>> {
+        self.turns_where(
+            "project = ? AND session = ? AND is_pending ORDER BY row LIMIT ?",
+            (project, session, limit),
+        )
     }
 
     /// Those of this time that their conversations kept, a session at a time.
-    pub fn turns_between(&self, project: ProjectId, start: Timestamp, end: Timestamp) -> Result<Vec<StoredTurn>> {
+    pub fn turns_between(
+        &self,
+        project: ProjectId,
+        start: Timestamp,
+        end: Timestamp,
+    ) -> Result<Vec<StoredTurn>> {
         self.turns_where(
             "project = ? AND at >= ? AND at < ? AND standing <> ? ORDER BY +session, row",
             (project, start, end, TurnState::Abandoned),
@@ -115,10 +158,21 @@ impl Reader<'_> {
     }
 
     /// A peer's last turns or, without one, those of every user, latest first.
-    pub fn last_turns_of(&self, project: ProjectId, peer: Option<&str>, limit: u32) -> Result<Vec<StoredTurn>> {
-        let speaker = if peer.is_some() { "peer = ?2" } else { "role = 'user' AND ?2 IS NULL" };
+    pub fn last_turns_of(
+        &self,
+        project: ProjectId,
+        peer: Option<&str>,
+        limit: u32,
+    ) -> Result<Vec<StoredTurn>> {
+        let speaker = if peer.is_some() {
+            "peer = ?2"
+        } else {
+            "role = 'user' AND ?2 IS NULL"
+        };
         self.turns_where(
-            &format!("project = ?1 AND {speaker} AND standing <> ?3 ORDER BY at DESC, row DESC LIMIT ?4"),
+            &format!(
+                "project = ?1 AND {speaker} AND standing <> ?3 ORDER BY at DESC, row DESC LIMIT ?4"
+            ),
             (project, peer, TurnState::Abandoned, limit),
         )
     }
@@ -128,16 +182,34 @@ impl Reader<'_> {
     }
 
     /// Visits a project's turns, a session at a time.
-    pub fn for_each_turn(&self, project: ProjectId, mut visit: impl FnMut(StoredTurn) -> Result<()>) -> Result<()> {
-        let mut statement = self.sql.prepare_cached(&format!("{SELECT} WHERE project = ? ORDER BY session, row"))?;
-        statement.query_map([project], read_turn)?.try_for_each(|turn| visit(turn?))
+    pub fn for_each_turn(
+        &self,
+        project: ProjectId,
+        mut visit: impl FnMut(StoredTurn) -> Result<()>,
+    ) -> Result<()> {
+        let mut statement = self
+            .sql
+            .prepare_cached(&format!("{SELECT} WHERE project = ? ORDER BY session, row"))?;
+        statement
+            .query_map([project], read_turn)?
+            .try_for_each(|turn| visit(turn?))
     }
 
     pub fn has_seen(&self, project: ProjectId, event: &str) -> Result<bool> {
-        Ok(self.value::<bool>("SELECT 1 FROM seen_events WHERE project = ? AND id = ?", (project, event))?.is_some())
+        Ok(self
+            .value::<bool>(
+                "SELECT 1 FROM seen_events WHERE project = ? AND id = ?",
+                (project, event),
+            )?
+            .is_some())
     }
 
-    pub fn seen_events_after(&self, project: ProjectId, after: &str, limit: u32) -> Result<Vec<String>> {
+    pub fn seen_events_after(
+        &self,
+        project: ProjectId,
+        after: &str,
+        limit: u32,
+    ) -> Result<Vec<String>> {
         self.column(
             "SELECT id FROM seen_events WHERE project = ? AND id > ? ORDER BY id LIMIT ?",
             (project, after, limit),
@@ -148,20 +220,40 @@ impl Reader<'_> {
 impl Writer<'_> {
     /// Notes that an event has been taken in. Returns whether it is new.
     pub fn see(&mut self, project: ProjectId, event: &str) -> Result<bool> {
-        Ok(self.execute("INSERT OR IGNORE INTO seen_events (project, id) VALUES (?, ?)", (project, event))? > 0)
+        Ok(self.execute(
+            "INSERT OR IGNORE INTO seen_events (project, id) VALUES (?, ?)",
+            (project, event),
+        )? > 0)
     }
 
     /// Stores a new turn and sets its row.
     pub fn insert_turn(&mut self, project: ProjectId, stored: &mut StoredTurn) -> Result<()> {
-        let StoredTurn { turn, stored_at, is_pending, standing, parent, .. } = &*stored;
-        let Turn { id, session, peer, role, at, text, .. } = turn;
+        let StoredTurn {
+            turn,
+            stored_at,
+            is_pending,
+            standing,
+            parent,
+            ..
+        } = &*stored;
+        let Turn {
+            id,
+            session,
+            peer,
+            role,
+            at,
+            text,
+            ..
+        } = turn;
         self.execute(
             "INSERT INTO turns (project, id, session, peer, role, at, stored_at, is_pending, standing, parent, text)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (project, id, session, peer, role, at, stored_at, is_pending, standing, parent, text),
         )?;
         stored.row = self.sql.last_insert_rowid();
-        let Turn { id, session, role, .. } = &stored.turn;
+        let Turn {
+            id, session, role, ..
+        } = &stored.turn;
         self.touch_session(project, session, stored.stored_at)?;
         if *role == Role::User {
             self.execute(
@@ -179,12 +271,19 @@ impl Writer<'_> {
     }
 
     pub fn abandon_turn(&mut self, row: Row) -> Result<()> {
-        self.execute("UPDATE turns SET standing = ?2 WHERE row = ?1", (row, TurnState::Abandoned)).map(drop)
+        self.execute(
+            "UPDATE turns SET standing = ?2 WHERE row = ?1",
+            (row, TurnState::Abandoned),
+        )
+        .map(drop)
     }
 
     /// Replaces a turn's text, of which no trace is to remain.
     pub fn rewrite_turn(&mut self, stored: &StoredTurn, text: &str, now: Timestamp) -> Result<()> {
-        self.execute("UPDATE turns SET text = ?2 WHERE row = ?1", (stored.row, text))?;
+        self.execute(
+            "UPDATE turns SET text = ?2 WHERE row = ?1",
+            (stored.row, text),
+        )?;
         self.drop_derived_from(&stored.turn.id, now)?;
         self.owe_purge()
     }
@@ -198,7 +297,12 @@ impl Writer<'_> {
     }
 
     /// Drops a session's provisional replies that hold this text.
-    pub fn drop_provisional_turns(&mut self, project: ProjectId, session: &str, text: &str) -> Result<()> {
+    pub fn drop_provisional_turns(
+        &mut self,
+        project: ProjectId,
+        session: &str,
+        text: &str,
+    ) -> Result<()> {
         self.execute(
             "DELETE FROM turns WHERE row IN (SELECT row FROM turns WHERE project = ? AND session = ? ORDER BY row DESC LIMIT 16)
              AND standing = ? AND instr(text, ?)",
@@ -208,8 +312,15 @@ impl Writer<'_> {
     }
 
     /// Deletes up to `limit` turns that were stored by `cutoff` and wait for nothing. Returns how many.
-    pub fn expire_turns(&mut self, project: ProjectId, cutoff: Timestamp, limit: u32) -> Result<u64> {
-        let statement = format!("DELETE FROM turns WHERE row IN (SELECT row FROM turns WHERE {EXPIRED} LIMIT ?3)");
+    pub fn expire_turns(
+        &mut self,
+        project: ProjectId,
+        cutoff: Timestamp,
+        limit: u32,
+    ) -> Result<u64> {
+        let statement = format!(
+            "DELETE FROM turns WHERE row IN (SELECT row FROM turns WHERE {EXPIRED} LIMIT ?3)"
+        );
         let expired = self.execute(&statement, (project, cutoff, limit))?;
         if expired > 0 {
             self.owe_purge()?;
@@ -222,11 +333,18 @@ const EXPIRED: &str = "project = ?1 AND stored_at <= ?2 AND NOT is_pending";
 
 impl Reader<'_> {
     pub fn last_turn_time(&self, project: ProjectId) -> Result<Option<Timestamp>> {
-        self.value("SELECT max(touched_at) FROM sessions WHERE project = ?", [project])
+        self.value(
+            "SELECT max(touched_at) FROM sessions WHERE project = ?",
+            [project],
+        )
     }
 
     /// When the first and the last of the turns that are due to expire were said.
-    pub fn expiring_span(&self, project: ProjectId, cutoff: Timestamp) -> Result<Option<(Timestamp, Timestamp)>> {
+    pub fn expiring_span(
+        &self,
+        project: ProjectId,
+        cutoff: Timestamp,
+    ) -> Result<Option<(Timestamp, Timestamp)>> {
         self.first(
             &format!("SELECT min(at), max(at) FROM turns WHERE {EXPIRED} HAVING count(*) > 0"),
             (project, cutoff),
@@ -236,6 +354,9 @@ impl Reader<'_> {
 
     pub fn expired_turn_count(&self, project: ProjectId, cutoff: Timestamp) -> Result<u64> {
         let query = format!("SELECT count(*) FROM turns WHERE {EXPIRED}");
-        Ok(self.value::<u32>(&query, (project, cutoff))?.unwrap_or(0).into())
+        Ok(self
+            .value::<u32>(&query, (project, cutoff))?
+            .unwrap_or(0)
+            .into())
     }
 }

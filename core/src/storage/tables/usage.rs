@@ -21,7 +21,16 @@ pub struct DecayState {
 
 impl DecayState {
     pub fn of(row: Row, fragment: &Fragment) -> Self {
-        let &Fragment { status, weight, pinned, idle_since, use_count, expires_at, archived_at, .. } = fragment;
+        let &Fragment {
+            status,
+            weight,
+            pinned,
+            idle_since,
+            use_count,
+            expires_at,
+            archived_at,
+            ..
+        } = fragment;
         Self {
             row,
             kind: fragment.kind.clone(),
@@ -52,12 +61,26 @@ impl Reader<'_> {
         mut visit: impl FnMut(DecayState),
     ) -> Result<()> {
         let (condition, params) = criteria.bind(project, now, &[]);
-        let columns = "row, type, status, weight, pinned, idle_since, use_count, expires_at, archived_at";
-        let mut statement = self.sql.prepare_cached(&format!("SELECT {columns} FROM fragments WHERE {condition}"))?;
+        let columns =
+            "row, type, status, weight, pinned, idle_since, use_count, expires_at, archived_at";
+        let mut statement = self.sql.prepare_cached(&format!(
+            "SELECT {columns} FROM fragments WHERE {condition}"
+        ))?;
         let mut rows = statement.query(params)?;
         while let Some(row) = rows.next()? {
-            let (row, kind, status, weight, pinned, idle_since, use_count, expires_at, archived_at) = row.try_into()?;
-            visit(DecayState { row, kind, status, weight, pinned, idle_since, use_count, expires_at, archived_at });
+            let (row, kind, status, weight, pinned, idle_since, use_count, expires_at, archived_at) =
+                row.try_into()?;
+            visit(DecayState {
+                row,
+                kind,
+                status,
+                weight,
+                pinned,
+                idle_since,
+                use_count,
+                expires_at,
+                archived_at,
+            });
         }
         Ok(())
     }

@@ -18,16 +18,27 @@ fn slot(model: ModelId, row: Row) -> i64 {
 pub fn insert_model(sql: &Connection, spec: &ModelSpec) -> Result<ModelId> {
     sql.execute(
         "INSERT INTO models (name, width) VALUES (?, ?)",
-        (spec.to_string(), spec.known_width().map(|width| width as i64)),
+        (
+            spec.to_string(),
+            spec.known_width().map(|width| width as i64),
+        ),
     )?;
     Ok(sql.last_insert_rowid())
 }
 
 pub fn read_model(sql: &Connection, id: ModelId) -> Result<ModelRecord> {
-    let (name, width, fingerprint): (String, Option<u16>, _) =
-        sql.query_row("SELECT name, width, fingerprint FROM models WHERE id = ?", [id], |row| row.try_into())?;
+    let (name, width, fingerprint): (String, Option<u16>, _) = sql.query_row(
+        "SELECT name, width, fingerprint FROM models WHERE id = ?",
+        [id],
+        |row| row.try_into(),
+    )?;
     let spec = ModelSpec::from_stored(&name).map_err(|_| damaged("its model has no valid name"))?;
-    Ok(ModelRecord { id, spec, width: width.map(usize::from), fingerprint })
+    Ok(ModelRecord {
+        id,
+        spec,
+        width: width.map(usize::from),
+        fingerprint,
+    })
 }
 
 impl Reader<'_> {
@@ -38,18 +49,28 @@ impl Reader<'_> {
         rows: impl IntoIterator<Item = Row>,
         mut read: impl FnMut(Row, &[u8]) -> T,
     ) -> Result<Vec<T>> {
-        let mut statement = self.sql.prepare_cached("SELECT data FROM vectors WHERE slot = ?")?;
+        let mut statement = self
+            .sql
+            .prepare_cached("SELECT data FROM vectors WHERE slot = ?")?;
         let mut results = Vec::new();
         for row in rows {
             if let Some(found) = statement.query([slot(model, row)])?.next()? {
-                results.push(read(row, found.get_ref(0)?.as_blob().map_err(|_| damaged("a vector cannot be read"))?));
+                results.push(read(
+                    row,
+                    found
+                        .get_ref(0)?
+                        .as_blob()
+                        .map_err(|_| damaged("a vector cannot be read"))?,
+                ));
             }
         }
         Ok(results)
     }
 
     pub fn vectors(&self, model: ModelId, row: Row) -> Result<Option<Vectors>> {
-        Ok(self.with_vectors(model, [row], |_, data| Vectors(data.to_vec()))?.pop())
+        Ok(self
+            .with_vectors(model, [row], |_, data| Vectors(data.to_vec()))?
+            .pop())
     }
 
     /// Up to `limit` rows after `after` that wait for a vector, in one project or in all.
@@ -64,7 +85,15 @@ impl Reader<'_> {
             "SELECT row FROM waiting CROSS JOIN fragments ON row = slot & {LAST_ROW}
              WHERE slot > ?1 AND slot <= ?2 AND (?3 IS NULL OR project = ?3) ORDER BY slot LIMIT ?4"
         );
-        self.column(&query, (slot(model, after), slot(model, LAST_ROW), project, limit as i64))
+        self.column(
+            &query,
+            (
+                slot(model, after),
+                slot(model, LAST_ROW),
+                project,
+                limit as i64,
+            ),
+        )
     }
 
     pub fn waiting_count(&self, model: ModelId, project: Option<ProjectId>) -> Result<u64> {
@@ -72,22 +101,41 @@ impl Reader<'_> {
             "SELECT count(*) FROM waiting WHERE slot BETWEEN ?1 AND ?2
              AND (?3 IS NULL OR (SELECT project FROM fragments WHERE row = slot & {LAST_ROW}) = ?3)"
         );
-        Ok(self.value::<u32>(&query, (slot(model, 0), slot(model, LAST_ROW), project))?.unwrap_or(0).into())
+        Ok(self
+            .value::<u32>(&query, (slot(model, 0), slot(model, LAST_ROW), project))?
+            .unwrap_or(0)
+            .into())
     }
 }
 
 impl Writer<'_> {
-    pub fn put_vectors(&mut self, model: ModelId, project: ProjectId, row: Row, vectors: &Vectors) -> Result<()> {
+    pub fn put_vectors(
+        &mut self,
+        model: ModelId,
+        project: ProjectId,
+        row: Row,
+        vectors: &Vectors,
+    ) -> Result<()> {
         self.change();
-        self.execute("REPLACE INTO vectors (slot, data) VALUES (?, ?)", (slot(model, row), &vectors.0))?;
+        self.execute(
+            "REPLACE INTO vectors (slot, data) VALUES (?, ?)",
+            (slot(model, row), &vectors.0),
+        )?;
         self.execute("DELETE FROM waiting WHERE slot = ?", [slot(model, row)])?;
         self.vectors_changed(project, row)
     }
 
     /// Marks a row as waiting for the vector of each model but `except`.
     pub fn await_vectors(&mut self, row: Row, except: Option<ModelId>) -> Result<()> {
-        for model in self.config.vector_models().filter(|model| Some(model.id) != except) {
-            self.execute("INSERT OR IGNORE INTO waiting (slot) VALUES (?)", [slot(model.id, row)])?;
+        for model in self
+            .config
+            .vector_models()
+            .filter(|model| Some(model.id) != except)
+        {
+            self.execute(
+                "INSERT OR IGNORE INTO waiting (slot) VALUES (?)",
+                [slot(model.id, row)],
+            )?;
         }
         Ok(())
     }
@@ -101,8 +149,16 @@ impl Writer<'_> {
     }
 
     /// Records which weights a model's name stood for when it made its first vector.
-    pub fn identify_model(&mut self, model: ModelId, width: usize, fingerprint: Option<&str>) -> Result<()> {
-        self.execute("UPDATE models SET width = ?, fingerprint = ? WHERE id = ?", (width as i64, fingerprint, model))?;
+    pub fn identify_model(
+        &mut self,
+        model: ModelId,
+        width: usize,
+        fingerprint: Option<&str>,
+    ) -> Result<()> {
+        self.execute(
+            "UPDATE models SET width = ?, fingerprint = ? WHERE id = ?",
+            (width as i64, fingerprint, model),
+        )?;
         self.config_changed()
     }
 
@@ -113,7 +169,10 @@ impl Writer<'_> {
         }
         let next = spec.map(|spec| insert_model(self.sql, spec)).transpose()?;
         if let Some(next) = next.filter(|_| spec.is_some_and(ModelSpec::has_vectors)) {
-            self.execute("INSERT INTO waiting SELECT ? | row FROM fragments ORDER BY row", [slot(next, 0)])?;
+            self.execute(
+                "INSERT INTO waiting SELECT ? | row FROM fragments ORDER BY row",
+                [slot(next, 0)],
+            )?;
         }
         self.execute("UPDATE state SET next_model = ?", [next])?;
         self.config_changed()
@@ -135,6 +194,7 @@ impl Writer<'_> {
         self.execute("DELETE FROM vectors WHERE slot BETWEEN ? AND ?", slots)?;
         self.execute("DELETE FROM waiting WHERE slot BETWEEN ? AND ?", slots)?;
         self.execute("DELETE FROM sign_blocks WHERE model = ?", [model])?;
-        self.execute("DELETE FROM models WHERE id = ?", [model]).map(drop)
+        self.execute("DELETE FROM models WHERE id = ?", [model])
+            .map(drop)
     }
 }

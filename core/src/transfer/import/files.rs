@@ -11,7 +11,11 @@ const MARKDOWN: [&str; 3] = ["md", "markdown", "mdc"];
 const OTHERS: [&str; 5] = ["json", "jsonl", "ndjson", "csv", "tsv"];
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+    path.extension().is_some_and(|own| {
+        extensions
+            .iter()
+            .any(|extension| own.eq_ignore_ascii_case(extension))
+    })
 }
 
 pub fn is_markdown(path: &Path) -> bool {
@@ -20,36 +24,58 @@ pub fn is_markdown(path: &Path) -> bool {
 
 /// In a folder of claude-mem or claude-daily-review, its data; in any other, all files of known kinds. Links are not followed.
 pub fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
-    if let Some(database) = Some(folder.join(claude_mem::DATABASE_FILE)).filter(|file| file.is_file()) {
+    if let Some(database) =
+        Some(folder.join(claude_mem::DATABASE_FILE)).filter(|file| file.is_file())
+    {
         return Ok(vec![database]);
     }
     let under = |folder: &Path, is_wanted: fn(&Path) -> bool| {
-        let walk =
-            ignore::WalkBuilder::new(folder).standard_filters(false).hidden(true).sort_by_file_path(Path::cmp).build();
+        let walk = ignore::WalkBuilder::new(folder)
+            .standard_filters(false)
+            .hidden(true)
+            .sort_by_file_path(Path::cmp)
+            .build();
         let entries = walk
             .collect::<Result<Vec<_>, _>>()
             .map_err(|error| Error::io("read", folder, std::io::Error::other(error)))?;
-        let files = entries.into_iter().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-        Ok::<_, Error>(files.map(ignore::DirEntry::into_path).filter(|file| is_wanted(file)).collect::<Vec<_>>())
+        let files = entries
+            .into_iter()
+            .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+        Ok::<_, Error>(
+            files
+                .map(ignore::DirEntry::into_path)
+                .filter(|file| is_wanted(file))
+                .collect::<Vec<_>>(),
+        )
     };
     let mut files = Vec::new();
-    for logs in [".raw", "raw"].map(|name| folder.join(name)).iter().filter(|logs| logs.is_dir()) {
+    for logs in [".raw", "raw"]
+        .map(|name| folder.join(name))
+        .iter()
+        .filter(|logs| logs.is_dir())
+    {
         files.extend(under(logs, |file| has_extension(file, &["jsonl"]))?);
     }
     if files.is_empty() {
-        files = under(folder, |file| is_markdown(file) || has_extension(file, &OTHERS))?;
+        files = under(folder, |file| {
+            is_markdown(file) || has_extension(file, &OTHERS)
+        })?;
     }
     if files.is_empty() {
-        return Err(Error::invalid(format!("{} holds no Markdown, JSON or CSV file; name a file", folder.display())));
+        return Err(Error::invalid(format!(
+            "{} holds no Markdown, JSON or CSV file; name a file",
+            folder.display()
+        )));
     }
     Ok(files)
 }
 
 pub fn open(path: &Path) -> Result<File> {
     File::open(path).map_err(|error| match error.kind() {
-        std::io::ErrorKind::NotFound => {
-            Error::not_found(format!("there is no file {}; check the path", path.display()))
-        }
+        std::io::ErrorKind::NotFound => Error::not_found(format!(
+            "there is no file {}; check the path",
+            path.display()
+        )),
         _ => Error::io("read", path, error),
     })
 }
@@ -69,7 +95,9 @@ impl<R: Read> Read for Metered<'_, '_, R> {
         meter.done += length as u64;
         if meter.total > 0 && length > 0 {
             // The load itself asks about an interruption.
-            let _ = meter.watch.report(Stage::File, meter.done.min(meter.total), Some(meter.total));
+            let _ = meter
+                .watch
+                .report(Stage::File, meter.done.min(meter.total), Some(meter.total));
         }
         Ok(length)
     }

@@ -18,27 +18,39 @@ const EVENTS_PER_BATCH: usize = 512;
 /// The mapping with each folder and git URL replaced by its project.
 pub fn resolved(mapping: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>> {
     let project = |target: &String| {
-        let is_place = target.starts_with(['/', '~', '.']) || target.contains("://") || target.starts_with("git@");
+        let is_place = target.starts_with(['/', '~', '.'])
+            || target.contains("://")
+            || target.starts_with("git@");
         if is_place {
             project::project_id(target).map_err(|error| error.about("map_projects"))
         } else {
             Ok(target.clone())
         }
     };
-    mapping.iter().map(|(name, target)| Ok((name.clone(), project(target)?))).collect()
+    mapping
+        .iter()
+        .map(|(name, target)| Ok((name.clone(), project(target)?)))
+        .collect()
 }
 
 impl Importer<'_> {
-    pub(super) fn take_item(&mut self, line: Option<u64>, origin: Origin, item: Result<Item>) -> Result<()> {
+    pub(super) fn take_item(
+        &mut self,
+        line: Option<u64>,
+        origin: Origin,
+        item: Result<Item>,
+    ) -> Result<()> {
         let taken = item.and_then(|item| match item {
             Item::Fragment(new) => {
                 let project = self.project_for(line, origin)?;
                 self.loader.push_at(line, new.project(project))
             }
-            Item::Said(event) => self.project_for(line, origin).and_then(|project| self.take_event(project, event)),
-            Item::Prompt(event) => {
-                self.project_for(line, origin).and_then(|project| self.take_prompt(line, project, event))
-            }
+            Item::Said(event) => self
+                .project_for(line, origin)
+                .and_then(|project| self.take_event(project, event)),
+            Item::Prompt(event) => self
+                .project_for(line, origin)
+                .and_then(|project| self.take_prompt(line, project, event)),
             Item::Skipped(warning) => {
                 warning.inspect(|warning| self.loader.warn_at(line, warning));
                 self.loader.skip();
@@ -69,7 +81,9 @@ impl Importer<'_> {
 
     fn project_for(&mut self, line: Option<u64>, mut origin: Origin) -> Result<String> {
         match (&origin.directory, &origin.project) {
-            (Some(folder), Some(project)) => drop(self.folder_projects.insert(folder.clone(), project.clone())),
+            (Some(folder), Some(project)) => {
+                drop(self.folder_projects.insert(folder.clone(), project.clone()))
+            }
             (Some(folder), None) => origin.project = self.folder_projects.get(folder).cloned(),
             _ => {}
         }
@@ -77,19 +91,43 @@ impl Importer<'_> {
             return Ok(known.clone());
         }
         let config = self.loader.config();
-        let directory = origin.directory.as_deref().filter(|folder| Path::new(folder).is_absolute());
-        let on_disk = directory.and_then(|folder| Derived::from_path(folder.as_ref()).ok()).map(|derived| derived.name);
-        let mapped = origin.project.iter().chain(&origin.directory).find_map(|name| self.mapped_project(name));
+        let directory = origin
+            .directory
+            .as_deref()
+            .filter(|folder| Path::new(folder).is_absolute());
+        let on_disk = directory
+            .and_then(|folder| Derived::from_path(folder.as_ref()).ok())
+            .map(|derived| derived.name);
+        let mapped = origin
+            .project
+            .iter()
+            .chain(&origin.directory)
+            .find_map(|name| self.mapped_project(name));
         // Several projects are never poured into one, and no name gets round an exclusion.
         let named = || match origin.project.as_ref().or(origin.directory.as_ref()) {
-            Some(own) => (!origin.is_one_of_several).then(|| self.named_project(own)).flatten(),
+            Some(own) => (!origin.is_one_of_several)
+                .then(|| self.named_project(own))
+                .flatten(),
             None => self.options.project.clone(),
         };
-        let excluded = on_disk.clone().filter(|own| config.is_excluded(config.canonical(own)));
-        let (chosen, own) = (excluded.or(mapped).or_else(named).or(on_disk), origin.project.as_deref().or(directory));
+        let excluded = on_disk
+            .clone()
+            .filter(|own| config.is_excluded(config.canonical(own)));
+        let (chosen, own) = (
+            excluded.or(mapped).or_else(named).or(on_disk),
+            origin.project.as_deref().or(directory),
+        );
         // A folder that happens to be called `global` must not reach every project.
-        let kept = own.filter(|_| chosen.is_none()).map(|own| if own == GLOBAL { "imported/global" } else { own });
-        let project = self.store.project_name(&config, chosen.as_deref().or(kept))?;
+        let kept = own.filter(|_| chosen.is_none()).map(|own| {
+            if own == GLOBAL {
+                "imported/global"
+            } else {
+                own
+            }
+        });
+        let project = self
+            .store
+            .project_name(&config, chosen.as_deref().or(kept))?;
         if kept == Some(&project)
             && self.store.project() != Some(&project)
             && !self.destinations.values().any(|known| *known == project)
@@ -98,7 +136,8 @@ impl Importer<'_> {
                 "the project {} keeps that name, which no checkout has; give --map-project {project}=FOLDER, or afterwards run `memcore project merge {project} PROJECT`",
                 quoted(&project)
             );
-            self.loader.warn_at(line, &Warning::new("project_unmapped", message));
+            self.loader
+                .warn_at(line, &Warning::new("project_unmapped", message));
         }
         self.destinations.insert(origin, project.clone());
         Ok(project)
@@ -117,21 +156,40 @@ impl Importer<'_> {
 
     pub(super) fn store_events(&mut self) -> Result<()> {
         let (project, events) = std::mem::take(&mut self.events);
-        if events.is_empty() { Ok(()) } else { capture::take_in(self.store, &project, events, &mut self.ingest_state) }
+        if events.is_empty() {
+            Ok(())
+        } else {
+            capture::take_in(self.store, &project, events, &mut self.ingest_state)
+        }
     }
 
     fn take_prompt(
         &mut self,
         line: Option<u64>,
         project: String,
-        Event { id, session, at, what }: Event,
+        Event {
+            id,
+            session,
+            at,
+            what,
+        }: Event,
     ) -> Result<()> {
-        let (Happening::Said { role, text, .. }, now) = (what, self.store.now()) else { return Ok(()) };
+        let (Happening::Said { role, text, .. }, now) = (what, self.store.now()) else {
+            return Ok(());
+        };
         if let Some(refusal) = refusal_to_capture(&self.loader.config(), &project) {
             self.ingest_state.report.warn(refusal);
             return self.take_item(line, Origin::default(), Ok(Item::Skipped(None)));
         }
-        let turn = Turn { id, project, session, peer: None, role, at: at.unwrap_or(now), text };
+        let turn = Turn {
+            id,
+            project,
+            session,
+            peer: None,
+            role,
+            at: at.unwrap_or(now),
+            text,
+        };
         self.keep_turn(StoredTurn {
             row: 0,
             turn,

@@ -26,15 +26,31 @@ use crate::{capture, peers, write};
 /// claude-mem, mem0, the MCP memory server or claude-daily-review. Nothing there is changed.
 pub fn import_file(store: &Handle, path: impl AsRef<Path>, options: &Import) -> Result<Report> {
     let path = paths::expand_home(path.as_ref());
-    let files = if path.is_dir() { files::files_under(&path)? } else { vec![path.clone()] };
-    let total = files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
-    let mut meter = Meter { watch: &store.watch, done: 0, total };
+    let files = if path.is_dir() {
+        files::files_under(&path)?
+    } else {
+        vec![path.clone()]
+    };
+    let total = files
+        .iter()
+        .filter_map(|file| file.metadata().ok())
+        .map(|file| file.len())
+        .sum();
+    let mut meter = Meter {
+        watch: &store.watch,
+        done: 0,
+        total,
+    };
     importing(store, options, |importer| {
         for file in &files {
             let is_in_folder = *file != path;
             importer.loader.file = is_in_folder.then(|| file.to_string_lossy().into());
             let read = importer.read_file(file, &mut meter);
-            if is_in_folder { importer.rejecting(None, None, read)? } else { read? }
+            if is_in_folder {
+                importer.rejecting(None, None, read)?
+            } else {
+                read?
+            }
         }
         Ok(())
     })
@@ -42,20 +58,47 @@ pub fn import_file(store: &Handle, path: impl AsRef<Path>, options: &Import) -> 
 
 /// As `import_file`, from any reader of text.
 pub fn import(store: &Handle, input: impl Read, options: &Import) -> Result<Report> {
-    importing(store, options, |importer| importer.read(input, Hints::default()))
+    importing(store, options, |importer| {
+        importer.read(input, Hints::default())
+    })
 }
 
-fn importing(store: &Handle, options: &Import, read: impl FnOnce(&mut Importer<'_>) -> Result<()>) -> Result<Report> {
-    let Import { kind, project, on_conflict, embed, dry_run, .. } = options.clone();
-    let (store, mapping) = (&Handle { is_dry_run: dry_run, ..store.clone() }, &Mapping::new(options)?);
-    let options = &Import { map_projects: foreign::resolved(&options.map_projects)?, ..options.clone() };
+fn importing(
+    store: &Handle,
+    options: &Import,
+    read: impl FnOnce(&mut Importer<'_>) -> Result<()>,
+) -> Result<Report> {
+    let Import {
+        kind,
+        project,
+        on_conflict,
+        embed,
+        dry_run,
+        ..
+    } = options.clone();
+    let (store, mapping) = (
+        &Handle {
+            is_dry_run: dry_run,
+            ..store.clone()
+        },
+        &Mapping::new(options)?,
+    );
+    let options = &Import {
+        map_projects: foreign::resolved(&options.map_projects)?,
+        ..options.clone()
+    };
     let mut importer = Importer {
         store,
         options,
         mapping,
         loader: write::start_load(
             store,
-            BulkOptions { kind, project, on_conflict, embed: embed.filter(|_| !dry_run).or(dry_run.then_some(false)) },
+            BulkOptions {
+                kind,
+                project,
+                on_conflict,
+                embed: embed.filter(|_| !dry_run).or(dry_run.then_some(false)),
+            },
         )?,
         header: None,
         history: Vec::new(),
@@ -98,16 +141,36 @@ pub struct Importer<'a> {
 impl Importer<'_> {
     fn read_file(&mut self, path: &Path, meter: &mut Meter<'_>) -> Result<()> {
         if self.store.is_own_file(path) {
-            return Err(Error::invalid(format!("{} is the store itself; name another file", path.display())));
+            return Err(Error::invalid(format!(
+                "{} is the store itself; name another file",
+                path.display()
+            )));
         }
         let mut file = BufReader::with_capacity(1 << 16, files::open(path)?);
-        if file.fill_buf().map_err(|error| Error::io("read", path, error))?.starts_with(SQLITE_MAGIC) {
+        if file
+            .fill_buf()
+            .map_err(|error| Error::io("read", path, error))?
+            .starts_with(SQLITE_MAGIC)
+        {
             drop(file);
-            return claude_mem::read_database(path, &mut |origin, item| self.take_item(None, origin, item));
+            return claude_mem::read_database(path, &mut |origin, item| {
+                self.take_item(None, origin, item)
+            });
         }
         self.loader.is_metered = meter.total > 0;
-        let modified = file.get_ref().metadata().and_then(|file| file.modified()).ok().map(Into::into);
-        self.read(Metered(file, meter), Hints { is_markdown: files::is_markdown(path), modified })
+        let modified = file
+            .get_ref()
+            .metadata()
+            .and_then(|file| file.modified())
+            .ok()
+            .map(Into::into);
+        self.read(
+            Metered(file, meter),
+            Hints {
+                is_markdown: files::is_markdown(path),
+                modified,
+            },
+        )
     }
 
     fn read(&mut self, input: impl Read, hints: Hints) -> Result<()> {
@@ -120,16 +183,25 @@ impl Importer<'_> {
         });
         if self.header.take().is_some() {
             let cause = "the export has no end, so it was cut short and later fragments are missing; export it again";
-            self.loader.reject_at(last_line, None, &Error::invalid(cause));
+            self.loader
+                .reject_at(last_line, None, &Error::invalid(cause));
         }
         if last_line.is_none() && read.is_ok() {
-            self.loader.warn_at(None, &Warning::new("empty_file", "the file holds nothing to import"));
+            self.loader.warn_at(
+                None,
+                &Warning::new("empty_file", "the file holds nothing to import"),
+            );
         }
         read
     }
 
     /// Lists an error that is about one item, and goes on.
-    fn rejecting(&mut self, line: Option<u64>, key: Option<String>, outcome: Result<()>) -> Result<()> {
+    fn rejecting(
+        &mut self,
+        line: Option<u64>,
+        key: Option<String>,
+        outcome: Result<()>,
+    ) -> Result<()> {
         match outcome {
             Err(error) if error.is_about_one_item() => {
                 self.loader.reject_at(line, key, &error);
@@ -141,8 +213,10 @@ impl Importer<'_> {
 
     fn take_row(&mut self, line: u64, mut row: Fields, format: ImportFormat) -> Result<()> {
         let has = |names: &[&str]| names.iter().all(|name| row.contains_key(*name));
-        let (is_json, is_unmapped) =
-            (matches!(format, ImportFormat::Json | ImportFormat::JsonLines), self.options.map.is_empty());
+        let (is_json, is_unmapped) = (
+            matches!(format, ImportFormat::Json | ImportFormat::JsonLines),
+            self.options.map.is_empty(),
+        );
         if is_json && (has(&["memcore_export"]) || (self.header.is_some() && has(&["record"]))) {
             return self.restore_entry(line, row);
         }
@@ -151,18 +225,26 @@ impl Importer<'_> {
         if is_lone_fragment {
             return self.restore_lone_fragment(
                 line,
-                if is_json { row } else { sheet::fragment_fields(row, self.options.date_order)? },
+                if is_json {
+                    row
+                } else {
+                    sheet::fragment_fields(row, self.options.date_order)?
+                },
             );
         }
         if is_json && is_unmapped {
             let unknown = sources::read(row, self.options.on_conflict, &mut |origin, item| {
                 self.take_item(Some(line), origin, item)
             })?;
-            let Some(unknown) = unknown else { return Ok(()) };
+            let Some(unknown) = unknown else {
+                return Ok(());
+            };
             row = unknown;
         }
         let mut new = self.mapping.apply(row, format)?;
-        new.project = new.project.map(|own| self.mapped_project(&own).unwrap_or(own));
+        new.project = new
+            .project
+            .map(|own| self.mapped_project(&own).unwrap_or(own));
         self.loader.push_at(Some(line), new)
     }
 
@@ -180,20 +262,32 @@ impl Importer<'_> {
         } else {
             self.ingest_state.report
         };
-        let unmet = self.options.map_projects.keys().filter(|name| !self.mapped.borrow().contains(*name));
+        let unmet = self
+            .options
+            .map_projects
+            .keys()
+            .filter(|name| !self.mapped.borrow().contains(*name));
         let unmet = unmet.map(|name| {
             Warning::new(
                 "project_unmet",
-                format!("the source has no project {}; --dry-run lists its own", quoted(name)),
+                format!(
+                    "the source has no project {}; --dry-run lists its own",
+                    quoted(name)
+                ),
             )
         });
-        captured.warnings.into_iter().chain(unmet).for_each(|warning| self.loader.warn_at(None, &warning));
+        captured
+            .warnings
+            .into_iter()
+            .chain(unmet)
+            .for_each(|warning| self.loader.warn_at(None, &warning));
         if let [first, _, ..] = &self.met.borrow()[..] {
             let message = format!(
                 "the source has several projects, so only {} went to the one named; map the others with --map-project",
                 quoted(first)
             );
-            self.loader.warn_at(None, &Warning::new("projects_kept", message));
+            self.loader
+                .warn_at(None, &Warning::new("projects_kept", message));
         }
         if has_conversations && self.options.dry_run {
             self.loader.warn_at(
@@ -205,8 +299,11 @@ impl Importer<'_> {
             );
         }
         let mut report = self.loader.finish()?;
-        (report.created, report.skipped, report.turns) =
-            (report.created + captured.created, report.skipped + captured.skipped, captured.turns);
+        (report.created, report.skipped, report.turns) = (
+            report.created + captured.created,
+            report.skipped + captured.skipped,
+            captured.turns,
+        );
         Ok(report)
     }
 }

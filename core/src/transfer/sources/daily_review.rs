@@ -8,24 +8,51 @@ use crate::support::Result;
 use crate::write::NewFragment;
 
 pub fn read(row: &Value, sink: &mut Sink<'_>) -> Option<Result<()>> {
-    let (kind, session) = (text(&row["type"])?.to_lowercase(), text(&row["session_id"])?);
+    let (kind, session) = (
+        text(&row["type"])?.to_lowercase(),
+        text(&row["session_id"])?,
+    );
     let item = match kind.parse() {
         Ok(role) => {
             let message = row["message"].as_str()?;
             time(row, &["timestamp"]).map(|at| {
-                let id = id_of_text(&[&session, &kind, &at.map(|at| at.to_string()).unwrap_or_default()], message);
-                Item::Said(Event { id, session, at, what: Happening::said(role, message.to_owned()) })
+                let id = id_of_text(
+                    &[
+                        &session,
+                        &kind,
+                        &at.map(|at| at.to_string()).unwrap_or_default(),
+                    ],
+                    message,
+                );
+                Item::Said(Event {
+                    id,
+                    session,
+                    at,
+                    what: Happening::said(role, message.to_owned()),
+                })
             })
         }
         Err(_) if kind == "git" => commit(row, session),
         Err(_) => return None,
     };
-    Some(sink(Origin { project: text(&row["project"]), directory: text(&row["cwd"]), is_one_of_several: false }, item))
+    Some(sink(
+        Origin {
+            project: text(&row["project"]),
+            directory: text(&row["cwd"]),
+            is_one_of_several: false,
+        },
+        item,
+    ))
 }
 
 fn commit(row: &Value, session: String) -> Result<Item> {
-    let Some(hash) = text(&row["hash"]).filter(|_| row["action"] == "commit") else { return Ok(Item::Skipped(None)) };
-    let content = format!("Commit {hash}: {}", text(&row["message"]).unwrap_or_default());
+    let Some(hash) = text(&row["hash"]).filter(|_| row["action"] == "commit") else {
+        return Ok(Item::Skipped(None));
+    };
+    let content = format!(
+        "Commit {hash}: {}",
+        text(&row["message"]).unwrap_or_default()
+    );
     let mut new = NewFragment::new(content)
         .kind("code")
         .key(format!("commit/{hash}"))

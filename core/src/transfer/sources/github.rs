@@ -12,27 +12,39 @@ pub fn is_review_comment(row: &Fields) -> bool {
     has("id")
         && has("body")
         && has("path")
-        && ["diff_hunk", "pull_request_url", "pull_request_review_id"].into_iter().any(has)
+        && ["diff_hunk", "pull_request_url", "pull_request_review_id"]
+            .into_iter()
+            .any(has)
 }
 
 /// A comment is no verdict, so it suppresses nothing. `for_diff` and search find it.
 pub fn review_comment(row: Fields, on_conflict: Option<OnConflict>) -> NewFragment {
     let row = Value::Object(row);
     let line = |names: [&str; 2]| {
-        names.iter().find_map(|name| u32::try_from(row[name].as_u64()?).ok()).filter(|line| *line > 0)
+        names
+            .iter()
+            .find_map(|name| u32::try_from(row[name].as_u64()?).ok())
+            .filter(|line| *line > 0)
     };
     let end_line = line(["original_line", "line"]);
-    let start_line =
-        end_line.map(|end| line(["original_start_line", "start_line"]).map_or(end, |start| start.min(end)));
-    let file = row["path"].as_str().map(|path| FileRef { start_line, end_line, ..FileRef::whole(path) });
+    let start_line = end_line
+        .map(|end| line(["original_start_line", "start_line"]).map_or(end, |start| start.min(end)));
+    let file = row["path"].as_str().map(|path| FileRef {
+        start_line,
+        end_line,
+        ..FileRef::whole(path)
+    });
     // People edit their comments.
     let mut new = NewFragment::new(text(&row["body"]).unwrap_or_default())
         .kind("review")
         .source(GITHUB)
         .files(file)
         .on_conflict(on_conflict.unwrap_or(OnConflict::Update));
-    (new.key, new.peer, new.created_at) =
-        (text(&row["id"]), text(&row["user"]["login"]), text(&row["created_at"]).map(Into::into));
+    (new.key, new.peer, new.created_at) = (
+        text(&row["id"]),
+        text(&row["user"]["login"]),
+        text(&row["created_at"]).map(Into::into),
+    );
     let kept = [
         ("ref", "html_url"),
         ("commit", "original_commit_id"),

@@ -24,11 +24,22 @@ pub fn read(row: &Value, sink: &mut Sink<'_>) -> Option<Result<()>> {
             if observations.is_empty() {
                 observations.push(text(&row["entityType"]).unwrap_or_else(|| "entity".to_owned()));
             }
-            Some(observations.iter().try_for_each(|observation| add(format!("{name}: {observation}"), &name)))
+            Some(
+                observations
+                    .iter()
+                    .try_for_each(|observation| add(format!("{name}: {observation}"), &name)),
+            )
         }
         "relation" => {
-            let [from, relation, to] = [text(&row["from"])?, text(&row["relationType"])?, text(&row["to"])?];
-            Some(add(format!("{from} {} {to}", relation.replace('_', " ")), &from))
+            let [from, relation, to] = [
+                text(&row["from"])?,
+                text(&row["relationType"])?,
+                text(&row["to"])?,
+            ];
+            Some(add(
+                format!("{from} {} {to}", relation.replace('_', " ")),
+                &from,
+            ))
         }
         _ => None,
     }

@@ -14,14 +14,18 @@ pub fn read(row: &Value, sink: &mut Sink<'_>) -> Option<Result<()>> {
     if is_memory(row) {
         return Some(sink(Origin::default(), memory(row)));
     }
-    let results = row["results"].as_array().filter(|results| results.is_empty() || results.iter().any(is_memory))?;
+    let results = row["results"]
+        .as_array()
+        .filter(|results| results.is_empty() || results.iter().any(is_memory))?;
     let remark = if row["next"].is_string() {
         Some("this is one page of mem0's memories; fetch and import the next ones too")
     } else {
         (results.len() == DEFAULT_PAGE && row.get("next").is_none())
             .then_some("mem0 returns only 20 memories unless top_k is raised, so there may be more")
     };
-    let numbered = |(place, item)| memory(item).map_err(|error| error.about(format_args!("result {}", place + 1)));
+    let numbered = |(place, item)| {
+        memory(item).map_err(|error| error.about(format_args!("result {}", place + 1)))
+    };
     let remark = remark.map(|remark| Ok(Item::Remark(Warning::new("maybe_partial", remark))));
     Some(
         remark
@@ -32,12 +36,29 @@ pub fn read(row: &Value, sink: &mut Sink<'_>) -> Option<Result<()>> {
 }
 
 fn memory(row: &Value) -> Result<Item> {
-    let mut new =
-        NewFragment::new(text(&row["memory"]).unwrap_or_default()).source("mem0").tags(texts(&row["categories"]));
+    let mut new = NewFragment::new(text(&row["memory"]).unwrap_or_default())
+        .source("mem0")
+        .tags(texts(&row["categories"]));
     new.key = text(&row["id"]).map(|id| format!("mem0/{id}"));
-    (new.peer, new.session) = (text(&row["user_id"]).or(text(&row["agent_id"])), text(&row["run_id"]));
-    (new.created_at, new.expires_at) =
-        (time(row, &["created_at", "updated_at"])?.map(Into::into), time(row, &["expiration_date"])?.map(Into::into));
+    (new.peer, new.session) = (
+        text(&row["user_id"]).or(text(&row["agent_id"])),
+        text(&row["run_id"]),
+    );
+    (new.created_at, new.expires_at) = (
+        time(row, &["created_at", "updated_at"])?.map(Into::into),
+        time(row, &["expiration_date"])?.map(Into::into),
+    );
     new.metadata = row["metadata"].as_object().cloned();
-    Ok(with_fields(new, row, &["agent_id", "actor_id", "role", "attributed_to", "updated_at"]).into())
+    Ok(with_fields(
+        new,
+        row,
+        &[
+            "agent_id",
+            "actor_id",
+            "role",
+            "attributed_to",
+            "updated_at",
+        ],
+    )
+    .into())
 }

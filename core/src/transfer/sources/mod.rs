@@ -38,15 +38,28 @@ pub struct Origin {
 pub type Sink<'a> = dyn FnMut(Origin, Result<Item>) -> Result<()> + 'a;
 
 /// Hands the row's items to `sink`, or returns the row if no tool is known to write it.
-pub fn read(row: Fields, on_conflict: Option<OnConflict>, sink: &mut Sink<'_>) -> Result<Option<Fields>> {
+pub fn read(
+    row: Fields,
+    on_conflict: Option<OnConflict>,
+    sink: &mut Sink<'_>,
+) -> Result<Option<Fields>> {
     if github::is_review_comment(&row) {
-        return sink(Origin::default(), Ok(github::review_comment(row, on_conflict).into())).map(|()| None);
+        return sink(
+            Origin::default(),
+            Ok(github::review_comment(row, on_conflict).into()),
+        )
+        .map(|()| None);
     }
     if row.contains_key("content") {
         return Ok(Some(row));
     }
     let row = Value::Object(row);
-    let readers = [claude_mem::read_export, mem0::read, mcp_memory::read, daily_review::read];
+    let readers = [
+        claude_mem::read_export,
+        mem0::read,
+        mcp_memory::read,
+        daily_review::read,
+    ];
     match (readers.iter().find_map(|read| read(&row, sink)), row) {
         (None, Value::Object(row)) => Ok(Some(row)),
         (done, _) => done.transpose().map(|_| None),
@@ -63,13 +76,18 @@ impl From<NewFragment> for Item {
 
 /// A text that is not blank, or a number.
 pub fn text(value: &Value) -> Option<String> {
-    let text = value.as_str().map(|text| text.trim().to_owned()).or_else(|| Some(value.as_number()?.to_string()));
+    let text = value
+        .as_str()
+        .map(|text| text.trim().to_owned())
+        .or_else(|| Some(value.as_number()?.to_string()));
     text.filter(|text| !text.is_empty())
 }
 
 /// A list of texts, which a database holds as JSON in a text.
 pub fn texts(value: &Value) -> Vec<String> {
-    let parsed = value.as_str().and_then(|json| serde_json::from_str::<Value>(json).ok());
+    let parsed = value
+        .as_str()
+        .and_then(|json| serde_json::from_str::<Value>(json).ok());
     match parsed.as_ref().unwrap_or(value) {
         Value::Array(items) => items.iter().filter_map(text).collect(),
         other => text(other).into_iter().collect(),
@@ -78,11 +96,17 @@ pub fn texts(value: &Value) -> Vec<String> {
 
 /// From the first of the fields that is there.
 pub fn time(row: &Value, fields: &[&str]) -> Result<Option<Timestamp>> {
-    let found = fields.iter().find_map(|field| Some((field, text(&row[field])?)));
-    found.map(|(field, text)| absolute(&text, Sense::Past, None).map_err(|error| error.about(field))).transpose()
+    let found = fields
+        .iter()
+        .find_map(|field| Some((field, text(&row[field])?)));
+    found
+        .map(|(field, text)| absolute(&text, Sense::Past, None).map_err(|error| error.about(field)))
+        .transpose()
 }
 
 pub fn with_fields(new: NewFragment, row: &Value, fields: &[&str]) -> NewFragment {
-    let given = fields.iter().filter(|field| !row[field].is_null() && row[field] != "");
+    let given = fields
+        .iter()
+        .filter(|field| !row[field].is_null() && row[field] != "");
     given.fold(new, |new, field| new.metadata(*field, row[field].clone()))
 }

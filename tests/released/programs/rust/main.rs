@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use memcore::{
-    Bearing, ContextRequest, Edit, Error, ErrorKind, Export, Filter, Finding, Fragment, Health, Import, Ingest, Link,
-    ManualClock, MemoryStore, Message, Mode, NewFragment, OnConflict, Outcome, Result, Review, ReviewFinding, Role,
-    Search, Status, Sweep, Target, Twins, Verdict,
+    Bearing, ContextRequest, Edit, Error, ErrorKind, Export, Filter, Finding, Fragment, Health,
+    Import, Ingest, Link, ManualClock, MemoryStore, Message, Mode, NewFragment, OnConflict,
+    Outcome, Result, Review, ReviewFinding, Role, Search, Status, Sweep, Target, Twins, Verdict,
 };
 
 const DIFF: &str = "--- a/src/http.rs\n+++ b/src/http.rs\n@@ -1 +1 @@\n-old\n+new\n";
@@ -104,7 +104,10 @@ fn review(store: &MemoryStore) -> Result<()> {
 }
 
 fn converse(store: &MemoryStore) -> Result<()> {
-    let messages = [Message::user("Why does the proxy log ECONNRESET?"), Message::assistant("It is restarting.")];
+    let messages = [
+        Message::user("Why does the proxy log ECONNRESET?"),
+        Message::assistant("It is restarting."),
+    ];
     let ingested = store.ingest(Ingest::new(messages).session("chat").peer("ada"))?;
     assert_eq!(ingested.turns, 2);
     assert_eq!(store.session("chat")?.turns[1].role, Role::Assistant);
@@ -117,7 +120,11 @@ fn converse(store: &MemoryStore) -> Result<()> {
 fn transfer(store: &MemoryStore, folder: &Path) -> Result<()> {
     let file = folder.join("export.jsonl");
     let exported = store.export(&file, &Export::new())?;
-    let copy = MemoryStore::builder().path(folder.join("copy.db")).project("gateway").model("none").open()?;
+    let copy = MemoryStore::builder()
+        .path(folder.join("copy.db"))
+        .project("gateway")
+        .model("none")
+        .open()?;
     let imported = copy.import_file(&file, &Import::new())?;
     assert_eq!(imported.created, exported.fragments);
     assert!(copy.get(Target::key("zh"))?.pinned);

@@ -35,16 +35,25 @@ pub struct TermIndex {
 impl TermIndex {
     /// In ascending order of row.
     pub fn blocks(&self) -> impl Iterator<Item = &TermBlock> {
-        self.sealed.iter().map(|(_, block)| block.as_ref()).chain(&self.tail)
+        self.sealed
+            .iter()
+            .map(|(_, block)| block.as_ref())
+            .chain(&self.tail)
     }
 
     fn read(reader: &Reader<'_>, project: ProjectId, earlier: &Self) -> Result<Self> {
-        let sealed = reuse(reader.term_block_ids(project)?, &earlier.sealed, |id| reader.term_block(id))?;
-        let mut known: HashMap<Row, Terms> = earlier.tail.iter().flat_map(TermBlock::entries).collect();
+        let sealed = reuse(reader.term_block_ids(project)?, &earlier.sealed, |id| {
+            reader.term_block(id)
+        })?;
+        let mut known: HashMap<Row, Terms> =
+            earlier.tail.iter().flat_map(TermBlock::entries).collect();
         let tail_rows = reader.tail(project)?;
         let mut entries = Vec::new();
         for (row, changed) in &tail_rows {
-            let terms = match known.remove(row).filter(|_| earlier.tail_changes.get(row) == Some(changed)) {
+            let terms = match known
+                .remove(row)
+                .filter(|_| earlier.tail_changes.get(row) == Some(changed))
+            {
                 Some(terms) => terms,
                 None => Terms::of(&reader.content(*row)?.unwrap_or_default()),
             };
@@ -59,7 +68,11 @@ impl TermIndex {
             ..Self::default()
         };
         index.rows = index.blocks().map(|block| block.rows.len()).sum();
-        index.total_length = index.blocks().flat_map(|block| &block.lengths).map(|length| u64::from(*length)).sum();
+        index.total_length = index
+            .blocks()
+            .flat_map(|block| &block.lengths)
+            .map(|length| u64::from(*length))
+            .sum();
         Ok(index)
     }
 }
@@ -93,7 +106,9 @@ impl SignIndex {
     ) -> Result<Vec<T>> {
         let (mut results, mut unheld) = (Vec::new(), Vec::new());
         for row in rows {
-            let covering = self.sealed.get(self.last_rows.partition_point(|last| *last < row));
+            let covering = self
+                .sealed
+                .get(self.last_rows.partition_point(|last| *last < row));
             match covering.and_then(|(_, block)| block.held_vectors(row)) {
                 Some(vectors) => results.push(read(row, vectors)),
                 None => unheld.push(row),
@@ -109,39 +124,65 @@ impl SignIndex {
             && self.vectors * self.sum.0.len() <= MAX_HELD_BYTES;
         // The last block is left out, since it is rewritten as it grows.
         let settled = &self.sealed[..self.sealed.len().saturating_sub(1)];
-        if let Some((_, block)) = settled.iter().filter(|_| is_worthwhile).find(|(_, block)| block.held.get().is_none())
+        if let Some((_, block)) = settled
+            .iter()
+            .filter(|_| is_worthwhile)
+            .find(|(_, block)| block.held.get().is_none())
         {
-            let mut held = Vec::with_capacity(block.rows.len() * Vectors::bytes_each(block.centre.len()));
-            reader.with_vectors(self.model, block.rows.chunk_by(|a, b| a == b).map(|run| run[0]), |_, data| {
-                held.extend_from_slice(data)
-            })?;
+            let mut held =
+                Vec::with_capacity(block.rows.len() * Vectors::bytes_each(block.centre.len()));
+            reader.with_vectors(
+                self.model,
+                block.rows.chunk_by(|a, b| a == b).map(|run| run[0]),
+                |_, data| held.extend_from_slice(data),
+            )?;
             let is_whole = held.len() == block.rows.len() * Vectors::bytes_each(block.centre.len());
-            block.held.get_or_init(|| if is_whole { held } else { Vec::new() });
+            block
+                .held
+                .get_or_init(|| if is_whole { held } else { Vec::new() });
         }
         Ok(())
     }
 
     fn read(reader: &Reader<'_>, project: ProjectId, earlier: &Self) -> Result<Self> {
         let model = reader.config.model.id;
-        let sealed = reuse(reader.sign_block_ids(project, model)?, &earlier.sealed, |id| reader.sign_block(id))?;
-        let tail = reader.with_vectors(model, reader.tail(project)?.into_iter().map(|(row, _)| row), |row, data| {
-            (row, data.to_vec())
-        })?;
+        let sealed = reuse(
+            reader.sign_block_ids(project, model)?,
+            &earlier.sealed,
+            |id| reader.sign_block(id),
+        )?;
+        let tail = reader.with_vectors(
+            model,
+            reader.tail(project)?.into_iter().map(|(row, _)| row),
+            |row, data| (row, data.to_vec()),
+        )?;
         let vectors = sealed.iter().map(|(_, block)| block.rows.len()).sum();
         let width = reader.config.model.width.unwrap_or(0);
         let mut sum = (vec![0.0; width], vectors);
         for (_, block) in &sealed {
-            sum.0.iter_mut().zip(&block.centre).for_each(|(sum, centre)| *sum += centre * block.rows.len() as f32);
+            sum.0
+                .iter_mut()
+                .zip(&block.centre)
+                .for_each(|(sum, centre)| *sum += centre * block.rows.len() as f32);
         }
-        for (scale, numbers) in tail.iter().flat_map(|(_, data)| Vectors::chunks(data, width)) {
-            sum.0.iter_mut().zip(numbers).for_each(|(sum, number)| *sum += f32::from(*number as i8) * scale);
+        for (scale, numbers) in tail
+            .iter()
+            .flat_map(|(_, data)| Vectors::chunks(data, width))
+        {
+            sum.0
+                .iter_mut()
+                .zip(numbers)
+                .for_each(|(sum, number)| *sum += f32::from(*number as i8) * scale);
             sum.1 += 1;
         }
         Ok(Self {
             changes: reader.state.changes,
             model,
             sum,
-            last_rows: sealed.iter().map(|(_, block)| block.rows.last().copied().unwrap_or(0)).collect(),
+            last_rows: sealed
+                .iter()
+                .map(|(_, block)| block.rows.last().copied().unwrap_or(0))
+                .collect(),
             queries: earlier.queries.clone(),
             sealed,
             tail,
@@ -157,7 +198,14 @@ fn reuse<B>(
     read: impl Fn(BlockId) -> Result<B>,
 ) -> Result<Vec<(BlockId, Arc<B>)>> {
     let known: HashMap<_, _> = earlier.iter().map(|(id, block)| (*id, block)).collect();
-    let block = |id| Ok((id, known.get(&id).map_or_else(|| read(id).map(Arc::new), |block| Ok(Arc::clone(block)))?));
+    let block = |id| {
+        Ok((
+            id,
+            known
+                .get(&id)
+                .map_or_else(|| read(id).map(Arc::new), |block| Ok(Arc::clone(block)))?,
+        ))
+    };
     ids.into_iter().map(block).collect()
 }
 
@@ -202,12 +250,22 @@ impl IndexCache {
         criteria: &Criteria,
         now: Timestamp,
     ) -> Result<Arc<Selection>> {
-        let is_same =
-            |(known_project, known, _): &(ProjectId, Criteria, _)| *known_project == project && known == criteria;
-        let earlier = lock(&self.selections).iter().find(|entry| is_same(entry)).map(|entry| entry.2.clone());
+        let is_same = |(known_project, known, _): &(ProjectId, Criteria, _)| {
+            *known_project == project && known == criteria
+        };
+        let earlier = lock(&self.selections)
+            .iter()
+            .find(|entry| is_same(entry))
+            .map(|entry| entry.2.clone());
         let selection = match earlier {
             Some(earlier) if earlier.is_current(reader, now) => earlier,
-            earlier => Arc::new(Selection::read(reader, project, criteria, now, earlier.as_deref())?),
+            earlier => Arc::new(Selection::read(
+                reader,
+                project,
+                criteria,
+                now,
+                earlier.as_deref(),
+            )?),
         };
         let mut cache = lock(&self.selections);
         cache.retain(|entry| !is_same(entry));
@@ -219,10 +277,15 @@ impl IndexCache {
     }
 
     #[cfg(feature = "hnsw")]
-    pub fn graph(&self, project: ProjectId, model: ModelId) -> Arc<crate::storage::sqlite::index::graph::Graph> {
+    pub fn graph(
+        &self,
+        project: ProjectId,
+        model: ModelId,
+    ) -> Arc<crate::storage::sqlite::index::graph::Graph> {
         let mut graphs = lock(&self.graphs);
-        let graph =
-            graphs.entry(project).or_insert_with(|| Arc::new(crate::storage::sqlite::index::graph::Graph::new(model)));
+        let graph = graphs
+            .entry(project)
+            .or_insert_with(|| Arc::new(crate::storage::sqlite::index::graph::Graph::new(model)));
         if graph.model() != model {
             *graph = Arc::new(crate::storage::sqlite::index::graph::Graph::new(model));
         }

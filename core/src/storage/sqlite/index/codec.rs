@@ -32,7 +32,10 @@ impl Encoder {
         self.0.extend((numbers.len() as u32).to_le_bytes());
         let start = self.0.len();
         self.0.resize(start + numbers.len() * T::BYTES, 0);
-        self.0[start..].chunks_exact_mut(T::BYTES).zip(numbers).for_each(|(into, number)| number.write(into));
+        self.0[start..]
+            .chunks_exact_mut(T::BYTES)
+            .zip(numbers)
+            .for_each(|(into, number)| number.write(into));
         self
     }
 
@@ -52,7 +55,8 @@ impl<'a> Decoder<'a> {
 
     pub fn array<T: Number>(&mut self) -> Option<Vec<T>> {
         let (length, rest) = self.0.split_first_chunk()?;
-        let (bytes, rest) = rest.split_at_checked((u32::from_le_bytes(*length) as usize).checked_mul(T::BYTES)?)?;
+        let (bytes, rest) =
+            rest.split_at_checked((u32::from_le_bytes(*length) as usize).checked_mul(T::BYTES)?)?;
         self.0 = rest;
         Some(bytes.chunks_exact(T::BYTES).map(T::read).collect())
     }

@@ -42,7 +42,12 @@ pub struct Neighbours {
 
 impl Graph {
     pub(in crate::storage) fn new(model: ModelId) -> Self {
-        Self { model, queries: AtomicU64::new(0), is_building: AtomicBool::new(false), built: RwLock::new(None) }
+        Self {
+            model,
+            queries: AtomicU64::new(0),
+            is_building: AtomicBool::new(false),
+            built: RwLock::new(None),
+        }
     }
 
     pub(in crate::storage) fn model(&self) -> ModelId {
@@ -55,7 +60,12 @@ impl Graph {
     }
 
     /// `None` while the graph is empty or is being written to.
-    pub fn search(&self, query: &QueryVector, selection: &Selection, count: usize) -> Option<Neighbours> {
+    pub fn search(
+        &self,
+        query: &QueryVector,
+        selection: &Selection,
+        count: usize,
+    ) -> Option<Neighbours> {
         let built = self.built.try_read().ok()?;
         let built = built.as_ref().filter(|built| !built.blocks.is_empty())?;
         let mut stored = Vectors::default();
@@ -63,25 +73,52 @@ impl Graph {
         let (_, numbers) = Vectors::chunks(&stored.0, query.width()).next()?;
         let row_of = |key: u64| (key >> CHUNK_BITS) as Row;
         let count = count.min(built.members.len());
-        let found = built.index.filtered_search(&signed(numbers), count, |key| selection.contains(row_of(key))).ok()?;
-        Some(Neighbours { rows: found.keys.into_iter().map(row_of).collect(), blocks: built.blocks.clone() })
+        let found = built
+            .index
+            .filtered_search(&signed(numbers), count, |key| {
+                selection.contains(row_of(key))
+            })
+            .ok()?;
+        Some(Neighbours {
+            rows: found.keys.into_iter().map(row_of).collect(),
+            blocks: built.blocks.clone(),
+        })
     }
 
     /// Starts a thread that takes in the blocks which the graph lacks, unless one is at work.
-    pub fn catch_up(self: &Arc<Self>, database: &Arc<Database>, signs: &Arc<SignIndex>, width: usize) {
-        let is_current = |built: &Built| signs.sealed.iter().all(|(id, _)| built.blocks.contains(id));
-        if self.built.try_read().is_ok_and(|built| built.as_ref().is_some_and(is_current))
+    pub fn catch_up(
+        self: &Arc<Self>,
+        database: &Arc<Database>,
+        signs: &Arc<SignIndex>,
+        width: usize,
+    ) {
+        let is_current =
+            |built: &Built| signs.sealed.iter().all(|(id, _)| built.blocks.contains(id));
+        if self
+            .built
+            .try_read()
+            .is_ok_and(|built| built.as_ref().is_some_and(is_current))
             || self.is_building.swap(true, Ordering::SeqCst)
         {
             return;
         }
-        let (graph, database, signs) = (Arc::downgrade(self), Arc::downgrade(database), signs.clone());
+        let (graph, database, signs) = (
+            Arc::downgrade(self),
+            Arc::downgrade(database),
+            signs.clone(),
+        );
         let work = move || {
             // On any failure the blocks that are left stay with the scan, which gives the same answers.
             build(&graph, &database, &signs, width);
-            graph.upgrade().inspect(|graph| graph.is_building.store(false, Ordering::SeqCst));
+            graph
+                .upgrade()
+                .inspect(|graph| graph.is_building.store(false, Ordering::SeqCst));
         };
-        if std::thread::Builder::new().name("memcore-hnsw".into()).spawn(work).is_err() {
+        if std::thread::Builder::new()
+            .name("memcore-hnsw".into())
+            .spawn(work)
+            .is_err()
+        {
             self.is_building.store(false, Ordering::SeqCst);
         }
     }
@@ -92,7 +129,12 @@ fn signed(numbers: &[u8]) -> Vec<i8> {
 }
 
 /// Holds the graph and the store only in short turns, so it ends soon after either is dropped.
-fn build(graph: &Weak<Graph>, database: &Weak<Database>, signs: &SignIndex, width: usize) -> Option<()> {
+fn build(
+    graph: &Weak<Graph>,
+    database: &Weak<Database>,
+    signs: &SignIndex,
+    width: usize,
+) -> Option<()> {
     let edit = |change: &mut dyn FnMut(&mut Built) -> Option<()>| {
         let graph = graph.upgrade()?;
         let mut built = graph.built.write().ok()?;
@@ -114,7 +156,10 @@ fn build(graph: &Weak<Graph>, database: &Weak<Database>, signs: &SignIndex, widt
             .read(|reader| reader.with_vectors(model, rows, |row, data| (row, data.to_vec())))
             .ok()?;
         for turn in stored.chunks(ADDS_PER_TURN) {
-            edit(&mut |built| turn.iter().try_for_each(|(row, data)| built.put(*row, data, width)))?;
+            edit(&mut |built| {
+                turn.iter()
+                    .try_for_each(|(row, data)| built.put(*row, data, width))
+            })?;
         }
         edit(&mut |built| {
             built.blocks.insert(*id);
@@ -135,19 +180,31 @@ impl Built {
             expansion_search: 128,
             multi: false,
         };
-        Some(Self { index: Index::new(&options).ok()?, members: HashMap::new(), blocks: HashSet::new() })
+        Some(Self {
+            index: Index::new(&options).ok()?,
+            members: HashMap::new(),
+            blocks: HashSet::new(),
+        })
     }
 
     fn put(&mut self, row: Row, data: &[u8], width: usize) -> Option<()> {
-        for (chunk, (_, numbers)) in Vectors::chunks(data, width).enumerate().take(1 << CHUNK_BITS) {
-            let (key, checksum) = ((row as u64) << CHUNK_BITS | chunk as u64, crc32fast::hash(numbers));
+        for (chunk, (_, numbers)) in Vectors::chunks(data, width)
+            .enumerate()
+            .take(1 << CHUNK_BITS)
+        {
+            let (key, checksum) = (
+                (row as u64) << CHUNK_BITS | chunk as u64,
+                crc32fast::hash(numbers),
+            );
             match self.members.get(&key) {
                 Some(known) if *known == checksum => continue,
                 Some(_) => drop(self.index.remove(key).ok()?),
                 None => {}
             }
             if self.index.size() + 1 >= self.index.capacity() {
-                self.index.reserve((self.index.capacity() * 3 / 2).max(4096)).ok()?;
+                self.index
+                    .reserve((self.index.capacity() * 3 / 2).max(4096))
+                    .ok()?;
             }
             self.index.add(key, &signed(numbers)).ok()?;
             self.members.insert(key, checksum);
@@ -159,9 +216,15 @@ impl Built {
     fn prune(&mut self, signs: &SignIndex) -> Option<()> {
         self.blocks = signs.sealed.iter().map(|(id, _)| *id).collect();
         if self.members.len() > signs.vectors {
-            let runs = signs.sealed.iter().flat_map(|(_, block)| block.rows.chunk_by(|a, b| a == b));
-            let live: HashSet<u64> =
-                runs.flat_map(|run| (0..run.len() as u64).map(|chunk| (run[0] as u64) << CHUNK_BITS | chunk)).collect();
+            let runs = signs
+                .sealed
+                .iter()
+                .flat_map(|(_, block)| block.rows.chunk_by(|a, b| a == b));
+            let live: HashSet<u64> = runs
+                .flat_map(|run| {
+                    (0..run.len() as u64).map(|chunk| (run[0] as u64) << CHUNK_BITS | chunk)
+                })
+                .collect();
             for (key, _) in self.members.extract_if(|key, _| !live.contains(key)) {
                 self.index.remove(key).ok()?;
             }

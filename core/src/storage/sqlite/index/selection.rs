@@ -27,13 +27,23 @@ impl Selection {
         now: Timestamp,
         earlier: Option<&Self>,
     ) -> Result<Self> {
-        let (changes, valid) = (reader.state.changes, (now, reader.next_expiry(project, now)?));
+        let (changes, valid) = (
+            reader.state.changes,
+            (now, reader.next_expiry(project, now)?),
+        );
         let is_recent = |earlier: &&Self| {
-            earlier.holds_at(now) && (0..=MAX_CHANGES_TO_REPLAY).contains(&(changes - earlier.changes))
+            earlier.holds_at(now)
+                && (0..=MAX_CHANGES_TO_REPLAY).contains(&(changes - earlier.changes))
         };
-        let mut selection = Self { marks_hidden: criteria.is_plain(), marks: Vec::new(), changes, valid };
-        if let Some(earlier) =
-            earlier.filter(is_recent).filter(|earlier| !(earlier.marks_hidden && earlier.marks.is_empty()))
+        let mut selection = Self {
+            marks_hidden: criteria.is_plain(),
+            marks: Vec::new(),
+            changes,
+            valid,
+        };
+        if let Some(earlier) = earlier
+            .filter(is_recent)
+            .filter(|earlier| !(earlier.marks_hidden && earlier.marks.is_empty()))
         {
             selection.marks.clone_from(&earlier.marks);
             for (row, matches) in reader.changed_rows(project, criteria, now, earlier.changes)? {
@@ -72,14 +82,26 @@ impl Selection {
 
     #[inline(always)]
     pub fn contains(&self, row: Row) -> bool {
-        self.marks.get(row as usize / 64).is_some_and(|word| word >> (row as u64 % 64) & 1 == 1) != self.marks_hidden
+        self.marks
+            .get(row as usize / 64)
+            .is_some_and(|word| word >> (row as u64 % 64) & 1 == 1)
+            != self.marks_hidden
     }
 
     /// About what share of a project's `rows` are selected.
     #[cfg(feature = "hnsw")]
     pub fn share_of(&self, rows: usize) -> f32 {
-        let marked =
-            self.marks.iter().map(|word| word.count_ones() as usize).sum::<usize>() as f32 / rows.max(1) as f32;
-        if self.marks_hidden { 1.0 - marked } else { marked }.clamp(0.0, 1.0)
+        let marked = self
+            .marks
+            .iter()
+            .map(|word| word.count_ones() as usize)
+            .sum::<usize>() as f32
+            / rows.max(1) as f32;
+        if self.marks_hidden {
+            1.0 - marked
+        } else {
+            marked
+        }
+        .clamp(0.0, 1.0)
     }
 }

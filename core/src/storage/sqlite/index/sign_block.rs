@@ -39,13 +39,30 @@ struct Probe {
 impl Probe {
     #[inline(always)]
     fn new(query: &[f32], centre: &[f32]) -> Self {
-        let offset: Vec<f32> = query.iter().zip(centre).map(|(number, centre)| number - centre).collect();
+        let offset: Vec<f32> = query
+            .iter()
+            .zip(centre)
+            .map(|(number, centre)| number - centre)
+            .collect();
         let spread = (sum_pairs(&offset, &offset, |a, b| a * b) / offset.len() as f32).sqrt();
-        let (signs, large) = (pack(&offset, |number| number > 0.0), pack(&offset, |number| number.abs() > spread));
-        let weights = offset.len() as u32 + 2 * large.iter().map(|byte| byte.count_ones()).sum::<u32>();
-        let bytes = signs.into_iter().zip(large).map(|(signs, large)| QueryByte { signs, large }).collect();
+        let (signs, large) = (
+            pack(&offset, |number| number > 0.0),
+            pack(&offset, |number| number.abs() > spread),
+        );
+        let weights =
+            offset.len() as u32 + 2 * large.iter().map(|byte| byte.count_ones()).sum::<u32>();
+        let bytes = signs
+            .into_iter()
+            .zip(large)
+            .map(|(signs, large)| QueryByte { signs, large })
+            .collect();
         let whole = sum_pairs(&offset, &offset, |a, _| a.abs());
-        Self { bytes, base: sum_pairs(query, centre, |a, b| a * b), whole, step: 2.0 * whole / weights as f32 }
+        Self {
+            bytes,
+            base: sum_pairs(query, centre, |a, b| a * b),
+            whole,
+            step: 2.0 * whole / weights as f32,
+        }
     }
 }
 
@@ -59,15 +76,25 @@ fn sum_pairs(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
             lanes[lane] += term(a[lane], b[lane]);
         }
     }
-    lanes.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| term(*a, *b)).sum::<f32>()
+    lanes.iter().sum::<f32>()
+        + a_rest
+            .iter()
+            .zip(b_rest)
+            .map(|(a, b)| term(*a, *b))
+            .sum::<f32>()
 }
 
 #[inline(always)]
 fn pack(numbers: &[f32], is_set: impl Fn(f32) -> bool) -> Vec<u8> {
-    let mut flags: Vec<u8> = numbers.iter().map(|number| u8::from(is_set(*number))).collect();
+    let mut flags: Vec<u8> = numbers
+        .iter()
+        .map(|number| u8::from(is_set(*number)))
+        .collect();
     flags.resize(flags.len().next_multiple_of(8), 0);
     // The product gathers the low bit of each byte in its top byte.
-    let gather = |flags: &[u8; 8]| (u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+    let gather = |flags: &[u8; 8]| {
+        (u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+    };
     flags.as_chunks().0.iter().map(gather).collect()
 }
 
@@ -102,17 +129,27 @@ impl SignBlock {
                 }
                 let mut residual = vec![0.0; width];
                 for (index, (row, (scale, numbers))) in vectors.iter().enumerate() {
-                    for ((residual, number), centre) in residual.iter_mut().zip(*numbers).zip(&block.centre) {
+                    for ((residual, number), centre) in
+                        residual.iter_mut().zip(*numbers).zip(&block.centre)
+                    {
                         *residual = f32::from(*number as i8) * scale - centre;
                     }
                     let magnitude = sum_pairs(&residual, &residual, |a, _| a.abs());
                     block.rows.push(*row);
-                    block.biases.push(sum_pairs(&residual, &block.centre, |a, b| a * b));
                     block
-                        .factors
-                        .push(sum_pairs(&residual, &residual, |a, b| a * b) / magnitude.max(f32::MIN_POSITIVE));
-                    let places = block.signs[sign_bytes(index - index % GROUP, width) + index % GROUP..].iter_mut();
-                    places.step_by(GROUP).zip(pack(&residual, |number| number > 0.0)).for_each(|(to, byte)| *to = byte);
+                        .biases
+                        .push(sum_pairs(&residual, &block.centre, |a, b| a * b));
+                    block.factors.push(
+                        sum_pairs(&residual, &residual, |a, b| a * b)
+                            / magnitude.max(f32::MIN_POSITIVE),
+                    );
+                    let places = block.signs
+                        [sign_bytes(index - index % GROUP, width) + index % GROUP..]
+                        .iter_mut();
+                    places
+                        .step_by(GROUP)
+                        .zip(pack(&residual, |number| number > 0.0))
+                        .for_each(|(to, byte)| *to = byte);
                 }
             },
         );
@@ -131,12 +168,18 @@ impl SignBlock {
                 let against = disagreements(self.signs.as_chunks().0, &probe.bytes);
                 // First every estimate and then the few that count, because a branch for each vector would mostly be mispredicted.
                 let mut estimates = self.biases.clone();
-                for ((estimate, factor), against) in estimates.iter_mut().zip(&self.factors).zip(against.as_flattened())
+                for ((estimate, factor), against) in estimates
+                    .iter_mut()
+                    .zip(&self.factors)
+                    .zip(against.as_flattened())
                 {
-                    *estimate += probe.base + factor * (probe.whole - probe.step * f32::from(*against));
+                    *estimate +=
+                        probe.base + factor * (probe.whole - probe.step * f32::from(*against));
                 }
                 top.offer(&estimates, 0.0, |index| {
-                    selection.contains(self.rows[index]).then(|| (estimates[index], self.rows[index]))
+                    selection
+                        .contains(self.rows[index])
+                        .then(|| (estimates[index], self.rows[index]))
                 });
             },
         );
@@ -146,8 +189,12 @@ impl SignBlock {
     pub fn held_vectors(&self, row: Row) -> Option<&[u8]> {
         let (held, size) = (self.held.get()?, Vectors::bytes_each(self.centre.len()));
         let first = self.rows.partition_point(|other| *other < row);
-        let count = self.rows[first..].iter().take_while(|other| **other == row).count();
-        held.get(first * size..(first + count) * size).filter(|vectors| !vectors.is_empty())
+        let count = self.rows[first..]
+            .iter()
+            .take_while(|other| **other == row)
+            .count();
+        held.get(first * size..(first + count) * size)
+            .filter(|vectors| !vectors.is_empty())
     }
 
     pub fn encode(&self) -> Vec<u8> {

@@ -39,9 +39,14 @@ fn portable(stored: &[[u8; GROUP]], query: &[QueryByte]) -> Vec<[u16; GROUP]> {
         for (rows, query) in group.chunks(BYTES_PER_SUM).zip(query.chunks(BYTES_PER_SUM)) {
             let mut sums = [0; GROUP];
             for (row, byte) in rows.iter().zip(query) {
-                sums.iter_mut().zip(row).for_each(|(sum, stored)| *sum += byte.against(*stored));
+                sums.iter_mut()
+                    .zip(row)
+                    .for_each(|(sum, stored)| *sum += byte.against(*stored));
             }
-            totals.iter_mut().zip(sums).for_each(|(total, sum): (&mut u16, u8)| *total += u16::from(sum));
+            totals
+                .iter_mut()
+                .zip(sums)
+                .for_each(|(total, sum): (&mut u16, u8)| *total += u16::from(sum));
         }
         totals
     };
@@ -60,7 +65,11 @@ mod avx2 {
         let (mut tables, mut entry) = ([[0; 16]; 256], 0);
         while entry < 256 * 16 {
             let (half, stored) = (entry / 16, entry % 16);
-            tables[half][stored] = QueryByte { signs: half as u8 & 15, large: half as u8 >> 4 }.against(stored as u8);
+            tables[half][stored] = QueryByte {
+                signs: half as u8 & 15,
+                large: half as u8 >> 4,
+            }
+            .against(stored as u8);
             entry += 1;
         }
         tables
@@ -69,26 +78,49 @@ mod avx2 {
     #[target_feature(enable = "avx2")]
     pub fn disagreements(stored: &[[u8; GROUP]], query: &[QueryByte]) -> Vec<[u16; GROUP]> {
         // SAFETY: both types are 16 bytes, and any bytes are valid in each.
-        let table =
-            |half: u8| _mm256_broadcastsi128_si256(unsafe { transmute::<[u8; 16], __m128i>(TABLES[half as usize]) });
+        let table = |half: u8| {
+            _mm256_broadcastsi128_si256(unsafe {
+                transmute::<[u8; 16], __m128i>(TABLES[half as usize])
+            })
+        };
         let tables: Vec<[__m256i; 2]> = query
             .iter()
-            .map(|byte| [table(byte.large << 4 | byte.signs & 15), table(byte.large & 0xf0 | byte.signs >> 4)])
+            .map(|byte| {
+                [
+                    table(byte.large << 4 | byte.signs & 15),
+                    table(byte.large & 0xf0 | byte.signs >> 4),
+                ]
+            })
             .collect();
-        let (mask, mut counts) = (_mm256_set1_epi8(15), Vec::with_capacity(stored.len() / query.len()));
+        let (mask, mut counts) = (
+            _mm256_set1_epi8(15),
+            Vec::with_capacity(stored.len() / query.len()),
+        );
         for group in stored.chunks_exact(query.len()) {
             let mut totals = [_mm256_setzero_si256(); 2];
-            for (rows, tables) in group.chunks(BYTES_PER_SUM).zip(tables.chunks(BYTES_PER_SUM)) {
+            for (rows, tables) in group
+                .chunks(BYTES_PER_SUM)
+                .zip(tables.chunks(BYTES_PER_SUM))
+            {
                 let mut sums = _mm256_setzero_si256();
                 for (row, [low, high]) in rows.iter().zip(tables) {
                     // SAFETY: both types are 32 bytes, and any bytes are valid in each.
                     let bytes = unsafe { transmute::<[u8; GROUP], __m256i>(*row) };
                     let low = _mm256_shuffle_epi8(*low, _mm256_and_si256(bytes, mask));
-                    let high = _mm256_shuffle_epi8(*high, _mm256_and_si256(_mm256_srli_epi16(bytes, 4), mask));
+                    let high = _mm256_shuffle_epi8(
+                        *high,
+                        _mm256_and_si256(_mm256_srli_epi16(bytes, 4), mask),
+                    );
                     sums = _mm256_add_epi8(sums, _mm256_add_epi8(low, high));
                 }
-                totals[0] = _mm256_add_epi16(totals[0], _mm256_cvtepu8_epi16(_mm256_castsi256_si128(sums)));
-                totals[1] = _mm256_add_epi16(totals[1], _mm256_cvtepu8_epi16(_mm256_extracti128_si256(sums, 1)));
+                totals[0] = _mm256_add_epi16(
+                    totals[0],
+                    _mm256_cvtepu8_epi16(_mm256_castsi256_si128(sums)),
+                );
+                totals[1] = _mm256_add_epi16(
+                    totals[1],
+                    _mm256_cvtepu8_epi16(_mm256_extracti128_si256(sums, 1)),
+                );
             }
             // SAFETY: both types are 64 bytes, and any bytes are valid in each.
             counts.push(unsafe { transmute::<[__m256i; 2], [u16; GROUP]>(totals) });
@@ -102,10 +134,26 @@ mod avx2 {
 fn every_processor_gets_the_same_counts() {
     let mut rng = fastrand::Rng::with_seed(1);
     for bytes in [1, 13, 48] {
-        let query: Vec<_> = (0..bytes).map(|_| QueryByte { signs: rng.u8(..), large: rng.u8(..) }).collect();
-        let stored: Vec<[u8; GROUP]> = (0..3 * bytes).map(|_| std::array::from_fn(|_| rng.u8(..))).collect();
+        let query: Vec<_> = (0..bytes)
+            .map(|_| QueryByte {
+                signs: rng.u8(..),
+                large: rng.u8(..),
+            })
+            .collect();
+        let stored: Vec<[u8; GROUP]> = (0..3 * bytes)
+            .map(|_| std::array::from_fn(|_| rng.u8(..)))
+            .collect();
         assert_eq!(disagreements(&stored, &query), portable(&stored, &query));
     }
-    let widest = vec![QueryByte { signs: 0, large: 255 }; crate::support::limits::VECTOR_WIDTH / 8];
-    assert_eq!(disagreements(&vec![[255; GROUP]; widest.len()], &widest), [[49_152; GROUP]]);
+    let widest = vec![
+        QueryByte {
+            signs: 0,
+            large: 255
+        };
+        crate::support::limits::VECTOR_WIDTH / 8
+    ];
+    assert_eq!(
+        disagreements(&vec![[255; GROUP]; widest.len()], &widest),
+        [[49_152; GROUP]]
+    );
 }

@@ -38,21 +38,27 @@ pub struct TermBlock {
 impl TermBlock {
     /// `entries` are in ascending order of row, and at most 2,048.
     pub fn build(entries: &[(Row, Terms)]) -> Self {
-        let mut pairs = Vec::with_capacity(entries.iter().map(|(_, terms)| terms.counts.len()).sum());
+        let mut pairs =
+            Vec::with_capacity(entries.iter().map(|(_, terms)| terms.counts.len()).sum());
         for (place, (_, terms)) in entries.iter().enumerate() {
-            pairs.extend(
-                terms
-                    .counts
-                    .iter()
-                    .map(|&(term, count)| (term, (place as u16) << COUNT_BITS | u16::from(count).min(MAX_COUNT))),
-            );
+            pairs.extend(terms.counts.iter().map(|&(term, count)| {
+                (
+                    term,
+                    (place as u16) << COUNT_BITS | u16::from(count).min(MAX_COUNT),
+                )
+            }));
         }
         pairs.sort_by_key(|(term, _)| *term);
         let mut block = Self::default();
-        (block.rows, block.lengths) = entries.iter().map(|(row, terms)| (*row, terms.length)).unzip();
+        (block.rows, block.lengths) = entries
+            .iter()
+            .map(|(row, terms)| (*row, terms.length))
+            .unzip();
         for run in pairs.chunk_by(|a, b| a.0 == b.0) {
             block.terms.push(run[0].0);
-            block.postings.extend(run.iter().map(|(_, posting)| Posting(*posting)));
+            block
+                .postings
+                .extend(run.iter().map(|(_, posting)| Posting(*posting)));
             block.ends.push(block.postings.len() as u32);
         }
         block
@@ -61,12 +67,21 @@ impl TermBlock {
     /// What the block was built from.
     pub fn entries(&self) -> Vec<(Row, Terms)> {
         let empty = |(row, length): (&Row, &u32)| {
-            (*row, Terms { counts: Vec::with_capacity((*length).min(256) as usize * 3 / 2), length: *length })
+            (
+                *row,
+                Terms {
+                    counts: Vec::with_capacity((*length).min(256) as usize * 3 / 2),
+                    length: *length,
+                },
+            )
         };
         let mut entries: Vec<_> = self.rows.iter().zip(&self.lengths).map(empty).collect();
         for (index, term) in self.terms.iter().enumerate() {
             for posting in self.postings_at(index) {
-                entries[posting.place()].1.counts.push((*term, posting.count()));
+                entries[posting.place()]
+                    .1
+                    .counts
+                    .push((*term, posting.count()));
             }
         }
         entries
@@ -82,7 +97,11 @@ impl TermBlock {
         while self.terms.get(index).is_some_and(|found| *found < term) {
             index += 1;
         }
-        if self.terms.get(index) == Some(&term) { self.postings_at(index) } else { &[] }
+        if self.terms.get(index) == Some(&term) {
+            self.postings_at(index)
+        } else {
+            &[]
+        }
     }
 
     fn postings_at(&self, index: usize) -> &[Posting] {
@@ -104,10 +123,25 @@ impl TermBlock {
     /// `None` if the bytes are not a block that can be read without going out of bounds.
     pub fn decode(data: &[u8]) -> Option<Self> {
         let mut decoder = Decoder::new(data)?;
-        let (rows, lengths, terms, ends) = (decoder.array()?, decoder.array()?, decoder.array()?, decoder.array()?);
+        let (rows, lengths, terms, ends) = (
+            decoder.array()?,
+            decoder.array()?,
+            decoder.array()?,
+            decoder.array()?,
+        );
         let postings: Vec<u16> = decoder.array()?;
-        let last_place = postings.iter().copied().max().map(|posting| Posting(posting).place());
-        let block = Self { rows, lengths, terms, ends, postings: postings.into_iter().map(Posting).collect() };
+        let last_place = postings
+            .iter()
+            .copied()
+            .max()
+            .map(|posting| Posting(posting).place());
+        let block = Self {
+            rows,
+            lengths,
+            terms,
+            ends,
+            postings: postings.into_iter().map(Posting).collect(),
+        };
         let is_sound = block.rows.len() == block.lengths.len()
             && block.terms.len() == block.ends.len()
             && block.ends.is_sorted()

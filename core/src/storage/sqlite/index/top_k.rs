@@ -22,10 +22,18 @@ fn best_first(a: &(f32, Row), b: &(f32, Row)) -> Ordering {
 
 impl TopK {
     /// The best rows that `scan` offers from any of the blocks, best first. Many blocks are shared among the cores.
-    pub fn among<B: Sync>(blocks: &[B], limit: usize, scan: impl Fn(&B, &mut Self) + Sync) -> Vec<Row> {
+    pub fn among<B: Sync>(
+        blocks: &[B],
+        limit: usize,
+        scan: impl Fn(&B, &mut Self) + Sync,
+    ) -> Vec<Row> {
         let limit = limit.max(1);
         let best_of = |share: &[B]| {
-            let mut top = Self { limit, floor: f32::NEG_INFINITY, kept: Vec::new() };
+            let mut top = Self {
+                limit,
+                floor: f32::NEG_INFINITY,
+                kept: Vec::new(),
+            };
             share.iter().rev().for_each(|block| scan(block, &mut top));
             top.kept
         };
@@ -33,11 +41,19 @@ impl TopK {
         let mut shares = blocks.chunks(blocks.len().div_ceil(lanes).max(1));
         let mut kept = std::thread::scope(|threads| {
             let own = shares.next().unwrap_or_default();
-            let spawn = |share| std::thread::Builder::new().spawn_scoped(threads, move || best_of(share)).ok();
+            let spawn = |share| {
+                std::thread::Builder::new()
+                    .spawn_scoped(threads, move || best_of(share))
+                    .ok()
+            };
             let helpers: Vec<_> = shares.map(|share| (share, spawn(share))).collect();
             let mut kept = best_of(own);
             for (share, helper) in helpers {
-                kept.extend(helper.and_then(|helper| helper.join().ok()).unwrap_or_else(|| best_of(share)));
+                kept.extend(
+                    helper
+                        .and_then(|helper| helper.join().ok())
+                        .unwrap_or_else(|| best_of(share)),
+                );
             }
             kept
         });
@@ -51,12 +67,20 @@ impl TopK {
 
     /// Asks `complete` for the full score and the row at each place whose score, with `slack` added, could count.
     #[inline(always)]
-    pub fn offer(&mut self, scores: &[f32], slack: f32, mut complete: impl FnMut(usize) -> Option<(f32, Row)>) {
+    pub fn offer(
+        &mut self,
+        scores: &[f32],
+        slack: f32,
+        mut complete: impl FnMut(usize) -> Option<(f32, Row)>,
+    ) {
         const GROUP: usize = 16;
         for (number, group) in scores.chunks(GROUP).enumerate() {
             let least = self.floor - slack;
             // Without a branch for each score, so that it compiles to SIMD. Most groups end here.
-            if group.iter().fold(false, |any, score| any | (*score >= least)) {
+            if group
+                .iter()
+                .fold(false, |any, score| any | (*score >= least))
+            {
                 for place in (0..group.len()).filter(|place| group[*place] >= least) {
                     if let Some((score, row)) =
                         complete(number * GROUP + place).filter(|(score, _)| *score >= self.floor)
@@ -71,7 +95,11 @@ impl TopK {
     fn push(&mut self, score: f32, row: Row) {
         self.kept.push((score, row));
         if self.kept.len() >= self.limit.saturating_mul(2) {
-            self.floor = self.kept.select_nth_unstable_by(self.limit - 1, best_first).1.0;
+            self.floor = self
+                .kept
+                .select_nth_unstable_by(self.limit - 1, best_first)
+                .1
+                .0;
             self.kept.truncate(self.limit);
         }
     }
@@ -81,6 +109,7 @@ impl TopK {
 #[test]
 fn sharing_blocks_among_threads_changes_nothing() {
     let blocks: Vec<Row> = (0..1000).collect();
-    let scan = |row: &Row, top: &mut TopK| top.offer(&[1.0e3], 0.0, |_| Some(((row % 400) as f32, *row)));
+    let scan =
+        |row: &Row, top: &mut TopK| top.offer(&[1.0e3], 0.0, |_| Some(((row % 400) as f32, *row)));
     assert_eq!(TopK::among(&blocks, 3, scan), [799, 399, 798]);
 }

@@ -18,19 +18,30 @@ pub fn check(file: &str, answers: &Answers) {
         fs::create_dir_all(folder).unwrap();
         fs::write(&path, to_json(answers)).unwrap();
     }
-    let text = fs::read_to_string(&path).unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()));
+    let text = fs::read_to_string(&path)
+        .unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()));
     let recorded: Answers = serde_json::from_str(&text).unwrap();
-    assert!(recorded.keys().eq(answers.keys()), "{file} was recorded for other requests than the corpus has");
+    assert!(
+        recorded.keys().eq(answers.keys()),
+        "{file} was recorded for other requests than the corpus has"
+    );
 
     let mut mismatches = Vec::new();
     for (request, expected) in &recorded {
         let actual = &answers[request];
         if !all_agree(expected, actual) {
             let (expected, actual) = (rows(expected), rows(actual));
-            mismatches.push(format!("{request}\n  expected:{expected}\n  actual:{actual}"));
+            mismatches.push(format!(
+                "{request}\n  expected:{expected}\n  actual:{actual}"
+            ));
         }
     }
-    assert!(mismatches.is_empty(), "{} answers differ from {file}:\n\n{}", mismatches.len(), mismatches.join("\n\n"));
+    assert!(
+        mismatches.is_empty(),
+        "{} answers differ from {file}:\n\n{}",
+        mismatches.len(),
+        mismatches.join("\n\n")
+    );
 }
 
 fn all_agree(expected: &[Value], actual: &[Value]) -> bool {
@@ -43,17 +54,19 @@ fn agrees(expected: &Value, actual: &Value) -> bool {
         (Value::Number(expected), Value::Number(actual)) => {
             (expected.as_f64().unwrap() - actual.as_f64().unwrap()).abs() <= TOLERANCE
         }
-        (Value::Object(expected), Value::Object(actual)) => {
-            expected.iter().all(|(name, value)| actual.get(name).is_some_and(|other| agrees(value, other)))
-        }
+        (Value::Object(expected), Value::Object(actual)) => expected
+            .iter()
+            .all(|(name, value)| actual.get(name).is_some_and(|other| agrees(value, other))),
         _ => expected == actual,
     }
 }
 
 /// One hit a line, so that a diff shows which ones moved.
 fn to_json(answers: &Answers) -> String {
-    let entries: Vec<_> =
-        answers.iter().map(|(request, answer)| format!("  {}: [{}\n  ]", json!(request), rows(answer))).collect();
+    let entries: Vec<_> = answers
+        .iter()
+        .map(|(request, answer)| format!("  {}: [{}\n  ]", json!(request), rows(answer)))
+        .collect();
     format!("{{\n{}\n}}\n", entries.join(",\n"))
 }
 
