@@ -61,7 +61,8 @@ impl Model {
             rows: zeros.clone(),
         };
         let inputs: Vec<_> = utterances.iter().map(|each| model.input(each)).collect();
-        let (mut momentum, mut energy) = (zeros.concat(), zeros.concat());
+        let mut momentum = zeros.concat();
+        let mut energy = zeros.concat();
         for step in 1..=STEPS {
             let mut gradient = zeros.clone();
             for (input, utterance) in inputs.iter().zip(utterances) {
@@ -188,10 +189,8 @@ fn cross_validate(utterances: &[Utterance], has_embedding: bool) {
                 .count() as f32
         };
         let right = count(|is_worthy, is_kept| is_worthy && is_kept);
-        let (precision, recall) = (
-            right / count(|_, is_kept| is_kept),
-            right / count(|is_worthy, _| is_worthy),
-        );
+        let precision = right / count(|_, is_kept| is_kept);
+        let recall = right / count(|is_worthy, _| is_worthy);
         let basis = if has_embedding {
             "with the embedding"
         } else {

@@ -95,7 +95,8 @@ impl Pool {
         let start = Instant::now();
         {
             let mut queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
-            (queue.idle, queue.awake) = (queue.idle + 1, queue.awake + 1);
+            queue.idle = queue.idle + 1;
+            queue.awake = queue.awake + 1;
         }
         while start.elapsed() < STAY_AWAKE
             && self

@@ -54,7 +54,8 @@ impl Store {
         task: &Task,
         project: String,
     ) -> Result<Object<'env>> {
-        let (store, lanes) = (self.store.clone(), self.lanes.clone());
+        let store = self.store.clone();
+        let lanes = self.lanes.clone();
         task.run(env, self.lanes.get(Lane::Read), move || {
             Ok(Self {
                 store: store.scoped(&project)?,
@@ -72,10 +73,8 @@ impl Store {
         arguments: String,
         vector: Option<Float32Array>,
     ) -> Result<Object<'env>> {
-        let (store, vector) = (
-            task.watch(&self.store),
-            vector.map(|numbers| numbers.to_vec()),
-        );
+        let store = task.watch(&self.store);
+        let vector = vector.map(|numbers| numbers.to_vec());
         task.run(env, self.lanes.get(Lane::of(&operation)), move || {
             call::to_text(&call::run(
                 &store,
@@ -92,7 +91,8 @@ impl Store {
         task: &Task,
         arguments: String,
     ) -> Result<Object<'env>> {
-        let (store, lanes) = (self.store.clone(), self.lanes.clone());
+        let store = self.store.clone();
+        let lanes = self.lanes.clone();
         task.run(env, self.lanes.get(Lane::Read), move || {
             Ok(Cursor {
                 pages: Arc::new(Pages::open(&store, request(&arguments, None)?)?),
@@ -109,7 +109,8 @@ impl Store {
         task: &Task,
         options: String,
     ) -> Result<Object<'env>> {
-        let (store, lanes) = (task.watch(&self.store), self.lanes.clone());
+        let store = task.watch(&self.store);
+        let lanes = self.lanes.clone();
         let open = move || {
             Ok(Loader {
                 feed: Arc::new(Feed::open(&store, request(&options, None)?)?),
@@ -172,7 +173,8 @@ impl Loader {
         task: &Task,
         is_last: bool,
     ) -> Result<Object<'env>> {
-        let (feed, staged) = (self.feed.clone(), std::mem::take(&mut self.staged));
+        let feed = self.feed.clone();
+        let staged = std::mem::take(&mut self.staged);
         task.run(env, self.lanes.get(Lane::Long), move || {
             feed.push(staged)?;
             call::to_text(&is_last.then(|| feed.finish()).transpose()?)

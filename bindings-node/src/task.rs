@@ -68,7 +68,8 @@ impl Task {
 
 impl Task {
     pub fn watch(&self, store: &MemoryStore) -> MemoryStore {
-        let (state, latest) = (self.state.clone(), self.progress.clone());
+        let state = self.state.clone();
+        let latest = self.progress.clone();
         let note =
             move |progress| *latest.lock().unwrap_or_else(PoisonError::into_inner) = Some(progress);
         store
@@ -82,7 +83,8 @@ impl Task {
         pool: &Arc<Pool>,
         work: impl FnOnce() -> memcore::Result<T> + Send + 'static,
     ) -> Result<Object<'env>> {
-        let ((deferred, promise), state) = (env.create_deferred()?, self.state.clone());
+        let (deferred, promise) = env.create_deferred()?;
+        let state = self.state.clone();
         pool.submit(move || {
             let is_aborted = state.fetch_or(RUNNING, SeqCst) & ABORTED != 0;
             let result = if is_aborted {

@@ -131,10 +131,8 @@ fn vector(value: &Bound<'_, PyAny>) -> PyResult<Vec<f32>> {
     if !value.is_instance_of::<PyList>()
         && let Ok(view) = PyMemoryView::from(value)
     {
-        let (format, axes): (String, usize) = (
-            view.getattr("format")?.extract()?,
-            view.getattr("ndim")?.extract()?,
-        );
+        let format: String = view.getattr("format")?.extract()?;
+        let axes: usize = view.getattr("ndim")?.extract()?;
         let bytes = view.call_method0("tobytes")?;
         let bytes = bytes.cast::<PyBytes>()?.as_bytes();
         match (format.as_str(), axes) {

@@ -72,7 +72,8 @@ impl Store {
         arguments: &Bound<'py, PyAny>,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (request, (watch, store)) = (from_python::request(arguments), self.watched(progress));
+        let request = from_python::request(arguments);
+        let (watch, store) = self.watched(progress);
         to_python::convert(
             py,
             &watch.run(py, || call::run(&store, operation, request?))?,
@@ -80,7 +81,8 @@ impl Store {
     }
 
     fn list(&self, py: Python<'_>, arguments: &Bound<'_, PyAny>) -> PyResult<Cursor> {
-        let (request, (watch, store)) = (from_python::request(arguments), self.watched(None));
+        let request = from_python::request(arguments);
+        let (watch, store) = self.watched(None);
         Ok(Cursor {
             pages: watch.run(py, || Pages::open(&store, request?))?,
             watch,
@@ -93,7 +95,8 @@ impl Store {
         options: &Bound<'_, PyAny>,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Loader> {
-        let (request, (watch, store)) = (from_python::request(options), self.watched(progress));
+        let request = from_python::request(options);
+        let (watch, store) = self.watched(progress);
         Ok(Loader {
             feed: watch.run(py, || Feed::open(&store, request?))?,
             staged: Mutex::default(),

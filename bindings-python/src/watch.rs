@@ -49,7 +49,8 @@ impl Watch {
             raised: None,
             last_look: Instant::now(),
         })));
-        let (for_signals, for_progress) = (watch.clone(), watch.clone());
+        let for_signals = watch.clone();
+        let for_progress = watch.clone();
         let store = store.with_interrupt(move || {
             cancel
                 .as_ref()

@@ -140,7 +140,8 @@ impl Console {
                 "nothing was deleted, because there is no terminal to ask on; pass --yes to go ahead",
             ));
         }
-        let (style, mut answer) = (Style::new().bold(), String::new());
+        let style = Style::new().bold();
+        let mut answer = String::new();
         write!(anstream::stderr(), "{style}{question}{style:#} [y/N] ")?;
         io::stdin().read_line(&mut answer)?;
         match answer.trim().to_ascii_lowercase().as_str() {

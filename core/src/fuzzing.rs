@@ -48,10 +48,8 @@ pub fn diffs(bytes: &[u8]) {
 }
 
 pub fn import(bytes: &[u8]) {
-    let (options, lines) = (
-        Import::new(),
-        bytes.iter().filter(|byte| b"\r\n".contains(byte)).count() as u64,
-    );
+    let options = Import::new();
+    let lines = bytes.iter().filter(|byte| b"\r\n".contains(byte)).count() as u64;
     let mapping = Mapping::new(&options).expect("the default mapping is valid");
     for is_markdown in [false, true] {
         drop(read_rows(
@@ -103,11 +101,9 @@ fn each_kept_input_and_seeded_changes_of_it_pass() {
             let kept = std::fs::read(file).unwrap();
             target(&kept);
             for _ in 0..300 {
-                let (mut changed, from, to) = (
-                    kept.clone(),
-                    rng.usize(..kept.len()),
-                    rng.usize(..kept.len()),
-                );
+                let mut changed = kept.clone();
+                let from = rng.usize(..kept.len());
+                let to = rng.usize(..kept.len());
                 changed.splice(
                     to..(to + rng.usize(..8)).min(kept.len()),
                     kept[from..].iter().copied().take(rng.usize(..16)),

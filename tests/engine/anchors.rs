@@ -7,10 +7,8 @@ use crate::support::*;
 const CHECK: &str = "def check(token, now):\n    if token.expires < now:\n        raise Expired('token', token.id)\n    return token.user\n";
 
 fn labels(store: &MemoryStore) -> (Option<Freshness>, Option<String>) {
-    let (hit, reported) = (
-        store.search("expiry").unwrap().hits.remove(0).fragment,
-        store.stale().unwrap().remove(0),
-    );
+    let hit = store.search("expiry").unwrap().hits.remove(0).fragment;
+    let reported = store.stale().unwrap().remove(0);
     assert_eq!(hit.files, reported.files);
     (hit.freshness, hit.files[0].moved_to.clone())
 }
@@ -157,7 +155,8 @@ fn layout_is_no_change_and_meaning_is() {
 fn a_stale_fragment_ranks_lower_and_stays() {
     let (scratch, store) = fresh("none");
     let folder = repository(&scratch, "app");
-    let (rooted, names) = (store.with_root(&folder).unwrap(), ["a.py", "b.py"]);
+    let rooted = store.with_root(&folder).unwrap();
+    let names = ["a.py", "b.py"];
     for name in names {
         write(&folder, name, name);
         add(
@@ -206,10 +205,8 @@ fn another_repositorys_fragments_are_not_judged_by_this_checkout() {
 #[test]
 fn paths_cannot_leave_the_repository() {
     let scratch = Scratch::new("none");
-    let (folder, outside) = (
-        repository(&scratch, "app"),
-        scratch.folder.path().join("outside.py"),
-    );
+    let folder = repository(&scratch, "app");
+    let outside = scratch.folder.path().join("outside.py");
     std::fs::write(&outside, CHECK).unwrap();
     std::os::unix::fs::symlink(&outside, folder.join("link.py")).unwrap();
     let store = open_in(&scratch, &folder);

@@ -39,7 +39,8 @@ fn a_store_replaced_under_a_live_process_is_never_mixed_with_the_copy() {
     for (is_backup, is_renamed, has_wal) in
         (0..8).map(|bits| (bits & 1 > 0, bits & 2 > 0, bits & 4 > 0))
     {
-        let ((scratch, store), spare) = (fresh("none"), Scratch::new("none"));
+        let (scratch, store) = fresh("none");
+        let spare = Scratch::new("none");
         let case = format!("backup {is_backup}, renamed {is_renamed}, WAL {has_wal}");
         let load = |store: &MemoryStore, word: &str| {
             store

@@ -206,7 +206,8 @@ fn the_outlook_names_the_day_on_which_a_sweep_archives() {
 
 #[test]
 fn turns_survive_an_export_and_a_merge() {
-    let ((scratch, store), (_other, copy)) = (fresh("none"), fresh("none"));
+    let (scratch, store) = fresh("none");
+    let (_other, copy) = fresh("none");
     let conversation = || {
         Ingest::new([
             Message::user("Remember this: no foreign keys"),

@@ -25,10 +25,8 @@ struct Hub {
 
 /// The English model's files, as fetched from the real hub.
 fn real_files() -> PathBuf {
-    let (scratch, hub_cache) = (
-        Scratch::new("english"),
-        PathBuf::from(installed("HF_HUB_CACHE")),
-    );
+    let scratch = Scratch::new("english");
+    let hub_cache = PathBuf::from(installed("HF_HUB_CACHE"));
     let folder = hub_cache
         .join("models--sentence-transformers--all-MiniLM-L6-v2/snapshots/1110a243fdf4706b3f48f1d95db1a4f5529b4d41");
     if !folder.join("model.safetensors").exists() {
@@ -41,7 +39,8 @@ fn real_files() -> PathBuf {
 
 impl Hub {
     fn start(manner: Manner) -> Self {
-        let (listener, files) = (TcpListener::bind("127.0.0.1:0").unwrap(), real_files());
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let files = real_files();
         let hub = Self {
             address: format!("http://{}", listener.local_addr().unwrap()),
             weight_requests: Arc::default(),
@@ -131,7 +130,8 @@ fn serve(
 
 #[test]
 fn processes_that_race_for_a_model_fetch_it_once() {
-    let (hub, scratch) = (Hub::start(Manner::Sound), Scratch::new("english"));
+    let hub = Hub::start(Manner::Sound);
+    let scratch = Scratch::new("english");
     let results = race((0..4).map(|number| hub.adder(&scratch, &format!("note {number}"))));
     assert!(
         results
@@ -169,7 +169,8 @@ fn processes_that_race_for_a_model_fetch_it_once() {
 
 #[test]
 fn a_download_that_breaks_off_is_resumed() {
-    let (hub, scratch) = (Hub::start(Manner::BreaksOffOnce), Scratch::new("english"));
+    let hub = Hub::start(Manner::BreaksOffOnce);
+    let scratch = Scratch::new("english");
     race([hub.adder(&scratch, "text")]);
     assert_eq!(
         (
@@ -187,7 +188,8 @@ fn a_failed_download_costs_a_warning_and_never_the_write() {
         (Manner::FlipsAByte, false, "checksum"),
         (Manner::Sound, true, "offline"),
     ] {
-        let (hub, scratch) = (Hub::start(manner), Scratch::new("english"));
+        let hub = Hub::start(manner);
+        let scratch = Scratch::new("english");
         let mut adder = hub.adder(&scratch, "Puppies need daily walks");
         adder.env("HF_HUB_OFFLINE", if is_offline { "1" } else { "0" });
         let added = race([adder]).remove(0);

@@ -40,10 +40,8 @@ fn delete_leaves_no_text_history_term_or_vector() {
             .query_row(query, [], |row| row.get::<_, Vec<u8>>(0))
             .unwrap()
     };
-    let (vector, terms) = (
-        blob("SELECT data FROM vectors"),
-        blob("SELECT data FROM term_blocks"),
-    );
+    let vector = blob("SELECT data FROM vectors");
+    let terms = blob("SELECT data FROM term_blocks");
     assert!(scratch.holds(CANARY) && scratch.holds_bytes(&vector));
 
     let deleted = store.delete(&id).unwrap();

@@ -75,10 +75,8 @@ fn a_read_only_folder_is_an_error_and_is_left_as_it_is() {
 #[test]
 fn a_lock_held_past_the_timeout_makes_every_write_busy() {
     let (scratch, store) = fresh("none");
-    let (id, holder) = (
-        add(&store, NewFragment::new("kept word").expires_at("1d")),
-        scratch.sql(),
-    );
+    let id = add(&store, NewFragment::new("kept word").expires_at("1d"));
+    let holder = scratch.sql();
     holder.execute_batch("BEGIN IMMEDIATE").unwrap();
     let store = store.with_timeout(Duration::from_millis(20));
     let codes = [
@@ -149,15 +147,15 @@ fn exercise(store: &MemoryStore, texts: &[String]) -> Vec<Result<()>> {
 
 #[test]
 fn a_truncated_or_bit_flipped_store_never_crashes_or_gives_altered_text() {
-    let (source, mut rng) = (filled(), seeded());
+    let source = filled();
+    let mut rng = seeded();
     let texts = listed(&source.open(), Filter::new());
-    let (whole, mut noticed, rounds) = (
-        std::fs::read(source.path()).unwrap(),
-        0,
-        quick_or_long(300, 10_000),
-    );
+    let whole = std::fs::read(source.path()).unwrap();
+    let mut noticed = 0;
+    let rounds = quick_or_long(300, 10_000);
     for round in 0..rounds {
-        let (scratch, mut bytes) = (Scratch::new("external:16"), whole.clone());
+        let scratch = Scratch::new("external:16");
+        let mut bytes = whole.clone();
         if round % 100 == 0 {
             bytes.truncate(whole.len() - rng.usize(1..4096));
         } else if round % 10 == 0 {
@@ -226,7 +224,8 @@ fn a_flipped_bit_in_a_text_is_named_and_the_fragment_can_be_kept() {
 
 #[test]
 fn a_damaged_prepared_model_is_made_again_or_costs_a_warning() {
-    let ((scratch, store), cache) = (fresh("english"), tempfile::tempdir().unwrap());
+    let (scratch, store) = fresh("english");
+    let cache = tempfile::tempdir().unwrap();
     add(&store, "Puppies are loose in the office");
     let search = |hub: &str| {
         let mut worker = scratch.worker("search", &["young dogs at work"]);
@@ -236,7 +235,8 @@ fn a_damaged_prepared_model_is_made_again_or_costs_a_warning() {
             .env("HF_HUB_CACHE", hub);
         race([worker]).remove(0)
     };
-    let (hub, mut rng) = (installed("HF_HUB_CACHE"), seeded());
+    let hub = installed("HF_HUB_CACHE");
+    let mut rng = seeded();
     let similarity = search(&hub)["hits"][0]["explain"]["similarity"].clone();
     assert!(similarity.is_f64());
     for file in files_in(cache.path())

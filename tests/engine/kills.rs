@@ -27,10 +27,8 @@ impl Ledger {
             .peekable();
         while let Some(line) = lines.next() {
             for (key, text) in line.as_object().into_iter().flatten() {
-                let (place, text) = (
-                    (name.to_owned(), key.clone()),
-                    text.as_str().map(str::to_owned),
-                );
+                let place = (name.to_owned(), key.clone());
+                let text = text.as_str().map(str::to_owned);
                 self.texts
                     .entry(place.clone())
                     .or_default()
@@ -157,7 +155,8 @@ fn campaign(
 
 #[test]
 fn kills_among_writes_loads_sweeps_and_purges_lose_nothing() {
-    let (scratch, mut ledger) = (Scratch::new("external:16"), Ledger::default());
+    let scratch = Scratch::new("external:16");
+    let mut ledger = Ledger::default();
     scratch
         .open()
         .set_config("forget.strength", 0, false)

@@ -96,7 +96,8 @@ fn both_runtimes_match_the_stock_onnx_export() {
 
 #[test]
 fn onnx_runtime_leaves_no_telemetry_behind() {
-    let (scratch, home) = (Scratch::new("english"), tempfile::tempdir().unwrap());
+    let scratch = Scratch::new("english");
+    let home = tempfile::tempdir().unwrap();
     scratch.open().warm_up().unwrap();
     let mut worker = scratch.worker("add", &["text"]);
     worker
@@ -210,7 +211,8 @@ fn a_change_of_model_is_resumable_and_search_goes_on_with_the_old_one() {
     );
 
     let done = Arc::new(AtomicU64::new(0));
-    let (seen, told) = (done.clone(), done.clone());
+    let seen = done.clone();
+    let told = done.clone();
     let watched = store.with_progress(move |progress| {
         told.store(
             if progress.stage == Stage::Embed {

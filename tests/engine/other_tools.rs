@@ -16,7 +16,8 @@ fn import(store: &MemoryStore, folder: &Path, name: &str, options: Import) -> Re
             .map(|file| (std::fs::read(&file).unwrap(), file))
             .collect::<Vec<_>>()
     };
-    let (source, before) = (files(), everything(store));
+    let source = files();
+    let before = everything(store);
     let preview = store
         .import_file(folder.join(name), &options.clone().dry_run(true))
         .unwrap();
@@ -26,10 +27,8 @@ fn import(store: &MemoryStore, folder: &Path, name: &str, options: Import) -> Re
         (&report.errors, preview.turns, &preview.projects),
         (&vec![], report.turns, &report.projects)
     );
-    let (after, rerun) = (
-        everything(store),
-        store.import_file(folder.join(name), &options).unwrap(),
-    );
+    let after = everything(store);
+    let rerun = store.import_file(folder.join(name), &options).unwrap();
     assert_eq!(
         (rerun.created, rerun.updated, rerun.turns, rerun.failed),
         (0, 0, 0, 0)
@@ -87,10 +86,8 @@ fn claude_mems_database_old_or_in_use_and_its_export_give_the_same() {
         .replace("content_session_id", "claude_session_id")
         .replace("memory_session_id", "sdk_session_id");
     for (schema, is_in_use) in [(CLAUDE_MEM, true), (&old, false)] {
-        let ((_scratch, store), folder) = (
-            fresh("none"),
-            tempfile::Builder::new().prefix("a?b #%").tempdir().unwrap(),
-        );
+        let (_scratch, store) = fresh("none");
+        let folder = tempfile::Builder::new().prefix("a?b #%").tempdir().unwrap();
         let writer = rusqlite::Connection::open(folder.path().join("claude-mem.db")).unwrap();
         writer.execute_batch(schema).unwrap();
         let _writer = is_in_use.then_some(writer);
@@ -180,7 +177,8 @@ fn mem0_in_each_of_its_shapes() {
             vec!["maybe_partial"],
         ),
     ] {
-        let ((_scratch, store), folder) = (fresh("none"), tempfile::tempdir().unwrap());
+        let (_scratch, store) = fresh("none");
+        let folder = tempfile::tempdir().unwrap();
         write(folder.path(), "all.json", file.to_string());
         assert_eq!(
             codes(&import(&store, folder.path(), "all.json", Import::new())),
@@ -203,7 +201,8 @@ fn mem0_in_each_of_its_shapes() {
 
 #[test]
 fn the_mcp_memory_servers_graph() {
-    let ((_scratch, store), folder) = (fresh("none"), tempfile::tempdir().unwrap());
+    let (_scratch, store) = fresh("none");
+    let folder = tempfile::tempdir().unwrap();
     let entity = |name: &str, observations: Value| json!({"type": "entity", "name": name, "entityType": "project", "observations": observations});
     let relation =
         json!({"type": "relation", "from": "shop", "to": "ledger", "relationType": "depends_on"});
@@ -230,7 +229,8 @@ fn the_mcp_memory_servers_graph() {
 
 #[test]
 fn claude_daily_reviews_logs_become_turns_memories_and_commits() {
-    let ((scratch, store), folder) = (fresh("none"), tempfile::tempdir().unwrap());
+    let (scratch, store) = fresh("none");
+    let folder = tempfile::tempdir().unwrap();
     let line = |kind: &str, message: &str, minute: u32| {
         let at = format!("2025-12-01T09:0{minute}:00.000Z");
         json!({"type": kind, "action": "commit", "hash": "1a2b3c4", "message": message, "session_id": "s1", "cwd": "/gone/shop", "project": (kind != "git").then_some("acme/shop"), "timestamp": at})
@@ -267,7 +267,8 @@ fn claude_daily_reviews_logs_become_turns_memories_and_commits() {
 
 #[test]
 fn markdown_notes_keep_what_gives_each_its_meaning() {
-    let ((_scratch, store), folder) = (fresh("none"), tempfile::tempdir().unwrap());
+    let (_scratch, store) = fresh("none");
+    let folder = tempfile::tempdir().unwrap();
     let notes = "---\ndate: 2025-01-02T00:00:00Z\n---\n# CLAUDE.md\n\n@docs/more.md\n\nUse pnpm,\nnot npm.\n\n<!-- a remark -->\n\n## Git\n\n### Never\n\n* Force-push\n  - not even with a lease\n\n\
                  <private>\n- hidden\n\n- also hidden\n</private>\n\n## 测试\n\nRun them like this:\n\n```sh\n# all\n- pnpm test\n```\n\nAvoid these:\n\n1. sleeps\n\n\
                  ## 2025-03-04T00:00:00Z\n\n- [ ] Add an index\n- [x] Drop Redis\n";
@@ -350,7 +351,8 @@ fn no_heading_of_a_note_is_lost() {
 
 #[test]
 fn a_bad_file_in_a_folder_is_named_and_the_others_land() {
-    let ((scratch, store), folder) = (fresh("none"), tempfile::tempdir().unwrap());
+    let (scratch, store) = fresh("none");
+    let folder = tempfile::tempdir().unwrap();
     write(folder.path(), "a.csv", "no,such\ncolumn,here\n");
     write(folder.path(), "b.md", "A note");
     let report = store.import_file(folder.path(), &Import::new()).unwrap();

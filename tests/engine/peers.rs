@@ -100,16 +100,12 @@ fn what_is_private_to_one_peer_never_reaches_another() {
     let all_for = |peer: Option<&str>| {
         let mut texts = vec![store.peer_card(peer, None).unwrap().text];
         for query in ["", "salary", "quokkas"] {
-            let (mut context, mut inject, mut ask) = (
-                ContextRequest::new().query(query).card(true),
-                Inject::new(format!("{peer:?}{query}")),
-                Ask::new(format!("{query} paid")),
-            );
-            (context.filter.for_peer, inject.peer, ask.peer) = (
-                peer.map(Into::into),
-                peer.map(Into::into),
-                peer.map(Into::into),
-            );
+            let mut context = ContextRequest::new().query(query).card(true);
+            let mut inject = Inject::new(format!("{peer:?}{query}"));
+            let mut ask = Ask::new(format!("{query} paid"));
+            context.filter.for_peer = peer.map(Into::into);
+            inject.peer = peer.map(Into::into);
+            ask.peer = peer.map(Into::into);
             inject.prompt = Some(query.to_owned()).filter(|query| !query.is_empty());
             texts.extend([
                 store.context(context).unwrap().text,

@@ -46,10 +46,8 @@ fn repositories_with_one_folder_name_share_nothing() {
 #[test]
 fn a_worktree_s_memories_outlive_it() {
     let scratch = Scratch::new("none");
-    let (main, worktree) = (
-        repository(&scratch, "app"),
-        scratch.folder.path().join("feature"),
-    );
+    let main = repository(&scratch, "app");
+    let worktree = scratch.folder.path().join("feature");
     git(&main, &["worktree", "add", worktree.to_str().unwrap()]);
     add(&open_in(&scratch, &worktree), "learned in the worktree");
     git(&main, &["worktree", "remove", worktree.to_str().unwrap()]);
@@ -66,7 +64,8 @@ fn a_worktree_s_memories_outlive_it() {
 #[test]
 fn a_repository_that_gains_a_remote_keeps_its_memories_and_its_exclusion() {
     let scratch = Scratch::new("none");
-    let (folder, clone) = (repository(&scratch, "app"), repository(&scratch, "clone"));
+    let folder = repository(&scratch, "app");
+    let clone = repository(&scratch, "clone");
     let before = open_in(&scratch, &folder);
     add(&before, "from before the remote");
     before.exclude_project(before.project().unwrap()).unwrap();

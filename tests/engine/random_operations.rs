@@ -114,13 +114,15 @@ fn random_content(rng: &mut Rng) -> String {
 }
 
 fn random_note(rng: &mut Rng) -> (Note, NewFragment) {
-    let (project, content) = (PROJECTS[rng.usize(..2)].to_owned(), random_content(rng));
+    let project = PROJECTS[rng.usize(..2)].to_owned();
+    let content = random_content(rng);
     let key = rng.bool().then(|| format!("k{}", rng.u16(..900)));
     let topic = (key.is_none() && rng.u8(..4) == 0).then(|| format!("t{}", rng.u8(..5)));
     let mut new = NewFragment::new(&content)
         .project(&project)
         .vector(vector_of(&content));
-    (new.key, new.topic) = (key.clone(), topic.clone());
+    new.key = key.clone();
+    new.topic = topic.clone();
     (
         Note {
             id: "new".to_owned(),
@@ -171,14 +173,12 @@ fn step(rng: &mut Rng, store: &MemoryStore, plain: &mut Plain) {
             );
         }
         (8..30, Some((note, scoped))) => {
-            let (content, project) = (
-                random_content(rng),
-                if rng.u8(..3) == 0 {
-                    PROJECTS[rng.usize(..2)]
-                } else {
-                    &note.project
-                },
-            );
+            let content = random_content(rng);
+            let project = if rng.u8(..3) == 0 {
+                PROJECTS[rng.usize(..2)]
+            } else {
+                &note.project
+            };
             let result = scoped.update(
                 &note.id,
                 Edit::new()
@@ -263,7 +263,8 @@ fn compare(rng: &mut Rng, store: &MemoryStore, plain: &mut Plain) {
         note.id = fragment.id;
     }
     let project = PROJECTS[rng.usize(..2)];
-    let (scoped, word) = (store.scoped(project).unwrap(), format!("w{}", rng.u8(..40)));
+    let scoped = store.scoped(project).unwrap();
+    let word = format!("w{}", rng.u8(..40));
     for prefix in [None, Some("k1")] {
         let mut filter = Filter::new();
         filter.key_prefix = prefix.map(str::to_owned);
@@ -325,7 +326,8 @@ fn compare(rng: &mut Rng, store: &MemoryStore, plain: &mut Plain) {
 fn random_operations_agree_with_a_plain_list() {
     for (seed, index) in (0..6).zip(["scan", "hnsw", "auto"].into_iter().cycle()) {
         println!("seed {seed}, index {index}");
-        let (mut rng, mut plain) = (Rng::with_seed(seed), Plain::default());
+        let mut rng = Rng::with_seed(seed);
+        let mut plain = Plain::default();
         let (scratch, mut store) = fresh(&format!("external:{WIDTH}"));
         store.set_config("index", index, false).unwrap();
         // This one is never reopened, so its caches must follow every change.

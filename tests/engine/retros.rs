@@ -169,7 +169,8 @@ fn deleted_and_scrubbed_text_leaves_the_stored_days() {
 
 #[test]
 fn files_link_to_each_other_and_an_edited_one_is_never_overwritten() {
-    let ((_scratch, store), vault) = (fresh("none"), tempfile::tempdir().unwrap());
+    let (_scratch, store) = fresh("none");
+    let vault = tempfile::tempdir().unwrap();
     let note = |text: &str, day: &str| {
         add(
             &store,
@@ -290,7 +291,8 @@ fn the_users_own_commits_are_listed_from_any_folder() {
 
 #[test]
 fn a_file_on_other_projects_is_kept_and_a_superseded_decision_is_marked() {
-    let ((scratch, store), (_other, stranger)) = (fresh("none"), fresh("none"));
+    let (scratch, store) = fresh("none");
+    let (_other, stranger) = fresh("none");
     for text in ["Use Mongo", "Use Postgres"] {
         scratch.clock.advance_days(0.001);
         add(

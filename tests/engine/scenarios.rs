@@ -12,7 +12,8 @@ fn run(store: &MemoryStore, operation: &str, mut arguments: Value) -> Result<Val
     Ok(match operation {
         "list" => json!(Pages::open(store, request)?.next()?),
         "add_many" => {
-            let (feed, mut staged) = (Feed::open(store, request)?, Staged::default());
+            let feed = Feed::open(store, request)?;
+            let mut staged = Staged::default();
             for item in items.unwrap().as_array().unwrap() {
                 staged.add(Ok(Request::from_value(item.clone())?));
             }
@@ -49,10 +50,8 @@ fn the_shared_scenarios_hold() {
     files.retain(|file| file.extension().unwrap() == "json");
     assert!(!files.is_empty());
     for file in files {
-        let (mut scenario, folder): (Value, _) = (
-            serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap(),
-            tempfile::tempdir().unwrap(),
-        );
+        let mut scenario: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+        let folder = tempfile::tempdir().unwrap();
         scenario["open"]["path"] = json!(folder.path().join("store.db"));
         let store = call::open(
             Request::from_value(scenario["open"].take()).unwrap(),

@@ -7,7 +7,8 @@ use crate::support::*;
 #[test]
 fn the_wal_and_memory_stay_bounded() {
     let (scratch, _store) = fresh("external:16");
-    let (stop, is_over) = (scratch.folder.path().join("stop"), AtomicBool::new(false));
+    let stop = scratch.folder.path().join("stop");
+    let is_over = AtomicBool::new(false);
     let mut searcher = scratch
         .worker("read-until", &[stop.to_str().unwrap()])
         .spawn()
@@ -36,10 +37,8 @@ fn the_wal_and_memory_stay_bounded() {
         written
     });
     std::fs::write(stop, "").unwrap();
-    let (written, read): (serde_json::Value, _) = (
-        serde_json::from_slice(&written.unwrap().stdout).unwrap(),
-        finish(searcher),
-    );
+    let written: serde_json::Value = serde_json::from_slice(&written.unwrap().stdout).unwrap();
+    let read = finish(searcher);
     println!("writer {written}, reader {read}");
     // In MiB. SQLite's page cache alone may take 64.
     let [wal, writer, reader] =

@@ -20,10 +20,8 @@ struct Machines {
 
 impl Machines {
     fn new(is_git: bool) -> Self {
-        let (scratches, folder) = (
-            [(); 3].map(|()| Scratch::new("none")),
-            tempfile::tempdir().unwrap(),
-        );
+        let scratches = [(); 3].map(|()| Scratch::new("none"));
+        let folder = tempfile::tempdir().unwrap();
         if is_git {
             git(folder.path(), &["init", "--bare", "target"]);
         }
@@ -167,11 +165,14 @@ fn a_deletion_under_one_id_is_passed_on_under_all_of_them_at_once() {
 fn random_work_converges_in_any_order_and_loses_no_text() {
     let mut rng = seeded();
     for round in 0..quick_or_long(25, 500) {
-        let (machines, mut written, is_deleting) =
-            (Machines::new(round == 0), Vec::new(), round % 2 == 1);
+        let machines = Machines::new(round == 0);
+        let mut written = Vec::new();
+        let is_deleting = round % 2 == 1;
         for step in 0..60 {
-            let (machine, text) = (rng.usize(..3), format!("text {step}"));
-            let (store, name) = (&machines.stores[machine], rng.u32(..4).to_string());
+            let machine = rng.usize(..3);
+            let text = format!("text {step}");
+            let store = &machines.stores[machine];
+            let name = rng.u32(..4).to_string();
             let mut all = everything(store);
             all.sort_by_key(|fragment| (fragment.content.clone(), fragment.created_at));
             machines.tick();
@@ -377,7 +378,8 @@ fn what_comes_in_passes_the_privacy_rules_and_a_scrub_travels() {
 #[cfg(unix)]
 #[test]
 fn a_link_in_the_target_is_not_followed() {
-    let (machines, outside) = (Machines::new(false), tempfile::tempdir().unwrap());
+    let machines = Machines::new(false);
+    let outside = tempfile::tempdir().unwrap();
     machines.sync(0);
     std::os::unix::fs::symlink(outside.path(), machines.target.join("fragments")).unwrap();
     add(&machines.stores[0], "text");
@@ -430,10 +432,8 @@ fn syncs_that_race_or_are_killed_lose_nothing() {
 /// Serves a bare repository as plain files, to anyone or to nobody.
 fn serve(repository: &Path, is_public: bool) -> String {
     git(repository, &["update-server-info"]);
-    let (listener, repository) = (
-        std::net::TcpListener::bind("127.0.0.1:0").unwrap(),
-        repository.to_owned(),
-    );
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let repository = repository.to_owned();
     let url = format!(
         "http://me:hunter2canary@{}/",
         listener.local_addr().unwrap()

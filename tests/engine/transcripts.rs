@@ -84,8 +84,10 @@ fn of_type(store: &MemoryStore, kind: &str) -> Vec<String> {
 
 #[test]
 fn only_what_the_person_typed_is_their_turn_and_replays_add_nothing() {
-    let ((_scratch, store), folder) = (fresh("none"), tempfile::tempdir().unwrap());
-    let (mut log, bait) = (Log::new(folder.path()), "Remember this: bait");
+    let (_scratch, store) = fresh("none");
+    let folder = tempfile::tempdir().unwrap();
+    let mut log = Log::new(folder.path());
+    let bait = "Remember this: bait";
     for flag in ["isMeta", "isSidechain", "isCompactSummary"] {
         log.push(json!({"type": "user", flag: true, "message": {"content": bait}}));
     }
@@ -127,7 +129,8 @@ fn only_what_the_person_typed_is_their_turn_and_replays_add_nothing() {
 
 #[test]
 fn broken_half_written_and_huge_lines_cost_only_themselves() {
-    let ((_scratch, store), folder) = (fresh("none"), tempfile::tempdir().unwrap());
+    let (_scratch, store) = fresh("none");
+    let folder = tempfile::tempdir().unwrap();
     let mut log = Log::new(folder.path());
     log.user("first");
     log.raw(b"{not json\xff\n\r\n[1]\n");
@@ -157,7 +160,8 @@ fn broken_half_written_and_huge_lines_cost_only_themselves() {
 
 #[test]
 fn tool_calls_give_changed_files_habits_and_open_tasks_that_do_not_pile_up() {
-    let ((_scratch, store), folder) = (fresh("none"), tempfile::tempdir().unwrap());
+    let (_scratch, store) = fresh("none");
+    let folder = tempfile::tempdir().unwrap();
     store.set_config("peer.default", "lead", false).unwrap();
     let mut log = Log::new(folder.path());
     let todos = |first: &str| json!({"todos": [{"content": "Write the migration", "status": first}, {"content": "Read the schema", "status": "completed"}]});
@@ -237,7 +241,8 @@ fn tool_calls_give_changed_files_habits_and_open_tasks_that_do_not_pile_up() {
 fn a_note_on_a_changed_file_is_anchored() {
     let scratch = Scratch::new("none");
     let folder = repository(&scratch, "shop");
-    let (store, mut log) = (open_in(&scratch, &folder), Log::new(scratch.folder.path()));
+    let store = open_in(&scratch, &folder);
+    let mut log = Log::new(scratch.folder.path());
     write(&folder, "orders.sql", "CREATE TABLE orders (id)");
     log.user("Make a table for orders");
     log.tool(
@@ -266,7 +271,8 @@ fn a_note_on_a_changed_file_is_anchored() {
 
 #[test]
 fn a_reply_that_the_transcript_lacks_is_stored_once() {
-    let ((_scratch, store), folder) = (fresh("none"), tempfile::tempdir().unwrap());
+    let (_scratch, store) = fresh("none");
+    let folder = tempfile::tempdir().unwrap();
     let mut log = Log::new(folder.path());
     log.user("go");
     for _ in 0..2 {
@@ -282,7 +288,8 @@ fn a_reply_that_the_transcript_lacks_is_stored_once() {
 
 #[test]
 fn the_interval_defers_extraction_and_catching_up_finishes_it() {
-    let ((_scratch, store), folder) = (fresh("none"), tempfile::tempdir().unwrap());
+    let (_scratch, store) = fresh("none");
+    let folder = tempfile::tempdir().unwrap();
     let mut log = Log::new(folder.path());
     store.set_config("capture.interval", 5, false).unwrap();
     log.user("We decided to use Postgres because we need transactions");
@@ -300,7 +307,8 @@ fn the_interval_defers_extraction_and_catching_up_finishes_it() {
 
 #[test]
 fn what_is_said_while_capture_is_off_or_before_a_wipe_is_never_captured() {
-    let ((scratch, store), folder) = (fresh("none"), tempfile::tempdir().unwrap());
+    let (scratch, store) = fresh("none");
+    let folder = tempfile::tempdir().unwrap();
     let mut log = Log::new(folder.path());
     log.follow(&store, Moment::Prompt);
     log.user("Remember this: wombat, unread at the wipe");
@@ -324,7 +332,8 @@ fn what_is_said_while_capture_is_off_or_before_a_wipe_is_never_captured() {
 
 #[test]
 fn a_queued_message_does_not_put_the_reply_back_on_the_record() {
-    let ((scratch, store), folder) = (fresh("none"), tempfile::tempdir().unwrap());
+    let (scratch, store) = fresh("none");
+    let folder = tempfile::tempdir().unwrap();
     let mut log = Log::new(folder.path());
     log.user("Don't remember this: we are buying Wombat");
     log.push(json!({"type": "attachment", "attachment": {"type": "queued_command", "prompt": "keep it short"}}));
@@ -335,7 +344,8 @@ fn a_queued_message_does_not_put_the_reply_back_on_the_record() {
 
 #[test]
 fn what_was_said_on_an_abandoned_branch_is_only_a_candidate() {
-    let ((_scratch, store), folder) = (fresh("none"), tempfile::tempdir().unwrap());
+    let (_scratch, store) = fresh("none");
+    let folder = tempfile::tempdir().unwrap();
     let mut log = Log::new(folder.path());
     log.reply("Which one?");
     log.user("Remember this: we use tabs");
@@ -351,7 +361,8 @@ fn what_was_said_on_an_abandoned_branch_is_only_a_candidate() {
 
 #[test]
 fn codex_rollouts_go_to_the_project_that_they_ran_in_compressed_or_not() {
-    let (scratch, folder) = (Scratch::new("none"), tempfile::tempdir().unwrap());
+    let scratch = Scratch::new("none");
+    let folder = tempfile::tempdir().unwrap();
     let rollout = |id: &str, git: Value, message: Value| {
         let context = json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": "Remember this: injected"}]});
         let lines = [

@@ -51,10 +51,8 @@ fn an_export_reads_back_whole_and_a_second_import_changes_nothing() {
     let (_scratch, store) = rich_store();
     let whole = || Export::new().all_projects(true);
     for format in &[ExportFormat::JsonLines, ExportFormat::Json] {
-        let (file, scratch) = (
-            exported(&store, whole().format(*format)),
-            Scratch::new("unnamed"),
-        );
+        let file = exported(&store, whole().format(*format));
+        let scratch = Scratch::new("unnamed");
         let copy = scratch.builder().open().unwrap();
         for (created, duplicate) in [(5, 0), (0, 5)] {
             let report = copy.import(file.as_bytes(), &Import::new()).unwrap();
@@ -105,7 +103,8 @@ fn an_export_keeps_to_its_project_and_can_be_imported_as_another() {
 
 #[test]
 fn a_backup_is_a_whole_store() {
-    let ((_scratch, store), target) = (rich_store(), Scratch::new("external:2"));
+    let (_scratch, store) = rich_store();
+    let target = Scratch::new("external:2");
     store.backup(target.path()).unwrap();
     assert_eq!(files_in(target.folder.path()), [target.path()]);
     assert_eq!(everything(&target.open()), everything(&store));
@@ -272,7 +271,8 @@ fn a_line_past_the_limit_is_refused_by_name() {
 
 #[test]
 fn an_export_s_settings_do_not_reach_the_projects_that_were_there() {
-    let ((_from, source), (_to, target)) = (fresh("none"), fresh("none"));
+    let (_from, source) = fresh("none");
+    let (_to, target) = fresh("none");
     add(&source, "text");
     source.set_config("forget.capacity", 1, false).unwrap();
     add(&target, NewFragment::new("text").project("other"));
@@ -286,7 +286,8 @@ fn an_export_s_settings_do_not_reach_the_projects_that_were_there() {
 
 #[test]
 fn a_later_export_brings_its_revisions_an_earlier_one_undoes_none_and_a_cut_one_is_named() {
-    let ((_from, source), (_to, target)) = (fresh("none"), fresh("none"));
+    let (_from, source) = fresh("none");
+    let (_to, target) = fresh("none");
     let id = add(&source, "v1");
     let earlier = exported(&source, Export::new());
     ["v2", "v3"]
@@ -355,7 +356,8 @@ fn what_a_lenient_reader_would_mangle_is_refused() {
 
 #[test]
 fn csv_holds_no_formula_and_reads_back_the_same() {
-    let ((_from, source), (_to, target)) = (rich_store(), fresh("none"));
+    let (_from, source) = rich_store();
+    let (_to, target) = fresh("none");
     let texts = [
         "=1+1",
         "+1",

@@ -304,7 +304,8 @@ fn similarity_never_suppresses_and_a_judges_answers_are_kept() {
         [true, false, false]
     );
 
-    let (mut export, (_other, copy)) = (Vec::new(), fresh("multilingual"));
+    let mut export = Vec::new();
+    let (_other, copy) = fresh("multilingual");
     store.export_to(&mut export, &Export::new()).unwrap();
     copy.import(&export[..], &Import::new()).unwrap();
     for store in [&store, &copy] {

@@ -86,10 +86,8 @@ fn a_key_with_other_values_follows_on_conflict() {
 #[test]
 fn only_a_single_unkeyed_add_reasserts() {
     let (scratch, store) = fresh("none");
-    let (keyed, unkeyed) = (
-        NewFragment::new("keyed").key("k").kind("todo"),
-        NewFragment::new("unkeyed").kind("todo"),
-    );
+    let keyed = NewFragment::new("keyed").key("k").kind("todo");
+    let unkeyed = NewFragment::new("unkeyed").kind("todo");
     let ids = [add(&store, keyed.clone()), add(&store, unkeyed.clone())];
     scratch.clock.advance_days(200.0);
     store.sweep(Sweep::new()).unwrap();

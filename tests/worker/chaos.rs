@@ -12,11 +12,10 @@ use crate::vectors::vector_of;
 
 /// Before each operation it prints what each key is to hold, or null for one that is to go, and afterwards `"done"`.
 pub fn run(store: &MemoryStore, name: &str, seed: u64) -> Result<()> {
-    let (mut rng, is_external) = (
-        fastrand::Rng::with_seed(seed),
-        store.model()?.name.starts_with("external"),
-    );
-    let (store, most) = (store.scoped(name)?, if is_external { 300 } else { 8 });
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let is_external = store.model()?.name.starts_with("external");
+    let store = store.scoped(name)?;
+    let most = if is_external { 300 } else { 8 };
     let note = |key: &str, text: &str| {
         let mut new = NewFragment::new(text)
             .key(key)
@@ -29,7 +28,8 @@ pub fn run(store: &MemoryStore, name: &str, seed: u64) -> Result<()> {
             .list(Filter::new().any_status())?
             .map(|fragment| Ok(fragment?.key.unwrap_or_default()))
             .collect::<Result<_>>()?;
-        let (fresh, stored) = (format!("k{}", rng.u64(..)), rng.choice(&keys).cloned());
+        let fresh = format!("k{}", rng.u64(..));
+        let stored = rng.choice(&keys).cloned();
         let choice = if keys.len() > most {
             rng.u32(10..16)
         } else {
@@ -44,7 +44,8 @@ pub fn run(store: &MemoryStore, name: &str, seed: u64) -> Result<()> {
         };
         match (choice, stored) {
             (0..=3, Some(key)) => {
-                let (text, mut edit) = (text(), Edit::new());
+                let text = text();
+                let mut edit = Edit::new();
                 print(&json!({&key: text}));
                 edit.vector = is_external.then(|| vector_of(&text));
                 store.update(Target::key(key), edit.content(text))?;
@@ -144,7 +145,8 @@ fn private_memory() -> u64 {
 
 /// Rewrites 200 fragments over and over, and deletes none, since a delete empties the WAL anyway.
 pub fn churn(store: &MemoryStore, rounds: u32) -> Result<()> {
-    let (mut largest_wal, mut most_memory) = (0, 0);
+    let mut largest_wal = 0;
+    let mut most_memory = 0;
     for round in 0..rounds {
         let text = format!("note of round{round}");
         store.add(
@@ -165,10 +167,12 @@ pub fn churn(store: &MemoryStore, rounds: u32) -> Result<()> {
 }
 
 pub fn read_until(store: &MemoryStore, stop_file: &Path) -> Result<()> {
-    let (mut reads, mut most_memory) = (0, 0);
+    let mut reads = 0;
+    let mut most_memory = 0;
     while !stop_file.exists() {
         store.search(Search::new("note").vector(vector_of(&reads.to_string())))?;
-        (reads, most_memory) = (reads + 1, most_memory.max(private_memory()));
+        reads = reads + 1;
+        most_memory = most_memory.max(private_memory());
     }
     print(&json!({"reads": reads, "memory": most_memory}));
     Ok(())

@@ -73,7 +73,8 @@ impl Stats {
             .ok()
             .filter(|path| !path.exists() && !path.starts_with("~"))
         {
-            (stats.path, stats.bytes) = (missing, 0);
+            stats.path = missing;
+            stats.bytes = 0;
         }
         let spread = |counts: &BTreeMap<String, u64>| {
             (!counts.is_empty()).then(|| {
@@ -283,8 +284,8 @@ impl Config {
                 console.show(&json!({ "changed": [&name] }), |_| format!("Unset {name}."))
             }
             Self::Edit(reach) => {
-                let (store, is_for_project) =
-                    (call.create()?, reach.here || call.globals.project.is_some());
+                let store = call.create()?;
+                let is_for_project = reach.here || call.globals.project.is_some();
                 let before = store.config_text(is_for_project)?;
                 let changed = editor::edit(&before, ".toml", |after| {
                     store.apply_config_text(&before, after, is_for_project)

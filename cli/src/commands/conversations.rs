@@ -40,11 +40,9 @@ impl Store {
                     .take(FRAGMENTS_SHOWN)
                     .map(|fragment| call.lines(&store).line("", fragment) + "\n")
                     .collect();
-                let (files, turns, created) = (
-                    count(*files, "transcript"),
-                    count(*turns, "new turn"),
-                    count(*created, "new fragment"),
-                );
+                let files = count(*files, "transcript");
+                let turns = count(*turns, "new turn");
+                let created = count(*created, "new fragment");
                 format!(
                     "{lines}{files}: {turns}, {duplicate} duplicate, {skipped} skipped; {created}"
                 )
@@ -164,7 +162,8 @@ impl Sessions {
                 all_projects,
             } => {
                 let mut search = TurnSearch::new(query.join(" ")).all_projects(all_projects);
-                (search.limit, search.session) = (limit, session);
+                search.limit = limit;
+                search.session = session;
                 let hits = call.existing_or_empty()?.search_turns(search)?;
                 if hits.is_empty() {
                     console.note("No turn holds those words.");

@@ -26,7 +26,8 @@ impl Doctor {
             journal::finish_unfinished(Duration::from_secs(600), false);
         }
         let mut findings = self.check_store(call);
-        let (places, launch) = (Places::find()?, call.launch()?.bare());
+        let places = Places::find()?;
+        let launch = call.launch()?.bare();
         findings.extend(
             Client::all()
                 .iter()
@@ -83,8 +84,10 @@ impl Doctor {
                     .is_ok_and(|found| !found.programs.is_empty())
             })
         };
-        let (for_user, for_project) = (in_use(false), in_use(true));
-        let (is_for_user, is_for_project) = (has_ours(&for_user), has_ours(&for_project));
+        let for_user = in_use(false);
+        let for_project = in_use(true);
+        let is_for_user = has_ours(&for_user);
+        let is_for_project = has_ours(&for_project);
         let init = format!("memcore init {}", client.name());
         let mut findings = Vec::new();
         if is_for_project {
@@ -110,11 +113,9 @@ impl Doctor {
         launch: &Launch,
         init: &str,
     ) -> HealthCheck {
-        let (name, what, file) = (
-            registration.client.name(),
-            registration.what(),
-            registration.file.display(),
-        );
+        let name = registration.client.name();
+        let what = registration.what();
+        let file = registration.file.display();
         let found = match registration.inspect(launch) {
             Ok(found) => found,
             Err(cause) => {

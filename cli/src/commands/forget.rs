@@ -70,7 +70,8 @@ pub struct Forget {
 
 impl Forget {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
-        let (store, console) = (call.existing()?, call.console);
+        let store = call.existing()?;
+        let console = call.console;
         let found = store.find_to_forget(&self.query.join(" "), self.limit)?;
         console.warn_all(&found.warnings);
         found
@@ -99,7 +100,8 @@ pub struct Wipe {
 
 impl Wipe {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
-        let (store, console) = (call.existing()?, call.console);
+        let store = call.existing()?;
+        let console = call.console;
         let stats = store.stats(false)?;
         let types: Vec<_> = stats
             .by_type

@@ -38,10 +38,12 @@ pub struct Globals {
 impl Globals {
     pub fn options(&self) -> OpenOptions {
         let mut options = OpenOptions::default();
-        (options.path, options.project, options.model) =
-            (self.db.clone(), self.project.clone(), self.model.clone());
-        (options.offline, options.timeout, options.root) =
-            (self.offline, self.timeout, self.root.clone());
+        options.path = self.db.clone();
+        options.project = self.project.clone();
+        options.model = self.model.clone();
+        options.offline = self.offline;
+        options.timeout = self.timeout;
+        options.root = self.root.clone();
         options
     }
 }

@@ -116,8 +116,10 @@ impl Peer {
                 peer,
                 depth,
             } => {
-                let (store, mut request) = (call.existing_or_empty()?, Ask::new(&question));
-                (request.peer, request.depth) = (named.or(peer), depth);
+                let store = call.existing_or_empty()?;
+                let mut request = Ask::new(&question);
+                request.peer = named.or(peer);
+                request.depth = depth;
                 if request.peer.is_none()
                     && store
                         .peers(false)?

@@ -48,17 +48,10 @@ impl Search {
             .touch(!self.no_touch)
             .rerank(self.rerank)
             .filter(self.filters.filter()?);
-        (
-            search.limit,
-            search.mode,
-            search.min_similarity,
-            search.vector,
-        ) = (
-            self.limit,
-            self.mode,
-            self.min_similarity,
-            vector(self.vector)?,
-        );
+        search.limit = self.limit;
+        search.mode = self.mode;
+        search.min_similarity = self.min_similarity;
+        search.vector = vector(self.vector)?;
         let store = call.existing_or_empty()?;
         let found = store.search(search)?;
         call.console.warn_all(&found.warnings);
@@ -99,9 +92,12 @@ pub struct List {
 impl List {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let mut request = memcore::List::from(self.filters.filter()?);
-        (request.limit, request.order) = (self.limit, self.order);
-        let (store, console) = (call.existing_or_empty()?, call.console);
-        let (mut fragments, lines) = (store.list(request)?.peekable(), call.lines(&store));
+        request.limit = self.limit;
+        request.order = self.order;
+        let store = call.existing_or_empty()?;
+        let console = call.console;
+        let mut fragments = store.list(request)?.peekable();
+        let lines = call.lines(&store);
         if console.json {
             let mut out = BufWriter::new(std::io::stdout().lock());
             out.write_all(b"[")?;
@@ -185,7 +181,8 @@ impl Load {
         let mut request = ContextRequest::new()
             .query(text_or_stdin(self.query.join(" "))?)
             .filter(self.filters.filter()?);
-        (request.budget, request.card) = (self.budget, self.card);
+        request.budget = self.budget;
+        request.card = self.card;
         let context = call.existing_or_empty()?.context(request)?;
         call.console.warn_all(&context.warnings);
         call.console
@@ -210,7 +207,8 @@ pub struct Tidy {
 impl Tidy {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let store = call.existing_or_empty()?;
-        let (report, lines) = (store.tidy(self.limit)?, call.lines(&store));
+        let report = store.tidy(self.limit)?;
+        let lines = call.lines(&store);
         let pair = |twins: &memcore::NearDuplicates| {
             format!(
                 "{DIM}{}{DIM:#}\n{}\n{}",

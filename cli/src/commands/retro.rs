@@ -44,7 +44,8 @@ impl Retro {
                 (Some(Err(_)), None) => (None, self.period.map(Into::into)),
                 (period, date) => (period.transpose()?, date.map(Into::into)),
             };
-        (request.out, request.language) = (self.out.clone(), self.language);
+        request.out = self.out.clone();
+        request.language = self.language;
         let retro = if self.out.is_some() {
             call.existing()
         } else {

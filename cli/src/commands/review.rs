@@ -192,11 +192,9 @@ impl Record {
             )
         };
         if let Some(file) = self.from {
-            let (reviews, store, mut all) = (
-                items::<memcore::Review>(&read(Some(&file), "verdicts")?)?,
-                call.create()?,
-                Vec::new(),
-            );
+            let reviews = items::<memcore::Review>(&read(Some(&file), "verdicts")?)?;
+            let store = call.create()?;
+            let mut all = Vec::new();
             let total = reviews.len();
             for (position, review) in reviews.into_iter().enumerate() {
                 match review.and_then(|review| {
@@ -232,10 +230,15 @@ impl Record {
             .ok_or_else(|| invalid("the verdict is missing; give accepted, dismissed or fixed"))?;
         let mut review =
             memcore::Review::new(self.text.or(self.finding).unwrap_or_default(), verdict);
-        (review.path, review.reason, review.rule, review.code) =
-            (self.path.map(from_here), self.reason, self.rule, self.code);
-        (review.key, review.peer, review.reference) = (self.key, self.peer, self.reference);
-        (review.at, review.expires_at) = (self.at.map(Into::into), self.expires_at.map(Into::into));
+        review.path = self.path.map(from_here);
+        review.reason = self.reason;
+        review.rule = self.rule;
+        review.code = self.code;
+        review.key = self.key;
+        review.peer = self.peer;
+        review.reference = self.reference;
+        review.at = self.at.map(Into::into);
+        review.expires_at = self.expires_at.map(Into::into);
         let added = call.create()?.record_review(review)?;
         call.console.warn_all(&added.warnings);
         call.console.show(&added, outcome)

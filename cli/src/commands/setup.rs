@@ -22,7 +22,8 @@ pub struct Setup {
 
 impl Setup {
     pub fn init(self, call: &Invocation<'_>) -> Outcome {
-        let (console, places) = (call.console, Places::find()?);
+        let console = call.console;
+        let places = Places::find()?;
         let found = Client::all()
             .iter()
             .copied()
@@ -32,7 +33,8 @@ impl Setup {
         } else {
             self.clients.clone()
         };
-        let (launch, mut registrations) = (call.launch()?, Vec::new());
+        let launch = call.launch()?;
+        let mut registrations = Vec::new();
         for client in &clients {
             let own = client.registrations(&places, &launch, self.here);
             match (
@@ -92,7 +94,8 @@ impl Setup {
     }
 
     pub fn uninstall(self, call: &Invocation<'_>) -> Outcome {
-        let (places, launch) = (Places::find()?, call.launch()?);
+        let places = Places::find()?;
+        let launch = call.launch()?;
         let clients = if self.clients.is_empty() {
             Client::all()
         } else {

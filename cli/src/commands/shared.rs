@@ -89,11 +89,14 @@ impl Filters {
             .tags(self.tags)
             .all_projects(self.all_projects)
             .status_words(&self.status)?;
-        (filter.since, filter.until) = (self.since.map(Into::into), self.until.map(Into::into));
-        (filter.session, filter.peer, filter.topic, filter.key_prefix) =
-            (self.session, self.peer, self.topic, self.key_prefix);
-        (filter.pinned, filter.include_global) =
-            (self.pinned.then_some(true), self.no_global.then_some(false));
+        filter.since = self.since.map(Into::into);
+        filter.until = self.until.map(Into::into);
+        filter.session = self.session;
+        filter.peer = self.peer;
+        filter.topic = self.topic;
+        filter.key_prefix = self.key_prefix;
+        filter.pinned = self.pinned.then_some(true);
+        filter.include_global = self.no_global.then_some(false);
         filter.metadata = metadata(&self.metadata)?.unwrap_or_default();
         filter.for_peer = self.for_peer;
         Ok(filter)
@@ -131,7 +134,8 @@ pub fn text_or_stdin(text: String) -> Outcome<String> {
         return Ok(text);
     }
     // A little past the limit, for the library to refuse, and never an endless stream.
-    let (most, mut bytes) = (memcore::limits::CONTENT_BYTES + 8, Vec::new());
+    let most = memcore::limits::CONTENT_BYTES + 8;
+    let mut bytes = Vec::new();
     std::io::stdin().take(most as u64).read_to_end(&mut bytes)?;
     if bytes.len() == most {
         return Ok(String::from_utf8_lossy(&bytes).into_owned());

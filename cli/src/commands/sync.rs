@@ -21,12 +21,10 @@ pub struct Sync {
 
 impl Sync {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
-        let (store, mut request) = (
-            call.create()?,
-            memcore::SyncRequest::default()
-                .turns(self.turns)
-                .allow_public(self.allow_public),
-        );
+        let store = call.create()?;
+        let mut request = memcore::SyncRequest::default()
+            .turns(self.turns)
+            .allow_public(self.allow_public);
         request.target = self.target;
         request.projects = store
             .project()

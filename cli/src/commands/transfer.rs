@@ -34,7 +34,8 @@ pub struct Export {
 
 impl Export {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
-        let (store, console) = (call.existing()?, call.console);
+        let store = call.existing()?;
+        let console = call.console;
         let mut request = memcore::Export::new().all_projects(self.all_projects);
         request.format = self.format;
         let report = match self.file.or(self.out).filter(|file| file != "-") {
@@ -125,10 +126,12 @@ impl Import {
             }
             options = options.map(field, column);
         }
-        (options.kind, options.on_conflict, options.project) =
-            (self.kind, self.on_conflict, call.globals.project.clone());
-        (options.format, options.encoding, options.date_order) =
-            (self.format, self.encoding, self.date_order);
+        options.kind = self.kind;
+        options.on_conflict = self.on_conflict;
+        options.project = call.globals.project.clone();
+        options.format = self.format;
+        options.encoding = self.encoding;
+        options.date_order = self.date_order;
         let store = if self.dry_run {
             call.existing_or_empty()?
         } else {
@@ -203,7 +206,8 @@ fn show_report(console: &Console, report: &Report) -> Outcome {
         ..
     } = report;
     console.show(report, |_| {
-        let (preview, turns) = (if *dry_run { "Dry run: " } else { "" }, if *turns > 0 { format!("; {}", count(*turns, "turn")) } else { String::new() });
+        let preview = if *dry_run { "Dry run: " } else { "" };
+let turns = if *turns > 0 { format!("; {}", count(*turns, "turn")) } else { String::new() };
         format!("{preview}{created} created, {updated} updated, {duplicate} duplicate, {skipped} skipped, {failed} failed{turns}")
     })?;
     match failed {

@@ -94,20 +94,20 @@ impl Add {
             .tags(fields.tags)
             .files(fields.files.into_iter().map(from_here))
             .embed(!fields.no_embed);
-        (new.key, new.on_conflict, new.supersedes, new.pinned) =
-            (key, on_conflict, supersedes, pin.then_some(true));
-        (new.kind, new.topic, new.weight, new.status) =
-            (fields.kind, fields.topic, fields.weight, fields.status);
-        (new.session, new.peer, new.metadata, new.vector) = (
-            fields.session,
-            fields.peer,
-            metadata(&fields.metadata)?,
-            vector(fields.vector)?,
-        );
-        (new.created_at, new.expires_at) = (
-            fields.created_at.map(Into::into),
-            fields.expires_at.map(Into::into),
-        );
+        new.key = key;
+        new.on_conflict = on_conflict;
+        new.supersedes = supersedes;
+        new.pinned = pin.then_some(true);
+        new.kind = fields.kind;
+        new.topic = fields.topic;
+        new.weight = fields.weight;
+        new.status = fields.status;
+        new.session = fields.session;
+        new.peer = fields.peer;
+        new.metadata = metadata(&fields.metadata)?;
+        new.vector = vector(fields.vector)?;
+        new.created_at = fields.created_at.map(Into::into);
+        new.expires_at = fields.expires_at.map(Into::into);
         let added = call.create()?.add(new)?;
         call.console.warn_all(&added.warnings);
         call.console.show(&added, |added| {
@@ -141,16 +141,14 @@ pub struct Edit {
 
 impl Edit {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
-        let (
-            Self {
-                mut one,
-                text,
-                move_to,
-                expected_revision,
-                fields,
-            },
-            mut edit,
-        ) = (self, memcore::Edit::new());
+        let Self {
+            mut one,
+            text,
+            move_to,
+            expected_revision,
+            fields,
+        } = self;
+        let mut edit = memcore::Edit::new();
         let clearable =
             |value: Option<String>| value.map(|value| (!value.is_empty()).then_some(value));
         edit.content = text
@@ -158,13 +156,13 @@ impl Edit {
             .or(fields.content)
             .map(text_or_stdin)
             .transpose()?;
-        (edit.kind, edit.weight, edit.status, edit.project) =
-            (fields.kind, fields.weight, fields.status, move_to);
-        (edit.topic, edit.session, edit.peer) = (
-            clearable(fields.topic),
-            clearable(fields.session),
-            clearable(fields.peer),
-        );
+        edit.kind = fields.kind;
+        edit.weight = fields.weight;
+        edit.status = fields.status;
+        edit.project = move_to;
+        edit.topic = clearable(fields.topic);
+        edit.session = clearable(fields.session);
+        edit.peer = clearable(fields.peer);
         edit.tags = (!fields.tags.is_empty()).then_some(fields.tags);
         edit.files = (!fields.files.is_empty()).then(|| {
             fields
@@ -173,11 +171,13 @@ impl Edit {
                 .map(|file| from_here(file).into())
                 .collect()
         });
-        (edit.metadata, edit.vector) = (metadata(&fields.metadata)?, vector(fields.vector)?);
+        edit.metadata = metadata(&fields.metadata)?;
+        edit.vector = vector(fields.vector)?;
         edit.created_at = fields.created_at.map(Into::into);
         edit.expires_at = clearable(fields.expires_at).map(|time| time.map(Into::into));
         let needs_editor = edit == memcore::Edit::new();
-        (edit.expected_revision, edit.embed) = (expected_revision, Some(!fields.no_embed));
+        edit.expected_revision = expected_revision;
+        edit.embed = Some(!fields.no_embed);
 
         let store = call.existing()?;
         let edited = if needs_editor {

@@ -77,10 +77,8 @@ pub fn record(event: &str, message: &str) {
 
 /// Latest first. Older ones are removed.
 pub fn recent_failures() -> Vec<Failure> {
-    let (mut failures, now) = (
-        entries::<Failure>(FAILURES),
-        Timestamp::from(SystemTime::now()),
-    );
+    let mut failures = entries::<Failure>(FAILURES);
+    let now = Timestamp::from(SystemTime::now());
     failures.sort_by_key(|(_, failure)| std::cmp::Reverse(failure.at));
     let mut recent = Vec::new();
     for (path, failure) in failures {

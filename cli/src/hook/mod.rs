@@ -70,8 +70,9 @@ fn within<T: Send + 'static>(
 
 fn answer(mut options: OpenOptions, payload: Payload) -> Value {
     let event = payload.event;
-    (options.directory, options.offline, options.surface) =
-        (payload.directory(), true, Some("hook".to_owned()));
+    options.directory = payload.directory();
+    options.offline = true;
+    options.surface = Some("hook".to_owned());
     options.timeout = Some(if event == Event::UserPromptSubmit {
         0.3
     } else {

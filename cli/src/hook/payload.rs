@@ -61,12 +61,10 @@ impl Payload {
             ));
         }
         let mut bytes = Vec::new();
-        let (mut input, mut chunk) = (
-            std::io::stdin()
-                .lock()
-                .take(memcore::limits::LINE_BYTES as u64),
-            vec![0; 1 << 20],
-        );
+        let mut input = std::io::stdin()
+            .lock()
+            .take(memcore::limits::LINE_BYTES as u64);
+        let mut chunk = vec![0; 1 << 20];
         // A host may leave the pipe open, so reading ends with the first whole object.
         let event = loop {
             let read = input

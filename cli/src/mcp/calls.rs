@@ -35,8 +35,8 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
         "memory_store" => remember(store, from_json(arguments)?),
         "memory_search" => {
             let mut search = Search::new(needed(take("query"), "query")?);
-            (search.limit, search.filter) =
-                (at_most(from_json(take("limit"))?), own_filter(arguments)?);
+            search.limit = at_most(from_json(take("limit"))?);
+            search.filter = own_filter(arguments)?;
             search.filter.for_peer = search.filter.for_peer.or(store.resolve_peer(None)?);
             let found = store.search(search)?;
             let fragments: Vec<_> = found.hits.into_iter().map(|hit| hit.fragment).collect();
@@ -61,14 +61,11 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
         "memory_forget" => forget(store, from_json(arguments)?),
         "memory_context" => {
             let mut request = ContextRequest::new();
-            (request.query, request.budget) = (
-                from_json(take("query"))?,
-                from_json::<Option<usize>>(take("budget"))?.map(|budget| budget.min(MAX_TOKENS)),
-            );
-            (request.filter.for_peer, request.card) = (
-                from_json(take("for_peer"))?,
-                from_json::<Option<bool>>(take("card"))?.unwrap_or(false),
-            );
+            request.query = from_json(take("query"))?;
+            request.budget =
+                from_json::<Option<usize>>(take("budget"))?.map(|budget| budget.min(MAX_TOKENS));
+            request.filter.for_peer = from_json(take("for_peer"))?;
+            request.card = from_json::<Option<bool>>(take("card"))?.unwrap_or(false);
             from_json::<Nothing>(arguments)?;
             let context = store.context(request)?;
             let text = match context.omitted {
@@ -80,10 +77,8 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
         }
         _ => {
             let mut search = TurnSearch::new(needed(take("query"), "query")?);
-            (search.limit, search.session) = (
-                at_most(from_json(take("limit"))?),
-                from_json(take("session"))?,
-            );
+            search.limit = at_most(from_json(take("limit"))?);
+            search.session = from_json(take("session"))?;
             search.for_peer = store.resolve_peer(None)?;
             from_json::<Nothing>(arguments)?;
             let line = |hit: &memcore::TurnHit| {

@@ -53,7 +53,8 @@ impl Mcp {
         if is_nowhere && !options.require_project && std::env::var_os("MEMCORE_PROJECT").is_none() {
             options.project.get_or_insert(DESKTOP_PROJECT.to_owned());
         }
-        (options.directory, options.surface) = (Some(directory), Some("mcp".to_owned()));
+        options.directory = Some(directory);
+        options.surface = Some("mcp".to_owned());
         let memory = Arc::new(Memory {
             options,
             store: Mutex::default(),
@@ -200,7 +201,8 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (name, memory) = (request.name.into_owned(), self.0.clone());
+        let name = request.name.into_owned();
+        let memory = self.0.clone();
         if !tools::all(memory.offers_recall())
             .iter()
             .any(|tool| tool.name == name)

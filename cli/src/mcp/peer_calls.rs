@@ -55,8 +55,10 @@ pub fn run(store: &MemoryStore, tool: &str, arguments: Value) -> Result<String> 
             ))
         }
         "memory_retro" => {
-            let (Period { period, date }, mut request) = (from_json(arguments)?, Retro::default());
-            (request.period, request.date) = (period, date);
+            let Period { period, date } = from_json(arguments)?;
+            let mut request = Retro::default();
+            request.period = period;
+            request.date = date;
             store
                 .retro(request)
                 .map(|retro| with_warnings(retro.markdown, &retro.warnings))

@@ -39,15 +39,11 @@ fn tool(
 }
 
 pub fn all(offers_recall: bool) -> Vec<Tool> {
-    let (text, texts) = (
-        json!({"type": "string"}),
-        json!({"type": "array", "items": {"type": "string"}}),
-    );
+    let text = json!({"type": "string"});
+    let texts = json!({"type": "array", "items": {"type": "string"}});
     let described = |description: &str| json!({"type": "string", "description": description});
-    let (kind, limit) = (
-        described("decision, insight (the default), code or todo"),
-        json!({"type": "integer", "minimum": 1, "maximum": super::calls::MAX_HITS}),
-    );
+    let kind = described("decision, insight (the default), code or todo");
+    let limit = json!({"type": "integer", "minimum": 1, "maximum": super::calls::MAX_HITS});
     let weight = json!({"type": "number", "minimum": 0, "maximum": 1});
     let reads = || {
         ToolAnnotations::new()

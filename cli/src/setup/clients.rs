@@ -143,7 +143,8 @@ impl Client {
         is_here: bool,
     ) -> Vec<Registration> {
         let Places { home, app, root } = places;
-        let (root_text, keys) = (root.to_string_lossy(), || vec!["mcpServers".to_owned()]);
+        let root_text = root.to_string_lossy();
+        let keys = || vec!["mcpServers".to_owned()];
         let at = |file: PathBuf, part| Registration {
             client: self,
             file,
@@ -200,12 +201,10 @@ impl Client {
             }
             (Self::Cline, false) => {
                 // Cline 4 reads the older file once, and ignores later edits.
-                let ((file, is_new), older) = (
-                    places.cline(),
-                    in_editors(
-                        places.extensions(&[CLINE_EXTENSION]),
-                        "cline_mcp_settings.json",
-                    ),
+                let (file, is_new) = places.cline();
+                let older = in_editors(
+                    places.extensions(&[CLINE_EXTENSION]),
+                    "cline_mcp_settings.json",
                 );
                 let new = Registration {
                     is_in_use: is_new || older.is_empty(),

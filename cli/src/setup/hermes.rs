@@ -43,10 +43,8 @@ pub fn choose(text: &str, is_wanted: bool) -> Result<String, String> {
     if is_chosen(text)? == is_wanted {
         return Ok(text.to_owned());
     }
-    let (mut lines, ending) = (
-        text.lines().map(str::to_owned).collect::<Vec<_>>(),
-        if text.contains("\r\n") { "\r\n" } else { "\n" },
-    );
+    let mut lines = text.lines().map(str::to_owned).collect::<Vec<_>>();
+    let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let start = lines
         .iter()
         .position(|line| line.starts_with("memory:"))

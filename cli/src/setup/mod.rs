@@ -120,7 +120,9 @@ impl Registration {
 
     /// Adds our entries, or with `is_wanted` false removes them.
     pub fn apply(&self, launch: &Launch, is_wanted: bool, is_dry_run: bool) -> Change {
-        let (client, what, file) = (self.client.name(), self.what(), self.file.clone());
+        let client = self.client.name();
+        let what = self.what();
+        let file = self.file.clone();
         let mut change = Change {
             client,
             what,
@@ -131,7 +133,8 @@ impl Registration {
             note: None,
         };
         if let Err(cause) = self.try_apply(launch, is_wanted, is_dry_run, &mut change) {
-            (change.outcome, change.note) = (Done::Failed, Some(cause));
+            change.outcome = Done::Failed;
+            change.note = Some(cause);
         }
         change
     }

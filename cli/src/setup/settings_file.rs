@@ -87,10 +87,8 @@ impl SettingsFile {
                 Some(path.parent()?.join(path.read_link().ok()?))
             });
             let target = links.take(MAX_LINKS).last().unwrap_or_default();
-            let (folder, permissions) = (
-                target.parent().unwrap_or(&target),
-                target.metadata().map(|found| found.permissions()).ok(),
-            );
+            let folder = target.parent().unwrap_or(&target);
+            let permissions = target.metadata().map(|found| found.permissions()).ok();
             if permissions.as_ref().is_some_and(fs::Permissions::readonly) {
                 return Err(std::io::Error::other("it is read-only"));
             }

@@ -78,10 +78,8 @@ fn set_text(table: &mut dyn TableLike, name: &str, text: &str) {
 
 pub fn add_server(text: &str, server: &Server) -> Result<String, String> {
     let mut document = parse(text)?;
-    let (is_ours, is_inline) = (
-        own_entry(&document).is_some(),
-        document.get(SERVERS).is_some_and(Item::is_inline_table),
-    );
+    let is_ours = own_entry(&document).is_some();
+    let is_inline = document.get(SERVERS).is_some_and(Item::is_inline_table);
     let entry = section(
         section(document.as_table_mut(), SERVERS, false)?,
         SERVER_NAME,

@@ -54,8 +54,10 @@ fn target(fragment: &Fragment) -> Target {
 
 impl App {
     pub fn new(store: MemoryStore) -> Outcome<Self> {
-        let (filters, rows) = (Filters::new(&store)?, Rows::new(store.clone())?);
-        let (query, mode) = (Input::default(), Mode::Browse);
+        let filters = Filters::new(&store)?;
+        let rows = Rows::new(store.clone())?;
+        let query = Input::default();
+        let mode = Mode::Browse;
         let mut app = Self {
             store,
             filters,
@@ -106,7 +108,8 @@ impl App {
 
     pub fn go_to(&mut self, place: usize) {
         self.attempt(|app| app.rows.load(place.saturating_add(READ_AHEAD)));
-        (self.place, self.detail_scroll) = (place.min(self.rows.loaded.len().saturating_sub(1)), 0);
+        self.place = place.min(self.rows.loaded.len().saturating_sub(1));
+        self.detail_scroll = 0;
     }
 
     /// Returns whether a search has brought something.

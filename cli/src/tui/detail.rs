@@ -22,7 +22,8 @@ pub fn draw(frame: &mut Frame<'_>, app: &App, area: Rect) {
     let Some(fragment) = app.selected() else {
         return;
     };
-    let (background, now) = (app.background(fragment), app.store.now());
+    let background = app.background(fragment);
+    let now = app.store.now();
     let curve_height = if background
         .outlook
         .as_ref()
@@ -151,10 +152,8 @@ fn draw_curve(frame: &mut Frame<'_>, outlook: &Outlook, now: Timestamp, area: Re
         .map(|step| days * f64::from(step) / f64::from(CURVE_POINTS))
         .map(|day| (day, outlook.survival_in(day)))
         .collect();
-    let (threshold, top) = (
-        [(0.0, outlook.threshold), (days, outlook.threshold)],
-        outlook.survival.max(outlook.threshold).max(0.01),
-    );
+    let threshold = [(0.0, outlook.threshold), (days, outlook.threshold)];
+    let top = outlook.survival.max(outlook.threshold).max(0.01);
     let line = |points| {
         Dataset::default()
             .marker(Marker::Braille)

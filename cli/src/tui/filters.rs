@@ -97,10 +97,8 @@ impl Filters {
             .types(self.kind.narrowed_to(0))
             .include_global(self.project.place <= 1);
         filter.project = self.project.narrowed_to(1).map(str::to_owned);
-        (filter.all_projects, filter.since) = (
-            filter.project.is_none(),
-            self.time.narrowed_to(0).map(Into::into),
-        );
+        filter.all_projects = filter.project.is_none();
+        filter.since = self.time.narrowed_to(0).map(Into::into);
         filter.status_words(&Vec::from_iter(
             self.status.narrowed_to(0).map(str::to_owned),
         ))

@@ -33,7 +33,8 @@ pub struct Rows {
 
 impl Rows {
     pub fn new(store: MemoryStore) -> std::io::Result<Self> {
-        let ((jobs, inbox), (outbox, batches)) = (mpsc::channel::<Job>(), mpsc::channel());
+        let (jobs, inbox) = mpsc::channel::<Job>();
+        let (outbox, batches) = mpsc::channel();
         let latest_job = Arc::new(AtomicU64::new(0));
         let latest = latest_job.clone();
         std::thread::Builder::new().spawn(move || {

@@ -148,14 +148,12 @@ fn draw_input(frame: &mut Frame<'_>, label: &str, input: &Input, has_cursor: boo
 
 /// Only the rows on screen are laid out, so the length of the list costs nothing.
 fn draw_list(frame: &mut Frame<'_>, app: &mut App, area: Rect) {
-    let (count, noun) = (
-        app.rows.loaded.len(),
-        if app.filters.is_queue() {
-            "Candidates"
-        } else {
-            "Memories"
-        },
-    );
+    let count = app.rows.loaded.len();
+    let noun = if app.filters.is_queue() {
+        "Candidates"
+    } else {
+        "Memories"
+    };
     let more = if app.rows.is_searching {
         ", searching…"
     } else if app.rows.has_more() {

@@ -185,10 +185,8 @@ fn no_input_flag_or_store_makes_a_hook_fail() {
 
 #[test]
 fn a_hook_never_downloads_and_says_that_the_model_is_missing() {
-    let (shell, hub) = (
-        Shell::new(),
-        std::net::TcpListener::bind("127.0.0.1:0").unwrap(),
-    );
+    let shell = Shell::new();
+    let hub = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     shell.text("config set recall.limit 5 --model multilingual");
     shell.type_in(
         "s",

@@ -7,13 +7,11 @@ use std::process::Stdio;
 use crate::{Shell, stderr};
 
 fn refusal<'a>(shell: &Shell, line: &str, mut input: impl Iterator<Item = &'a str>) -> String {
-    let (mut command, cap) = (
-        shell.command(line),
-        libc::rlimit {
-            rlim_cur: 600 << 20,
-            rlim_max: 600 << 20,
-        },
-    );
+    let mut command = shell.command(line);
+    let cap = libc::rlimit {
+        rlim_cur: 600 << 20,
+        rlim_max: 600 << 20,
+    };
     // SAFETY: `setrlimit` may be called between a fork and an exec, and `cap` outlives the call.
     unsafe {
         command.pre_exec(move || {
@@ -69,7 +67,9 @@ fn input_that_never_ends() {
 
 #[test]
 fn a_line_within_its_limit_with_a_field_far_past_its_own() {
-    let (shell, numbers, commas) = (Shell::new(), "1,".repeat(25 << 20), "a,".repeat(25 << 20));
+    let shell = Shell::new();
+    let numbers = "1,".repeat(25 << 20);
+    let commas = "a,".repeat(25 << 20);
     for field in ["tags", "metadata", "files", "vector"] {
         for line in [
             ["{\"content\": \"a\", \"", field, "\": [", &numbers, "1]}"],

@@ -17,8 +17,8 @@ pub fn serve(
     provider: &str,
     answers: Vec<(u16, Value)>,
 ) -> Receiver<(String, Value)> {
-    let (listener, (sender, requests)) =
-        (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (sender, requests) = mpsc::channel();
     shell.write(
         "home/config.toml",
         &format!(
@@ -28,8 +28,8 @@ pub fn serve(
     );
     std::thread::spawn(move || {
         for (status, answer) in answers {
-            let (mut stream, mut head) =
-                (BufReader::new(listener.accept().unwrap().0), String::new());
+            let mut stream = BufReader::new(listener.accept().unwrap().0);
+            let mut head = String::new();
             while stream.read_line(&mut head).unwrap() > 2 {}
             let length = head
                 .to_lowercase()

@@ -17,7 +17,8 @@ pub fn all_commands() -> Vec<String> {
 
 #[test]
 fn every_command_has_an_example_that_parses() {
-    let (shell, all) = (Shell::new(), all_commands());
+    let shell = Shell::new();
+    let all = all_commands();
     assert!(all.len() > 26);
     for words in all {
         let help = shell.text(&format!("{words} --help"));

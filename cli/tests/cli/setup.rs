@@ -173,7 +173,8 @@ fn each_client_gets_its_own_file_and_default_project() {
     let cline = ".cline/data/settings/cline_mcp_settings.json";
     shell.write(cline, r#"{"mcpServers": {"memcore": {"autoApprove": ["memory_get"], "transport": {"type": "stdio", "command": "/old/memcore", "args": ["mcp"]}}}}"#);
     shell.text("init claude-code claude-desktop cline roo --db shared.db");
-    let (home, db) = (shell.path("home"), shell.path("shared.db"));
+    let home = shell.path("home");
+    let db = shell.path("shared.db");
     assert_eq!(
         shell.read("calls"),
         format!(

@@ -248,7 +248,9 @@ fn check_capture(store: &Handle, fix: bool) -> Result<[HealthCheck; 2]> {
     }
     let llm = Llm::configured()?.map(|llm| llm.provider);
     store.database().read(|reader| {
-        let (mut captures, mut failures, mut pending) = (Vec::new(), Vec::new(), 0);
+        let mut captures = Vec::new();
+        let mut failures = Vec::new();
+        let mut pending = 0;
         for (project, name) in &projects {
             captures.extend(
                 reader

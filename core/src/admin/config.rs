@@ -76,10 +76,8 @@ pub fn apply_config_text(
     after: &str,
     for_project: bool,
 ) -> Result<Vec<String>> {
-    let (before, after) = (
-        document::values(&document::parse(before)?),
-        document::values(&document::parse(after)?),
-    );
+    let before = document::values(&document::parse(before)?);
+    let after = document::values(&document::parse(after)?);
     let removed = before
         .keys()
         .filter(|name| !after.contains_key(*name))
@@ -102,7 +100,8 @@ fn settings_owner(store: &Handle, config: &Config, for_project: bool) -> Result<
 }
 
 fn apply_changes(store: &Handle, changes: Vec<Change>, for_project: bool) -> Result<()> {
-    let (mut for_machine, mut for_store) = (Vec::new(), Vec::new());
+    let mut for_machine = Vec::new();
+    let mut for_store = Vec::new();
     for (name, value) in changes {
         let home = catalog::definition(&name)?.home;
         if for_project && home != Home::Project {
@@ -156,7 +155,8 @@ fn check_unused(reader: &Reader<'_>, kind: &str) -> Result<()> {
 }
 
 fn settings_of(config: &Config, project: &str) -> Result<Vec<Setting>> {
-    let (stored, machine) = (config.of(project), MachineSettings::load()?);
+    let stored = config.of(project);
+    let machine = MachineSettings::load()?;
     let half_lives = stored
         .half_lives()
         .into_keys()

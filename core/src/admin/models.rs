@@ -73,10 +73,8 @@ pub fn warm_up(store: &Handle) -> Result<ModelInfo> {
 
 /// The unit vector that the store's model gives each text. Nothing is stored.
 pub fn embed_each(store: &Handle, texts: &[impl AsRef<str>]) -> Result<Vec<Vec<f32>>> {
-    let (config, texts) = (
-        store.current_config()?,
-        texts.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
-    );
+    let config = store.current_config()?;
+    let texts = texts.iter().map(AsRef::as_ref).collect::<Vec<_>>();
     if !config.model.spec.embeds() {
         return Err(Error::model(format!(
             "the store's model is {}, which embeds nothing; run `memcore model set multilingual`",

@@ -150,10 +150,8 @@ fn settle(
     let (config, analyzer) = store
         .database()
         .read(|reader| Ok((reader.config.clone(), reader.state.analyzer)))?;
-    let (model, next) = (
-        &config.model.spec,
-        config.next_model.as_ref().map(|next| &next.spec),
-    );
+    let model = &config.model.spec;
+    let next = config.next_model.as_ref().map(|next| &next.spec);
     if let Some(named) = named_model.filter(|named| *named != model && Some(*named) != next) {
         return Err(Error::model(format!(
             "the store's model is {model}, not {named}; open it without naming a model, or run `memcore model set {named}`"

@@ -76,10 +76,8 @@ struct Scrubber {
 /// Applies today's privacy rules, and masks the literal if one is given, in every fragment, revision and turn of every
 /// project. It then renews their terms and vectors, empties the WAL, and searches the files' bytes for what it masked.
 pub fn scrub(store: &Handle, request: Scrub) -> Result<Scrubbed> {
-    let (config, literal) = (
-        store.current_config()?,
-        request.literal.as_deref().map(str::trim),
-    );
+    let config = store.current_config()?;
+    let literal = request.literal.as_deref().map(str::trim);
     if let Some(literal) = literal {
         limits::check_bytes("literal", literal.len(), limits::QUERY_BYTES)?;
         if literal.len() < MIN_LITERAL_LEN {
@@ -102,7 +100,8 @@ pub fn scrub(store: &Handle, request: Scrub) -> Result<Scrubbed> {
         named: BTreeSet::new(),
     };
     let dirty = find_dirty(store, &mut scrubber)?;
-    let (mut report, named) = (scrubber.report.clone(), std::mem::take(&mut scrubber.named));
+    let mut report = scrubber.report.clone();
+    let named = std::mem::take(&mut scrubber.named);
     if let Some(first) = named.first() {
         let message = format!(
             "a name is never rewritten, and {} still holds the text in one, such as {first}; delete it, or move what is in it",
@@ -174,7 +173,8 @@ pub fn scrub(store: &Handle, request: Scrub) -> Result<Scrubbed> {
 
 /// Reads a page at a time, without the lock.
 fn find_dirty(store: &Handle, scrubber: &mut Scrubber) -> Result<Vec<Dirty>> {
-    let (mut dirty, mut done) = (Vec::new(), 0);
+    let mut dirty = Vec::new();
+    let mut done = 0;
     for (project, name) in store.database().read(|reader| reader.projects())? {
         scrubber.note_names(|| "a project".to_owned(), [Some(&name)]);
         let mut next = Some(0);
@@ -243,7 +243,8 @@ fn settings_text(config: &Config) -> String {
 impl Scrubber {
     /// Counts what is to change in a fragment and its history, and returns whether anything is.
     fn inspect(&mut self, reader: &Reader<'_>, record: &Record) -> Result<bool> {
-        let (fragment, history) = (&record.fragment, reader.revisions(record.row)?);
+        let fragment = &record.fragment;
+        let history = reader.revisions(record.row)?;
         let Some(masked) = self.fragment(fragment) else {
             self.report.deleted += 1;
             return Ok(true);

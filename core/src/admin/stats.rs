@@ -36,10 +36,8 @@ pub struct Stats {
 pub fn count_store(store: &Handle, all_projects: bool) -> Result<Stats> {
     store.state.retry_purge();
     store.database().read(|reader| {
-        let (scope, model) = (
-            store.scope(reader, &Filter::new().all_projects(all_projects), false)?,
-            &reader.config.model,
-        );
+        let scope = store.scope(reader, &Filter::new().all_projects(all_projects), false)?;
+        let model = &reader.config.model;
         let mut stats = Stats {
             path: store.path().to_string_lossy().into_owned().into(),
             project: (!all_projects).then(|| scope.main.clone()),

@@ -69,11 +69,13 @@ pub struct Flat {
 
 impl Flat {
     pub fn new(text: &str, is_indented: bool) -> Self {
-        let (bytes, mut edges) = (
-            text.trim_start_matches('\u{feff}').as_bytes(),
-            Vec::<Edge>::new(),
-        );
-        let (mut offset, mut hash, mut line, mut last_line, mut is_at_edge) = (0, 0, 1, 0, true);
+        let bytes = text.trim_start_matches('\u{feff}').as_bytes();
+        let mut edges = Vec::<Edge>::new();
+        let mut offset = 0;
+        let mut hash = 0;
+        let mut line = 1;
+        let mut last_line = 0;
+        let mut is_at_edge = true;
         let edge = |offset, hash, line_before, line_after| Edge {
             offset,
             hash,
@@ -89,7 +91,8 @@ impl Flat {
                     precedes_outdent: true,
                     ..edge(offset, hash, last_line, line)
                 });
-                (offset, hash) = (offset + 1, with(hash, blocks));
+                offset = offset + 1;
+                hash = with(hash, blocks);
             }
             let is = |marks: &[u8]| part != Part::Quoted && marks.contains(&byte);
             if part != Part::Layout {
@@ -100,11 +103,9 @@ impl Flat {
                         ..edge(offset, hash, last_line, line)
                     });
                 }
-                (offset, hash, last_line) = (
-                    offset + 1,
-                    with(hash, if byte == b'\'' { b'"' } else { byte }),
-                    line,
-                );
+                offset = offset + 1;
+                hash = with(hash, if byte == b'\'' { b'"' } else { byte });
+                last_line = line;
                 is_at_edge = is(b"{}");
             }
             is_at_edge |= is(b"\n;");

@@ -15,10 +15,16 @@ pub enum Part {
 /// With `is_indented`, as for Python and YAML, the end of a block counts too.
 pub fn parts(bytes: &[u8], is_indented: bool) -> Vec<Part> {
     let mut parts = vec![Part::Code; bytes.len()];
-    let (mut brackets, mut indents) = (Vec::new(), vec![0]);
-    let (mut place, mut line_start, mut is_first_word, mut prose_end) = (0, 0, true, 0);
+    let mut brackets = Vec::new();
+    let mut indents = vec![0];
+    let mut place = 0;
+    let mut line_start = 0;
+    let mut is_first_word = true;
+    let mut prose_end = 0;
     while let Some(&byte) = bytes.get(place) {
-        let (before, rest, is_prose) = (&bytes[..place], &bytes[place + 1..], place < prose_end);
+        let before = &bytes[..place];
+        let rest = &bytes[place + 1..];
+        let is_prose = place < prose_end;
         let is_layout = match byte {
             b';' => true,
             b',' => matches!(next_code(rest).first(), Some(b')' | b']' | b'}')),
@@ -28,8 +34,8 @@ pub fn parts(bytes: &[u8], is_indented: bool) -> Vec<Part> {
         if is_layout {
             parts[place] = Part::Layout;
             if byte == b'\n' {
-                (line_start, is_first_word) =
-                    (place + 1, !before.trim_ascii_end().ends_with(b"\\"));
+                line_start = place + 1;
+                is_first_word = !before.trim_ascii_end().ends_with(b"\\");
             }
         } else if std::mem::take(&mut is_first_word)
             && is_indented
@@ -37,7 +43,8 @@ pub fn parts(bytes: &[u8], is_indented: bool) -> Vec<Part> {
             && brackets.is_empty()
             && byte != b'#'
         {
-            let (indent, open) = (place - line_start, indents.len());
+            let indent = place - line_start;
+            let open = indents.len();
             indents.retain(|outer| *outer <= indent);
             if indents.len() < open {
                 parts[place] = Part::Outdented((open - indents.len()).min(255) as u8);
@@ -83,7 +90,8 @@ pub fn parts(bytes: &[u8], is_indented: bool) -> Vec<Part> {
                 if let Some(opening) = opening.filter(|opening| {
                     is_wrapper(&bytes[..*opening], &bytes[opening + 1..place], rest)
                 }) {
-                    (parts[opening], parts[place]) = (Part::Layout, Part::Layout);
+                    parts[opening] = Part::Layout;
+                    parts[place] = Part::Layout;
                 }
             }
             _ => {}
@@ -153,10 +161,8 @@ fn string_length(rest: &[u8], quote: u8) -> Option<usize> {
 /// Whether round brackets hold a whole expression, or an arrow function's one parameter.
 fn is_wrapper(before: &[u8], inside: &[u8], rest: &[u8]) -> bool {
     let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    let (before, next) = (
-        before[before.len().saturating_sub(NEARBY)..].trim_ascii_end(),
-        next_code(rest),
-    );
+    let before = before[before.len().saturating_sub(NEARBY)..].trim_ascii_end();
+    let next = next_code(rest);
     let word =
         &before[before.len() - before.iter().rev().take_while(|byte| is_name(byte)).count()..];
     if next.starts_with(b"=>") {

@@ -71,8 +71,8 @@ pub(crate) fn label(fragment: &mut Fragment, tree: &Tree) {
     for file in &mut fragment.files {
         if let Some(fingerprint) = file.fingerprint.as_deref().and_then(Fingerprint::parse) {
             let (freshness, place) = locate(file, &fingerprint, tree);
-            (file.freshness, file.moved_to) =
-                (Some(freshness), place.map(|place| place.to_string()));
+            file.freshness = Some(freshness);
+            file.moved_to = place.map(|place| place.to_string());
         }
     }
     fragment.freshness = fragment
@@ -105,7 +105,8 @@ fn locate(file: &FileRef, fingerprint: &Fingerprint, tree: &Tree) -> (Freshness,
                 .collect(),
         }
     };
-    let (own, exists) = (places_in(&file.path), tree.is_file(&file.path));
+    let own = places_in(&file.path);
+    let exists = tree.is_file(&file.path);
     if own.iter().any(|place| {
         place.start_line
             == file

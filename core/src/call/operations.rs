@@ -77,10 +77,8 @@ fn run_as_it_is(store: &MemoryStore, operation: &str, mut request: Request) -> R
     Ok(match operation {
         "add" => store.add(request.new_fragment()?)?.into(),
         "update" => {
-            let (target, vector) = (
-                request.split_off(&TARGET).read::<Target>()?,
-                request.take_vector()?,
-            );
+            let target = request.split_off(&TARGET).read::<Target>()?;
+            let vector = request.take_vector()?;
             store
                 .update(
                     target,

@@ -23,7 +23,8 @@ impl LabelScores {
                 (u32::from_le_bytes(*count), rest)
             });
         let (hashes, tables) = rest.split_at(count as usize * size_of::<u32>());
-        let (hashes, rows) = (hashes.as_chunks().0, tables.as_chunks::<ROW_BYTES>().0);
+        let hashes = hashes.as_chunks().0;
+        let rows = tables.as_chunks::<ROW_BYTES>().0;
         let rows = if embedding.is_some() {
             &rows[hashes.len() + 1..]
         } else {

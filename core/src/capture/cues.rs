@@ -97,7 +97,8 @@ pub fn requests(text: &str) -> Vec<Request> {
         r"|[，, ](?:这个|这点|这条|请|你|帮我|给我)*(?:记住|記住|记一下|记下来)(?:这个|这一?点)?[啊哈哦了]?[。！!]*$",
         r"|[, ]+(?:이거 |이건 |꼭 )*기억해 ?(?:둬|두세요|줘|주세요|놔|라)?[.!]*$",
     ));
-    let (passages, mut requests) = (prose::passages(text), Vec::new());
+    let passages = prose::passages(text);
+    let mut requests = Vec::new();
     // What follows a colon is meant even if it is code.
     if let Some(cue) = leading
         .find(text)
@@ -143,7 +144,8 @@ pub fn requests(text: &str) -> Vec<Request> {
                 continue;
             }
             let beside = whole(&sentences[..place]).or_else(|| whole(&sentences[place + 1..]));
-            let (above, below) = (passages[..number].last(), &passages[number + 1..]);
+            let above = passages[..number].last();
+            let below = &passages[number + 1..];
             match beside {
                 Some(span) => requests.push(Request::These(span)),
                 None if !below.is_empty() => {

@@ -154,7 +154,8 @@ impl Notes<'_, '_> {
 
     /// Statements are not quoted, so that the summary cannot keep one alive that is taken back.
     pub fn summarise(&mut self) -> Result<()> {
-        let (project, session) = (self.project.0, self.session);
+        let project = self.project.0;
+        let session = self.session;
         let Some(latest) = self
             .writer
             .last_turns(project, session, None, Row::MAX, 1)?

@@ -83,10 +83,8 @@ pub fn id_of_text(place: &[&str], text: &str) -> String {
 
 impl Event {
     pub fn reply(session: &str, text: &str) -> Self {
-        let (id, what) = (
-            id_of_text(&[session, "reply"], text),
-            Happening::Replied(text.to_owned()),
-        );
+        let id = id_of_text(&[session, "reply"], text);
+        let what = Happening::Replied(text.to_owned());
         Self {
             id,
             session: session.to_owned(),
@@ -101,7 +99,8 @@ impl Event {
             .session
             .unwrap_or_else(|| DEFAULT_SESSION.to_owned());
         check_identifier("session", &session)?;
-        let (mut events, mut repeats) = (Vec::new(), HashMap::<String, u32>::new());
+        let mut events = Vec::new();
+        let mut repeats = HashMap::<String, u32>::new();
         for (position, message) in request.messages.into_iter().enumerate() {
             let about = |error: Error| error.about(format_args!("message {position}"));
             let role = match message.role.trim().to_ascii_lowercase().as_str() {
@@ -162,7 +161,8 @@ impl Event {
 
     /// Drops the tasks that the agent both opened and closed among these events, which are no one's todos.
     pub fn fold_tasks(events: &mut [Self]) {
-        let (mut planned, mut closed) = (Vec::new(), Vec::new());
+        let mut planned = Vec::new();
+        let mut closed = Vec::new();
         for Self { session, what, .. } in events.iter_mut().rev() {
             match what {
                 Happening::Planned(_) if planned.contains(&&*session) => *what = Happening::Nothing,

@@ -71,11 +71,10 @@ pub fn finish_ingest(
             continue;
         }
         extract_pending(store, (project, &name), &config, effort, &mut ingest_state)?;
-        let (settings, now) = (config.of(&name), store.now());
-        let (sessions, report) = (
-            ingest_state.touched.remove(&name).unwrap_or_default(),
-            &mut ingest_state.report,
-        );
+        let settings = config.of(&name);
+        let now = store.now();
+        let sessions = ingest_state.touched.remove(&name).unwrap_or_default();
+        let report = &mut ingest_state.report;
         let has_news = !sessions.is_empty();
         store.write_in_slices(&store.wait(), sessions, |writer, session| {
             if settings.is(catalog::CAPTURE_MODE, "auto") {
@@ -148,25 +147,22 @@ fn extract_pending(
     effort: Effort<'_>,
     ingest_state: &mut IngestState,
 ) -> Result<()> {
-    let (settings, mut sessions) = (
-        config.of(name),
-        store
-            .database()
-            .read(|reader| reader.pending_sessions(project))?,
-    );
+    let settings = config.of(name);
+    let mut sessions = store
+        .database()
+        .read(|reader| reader.pending_sessions(project))?;
     let interval = settings.count(catalog::CAPTURE_INTERVAL).unwrap_or(1);
     sessions
         .retain(|(session, turns)| effort.ongoing != Some(session) || *turns as usize >= interval);
-    let (bounds, llm) = (
-        Bounds::new(settings),
-        Llm::configured()?.filter(|_| settings.is(catalog::EXTRACTOR, "auto")),
-    );
+    let bounds = Bounds::new(settings);
+    let llm = Llm::configured()?.filter(|_| settings.is(catalog::EXTRACTOR, "auto"));
     if !settings.is(catalog::CAPTURE_MODE, "auto")
         || (llm.is_some() && (ingest_state.has_llm_failed || !effort.may_ask_llm))
     {
         return Ok(());
     }
-    let (mut failure, has_work) = (None, !sessions.is_empty());
+    let mut failure = None;
+    let has_work = !sessions.is_empty();
     for (session, _) in sessions {
         while effort
             .deadline
@@ -264,10 +260,8 @@ fn statements_by_classifier(
         .iter()
         .map(|stored| Reading::new(&stored.turn.text))
         .collect();
-    let (texts, mut warnings) = (
-        readings.iter().flat_map(Reading::texts).collect::<Vec<_>>(),
-        Vec::new(),
-    );
+    let texts = readings.iter().flat_map(Reading::texts).collect::<Vec<_>>();
+    let mut warnings = Vec::new();
     let mut embeddings = Vec::new();
     // The classifier was fitted to the default model's vectors. Without them it goes by wording alone.
     if config.model.spec == ModelSpec::default() && !texts.is_empty() {
@@ -321,7 +315,8 @@ fn statements_by_llm(
         };
         turns.iter().map(with_reply).collect::<Result<Vec<_>>>()
     })?;
-    let (input, schema) = (&llm_extractor::prompt(&turns), &llm_extractor::schema());
+    let input = &llm_extractor::prompt(&turns);
+    let schema = &llm_extractor::schema();
     let answer = llm.ask(
         &Question {
             instructions: llm_extractor::INSTRUCTIONS,

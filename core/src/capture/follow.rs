@@ -72,7 +72,8 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
     let (config, known) = store
         .database()
         .read(|reader| Ok((reader.config.clone(), reader.bookmark(path)?)))?;
-    let (here, mut ingest_state) = (store.project_name(&config, None)?, IngestState::default());
+    let here = store.project_name(&config, None)?;
+    let mut ingest_state = IngestState::default();
     let is_same_file = |known: &Bookmark| {
         known.offset == 0
             || transcript::checksum_before(Path::new(path), known.offset) == Some(known.checksum)
@@ -131,7 +132,8 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
 
 /// Takes in what the project's followed transcripts have gained, as after a crash, for at most about `time`.
 pub fn catch_up(store: &Handle, time: Duration) -> Result<Captured> {
-    let (deadline, mut ingest_state) = (Instant::now().checked_add(time), IngestState::default());
+    let deadline = Instant::now().checked_add(time);
+    let mut ingest_state = IngestState::default();
     let config = store.current_config()?;
     let project = store.project_name(&config, None)?;
     if refusal_to_capture(&config, &project).is_some() {
@@ -245,10 +247,8 @@ fn read_on(
 }
 
 fn move_bookmark(store: &Handle, bookmark: &mut Bookmark, offset: u64) -> Result<()> {
-    (bookmark.offset, bookmark.checksum) = (
-        offset,
-        transcript::checksum_before(Path::new(&bookmark.path), offset).unwrap_or(0),
-    );
+    bookmark.offset = offset;
+    bookmark.checksum = transcript::checksum_before(Path::new(&bookmark.path), offset).unwrap_or(0);
     store
         .database()
         .write(&store.wait(), |writer| writer.put_bookmark(bookmark))

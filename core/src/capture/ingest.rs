@@ -33,7 +33,8 @@ pub struct IngestState {
 /// Stores messages as turns, masked, and keeps as fragments what the user said that is worth remembering.
 pub fn ingest(store: &Handle, request: Ingest) -> Result<Captured> {
     store.database().check_writable()?;
-    let (peer, mut ingest_state) = (request.peer.clone(), IngestState::default());
+    let peer = request.peer.clone();
+    let mut ingest_state = IngestState::default();
     let mut events = Event::from_messages(request, store.now())?;
     if let Some(session) = events
         .first()
@@ -60,7 +61,8 @@ pub fn ingest_files(
     paths: impl IntoIterator<Item = impl AsRef<Path>>,
 ) -> Result<Captured> {
     store.database().check_writable()?;
-    let (mut files, mut ingest_state) = (Vec::new(), IngestState::default());
+    let mut files = Vec::new();
+    let mut ingest_state = IngestState::default();
     for path in paths
         .into_iter()
         .map(|path| paths::expand_home(path.as_ref()))
@@ -160,10 +162,8 @@ pub fn take_in(
     ingest_state: &mut IngestState,
 ) -> Result<()> {
     let is_turn = |event: &&Event| matches!(event.what, Happening::Said { .. });
-    let (config, turns) = (
-        store.current_config()?,
-        events.iter().filter(is_turn).count(),
-    );
+    let config = store.current_config()?;
+    let turns = events.iter().filter(is_turn).count();
     if let Some(warning) = refusal_to_capture(&config, project) {
         ingest_state.report.skipped += turns as u64;
         ingest_state.report.warn(warning);
@@ -196,7 +196,8 @@ pub fn take_in(
         .into_iter()
         .map(|event| Prepared::new(event, &config.rules))
         .collect();
-    let (last, now) = (prepared.len().saturating_sub(1), store.now());
+    let last = prepared.len().saturating_sub(1);
+    let now = store.now();
     let checkout = ingest_state
         .directory
         .as_deref()

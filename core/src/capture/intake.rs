@@ -27,7 +27,9 @@ pub struct Prepared {
 
 impl Prepared {
     pub fn new(mut event: Event, rules: &Rules) -> Self {
-        let (mut redactor, mut refusal, mut requests) = (rules.redactor(), None, Vec::new());
+        let mut redactor = rules.redactor();
+        let mut refusal = None;
+        let mut requests = Vec::new();
         match &mut event.what {
             Happening::Said {
                 role: Role::User,
@@ -82,11 +84,9 @@ impl Intake<'_> {
             refusal,
             requests,
         } = prepared;
-        let (project, now, is_turn) = (
-            writer.ensure_project(self.project)?,
-            self.now,
-            matches!(what, Happening::Said { .. }),
-        );
+        let project = writer.ensure_project(self.project)?;
+        let now = self.now;
+        let is_turn = matches!(what, Happening::Said { .. });
         if !writer.see(project, &id)? {
             self.report.duplicate += u64::from(is_turn);
             return Ok(());
@@ -117,13 +117,11 @@ impl Intake<'_> {
             return Ok(());
         }
         self.touched.insert(session.clone());
-        let (at, is_auto) = (
-            at.unwrap_or(now),
-            writer
-                .config
-                .of(self.project)
-                .is(catalog::CAPTURE_MODE, "auto"),
-        );
+        let at = at.unwrap_or(now);
+        let is_auto = writer
+            .config
+            .of(self.project)
+            .is(catalog::CAPTURE_MODE, "auto");
         let turn = |role, text, peer, parent, standing| StoredTurn {
             row: 0,
             turn: Turn {

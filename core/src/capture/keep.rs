@@ -46,10 +46,8 @@ pub fn keep(
             turn: Some(turn.id.clone()),
         })
         .created_at(turn.at);
-    (new.peer, new.weight) = (
-        turn.peer.clone(),
-        statement.was_asked_for.then_some(ASKED_FOR_WEIGHT),
-    );
+    new.peer = turn.peer.clone();
+    new.weight = statement.was_asked_for.then_some(ASKED_FOR_WEIGHT);
     if let Some(quote) = statement.quote {
         new = new.metadata("quote", quote);
     }

@@ -83,7 +83,8 @@ pub fn statements(
         quote,
     } in answer.memories
     {
-        let (content, quote) = (content.trim(), quote.as_deref().unwrap_or_default().trim());
+        let content = content.trim();
+        let quote = quote.as_deref().unwrap_or_default().trim();
         let named = turn
             .and_then(|number| number.checked_sub(1))
             .filter(|place| *place < turns.len());

@@ -120,7 +120,8 @@ impl Reversal {
         }
         COMPILED.iter().find_map(|(regex, is_explicit)| {
             let found = regex.captures(text)?;
-            let (whole, name) = (found.get(0)?, found.iter().skip(1).flatten().next()?);
+            let whole = found.get(0)?;
+let name = found.iter().skip(1).flatten().next()?;
             let is_denied = pattern!(r"(?i)(?:not|never|n['’]t|if|whether|might|maybe)(?: [a-z]+){0,2} $|(?:不会|不能|别|不要|如果|要是)$").is_match(&text[..whole.start()]);
             let lead = pattern!(r"(?i)^(?:(?:the|our|an?|using|that|this|all|old) )*").find(name.as_str())?.end();
             let rest = &name.as_str()[lead..];
@@ -147,7 +148,8 @@ impl Reversal {
 
     /// How it bears on an earlier statement.
     pub fn effect_on(&self, earlier: &str) -> Option<ReversalKind> {
-        let (lower, held) = (earlier.to_lowercase(), terms(earlier));
+        let lower = earlier.to_lowercase();
+        let held = terms(earlier);
         let (before, after) = lower.split_once(&self.word)?;
         let rejects_it_too = pattern!(r"(?:(?-u:\b)(?:no|not|never|without|over|than|instead of|avoid|drop[a-z]*|ditch[a-z]*|from|off|replac[a-z]*)|n['’]t)(?: (?:use|using|the|add|any|a))* $|(?:不|别|放弃|弃用|去掉|禁止|从)\p{Han}{0,2} ?$").is_match(before)
             || pattern!(r"^ ?(?:[은는을를도] )?(?:결국 |이제 )?(?:안 |말고|대신|쓰지 |버[리렸]|빼)|^ ?(?:还是)?不[用要上]").is_match(after);

@@ -184,10 +184,8 @@ pub fn search_turns(store: &Handle, search: impl Into<TurnSearch>) -> Result<Vec
         for_peer,
         all_projects,
     } = search.into();
-    let (limit, wording) = (
-        limits::at_least_one("limit", limit)?.unwrap_or(DEFAULT_HITS),
-        Wording::new(&query)?,
-    );
+    let limit = limits::at_least_one("limit", limit)?.unwrap_or(DEFAULT_HITS);
+    let wording = Wording::new(&query)?;
     let mut hits = Vec::new();
     let keep_best = |hits: &mut Vec<(bool, i64, TurnHit)>| {
         hits.sort_by_key(|(is_phrase, row, hit)| {
@@ -200,12 +198,10 @@ pub fn search_turns(store: &Handle, search: impl Into<TurnSearch>) -> Result<Vec
             .scope(reader, &Filter::new().all_projects(all_projects), false)?
             .ids()
         {
-            let (viewer, mut of_others) = (
-                for_peer
-                    .as_deref()
-                    .map(|name| reader.config.canonical_peer(name)),
-                BTreeSet::new(),
-            );
+            let viewer = for_peer
+                .as_deref()
+                .map(|name| reader.config.canonical_peer(name));
+            let mut of_others = BTreeSet::new();
             reader.for_each_turn(project, |stored| {
                 match (stored.turn.role, viewer.zip(stored.turn.peer.as_deref())) {
                     (Role::User, Some((viewer, speaker))) if viewer != speaker => {
@@ -247,10 +243,8 @@ pub fn search_turns(store: &Handle, search: impl Into<TurnSearch>) -> Result<Vec
 pub fn session_for(store: &Handle, conversation: &str, peer: Option<&str>) -> Result<String> {
     check_identifier("session", conversation)?;
     let config = store.current_config()?;
-    let (project, directory) = (
-        store.project_name(&config, None)?,
-        store.state.checkout.directory(),
-    );
+    let project = store.project_name(&config, None)?;
+    let directory = store.state.checkout.directory();
     let shared = match config
         .of(&project)
         .lookup(catalog::SESSION_STRATEGY)

@@ -48,7 +48,8 @@ impl Statement {
 
     /// In the middle of a very long message, the request is likely a pasted document's.
     pub(super) fn asked_for(text: &str, span: Span) -> Self {
-        let (words, sentences) = (&text[span.clone()], prose::passages(text).concat());
+        let words = &text[span.clone()];
+        let sentences = prose::passages(text).concat();
         let is_at_an_end = [sentences.first(), sentences.last()]
             .into_iter()
             .flatten()
@@ -89,7 +90,8 @@ pub struct Reading<'a> {
 impl<'a> Reading<'a> {
     /// What the user asked to be remembered is left out, since intake has stored it.
     pub fn new(text: &'a str) -> Self {
-        let (mut passages, asked) = (prose::passages(text), cues::requests(text));
+        let mut passages = prose::passages(text);
+        let asked = cues::requests(text);
         let sentences = passages.iter().map(Vec::len).sum();
         let is_asked = |sentence: &Span| {
             asked.iter().any(|request| match request {

@@ -23,7 +23,8 @@ pub fn turn_text(redactor: &mut Redactor<'_>, text: &str) -> String {
 
 /// An unclosed wrapper takes the rest of the text only if it starts a line, since people also write about these tags.
 fn without_injections(text: &str) -> Cow<'_, str> {
-    let (mut kept, mut rest) = (String::new(), text);
+    let mut kept = String::new();
+    let mut rest = text;
     let mut unclosed = Vec::new();
     let wrapper = pattern!(
         r"<(memcore-context|system-reminder|ide_opened_file|ide_selection|ide_diagnostics|environment_context)>"

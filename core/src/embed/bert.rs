@@ -185,11 +185,10 @@ impl<'a, W: Write> Builder<'a, W> {
 
     fn look_up(&mut self, table: &str, input: &str) -> io::Result<Name> {
         let rows = self.rows(&format!("embeddings.{table}.weight"))?;
-        let (table, input) = (
-            self.graph
-                .floats(&[rows.height, rows.width], &rows.numbers())?,
-            self.graph.input(input),
-        );
+        let table = self
+            .graph
+            .floats(&[rows.height, rows.width], &rows.numbers())?;
+        let input = self.graph.input(input);
         Ok(self.graph.node("Gather", &[&table, &input], &[]))
     }
 
@@ -211,10 +210,8 @@ impl<'a, W: Write> Builder<'a, W> {
         skip: &Name,
         bias: Option<&Name>,
     ) -> io::Result<Name> {
-        let (gain, shift) = (
-            self.vector(&[format!("{block}.LayerNorm.weight")])?,
-            self.bias(&format!("{block}.LayerNorm"))?,
-        );
+        let gain = self.vector(&[format!("{block}.LayerNorm.weight")])?;
+        let shift = self.bias(&format!("{block}.LayerNorm"))?;
         let inputs: Vec<_> = [input, skip, &gain, &shift]
             .into_iter()
             .chain(bias)
@@ -227,7 +224,8 @@ impl<'a, W: Write> Builder<'a, W> {
     fn embeddings(&mut self) -> io::Result<Name> {
         // The word table is most of the model, and loses nothing that matters at one byte a number.
         let words = self.rows("embeddings.word_embeddings.weight")?;
-        let (mut bytes, mut scales) = (Vec::with_capacity(words.height * words.width), Vec::new());
+        let mut bytes = Vec::with_capacity(words.height * words.width);
+        let mut scales = Vec::new();
         for row in words.iter() {
             let scale = row.iter().fold(f32::MIN_POSITIVE, |most, number| {
                 most.max(number.abs() / 127.0)
@@ -239,36 +237,28 @@ impl<'a, W: Write> Builder<'a, W> {
             scales.push(scale);
         }
         let graph = &mut self.graph;
-        let (table, scales) = (
-            graph.weights(Element::I8, &[words.height, words.width], &bytes)?,
-            graph.floats(&[words.height, 1], &scales)?,
-        );
+        let table = graph.weights(Element::I8, &[words.height, words.width], &bytes)?;
+        let scales = graph.floats(&[words.height, 1], &scales)?;
         let ids = graph.input("input_ids");
-        let (rows, scales) = (
-            graph.node("Gather", &[&table, &ids], &[]),
-            graph.node("Gather", &[&scales, &ids], &[]),
-        );
+        let rows = graph.node("Gather", &[&table, &ids], &[]);
+        let scales = graph.node("Gather", &[&scales, &ids], &[]);
         let rows = graph.node(
             "Cast",
             &[&rows],
             &[Attribute::Int("to", Element::F32 as i64)],
         );
         let words = graph.node("Mul", &[&rows, &scales], &[]);
-        let (positions, types) = (
-            self.look_up("position_embeddings", "position_ids")?,
-            self.look_up("token_type_embeddings", "token_type_ids")?,
-        );
+        let positions = self.look_up("position_embeddings", "position_ids")?;
+        let types = self.look_up("token_type_embeddings", "token_type_ids")?;
         let places = self.graph.node("Add", &[&positions, &types], &[]);
         self.add_and_normalise("embeddings", &words, &places, None)
     }
 
     fn layer(&mut self, layer: &str, input: &Name, heads: i64) -> io::Result<Name> {
         let parts = ["query", "key", "value"].map(|part| format!("{layer}.attention.self.{part}"));
-        let (query, key, value) = (
-            self.multiply(&parts[0], input)?,
-            self.multiply(&parts[1], input)?,
-            self.multiply(&parts[2], input)?,
-        );
+        let query = self.multiply(&parts[0], input)?;
+        let key = self.multiply(&parts[1], input)?;
+        let value = self.multiply(&parts[2], input)?;
         let bias = self.vector(&parts.map(|part| format!("{part}.bias")))?;
         let attention = self.graph.node(
             "ms.MultiHeadAttention",
@@ -278,19 +268,22 @@ impl<'a, W: Write> Builder<'a, W> {
         let attended = self.output(&format!("{layer}.attention.output"), &attention, input)?;
 
         let widening = format!("{layer}.intermediate.dense");
-        let (wide, bias) = (self.multiply(&widening, &attended)?, self.bias(&widening)?);
+        let wide = self.multiply(&widening, &attended)?;
+        let bias = self.bias(&widening)?;
         let activated = self.graph.node("ms.BiasGelu", &[&wide, &bias], &[]);
         self.output(&format!("{layer}.output"), &activated, &attended)
     }
 
     fn output(&mut self, block: &str, input: &Name, skip: &Name) -> io::Result<Name> {
         let dense = format!("{block}.dense");
-        let (product, bias) = (self.multiply(&dense, input)?, self.bias(&dense)?);
+        let product = self.multiply(&dense, input)?;
+        let bias = self.bias(&dense)?;
         self.add_and_normalise(block, &product, skip, Some(&bias))
     }
 
     fn dense(&mut self, layer: &str, input: &Name) -> io::Result<Name> {
-        let (product, bias) = (self.multiply(layer, input)?, self.bias(layer)?);
+        let product = self.multiply(layer, input)?;
+        let bias = self.bias(layer)?;
         Ok(self.graph.node("Add", &[&product, &bias], &[]))
     }
 

@@ -155,7 +155,8 @@ fn receive(
         .open(partial)
         .map_err(cannot_write)?;
     let total = response.body().content_length().map(|rest| done + rest);
-    let (mut body, mut buffer) = (response.into_body().into_reader(), vec![0; 1 << 18]);
+    let mut body = response.into_body().into_reader();
+    let mut buffer = vec![0; 1 << 18];
     loop {
         match body.read(&mut buffer) {
             Ok(0) => return file.sync_all().map(Ok).map_err(cannot_write),

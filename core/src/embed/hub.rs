@@ -156,11 +156,9 @@ impl<'a> Repository<'a> {
 
 pub fn sha256(path: &Path) -> Result<String> {
     let failed = |error| Error::io("read", path, error);
-    let (mut file, mut hasher, mut buffer) = (
-        fs::File::open(path).map_err(failed)?,
-        Sha256::new(),
-        vec![0; 1 << 20],
-    );
+    let mut file = fs::File::open(path).map_err(failed)?;
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 1 << 20];
     loop {
         match file.read(&mut buffer).map_err(failed)? {
             0 => {

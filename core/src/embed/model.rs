@@ -48,7 +48,8 @@ fn contained<T>(work: impl FnOnce() -> Outcome<T>) -> Result<T> {
 impl Model {
     /// Fetches, prepares and loads the model, as far as that has not been done.
     pub fn load(spec: &ModelSpec, environment: &Environment, watch: &Watch) -> Result<Arc<Self>> {
-        let (loaded, folder) = (LOADED.get(), folder_of(spec)?);
+        let loaded = LOADED.get();
+        let folder = folder_of(spec)?;
         let find = || {
             lock(&loaded)
                 .iter()
@@ -204,7 +205,8 @@ impl Model {
         watch: &Watch,
     ) -> Result<Vec<Vec<Vec<f32>>>> {
         let (before, after) = &self.manifest.frame;
-        let (mut sequences, mut counts) = (Vec::new(), Vec::new());
+        let mut sequences = Vec::new();
+        let mut counts = Vec::new();
         for tokens in contained(|| self.tokenizer.encode(texts))? {
             // Chunks of one length, which makes them one batch, and leaves no stub at the end.
             let fresh = tokens.len().saturating_sub(OVERLAP);
@@ -240,10 +242,8 @@ impl Model {
         } else {
             1
         };
-        let (queue, results) = (
-            Mutex::new(batches),
-            Mutex::new(vec![Vec::new(); sequences.len()]),
-        );
+        let queue = Mutex::new(batches);
+        let results = Mutex::new(vec![Vec::new(); sequences.len()]);
         // Longest first, so that the lanes end together. After a failure the others find the queue empty.
         let work = |lane: usize, watch: &Watch| {
             for members in std::iter::from_fn(|| lock(&queue).pop()) {
@@ -281,7 +281,8 @@ impl Model {
     }
 
     fn run_batch(&self, sequences: Vec<&Sequence>, lane: Option<usize>) -> Outcome<Vec<Vec<f32>>> {
-        let (texts, tokens) = (sequences.len(), sequences[0].ids.len());
+        let texts = sequences.len();
+        let tokens = sequences[0].ids.len();
         let ids = sequences
             .iter()
             .flat_map(|sequence| sequence.ids.iter().copied())

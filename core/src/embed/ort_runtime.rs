@@ -55,7 +55,8 @@ fn find_library(environment: &Environment) -> Option<PathBuf> {
 /// The one ONNX Runtime environment that a process may have. It has no threads, so a forked child can keep it.
 fn shared_runtime(environment: &Environment) -> Outcome<ort::environment::Environment> {
     static RUNTIME: Mutex<Option<ort::environment::Environment>> = Mutex::new(None);
-    let (_gate, mut runtime) = (Gate::enter(), lock(&RUNTIME));
+    let _gate = Gate::enter();
+    let mut runtime = lock(&RUNTIME);
     if let Some(runtime) = runtime.as_ref() {
         return Ok(runtime.clone());
     }

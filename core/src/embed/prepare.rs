@@ -51,11 +51,9 @@ fn marks_of(path: &Path) -> Option<(u64, SystemTime)> {
 }
 
 fn checksum_of(path: &Path) -> std::io::Result<u32> {
-    let (mut file, mut sum, mut buffer) = (
-        File::open(path)?,
-        crc32fast::Hasher::new(),
-        vec![0; 1 << 20],
-    );
+    let mut file = File::open(path)?;
+    let mut sum = crc32fast::Hasher::new();
+    let mut buffer = vec![0; 1 << 20];
     loop {
         match file.read(&mut buffer)? {
             0 => return Ok(sum.finalize()),
@@ -90,7 +88,8 @@ pub struct Prepared {
 impl Prepared {
     pub fn find(spec: &ModelSpec) -> Option<Self> {
         let folder = folder_of(spec).ok()?;
-        let (mut manifest, mut was_touched) = (Manifest::load(&folder)?, false);
+        let mut manifest = Manifest::load(&folder)?;
+        let mut was_touched = false;
         for file in &mut manifest.files {
             let marks = marks_of(&folder.join(&file.name));
             was_touched |= std::mem::replace(&mut file.marks, marks) != marks;
@@ -202,7 +201,8 @@ fn convert(source: &Path, target: &Path) -> Result<Manifest> {
             &"it needs model.onnx, or config.json and model.safetensors of a BERT-family model",
         )
     })?;
-    let (is_export, weights) = (*weights != WEIGHTS[0], source.join(weights));
+    let is_export = *weights != WEIGHTS[0];
+    let weights = source.join(weights);
     let architecture = Architecture::read(source).unwrap_or_default();
     let is_classifier = json("config.json")["architectures"][0] == "BertForSequenceClassification";
     if is_export {
@@ -237,10 +237,8 @@ fn convert(source: &Path, target: &Path) -> Result<Manifest> {
             .open(entry.path())
             .and_then(|file| file.sync_all())
             .map_err(cannot_write)?;
-        let (name, checksum) = (
-            entry.file_name().to_string_lossy().into_owned(),
-            checksum_of(&entry.path()).map_err(cannot_write)?,
-        );
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let checksum = checksum_of(&entry.path()).map_err(cannot_write)?;
         manifest.files.push(PreparedFile {
             name,
             marks: marks_of(&entry.path()),

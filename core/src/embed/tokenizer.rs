@@ -61,11 +61,10 @@ pub fn prepare(source: &Path, target: &Path) -> Result<(Vec<u32>, Vec<u32>)> {
     let bytes = serde_json::to_vec(&rules)?;
     fs::write(target.join(RULES_FILE), &bytes)?;
     let sample = tokenizers::Tokenizer::from_bytes(&bytes)?.encode("a", true)?;
-    let (ids, is_frame) = (sample.get_ids(), sample.get_special_tokens_mask());
-    let (before, after) = (
-        is_frame.iter().take_while(|flag| **flag == 1).count(),
-        is_frame.iter().rev().take_while(|flag| **flag == 1).count(),
-    );
+    let ids = sample.get_ids();
+    let is_frame = sample.get_special_tokens_mask();
+    let before = is_frame.iter().take_while(|flag| **flag == 1).count();
+    let after = is_frame.iter().rev().take_while(|flag| **flag == 1).count();
     Ok((ids[..before].to_vec(), ids[ids.len() - after..].to_vec()))
 }
 
@@ -156,12 +155,14 @@ fn pieces_at<'a>(
     text: &'a str,
     found: &mut BTreeMap<&'a str, u64>,
 ) {
-    let (mut node, mut output) = (table.root(), fst::raw::Output::zero());
+    let mut node = table.root();
+    let mut output = fst::raw::Output::zero();
     for (index, byte) in text.bytes().enumerate() {
         let Some(step) = node.find_input(byte).map(|step| node.transition(step)) else {
             return;
         };
-        (node, output) = (table.node(step.addr), output.cat(step.out));
+        node = table.node(step.addr);
+        output = output.cat(step.out);
         if let Some(piece) = text.get(..=index).filter(|_| node.is_final()) {
             found.insert(piece, output.cat(node.final_output()).value());
         }
@@ -180,10 +181,8 @@ fn the_pieces_of_a_text_segment_it_as_the_whole_vocabulary_does() {
         .pinned(preset)
         .unwrap()
         .join(RULES_FILE);
-    let (whole, folder) = (
-        tokenizers::Tokenizer::from_file(&source).unwrap(),
-        tempfile::tempdir().unwrap(),
-    );
+    let whole = tokenizers::Tokenizer::from_file(&source).unwrap();
+    let folder = tempfile::tempdir().unwrap();
     assert_eq!(prepare(&source, folder.path()).unwrap(), (vec![0], vec![2]));
     let ours = Tokenizer::load(folder.path()).unwrap();
     for text in [

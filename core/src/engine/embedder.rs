@@ -188,7 +188,8 @@ impl Handle {
             return Ok(0);
         }
         self.load_model(model, true)?;
-        let (mut after, mut filled) = (0, 0);
+        let mut after = 0;
+        let mut filled = 0;
         loop {
             self.watch
                 .report(Stage::Embed, filled, Some(total.max(filled)))?;
@@ -197,7 +198,8 @@ impl Handle {
             let Some(last) = rows.last() else {
                 return Ok(filled);
             };
-            (after, filled) = (*last, filled + stored);
+            after = *last;
+            filled = filled + stored;
         }
     }
 }

@@ -166,7 +166,8 @@ impl Handle {
         items: impl IntoIterator<Item = T>,
         mut step: impl FnMut(&mut Writer<'_>, T) -> Result<()>,
     ) -> Result<()> {
-        let (mut items, wait) = (items.into_iter().peekable(), wait.clone().in_bulk());
+        let mut items = items.into_iter().peekable();
+        let wait = wait.clone().in_bulk();
         while items.peek().is_some() {
             self.database().write(&wait, |writer| {
                 for item in items.by_ref() {

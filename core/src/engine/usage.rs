@@ -68,13 +68,11 @@ impl Handle {
         if self.database().is_read_only() {
             return;
         }
-        let (usage, used) = (
-            self.state.usage.get(),
-            Use {
-                count: 1,
-                at: self.now(),
-            },
-        );
+        let usage = self.state.usage.get();
+        let used = Use {
+            count: 1,
+            at: self.now(),
+        };
         let mut pending = lock(&usage.0);
         rows.into_iter().for_each(|row| pending.add(row, used));
         if !pending.uses.is_empty() && pending.may_write() {

@@ -57,10 +57,13 @@ pub fn delete_where(store: &Handle, filter: &Filter, dry_run: bool) -> Result<De
             "delete_where needs a condition; to delete a whole project, use wipe",
         ));
     }
-    let (now, mut ids, mut places) = (store.now(), Vec::new(), BTreeSet::new());
+    let now = store.now();
+    let mut ids = Vec::new();
+    let mut places = BTreeSet::new();
     let (criteria, rows) = store.database().read(|reader| {
         let scope = store.scope(reader, filter, false)?;
-        let (criteria, mut rows) = (scope.criteria(&reader.config, filter, now)?, Vec::new());
+        let criteria = scope.criteria(&reader.config, filter, now)?;
+        let mut rows = Vec::new();
         for project in scope.ids() {
             rows.extend(
                 reader
@@ -172,10 +175,8 @@ pub fn delete_session(
     let (session, turns, fragments, has_kept) =
         store.database().write(&store.wait(), |writer| {
             let (project, session) = store.find_session(writer, session)?;
-            let (turns, records) = (
-                writer.delete_session(project, &session, store.now())?,
-                writer.records_of_session(project, &session)?,
-            );
+            let turns = writer.delete_session(project, &session, store.now())?;
+            let records = writer.records_of_session(project, &session)?;
             let (doomed, kept): (Vec<_>, Vec<_>) = records.into_iter().partition(|record| {
                 with_memories || record.fragment.key == Some(summary_key(&session))
             });

@@ -109,7 +109,8 @@ pub fn plan(
         reason,
         detail,
     };
-    let (mut actions, mut live) = (Vec::new(), Vec::new());
+    let mut actions = Vec::new();
+    let mut live = Vec::new();
     for decay in fragments {
         let survival = decay_rate.survival(&decay, now);
         if decay.status == Status::Archived {
@@ -128,10 +129,8 @@ pub fn plan(
                 format!("expired on {}", expiry.local_date()),
             ));
         } else if survival < threshold && !decay.pinned && decay_rate.strength > 0.0 {
-            let (idle, half_life) = (
-                now.days_since(decay.idle_since).max(0.0),
-                decay_rate.half_life(&decay),
-            );
+            let idle = now.days_since(decay.idle_since).max(0.0);
+            let half_life = decay_rate.half_life(&decay);
             let detail = format!(
                 "survival {survival:.3} is under {threshold}: idle for {idle:.0} days, with a half-life of {half_life:.0}"
             );

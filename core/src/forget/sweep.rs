@@ -106,10 +106,13 @@ fn sweep_within(
         taken.push(action.about(record.fragment));
     };
     store.state.flush_use();
-    let (mut retentions, mut expiring, mut turns, mut warnings) =
-        (Vec::new(), Vec::new(), 0, Vec::new());
+    let mut retentions = Vec::new();
+    let mut expiring = Vec::new();
+    let mut turns = 0;
+    let mut warnings = Vec::new();
     let actions = store.database().read(|reader| {
-        let (criteria, mut actions) = (Criteria::new(&filter, now)?, Vec::new());
+        let criteria = Criteria::new(&filter, now)?;
+let mut actions = Vec::new();
         for (project, name) in store.scope(reader, &filter, false)?.projects {
             let mut fragments = Vec::new();
             reader.for_each_decay_state(project, &criteria, now, |decay| fragments.push(decay))?;
@@ -166,8 +169,8 @@ fn sweep_within(
                 ..record.clone()
             };
             // A clock that is behind must not use up the grace period.
-            (archived.fragment.status, archived.fragment.archived_at) =
-                (Status::Archived, Some(now.max(record.fragment.idle_since)));
+            archived.fragment.status = Status::Archived;
+            archived.fragment.archived_at = Some(now.max(record.fragment.idle_since));
             writer.replace(&record, &archived)?;
         }
         list(action, record);

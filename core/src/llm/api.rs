@@ -20,10 +20,8 @@ struct Vendor {
 
 impl Vendor {
     fn endpoint(&self, settings: &MachineSettings) -> Result<Endpoint> {
-        let (base, named) = (
-            settings.text(catalog::LLM_URL),
-            settings.text(catalog::LLM_KEY_VARIABLE),
-        );
+        let base = settings.text(catalog::LLM_URL);
+        let named = settings.text(catalog::LLM_KEY_VARIABLE);
         let variable = named.as_deref().unwrap_or(self.key_variable);
         let key = paths::env_text(variable).map(|key| key.trim().to_owned());
         // A local server needs no key.

@@ -168,14 +168,12 @@ fn check(
             .iter()
             .find(|item| item.id == source.id.trim() && holds(item, &plain(&source.quote)))
     };
-    let (cited, text) = (
-        statement
-            .sources
-            .iter()
-            .map(find)
-            .collect::<Option<Vec<_>>>()?,
-        plain(&statement.text),
-    );
+    let cited = statement
+        .sources
+        .iter()
+        .map(find)
+        .collect::<Option<Vec<_>>>()?;
+    let text = plain(&statement.text);
     let is_supported = supports(&cited, &text, is_near);
     let mut citations: Vec<_> = cited.iter().map(|item| item.id.clone()).collect();
     citations.dedup();
@@ -215,8 +213,10 @@ fn supports(cited: &[&Evidence], claim: &str, is_near: &dyn Fn(&str, &str) -> bo
             .collect::<Vec<_>>()
             .join(" ")
     };
-    let (dateless, lowercase) = (date.replace_all(claim, " "), support.to_lowercase());
-    let (rest, words) = (without_peers(&dateless), without_peers(&support));
+    let dateless = date.replace_all(claim, " ");
+    let lowercase = support.to_lowercase();
+    let rest = without_peers(&dateless);
+    let words = without_peers(&support);
     let mut names = pattern!(r"[a-z,] ([A-Z][A-Za-z]+)")
         .captures_iter(&dateless)
         .map(|found| without_peers(&found[1]));
@@ -250,7 +250,8 @@ fn numbers(text: &str, with_words: bool) -> BTreeSet<String> {
 
 /// Whether `words` hold a third of the claim's terms.
 pub fn shares_terms(claim: &str, words: &str) -> bool {
-    let (claimed, held) = (query_terms(claim), Terms::of(words).counts);
+    let claimed = query_terms(claim);
+    let held = Terms::of(words).counts;
     3 * claimed
         .iter()
         .filter(|term| held.iter().any(|(id, _)| *id == term.id))
@@ -262,10 +263,8 @@ pub fn shares_terms(claim: &str, words: &str) -> bool {
 #[test]
 fn a_true_quote_vouches_for_no_other_subject_number_or_name() {
     let at = "2026-12-25T12:00:00Z".parse().unwrap();
-    let (text, peer) = (
-        "Ada has 2 cats and uses the Helix editor".to_owned(),
-        Some("ada".to_owned()),
-    );
+    let text = "Ada has 2 cats and uses the Helix editor".to_owned();
+    let peer = Some("ada".to_owned());
     let item = Evidence {
         id: String::new(),
         kind: EvidenceKind::Fragment,

@@ -46,10 +46,8 @@ pub fn ask(
     };
     // An empty folder has no project settings to obey. Files without names cannot fill up or stall as pipes can.
     let folder = tempfile::tempdir().map_err(failed)?;
-    let (mut input, mut output) = (
-        tempfile::tempfile().map_err(failed)?,
-        tempfile::tempfile().map_err(failed)?,
-    );
+    let mut input = tempfile::tempfile().map_err(failed)?;
+    let mut output = tempfile::tempfile().map_err(failed)?;
     input
         .write_all(question.input.as_bytes())
         .and_then(|()| input.rewind())

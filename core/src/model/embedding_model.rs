@@ -140,7 +140,8 @@ impl Default for ModelSpec {
 impl ModelSpec {
     /// Reads a name as a user gives it.
     pub fn parse(name: &str) -> Result<Self> {
-        let (name, folder) = (name.trim(), paths::expand_home(Path::new(name.trim())));
+        let folder = paths::expand_home(Path::new(name.trim()));
+        let name = name.trim();
         match Self::from_stored(name) {
             Ok(keyword @ (Self::None | Self::External(_) | Self::Preset(_))) => Ok(keyword),
             _ if folder.is_dir() => folder

@@ -94,10 +94,8 @@ impl Fragment {
         let metadata = metadata.to_string();
         let content = normalise(&self.content, self.kind == "code");
         let mut hasher = blake3::Hasher::new();
-        let (peer, topic) = (
-            self.peer.as_deref().unwrap_or(""),
-            self.topic.as_deref().unwrap_or(""),
-        );
+        let peer = self.peer.as_deref().unwrap_or("");
+        let topic = self.topic.as_deref().unwrap_or("");
         for part in [peer, &self.kind, topic, &metadata, &content] {
             hasher.update(&(part.len() as u64).to_le_bytes());
             hasher.update(part.as_bytes());

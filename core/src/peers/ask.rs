@@ -74,20 +74,16 @@ pub struct Answer {
 
 /// Answers from the project's fragments and turns: with the configured LLM in cited statements, and otherwise with the evidence itself.
 pub fn ask(store: &Handle, request: impl Into<Ask>) -> Result<Answer> {
-    let (
-        Ask {
-            question,
-            peer,
-            depth,
-        },
-        config,
-    ) = (request.into(), store.current_config()?);
+    let Ask {
+        question,
+        peer,
+        depth,
+    } = request.into();
+    let config = store.current_config()?;
     limits::check_bytes("the question", question.len(), limits::QUERY_BYTES)?;
-    let (project, depth, question) = (
-        store.project_name(&config, None)?,
-        depth.unwrap_or(1),
-        turn_text(&mut config.rules.redactor(), &question),
-    );
+    let project = store.project_name(&config, None)?;
+    let depth = depth.unwrap_or(1);
+    let question = turn_text(&mut config.rules.redactor(), &question);
     if question.is_empty() || !(1..=MAX_DEPTH).contains(&depth) {
         return Err(Error::invalid("give a question, and a depth of 1, 2 or 3"));
     }
@@ -183,10 +179,8 @@ fn deliberate(
             .collect::<Result<Vec<_>>>()
     })?;
     add_new(&mut answer.evidence, card);
-    let (instructions, schema) = (
-        &format!("{INSTRUCTIONS} {}", claims::RULES),
-        &claims::schema(&["statements"], &["searches"]),
-    );
+    let instructions = &format!("{INSTRUCTIONS} {}", claims::RULES);
+    let schema = &claims::schema(&["statements"], &["searches"]);
     while !answer.evidence.is_empty() || answer.passes + 1 < depth {
         let input = &json!({"question": question, "peer": peer, "today": store.now().local_date(), "evidence": claims::listing(&answer.evidence)}).to_string();
         let reply = llm.ask(

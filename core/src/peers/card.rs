@@ -10,6 +10,7 @@ use crate::text::defused;
 use crate::{engine, recall};
 
 const MAX_ON_CARD: usize = 40;
+
 /// These are about the work, or pass soon.
 const NOT_ON_CARD: [&str; 5] = [
     "todo",
@@ -55,10 +56,8 @@ pub fn pack_card(
     peer: &str,
     budget: usize,
 ) -> Result<(Context, Vec<Row>)> {
-    let (heading, labels) = (
-        format!("What is known of {}.", defused(peer)),
-        store.labels(&reader.config),
-    );
+    let heading = format!("What is known of {}.", defused(peer));
+    let labels = store.labels(&reader.config);
     let room = Budget {
         tokens: budget,
         length: usize::MAX,
@@ -79,14 +78,12 @@ pub fn stable_rows(
     scope: &Scope,
     peer: &str,
 ) -> Result<Vec<Row>> {
-    let (filter, now, mut rows) = (
-        Filter {
-            hides_candidates: true,
-            ..Filter::new().peer(peer)
-        },
-        store.now(),
-        Vec::new(),
-    );
+    let filter = Filter {
+        hides_candidates: true,
+        ..Filter::new().peer(peer)
+    };
+    let now = store.now();
+    let mut rows = Vec::new();
     for (_, row) in by_survival(
         reader,
         scope,

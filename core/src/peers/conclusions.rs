@@ -54,13 +54,11 @@ pub fn habits(turns: &[Evidence], memories: &[Evidence]) -> Vec<Claim> {
 
 /// Pairs in which the later takes the earlier back, or has the same words with another number, name or a negation. Oldest first.
 pub fn contradictions(memories: &[Evidence]) -> Vec<Claim> {
-    let (terms, mut claims): (Vec<_>, _) = (
-        memories
-            .iter()
-            .map(|memory| Terms::of(&memory.text))
-            .collect(),
-        Vec::new(),
-    );
+    let terms: Vec<_> = memories
+        .iter()
+        .map(|memory| Terms::of(&memory.text))
+        .collect();
+    let mut claims = Vec::new();
     for (place, later) in memories.iter().enumerate() {
         let reversal = Reversal::read(&later.text);
         for (earlier, earlier_terms) in memories[..place].iter().zip(&terms) {

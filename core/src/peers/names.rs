@@ -37,10 +37,8 @@ pub struct MergedPeers {
 /// The peers of the handle's project and of `global`, or of every project, by name.
 pub fn list_peers(store: &Handle, all_projects: bool) -> Result<Vec<PeerInfo>> {
     store.database().read(|reader| {
-        let (scope, mut peers) = (
-            store.scope(reader, &Filter::new().all_projects(all_projects), true)?,
-            BTreeMap::<String, PeerInfo>::new(),
-        );
+        let scope = store.scope(reader, &Filter::new().all_projects(all_projects), true)?;
+        let mut peers = BTreeMap::<String, PeerInfo>::new();
         for tally in scope
             .ids()
             .into_iter()
@@ -50,14 +48,10 @@ pub fn list_peers(store: &Handle, all_projects: bool) -> Result<Vec<PeerInfo>> {
             .flatten()
         {
             let info = peers.entry(tally.name).or_default();
-            (info.fragments, info.turns) = (
-                info.fragments + u64::from(tally.fragments),
-                info.turns + u64::from(tally.turns),
-            );
-            (info.agent, info.last_at) = (
-                info.agent || tally.replies > 0,
-                info.last_at.max(Some(tally.last_at)),
-            );
+            info.fragments = info.fragments + u64::from(tally.fragments);
+            info.turns = info.turns + u64::from(tally.turns);
+            info.agent = info.agent || tally.replies > 0;
+            info.last_at = info.last_at.max(Some(tally.last_at));
         }
         for (alias, peer) in &reader.config.peer_aliases {
             if all_projects || peers.contains_key(peer) || !reader.has_peer(peer)? {
@@ -110,7 +104,8 @@ pub fn unalias_peer(store: &Handle, alias: &str) -> Result<()> {
 /// Gives all of one peer's fragments, turns and aliases, in every project, to another. Its name becomes an alias.
 pub fn merge_peers(store: &Handle, from: &str, into: &str) -> Result<MergedPeers> {
     store.database().write(&store.wait(), |writer| {
-        let (into, config) = (different_peer(writer, from, into)?, writer.config.clone());
+        let into = different_peer(writer, from, into)?;
+let config = writer.config.clone();
         match config.canonical_peer(from) {
             owner if owner == into => return Ok(MergedPeers { peer: into, ..MergedPeers::default() }),
             owner if owner != from => {

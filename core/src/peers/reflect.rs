@@ -48,17 +48,16 @@ pub fn reflect(store: &Handle, peer: Option<&str>, force: bool) -> Result<Reflec
     let config = store.current_config()?;
     let name = store.project_name(&config, None)?;
     let (peer, project, waiting) = store.database().read(|reader| {
-        let (peer, project) = (needed_peer(reader, &name, peer)?, reader.project_id(&name)?);
+        let peer = needed_peer(reader, &name, peer)?;
+        let project = reader.project_id(&name)?;
         let waiting = project
             .map_or(Ok(Vec::new()), |project| reader.unreflected_turns(project))?
             .into_iter()
             .find(|(own, ..)| *own == peer);
         Ok((peer, project, waiting))
     })?;
-    let (turns, cadence) = (
-        waiting.as_ref().map_or(0, |(_, turns, _)| *turns as usize),
-        config.of(&name).count(catalog::REFLECT_CADENCE),
-    );
+    let turns = waiting.as_ref().map_or(0, |(_, turns, _)| *turns as usize);
+    let cadence = config.of(&name).count(catalog::REFLECT_CADENCE);
     let obstacle = match cadence {
         _ if config.is_excluded(&name) => Some(engine::excluded()),
         _ if force => None,
@@ -141,14 +140,12 @@ fn reflect_on(
     mut last_row: Option<Row>,
     deadline: Option<Instant>,
 ) -> Result<Reflection> {
-    let (config, mut report) = (
-        store.current_config()?,
-        Reflection {
-            peer: peer.clone(),
-            ran: true,
-            ..Reflection::default()
-        },
-    );
+    let config = store.current_config()?;
+    let mut report = Reflection {
+        peer: peer.clone(),
+        ran: true,
+        ..Reflection::default()
+    };
     let (mut memories, turns) = store.database().read(|reader| {
         let rows = stable_rows(
             store,
@@ -194,10 +191,8 @@ fn reflect_on(
         .synthesiser(&config, name)?
         .filter(|_| !evidence.is_empty())
     {
-        let (instructions, schema) = (
-            &format!("{INSTRUCTIONS} {}", claims::RULES),
-            &claims::schema(&["conclusions", "contradictions"], &[]),
-        );
+        let instructions = &format!("{INSTRUCTIONS} {}", claims::RULES);
+        let schema = &claims::schema(&["conclusions", "contradictions"], &[]);
         let reply = llm.ask(
             &Question {
                 instructions,

@@ -83,7 +83,8 @@ const MAX_LINK_LEN: usize = 60;
 const MAX_VALUE_LEN: usize = 1024;
 
 static NAMES: LazyLock<(AhoCorasick, Vec<&'static str>)> = LazyLock::new(|| {
-    let (mut spellings, mut kinds) = (Vec::new(), Vec::new());
+    let mut spellings = Vec::new();
+    let mut kinds = Vec::new();
     for (kind, names) in SECRET_NAMES {
         for name in names {
             let joiners: &[&str] = if name.starts_with('_') || !name.contains('_') {
@@ -189,7 +190,8 @@ enum Link {
 fn value_after(text: &str, name: Range<usize>, kind: &str) -> Option<Range<usize>> {
     let (link, start) = link_after(text, &name)?;
     let (value, is_quoted) = value_at(text, start, link)?;
-    let (word, after) = (&text[value.clone()], &text[value.end..]);
+    let word = &text[value.clone()];
+    let after = &text[value.end..];
     if is_placeholder(word) {
         return None;
     }

@@ -49,11 +49,9 @@ fn is_public(before: &str, run: &str) -> bool {
 /// Whether less than half of the run reads as words, numbers or hashes.
 pub fn is_random(run: &str) -> bool {
     let has = |class: fn(&u8) -> bool| run.as_bytes().iter().any(class);
-    let (lower, upper, digit) = (
-        has(u8::is_ascii_lowercase),
-        has(u8::is_ascii_uppercase),
-        has(u8::is_ascii_digit),
-    );
+    let lower = has(u8::is_ascii_lowercase);
+    let upper = has(u8::is_ascii_uppercase);
+    let digit = has(u8::is_ascii_digit);
     // Ids such as ULIDs use one case and are shorter than this.
     let is_mixed = (lower && upper) || (digit && run.len() >= 32);
     let segments = || run.split(|c: char| !c.is_ascii_alphanumeric());

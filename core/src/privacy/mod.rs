@@ -148,7 +148,8 @@ impl Redactor<'_> {
                 .map(|found| (found.range(), "custom"))
                 .collect()
         };
-        let (rules, mut has_hidden) = (self.rules, false);
+        let rules = self.rules;
+        let mut has_hidden = false;
         // Before a stage can take a part of it.
         if let Some(literal) = &rules.literal {
             has_hidden |= self.hide(text, custom(literal, text));
@@ -337,10 +338,8 @@ pub(crate) fn check_identifier(field: &str, value: &str) -> Result<()> {
 impl Redactor<'_> {
     /// After the privacy rules, or `None` if nothing of it may stay.
     pub fn retro_line(&mut self, mut line: Line) -> Option<Line> {
-        (line.text, line.outcome) = (
-            self.text(&line.text),
-            line.outcome.map(|outcome| self.text(&outcome)),
-        );
+        line.text = self.text(&line.text);
+        line.outcome = line.outcome.map(|outcome| self.text(&outcome));
         let are_names = line
             .citations
             .iter()

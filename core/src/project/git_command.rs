@@ -68,7 +68,8 @@ impl<'a> Git<'a> {
             command.env_remove(name);
         }
         adjust(&mut command);
-        let (mut child, start) = (command.spawn().map_err(failed)?, Instant::now());
+        let mut child = command.spawn().map_err(failed)?;
+        let start = Instant::now();
         let status = loop {
             let is_late = || {
                 (start.elapsed() < self.timeout)
@@ -90,7 +91,8 @@ impl<'a> Git<'a> {
             }
             std::thread::sleep(Duration::from_millis(3));
         };
-        let (file, mut bytes) = (&mut outputs[usize::from(!status.success())], Vec::new());
+        let file = &mut outputs[usize::from(!status.success())];
+        let mut bytes = Vec::new();
         file.rewind()
             .and_then(|()| file.read_to_end(&mut bytes))
             .map_err(failed)?;

@@ -100,7 +100,8 @@ pub fn compact(store: &Handle, session: &str, budget: Option<usize>) -> Result<C
         let mut room = budget.saturating_sub(estimate_tokens(&format!(
             "{text}\n{TURNS_OPENING}{TURNS_CLOSING}"
         )));
-        let (mut turns, mut lines) = (Vec::new(), Vec::new());
+        let mut turns = Vec::new();
+        let mut lines = Vec::new();
         for stored in reader.last_turns(
             project,
             &session,

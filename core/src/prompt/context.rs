@@ -66,7 +66,8 @@ pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Resu
     let embedding = recall::embed_query(store, &search, &mut warnings)?;
     store.state.flush_use();
     let (context, used) = store.database().read(|reader| {
-        let (config, now) = (&reader.config, store.now());
+        let config = &reader.config;
+        let now = store.now();
         let mut scope = store.scope(reader, &search.filter, true)?;
         if config.is_excluded(&scope.main) {
             warnings.push(excluded());
@@ -87,10 +88,8 @@ pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Resu
             .map(|name| engine::named(reader, &scope.main, name))
             .transpose()?
             .or(config.default_peer(&scope.main));
-        (search.filter.peer, search.filter.for_peer) = (
-            search.filter.peer.take().and(viewer.clone()),
-            viewer.clone(),
-        );
+        search.filter.peer = search.filter.peer.take().and(viewer.clone());
+        search.filter.for_peer = viewer.clone();
         let (card, on_card) = match card {
             true => peers::pack_card(
                 store,

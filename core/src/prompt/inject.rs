@@ -59,7 +59,8 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
         peer,
     } = request;
     privacy::check_identifier("session", &session)?;
-    let (config, mut warnings) = (store.current_config()?, Vec::new());
+    let config = store.current_config()?;
+    let mut warnings = Vec::new();
     let name = store.project_name(&config, None)?;
     let settings = config.of(&name);
     if config.is_excluded(&name) || settings.is(catalog::RECALL_MODE, "tools") {
@@ -84,10 +85,8 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
         .as_ref()
         .map(|prompt| turn_text(&mut config.rules.redactor(), prompt))
         .filter(|query| is_due && !is_small_talk(query));
-    let (limit, query) = (
-        settings.count(catalog::RECALL_LIMIT).unwrap_or(1),
-        query.unwrap_or_default(),
-    );
+    let limit = settings.count(catalog::RECALL_LIMIT).unwrap_or(1);
+    let query = query.unwrap_or_default();
     let mut search = Search::new(&query[..query.floor_char_boundary(PROMPT_BYTES)])
         .limit(limit.saturating_mul(4).max(20));
     search.filter.for_peer = store.resolve_peer(peer.as_deref())?;
@@ -153,7 +152,8 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
             ..store.wait()
         },
         |writer| {
-            let (project, now) = (writer.ensure_project(&name)?, store.now());
+            let project = writer.ensure_project(&name)?;
+            let now = store.now();
             writer.touch_session(project, &session, now)?;
             if reset {
                 writer.clear_view(project, &session)?;
@@ -190,7 +190,9 @@ fn baseline_rows(
     filter: &Filter,
     is_wanted: impl Fn(Row, &Fragment) -> bool,
 ) -> Result<Vec<Row>> {
-    let (now, mut rows, mut summaries) = (store.now(), Vec::new(), 0);
+    let now = store.now();
+    let mut rows = Vec::new();
+    let mut summaries = 0;
     for (_, row) in by_survival(
         reader,
         scope,

@@ -28,11 +28,9 @@ pub fn peek(store: &Handle, target: impl Into<Target>) -> Result<Fragment> {
 pub fn read_history(store: &Handle, target: impl Into<Target>) -> Result<Vec<Fragment>> {
     store.state.flush_use();
     store.database().read(|reader| {
-        let (mut queue, mut seen, mut history) = (
-            vec![store.find(reader, &target.into())?],
-            HashSet::new(),
-            Vec::new(),
-        );
+        let mut queue = vec![store.find(reader, &target.into())?];
+        let mut seen = HashSet::new();
+        let mut history = Vec::new();
         while let Some(Record {
             row,
             project,

@@ -98,10 +98,8 @@ impl<'a> KeywordScorer<'a> {
 
     #[inline]
     fn gain(&self, term: usize, posting: Posting, block: &TermBlock) -> f32 {
-        let (count, length) = (
-            f32::from(posting.count()),
-            block.lengths[posting.place()] as f32,
-        );
+        let count = f32::from(posting.count());
+        let length = block.lengths[posting.place()] as f32;
         let damping = BM25_K1 * (1.0 - BM25_B) + BM25_K1 * BM25_B / self.mean_length * length;
         self.values[term] * (BM25_K1 + 1.0) * count / (count + damping)
     }
@@ -145,7 +143,8 @@ impl<'a> KeywordScorer<'a> {
     }
 
     pub fn judge(&self, project: usize, row: Row) -> KeywordMatch {
-        let (blocks, mut found) = (&self.blocks[project], KeywordMatch::default());
+        let blocks = &self.blocks[project];
+        let mut found = KeywordMatch::default();
         let covering = blocks.get(
             blocks.partition_point(|block| block.block.rows.last().is_some_and(|last| *last < row)),
         );

@@ -72,14 +72,12 @@ enum Place {
 
 /// The fragments that match. Listing does not count as use.
 pub fn list(store: &Handle, request: impl Into<List>) -> Result<Fragments> {
-    let (
-        List {
-            limit,
-            order,
-            filter,
-        },
-        now,
-    ) = (request.into(), store.now());
+    let List {
+        limit,
+        order,
+        filter,
+    } = request.into();
+    let now = store.now();
     let remaining = limits::at_least_one("limit", limit)?.unwrap_or(usize::MAX);
     store.state.flush_use();
     store.database().read(|reader| {

@@ -71,7 +71,8 @@ pub fn pack(
         tokens: 0,
         length: 0,
     });
-    let (mut items, mut misfits) = (Vec::<Item>::new(), 0);
+    let mut items = Vec::<Item>::new();
+    let mut misfits = 0;
     let mut queue: VecDeque<(&Row, bool)> = rows.iter().map(|row| (row, false)).collect();
     while let Some((row, has_waited)) = queue.pop_front() {
         let mut fragment = reader.known_record(*row)?.fragment;
@@ -93,7 +94,8 @@ pub fn pack(
             } else {
                 &[]
             }) {
-                (room, misfits) = (left, 0);
+                room = left;
+                misfits = 0;
                 items.push(Item {
                     row: *row,
                     fragment,
@@ -173,11 +175,9 @@ pub fn citation(fragment: &Fragment) -> String {
         other => format!(", {other}"),
     };
     let pinned = if fragment.pinned { ", pinned" } else { "" };
-    let (id, kind, date) = (
-        &fragment.id,
-        &fragment.kind,
-        fragment.created_at.local_date(),
-    );
+    let id = &fragment.id;
+    let kind = &fragment.kind;
+    let date = fragment.created_at.local_date();
     let freshness = match fragment.freshness {
         Some(Freshness::Changed) => ", stale: its code has changed",
         Some(Freshness::Gone) => ", stale: its code is gone",

@@ -111,13 +111,11 @@ impl Recall<'_> {
         let mut candidates: Vec<Candidate> = pools.into_iter().flatten().collect();
         sort_best_first(&mut candidates);
 
-        let (threshold, affinity) = (
-            query.threshold,
-            scorers
-                .vector_scorer
-                .as_ref()
-                .map_or(0.0, |vector_scorer| vector_scorer.affinity),
-        );
+        let threshold = query.threshold;
+        let affinity = scorers
+            .vector_scorer
+            .as_ref()
+            .map_or(0.0, |vector_scorer| vector_scorer.affinity);
         let Some(best) = candidates
             .iter()
             .find(|candidate| threshold.is_convincing(&candidate.signals, affinity))
@@ -149,7 +147,8 @@ impl Recall<'_> {
             .as_ref()
             .map(told_of)
             .map(|times| self.criteria.within(*times.start(), *times.end()));
-        let (mut rows, mut measured) = (Vec::new(), HashMap::new());
+        let mut rows = Vec::new();
+        let mut measured = HashMap::new();
         for criteria in [self.criteria].into_iter().chain(&in_period) {
             let selection = self
                 .cache

@@ -24,10 +24,8 @@ pub fn reorder(hits: &mut [Ranked], places: &[usize], verdicts: &[f32]) {
     let best = scores.first().map_or(1.0, |best| best.abs().max(1e-6));
     let mut judged: Vec<(f64, Ranked)> = Vec::new();
     for (place, verdict) in places.iter().zip(verdicts) {
-        let (mut ranked, verdict) = (
-            hits[*place].clone(),
-            1.0 / (1.0 + (-f64::from(*verdict) / TEMPERATURE).exp()),
-        );
+        let mut ranked = hits[*place].clone();
+        let verdict = 1.0 / (1.0 + (-f64::from(*verdict) / TEMPERATURE).exp());
         ranked.hit.explain.rerank = Some(rounded(verdict));
         judged.push((
             SHARE * verdict + (1.0 - SHARE) * ranked.hit.score / best,

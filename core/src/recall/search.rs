@@ -188,11 +188,10 @@ pub fn rank_search(
     strictness: Strictness,
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<Ranked>> {
-    let (config, model) = (&reader.config, &reader.config.model);
-    let (criteria, settings) = (
-        scope.criteria(config, &search.filter, store.now())?,
-        config.of(&scope.main),
-    );
+    let config = &reader.config;
+    let model = &reader.config.model;
+    let criteria = scope.criteria(config, &search.filter, store.now())?;
+    let settings = config.of(&scope.main);
     let vector = embedding
         .as_ref()
         .filter(|(id, _)| *id == model.id)
@@ -271,11 +270,9 @@ pub fn rank_query(
     criteria: &Criteria,
     query: &Query,
 ) -> Result<Vec<Ranked>> {
-    let (cache, projects, settings) = (
-        &store.state.cache.get(),
-        &scope.ids(),
-        reader.config.of(&scope.main),
-    );
+    let cache = &store.state.cache.get();
+    let projects = &scope.ids();
+    let settings = reader.config.of(&scope.main);
     let labels = store.labels(&reader.config);
     Recall {
         label: &|fragment| labels.apply(fragment),

@@ -16,7 +16,8 @@ pub fn stale_fragments(store: &Handle) -> Result<Vec<Fragment>> {
             "there is no code to compare with; run this in the project's checkout, or give its root",
         ));
     }
-    let (labels, mut anchored) = (store.labels(&config).thorough(), Vec::new());
+    let labels = store.labels(&config).thorough();
+    let mut anchored = Vec::new();
     for fragment in list(store, Filter::new())? {
         let mut fragment = fragment?;
         store.watch.check()?;

@@ -19,7 +19,8 @@ const DUPLICATE_CANDIDATES: usize = 6;
 /// Pairs of near twins, and statements that may take another back, in the handle's project, for a person to settle. Nothing is changed.
 pub fn tidy(store: &Handle, limit: Option<usize>) -> Result<TidyReport> {
     let limit = limits::at_least_one("limit", limit)?.unwrap_or(DEFAULT_TIDY_PAIRS);
-    let (filter, now) = (Filter::new(), store.now());
+    let filter = Filter::new();
+    let now = store.now();
     let criteria = Criteria::new(&filter, now)?;
     let (scope, mut rows) = store.database().read(|reader| {
         let scope = store.scope(reader, &filter, false)?;
@@ -92,7 +93,8 @@ fn near_duplicates_at(
         return Ok(Vec::new());
     };
     let signature = DuplicateSignature::read(reader, row, &fragment.content)?;
-    let (mut terms, vector) = (query_terms(&fragment.content), signature.vector.clone());
+    let mut terms = query_terms(&fragment.content);
+    let vector = signature.vector.clone();
     // A twin may well have other numbers.
     terms
         .iter_mut()
@@ -139,10 +141,8 @@ fn near_duplicates_at(
 
 /// The pairs that capture flagged, while both are live.
 fn reversals(reader: &Reader<'_>, scope: &Scope, now: Timestamp) -> Result<Vec<NearDuplicates>> {
-    let (flagged, mut pairs) = (
-        Criteria::new(&Filter::new().tags([DOUBT_TAG]), now)?,
-        Vec::new(),
-    );
+    let flagged = Criteria::new(&Filter::new().tags([DOUBT_TAG]), now)?;
+    let mut pairs = Vec::new();
     for project in scope.ids() {
         for row in reader.matching_rows(project, &flagged, now)? {
             let newer = reader.known_record(row)?.fragment;

@@ -122,10 +122,8 @@ pub fn build_retro(store: &Handle, request: Retro) -> Result<Retrospective> {
         projects,
         all_projects,
     } = request;
-    let (config, period) = (
-        store.current_config()?,
-        Period::find(period, date.as_ref(), store.now())?,
-    );
+    let config = store.current_config()?;
+    let period = Period::find(period, date.as_ref(), store.now())?;
     let scope = store.database().read(|reader| {
         store.scope(
             reader,
@@ -154,16 +152,14 @@ pub fn build_retro(store: &Handle, request: Retro) -> Result<Retrospective> {
         .then(engine::excluded)
         .into_iter()
         .collect();
-    let (mut writing, mut rebuilt) = (
-        Writing {
-            store,
-            config: &config,
-            language,
-            journals: Vec::new(),
-            warnings,
-        },
-        0,
-    );
+    let mut writing = Writing {
+        store,
+        config: &config,
+        language,
+        journals: Vec::new(),
+        warnings,
+    };
+    let mut rebuilt = 0;
     // A month's files include its first and last week whole.
     let [first, last] = [period.first, period.last].map(|day| Period::holding(Level::Weekly, day));
     let reach = if out.is_some() && period.level != Level::Daily {
@@ -269,7 +265,8 @@ fn refresh_days(
     reach: Period,
     warnings: &mut Vec<Warning>,
 ) -> Result<(Vec<Line>, u64)> {
-    let (config, mut rebuilt) = (store.current_config()?, 0);
+    let config = store.current_config()?;
+    let mut rebuilt = 0;
     let mut lines = store
         .database()
         .read(|reader| lines_around(reader, project, reach))?;
@@ -348,7 +345,8 @@ fn lines_around(reader: &Reader<'_>, project: ProjectId, period: Period) -> Resu
 
 /// Without those that are private to another than the default user.
 fn by_local_day(lines: Vec<Line>, config: &Config, project: &str) -> BTreeMap<String, Vec<Line>> {
-    let (viewer, mut days) = (config.default_peer(project), BTreeMap::<_, Vec<_>>::new());
+    let viewer = config.default_peer(project);
+    let mut days = BTreeMap::<_, Vec<_>>::new();
     for line in lines {
         if viewer
             .as_ref()
@@ -391,7 +389,8 @@ fn refreshed(
             .cloned()
             .collect(),
     };
-    let (stored, digest) = (reader.retro_part(project, &period.name())?, day.digest());
+    let stored = reader.retro_part(project, &period.name())?;
+    let digest = day.digest();
     let mut part = stored.clone().unwrap_or(RetroPart {
         period: period.name(),
         ..RetroPart::default()
@@ -436,7 +435,8 @@ fn refreshed(
         .filter(|line| !is_told(line))
         .filter_map(|line| reader.config.rules.redactor().retro_line(line))
         .collect();
-    (part.digest, part.lines) = (digest, joined(kept, fresh));
+    part.digest = digest;
+    part.lines = joined(kept, fresh);
     Ok((part, true))
 }
 
@@ -510,17 +510,13 @@ impl Writing<'_> {
             at: line.at,
             peer: None,
         };
-        let (store, evidence) = (
-            self.store,
-            lines.iter().map(as_evidence).collect::<Vec<_>>(),
-        );
+        let store = self.store;
+        let evidence = lines.iter().map(as_evidence).collect::<Vec<_>>();
         let input =
             &json!({"period": period.name(), "language": self.language, "evidence": claims::listing(&evidence)})
                 .to_string();
-        let (name, digest) = (
-            format!("overview/{}", period.name()),
-            capture::id_of(&[input]),
-        );
+        let name = format!("overview/{}", period.name());
+        let digest = capture::id_of(&[input]);
         let stored = store
             .database()
             .read(|reader| reader.retro_part(project, &name))?
@@ -528,10 +524,8 @@ impl Writing<'_> {
         let Some(llm) = llm.filter(|_| stored.is_none()) else {
             return Ok(stored.unwrap_or_default().lines);
         };
-        let (instructions, schema) = (
-            &format!("{INSTRUCTIONS} {}", claims::RULES),
-            &claims::schema(&["statements"], &[]),
-        );
+        let instructions = &format!("{INSTRUCTIONS} {}", claims::RULES);
+        let schema = &claims::schema(&["statements"], &[]);
         let reply = llm.ask(
             &Question {
                 instructions,

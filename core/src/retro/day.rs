@@ -74,10 +74,8 @@ impl Day {
 
     /// A request with the gist of the last reply to it.
     fn exchange(&self, turns: &[Turn]) -> Option<Line> {
-        let (first, replies) = (
-            turns.first()?,
-            turns.iter().filter(|turn| turn.role == Role::Assistant),
-        );
+        let first = turns.first()?;
+        let replies = turns.iter().filter(|turn| turn.role == Role::Assistant);
         let is_statement = |sentence: &str| {
             self.fragments.iter().any(|fragment| {
                 fragment.source.surface != DERIVED
@@ -144,10 +142,8 @@ impl Day {
     }
 
     fn note(&self, fragment: &Fragment) -> Option<Line> {
-        let (is_derived, mut text) = (
-            fragment.source.surface == DERIVED,
-            fragment.content.as_str(),
-        );
+        let is_derived = fragment.source.surface == DERIVED;
+        let mut text = fragment.content.as_str();
         let closed_at = (fragment.status == Status::Done).then_some(if fragment.revision > 1 {
             fragment.updated_at
         } else {

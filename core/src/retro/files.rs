@@ -65,12 +65,10 @@ pub fn write(
     is_empty: bool,
     covers: impl Fn(&str) -> bool,
 ) -> Result<Option<RetroFile>> {
-    let (path, wanted) = (
-        folder
-            .join(period.level.as_str())
-            .join(format!("{}.md", period.name())),
-        sealed(markdown),
-    );
+    let path = folder
+        .join(period.level.as_str())
+        .join(format!("{}.md", period.name()));
+    let wanted = sealed(markdown);
     let outcome = match std::fs::read(&path)
         .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
     {

@@ -51,7 +51,8 @@ pub fn render(
         .iter()
         .map(|chapter| serde_json::Value::from(chapter.project.as_str()).to_string())
         .collect();
-    let (Period { level, first, last }, own) = (period, language as usize);
+    let Period { level, first, last } = period;
+    let own = language as usize;
     let mut text = format!(
         "---\nperiod: {level}\nstart: {first}\nend: {last}\nprojects: [{}]\ntags: [retro/{level}]\n---\n",
         projects.join(", ")
@@ -137,7 +138,8 @@ fn items(lines: &[&Line], level: Level, footnotes: &mut Vec<String>) -> String {
         return format!("{}{}\n", paths.join(", "), cite(lines));
     }
     let item = |line: &&Line| {
-        let (minute, text) = (line.at.local_minute(), with_code(&line.text));
+        let minute = line.at.local_minute();
+        let text = with_code(&line.text);
         let text = if line.superseded {
             format!("~~{text}~~")
         } else {
@@ -171,7 +173,8 @@ fn items(lines: &[&Line], level: Level, footnotes: &mut Vec<String>) -> String {
 /// Stored text on one line, in which only code spans are live. In Obsidian, `%%` would hide the rest of the page.
 fn with_code(text: &str) -> String {
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let (mut safe, mut done) = (String::new(), 0);
+    let mut safe = String::new();
+    let mut done = 0;
     let prose = |text: &str| {
         let [before, after] = [text.starts_with(' '), text.ends_with(' ') && text.len() > 1]
             .map(|has_space| if has_space { " " } else { "" });

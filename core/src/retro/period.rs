@@ -27,11 +27,10 @@ pub struct Period {
 impl Period {
     /// `date` is any time in it, or a name such as `2026-W23`, `2026-06`, `2026-Q2` or `2026`, which also implies a level.
     pub fn find(level: Option<Level>, date: Option<&When>, now: Timestamp) -> Result<Self> {
-        let (spelling, today) = (
-            date.map(|date| date.spelling().to_string())
-                .unwrap_or_default(),
-            now.zoned().date(),
-        );
+        let spelling = date
+            .map(|date| date.spelling().to_string())
+            .unwrap_or_default();
+        let today = now.zoned().date();
         let (own_level, day) = match named(&spelling).or_else(|| relative(&spelling, today)) {
             Some(named) => named,
             None => {
@@ -76,11 +75,9 @@ impl Period {
     }
 
     pub fn name(self) -> String {
-        let (year, month, week) = (
-            self.first.year(),
-            self.first.month(),
-            self.first.iso_week_date(),
-        );
+        let year = self.first.year();
+        let month = self.first.month();
+        let week = self.first.iso_week_date();
         match self.level {
             Level::Daily => self.first.to_string(),
             Level::Weekly => format!("{}-W{:02}", week.year(), week.week()),
@@ -152,13 +149,11 @@ fn relative(words: &str, today: Date) -> Option<(Level, Date)> {
 
 fn named(name: &str) -> Option<(Level, Date)> {
     let parts = pattern!(r"(?i)^([0-9]{4})(?:-(W|Q)?([0-9]{1,2}))?$").captures(name.trim())?;
-    let (year, number) = (
-        parts[1].parse().ok()?,
-        parts
-            .get(3)
-            .map_or(Ok(1), |number| number.as_str().parse::<i8>())
-            .ok()?,
-    );
+    let year = parts[1].parse().ok()?;
+    let number = parts
+        .get(3)
+        .map_or(Ok(1), |number| number.as_str().parse::<i8>())
+        .ok()?;
     Some(
         match (
             parts

@@ -47,13 +47,11 @@ pub fn gist(reply: &str) -> Option<String> {
     let closing = pattern!(
         r"(?im)^(?:#+ |\*\*)(?:summary|takeaways?|conclusion|总结|结论|요약|결론)[:：*]*\s*$"
     );
-    let (reply, mut gist) = (
-        closing
-            .find_iter(reply)
-            .last()
-            .map_or(reply, |heading| &reply[heading.end()..]),
-        String::new(),
-    );
+    let reply = closing
+        .find_iter(reply)
+        .last()
+        .map_or(reply, |heading| &reply[heading.end()..]);
+    let mut gist = String::new();
     for passage in prose::passages(reply).into_iter().take(6) {
         for span in passage {
             let whole = without_marks(&reply[span.clone()]);

@@ -44,7 +44,8 @@ impl FileDiff {
 pub fn parse(diff: &str) -> Result<Vec<FileDiff>> {
     limits::check_bytes("the diff", diff.len(), limits::LINE_BYTES)?;
     let diff = pattern!("\u{1b}\\[[0-9;]*m").replace_all(diff.trim_start_matches('\u{feff}'), "");
-    let (mut files, mut lines) = (Vec::<FileDiff>::new(), diff.lines().peekable());
+    let mut files = Vec::<FileDiff>::new();
+    let mut lines = diff.lines().peekable();
     let mut has_git_header = false;
     while let Some(line) = lines.next() {
         if let Some(names) = line.strip_prefix("diff --git ") {
@@ -110,7 +111,8 @@ pub fn parse(diff: &str) -> Result<Vec<FileDiff>> {
 
 fn read_header(file: &mut FileDiff, line: &str) {
     if let Some(old) = line.strip_prefix("rename from ") {
-        (file.old_path, file.change) = (Some(unquoted(old)), FileChange::Renamed);
+        file.old_path = Some(unquoted(old));
+        file.change = FileChange::Renamed;
     } else if let Some(new) = line
         .strip_prefix("rename to ")
         .or(line.strip_prefix("copy to "))
@@ -138,10 +140,8 @@ fn read_hunk(
         (old > 0 || new > 0) && (line.is_empty() || line.starts_with([' ', '+', '-', '\\']))
     }) {
         let (mark, text) = line.split_at(line.len().min(1));
-        (old, new) = (
-            old.saturating_sub(usize::from(!["+", "\\"].contains(&mark))),
-            new.saturating_sub(usize::from(!["-", "\\"].contains(&mark))),
-        );
+        old = old.saturating_sub(usize::from(!["+", "\\"].contains(&mark)));
+        new = new.saturating_sub(usize::from(!["-", "\\"].contains(&mark)));
         match mark {
             "+" | "-" => hunk.changed.push(text.to_owned()),
             "\\" => {}
@@ -178,7 +178,8 @@ fn unquoted(name: &str) -> String {
     else {
         return name.to_owned();
     };
-    let (mut bytes, mut rest) = (Vec::new(), inner.as_bytes());
+    let mut bytes = Vec::new();
+    let mut rest = inner.as_bytes();
     loop {
         let (byte, tail) = match rest {
             [

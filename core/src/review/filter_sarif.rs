@@ -26,7 +26,9 @@ pub struct FilteredSarif {
 
 /// Marks the dismissed results of a SARIF 2.1.0 log with `suppressions`, and removes nothing.
 pub fn filter_sarif(store: &Handle, text: &str) -> Result<FilteredSarif> {
-    let (mut log, mut report, mut unread) = (sarif::parse(text)?, FilteredSarif::default(), 0);
+    let mut log = sarif::parse(text)?;
+    let mut report = FilteredSarif::default();
+    let mut unread = 0;
     let (config, verdict_set) = store
         .database()
         .read(|reader| Ok((reader.config.clone(), read_verdicts(store, reader)?)))?;
@@ -52,14 +54,10 @@ pub fn filter_sarif(store: &Handle, text: &str) -> Result<FilteredSarif> {
             let is = |verdict| {
                 u64::from(current_verdict.is_some_and(|stored| stored.verdict == verdict))
             };
-            (report.results, unread) = (
-                report.results + 1,
-                unread + u64::from(result.path.is_err() || result.is_unread),
-            );
-            (report.suppressed, report.regressions) = (
-                report.suppressed + is(Verdict::Dismissed),
-                report.regressions + is(Verdict::Fixed),
-            );
+            report.results = report.results + 1;
+            unread = unread + u64::from(result.path.is_err() || result.is_unread);
+            report.suppressed = report.suppressed + is(Verdict::Dismissed);
+            report.regressions = report.regressions + is(Verdict::Fixed);
             store.note_use(current_verdict.map(|stored| stored.record.row));
             verdicts.push(current_verdict.map(StoredVerdict::to_public));
         }

@@ -56,11 +56,9 @@ impl FindingBatch {
 
 /// For each finding, in order: the standing verdict on the same finding, and verdicts on related ones.
 pub fn check_findings(store: &Handle, findings: &[ReviewFinding]) -> Result<Vec<CheckedFinding>> {
-    let (config, mut batch, mut answers) = (
-        store.current_config()?,
-        match_findings(store, findings)?,
-        BTreeMap::new(),
-    );
+    let config = store.current_config()?;
+    let mut batch = match_findings(store, findings)?;
+    let mut answers = BTreeMap::new();
     let project = store.project_name(&config, None)?;
     let may_ask =
         config.of(&project).is(catalog::REVIEW_JUDGE, "auto") && !config.is_excluded(&project);
@@ -208,17 +206,13 @@ fn match_findings(store: &Handle, findings: &[ReviewFinding]) -> Result<FindingB
     let verdict_set = store
         .database()
         .read(|reader| read_verdicts(store, reader))?;
-    let (mut relater, mut matches, mut answers) = (
-        Relater::new(store, &config, &verdict_set),
-        Vec::new(),
-        BTreeMap::new(),
-    );
+    let mut relater = Relater::new(store, &config, &verdict_set);
+    let mut matches = Vec::new();
+    let mut answers = BTreeMap::new();
     for (finding, subject) in findings.iter().zip(&subjects) {
         store.watch.check()?;
-        let (direct, alike) = (
-            verdict_set.current_verdict(subject),
-            relater.related(finding, subject)?,
-        );
+        let direct = verdict_set.current_verdict(subject);
+        let alike = relater.related(finding, subject)?;
         matches.push(store.database().read(|reader| {
             let project = store.scope(reader, &Filter::new(), false)?.ids().pop();
             let mut related = Vec::new();

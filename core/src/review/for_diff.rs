@@ -30,7 +30,6 @@ const MIN_BEARING: f32 = 0.42;
 /// The more pieces are tried, the likelier a match by chance.
 const MORE_PER_DOUBLING: f32 = 0.025;
 const MIN_SHARE_ALONE: f32 = 0.34;
-
 const SAMPLED_NOTE: &str = "\nThe diff is large, so only a sample of it was compared by meaning. Every file was matched by path.\n";
 
 word_enum! {
@@ -88,8 +87,9 @@ type Found = Vec<Vec<(f32, Row, RelatedFragment)>>;
 
 /// The decisions, conventions and verdicts that bear on each file of a unified diff, within a token budget for the Markdown.
 pub fn for_diff(store: &Handle, diff: &str, budget: Option<usize>) -> Result<DiffMemories> {
-    let (mut files, config, mut warnings) =
-        (diff::parse(diff)?, store.current_config()?, Vec::new());
+    let mut files = diff::parse(diff)?;
+    let config = store.current_config()?;
+    let mut warnings = Vec::new();
     let project = store.project_name(&config, None)?;
     for file in files
         .iter_mut()
@@ -144,13 +144,15 @@ fn find_bearing(
     pieces: &[Piece],
     vectors: &[Vec<f32>],
 ) -> Result<Found> {
-    let (config, now) = (&reader.config, store.now());
+    let config = &reader.config;
+    let now = store.now();
     let filter = Filter {
         hides_candidates: !config.of(&scope.main).flag(catalog::INJECT_CANDIDATES),
         for_peer: config.default_peer(&scope.main),
         ..Filter::new()
     };
-    let (criteria, labels) = (Criteria::new(&filter, now)?, store.labels(config));
+    let criteria = Criteria::new(&filter, now)?;
+    let labels = store.labels(config);
     let current_verdict: HashSet<Row> = read_verdicts(store, reader)?
         .verdicts
         .iter()
@@ -223,7 +225,9 @@ fn find_bearing(
             period: None,
         };
         for ranked in recall::rank_query(store, reader, scope, &criteria, &query)? {
-            let (row, fragment, own) = (ranked.row, ranked.hit.fragment, &mut found[piece.file]);
+            let row = ranked.row;
+            let fragment = ranked.hit.fragment;
+            let own = &mut found[piece.file];
             let Some(score) = bearing(&fragment, ranked.hit.explain.similarity, piece, least)
                 .filter(|_| is_guidance(row, &fragment))
             else {
@@ -315,7 +319,8 @@ fn pieces(files: &[FileDiff]) -> (Vec<Piece>, bool) {
     // Reversed bits give the first, then the middle, then the quarters, so a sample covers a long file evenly.
     all.sort_by_key(|(turn, file, _)| (turn.reverse_bits(), *file));
     let piece = |(_, file, (hunk, first)): &(usize, usize, (usize, usize))| {
-        let (path, hunk) = (&files[*file].path, &files[*file].hunks[*hunk]);
+        let path = &files[*file].path;
+        let hunk = &files[*file].hunks[*hunk];
         let code = hunk.changed[*first..]
             .iter()
             .take(LINES_PER_PIECE)
@@ -368,11 +373,9 @@ fn fit(
         binary: file.is_binary,
         memories: Vec::new(),
     };
-    let (mut files, mut used, mut omitted) = (
-        files.into_iter().map(changed).collect::<Vec<_>>(),
-        HashSet::new(),
-        0,
-    );
+    let mut files = files.into_iter().map(changed).collect::<Vec<_>>();
+    let mut used = HashSet::new();
+    let mut omitted = 0;
     for (_, place, row, bearing) in offers {
         let file = &mut files[place];
         let item = if used.contains(&row) {
@@ -394,7 +397,8 @@ fn fit(
             None => omitted += 1,
         }
     }
-    let (mut text, mut shown) = (String::new(), HashSet::new());
+    let mut text = String::new();
+    let mut shown = HashSet::new();
     for file in files.iter().filter(|file| !file.memories.is_empty()) {
         text += &markdown::heading(&file.path);
         for RelatedFragment { fragment, .. } in &file.memories {

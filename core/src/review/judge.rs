@@ -37,7 +37,8 @@ pub fn ask(
 ) -> Result<Vec<(String, bool)>> {
     let masked = |text: &str| truncate(&rules.redactor().text(text), 2000).into_owned();
     let pair = |(number, question): (usize, &JudgeQuestion)| {
-        let (new, earlier) = (&findings[question.position], &question.earlier);
+        let new = &findings[question.position];
+        let earlier = &question.earlier;
         json!({
             "pair": number + 1,
             "new": {"finding": masked(&new.finding), "code": new.code.as_deref().map(masked)},

@@ -10,12 +10,11 @@ const MAX_ITEM_LEN: usize = 600;
 
 /// The text on one line, with no live mention, reference, link, image, emphasis or HTML.
 pub fn inert(text: &str) -> String {
-    let (text, mut safe) = (
-        text.split_whitespace().collect::<Vec<_>>().join(" "),
-        String::new(),
-    );
+    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let mut safe = String::new();
     for (place, c) in text.char_indices() {
-        let (before, after) = (&text[..place], &text[place + c.len_utf8()..]);
+        let before = &text[..place];
+        let after = &text[place + c.len_utf8()..];
         let is_in_word =
             before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
         let ends_with = |word: &str| {

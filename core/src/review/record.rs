@@ -15,7 +15,8 @@ use crate::write::{Added, OnConflict, WriteMode, put};
 /// Stores what the team made of a finding, as a `review` fragment. Recording it twice is safe.
 pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
     store.database().check_writable()?;
-    let (config, now) = (store.current_config()?, store.now());
+    let config = store.current_config()?;
+    let now = store.now();
     for (field, value) in [("path", &review.path), ("code", &review.code)] {
         if value.as_ref().is_some_and(|value| value.trim().is_empty()) {
             return Err(Error::invalid(format!(
@@ -41,10 +42,8 @@ pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
         },
         &config.rules,
     )?;
-    let (mut new, at) = (
-        fragment_for(&review, &config.rules),
-        resolve("at", review.at.as_ref(), Sense::Past, now)?,
-    );
+    let mut new = fragment_for(&review, &config.rules);
+    let at = resolve("at", review.at.as_ref(), Sense::Past, now)?;
     new.is_unanchored = true;
     let mut time = at.unwrap_or(now);
     // Without a key, "dismissed, fixed, dismissed again" must not end as a duplicate of the first.
@@ -73,14 +72,12 @@ pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
             new = new.metadata("follows", last.id);
         }
     }
-    let (mut draft, mut warnings) = (
-        write::prepare_draft(
-            store,
-            new.created_at(time).on_conflict(OnConflict::Update),
-            &config,
-        )?,
-        Vec::new(),
-    );
+    let mut draft = write::prepare_draft(
+        store,
+        new.created_at(time).on_conflict(OnConflict::Update),
+        &config,
+    )?;
+    let mut warnings = Vec::new();
     write::embed_drafts(store, &config, &mut [&mut draft], &mut warnings)?;
     let mut added = store.database().write(&store.wait(), |writer| {
         let project = writer.ensure_project(&draft.fragment.project)?;

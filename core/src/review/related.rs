@@ -147,7 +147,8 @@ impl<'a> Relater<'a> {
         subject: &Subject,
         vector: Option<QueryVector>,
     ) -> Result<Vec<Candidate<'a>>> {
-        let (store, filter) = (self.store, Filter::new().types(["review"]));
+        let store = self.store;
+        let filter = Filter::new().types(["review"]);
         let query = Query {
             terms: query_terms(&finding.finding),
             vector: vector.clone(),
@@ -162,13 +163,11 @@ impl<'a> Relater<'a> {
             &Criteria::new(&filter, store.now())?,
             &query,
         )?;
-        let (likeness, mut candidates) =
-            (DuplicateSignature::of(&finding.finding, vector), Vec::new());
+        let likeness = DuplicateSignature::of(&finding.finding, vector);
+        let mut candidates = Vec::new();
         for stored in &self.verdict_set.verdicts {
-            let (own, is_on_path) = (
-                &stored.subject,
-                self.verdict_set.covers(stored, subject.path.as_deref()),
-            );
+            let own = &stored.subject;
+            let is_on_path = self.verdict_set.covers(stored, subject.path.as_deref());
             let is_same = is_on_path
                 && (stored.shares_rule_with(subject) || stored.shares_text_with(subject));
             if is_same || !(is_on_path || hits.iter().any(|hit| hit.row == stored.record.row)) {

@@ -61,10 +61,8 @@ pub fn read(run: &Value, result: &Value, tree: &Tree) -> SarifResult {
     ]
     .into_iter()
     .find_map(Value::as_str);
-    let (message, place) = (
-        &result["message"],
-        &result["locations"][0]["physicalLocation"],
-    );
+    let message = &result["message"];
+    let place = &result["locations"][0]["physicalLocation"];
     let indexed_file = nth(&run["artifacts"], &place["artifactLocation"]["index"]);
     let uri = [&place["artifactLocation"], &indexed_file["location"]]
         .into_iter()
@@ -140,20 +138,17 @@ fn flagged_code(text: &str, region: &Value) -> Option<Vec<String>> {
                 .saturating_add(1),
         )
         .collect();
-    let (whole, last) = (lines.join("\n"), lines.last()?);
+    let whole = lines.join("\n");
+    let last = lines.last()?;
     let offset = |line: &str, column: usize| {
         line.char_indices()
             .nth(column)
             .map_or(line.len(), |(offset, _)| offset)
     };
-    let (start, end) = (
-        offset(lines[0], number("startColumn").unwrap_or(0)),
-        whole.len() - last.len() + offset(last, number("endColumn").unwrap_or(usize::MAX)),
-    );
-    let (region, first_line) = (
-        whole.get(start..end).unwrap_or_default().to_owned(),
-        lines[0].to_owned(),
-    );
+    let start = offset(lines[0], number("startColumn").unwrap_or(0));
+    let end = whole.len() - last.len() + offset(last, number("endColumn").unwrap_or(usize::MAX));
+    let region = whole.get(start..end).unwrap_or_default().to_owned();
+    let first_line = lines[0].to_owned();
     let mut statement = whole.clone();
     for line in text
         .lines()

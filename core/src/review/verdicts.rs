@@ -118,10 +118,8 @@ impl Subject {
 
 /// The fragment that holds a verdict. Its content says the verdict too, so that recall never shows a dismissed finding as a fact.
 pub fn fragment_for(review: &Review, rules: &Rules) -> NewFragment {
-    let (finding, reason) = (
-        review.finding.trim(),
-        given(&review.reason).map(|reason| format!(": {reason}")),
-    );
+    let finding = review.finding.trim();
+    let reason = given(&review.reason).map(|reason| format!(": {reason}"));
     // A private span that is left open must not swallow the verdict.
     let public = privacy::without_private_spans(finding);
     let content = if public.trim().is_empty() {
@@ -136,11 +134,9 @@ pub fn fragment_for(review: &Review, rules: &Rules) -> NewFragment {
     let mut new = NewFragment::new(content)
         .kind("review")
         .files(given(&review.path).map(FileRef::whole));
-    (new.key, new.peer, new.expires_at) = (
-        review.key.clone(),
-        review.peer.clone(),
-        review.expires_at.clone(),
-    );
+    new.key = review.key.clone();
+    new.peer = review.peer.clone();
+    new.expires_at = review.expires_at.clone();
     let mark = given(&review.code).map(|code| secret_mark(code, &rules.redactor().text(code)));
     let fields = [
         ("verdict", Some(review.verdict.as_str())),

@@ -9,7 +9,8 @@ use super::limits;
 /// Reads a request, with an error that names the field and quotes no text.
 pub fn from_json<T: DeserializeOwned>(json: Value) -> Result<T> {
     serde_path_to_error::deserialize(json).map_err(|error| {
-        let (path, cause) = (error.path().to_string(), error.inner().to_string());
+        let path = error.path().to_string();
+        let cause = error.inner().to_string();
         let cause = match cause
             .split_once("string \"")
             .zip(cause.rsplit_once("\", expected"))

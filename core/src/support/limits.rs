@@ -74,7 +74,8 @@ pub fn too_deep() -> Error {
 
 /// Refuses JSON with too many values before it is parsed, which takes up to 40 times its size in memory.
 pub fn check_json(json: &[u8]) -> Result<()> {
-    let (mut in_string, mut is_escaped) = (false, false);
+    let mut in_string = false;
+    let mut is_escaped = false;
     let starts_value = |byte: &&u8| {
         in_string ^= **byte == b'"' && !is_escaped;
         is_escaped = in_string && **byte == b'\\' && !is_escaped;

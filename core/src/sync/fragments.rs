@@ -53,10 +53,8 @@ impl Pass<'_> {
                 })?;
                 for version in page {
                     // A rule may be newer than the text, and git would keep it for good.
-                    let (file, redacted) = (
-                        Version::file_of(&version.current.fragment.id),
-                        self.redacted(version),
-                    );
+                    let file = Version::file_of(&version.current.fragment.id);
+                    let redacted = self.redacted(version);
                     self.tolerating(&file, redacted)?
                         .flatten()
                         .map_or(Ok(()), |version| self.publish(version))?;
@@ -109,13 +107,11 @@ impl Pass<'_> {
                 "it is archived, which no synced fragment is",
             ));
         }
-        (fragment.project, fragment.peer) = (
-            project,
-            fragment
-                .peer
-                .as_deref()
-                .map(|peer| self.config.canonical_peer(peer).to_owned()),
-        );
+        fragment.project = project;
+        fragment.peer = fragment
+            .peer
+            .as_deref()
+            .map(|peer| self.config.canonical_peer(peer).to_owned());
         self.redacted(version)
     }
 
@@ -127,8 +123,8 @@ impl Pass<'_> {
             ..Restored::default()
         };
         let draft = Draft::restore(version.current.fragment, restored, None, &self.config)?;
-        (version.current.fragment, version.history) =
-            (draft.fragment, draft.restored.unwrap_or_default().history);
+        version.current.fragment = draft.fragment;
+        version.history = draft.restored.unwrap_or_default().history;
         Ok((!draft.is_skipped).then_some(version))
     }
 
@@ -145,7 +141,8 @@ impl Pass<'_> {
             })?
             .into_iter();
         versions.retain(|_| is_news.next() == Some(true));
-        let (mut outcomes, mut conflicts) = (Vec::new(), Vec::new());
+        let mut outcomes = Vec::new();
+        let mut conflicts = Vec::new();
         self.store
             .write_in_slices(&self.store.wait(), versions, |writer, version| {
                 let Some((records, merged)) = self.merge(writer, version.clone())? else {
@@ -171,10 +168,8 @@ impl Pass<'_> {
             .iter()
             .filter(|outcome| **outcome == Outcome::Created)
             .count() as u64;
-        (self.report.created, self.report.updated) = (
-            self.report.created + created,
-            self.report.updated + outcomes.len() as u64 - created,
-        );
+        self.report.created = self.report.created + created;
+        self.report.updated = self.report.updated + outcomes.len() as u64 - created;
         Ok(())
     }
 
@@ -184,7 +179,8 @@ impl Pass<'_> {
         reader: &Reader<'_>,
         mut merged: Version,
     ) -> Result<Option<(Vec<Record>, Version)>> {
-        let (mut records, mut versions) = (Vec::<Record>::new(), Vec::new());
+        let mut records = Vec::<Record>::new();
+        let mut versions = Vec::new();
         loop {
             let mut found = merged
                 .ids()
@@ -224,7 +220,8 @@ impl Pass<'_> {
     }
 
     fn publish(&mut self, mut version: Version) -> Result<()> {
-        let (file, mut others) = (Version::file_of(&version.current.fragment.id), Vec::new());
+        let file = Version::file_of(&version.current.fragment.id);
+        let mut others = Vec::new();
         others.extend(
             version
                 .id_aliases
@@ -237,7 +234,8 @@ impl Pass<'_> {
             let Some(theirs) = self.dir.read::<Version>(own).unwrap_or_default().pop() else {
                 continue;
             };
-            let (fragment, named) = (&mut version.current.fragment, &theirs.current.fragment);
+            let fragment = &mut version.current.fragment;
+            let named = &theirs.current.fragment;
             // An alias is this machine's own, and the others keep their names for the project and the peer.
             if self.config.canonical(&named.project) == fragment.project {
                 fragment.project.clone_from(&named.project);
@@ -287,7 +285,8 @@ fn store_version(
         history,
         id_aliases,
     } = version;
-    let (project, old) = (writer.ensure_project(&fragment.project)?, records.pop());
+    let project = writer.ensure_project(&fragment.project)?;
+    let old = records.pop();
     records
         .iter()
         .try_for_each(|duplicate| writer.remove_row(duplicate.project, duplicate.row))?;
@@ -304,7 +303,8 @@ fn store_version(
         archived_from: None,
     };
     if let Some(own) = old.as_ref().map(|old| &old.fragment) {
-        (new.fragment.use_count, new.fragment.last_used_at) = (own.use_count, own.last_used_at);
+        new.fragment.use_count = own.use_count;
+        new.fragment.last_used_at = own.last_used_at;
         // Only an edit renews it.
         if new.fragment.updated_at <= own.updated_at {
             new.fragment.idle_since = own.idle_since;

@@ -101,7 +101,8 @@ pub fn sync_store(store: &Handle, request: SyncRequest) -> Result<Synced> {
         &mut report.warnings,
     )?;
     for _ in 0..ATTEMPTS {
-        let (config, dir) = (store.current_config()?, SyncDir::open(target.pull()?)?);
+        let config = store.current_config()?;
+        let dir = SyncDir::open(target.pull()?)?;
         report.failed = 0;
         let mut pass = Pass {
             store,
@@ -218,7 +219,8 @@ impl Pass<'_> {
 
     /// What a sweep has forgotten stays out of it.
     fn exchange_deletions(&mut self) -> Result<()> {
-        let (mut files, mut incoming) = (BTreeMap::<_, Vec<&Tombstone>>::new(), Vec::new());
+        let mut files = BTreeMap::<_, Vec<&Tombstone>>::new();
+        let mut incoming = Vec::new();
         let mut unreadable = Vec::new();
         for file in self.dir.list(DELETIONS, "jsonl")? {
             match self.tolerating(&file, self.dir.read::<Tombstone>(&file))? {
@@ -300,7 +302,8 @@ fn apply_tombstone(
     project: &str,
     Tombstone { id, fate, at, .. }: &Tombstone,
 ) -> Result<bool> {
-    let (project, record) = (writer.ensure_project(project)?, writer.record_by_id(id)?);
+    let project = writer.ensure_project(project)?;
+    let record = writer.record_by_id(id)?;
     let doomed = record
         .as_ref()
         .filter(|record| *fate == TombstoneKind::Deleted && record.fragment.updated_at <= *at);

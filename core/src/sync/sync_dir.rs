@@ -82,7 +82,8 @@ impl<'a> SyncDir<'a> {
 
     /// The files with this ending in a folder and below it, from the root and in order.
     pub fn list(&self, folder: &str, ending: &str) -> Result<Vec<PathBuf>> {
-        let (folder, mut files) = (self.place(folder.as_ref())?, Vec::new());
+        let folder = self.place(folder.as_ref())?;
+        let mut files = Vec::new();
         for entry in ignore::WalkBuilder::new(&folder)
             .standard_filters(false)
             .hidden(true)
@@ -103,7 +104,8 @@ impl<'a> SyncDir<'a> {
 
     /// The JSON values of a file, or none if it is missing. One that is not of this shape is `invalid_input`.
     pub fn read<T: DeserializeOwned>(&self, file: &Path) -> Result<Vec<T>> {
-        let (path, mut bytes) = (self.place(file)?, Vec::new());
+        let path = self.place(file)?;
+        let mut bytes = Vec::new();
         if !path.is_file() {
             return Ok(Vec::new());
         }
@@ -127,13 +129,11 @@ impl<'a> SyncDir<'a> {
 
     /// One value a line, unless the file holds just that. It appears whole or not at all. With no values it is removed.
     pub fn write<T: Serialize>(&mut self, file: &Path, values: &[T]) -> Result<()> {
-        let (path, text) = (
-            self.place(file)?,
-            values
-                .iter()
-                .map(|value| Ok(to_text(value)? + "\n"))
-                .collect::<Result<String>>()?,
-        );
+        let path = self.place(file)?;
+        let text = values
+            .iter()
+            .map(|value| Ok(to_text(value)? + "\n"))
+            .collect::<Result<String>>()?;
         let failed = |error| Error::io("write", &path, error);
         if values.is_empty() && path.is_file() {
             std::fs::remove_file(&path).map_err(failed)?;

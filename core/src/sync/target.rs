@@ -37,7 +37,8 @@ pub fn open<'a>(
     watch: &'a Watch,
     warnings: &mut Vec<Warning>,
 ) -> Result<Box<dyn Target + 'a>> {
-    let (name, path) = (name.trim(), paths::expand_home(name.trim().as_ref()));
+    let path = paths::expand_home(name.trim().as_ref());
+    let name = name.trim();
     if name.is_empty() || name.starts_with('-') || pattern!("^[A-Za-z0-9]+::").is_match(name) {
         return Err(Error::invalid(
             "that is no target; give a folder, or a git URL such as git@github.com:you/memories.git",

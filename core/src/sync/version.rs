@@ -72,7 +72,8 @@ impl Version {
                 .chain([&a.current])
                 .any(|own| own.revision_id == b.current.revision_id)
         };
-        let (own, theirs) = (&self.current.fragment, &other.current.fragment);
+        let own = &self.current.fragment;
+        let theirs = &other.current.fragment;
         own.content != theirs.content
             && own.source.surface != DERIVED
             && !knows(self, other)
@@ -83,7 +84,8 @@ impl Version {
     pub fn merged(self, other: Self) -> Self {
         // Of one revision, the more masked one stays, so that a scrub travels.
         let rank = |version: &Self| {
-            let (fragment, text) = (&version.current.fragment, json(&version.current));
+            let fragment = &version.current.fragment;
+            let text = json(&version.current);
             (
                 fragment.updated_at,
                 fragment.revision,
@@ -100,7 +102,8 @@ impl Version {
         };
         let mut ids: Vec<String> = winner.ids().chain(loser.ids()).cloned().collect();
         ids.sort();
-        let (own, lost) = (&mut winner.current.fragment, &loser.current.fragment);
+        let own = &mut winner.current.fragment;
+        let lost = &loser.current.fragment;
         let is_same_text = own.identity() == lost.identity();
         if is_same_text
             && own.revision == lost.revision
@@ -120,8 +123,9 @@ impl Version {
         let is_rewritten = lost.source.surface == DERIVED && lost.revision == 1;
         let is_copy =
             is_same_text && lost.revision == 1 && (own.id != lost.id || own.revision == 1);
-        (own.id, winner.id_aliases, winner.edition) =
-            (ids.remove(0), ids, winner.edition.max(loser.edition));
+        own.id = ids.remove(0);
+        winner.id_aliases = ids;
+        winner.edition = winner.edition.max(loser.edition);
         winner.history.extend(
             loser
                 .history

@@ -48,7 +48,8 @@ pub struct Terms {
 
 impl Terms {
     pub fn of(text: &str) -> Self {
-        let (mut ids, mut length) = (Vec::new(), 0);
+        let mut ids = Vec::new();
+        let mut length = 0;
         analyze(text, &mut |term, role| {
             ids.push(term_id(term));
             length += u32::from(!matches!(role, Role::Function | Role::Whole));
@@ -209,9 +210,12 @@ fn split_case(word: &str) -> Vec<&str> {
     if is_hash || bytes.len() > MAX_WORD_LEN {
         return vec![word];
     }
-    let (mut parts, mut start) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut start = 0;
     for at in 1..bytes.len() {
-        let (before, here, next) = (bytes[at - 1], bytes[at], bytes.get(at + 1));
+        let before = bytes[at - 1];
+        let here = bytes[at];
+        let next = bytes.get(at + 1);
         let is_plural_acronym = next == Some(&b's')
             && bytes
                 .get(at + 2)

@@ -227,7 +227,8 @@ fn readings(text: &str, order: Option<DateOrder>) -> Vec<Date> {
         "sunday",
     ];
     let text = text.to_lowercase();
-    let (mut numbers, mut month_name) = (Vec::new(), None);
+    let mut numbers = Vec::new();
+    let mut month_name = None;
     for piece in text
         .split(|c: char| " ,./-年月日년월일\u{a0}\u{202f}".contains(c))
         .filter(|piece| !piece.is_empty())

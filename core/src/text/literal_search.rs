@@ -58,10 +58,8 @@ impl Wording {
         })?;
         let phrase = self.phrase.find(text).map(|found| found.start());
         let at = phrase.unwrap_or(first);
-        let (start, end) = (
-            text.floor_char_boundary(at.saturating_sub(EXCERPT_BEFORE)),
-            text.floor_char_boundary(at + EXCERPT_AFTER),
-        );
+        let start = text.floor_char_boundary(at.saturating_sub(EXCERPT_BEFORE));
+        let end = text.floor_char_boundary(at + EXCERPT_AFTER);
         let mark = |is_cut: bool| if is_cut { "…" } else { "" };
         Some((
             phrase.is_some(),

@@ -83,7 +83,8 @@ pub struct Period {
 }
 
 pub fn named_in(query: &str, now: Timestamp) -> Option<Period> {
-    let (query, today) = (query.to_ascii_lowercase(), || now.zoned().date());
+    let query = query.to_ascii_lowercase();
+    let today = || now.zoned().date();
     let (unit, day, phrase) = dated(&query, &today)
         .map(|(unit, day)| (unit, day, 0..0))
         .or_else(|| {
@@ -216,10 +217,8 @@ fn in_words(query: &str) -> Option<Parts> {
             .parse::<i16>()
             .ok()
     };
-    let (day, year) = (
-        |at| number(at).filter(|day| (1..=31).contains(day)),
-        |at| number(at).filter(|year| (1970..2100).contains(year)),
-    );
+    let day = |at| number(at).filter(|day| (1..=31).contains(day));
+    let year = |at| number(at).filter(|year| (1970..2100).contains(year));
     let follows_preposition = |at: usize| {
         at.checked_sub(1).is_some_and(|before| {
             ["in", "during", "last", "early", "late", "mid"].contains(&words[before])
@@ -231,10 +230,8 @@ fn in_words(query: &str) -> Option<Parts> {
             .position(|month| month == word || (word.len() == 3 && month.starts_with(word)))?
             as i16
             + 1;
-        let (day, year) = (
-            day(Some(at + 1)).or(day(at.checked_sub(1))),
-            year(Some(at + 1)).or(year(Some(at + 2))),
-        );
+        let day = day(Some(at + 1)).or(day(at.checked_sub(1)));
+        let year = year(Some(at + 1)).or(year(Some(at + 2)));
         (day.is_some() || year.is_some() || follows_preposition(at)).then_some((
             year,
             Some(month),

@@ -6,8 +6,11 @@ pub type Span = Range<usize>;
 
 /// The sentences of each line of prose.
 pub fn passages(text: &str) -> Vec<Vec<Span>> {
-    let (mut passages, mut start) = (Vec::new(), 0);
-    let (mut is_fenced, mut is_in_paste, mut has_diff) = (false, false, false);
+    let mut passages = Vec::new();
+    let mut start = 0;
+    let mut is_fenced = false;
+    let mut is_in_paste = false;
+    let mut has_diff = false;
     for whole_line in text.split_inclusive('\n') {
         let line = whole_line.trim_end().trim_end_matches('\\');
         let is_fence = line.trim_start().starts_with("```") && line.matches("```").count() == 1;
@@ -50,7 +53,8 @@ fn is_prose(line: &str) -> bool {
 }
 
 fn sentences(line: &str, offset: usize) -> Vec<Span> {
-    let (mut spans, mut start) = (Vec::new(), 0);
+    let mut spans = Vec::new();
+    let mut start = 0;
     for end in pattern!(r#"[.!?]+["”')]*(?: +|$)|[。！？]+[”」）]* *"#).find_iter(line) {
         let before = &line[start..end.start()];
         let last_word = before.rsplit([' ', '(']).next().unwrap_or(before);

@@ -21,7 +21,8 @@ pub struct QueryTerm {
 }
 
 pub fn query_terms(query: &str) -> Vec<QueryTerm> {
-    let (mut terms, mut function_words) = (Distinct::default(), Distinct::default());
+    let mut terms = Distinct::default();
+    let mut function_words = Distinct::default();
     analyze(query, &mut |text, role| {
         if role == Role::Function {
             &mut function_words

@@ -108,7 +108,9 @@ pub fn read(
         rows_above,
         columns,
     } = find_layout(sample, mapping)?;
-    let (room, cells, stray_quotes) = (Cell::new(0), Cell::new(0), RefCell::default());
+    let room = Cell::new(0);
+    let cells = Cell::new(0);
+    let stray_quotes = RefCell::default();
     let mut rows = reader(
         Checked {
             inner: input.chain(END_MARK),

@@ -255,18 +255,14 @@ fn write_lossless(
     mut lines: Lines<'_>,
 ) -> Result<ExportReport> {
     let Pages { reader, scope, .. } = *pages;
-    let (config, projects) = (
-        &reader.config,
-        scope
-            .iter()
-            .map(|(_, name)| name.clone())
-            .collect::<Vec<_>>(),
-    );
-    let (model, width, fingerprint) = (
-        config.model.spec.to_string(),
-        config.model.width,
-        config.model.fingerprint.clone(),
-    );
+    let config = &reader.config;
+    let projects = scope
+        .iter()
+        .map(|(_, name)| name.clone())
+        .collect::<Vec<_>>();
+    let model = config.model.spec.to_string();
+    let width = config.model.width;
+    let fingerprint = config.model.fingerprint.clone();
     lines.write(&Header {
         memcore_export: Header::VERSION,
         model,
@@ -327,7 +323,8 @@ fn write_lossless(
         }
     }
 
-    let (mut revisions, mut turns) = (0, 0);
+    let mut revisions = 0;
+    let mut turns = 0;
     for &(id, ref name) in scope {
         pages.for_each(id, |record| {
             write_record(reader, record, &mut lines).map(|earlier| revisions += earlier)

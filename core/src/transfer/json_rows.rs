@@ -54,8 +54,13 @@ pub fn read_lines(mut input: impl BufRead, sink: &mut Sink<'_>) -> Result<()> {
 ///
 /// The items lie in up to `levels` arrays.
 pub fn read_values(input: impl BufRead, levels: u8, sink: &mut Sink<'_>) -> Result<()> {
-    let (mut item, mut line, mut first_line) = (Vec::new(), 1, 1);
-    let (mut depth, mut in_string, mut is_escaped, mut arrays) = (0_usize, false, false, 0);
+    let mut item = Vec::new();
+    let mut line = 1;
+    let mut first_line = 1;
+    let mut depth = 0_usize;
+    let mut in_string = false;
+    let mut is_escaped = false;
+    let mut arrays = 0;
     for byte in input.bytes() {
         let byte = byte.map_err(cannot_read)?;
         let is_between_items = !in_string && depth == 0;

@@ -68,7 +68,8 @@ impl Mapping {
                     FIELDS.join(", ")
                 ))
             })?;
-            (entry.1, entry.2) = (plain(column), Some(column.clone()));
+            entry.1 = plain(column);
+            entry.2 = Some(column.clone());
         }
         // The caller's project counts for more than a field that happens to have that name.
         columns.retain(|(field, _, named)| {
@@ -161,7 +162,8 @@ impl Mapping {
         {
             self.check_columns(&row.keys().cloned().collect::<Vec<_>>())?;
         }
-        let (mut new, mut unmapped) = (NewFragment::default().source("import"), Metadata::new());
+        let mut new = NewFragment::default().source("import");
+        let mut unmapped = Metadata::new();
         for (name, value) in row {
             let column = plain(&name);
             let is_read = |(field, known, named): &&(&str, String, Option<String>)| {

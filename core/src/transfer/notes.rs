@@ -38,13 +38,12 @@ pub fn read(
     let latest = date.map(|written| written.plus_days(1.0));
     let field = |names: &[&str]| names.iter().find_map(|name| front.get(*name)).cloned();
     let date = field(&["created_at", "created", "date"]).unwrap_or(json!(date));
-    let (mut counted, mut line) = (0, 1);
+    let mut counted = 0;
+    let mut line = 1;
     let mut note = |start: usize, content: &str, kind: Value, status: Value, date: &Value| {
         let start = text.len() - body.len() + start;
-        (counted, line) = (
-            start,
-            line + text[counted..start].matches('\n').count() as u64,
-        );
+        line = line + text[counted..start].matches('\n').count() as u64;
+        counted = start;
         let fields = [
             ("content", content.into()),
             ("type", kind),
@@ -74,7 +73,8 @@ pub fn read(
             &date,
         );
     }
-    let (mut headings, mut lead_in) = (Vec::<(HeadingLevel, &str, Option<Timestamp>)>::new(), None);
+    let mut headings = Vec::<(HeadingLevel, &str, Option<Timestamp>)>::new();
+    let mut lead_in = None;
     let mut blocks = blocks(body).into_iter().peekable();
     while let Some((block, mut span)) = blocks.next() {
         while let Some((_, more)) =
@@ -82,7 +82,8 @@ pub fn read(
         {
             span.end = more.end;
         }
-        let (source, mut status) = (body[span.clone()].trim(), None);
+        let source = body[span.clone()].trim();
+        let mut status = None;
         let own = match block {
             Block::Heading(level) => {
                 let title = source
@@ -179,7 +180,8 @@ pub fn read(
 
 /// The blocks at the top level, with a list as its items.
 fn blocks(text: &str) -> Vec<(Block, Range<usize>)> {
-    let (mut blocks, mut depth) = (Vec::new(), 0_usize);
+    let mut blocks = Vec::new();
+    let mut depth = 0_usize;
     for (event, span) in Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter() {
         let block = match (&event, depth) {
             (Event::Start(Tag::Heading { level, .. }), 0) => Some(Block::Heading(*level)),

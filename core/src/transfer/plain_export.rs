@@ -75,10 +75,8 @@ fn section(fragment: &Fragment) -> String {
 }
 
 fn code_span(text: &str) -> String {
-    let (ticks, text) = (
-        "`".repeat(longest_backticks(text) + 1),
-        text.replace(char::is_control, " "),
-    );
+    let ticks = "`".repeat(longest_backticks(text) + 1);
+    let text = text.replace(char::is_control, " ");
     if ticks.len() > 1 {
         format!("{ticks} {text} {ticks}")
     } else {

@@ -241,7 +241,8 @@ impl<R: BufRead> Read for UnixLines<R> {
         into[..length].copy_from_slice(&available[..length]);
         self.inner.consume(length);
         if let Some(last @ b'\r') = into[..length].last_mut() {
-            (*last, self.after_return) = (b'\n', true);
+            *last = b'\n';
+            self.after_return = true;
         }
         Ok(length)
     }

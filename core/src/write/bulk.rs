@@ -110,7 +110,8 @@ impl Loader {
 
     /// Stores the items taken so far.
     pub fn flush(&mut self) -> Result<()> {
-        let (mut batch, mut warnings) = (std::mem::take(&mut self.batch), Vec::new());
+        let mut batch = std::mem::take(&mut self.batch);
+        let mut warnings = Vec::new();
         self.batch_bytes = 0;
         embed_drafts(
             &self.store,
@@ -132,7 +133,8 @@ impl Loader {
         batch
             .iter_mut()
             .for_each(|(_, draft)| draft.terms = Some(Terms::of(&draft.fragment.content)));
-        let (store, report) = (&self.store, &mut self.report);
+        let store = &self.store;
+        let report = &mut self.report;
         store.write_in_slices(&store.wait(), batch, |writer, (place, draft)| {
             let dry_run = store
                 .is_dry_run

@@ -12,11 +12,9 @@ use crate::support::{Error, Result, Timestamp, Warning};
 /// Stores a new revision, keeps the old one in the history, and renews the fragment's survival.
 pub fn update(store: &Handle, target: impl Into<Target>, mut edit: Edit) -> Result<Edited> {
     store.database().check_writable()?;
-    let (target, config, now) = (
-        target.into(),
-        store.config_for_vectors(edit.vector.is_some())?,
-        store.now(),
-    );
+    let target = target.into();
+    let config = store.config_for_vectors(edit.vector.is_some())?;
+    let now = store.now();
     let seen = store
         .database()
         .read(|reader| store.find(reader, &target))?;
@@ -56,7 +54,8 @@ pub fn update(store: &Handle, target: impl Into<Target>, mut edit: Edit) -> Resu
     let fragment = store.database().write(&store.wait(), |writer| {
         let old = store.find(writer, &target)?;
         if let Some(expected) = edit.expected_revision.filter(|expected| *expected != old.fragment.revision) {
-            let (id, revision) = (&old.fragment.id, old.fragment.revision);
+            let id = &old.fragment.id;
+let revision = old.fragment.revision;
             return Err(Error::conflict(format!(
                 "fragment {id} is at revision {revision}, not {expected}; read it again, and repeat the edit"
             )));
@@ -161,7 +160,8 @@ fn change_fragment(
     wanted: impl FnOnce(&Record, Timestamp) -> Result<Fragment>,
 ) -> Result<Fragment> {
     store.database().write(&store.wait(), |writer| {
-        let (old, now) = (store.find(writer, &target)?, store.now());
+        let old = store.find(writer, &target)?;
+        let now = store.now();
         let wanted = wanted(&old, now)?;
         Ok(if wanted == old.fragment {
             wanted

@@ -370,7 +370,9 @@ pub fn with_more_labels(stored: &Record, more: &Fragment) -> Result<Record> {
 
 /// `stored` with those of the draft's values that can make a conflict.
 fn with_main_values(stored: &Fragment, draft: &Draft) -> Fragment {
-    let (new, explicit, old) = (&draft.fragment, draft.explicit, stored.clone());
+    let new = &draft.fragment;
+    let explicit = draft.explicit;
+    let old = stored.clone();
     Fragment {
         content: new.content.clone(),
         kind: if explicit.kind {
@@ -407,11 +409,9 @@ fn with_all_values(stored: &Fragment, draft: &Draft) -> Fragment {
             new.to_vec()
         }
     }
-    let (new, explicit, old) = (
-        &draft.fragment,
-        draft.explicit,
-        with_main_values(stored, draft),
-    );
+    let new = &draft.fragment;
+    let explicit = draft.explicit;
+    let old = with_main_values(stored, draft);
     Fragment {
         pinned: if explicit.pinned {
             new.pinned
@@ -441,7 +441,8 @@ fn with_all_values(stored: &Fragment, draft: &Draft) -> Fragment {
 }
 
 fn warn_of_kept_values(stored: &Fragment, draft: &mut Draft) {
-    let (new, explicit) = (&draft.fragment, draft.explicit);
+    let new = &draft.fragment;
+    let explicit = draft.explicit;
     let differences = [
         ("weight", explicit.weight && new.weight != stored.weight),
         ("pin", explicit.pinned && new.pinned != stored.pinned),

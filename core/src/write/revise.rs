@@ -20,7 +20,8 @@ pub fn edited(
     config: &Config,
     now: Timestamp,
 ) -> Result<(Fragment, Vec<Warning>)> {
-    let (mut new, mut redactor) = (fragment.clone(), config.rules.redactor());
+    let mut new = fragment.clone();
+    let mut redactor = config.rules.redactor();
     if let Some(project) = &edit.project {
         redactor.identifier("project", project)?;
         new.project = config.canonical(project).to_owned();
@@ -95,10 +96,8 @@ pub fn revise(
     }
     fragment.revision = old.fragment.revision.saturating_add(1);
     // Sync takes the later of two edits, so a clock that is behind must not date this one before its parent.
-    (fragment.updated_at, fragment.idle_since) = (
-        now.max(old.fragment.updated_at),
-        now.max(old.fragment.idle_since),
-    );
+    fragment.updated_at = now.max(old.fragment.updated_at);
+    fragment.idle_since = now.max(old.fragment.idle_since);
     let mut new = Record {
         project,
         fragment,
@@ -135,8 +134,8 @@ pub fn yield_to_newer(writer: &Writer<'_>, record: &mut Record) -> Result<bool> 
     let Some(newer) = newer.filter(|_| record.fragment.status == Status::Active) else {
         return Ok(false);
     };
-    (record.fragment.status, record.fragment.superseded_by) =
-        (Status::Superseded, Some(newer.fragment.id));
+    record.fragment.status = Status::Superseded;
+    record.fragment.superseded_by = Some(newer.fragment.id);
     Ok(true)
 }
 

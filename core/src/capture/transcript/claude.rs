@@ -27,7 +27,8 @@ impl Transcript {
             return is_known;
         }
         self.enter(&line["sessionId"], &line["cwd"]);
-        let (content, attachment) = (&line["message"]["content"], &line["attachment"]);
+        let content = &line["message"]["content"];
+        let attachment = &line["attachment"];
         let is_human = |origin: &Value| origin["kind"].as_str().is_none_or(|kind| kind == "human");
         match kind {
             "user" if blocks(content, "tool_result").next().is_some() => self.read_results(line),
@@ -57,7 +58,8 @@ impl Transcript {
     }
 
     fn read_typed(&mut self, line: &Value, content: &Value, parent: Option<&str>) {
-        let (text, name) = (text_of(content), line["uuid"].as_str());
+        let text = text_of(content);
+        let name = line["uuid"].as_str();
         let inside = |tag: &str| {
             Some(
                 text.split_once(&format!("<{tag}>"))?
@@ -105,7 +107,8 @@ impl Transcript {
     }
 
     fn read_call(&mut self, line: &Value, call: &Value) {
-        let (input, first) = (&call["input"], self.events.len());
+        let input = &call["input"];
+        let first = self.events.len();
         let what = match call["name"].as_str().unwrap_or_default() {
             "Bash" => input["command"]
                 .as_str()

@@ -10,10 +10,8 @@ impl Transcript {
     /// Returns whether the line is of a type that Codex writes.
     pub(super) fn read_codex(&mut self, line: &Value) -> bool {
         let payload = &line["payload"];
-        let (kind, item) = (
-            payload["type"].as_str().unwrap_or_default(),
-            &payload["item"],
-        );
+        let kind = payload["type"].as_str().unwrap_or_default();
+        let item = &payload["item"];
         match (line["type"].as_str().unwrap_or_default(), kind) {
             ("session_meta", _) => {
                 self.enter(&payload["id"], &payload["cwd"]).remote =

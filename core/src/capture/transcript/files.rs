@@ -79,10 +79,8 @@ pub fn open_at(bookmark: &Bookmark) -> Result<Transcript> {
 
 /// `None` if the file does not reach that far.
 pub fn checksum_before(path: &Path, offset: u64) -> Option<u32> {
-    let (mut file, mut bytes) = (
-        open_file(path).ok()?,
-        vec![0; offset.min(CHECKED_BYTES) as usize],
-    );
+    let mut file = open_file(path).ok()?;
+    let mut bytes = vec![0; offset.min(CHECKED_BYTES) as usize];
     file.seek(SeekFrom::Start(offset - bytes.len() as u64))
         .ok()?;
     file.read_exact(&mut bytes)
@@ -95,16 +93,15 @@ pub fn transcripts_under(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return open_file(path).map(|_| vec![path.to_owned()]);
     }
-    let (mut folders, mut files) = (vec![path.to_owned()], Vec::new());
+    let mut folders = vec![path.to_owned()];
+    let mut files = Vec::new();
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(&folder)
             .map_err(|error| Error::io("read", &folder, error))?
             .flatten()
         {
-            let (path, name) = (
-                entry.path(),
-                entry.file_name().to_string_lossy().to_lowercase(),
-            );
+            let path = entry.path();
+            let name = entry.file_name().to_string_lossy().to_lowercase();
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 folders.extend((name != "tool-results").then_some(path));
             } else if name.ends_with(".jsonl")

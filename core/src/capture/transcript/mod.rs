@@ -141,10 +141,8 @@ impl Transcript {
         let root = self.roots.entry(directory.clone()).or_insert_with(|| {
             crate::project::checkout_of(Path::new(&directory)).unwrap_or(directory.clone().into())
         });
-        let (path, root) = (
-            path.replace('\\', "/"),
-            root.to_string_lossy().replace('\\', "/"),
-        );
+        let path = path.replace('\\', "/");
+        let root = root.to_string_lossy().replace('\\', "/");
         let is_absolute = path.starts_with('/') || path.get(1..3) == Some(":/");
         let whole = if is_absolute {
             path

@@ -231,7 +231,8 @@ impl Writer<'_> {
             "DELETE FROM sign_blocks WHERE project = ? AND last_row > ? AND last_row <= ?",
             range,
         )?;
-        let (mut entries, mut postings) = (Vec::new(), 0);
+        let mut entries = Vec::new();
+        let mut postings = 0;
         for row in self.rows_between(project, after, through)? {
             let terms = match self
                 .stale

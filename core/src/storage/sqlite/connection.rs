@@ -79,7 +79,8 @@ impl Connection {
     pub fn is_current(&self) -> bool {
         // A reading can be torn by another process's checkpoint.
         let is_own = |_| {
-            let (now, known) = (Stamp::of_main_file(&self.sql), self.stamp.get());
+            let now = Stamp::of_main_file(&self.sql);
+            let known = self.stamp.get();
             known
                 .is_none_or(|known| now.is_some_and(|now| now.follows(known)))
                 .then(|| self.stamp.set(now))

@@ -210,7 +210,8 @@ impl Database {
     /// Runs `work` if the lock is free right now, and does not wait for the disk.
     pub fn write_if_free(&self, work: impl FnOnce(&Reader<'_>) -> Result<()>) -> Result<()> {
         self.check_writable()?;
-        let (lease, known) = (self.lease()?, *lock(&self.stamp));
+        let lease = self.lease()?;
+        let known = *lock(&self.stamp);
         lease.sql.execute_batch("PRAGMA synchronous = NORMAL")?;
         let result = lease.run("BEGIN IMMEDIATE").and_then(|()| {
             let (state, config) = self.snapshot(&lease, known)?;
@@ -272,7 +273,8 @@ impl Database {
     }
 
     fn begin(&self, statement: &str) -> Result<(Lease<'_>, State, Arc<Config>)> {
-        let (lease, known) = (self.lease()?, *lock(&self.stamp));
+        let lease = self.lease()?;
+        let known = *lock(&self.stamp);
         lease.run(statement)?;
         let (state, config) = self.snapshot(&lease, known)?;
         Ok((lease, state, config))
@@ -332,7 +334,8 @@ static CREATING: Mutex<()> = Mutex::new(());
 fn locate(path: &Path, create: bool) -> Result<PathBuf> {
     if create && !path.exists() {
         paths::create_private_dir(paths::parent_of(path))?;
-        let (_gate, _creating) = (Gate::enter(), lock(&CREATING));
+        let _gate = Gate::enter();
+        let _creating = lock(&CREATING);
         if !path.exists() {
             paths::private_file_options()
                 .create(true)

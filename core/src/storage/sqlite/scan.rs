@@ -43,7 +43,8 @@ impl Database {
                 .map(|found| found.is_some())
                 .map_err(failed)
         };
-        let (lease, length) = (self.lease()?, self.path().metadata().map_err(failed)?.len());
+        let lease = self.lease()?;
+        let length = self.path().metadata().map_err(failed)?.len();
         let in_store = holds(&mut MainFile {
             sql: &lease.sql,
             offset: 0,

@@ -63,7 +63,8 @@ impl Stamp {
 
     /// Those of the WAL's commits, oldest first.
     fn of_wal(path: &Path) -> impl Iterator<Item = Self> {
-        let (mut wal, mut frame) = (open_wal(path), [0; FRAME_HEADER_BYTES + PAGE_BYTES]);
+        let mut wal = open_wal(path);
+        let mut frame = [0; FRAME_HEADER_BYTES + PAGE_BYTES];
         let stamps = std::iter::from_fn(move || {
             let (file, header) = wal.as_mut()?;
             // A frame with another salt is left over from before the WAL's last restart.
@@ -83,7 +84,8 @@ impl Stamp {
 }
 
 fn open_wal(path: &Path) -> Option<(File, [u8; WAL_HEADER_BYTES])> {
-    let (mut wal, mut header) = (File::open(wal_path(path)).ok()?, [0; WAL_HEADER_BYTES]);
+    let mut wal = File::open(wal_path(path)).ok()?;
+    let mut header = [0; WAL_HEADER_BYTES];
     wal.read_exact(&mut header).ok().map(|()| (wal, header))
 }
 
@@ -91,11 +93,9 @@ fn open_wal(path: &Path) -> Option<(File, [u8; WAL_HEADER_BYTES])> {
 pub fn check_wal(sql: &Connection, path: &Path) -> Result<()> {
     let fits = || {
         let header = || open_wal(path).map(|(_, header)| header);
-        let (before, main, mut commits) = (
-            header(),
-            Stamp::of_main_file(sql),
-            Stamp::of_wal(path).peekable(),
-        );
+        let before = header();
+        let main = Stamp::of_main_file(sql);
+        let mut commits = Stamp::of_wal(path).peekable();
         let fits = match (commits.peek().copied(), main) {
             (None, _) => true,
             (Some(first), None) => first.commits <= 1,

@@ -266,10 +266,8 @@ impl Writer<'_> {
     fn bind_and_run(&mut self, statement: &str, row: Option<Row>, record: &Record) -> Result<()> {
         let f = &record.fragment;
         let identity = f.key.is_none().then(|| f.identity());
-        let (tags, files) = (
-            (!f.tags.is_empty()).then_some(Json(&f.tags)),
-            (!f.files.is_empty()).then_some(Json(&f.files)),
-        );
+        let tags = (!f.tags.is_empty()).then_some(Json(&f.tags));
+        let files = (!f.files.is_empty()).then_some(Json(&f.files));
         let metadata = (!f.metadata.is_empty()).then_some(Json(&f.metadata));
         let changed = self.change();
         #[rustfmt::skip]
@@ -341,11 +339,9 @@ impl Record {
 impl Record {
     /// Sets the status, and clears what belonged to the one before.
     pub fn set_status(&mut self, status: Status) {
-        (
-            self.fragment.status,
-            self.fragment.archived_at,
-            self.archived_from,
-        ) = (status, None, None);
+        self.fragment.status = status;
+        self.fragment.archived_at = None;
+        self.archived_from = None;
         if status != Status::Superseded {
             self.fragment.superseded_by = None;
         }

@@ -77,12 +77,11 @@ impl Writer<'_> {
 
     /// Adds the lines that the stored part lacks, unless they cite what was deleted. Returns whether there were any.
     pub fn join_retro_part(&mut self, project: ProjectId, other: RetroPart) -> Result<bool> {
-        let (stored, mut lines) = (
-            self.retro_part(project, &other.period)?
-                .unwrap_or_default()
-                .lines,
-            Vec::new(),
-        );
+        let stored = self
+            .retro_part(project, &other.period)?
+            .unwrap_or_default()
+            .lines;
+        let mut lines = Vec::new();
         for line in other.lines {
             let tombstones = line
                 .citations

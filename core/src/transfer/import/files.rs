@@ -91,7 +91,8 @@ pub struct Metered<'a, 'b, R>(pub R, pub &'a mut Meter<'b>);
 
 impl<R: Read> Read for Metered<'_, '_, R> {
     fn read(&mut self, into: &mut [u8]) -> std::io::Result<usize> {
-        let (length, meter) = (self.0.read(into)?, &mut *self.1);
+        let length = self.0.read(into)?;
+        let meter = &mut *self.1;
         meter.done += length as u64;
         if meter.total > 0 && length > 0 {
             // The load itself asks about an interruption.

@@ -72,7 +72,8 @@ impl Importer<'_> {
 
     /// The project that the caller named, unless that would mix this one of the source's with another.
     pub(super) fn named_project(&self, own: &str) -> Option<String> {
-        let (named, mut met) = (self.options.project.clone()?, self.met.borrow_mut());
+        let named = self.options.project.clone()?;
+        let mut met = self.met.borrow_mut();
         if met.len() < 2 && !met.iter().any(|known| known == own) {
             met.push(own.to_owned());
         }
@@ -113,10 +114,8 @@ impl Importer<'_> {
         let excluded = on_disk
             .clone()
             .filter(|own| config.is_excluded(config.canonical(own)));
-        let (chosen, own) = (
-            excluded.or(mapped).or_else(named).or(on_disk),
-            origin.project.as_deref().or(directory),
-        );
+        let chosen = excluded.or(mapped).or_else(named).or(on_disk);
+        let own = origin.project.as_deref().or(directory);
         // A folder that happens to be called `global` must not reach every project.
         let kept = own.filter(|_| chosen.is_none()).map(|own| {
             if own == GLOBAL {

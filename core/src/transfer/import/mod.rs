@@ -76,13 +76,11 @@ fn importing(
         dry_run,
         ..
     } = options.clone();
-    let (store, mapping) = (
-        &Handle {
-            is_dry_run: dry_run,
-            ..store.clone()
-        },
-        &Mapping::new(options)?,
-    );
+    let store = &Handle {
+        is_dry_run: dry_run,
+        ..store.clone()
+    };
+    let mapping = &Mapping::new(options)?;
     let options = &Import {
         map_projects: foreign::resolved(&options.map_projects)?,
         ..options.clone()
@@ -174,7 +172,9 @@ impl Importer<'_> {
     }
 
     fn read(&mut self, input: impl Read, hints: Hints) -> Result<()> {
-        let (options, mapping, mut last_line) = (self.options, self.mapping, None);
+        let options = self.options;
+        let mapping = self.mapping;
+        let mut last_line = None;
         let read = read_rows(input, options, mapping, hints, &mut |line, row, format| {
             last_line = Some(line);
             let key = row.as_ref().ok().and_then(|row| mapping.key_of(row));
@@ -213,10 +213,8 @@ impl Importer<'_> {
 
     fn take_row(&mut self, line: u64, mut row: Fields, format: ImportFormat) -> Result<()> {
         let has = |names: &[&str]| names.iter().all(|name| row.contains_key(*name));
-        let (is_json, is_unmapped) = (
-            matches!(format, ImportFormat::Json | ImportFormat::JsonLines),
-            self.options.map.is_empty(),
-        );
+        let is_json = matches!(format, ImportFormat::Json | ImportFormat::JsonLines);
+        let is_unmapped = self.options.map.is_empty();
         if is_json && (has(&["memcore_export"]) || (self.header.is_some() && has(&["record"]))) {
             return self.restore_entry(line, row);
         }
@@ -299,11 +297,9 @@ impl Importer<'_> {
             );
         }
         let mut report = self.loader.finish()?;
-        (report.created, report.skipped, report.turns) = (
-            report.created + captured.created,
-            report.skipped + captured.skipped,
-            captured.turns,
-        );
+        report.created = report.created + captured.created;
+        report.skipped = report.skipped + captured.skipped;
+        report.turns = captured.turns;
         Ok(report)
     }
 }

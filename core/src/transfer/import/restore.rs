@@ -229,7 +229,8 @@ impl Importer<'_> {
     }
 
     pub(super) fn keep_turn(&mut self, mut stored: StoredTurn) -> Result<()> {
-        let (config, turn) = (self.loader.config(), &mut stored.turn);
+        let config = self.loader.config();
+        let turn = &mut stored.turn;
         let mut redactor = config.rules.redactor();
         for (field, value) in [
             ("turn", Some(&turn.id)),
@@ -272,7 +273,8 @@ impl Importer<'_> {
     }
 
     fn restore_retro(&mut self, project: &str, mut part: RetroPart) -> Result<()> {
-        let (project, config) = (self.destination(project)?, self.loader.config());
+        let project = self.destination(project)?;
+        let config = self.loader.config();
         privacy::check_identifier("period", &part.period)?;
         part.lines = part
             .lines
@@ -317,7 +319,8 @@ impl Importer<'_> {
     }
 
     fn restore_fragment(&mut self, line: u64, stored: StoredFragment) -> Result<()> {
-        let (config, history) = (self.loader.config(), std::mem::take(&mut self.history));
+        let config = self.loader.config();
+        let history = std::mem::take(&mut self.history);
         let model = &config.model;
         let embedding = self
             .header

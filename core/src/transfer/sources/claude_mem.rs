@@ -72,8 +72,9 @@ fn project(row: &Value) -> Option<String> {
 }
 
 fn read(each_row: &EachRow<'_>, sink: &mut Sink<'_>) -> Result<()> {
-    let (mut agent_sessions, mut session_projects, mut projects) =
-        (HashMap::new(), HashMap::new(), BTreeSet::new());
+    let mut agent_sessions = HashMap::new();
+    let mut session_projects = HashMap::new();
+    let mut projects = BTreeSet::new();
     each_row(SESSIONS, &mut |row| {
         let names = [
             memory_session(row),
@@ -129,21 +130,17 @@ fn fragment(
     session: Option<String>,
     files: &str,
 ) -> Result<NewFragment> {
-    let (mut new, created_at) = (
-        NewFragment::new(content).source(SOURCE),
-        time(row, &CREATED)?,
-    );
+    let mut new = NewFragment::new(content).source(SOURCE);
+    let created_at = time(row, &CREATED)?;
     let key = |id| {
         format!(
             "{SOURCE}/{kind}/{id}/{}",
             created_at.map_or(0, |at| at.as_micros() / 1000)
         )
     };
-    (new.key, new.session, new.created_at) = (
-        text(&row["id"]).map(key),
-        session,
-        created_at.map(Into::into),
-    );
+    new.key = text(&row["id"]).map(key);
+    new.session = session;
+    new.created_at = created_at.map(Into::into);
     let (inside, outside): (Vec<_>, Vec<_>) = texts(&row[files])
         .into_iter()
         .partition(|path| anchor::within(path, None).is_some() || Path::new(path).is_absolute());
@@ -223,10 +220,8 @@ fn summary(row: &Value, session: Option<String>) -> Result<Item> {
 }
 
 fn prompt(row: &Value, session: Option<String>) -> Result<Item> {
-    let (session, at) = (
-        session.unwrap_or_else(|| SOURCE.to_owned()),
-        time(row, &CREATED)?,
-    );
+    let session = session.unwrap_or_else(|| SOURCE.to_owned());
+    let at = time(row, &CREATED)?;
     let id = id_of(&[
         SOURCE,
         &session,

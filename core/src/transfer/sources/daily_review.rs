@@ -8,10 +8,8 @@ use crate::support::Result;
 use crate::write::NewFragment;
 
 pub fn read(row: &Value, sink: &mut Sink<'_>) -> Option<Result<()>> {
-    let (kind, session) = (
-        text(&row["type"])?.to_lowercase(),
-        text(&row["session_id"])?,
-    );
+    let kind = text(&row["type"])?.to_lowercase();
+    let session = text(&row["session_id"])?;
     let item = match kind.parse() {
         Ok(role) => {
             let message = row["message"].as_str()?;

@@ -40,11 +40,9 @@ pub fn review_comment(row: Fields, on_conflict: Option<OnConflict>) -> NewFragme
         .source(GITHUB)
         .files(file)
         .on_conflict(on_conflict.unwrap_or(OnConflict::Update));
-    (new.key, new.peer, new.created_at) = (
-        text(&row["id"]),
-        text(&row["user"]["login"]),
-        text(&row["created_at"]).map(Into::into),
-    );
+    new.key = text(&row["id"]);
+    new.peer = text(&row["user"]["login"]);
+    new.created_at = text(&row["created_at"]).map(Into::into);
     let kept = [
         ("ref", "html_url"),
         ("commit", "original_commit_id"),

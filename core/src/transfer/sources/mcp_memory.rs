@@ -20,7 +20,8 @@ pub fn read(row: &Value, sink: &mut Sink<'_>) -> Option<Result<()>> {
     match text(&row["type"])?.to_lowercase().as_str() {
         // An observation such as "Uses pnpm" says nothing without its entity.
         "entity" => {
-            let (name, mut observations) = (text(&row["name"])?, texts(&row["observations"]));
+            let name = text(&row["name"])?;
+            let mut observations = texts(&row["observations"]);
             if observations.is_empty() {
                 observations.push(text(&row["entityType"]).unwrap_or_else(|| "entity".to_owned()));
             }

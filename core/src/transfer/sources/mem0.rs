@@ -40,14 +40,10 @@ fn memory(row: &Value) -> Result<Item> {
         .source("mem0")
         .tags(texts(&row["categories"]));
     new.key = text(&row["id"]).map(|id| format!("mem0/{id}"));
-    (new.peer, new.session) = (
-        text(&row["user_id"]).or(text(&row["agent_id"])),
-        text(&row["run_id"]),
-    );
-    (new.created_at, new.expires_at) = (
-        time(row, &["created_at", "updated_at"])?.map(Into::into),
-        time(row, &["expiration_date"])?.map(Into::into),
-    );
+    new.peer = text(&row["user_id"]).or(text(&row["agent_id"]));
+    new.session = text(&row["run_id"]);
+    new.created_at = time(row, &["created_at", "updated_at"])?.map(Into::into);
+    new.expires_at = time(row, &["expiration_date"])?.map(Into::into);
     new.metadata = row["metadata"].as_object().cloned();
     Ok(with_fields(
         new,

@@ -104,7 +104,8 @@ impl SignIndex {
         rows: impl IntoIterator<Item = Row>,
         mut read: impl FnMut(Row, &[u8]) -> T,
     ) -> Result<Vec<T>> {
-        let (mut results, mut unheld) = (Vec::new(), Vec::new());
+        let mut results = Vec::new();
+        let mut unheld = Vec::new();
         for row in rows {
             let covering = self
                 .sealed

@@ -102,11 +102,9 @@ impl Graph {
         {
             return;
         }
-        let (graph, database, signs) = (
-            Arc::downgrade(self),
-            Arc::downgrade(database),
-            signs.clone(),
-        );
+        let graph = Arc::downgrade(self);
+        let database = Arc::downgrade(database);
+        let signs = signs.clone();
         let work = move || {
             // On any failure the blocks that are left stay with the scan, which gives the same answers.
             build(&graph, &database, &signs, width);
@@ -192,10 +190,8 @@ impl Built {
             .enumerate()
             .take(1 << CHUNK_BITS)
         {
-            let (key, checksum) = (
-                (row as u64) << CHUNK_BITS | chunk as u64,
-                crc32fast::hash(numbers),
-            );
+            let key = (row as u64) << CHUNK_BITS | chunk as u64;
+            let checksum = crc32fast::hash(numbers);
             match self.members.get(&key) {
                 Some(known) if *known == checksum => continue,
                 Some(_) => drop(self.index.remove(key).ok()?),

@@ -27,10 +27,8 @@ impl Selection {
         now: Timestamp,
         earlier: Option<&Self>,
     ) -> Result<Self> {
-        let (changes, valid) = (
-            reader.state.changes,
-            (now, reader.next_expiry(project, now)?),
-        );
+        let changes = reader.state.changes;
+        let valid = (now, reader.next_expiry(project, now)?);
         let is_recent = |earlier: &&Self| {
             earlier.holds_at(now)
                 && (0..=MAX_CHANGES_TO_REPLAY).contains(&(changes - earlier.changes))
@@ -71,7 +69,8 @@ impl Selection {
     fn mark(&mut self, row: Row, is_marked: bool) {
         // A row number past 32 bits would come from damage, and would ask for gigabytes here.
         let Ok(row) = u32::try_from(row) else { return };
-        let (word, bit) = (row as usize / 64, 1 << (row % 64));
+        let word = row as usize / 64;
+        let bit = 1 << (row % 64);
         if is_marked && word >= self.marks.len() {
             self.marks.resize(word + 1, 0);
         }

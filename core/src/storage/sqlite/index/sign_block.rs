@@ -45,10 +45,8 @@ impl Probe {
             .map(|(number, centre)| number - centre)
             .collect();
         let spread = (sum_pairs(&offset, &offset, |a, b| a * b) / offset.len() as f32).sqrt();
-        let (signs, large) = (
-            pack(&offset, |number| number > 0.0),
-            pack(&offset, |number| number.abs() > spread),
-        );
+        let signs = pack(&offset, |number| number > 0.0);
+        let large = pack(&offset, |number| number.abs() > spread);
         let weights =
             offset.len() as u32 + 2 * large.iter().map(|byte| byte.count_ones()).sum::<u32>();
         let bytes = signs
@@ -69,7 +67,8 @@ impl Probe {
 /// The sum of `term` over two slices, in eight lanes so that it compiles to SIMD.
 #[inline(always)]
 fn sum_pairs(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
-    let ((a_groups, a_rest), (b_groups, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let (a_groups, a_rest) = a.as_chunks::<8>();
+    let (b_groups, b_rest) = b.as_chunks::<8>();
     let mut lanes = [0.0; 8];
     for (a, b) in a_groups.iter().zip(b_groups) {
         for lane in 0..8 {
@@ -187,7 +186,8 @@ impl SignBlock {
 
     /// The stored vectors of a row, if this process holds them and the row has any.
     pub fn held_vectors(&self, row: Row) -> Option<&[u8]> {
-        let (held, size) = (self.held.get()?, Vectors::bytes_each(self.centre.len()));
+        let held = self.held.get()?;
+        let size = Vectors::bytes_each(self.centre.len());
         let first = self.rows.partition_point(|other| *other < row);
         let count = self.rows[first..]
             .iter()
@@ -217,7 +217,8 @@ impl SignBlock {
             signs: decoder.array()?,
             held: OnceLock::new(),
         };
-        let (count, width) = (block.rows.len(), block.centre.len());
+        let count = block.rows.len();
+        let width = block.centre.len();
         let is_sound = (1..=limits::VECTOR_WIDTH).contains(&width)
             && block.biases.len() == count
             && block.factors.len() == count

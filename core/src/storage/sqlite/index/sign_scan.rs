@@ -62,9 +62,11 @@ mod avx2 {
 
     /// For four numbers of a query, by `large << 4 | signs`: the count for each four stored bits.
     static TABLES: [[u8; 16]; 256] = {
-        let (mut tables, mut entry) = ([[0; 16]; 256], 0);
+        let mut tables = [[0; 16]; 256];
+        let mut entry = 0;
         while entry < 256 * 16 {
-            let (half, stored) = (entry / 16, entry % 16);
+            let half = entry / 16;
+            let stored = entry % 16;
             tables[half][stored] = QueryByte {
                 signs: half as u8 & 15,
                 large: half as u8 >> 4,
@@ -92,10 +94,8 @@ mod avx2 {
                 ]
             })
             .collect();
-        let (mask, mut counts) = (
-            _mm256_set1_epi8(15),
-            Vec::with_capacity(stored.len() / query.len()),
-        );
+        let mask = _mm256_set1_epi8(15);
+        let mut counts = Vec::with_capacity(stored.len() / query.len());
         for group in stored.chunks_exact(query.len()) {
             let mut totals = [_mm256_setzero_si256(); 2];
             for (rows, tables) in group

@@ -123,12 +123,10 @@ impl TermBlock {
     /// `None` if the bytes are not a block that can be read without going out of bounds.
     pub fn decode(data: &[u8]) -> Option<Self> {
         let mut decoder = Decoder::new(data)?;
-        let (rows, lengths, terms, ends) = (
-            decoder.array()?,
-            decoder.array()?,
-            decoder.array()?,
-            decoder.array()?,
-        );
+        let rows = decoder.array()?;
+        let lengths = decoder.array()?;
+        let terms = decoder.array()?;
+        let ends = decoder.array()?;
         let postings: Vec<u16> = decoder.array()?;
         let last_place = postings
             .iter()
