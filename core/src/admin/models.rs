@@ -9,6 +9,7 @@ use crate::storage::Writer;
 use crate::support::{Error, Result, limits};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ModelInfo {
     /// Such as `multilingual`, `external:384` or `none`.
@@ -26,6 +27,7 @@ pub struct ModelInfo {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Reindexed {
     pub model: String,

@@ -23,16 +23,20 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The choices of a [`Builder`] that can be written down, for hosts that read them from JSON.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct OpenOptions {
     /// By default `MEMCORE_DB`, else `memories.db` in `MEMCORE_HOME`.
+    #[cfg_attr(feature = "schema", schemars(extend("format" = "path")))]
     pub path: Option<PathBuf>,
     /// By default `MEMCORE_PROJECT`, else derived from `directory`.
     pub project: Option<String>,
     /// Where the project is derived from; by default the working directory.
+    #[cfg_attr(feature = "schema", schemars(extend("format" = "path")))]
     pub directory: Option<PathBuf>,
     /// Where the project's code is read from; by default the checkout that holds `directory`.
+    #[cfg_attr(feature = "schema", schemars(extend("format" = "path")))]
     pub root: Option<PathBuf>,
     /// Derives no project, so that a call without one fails.
     pub require_project: bool,

@@ -11,6 +11,7 @@ use crate::write::merge_projects;
 use crate::{capture, write};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ProjectInfo {
     pub name: String,

@@ -22,6 +22,7 @@ const PAGE: u32 = 256;
 
 /// A request to clean all that is stored, in every project.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Scrub {
@@ -40,6 +41,7 @@ impl Scrub {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Scrubbed {
     pub dry_run: bool,

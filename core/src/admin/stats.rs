@@ -12,8 +12,10 @@ use crate::support::Result;
 
 /// The fragment counts are for the projects in scope, and the rest is for the whole store.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Stats {
+    #[cfg_attr(feature = "schema", schemars(extend("format" = "path")))]
     pub path: PathBuf,
     /// `None` when several are counted.
     pub project: Option<String>,

@@ -1,15 +1,24 @@
 //! Every operation by name, with its arguments as one JSON object. The bindings are built on this,
 //! so they share their argument names, defaults and errors. Rust programs use [`MemoryStore`] directly.
 
+#[macro_use]
+mod table;
+
 mod operations;
+mod reply;
 mod request;
+#[cfg(feature = "schema")]
+mod schema;
 mod streams;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub use self::operations::{Reply, run};
+pub use self::reply::Reply;
 pub use self::request::Request;
+#[cfg(feature = "schema")]
+pub use self::schema::schema;
 pub use self::streams::{Feed, Pages, Staged};
+pub use self::table::run;
 use crate::admin::OpenOptions;
 use crate::api::{Builder, MemoryStore};
 use crate::support::{Error, Result};

@@ -1,341 +1,379 @@
-//! The table of operations.
+//! The operation table. Each row reaches Python, Node and Swift through `scripts/generate`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde_json::Value;
 
 use super::request::Request;
-use crate::admin::{HealthCheck, ModelInfo, ProjectInfo, Reindexed, Scrubbed, Stats};
-use crate::api::MemoryStore;
-use crate::capture::{Conversation, Ingested, SessionInfo, TurnHit, TurnSearch};
-use crate::forget::{Deleted, DeletedSession, SweepReport};
-use crate::model::{Fragment, Target, Turn};
+use crate::admin::{HealthCheck, ModelInfo, ProjectInfo, Reindexed, Scrub, Scrubbed, Stats};
+use crate::capture::{Conversation, Ingest, Ingested, SessionInfo, TurnHit, TurnSearch};
+use crate::forget::{Deleted, DeletedSession, Sweep, SweepReport};
+use crate::model::{Filter, Fragment, Target, Turn};
 use crate::peers::{Answer, Ask, MergedPeers, PeerInfo, Reflection};
-use crate::prompt::{Compacted, ContextRequest};
+use crate::prompt::{Compacted, ContextRequest, Inject};
 use crate::recall::{Context, Search, SearchResult, TidyReport};
-use crate::retro::Retrospective;
+use crate::retro::{Retro, Retrospective};
 use crate::review::judge::JudgeQuestion;
-use crate::review::{CheckedFinding, DiffMemories, FilteredSarif};
+use crate::review::{CheckedFinding, DiffMemories, FilteredSarif, Review, ReviewFinding};
 use crate::settings::Setting;
-use crate::support;
 use crate::support::{Error, Result};
-use crate::sync::Synced;
-use crate::transfer::ExportReport;
-use crate::write::{Added, Edit, Edited, Report};
+use crate::sync::{SyncRequest, Synced};
+use crate::transfer::{Export, ExportReport, Import};
+use crate::write::{Added, Edit, Edited, NewFragment, Report};
 
-macro_rules! replies {
-    ($($variant:ident($type:ty)),* $(,)?) => {
-        /// An operation's result. It serialises as that result itself.
-        #[derive(Debug, Serialize)]
-        #[serde(untagged)]
-        #[non_exhaustive]
-        pub enum Reply { $($variant($type)),* }
+operations! {
+    /// Stores a fragment, unless it is already there. Adding the same thing twice is safe.
+    Own fn add(store; new: NewFragment = Request::new_fragment) -> Added {
+        store.add(new)
+    }
 
-        $(impl From<$type> for Reply {
-            fn from(result: $type) -> Self {
-                Self::$variant(result)
-            }
-        })*
-    };
+    /// Stores a new revision of a fragment, and keeps the old one in its history.
+    Own fn update(store; target: Target = Request::target; edit: Edit = Request::edit) -> Edited {
+        store.update(target, edit)
+    }
+
+    /// Keeps a fragment from fading, and puts it first in context.
+    Scoped fn pin(store; target: Target) -> Fragment {
+        store.pin(target)
+    }
+
+    /// Lets a pinned fragment fade again.
+    Scoped fn unpin(store; target: Target) -> Fragment {
+        store.unpin(target)
+    }
+
+    /// Makes a candidate active, and anchors a fragment to its code as that is now.
+    Scoped fn confirm(store; target: Target) -> Fragment {
+        store.confirm(target)
+    }
+
+    /// Brings back an archived, done or superseded fragment.
+    Scoped fn restore(store; target: Target) -> Fragment {
+        store.restore(target)
+    }
+
+    /// Closes a todo.
+    Scoped fn done(store; target: Target) -> Fragment {
+        store.done(target)
+    }
+
+    /// One fragment, by id or key. It counts as used unless `touch` is false.
+    Scoped fn get(store, touch: Option<bool>; target: Target) -> Fragment {
+        if touch == Some(false) { store.peek(target) } else { store.get(target) }
+    }
+
+    /// A fragment as it is now, its earlier revisions, and what it superseded.
+    Scoped fn history(store; target: Target) -> Vec<Fragment> {
+        store.history(target)
+    }
+
+    /// The best fragments for a query, by keywords and by meaning. An unrelated query gets none.
+    Own fn search(store; search: Search = Request::search) -> SearchResult {
+        store.search(search)
+    }
+
+    /// What a prompt should hold, within a token budget: pinned fragments, then the most relevant.
+    Own fn context(store; request: ContextRequest = Request::context) -> Context {
+        store.context(request)
+    }
+
+    /// Pairs of near-duplicates and possible reversals, for a person to settle.
+    Scoped fn tidy(store, limit: Option<usize>) -> TidyReport {
+        store.tidy(limit)
+    }
+
+    /// Counts the fragments as used now.
+    Scoped fn mark_used(store, ids: Vec<String>) -> () {
+        store.mark_used(&ids)
+    }
+
+    /// Removes a fragment, with its history, from every file of the store.
+    Scoped fn delete(store; target: Target) -> Deleted {
+        store.delete(target)
+    }
+
+    /// Deletes what `list` gives for the same filter.
+    Own fn delete_where(store, dry_run: Option<bool>; filter: Filter) -> Deleted {
+        store.delete_where(&filter, dry_run.unwrap_or(false))
+    }
+
+    /// Deletes every fragment and turn of one project.
+    Scoped fn wipe(store) -> Deleted {
+        store.wipe()
+    }
+
+    /// What a request to forget something most likely means. Nothing is deleted.
+    Scoped fn find_to_forget(store, query: String, limit: Option<usize>) -> SearchResult {
+        store.find_to_forget(&query, limit)
+    }
+
+    /// Archives what has expired or faded, and deletes what has long been archived.
+    Scoped fn sweep(store; request: Sweep) -> SweepReport {
+        store.sweep(request)
+    }
+
+    /// Applies today's privacy rules to all that is stored, in every project.
+    Own fn scrub(store; request: Scrub) -> Scrubbed {
+        store.scrub(request)
+    }
+
+    /// Stores messages as turns, and keeps what is worth remembering as fragments.
+    Scoped fn ingest(store; request: Ingest) -> Ingested {
+        store.ingest(request)
+    }
+
+    /// As `ingest`, from transcripts of Claude Code and Codex, or folders of them.
+    Scoped fn ingest_files(store, paths: Vec<PathBuf>) -> Ingested {
+        store.ingest_files(paths)
+    }
+
+    /// The memories to put into a conversation now, none of which it has been given before.
+    Scoped fn inject(store; request: Inject) -> Context {
+        store.inject(request)
+    }
+
+    /// A conversation within a token budget: its conclusions and open todos, then its latest turns.
+    Scoped fn compact(store, session: String, budget: Option<usize>) -> Compacted {
+        store.compact(&session, budget)
+    }
+
+    /// The project's conversations, latest first.
+    Scoped fn sessions(store, all_projects: Option<bool>) -> Vec<SessionInfo> {
+        store.sessions(all_projects.unwrap_or(false))
+    }
+
+    /// One conversation, by its name or a unique start of it.
+    Scoped fn session(store, session: String) -> Conversation {
+        store.session(&session)
+    }
+
+    /// The turn that a fragment's `source` names.
+    Scoped fn turn(store, id: String) -> Turn {
+        store.turn(&id)
+    }
+
+    /// Turns that hold the query's words literally.
+    Scoped fn search_turns(store; search: TurnSearch) -> Vec<TurnHit> {
+        store.search_turns(search)
+    }
+
+    /// Deletes a conversation's turns and summary, and with `with_memories` all that came from it.
+    Scoped fn delete_session(
+        store, session: String, with_memories: Option<bool>
+    ) -> DeletedSession {
+        store.delete_session(&session, with_memories.unwrap_or(false))
+    }
+
+    /// The session in which `ingest` stores a host's conversation.
+    Scoped fn session_for(store, conversation: String, peer: Option<String>) -> Option<String> {
+        store.session_for(&conversation, peer.as_deref()).map(Some)
+    }
+
+    /// Stores what the team made of a review finding. Recording it twice is safe.
+    Scoped fn record_review(store; review: Review) -> Added {
+        store.record_review(review)
+    }
+
+    /// The pairs of findings that a host's own judge should compare before `check_findings`.
+    Scoped fn judge_questions(store, findings: Vec<ReviewFinding>) -> Vec<JudgeQuestion> {
+        store.judge_questions(&findings)
+    }
+
+    /// For each finding, the current verdict on the same finding, and verdicts on related ones.
+    Scoped fn check_findings(
+        store, findings: Vec<ReviewFinding>, answers: Option<Vec<(String, Value)>>
+    ) -> Vec<CheckedFinding> {
+        match answers {
+            Some(answers) => store.check_answered(&findings, judge_answers(answers)?),
+            None => store.check_findings(&findings),
+        }
+    }
+
+    /// The decisions, conventions and verdicts that bear on each file of a unified diff.
+    Scoped fn for_diff(store, diff: String, budget: Option<usize>) -> DiffMemories {
+        store.for_diff(&diff, budget)
+    }
+
+    /// Marks the dismissed results of a SARIF log as suppressed.
+    Scoped fn filter_sarif(store, sarif: String) -> FilteredSarif {
+        store.filter_sarif(&sarif)
+    }
+
+    /// The fragments that are anchored to code, each with its freshness, worst first.
+    Scoped fn stale(store) -> Vec<Fragment> {
+        store.stale()
+    }
+
+    /// The people and agents that the project knows.
+    Scoped fn peers(store, all_projects: Option<bool>) -> Vec<PeerInfo> {
+        store.peers(all_projects.unwrap_or(false))
+    }
+
+    /// The peer who speaks under a channel's name for them, or under none.
+    Scoped fn resolve_peer(store, name: Option<String>) -> Option<String> {
+        store.resolve_peer(name.as_deref())
+    }
+
+    /// Makes `alias` another name for `peer` in every project.
+    Scoped fn alias_peer(store, alias: String, peer: String) -> () {
+        store.alias_peer(&alias, &peer)
+    }
+
+    /// Makes a peer's alias a name of its own again.
+    Scoped fn unalias_peer(store, alias: String) -> () {
+        store.unalias_peer(&alias)
+    }
+
+    /// Gives all of one peer's fragments, turns and aliases to another.
+    Scoped fn merge_peers(store, source: String, into: String) -> MergedPeers {
+        store.merge_peers(&source, &into)
+    }
+
+    /// A peer's stable facts and preferences, within a token budget.
+    Scoped fn peer_card(store, peer: Option<String>, budget: Option<usize>) -> Context {
+        store.peer_card(peer.as_deref(), budget)
+    }
+
+    /// Answers a question from fragments and turns, and cites them.
+    Scoped fn ask(store; request: Ask) -> Answer {
+        store.ask(request)
+    }
+
+    /// Derives conclusions about a peer, and flags their contradictions, as candidates.
+    Scoped fn reflect(store, peer: Option<String>, force: Option<bool>) -> Reflection {
+        store.reflect(peer.as_deref(), force.unwrap_or(false))
+    }
+
+    /// What was done, decided and left open in a period, as Markdown.
+    Scoped fn retro(store; request: Retro) -> Retrospective {
+        store.retro(request)
+    }
+
+    /// Pulls from a folder or a git remote, merges, and pushes.
+    Own fn sync(store; request: SyncRequest) -> Synced {
+        store.sync(request)
+    }
+
+    /// Adds what a file or a folder holds: JSON, CSV, Markdown, an export or another tool's data.
+    Own fn import_file(store, path: PathBuf; options: Import) -> Report {
+        store.import_file(path, &options)
+    }
+
+    /// Writes fragments with their history and settings, in a form that `import_file` reads back.
+    Scoped fn export(store, path: PathBuf; request: Export) -> ExportReport {
+        store.export(path, &request)
+    }
+
+    /// Copies the whole store to a new file, while others go on writing.
+    Scoped fn backup(store, path: PathBuf) -> () {
+        store.backup(path)
+    }
+
+    /// Checks the store and its model. With `fix`, it first repairs what is safe to repair.
+    Scoped fn check(store, fix: Option<bool>) -> Vec<HealthCheck> {
+        store.check(fix.unwrap_or(false))
+    }
+
+    /// Counts the project's fragments, and describes the store.
+    Scoped fn stats(store, all_projects: Option<bool>) -> Stats {
+        store.stats(all_projects.unwrap_or(false))
+    }
+
+    /// Describes the store's model without loading it.
+    Scoped fn model(store) -> ModelInfo {
+        store.model()
+    }
+
+    /// Fetches and loads the model now, so that no later call waits for it.
+    Scoped fn warm_up(store) -> ModelInfo {
+        store.warm_up()
+    }
+
+    /// Changes the store's model and embeds every project again. It can be resumed.
+    Scoped fn set_model(store, name: String) -> Reindexed {
+        store.set_model(&name)
+    }
+
+    /// Fills in missing vectors. With `rebuild`, it first builds the search index anew.
+    Scoped fn reindex(store, rebuild: Option<bool>) -> Reindexed {
+        if rebuild == Some(true) {
+            store.rebuild_index()?;
+        }
+        store.reindex()
+    }
+
+    /// The unit vector that the store's model gives each text. Nothing is stored.
+    Scoped fn embed(store, texts: Vec<String>) -> Vec<Vec<f32>> {
+        store.embed(&texts)
+    }
+
+    /// Every setting, with the value in force for the project.
+    Scoped fn config(store) -> Vec<Setting> {
+        store.config()
+    }
+
+    /// One setting, with the value in force for the project.
+    Scoped fn get_config(store, name: String) -> Setting {
+        store.get_config(&name)
+    }
+
+    /// Sets a value for every project, or with `for_project` for this one alone.
+    Scoped fn set_config(store, name: String, value: Value, for_project: Option<bool>) -> Setting {
+        store.set_config(&name, value, for_project.unwrap_or(false))
+    }
+
+    /// Removes a value that `set_config` stored.
+    Scoped fn unset_config(store, name: String, for_project: Option<bool>) -> () {
+        store.unset_config(&name, for_project.unwrap_or(false))
+    }
+
+    /// Every project that has fragments, an alias or an exclusion.
+    Scoped fn projects(store) -> Vec<ProjectInfo> {
+        store.projects()
+    }
+
+    /// Makes `alias` another name for `project`.
+    Own fn alias_project(store, alias: String, project: String) -> () {
+        store.alias_project(&alias, &project)
+    }
+
+    /// Makes a project's alias a name of its own again.
+    Scoped fn unalias_project(store, alias: String) -> () {
+        store.unalias_project(&alias)
+    }
+
+    /// Moves all of one project into another, and returns how many fragments it had.
+    Scoped fn merge_projects(store, source: String, into: String) -> u64 {
+        store.merge_projects(&source, &into)
+    }
+
+    /// Keeps a project, and all whose names lie below it, out of capture and context.
+    Own fn exclude_project(store, project: String) -> () {
+        store.exclude_project(&project)
+    }
+
+    /// Ends a project's exclusion.
+    Own fn include_project(store, project: String) -> () {
+        store.include_project(&project)
+    }
+
+    /// Records pending use, and closes the store.
+    Scoped fn close(store) -> () {
+        store.close();
+        Ok(())
+    }
 }
 
-replies! {
-    Nothing(()), Count(u64), Added(Added), Fragment(Fragment), Fragments(Vec<Fragment>), Edited(Edited),
-    Deleted(Deleted), Found(SearchResult), Context(Context), Twins(TidyReport), Swept(SweepReport), Stats(Stats),
-    Exported(ExportReport), Report(Report), Model(ModelInfo), Reindexed(Reindexed), Vectors(Vec<Vec<f32>>),
-    Setting(Setting), Settings(Vec<Setting>), Projects(Vec<ProjectInfo>), Ingested(Ingested),
-    Sessions(Vec<SessionInfo>), Conversation(Conversation), Turn(Turn), Turns(Vec<TurnHit>), Compacted(Compacted),
-    DeletedSession(DeletedSession), Findings(Vec<HealthCheck>), Checked(Vec<CheckedFinding>), Questions(Vec<JudgeQuestion>),
-    ForDiff(DiffMemories), Sarif(FilteredSarif), Scrubbed(Scrubbed), Peers(Vec<PeerInfo>), Merged(MergedPeers), Answer(Answer),
-    Reflection(Reflection), Retro(Retrospective), Synced(Synced), Name(Option<String>),
-}
-
-const TARGET: [&str; 4] = ["id", "key", "projects", "all_projects"];
-const CLEARABLE: [&str; 4] = ["topic", "session", "peer", "expires_at"];
-
-/// Runs the [`MemoryStore`] method of this name. Listing and bulk loading are [`Pages`](super::Pages) and [`Feed`](super::Feed).
-pub fn run(store: &MemoryStore, operation: &str, mut request: Request) -> Result<Reply> {
-    let Some(root) = request.take::<PathBuf>("root")? else {
-        return run_as_it_is(store, operation, request);
-    };
-    // The root is that of the project which the call is about.
-    let project = request
-        .fields
-        .get("project")
-        .and_then(|project| project.as_str())
-        .filter(|_| operation != "update");
-    run_as_it_is(
-        &project
-            .map_or(Ok(store.clone()), |project| store.scoped(project))?
-            .with_root(root)?,
-        operation,
-        request,
-    )
-}
-
-fn run_as_it_is(store: &MemoryStore, operation: &str, mut request: Request) -> Result<Reply> {
-    Ok(match operation {
-        "add" => store.add(request.new_fragment()?)?.into(),
-        "update" => {
-            let target = request.split_off(&TARGET).read::<Target>()?;
-            let vector = request.take_vector()?;
-            store
-                .update(
-                    target,
-                    Edit {
-                        vector,
-                        ..request.read_keeping_nulls(&CLEARABLE)?
-                    },
-                )?
-                .into()
-        }
-        "search" => {
-            let own = request.split_off(&[
-                "query",
-                "limit",
-                "mode",
-                "min_similarity",
-                "touch",
-                "rerank",
-            ]);
-            store
-                .search(Search {
-                    vector: request.take_vector()?,
-                    filter: request.read()?,
-                    ..own.read()?
-                })?
-                .into()
-        }
-        "context" => {
-            let own = request.split_off(&["query", "budget", "touch", "card"]);
-            store
-                .context(ContextRequest {
-                    vector: request.take_vector()?,
-                    filter: request.read()?,
-                    ..own.read()?
-                })?
-                .into()
-        }
-        "delete_where" => {
-            let dry_run = request.flag("dry_run")?;
-            store.delete_where(&request.read()?, dry_run)?.into()
-        }
-        "sync" => store.sync(request.read()?)?.into(),
-        "scrub" => store.scrub(request.read()?)?.into(),
-        "import_file" => store
-            .import_file(request.need::<PathBuf>("path")?, &request.read()?)?
-            .into(),
-        "alias_project" => store
-            .alias_project(
-                &request.need::<String>("alias")?,
-                &last::<String>(request, "project")?,
-            )?
-            .into(),
-        "exclude_project" => store
-            .exclude_project(&last::<String>(request, "project")?)?
-            .into(),
-        "include_project" => store
-            .include_project(&last::<String>(request, "project")?)?
-            .into(),
-        // For all the others, `project` does what `scoped` does.
-        _ => match request.take::<String>("project")? {
-            Some(project) => run_in_project(&store.scoped(&project)?, operation, request)?,
-            None => run_in_project(store, operation, request)?,
-        },
-    })
-}
-
-fn run_in_project(store: &MemoryStore, operation: &str, mut request: Request) -> Result<Reply> {
-    Ok(match operation {
-        "get" => match request.take("touch")? {
-            Some(false) => store.peek(request.read::<Target>()?)?.into(),
-            _ => store.get(request.read::<Target>()?)?.into(),
-        },
-        "history" => store.history(request.read::<Target>()?)?.into(),
-        "pin" => store.pin(request.read::<Target>()?)?.into(),
-        "unpin" => store.unpin(request.read::<Target>()?)?.into(),
-        "confirm" => store.confirm(request.read::<Target>()?)?.into(),
-        "restore" => store.restore(request.read::<Target>()?)?.into(),
-        "done" => store.done(request.read::<Target>()?)?.into(),
-        "delete" => store.delete(request.read::<Target>()?)?.into(),
-        "mark_used" => store
-            .mark_used(&last::<Vec<String>>(request, "ids")?)?
-            .into(),
-        "wipe" => request.end().and_then(|()| store.wipe())?.into(),
-        "find_to_forget" => store
-            .find_to_forget(
-                &request.need::<String>("query")?,
-                last_if_given(request, "limit")?,
-            )?
-            .into(),
-        "tidy" => store.tidy(last_if_given(request, "limit")?)?.into(),
-        "ingest" => store.ingest(request.read()?)?.into(),
-        "ingest_files" => store
-            .ingest_files(last::<Vec<PathBuf>>(request, "paths")?)?
-            .into(),
-        "inject" => store.inject(request.read()?)?.into(),
-        "compact" => store
-            .compact(
-                &request.need::<String>("session")?,
-                last_if_given(request, "budget")?,
-            )?
-            .into(),
-        "sessions" => store.sessions(last_flag(request, "all_projects")?)?.into(),
-        "session" => store.session(&last::<String>(request, "session")?)?.into(),
-        "turn" => store.turn(&last::<String>(request, "id")?)?.into(),
-        "search_turns" => store.search_turns(request.read::<TurnSearch>()?)?.into(),
-        "delete_session" => store
-            .delete_session(
-                &request.need::<String>("session")?,
-                last_flag(request, "with_memories")?,
-            )?
-            .into(),
-        "check" => store.check(last_flag(request, "fix")?)?.into(),
-        "record_review" => store.record_review(request.read()?)?.into(),
-        "judge_questions" => store
-            .judge_questions(&last::<Vec<_>>(request, "findings")?)?
-            .into(),
-        "check_findings" => {
-            let wrong = |_| {
-                Error::invalid(
-                    "the judge must answer true or false, or nothing to leave a question open",
-                )
-            };
-            let answers = request
-                .take::<Vec<(String, Option<bool>)>>("answers")
-                .map_err(wrong)?;
-            let given = answers.map(|answers| {
-                answers
-                    .into_iter()
-                    .filter_map(|(id, answer)| Some((id, answer?)))
-                    .collect()
-            });
-            let findings = last::<Vec<_>>(request, "findings")?;
-            given
-                .map_or_else(
-                    || store.check_findings(&findings),
-                    |given| store.check_answered(&findings, given),
-                )?
-                .into()
-        }
-        "for_diff" => store
-            .for_diff(
-                &request.need::<String>("diff")?,
-                last_if_given(request, "budget")?,
-            )?
-            .into(),
-        "filter_sarif" => store
-            .filter_sarif(&last::<String>(request, "sarif")?)?
-            .into(),
-        "stale" => request.end().and_then(|()| store.stale())?.into(),
-        "peers" => store.peers(last_flag(request, "all_projects")?)?.into(),
-        "resolve_peer" => store
-            .resolve_peer(last_if_given::<String>(request, "name")?.as_deref())?
-            .into(),
-        "alias_peer" => store
-            .alias_peer(
-                &request.need::<String>("alias")?,
-                &last::<String>(request, "peer")?,
-            )?
-            .into(),
-        "unalias_peer" => store
-            .unalias_peer(&last::<String>(request, "alias")?)?
-            .into(),
-        "merge_peers" => store
-            .merge_peers(
-                &request.need::<String>("source")?,
-                &last::<String>(request, "into")?,
-            )?
-            .into(),
-        "peer_card" => store
-            .peer_card(
-                request.take::<String>("peer")?.as_deref(),
-                last_if_given(request, "budget")?,
-            )?
-            .into(),
-        "ask" => store.ask(request.read::<Ask>()?)?.into(),
-        "reflect" => store
-            .reflect(
-                request.take::<String>("peer")?.as_deref(),
-                last_flag(request, "force")?,
-            )?
-            .into(),
-        "session_for" => Some(store.session_for(
-            &request.need::<String>("conversation")?,
-            last_if_given::<String>(request, "peer")?.as_deref(),
-        )?)
-        .into(),
-        "retro" => store.retro(request.read()?)?.into(),
-        "sweep" => store.sweep(request.read()?)?.into(),
-        "stats" => store.stats(last_flag(request, "all_projects")?)?.into(),
-        "export" => store
-            .export(request.need::<PathBuf>("path")?, &request.read()?)?
-            .into(),
-        "backup" => store.backup(last::<PathBuf>(request, "path")?)?.into(),
-        "model" => request.end().and_then(|()| store.model())?.into(),
-        "warm_up" => request.end().and_then(|()| store.warm_up())?.into(),
-        "set_model" => store.set_model(&last::<String>(request, "name")?)?.into(),
-        "reindex" => {
-            if last_flag(request, "rebuild")? {
-                store.rebuild_index()?;
-            }
-            store.reindex()?.into()
-        }
-        "embed" => store.embed(&last::<Vec<String>>(request, "texts")?)?.into(),
-        "config" => request.end().and_then(|()| store.config())?.into(),
-        "get_config" => store.get_config(&last::<String>(request, "name")?)?.into(),
-        "set_config" => {
-            let value = request
-                .take::<serde_json::Value>("value")?
-                .unwrap_or_default();
-            store
-                .set_config(
-                    &request.need::<String>("name")?,
-                    value,
-                    last_flag(request, "for_project")?,
-                )?
-                .into()
-        }
-        "unset_config" => store
-            .unset_config(
-                &request.need::<String>("name")?,
-                last_flag(request, "for_project")?,
-            )?
-            .into(),
-        "projects" => request.end().and_then(|()| store.projects())?.into(),
-        "unalias_project" => store
-            .unalias_project(&last::<String>(request, "alias")?)?
-            .into(),
-        "merge_projects" => store
-            .merge_projects(
-                &request.need::<String>("source")?,
-                &last::<String>(request, "into")?,
-            )?
-            .into(),
-        "close" => request.end().map(|()| store.close())?.into(),
-        _ => {
-            return Err(Error::invalid(format!(
-                "there is no operation {}",
-                support::quoted(operation)
-            )));
-        }
-    })
-}
-
-/// A call's last argument. Any other that is left is refused.
-fn last<T: serde::de::DeserializeOwned>(mut request: Request, name: &str) -> Result<T> {
-    let value = request.need(name)?;
-    request.end().map(|()| value)
-}
-
-fn last_if_given<T: serde::de::DeserializeOwned>(
-    mut request: Request,
-    name: &str,
-) -> Result<Option<T>> {
-    let value = request.take(name)?;
-    request.end().map(|()| value)
-}
-
-fn last_flag(request: Request, name: &str) -> Result<bool> {
-    Ok(last_if_given(request, name)?.unwrap_or(false))
+/// The answers of a host's judge, without the questions that it left open.
+fn judge_answers(answers: Vec<(String, Value)>) -> Result<BTreeMap<String, bool>> {
+    let answered = answers.into_iter().filter(|(_, answer)| !answer.is_null());
+    answered
+        .map(|(id, answer)| match answer {
+            Value::Bool(is_same) => Ok((id, is_same)),
+            _ => Err(Error::invalid(
+                "the judge must answer true or false, or nothing to leave a question open",
+            )),
+        })
+        .collect()
 }

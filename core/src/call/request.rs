@@ -3,8 +3,11 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+use crate::model::Target;
+use crate::prompt::ContextRequest;
+use crate::recall::Search;
 use crate::support::{Error, Result, from_json, limits, quoted};
-use crate::write::NewFragment;
+use crate::write::{Edit, NewFragment};
 
 /// Arguments by name. A `null` stands for one that was left out, except where it clears a field.
 #[derive(Debug, Clone, Default)]
@@ -57,13 +60,18 @@ impl Request {
             .transpose()
     }
 
-    pub(super) fn need<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
-        self.take(name)?
-            .ok_or_else(|| Error::invalid(format!("{name} is missing; pass it")))
+    /// One argument, which may be left out only if `T` can be null.
+    pub(super) fn argument<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
+        match self.take(name)? {
+            Some(value) => Ok(value),
+            None => serde_json::from_value(Value::Null)
+                .map_err(|_| Error::invalid(format!("{name} is missing; pass it"))),
+        }
     }
 
-    pub(super) fn flag(&mut self, name: &str) -> Result<bool> {
-        Ok(self.take(name)?.unwrap_or(false))
+    /// Takes all that is left, as a type that refuses unknown fields.
+    pub(super) fn read_rest<T: DeserializeOwned>(&mut self) -> Result<T> {
+        std::mem::take(self).read()
     }
 
     pub(super) fn take_vector(&mut self) -> Result<Option<Vec<f32>>> {
@@ -108,10 +116,49 @@ impl Request {
         }
     }
 
-    pub(super) fn new_fragment(mut self) -> Result<NewFragment> {
+    pub(super) fn new_fragment(&mut self) -> Result<NewFragment> {
         Ok(NewFragment {
             vector: self.take_vector()?,
-            ..self.read()?
+            ..self.read_rest()?
+        })
+    }
+
+    pub(super) fn target(&mut self) -> Result<Target> {
+        self.split_off(&["id", "key", "projects", "all_projects"])
+            .read()
+    }
+
+    pub(super) fn edit(&mut self) -> Result<Edit> {
+        let clearable = ["topic", "session", "peer", "expires_at"];
+        Ok(Edit {
+            vector: self.take_vector()?,
+            ..std::mem::take(self).read_keeping_nulls(&clearable)?
+        })
+    }
+
+    /// The filter's fields stand beside the search's own.
+    pub(super) fn search(&mut self) -> Result<Search> {
+        let own = self.split_off(&[
+            "query",
+            "limit",
+            "mode",
+            "min_similarity",
+            "touch",
+            "rerank",
+        ]);
+        Ok(Search {
+            vector: self.take_vector()?,
+            filter: self.read_rest()?,
+            ..own.read()?
+        })
+    }
+
+    pub(super) fn context(&mut self) -> Result<ContextRequest> {
+        let own = self.split_off(&["query", "budget", "touch", "card"]);
+        Ok(ContextRequest {
+            vector: self.take_vector()?,
+            filter: self.read_rest()?,
+            ..own.read()?
         })
     }
 }

@@ -72,7 +72,7 @@ impl Feed {
         let mut loader = lock(&self.0);
         let loader = loader.as_mut().ok_or_else(finished)?;
         for item in staged.items {
-            let fragment = item.and_then(|item| {
+            let fragment = item.and_then(|mut item| {
                 let key = item
                     .fields
                     .get("key")

@@ -54,11 +54,13 @@ pub fn prompt(turns: &[(StoredTurn, Option<String>)]) -> String {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 struct Answer {
     memories: Vec<Claim>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 struct Claim {
     turn: Option<usize>,
     #[serde(rename = "type")]

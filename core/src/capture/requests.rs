@@ -9,6 +9,7 @@ use crate::support::{Warning, When};
 
 /// A message in the shape that chat APIs use. Fields that memcore has no use for are ignored.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Message {
     /// `user` or `assistant`. Messages of `system`, `developer`, `tool` and `function` are passed over.
@@ -55,6 +56,7 @@ fn text_of_blocks<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, 
 
 /// Messages of one conversation, in their order.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Ingest {
@@ -78,6 +80,7 @@ impl Ingest {
 
 /// What taking in messages or transcripts did.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Ingested {
     /// Turns that were stored.

@@ -17,6 +17,7 @@ use crate::text::Wording;
 const DEFAULT_HITS: usize = 10;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SessionInfo {
     pub session: String,
@@ -32,6 +33,7 @@ pub struct SessionInfo {
 
 /// One session in full.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Conversation {
     pub session: String,
@@ -44,6 +46,7 @@ pub struct Conversation {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Given {
     pub at: Timestamp,
@@ -52,6 +55,7 @@ pub struct Given {
 
 /// A search of turns, word for word. A `&str` converts to one.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TurnSearch {
@@ -83,6 +87,7 @@ impl From<&str> for TurnSearch {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TurnHit {
     pub turn: Turn,

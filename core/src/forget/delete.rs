@@ -142,6 +142,7 @@ pub fn purge_wal(
 
 /// What a delete or a wipe removed, or with `dry_run` would remove.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Deleted {
     /// The number of fragments.
@@ -156,6 +157,7 @@ pub struct Deleted {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct DeletedSession {
     pub session: String,

@@ -23,6 +23,7 @@ word_enum! {
 
 /// A request to forget what is due.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Sweep {
@@ -43,6 +44,7 @@ impl Sweep {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SweepReport {
     pub dry_run: bool,
@@ -57,6 +59,7 @@ pub struct SweepReport {
 
 /// One fragment that a sweep took, as it was before.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Swept {
     pub id: String,

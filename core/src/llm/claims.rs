@@ -33,6 +33,7 @@ word_enum! {
 
 /// A stored text that a statement may rest on.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Evidence {
     pub id: String,
@@ -44,6 +45,7 @@ pub struct Evidence {
 
 /// A statement with the ids that it rests on.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Claim {
     pub text: String,
@@ -130,6 +132,7 @@ struct Statement {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 struct Source {
     id: String,
     #[serde(default)]

@@ -7,6 +7,7 @@ use crate::support::{Error, Result, When};
 
 /// Narrows a search, listing, context or bulk delete. All conditions must hold.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)] // A misspelled filter should fail, not widen the search.
 #[non_exhaustive]
 pub struct Filter {
@@ -19,9 +20,11 @@ pub struct Filter {
     pub include_global: Option<bool>,
     /// Any of these types.
     #[serde(deserialize_with = "one_or_many")]
+    #[cfg_attr(feature = "schema", schemars(extend("x-one-or-many" = true)))]
     pub types: Vec<String>,
     /// All of these tags.
     #[serde(deserialize_with = "one_or_many")]
+    #[cfg_attr(feature = "schema", schemars(extend("x-one-or-many" = true)))]
     pub tags: Vec<String>,
     pub session: Option<String>,
     pub peer: Option<String>,
@@ -38,6 +41,7 @@ pub struct Filter {
     pub until: Option<When>,
     /// Any of these statuses. By default: active and candidate fragments that have not expired.
     #[serde(deserialize_with = "statuses")]
+    #[cfg_attr(feature = "schema", schemars(extend("x-one-or-many" = true)))]
     pub status: Vec<Status>,
     /// Leaves candidates out of the default statuses.
     #[serde(skip)]
@@ -127,6 +131,7 @@ fn statuses<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Status>, D
 ///
 /// An id is looked for in the handle's project and in `global`, a key in the handle's project alone.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Target {

@@ -39,6 +39,7 @@ impl Status {
 
 /// One remembered thing, as stored.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Fragment {
     /// A ULID.
@@ -147,6 +148,7 @@ pub(crate) fn new_id(now: Timestamp) -> Result<String> {
 
 /// How a fragment got into the store.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(from = "Spelled<SourceFields>")]
 #[non_exhaustive]
 pub struct Source {
@@ -167,6 +169,7 @@ impl From<&str> for Source {
 
 /// A path that a fragment is about, with an optional span of lines. Written as `src/auth.rs:10-40`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(from = "Spelled<FileFields>")]
 #[non_exhaustive]
 pub struct FileRef {
@@ -233,16 +236,19 @@ impl fmt::Display for FileRef {
 
 /// JSON that is either the short text form or the full object.
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(
     untagged,
     expecting = "expected text, or an object with the documented fields"
 )]
+#[cfg_attr(feature = "schema", schemars(inline))]
 enum Spelled<Fields> {
     Short(String),
     Full(Fields),
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct SourceFields {
     surface: String,
@@ -250,6 +256,7 @@ struct SourceFields {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct FileFields {
     path: String,
@@ -258,8 +265,10 @@ struct FileFields {
     fingerprint: Option<String>,
     /// Taken and dropped, so that a file from a search can be passed back in.
     #[serde(default, rename = "freshness")]
+    #[cfg_attr(feature = "schema", schemars(skip))]
     _freshness: serde::de::IgnoredAny,
     #[serde(default, rename = "moved_to")]
+    #[cfg_attr(feature = "schema", schemars(skip))]
     _moved_to: serde::de::IgnoredAny,
 }
 

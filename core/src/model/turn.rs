@@ -14,6 +14,7 @@ word_enum! {
 
 /// One thing said in a conversation, as stored.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Turn {
     pub id: String,

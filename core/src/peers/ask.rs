@@ -29,6 +29,7 @@ stored notes might help, give up to three short queries for them in `searches`."
 
 /// A question. A `&str` converts to one.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Ask {
@@ -57,6 +58,7 @@ impl From<&str> for Ask {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Answer {
     /// The statements with their citations; without an LLM the evidence, quoted and dated; or "Not known."

@@ -12,6 +12,7 @@ use crate::support::{Error, Result, Timestamp, quoted};
 use crate::write::move_record;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PeerInfo {
     pub peer: String,
@@ -27,6 +28,7 @@ pub struct PeerInfo {
 
 /// What a merge of peers moved.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct MergedPeers {
     pub peer: String,

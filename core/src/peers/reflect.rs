@@ -29,6 +29,7 @@ lasting facts or preferences that follow from it and that no single item states 
 `contradictions`, give the pairs of items that cannot both hold, each as one statement that cites both.";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Reflection {
     pub peer: String,

@@ -18,6 +18,7 @@ const TURNS_CLOSING: &str = "</memcore-context>";
 
 /// A conversation in short.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Compacted {
     /// Ready for a prompt: the fragments, then the turns.

@@ -12,6 +12,7 @@ use crate::{engine, peers, recall};
 
 /// A request for what a prompt should hold. A `&str` converts to one with that query.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ContextRequest {
@@ -24,6 +25,7 @@ pub struct ContextRequest {
     pub touch: Option<bool>,
     /// Leads with the card of the filter's peer, or of the default user, in up to half of the budget.
     pub card: bool,
+    #[cfg_attr(feature = "schema", schemars(extend("x-flatten" = true)))]
     pub filter: Filter,
 }
 

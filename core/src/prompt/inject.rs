@@ -24,6 +24,7 @@ const RECORDING_TIMEOUT: Duration = Duration::from_millis(300);
 
 /// A moment at which a host puts memories into a conversation.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Inject {

@@ -25,6 +25,7 @@ word_enum! {
 
 /// A request to list fragments. A [`Filter`] converts to one.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct List {
@@ -32,6 +33,7 @@ pub struct List {
     pub limit: Option<usize>,
     /// By default `newest`.
     pub order: Option<Order>,
+    #[cfg_attr(feature = "schema", schemars(extend("x-flatten" = true)))]
     pub filter: Filter,
 }
 

@@ -14,6 +14,7 @@ const CLOSE_COSINE: f32 = 0.75;
 const CLOSE_OVERLAP: f32 = 0.6;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TidyReport {
     /// Possible reversals, then near twins; of each those with the newest fragments first.
@@ -23,6 +24,7 @@ pub struct TidyReport {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct NearDuplicates {
     pub newer: Fragment,

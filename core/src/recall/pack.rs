@@ -20,6 +20,7 @@ const MAX_MISFITS: usize = 50;
 const DUPLICATE_WINDOW: usize = 200;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Context {
     /// Ready for a prompt; empty if there is nothing to say.

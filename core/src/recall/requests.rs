@@ -16,6 +16,7 @@ word_enum! {
 
 /// A question to the store. Any string is a valid query, and a `&str` converts to one.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Search {
@@ -32,6 +33,7 @@ pub struct Search {
     pub touch: Option<bool>,
     /// Has a cross-encoder reorder the best hits. It is slower, and for English text.
     pub rerank: bool,
+    #[cfg_attr(feature = "schema", schemars(extend("x-flatten" = true)))]
     pub filter: Filter,
 }
 
@@ -61,6 +63,7 @@ impl From<&str> for Search {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SearchResult {
     /// Best first.
@@ -70,6 +73,7 @@ pub struct SearchResult {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Hit {
     pub fragment: Fragment,
@@ -80,6 +84,7 @@ pub struct Hit {
 
 /// What a hit's score is made of.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Explain {
     /// BM25, as a share of what a text with each term once would get. `None` without keywords.

@@ -26,6 +26,7 @@ statements: what was achieved, what was decided and why, and what is left open. 
 
 /// A request for a retrospective. By default: today, for the handle's project.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Retro {
@@ -33,6 +34,7 @@ pub struct Retro {
     /// Any time in the period, or its name: `2026-W23`, `2026-06`, `2026-Q2`, `2026`.
     pub date: Option<When>,
     /// Also writes it, and the levels below it, into this folder.
+    #[cfg_attr(feature = "schema", schemars(extend("format" = "path")))]
     pub out: Option<PathBuf>,
     /// By default the setting `retro.language`.
     pub language: Option<Language>,
@@ -52,6 +54,7 @@ impl Retro {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Retrospective {
     pub period: Level,

@@ -14,6 +14,7 @@ use crate::settings::Config;
 use crate::support::{Error, Result, Warning};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct FilteredSarif {
     /// The log, as JSON text.

@@ -41,6 +41,7 @@ word_enum! {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RelatedFragment {
     pub fragment: Fragment,
@@ -48,6 +49,7 @@ pub struct RelatedFragment {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ChangedFile {
     pub path: String,
@@ -60,6 +62,7 @@ pub struct ChangedFile {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct DiffMemories {
     /// Every file of the diff, in its order.

@@ -19,6 +19,7 @@ word_enum! {
 
 /// A verdict to record.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Review {
@@ -68,6 +69,7 @@ impl Review {
 
 /// Something that a bot is about to say. Other fields, such as a line number, are ignored.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ReviewFinding {
     pub finding: String,
@@ -91,6 +93,7 @@ impl ReviewFinding {
 
 /// A recorded verdict.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ReviewVerdict {
     pub fragment: Fragment,
@@ -102,6 +105,7 @@ pub struct ReviewVerdict {
 
 /// What is known of one finding.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CheckedFinding {
     /// Whether the standing verdict is a dismissal.

@@ -29,6 +29,7 @@ word_enum! {
 
 /// One setting with the value in force.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Setting {
     pub name: String,

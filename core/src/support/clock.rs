@@ -109,6 +109,8 @@ impl FromStr for Timestamp {
     }
 }
 
+schema_of!(Timestamp, {"type": "string", "format": "date-time"});
+
 impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if serializer.is_human_readable() {
@@ -173,6 +175,12 @@ impl From<String> for When {
         Self::Text(text)
     }
 }
+
+schema_of!(When, {
+    "description": "An instant, epoch seconds, or text such as `2026-06-01`, `7d` or `yesterday`.",
+    "type": ["string", "number"],
+    "format": "when",
+});
 
 impl<'de> Deserialize<'de> for When {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

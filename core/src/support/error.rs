@@ -148,6 +148,7 @@ impl std::error::Error for Error {
 
 /// Something the caller should know about a call that succeeded.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Warning {
     /// A stable name for the cause, such as `model_unavailable`.

@@ -55,6 +55,9 @@ macro_rules! word_enum {
             }
         }
 
+        // Open, since a later version may add a word.
+        schema_of!($name, {"type": "string", "enum": [$($word),*], "x-open": true});
+
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.pad(self.as_str())
@@ -94,4 +97,20 @@ macro_rules! pattern {
             std::sync::LazyLock::new(|| crate::support::builtin_regex($source));
         &*PATTERN
     }};
+}
+
+/// Gives a type with hand-written serde its JSON Schema.
+macro_rules! schema_of {
+    ($name:ident, $($schema:tt)+) => {
+        #[cfg(feature = "schema")]
+        impl schemars::JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!($($schema)+)
+            }
+        }
+    };
 }

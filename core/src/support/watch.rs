@@ -24,6 +24,7 @@ word_enum! {
 
 /// How far a long call has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Progress {
     pub stage: Stage,

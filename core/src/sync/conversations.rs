@@ -16,6 +16,7 @@ const TURNS: &str = "raw";
 const RETROS: &str = "retros";
 
 #[derive(Serialize, Deserialize)]
+
 struct RetroFile {
     project: String,
     day: String,

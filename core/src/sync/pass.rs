@@ -24,6 +24,7 @@ const MAX_WARNINGS: usize = 100;
 
 /// A request to sync. By default: every project that is not excluded, without turns, with the setting `sync.target`.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SyncRequest {
@@ -48,6 +49,7 @@ impl SyncRequest {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Synced {
     /// Fragments that the target added to this store, changed in it, and deleted from it.

@@ -36,6 +36,7 @@ impl ExportFormat {
 
 /// What to export. By default: the handle's project, as JSON Lines.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Export {
@@ -53,6 +54,7 @@ impl Export {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ExportReport {
     pub fragments: u64,

@@ -19,6 +19,7 @@ word_enum! {
 
 /// A fragment to add. Only `content` is needed, and a `&str` converts to one.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct NewFragment {
@@ -36,6 +37,7 @@ pub struct NewFragment {
     /// `active` (the default), `candidate` or `done`.
     pub status: Option<Status>,
     #[serde(deserialize_with = "crate::model::one_or_many")]
+    #[cfg_attr(feature = "schema", schemars(extend("x-one-or-many" = true)))]
     pub tags: Vec<String>,
     pub metadata: Option<Metadata>,
     pub session: Option<String>,
@@ -101,6 +103,7 @@ impl From<String> for NewFragment {
 
 /// What a bulk load gives the items that do not say.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct BulkOptions {
@@ -121,6 +124,7 @@ impl BulkOptions {
 
 /// Changes to a fragment. `None` leaves a field as it is; `Some(None)`, or `null` in JSON, clears it.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Edit {

@@ -19,6 +19,7 @@ word_enum! {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Added {
     /// `None` when the outcome is `skipped`.
@@ -29,6 +30,7 @@ pub struct Added {
 
 /// A fragment after an edit. It dereferences to the fragment, and serialises as one with `warnings`.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Edited {
     #[serde(flatten)]
@@ -46,6 +48,7 @@ impl std::ops::Deref for Edited {
 
 /// What a bulk load or an import did.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Report {
     pub created: u64,
@@ -69,6 +72,7 @@ pub struct Report {
 
 /// An error or a warning about one item of a bulk load.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ItemNote {
     /// Counted from 0.

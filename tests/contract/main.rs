@@ -1,22 +1,14 @@
-//! The engine's promises, held through its public API. One binary, so that it links once.
+//! What every storage back end must do, tested through the public API.
 
 mod anchors;
-mod backups;
 mod bad_input;
 mod capture;
-mod concurrency;
 mod conversations;
 mod diffs;
 mod downloads;
-mod erasure;
-#[cfg(unix)]
-mod faults;
 mod forgetting;
-mod format_1;
-mod hazards;
-#[cfg(unix)]
-mod kills;
 mod models;
+mod operation_table;
 mod other_tools;
 mod peers;
 mod projects;
@@ -26,8 +18,7 @@ mod retros;
 mod scenarios;
 mod scrub;
 mod settings;
-#[cfg(target_os = "linux")]
-mod soak;
+#[path = "../support/mod.rs"]
 mod support;
 mod sync;
 mod transcripts;

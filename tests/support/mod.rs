@@ -1,3 +1,8 @@
+//! Helpers that the `contract` and `sqlite` tests share.
+
+// Each of the two binaries uses only some of them.
+#![allow(dead_code)]
+
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;

@@ -1,0 +1,15 @@
+//! What is particular to a SQLite file: locks, the WAL, kills, erasure and released formats.
+
+mod backups;
+mod concurrency;
+mod erasure;
+#[cfg(unix)]
+mod faults;
+mod format_1;
+mod hazards;
+#[cfg(unix)]
+mod kills;
+#[cfg(target_os = "linux")]
+mod soak;
+#[path = "../support/mod.rs"]
+mod support;
