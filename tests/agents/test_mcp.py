@@ -115,7 +115,7 @@ def test_the_peer_tools(program, environment, repository):
         assert await call("peer_ask", question="small commits?", peer="guest") == "Not known."
         assert "reflection is off" in await call("peer_reflect", peer="lead")
         assert "### Decided" in await call("memory_retro", period="yearly")
-        await call("memory_sync", fails=True, target=str(repository))
+        assert "unknown field `target`" in await call("memory_sync", fails=True, target=str(repository))
         subprocess.run([program, "config", "set", "sync.target", repository / "shared"], env=environment, check=True)
         assert "Pushed 2 files" in await call("memory_sync")
 

@@ -106,6 +106,7 @@ fn what_is_private_reaches_no_file() {
         "s",
         "Remember this: our next vendor is called axolotl",
     );
+    assert!(scratch.holds("axolotl"));
     say(&store, "s", "don't remember that");
     store.close();
     for word in ["zebrafish", "hunter2canary", "okapi", "narwhal", "axolotl"] {

@@ -285,6 +285,7 @@ fn reflection_is_off_until_set_cites_its_sources_and_goes_with_them() {
             Status::Candidate
         )
     );
+    assert_eq!(habit.metadata["citations"].as_array().unwrap().len(), 3);
     assert!(
         habit.metadata["citations"]
             .as_array()

@@ -51,6 +51,7 @@ fn a_day_says_what_was_done_decided_and_left_open_with_its_ids() {
     );
     assert_eq!(markdown(&store, Level::Daily, "2026-06-02"), expected);
 
+    assert!(markdown(&store, Level::Monthly, "2026-06").contains("Left open"));
     store.done(&todo).unwrap();
     assert_eq!(
         markdown(&store, Level::Daily, "2026-06-02"),
@@ -202,8 +203,10 @@ fn files_link_to_each_other_and_an_edited_one_is_never_overwritten() {
             .all(|file| file.outcome == FileOutcome::Written)
             && !write().markdown.contains("April")
     );
+    let mut links = 0;
     for file in files_in(vault.path()) {
         for link in std::fs::read_to_string(file).unwrap().split("[[").skip(1) {
+            links += 1;
             assert!(
                 vault
                     .path()
@@ -213,6 +216,7 @@ fn files_link_to_each_other_and_an_edited_one_is_never_overwritten() {
             );
         }
     }
+    assert_eq!(links, 4);
     assert_eq!(outcomes(), ["unchanged"; 5]);
     let day = vault.path().join("daily/2026-04-01.md");
     let edited = std::fs::read_to_string(&day).unwrap() + "My own words\n";

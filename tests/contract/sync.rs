@@ -63,6 +63,10 @@ impl Machines {
     }
 
     fn target_holds(&self, word: &str) -> bool {
+        // Git compresses what it stores, and its earlier commits keep deleted text.
+        if self.target.join("HEAD").exists() {
+            return git(&self.target, &["archive", "HEAD"]).contains(word);
+        }
         files_in(&self.target)
             .iter()
             .any(|file| String::from_utf8_lossy(&std::fs::read(file).unwrap()).contains(word))
@@ -107,6 +111,7 @@ fn one_key_is_one_fragment_the_losing_edit_is_history_and_deletions_travel() {
         let ids = [a, b].map(|store| add(store, NewFragment::new("first").key("k")));
         let doomed = add(c, "the word quokkafish");
         machines.settle(&machines.request());
+        assert!(machines.target_holds("quokkafish"));
         assert_eq!(
             (everything(c).len(), c.get(&ids[0]).unwrap().id),
             (2, c.get(&ids[1]).unwrap().id)
@@ -282,7 +287,7 @@ fn retrospectives_travel_and_turns_only_if_asked() {
     );
     say(
         a,
-        "../../escape",
+        "../../../escape",
         "Remember this: the wombatfish is in the drawer",
     );
     day(a);

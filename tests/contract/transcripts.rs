@@ -339,6 +339,7 @@ fn a_queued_message_does_not_put_the_reply_back_on_the_record() {
     log.push(json!({"type": "attachment", "attachment": {"type": "queued_command", "prompt": "keep it short"}}));
     log.reply("Buying Wombat is wise");
     log.follow(&store, Moment::Reply);
+    assert_eq!(turns(&store, "s1"), ["keep it short"]);
     assert!(!scratch.holds("wombat"));
 }
 

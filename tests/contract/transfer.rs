@@ -188,6 +188,7 @@ fn bad_rows_are_listed_by_line_and_the_rest_land() {
             .all(|((line, message), (wanted, cause))| *line == wanted && message.contains(cause)),
         "{report:?}"
     );
+    assert_eq!(report.errors.len(), expected.len());
     assert_eq!((report.failed, rows.as_array().unwrap().len()), (4, 2));
 
     for (file, lines) in [
@@ -481,6 +482,7 @@ fn another_encoding_is_named_and_never_garbled() {
             (1, 3),
             "{name}"
         );
+        assert_eq!(report.errors.len(), 3, "{name}");
         assert!(
             report
                 .errors

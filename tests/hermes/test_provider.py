@@ -73,9 +73,11 @@ def test_a_user_is_remembered_in_their_profile_and_by_nobody_else(home):
         assert "coffee black" in hermes.on_pre_compress([])
     with conversation(home, "helper", agent_context="subagent") as hermes:
         hermes.sync_all("Remember this: I take my tea green", "Noted.")
+        hermes.flush_pending(60)
     with conversation(home, "wednesday") as hermes:
         recalled = hermes.prefetch_all("Order me a drink")
         assert "coffee black" in recalled and "tea" not in recalled
+        assert "coffee black" in hermes.handle_tool_call("memcore_ask", {"question": "coffee?"})
         [hit] = json.loads(hermes.handle_tool_call("memcore_search", {"query": "coffee"}))["hits"]
     for profile, user in [(home, "2"), (home.parent / "other", "1")]:
         with conversation(profile, "thursday", user_id=user) as hermes:

@@ -152,6 +152,7 @@ fn rows_that_moved_between_pages_leave_no_copies() {
         .filter(|fragment| marks.contains(&fragment.content.as_bytes()[..9]))
         .count();
     assert_eq!(survivors, 0);
+    assert!(!marks.is_empty(), "the scan finds not even what was kept");
     assert_eq!(everything(&store).len(), kept.len());
     scratch.assert_intact();
 }

@@ -239,7 +239,9 @@ fn a_damaged_prepared_model_is_made_again_or_costs_a_warning() {
     let mut rng = seeded();
     let similarity = search(&hub)["hits"][0]["explain"]["similarity"].clone();
     assert!(similarity.is_f64());
-    for file in files_in(cache.path())
+    let prepared = files_in(cache.path());
+    assert!(prepared.iter().any(|file| file.ends_with("model.data")));
+    for file in prepared
         .iter()
         .filter(|file| file.metadata().unwrap().len() > 0)
     {

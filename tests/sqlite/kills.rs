@@ -133,6 +133,14 @@ fn campaign(
         let mut workers =
             ["a", "b", "c"].map(|name| (name, start(scratch, logs.path(), name, rng.u64(..))));
         rng.shuffle(&mut workers);
+        // Starting a process can take longer than a short `life`, and a kill before there is a file tests nothing.
+        while !scratch.path().exists() {
+            assert!(
+                workers[0].1.try_wait().unwrap().is_none(),
+                "a worker failed"
+            );
+            std::thread::sleep(Duration::from_micros(100));
+        }
         for (name, mut worker) in workers {
             std::thread::sleep(life.mul_f64(rng.f64() * 2.0 / 3.0));
             assert!(worker.try_wait().unwrap().is_none(), "a worker failed");
@@ -216,7 +224,7 @@ fn kills_while_the_schema_is_made_lose_nothing() {
             &mut Ledger::default(),
             &mut rng,
             1,
-            Duration::from_millis(12),
+            Duration::from_millis(4),
             drop,
         );
     }

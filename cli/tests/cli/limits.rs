@@ -82,7 +82,5 @@ fn a_line_within_its_limit_with_a_field_far_past_its_own() {
             );
         }
     }
-    assert!(
-        refusal(&shell, "hook", ["{\"a\": [", &numbers, "1]}"].into_iter()).contains("memcore: ")
-    );
+    assert!(refusal(&shell, "hook", ["{\"a\": [", &numbers, "1]}"].into_iter()).contains("64 MiB"));
 }

@@ -254,7 +254,7 @@ fn a_claude_that_hangs_is_ended_with_all_that_it_started() {
             .unwrap()
             .success()
     );
-    shell.stand_in_claude("sleep 600 > ~/alive & wait");
+    shell.stand_in_claude("(sleep 60 && echo survived) > ~/alive & wait");
     let alive = shell.path("alive");
     let watcher = std::thread::spawn(|| std::fs::read(alive).unwrap());
     shell.type_in("s", SAID);

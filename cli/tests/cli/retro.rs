@@ -62,6 +62,7 @@ fn days_follow_the_time_zone_and_a_conversation_is_split_at_midnight() {
     );
     shell.text("config set capture.retention_days 0");
     in_seoul("sweep");
+    assert_eq!(shell.refusal("sessions show late"), "not_found");
     let in_london = shell
         .command("retro 2026-06-07")
         .env("TZ", "GMT0")
