@@ -64,6 +64,19 @@ def test_bad_values_are_invalid_input_and_store_nothing(store):
     assert store.stats().fragments == 0
 
 
+@pytest.mark.parametrize(
+    ("method", "arguments"),
+    [("tidy", []), ("wipe", []), ("close", []), ("scrub", []), ("turn", ["1"]), ("check_findings", [[]])],
+)
+def test_a_misspelled_keyword_is_invalid_input_and_does_nothing(store, method, arguments):
+    store.add("kept")
+    with pytest.raises(memcore.InvalidInputError, match="projcet"):
+        getattr(store, method)(*arguments, projcet="other")
+    with pytest.raises(memcore.InvalidInputError, match="projcet"):
+        asyncio.run(getattr(memcore.AsyncMemoryStore(store), method)(*arguments, projcet="other"))
+    assert store.stats().fragments == 1
+
+
 def test_a_file_that_is_no_store_is_corrupt(tmp_path):
     (tmp_path / "notes.txt").write_text("notes")
     with pytest.raises(memcore.CorruptError):
@@ -100,8 +113,8 @@ def test_a_judge_may_be_a_function_or_a_coroutine_and_is_asked_once(store):
         return False
 
     async def check_async():
-        async with memcore.open_async(store.path, project="test") as twin:
-            return await twin.check_findings([first, second], refuse)
+        async with memcore.open_async(store.path, project="test") as async_store:
+            return await async_store.check_findings([first, second], refuse)
 
     assert [store.check_findings([first], judge)[0].suppress for _ in range(2)] == [True, True]
     assert asked == [(3, "dismissed")]

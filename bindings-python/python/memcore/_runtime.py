@@ -7,7 +7,7 @@ from . import _native
 
 
 def offer_onnx_runtime() -> None:
-    # Set here, where Python sees it too, and before any thread of ours could read the environment.
+    # Set from Python so that `os.environ` has it too, and before any native thread can read the environment.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     package = PathFinder.find_spec("onnxruntime")
     for root in (package.submodule_search_locations or []) if package else []:

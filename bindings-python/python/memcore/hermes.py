@@ -18,11 +18,12 @@ import memcore
 log = logging.getLogger(__name__)
 
 PROJECT = "hermes"
-#: Who speaks where neither the channel nor `peer.default` names anyone.
+#: The peer to use when neither the channel nor `peer.default` names one.
 LOCAL_USER = "user"
-#: Hermes waits eight seconds for recall, which a long message must not use up.
-QUERY_CHARACTERS = 2000
-MIRROR = "hermes-memory"
+#: Hermes waits only eight seconds for recall, so a long message is cut to this length.
+MAX_QUERY_CHARACTERS = 2000
+#: Marks the fragments that are copies of Hermes's own notes.
+MIRROR_TAG = "hermes-memory"
 
 
 def _tool(name: str, description: str, parameter: str) -> dict[str, Any]:
@@ -39,13 +40,15 @@ TOOLS = [
 
 
 class MemcoreProvider(MemoryProvider):  # type: ignore[misc]
-    """One store for each profile. Each user sees their own memories, and those of no peer."""
+    """One store for each profile. Each user sees their own memories, and those that belong to no peer."""
 
     def __init__(self) -> None:
         self._store: memcore.MemoryStore | None = None
-        self._session, self._peer, self._is_primary = "", LOCAL_USER, True
-        self._tell: Callable[[str], object] = log.warning
-        self._told: set[str] = set()
+        self._session = ""
+        self._peer = LOCAL_USER
+        self._is_primary = True
+        self._warn: Callable[[str], object] = log.warning
+        self._reported: set[str] = set()
         self._writer = ThreadPoolExecutor(max_workers=1, thread_name_prefix="memcore")
 
     @property
@@ -58,11 +61,12 @@ class MemcoreProvider(MemoryProvider):  # type: ignore[misc]
     def initialize(self, session_id: str, **kwargs: Any) -> None:
         store = memcore.open(Path(kwargs["hermes_home"]) / "memcore" / "memories.db", project=PROJECT)
         sender = kwargs.get("user_id") and f"{kwargs.get('platform', 'cli')}:{kwargs['user_id']}"
-        self._store, self._session = store, session_id
+        self._store = store
+        self._session = session_id
         self._peer = store.resolve_peer(sender or None) or store.resolve_peer(LOCAL_USER) or LOCAL_USER
         self._is_primary = kwargs.get("agent_context", "primary") == "primary"
-        self._tell = kwargs.get("warning_callback") or log.warning
-        threading.Thread(target=self._reporting, args=[store.warm_up], daemon=True).start()
+        self._warn = kwargs.get("warning_callback") or log.warning
+        threading.Thread(target=self._call_and_report, args=[store.warm_up], daemon=True).start()
 
     @property
     def _memory(self) -> memcore.MemoryStore:
@@ -73,21 +77,22 @@ class MemcoreProvider(MemoryProvider):  # type: ignore[misc]
     def _mode(self) -> str:
         return str(self._store.get_config("recall.mode").value) if self._store else "hybrid"
 
-    def _reporting(self, call: Callable[[], Any]) -> Any:
-        """Hermes keeps a provider's failures to its debug log, so each is told once."""
+    def _call_and_report(self, call: Callable[[], Any]) -> Any:
+        """Shows the user each distinct error or warning once, since Hermes would only write it to its debug log."""
         try:
             result = call()
             messages = [warning.message for warning in getattr(result, "warnings", [])]
         except memcore.MemcoreError as error:
-            result, messages = None, [str(error)]
-        for message in set(messages) - self._told:
-            self._told.add(message)
-            self._tell(f"memcore: {message}")
+            result = None
+            messages = [str(error)]
+        for message in set(messages) - self._reported:
+            self._reported.add(message)
+            self._warn(f"memcore: {message}")
         return result
 
     def _write(self, call: Callable[[], Any]) -> None:
         if self._is_primary:
-            self._writer.submit(self._reporting, call)
+            self._writer.submit(self._call_and_report, call)
 
     def system_prompt_block(self) -> str:
         tools = "" if self._mode() == "context" else " Search it before you ask the user what they may have told you."
@@ -96,15 +101,16 @@ class MemcoreProvider(MemoryProvider):  # type: ignore[misc]
     def prefetch(self, query: str, *, session_id: str = "", **_: Any) -> str:
         if self._mode() == "tools":
             return ""
-        # Hermes shows this for one turn only, so each turn gets the card again.
-        asked = query[:QUERY_CHARACTERS]
-        context = self._reporting(lambda: self._memory.context(asked, for_peer=self._peer, card=True))
+        # Hermes keeps this text for one turn only, so every turn needs the peer card again.
+        shortened = query[:MAX_QUERY_CHARACTERS]
+        context = self._call_and_report(lambda: self._memory.context(shortened, for_peer=self._peer, card=True))
         return context.text if context else ""
 
     def sync_turn(self, user_content: str, assistant_content: str, *, session_id: str = "", **_: Any) -> None:
-        session, now = session_id or self._session, datetime.now(timezone.utc)
-        said = {"user": user_content, "assistant": assistant_content}
-        messages = [{"role": role, "content": content, "at": now} for role, content in said.items()]
+        session = session_id or self._session
+        now = datetime.now(timezone.utc)
+        contents = {"user": user_content, "assistant": assistant_content}
+        messages = [{"role": role, "content": content, "at": now} for role, content in contents.items()]
         self._write(lambda: self._memory.ingest(messages, session=session, peer=self._peer))
 
     def on_session_switch(self, new_session_id: str, **_: Any) -> None:
@@ -124,10 +130,12 @@ class MemcoreProvider(MemoryProvider):  # type: ignore[misc]
         old = (metadata or {}).get("old_text")
 
         def mirror() -> memcore.Added | None:
-            own = self._memory.list(peer=self._peer, tags=[MIRROR, target])
+            own = self._memory.list(peer=self._peer, tags=[MIRROR_TAG, target])
             for fragment in [each for each in own if action != "add" and old and old in each.content]:
                 self._memory.delete(fragment.id)
-            return None if action == "remove" else self._memory.add(content, peer=self._peer, tags=[MIRROR, target])
+            if action == "remove":
+                return None
+            return self._memory.add(content, peer=self._peer, tags=[MIRROR_TAG, target])
 
         self._write(mirror)
 
@@ -143,7 +151,8 @@ class MemcoreProvider(MemoryProvider):  # type: ignore[misc]
             return json.dumps({"error": str(error)}, ensure_ascii=False)
 
     def _run_tool(self, name: str, args: Mapping[str, Any]) -> dict[str, Any]:
-        store, peer = self._memory, self._peer
+        store = self._memory
+        peer = self._peer
         if name == "memcore_search":
             found = store.search(args["query"], for_peer=peer)
             hits = [
