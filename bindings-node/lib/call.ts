@@ -1,4 +1,4 @@
-/** One call's link to its AbortSignal and its progress callback. */
+/** Connects one native call to its AbortSignal and its progress callback. */
 
 import { native, type Outcome, type Task } from "./native";
 import type { LongCallOptions, Progress } from "./types";
@@ -6,7 +6,7 @@ import { decode, unwrap } from "./wire";
 
 const PROGRESS_INTERVAL_MS = 100;
 
-/** Serves every call that nobody can abort or follow, since a native object is costly to make and to collect. */
+/** Shared by all calls without a signal or a callback, since a native object is costly to create and to collect. */
 const UNWATCHED = new native.Task();
 
 export class Call {
@@ -25,16 +25,16 @@ export class Call {
     signal?.throwIfAborted();
 
     let stopped: { reason: unknown } | undefined;
-    let giveUp: (reason: unknown) => void = () => {};
-    const neverStarted = new Promise<never>((_, reject) => (giveUp = reject));
+    let rejectUnstarted: (reason: unknown) => void = () => {};
+    const neverStarted = new Promise<never>((_, reject) => (rejectUnstarted = reject));
     const stop = (reason: unknown): void => {
       stopped ??= { reason };
-      if (!this.#task.abort()) giveUp(reason);
+      if (!this.#task.abort()) rejectUnstarted(reason);
     };
     const onAbort = (): void => stop(signal?.reason);
     const report = (): void => {
       const progress = this.#task.takeProgress();
-      if (progress !== null) onProgress?.(decode<Progress>(progress));
+      if (progress !== null) onProgress?.(decode<Progress>(progress, "Progress"));
     };
     const reportOrStop = (): void => {
       try {

@@ -64,7 +64,7 @@ function findOnnxRuntime(): string | undefined {
 
 export const native = load();
 
-// Set before any thread of ours could read the environment.
+// Set before any native thread can read the environment.
 process.env.ORT_DISABLE_TELEMETRY ??= "1";
 const library = findOnnxRuntime();
 if (library) native.suggestOnnxRuntime(library);

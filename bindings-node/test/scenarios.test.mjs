@@ -30,7 +30,11 @@ const POSITIONAL = {
 const TARGETED = ["get", "history", "update", "pin", "unpin", "confirm", "restore", "done", "delete"];
 
 function invoke(store, method, options) {
-  const take = (name) => [options[name], delete options[name]][0];
+  const take = (name) => {
+    const value = options[name];
+    delete options[name];
+    return value;
+  };
   const leading = TARGETED.includes(method) ? [take("id") ?? { key: take("key") }] : (POSITIONAL[method] ?? []).map(take);
   return store[method](...leading, options);
 }
@@ -45,7 +49,8 @@ function check(actual, expected) {
 
 for (const file of readdirSync(FOLDER).filter((name) => name.endsWith(".json"))) {
   test(`scenario ${file}`, async (context) => {
-    const [scenario, folder] = [JSON.parse(readFileSync(new URL(file, FOLDER), "utf8")), scratch(context)];
+    const scenario = JSON.parse(readFileSync(new URL(file, FOLDER), "utf8"));
+    const folder = scratch(context);
     const store = new MemoryStore({ dbPath: join(folder, "store.db"), ...native(scenario.open) });
     const saved = [['"$folder', `"${folder}`]];
     for (const template of scenario.steps) {

@@ -26,6 +26,18 @@ test("addMemory and loadMemories go by project and survival", async (context) =>
   assert.deepEqual([await loadMemories(store), (await store.scoped("api").list()).length], [[], 2]);
 });
 
+test("times become Dates by their type, and the user's own keys and values stay as they are", async (context) => {
+  const store = await fresh(context);
+  const metadata = { created_at: "2020-01-01T00:00:00Z", seenAt: "never", nested: [{ snake_case: 1, camelCase: 2 }] };
+  const { id } = await store.add("note", { type: "tool_probability", metadata, files: [{ path: "a.js", startLine: 1, endLine: 2 }] });
+  const fragment = await store.get(id);
+  assert.ok(fragment.createdAt instanceof Date && fragment.idleSince instanceof Date);
+  assert.deepEqual([fragment.metadata, fragment.expiresAt, fragment.files[0].startLine], [metadata, null, 1]);
+  assert.equal((await store.list({ metadata: { seenAt: "never" } })).length, 1);
+  assert.deepEqual((await store.update(id, { metadata: { otherKey: 1 } })).metadata.otherKey, 1);
+  assert.equal((await store.stats()).byType.tool_probability, 1);
+});
+
 test("vectors may be typed arrays", async (context) => {
   const store = await fresh(context, "external:2");
   await store.addMany([{ content: "up", vector: new Float32Array([0, 1]) }, { content: "right", vector: new Float64Array([1, 0]) }]);
@@ -68,7 +80,8 @@ test("addMany streams an async iterable, and keeps what came before its failure"
 });
 
 test("an abort stops an endless load", async (context) => {
-  const [store, controller] = [await fresh(context), new AbortController()];
+  const store = await fresh(context);
+  const controller = new AbortController();
   function* endless() {
     for (let number = 0; ; number++) yield `note ${number}`;
   }
@@ -77,7 +90,8 @@ test("an abort stops an endless load", async (context) => {
 });
 
 test("writes that wait for the lock starve neither Node's pool nor reads, and can be aborted", async (context) => {
-  const [store, controller] = [await fresh(context), new AbortController()];
+  const store = await fresh(context);
+  const controller = new AbortController();
   const release = await holdLock(store);
   const running = store.add("aborted while it waits", { signal: controller.signal });
   const waiting = Array.from({ length: 32 }, (_, number) => store.add(`note ${number}`));
@@ -117,7 +131,8 @@ test("a process exits by itself with its store open, and the package has the com
 });
 
 test("a judge settles a rewording, and is asked once", async (context) => {
-  const [store, asked] = [await fresh(context), []];
+  const store = await fresh(context);
+  const asked = [];
   await store.recordReview("The retry loop in fetch has no upper bound", "dismissed", { path: "a.js" });
   const findings = [{ finding: "fetch may retry without bound", path: "a.js", line: 3 }];
   assert.equal((await store.checkFindings(findings))[0].suppress, false);
