@@ -26,7 +26,8 @@ extension MemoryStore {
     }
 
     private func load(_ defaults: BulkOptions, _ progress: OnProgress?, next: () async throws -> NewFragment?) async throws -> Report {
-        let (options, cancel) = (try Wire.encode([defaults]), NativeCancel())
+        let options = try Wire.encode([defaults])
+        let cancel = NativeCancel()
         let loader = try await Wire.offThread {
             try native.loader(options: options, cancel: cancel, progress: progress.map(ProgressListener.init))
         }
@@ -72,9 +73,11 @@ public struct Listing: AsyncSequence, Sendable {
 
         public mutating func next() async throws -> Fragment? {
             if page.isEmpty {
-                let (known, open) = (cursor, open)
+                // Copied, because the closure runs on another thread and cannot capture `self`.
+                let opened = cursor
+                let open = self.open
                 (cursor, page) = try await Wire.offThread {
-                    let cursor = try known ?? open()
+                    let cursor = try opened ?? open()
                     return (cursor, (try Wire.decode(cursor.page()) as [Fragment])[...])
                 }
             }

@@ -1,3 +1,5 @@
+// JSON values, open sets of words, and conveniences for the generated types.
+
 import Foundation
 
 /// Any JSON value, written as a Swift literal.
@@ -54,7 +56,7 @@ extension JSON: ExpressibleByBooleanLiteral, ExpressibleByIntegerLiteral, Expres
     public init(dictionaryLiteral fields: (String, JSON)...) { self = .object(Dictionary(fields) { $1 }) }
 }
 
-/// A set of words that may grow, so that a new one breaks no `switch`.
+/// A set of words that later versions may add to. Unlike a new case of an enum, a new word breaks no `switch`.
 public protocol Word: RawRepresentable, Codable, Hashable, Sendable, ExpressibleByStringLiteral, CustomStringConvertible
 where RawValue == String {
     init(rawValue: String)
@@ -65,63 +67,37 @@ extension Word {
     public var description: String { rawValue }
 }
 
-/// A built-in type, or one declared in the settings.
-public struct FragmentType: Word {
-    public let rawValue: String
-    public init(rawValue: String) { self.rawValue = rawValue }
-
-    public static let insight: Self = "insight"
-    public static let decision: Self = "decision"
-    public static let code: Self = "code"
-    public static let todo: Self = "todo"
-    public static let toolProbability: Self = "tool_probability"
-    public static let sessionSummary: Self = "session_summary"
-    public static let review: Self = "review"
-}
-
-public struct Status: Word {
-    public let rawValue: String
-    public init(rawValue: String) { self.rawValue = rawValue }
-
-    public static let active: Self = "active"
-    public static let candidate: Self = "candidate"
-    public static let done: Self = "done"
-    public static let superseded: Self = "superseded"
-    public static let archived: Self = "archived"
+extension Status {
     /// In a filter: every status.
     public static let all: Self = "all"
 }
 
-public struct Outcome: Word {
-    public let rawValue: String
-    public init(rawValue: String) { self.rawValue = rawValue }
-
-    public static let created: Self = "created"
-    public static let updated: Self = "updated"
-    public static let duplicate: Self = "duplicate"
-    public static let skipped: Self = "skipped"
+extension FileRef {
+    /// A file, or a span of its lines, to anchor a fragment to.
+    public init(_ path: String, lines: ClosedRange<Int>? = nil) {
+        self.path = path
+        startLine = lines?.lowerBound
+        endLine = lines?.upperBound
+        fingerprint = nil
+        freshness = nil
+        movedTo = nil
+    }
 }
 
-/// What to do when a key comes again with other values.
-public enum OnConflict: String, Codable, Sendable { case error, update, keep }
-public enum Mode: String, Codable, Sendable { case hybrid, keyword, vector }
-public enum Order: String, Codable, Sendable { case newest, oldest, survival }
-public enum FileFormat: String, Codable, Sendable { case json, jsonl, csv, markdown }
-/// How to read a date such as 03/04/2026.
-public enum DateOrder: String, Codable, Sendable { case dmy, mdy, ymd }
+extension Edit {
+    /// The fields that an edit can empty.
+    public enum Clearable: String, Codable, Sendable { case topic, session, peer, expiresAt = "expires_at" }
+}
 
-/// A path with an optional span of lines.
-public struct FileRef: Codable, Equatable, Sendable {
-    public let path: String
-    public let startLine: Int?
-    public let endLine: Int?
-    /// Of the text, if that could be read when the fragment was written.
-    public let fingerprint: String?
-    public let freshness: Freshness?
-    public let movedTo: String?
+extension Target: ExpressibleByStringInterpolation {
+    /// A string literal is an id, or a unique start or end of one.
+    public init(stringLiteral id: String) { self = .id(id) }
 
-    public init(_ path: String, lines: ClosedRange<Int>? = nil) {
-        (self.path, startLine, endLine) = (path, lines?.lowerBound, lines?.upperBound)
-        (fingerprint, freshness, movedTo) = (nil, nil, nil)
+    public static func id(_ id: String, projects: [String]? = nil, allProjects: Bool? = nil) -> Self {
+        Self(id: id, projects: projects, allProjects: allProjects)
+    }
+
+    public static func key(_ key: String, projects: [String]? = nil, allProjects: Bool? = nil) -> Self {
+        Self(key: key, projects: projects, allProjects: allProjects)
     }
 }

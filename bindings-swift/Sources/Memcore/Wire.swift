@@ -1,4 +1,4 @@
-// Between Swift's records and core's JSON, and off the caller's thread.
+// Converts between Swift's structs and core's JSON, and runs blocking calls off the caller's thread.
 
 import Foundation
 import MemcoreNative
@@ -27,6 +27,8 @@ enum Wire {
         let parts: [any Encodable]
 
         func encode(to encoder: Encoder) throws {
+            // A call without arguments still has to send an object.
+            if parts.isEmpty { try ([:] as Arguments).encode(to: encoder) }
             for part in parts { try part.encode(to: encoder) }
         }
     }

@@ -15,14 +15,14 @@ func scratchFolder(_ test: XCTestCase) throws -> String {
 private func text(_ json: JSON) throws -> String { String(decoding: try JSONEncoder().encode(json), as: UTF8.self) }
 
 /// A step's arguments, read as whatever types the call asks for.
-private struct Given {
+private struct StepArguments {
     let fields: [String: JSON]
 
     func whole<T: Decodable>() throws -> T { try Wire.decode(text(.object(fields))) }
     func one<T: Decodable>(_ name: String) throws -> T { try Wire.decode(text(fields[name] ?? .null)) }
 }
 
-private func takeStep(_ store: MemoryStore, _ call: String, _ a: Given) async throws -> (any Encodable)? {
+private func takeStep(_ store: MemoryStore, _ call: String, _ a: StepArguments) async throws -> (any Encodable)? {
     switch call {
     case "add": return try await store.add(a.whole() as NewFragment, root: a.one("root"))
     case "add_many": return try await store.addMany(a.one("items") as [NewFragment], defaults: a.whole())
@@ -135,14 +135,15 @@ final class ScenarioTests: XCTestCase {
         let files = try FileManager.default.contentsOfDirectory(at: folder, includingPropertiesForKeys: nil).filter { $0.pathExtension == "json" }
         XCTAssertFalse(files.isEmpty)
         for file in files {
-            let (scenario, scratch) = (try JSONDecoder().decode(Scenario.self, from: Data(contentsOf: file)), try scratchFolder(self))
-            let store = try await MemoryStore.open("\(scratch)/store.db", Given(fields: scenario.open).whole())
+            let scenario = try JSONDecoder().decode(Scenario.self, from: Data(contentsOf: file))
+            let scratch = try scratchFolder(self)
+            let store = try await MemoryStore.open("\(scratch)/store.db", StepArguments(fields: scenario.open).whole())
             var saved = ["\"$folder": "\"\(scratch)"]
             for template in scenario.steps {
                 let source = try saved.reduce(text(template)) { $0.replacingOccurrences(of: $1.key, with: $1.value) }
                 let step = try JSONDecoder().decode(Step.self, from: Data(source.utf8))
                 do {
-                    let result = try await takeStep(store, step.call, Given(fields: step.args))
+                    let result = try await takeStep(store, step.call, StepArguments(fields: step.args))
                     let json = try JSONDecoder().decode([String: JSON].self, from: Data(Wire.encode([["result": result] as Arguments]).utf8))["result"] ?? .null
                     XCTAssert(step.error == nil && holds(json, step.expect ?? json), "\(source)\n\(json)")
                     if let name = step.save, let id = (result as? Added)?.id { saved["\"$\(name)\""] = "\"\(id)\"" }

@@ -34,8 +34,18 @@ final class StoreTests: XCTestCase {
         XCTAssertEqual(listed[0].source.surface, "swift")
     }
 
+    func testExportAndSweepTakeProjects() async throws {
+        let store = try await fresh()
+        try await store.add(NewFragment("elsewhere", project: "other", expiresAt: Date(timeIntervalSinceNow: 3600)))
+        let exported = try await store.export(to: "\(scratchFolder(self))/other.jsonl", projects: ["other"])
+        let swept = try await store.sweep(dryRun: true, now: Date(timeIntervalSinceNow: 7200), projects: ["other"])
+        XCTAssertEqual(exported.projects, ["other"])
+        XCTAssertEqual(swept.archived.map(\.fragment.content), ["elsewhere"])
+    }
+
     func testAJudgeSettlesARewordingAndIsRemembered() async throws {
-        let (store, reworded) = (try await fresh(), [ReviewFinding("fetch may retry without bound", path: "a.swift")])
+        let store = try await fresh()
+        let reworded = [ReviewFinding("fetch may retry without bound", path: "a.swift")]
         try await store.recordReview(ReviewFinding("The retry loop in fetch has no upper bound", path: "a.swift"), .dismissed)
         let unjudged = try await store.checkFindings(reworded)
         let judged = try await store.checkFindings(reworded) { _, earlier in earlier.verdict == .dismissed }
@@ -44,7 +54,8 @@ final class StoreTests: XCTestCase {
     }
 
     func testCancellingATaskStopsAnEndlessLoad() async throws {
-        let (store, started) = (try await fresh(), expectation(description: "progress"))
+        let store = try await fresh()
+        let started = expectation(description: "progress")
         started.assertForOverFulfill = false
         let loading = Task { try await store.addMany((0...).lazy.map { NewFragment("note \($0)") }, progress: { _ in started.fulfill() }) }
         await fulfillment(of: [started], timeout: 120)
