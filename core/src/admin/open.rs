@@ -13,7 +13,7 @@ use crate::model::ModelSpec;
 use crate::privacy;
 use crate::project::Derived;
 use crate::settings::Config;
-use crate::storage::{Database, Wait};
+use crate::storage::{Wait, open_backend};
 use crate::support::fork::PerProcess;
 use crate::support::{Clock, Error, Result, SystemClock, Timestamp, paths};
 use crate::text::analyzer;
@@ -94,7 +94,7 @@ pub fn open_store(options: OpenOptions, clock: Option<Arc<dyn Clock>>) -> Result
         (None, variable) => variable.and_then(Result::ok).unwrap_or_default(),
     };
     let may_create = options.create.unwrap_or(true) && !options.read_only;
-    let database = Database::open(
+    let database = open_backend(
         &path,
         options.read_only,
         may_create.then_some(&first_model),
@@ -104,14 +104,14 @@ pub fn open_store(options: OpenOptions, clock: Option<Arc<dyn Clock>>) -> Result
         },
     )?;
     let state = StoreState {
-        database: Arc::new(database),
+        database,
         clock: clock.unwrap_or_else(|| Arc::new(SystemClock)),
         surface: options.surface.unwrap_or_else(|| "rust".to_owned()),
         environment,
         has_named_model: named_model.is_some() || model_variable.is_some(),
         has_named_project,
         checkout: Checkout::new(options.directory.as_deref(), project.clone()),
-        cache: PerProcess::new(),
+
         embedder: PerProcess::new(),
         usage: PerProcess::new(),
     };

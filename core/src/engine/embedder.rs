@@ -63,6 +63,12 @@ impl Handle {
         Ok(model)
     }
 
+    pub fn has_loaded(&self, record: &ModelRecord) -> bool {
+        lock(&self.state.embedder.get().0)
+            .iter()
+            .any(|(id, _, loaded)| *id == record.id && loaded.is_ok())
+    }
+
     pub fn load_reranker(&self) -> Result<Arc<Model>> {
         // A store numbers its own models from 1.
         self.load_model(
@@ -102,9 +108,14 @@ impl Handle {
     ) -> Result<(Vec<Row>, u64)> {
         let (rows, contents): (Vec<Row>, Vec<String>) = self.database().read(|reader| {
             let rows = reader.waiting_rows(record.id, project, after, limit)?;
-            rows.into_iter()
-                .map(|row| Ok((row, reader.content(row)?.unwrap_or_default())))
-                .collect()
+            if rows.is_empty() {
+                return Ok(Default::default());
+            }
+            let mut contents = reader.contents(&rows)?;
+            Ok(rows
+                .iter()
+                .filter_map(|row| contents.remove_entry(row))
+                .unzip())
         })?;
         if rows.is_empty() {
             return Ok((rows, 0));

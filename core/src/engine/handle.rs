@@ -8,7 +8,7 @@ use super::{checkout, embedder, usage};
 use crate::embed::Environment;
 use crate::privacy;
 use crate::settings::Config;
-use crate::storage::{Database, IndexCache, Wait, Writer};
+use crate::storage::{Backend, Wait, Writer};
 use crate::support::fork::PerProcess;
 use crate::support::{Clock, Error, Progress, Result, Timestamp, Watch, paths};
 
@@ -28,7 +28,7 @@ pub struct Handle {
 
 /// What all handles from one `open` have in common.
 pub struct StoreState {
-    pub database: Arc<Database>,
+    pub database: Arc<dyn Backend>,
     pub clock: Arc<dyn Clock>,
     pub surface: String,
     pub environment: Environment,
@@ -37,7 +37,7 @@ pub struct StoreState {
     /// Whether the caller named the project, so that transcripts do not choose their own.
     pub has_named_project: bool,
     pub checkout: checkout::Checkout,
-    pub cache: PerProcess<IndexCache>,
+
     pub embedder: PerProcess<embedder::Embedder>,
     pub usage: PerProcess<usage::PendingUse>,
 }
@@ -117,8 +117,8 @@ impl Handle {
         }
     }
 
-    pub fn database(&self) -> &Database {
-        &self.state.database
+    pub fn database(&self) -> &dyn Backend {
+        &*self.state.database
     }
 
     pub fn wait(&self) -> Wait {
@@ -131,7 +131,7 @@ impl Handle {
     }
 
     pub fn current_config(&self) -> Result<Arc<Config>> {
-        self.database().read(|reader| Ok(reader.config.clone()))
+        Ok(self.database().status()?.1)
     }
 }
 
@@ -140,7 +140,6 @@ impl StoreState {
         self.flush_use();
         self.retry_purge();
         self.database.close();
-        self.cache.reset();
     }
 
     /// Finishes, if that is possible at once, a purge that a reader had held up.

@@ -1,12 +1,15 @@
 //! Which projects a call covers.
 
 use super::handle::Handle;
+use super::viewer::Viewer;
 use crate::model::{Filter, ProjectId};
 use crate::privacy;
 use crate::project::GLOBAL;
 use crate::settings::{Config, EVERY_PROJECT};
-use crate::storage::{Criteria, Reader};
+use crate::storage::{Condition, Criteria, Reader};
 use crate::support::{Error, Result, Timestamp, Warning, limits};
+use crate::text::dates;
+use crate::text::dates::Sense;
 
 impl Handle {
     /// The project that a call is about, with its alias resolved.
@@ -71,14 +74,8 @@ impl Handle {
         );
         names.sort();
         names.dedup();
-        let found = names.into_iter().filter_map(|name| {
-            reader
-                .project_id(&name)
-                .map(|id| Some((id?, name)))
-                .transpose()
-        });
         Ok(Scope {
-            projects: found.collect::<Result<_>>()?,
+            projects: reader.projects_named(&names)?,
             main,
         })
     }
@@ -110,20 +107,31 @@ impl Scope {
                 .known_type(kind)
                 .or_else(|error| elsewhere().ok_or(error))
         };
-        let types = filter.types.iter().map(known_type).collect::<Result<_>>()?;
-        let [peer, for_peer] = [&filter.peer, &filter.for_peer].map(|name| {
-            name.as_deref()
-                .map(|name| config.canonical_peer(name).to_owned())
-        });
-        Criteria::new(
-            &Filter {
-                types,
-                peer,
-                for_peer,
-                ..filter.clone()
-            },
-            now,
-        )
+        let types: Vec<String> = filter.types.iter().map(known_type).collect::<Result<_>>()?;
+        let criteria = match filter.status.as_slice() {
+            [] => Criteria::live(filter.hides_candidates),
+            statuses => Criteria::with_status(statuses),
+        };
+        let canonical = |peer: &String| config.canonical_peer(peer).to_owned();
+        let conditions = [
+            (!types.is_empty()).then_some(Condition::Type(types)),
+            filter.session.clone().map(Condition::Session),
+            filter.peer.as_ref().map(canonical).map(Condition::Peer),
+            Viewer::new(filter.for_peer.as_ref().map(canonical)).condition(),
+            filter.topic.clone().map(Condition::Topic),
+            filter.key_prefix.clone().map(Condition::KeyPrefix),
+            filter.pinned.map(Condition::Pinned),
+            (!filter.metadata.is_empty()).then(|| Condition::Metadata(filter.metadata.clone())),
+            dates::resolve("since", filter.since.as_ref(), Sense::Past, now)?
+                .map(Condition::CreatedSince),
+            dates::resolve("until", filter.until.as_ref(), Sense::Until, now)?
+                .map(Condition::CreatedUntil),
+        ];
+        let tags = filter
+            .tags
+            .iter()
+            .map(|tag| Condition::Tag(tag.trim().to_owned()));
+        Ok(criteria.and(conditions.into_iter().flatten().chain(tags)))
     }
 }
 

@@ -59,7 +59,7 @@ pub fn mark_used(
         };
         targets
             .iter()
-            .try_for_each(|target| writer.record_use(store.find(writer, target)?.row, used))
+            .try_for_each(|target| writer.record_use(&[store.find(writer, target)?.row], used))
     })
 }
 
@@ -86,19 +86,22 @@ impl StoreState {
     pub fn flush_use(&self) {
         let usage = self.usage.get();
         let mut uses = Vec::from_iter(std::mem::take(&mut lock(&usage.0).uses));
-        uses.sort_unstable_by_key(|(row, _)| *row);
-        if !uses.is_empty()
-            && self
-                .database
-                .write_if_free(|reader| {
-                    uses.iter()
-                        .try_for_each(|(row, used)| reader.record_use(*row, *used))
-                })
-                .is_err()
-        {
+        if uses.is_empty() {
+            return;
+        }
+        // The hits of one call share their count and time, and so take one statement.
+        uses.sort_unstable_by_key(|(row, used)| (*used, *row));
+        let written = self.database.write_if_free(&|reader| {
+            uses.chunk_by(|a, b| a.1 == b.1).try_for_each(|group| {
+                let rows: Vec<Row> = group.iter().map(|(row, _)| *row).collect();
+                reader.record_use(&rows, group[0].1)
+            })
+        });
+        if written.is_err() {
             let mut pending = lock(&usage.0);
-            uses.into_iter()
-                .for_each(|(row, used)| pending.add(row, used));
+            for (row, used) in uses {
+                pending.add(row, used);
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::handle::Handle;
 use crate::privacy::check_identifier;
 use crate::settings::catalog;
-use crate::storage::Reader;
+use crate::storage::{Condition, Reader};
 use crate::support::{Error, Result};
 
 /// The peer of this name: by an alias, as it is if it is known, and otherwise with the prefix.
@@ -52,4 +52,27 @@ pub fn needed_peer(reader: &Reader<'_>, project: &str, name: Option<&str>) -> Re
                 "name a peer, or run `memcore config set peer.default NAME`",
             ))
         })
+}
+
+/// A fragment of this type is the team's to read. Its peer is only its author.
+const SHARED_TYPE: &str = "review";
+
+/// The peer whom a call is for. Without one, nothing is hidden.
+#[derive(Clone, Default)]
+pub struct Viewer(Option<String>);
+
+impl Viewer {
+    /// `peer` must have its aliases resolved.
+    pub fn new(peer: Option<String>) -> Self {
+        Self(peer)
+    }
+
+    /// Which fragments the viewer may see: those of no peer, their own, and reviews.
+    pub fn condition(&self) -> Option<Condition> {
+        Some(Condition::Any(vec![
+            Condition::NoPeer,
+            Condition::Peer(self.0.clone()?),
+            Condition::Type(vec![SHARED_TYPE.to_owned()]),
+        ]))
+    }
 }

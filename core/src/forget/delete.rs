@@ -87,7 +87,10 @@ pub fn delete_where(store: &Handle, filter: &Filter, dry_run: bool) -> Result<De
     }
     store.database().check_writable()?;
     store.write_in_slices(&store.wait(), rows, |writer, (project, row)| {
-        if let Some(record) = writer.matching_record(project, &criteria, now, row)? {
+        if let Some(record) = writer
+            .matching_records(&[project], &criteria, now, &[row])?
+            .pop()
+        {
             delete(writer, &record, now)?;
             places.extend(places_holding(writer, &record)?);
             ids.push(record.fragment.id);
@@ -101,7 +104,10 @@ pub fn delete_where(store: &Handle, filter: &Filter, dry_run: bool) -> Result<De
 pub fn wipe(store: &Handle) -> Result<Deleted> {
     let deleted = store.database().write(&store.wait(), |writer| {
         let project = writer.project_id(&store.project_name(&writer.config, None)?)?;
-        project.map_or(Ok(0), |project| writer.wipe(project, store.now()))
+        project.map_or(Ok(0), |project| {
+            writer.put_project_tombstones(project, store.now())?;
+            writer.remove_project_rows(project)
+        })
     })?;
     purge_wal(store, deleted, Vec::new(), None)
 }

@@ -111,7 +111,7 @@ fn sweep_within(
     let mut turns = 0;
     let mut warnings = Vec::new();
     let actions = store.database().read(|reader| {
-        let criteria = Criteria::new(&filter, now)?;
+        let criteria = Criteria::with_status(Status::ALL);
 let mut actions = Vec::new();
         for (project, name) in store.scope(reader, &filter, false)?.projects {
             let mut fragments = Vec::new();

@@ -187,3 +187,20 @@ impl From<&String> for Target {
         Self::id(id)
     }
 }
+
+/// Whether stored metadata holds the values that a filter wants. Nested objects match in the same way.
+pub(crate) fn json_holds(stored: &serde_json::Value, wanted: &serde_json::Value) -> bool {
+    use serde_json::Value;
+    match (stored, wanted) {
+        (Value::Object(stored), Value::Object(wanted)) => wanted.iter().all(|(name, wanted)| {
+            stored
+                .get(name)
+                .is_some_and(|stored| json_holds(stored, wanted))
+        }),
+        // JavaScript writes 1 where Python writes 1.0.
+        (Value::Number(stored), Value::Number(wanted)) if stored.is_f64() || wanted.is_f64() => {
+            stored.as_f64() == wanted.as_f64()
+        }
+        _ => stored == wanted,
+    }
+}

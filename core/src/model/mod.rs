@@ -12,8 +12,8 @@ mod turn;
 mod vector;
 
 pub(crate) use self::embedding_model::{Calibration, ModelRecord, ModelSpec, Preset, RERANKER};
-pub(crate) use self::filter::one_or_many;
 pub use self::filter::{Filter, Target};
+pub(crate) use self::filter::{json_holds, one_or_many};
 pub(crate) use self::fragment::{DEFAULT_TYPE, DEFAULT_WEIGHT, new_id};
 pub use self::fragment::{FileRef, Fragment, Metadata, Source, Status};
 pub use self::freshness::Freshness;

@@ -1,158 +1,214 @@
-//! What a fragment's circumstances add to its relevance: its neighbours, its peer and its date.
+//! What a fragment gains from its neighbours, its peer and its date.
 //!
-//! They reorder hits. They never make one.
+//! Boosts reorder hits. They never turn a candidate into a hit.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 
-use super::rank::{Candidate, Query, Recall, Scorers};
+use super::rank::{Candidate, Query, Ranker, sorted_distinct};
 use super::score::Fusion;
-use crate::model::Row;
-use crate::storage::SessionPosition;
+use crate::model::{ProjectId, Row};
+use crate::storage::SessionPositions;
 use crate::support::{Result, Timestamp};
 use crate::text::periods::Period;
 use crate::text::query::query_terms;
 
-/// How many of the best candidates lift their neighbours.
+/// How many of each project's best candidates boost their neighbours.
 const SEEDS: usize = 25;
-/// How much of a candidate's lead carries over. An answer follows a question more often than it precedes one.
+/// The share of a seed's lead that a fragment in its session gains. An answer usually follows its question.
 const NEXT_SHARE: f32 = 0.6;
 const PREVIOUS_SHARE: f32 = 0.35;
-const SECOND_SHARE: f32 = 0.3;
+const SECOND_NEIGHBOUR_SHARE: f32 = 0.3;
 const SESSION_SHARE: f32 = 0.25;
-/// The lead is counted over this share of a fragment's own relevance, so two good neighbours lift each other.
+/// The lead is measured from this share of a fragment's own relevance, so two good neighbours boost each other.
 const OWN_DISCOUNT: f32 = 0.6;
-/// Outside a session, what was stored just before or after is often on the same subject, as in a document that was split.
+/// Outside a session, what was stored just before or after is often on the same subject, as in a split document.
 const ADJACENT_SHARE: f32 = 0.25;
 const PEER_BOOST: f32 = 0.06;
 const DATE_BOOST: f32 = 0.2;
-/// Good company counts for less outside the period that the query names, so that it cannot outweigh the date.
+/// Neighbours count for less outside the period that the query names, so that they cannot outweigh the date.
 const OTHER_TIME_SHARE: f32 = 0.5;
+/// How many days after an event a note about it may be written.
 const DAYS_LATE: f64 = 2.0;
 
-impl Recall<'_> {
-    /// Sets each candidate's `boost`, and adds the neighbours of the best ones. They are of one project, best first.
-    pub(super) fn apply_boosts(
-        &self,
-        place: usize,
-        candidates: &mut Vec<Candidate>,
-        query: &Query,
-        scorers: &Scorers<'_>,
-        fusion: &Fusion,
-    ) -> Result<()> {
-        let project = self.projects[place];
-        let seeds: HashMap<Row, f32> = candidates
-            .iter()
-            .take(SEEDS)
-            .map(|seed| (seed.row, seed.relevance))
-            .collect();
-        for candidate in candidates.iter_mut() {
-            // A share of the lead alone, so that it never passes the better one or parts equal ones.
-            let adjacent = [candidate.row - 1, candidate.row + 1]
-                .into_iter()
-                .filter_map(|row| seeds.get(&row));
-            candidate.boost = adjacent.fold(0.0, |boost, other| {
-                f32::max(boost, ADJACENT_SHARE * (other - candidate.relevance))
+#[derive(Clone, Copy)]
+struct Seed {
+    project: ProjectId,
+    row: Row,
+    relevance: f32,
+}
+
+/// Sets each candidate's `boost`, and adds the seeds' neighbours as candidates. The candidates must be best first.
+pub fn apply_boosts(
+    ranker: &Ranker<'_>,
+    candidates: &mut Vec<Candidate>,
+    fusion: &Fusion,
+) -> Result<()> {
+    let mut seeds = seeds_of(candidates);
+    boost_adjacent(ranker, &seeds, candidates)?;
+
+    let has_positions =
+        |project| ranker.query.period.is_some() || ranker.index.has_sessions_or_peers(project);
+    seeds.retain(|seed| has_positions(seed.project));
+    if seeds.is_empty() {
+        return Ok(());
+    }
+    let rows: Vec<Row> = candidates
+        .iter()
+        .filter(|candidate| has_positions(candidate.project))
+        .map(|candidate| candidate.row)
+        .collect();
+    let seed_rows: Vec<Row> = seeds.iter().map(|seed| seed.row).collect();
+    let found = ranker.reader.session_positions(&rows, &seed_rows)?;
+    let pulls = Pulls::of(&seeds, &found);
+
+    let known: HashSet<Row> = rows.into_iter().collect();
+    let mut newcomers = sorted_distinct(
+        pulls
+            .by_neighbours
+            .keys()
+            .copied()
+            .filter(|(_, row)| !known.contains(row))
+            .collect(),
+    );
+    ranker.index.retain_matching(&mut newcomers)?;
+    for mut newcomer in ranker.score_rows(&newcomers)? {
+        newcomer.relevance = fusion.relevance(&newcomer.signals);
+        candidates.push(newcomer);
+    }
+
+    let window = ranker.query.period.as_ref().map(reporting_window);
+    let mut is_named = HashMap::new();
+    for candidate in candidates {
+        let Some(position) = found.positions.get(&candidate.row) else {
+            continue;
+        };
+        let by_session = pulls.boost(candidate, position.session.as_deref());
+        let by_peer = position.peer.as_ref().is_some_and(|peer| {
+            *is_named
+                .entry(peer)
+                .or_insert_with(|| names_peer(ranker.query, peer))
+        });
+        let by_date = window
+            .as_ref()
+            .is_some_and(|window| window.contains(&position.created_at));
+        let session_share = if window.is_some() && !by_date {
+            OTHER_TIME_SHARE
+        } else {
+            1.0
+        };
+        candidate.boost = session_share * by_session
+            + PEER_BOOST * f32::from(by_peer)
+            + DATE_BOOST * f32::from(by_date);
+    }
+    Ok(())
+}
+
+fn seeds_of(candidates: &[Candidate]) -> Vec<Seed> {
+    let mut counts = HashMap::<ProjectId, usize>::new();
+    let mut seeds = Vec::new();
+    for &Candidate {
+        project,
+        row,
+        relevance,
+        ..
+    } in candidates
+    {
+        let count = counts.entry(project).or_default();
+        if *count < SEEDS {
+            *count += 1;
+            seeds.push(Seed {
+                project,
+                row,
+                relevance,
             });
         }
-        if query.period.is_none() && !self.reader.has_sessions_or_peers(project)? {
-            return Ok(());
+    }
+    seeds
+}
+
+/// Boosts by a fraction of the score gap to a better adjacent row.
+/// The boosted row cannot overtake that row, and equal rows stay equal.
+fn boost_adjacent(ranker: &Ranker<'_>, seeds: &[Seed], candidates: &mut [Candidate]) -> Result<()> {
+    let rows: Vec<_> = seeds.iter().map(|seed| (seed.project, seed.row)).collect();
+    let mut best_adjacent = HashMap::new();
+    for (seed, adjacent) in seeds.iter().zip(ranker.index.adjacent_rows(&rows)?) {
+        // The seeds come best first.
+        for row in adjacent.into_iter().flatten() {
+            best_adjacent.entry(row).or_insert(seed.relevance);
         }
-        let mut positions = self
-            .reader
-            .positions(candidates.iter().map(|candidate| candidate.row))?;
-        // For each row, the relevance of each good candidate near it, and how much of that carries over.
-        let mut pulls: HashMap<Row, Vec<(f32, f32)>> = HashMap::new();
-        let mut best_in_session: HashMap<String, f32> = HashMap::new();
-        for (seed, position) in candidates.iter().zip(&positions).take(SEEDS) {
-            let Some(session) = &position.session else {
+    }
+    for candidate in candidates {
+        if let Some(other) = best_adjacent.get(&candidate.row) {
+            candidate.boost = ADJACENT_SHARE * (other - candidate.relevance).max(0.0);
+        }
+    }
+    Ok(())
+}
+
+/// What the seeds pass on to the other fragments of their sessions.
+#[derive(Default)]
+struct Pulls<'a> {
+    /// For each row, the relevance of each seed near it, and the share of the lead that it gains.
+    by_neighbours: HashMap<(ProjectId, Row), Vec<(f32, f32)>>,
+    best_in_session: HashMap<(ProjectId, &'a str), f32>,
+}
+
+impl<'a> Pulls<'a> {
+    fn of(seeds: &[Seed], found: &'a SessionPositions) -> Self {
+        let mut pulls = Self::default();
+        for seed in seeds {
+            let Some(session) = found
+                .positions
+                .get(&seed.row)
+                .and_then(|position| position.session.as_deref())
+            else {
                 continue;
             };
-            best_in_session
-                .entry(session.clone())
+            pulls
+                .best_in_session
+                .entry((seed.project, session))
                 .or_insert(seed.relevance);
-            for (is_later, share) in [(true, NEXT_SHARE), (false, PREVIOUS_SHARE)] {
-                let rows = self.reader.session_neighbours(
-                    project,
-                    session,
-                    (position.created_at, seed.row),
-                    is_later,
-                )?;
-                for (row, share) in rows.into_iter().zip([share, SECOND_SHARE]) {
-                    pulls.entry(row).or_default().push((seed.relevance, share));
+            let Some(neighbours) = found.neighbours.get(&seed.row) else {
+                continue;
+            };
+            for (rows, first_share) in [
+                (&neighbours.later, NEXT_SHARE),
+                (&neighbours.earlier, PREVIOUS_SHARE),
+            ] {
+                for (row, share) in rows.iter().zip([first_share, SECOND_NEIGHBOUR_SHARE]) {
+                    pulls
+                        .by_neighbours
+                        .entry((seed.project, *row))
+                        .or_default()
+                        .push((seed.relevance, share));
                 }
             }
         }
-        let known: HashSet<Row> = candidates.iter().map(|candidate| candidate.row).collect();
-        let selection = self
-            .cache
-            .selection(self.reader, project, self.criteria, self.now)?;
-        let newcomers: Vec<Row> = pulls
-            .keys()
-            .copied()
-            .filter(|row| !known.contains(row) && selection.contains(*row))
-            .collect();
-        positions.extend(self.reader.positions(newcomers.iter().copied())?);
-        let mut newcomers = self.judge(place, newcomers, HashMap::new(), scorers)?;
-        newcomers
-            .iter_mut()
-            .for_each(|candidate| candidate.relevance = fusion.relevance(&candidate.signals));
-        candidates.append(&mut newcomers);
+        pulls
+    }
 
-        let mut is_named = HashMap::new();
-        for (
-            candidate,
-            SessionPosition {
-                session,
-                peer,
-                created_at,
-            },
-        ) in candidates.iter_mut().zip(positions)
-        {
-            let own = candidate.relevance;
-            let pull = |(other, share): (f32, f32)| share * (other - OWN_DISCOUNT * own).max(0.0);
-            let by_order = if session.is_none() {
-                candidate.boost
-            } else {
-                0.0
-            };
-            let by_neighbours = pulls
-                .get(&candidate.row)
-                .into_iter()
-                .flatten()
-                .copied()
-                .map(pull)
-                .fold(by_order, f32::max);
-            let by_session = session
-                .and_then(|session| best_in_session.get(&session))
-                .map_or(0.0, |best| pull((*best, SESSION_SHARE)));
-            let by_peer = peer.is_some_and(|peer| {
-                *is_named
-                    .entry(peer)
-                    .or_insert_with_key(|peer| names(query, peer))
-            });
-            let by_date = query
-                .period
-                .as_ref()
-                .is_some_and(|period| told_of(period).contains(&created_at));
-            let trust = if query.period.is_some() && !by_date {
-                OTHER_TIME_SHARE
-            } else {
-                1.0
-            };
-            candidate.boost = trust * (by_neighbours + by_session)
-                + PEER_BOOST * f32::from(by_peer)
-                + DATE_BOOST * f32::from(by_date);
-        }
-        Ok(())
+    /// A candidate without a session keeps the boost from its adjacent rows.
+    fn boost(&self, candidate: &Candidate, session: Option<&str>) -> f32 {
+        let Some(session) = session else {
+            return candidate.boost;
+        };
+        let gain = |&(seed, share): &(f32, f32)| {
+            share * (seed - OWN_DISCOUNT * candidate.relevance).max(0.0)
+        };
+        let near = self.by_neighbours.get(&(candidate.project, candidate.row));
+        let by_neighbours = near.into_iter().flatten().map(gain).fold(0.0, f32::max);
+        let best = self.best_in_session.get(&(candidate.project, session));
+        by_neighbours + best.map_or(0.0, |best| gain(&(*best, SESSION_SHARE)))
     }
 }
 
-/// When what happened in a period was written down: then, or in the days after.
-pub fn told_of(period: &Period) -> std::ops::RangeInclusive<Timestamp> {
+/// When notes about a period were written: during it, or in the days after.
+pub fn reporting_window(period: &Period) -> RangeInclusive<Timestamp> {
     period.first..=period.last.plus_days(DAYS_LATE)
 }
 
-fn names(query: &Query, peer: &str) -> bool {
+fn names_peer(query: &Query, peer: &str) -> bool {
     let mut words = query_terms(peer)
         .into_iter()
         .filter(|term| term.is_required)

@@ -169,13 +169,9 @@ impl Fragments {
             if rows.len() < size {
                 *place = Place::End;
             }
-            for (project, row) in rows {
-                page.extend(
-                    reader
-                        .matching_record(project, criteria, *now, row)?
-                        .map(|record| record.fragment),
-                );
-            }
+            let rows: Vec<Row> = rows.into_iter().map(|(_, row)| row).collect();
+            let records = reader.matching_records(projects, criteria, *now, &rows)?;
+            page.extend(records.into_iter().map(|record| record.fragment));
             Ok(())
         })
     }

@@ -2,10 +2,8 @@
 
 mod boosts;
 mod get;
-mod keyword;
 mod list;
 mod near_duplicates;
-mod nearest;
 mod pack;
 mod rank;
 mod requests;
@@ -14,6 +12,7 @@ mod score;
 mod search;
 mod stale;
 mod tidy;
+mod vector_scorer;
 
 pub(crate) use self::get::{get, peek, read_history};
 pub use self::list::{Fragments, List, Order};
@@ -22,11 +21,9 @@ pub(crate) use self::near_duplicates::DuplicateSignature;
 pub use self::near_duplicates::{NearDuplicates, TidyReport};
 pub(crate) use self::pack::{Budget, pack, pack_context};
 pub use self::pack::{Context, citation};
-pub(crate) use self::rank::Query;
+pub(crate) use self::rank::{Query, rank_query};
 pub use self::requests::{Explain, Hit, Mode, Search, SearchResult};
 pub(crate) use self::score::{HitThreshold, Strictness};
-pub(crate) use self::search::{
-    embed_query, find_to_forget, rank_query, rank_search, read_index, search,
-};
+pub(crate) use self::search::{embed_query, find_to_forget, rank_search, read_index, search};
 pub(crate) use self::stale::stale_fragments;
 pub(crate) use self::tidy::{near_duplicates_of, tidy};

@@ -1,40 +1,24 @@
-//! From a question to ranked hits, on one snapshot.
+//! From a query to ranked hits, on one snapshot.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use super::boosts::told_of;
-use super::keyword::KeywordScorer;
-use super::nearest::VectorScorer;
+use super::boosts::{apply_boosts, reporting_window};
 use super::requests::{Explain, Hit};
 use super::score::{Fusion, HitThreshold, Signals, VectorMatch, final_score};
+use super::vector_scorer::VectorScorer;
+use crate::engine::{Handle, Scope};
 use crate::forget::DecayRate;
-use crate::model::{Fragment, ProjectId, QueryVector, Row};
-use crate::settings::ProjectSettings;
-use crate::storage::{Criteria, Database, DecayState, IndexCache, Reader};
+use crate::model::{ProjectId, QueryVector, Row};
+use crate::storage::{Condition, Criteria, DecayState, IndexQuery, IndexSearch, Reader, Record};
 use crate::support::{Result, Timestamp};
 use crate::text::periods::Period;
 use crate::text::query::QueryTerm;
 
-/// Candidates that each side puts forward, at the least and for each hit asked for.
+/// Keywords and vectors each nominate at least this many candidates, and this many for each hit asked for.
 const MIN_CANDIDATES: usize = 50;
 const CANDIDATES_PER_HIT: usize = 4;
 
-/// One snapshot, with what to search in it.
-pub struct Recall<'a> {
-    pub reader: &'a Reader<'a>,
-    #[cfg_attr(not(feature = "hnsw"), allow(dead_code))]
-    pub database: &'a Arc<Database>,
-    pub cache: &'a IndexCache,
-    #[cfg_attr(not(feature = "hnsw"), allow(dead_code))]
-    pub settings: ProjectSettings<'a>,
-    pub projects: &'a [ProjectId],
-    pub criteria: &'a Criteria,
-    pub now: Timestamp,
-    /// Sets a fragment's freshness.
-    pub label: &'a dyn Fn(&mut Fragment),
-}
-
+/// A search, analysed and embedded.
 pub struct Query {
     /// Empty for a search by vector alone.
     pub terms: Vec<QueryTerm>,
@@ -51,9 +35,16 @@ pub struct Ranked {
     pub hit: Hit,
 }
 
+pub struct Ranking {
+    /// Best first.
+    pub hits: Vec<Ranked>,
+    /// In a search with a vector, how many fragments have none yet.
+    pub waiting: u64,
+}
+
 pub struct Candidate {
+    pub project: ProjectId,
     pub row: Row,
-    project: ProjectId,
     pub signals: Signals,
     pub relevance: f32,
     pub boost: f32,
@@ -65,237 +56,292 @@ impl Candidate {
     }
 }
 
-/// The two ways to judge a candidate. A search has one or both.
-pub struct Scorers<'a> {
-    scorer: Option<KeywordScorer<'a>>,
-    vector_scorer: Option<VectorScorer<'a>>,
-}
-
 fn sort_best_first(candidates: &mut [Candidate]) {
     candidates.sort_unstable_by(|a, b| b.total().total_cmp(&a.total()).then(b.row.cmp(&a.row)));
 }
 
-impl Recall<'_> {
-    pub fn rank(&self, query: &Query) -> Result<Vec<Ranked>> {
-        let projects_if = |is_wanted: bool| self.projects.iter().filter(move |_| is_wanted);
-        let terms = projects_if(!query.terms.is_empty())
-            .map(|project| self.cache.terms(self.reader, *project))
-            .collect::<Result<Vec<_>>>()?;
-        let signs = projects_if(query.vector.is_some())
-            .map(|project| self.cache.signs(self.reader, *project))
-            .collect::<Result<Vec<_>>>()?;
-        let scorer = (!terms.is_empty()).then(|| KeywordScorer::new(&query.terms, &terms));
-        let scorers = Scorers {
-            vector_scorer: query
-                .vector
-                .as_ref()
-                .map(|vector| VectorScorer::new(vector, &signs, scorer.is_some())),
-            scorer,
-        };
+/// One search in progress.
+pub struct Ranker<'a> {
+    pub reader: &'a Reader<'a>,
+    pub index: &'a dyn IndexSearch,
+    pub query: &'a Query,
+    vector_scorer: Option<VectorScorer<'a>>,
+}
 
-        let mut pools = (0..self.projects.len())
-            .map(|place| self.candidates(place, query, &scorers))
-            .collect::<Result<Vec<_>>>()?;
+/// Ranks the fragments in scope that meet the criteria.
+pub fn rank_query(
+    store: &Handle,
+    reader: &Reader<'_>,
+    scope: &Scope,
+    criteria: &Criteria,
+    query: &Query,
+) -> Result<Ranking> {
+    // The period that a query names gets its own candidates, so that other times cannot crowd them out.
+    let in_period = query.period.as_ref().map(reporting_window).map(|times| {
+        criteria.clone().and([
+            Condition::CreatedSince(*times.start()),
+            Condition::CreatedUntil(*times.end()),
+        ])
+    });
+    let all_criteria: Vec<Criteria> = [criteria.clone()].into_iter().chain(in_period).collect();
+    let index_query = IndexQuery {
+        projects: &scope.ids(),
+        criteria: &all_criteria,
+        now: store.now(),
+        terms: &query.terms,
+        vector: query.vector.as_ref(),
+        settings: reader.config.of(&scope.main),
+    };
+    let index = store
+        .database()
+        .search_index()
+        .search(reader, &index_query)?;
+    let statistics = index.vector_statistics();
+    let is_fused = !query.terms.is_empty();
+    let ranker = Ranker {
+        reader,
+        index: &*index,
+        query,
+        vector_scorer: query
+            .vector
+            .as_ref()
+            .map(|vector| VectorScorer::new(vector, &statistics, is_fused)),
+    };
+    let candidates = ranker.qualified_candidates()?;
+    Ok(Ranking {
+        hits: ranker.best_hits(store, &index_query, &candidates)?,
+        waiting: statistics.waiting,
+    })
+}
+
+impl Ranker<'_> {
+    /// The candidates that reach the threshold, best first.
+    fn qualified_candidates(&self) -> Result<Vec<Candidate>> {
+        let mut candidates = self.nominated_candidates()?;
         let fusion = Fusion::new(
-            scorers.vector_scorer.is_some(),
-            pools.iter().flatten().map(|candidate| &candidate.signals),
+            self.vector_scorer.is_some(),
+            candidates.iter().map(|candidate| &candidate.signals),
         );
-        for (place, pool) in pools.iter_mut().enumerate() {
-            pool.iter_mut()
-                .for_each(|candidate| candidate.relevance = fusion.relevance(&candidate.signals));
-            if scorers.scorer.is_some() {
-                sort_best_first(pool);
-                self.apply_boosts(place, pool, query, &scorers, &fusion)?;
-            }
+        for candidate in &mut candidates {
+            candidate.relevance = fusion.relevance(&candidate.signals);
         }
-        let mut candidates: Vec<Candidate> = pools.into_iter().flatten().collect();
         sort_best_first(&mut candidates);
+        if !self.query.terms.is_empty() {
+            apply_boosts(self, &mut candidates, &fusion)?;
+            sort_best_first(&mut candidates);
+        }
 
-        let threshold = query.threshold;
-        let affinity = scorers
+        let threshold = self.query.threshold;
+        let affinity = self
             .vector_scorer
             .as_ref()
-            .map_or(0.0, |vector_scorer| vector_scorer.affinity);
+            .map_or(0.0, |scorer| scorer.affinity);
+        let is_convincing =
+            |candidate: &Candidate| threshold.is_convincing(&candidate.signals, affinity);
         let Some(best) = candidates
             .iter()
-            .find(|candidate| threshold.is_convincing(&candidate.signals, affinity))
+            .find(|candidate| is_convincing(candidate))
             .map(Candidate::total)
         else {
             return Ok(Vec::new());
         };
         candidates.retain(|candidate| {
-            threshold.is_convincing(&candidate.signals, affinity)
+            is_convincing(candidate)
                 || threshold.is_plausible(&candidate.signals, candidate.total() / best)
         });
-        self.best_hits(candidates, query.limit, scorers.scorer.as_ref())
+        Ok(candidates)
     }
 
-    /// Each side's best rows of one project, and of the period that the query names.
-    fn candidates(
-        &self,
-        place: usize,
-        query: &Query,
-        scorers: &Scorers<'_>,
-    ) -> Result<Vec<Candidate>> {
-        let project = self.projects[place];
-        let wanted = query
+    /// Each project's best rows by keywords and by vector, scored in both ways.
+    fn nominated_candidates(&self) -> Result<Vec<Candidate>> {
+        let wanted = self
+            .query
             .limit
             .saturating_mul(CANDIDATES_PER_HIT)
             .max(MIN_CANDIDATES);
-        let in_period = query
-            .period
-            .as_ref()
-            .map(told_of)
-            .map(|times| self.criteria.within(*times.start(), *times.end()));
-        let mut rows = Vec::new();
-        let mut measured = HashMap::new();
-        for criteria in [self.criteria].into_iter().chain(&in_period) {
-            let selection = self
-                .cache
-                .selection(self.reader, project, criteria, self.now)?;
-            rows.extend(
-                scorers
-                    .scorer
-                    .iter()
-                    .flat_map(|scorer| scorer.best(place, &selection, wanted)),
-            );
-            if let Some(vector_scorer) = &scorers.vector_scorer {
-                let nearest = self.nearest(
-                    project,
-                    &self.cache.signs(self.reader, project)?,
-                    &selection,
-                    vector_scorer,
-                    query.limit,
-                )?;
-                rows.extend(nearest.iter().take(wanted).map(|(_, row)| row));
-                measured.extend(
-                    nearest
-                        .into_iter()
-                        .map(|(vector_match, row)| (row, vector_match)),
-                );
-            }
-        }
-        rows.sort_unstable();
-        rows.dedup();
-        self.judge(place, rows, measured, scorers)
-    }
-
-    /// Has both sides judge each row. `measured` holds the rows whose vectors have been read already.
-    pub(super) fn judge(
-        &self,
-        place: usize,
-        rows: Vec<Row>,
-        mut measured: HashMap<Row, VectorMatch>,
-        scorers: &Scorers<'_>,
-    ) -> Result<Vec<Candidate>> {
-        if let Some(vector_scorer) = &scorers.vector_scorer {
-            let unread: Vec<Row> = rows
+        let all_nominees = self.index.nominate(wanted, self.query.limit)?;
+        let nominated = all_nominees.iter().flat_map(|nominees| {
+            nominees
+                .by_keywords
                 .iter()
-                .copied()
-                .filter(|row| !measured.contains_key(row))
+                .chain(&nominees.by_vector)
+                .map(|row| (nominees.project, *row))
+        });
+        let matches = self.vector_matches(&sorted_distinct(nominated.collect()))?;
+
+        let mut rows = Vec::new();
+        for nominees in &all_nominees {
+            let mut nearest: Vec<(f32, Row)> = nominees
+                .by_vector
+                .iter()
+                .filter_map(|row| Some((matches.get(*row)?.cosine, *row)))
                 .collect();
-            measured.extend(
-                self.cache
-                    .signs(self.reader, self.projects[place])?
-                    .with_vectors(self.reader, unread, |row, data| {
-                        (row, vector_scorer.measure(data))
-                    })?,
+            nearest.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
+            nearest.dedup();
+            let by_vector = nearest.iter().take(wanted).map(|(_, row)| row);
+            rows.extend(
+                by_vector
+                    .chain(&nominees.by_keywords)
+                    .map(|row| (nominees.project, *row)),
             );
         }
-        let judge = |row: Row| {
-            let signals = Signals {
-                keywords: scorers
-                    .scorer
-                    .as_ref()
-                    .map(|scorer| scorer.judge(place, row)),
-                vector_match: measured.get(&row).copied(),
-            };
-            Candidate {
-                row,
-                project: self.projects[place],
-                signals,
-                relevance: 0.0,
-                boost: 0.0,
-            }
-        };
-        Ok(rows.into_iter().map(judge).collect())
+        self.candidates_at(&sorted_distinct(rows), &matches)
     }
 
-    /// Reads candidates, best first, until survival can no longer lift one into the hits.
+    /// Scores more rows than the index nominated. Their `relevance` is left for the caller to set.
+    pub fn score_rows(&self, rows: &[(ProjectId, Row)]) -> Result<Vec<Candidate>> {
+        self.candidates_at(rows, &self.vector_matches(rows)?)
+    }
+
+    fn vector_matches(&self, rows: &[(ProjectId, Row)]) -> Result<VectorMatches> {
+        let mut matches = Vec::with_capacity(rows.len());
+        if let Some(scorer) = &self.vector_scorer {
+            self.index.visit_vectors(rows, &mut |row, stored| {
+                matches.push((row, scorer.score(stored)))
+            })?;
+        }
+        matches.sort_by_key(|(row, _)| *row);
+        Ok(VectorMatches(matches))
+    }
+
+    fn candidates_at(
+        &self,
+        rows: &[(ProjectId, Row)],
+        matches: &VectorMatches,
+    ) -> Result<Vec<Candidate>> {
+        let has_terms = !self.query.terms.is_empty();
+        let mut keywords = self
+            .index
+            .keyword_matches(if has_terms { rows } else { &[] })?
+            .into_iter();
+        let candidate = |&(project, row): &(ProjectId, Row)| Candidate {
+            project,
+            row,
+            signals: Signals {
+                keywords: keywords.next(),
+                vector_match: matches.get(row),
+            },
+            relevance: 0.0,
+            boost: 0.0,
+        };
+        Ok(rows.iter().map(candidate).collect())
+    }
+
+    /// Reads the candidates' records, best first, until no other can be among the hits.
+    ///
+    /// Survival and staleness only lower a score, so a candidate's total is the most that it can reach.
     fn best_hits(
         &self,
-        candidates: Vec<Candidate>,
-        limit: usize,
-        scorer: Option<&KeywordScorer<'_>>,
+        store: &Handle,
+        index_query: &IndexQuery<'_>,
+        mut unread: &[Candidate],
     ) -> Result<Vec<Ranked>> {
+        let IndexQuery {
+            projects,
+            criteria,
+            now,
+            ..
+        } = *index_query;
+        let limit = self.query.limit;
+        let labeler = store.labels(&self.reader.config);
         let mut decay_rates = HashMap::new();
         let mut hits: Vec<Ranked> = Vec::new();
-        for Candidate {
-            row,
-            project,
-            signals,
-            relevance,
-            boost,
-        } in candidates
-        {
-            if hits
-                .get(limit - 1)
-                .is_some_and(|last| last.hit.score >= f64::from(relevance + boost))
-            {
+        loop {
+            let count = match hits.get(limit - 1) {
+                Some(last) => unread
+                    .partition_point(|candidate| f64::from(candidate.total()) > last.hit.score),
+                None => unread.len().min(limit - hits.len()),
+            };
+            let (batch, rest) = unread.split_at(count);
+            if batch.is_empty() {
                 break;
             }
+            unread = rest;
+            let rows: Vec<Row> = batch.iter().map(|candidate| candidate.row).collect();
             // The table has the last word on scope and filter, whatever the index says.
-            let Some(record) =
-                self.reader
-                    .matching_record(project, self.criteria, self.now, row)?
-            else {
-                continue;
-            };
-            let mut fragment = record.fragment;
-            (self.label)(&mut fragment);
-            let decay_rate = decay_rates
-                .entry(project)
-                .or_insert_with(|| DecayRate::new(self.reader.config.of(&fragment.project)));
-            let survival = decay_rate.survival(&DecayState::of(row, &fragment), self.now);
-            let keywords = signals.keywords.as_ref();
-            let explain = Explain {
-                keyword: keywords.map(|found| rounded(found.score.into())),
-                coverage: keywords.map(|found| rounded(found.coverage.into())),
-                terms: keywords
-                    .zip(scorer)
-                    .map(|(found, scorer)| scorer.spell(found))
-                    .unwrap_or_default(),
-                similarity: signals
-                    .vector_match
-                    .map(|vector_match| rounded(vector_match.cosine.into())),
-                relevance: rounded(relevance.into()),
-                boost: rounded(boost.into()),
-                survival: rounded(survival),
-                rerank: None,
-            };
-            let score = rounded(final_score(
-                relevance + boost,
-                survival,
-                fragment.is_stale(),
-            ));
-            hits.insert(
-                hits.partition_point(|better| better.hit.score >= score),
-                Ranked {
-                    row,
-                    hit: Hit {
-                        fragment,
-                        score,
-                        explain,
-                    },
-                },
-            );
+            let records = self
+                .reader
+                .matching_records(projects, &criteria[0], now, &rows)?;
+            let mut batch = batch.iter();
+            for mut record in records {
+                let Some(candidate) = batch.find(|candidate| candidate.row == record.row) else {
+                    break;
+                };
+                labeler.apply(&mut record.fragment);
+                let rate = decay_rates.entry(record.project).or_insert_with(|| {
+                    DecayRate::new(self.reader.config.of(&record.fragment.project))
+                });
+                let ranked = self.to_hit(candidate, record, rate, now);
+                let place = hits.partition_point(|better| better.hit.score >= ranked.hit.score);
+                if place < limit {
+                    hits.insert(place, ranked);
+                }
+            }
         }
         hits.truncate(limit);
         Ok(hits)
     }
+
+    fn to_hit(
+        &self,
+        candidate: &Candidate,
+        record: Record,
+        rate: &DecayRate,
+        now: Timestamp,
+    ) -> Ranked {
+        let Record { row, fragment, .. } = record;
+        let survival = rate.survival(&DecayState::of(row, &fragment), now);
+        let keywords = candidate.signals.keywords.as_ref();
+        let explain = Explain {
+            keyword: keywords.map(|found| rounded(found.score.into())),
+            coverage: keywords.map(|found| rounded(found.coverage.into())),
+            terms: keywords
+                .zip(self.index.bm25())
+                .map(|(found, bm25)| bm25.spell(found))
+                .unwrap_or_default(),
+            similarity: candidate
+                .signals
+                .vector_match
+                .map(|found| rounded(found.cosine.into())),
+            relevance: rounded(candidate.relevance.into()),
+            boost: rounded(candidate.boost.into()),
+            survival: rounded(survival),
+            rerank: None,
+        };
+        let score = rounded(final_score(
+            candidate.total(),
+            survival,
+            fragment.is_stale(),
+        ));
+        Ranked {
+            row,
+            hit: Hit {
+                fragment,
+                score,
+                explain,
+            },
+        }
+    }
 }
 
-/// Six places: more would be noise, and would let the passing of a second reorder equal hits.
+/// In ascending order of row.
+struct VectorMatches(Vec<(Row, VectorMatch)>);
+
+impl VectorMatches {
+    fn get(&self, row: Row) -> Option<VectorMatch> {
+        let place = self.0.binary_search_by_key(&row, |(row, _)| *row).ok()?;
+        Some(self.0[place].1)
+    }
+}
+
+/// Reading in this order lets neighbouring vectors share a page.
+pub fn sorted_distinct(mut rows: Vec<(ProjectId, Row)>) -> Vec<(ProjectId, Row)> {
+    rows.sort_unstable();
+    rows.dedup();
+    rows
+}
+
+/// Six decimal places. More would be noise, and would let the passing of a second reorder equal hits.
 pub fn rounded(number: f64) -> f64 {
     (number * 1e6).round() / 1e6
 }

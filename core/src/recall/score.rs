@@ -1,7 +1,7 @@
 //! Pure functions from evidence to a score, and to whether there is a hit at all.
 
-use super::keyword::KeywordMatch;
 use crate::model::Calibration;
+use crate::text::KeywordMatch;
 
 /// The shares of the two sides in a fused score, when keywords are fully trusted.
 const KEYWORD_SHARE: f32 = 0.6;

@@ -1,13 +1,13 @@
 //! Search and context.
 
-use super::rank::{Query, Ranked, Recall};
+use super::rank::{Query, Ranked, Ranking, rank_query};
 use super::requests::{Mode, Search, SearchResult};
 use super::rerank;
 use super::score::{HitThreshold, Strictness};
 use crate::engine::{Handle, Scope, tolerate};
 use crate::model::{Filter, ModelId, ProjectId, QueryVector, Vectors};
 use crate::settings::{Config, catalog};
-use crate::storage::{Criteria, Reader};
+use crate::storage::Reader;
 use crate::support::{Error, Result, Warning, limits};
 use crate::text::query::query_terms;
 use crate::text::{analyzer, periods};
@@ -134,22 +134,26 @@ pub fn embed_query(
     if is_keyword || search.query.trim().is_empty() {
         return Ok(None);
     }
-    let (config, projects) = store.database().read(|reader| {
-        Ok((
-            reader.config.clone(),
-            store.scope(reader, &search.filter, true)?.ids(),
-        ))
-    })?;
+    let (state, config) = store.database().status()?;
     if !config.model.spec.embeds() {
         return without_model(&config, search.mode, warnings);
     }
-    // An empty scope is not worth a download.
-    if projects.is_empty() {
-        return Ok(None);
+    let is_cold = store.database().search_index().is_cold();
+    // Only a first search, or one that finds vectors missing, needs the scope before the ranking does.
+    let mut projects = Vec::new();
+    if is_cold || state.has_waiting || !store.has_loaded(&config.model) {
+        projects = store
+            .database()
+            .read(|reader| Ok(store.scope(reader, &search.filter, true)?.ids()))?;
+        // An empty scope is not worth a download.
+        if projects.is_empty() {
+            return Ok(None);
+        }
     }
     let embedded = std::thread::scope(|threads| {
-        // A process's first search reads the index while it loads the model. A failure shows when the search reads it again.
-        if store.state.cache.get().is_cold() {
+        // A process's first search reads the index while it loads the model.
+        // If that fails, the ranking reads it again and reports the error.
+        if is_cold {
             let _ = std::thread::Builder::new()
                 .spawn_scoped(threads, || read_index(store, &projects, search.mode));
         }
@@ -160,23 +164,20 @@ pub fn embed_query(
     let Some(vector) = tolerate(embedded, "searched by keywords alone", warnings)? else {
         return Ok(None);
     };
-    projects.iter().take(2).for_each(|project| {
-        store.embed_some_waiting(&config.model, (projects.len() <= 2).then_some(*project))
-    });
+    if state.has_waiting {
+        for project in projects.iter().take(2) {
+            store.embed_some_waiting(&config.model, (projects.len() <= 2).then_some(*project));
+        }
+    }
     Ok(Some((config.model.id, QueryVector::new(&vector.concat()))))
 }
 
+/// Loads what a search of these projects will need.
 pub fn read_index(store: &Handle, projects: &[ProjectId], mode: Option<Mode>) -> Result<()> {
-    let cache = store.state.cache.get();
-    store.database().read(|reader| {
-        projects
-            .iter()
-            .try_for_each(|project| cache.signs(reader, *project).map(drop))?;
-        projects
-            .iter()
-            .filter(|_| mode != Some(Mode::Vector))
-            .try_for_each(|project| cache.terms(reader, *project).map(drop))
-    })
+    let index = store.database().search_index();
+    store
+        .database()
+        .read(|reader| index.preload(reader, projects, mode != Some(Mode::Vector)))
 }
 
 pub fn rank_search(
@@ -208,23 +209,7 @@ pub fn rank_search(
             "another version of memcore built the keyword index; run `memcore reindex --rebuild`",
         ));
     }
-    if vector.is_some() {
-        let cache = store.state.cache.get();
-        let waiting = scope
-            .ids()
-            .into_iter()
-            .map(|project| Ok(cache.signs(reader, project)?.waiting))
-            .sum::<Result<u64>>()?;
-        let remedy = if model.spec.embeds() {
-            "run `memcore reindex`"
-        } else {
-            "update each with its vector"
-        };
-        let message = format!(
-            "only keywords find the fragments that have no vector yet ({waiting} here); {remedy}"
-        );
-        warnings.extend((waiting > 0).then(|| Warning::new("vectors_waiting", message)));
-    }
+
     let keywords = if search.mode == Some(Mode::Vector) && vector.is_some() {
         ""
     } else {
@@ -260,31 +245,19 @@ pub fn rank_search(
         threshold,
         period,
     };
-    rank_query(store, reader, scope, &criteria, &query)
-}
-
-pub fn rank_query(
-    store: &Handle,
-    reader: &Reader<'_>,
-    scope: &Scope,
-    criteria: &Criteria,
-    query: &Query,
-) -> Result<Vec<Ranked>> {
-    let cache = &store.state.cache.get();
-    let projects = &scope.ids();
-    let settings = reader.config.of(&scope.main);
-    let labels = store.labels(&reader.config);
-    Recall {
-        label: &|fragment| labels.apply(fragment),
-        reader,
-        database: &store.state.database,
-        cache,
-        settings,
-        projects,
-        criteria,
-        now: store.now(),
+    let Ranking { hits, waiting } = rank_query(store, reader, scope, &criteria, &query)?;
+    if waiting > 0 {
+        let remedy = if model.spec.embeds() {
+            "run `memcore reindex`"
+        } else {
+            "update each with its vector"
+        };
+        let message = format!(
+            "only keywords find the fragments that have no vector yet ({waiting} here); {remedy}"
+        );
+        warnings.push(Warning::new("vectors_waiting", message));
     }
-    .rank(query)
+    Ok(hits)
 }
 
 /// A store without a model of its own has no vector for a text.

@@ -3,12 +3,11 @@
 use std::collections::HashSet;
 
 use super::near_duplicates::{DuplicateSignature, NearDuplicates, TidyReport};
-use super::rank::{Query, Ranked};
+use super::rank::{Query, Ranked, rank_query};
 use super::score::{HitThreshold, Strictness};
-use super::search::rank_query;
 use crate::engine::{Handle, Scope};
 use crate::model::{DERIVED, DOUBT_TAG, Filter, Row, Target, doubted_ids};
-use crate::storage::{Criteria, Reader};
+use crate::storage::{Condition, Criteria, Reader};
 use crate::support::{Result, Stage, Timestamp, limits};
 use crate::text::query::query_terms;
 
@@ -21,7 +20,7 @@ pub fn tidy(store: &Handle, limit: Option<usize>) -> Result<TidyReport> {
     let limit = limits::at_least_one("limit", limit)?.unwrap_or(DEFAULT_TIDY_PAIRS);
     let filter = Filter::new();
     let now = store.now();
-    let criteria = Criteria::new(&filter, now)?;
+    let criteria = Criteria::live(false);
     let (scope, mut rows) = store.database().read(|reader| {
         let scope = store.scope(reader, &filter, false)?;
         let rows = scope
@@ -76,7 +75,7 @@ pub fn near_duplicates_of(
             store,
             reader,
             &store.scope(reader, &filter, false)?,
-            &Criteria::new(&filter, store.now())?,
+            &Criteria::live(false),
             record.row,
         )
     })
@@ -110,7 +109,7 @@ fn near_duplicates_at(
     for Ranked {
         row: other_row,
         hit,
-    } in rank_query(store, reader, scope, criteria, &query)?
+    } in rank_query(store, reader, scope, criteria, &query)?.hits
     {
         let other = hit.fragment;
         let other_signature = DuplicateSignature::read(reader, other_row, &other.content)?;
@@ -141,7 +140,7 @@ fn near_duplicates_at(
 
 /// The pairs that capture flagged, while both are live.
 fn reversals(reader: &Reader<'_>, scope: &Scope, now: Timestamp) -> Result<Vec<NearDuplicates>> {
-    let flagged = Criteria::new(&Filter::new().tags([DOUBT_TAG]), now)?;
+    let flagged = Criteria::live(false).and([Condition::Tag(DOUBT_TAG.to_owned())]);
     let mut pairs = Vec::new();
     for project in scope.ids() {
         for row in reader.matching_rows(project, &flagged, now)? {

@@ -12,7 +12,7 @@ use crate::engine::{Handle, Scope};
 use crate::model::{DERIVED, Filter, Fragment, GITHUB, QueryVector, Row};
 use crate::recall::{HitThreshold, Query, Strictness};
 use crate::settings::catalog;
-use crate::storage::{Criteria, Reader};
+use crate::storage::Reader;
 use crate::support::{Result, Warning, limits};
 use crate::text::analyzer::Terms;
 use crate::text::query::query_terms;
@@ -154,7 +154,7 @@ fn find_bearing(
         for_peer: config.default_peer(&scope.main),
         ..Filter::new()
     };
-    let criteria = Criteria::new(&filter, now)?;
+    let criteria = scope.criteria(config, &filter, now)?;
     let labels = store.labels(config);
     let current_verdict: HashSet<Row> = read_verdicts(store, reader)?
         .verdicts
@@ -194,7 +194,9 @@ fn find_bearing(
             let record = if places.is_empty() {
                 None
             } else {
-                reader.matching_record(project, &criteria, now, row)?
+                reader
+                    .matching_records(&[project], &criteria, now, &[row])?
+                    .pop()
             };
             if let Some(mut fragment) = record
                 .map(|record| record.fragment)
@@ -227,7 +229,7 @@ fn find_bearing(
             threshold: HitThreshold::of(Strictness::Any),
             period: None,
         };
-        for ranked in recall::rank_query(store, reader, scope, &criteria, &query)? {
+        for ranked in recall::rank_query(store, reader, scope, &criteria, &query)?.hits {
             let row = ranked.row;
             let fragment = ranked.hit.fragment;
             let own = &mut found[piece.file];

@@ -9,7 +9,7 @@ use crate::model::{Filter, QueryVector, Row};
 use crate::recall;
 use crate::recall::{DuplicateSignature, HitThreshold, Query, Strictness};
 use crate::settings::Config;
-use crate::storage::{Criteria, Reader};
+use crate::storage::{Condition, Criteria, Reader};
 use crate::support::{Result, Warning};
 use crate::text::query::query_terms;
 
@@ -160,9 +160,10 @@ impl<'a> Relater<'a> {
             store,
             reader,
             &store.scope(reader, &filter, true)?,
-            &Criteria::new(&filter, store.now())?,
+            &Criteria::live(false).and([Condition::Type(filter.types.clone())]),
             &query,
-        )?;
+        )?
+        .hits;
         let likeness = DuplicateSignature::of(&finding.finding, vector);
         let mut candidates = Vec::new();
         for stored in &self.verdict_set.verdicts {

@@ -3,16 +3,23 @@
 //! [`Database`] lends a [`Reader`] for one snapshot or a [`Writer`] for one transaction. The other
 //! files add their operations to those two.
 
+mod backend;
+mod criteria;
+mod search_index;
+mod sql;
 mod sqlite;
+#[cfg(test)]
+pub(crate) mod statement_log;
 mod tables;
 mod transaction;
+mod value;
 
-pub(crate) use self::sqlite::{
-    BlockId, Database, FORMAT, ForeignDatabase, IndexCache, Posting, Selection, SignIndex,
-    TermBlock, TermIndex, TopK, Wait,
-};
+pub(crate) use self::backend::{Backend, Wait, open_backend};
+pub(crate) use self::criteria::{Condition, Criteria};
+pub(crate) use self::search_index::{IndexQuery, IndexSearch, VectorStatistics};
+pub(crate) use self::sqlite::{FORMAT, ForeignDatabase};
 pub(crate) use self::tables::{
-    Bookmark, Criteria, Cursor, DecayState, Milestone, Record, RetroPart, Revision,
-    SessionPosition, SessionTally, StoredTurn, Tombstone, TombstoneKind, TurnState, Use,
+    Bookmark, Cursor, DecayState, Milestone, Record, RetroPart, Revision, SessionPositions,
+    SessionTally, StoredTurn, Tombstone, TombstoneKind, TurnState, Use,
 };
 pub(crate) use self::transaction::{Reader, Writer};

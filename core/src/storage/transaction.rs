@@ -1,19 +1,19 @@
-//! One snapshot, or one write transaction.
+//! One snapshot, or one write transaction. The files in `tables/` add their statements to these two.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, OptionalExtension, Params};
-
-use super::sqlite::{RENEW, Stale, Stamp, damaged};
+use super::search_index::IndexUpdate;
+use super::sql::{Dialect, Sql};
+use super::value::{Columns, FromColumn, Params, damaged};
 use crate::model::ModelId;
 use crate::settings::Config;
 use crate::support::Result;
+use crate::text::analyzer;
 
 /// How long bulk work may hold the lock, before its index upkeep and its commit.
 const BULK_SLICE: Duration = Duration::from_millis(40);
-/// About what rewriting one block costs.
-const BLOCK_REWRITE: Duration = Duration::from_millis(3);
 
 /// The store's one row of counters.
 #[derive(Clone, Copy)]
@@ -21,30 +21,24 @@ pub struct State {
     /// Grows with each transaction that changes a fragment or a vector.
     pub changes: i64,
     pub settings_version: i64,
+    /// The version of the analyzer that built the keyword index.
     pub analyzer: i64,
     pub(super) model: ModelId,
     pub(super) next_model: Option<ModelId>,
-    /// The change that deleted text which the WAL may still hold.
+    /// The change that deleted text which has not been purged yet.
     pub purge_due: Option<i64>,
-    pub(super) stamp: Stamp,
+    /// Whether any fragment of any project waits for a vector.
+    pub has_waiting: bool,
 }
 
 impl State {
-    pub(super) fn read(sql: &Connection) -> Result<Self> {
-        let mut statement = sql.prepare_cached(
-            "SELECT changes, settings_version, analyzer, model, next_model, purge_due, stamp FROM state",
-        )?;
-        let (changes, settings_version, analyzer, model, next_model, purge_due, stamp): (
-            _,
-            _,
-            _,
-            _,
-            _,
-            _,
-            String,
-        ) = statement.query_row([], |row| row.try_into())?;
-        let stamp =
-            Stamp::parse(stamp.as_bytes()).ok_or_else(|| damaged("its state cannot be read"))?;
+    /// What `from_row` reads. A back end may select more after these.
+    pub(super) const COLUMNS: &str = "changes, settings_version, analyzer, model, next_model, purge_due, EXISTS (SELECT 1 FROM waiting)";
+    pub(super) const COLUMN_COUNT: usize = 7;
+
+    pub(super) fn from_row(row: &dyn Columns) -> Result<Self> {
+        let (changes, settings_version, analyzer, model, next_model, purge_due, has_waiting) =
+            row.tuple()?;
         Ok(Self {
             changes,
             settings_version,
@@ -52,92 +46,124 @@ impl State {
             model,
             next_model,
             purge_due,
-            stamp,
+            has_waiting,
         })
     }
+
+    pub(super) fn read(sql: &dyn Sql) -> Result<Self> {
+        sql.first(
+            &format!("SELECT {} FROM state", Self::COLUMNS),
+            (),
+            Self::from_row,
+        )?
+        .ok_or_else(|| damaged("its state cannot be read"))
+    }
 }
 
-pub struct Reader<'a> {
-    pub(super) sql: &'a Connection,
-    pub state: State,
-    pub config: Arc<Config>,
-}
-
-impl<'a> Reader<'a> {
-    pub(super) fn new(sql: &'a Connection, state: State, config: Arc<Config>) -> Self {
-        Self { sql, state, config }
+/// Typed forms of the statements that a back end runs.
+impl dyn Sql + '_ {
+    pub(super) fn run(&self, statement: &str, params: impl Params) -> Result<usize> {
+        params.with_values(|values| self.execute(statement, values))
     }
 
-    pub(super) fn execute(&self, statement: &str, params: impl Params) -> Result<usize> {
-        Ok(self.sql.prepare_cached(statement)?.execute(params)?)
+    /// Inserts one row, and returns the number that the table gave it.
+    pub(super) fn add(&self, statement: &str, params: impl Params) -> Result<i64> {
+        params.with_values(|values| self.insert(statement, values))
+    }
+
+    pub(super) fn each(
+        &self,
+        query: &str,
+        params: impl Params,
+        mut visit: impl FnMut(&dyn Columns) -> Result<()>,
+    ) -> Result<()> {
+        params.with_values(|values| {
+            self.query(query, values, &mut |row| {
+                visit(row).map(ControlFlow::Continue)
+            })
+        })
     }
 
     pub(super) fn first<T>(
         &self,
         query: &str,
         params: impl Params,
-        read: impl FnOnce(&rusqlite::Row<'_>) -> rusqlite::Result<T>,
+        mut read: impl FnMut(&dyn Columns) -> Result<T>,
     ) -> Result<Option<T>> {
-        Ok(self
-            .sql
-            .prepare_cached(query)?
-            .query_row(params, read)
-            .optional()?)
-    }
-
-    /// The first column of the first row, unless there is no row or it is null.
-    pub(super) fn value<T: rusqlite::types::FromSql>(
-        &self,
-        query: &str,
-        params: impl Params,
-    ) -> Result<Option<T>> {
-        Ok(self
-            .first(query, params, |row| row.get::<_, Option<T>>(0))?
-            .flatten())
+        let mut first = None;
+        params.with_values(|values| {
+            self.query(query, values, &mut |row| {
+                first = Some(read(row)?);
+                Ok(ControlFlow::Break(()))
+            })
+        })?;
+        Ok(first)
     }
 
     pub(super) fn all<T>(
         &self,
         query: &str,
         params: impl Params,
-        read: impl FnMut(&rusqlite::Row<'_>) -> rusqlite::Result<T>,
+        mut read: impl FnMut(&dyn Columns) -> Result<T>,
     ) -> Result<Vec<T>> {
-        Ok(self
-            .sql
-            .prepare_cached(query)?
-            .query_map(params, read)?
-            .collect::<rusqlite::Result<_>>()?)
+        let mut all = Vec::new();
+        self.each(query, params, |row| read(row).map(|item| all.push(item)))?;
+        Ok(all)
     }
 
-    pub(super) fn column<T: rusqlite::types::FromSql>(
+    /// The first column of the first row, unless there is no row or it is null.
+    pub(super) fn value<T: FromColumn>(
         &self,
         query: &str,
         params: impl Params,
-    ) -> Result<Vec<T>> {
+    ) -> Result<Option<T>> {
+        Ok(self
+            .first(query, params, |row| row.get::<Option<T>>(0))?
+            .flatten())
+    }
+
+    /// The first column of every row.
+    pub(super) fn column<T: FromColumn>(&self, query: &str, params: impl Params) -> Result<Vec<T>> {
         self.all(query, params, |row| row.get(0))
     }
 }
 
+/// Reads one snapshot of the store.
+pub struct Reader<'a> {
+    pub(super) sql: &'a dyn Sql,
+    pub state: State,
+    pub config: Arc<Config>,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(sql: &'a dyn Sql, state: State, config: Arc<Config>) -> Self {
+        Self { sql, state, config }
+    }
+
+    pub(super) fn dialect(&self) -> &'static dyn Dialect {
+        self.sql.dialect()
+    }
+}
+
+/// Changes the store in one transaction. It dereferences to a `Reader` that sees those changes.
 pub struct Writer<'a> {
     pub(super) reader: Reader<'a>,
-    pub(super) stale: Stale,
+    pub(super) index: Box<dyn IndexUpdate>,
     has_changed: bool,
-    rows_changed_before: u64,
     started: Instant,
 }
 
 impl<'a> Writer<'a> {
-    pub(super) fn new(reader: Reader<'a>) -> Self {
+    pub(super) fn new(reader: Reader<'a>, index: Box<dyn IndexUpdate>) -> Self {
         Self {
-            rows_changed_before: reader.sql.total_changes(),
             reader,
-            stale: Stale::default(),
+            index,
             has_changed: false,
             started: Instant::now(),
         }
     }
 
-    /// The value that the change counter has once this transaction commits.
+    /// Notes that a fragment or a vector changes. Returns the change counter as it will be after the commit.
     pub(super) fn change(&mut self) -> i64 {
         self.has_changed = true;
         self.reader.state.changes + 1
@@ -145,18 +171,21 @@ impl<'a> Writer<'a> {
 
     /// Whether bulk work should commit now, to let other writers in.
     pub fn should_yield(&self) -> bool {
-        self.started.elapsed() + BLOCK_REWRITE * self.stale.blocks() >= BULK_SLICE
+        self.started.elapsed() + self.index.pending_work() >= BULK_SLICE
     }
 
-    pub(super) fn finish(mut self) -> Result<()> {
-        self.refresh_blocks()?;
-        if self.sql.total_changes() > self.rows_changed_before {
-            self.execute(
-                &format!("UPDATE state SET changes = changes + ?, {RENEW}"),
-                [self.has_changed],
-            )?;
-        }
-        Ok(())
+    /// Builds the search index of every project anew from its fragments and vectors.
+    pub fn rebuild_index(&mut self) -> Result<()> {
+        self.change();
+        self.sql
+            .run("UPDATE state SET analyzer = ?", [analyzer::VERSION])?;
+        self.index.rebuild(&self.reader)
+    }
+
+    /// Brings the search index up to date. Returns whether the change counter must advance.
+    pub(super) fn finish(mut self) -> Result<bool> {
+        self.index.apply(&self.reader)?;
+        Ok(self.has_changed)
     }
 }
 

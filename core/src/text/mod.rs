@@ -1,6 +1,7 @@
 //! Reading text: search terms, token estimates and dates.
 
 pub(crate) mod analyzer;
+mod bm25;
 pub(crate) mod dates;
 mod escape;
 mod function_words;
@@ -11,6 +12,7 @@ pub(crate) mod query;
 pub(crate) mod tokens;
 mod truncate;
 
+pub(crate) use self::bm25::{Bm25, KeywordMatch};
 pub use self::escape::defused;
 pub(crate) use self::literal_search::Wording;
 pub(crate) use self::truncate::truncate;

@@ -217,7 +217,7 @@ fn repeat_unkeyed(
     keep_as_duplicate(writer, stored, &record, draft)?;
     if reasserts {
         supersede_named(writer, predecessor, &record)?;
-        writer.record_use(record.row, Use { count: 1, at: now })?;
+        writer.record_use(&[record.row], Use { count: 1, at: now })?;
     }
     Ok(Outcome::Duplicate)
 }

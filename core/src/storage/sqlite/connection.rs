@@ -7,9 +7,12 @@ use std::time::Duration;
 use rusqlite::config::DbConfig;
 use rusqlite::{ErrorCode, OpenFlags, ffi};
 
+use super::dialect::register_functions;
+use super::scrubbing_vfs::vfs_name;
 use super::stamp::Stamp;
-use super::{checksum, migrate, scrubbing_vfs, stamp};
-use crate::storage::tables::register_functions;
+use super::{migrate, scrubbing_vfs, stamp};
+use crate::storage::sql::Sql;
+use crate::storage::value::damaged;
 use crate::support::{Error, ErrorKind, Result};
 
 pub struct Connection {
@@ -18,6 +21,8 @@ pub struct Connection {
     files: [(PathBuf, Option<FileId>); 2],
     /// The main file's, when it was last looked at.
     stamp: Cell<Option<Stamp>>,
+    /// Whether a commit waits for the disk.
+    is_durable: Cell<bool>,
 }
 
 impl Connection {
@@ -26,8 +31,7 @@ impl Connection {
         // Even a reader opens for writing where it may, so that as the last to close it folds the WAL in.
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let had_wal = wal_path(path).exists();
-        let sql =
-            rusqlite::Connection::open_with_flags_and_vfs(path, flags, scrubbing_vfs::name())?;
+        let sql = rusqlite::Connection::open_with_flags_and_vfs(path, flags, vfs_name())?;
         // Waiting is done by the caller, outside the fork gate.
         sql.busy_timeout(Duration::ZERO)?;
         sql.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_wal)?;
@@ -60,9 +64,8 @@ impl Connection {
              PRAGMA max_page_count = {}; PRAGMA query_only = {read_only};",
             scrubbing_vfs::MAX_PAGES
         ))?;
-        sql.set_prepared_statement_cache_capacity(96);
+        sql.set_prepared_statement_cache_capacity(128);
         register_functions(&sql)?;
-        checksum::register(&sql)?;
         // A new file gets its WAL with the first read.
         migrate::format_of(&sql)?;
         let files = [path.to_owned(), wal_path(path)]
@@ -70,6 +73,7 @@ impl Connection {
             .map(|(id, path)| (path, id));
         Ok(Self {
             stamp: Cell::new(Stamp::of_main_file(&sql)),
+            is_durable: Cell::new(true),
             sql,
             files,
         })
@@ -101,8 +105,25 @@ impl Connection {
         Ok(!is_blocked?)
     }
 
+    pub fn statements(&self) -> &dyn Sql {
+        &self.sql
+    }
+
     pub fn run(&self, statement: &str) -> Result<()> {
-        self.sql.prepare_cached(statement)?.execute([])?;
+        self.statements().run(statement, ()).map(drop)
+    }
+
+    /// Sets whether the next commit waits for the disk. Every write transaction calls this first.
+    pub fn set_durable(&self, is_durable: bool) -> Result<()> {
+        if self.is_durable.get() != is_durable {
+            // Not a cached statement, because SQLite applies a pragma when it compiles it.
+            self.sql.pragma_update(
+                None,
+                "synchronous",
+                if is_durable { "FULL" } else { "NORMAL" },
+            )?;
+            self.is_durable.set(is_durable);
+        }
         Ok(())
     }
 }
@@ -138,15 +159,6 @@ fn file_id(path: &Path) -> Option<FileId> {
 #[cfg(not(unix))]
 fn file_id(_: &Path) -> Option<FileId> {
     None
-}
-
-pub fn damaged(detail: impl std::fmt::Display) -> Error {
-    Error::new(
-        ErrorKind::Corrupt,
-        format!(
-            "the store is damaged ({detail}) and was left as it is; restore it from a backup or an export"
-        ),
-    )
 }
 
 pub fn not_a_store() -> Error {
@@ -187,9 +199,7 @@ impl From<rusqlite::Error> for Error {
             Some(ErrorCode::SystemIoFailure | ErrorCode::OutOfMemory) => {
                 io("check the disk and its free space")
             }
-            _ if matches!(&error, rusqlite::Error::UserFunctionError(cause) if cause.is::<checksum::Mismatch>()) => {
-                Self::new(ErrorKind::Corrupt, checksum::Mismatch.to_string())
-            }
+
             _ if matches!(
                 error,
                 FromSqlConversionFailure(..)

@@ -5,6 +5,7 @@ use rusqlite::Connection;
 use super::connection::not_a_store;
 use super::stamp::{RENEW, Stamp};
 use crate::model::ModelSpec;
+use crate::storage::sql::Sql;
 use crate::storage::tables::insert_model;
 use crate::support::{Error, ErrorKind, Result};
 use crate::text::analyzer;
@@ -65,7 +66,7 @@ pub fn upgrade(sql: &Connection, model: &ModelSpec) -> Result<()> {
         sql.execute_batch(step)?;
     }
     if found == 0 {
-        let model = insert_model(sql, model)?;
+        let model = insert_model(sql as &dyn Sql, model)?;
         sql.execute(
             "INSERT INTO state (id, stamp, analyzer, model) VALUES (1, ?, ?, ?)",
             (Stamp::first()?, analyzer::VERSION, model),

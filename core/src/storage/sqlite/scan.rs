@@ -4,9 +4,10 @@ use std::io::Read;
 
 use aho_corasick::AhoCorasick;
 
+use super::backend::SqliteBackend;
 use super::connection::wal_path;
-use super::database::Database;
 use super::stamp;
+use crate::storage::backend::Backend;
 use crate::support::{Error, Result};
 
 /// The main file as a stream.
@@ -27,37 +28,35 @@ impl Read for MainFile<'_> {
     }
 }
 
-impl Database {
-    /// Which of `store` and `wal` hold any of the texts, in any ASCII case, and how many bytes were read.
-    pub fn files_holding(&self, texts: &[String]) -> Result<(Vec<&'static str>, u64)> {
-        let finder = AhoCorasick::builder()
-            .ascii_case_insensitive(true)
-            .build(texts)
-            .map_err(Error::internal)?;
-        let failed = |error| Error::io("read", self.path(), error);
-        let holds = |file: &mut dyn Read| {
-            finder
-                .stream_find_iter(file)
-                .next()
-                .transpose()
-                .map(|found| found.is_some())
-                .map_err(failed)
-        };
-        let lease = self.lease()?;
-        let length = self.path().metadata().map_err(failed)?.len();
-        let in_store = holds(&mut MainFile {
-            sql: &lease.sql,
-            offset: 0,
-            length,
-        })?;
-        let in_wal = std::fs::File::open(wal_path(self.path()))
-            .map_or(Ok(false), |mut wal| holds(&mut wal))?;
-        Ok((
-            [in_store.then_some("store"), in_wal.then_some("wal")]
-                .into_iter()
-                .flatten()
-                .collect(),
-            self.bytes_on_disk(),
-        ))
-    }
+/// Which of `store` and `wal` hold any of the texts, in any ASCII case, and how many bytes were read.
+pub fn scan_files(backend: &SqliteBackend, texts: &[String]) -> Result<(Vec<&'static str>, u64)> {
+    let finder = AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .build(texts)
+        .map_err(Error::internal)?;
+    let failed = |error| Error::io("read", backend.path(), error);
+    let holds = |file: &mut dyn Read| {
+        finder
+            .stream_find_iter(file)
+            .next()
+            .transpose()
+            .map(|found| found.is_some())
+            .map_err(failed)
+    };
+    let lease = backend.lease()?;
+    let length = backend.path().metadata().map_err(failed)?.len();
+    let in_store = holds(&mut MainFile {
+        sql: &lease.sql,
+        offset: 0,
+        length,
+    })?;
+    let in_wal = std::fs::File::open(wal_path(backend.path()))
+        .map_or(Ok(false), |mut wal| holds(&mut wal))?;
+    Ok((
+        [in_store.then_some("store"), in_wal.then_some("wal")]
+            .into_iter()
+            .flatten()
+            .collect(),
+        backend.bytes_on_disk(),
+    ))
 }

@@ -28,7 +28,7 @@ struct Methods {
 }
 
 /// The name to open stores with. The first call registers the VFS.
-pub fn name() -> &'static CStr {
+pub fn vfs_name() -> &'static CStr {
     static REGISTERED: OnceLock<()> = OnceLock::new();
     // SAFETY: SQLite's default VFS is static, and the leaked copy of it lives as long.
     REGISTERED.get_or_init(|| unsafe {

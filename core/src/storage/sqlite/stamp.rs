@@ -14,6 +14,8 @@ use crate::support::{Error, ErrorKind, Result, random_bits};
 
 /// Counts a commit, in an update of `state`.
 pub const RENEW: &str = "stamp = printf('%.39s%016d', stamp, substr(stamp, 40) + 1)";
+/// The stamp as it was before `RENEW`.
+pub const BEFORE_RENEWAL: &str = "printf('%.39s%016d', stamp, substr(stamp, 40) - 1)";
 const PAGE_BYTES: usize = 4096;
 /// `state` is the first table, and has one row.
 const STATE_PAGE: u32 = 2;

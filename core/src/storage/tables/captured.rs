@@ -1,6 +1,6 @@
 //! Finds fragments by where they came from, and by words that they hold.
 
-use super::fragments::{Record, SELECT, read_record};
+use super::fragments::{RECORD, Record, read_record};
 use crate::model::ProjectId;
 use crate::storage::transaction::{Reader, Writer};
 use crate::support::Result;
@@ -8,16 +8,16 @@ use crate::support::Result;
 impl Reader<'_> {
     /// Of every status, oldest first.
     pub fn records_of_session(&self, project: ProjectId, session: &str) -> Result<Vec<Record>> {
-        self.all(
-            &format!("{SELECT} WHERE project = ? AND session = ? ORDER BY created_at, row"),
+        self.sql.all(
+            &format!("SELECT {RECORD} FROM fragments WHERE project = ? AND session = ? ORDER BY created_at, row"),
             (project, session),
             read_record,
         )
     }
 
     pub fn records_of_turn(&self, project: ProjectId, turn: &str) -> Result<Vec<Record>> {
-        self.all(
-            &format!("{SELECT} WHERE project = ? AND turn = ?"),
+        self.sql.all(
+            &format!("SELECT {RECORD} FROM fragments WHERE project = ? AND turn = ?"),
             (project, turn),
             read_record,
         )
@@ -30,10 +30,11 @@ impl Reader<'_> {
         prefix: &str,
         text: &str,
     ) -> Result<Vec<Record>> {
-        let condition =
-            "project = ?1 AND key >= ?2 AND key < ?2 || CAST(x'ff' AS TEXT) AND instr(content, ?3)";
-        self.all(
-            &format!("{SELECT} WHERE {condition}"),
+        let has_prefix = self.dialect().starts_with("key", "?2");
+        let has_text = self.dialect().contains("content", "?3");
+        let condition = format!("project = ?1 AND {has_prefix} AND {has_text}");
+        self.sql.all(
+            &format!("SELECT {RECORD} FROM fragments WHERE {condition}"),
             (project, prefix, text),
             read_record,
         )
@@ -46,9 +47,13 @@ impl Reader<'_> {
         word: &str,
         limit: u32,
     ) -> Result<Vec<Record>> {
-        let condition = "project = ? AND status = 'active' AND type IN ('decision', 'insight', 'code') AND instr(lower(content), ?)";
-        self.all(
-            &format!("{SELECT} WHERE {condition} ORDER BY row DESC LIMIT ?"),
+        let has_word = self.dialect().contains("lower(content)", "?");
+        let condition = format!(
+            "project = ? AND status = 'active' AND type IN ('decision', 'insight', 'code')
+             AND {has_word}"
+        );
+        self.sql.all(
+            &format!("SELECT {RECORD} FROM fragments WHERE {condition} ORDER BY row DESC LIMIT ?"),
             (project, word, limit),
             read_record,
         )

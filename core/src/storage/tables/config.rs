@@ -3,31 +3,26 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rusqlite::Connection;
 use serde_json::Value;
 
-use super::fragments::Json;
 use super::vectors;
 use crate::privacy::Rules;
 use crate::settings::{Config, EVERY_PROJECT, catalog};
-use crate::storage::sqlite::format_of;
+use crate::storage::sql::Sql;
 use crate::storage::transaction::{State, Writer};
+use crate::storage::value::Json;
 use crate::support::Result;
 
-pub fn load(sql: &Connection, state: &State) -> Result<Config> {
-    format_of(sql)?;
+pub fn load_config(sql: &dyn Sql, state: &State) -> Result<Config> {
     let mut values = BTreeMap::<String, BTreeMap<String, Value>>::new();
-    for setting in sql
-        .prepare("SELECT project, name, value FROM settings")?
-        .query_map([], |row| row.try_into())?
-    {
-        let (project, name, Json(value)) = setting?;
+    sql.each("SELECT project, name, value FROM settings", (), |row| {
+        let (project, name, Json(value)) = row.tuple()?;
         values.entry(project).or_default().insert(name, value);
-    }
+        Ok(())
+    })?;
     let pairs = |query: &str| {
-        sql.prepare(query)?
-            .query_map([], |row| <(String, String)>::try_from(row))?
-            .collect::<rusqlite::Result<_>>()
+        sql.all(query, (), |row| row.tuple::<(String, String)>())
+            .map(BTreeMap::from_iter)
     };
     let mut config = Config {
         version: state.settings_version,
@@ -53,11 +48,12 @@ impl Writer<'_> {
     /// Stores a checked value, or removes the setting.
     pub fn put_setting(&mut self, project: &str, name: &str, value: Option<&Value>) -> Result<()> {
         match value {
-            Some(value) => self.execute(
-                "REPLACE INTO settings (project, name, value) VALUES (?, ?, ?)",
+            Some(value) => self.sql.run(
+                "INSERT INTO settings (project, name, value) VALUES (?, ?, ?)
+                 ON CONFLICT (project, name) DO UPDATE SET value = excluded.value",
                 (project, name, value.to_string()),
             )?,
-            None => self.execute(
+            None => self.sql.run(
                 "DELETE FROM settings WHERE project = ? AND name = ?",
                 (project, name),
             )?,
@@ -67,12 +63,12 @@ impl Writer<'_> {
 
     /// Makes every process, and the rest of this transaction, see the new configuration.
     pub(in crate::storage) fn config_changed(&mut self) -> Result<()> {
-        self.execute(
+        self.sql.run(
             "UPDATE state SET settings_version = settings_version + 1",
-            [],
+            (),
         )?;
         self.reader.state = State::read(self.sql)?;
-        self.reader.config = Arc::new(load(self.sql, &self.state)?);
+        self.reader.config = Arc::new(load_config(self.sql, &self.state)?);
         Ok(())
     }
 }

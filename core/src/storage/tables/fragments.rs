@@ -1,17 +1,14 @@
 //! Reading and writing rows of `fragments`.
 
-use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
-use rusqlite::{Params, ToSql};
-use serde::Serialize;
+use std::collections::HashMap;
+
 use serde::de::DeserializeOwned;
 
-use super::progress::Milestone;
-use super::tombstones::TombstoneKind;
-use super::turns::TurnState;
-use crate::model::{Fragment, ProjectId, Role, Row, Source, Status};
-use crate::storage::sqlite::{Mismatch, damaged, row_checksum};
+use super::checksum::{CHECKED_COLUMNS, checksum, verify_checksum};
+use crate::model::{Fragment, ProjectId, Row, Source, Status};
 use crate::storage::transaction::{Reader, Writer};
-use crate::support::{Result, Timestamp};
+use crate::storage::value::{Columns, Json, Params, SqlValue, ToParam, damaged};
+use crate::support::{Error, Result, Timestamp};
 use crate::text::analyzer::Terms;
 
 /// A fragment with what only the store needs to know of it.
@@ -27,59 +24,52 @@ pub struct Record {
     pub archived_from: Option<Status>,
 }
 
-/// The columns in the order in which they are read and bound.
+/// The columns in the order in which they are read and bound. `CHECKED_COLUMNS` holds places in it.
 macro_rules! columns {
     () => {
-        "row, project, status, type, weight, pinned, idle_since, use_count, created_at, stored_at, updated_at, last_used_at, \
-         expires_at, archived_at, archived_from, id, revision, revision_id, parent_id, superseded_by, key, topic, session, \
-         peer, surface, turn, tags, files, content, metadata"
+        "row, project, status, type, weight, pinned, idle_since, use_count, created_at, \
+         stored_at, updated_at, last_used_at, expires_at, archived_at, archived_from, id, \
+         revision, revision_id, parent_id, superseded_by, key, topic, session, peer, surface, \
+         turn, tags, files, content, metadata"
     };
 }
 
-macro_rules! values {
+macro_rules! placeholders {
     () => {
-        "(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, \
-         ?26, ?27, ?28, ?29, ?30, ?31, ?32, \
-         checksum(?3, ?4, ?5, ?6, ?9, ?13, ?14, ?16, ?21, ?22, ?23, ?24, ?27, ?28, ?29, ?30))"
+        "(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, \
+         ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28, ?29, ?30, ?31, ?32, ?33)"
     };
 }
 
-pub const SELECT: &str = concat!(
-    "SELECT ",
+/// What `read_record` reads.
+pub const RECORD: &str = concat!(
     columns!(),
-    ", (SELECT name FROM projects WHERE projects.id = project), checksum = ",
-    row_checksum!(),
-    " FROM fragments"
+    ", (SELECT name FROM projects WHERE projects.id = project), checksum"
 );
 
 const INSERT: &str = concat!(
     "INSERT INTO fragments (",
     columns!(),
     ", identity, changed, checksum) VALUES ",
-    values!()
+    placeholders!()
 );
 
 const UPDATE: &str = concat!(
     "UPDATE fragments SET (",
     columns!(),
     ", identity, changed, checksum) = ",
-    values!(),
+    placeholders!(),
     " WHERE row = ?1"
 );
 
-pub fn read_record(row: &rusqlite::Row<'_>) -> rusqlite::Result<Record> {
-    fn json<T: DeserializeOwned + Default>(
-        row: &rusqlite::Row<'_>,
-        index: usize,
-    ) -> rusqlite::Result<T> {
+pub fn read_record(row: &dyn Columns) -> Result<Record> {
+    fn json<T: DeserializeOwned + Default>(row: &dyn Columns, index: usize) -> Result<T> {
         Ok(row
-            .get::<_, Option<Json<T>>>(index)?
+            .get::<Option<Json<T>>>(index)?
             .map(|json| json.0)
             .unwrap_or_default())
     }
-    if !row.get::<_, bool>(31)? {
-        return Err(rusqlite::Error::UserFunctionError(Box::new(Mismatch)));
-    }
+    verify_checksum(row)?;
     let fragment = Fragment {
         status: row.get(2)?,
         kind: row.get(3)?,
@@ -121,9 +111,32 @@ pub fn read_record(row: &rusqlite::Row<'_>) -> rusqlite::Result<Record> {
     })
 }
 
+const RECORDS_PER_PAGE: usize = 64;
+
+fn missing_row() -> Error {
+    damaged("an index names a missing row")
+}
+
+/// SQL promises no order of its own.
+pub fn in_order_of(rows: &[Row], mut records: Vec<Record>) -> Vec<Record> {
+    let mut expected = rows.iter();
+    if !records
+        .iter()
+        .all(|record| expected.any(|row| *row == record.row))
+    {
+        let places: HashMap<Row, usize> = rows.iter().copied().zip(0..).collect();
+        records.sort_by_key(|record| places.get(&record.row).copied());
+    }
+    records
+}
+
 impl Reader<'_> {
     fn record_where(&self, condition: &str, params: impl Params) -> Result<Option<Record>> {
-        self.first(&format!("{SELECT} WHERE {condition}"), params, read_record)
+        self.sql.first(
+            &format!("SELECT {RECORD} FROM fragments WHERE {condition}"),
+            params,
+            read_record,
+        )
     }
 
     pub fn record(&self, row: Row) -> Result<Option<Record>> {
@@ -132,8 +145,31 @@ impl Reader<'_> {
 
     /// The record at a row that this snapshot has just named.
     pub fn known_record(&self, row: Row) -> Result<Record> {
-        self.record(row)?
-            .ok_or_else(|| damaged("an index names a missing row"))
+        self.record(row)?.ok_or_else(missing_row)
+    }
+
+    /// The records at those of the rows that exist, in the same order.
+    pub fn records(&self, rows: &[Row]) -> Result<Vec<Record>> {
+        let list = self.dialect().list("?1");
+        let query =
+            format!("SELECT {RECORD} FROM {list} CROSS JOIN fragments WHERE row = list.value");
+        Ok(in_order_of(
+            rows,
+            self.sql.all(&query, [rows], read_record)?,
+        ))
+    }
+
+    /// The records at rows that this snapshot has just named, read a page at a time as they are needed.
+    pub fn known_records<'a>(
+        &'a self,
+        rows: &'a [Row],
+    ) -> impl Iterator<Item = Result<Record>> + 'a {
+        rows.chunks(RECORDS_PER_PAGE)
+            .flat_map(|page| match self.records(page) {
+                Ok(records) if records.len() == page.len() => records.into_iter().map(Ok).collect(),
+                Ok(_) => vec![Err(missing_row())],
+                Err(error) => vec![Err(error)],
+            })
     }
 
     /// By a whole id, or by the id of a fragment that was merged into it.
@@ -146,8 +182,9 @@ impl Reader<'_> {
 
     /// Up to two rows whose ids start or end with `part`, which holds only letters and digits.
     pub fn rows_by_id_part(&self, project: ProjectId, part: &str) -> Result<Vec<Row>> {
-        self.column(
-            "SELECT row FROM fragments WHERE project = ?1 AND (id GLOB ?2 || '*' OR id GLOB '*' || ?2) LIMIT 2",
+        self.sql.column(
+            "SELECT row FROM fragments
+             WHERE project = ?1 AND (id LIKE ?2 || '%' OR id LIKE '%' || ?2) LIMIT 2",
             (project, part),
         )
     }
@@ -182,14 +219,14 @@ impl Reader<'_> {
         };
         let peer = fragment.peer.as_deref().unwrap_or("");
         self.record_where(
-            "project = ? AND topic = ? AND ifnull(peer, '') = ? AND status = 'active'",
+            "project = ? AND topic = ? AND coalesce(peer, '') = ? AND status = 'active'",
             (project, topic, peer),
         )
     }
 
     pub fn records_superseded_by(&self, project: ProjectId, id: &str) -> Result<Vec<Record>> {
-        self.all(
-            &format!("{SELECT} WHERE superseded_by = ? AND +project = ?"),
+        self.sql.all(
+            &format!("SELECT {RECORD} FROM fragments WHERE superseded_by = ? AND +project = ?"),
             (id, project),
             read_record,
         )
@@ -197,8 +234,10 @@ impl Reader<'_> {
 
     /// A project's records in the order they were stored.
     pub fn records_after(&self, project: ProjectId, after: Row, limit: u32) -> Result<Vec<Record>> {
-        self.all(
-            &format!("{SELECT} WHERE project = ? AND row > ? ORDER BY row LIMIT ?"),
+        self.sql.all(
+            &format!(
+                "SELECT {RECORD} FROM fragments WHERE project = ? AND row > ? ORDER BY row LIMIT ?"
+            ),
             (project, after, limit),
             read_record,
         )
@@ -213,10 +252,14 @@ impl Reader<'_> {
     ) -> Result<Vec<Record>> {
         let created =
             "SELECT row FROM fragments WHERE project = ?1 AND created_at >= ?2 AND created_at < ?3";
-        let closed = "SELECT row FROM fragments INDEXED BY fragments_closed WHERE project = ?1 AND updated_at >= ?2 AND updated_at < ?3
-                      AND (status = 'done' OR archived_from = 'done') AND type = 'todo' AND revision > 1";
-        self.all(
-            &format!("{SELECT} WHERE row IN ({created} UNION {closed}) ORDER BY created_at, id"),
+        let hint = self.dialect().index_hint("fragments_closed");
+        let closed = format!(
+            "SELECT row FROM fragments {hint}
+             WHERE project = ?1 AND updated_at >= ?2 AND updated_at < ?3
+             AND (status = 'done' OR archived_from = 'done') AND type = 'todo' AND revision > 1"
+        );
+        self.sql.all(
+            &format!("SELECT {RECORD} FROM fragments WHERE row IN ({created} UNION {closed}) ORDER BY created_at, id"),
             (project, start, end),
             read_record,
         )
@@ -224,30 +267,42 @@ impl Reader<'_> {
 
     pub fn edition(&self, row: Row) -> Result<u32> {
         Ok(self
+            .sql
             .value("SELECT edition FROM fragments WHERE row = ?", [row])?
             .unwrap_or(0))
     }
 
-    pub fn content(&self, row: Row) -> Result<Option<String>> {
-        self.value("SELECT content FROM fragments WHERE row = ?", [row])
+    /// The text of each of the rows that exists.
+    pub fn contents(&self, rows: &[Row]) -> Result<HashMap<Row, String>> {
+        let list = self.dialect().list("?1");
+        let query =
+            format!("SELECT row, content FROM {list} CROSS JOIN fragments WHERE row = list.value");
+        Ok(self
+            .sql
+            .all(&query, [rows], |row| row.tuple())?
+            .into_iter()
+            .collect())
     }
 }
 
 impl Writer<'_> {
     /// Stores a new record and sets its row. `terms` saves analysing it under the lock.
     pub fn insert(&mut self, record: &mut Record, terms: Option<Terms>) -> Result<()> {
-        self.bind_and_run(INSERT, None, record)?;
-        record.row = self.sql.last_insert_rowid();
-        self.stale.add_row(record.project, record.row, terms);
+        let changed = self.change();
+        record.row = with_params(None, record, changed, |params| self.sql.add(INSERT, params))?;
+        self.index.row_added(record.project, record.row, terms);
         Ok(())
     }
 
     /// Overwrites `old` with `new`. New content loses the old vectors, and waits for its own.
     pub fn replace(&mut self, old: &Record, new: &Record) -> Result<()> {
-        self.bind_and_run(UPDATE, Some(old.row), new)?;
+        let changed = self.change();
+        with_params(Some(old.row), new, changed, |params| {
+            self.sql.run(UPDATE, params)
+        })?;
         if old.shared() != new.shared() {
-            self.execute(
-                "UPDATE fragments SET edition = min(edition + 1, 4294967295) WHERE row = ?",
+            self.sql.run(
+                "UPDATE fragments SET edition = edition + 1 WHERE row = ? AND edition < 4294967295",
                 [old.row],
             )?;
         }
@@ -263,72 +318,22 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn bind_and_run(&mut self, statement: &str, row: Option<Row>, record: &Record) -> Result<()> {
-        let f = &record.fragment;
-        let identity = f.key.is_none().then(|| f.identity());
-        let tags = (!f.tags.is_empty()).then_some(Json(&f.tags));
-        let files = (!f.files.is_empty()).then_some(Json(&f.files));
-        let metadata = (!f.metadata.is_empty()).then_some(Json(&f.metadata));
-        let changed = self.change();
-        #[rustfmt::skip]
-        let params = rusqlite::params![
-            row, record.project, f.status, f.kind, f.weight, f.pinned, f.idle_since, f.use_count, f.created_at, f.stored_at,
-            f.updated_at, f.last_used_at, f.expires_at, f.archived_at, record.archived_from, f.id, f.revision,
-            record.revision_id, record.parent_id, f.superseded_by, f.key, f.topic, f.session, f.peer, f.source.surface,
-            f.source.turn, tags, files, f.content, metadata, identity, changed,
-        ];
-        self.execute(statement, params).map(drop)
-    }
-}
-
-/// A column that holds JSON.
-pub struct Json<T>(pub T);
-
-impl<T: DeserializeOwned> FromSql for Json<T> {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        serde_json::from_str(value.as_str()?)
-            .map(Json)
-            .map_err(FromSqlError::other)
-    }
-}
-
-impl<T: Serialize> ToSql for Json<T> {
-    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-        serde_json::to_string(&self.0)
-            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?
-            .to_sql(slot)
-    }
-}
-
-impl FromSql for Timestamp {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        value.as_i64().map(Self::from_micros)
-    }
-}
-
-impl ToSql for Timestamp {
-    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-        self.as_micros().to_sql(slot)
-    }
-}
-
-macro_rules! word_columns {
-    ($($word:ty),*) => {$(
-        impl FromSql for $word {
-            fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-                value.as_str()?.parse().map_err(FromSqlError::other)
-            }
+    /// Removes a row with its history, other ids, terms and vectors. It leaves no tombstone.
+    pub fn remove_row(&mut self, project: ProjectId, row: Row) -> Result<()> {
+        self.change();
+        self.terms_changed(project, row)?;
+        self.drop_vectors(row)?;
+        for table in ["revisions", "id_aliases", "fragments"] {
+            self.sql
+                .run(&format!("DELETE FROM {table} WHERE row = ?"), [row])?;
         }
+        Ok(())
+    }
 
-        impl ToSql for $word {
-            fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-                self.as_str().to_sql(slot)
-            }
-        }
-    )*};
+    pub(super) fn terms_changed(&mut self, project: ProjectId, row: Row) -> Result<()> {
+        self.index.terms_changed(&self.reader, project, row)
+    }
 }
-
-word_columns!(Status, Role, TurnState, Milestone, TombstoneKind);
 
 impl Record {
     pub fn shared(&self) -> Fragment {
@@ -346,4 +351,60 @@ impl Record {
             self.fragment.superseded_by = None;
         }
     }
+}
+
+/// Calls `run` with the parameters of `INSERT` and `UPDATE`.
+fn with_params<T>(
+    row: Option<Row>,
+    record: &Record,
+    changed: i64,
+    run: impl FnOnce(Vec<SqlValue<'_>>) -> Result<T>,
+) -> Result<T> {
+    let f = &record.fragment;
+    let identity = f.key.is_none().then(|| f.identity());
+    let tags = (!f.tags.is_empty()).then_some(Json(&f.tags));
+    let files = (!f.files.is_empty()).then_some(Json(&f.files));
+    let metadata = (!f.metadata.is_empty()).then_some(Json(&f.metadata));
+    let columns: [&dyn ToParam; 32] = [
+        &row,
+        &record.project,
+        &f.status,
+        &f.kind,
+        &f.weight,
+        &f.pinned,
+        &f.idle_since,
+        &f.use_count,
+        &f.created_at,
+        &f.stored_at,
+        &f.updated_at,
+        &f.last_used_at,
+        &f.expires_at,
+        &f.archived_at,
+        &record.archived_from,
+        &f.id,
+        &f.revision,
+        &record.revision_id,
+        &record.parent_id,
+        &f.superseded_by,
+        &f.key,
+        &f.topic,
+        &f.session,
+        &f.peer,
+        &f.source.surface,
+        &f.source.turn,
+        &tags,
+        &files,
+        &f.content,
+        &metadata,
+        &identity,
+        &changed,
+    ];
+    let mut params = Vec::with_capacity(columns.len() + 1);
+    for column in columns {
+        params.push(column.to_param()?);
+    }
+    params.push(SqlValue::Integer(checksum(
+        CHECKED_COLUMNS.map(|place| &params[place]),
+    )));
+    run(params)
 }

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::fragments::{Json, Record};
+use super::fragments::Record;
 use crate::model::{Fragment, Row};
 use crate::storage::transaction::{Reader, Writer};
+use crate::storage::value::Json;
 use crate::support::Result;
 
 /// A fragment as it stood at one revision.
@@ -28,18 +29,18 @@ impl From<&Record> for Revision {
 impl Reader<'_> {
     /// Oldest first.
     pub fn revisions(&self, row: Row) -> Result<Vec<Revision>> {
-        self.all(
+        self.sql.all(
             "SELECT fragment, revision_id, parent_id FROM revisions WHERE row = ? ORDER BY revision, rowid",
             [row],
             |row| {
-                let (Json(fragment), revision_id, parent_id) = row.try_into()?;
+                let (Json(fragment), revision_id, parent_id) = row.tuple()?;
                 Ok(Revision { fragment, revision_id, parent_id })
             },
         )
     }
 
     pub fn id_aliases(&self, row: Row) -> Result<Vec<String>> {
-        self.column(
+        self.sql.column(
             "SELECT alias FROM id_aliases WHERE row = ? ORDER BY alias",
             [row],
         )
@@ -54,22 +55,23 @@ impl Writer<'_> {
             parent_id,
         } = revision;
         let statement = "INSERT INTO revisions (row, revision, revision_id, parent_id, fragment) VALUES (?, ?, ?, ?, ?)";
-        self.execute(
-            statement,
-            (
-                row,
-                fragment.revision,
-                revision_id,
-                parent_id,
-                Json(fragment),
-            ),
-        )
-        .map(drop)
+        self.sql
+            .run(
+                statement,
+                (
+                    row,
+                    fragment.revision,
+                    revision_id,
+                    parent_id,
+                    Json(fragment),
+                ),
+            )
+            .map(drop)
     }
 
     /// Replaces a fragment's history, of which no other trace is to remain.
     pub fn rewrite_history(&mut self, row: Row, history: &[Revision]) -> Result<()> {
-        self.execute("DELETE FROM revisions WHERE row = ?", [row])?;
+        self.sql.run("DELETE FROM revisions WHERE row = ?", [row])?;
         history
             .iter()
             .try_for_each(|revision| self.keep_revision(row, revision))?;
@@ -77,36 +79,38 @@ impl Writer<'_> {
     }
 
     pub fn set_sync_state(&mut self, row: Row, edition: u32, id_aliases: &[String]) -> Result<()> {
-        self.execute(
+        self.sql.run(
             "UPDATE fragments SET edition = ?2 WHERE row = ?1",
             (row, edition),
         )?;
-        self.execute("DELETE FROM id_aliases WHERE row = ?", [row])?;
+        self.sql
+            .run("DELETE FROM id_aliases WHERE row = ?", [row])?;
         id_aliases
             .iter()
             .try_for_each(|alias| self.alias_id(alias, row))
     }
 
     pub fn alias_id(&mut self, alias: &str, row: Row) -> Result<()> {
-        self.execute(
-            "INSERT OR IGNORE INTO id_aliases (alias, row) VALUES (?, ?)",
-            (alias, row),
-        )
-        .map(drop)
+        self.sql
+            .run(
+                "INSERT INTO id_aliases (alias, row) VALUES (?, ?) ON CONFLICT DO NOTHING",
+                (alias, row),
+            )
+            .map(drop)
     }
 
     /// Removes `loser`, whose text and ids live on in the history and aliases of `winner`.
     pub fn fold_into(&mut self, loser: &Record, winner: &Record) -> Result<()> {
         self.keep_revision(winner.row, &loser.into())?;
-        self.execute(
+        self.sql.run(
             "UPDATE revisions SET row = ?2 WHERE row = ?1",
             (loser.row, winner.row),
         )?;
-        self.execute(
+        self.sql.run(
             "UPDATE id_aliases SET row = ?2 WHERE row = ?1",
             (loser.row, winner.row),
         )?;
-        self.execute(
+        self.sql.run(
             "UPDATE fragments SET superseded_by = ?2 WHERE superseded_by = ?1",
             (&loser.fragment.id, &winner.fragment.id),
         )?;

@@ -1,10 +1,11 @@
 //! Portable SQL, with a file for each table or subject.
 
 mod captured;
+mod checksum;
 mod config;
-mod criteria;
 mod fragments;
 mod history;
+mod matching;
 mod peers;
 mod positions;
 mod progress;
@@ -17,28 +18,15 @@ mod turns;
 mod usage;
 mod vectors;
 
-pub(crate) use self::config::load;
-pub(crate) use self::criteria::{Criteria, Cursor, register_functions};
+pub(crate) use self::config::load_config;
 pub(crate) use self::fragments::Record;
 pub(crate) use self::history::Revision;
-pub(crate) use self::positions::SessionPosition;
+pub(crate) use self::matching::Cursor;
+pub(crate) use self::positions::SessionPositions;
 pub(crate) use self::progress::{Bookmark, Milestone};
 pub(crate) use self::retros::RetroPart;
 pub(crate) use self::sessions::SessionTally;
 pub(crate) use self::tombstones::{Tombstone, TombstoneKind};
 pub(crate) use self::turns::{StoredTurn, TurnState};
 pub(crate) use self::usage::{DecayState, Use};
-pub(crate) use self::vectors::{ROW_BITS, insert_model};
-
-/// The tables whose rows belong to a project, and to none of its fragments.
-pub const PROJECT_TABLES: [&str; 9] = [
-    "turns",
-    "sessions",
-    "injections",
-    "command_runs",
-    "milestones",
-    "judgements",
-    "reflected",
-    "retros",
-    "retro_citations",
-];
+pub(crate) use self::vectors::{LAST_ROW, insert_model, slot};

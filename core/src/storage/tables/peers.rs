@@ -1,6 +1,6 @@
 //! Peers, which are the names that fragments and turns carry.
 
-use super::fragments::{Record, SELECT, read_record};
+use super::fragments::{RECORD, Record, read_record};
 use crate::model::{ProjectId, REFLECTION, Row};
 use crate::storage::transaction::{Reader, Writer};
 use crate::support::{Result, Timestamp};
@@ -19,12 +19,13 @@ const ANYWHERE: &str = "project IN (SELECT id FROM projects)";
 
 impl Reader<'_> {
     pub fn peer_tallies(&self, project: ProjectId) -> Result<Vec<PeerTally>> {
-        let query = "SELECT peer, sum(role IS NULL), count(role), sum(role IS 'assistant'), max(at) FROM (
+        let query = "SELECT peer, count(*) - count(role), count(role),
+                count(*) FILTER (WHERE role = 'assistant'), max(at) FROM (
                          SELECT peer, NULL AS role, created_at AS at FROM fragments WHERE project = ?1 AND peer IS NOT NULL
                          UNION ALL SELECT peer, role, at FROM turns WHERE project = ?1 AND peer IS NOT NULL
-                     ) GROUP BY peer";
-        self.all(query, [project], |row| {
-            let (name, fragments, turns, replies, last_at) = row.try_into()?;
+                     ) AS spoken GROUP BY peer";
+        self.sql.all(query, [project], |row| {
+            let (name, fragments, turns, replies, last_at) = row.tuple()?;
             Ok(PeerTally {
                 name,
                 fragments,
@@ -39,13 +40,14 @@ impl Reader<'_> {
         let [in_fragments, in_turns] = ["fragments", "turns"]
             .map(|table| format!("EXISTS (SELECT 1 FROM {table} WHERE {ANYWHERE} AND peer = ?1)"));
         Ok(self
+            .sql
             .value(&format!("SELECT {in_fragments} OR {in_turns}"), [peer])?
             .unwrap_or(false))
     }
 
     /// In every project.
     pub fn rows_of_peer(&self, peer: &str) -> Result<Vec<Row>> {
-        self.column(
+        self.sql.column(
             &format!("SELECT row FROM fragments WHERE {ANYWHERE} AND peer = ? ORDER BY row"),
             [peer],
         )
@@ -54,30 +56,32 @@ impl Reader<'_> {
     /// Each peer with how many turns it has had since its last reflection, and the last one's row.
     pub fn unreflected_turns(&self, project: ProjectId) -> Result<Vec<(String, u32, Row)>> {
         let query = "SELECT turns.peer, count(*), max(row) FROM turns LEFT JOIN reflected USING (project, peer)
-                     WHERE project = ? AND turns.peer IS NOT NULL AND row > ifnull(last_row, 0) GROUP BY turns.peer";
-        self.all(query, [project], |row| row.try_into())
+                     WHERE project = ? AND turns.peer IS NOT NULL AND row > coalesce(last_row, 0) GROUP BY turns.peer";
+        self.sql.all(query, [project], |row| row.tuple())
     }
 
-    pub(in crate::storage) fn reflections_citing(&self, id: &str) -> Result<Vec<Record>> {
-        let condition = format!("surface = '{REFLECTION}' AND instr(metadata, ?)");
-        self.all(
-            &format!("{SELECT} INDEXED BY fragments_reflections WHERE {condition}"),
-            [id],
-            read_record,
-        )
+    /// In every project, the reflections whose metadata holds this text, such as a cited id.
+    pub fn reflections_citing(&self, id: &str) -> Result<Vec<Record>> {
+        let hint = self.dialect().index_hint("fragments_reflections");
+        let cites = self.dialect().contains("metadata", "?");
+        let query = format!(
+            "SELECT {RECORD} FROM fragments {hint} WHERE surface = '{REFLECTION}' AND {cites}"
+        );
+        self.sql.all(&query, [id], read_record)
     }
 }
 
 impl Writer<'_> {
     /// Makes `alias`, and all that led to it, lead to `peer`. With `None` it is a name of its own again.
     pub fn put_peer_alias(&mut self, alias: &str, peer: Option<&str>) -> Result<()> {
-        self.execute("DELETE FROM peer_aliases WHERE alias = ?", [alias])?;
+        self.sql
+            .run("DELETE FROM peer_aliases WHERE alias = ?", [alias])?;
         if let Some(peer) = peer {
-            self.execute(
+            self.sql.run(
                 "UPDATE peer_aliases SET peer = ?2 WHERE peer = ?1",
                 (alias, peer),
             )?;
-            self.execute(
+            self.sql.run(
                 "INSERT INTO peer_aliases (alias, peer) VALUES (?, ?)",
                 (alias, peer),
             )?;
@@ -87,18 +91,21 @@ impl Writer<'_> {
 
     /// Returns how many there were.
     pub fn move_turns(&mut self, from: &str, into: &str) -> Result<u64> {
-        self.execute("DELETE FROM reflected WHERE peer = ?", [from])?;
-        Ok(self.execute(
+        self.sql
+            .run("DELETE FROM reflected WHERE peer = ?", [from])?;
+        Ok(self.sql.run(
             &format!("UPDATE turns SET peer = ?2 WHERE {ANYWHERE} AND peer = ?1"),
             (from, into),
         )? as u64)
     }
 
     pub fn mark_reflected(&mut self, project: ProjectId, peer: &str, last_row: Row) -> Result<()> {
-        self.execute(
-            "REPLACE INTO reflected (project, peer, last_row) VALUES (?, ?, ?)",
-            (project, peer, last_row),
-        )
-        .map(drop)
+        self.sql
+            .run(
+                "INSERT INTO reflected (project, peer, last_row) VALUES (?, ?, ?)
+                 ON CONFLICT (project, peer) DO UPDATE SET last_row = excluded.last_row",
+                (project, peer, last_row),
+            )
+            .map(drop)
     }
 }

@@ -1,66 +1,105 @@
 //! Where fragments stand in their conversations.
 
-use super::criteria::Cursor;
-use crate::model::{ProjectId, Row};
+use std::collections::HashMap;
+
+use crate::model::Row;
 use crate::storage::transaction::Reader;
 use crate::support::{Result, Timestamp};
 
+/// How many neighbours are read on each side.
+const NEIGHBOURS: usize = 2;
+
+#[derive(Clone)]
 pub struct SessionPosition {
     pub session: Option<String>,
     pub peer: Option<String>,
     pub created_at: Timestamp,
 }
 
+/// The rows next to one row in its session, nearest first.
+#[derive(Default)]
+pub struct SessionNeighbours {
+    pub earlier: Vec<Row>,
+    pub later: Vec<Row>,
+}
+
+#[derive(Default)]
+pub struct SessionPositions {
+    /// Of the rows that were asked for, and of the neighbours.
+    pub positions: HashMap<Row, SessionPosition>,
+    /// Of each seed that has any.
+    pub neighbours: HashMap<Row, SessionNeighbours>,
+}
+
 impl Reader<'_> {
-    pub fn has_sessions_or_peers(&self, project: ProjectId) -> Result<bool> {
-        let query = "SELECT EXISTS (SELECT 1 FROM fragments WHERE project = ?1 AND session IS NOT NULL)
-                         OR EXISTS (SELECT 1 FROM fragments WHERE project = ?1 AND peer IS NOT NULL)";
-        Ok(self.value(query, [project])?.unwrap_or(false))
-    }
-
-    /// One for each row, which must exist.
-    pub fn positions(&self, rows: impl Iterator<Item = Row>) -> Result<Vec<SessionPosition>> {
-        let mut statement = self
-            .sql
-            .prepare_cached("SELECT session, peer, created_at FROM fragments WHERE row = ?")?;
-        let read = |row| {
-            let (session, peer, created_at) = statement.query_row([row], |row| row.try_into())?;
-            Ok(SessionPosition {
-                session,
-                peer,
-                created_at,
-            })
-        };
-        rows.map(read).collect()
-    }
-
-    /// The two rows after or before a place in a session, nearest first.
-    pub fn session_neighbours(
-        &self,
-        project: ProjectId,
-        session: &str,
-        (at, row): Cursor,
-        is_later: bool,
-    ) -> Result<Vec<Row>> {
-        let (beyond, direction) = if is_later {
-            (">", "ASC")
-        } else {
-            ("<", "DESC")
-        };
-        let from =
-            "FROM fragments INDEXED BY fragments_by_session WHERE project = ?1 AND session = ?2";
-        // In two steps, since a whole session may share one time, and one comparison would walk through it.
-        let same_time = format!(
-            "SELECT row {from} AND created_at = ?3 AND row {beyond} ?4 ORDER BY row {direction} LIMIT 2"
-        );
-        let mut rows = self.column(&same_time, (project, session, at, row))?;
-        if rows.len() < 2 {
-            let other_time = format!(
-                "SELECT row {from} AND created_at {beyond} ?3 ORDER BY created_at {direction}, row {direction} LIMIT 2"
-            );
-            rows.extend(self.column::<Row>(&other_time, (project, session, at))?);
+    /// The positions of `rows`, and the neighbours of `seeds`, which must be among the rows.
+    pub fn session_positions(&self, rows: &[Row], seeds: &[Row]) -> Result<SessionPositions> {
+        let mut found = SessionPositions::default();
+        if rows.is_empty() {
+            return Ok(found);
         }
-        rows.truncate(2);
-        Ok(rows)
+        let mut pairs = Vec::new();
+        self.sql
+            .each(&self.positions_query(), (rows, seeds), |columns| {
+                let (seed, row, session, peer, created_at): (Option<Row>, Row, _, _, _) =
+                    columns.tuple()?;
+                found.positions.insert(
+                    row,
+                    SessionPosition {
+                        session,
+                        peer,
+                        created_at,
+                    },
+                );
+                pairs.extend(seed.map(|seed| (seed, (created_at, row))));
+                Ok(())
+            })?;
+        pairs.sort_unstable();
+        for run in pairs.chunk_by(|a, b| a.0 == b.0) {
+            let seed = run[0].0;
+            let Some(own) = found.positions.get(&seed) else {
+                continue;
+            };
+            let (earlier, later) =
+                run.split_at(run.partition_point(|(_, place)| *place < (own.created_at, seed)));
+            let row_of = |(_, (_, row)): &(Row, (Timestamp, Row))| *row;
+            found.neighbours.insert(
+                seed,
+                SessionNeighbours {
+                    earlier: earlier.iter().rev().take(NEIGHBOURS).map(row_of).collect(),
+                    later: later.iter().take(NEIGHBOURS).map(row_of).collect(),
+                },
+            );
+        }
+        Ok(found)
+    }
+
+    fn positions_query(&self) -> String {
+        let [rows, seeds] = ["?1", "?2"].map(|param| self.dialect().list(param));
+        let hint = self.dialect().index_hint("fragments_by_session");
+        let mut query = format!(
+            "SELECT NULL, row, session, peer, created_at FROM {rows} CROSS JOIN fragments
+             WHERE row = list.value"
+        );
+        for (beyond, direction) in [(">", "ASC"), ("<", "DESC")] {
+            // Two lookups, because a whole session may share one time, and a single
+            // comparison of (created_at, row) would then walk through all of it.
+            let at_same_time = format!(
+                "created_at = seed.created_at AND row {beyond} seed.row ORDER BY row {direction}"
+            );
+            let at_other_time = format!(
+                "created_at {beyond} seed.created_at ORDER BY created_at {direction}, row {direction}"
+            );
+            for nearest in [at_same_time, at_other_time] {
+                query += &format!(
+                    " UNION ALL SELECT seed.row, other.row, other.session, other.peer, other.created_at
+                     FROM {seeds} CROSS JOIN fragments AS seed CROSS JOIN fragments AS other
+                     WHERE seed.row = list.value AND seed.session IS NOT NULL AND other.row IN (
+                         SELECT row FROM fragments {hint}
+                         WHERE project = seed.project AND session = seed.session AND {nearest}
+                         LIMIT {NEIGHBOURS})");
+            }
+        }
+        query
     }
 }

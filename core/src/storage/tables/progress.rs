@@ -2,6 +2,7 @@
 
 use crate::model::ProjectId;
 use crate::storage::transaction::{Reader, Writer};
+use crate::storage::value::Columns;
 use crate::support::{Result, Timestamp};
 
 /// How much of a transcript has been taken in.
@@ -29,8 +30,8 @@ word_enum! {
 
 const SELECT: &str = "SELECT path, project, session, offset, checksum FROM bookmarks";
 
-fn read_bookmark(row: &rusqlite::Row<'_>) -> rusqlite::Result<Bookmark> {
-    let (path, project, session, offset, checksum): (_, _, _, i64, _) = row.try_into()?;
+fn read_bookmark(row: &dyn Columns) -> Result<Bookmark> {
+    let (path, project, session, offset, checksum): (_, _, _, i64, _) = row.tuple()?;
     Ok(Bookmark {
         path,
         project,
@@ -42,11 +43,12 @@ fn read_bookmark(row: &rusqlite::Row<'_>) -> rusqlite::Result<Bookmark> {
 
 impl Reader<'_> {
     pub fn bookmark(&self, path: &str) -> Result<Option<Bookmark>> {
-        self.first(&format!("{SELECT} WHERE path = ?"), [path], read_bookmark)
+        self.sql
+            .first(&format!("{SELECT} WHERE path = ?"), [path], read_bookmark)
     }
 
     pub fn bookmarks(&self) -> Result<Vec<Bookmark>> {
-        self.all(SELECT, [], read_bookmark)
+        self.sql.all(SELECT, (), read_bookmark)
     }
 
     /// When it last happened, and its note.
@@ -55,10 +57,10 @@ impl Reader<'_> {
         project: ProjectId,
         milestone: Milestone,
     ) -> Result<Option<(Timestamp, Option<String>)>> {
-        self.first(
+        self.sql.first(
             "SELECT at, note FROM milestones WHERE project = ? AND name = ?",
             (project, milestone),
-            |row| row.try_into(),
+            |row| row.tuple(),
         )
     }
 }
@@ -72,16 +74,19 @@ impl Writer<'_> {
             offset,
             checksum,
         } = bookmark;
-        let statement = "REPLACE INTO bookmarks (path, project, session, offset, checksum) VALUES (?, ?, ?, ?, ?)";
-        self.execute(
-            statement,
-            (path, project, session, *offset as i64, checksum),
-        )
-        .map(drop)
+        let statement = "INSERT INTO bookmarks (path, project, session, offset, checksum) VALUES (?, ?, ?, ?, ?)
+                 ON CONFLICT (path) DO UPDATE SET project = excluded.project, session = excluded.session, offset = excluded.offset, checksum = excluded.checksum";
+        self.sql
+            .run(
+                statement,
+                (path, project, session, *offset as i64, checksum),
+            )
+            .map(drop)
     }
 
     pub fn drop_bookmark(&mut self, path: &str) -> Result<()> {
-        self.execute("DELETE FROM bookmarks WHERE path = ?", [path])
+        self.sql
+            .run("DELETE FROM bookmarks WHERE path = ?", [path])
             .map(drop)
     }
 
@@ -92,23 +97,37 @@ impl Writer<'_> {
         at: Timestamp,
         note: Option<&str>,
     ) -> Result<()> {
-        let statement = "REPLACE INTO milestones (project, name, at, note) VALUES (?, ?, ?, ?)";
-        self.execute(statement, (project, milestone, at, note))
+        let statement = "INSERT INTO milestones (project, name, at, note) VALUES (?, ?, ?, ?)
+                 ON CONFLICT (project, name) DO UPDATE SET at = excluded.at, note = excluded.note";
+        self.sql
+            .run(statement, (project, milestone, at, note))
             .map(drop)
     }
 
     pub fn drop_milestone(&mut self, project: ProjectId, milestone: Milestone) -> Result<()> {
-        self.execute(
-            "DELETE FROM milestones WHERE project = ? AND name = ?",
-            (project, milestone),
-        )
-        .map(drop)
+        self.sql
+            .run(
+                "DELETE FROM milestones WHERE project = ? AND name = ?",
+                (project, milestone),
+            )
+            .map(drop)
     }
 
     /// Counts a run of the command with this hash, and returns how many there have been.
     pub fn count_run(&mut self, project: ProjectId, command: &str) -> Result<u32> {
         let statement = "INSERT INTO command_runs (project, command, runs) VALUES (?, ?, 1)
-                         ON CONFLICT DO UPDATE SET runs = runs + 1 RETURNING runs";
-        Ok(self.value(statement, (project, command))?.unwrap_or(1))
+                         ON CONFLICT (project, command) DO UPDATE SET runs = command_runs.runs + 1 RETURNING runs";
+        Ok(self.sql.value(statement, (project, command))?.unwrap_or(1))
+    }
+}
+
+impl Writer<'_> {
+    /// Drops the causes of past failures, which may quote any text.
+    pub fn drop_notes(&mut self) -> Result<()> {
+        self.sql.run(
+            "UPDATE milestones SET note = NULL WHERE name = ?",
+            [Milestone::ExtractionFailure],
+        )?;
+        self.owe_purge()
     }
 }

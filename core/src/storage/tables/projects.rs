@@ -1,9 +1,26 @@
 //! Projects, their aliases and their counts.
 
-use super::PROJECT_TABLES;
 use crate::model::{ProjectId, Status};
 use crate::storage::transaction::{Reader, Writer};
+use crate::storage::value::ToParam;
 use crate::support::{Result, Timestamp};
+
+/// The tables whose rows belong to a project and to none of its fragments, each with the columns
+/// that are unique within a project. A wipe empties them, and a merge moves them.
+const CONTENT_TABLES: [(&str, &str); 9] = [
+    ("turns", "id"),
+    ("sessions", "name"),
+    ("injections", "session, row"),
+    ("command_runs", "command"),
+    ("milestones", "name"),
+    ("judgements", "pair"),
+    ("reflected", "peer"),
+    ("retros", "period"),
+    ("retro_citations", "period, id"),
+];
+
+/// These hold no text, and outlast a wipe so that what was deleted does not come back.
+const HASH_TABLES: [(&str, &str); 2] = [("seen_events", "id"), ("tombstones", "id")];
 
 /// How many of a project's fragments have one type and status.
 pub struct Tally {
@@ -17,19 +34,34 @@ pub struct Tally {
 impl Reader<'_> {
     /// By its own name, not an alias.
     pub fn project_id(&self, name: &str) -> Result<Option<ProjectId>> {
-        self.value("SELECT id FROM projects WHERE name = ?", [name])
+        self.sql
+            .value("SELECT id FROM projects WHERE name = ?", [name])
+    }
+
+    /// Those of the names that are projects, by name.
+    pub fn projects_named(&self, names: &[String]) -> Result<Vec<(ProjectId, String)>> {
+        let list = self.dialect().list("?");
+        let query = format!(
+            "SELECT projects.id, name FROM {list} CROSS JOIN projects WHERE name = list.value"
+        );
+        let mut projects: Vec<(ProjectId, String)> =
+            self.sql.all(&query, [names], |row| row.tuple())?;
+        projects.sort_unstable_by(|a, b| a.1.cmp(&b.1));
+        Ok(projects)
     }
 
     pub fn projects(&self) -> Result<Vec<(ProjectId, String)>> {
-        self.all("SELECT id, name FROM projects ORDER BY name", [], |row| {
-            row.try_into()
-        })
+        self.sql
+            .all("SELECT id, name FROM projects ORDER BY name", (), |row| {
+                row.tuple()
+            })
     }
 
     pub fn tallies(&self, project: ProjectId) -> Result<Vec<Tally>> {
-        let query = "SELECT type, status, count(*), sum(pinned), max(updated_at) FROM fragments WHERE project = ? GROUP BY 1, 2";
-        self.all(query, [project], |row| {
-            let (kind, status, count, pinned, last_write) = row.try_into()?;
+        let query = "SELECT type, status, count(*), count(*) FILTER (WHERE pinned), max(updated_at)
+             FROM fragments WHERE project = ? GROUP BY 1, 2";
+        self.sql.all(query, [project], |row| {
+            let (kind, status, count, pinned, last_write) = row.tuple()?;
             Ok(Tally {
                 kind,
                 status,
@@ -42,6 +74,7 @@ impl Reader<'_> {
 
     pub fn fragment_count(&self, project: ProjectId) -> Result<u64> {
         Ok(self
+            .sql
             .value::<u32>(
                 "SELECT count(*) FROM fragments WHERE project = ?",
                 [project],
@@ -56,19 +89,20 @@ impl Writer<'_> {
         if let Some(id) = self.project_id(name)? {
             return Ok(id);
         }
-        self.execute("INSERT INTO projects (name) VALUES (?)", [name])?;
-        Ok(self.sql.last_insert_rowid())
+        self.sql
+            .add("INSERT INTO projects (name) VALUES (?)", [name])
     }
 
     /// Makes `alias`, and all that led to it, lead to `project`. With `None` it is a name of its own again.
     pub fn put_alias(&mut self, alias: &str, project: Option<&str>) -> Result<()> {
-        self.execute("DELETE FROM project_aliases WHERE alias = ?", [alias])?;
+        self.sql
+            .run("DELETE FROM project_aliases WHERE alias = ?", [alias])?;
         if let Some(project) = project {
-            self.execute(
+            self.sql.run(
                 "UPDATE project_aliases SET project = ?2 WHERE project = ?1",
                 (alias, project),
             )?;
-            self.execute(
+            self.sql.run(
                 "INSERT INTO project_aliases (alias, project) VALUES (?, ?)",
                 (alias, project),
             )?;
@@ -83,28 +117,67 @@ impl Writer<'_> {
             self.all_retro_parts(id)?
                 .into_iter()
                 .try_for_each(|part| self.join_retro_part(into, part).map(drop))?;
-            for table in PROJECT_TABLES.iter().chain(&["seen_events", "tombstones"]) {
-                self.execute(
-                    &format!("UPDATE OR IGNORE {table} SET project = ?2 WHERE project = ?1"),
-                    (id, into),
-                )?;
-                self.execute(&format!("DELETE FROM {table} WHERE project = ?"), [id])?;
+            for (table, key) in CONTENT_TABLES.iter().chain(&HASH_TABLES) {
+                self.move_rows(table, key, &id, &into)?;
             }
-            self.execute("DELETE FROM projects WHERE id = ?", [id])?;
+            self.sql.run("DELETE FROM projects WHERE id = ?", [id])?;
         }
-        self.execute(
-            "UPDATE OR IGNORE settings SET project = ?2 WHERE project = ?1",
-            (name, into),
-        )?;
-        self.execute("DELETE FROM settings WHERE project = ?", [name])?;
-        self.execute(
+        self.move_rows("settings", "name", &name, &into)?;
+        self.sql.run(
             "UPDATE bookmarks SET project = ?2 WHERE project = ?1",
             (name, into),
         )?;
-        self.execute(
+        self.sql.run(
             "UPDATE project_aliases SET project = ?2 WHERE project = ?1",
             (name, into),
         )?;
         self.config_changed()
+    }
+}
+
+impl Writer<'_> {
+    /// Gives one project's rows of a table to another, whose own rows win where both have a `key`.
+    fn move_rows(
+        &self,
+        table: &str,
+        key: &str,
+        from: &dyn ToParam,
+        into: &dyn ToParam,
+    ) -> Result<()> {
+        let delete = format!(
+            "DELETE FROM {table} WHERE project = ?1
+             AND ({key}) IN (SELECT {key} FROM {table} WHERE project = ?2)"
+        );
+        self.sql.run(&delete, (from, into))?;
+        self.sql
+            .run(
+                &format!("UPDATE {table} SET project = ?2 WHERE project = ?1"),
+                (from, into),
+            )
+            .map(drop)
+    }
+
+    /// Removes all of a project's fragments, turns and what is kept beside them. It leaves no tombstones.
+    ///
+    /// Returns how many fragments there were.
+    pub fn remove_project_rows(&mut self, project: ProjectId) -> Result<u64> {
+        self.drop_project_vectors(project)?;
+        self.index.drop_project(&self.reader, project)?;
+        for table in ["revisions", "id_aliases"] {
+            self.sql.run(
+                &format!(
+                    "DELETE FROM {table} WHERE row IN (SELECT row FROM fragments WHERE project = ?)"
+                ),
+                [project],
+            )?;
+        }
+        for (table, _) in CONTENT_TABLES {
+            self.sql
+                .run(&format!("DELETE FROM {table} WHERE project = ?"), [project])?;
+        }
+        self.owe_purge()?;
+        Ok(self
+            .sql
+            .run("DELETE FROM fragments WHERE project = ?", [project])? as u64)
     }
 }

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::fragments::Json;
 use super::tombstones::TombstoneKind;
 use crate::model::{Line, ProjectId, joined};
 use crate::storage::transaction::{Reader, Writer};
+use crate::storage::value::Json;
 use crate::support::Result;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -27,13 +27,12 @@ impl Reader<'_> {
         last: &str,
     ) -> Result<Vec<RetroPart>> {
         let query = "SELECT period, digest, lines FROM retros WHERE project = ? AND period BETWEEN ? AND ? ORDER BY period";
-        self.all(query, (project, first, last), |row| {
-            row.try_into()
-                .map(|(period, digest, Json(lines))| RetroPart {
-                    period,
-                    digest,
-                    lines,
-                })
+        self.sql.all(query, (project, first, last), |row| {
+            row.tuple().map(|(period, digest, Json(lines))| RetroPart {
+                period,
+                digest,
+                lines,
+            })
         })
     }
 
@@ -47,6 +46,7 @@ impl Reader<'_> {
 
     pub fn has_retros(&self, project: ProjectId) -> Result<bool> {
         Ok(self
+            .sql
             .value::<bool>("SELECT 1 FROM retros WHERE project = ? LIMIT 1", [project])?
             .is_some())
     }
@@ -59,20 +59,20 @@ impl Writer<'_> {
             digest,
             lines,
         } = part;
-        self.execute(
-            "REPLACE INTO retros (project, period, digest, lines) VALUES (?, ?, ?, ?)",
+        self.sql.run(
+            "INSERT INTO retros (project, period, digest, lines) VALUES (?, ?, ?, ?)
+                 ON CONFLICT (project, period) DO UPDATE SET digest = excluded.digest, lines = excluded.lines",
             (project, period, digest, Json(lines)),
         )?;
-        self.execute(
+        self.sql.run(
             "DELETE FROM retro_citations WHERE project = ? AND period = ?",
             (project, period),
         )?;
-        let statement =
-            "INSERT OR IGNORE INTO retro_citations (project, period, id) VALUES (?, ?, ?)";
+        let statement = "INSERT INTO retro_citations (project, period, id) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
         lines
             .iter()
             .flat_map(|line| &line.citations)
-            .try_for_each(|id| self.execute(statement, (project, period, id)).map(drop))
+            .try_for_each(|id| self.sql.run(statement, (project, period, id)).map(drop))
     }
 
     /// Adds the lines that the stored part lacks, unless they cite what was deleted. Returns whether there were any.
@@ -111,10 +111,11 @@ impl Writer<'_> {
         Ok(is_news)
     }
 
-    pub(in crate::storage) fn drop_retro_lines_citing(&mut self, id: &str) -> Result<()> {
+    pub fn drop_retro_lines_citing(&mut self, id: &str) -> Result<()> {
         let query = "SELECT project, period FROM retro_citations WHERE id = ?";
-        for (project, period) in
-            self.all(query, [id], |row| <(ProjectId, String)>::try_from(row))?
+        for (project, period) in self
+            .sql
+            .all(query, [id], |row| row.tuple::<(ProjectId, String)>())?
         {
             let mut lines = self.retro_part(project, &period)?.unwrap_or_default().lines;
             lines.retain(|line| line.citations.iter().all(|cited| cited != id));

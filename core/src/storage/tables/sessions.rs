@@ -23,11 +23,13 @@ pub struct Injection {
 impl Reader<'_> {
     /// The sessions whose names start with `prefix`, latest first.
     pub fn sessions(&self, project: ProjectId, prefix: &str) -> Result<Vec<SessionTally>> {
-        let query = "SELECT name, count(row), ifnull(sum(is_pending), 0), ifnull(min(at), touched_at), ifnull(max(at), touched_at)
+        let query = "SELECT name, count(row), count(row) FILTER (WHERE is_pending),
+                coalesce(min(at), touched_at), coalesce(max(at), touched_at)
                      FROM sessions LEFT JOIN turns ON turns.project = ?1 AND session = name
-                     WHERE sessions.project = ?1 AND substr(name, 1, length(?2)) = ?2 GROUP BY name ORDER BY 5 DESC";
-        self.all(query, (project, prefix), |row| {
-            let (name, turns, pending, first_at, last_at) = row.try_into()?;
+                     WHERE sessions.project = ?1 AND substr(name, 1, length(?2)) = ?2 
+            GROUP BY name, touched_at ORDER BY 5 DESC";
+        self.sql.all(query, (project, prefix), |row| {
+            let (name, turns, pending, first_at, last_at) = row.tuple()?;
             Ok(SessionTally {
                 name,
                 turns,
@@ -40,6 +42,7 @@ impl Reader<'_> {
 
     pub fn prompt_count(&self, project: ProjectId, session: &str) -> Result<u32> {
         Ok(self
+            .sql
             .value(
                 "SELECT prompts FROM sessions WHERE project = ? AND name = ?",
                 (project, session),
@@ -49,7 +52,7 @@ impl Reader<'_> {
 
     /// The id of the user's last turn, which may itself be gone.
     pub fn last_prompt(&self, project: ProjectId, session: &str) -> Result<Option<String>> {
-        self.value(
+        self.sql.value(
             "SELECT last_prompt FROM sessions WHERE project = ? AND name = ?",
             (project, session),
         )
@@ -58,13 +61,13 @@ impl Reader<'_> {
     /// Whether the user's last turn was dropped, so that what answers it is dropped too.
     pub fn is_off_record(&self, project: ProjectId, session: &str) -> Result<bool> {
         let query = "SELECT is_off_record FROM sessions WHERE project = ? AND name = ?";
-        Ok(self.value(query, (project, session))?.unwrap_or(false))
+        Ok(self.sql.value(query, (project, session))?.unwrap_or(false))
     }
 
     pub fn injections(&self, project: ProjectId, session: &str) -> Result<Vec<Injection>> {
         let query = "SELECT row, at, is_in_view FROM injections WHERE project = ? AND session = ? ORDER BY at, row";
-        self.all(query, (project, session), |found| {
-            let (row, at, is_in_view) = found.try_into()?;
+        self.sql.all(query, (project, session), |found| {
+            let (row, at, is_in_view) = found.tuple()?;
             Ok(Injection {
                 row,
                 at,
@@ -81,20 +84,23 @@ impl Writer<'_> {
         session: &str,
         now: Timestamp,
     ) -> Result<()> {
-        self.execute(
-            "INSERT INTO sessions (project, name, touched_at) VALUES (?1, ?2, ?3)
-             ON CONFLICT DO UPDATE SET touched_at = max(touched_at, ?3)",
-            (project, session, now),
-        )
-        .map(drop)
+        self.sql
+            .run(
+                "INSERT INTO sessions (project, name, touched_at) VALUES (?1, ?2, ?3)
+             ON CONFLICT (project, name) DO UPDATE SET touched_at = ?3
+             WHERE sessions.touched_at < ?3",
+                (project, session, now),
+            )
+            .map(drop)
     }
 
     pub fn count_prompt(&mut self, project: ProjectId, session: &str) -> Result<()> {
-        self.execute(
-            "UPDATE sessions SET prompts = prompts + 1 WHERE project = ? AND name = ?",
-            (project, session),
-        )
-        .map(drop)
+        self.sql
+            .run(
+                "UPDATE sessions SET prompts = prompts + 1 WHERE project = ? AND name = ?",
+                (project, session),
+            )
+            .map(drop)
     }
 
     pub fn set_off_record(
@@ -104,7 +110,8 @@ impl Writer<'_> {
         is_off_record: bool,
     ) -> Result<()> {
         let statement = "UPDATE sessions SET is_off_record = ?3 WHERE project = ?1 AND name = ?2";
-        self.execute(statement, (project, session, is_off_record))
+        self.sql
+            .run(statement, (project, session, is_off_record))
             .map(drop)
     }
 
@@ -115,17 +122,20 @@ impl Writer<'_> {
         row: Row,
         now: Timestamp,
     ) -> Result<()> {
-        let statement = "REPLACE INTO injections (project, session, row, at, is_in_view) VALUES (?, ?, ?, ?, 1)";
-        self.execute(statement, (project, session, row, now))
+        let statement = "INSERT INTO injections (project, session, row, at, is_in_view) VALUES (?, ?, ?, ?, TRUE)
+                 ON CONFLICT (project, session, row) DO UPDATE SET at = excluded.at, is_in_view = excluded.is_in_view";
+        self.sql
+            .run(statement, (project, session, row, now))
             .map(drop)
     }
 
     pub fn clear_view(&mut self, project: ProjectId, session: &str) -> Result<()> {
-        self.execute(
-            "UPDATE injections SET is_in_view = 0 WHERE project = ? AND session = ?",
-            (project, session),
-        )
-        .map(drop)
+        self.sql
+            .run(
+                "UPDATE injections SET is_in_view = FALSE WHERE project = ? AND session = ?",
+                (project, session),
+            )
+            .map(drop)
     }
 
     /// Returns how many turns it had.
@@ -135,11 +145,11 @@ impl Writer<'_> {
         session: &str,
         now: Timestamp,
     ) -> Result<u64> {
-        self.execute(
+        self.sql.run(
             "DELETE FROM sessions WHERE project = ? AND name = ?",
             (project, session),
         )?;
-        self.execute(
+        self.sql.run(
             "DELETE FROM injections WHERE project = ? AND session = ?",
             (project, session),
         )?;
@@ -152,12 +162,12 @@ impl Writer<'_> {
 
     /// Drops the sessions that have no turn left, and have been quiet since `cutoff`.
     pub fn expire_sessions(&mut self, project: ProjectId, cutoff: Timestamp) -> Result<()> {
-        self.execute(
+        self.sql.run(
             "DELETE FROM sessions WHERE project = ?1 AND touched_at <= ?2
              AND NOT EXISTS (SELECT 1 FROM turns WHERE project = ?1 AND session = name)",
             (project, cutoff),
         )?;
         let orphans = "DELETE FROM injections WHERE project = ?1 AND session NOT IN (SELECT name FROM sessions WHERE project = ?1)";
-        self.execute(orphans, [project]).map(drop)
+        self.sql.run(orphans, [project]).map(drop)
     }
 }

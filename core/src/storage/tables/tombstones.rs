@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::fragments::Record;
 use crate::model::ProjectId;
 use crate::storage::transaction::{Reader, Writer};
+use crate::storage::value::Columns;
 use crate::support::{Result, Timestamp};
 
 word_enum! {
@@ -31,8 +32,8 @@ pub struct Tombstone {
 const SELECT: &str =
     "SELECT tombstones.id, name, fate, at FROM tombstones JOIN projects ON projects.id = project";
 
-fn read_tombstone(row: &rusqlite::Row<'_>) -> rusqlite::Result<Tombstone> {
-    let (id, project, fate, at) = row.try_into()?;
+fn read_tombstone(row: &dyn Columns) -> Result<Tombstone> {
+    let (id, project, fate, at) = row.tuple()?;
     Ok(Tombstone {
         id,
         project,
@@ -43,7 +44,7 @@ fn read_tombstone(row: &rusqlite::Row<'_>) -> rusqlite::Result<Tombstone> {
 
 impl Reader<'_> {
     pub fn tombstone(&self, id: &str) -> Result<Option<Tombstone>> {
-        self.first(
+        self.sql.first(
             &format!("{SELECT} WHERE tombstones.id = ?"),
             [id],
             read_tombstone,
@@ -51,7 +52,7 @@ impl Reader<'_> {
     }
 
     pub fn tombstones(&self) -> Result<Vec<Tombstone>> {
-        self.all(SELECT, [], read_tombstone)
+        self.sql.all(SELECT, (), read_tombstone)
     }
 }
 
@@ -110,8 +111,9 @@ impl Writer<'_> {
         fate: TombstoneKind,
         at: Timestamp,
     ) -> Result<()> {
-        self.execute(
-            "REPLACE INTO tombstones (id, project, fate, at) VALUES (?, ?, ?, ?)",
+        self.sql.run(
+            "INSERT INTO tombstones (id, project, fate, at) VALUES (?, ?, ?, ?)
+                 ON CONFLICT (id) DO UPDATE SET project = excluded.project, fate = excluded.fate, at = excluded.at",
             (id, project, fate, at),
         )
         .map(drop)
@@ -119,13 +121,15 @@ impl Writer<'_> {
 
     /// For a fragment or a turn that an import brings back under its old id.
     pub fn lift_tombstone(&mut self, id: &str, now: Timestamp) -> Result<()> {
-        self.execute(
+        self.sql.run(
             "DELETE FROM tombstones WHERE id = ? AND fate = ?",
             (id, TombstoneKind::Forgotten),
         )?;
         let statement =
-            "UPDATE tombstones SET fate = ?2, at = max(at + 1, ?3) WHERE id = ?1 AND fate <> ?2";
-        self.execute(statement, (id, TombstoneKind::Restored, now))
+            "UPDATE tombstones SET fate = ?2, at = CASE WHEN at >= ?3 THEN at + 1 ELSE ?3 END
+             WHERE id = ?1 AND fate <> ?2";
+        self.sql
+            .run(statement, (id, TombstoneKind::Restored, now))
             .map(drop)
     }
 
@@ -135,5 +139,38 @@ impl Writer<'_> {
             .iter()
             .try_for_each(|reflection| self.delete(reflection, now))?;
         self.drop_retro_lines_citing(id)
+    }
+}
+
+impl Writer<'_> {
+    /// Marks as deleted every id that the project has or had: fragments, turns, and what a sweep has taken.
+    pub fn put_project_tombstones(&mut self, project: ProjectId, now: Timestamp) -> Result<()> {
+        // Later entries win, so a fragment's tombstone is never dated before its last edit.
+        for ids in [
+            "SELECT id, ?3 AS at FROM tombstones WHERE project = ?1 AND fate <> ?2",
+            "SELECT DISTINCT id, ?3 AS at FROM retro_citations WHERE project = ?1 AND length(id) = 26",
+            "SELECT id, ?3 AS at FROM turns WHERE project = ?1",
+            "SELECT alias AS id, ?3 AS at FROM id_aliases
+             WHERE row IN (SELECT row FROM fragments WHERE project = ?1)",
+            "SELECT id, CASE WHEN updated_at > ?3 THEN updated_at ELSE ?3 END AS at
+             FROM fragments WHERE project = ?1",
+        ] {
+            let statement = format!(
+                "INSERT INTO tombstones (id, project, fate, at)
+                 SELECT id, ?1, ?2, at FROM ({ids}) AS ids WHERE TRUE
+                 ON CONFLICT (id) DO UPDATE SET project = ?1, fate = ?2, at = excluded.at"
+            );
+            self.sql
+                .run(&statement, (project, TombstoneKind::Deleted, now))?;
+        }
+        Ok(())
+    }
+
+    /// Notes that text was deleted, in the same transaction, so that a crash cannot lose the need to purge it.
+    pub fn owe_purge(&mut self) -> Result<()> {
+        let change = self.change();
+        self.sql
+            .run("UPDATE state SET purge_due = ?", [change])
+            .map(drop)
     }
 }

@@ -1,11 +1,11 @@
 //! The turns of conversations, in the order in which they were taken in.
 
-use rusqlite::Params;
 use serde::{Deserialize, Serialize};
 
 use super::tombstones::TombstoneKind;
 use crate::model::{ProjectId, Role, Row, Turn};
 use crate::storage::transaction::{Reader, Writer};
+use crate::storage::value::{Columns, Params};
 use crate::support::{Result, Timestamp};
 
 word_enum! {
@@ -37,9 +37,9 @@ pub struct StoredTurn {
 const SELECT: &str = "SELECT row, id, (SELECT name FROM projects WHERE projects.id = project), session, peer, role, at, \
                       text, stored_at, is_pending, standing, parent FROM turns";
 
-fn read_turn(found: &rusqlite::Row<'_>) -> rusqlite::Result<StoredTurn> {
+fn read_turn(found: &dyn Columns) -> Result<StoredTurn> {
     let (row, id, project, session, peer, role, at, text, stored_at, is_pending, standing, parent) =
-        found.try_into()?;
+        found.tuple()?;
     let turn = Turn {
         id,
         project,
@@ -61,7 +61,8 @@ fn read_turn(found: &rusqlite::Row<'_>) -> rusqlite::Result<StoredTurn> {
 
 impl Reader<'_> {
     fn turns_where(&self, condition: &str, params: impl Params) -> Result<Vec<StoredTurn>> {
-        self.all(&format!("{SELECT} WHERE {condition}"), params, read_turn)
+        self.sql
+            .all(&format!("{SELECT} WHERE {condition}"), params, read_turn)
     }
 
     pub fn turn(&self, project: ProjectId, id: &str) -> Result<Option<StoredTurn>> {
@@ -79,7 +80,7 @@ impl Reader<'_> {
         limit: u32,
     ) -> Result<Vec<StoredTurn>> {
         self.turns_where(
-            "project = ?1 AND session = ?2 AND role = ifnull(?3, role) ORDER BY row LIMIT ?4",
+            "project = ?1 AND session = ?2 AND role = coalesce(?3, role) ORDER BY row LIMIT ?4",
             (project, session, role, limit),
         )
     }
@@ -94,7 +95,7 @@ impl Reader<'_> {
         limit: u32,
     ) -> Result<Vec<StoredTurn>> {
         self.turns_where(
-            "project = ?1 AND session = ?2 AND role = ifnull(?3, role) AND row < ?4 ORDER BY row DESC LIMIT ?5",
+            "project = ?1 AND session = ?2 AND role = coalesce(?3, role) AND row < ?4 ORDER BY row DESC LIMIT ?5",
             (project, session, role, before, limit),
         )
     }
@@ -119,7 +120,7 @@ impl Reader<'_> {
         session: &str,
         parent: &str,
     ) -> Result<Option<Row>> {
-        self.value(
+        self.sql.value(
             "SELECT max(row) FROM turns WHERE project = ? AND session = ? AND parent = ?",
             (project, session, parent),
         )
@@ -127,9 +128,12 @@ impl Reader<'_> {
 
     /// Each session with turns that wait for the extractor, and how many, longest waiting first.
     pub fn pending_sessions(&self, project: ProjectId) -> Result<Vec<(String, u32)>> {
-        let query = "SELECT session, count(*) FROM turns INDEXED BY turns_pending WHERE project = ? AND is_pending
-                     GROUP BY session ORDER BY min(row)";
-        self.all(query, [project], |row| row.try_into())
+        let hint = self.dialect().index_hint("turns_pending");
+        let query = format!(
+            "SELECT session, count(*) FROM turns {hint} WHERE project = ? AND is_pending
+             GROUP BY session ORDER BY min(row)"
+        );
+        self.sql.all(&query, [project], |row| row.tuple())
     }
 
     pub fn pending_turns(
@@ -178,7 +182,8 @@ impl Reader<'_> {
     }
 
     pub fn turns_holding(&self, project: ProjectId, text: &str) -> Result<Vec<StoredTurn>> {
-        self.turns_where("project = ? AND instr(text, ?)", (project, text))
+        let has_text = self.dialect().contains("text", "?");
+        self.turns_where(&format!("project = ? AND {has_text}"), (project, text))
     }
 
     /// Visits a project's turns, a session at a time.
@@ -187,16 +192,14 @@ impl Reader<'_> {
         project: ProjectId,
         mut visit: impl FnMut(StoredTurn) -> Result<()>,
     ) -> Result<()> {
-        let mut statement = self
-            .sql
-            .prepare_cached(&format!("{SELECT} WHERE project = ? ORDER BY session, row"))?;
-        statement
-            .query_map([project], read_turn)?
-            .try_for_each(|turn| visit(turn?))
+        let query = format!("{SELECT} WHERE project = ? ORDER BY session, row");
+        self.sql
+            .each(&query, [project], |row| visit(read_turn(row)?))
     }
 
     pub fn has_seen(&self, project: ProjectId, event: &str) -> Result<bool> {
         Ok(self
+            .sql
             .value::<bool>(
                 "SELECT 1 FROM seen_events WHERE project = ? AND id = ?",
                 (project, event),
@@ -210,7 +213,7 @@ impl Reader<'_> {
         after: &str,
         limit: u32,
     ) -> Result<Vec<String>> {
-        self.column(
+        self.sql.column(
             "SELECT id FROM seen_events WHERE project = ? AND id > ? ORDER BY id LIMIT ?",
             (project, after, limit),
         )
@@ -220,8 +223,8 @@ impl Reader<'_> {
 impl Writer<'_> {
     /// Notes that an event has been taken in. Returns whether it is new.
     pub fn see(&mut self, project: ProjectId, event: &str) -> Result<bool> {
-        Ok(self.execute(
-            "INSERT OR IGNORE INTO seen_events (project, id) VALUES (?, ?)",
+        Ok(self.sql.run(
+            "INSERT INTO seen_events (project, id) VALUES (?, ?) ON CONFLICT DO NOTHING",
             (project, event),
         )? > 0)
     }
@@ -245,18 +248,17 @@ impl Writer<'_> {
             text,
             ..
         } = turn;
-        self.execute(
-            "INSERT INTO turns (project, id, session, peer, role, at, stored_at, is_pending, standing, parent, text)
+        stored.row = self.sql.add("INSERT INTO turns (project, id, session, peer, role, at, stored_at, is_pending, standing, parent, text)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (project, id, session, peer, role, at, stored_at, is_pending, standing, parent, text),
         )?;
-        stored.row = self.sql.last_insert_rowid();
+
         let Turn {
             id, session, role, ..
         } = &stored.turn;
         self.touch_session(project, session, stored.stored_at)?;
         if *role == Role::User {
-            self.execute(
+            self.sql.run(
                 "UPDATE sessions SET last_prompt = ?3 WHERE project = ?1 AND name = ?2",
                 (project, session, id),
             )?;
@@ -266,21 +268,23 @@ impl Writer<'_> {
 
     /// Ends a turn's wait. Returns false if another process has done so, or has changed or deleted the turn.
     pub fn claim_turn(&mut self, stored: &StoredTurn) -> Result<bool> {
-        let statement = "UPDATE turns SET is_pending = 0 WHERE row = ? AND is_pending AND text = ?";
-        Ok(self.execute(statement, (stored.row, &stored.turn.text))? > 0)
+        let statement =
+            "UPDATE turns SET is_pending = FALSE WHERE row = ? AND is_pending AND text = ?";
+        Ok(self.sql.run(statement, (stored.row, &stored.turn.text))? > 0)
     }
 
     pub fn abandon_turn(&mut self, row: Row) -> Result<()> {
-        self.execute(
-            "UPDATE turns SET standing = ?2 WHERE row = ?1",
-            (row, TurnState::Abandoned),
-        )
-        .map(drop)
+        self.sql
+            .run(
+                "UPDATE turns SET standing = ?2 WHERE row = ?1",
+                (row, TurnState::Abandoned),
+            )
+            .map(drop)
     }
 
     /// Replaces a turn's text, of which no trace is to remain.
     pub fn rewrite_turn(&mut self, stored: &StoredTurn, text: &str, now: Timestamp) -> Result<()> {
-        self.execute(
+        self.sql.run(
             "UPDATE turns SET text = ?2 WHERE row = ?1",
             (stored.row, text),
         )?;
@@ -289,7 +293,8 @@ impl Writer<'_> {
     }
 
     pub fn delete_turn(&mut self, stored: &StoredTurn, now: Timestamp) -> Result<()> {
-        self.execute("DELETE FROM turns WHERE row = ?", [stored.row])?;
+        self.sql
+            .run("DELETE FROM turns WHERE row = ?", [stored.row])?;
         let project = self.ensure_project(&stored.turn.project)?;
         self.put_tombstone(&stored.turn.id, project, TombstoneKind::Deleted, now)?;
         self.drop_derived_from(&stored.turn.id, now)?;
@@ -303,9 +308,10 @@ impl Writer<'_> {
         session: &str,
         text: &str,
     ) -> Result<()> {
-        self.execute(
-            "DELETE FROM turns WHERE row IN (SELECT row FROM turns WHERE project = ? AND session = ? ORDER BY row DESC LIMIT 16)
-             AND standing = ? AND instr(text, ?)",
+        let has_text = self.dialect().contains("text", "?");
+        self.sql.run(&format!("DELETE FROM turns WHERE row IN (
+                     SELECT row FROM turns WHERE project = ? AND session = ? ORDER BY row DESC LIMIT 16
+                 ) AND standing = ? AND {has_text}"),
             (project, session, TurnState::Provisional, text),
         )
         .map(drop)
@@ -321,7 +327,7 @@ impl Writer<'_> {
         let statement = format!(
             "DELETE FROM turns WHERE row IN (SELECT row FROM turns WHERE {EXPIRED} LIMIT ?3)"
         );
-        let expired = self.execute(&statement, (project, cutoff, limit))?;
+        let expired = self.sql.run(&statement, (project, cutoff, limit))?;
         if expired > 0 {
             self.owe_purge()?;
         }
@@ -333,7 +339,7 @@ const EXPIRED: &str = "project = ?1 AND stored_at <= ?2 AND NOT is_pending";
 
 impl Reader<'_> {
     pub fn last_turn_time(&self, project: ProjectId) -> Result<Option<Timestamp>> {
-        self.value(
+        self.sql.value(
             "SELECT max(touched_at) FROM sessions WHERE project = ?",
             [project],
         )
@@ -345,16 +351,17 @@ impl Reader<'_> {
         project: ProjectId,
         cutoff: Timestamp,
     ) -> Result<Option<(Timestamp, Timestamp)>> {
-        self.first(
+        self.sql.first(
             &format!("SELECT min(at), max(at) FROM turns WHERE {EXPIRED} HAVING count(*) > 0"),
             (project, cutoff),
-            |row| row.try_into(),
+            |row| row.tuple(),
         )
     }
 
     pub fn expired_turn_count(&self, project: ProjectId, cutoff: Timestamp) -> Result<u64> {
         let query = format!("SELECT count(*) FROM turns WHERE {EXPIRED}");
         Ok(self
+            .sql
             .value::<u32>(&query, (project, cutoff))?
             .unwrap_or(0)
             .into())

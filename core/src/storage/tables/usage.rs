@@ -1,8 +1,9 @@
 //! What forgetting reads and writes: use, idle time and archiving.
 
-use super::criteria::Criteria;
 use crate::model::{Fragment, ProjectId, Row, Status};
+use crate::storage::criteria::Criteria;
 use crate::storage::transaction::Reader;
+use crate::storage::value::SqlValue;
 use crate::support::{Result, Timestamp};
 
 /// The fields of a fragment that decide how long it lives.
@@ -46,7 +47,7 @@ impl DecayState {
 }
 
 /// How often a fragment was used since use was last recorded, and when last.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Use {
     pub count: u32,
     pub at: Timestamp,
@@ -60,16 +61,14 @@ impl Reader<'_> {
         now: Timestamp,
         mut visit: impl FnMut(DecayState),
     ) -> Result<()> {
-        let (condition, params) = criteria.bind(project, now, &[]);
+        let mut params = vec![SqlValue::Integer(project)];
+        let condition = self.render(criteria, now, &mut params);
         let columns =
             "row, type, status, weight, pinned, idle_since, use_count, expires_at, archived_at";
-        let mut statement = self.sql.prepare_cached(&format!(
-            "SELECT {columns} FROM fragments WHERE {condition}"
-        ))?;
-        let mut rows = statement.query(params)?;
-        while let Some(row) = rows.next()? {
+        let query = format!("SELECT {columns} FROM fragments WHERE project = ?1 AND {condition}");
+        self.sql.each(&query, params, |row| {
             let (row, kind, status, weight, pinned, idle_since, use_count, expires_at, archived_at) =
-                row.try_into()?;
+                row.tuple()?;
             visit(DecayState {
                 row,
                 kind,
@@ -79,19 +78,27 @@ impl Reader<'_> {
                 idle_since,
                 use_count,
                 expires_at,
-                archived_at,
-            });
-        }
-        Ok(())
+                archived_at }); Ok(()) })
     }
 
     /// Needs the write lock. Use leaves the change counter alone, so that searching invalidates no cache.
-    pub fn record_use(&self, row: Row, used: Use) -> Result<()> {
-        self.execute(
-            "UPDATE fragments SET use_count = min(use_count + ?2, 4294967295), last_used_at = max(ifnull(last_used_at, ?3), ?3),
-                                  idle_since = max(idle_since, ?3) WHERE row = ?1",
-            (row, used.count, used.at),
-        )
-        .map(drop)
+    pub fn record_use(&self, rows: &[Row], used: Use) -> Result<()> {
+        const UPDATE: &str = "UPDATE fragments SET
+            use_count = CASE WHEN use_count + ?2 > 4294967295 THEN 4294967295 ELSE use_count + ?2 END,
+            last_used_at = CASE WHEN last_used_at > ?3 THEN last_used_at ELSE ?3 END,
+            idle_since = CASE WHEN idle_since > ?3 THEN idle_since ELSE ?3 END";
+        if let [row] = rows {
+            self.sql.run(
+                &format!("{UPDATE} WHERE row = ?1"),
+                (row, used.count, used.at),
+            )?;
+        } else {
+            let list = self.dialect().list("?1");
+            self.sql.run(
+                &format!("{UPDATE} WHERE row IN (SELECT value FROM {list})"),
+                (rows, used.count, used.at),
+            )?;
+        }
+        Ok(())
     }
 }

@@ -1,37 +1,37 @@
 //! Models, their vectors, and the fragments that wait for one.
 
-use rusqlite::Connection;
-
 use crate::model::{ModelId, ModelRecord, ModelSpec, ProjectId, Row, Vectors};
-use crate::storage::sqlite::damaged;
+use crate::storage::sql::Sql;
 use crate::storage::transaction::{Reader, Writer};
+use crate::storage::value::damaged;
 use crate::support::Result;
 
 /// A slot is a model's id above this many bits of row.
 pub const ROW_BITS: u32 = 40;
-const LAST_ROW: Row = (1 << ROW_BITS) - 1;
+pub const LAST_ROW: Row = (1 << ROW_BITS) - 1;
 
-fn slot(model: ModelId, row: Row) -> i64 {
+pub fn slot(model: ModelId, row: Row) -> i64 {
     model << ROW_BITS | row.min(LAST_ROW)
 }
 
-pub fn insert_model(sql: &Connection, spec: &ModelSpec) -> Result<ModelId> {
-    sql.execute(
+pub fn insert_model(sql: &dyn Sql, spec: &ModelSpec) -> Result<ModelId> {
+    sql.add(
         "INSERT INTO models (name, width) VALUES (?, ?)",
         (
             spec.to_string(),
             spec.known_width().map(|width| width as i64),
         ),
-    )?;
-    Ok(sql.last_insert_rowid())
+    )
 }
 
-pub fn read_model(sql: &Connection, id: ModelId) -> Result<ModelRecord> {
-    let (name, width, fingerprint): (String, Option<u16>, _) = sql.query_row(
-        "SELECT name, width, fingerprint FROM models WHERE id = ?",
-        [id],
-        |row| row.try_into(),
-    )?;
+pub fn read_model(sql: &dyn Sql, id: ModelId) -> Result<ModelRecord> {
+    let (name, width, fingerprint): (String, Option<u16>, _) = sql
+        .first(
+            "SELECT name, width, fingerprint FROM models WHERE id = ?",
+            [id],
+            |row| row.tuple(),
+        )?
+        .ok_or_else(|| damaged("its model is missing"))?;
     let spec = ModelSpec::from_stored(&name).map_err(|_| damaged("its model has no valid name"))?;
     Ok(ModelRecord {
         id,
@@ -42,35 +42,40 @@ pub fn read_model(sql: &Connection, id: ModelId) -> Result<ModelRecord> {
 }
 
 impl Reader<'_> {
-    /// Hands a fragment's stored vectors to `read` without copying them.
-    pub fn with_vectors<T>(
+    /// Hands `visit` the stored vectors of each row that has some, without copying them.
+    pub fn visit_vectors(
         &self,
         model: ModelId,
-        rows: impl IntoIterator<Item = Row>,
-        mut read: impl FnMut(Row, &[u8]) -> T,
-    ) -> Result<Vec<T>> {
-        let mut statement = self
-            .sql
-            .prepare_cached("SELECT data FROM vectors WHERE slot = ?")?;
-        let mut results = Vec::new();
-        for row in rows {
-            if let Some(found) = statement.query([slot(model, row)])?.next()? {
-                results.push(read(
-                    row,
-                    found
-                        .get_ref(0)?
-                        .as_blob()
-                        .map_err(|_| damaged("a vector cannot be read"))?,
-                ));
-            }
+        rows: &[Row],
+        mut visit: impl FnMut(Row, &[u8]),
+    ) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
         }
-        Ok(results)
+        let slots: Vec<i64> = rows.iter().map(|row| slot(model, *row)).collect();
+        let list = self.dialect().list("?");
+        let query =
+            format!("SELECT slot, data FROM {list} CROSS JOIN vectors WHERE slot = list.value");
+        self.sql.each(&query, [slots.as_slice()], |found| {
+            visit(found.get::<i64>(0)? & LAST_ROW, found.blob(1)?);
+            Ok(())
+        })
+    }
+
+    /// Copies of the stored vectors of each row that has some, in ascending order of row.
+    pub fn vectors_of(&self, model: ModelId, rows: &[Row]) -> Result<Vec<(Row, Vec<u8>)>> {
+        let mut vectors = Vec::with_capacity(rows.len());
+        self.visit_vectors(model, rows, |row, data| vectors.push((row, data.to_vec())))?;
+        vectors.sort_by_key(|(row, _)| *row);
+        Ok(vectors)
     }
 
     pub fn vectors(&self, model: ModelId, row: Row) -> Result<Option<Vectors>> {
-        Ok(self
-            .with_vectors(model, [row], |_, data| Vectors(data.to_vec()))?
-            .pop())
+        self.sql.first(
+            "SELECT data FROM vectors WHERE slot = ?",
+            [slot(model, row)],
+            |found| Ok(Vectors(found.blob(0)?.to_vec())),
+        )
     }
 
     /// Up to `limit` rows after `after` that wait for a vector, in one project or in all.
@@ -82,10 +87,10 @@ impl Reader<'_> {
         limit: usize,
     ) -> Result<Vec<Row>> {
         let query = format!(
-            "SELECT row FROM waiting CROSS JOIN fragments ON row = slot & {LAST_ROW}
-             WHERE slot > ?1 AND slot <= ?2 AND (?3 IS NULL OR project = ?3) ORDER BY slot LIMIT ?4"
+            "SELECT row FROM waiting CROSS JOIN fragments
+             WHERE row = slot & {LAST_ROW} AND slot > ?1 AND slot <= ?2 AND (?3 IS NULL OR project = ?3) ORDER BY slot LIMIT ?4"
         );
-        self.column(
+        self.sql.column(
             &query,
             (
                 slot(model, after),
@@ -102,6 +107,7 @@ impl Reader<'_> {
              AND (?3 IS NULL OR (SELECT project FROM fragments WHERE row = slot & {LAST_ROW}) = ?3)"
         );
         Ok(self
+            .sql
             .value::<u32>(&query, (slot(model, 0), slot(model, LAST_ROW), project))?
             .unwrap_or(0)
             .into())
@@ -117,12 +123,14 @@ impl Writer<'_> {
         vectors: &Vectors,
     ) -> Result<()> {
         self.change();
-        self.execute(
-            "REPLACE INTO vectors (slot, data) VALUES (?, ?)",
+        self.sql.run(
+            "INSERT INTO vectors (slot, data) VALUES (?, ?)
+                 ON CONFLICT (slot) DO UPDATE SET data = excluded.data",
             (slot(model, row), &vectors.0),
         )?;
-        self.execute("DELETE FROM waiting WHERE slot = ?", [slot(model, row)])?;
-        self.vectors_changed(project, row)
+        self.sql
+            .run("DELETE FROM waiting WHERE slot = ?", [slot(model, row)])?;
+        self.index.vectors_changed(&self.reader, project, row)
     }
 
     /// Marks a row as waiting for the vector of each model but `except`.
@@ -132,8 +140,8 @@ impl Writer<'_> {
             .vector_models()
             .filter(|model| Some(model.id) != except)
         {
-            self.execute(
-                "INSERT OR IGNORE INTO waiting (slot) VALUES (?)",
+            self.sql.run(
+                "INSERT INTO waiting (slot) VALUES (?) ON CONFLICT DO NOTHING",
                 [slot(model.id, row)],
             )?;
         }
@@ -142,8 +150,23 @@ impl Writer<'_> {
 
     pub(in crate::storage) fn drop_vectors(&mut self, row: Row) -> Result<()> {
         for model in self.config.vector_models() {
-            self.execute("DELETE FROM vectors WHERE slot = ?", [slot(model.id, row)])?;
-            self.execute("DELETE FROM waiting WHERE slot = ?", [slot(model.id, row)])?;
+            self.sql
+                .run("DELETE FROM vectors WHERE slot = ?", [slot(model.id, row)])?;
+            self.sql
+                .run("DELETE FROM waiting WHERE slot = ?", [slot(model.id, row)])?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn drop_project_vectors(&mut self, project: ProjectId) -> Result<()> {
+        let slots = format!(
+            "SELECT (models.id << {ROW_BITS}) | row FROM models, fragments WHERE project = ?"
+        );
+        for table in ["vectors", "waiting"] {
+            self.sql.run(
+                &format!("DELETE FROM {table} WHERE slot IN ({slots})"),
+                [project],
+            )?;
         }
         Ok(())
     }
@@ -155,7 +178,7 @@ impl Writer<'_> {
         width: usize,
         fingerprint: Option<&str>,
     ) -> Result<()> {
-        self.execute(
+        self.sql.run(
             "UPDATE models SET width = ?, fingerprint = ? WHERE id = ?",
             (width as i64, fingerprint, model),
         )?;
@@ -169,12 +192,12 @@ impl Writer<'_> {
         }
         let next = spec.map(|spec| insert_model(self.sql, spec)).transpose()?;
         if let Some(next) = next.filter(|_| spec.is_some_and(ModelSpec::has_vectors)) {
-            self.execute(
+            self.sql.run(
                 "INSERT INTO waiting SELECT ? | row FROM fragments ORDER BY row",
                 [slot(next, 0)],
             )?;
         }
-        self.execute("UPDATE state SET next_model = ?", [next])?;
+        self.sql.run("UPDATE state SET next_model = ?", [next])?;
         self.config_changed()
     }
 
@@ -182,7 +205,8 @@ impl Writer<'_> {
     pub fn finish_model_change(&mut self) -> Result<()> {
         if self.state.next_model.is_some() {
             self.drop_model(self.state.model)?;
-            self.execute("UPDATE state SET model = next_model, next_model = NULL", [])?;
+            self.sql
+                .run("UPDATE state SET model = next_model, next_model = NULL", ())?;
             self.config_changed()?;
         }
         Ok(())
@@ -191,10 +215,13 @@ impl Writer<'_> {
     fn drop_model(&mut self, model: ModelId) -> Result<()> {
         self.change();
         let slots = (slot(model, 0), slot(model, LAST_ROW));
-        self.execute("DELETE FROM vectors WHERE slot BETWEEN ? AND ?", slots)?;
-        self.execute("DELETE FROM waiting WHERE slot BETWEEN ? AND ?", slots)?;
-        self.execute("DELETE FROM sign_blocks WHERE model = ?", [model])?;
-        self.execute("DELETE FROM models WHERE id = ?", [model])
+        self.sql
+            .run("DELETE FROM vectors WHERE slot BETWEEN ? AND ?", slots)?;
+        self.sql
+            .run("DELETE FROM waiting WHERE slot BETWEEN ? AND ?", slots)?;
+        self.index.drop_model(&self.reader, model)?;
+        self.sql
+            .run("DELETE FROM models WHERE id = ?", [model])
             .map(drop)
     }
 }

@@ -9,11 +9,11 @@ use std::sync::{Arc, RwLock, Weak};
 
 use usearch::{Index, IndexOptions, MetricKind, ScalarKind};
 
-use super::cache::SignIndex;
 use super::selection::Selection;
+use super::snapshot::SignIndex;
+use super::update::BlockId;
 use crate::model::{ModelId, QueryVector, Row, Vectors};
-use crate::storage::sqlite::blocks::BlockId;
-use crate::storage::sqlite::database::Database;
+use crate::storage::backend::Backend;
 
 /// A key is a row above this many bits of chunk number.
 const CHUNK_BITS: u32 = 16;
@@ -88,7 +88,7 @@ impl Graph {
     /// Starts a thread that takes in the blocks which the graph lacks, unless one is at work.
     pub fn catch_up(
         self: &Arc<Self>,
-        database: &Arc<Database>,
+        database: &Weak<dyn Backend>,
         signs: &Arc<SignIndex>,
         width: usize,
     ) {
@@ -103,7 +103,7 @@ impl Graph {
             return;
         }
         let graph = Arc::downgrade(self);
-        let database = Arc::downgrade(database);
+        let database = database.clone();
         let signs = signs.clone();
         let work = move || {
             // On any failure the blocks that are left stay with the scan, which gives the same answers.
@@ -129,7 +129,7 @@ fn signed(numbers: &[u8]) -> Vec<i8> {
 /// Holds the graph and the store only in short turns, so it ends soon after either is dropped.
 fn build(
     graph: &Weak<Graph>,
-    database: &Weak<Database>,
+    database: &Weak<dyn Backend>,
     signs: &SignIndex,
     width: usize,
 ) -> Option<()> {
@@ -148,10 +148,10 @@ fn build(
         Some(())
     })?;
     for (id, block) in signs.sealed.iter().filter(|(id, _)| !taken_in.contains(id)) {
-        let rows = block.rows.chunk_by(|a, b| a == b).map(|run| run[0]);
+        let rows = block.distinct_rows();
         let stored = database
             .upgrade()?
-            .read(|reader| reader.with_vectors(model, rows, |row, data| (row, data.to_vec())))
+            .read(|reader| reader.vectors_of(model, &rows))
             .ok()?;
         for turn in stored.chunks(ADDS_PER_TURN) {
             edit(&mut |built| {
@@ -211,7 +211,7 @@ impl Built {
     /// Drops the blocks and vectors that the store no longer has.
     fn prune(&mut self, signs: &SignIndex) -> Option<()> {
         self.blocks = signs.sealed.iter().map(|(id, _)| *id).collect();
-        if self.members.len() > signs.vectors {
+        if self.members.len() > signs.sealed_vectors {
             let runs = signs
                 .sealed
                 .iter()

@@ -4,14 +4,16 @@ mod cache;
 mod codec;
 #[cfg(feature = "hnsw")]
 mod graph;
+mod keywords;
+mod load;
+mod search;
 mod selection;
 mod sign_block;
 mod sign_scan;
+mod snapshot;
 mod term_block;
 mod top_k;
+mod update;
 
-pub(crate) use self::cache::{IndexCache, SignIndex, TermIndex};
-pub(crate) use self::selection::Selection;
-pub(crate) use self::sign_block::SignBlock;
-pub(crate) use self::term_block::{Posting, TermBlock};
-pub(crate) use self::top_k::TopK;
+pub(crate) use self::search::SqliteIndex;
+pub(crate) use self::update::BlockUpdate;

@@ -1,13 +1,25 @@
-//! The rows of a project that pass a filter, so that filters apply before the cut.
+//! The rows that pass a filter, so that filters apply before the cut.
 
 use crate::model::{ProjectId, Row};
-use crate::storage::tables::Criteria;
+use crate::storage::criteria::Criteria;
 use crate::storage::transaction::Reader;
+use crate::storage::value::SqlValue;
 use crate::support::{Result, Timestamp};
 
 /// Past this many transactions, reading the filter anew is likely cheaper than catching up.
 const MAX_CHANGES_TO_REPLAY: i64 = 256;
 
+const HIDDEN_ROWS: &str = "
+    SELECT row, 0 FROM rarray(?1) CROSS JOIN fragments INDEXED BY fragments_not_active
+    WHERE project = value AND status <> 'active' AND (?3 OR status <> 'candidate')
+    UNION ALL SELECT row, 0 FROM rarray(?1) CROSS JOIN fragments
+    WHERE project = value AND expires_at <= ?2";
+
+const NEXT_EXPIRY: &str = "
+    SELECT NULL, min((SELECT min(expires_at) FROM fragments WHERE project = value AND expires_at > ?2))
+    FROM rarray(?1)";
+
+/// A bitmap over row numbers. It says nothing of rows in other projects than those it was read for.
 #[derive(Clone)]
 pub struct Selection {
     /// Whether the marked rows are those left out, and not those selected.
@@ -20,41 +32,62 @@ pub struct Selection {
 
 impl Selection {
     /// The selection in this snapshot, brought up to date from `earlier` where that is cheap.
-    pub(in crate::storage) fn read(
+    pub(super) fn read(
         reader: &Reader<'_>,
-        project: ProjectId,
+        projects: &[ProjectId],
         criteria: &Criteria,
         now: Timestamp,
         earlier: Option<&Self>,
     ) -> Result<Self> {
         let changes = reader.state.changes;
-        let valid = (now, reader.next_expiry(project, now)?);
-        let is_recent = |earlier: &&Self| {
-            earlier.holds_at(now)
-                && (0..=MAX_CHANGES_TO_REPLAY).contains(&(changes - earlier.changes))
-        };
+        let marks_hidden = criteria.is_live_only();
+        let earlier = earlier.filter(|earlier| {
+            let is_recent = (0..=MAX_CHANGES_TO_REPLAY).contains(&(changes - earlier.changes));
+            // With nothing hidden, listing the hidden rows again is cheaper than a replay.
+            is_recent && earlier.holds_at(now) && !(marks_hidden && earlier.marks.is_empty())
+        });
         let mut selection = Self {
-            marks_hidden: criteria.is_plain(),
-            marks: Vec::new(),
+            marks_hidden,
+            marks: earlier
+                .map(|earlier| earlier.marks.clone())
+                .unwrap_or_default(),
             changes,
-            valid,
+            valid: (now, None),
         };
-        if let Some(earlier) = earlier
-            .filter(is_recent)
-            .filter(|earlier| !(earlier.marks_hidden && earlier.marks.is_empty()))
-        {
-            selection.marks.clone_from(&earlier.marks);
-            for (row, matches) in reader.changed_rows(project, criteria, now, earlier.changes)? {
-                selection.mark(row, matches != selection.marks_hidden);
-            }
+
+        // Each query gives rows, and whether they are selected.
+        let mut params = vec![
+            SqlValue::Integers(projects),
+            SqlValue::Integer(now.as_micros()),
+        ];
+        let rows = if let Some(earlier) = earlier {
+            params.push(SqlValue::Integer(earlier.changes));
+            let condition = reader.render(criteria, now, &mut params);
+            format!(
+                "SELECT row, ifnull(project IN rarray(?1) AND {condition}, 0)
+                 FROM fragments WHERE changed > ?3"
+            )
+        } else if marks_hidden {
+            params.push(SqlValue::Integer(criteria.hides_candidates.into()));
+            HIDDEN_ROWS.to_owned()
         } else {
-            let rows = if selection.marks_hidden {
-                reader.hidden_rows(project, criteria, now)?
-            } else {
-                reader.matching_rows(project, criteria, now)?
-            };
-            rows.into_iter().for_each(|row| selection.mark(row, true));
-        }
+            let condition = reader.render(criteria, now, &mut params);
+            format!(
+                "SELECT row, 1 FROM rarray(?1) AS list CROSS JOIN fragments
+                 WHERE project = list.value AND {condition}"
+            )
+        };
+        reader.sql.each(
+            &format!("{rows} UNION ALL {NEXT_EXPIRY}"),
+            params,
+            |found| {
+                match found.get::<Option<Row>>(0)? {
+                    Some(row) => selection.mark(row, found.get::<bool>(1)? != marks_hidden),
+                    None => selection.valid.1 = found.get(1)?,
+                }
+                Ok(())
+            },
+        )?;
         Ok(selection)
     }
 
@@ -85,22 +118,5 @@ impl Selection {
             .get(row as usize / 64)
             .is_some_and(|word| word >> (row as u64 % 64) & 1 == 1)
             != self.marks_hidden
-    }
-
-    /// About what share of a project's `rows` are selected.
-    #[cfg(feature = "hnsw")]
-    pub fn share_of(&self, rows: usize) -> f32 {
-        let marked = self
-            .marks
-            .iter()
-            .map(|word| word.count_ones() as usize)
-            .sum::<usize>() as f32
-            / rows.max(1) as f32;
-        if self.marks_hidden {
-            1.0 - marked
-        } else {
-            marked
-        }
-        .clamp(0.0, 1.0)
     }
 }

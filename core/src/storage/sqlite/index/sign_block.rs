@@ -197,6 +197,14 @@ impl SignBlock {
             .filter(|vectors| !vectors.is_empty())
     }
 
+    /// Each row once. `rows` repeats a row for each chunk of its text.
+    pub fn distinct_rows(&self) -> Vec<Row> {
+        self.rows
+            .chunk_by(|a, b| a == b)
+            .map(|run| run[0])
+            .collect()
+    }
+
     pub fn encode(&self) -> Vec<u8> {
         Encoder::default()
             .array(&self.rows)

@@ -87,8 +87,8 @@ impl TermBlock {
         entries
     }
 
-    /// A term's postings, in ascending order of place.
-    pub fn postings(&self, term: u64) -> &[Posting] {
+    /// The term's number in this block, for `postings_at`.
+    pub fn find(&self, term: u64) -> Option<usize> {
         // Term ids are spread evenly, so a guess lands a few cache lines from the term.
         let mut index = ((u128::from(term) * self.terms.len() as u128) >> 64) as usize;
         while index > 0 && self.terms[index - 1] >= term {
@@ -97,14 +97,12 @@ impl TermBlock {
         while self.terms.get(index).is_some_and(|found| *found < term) {
             index += 1;
         }
-        if self.terms.get(index) == Some(&term) {
-            self.postings_at(index)
-        } else {
-            &[]
-        }
+        (self.terms.get(index) == Some(&term)).then_some(index)
     }
 
-    fn postings_at(&self, index: usize) -> &[Posting] {
+    /// A term's postings, in ascending order of place.
+    #[inline]
+    pub fn postings_at(&self, index: usize) -> &[Posting] {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.postings[start as usize..self.ends[index] as usize]
     }

@@ -1,0 +1,71 @@
+//! A filter as data, which each back end renders in its own dialect.
+
+use crate::model::{Metadata, Status};
+use crate::support::Timestamp;
+
+/// One test of a fragment.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Condition {
+    /// It has one of these statuses.
+    Status(Vec<Status>),
+    /// It has one of these types, in their stored spelling.
+    Type(Vec<String>),
+    Tag(String),
+    Session(String),
+    Peer(String),
+    NoPeer,
+    Topic(String),
+    KeyPrefix(String),
+    Pinned(bool),
+    /// Its metadata holds these values. Nested objects match in the same way.
+    Metadata(Metadata),
+    CreatedSince(Timestamp),
+    CreatedUntil(Timestamp),
+    /// At least one of these holds.
+    Any(Vec<Condition>),
+}
+
+/// The conditions that a fragment must all meet, apart from its project.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Criteria {
+    /// The first one is on the status.
+    pub(super) conditions: Vec<Condition>,
+    pub(super) hides_expired: bool,
+    pub(super) hides_candidates: bool,
+}
+
+impl Criteria {
+    /// Fragments that are active or candidates, and have not expired.
+    pub fn live(hides_candidates: bool) -> Self {
+        let statuses = if hides_candidates {
+            vec![Status::Active]
+        } else {
+            vec![Status::Active, Status::Candidate]
+        };
+        Self {
+            conditions: vec![Condition::Status(statuses)],
+            hides_expired: true,
+            hides_candidates,
+        }
+    }
+
+    /// Fragments of these statuses, expired or not.
+    pub fn with_status(statuses: &[Status]) -> Self {
+        Self {
+            conditions: vec![Condition::Status(statuses.to_vec())],
+            hides_expired: false,
+            hides_candidates: false,
+        }
+    }
+
+    #[must_use]
+    pub fn and(mut self, conditions: impl IntoIterator<Item = Condition>) -> Self {
+        self.conditions.extend(conditions);
+        self
+    }
+
+    /// Whether it leaves out only what is not live. Those rows are few, and cheaper to list than the rest.
+    pub(super) fn is_live_only(&self) -> bool {
+        self.hides_expired && self.conditions.len() == 1
+    }
+}

@@ -1,0 +1,139 @@
+//! Reads the index's blocks, with one statement to list them and one to load those that are new.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::sign_block::SignBlock;
+use super::term_block::TermBlock;
+use super::update::BlockId;
+use crate::model::{ProjectId, Row};
+use crate::storage::tables::{LAST_ROW, slot};
+use crate::storage::transaction::Reader;
+use crate::storage::value::Columns;
+use crate::support::{Error, ErrorKind, Result};
+use crate::text::analyzer::Terms;
+
+/// What one project's index is made of, in one snapshot.
+#[derive(Default)]
+pub struct Layout {
+    /// In ascending order of row.
+    pub term_blocks: Vec<BlockId>,
+    pub sign_blocks: Vec<BlockId>,
+    /// The rows past the last block, each with the change that last wrote it.
+    pub tail: Vec<(Row, i64)>,
+    /// Fragments that have no vector yet. It is counted only for a search with a vector.
+    pub waiting: u64,
+    pub has_sessions_or_peers: bool,
+}
+
+/// Each row is a project, what the row is, a place in the order, and a value.
+const LAYOUTS: &str = "
+    SELECT value, 'terms', last_row, id FROM rarray(?1) CROSS JOIN term_blocks
+    WHERE project = value
+    UNION ALL SELECT value, 'signs', last_row, id FROM rarray(?1) CROSS JOIN sign_blocks
+    WHERE project = value AND model = ?2
+    UNION ALL SELECT value, 'tail', row, changed FROM rarray(?1) CROSS JOIN fragments
+    WHERE project = value
+        AND row > ifnull((SELECT max(last_row) FROM term_blocks WHERE project = value), 0)
+    UNION ALL SELECT value, 'waiting', 0, (
+        SELECT count(*) FROM waiting WHERE slot BETWEEN ?3 AND ?3 | ?4
+            AND (SELECT project FROM fragments WHERE row = slot & ?4) = value
+    ) FROM rarray(?1) WHERE ?5
+    UNION ALL SELECT value, 'sessions', 0,
+        EXISTS (SELECT 1 FROM fragments WHERE project = value AND session IS NOT NULL)
+        OR EXISTS (SELECT 1 FROM fragments WHERE project = value AND peer IS NOT NULL)
+    FROM rarray(?1)";
+
+pub fn read_layouts(
+    reader: &Reader<'_>,
+    projects: &[ProjectId],
+    counts_waiting: bool,
+) -> Result<HashMap<ProjectId, Layout>> {
+    let model = reader.config.model.id;
+    let params = (projects, model, slot(model, 0), LAST_ROW, counts_waiting);
+    let mut rows: Vec<(ProjectId, String, Row, i64)> =
+        reader.sql.all(LAYOUTS, params, |row| row.tuple())?;
+    rows.sort_by_key(|(_, _, place, _)| *place);
+    let mut layouts = HashMap::<ProjectId, Layout>::new();
+    for (project, what, place, value) in rows {
+        let layout = layouts.entry(project).or_default();
+        match what.as_str() {
+            "terms" => layout.term_blocks.push(value),
+            "signs" => layout.sign_blocks.push(value),
+            "tail" => layout.tail.push((place, value)),
+            "waiting" => layout.waiting = value.unsigned_abs(),
+            _ => layout.has_sessions_or_peers = value != 0,
+        }
+    }
+    Ok(layouts)
+}
+
+/// The parts of the index that the cache lacks.
+#[derive(Default)]
+pub struct Missing {
+    pub term_blocks: Vec<BlockId>,
+    pub sign_blocks: Vec<BlockId>,
+    pub tail_terms: Vec<Row>,
+    pub tail_vectors: Vec<Row>,
+}
+
+/// Blocks and rows of tails, decoded.
+#[derive(Default)]
+pub struct Parts {
+    pub term_blocks: HashMap<BlockId, Arc<TermBlock>>,
+    pub sign_blocks: HashMap<BlockId, Arc<SignBlock>>,
+    pub tail_terms: HashMap<Row, Terms>,
+    pub tail_vectors: HashMap<Row, Vec<u8>>,
+}
+
+const PARTS: &str = "
+    SELECT 'terms', id, data FROM rarray(?1) CROSS JOIN term_blocks WHERE id = value
+    UNION ALL SELECT 'signs', id, data FROM rarray(?2) CROSS JOIN sign_blocks WHERE id = value
+    UNION ALL SELECT 'text', row, content FROM rarray(?3) CROSS JOIN fragments WHERE row = value
+    UNION ALL SELECT 'vector', value, data FROM rarray(?4) CROSS JOIN vectors WHERE slot = ?5 | value";
+
+impl Parts {
+    pub fn load(&mut self, reader: &Reader<'_>, missing: &Missing) -> Result<()> {
+        let params = (
+            &missing.term_blocks[..],
+            &missing.sign_blocks[..],
+            &missing.tail_terms[..],
+            &missing.tail_vectors[..],
+            slot(reader.config.model.id, 0),
+        );
+        reader.sql.each(PARTS, params, |row| {
+            let (what, id): (String, i64) = row.tuple()?;
+            match what.as_str() {
+                "terms" => {
+                    self.term_blocks.insert(id, decode(row, TermBlock::decode)?);
+                }
+                "signs" => {
+                    self.sign_blocks.insert(id, decode(row, SignBlock::decode)?);
+                }
+                "text" => {
+                    self.tail_terms
+                        .insert(id, Terms::of(&row.get::<String>(2)?));
+                }
+                _ => {
+                    self.tail_vectors.insert(id, row.blob(2)?.to_vec());
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+fn decode<T>(row: &dyn Columns, decode: fn(&[u8]) -> Option<T>) -> Result<Arc<T>> {
+    row.blob(2)
+        .ok()
+        .and_then(decode)
+        .map(Arc::new)
+        .ok_or_else(damaged_index)
+}
+
+pub fn damaged_index() -> Error {
+    Error::new(
+        ErrorKind::Corrupt,
+        "the search index is damaged; run `memcore reindex --rebuild`",
+    )
+}

@@ -1,0 +1,100 @@
+//! The BM25 formula, apart from any index.
+
+use super::query::QueryTerm;
+
+const BM25_K1: f32 = 0.7;
+const BM25_B: f32 = 0.4;
+/// IDF is computed as if there were this many more texts, so that it means something in a small project.
+const IDF_PRIOR: f32 = 10.0;
+
+/// How well one text matches the query's terms.
+#[derive(Debug, Clone, Default)]
+pub struct KeywordMatch {
+    /// BM25, divided by that of a text of average length that has each required term once.
+    pub score: f32,
+    /// The share of the query that the text holds, weighted by IDF.
+    pub coverage: f32,
+    /// The matched terms, counted so that a word which occurs in only one text is 1.
+    pub words: f32,
+    /// The places of the matched terms in the query.
+    pub terms: Vec<usize>,
+}
+
+/// Scores texts for one query. Terms are named by their place in the query.
+pub struct Bm25<'a> {
+    terms: &'a [QueryTerm],
+    /// For each term, its weight in the query times its IDF.
+    weights: Vec<f32>,
+    required_weight: f32,
+    max_idf: f32,
+    mean_length: f32,
+}
+
+impl<'a> Bm25<'a> {
+    /// `doc_freq` says for each term how many of the `texts` hold it.
+    pub fn new(
+        terms: &'a [QueryTerm],
+        doc_freq: &[usize],
+        texts: usize,
+        total_length: u64,
+    ) -> Self {
+        let texts = texts.max(1) as f32;
+        let idf = |doc_freq: usize| ((texts + IDF_PRIOR) / (doc_freq.max(1) as f32 + 0.5)).ln();
+        let weights: Vec<f32> = terms
+            .iter()
+            .zip(doc_freq)
+            .map(|(term, doc_freq)| term.weight * idf(*doc_freq))
+            .collect();
+        let required = terms
+            .iter()
+            .zip(&weights)
+            .filter(|(term, _)| term.is_required);
+        Self {
+            terms,
+            required_weight: required
+                .map(|(_, weight)| weight)
+                .sum::<f32>()
+                .max(f32::MIN_POSITIVE),
+            weights,
+            max_idf: idf(1),
+            mean_length: total_length.max(1) as f32 / texts,
+        }
+    }
+
+    /// The most that the term can add to any text's score.
+    pub fn upper_bound(&self, term: usize) -> f32 {
+        self.weights[term] * (BM25_K1 + 1.0)
+    }
+
+    /// What the term adds for a text of `length` terms that has it `count` times.
+    #[inline]
+    pub fn term_score(&self, term: usize, count: u8, length: u32) -> f32 {
+        let count = f32::from(count);
+        let damping =
+            BM25_K1 * (1.0 - BM25_B) + BM25_K1 * BM25_B / self.mean_length * length as f32;
+        self.upper_bound(term) * count / (count + damping)
+    }
+
+    /// Scores a text from how often it has each of the terms that it has.
+    pub fn score(&self, counts: impl Iterator<Item = (usize, u8)>, length: u32) -> KeywordMatch {
+        let mut found = KeywordMatch::default();
+        for (term, count) in counts {
+            found.score += self.term_score(term, count, length) / self.required_weight;
+            found.coverage += self.weights[term] / self.required_weight;
+            found.words += self.terms[term].words * self.weights[term] / self.max_idf;
+            found.terms.push(term);
+        }
+        found.coverage = found.coverage.min(1.0);
+        found.terms.sort_unstable();
+        found
+    }
+
+    /// The matched terms, as the analyzer spells them.
+    pub fn spell(&self, found: &KeywordMatch) -> Vec<String> {
+        found
+            .terms
+            .iter()
+            .map(|term| self.terms[*term].text.clone())
+            .collect()
+    }
+}
