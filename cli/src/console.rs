@@ -10,6 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use memcore::{Error, ErrorKind, Progress, Stage, Warning};
 use serde::Serialize;
 
+use crate::advice;
 use crate::render::printable;
 
 /// Work that ends sooner than this gets no progress bar.
@@ -103,7 +104,7 @@ impl Console {
         let style = AnsiColor::Yellow.on_default().bold();
         self.aside(format_args!(
             "{style}warning{style:#}: {}",
-            printable(message)
+            printable(&advice::with_commands(message))
         ));
     }
 
@@ -122,7 +123,7 @@ impl Console {
             _ => self.aside(format_args!(
                 "{style}error[{}]{style:#}: {}",
                 error.code(),
-                printable(error.message())
+                printable(&advice::with_commands(error.message()))
             )),
         }
     }
@@ -192,5 +193,12 @@ impl Console {
 }
 
 pub fn to_json(value: &impl Serialize) -> Outcome<String> {
-    Ok(memcore::call::harmless(memcore::call::to_text(value)?))
+    let mut json = memcore::call::to_text(value)?;
+    // Most results name no operation, and are not parsed again.
+    if json.contains(")`") || json.contains("the option `") {
+        let mut result = serde_json::from_str(&json).map_err(io::Error::from)?;
+        advice::translate_json(&mut result);
+        json = memcore::call::to_text(&result)?;
+    }
+    Ok(memcore::call::harmless(json))
 }

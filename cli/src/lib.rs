@@ -2,6 +2,7 @@
 //!
 //! It is a library too, so that the Python and Node packages can provide the same command.
 
+mod advice;
 mod commands;
 mod console;
 mod editor;

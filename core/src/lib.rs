@@ -91,10 +91,10 @@ pub use review::{
     ReviewFinding, ReviewVerdict, Verdict,
 };
 pub use settings::{Origin, Setting, is_project_setting};
-pub use support::paths::{cache_dir, default_store_path, home_dir, write_bytes_atomically};
+pub use support::paths::{cache_dir, default_store_path, home_dir};
 pub use support::{
     Clock, Error, ErrorKind, ManualClock, Progress, Result, Stage, SystemClock, Timestamp, Warning,
-    When, limits,
+    When, limits, write_bytes_atomically,
 };
 pub use sync::{SyncRequest, Synced};
 pub use text::dates::DateOrder;

@@ -47,7 +47,7 @@ def imported_modules(code: str, depth: int) -> Iterator[str]:
 
 
 def defined_types(code: str) -> set[str]:
-    return set(re.findall(r'\b(?:struct|enum|trait) (\w+)', code) + re.findall(r'(?m)^\s*(\w+) as "', code))
+    return set(re.findall(r"\b(?:struct|enum|trait) (\w+)", code) + re.findall(r'(?m)^\s*(\w+) as "', code))
 
 
 def violations(files: dict[Path, str]) -> Iterator[str]:
@@ -75,9 +75,8 @@ def violations(files: dict[Path, str]) -> Iterator[str]:
                 yield f"{path}: {name} is defined in another module; write a function instead of a method"
         if "rusqlite" in code and path.parts[:2] != ("storage", "sqlite"):
             yield f"{path}: only storage/sqlite may use rusqlite"
-        for command in re.findall(r"[`\"](memcore [a-z]+)[ `]", code):
-            if command not in ("memcore does",):
-                yield f"{path}: name the operation, as in `reindex()`, and not the command `{command}`"
+        for command in re.findall(r"(?:`|\brun )(memcore [a-z]+)", code):
+            yield f"{path}: name the operation, as in `reindex()`, and not the command `{command}`"
 
 
 def main() -> int:

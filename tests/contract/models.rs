@@ -184,7 +184,7 @@ fn deferred_vectors_are_filled_in_by_later_calls_and_by_reindex() {
         .unwrap();
     let result = store.search("exercise for a young dog").unwrap();
     assert!(
-        result.hits.is_empty() && result.warnings[0].message.contains("memcore reindex"),
+        result.hits.is_empty() && result.warnings[0].message.contains("`reindex()`"),
         "{result:?}"
     );
     let waiting = store.stats(false).unwrap().waiting;

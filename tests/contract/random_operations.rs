@@ -18,6 +18,7 @@ struct Note {
     topic: Option<String>,
     content: String,
     status: Status,
+    before_archive: Status,
     earlier: Vec<String>,
     expired: bool,
 }
@@ -69,6 +70,8 @@ impl Plain {
             stored
                 .earlier
                 .push(std::mem::replace(&mut stored.content, note.content));
+            // New text brings an archived note back. Notes with a key have no topic here.
+            stored.status = Status::Active;
             return Ok(Outcome::Updated);
         } else if stored.content != note.content
             && on_conflict == OnConflict::Error
@@ -84,8 +87,12 @@ impl Plain {
             return Err("conflict");
         }
         let old = std::mem::replace(&mut self.0[index], edited);
+        let is_reworded = old.content != self.0[index].content;
         self.0[index].earlier.push(old.content);
-        if old.status == Status::Active {
+        if old.status == Status::Archived && is_reworded {
+            self.0[index].status = old.before_archive;
+        }
+        if self.0[index].status == Status::Active {
             self.activate(index);
         }
         Ok(())
@@ -131,6 +138,7 @@ fn random_note(rng: &mut Rng) -> (Note, NewFragment) {
             topic,
             content,
             status: Status::Active,
+            before_archive: Status::Active,
             earlier: Vec::new(),
             expired: false,
         },
@@ -213,8 +221,10 @@ fn step(rng: &mut Rng, store: &MemoryStore, plain: &mut Plain) {
             plain
                 .0
                 .iter_mut()
-                .filter(|note| note.expired)
-                .for_each(|note| note.status = Status::Archived);
+                .filter(|note| note.expired && note.status != Status::Archived)
+                .for_each(|note| {
+                    note.before_archive = std::mem::replace(&mut note.status, Status::Archived)
+                });
         }
         (56..58, Some((note, scoped))) => {
             let prefix = format!("k{}", rng.u8(1..10));
@@ -324,6 +334,8 @@ fn compare(rng: &mut Rng, store: &MemoryStore, plain: &mut Plain) {
 
 #[test]
 fn random_operations_agree_with_a_plain_list() {
+    // The graph is built in the background, so `hnsw` shows that results hold while it lags.
+    // A test inside core shows that it answers.
     for (seed, index) in (0..6).zip(["scan", "hnsw", "auto"].into_iter().cycle()) {
         println!("seed {seed}, index {index}");
         let mut rng = Rng::with_seed(seed);

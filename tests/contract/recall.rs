@@ -142,7 +142,7 @@ fn filters_apply_before_the_cut() {
 }
 
 #[test]
-fn the_scan_and_the_graph_find_what_an_exact_search_finds() {
+fn a_search_by_vector_finds_what_an_exact_search_finds() {
     let (_scratch, store) = fresh("external:384");
     let mut rng = fastrand::Rng::with_seed(5);
     let axes: Vec<_> = (0..24).map(|_| random_vector(&mut rng, 384)).collect();
@@ -169,26 +169,23 @@ fn the_scan_and_the_graph_find_what_an_exact_search_finds() {
             }),
         )
         .unwrap();
-    for index in ["scan", "hnsw"] {
-        store.set_config("index", index, false).unwrap();
-        let mut matched = 0;
-        for _ in 0..100 {
-            let query = embedding();
-            let mut exact: Vec<_> = vectors
-                .iter()
-                .map(|vector| cosine(vector, &query))
-                .zip(0..)
-                .collect();
-            exact.sort_by(|a: &(f32, u32), b| b.0.total_cmp(&a.0));
-            let hits = found(&store, Search::near(query).limit(10).touch(false));
-            matched += exact[..10]
-                .iter()
-                .filter(|(_, number)| hits.contains(&number.to_string()))
-                .count();
-            std::thread::sleep(std::time::Duration::from_millis(10));
-        }
-        assert!(matched >= 970, "{index} found {matched} of 1000");
+
+    let mut matched = 0;
+    for _ in 0..100 {
+        let query = embedding();
+        let mut exact: Vec<_> = vectors
+            .iter()
+            .map(|vector| cosine(vector, &query))
+            .zip(0..)
+            .collect();
+        exact.sort_by(|a: &(f32, u32), b| b.0.total_cmp(&a.0));
+        let hits = found(&store, Search::near(query).limit(10).touch(false));
+        matched += exact[..10]
+            .iter()
+            .filter(|(_, number)| hits.contains(&number.to_string()))
+            .count();
     }
+    assert!(matched >= 970, "it found {matched} of 1000");
 }
 
 #[test]
@@ -497,4 +494,68 @@ fn what_was_stored_beside_a_better_hit_rises_and_never_passes_it() {
             ("each ledger export is zipped".to_owned(), true)
         ]
     );
+}
+
+#[test]
+fn context_says_how_many_did_not_fit_within_its_budget() {
+    let (_scratch, store) = fresh("none");
+    store
+        .add_many((0..20).map(|number| format!("Short note {}", char::from(b'a' + number))))
+        .unwrap();
+    for budget in [120, 200, 333] {
+        let context = store.context(ContextRequest::new().budget(budget)).unwrap();
+        assert_eq!(context.fragments.len() as u64 + context.omitted, 20);
+        assert!(
+            context.text.ends_with(&format!(
+                "\n{} more did not fit.\n</memcore-context>",
+                context.omitted
+            )),
+            "{}",
+            context.text
+        );
+        assert!(memcore::estimate_tokens(&context.text) <= budget);
+    }
+    assert!(
+        !store
+            .context(ContextRequest::new())
+            .unwrap()
+            .text
+            .contains("did not fit")
+    );
+    store.set_config("recall.budget", 120, false).unwrap();
+    assert!(
+        store
+            .inject(memcore::Inject::new("s"))
+            .unwrap()
+            .text
+            .contains("more did not fit.")
+    );
+}
+
+#[test]
+fn facts_about_different_things_are_no_near_duplicates() {
+    let (_scratch, store) = fresh("multilingual");
+    store
+        .add_many([
+            "Issue 101 is fixed",
+            "Issue 202 is fixed",
+            "The orders service is written in Go",
+            "The billing service is written in Go",
+        ])
+        .unwrap();
+    assert_eq!(store.tidy(None).unwrap().pairs, []);
+    assert!(
+        !store
+            .context(ContextRequest::new())
+            .unwrap()
+            .text
+            .contains("similar note")
+    );
+    store
+        .add_many([
+            "Requests time out after 5 s",
+            "Requests time out after 30 s",
+        ])
+        .unwrap();
+    assert_eq!(store.tidy(None).unwrap().pairs.len(), 1);
 }

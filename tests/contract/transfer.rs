@@ -176,8 +176,8 @@ fn files_as_people_save_them_give_the_same_fragments() {
 fn bad_rows_are_listed_by_line_and_the_rest_land() {
     let (report, rows) = import(b"content,created_at\r\n\r\ngood,\r\n\"two\r\nlines\",03/04/2026\r\nbad \xff,\r\na,b,c\r\nlast,\r\n\"open,\r\nlost,\r\n", Import::new());
     let expected = [
-        (4, "--date-order"),
-        (6, "--encoding"),
+        (4, "the option `date_order`"),
+        (6, "the option `encoding`"),
         (7, "3 cells"),
         (9, "never closed"),
     ];
@@ -238,8 +238,7 @@ fn options_settle_what_a_file_leaves_open() {
             .to_string()
     };
     assert!(
-        refusal(Import::new())
-            .contains("--map content=COLUMN. The columns are: \"Id\", \"Summary\"")
+        refusal(Import::new()).contains("content=COLUMN. The columns are: \"Id\", \"Summary\"")
     );
     assert!(
         refusal(Import::new().map("content", "Summary").map("key", "Ticket"))
@@ -519,6 +518,38 @@ fn a_dry_run_reports_what_the_import_then_does_and_stores_nothing() {
         assert_eq!(
             (report.created, report.duplicate, report.failed),
             (4999, 1, 3)
+        );
+    }
+}
+
+#[test]
+fn front_matter_is_read_as_yaml_even_beside_an_entry_that_is_not() {
+    for front in [
+        "tags:\n  - db\n  - ops",
+        "tags:\n- db\n- \"ops\"",
+        "tags: [db, 'ops']",
+        "tags: db, ops",
+        "globs: *.ts\ntags: [db, ops]",
+        "# mine\ncreated date: x\n标题: 笔记\nTags:\n  - db\n\n  - ops\ndraft: false",
+    ] {
+        let (_scratch, store) = fresh("none");
+        let note = format!("---\n{front}\n---\nBackups run nightly.\n");
+        store
+            .import(
+                note.as_bytes(),
+                &Import::new().format(memcore::ImportFormat::Markdown),
+            )
+            .unwrap();
+        let stored: Vec<_> = store
+            .list(Filter::new())
+            .unwrap()
+            .map(Result::unwrap)
+            .map(|fragment| (fragment.content, fragment.tags.join(" ")))
+            .collect();
+        assert_eq!(
+            stored,
+            [("Backups run nightly.".to_owned(), "db ops".to_owned())],
+            "{front}"
         );
     }
 }

@@ -22,7 +22,7 @@ fn both_sides_of_a_fork_keep_their_writes_whichever_closes_first() {
         race([worker]);
         assert_eq!(
             scratch.count("SELECT count(*) FROM memories"),
-            13,
+            15,
             "{model} on {runtime}, {first} first"
         );
         scratch.assert_intact();
@@ -151,7 +151,7 @@ fn a_damaged_index_is_named_and_can_be_rebuilt() {
         .unwrap();
     let error = store.search("item7").unwrap_err();
     assert!(
-        error.code() == "corrupt" && error.message().contains("reindex --rebuild"),
+        error.code() == "corrupt" && error.message().contains("reindex(rebuild=true)"),
         "{error}"
     );
     store.rebuild_index().unwrap();

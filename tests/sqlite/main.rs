@@ -9,6 +9,7 @@ mod format_1;
 mod hazards;
 #[cfg(unix)]
 mod kills;
+mod leftovers;
 #[cfg(target_os = "linux")]
 mod soak;
 #[path = "../support/mod.rs"]

@@ -150,8 +150,8 @@ fn print(result: &impl serde::Serialize) {
 fn fork(store: &MemoryStore, first_to_close: &str) -> Result<()> {
     use std::io::Write;
 
-    let write = |side: &str, count: u32| {
-        (0..count)
+    let write = |side: &str, mut numbers: std::ops::Range<u32>| {
+        numbers
             .try_for_each(|number| store.add(format!("{side} wrote note {number}")).map(drop))?;
         let found = store.search(side)?;
         assert!(
@@ -160,16 +160,16 @@ fn fork(store: &MemoryStore, first_to_close: &str) -> Result<()> {
         );
         Ok::<_, memcore::Error>(())
     };
-    write("ancestor", 3)?;
+    write("ancestor", 0..3)?;
     let (mut signal, mut to_signal) = std::io::pipe().expect("a pipe");
     // SAFETY: the child goes on only with this thread's own work, which is what the test is about.
     let child = unsafe { libc::fork() };
     let side = if child == 0 { "child" } else { "parent" };
-    write(side, 1)?;
+    write(side, 0..1)?;
     if side != first_to_close {
         signal.read_exact(&mut [0]).expect("the other side signals");
     }
-    write(side, 5)?;
+    write(side, 1..6)?;
     store.close();
     to_signal.write_all(&[0]).expect("the pipe is open");
     if child != 0 {

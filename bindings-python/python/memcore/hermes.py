@@ -119,7 +119,8 @@ class MemcoreProvider(MemoryProvider):  # type: ignore[misc]
     def on_pre_compress(self, messages: Sequence[Mapping[str, Any]], **_: Any) -> str:
         self._writer.submit(lambda: None).result()
         try:
-            return self._memory.compact(self._memory.session_for(self._session, self._peer)).text
+            session = self._memory.session_for(self._session, self._peer)
+            return self._memory.compact(session, peer=self._peer).text
         except memcore.NotFoundError:
             return ""
 

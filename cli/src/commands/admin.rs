@@ -243,7 +243,7 @@ impl Config {
                 setting.name.clone(),
                 spelled(&setting.value),
                 setting.origin.to_string(),
-                setting.help.clone(),
+                crate::advice::with_commands(&setting.help),
             ]
         };
         match self {

@@ -98,6 +98,9 @@ pub enum Sessions {
         /// The most tokens to print [default: 2000]
         #[arg(long, value_name = "TOKENS")]
         budget: Option<usize>,
+        /// Leave out what is private to others than this peer [default: the setting peer.default]
+        #[arg(long, value_name = "NAME")]
+        peer: Option<String>,
     },
     /// Delete a conversation's turns and summary for good
     #[command(after_help = "Example:\n  memcore sessions rm 7acd37a8 --with-memories")]
@@ -185,8 +188,14 @@ impl Sessions {
                     hits.iter().map(entry).collect::<Vec<_>>().join("\n")
                 })
             }
-            Self::Compact { session, budget } => {
-                let compacted = call.existing()?.compact(&session, budget)?;
+            Self::Compact {
+                session,
+                budget,
+                peer,
+            } => {
+                let compacted = call
+                    .existing()?
+                    .compact_for(&session, budget, peer.as_deref())?;
                 console.warn_all(&compacted.warnings);
                 console.show(&compacted, |compacted| printable(&compacted.text))
             }

@@ -8,6 +8,7 @@ use memcore::{Error, ErrorKind, Health, HealthCheck};
 use serde_json::json;
 
 use super::Invocation;
+use crate::advice;
 use crate::console::{Outcome, Stop};
 use crate::hook::journal;
 use crate::render::{count, one_line};
@@ -205,12 +206,12 @@ fn line(finding: &HealthCheck) -> String {
     let remedy = finding
         .remedy
         .as_ref()
-        .map(|remedy| format!("\n{:25}run: {}", "", one_line(remedy)))
+        .map(|remedy| format!("\n{:25}run: {}", "", one_line(&advice::remedy(remedy))))
         .unwrap_or_default();
     format!(
         "{style}{:<8}{style:#} {:<15} {}{remedy}",
         finding.status,
         finding.check,
-        one_line(&finding.message)
+        one_line(&advice::with_commands(&finding.message))
     )
 }

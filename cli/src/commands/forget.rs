@@ -18,7 +18,10 @@ pub fn warn_of_remains(console: &Console, remaining_in: &[String]) {
         console.warn(match place.as_str() {
             "wal" => "the text is still in the WAL. Another process is reading it; once that ends, any memcore command clears it",
             "turns" => "a conversation has the same words; `memcore sessions search` finds it, and `memcore sessions rm` deletes it",
-            _ => "a conversation's summary has the same words; `memcore forget` finds and deletes it",
+            "summary" => "a conversation's summary has the same words; `memcore forget` finds and deletes it",
+            "fragments" => "another memory, or an earlier revision of one, has the same words; `memcore forget` finds and deletes it",
+            "sync_clone" => "a git sync is running, and its clone has the text until it ends; if it is killed, `memcore doctor` removes the clone",
+            _ => "the same words are elsewhere in the project, such as in a retrospective; `memcore scrub` masks a text everywhere",
         });
     }
 }

@@ -32,6 +32,15 @@ impl Sync {
             .map(|project| vec![project.to_owned()]);
         let synced = store.sync(request)?;
         call.console.warn_all(&synced.warnings);
+        if synced.new_target
+            && synced
+                .warnings
+                .iter()
+                .all(|warning| warning.code != "new_target")
+        {
+            call.console
+                .note("Nothing had been synced there, so a new target was made.");
+        }
         call.console.show(&synced, describe_sync)?;
         match synced.failed {
             0 => Ok(()),

@@ -178,7 +178,7 @@ fn show_report(console: &Console, report: &Report) -> Outcome {
             "{}{}{}",
             place.trim(),
             if place.is_empty() { "" } else { ": " },
-            one_line(&note.message)
+            one_line(&crate::advice::with_commands(&note.message))
         )
     };
     // One of each kind first, so that many maskings cannot hide a missing model.

@@ -55,6 +55,7 @@ fn entries<T: DeserializeOwned>(folder: &str) -> Vec<(PathBuf, T)> {
 static UNSAVED: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
 
 pub fn record(event: &str, message: &str) {
+    let message = &crate::advice::with_commands(message);
     let _ = writeln!(
         std::io::stderr(),
         "memcore: {}",

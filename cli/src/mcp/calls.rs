@@ -2,8 +2,8 @@
 
 use memcore::call::from_json;
 use memcore::{
-    ContextRequest, Edit, Error, ErrorKind, Filter, Fragment, MemoryStore, NewFragment, Result,
-    Search, TurnSearch, Warning, citation, defused,
+    ContextRequest, Edit, Error, ErrorKind, Fragment, MemoryStore, NewFragment, Result, Search,
+    TurnSearch, Warning, citation, defused,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -16,10 +16,7 @@ pub const LISTED_COLUMNS: usize = 600;
 pub const MAX_TOKENS: usize = 20_000;
 
 pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<String> {
-    if store.is_excluded()? && tool != "memory_forget" {
-        let message = "the user has excluded this project from memory; go on without it";
-        return Err(Error::new(ErrorKind::InvalidInput, message));
-    }
+    let store = &store.for_agent();
     let mut take = |name: &str| {
         arguments
             .as_object_mut()
@@ -36,8 +33,7 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
         "memory_search" => {
             let mut search = Search::new(needed(take("query"), "query")?);
             search.limit = at_most(from_json(take("limit"))?);
-            search.filter = own_filter(arguments)?;
-            search.filter.for_peer = search.filter.for_peer.or(store.resolve_peer(None)?);
+            search.filter = from_json(arguments)?;
             let found = store.search(search)?;
             let fragments: Vec<_> = found.hits.into_iter().map(|hit| hit.fragment).collect();
             Ok(with_warnings(listing(store, &fragments), &found.warnings))
@@ -70,8 +66,8 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
             let context = store.context(request)?;
             let text = match context.omitted {
                 0 if context.text.is_empty() => listing(store, &[]),
-                0 => context.text,
-                more => format!("{}\n{more} more did not fit the budget.", context.text),
+                more if context.text.is_empty() => format!("{more} did not fit the budget."),
+                _ => context.text,
             };
             Ok(with_warnings(text, &context.warnings))
         }
@@ -79,7 +75,7 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
             let mut search = TurnSearch::new(needed(take("query"), "query")?);
             search.limit = at_most(from_json(take("limit"))?);
             search.session = from_json(take("session"))?;
-            search.for_peer = store.resolve_peer(None)?;
+
             from_json::<Nothing>(arguments)?;
             let line = |hit: &memcore::TurnHit| {
                 let turn = &hit.turn;
@@ -115,18 +111,6 @@ fn needed(value: Value, name: &str) -> Result<String> {
     })
 }
 
-/// An agent reaches one project a call.
-fn own_filter(arguments: Value) -> Result<Filter> {
-    let filter: Filter = from_json(arguments)?;
-    if filter.all_projects || filter.projects.is_some() {
-        return Err(Error::new(
-            ErrorKind::InvalidInput,
-            "a search covers one project and global; name it in project",
-        ));
-    }
-    Ok(filter)
-}
-
 fn project(store: &MemoryStore) -> &str {
     store.project().unwrap_or_default()
 }
@@ -153,9 +137,12 @@ pub fn listing(store: &MemoryStore, fragments: &[Fragment]) -> String {
 }
 
 pub fn with_warnings(text: String, warnings: &[Warning]) -> String {
-    warnings
-        .iter()
-        .fold(text, |text, warning| format!("{text}\nWarning: {warning}"))
+    warnings.iter().fold(text, |text, warning| {
+        format!(
+            "{text}\nWarning: {}",
+            crate::advice::with_commands(&warning.message)
+        )
+    })
 }
 
 fn remember(store: &MemoryStore, new: NewFragment) -> Result<String> {

@@ -228,8 +228,9 @@ impl ServerHandler for Server {
         let result = match tokio::task::spawn_blocking(|| memcore::call::contained(call)).await {
             Ok(Ok(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Ok(Err(error)) => CallToolResult::error(vec![ContentBlock::text(format!(
-                "{}: {error}",
-                error.code()
+                "{}: {}",
+                error.code(),
+                crate::advice::with_commands(error.message())
             ))]),
             Err(error) => return Err(ErrorData::internal_error(error.to_string(), None)),
         };

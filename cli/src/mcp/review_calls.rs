@@ -45,8 +45,8 @@ pub fn run(store: &MemoryStore, tool: &str, arguments: Value) -> Result<String> 
             let found = store.for_diff(&diff, budget.map(|budget| budget.min(MAX_TOKENS)))?;
             let text = match found.omitted {
                 0 if found.markdown.is_empty() => "No memory bears on this change.".to_owned(),
-                0 => found.markdown,
-                more => format!("{}\n{more} more did not fit the budget.", found.markdown),
+                more if found.markdown.is_empty() => format!("{more} did not fit the budget."),
+                _ => found.markdown,
             };
             Ok(with_warnings(text, &found.warnings))
         }

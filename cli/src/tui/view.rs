@@ -60,6 +60,7 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
         footer,
     );
     if let Some((message, is_failure)) = &app.message {
+        let message = &crate::advice::with_commands(message);
         let lines = (message.width() as u16 / body.width.max(1) + 1).min(body.height);
         let area = Rect {
             y: body.bottom() - lines,

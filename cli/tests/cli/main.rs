@@ -9,6 +9,8 @@ mod limits;
 #[cfg(unix)]
 mod llm;
 mod output;
+#[cfg(unix)]
+mod remotes;
 mod retro;
 #[cfg(unix)]
 mod setup;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::engine::Handle;
-use crate::support::{Error, Result, paths};
+use crate::support::{Error, Result, write_atomically};
 
 /// Copies the whole store, every project, to a new file. Others may go on writing.
 pub fn backup(store: &Handle, path: impl AsRef<Path>) -> Result<()> {
@@ -15,5 +15,5 @@ pub fn backup(store: &Handle, path: impl AsRef<Path>) -> Result<()> {
         )));
     }
     store.state.flush_use();
-    paths::write_atomically(&path, |file| store.database().copy_to(file.path()))
+    write_atomically(&path, |_, partial| store.database().copy_to(partial))
 }

@@ -9,7 +9,7 @@ use super::open::{OpenOptions, open_store};
 use super::stats::count_store;
 use crate::capture::{Effort, IngestState};
 use crate::embed::Model;
-use crate::engine::Handle;
+use crate::engine::{Handle, Purpose, SyncClone};
 use crate::llm::Llm;
 use crate::model::Filter;
 use crate::recall::{Mode, Search};
@@ -17,7 +17,7 @@ use crate::settings::catalog;
 use crate::storage::Milestone;
 use crate::support::{Error, Result, paths};
 use crate::write::NewFragment;
-use crate::{capture, forget, peers, recall, write};
+use crate::{capture, engine, forget, peers, recall, write};
 
 word_enum! {
     /// How a check came out.
@@ -71,12 +71,12 @@ impl HealthCheck {
         Self::error(
             "integrity",
             message,
-            "put a copy from `memcore backup` in its place, or move it away and run `memcore import` on an export",
+            "put a copy from `backup()` in its place, or move it away and run `import_file()` on an export",
         )
     }
 }
 
-const FIX: &str = "memcore doctor --fix";
+const FIX: &str = "`check(fix=true)`";
 
 /// Checks the file, the model, what waits for a vector or an extractor, and the last capture. It downloads nothing.
 pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<HealthCheck>> {
@@ -111,14 +111,22 @@ pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<HealthCheck>> {
             store.write_in_slices(&store.wait(), altered, |writer, (row, _)| {
                 writer.accept_altered(row)
             })?;
-            HealthCheck::warning(
-                "integrity",
-                damage,
-                "memcore get ID, then edit or confirm each",
-            )
+            HealthCheck::warning("integrity", damage, "`get(ID)`, then edit or confirm each")
         }
     }];
     findings.extend(permissions(store.path(), fix));
+    let clone = SyncClone::beside(store.path());
+    if !clone.remove_if_abandoned() {
+        let message = format!(
+            "{} holds a copy of the memories, for a git sync that is running",
+            clone.folder.display()
+        );
+        findings.push(HealthCheck::warning(
+            "sync",
+            message,
+            "`check()`, once that has ended",
+        ));
+    }
     findings.extend(paths::shared_storage(store.path()).map(|kind| {
         let message = format!(
             "the store is in a {kind} folder, where locks do not hold and it can be damaged"
@@ -126,7 +134,7 @@ pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<HealthCheck>> {
         HealthCheck::warning(
             "location",
             message,
-            "memcore backup LOCAL_FILE, then set MEMCORE_DB to that file",
+            "`backup(LOCAL_FILE)`, then set MEMCORE_DB to that file",
         )
     }));
     findings.extend(check_model(store, fix)?);
@@ -139,7 +147,7 @@ pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<HealthCheck>> {
         Err(error) => HealthCheck::error(
             "round_trip",
             format!("in a scratch store: {error}"),
-            "check the free space with df, then run memcore doctor",
+            "check the free space with df, then run `check()`",
         ),
     });
     Ok(findings)
@@ -165,7 +173,7 @@ fn check_index(store: &Handle, fix: bool) -> Result<HealthCheck> {
         (_, stats) if stats.purge_pending => HealthCheck::warning(
             "integrity",
             "a reader keeps deleted text in the WAL",
-            "end that reader, then run memcore doctor",
+            "end that reader, then run `check()`",
         ),
         (_, stats) => HealthCheck::ok(
             "integrity",
@@ -185,7 +193,7 @@ fn check_model(store: &Handle, fix: bool) -> Result<[HealthCheck; 2]> {
         None if was_damaged => HealthCheck::warning(
             "model",
             "the prepared model was damaged, and is set aside",
-            "memcore model download",
+            "`warm_up()`",
         ),
         None => HealthCheck::warning(
             "model",
@@ -193,9 +201,9 @@ fn check_model(store: &Handle, fix: bool) -> Result<[HealthCheck; 2]> {
                 "{} is not downloaded, so recall goes by keywords alone",
                 info.name
             ),
-            "memcore model download",
+            "`warm_up()`",
         ),
-        Some(Err(error)) => HealthCheck::error("model", error.message(), "memcore model download"),
+        Some(Err(error)) => HealthCheck::error("model", error.message(), "`warm_up()`"),
         Some(Ok(loaded)) => HealthCheck::ok(
             "model",
             loaded.runtime.map_or(loaded.name.clone(), |runtime| {
@@ -208,15 +216,15 @@ fn check_model(store: &Handle, fix: bool) -> Result<[HealthCheck; 2]> {
     }
     let info = model_info(store)?;
     let remedy = if store.current_config()?.model.spec.embeds() {
-        "memcore reindex"
+        "`reindex()`"
     } else {
-        "memcore edit ID --vector NUMBERS"
+        "`update(ID, vector=NUMBERS)`"
     };
     let vectors = match (info.waiting, info.changing_to) {
         (_, Some(next)) => HealthCheck::warning(
             "vectors",
             format!("the change to the model {next} was cut short"),
-            "memcore reindex",
+            "`reindex()`",
         ),
         (0, None) => HealthCheck::ok("vectors", "no fragment waits for a vector"),
         (waiting, None) => HealthCheck::warning(
@@ -280,7 +288,7 @@ fn check_capture(store: &Handle, fix: bool) -> Result<[HealthCheck; 2]> {
             .map_or("nothing has been captured yet".to_owned(), |(at, name)| {
                 format!("the last capture was at {}, in {name}", at.local_minute())
             });
-        let capture = match capture::refusal_to_capture(&reader.config, here) {
+        let capture = match engine::refusal(&reader.config, here, Purpose::Capture) {
             Some(refusal) => HealthCheck::ok("capture", format!("{last}; {refusal}")),
             None => HealthCheck::ok("capture", last),
         };
@@ -299,7 +307,7 @@ fn check_capture(store: &Handle, fix: bool) -> Result<[HealthCheck; 2]> {
                 HealthCheck::error(
                     "extraction",
                     message,
-                    format!("{FIX}, or first memcore config unset llm.provider to go without it"),
+                    format!("{FIX}, or first `unset_config(llm.provider)` to go without it"),
                 )
             }
             None => HealthCheck::ok(

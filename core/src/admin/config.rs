@@ -32,7 +32,7 @@ pub fn get_config(store: &Handle, name: &str) -> Result<Setting> {
         .find(|setting| setting.name == name);
     found.ok_or_else(|| {
         Error::not_found(format!(
-            "{} is not set; declare the type with `memcore config set {name} DAYS`",
+            "{} is not set; declare the type with `set_config({name}, DAYS)`",
             quoted(name)
         ))
     })

@@ -6,6 +6,7 @@ mod config;
 mod models;
 mod open;
 mod projects;
+mod renames;
 mod scrub;
 mod stats;
 

@@ -79,7 +79,7 @@ pub fn embed_each(store: &Handle, texts: &[impl AsRef<str>]) -> Result<Vec<Vec<f
     let texts = texts.iter().map(AsRef::as_ref).collect::<Vec<_>>();
     if !config.model.spec.embeds() {
         return Err(Error::model(format!(
-            "the store's model is {}, which embeds nothing; run `memcore model set multilingual`",
+            "the store's model is {}, which embeds nothing; run `set_model(multilingual)`",
             config.model.spec
         )));
     }

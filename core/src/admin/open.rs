@@ -6,18 +6,16 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::projects::exclude_project;
+use super::renames::follow_renames;
 use crate::embed::{Engine, Environment};
 use crate::engine::{Checkout, Handle, StoreState};
 use crate::model::ModelSpec;
-use crate::privacy;
 use crate::project::Derived;
-use crate::settings::Config;
 use crate::storage::{Wait, open_backend};
 use crate::support::fork::PerProcess;
-use crate::support::{Clock, Error, Result, SystemClock, Timestamp, paths};
+use crate::support::{Clock, Error, Result, SystemClock, paths};
 use crate::text::analyzer;
-use crate::write::merge_projects;
+use crate::{privacy, project};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -67,7 +65,8 @@ pub fn open_store(options: OpenOptions, clock: Option<Arc<dyn Clock>>) -> Result
             ));
         }
     };
-    let (project, former_name) = choose_project(&options)?;
+    let derived = choose_project(&options)?;
+    let project = derived.as_ref().map(|derived| derived.name.clone());
     let has_named_project =
         options.project.is_some() || paths::env_text("MEMCORE_PROJECT").is_some();
     let environment = Environment::read(options.offline, options.runtime)?;
@@ -77,6 +76,7 @@ pub fn open_store(options: OpenOptions, clock: Option<Arc<dyn Clock>>) -> Result
         .map_or_else(paths::default_store_path, |path| {
             Ok(paths::expand_home(path))
         })?;
+    paths::check_local(&path)?;
     if path.as_os_str().is_empty() || path.as_os_str() == ":memory:" {
         return Err(Error::invalid(
             "a store is a file; give its path, in a temporary folder if it need not last",
@@ -119,50 +119,52 @@ pub fn open_store(options: OpenOptions, clock: Option<Arc<dyn Clock>>) -> Result
     let store = options
         .root
         .map_or(Ok(store.clone()), |root| store.with_root(root))?;
-    settle(store, named_model.as_ref(), former_name)
+    settle(store, named_model.as_ref(), derived)
 }
 
-/// The project, and the name it had before its repository gained a remote.
-fn choose_project(options: &OpenOptions) -> Result<(Option<String>, Option<String>)> {
-    if let Some(project) = options
+/// The project that the caller named, else the one that the folder stands for.
+fn choose_project(options: &OpenOptions) -> Result<Option<Derived>> {
+    if let Some(name) = options
         .project
         .clone()
         .or_else(|| paths::env_text("MEMCORE_PROJECT"))
     {
-        privacy::check_identifier("project", &project)?;
-        return Ok((Some(project), None));
+        privacy::check_identifier("project", &name)?;
+        return Ok(Some(match project::corrected_name(&name) {
+            Some(corrected) => Derived {
+                name: corrected,
+                first_release_name: Some(name),
+                ..Derived::default()
+            },
+            None => Derived {
+                name,
+                ..Derived::default()
+            },
+        }));
     }
     if options.require_project {
-        return Ok((None, None));
+        return Ok(None);
     }
-    let derived = Derived::from_path(
-        options
-            .directory
-            .as_deref()
-            .or(options.root.as_deref())
-            .unwrap_or(".".as_ref()),
-    )?;
-    Ok((Some(derived.name), derived.former_name))
+    let folder = options.directory.as_deref().or(options.root.as_deref());
+    Derived::from_path(folder.unwrap_or(".".as_ref())).map(Some)
 }
 
 /// Checks the opened store against the request, and does the upkeep that cannot wait.
 fn settle(
     mut store: Handle,
     named_model: Option<&ModelSpec>,
-    former_name: Option<String>,
+    derived: Option<Derived>,
 ) -> Result<Handle> {
-    let (config, analyzer) = store
-        .database()
-        .read(|reader| Ok((reader.config.clone(), reader.state.analyzer)))?;
+    let (state, config) = store.database().status()?;
     let model = &config.model.spec;
     let next = config.next_model.as_ref().map(|next| &next.spec);
     if let Some(named) = named_model.filter(|named| *named != model && Some(*named) != next) {
         return Err(Error::model(format!(
-            "the store's model is {model}, not {named}; open it without naming a model, or run `memcore model set {named}`"
+            "the store's model is {model}, not {named}; open it without naming a model, or run `set_model({named})`"
         )));
     }
     let is_writable = !store.database().is_read_only();
-    if is_writable && analyzer != analyzer::VERSION {
+    if is_writable && state.analyzer != analyzer::VERSION {
         store.database().write(&store.wait(), |writer| {
             if writer.state.analyzer == analyzer::VERSION {
                 Ok(())
@@ -171,44 +173,6 @@ fn settle(
             }
         })?;
     }
-    if let Some(former) = former_name {
-        follow_rename(&mut store, &config, former)?;
-    }
+    follow_renames(&mut store, derived)?;
     Ok(store)
-}
-
-/// A repository that has gained a remote keeps its memories and its exclusion.
-fn follow_rename(store: &mut Handle, config: &Config, former: String) -> Result<()> {
-    let name = store.project_name(config, None)?;
-    let (last_write, is_name_new) = store.database().read(|reader| {
-        let tallies = reader
-            .project_id(&former)?
-            .map(|id| reader.tallies(id))
-            .transpose()?;
-        Ok((
-            tallies.iter().flatten().map(|tally| tally.last_write).max(),
-            reader.project_id(&name)?.is_none(),
-        ))
-    })?;
-    // A folder made after the last write is another one at the same path, and those memories are not its own.
-    let made = std::fs::metadata(&former)
-        .and_then(|folder| folder.created())
-        .ok()
-        .map(Timestamp::from);
-    let has_memories = last_write.is_some() && last_write >= made;
-    if store.database().is_read_only() {
-        if has_memories && is_name_new {
-            store.project = Some(former.into());
-        }
-        return Ok(());
-    }
-    if config.is_excluded(&former) && !config.is_excluded(&name) {
-        exclude_project(store, &name)?;
-    }
-    if has_memories {
-        store.database().write(&store.wait(), |writer| {
-            merge_projects(writer, &former, &name)
-        })?;
-    }
-    Ok(())
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::engine::Handle;
+use crate::engine::{Handle, is_excluded};
 use crate::settings::{EVERY_PROJECT, catalog};
 use crate::support::{Error, Result, Timestamp, quoted};
 use crate::write::merge_projects;
@@ -55,7 +55,7 @@ pub fn list_projects(store: &Handle) -> Result<Vec<ProjectInfo>> {
                     .filter(|(_, project)| **project == name)
                     .map(|(alias, _)| alias.clone())
                     .collect(),
-                excluded: config.is_excluded(&name),
+                excluded: is_excluded(config, &name),
                 name,
             });
         }
@@ -72,7 +72,7 @@ pub fn unalias_project(store: &Handle, alias: &str) -> Result<()> {
         match writer.config.aliases.contains_key(alias) {
             true => writer.put_alias(alias, None),
             false => Err(Error::not_found(format!(
-                "{} is no alias; `memcore project list` shows them",
+                "{} is no alias; `projects()` shows them",
                 quoted(alias)
             ))),
         }
@@ -88,7 +88,7 @@ pub fn merge_into(store: &Handle, from: &str, into: &str) -> Result<u64> {
         }
         if writer.project_id(from)?.is_none() {
             return Err(Error::not_found(format!(
-                "there is no project {}; `memcore project list` shows them",
+                "there is no project {}; `projects()` shows them",
                 quoted(from)
             )));
         }
@@ -107,17 +107,19 @@ pub fn include_project(store: &Handle, project: &str) -> Result<()> {
     set_excluded(store, project, false)
 }
 
-fn set_excluded(store: &Handle, project: &str, is_excluded: bool) -> Result<()> {
+fn set_excluded(store: &Handle, project: &str, exclude: bool) -> Result<()> {
     capture::pass_over_refused(store)?;
     store.database().write(&store.wait(), |writer| {
         let name = store.project_name(&writer.config, Some(project))?;
         let mut excluded = writer.config.of(EVERY_PROJECT).texts(catalog::EXCLUDE);
         excluded.retain(|other| writer.config.canonical(other) != name);
-        excluded.extend(is_excluded.then(|| name.clone()));
+        if exclude { excluded.push(name.clone()); } else {
+// A name that the store knows takes on no exclusion from an earlier name.
+writer.ensure_project(&name)?; }
         writer.put_setting(EVERY_PROJECT, catalog::EXCLUDE, Some(&excluded.into()))?;
-        if writer.config.is_excluded(&name) != is_excluded {
+        if is_excluded(&writer.config, &name) != exclude {
             return Err(Error::conflict(format!(
-                "{} lies below an excluded name; include that one, as `memcore config get exclude` shows it",
+                "{} lies below an excluded name; include that one, as `get_config(exclude)` shows it",
                 quoted(&name)
             )));
         }

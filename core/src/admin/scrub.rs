@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{Handle, tolerate};
-use crate::forget;
+use crate::forget::Cause;
 use crate::model::{Fragment, Line, ProjectId, Row};
 use crate::privacy::{Redactor, Rules, check_identifier};
 use crate::settings::Config;
 use crate::storage::{Reader, Record, RetroPart, Revision, StoredTurn, Writer};
 use crate::support::{Error, Result, Stage, Timestamp, Warning, limits};
 use crate::write::{clean, move_record};
+use crate::{forget, sync};
 
 /// A shorter text would be masked all over the store.
 const MIN_LITERAL_LEN: usize = 4;
@@ -55,7 +56,7 @@ pub struct Scrubbed {
     pub scanned_bytes: u64,
     /// Whether that found none of them.
     pub purged: bool,
-    /// `identifiers` and `settings`, which are never rewritten; `wal`, which a reader pins; `store`, for anywhere else.
+    /// `identifiers` and `settings`, which are never rewritten; `wal`, which a reader pins; `sync_clone`, while a git sync runs; `store`, for anywhere else.
     pub remaining_in: Vec<String>,
     pub warnings: Vec<Warning>,
 }
@@ -116,7 +117,7 @@ pub fn scrub(store: &Handle, request: Scrub) -> Result<Scrubbed> {
     if literal.is_some_and(|literal| settings.contains(&literal.to_lowercase())) {
         report.warnings.push(Warning::new(
             "in_settings",
-            "a setting holds the text; see `memcore config list`",
+            "a setting holds the text; see `config()`",
         ));
         report.remaining_in.push("settings".into());
     }
@@ -126,6 +127,9 @@ pub fn scrub(store: &Handle, request: Scrub) -> Result<Scrubbed> {
             "no stored text holds the literal, which is taken whole, with all of its lines",
         ));
     }
+    report
+        .warnings
+        .extend(sync::unreachable_copies_warning(store)?);
     if request.dry_run {
         return Ok(report);
     }
@@ -138,7 +142,7 @@ pub fn scrub(store: &Handle, request: Scrub) -> Result<Scrubbed> {
     if report.fragments > 0 {
         renew_vectors(store, &config, &mut report.warnings)?;
     }
-    let pinned = forget::purge_wal(store, 0, Vec::new(), None)?.remaining_in;
+    let pinned = forget::purge(store)?;
     // A pattern that spells out its text is the user's own choice.
     let mut texts: Vec<_> = scrubber
         .masked
@@ -163,7 +167,8 @@ pub fn scrub(store: &Handle, request: Scrub) -> Result<Scrubbed> {
         report.warnings.push(Warning::new("still_stored", message));
         report.remaining_in.push("store".into());
     }
-    if !pinned.is_empty() || (files.contains(&"wal") && report.remaining_in.is_empty()) {
+    report.remaining_in.extend(pinned);
+    if files.contains(&"wal") && report.remaining_in.is_empty() {
         report.remaining_in.push("wal".into());
     }
     Ok(Scrubbed {
@@ -228,7 +233,7 @@ fn renew_vectors(store: &Handle, config: &Config, warnings: &mut Vec<Warning>) -
         warnings,
     )?;
     if config.model.spec.has_vectors() && !config.model.spec.embeds() {
-        let message = "a fragment whose content was masked has lost its vector; give it a new one with `memcore edit ID --vector`";
+        let message = "a fragment whose content was masked has lost its vector; give it a new one with `update(ID, vector=NUMBERS)`";
         warnings.push(Warning::new("vectors_waiting", message));
     }
     Ok(())
@@ -295,15 +300,15 @@ impl Scrubber {
             Dirty::Turn(project, id) => {
                 return writer.turn(project, &id)?.map_or(Ok(()), |stored| {
                     match self.turn(&stored.turn.text) {
-                        Some(text) => writer.rewrite_turn(&stored, &text, now),
-                        None => writer.delete_turn(&stored, now),
+                        Some(text) => forget::rewrite_turn(writer, &stored, &text, now),
+                        None => forget::delete_turn(writer, &stored, now),
                     }
                 });
             }
         };
         let Some(record) = record else { return Ok(()) };
         let Some(fragment) = self.fragment(&record.fragment) else {
-            return forget::delete(writer, &record, now);
+            return forget::delete_fragments(writer, &[record], Cause::Deleted, now).map(drop);
         };
         // Two fragments that differed only in a secret are now one, and the other's text joins its history.
         let id = fragment.id.clone();

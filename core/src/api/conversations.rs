@@ -55,7 +55,19 @@ impl MemoryStore {
 
     /// A conversation within a token budget, by default `recall.budget`: its conclusions and open todos, then its latest turns.
     pub fn compact(&self, session: &str, budget: Option<usize>) -> Result<Compacted> {
-        prompt::compact(&self.0, session, budget)
+        prompt::compact(&self.0, session, budget, None)
+    }
+
+    /// As [`compact`](Self::compact), for the peer who speaks under this name instead of `peer.default`.
+    ///
+    /// What is private to other peers is left out, and so are their turns and the replies to them.
+    pub fn compact_for(
+        &self,
+        session: &str,
+        budget: Option<usize>,
+        peer: Option<&str>,
+    ) -> Result<Compacted> {
+        prompt::compact(&self.0, session, budget, peer)
     }
 
     /// The session in which [`ingest`](Self::ingest) stores a host's conversation, by `session.strategy`.

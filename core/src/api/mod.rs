@@ -8,6 +8,8 @@ mod peers;
 mod recall;
 mod retro;
 mod review;
+#[cfg(test)]
+mod tests;
 mod transfer;
 mod writing;
 
@@ -57,6 +59,16 @@ impl MemoryStore {
     #[must_use]
     pub fn with_interrupt(&self, interrupted: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self(self.0.with_interrupt(interrupted))
+    }
+
+    /// A handle for a host that lets an agent call memcore through tools, as the MCP server does.
+    ///
+    /// In an excluded project it can only find what to forget, and delete. Each call covers one
+    /// project and `global`. Searches leave out what is private to others than `peer.default`,
+    /// unless they name another peer.
+    #[must_use]
+    pub fn for_agent(&self) -> Self {
+        Self(self.0.for_agent())
     }
 
     /// A handle whose writes wait this long for the lock.

@@ -134,8 +134,10 @@ operations! {
     }
 
     /// A conversation within a token budget: its conclusions and open todos, then its latest turns.
-    Scoped fn compact(store, session: String, budget: Option<usize>) -> Compacted {
-        store.compact(&session, budget)
+    Scoped fn compact(
+        store, session: String, budget: Option<usize>, peer: Option<String>
+    ) -> Compacted {
+        store.compact_for(&session, budget, peer.as_deref())
     }
 
     /// The project's conversations, latest first.

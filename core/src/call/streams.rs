@@ -71,6 +71,8 @@ impl Feed {
     pub fn push(&self, staged: Staged) -> Result<()> {
         let mut loader = lock(&self.0);
         let loader = loader.as_mut().ok_or_else(finished)?;
+        // A failed flush keeps its items, so the rest are taken too before the error is reported.
+        let mut failure = Ok(());
         for item in staged.items {
             let fragment = item.and_then(|mut item| {
                 let key = item
@@ -81,11 +83,12 @@ impl Feed {
                 item.new_fragment().map_err(|error| (key, error))
             });
             match fragment {
-                Ok(fragment) => loader.push(fragment)?,
+                Ok(fragment) if failure.is_ok() => failure = loader.push(fragment),
+                Ok(fragment) => loader.hold(fragment),
                 Err((key, error)) => loader.reject(key, &error),
             }
         }
-        Ok(())
+        failure
     }
 
     pub fn finish(&self) -> Result<Report> {

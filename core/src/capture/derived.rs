@@ -4,17 +4,19 @@
 //! because a reply may repeat injected memories or a tool's output.
 
 use super::classifier::LabelScores;
-use super::event::{Task, id_of};
+use super::event::Task;
 use super::requests::Ingested;
 use super::{commands, cues};
 use crate::model::{
     DELETED_MARK, DERIVED, DERIVED_KEY_PREFIX, FILE_PREFIX, FileRef, Fragment, ProjectId, Role,
-    Row, Source, Status, quoted_words, summary_key,
+    Row, Source, Status, id_of, quoted_words, summary_key,
 };
 use crate::storage::{Record, StoredTurn, TurnState, Writer};
 use crate::support::{Result, Timestamp};
 use crate::text::{prose, truncate};
-use crate::write::{Draft, NewFragment, WriteMode, new_revision_id, put, supersede_current};
+use crate::write::{
+    Draft, NewFragment, TopicPolicy, WriteMode, new_revision_id, put, settle_topic,
+};
 
 /// Below a statement's 0.5, so that context holds what the user said first.
 const WEIGHT: f64 = 0.35;
@@ -131,7 +133,7 @@ impl Notes<'_, '_> {
             .collect();
         for stored in self
             .writer
-            .keyed_records_holding(self.project.0, &self.task_key(""), "")?
+            .records_with_key_prefix(self.project.0, &self.task_key(""))?
         {
             if !listed.contains(&stored.fragment.key) {
                 self.close(&stored)?;
@@ -296,14 +298,14 @@ impl Notes<'_, '_> {
             use_count,
             ..draft.fragment
         };
-        let new = Record {
+        let mut new = Record {
             fragment,
             revision_id: new_revision_id()?,
             parent_id: Some(old.revision_id),
             archived_from: None,
             ..old
         };
-        supersede_current(self.writer, &new)?;
+        settle_topic(self.writer, &mut new, TopicPolicy::Assertion)?;
         self.report
             .fragments
             .iter_mut()

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::requests::Ingest;
 use super::turn_text::turn_text;
-use crate::model::{FileRef, Role};
+use crate::model::{FileRef, Role, id_of};
 use crate::privacy::{Rules, check_identifier};
 use crate::support::{Error, Result, Timestamp, When, quoted};
 use crate::text::dates::{Sense, resolve};
@@ -58,19 +58,6 @@ impl Happening {
             is_queued: false,
         }
     }
-}
-
-/// An id in the form of a ULID that depends on these parts alone, and reveals none.
-pub fn id_of(parts: &[&str]) -> String {
-    let mut hasher = blake3::Hasher::new();
-    for part in parts {
-        hasher
-            .update(&(part.len() as u64).to_le_bytes())
-            .update(part.as_bytes());
-    }
-    let mut bytes = [0; 16];
-    hasher.finalize_xof().fill(&mut bytes);
-    format!("{}", ulid::Ulid::from_bytes(bytes))
 }
 
 /// The id of a text that has none of its own. It is masked first, since a hash of a short secret can be guessed.

@@ -4,12 +4,12 @@ use std::time::Instant;
 
 use super::classifier::LabelScores;
 use super::derived::Notes;
-use super::ingest::{IngestState, refusal_to_capture};
+use super::ingest::IngestState;
 use super::keep::keep;
 use super::llm_extractor;
 use super::requests::Ingested;
 use super::statements::{Bounds, Reading, Statement};
-use crate::engine::{Handle, STORED_WITHOUT_VECTOR, tolerate};
+use crate::engine::{Handle, Purpose, STORED_WITHOUT_VECTOR, permits, tolerate};
 use crate::llm::{Llm, Question};
 use crate::model::{ModelSpec, ProjectId, Role};
 use crate::settings::{Config, catalog};
@@ -67,7 +67,7 @@ pub fn finish_ingest(
         let Some(project) = store.database().read(|reader| reader.project_id(&name))? else {
             continue;
         };
-        if refusal_to_capture(&config, &name).is_some() {
+        if !permits(&config, &name, Purpose::Capture) {
             continue;
         }
         extract_pending(store, (project, &name), &config, effort, &mut ingest_state)?;
@@ -227,7 +227,7 @@ fn extract_pending(
     }
     if let Some(error) = &failure {
         let message = format!(
-            "the turns are stored and wait for the LLM: {error}. Once that is mended, run `memcore doctor --fix`"
+            "the turns are stored and wait for the LLM: {error}. Once that is mended, run `check(fix=true)`"
         );
         ingest_state
             .report

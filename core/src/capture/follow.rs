@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use super::event::Event;
 use super::extract::{Captured, Effort, finish_ingest};
-use super::ingest::{IngestState, check_read, refusal_to_capture, take_in};
+use super::ingest::{IngestState, check_read, take_in};
 use super::transcript;
-use crate::engine::Handle;
-use crate::privacy;
+use crate::engine::{Handle, Purpose, permits};
 use crate::settings::Config;
 use crate::storage::Bookmark;
 use crate::support::{Error, ErrorKind, Result, Warning, paths};
+use crate::{engine, privacy};
 
 word_enum! {
     /// Where a conversation stands, which decides what capture may spend on it.
@@ -67,7 +67,7 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
     let path = std::path::absolute(paths::expand_home(&transcript))
         .map_err(|error| Error::io("find", &transcript, error))?;
     let path = path.to_str().ok_or_else(|| {
-        Error::invalid("the transcript's path is not UTF-8; use `memcore store` on it")
+        Error::invalid("the transcript's path is not UTF-8; use `ingest_files()` on it")
     })?;
     let (config, known) = store
         .database()
@@ -102,7 +102,7 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
     }
     if let Some(warning) = [&project, &here]
         .iter()
-        .find_map(|name| refusal_to_capture(&config, name))
+        .find_map(|name| engine::refusal(&config, name, Purpose::Capture))
     {
         ingest_state.report.warn(warning);
         return pass_over(store, bookmark).map(|()| ingest_state.report.into());
@@ -136,7 +136,7 @@ pub fn catch_up(store: &Handle, time: Duration) -> Result<Captured> {
     let mut ingest_state = IngestState::default();
     let config = store.current_config()?;
     let project = store.project_name(&config, None)?;
-    if refusal_to_capture(&config, &project).is_some() {
+    if !permits(&config, &project, Purpose::Capture) {
         return Ok(ingest_state.report.into());
     }
     let mut bookmarks = store.database().read(|reader| reader.bookmarks())?;
@@ -177,7 +177,7 @@ pub fn catch_up(store: &Handle, time: Duration) -> Result<Captured> {
 /// For before a change of settings that may turn capture on again.
 pub fn pass_over_refused(store: &Handle) -> Result<()> {
     pass_over_all(store, |config, project| {
-        refusal_to_capture(config, project).is_some()
+        !permits(config, project, Purpose::Capture)
     })
 }
 

@@ -10,10 +10,10 @@ use super::requests::{Ingest, Ingested};
 use super::sessions::session_for;
 use super::transcript;
 use super::transcript::{Place, Transcript};
-use crate::engine::Handle;
+use crate::engine::{Handle, Purpose, Viewer, permits};
 use crate::model::Role;
 use crate::project::Derived;
-use crate::settings::{Config, catalog};
+use crate::settings::Config;
 use crate::storage::Milestone;
 use crate::support::{Error, Result, Stage, Warning, paths};
 use crate::{engine, privacy, project};
@@ -141,14 +141,15 @@ fn project_of(store: &Handle, place: Option<&Place>, config: &Config) -> Result<
         .filter(|folder| folder.is_absolute())
         .and_then(|folder| Derived::from_path(folder).ok());
     let own = on_disk
-        .map(|derived| derived.name)
+        .map(|derived| engine::derived_name(config, derived))
         .or_else(|| project::project_id(remote.as_ref()?).ok());
     let own = store.project_name(
         config,
         Some(&own.unwrap_or_else(|| project::of_missing_folder(directory))),
     )?;
     // Naming another project does not get round an exclusion.
-    if (store.is_scoped || store.state.has_named_project) && !config.is_excluded(&own) {
+    if (store.is_scoped || store.state.has_named_project) && permits(config, &own, Purpose::Refile)
+    {
         store.project_name(config, None)
     } else {
         Ok(own)
@@ -164,7 +165,7 @@ pub fn take_in(
     let is_turn = |event: &&Event| matches!(event.what, Happening::Said { .. });
     let config = store.current_config()?;
     let turns = events.iter().filter(is_turn).count();
-    if let Some(warning) = refusal_to_capture(&config, project) {
+    if let Some(warning) = engine::refusal(&config, project, Purpose::Capture) {
         ingest_state.report.skipped += turns as u64;
         ingest_state.report.warn(warning);
         return Ok(());
@@ -175,7 +176,7 @@ pub fn take_in(
         for event in &mut events {
             if let Happening::Said { role, peer, .. } = &mut event.what {
                 *peer = match role {
-                    Role::User => engine::speaker(reader, project, peer.as_deref())?,
+                    Role::User => Viewer::speaking(reader, project, peer.as_deref())?.into_peer(),
                     Role::Assistant => peer
                         .as_deref()
                         .map(|peer| config.canonical_peer(peer).to_owned()),
@@ -231,22 +232,6 @@ pub fn take_in(
     )
 }
 
-pub fn refusal_to_capture(config: &Config, project: &str) -> Option<Warning> {
-    if config.is_excluded(project) {
-        let message = format!(
-            "{project} is excluded, so nothing of it was captured; run `memcore project include` to end that"
-        );
-        return Some(Warning::new("project_excluded", message));
-    }
-    let is_off = config.of(project).is(catalog::CAPTURE_MODE, "off");
-    is_off.then(|| {
-        Warning::new(
-            "capture_off",
-            format!("nothing of {project} was captured; run `memcore config set capture.mode auto` to change that"),
-        )
-    })
-}
-
 /// Refuses a file that is no transcript, and warns of the lines that were passed over.
 pub fn check_read(
     transcript: &Transcript,
@@ -255,7 +240,7 @@ pub fn check_read(
     report: &mut Ingested,
 ) -> Result<()> {
     if is_whole && transcript.recognised == 0 && transcript.offset() > 0 {
-        let advice = "is not a transcript of Claude Code or Codex; to add its rows as memories, use `memcore import`";
+        let advice = "is not a transcript of Claude Code or Codex; to add its rows as memories, use `import_file()`";
         return Err(Error::invalid(format!("{} {advice}", path.display())));
     }
     if let lines @ 1.. = transcript.unreadable() {

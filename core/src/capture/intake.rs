@@ -6,16 +6,18 @@ use super::cues;
 use super::cues::{Refusal, Request};
 use super::derived::Notes;
 use super::event::{Event, Happening};
-use super::keep::{keep, undo_reversal};
+use super::keep::keep;
 use super::requests::Ingested;
 use super::statements::Statement;
 use super::turn_text::turn_text;
+use crate::forget::Cause;
 use crate::model::{DERIVED, ProjectId, Role, Row, Status, Turn};
 use crate::privacy::Rules;
 use crate::settings::catalog;
 use crate::storage::{StoredTurn, TurnState, Writer};
 use crate::support::{Result, Timestamp};
 use crate::text::prose;
+use crate::write::reinstate_superseded;
 use crate::{forget, privacy};
 
 /// An event whose text has passed the privacy rules, outside the lock.
@@ -293,6 +295,7 @@ impl Intake<'_> {
             .map(|last| writer.turns_from(project, session, last.row))
             .transpose()?
             .unwrap_or_default();
+        let mut withdrawn = Vec::new();
         // Its fragments may have outlived the turn.
         for id in turns
             .iter()
@@ -303,17 +306,13 @@ impl Intake<'_> {
             for record in writer.records_of_turn(project, id)? {
                 if !turns.is_empty() || record.fragment.peer.as_ref() == peer {
                     self.report.unlist(&record.fragment.id);
-                    undo_reversal(writer, &record)?;
-                    writer.delete(&record, self.now)?;
+                    reinstate_superseded(writer, &record)?;
+                    withdrawn.push(record);
                 }
             }
         }
-        turns
-            .iter()
-            .try_for_each(|stored| writer.delete_turn(stored, self.now))?;
-        turns.first().map_or(Ok(()), |last| {
-            forget::unquote(writer, project, &last.turn.text, self.now)
-        })
+        forget::delete_exchange(writer, project, &turns, self.now)?;
+        forget::delete_fragments(writer, &withdrawn, Cause::Deleted, self.now).map(drop)
     }
 }
 
@@ -326,7 +325,7 @@ fn abandon(writer: &mut Writer<'_>, project: ProjectId, session: &str, first: Ro
                 let mut doubted = old.clone();
                 doubted.set_status(Status::Candidate);
                 writer.replace(&old, &doubted)?;
-                undo_reversal(writer, &old)?;
+                reinstate_superseded(writer, &old)?;
             }
         }
     }

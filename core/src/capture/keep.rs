@@ -122,22 +122,6 @@ fn was_done_at_once(
             .any(|record| model::is_file_note(&record.fragment)))
 }
 
-/// Makes active again what a statement had superseded, now that the user has unsaid it.
-pub fn undo_reversal(writer: &mut Writer<'_>, statement: &Record) -> Result<()> {
-    for old in writer.records_superseded_by(statement.project, &statement.fragment.id)? {
-        if old.fragment.status == Status::Superseded
-            && writer
-                .current_on_topic(old.project, &old.fragment)?
-                .is_none()
-        {
-            let mut restored = old.clone();
-            restored.set_status(Status::Active);
-            writer.replace(&old, &restored)?;
-        }
-    }
-    Ok(())
-}
-
 /// Has `new` supersede the one statement that it clearly takes back, and flags any others.
 fn against(mut new: NewFragment, mut rivals: Vec<(ReversalKind, Fragment)>) -> NewFragment {
     let has_decision = rivals.iter().any(|(_, rival)| rival.kind == "decision");

@@ -1,12 +1,12 @@
 //! Reading, searching and deleting conversations.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::derived::request_in;
 use crate::engine::Handle;
-use crate::model::{Filter, Fragment, Role, Turn};
+use crate::model::{Filter, Fragment, Role, Row, Turn};
 use crate::privacy::check_identifier;
 use crate::project::Derived;
 use crate::settings::catalog;
@@ -136,14 +136,19 @@ pub fn read_session(store: &Handle, session: &str) -> Result<Conversation> {
         let (project, session) = store.find_session(reader, session)?;
         let mut injected = Vec::new();
         let in_scope = store.scope(reader, &Filter::new(), true)?.ids();
-        for injection in reader.injections(project, &session)? {
-            let record = reader
-                .record(injection.row)?
-                .filter(|record| in_scope.contains(&record.project));
-            injected.extend(record.map(|record| Given {
-                at: injection.at,
-                fragment: record.fragment,
-            }));
+        let injections = reader.injections(project, &session)?;
+        let times: HashMap<Row, Timestamp> = injections
+            .iter()
+            .map(|injection| (injection.row, injection.at))
+            .collect();
+        let rows: Vec<Row> = injections.iter().map(|injection| injection.row).collect();
+        for record in reader.records(&rows)? {
+            if in_scope.contains(&record.project) {
+                injected.push(Given {
+                    at: times[&record.row],
+                    fragment: record.fragment,
+                });
+            }
         }
         Ok(Conversation {
             project: store.project_name(&reader.config, None)?,
@@ -199,26 +204,19 @@ pub fn search_turns(store: &Handle, search: impl Into<TurnSearch>) -> Result<Vec
         hits.truncate(limit);
     };
     store.database().read(|reader| {
-        for project in store
-            .scope(reader, &Filter::new().all_projects(all_projects), false)?
-            .ids()
-        {
-            let viewer = for_peer
-                .as_deref()
-                .map(|name| reader.config.canonical_peer(name));
-            let mut of_others = BTreeSet::new();
+        let filter = Filter {
+            for_peer,
+            all_projects,
+            ..Filter::new()
+        };
+        let scope = store.scope(reader, &filter, false)?;
+        for project in scope.ids() {
+            let mut visible = scope.viewer.clone().turn_filter();
             reader.for_each_turn(project, |stored| {
-                match (stored.turn.role, viewer.zip(stored.turn.peer.as_deref())) {
-                    (Role::User, Some((viewer, speaker))) if viewer != speaker => {
-                        of_others.insert(stored.turn.session.clone())
-                    }
-                    (Role::User, _) => of_others.remove(&stored.turn.session),
-                    _ => false,
-                };
-                let is_wanted = session
-                    .as_ref()
-                    .is_none_or(|session| stored.turn.session.starts_with(session))
-                    && !of_others.contains(&stored.turn.session);
+                let is_wanted = visible.sees(&stored.turn)
+                    && session
+                        .as_ref()
+                        .is_none_or(|session| stored.turn.session.starts_with(session));
                 if let Some((is_phrase, excerpt)) = is_wanted
                     .then(|| wording.find_in(&stored.turn.text))
                     .flatten()

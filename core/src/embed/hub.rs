@@ -112,7 +112,7 @@ impl<'a> Repository<'a> {
             let commit = commit
                 .filter(|commit| is_commit(commit))
                 .ok_or_else(|| self.lacks("config.json"))?;
-            crate::support::paths::write_bytes_atomically(&reference, commit.as_bytes())?;
+            crate::support::write_bytes_atomically(&reference, commit.as_bytes())?;
             return Ok(commit);
         }
         Err(self.unreachable())

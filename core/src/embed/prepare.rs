@@ -13,7 +13,7 @@ use super::bert::Architecture;
 use super::hub::{Repository, WEIGHTS, sha256};
 use super::{Environment, bert, onnx, tokenizer};
 use crate::model::ModelSpec;
-use crate::support::{Error, FileLock, Result, Timestamp, Watch, paths};
+use crate::support::{Error, FileLock, Result, Timestamp, Watch, paths, write_bytes_atomically};
 
 /// Part of each folder's name. Raise it when the prepared files change.
 const LAYOUT: u32 = 2;
@@ -66,7 +66,7 @@ impl Manifest {
     /// After a checksum, since a wrong token id in it would spoil every vector without a sign.
     fn save(&self, folder: &Path) -> Result<()> {
         let json = serde_json::to_string(self).map_err(Error::internal)?;
-        paths::write_bytes_atomically(
+        write_bytes_atomically(
             &folder.join(MANIFEST),
             format!("[{},{json}]", crc32fast::hash(json.as_bytes())).as_bytes(),
         )

@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use super::exclusion::{Purpose, permits};
 use super::handle::Handle;
 use crate::anchor;
 use crate::anchor::Tree;
-use crate::model::{FileRef, Fragment};
+use crate::model::{FileRef, Filter, Fragment};
 use crate::project::{Derived, GLOBAL, checkout_of};
 use crate::settings::Config;
-use crate::support::{Error, Result, paths};
+use crate::support::{Error, Result, Warning, paths};
 
 /// The checkout that a store was opened in, looked up when a call first needs it.
 pub struct Checkout {
@@ -18,6 +19,8 @@ pub struct Checkout {
     project: Option<String>,
     /// Its root, and the project that it stands for.
     checkout: OnceLock<Option<(PathBuf, Derived)>>,
+    /// The project of the checkout around that one.
+    enclosing: OnceLock<Option<String>>,
 }
 
 impl Checkout {
@@ -26,6 +29,7 @@ impl Checkout {
             directory: std::path::absolute(directory.unwrap_or(".".as_ref())).ok(),
             project,
             checkout: OnceLock::new(),
+            enclosing: OnceLock::new(),
         }
     }
 
@@ -115,6 +119,34 @@ impl Handle {
         named
             .or_else(|| self.state.checkout.root_for(config, project))
             .filter(|_| project != GLOBAL)
+    }
+
+    /// For a call that found nothing inside a submodule or a nested checkout: a pointer to the project around it.
+    ///
+    /// That project is not searched, because it may be someone else's.
+    pub fn enclosing_project_hint(&self, filter: &Filter) -> Result<Option<Warning>> {
+        let is_chosen = self.is_scoped
+            || self.state.has_named_project
+            || filter.project.is_some()
+            || filter.projects.is_some()
+            || filter.all_projects;
+        if is_chosen {
+            return Ok(None);
+        }
+        let checkout = &self.state.checkout;
+        let Some(enclosing) = checkout
+            .enclosing
+            .get_or_init(|| Derived::enclosing(&checkout.directory().ok()?))
+        else {
+            return Ok(None);
+        };
+        self.database().read(|reader| {
+    let name = reader.config.canonical(enclosing);
+    let is_other = name != self.project_name(&reader.config, None)? && permits(&reader.config, name, Purpose::Context);
+    let Some(project) = reader.project_id(name)?.filter(|_| is_other) else { return Ok(None) };
+    let message = format!("this folder is a project of its own inside {name}, whose memories were not searched; name that project to search them");
+    Ok((reader.fragment_count(project)? > 0).then(|| Warning::new("enclosing_project", message)))
+})
     }
 
     pub fn tree_for(&self, config: &Config, project: &str) -> Option<Tree> {

@@ -57,7 +57,7 @@ impl Handle {
         {
             let spec = &record.spec;
             return Err(Error::model(format!(
-                "the files of {spec} are not those that made the stored vectors; run `memcore model set {spec}`"
+                "the files of {spec} are not those that made the stored vectors; run `set_model({spec})`"
             )));
         }
         Ok(model)
@@ -161,7 +161,7 @@ pub fn tolerate<T>(
         Err(error) if error.kind() == ErrorKind::Model => {
             warnings.push(Warning::new(
                 "model_unavailable",
-                format!("{cost}: {error}. Once that is mended, run `memcore reindex`"),
+                format!("{cost}: {error}. Once that is mended, run `reindex()`"),
             ));
             Ok(None)
         }

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::exclusion::Purpose;
 use super::{checkout, embedder, usage};
 use crate::embed::Environment;
-use crate::privacy;
 use crate::settings::Config;
 use crate::storage::{Backend, Wait, Writer};
 use crate::support::fork::PerProcess;
@@ -22,6 +22,8 @@ pub struct Handle {
     pub timeout: Duration,
     pub root: Option<Arc<Path>>,
     pub is_scoped: bool,
+    /// Set if an agent drives this handle through tools. It says what the call in progress is for.
+    pub agent: Option<Purpose>,
     /// For a dry run: each write is rolled back.
     pub is_dry_run: bool,
 }
@@ -45,14 +47,14 @@ pub struct StoreState {
 impl Handle {
     /// A handle on another project of the same store, sharing its connections and its model.
     pub fn scoped(&self, project: &str) -> Result<Self> {
-        privacy::check_identifier("project", project)?;
+        let project = self.typed_project(project)?;
         // A root is one project's.
         Ok(Self {
-            project: Some(project.into()),
             root: self
                 .root
                 .clone()
                 .filter(|_| self.project().is_none_or(|own| own == project)),
+            project: Some(project.into()),
             is_scoped: true,
             ..self.clone()
         })
@@ -114,6 +116,23 @@ impl Handle {
             self.state.flush_use()
         } else {
             self.state.close()
+        }
+    }
+
+    #[must_use]
+    pub fn for_agent(&self) -> Self {
+        Self {
+            agent: Some(Purpose::AgentTool),
+            ..self.clone()
+        }
+    }
+
+    /// The handle for a call that deletes, which an agent may make even in an excluded project.
+    #[must_use]
+    pub fn for_deletion(&self) -> Self {
+        Self {
+            agent: self.agent.and(Some(Purpose::Deletion)),
+            ..self.clone()
         }
     }
 
@@ -205,6 +224,7 @@ impl Handle {
     /// Refuses a path that would overwrite the store itself.
     pub fn other_file(&self, path: &Path) -> Result<std::path::PathBuf> {
         let path = paths::expand_home(path);
+        paths::check_local(&path)?;
         if self.is_own_file(&path) {
             return Err(Error::invalid(format!(
                 "{} is the store itself; choose another file",
@@ -224,6 +244,7 @@ impl Handle {
             timeout,
             root: None,
             is_scoped: false,
+            agent: None,
             is_dry_run: false,
         }
     }

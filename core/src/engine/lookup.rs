@@ -89,7 +89,7 @@ impl Handle {
                 quoted(typed)
             ))),
             None => Err(Error::not_found(format!(
-                "this project has no session {}; `memcore sessions list` shows them",
+                "this project has no session {}; `sessions()` shows them",
                 quoted(typed)
             ))),
         }

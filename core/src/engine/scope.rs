@@ -1,28 +1,67 @@
 //! Which projects a call covers.
 
+use super::exclusion::{Purpose, is_excluded, permits, refusal};
 use super::handle::Handle;
 use super::viewer::Viewer;
 use crate::model::{Filter, ProjectId};
-use crate::privacy;
 use crate::project::GLOBAL;
 use crate::settings::{Config, EVERY_PROJECT};
 use crate::storage::{Condition, Criteria, Reader};
 use crate::support::{Error, Result, Timestamp, Warning, limits};
 use crate::text::dates;
 use crate::text::dates::Sense;
+use crate::{privacy, project};
 
 impl Handle {
-    /// The project that a call is about, with its alias resolved.
+    /// The project that a call is about, with a URL turned into its name and an alias resolved.
     pub fn project_name(&self, config: &Config, explicit: Option<&str>) -> Result<String> {
-        explicit
-            .iter()
-            .try_for_each(|project| privacy::check_identifier("project", project))?;
-        let name = explicit.or(self.project()).ok_or_else(|| {
+        let explicit = explicit
+            .map(|project| self.typed_project(project))
+            .transpose()?;
+        let name = explicit.as_deref().or(self.project()).ok_or_else(|| {
             Error::invalid(
                 "this store was opened with require_project; pass a project, or use scoped",
             )
         })?;
-        Ok(config.canonical(name).to_owned())
+        let name = config.canonical(name);
+        match self
+            .agent
+            .and_then(|purpose| refusal(config, name, purpose))
+        {
+            Some(refusal) => Err(Error::invalid(refusal.message)),
+            None => Ok(name.to_owned()),
+        }
+    }
+
+    /// Checks what a caller gave as a project. A git URL stands for its repository's name.
+    pub fn typed_project(&self, typed: &str) -> Result<String> {
+        privacy::check_identifier("project", typed)?;
+        let Some(name) = project::corrected_name(typed) else {
+            return Ok(typed.to_owned());
+        };
+        // Opening for writing moves such a project to its corrected name. A read-only store may still have it.
+        let is_unmoved = self.database().is_read_only()
+            && self
+                .database()
+                .read(|reader| reader.project_id(typed))?
+                .is_some();
+        Ok(if is_unmoved { typed.to_owned() } else { name })
+    }
+
+    /// The projects that a filter covers and that may be used for `purpose`. If the main one may not, none is.
+    pub fn scope_for(
+        &self,
+        reader: &Reader<'_>,
+        filter: &Filter,
+        global_by_default: bool,
+        purpose: Purpose,
+    ) -> Result<Scope> {
+        let mut scope = self.covered_projects(reader, filter, global_by_default)?;
+        scope.refusal = refusal(&reader.config, &scope.main, purpose);
+        scope
+            .projects
+            .retain(|(_, name)| scope.refusal.is_none() && permits(&reader.config, name, purpose));
+        Ok(scope)
     }
 
     /// The projects that a filter covers and that exist. All reading is confined by this.
@@ -32,6 +71,23 @@ impl Handle {
         filter: &Filter,
         global_by_default: bool,
     ) -> Result<Scope> {
+        match self.agent {
+            Some(purpose) => self.scope_for(reader, filter, global_by_default, purpose),
+            None => self.covered_projects(reader, filter, global_by_default),
+        }
+    }
+
+    fn covered_projects(
+        &self,
+        reader: &Reader<'_>,
+        filter: &Filter,
+        global_by_default: bool,
+    ) -> Result<Scope> {
+        if self.agent.is_some() && (filter.all_projects || filter.projects.is_some()) {
+            return Err(Error::invalid(
+                "a search covers one project and global; name it in project",
+            ));
+        }
         if u8::from(filter.project.is_some())
             + u8::from(filter.projects.is_some())
             + u8::from(filter.all_projects)
@@ -47,6 +103,8 @@ impl Handle {
             return Ok(Scope {
                 projects,
                 main: EVERY_PROJECT.to_owned(),
+                viewer: self.viewer(&reader.config, EVERY_PROJECT, filter.for_peer.as_deref()),
+                refusal: None,
             });
         }
         let mut names = match &filter.projects {
@@ -76,7 +134,9 @@ impl Handle {
         names.dedup();
         Ok(Scope {
             projects: reader.projects_named(&names)?,
+            viewer: self.viewer(&reader.config, &main, filter.for_peer.as_deref()),
             main,
+            refusal: None,
         })
     }
 }
@@ -85,6 +145,10 @@ pub struct Scope {
     pub projects: Vec<(ProjectId, String)>,
     /// The project whose settings apply to the call as a whole.
     pub main: String,
+    /// Whom the call is for. `criteria` leaves out what is private to other peers.
+    pub viewer: Viewer,
+    /// Why the scope is empty, if the main project may not be used.
+    pub refusal: Option<Warning>,
 }
 
 impl Scope {
@@ -112,12 +176,15 @@ impl Scope {
             [] => Criteria::live(filter.hides_candidates),
             statuses => Criteria::with_status(statuses),
         };
-        let canonical = |peer: &String| config.canonical_peer(peer).to_owned();
+
         let conditions = [
             (!types.is_empty()).then_some(Condition::Type(types)),
             filter.session.clone().map(Condition::Session),
-            filter.peer.as_ref().map(canonical).map(Condition::Peer),
-            Viewer::new(filter.for_peer.as_ref().map(canonical)).condition(),
+            filter
+                .peer
+                .as_ref()
+                .map(|peer| Condition::Peer(config.canonical_peer(peer).to_owned())),
+            self.viewer.condition(),
             filter.topic.clone().map(Condition::Topic),
             filter.key_prefix.clone().map(Condition::KeyPrefix),
             filter.pinned.map(Condition::Pinned),
@@ -139,13 +206,6 @@ impl Handle {
     /// Whether the handle's project is excluded.
     pub fn is_excluded(&self) -> Result<bool> {
         let config = self.current_config()?;
-        Ok(config.is_excluded(&self.project_name(&config, None)?))
+        Ok(is_excluded(&config, &self.project_name(&config, None)?))
     }
-}
-
-pub fn excluded() -> Warning {
-    Warning::new(
-        "project_excluded",
-        "this project is excluded, so it gets no context; run `memcore project include` to end that",
-    )
 }

@@ -1,13 +1,116 @@
-//! Who is asking, and what that peer may see.
+//! Who a call is for, and what that peer may see. This is the only place that decides either.
+//!
+//! Text that memcore writes for a reader, such as context, injections, answers and retrospectives, has a viewer.
+//! Plain `search`, `list` and `get` have one only if their filter names it.
+
+use std::collections::HashSet;
 
 use super::handle::Handle;
+use crate::model::{Fragment, Role, Turn};
 use crate::privacy::check_identifier;
-use crate::settings::catalog;
+use crate::settings::{Config, catalog};
 use crate::storage::{Condition, Reader};
 use crate::support::{Error, Result};
 
+/// A fragment of this type is the team's to read. Its peer is only its author.
+const SHARED_TYPE: &str = "review";
+
+/// The peer whom a call is for. Without one, nothing is hidden.
+#[derive(Clone, Default)]
+pub struct Viewer(Option<String>);
+
+impl Viewer {
+    /// The peer of this name or alias, if one is given. There is no default.
+    pub fn exactly(config: &Config, name: Option<&str>) -> Self {
+        Self(name.map(|name| config.canonical_peer(name).to_owned()))
+    }
+
+    /// The project's `peer.default`.
+    pub fn by_default(config: &Config, project: &str) -> Self {
+        Self(config.default_peer(project))
+    }
+
+    /// The peer whom the caller names, else the default.
+    pub fn named(reader: &Reader<'_>, project: &str, name: Option<&str>) -> Result<Self> {
+        match name {
+            Some(name) => Ok(Self(Some(peer_named(reader, project, name)?))),
+            None => Ok(Self::by_default(&reader.config, project)),
+        }
+    }
+
+    /// The peer who speaks under this name. With `peer.pin`, that is always the default.
+    pub fn speaking(reader: &Reader<'_>, project: &str, name: Option<&str>) -> Result<Self> {
+        let config = &reader.config;
+        let is_pinned =
+            config.of(project).flag(catalog::PEER_PIN) && config.default_peer(project).is_some();
+        Self::named(reader, project, name.filter(|_| !is_pinned))
+    }
+
+    pub fn peer(&self) -> Option<&str> {
+        self.0.as_deref()
+    }
+
+    pub fn into_peer(self) -> Option<String> {
+        self.0
+    }
+
+    /// For a call that is about one peer, and so cannot go without.
+    pub fn required(self) -> Result<String> {
+        self.0
+            .ok_or_else(|| Error::invalid("name a peer, or run `set_config(peer.default, NAME)`"))
+    }
+
+    /// Whether the viewer may see what belongs to `owner`. What has no owner is everyone's.
+    pub fn sees_owner(&self, owner: Option<&str>) -> bool {
+        self.peer()
+            .zip(owner)
+            .is_none_or(|(viewer, owner)| viewer == owner)
+    }
+
+    pub fn sees(&self, fragment: &Fragment) -> bool {
+        fragment.kind == SHARED_TYPE || self.sees_owner(fragment.peer.as_deref())
+    }
+
+    /// `sees`, as a condition for the store to test.
+    pub fn condition(&self) -> Option<Condition> {
+        Some(Condition::Any(vec![
+            Condition::NoPeer,
+            Condition::Peer(self.0.clone()?),
+            Condition::Type(vec![SHARED_TYPE.to_owned()]),
+        ]))
+    }
+
+    pub fn turn_filter(self) -> TurnFilter {
+        TurnFilter {
+            viewer: self,
+            hidden_sessions: HashSet::new(),
+        }
+    }
+}
+
+/// Hides what other users said, and the replies to them.
+pub struct TurnFilter {
+    viewer: Viewer,
+    /// The sessions in which the last user to speak was someone else.
+    hidden_sessions: HashSet<String>,
+}
+
+impl TurnFilter {
+    /// Each session's turns must come oldest first.
+    pub fn sees(&mut self, turn: &Turn) -> bool {
+        if turn.role == Role::User {
+            if self.viewer.sees_owner(turn.peer.as_deref()) {
+                self.hidden_sessions.remove(&turn.session);
+            } else {
+                self.hidden_sessions.insert(turn.session.clone());
+            }
+        }
+        !self.hidden_sessions.contains(&turn.session)
+    }
+}
+
 /// The peer of this name: by an alias, as it is if it is known, and otherwise with the prefix.
-pub fn named(reader: &Reader<'_>, project: &str, name: &str) -> Result<String> {
+fn peer_named(reader: &Reader<'_>, project: &str, name: &str) -> Result<String> {
     check_identifier("peer", name)?;
     let config = &reader.config;
     let prefix = config.of(project).lookup(catalog::PEER_PREFIX).0;
@@ -27,52 +130,20 @@ pub fn named(reader: &Reader<'_>, project: &str, name: &str) -> Result<String> {
     })
 }
 
-/// The peer who speaks under this name, or under none.
-pub fn speaker(reader: &Reader<'_>, project: &str, name: Option<&str>) -> Result<Option<String>> {
-    let default = reader.config.default_peer(project);
-    let is_pinned = default.is_some() && reader.config.of(project).flag(catalog::PEER_PIN);
-    name.filter(|_| !is_pinned)
-        .map_or(Ok(default), |name| named(reader, project, name).map(Some))
-}
-
 impl Handle {
-    /// The peer who speaks under a channel's name for them, or under none, after `peer.pin`, aliases and `peer.prefix`.
+    /// The peer who speaks under a channel's name for them, or under none.
     pub fn resolve_peer(&self, name: Option<&str>) -> Result<Option<String>> {
-        self.database()
-            .read(|reader| speaker(reader, &self.project_name(&reader.config, None)?, name))
-    }
-}
-
-/// The named peer, else the default user.
-pub fn needed_peer(reader: &Reader<'_>, project: &str, name: Option<&str>) -> Result<String> {
-    name.map(|name| named(reader, project, name))
-        .or(reader.config.default_peer(project).map(Ok))
-        .unwrap_or_else(|| {
-            Err(Error::invalid(
-                "name a peer, or run `memcore config set peer.default NAME`",
-            ))
+        self.database().read(|reader| {
+            let project = self.project_name(&reader.config, None)?;
+            Viewer::speaking(reader, &project, name).map(Viewer::into_peer)
         })
-}
-
-/// A fragment of this type is the team's to read. Its peer is only its author.
-const SHARED_TYPE: &str = "review";
-
-/// The peer whom a call is for. Without one, nothing is hidden.
-#[derive(Clone, Default)]
-pub struct Viewer(Option<String>);
-
-impl Viewer {
-    /// `peer` must have its aliases resolved.
-    pub fn new(peer: Option<String>) -> Self {
-        Self(peer)
     }
 
-    /// Which fragments the viewer may see: those of no peer, their own, and reviews.
-    pub fn condition(&self) -> Option<Condition> {
-        Some(Condition::Any(vec![
-            Condition::NoPeer,
-            Condition::Peer(self.0.clone()?),
-            Condition::Type(vec![SHARED_TYPE.to_owned()]),
-        ]))
+    /// The viewer of a plain search or listing: the one that it names. An agent is otherwise the default peer.
+    pub fn viewer(&self, config: &Config, project: &str, for_peer: Option<&str>) -> Viewer {
+        match for_peer {
+            None if self.agent.is_some() => Viewer::by_default(config, project),
+            named => Viewer::exactly(config, named),
+        }
     }
 }

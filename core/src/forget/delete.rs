@@ -1,18 +1,17 @@
 //! Physical deletion.
 
-use std::collections::BTreeSet;
-use std::time::Duration;
-
 use serde::Serialize;
 
-use super::cascade::{delete, places_holding};
+use super::cascade::{Cause, delete_fragments, delete_project, delete_session_turns};
+use super::remains::{DeletedTexts, purge, purge_and_check};
 use crate::engine::Handle;
-use crate::model::{Filter, Target, summary_key};
-use crate::storage::{Record, Wait};
+use crate::model::{DERIVED, Filter, ProjectId, Role, Target, session_marker, summary_key};
+use crate::privacy;
+use crate::storage::{Reader, TombstoneKind};
 use crate::support::{Error, Result};
 
-/// How long a delete waits for readers to leave the WAL before it reports the purge as pending.
-const PURGE_TIMEOUT: Duration = Duration::from_millis(1500);
+/// How many fragments a bulk delete removes before it checks whether to let other writers in.
+const ROWS_PER_STEP: usize = 16;
 
 /// Removes a fragment with its history, search terms and vector from every file of the store, and the words
 /// that it quoted from their turn.
@@ -26,28 +25,22 @@ pub fn delete_all(
     targets: impl IntoIterator<Item = impl Into<Target>>,
 ) -> Result<Deleted> {
     let targets: Vec<Target> = targets.into_iter().map(Into::into).collect();
-    let records = store.database().write(&store.wait(), |writer| {
+    let store = &store.for_deletion();
+    let (records, texts) = store.database().write(&store.wait(), |writer| {
         let mut records = targets
             .iter()
             .map(|target| store.find(writer, target))
             .collect::<Result<Vec<_>>>()?;
         records.sort_by_key(|record| record.row);
         records.dedup_by_key(|record| record.row);
-        records
-            .iter()
-            .try_for_each(|record| delete(writer, record, store.now()))
-            .map(|()| records)
+        let texts = delete_fragments(writer, &records, Cause::Deleted, store.now())?;
+        Ok((records, texts))
     })?;
-    let places = places_holding_any(store, &records)?;
-    purge_wal(
-        store,
-        records.len() as u64,
-        records
-            .into_iter()
-            .map(|record| record.fragment.id)
-            .collect(),
-        places,
-    )
+    let ids = records
+        .into_iter()
+        .map(|record| record.fragment.id)
+        .collect();
+    Ok(Deleted::of(ids, purge_and_check(store, &texts)?))
 }
 
 /// Deletes what `list` gives for the same filter. With `dry_run` it only reports.
@@ -57,26 +50,23 @@ pub fn delete_where(store: &Handle, filter: &Filter, dry_run: bool) -> Result<De
             "delete_where needs a condition; to delete a whole project, use wipe",
         ));
     }
+    let store = &store.for_deletion();
     let now = store.now();
     let mut ids = Vec::new();
-    let mut places = BTreeSet::new();
-    let (criteria, rows) = store.database().read(|reader| {
+    let (projects, criteria, rows) = store.database().read(|reader| {
         let scope = store.scope(reader, filter, false)?;
         let criteria = scope.criteria(&reader.config, filter, now)?;
         let mut rows = Vec::new();
         for project in scope.ids() {
-            rows.extend(
-                reader
-                    .matching_rows(project, &criteria, now)?
-                    .into_iter()
-                    .map(|row| (project, row)),
-            );
+            rows.extend(reader.matching_rows(project, &criteria, now)?);
         }
         rows.sort_unstable();
-        for (_, row) in rows.iter().filter(|_| dry_run) {
-            ids.push(reader.known_record(*row)?.fragment.id);
+        if dry_run {
+            for record in reader.known_records(&rows) {
+                ids.push(record?.fragment.id);
+            }
         }
-        Ok((criteria, rows))
+        Ok((scope.ids(), criteria, rows))
     })?;
     if dry_run {
         return Ok(Deleted {
@@ -86,63 +76,30 @@ pub fn delete_where(store: &Handle, filter: &Filter, dry_run: bool) -> Result<De
         });
     }
     store.database().check_writable()?;
-    store.write_in_slices(&store.wait(), rows, |writer, (project, row)| {
-        if let Some(record) = writer
-            .matching_records(&[project], &criteria, now, &[row])?
-            .pop()
-        {
-            delete(writer, &record, now)?;
-            places.extend(places_holding(writer, &record)?);
-            ids.push(record.fragment.id);
-        }
+    let mut texts = DeletedTexts::default();
+    store.write_in_slices(&store.wait(), rows.chunks(ROWS_PER_STEP), |writer, rows| {
+        // Read again, because another process may have changed them meanwhile.
+        let records = writer.matching_records(&projects, &criteria, now, rows)?;
+        texts.append(delete_fragments(writer, &records, Cause::Deleted, now)?);
+        ids.extend(records.into_iter().map(|record| record.fragment.id));
         Ok(())
     })?;
-    purge_wal(store, ids.len() as u64, ids, places)
+    Ok(Deleted::of(ids, purge_and_check(store, &texts)?))
 }
 
 /// Deletes every fragment and turn of the handle's project, whatever its status. Settings stay.
 pub fn wipe(store: &Handle) -> Result<Deleted> {
+    let store = &store.for_deletion();
     let deleted = store.database().write(&store.wait(), |writer| {
-        let project = writer.project_id(&store.project_name(&writer.config, None)?)?;
-        project.map_or(Ok(0), |project| {
-            writer.put_project_tombstones(project, store.now())?;
-            writer.remove_project_rows(project)
-        })
+        let name = store.project_name(&writer.config, None)?;
+        match writer.project_id(&name)? {
+            Some(project) => delete_project(writer, (project, &name), store.now()),
+            None => Ok(0),
+        }
     })?;
-    purge_wal(store, deleted, Vec::new(), None)
-}
-
-fn places_holding_any(store: &Handle, deleted: &[Record]) -> Result<BTreeSet<&'static str>> {
-    let places: Vec<_> = store.database().read(|reader| {
-        deleted
-            .iter()
-            .map(|record| places_holding(reader, record))
-            .collect()
-    })?;
-    Ok(places.into_iter().flatten().collect())
-}
-
-/// Empties the WAL. `places` are where the text is known to remain.
-pub fn purge_wal(
-    store: &Handle,
-    deleted: u64,
-    ids: Vec<String>,
-    places: impl IntoIterator<Item = &'static str>,
-) -> Result<Deleted> {
-    let is_wal_empty = store.database().purge(&Wait {
-        timeout: PURGE_TIMEOUT.min(store.timeout),
-        ..store.wait()
-    })?;
-    let remaining_in: Vec<_> = places
-        .into_iter()
-        .chain((!is_wal_empty).then_some("wal"))
-        .map(str::to_owned)
-        .collect();
     Ok(Deleted {
         deleted,
-        ids,
-        purged: remaining_in.is_empty(),
-        remaining_in,
+        ..Deleted::of(Vec::new(), purge(store)?)
     })
 }
 
@@ -155,10 +112,11 @@ pub struct Deleted {
     pub deleted: u64,
     /// Their ids. A wipe lists none.
     pub ids: Vec<String>,
-    /// Whether the text is gone from every file of the store.
+    /// Whether the text is gone from its project, in every file of the store.
     pub purged: bool,
-    /// What still holds the text. `wal`: another process is reading; later writes retry the purge. `turns` and `summary`:
-    /// a conversation has the same words, though the fragment was not captured from it.
+    /// What still holds the text. `wal`: another process is reading, and later writes retry the
+    /// purge. `sync_clone`: a git sync is running. `turns`, `summary`, `fragments` and
+    /// `retrospectives`: something else in the project has the same words.
     pub remaining_in: Vec<String>,
 }
 
@@ -180,39 +138,69 @@ pub fn delete_session(
     session: &str,
     with_memories: bool,
 ) -> Result<DeletedSession> {
-    let (session, turns, fragments, has_kept) =
-        store.database().write(&store.wait(), |writer| {
-            let (project, session) = store.find_session(writer, session)?;
-            let turns = writer.delete_session(project, &session, store.now())?;
-            let records = writer.records_of_session(project, &session)?;
-            let (doomed, kept): (Vec<_>, Vec<_>) = records.into_iter().partition(|record| {
+    let store = &store.for_deletion();
+    let now = store.now();
+    let (mut report, texts) = store.database().write(&store.wait(), |writer| {
+        let name = store.project_name(&writer.config, None)?;
+        let (project, session) = match expired_session(writer, &name, session)? {
+            Some(project) => (project, session.to_owned()),
+            None => store.find_session(writer, session)?,
+        };
+        let turns = delete_session_turns(writer, (project, &name), &session, now)?;
+        let (doomed, kept): (Vec<_>, Vec<_>) = writer
+            .records_of_session(project, &session)?
+            .into_iter()
+            .partition(|record| {
                 with_memories || record.fragment.key == Some(summary_key(&session))
             });
-            for record in &doomed {
-                // Deleting another may just have taken it along.
-                writer
-                    .record(record.row)?
-                    .map_or(Ok(()), |record| writer.delete(&record, store.now()))?;
-            }
-            Ok((
-                session,
-                turns,
-                doomed.len() as u64,
-                kept.iter()
-                    .any(|record| record.fragment.source.turn.is_some()),
-            ))
-        })?;
-    let deleted = purge_wal(
-        store,
-        fragments,
-        Vec::new(),
-        has_kept.then_some("fragments"),
-    )?;
-    Ok(DeletedSession {
-        session,
-        turns,
-        fragments,
-        purged: deleted.purged,
-        remaining_in: deleted.remaining_in,
-    })
+        let mut texts = delete_fragments(writer, &doomed, Cause::Deleted, now)?;
+        // Replies are left out, because an agent says the same things in every conversation.
+        for stored in turns.iter().filter(|stored| stored.turn.role == Role::User) {
+            texts.add_turn(project, &stored.turn.text);
+        }
+        let has_kept_quotes = kept
+            .iter()
+            .any(|record| record.fragment.source.turn.is_some());
+        let report = DeletedSession {
+            session,
+            turns: turns.len() as u64,
+            fragments: doomed.len() as u64,
+            purged: false,
+            remaining_in: Vec::from_iter(has_kept_quotes.then(|| "fragments".to_owned())),
+        };
+        Ok((report, texts))
+    })?;
+    report.remaining_in.extend(purge_and_check(store, &texts)?);
+    report.remaining_in.dedup();
+    report.purged = report.remaining_in.is_empty();
+    Ok(report)
+}
+
+/// The project, if it had a session of this very name whose turns have all expired.
+fn expired_session(reader: &Reader<'_>, project: &str, session: &str) -> Result<Option<ProjectId>> {
+    privacy::check_identifier("session", session)?;
+    let Some(id) = reader.project_id(project)? else {
+        return Ok(None);
+    };
+    let has_expired = match reader.tombstone(&session_marker(project, session))? {
+        Some(marker) => marker.fate == TombstoneKind::Forgotten,
+        None => reader
+            .records_of_session(id, session)?
+            .iter()
+            .any(|record| {
+                record.fragment.source.turn.is_some() || record.fragment.source.surface == DERIVED
+            }),
+    };
+    Ok(has_expired.then_some(id))
+}
+
+impl Deleted {
+    fn of(ids: Vec<String>, remaining_in: Vec<String>) -> Self {
+        Self {
+            deleted: ids.len() as u64,
+            ids,
+            purged: remaining_in.is_empty(),
+            remaining_in,
+        }
+    }
 }

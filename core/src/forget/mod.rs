@@ -4,14 +4,17 @@ mod cascade;
 mod decay;
 mod delete;
 mod plan;
+mod remains;
 mod sweep;
 
-pub(crate) use self::cascade::{delete, unquote};
+pub(crate) use self::cascade::{
+    Cause, delete_absent_turn, delete_derived, delete_exchange, delete_fragments, delete_turn,
+    rewrite_turn,
+};
 pub(crate) use self::decay::DecayRate;
 pub use self::decay::Outlook;
 pub use self::delete::{Deleted, DeletedSession};
-pub(crate) use self::delete::{
-    delete_all, delete_one, delete_session, delete_where, purge_wal, wipe,
-};
+pub(crate) use self::delete::{delete_all, delete_one, delete_session, delete_where, wipe};
 pub use self::plan::{Reason, Sweep, SweepReport, Swept};
+pub(crate) use self::remains::purge;
 pub(crate) use self::sweep::{decay_outlook, sweep, sweep_if_due};

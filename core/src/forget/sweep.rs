@@ -1,8 +1,9 @@
 //! Carries out a sweep.
 
+use super::cascade::{Cause, delete_fragments, expire_sessions};
 use super::decay::{DecayRate, Outlook};
-use super::delete::purge_wal;
 use super::plan::{Reason, Sweep, SweepAction, SweepReport, plan};
+use super::remains::purge;
 use crate::engine::Handle;
 use crate::model::{Filter, Fragment, ProjectId, Status};
 use crate::settings::catalog;
@@ -126,7 +127,7 @@ let mut actions = Vec::new();
             let idle_days =
                 latest.map(|at| now.days_since(at)).filter(|days| is_by_clock && *days > UNLIKELY_IDLE_DAYS);
             warnings.extend(idle_days.map(|days| {
-                let advice = "if the clock is right, run `memcore sweep --now now --yes`";
+                let advice = "if the clock is right, run `sweep(now=now)`";
                 Warning::new(
                     "clock_doubted",
                     format!("{name} seems to have been idle for {days:.0} days, so nothing was deleted; {advice}"),
@@ -138,15 +139,14 @@ let mut actions = Vec::new();
             if let Some(days) = reader.config.of(&name).number(catalog::RETENTION_DAYS).filter(|_| may_delete) {
                 let expired = reader.expired_turn_count(project, now.plus_days(-days))?;
                 let steps = expired.div_ceil(TURNS_PER_STEP.into()).min(most.into());
-                retentions.extend((0..steps).map(|_| (project, now.plus_days(-days))));
+                retentions.extend((0..steps).map(|_| (project, name.clone(), now.plus_days(-days))));
                 expiring.extend((expired > 0).then(|| (project, name.clone(), now.plus_days(-days))));
                 turns += expired;
             }
         }
         actions.truncate(most as usize);
-        for action in actions.iter().filter(|_| dry_run) {
-            list(action, reader.known_record(action.decay.row)?);
-        }
+        if dry_run { let rows: Vec<_> = actions.iter().map(|action| action.decay.row).collect();
+for (action, record) in actions.iter().zip(reader.known_records(&rows)) { list(action, record?); } }
         Ok(actions)
     })?;
     if dry_run {
@@ -162,7 +162,7 @@ let mut actions = Vec::new();
             return Ok(());
         };
         if action.reason == Reason::GraceEnded {
-            writer.forget(&record)?;
+            delete_fragments(writer, std::slice::from_ref(&record), Cause::Swept, now)?;
         } else {
             let mut archived = Record {
                 archived_from: Some(record.fragment.status),
@@ -179,12 +179,16 @@ let mut actions = Vec::new();
     expiring
         .into_iter()
         .try_for_each(|(project, name, cutoff)| before_expiry(store, (project, &name), cutoff))?;
-    store.write_in_slices(&store.wait(), retentions, |writer, (project, cutoff)| {
-        report.turns_deleted += writer.expire_turns(project, cutoff, TURNS_PER_STEP)?;
-        writer.expire_sessions(project, cutoff)
-    })?;
+    store.write_in_slices(
+        &store.wait(),
+        retentions,
+        |writer, (project, name, cutoff)| {
+            report.turns_deleted += writer.expire_turns(project, cutoff, TURNS_PER_STEP)?;
+            expire_sessions(writer, (project, &name), cutoff)
+        },
+    )?;
     if !report.deleted.is_empty() || report.turns_deleted > 0 {
-        report.remaining_in = purge_wal(store, 0, Vec::new(), None)?.remaining_in;
+        report.remaining_in = purge(store)?;
     }
     Ok(SweepReport { warnings, ..report })
 }

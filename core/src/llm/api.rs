@@ -103,9 +103,9 @@ pub fn ask_openai(
         path: "/chat/completions",
         key_variable: "OPENAI_API_KEY",
     };
-    let model = settings.text(catalog::LLM_MODEL).ok_or_else(|| {
-        Error::model("the LLM has no name; run `memcore config set llm.model NAME`")
-    })?;
+    let model = settings
+        .text(catalog::LLM_MODEL)
+        .ok_or_else(|| Error::model("the LLM has no name; run `set_config(llm.model, NAME)`"))?;
     let endpoint = vendor.endpoint(settings)?;
     let request = |instructions: &str, limit: &str, format: Value| {
         let messages = json!([{"role": "system", "content": instructions}, {"role": "user", "content": question.input}]);

@@ -78,7 +78,7 @@ impl Llm {
     #[cfg(not(feature = "llm"))]
     fn send(&self, _: &Question<'_>, _: Instant, _: &Watch) -> Result<Value> {
         Err(Error::model(
-            "this build has no LLM clients; enable the feature llm, or run `memcore config unset llm.provider`",
+            "this build has no LLM clients; enable the feature llm, or run `unset_config(llm.provider)`",
         ))
     }
 }

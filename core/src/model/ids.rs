@@ -1,7 +1,29 @@
-//! The numbers by which a store knows its rows, projects and models.
+//! The numbers and hashes by which a store knows things.
 
 /// A fragment's or a turn's place in one store. Never reused, and never shown to callers.
 pub(crate) type Row = i64;
 pub(crate) type ProjectId = i64;
-
 pub(crate) type ModelId = i64;
+
+/// An id in the form of a ULID that depends on these parts alone, and reveals none.
+pub fn id_of(parts: &[&str]) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher
+            .update(&(part.len() as u64).to_le_bytes())
+            .update(part.as_bytes());
+    }
+    let mut bytes = [0; 16];
+    hasher.finalize_xof().fill(&mut bytes);
+    format!("{}", ulid::Ulid::from_bytes(bytes))
+}
+
+/// The id of the tombstone that says that a whole project was wiped.
+pub fn project_marker(project: &str) -> String {
+    id_of(&["project", project])
+}
+
+/// The id of the tombstone that says that a whole session has expired or was deleted.
+pub fn session_marker(project: &str, session: &str) -> String {
+    id_of(&["session", project, session])
+}

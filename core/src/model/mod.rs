@@ -17,7 +17,7 @@ pub(crate) use self::filter::{json_holds, one_or_many};
 pub(crate) use self::fragment::{DEFAULT_TYPE, DEFAULT_WEIGHT, new_id};
 pub use self::fragment::{FileRef, Fragment, Metadata, Source, Status};
 pub use self::freshness::Freshness;
-pub(crate) use self::ids::{ModelId, ProjectId, Row};
+pub(crate) use self::ids::{ModelId, ProjectId, Row, id_of, project_marker, session_marker};
 pub(crate) use self::marks::{DELETED_MARK, MASK_MARK, marks_in};
 pub(crate) use self::provenance::{
     BY_LLM, CONCLUSION, CONTRADICTION, DERIVED, DERIVED_KEY_PREFIX, DOUBT_TAG, FILE_PREFIX, GITHUB,

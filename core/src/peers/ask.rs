@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::card::stable_rows;
+use super::card::stable_records;
 use crate::capture::turn_text;
-use crate::engine::Handle;
+use crate::engine::{Handle, Purpose, Viewer, permits};
 use crate::llm::claims::{Claim, Evidence};
 use crate::llm::{Llm, Question, claims};
 use crate::model::{DERIVED, Filter, Fragment, Status};
@@ -93,19 +93,16 @@ pub fn ask(store: &Handle, request: impl Into<Ask>) -> Result<Answer> {
         text: NOT_KNOWN.to_owned(),
         ..Answer::default()
     };
-    if config.is_excluded(&project) {
+    if let Some(refusal) = engine::refusal(&config, &project, Purpose::Context) {
         return Ok(Answer {
-            warnings: vec![engine::excluded()],
+            warnings: vec![refusal],
             ..answer
         });
     }
     let peer = store
         .database()
-        .read(|reader| {
-            peer.map(|name| engine::named(reader, &project, &name))
-                .transpose()
-        })?
-        .or(config.default_peer(&project));
+        .read(|reader| Viewer::named(reader, &project, peer.as_deref()))?
+        .into_peer();
     gather(store, &question, peer.as_deref(), &mut answer)?;
     if let Some(llm) = store.synthesiser(&config, &project)? {
         match deliberate(
@@ -169,18 +166,15 @@ fn deliberate(
 ) -> Result<Answer> {
     // "What does she prefer?" shares no words with what she said.
     let card = store.database().read(|reader| {
-        let mut scope = store.scope(reader, &Filter::new(), true)?;
-        scope
-            .projects
-            .retain(|(_, name)| !reader.config.is_excluded(name));
-        let rows = peer.map_or(Ok(Vec::new()), |peer| {
-            stable_rows(store, reader, &scope, peer)
-        })?;
-        rows.into_iter()
-            .map(|row| Ok(reader.known_record(row)?.fragment.into()))
-            .collect::<Result<Vec<_>>>()
+        let scope = store.scope_for(reader, &Filter::new(), true, Purpose::Context)?;
+        peer.map_or(Ok(Vec::new()), |peer| {
+            stable_records(store, reader, &scope, peer)
+        })
     })?;
-    add_new(&mut answer.evidence, card);
+    add_new(
+        &mut answer.evidence,
+        card.into_iter().map(|record| record.fragment.into()),
+    );
     let instructions = &format!("{INSTRUCTIONS} {}", claims::RULES);
     let schema = &claims::schema(&["statements"], &["searches"]);
     while !answer.evidence.is_empty() || answer.passes + 1 < depth {
@@ -247,7 +241,7 @@ fn gather(store: &Handle, query: &str, peer: Option<&str>, answer: &mut Answer) 
     let mut fragments: Vec<_> = found.hits.into_iter().map(|hit| hit.fragment).collect();
     fragments.retain(|fragment| {
         let is_summary = fragment.source.surface == DERIVED && fragment.kind == "session_summary";
-        !is_summary && !config.is_excluded(&fragment.project)
+        !is_summary && permits(&config, &fragment.project, Purpose::Context)
     });
     let name = peer.map(Terms::of).unwrap_or_default().counts;
     let wanted: Vec<_> = query_terms(query)

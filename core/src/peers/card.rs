@@ -1,13 +1,13 @@
 //! A peer's card: their stable facts and preferences.
 
-use crate::engine::{Handle, Scope, needed_peer};
+use crate::engine::{Handle, Purpose, Scope, Viewer};
 use crate::model::{CONTRADICTION, DERIVED, Filter, REFLECTION, Row};
+use crate::recall;
 use crate::recall::{Budget, Context, by_survival};
 use crate::settings::catalog;
-use crate::storage::Reader;
+use crate::storage::{Reader, Record};
 use crate::support::{Result, limits};
 use crate::text::defused;
-use crate::{engine, recall};
 
 const MAX_ON_CARD: usize = 40;
 
@@ -25,16 +25,13 @@ pub fn peer_card(store: &Handle, peer: Option<&str>, budget: Option<usize>) -> R
     limits::at_least_one("budget", budget)?;
     store.state.flush_use();
     store.database().read(|reader| {
-        let mut scope = store.scope(reader, &Filter::new(), true)?;
-        if reader.config.is_excluded(&scope.main) {
+        let mut scope = store.scope_for(reader, &Filter::new(), true, Purpose::Context)?;
+        if let Some(refusal) = scope.refusal.take() {
             return Ok(Context {
-                warnings: vec![engine::excluded()],
+                warnings: vec![refusal],
                 ..Context::default()
             });
         }
-        scope
-            .projects
-            .retain(|(_, name)| !reader.config.is_excluded(name));
         let budget = budget
             .or(reader.config.of(&scope.main).count(catalog::RECALL_BUDGET))
             .unwrap_or(0);
@@ -42,7 +39,7 @@ pub fn peer_card(store: &Handle, peer: Option<&str>, budget: Option<usize>) -> R
             store,
             reader,
             &scope,
-            &needed_peer(reader, &scope.main, peer)?,
+            &Viewer::named(reader, &scope.main, peer)?.required()?,
             budget,
         )?
         .0)
@@ -57,49 +54,53 @@ pub fn pack_card(
     budget: usize,
 ) -> Result<(Context, Vec<Row>)> {
     let heading = format!("What is known of {}.", defused(peer));
+    let rows: Vec<Row> = stable_records(store, reader, scope, peer)?
+        .iter()
+        .map(|record| record.row)
+        .collect();
     let labels = store.labels(&reader.config);
     let room = Budget {
         tokens: budget,
         length: usize::MAX,
     };
-    recall::pack(
-        reader,
-        &heading,
-        &stable_rows(store, reader, scope, peer)?,
-        room,
-        &|fragment| labels.apply(fragment),
-    )
+    recall::pack(reader, &heading, &rows, room, &|fragment| {
+        labels.apply(fragment)
+    })
 }
 
-/// By survival.
-pub fn stable_rows(
+/// The fragments that belong on a peer's card, highest survival first.
+pub fn stable_records(
     store: &Handle,
     reader: &Reader<'_>,
     scope: &Scope,
     peer: &str,
-) -> Result<Vec<Row>> {
+) -> Result<Vec<Record>> {
     let filter = Filter {
         hides_candidates: true,
         ..Filter::new().peer(peer)
     };
     let now = store.now();
-    let mut rows = Vec::new();
-    for (_, row) in by_survival(
+    let mut records = Vec::new();
+    let rows = by_survival(
         reader,
         scope,
         &scope.criteria(&reader.config, &filter, now)?,
         now,
-    )? {
-        let fragment = reader.known_record(row)?.fragment;
+    )?;
+    for record in reader.known_records(&rows) {
+        let record = record?;
+        let fragment = &record.fragment;
         let is_stable = !NOT_ON_CARD.contains(&fragment.kind.as_str())
             && fragment.expires_at.is_none()
             && fragment.source.surface != DERIVED;
         let is_doubt = fragment.source.surface == REFLECTION
             && fragment.tags.iter().any(|tag| tag == CONTRADICTION);
-        rows.extend((fragment.pinned || (is_stable && !is_doubt)).then_some(row));
-        if rows.len() >= MAX_ON_CARD {
+        if fragment.pinned || (is_stable && !is_doubt) {
+            records.push(record);
+        }
+        if records.len() >= MAX_ON_CARD {
             break;
         }
     }
-    Ok(rows)
+    Ok(records)
 }

@@ -82,7 +82,7 @@ pub fn alias_peer(store: &Handle, alias: &str, peer: &str) -> Result<()> {
         let peer = different_peer(writer, alias, peer)?;
         if writer.has_peer(alias)? {
             return Err(Error::conflict(format!(
-                "{} has memories or turns of its own; use `memcore peer merge` to bring them along",
+                "{} has memories or turns of its own; use `merge_peers()` to bring them along",
                 quoted(alias)
             )));
         }
@@ -96,7 +96,7 @@ pub fn unalias_peer(store: &Handle, alias: &str) -> Result<()> {
         match writer.config.peer_aliases.contains_key(alias) {
             true => writer.put_peer_alias(alias, None),
             false => Err(Error::not_found(format!(
-                "{} is no alias; `memcore peer list` shows them",
+                "{} is no alias; `peers()` shows them",
                 quoted(alias)
             ))),
         }
@@ -112,7 +112,7 @@ let config = writer.config.clone();
             owner if owner == into => return Ok(MergedPeers { peer: into, ..MergedPeers::default() }),
             owner if owner != from => {
                 return Err(Error::conflict(format!(
-                    "{} is an alias of {}; merge that peer, or move only the alias with `memcore peer alias`",
+                    "{} is an alias of {}; merge that peer, or move only the alias with `alias_peer()`",
                     quoted(from),
                     quoted(owner)
                 )));
@@ -122,7 +122,7 @@ let config = writer.config.clone();
         let rows = writer.rows_of_peer(from)?;
         if !writer.has_peer(from)? && !config.peer_aliases.values().any(|peer| peer == from) {
             return Err(Error::not_found(format!(
-                "there is no peer {}; `memcore peer list --all-projects` shows them",
+                "there is no peer {}; `peers(all_projects=true)` shows them",
                 quoted(from)
             )));
         }

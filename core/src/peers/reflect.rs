@@ -5,14 +5,14 @@ use std::time::Instant;
 use serde::Serialize;
 use serde_json::json;
 
-use super::card::stable_rows;
+use super::card::stable_records;
 use super::conclusions;
-use crate::capture::{Captured, Ingested, id_of};
-use crate::engine::{Handle, STORED_WITHOUT_VECTOR, needed_peer};
+use crate::capture::{Captured, Ingested};
+use crate::engine::{Handle, Purpose, STORED_WITHOUT_VECTOR, Viewer};
 use crate::llm::claims::{Claim, Evidence};
 use crate::llm::{Question, claims};
 use crate::model::{
-    CONCLUSION, CONTRADICTION, Filter, Fragment, ProjectId, REFLECTION, Role, Row, Status,
+    CONCLUSION, CONTRADICTION, Filter, Fragment, ProjectId, REFLECTION, Role, Row, Status, id_of,
 };
 use crate::settings::catalog;
 use crate::storage::TombstoneKind;
@@ -49,7 +49,7 @@ pub fn reflect(store: &Handle, peer: Option<&str>, force: bool) -> Result<Reflec
     let config = store.current_config()?;
     let name = store.project_name(&config, None)?;
     let (peer, project, waiting) = store.database().read(|reader| {
-        let peer = needed_peer(reader, &name, peer)?;
+        let peer = Viewer::named(reader, &name, peer)?.required()?;
         let project = reader.project_id(&name)?;
         let waiting = project
             .map_or(Ok(Vec::new()), |project| reader.unreflected_turns(project))?
@@ -59,12 +59,12 @@ pub fn reflect(store: &Handle, peer: Option<&str>, force: bool) -> Result<Reflec
     })?;
     let turns = waiting.as_ref().map_or(0, |(_, turns, _)| *turns as usize);
     let cadence = config.of(&name).count(catalog::REFLECT_CADENCE);
-    let obstacle = match cadence {
-        _ if config.is_excluded(&name) => Some(engine::excluded()),
+    let refusal = engine::refusal(&config, &name, Purpose::Context);
+    let obstacle = match cadence { _ if refusal.is_some() => refusal,
         _ if force => None,
         None => Some(Warning::new(
             "reflect_off",
-            "reflection is off; run `memcore config set reflect.cadence 20`, or force one",
+            "reflection is off; run `set_config(reflect.cadence, 20)`, or force one",
         )),
         Some(cadence) => (turns < cadence).then(|| {
             Warning::new(
@@ -148,19 +148,12 @@ fn reflect_on(
         ..Reflection::default()
     };
     let (mut memories, turns) = store.database().read(|reader| {
-        let rows = stable_rows(
-            store,
-            reader,
-            &store.scope(reader, &Filter::new().project(name), true)?,
-            &peer,
-        )?;
-        let memories = rows
+        let scope =
+            store.scope_for(reader, &Filter::new().project(name), true, Purpose::Context)?;
+        let memories = stable_records(store, reader, &scope, &peer)?
             .into_iter()
-            .map(|row| Ok(reader.known_record(row)?.fragment))
-            .collect::<Result<Vec<_>>>()?;
-        let memories = memories.into_iter().filter(|memory| {
-            memory.source.surface != REFLECTION && !config.is_excluded(&memory.project)
-        });
+            .map(|record| record.fragment)
+            .filter(|memory| memory.source.surface != REFLECTION);
         let turns = reader
             .last_turns_of(project, Some(&peer), TURNS_READ)?
             .into_iter()

@@ -29,6 +29,36 @@ const SECRET_NAMES: [(&str, &[&str]); 4] = [
             "암호",
             "패스워드",
             "パスワード",
+            "passwort",
+            "kennwort",
+            "wachtwoord",
+            "mot_de_passe",
+            "contraseña",
+            "contrasena",
+            "senha",
+            "palavra_passe",
+            "parola",
+            "hasło",
+            "haslo",
+            "heslo",
+            "lösenord",
+            "passord",
+            "adgangskode",
+            "salasana",
+            "jelszó",
+            "şifre",
+            "mật_khẩu",
+            "kata_sandi",
+            "пароль",
+            "парола",
+            "лозинка",
+            "κωδικός",
+            "סיסמה",
+            "كلمة_المرور",
+            "كلمة_السر",
+            "رمز_عبور",
+            "पासवर्ड",
+            "รหัสผ่าน",
         ],
     ),
     (
@@ -42,9 +72,23 @@ const SECRET_NAMES: [(&str, &[&str]); 4] = [
             "秘钥",
             "私钥",
             "시크릿",
+            "секрет",
+            "secreto",
+            "geheimnis",
         ],
     ),
-    ("token", &["token", "auth", "令牌", "토큰"]),
+    (
+        "token",
+        &[
+            "token",
+            "auth",
+            "令牌",
+            "토큰",
+            "トークン",
+            "токен",
+            "jeton",
+        ],
+    ),
     (
         "api_key",
         &[
@@ -60,6 +104,11 @@ const SECRET_NAMES: [(&str, &[&str]); 4] = [
             "auth_key",
             "app_key",
             "api_키",
+            "api_schlüssel",
+            "api_ключ",
+            "clé_api",
+            "clave_api",
+            "apiキー",
             "_key",
         ],
     ),
@@ -74,7 +123,8 @@ const ORDINARY_WORDS: &str = "null none nil true false yes no on off undefined e
     not now also never always still reset read written given taken stolen forgotten broken chosen random unique static \
     temporary default fresh ready enough live dead opaque basic bearer simple kerberos bcrypt scrypt argon2 argon2id \
     pbkdf2 md5 sha1 sha256 sha-256 sha512 sha-512 sha-1 complete unusable aes aes256 aes-256 base64 utf-8 oauth oauth2 jwt case-sensitive read-only \
-    write-only one-time single-use the a an in for to";
+    write-only one-time single-use the a an in for to \
+    erforderlich falsch leer keins obligatoire requis obligatoria requerida obrigatória обязателен нет";
 
 /// What may follow a name and leave it a secret's, as in `DB_PASSWORD_PROD`.
 const VARIANTS: &str = "prod production stage staging dev development test qa live local ci old new admin root backup value plain b64 v1 v2";
@@ -92,7 +142,14 @@ static NAMES: LazyLock<(AhoCorasick, Vec<&'static str>)> = LazyLock::new(|| {
             } else {
                 &["_", "-", ".", " ", ""]
             };
-            spellings.extend(joiners.iter().map(|joiner| name.replace('_', joiner)));
+            for spelling in joiners.iter().map(|joiner| name.replace('_', joiner)) {
+                // The search ignores the case of ASCII letters only.
+                if !spelling.is_ascii() {
+                    let (first, rest) = spelling.split_at(spelling.ceil_char_boundary(1));
+                    spellings.extend([first.to_uppercase() + rest, spelling.to_uppercase()]);
+                }
+                spellings.push(spelling);
+            }
             kinds.resize(spellings.len(), kind);
         }
     }
@@ -115,6 +172,24 @@ pub fn find(text: &str) -> Vec<SecretSpan> {
         }
     }
     spans
+}
+
+/// `user:password@host:port` without a scheme. Only a typed-looking password tells it from an address or an image's tag.
+pub fn find_before_host(text: &str) -> Vec<SecretSpan> {
+    if !text.contains('@') {
+        return Vec::new();
+    }
+    let login = pattern!(
+        r#"(?:^|[\s"'`=(])[A-Za-z0-9_.-]+:([^\s"'`@/:]{6,128})@([A-Za-z0-9_.-]+):[0-9]{2,5}(?-u:\b)"#
+    );
+    let passwords = login
+        .captures_iter(text)
+        .filter(|found| !matches!(&found[2], "sha256" | "sha512"))
+        .filter_map(|found| found.get(1));
+    passwords
+        .filter(|found| looks_typed(found.as_str()) && !is_placeholder(found.as_str()))
+        .map(|found| (found.range(), "url_password"))
+        .collect()
 }
 
 /// The kind of secret that a metadata field holds, judged by its name.
@@ -324,7 +399,7 @@ fn link_after(text: &str, name: &Range<usize>) -> Option<(Link, usize)> {
         };
         return Some((link, value_start(tail)));
     }
-    if let Some(tail) = after_copula(spaced) {
+    if let Some(tail) = after_copula(spaced).or_else(|| after_loose_link(spaced)) {
         return Some((
             Link::Prose,
             value_start(tail.trim_start_matches([':', '：'])),
@@ -390,6 +465,35 @@ fn after_copula(text: &str) -> Option<&str> {
             word.starts_with(['"', '\'', '`']) || looks_typed(word.trim_end_matches('.'))
         }))
     .then_some(tail)
+}
+
+/// What follows "for staging:", "ist", "для базы —" and the like, if it looks like a typed secret.
+///
+/// Ordinary words are known in English only, so in other languages the value must speak for itself.
+fn after_loose_link(text: &str) -> Option<&str> {
+    const PREPOSITIONS: [&str; 14] = [
+        "for ", "of ", "für ", "von ", "voor ", "pour ", "de ", "du ", "del ", "para ", "do ",
+        "da ", "для ", "от ",
+    ];
+    const LINKS: [&str; 9] = [
+        ": ", "ist ", "lautet ", "est ", "es ", "é ", "è ", "— ", "– ",
+    ];
+    fn link_at(text: &str) -> Option<&str> {
+        LINKS.iter().find_map(|link| text.strip_prefix(link))
+    }
+    let has_subject = PREPOSITIONS.iter().any(|word| text.starts_with(word));
+    let line = text.lines().next()?;
+    let starts = line
+        .match_indices([' ', ':'])
+        .map(|(at, sign)| at + usize::from(sign == " "));
+    let tail = std::iter::once(0)
+        .chain(starts.take(if has_subject { 4 } else { 0 }))
+        .find_map(|at| link_at(&text[at..]))?;
+    let value = tail
+        .split_whitespace()
+        .next()?
+        .trim_matches(['"', '\'', '`', '.', ',']);
+    (value.len() >= 6 && value.contains(char::is_alphabetic) && looks_typed(value)).then_some(tail)
 }
 
 /// The value's span, and whether it was in quotes.

@@ -120,7 +120,7 @@ static VENDOR_KEYS: [Shape; 31] = [
     ),
 ];
 
-static STRUCTURES: [Shape; 7] = [
+static STRUCTURES: [Shape; 11] = [
     // A key that was cut short has no END line, so its body is taken by its look.
     shape(
         "private_key",
@@ -147,6 +147,42 @@ static STRUCTURES: [Shape; 7] = [
         &["://"],
         r#"://[^\s/:@"'<>]*:([^\s/"'<>]+|[0-9]*[^\s/0-9"'<>][^\s@"'<>]{0,64})@"#,
     ),
+    // Go's MySQL driver: `user:password@tcp(host)/db`.
+    shape(
+        "url_password",
+        &[
+            "@tcp(",
+            "@tcp4(",
+            "@tcp6(",
+            "@unix(",
+            "@cloudsql(",
+            "@(",
+            "@/",
+        ],
+        r#"[A-Za-z0-9_.-]:([^\s"'`/][^\s"'`]{2,256})@(?:(?:tcp[46]?|unix|cloudsql)?\([^\s()]*\))?/"#,
+    ),
+    shape(
+        "url_password",
+        &["oracle:", "sqlplus", "expdp", "impdp", "sqlldr"],
+        r#"(?:oracle:[a-z]+:|(?:sqlplus|expdp|impdp|sqlldr) +(?:-[A-Za-z]+ +)*(?:userid=)?)["']?[A-Za-z0-9_$#]+/([^\s@/]+)"#,
+    ),
+    shape(
+        "password",
+        &["IDENTIFIED ", "identified "],
+        r#"(?i-u:identified (?:with [a-z0-9_]+ )?by) +["']([^\n"']+)["']"#,
+    ),
+    shape(
+        "cookie",
+        &[
+            "SESSIONID=",
+            "sessionid=",
+            "SessionId=",
+            "SESSID=",
+            ".sid=",
+            "_session=",
+        ],
+        r"(?:(?i-u:sessionid)|PHPSESSID|connect\.sid|_session)=([A-Za-z0-9%._~+/=:-]{20,})",
+    ),
     shape(
         "password",
         &["curl "],
@@ -154,8 +190,8 @@ static STRUCTURES: [Shape; 7] = [
     ),
     shape(
         "password",
-        &["mysql", "sshpass"],
-        r#"(?:mysql(?:dump|admin)? (?:[^\n|;&]*? )?-p|sshpass +-p *)["']?([^\s"']{4,})"#,
+        &["mysql", "mariadb", "sshpass"],
+        r#"(?:(?:mysql|mariadb)-?(?:dump|admin|import|sh)? (?:[^\n|;&]*? )?-p|sshpass +-p *)["']?([^\s"']{4,})"#,
     ),
 ];
 

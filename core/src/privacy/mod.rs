@@ -1,6 +1,8 @@
 //! The rules that every text passes before it is stored.
 
 mod assignments;
+mod commands;
+mod cookies;
 mod entropy;
 mod known_shapes;
 mod private_spans;
@@ -157,6 +159,9 @@ impl Redactor<'_> {
         for stage in [
             known_shapes::vendor_keys,
             known_shapes::structures,
+            cookies::find,
+            commands::find,
+            assignments::find_before_host,
             assignments::find,
             entropy::find,
         ] {
@@ -216,6 +221,7 @@ impl Redactor<'_> {
 
     fn value(&mut self, name: &str, value: Value) -> Value {
         let secret = match &value {
+            Value::String(text) if cookies::is_secret_field(name, text) => Some("cookie"),
             Value::String(text) => assignments::kind_of_field(name, text),
             Value::Number(number) => {
                 let digits = number.to_string();
@@ -318,7 +324,7 @@ pub(crate) fn check_identifier(field: &str, value: &str) -> Result<()> {
     // It would be one project for every folder that it is used in.
     if field == "project" && matches!(value.split(['/', '\\']).next(), Some("." | "..")) {
         return Err(Error::invalid(
-            "a project is a name, not a relative path; `memcore project id FOLDER` gives a folder's",
+            "a project is a name, not a relative path; `project_id(FOLDER)` gives a folder's",
         ));
     }
     let secret = known_shapes::vendor_keys(value)

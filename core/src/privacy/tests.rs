@@ -231,3 +231,89 @@ fn identifiers_with_secrets_are_refused_without_being_quoted() {
     assert!(check_identifier("project", "https://ada:hunter2@host/repo").is_err());
     assert!(check_identifier("key", &random(6, 40)).is_ok());
 }
+
+#[test]
+fn secrets_in_headers_commands_and_other_languages_are_masked() {
+    let secret = format!("Zk8{}7", random(9, 28));
+    let short = &secret[..9];
+    for text in [
+        "Cookie: sessionid=LONG",
+        "cookie: theme=dark; sid=SHORT; lang=en",
+        "Set-Cookie: a=LONG; Path=/; HttpOnly",
+        r#"{"Cookie": "auth=SHORT"}"#,
+        "curl -b 'session=SHORT' localhost",
+        "请求头 Cookie: JSESSIONID=LONG 过期了",
+        "app:SHORT@tcp(db:3306)/shop",
+        "dsn := \"app:SHORT@unix(/run/mysql.sock)/shop\"",
+        "app:SHORT@/shop",
+        "connect to app:SHORT@db.internal:5432",
+        "jdbc:oracle:thin:scott/SHORT@db:1521/shop",
+        "redis-cli -a SHORT ping",
+        "run `redis-cli -h cache -p 6380 -a 'SHORT' ping`",
+        "用redis-cli -a SHORT连接",
+        "docker login -u ci -p SHORT",
+        "docker login \\\n  -u ci \\\n  -p SHORT registry.local",
+        "sh -c \"podman login -p=SHORT\"",
+        "echo SHORT | docker login -u ci --password-stdin",
+        "mongosh -u app -p SHORT",
+        "sqlcmd -S db -U sa -P SHORT",
+        "ldapsearch -x -w SHORT",
+        "7z a -pSHORT out.7z",
+        "mariadb -uapp -pSHORT shop",
+        "smbclient //nas/x -U ada%SHORT",
+        "CREATE USER app IDENTIFIED BY 'SHORT'",
+        "Passwort: SHORT",
+        "Das Kennwort ist SHORT.",
+        "Passwort für Staging: SHORT",
+        "пароль: SHORT",
+        "ПАРОЛЬ=SHORT",
+        "Пароль от базы: SHORT",
+        "la contraseña es SHORT",
+        "mot de passe : SHORT",
+        "senha=SHORT",
+        "Hasło: SHORT",
+        "mật khẩu: SHORT",
+        "كلمة المرور: SHORT",
+        "the password for staging: SHORT",
+    ] {
+        let masked = clean(&text.replace("LONG", &secret).replace("SHORT", short));
+        assert!(
+            !masked.contains(&short[..8]) && masked.matches("[REDACTED:").count() == 1,
+            "{masked}"
+        );
+        assert_eq!(clean(&masked), masked);
+    }
+    let fields = json!({"headers": {"Cookie": format!("sid={short}")}});
+    let masked = Rules::default()
+        .redactor()
+        .metadata(fields.as_object().unwrap().clone());
+    assert_eq!(masked["headers"]["Cookie"], "[REDACTED:cookie]");
+}
+
+#[test]
+fn ports_flags_and_talk_about_passwords_stay() {
+    for text in [
+        "docker run -p 8080:80 nginx",
+        "docker login && docker run -p 8080:80 app",
+        "after docker login run it with -p 127.0.0.1:8080:80",
+        "redis-cli -p 6380 ping",
+        "redis-cli -a $REDIS_PASSWORD",
+        "the redis-cli -a flag prints a warning",
+        "mongod --port 27017",
+        "mkdir -p build/out",
+        "after login, run mkdir -p build/out",
+        "the login page needs cargo test -p auth-core",
+        "zip -r out.zip src",
+        "Cookie: theme=dark; lang=en",
+        "Set-Cookie: sid=<value>; Path=/account/settings/security",
+        "mailto:ada@example.com",
+        "image nginx:1.25.3@sha256:0123",
+        "git checkout -b fix=later",
+        "Das Passwort ist abgelaufen",
+        "Passwort: erforderlich",
+        "пароль должен быть длинным",
+        "la contraseña es obligatoria",
+    ] {
+        assert_eq!(clean(text), text);
+    }
+}

@@ -1,12 +1,17 @@
 //! Project identity: the name under which a repository's or a folder's memories are kept.
 
 mod git_command;
+mod host_alias;
 mod remote;
 mod repository;
 
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::git_command::Git;
+use self::host_alias::resolved_name;
+pub(crate) use self::host_alias::ssh_host_name;
+pub(crate) use self::remote::{RemoteUrl, corrected_name, web_url};
+use self::repository::Repository;
 use crate::support::{Error, Result, paths};
 
 /// The reserved project for what holds everywhere.
@@ -25,7 +30,7 @@ pub fn project_id(url_or_path: &str) -> Result<String> {
     if !url_or_path.is_empty() && path.exists() {
         return Ok(Derived::from_path(&path)?.name);
     }
-    remote::normalise(url_or_path).ok_or_else(|| {
+    resolved_name(url_or_path, None).ok_or_else(|| {
         Error::invalid(
             "that is neither a git URL nor a folder that exists; pass one such as https://github.com/owner/repo",
         )
@@ -48,15 +53,40 @@ pub(crate) fn of_missing_folder(folder: &str) -> String {
 }
 
 /// A project found from a place on disk.
+#[derive(Default)]
 pub(crate) struct Derived {
     pub name: String,
     /// What the repository was called before it had a remote.
     pub former_name: Option<String>,
+    /// What memcore 0.1.0 called the repository, if that differs.
+    pub first_release_name: Option<String>,
+    /// The dotfiles repository that memcore 0.1.0 counted this folder to, with others.
+    pub shared_name: Option<String>,
 }
 
 impl Derived {
     pub fn from_path(path: &Path) -> Result<Self> {
         Self::through_clones(path, MAX_LOCAL_CLONES)
+    }
+
+    /// The names under which this folder's memories may have been kept or excluded.
+    pub fn earlier_names(&self) -> impl Iterator<Item = &String> {
+        [
+            &self.former_name,
+            &self.first_release_name,
+            &self.shared_name,
+        ]
+        .into_iter()
+        .flatten()
+    }
+
+    /// The project of the checkout around a folder's own, as for a submodule.
+    pub fn enclosing(folder: &Path) -> Option<String> {
+        let above = match Repository::containing(folder) {
+            Some(own) => Repository::nearest(own.worktree.parent()?),
+            None => Repository::nearest(folder),
+        };
+        Some(Self::of_repository(&above?, MAX_LOCAL_CLONES).name)
     }
 
     fn through_clones(path: &Path, clones: u32) -> Result<Self> {
@@ -67,47 +97,66 @@ impl Derived {
         } else {
             paths::parent_of(&path)
         };
-        let Some(repository) = repository::Repository::containing(folder) else {
-            return Ok(Self {
+        Ok(match Repository::nearest(folder) {
+            Some(repository) if repository.owns(folder) => Self::of_repository(&repository, clones),
+            dotfiles => Self {
                 name: path_name(folder),
-                former_name: None,
-            });
-        };
-        let root = path_name(&repository.main_worktree);
-        Ok(
-            match repository
-                .remote
-                .and_then(|url| remote_name(&url, &repository.main_worktree, clones))
-            {
-                Some(name) if name != root => Self {
-                    name,
-                    former_name: Some(root),
-                },
-                _ => Self {
-                    name: root,
-                    former_name: None,
-                },
+                shared_name: dotfiles.map(|dotfiles| Self::of_repository(&dotfiles, clones).name),
+                ..Self::default()
             },
-        )
+        })
     }
-}
 
-/// A clone of a checkout on this machine belongs to that checkout's project.
-fn remote_name(url: &str, worktree: &Path, clones: u32) -> Option<String> {
-    let local = PathBuf::from(url.strip_prefix("file://").unwrap_or(url));
-    match std::fs::canonicalize(worktree.join(&local)) {
-        Ok(path) => match path
-            .parent()
-            .filter(|_| path.ends_with(".git"))
-            .unwrap_or(&path)
+    fn of_repository(repository: &Repository, clones: u32) -> Self {
+        let root = path_name(&repository.main_worktree);
+        match repository
+            .remote
+            .as_ref()
+            .and_then(|url| Self::of_remote(url, repository, clones))
         {
-            checkout if clones > 0 && checkout.join(".git").exists() => {
-                Some(Derived::through_clones(checkout, clones - 1).ok()?.name)
+            Some(remote) if remote.name != root => Self {
+                former_name: Some(root),
+                ..remote
+            },
+            _ => Self {
+                name: root,
+                ..Self::default()
+            },
+        }
+    }
+
+    /// A clone of a checkout on this machine belongs to that checkout's project.
+    fn of_remote(url: &str, repository: &Repository, clones: u32) -> Option<Self> {
+        let named = |name| {
+            Some(Self {
+                name,
+                ..Self::default()
+            })
+        };
+        let local = PathBuf::from(url.strip_prefix("file://").unwrap_or(url));
+        match std::fs::canonicalize(repository.main_worktree.join(&local)) {
+            Ok(path) => match path
+                .parent()
+                .filter(|_| path.ends_with(".git"))
+                .unwrap_or(&path)
+            {
+                checkout if clones > 0 && checkout.join(".git").exists() => {
+                    Self::through_clones(checkout, clones - 1).ok()
+                }
+                bare => named(path_name(bare)),
+            },
+            Err(_) if local.is_absolute() => named(path_name(&local)),
+            Err(_) => {
+                let name = resolved_name(url, Some(&repository.git_dir))?;
+                let first_release_name =
+                    RemoteUrl::parse(url).and_then(|url| url.first_release_name());
+                Some(Self {
+                    first_release_name: first_release_name.filter(|old| *old != name),
+                    name,
+                    ..Self::default()
+                })
             }
-            bare => Some(path_name(bare)),
-        },
-        Err(_) if local.is_absolute() => Some(path_name(&local)),
-        Err(_) => remote::normalise(url),
+        }
     }
 }
 

@@ -2,43 +2,162 @@
 
 /// Hosts on which `Acme/App` and `acme/app` are one repository.
 const CASELESS_HOSTS: [&str; 3] = ["github.com", "gitlab.com", "bitbucket.org"];
+const AZURE: &str = "dev.azure.com";
 
-/// `host/owner/repo`, without scheme, credentials, port or `.git`.
-pub fn normalise(url: &str) -> Option<String> {
-    let url = url.trim();
-    let (host, path) = match url.split_once("://") {
-        Some((_, rest)) => {
+/// The parts of a git URL, without its credentials.
+pub struct RemoteUrl<'a> {
+    /// `ssh` for `host:path`, and empty for `host/path`.
+    pub scheme: &'a str,
+    /// The host with its port.
+    pub authority: &'a str,
+    pub host: &'a str,
+    pub path: &'a str,
+}
+
+impl<'a> RemoteUrl<'a> {
+    pub fn parse(url: &'a str) -> Option<Self> {
+        let url = url.trim();
+        if let Some((scheme, rest)) = url.split_once("://") {
             // The last `@`, because passwords are pasted with `/` and `@` unescaped.
             let (authority, path) = rest.rsplit('@').next()?.split_once('/')?;
-            (without_port(authority), path)
+            return Some(Self {
+                scheme,
+                authority,
+                host: without_port(authority),
+                path,
+            });
         }
-        None => {
-            let rest = url.rsplit('@').next()?;
-            let (host, path) = rest.split_once([':', '/'])?;
-            let is_scp_style = rest[host.len()..].starts_with(':') && host.len() > 1;
-            if !is_scp_style && !host.trim_matches('.').contains('.') {
-                return None;
-            }
-            (host, path)
-        }
-    };
-    let path = path.split(['?', '#']).next()?.trim_matches('/');
-    let path = path.strip_suffix(".git").unwrap_or(path);
-    if host.is_empty() || path.is_empty() {
-        return None;
+        let rest = url.rsplit('@').next()?;
+        let (host, path) = rest.split_once([':', '/'])?;
+        // One letter before the colon is a Windows drive.
+        let is_scp_style = rest[host.len()..].starts_with(':') && host.len() > 1;
+        let scheme = if is_scp_style { "ssh" } else { "" };
+        (is_scp_style || host.trim_matches('.').contains('.')).then_some(Self {
+            scheme,
+            authority: host,
+            host,
+            path,
+        })
     }
-    let host = host.to_lowercase();
-    Some(match host.as_str() {
-        "ssh.github.com" | "www.github.com" => format!("github.com/{}", path.to_lowercase()),
-        "ssh.dev.azure.com" | "dev.azure.com" => {
-            format!(
-                "dev.azure.com/{}",
-                path.trim_start_matches("v3/").replace("/_git/", "/")
-            )
+
+    pub fn is_ssh(&self) -> bool {
+        self.scheme.to_ascii_lowercase().contains("ssh")
+    }
+
+    /// `host/owner/repo`, without scheme, credentials, port or `.git`.
+    pub fn name(&self) -> Option<String> {
+        let path = self.repository_path()?;
+        match azure_repository(self.host, path) {
+            Some([organisation, project, repository]) => {
+                Some(format!("{AZURE}/{organisation}/{project}/{repository}"))
+            }
+            None => self.first_release_name(),
         }
-        known if CASELESS_HOSTS.contains(&known) => format!("{host}/{}", path.to_lowercase()),
-        _ => format!("{host}/{path}"),
-    })
+    }
+
+    /// The name that memcore 0.1.0 gave it, which knew fewer of Azure's forms.
+    pub fn first_release_name(&self) -> Option<String> {
+        let path = self.repository_path()?;
+        let host = self.host.to_lowercase();
+        Some(match host.as_str() {
+            "ssh.github.com" | "www.github.com" => format!("github.com/{}", path.to_lowercase()),
+            "ssh.dev.azure.com" | AZURE => format!(
+                "{AZURE}/{}",
+                path.trim_start_matches("v3/").replace("/_git/", "/")
+            ),
+            known if CASELESS_HOSTS.contains(&known) => format!("{host}/{}", path.to_lowercase()),
+            _ => format!("{host}/{path}"),
+        })
+    }
+
+    fn repository_path(&self) -> Option<&'a str> {
+        let path = self.path.split(['?', '#']).next()?.trim_matches('/');
+        let path = path.strip_suffix(".git").unwrap_or(path);
+        (!self.host.is_empty() && !path.is_empty()).then_some(path)
+    }
+}
+
+/// `host/owner/repo`, if the text is a git URL.
+pub fn normalise(url: &str) -> Option<String> {
+    RemoteUrl::parse(url)?.name()
+}
+
+/// Whether everyone knows the host under this name, so that no alias or mirror may rename it.
+pub fn is_public_forge(host: &str) -> bool {
+    let host = host.to_lowercase();
+    let is_or_is_below = |forge: &&str| {
+        ["", "ssh.", "www."]
+            .iter()
+            .any(|prefix| host.strip_prefix(prefix) == Some(forge))
+    };
+    CASELESS_HOSTS.iter().chain([&AZURE]).any(is_or_is_below) || host.ends_with(".visualstudio.com")
+}
+
+/// The organisation, project and repository, in any of the forms of Azure DevOps.
+fn azure_repository<'a>(host: &'a str, path: &'a str) -> Option<[&'a str; 3]> {
+    let lower = host.to_ascii_lowercase();
+    let mut parts: Vec<&str> = path.split('/').collect();
+    match lower.strip_suffix(".visualstudio.com") {
+        Some("vs-ssh") => {}
+        Some(organisation) => {
+            if parts[0].eq_ignore_ascii_case("DefaultCollection") {
+                parts.remove(0);
+            }
+            parts.insert(0, &host[..organisation.len()]);
+        }
+        None if lower == AZURE || lower == "ssh.dev.azure.com" => {}
+        None => return None,
+    }
+    match parts[..] {
+        // A repository that is named as its project may leave the project out.
+        [organisation, "_git" | "_ssh", repository] => Some([organisation, repository, repository]),
+        [organisation, project, "_git" | "_ssh", repository]
+        | ["v3", organisation, project, repository] => Some([organisation, project, repository]),
+        _ => None,
+    }
+}
+
+/// The https URL of a repository that is reached over ssh.
+pub fn web_url(host: &str, path: &str) -> String {
+    let path = path.trim_start_matches('/');
+    match (azure_repository(host, path), host) {
+        (Some([organisation, project, repository]), _) => {
+            format!("https://{AZURE}/{organisation}/{project}/_git/{repository}")
+        }
+        // These serve ssh on port 443, and no web pages.
+        (None, "ssh.github.com") => format!("https://github.com/{path}"),
+        (None, _) => format!("https://{}/{path}", host.trim_start_matches("altssh.")),
+    }
+}
+
+/// The proper name of a project that was given as a git URL, or in a form of Azure's that names no host of its own.
+///
+/// Any other text is a name as it stands, since two of them must never become one project by accident.
+pub fn corrected_name(typed: &str) -> Option<String> {
+    let url = RemoteUrl::parse(typed)?;
+    let is_git_url = match url.scheme.to_ascii_lowercase().as_str() {
+        "" => url.host.to_ascii_lowercase().ends_with(".visualstudio.com"),
+        "ssh" if !typed.contains("://") => {
+            typed.contains('@') && (url.path.contains('/') || url.path.ends_with(".git"))
+        }
+        // Local services differ only in their ports, which a name does not keep.
+        "http" | "https" | "ssh" | "git" | "git+ssh" | "git+https" => {
+            url.authority == url.host || !is_address(url.host)
+        }
+        _ => false,
+    };
+    let is_plain = !typed.trim().contains(['?', '#', ' ']);
+    url.name()
+        .filter(|name| is_git_url && is_plain && name != typed)
+}
+
+/// Whether the host is an IP address or this machine.
+pub fn is_address(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost")
+        || host
+            .trim_matches(['[', ']'])
+            .parse::<std::net::IpAddr>()
+            .is_ok()
 }
 
 fn without_port(authority: &str) -> &str {

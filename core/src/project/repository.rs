@@ -10,11 +10,34 @@ pub struct Repository {
     /// The checkout that holds the folder, which may be a linked one.
     pub worktree: PathBuf,
     pub main_worktree: PathBuf,
+    /// The folder that holds the repository's `config`.
+    pub git_dir: PathBuf,
     pub remote: Option<String>,
 }
 
 impl Repository {
+    /// The repository that a folder belongs to.
     pub fn containing(folder: &Path) -> Option<Self> {
+        Self::nearest(folder).filter(|repository| repository.owns(folder))
+    }
+
+    /// A repository at the home folder keeps dotfiles. The visible folders beside those are separate work.
+    pub fn owns(&self, folder: &Path) -> bool {
+        let Some(home) = dirs::home_dir()
+            .and_then(|home| home.canonicalize().ok())
+            .filter(|home| home.starts_with(&self.worktree))
+        else {
+            return true;
+        };
+        let first_name = folder
+            .strip_prefix(&home)
+            .ok()
+            .and_then(|below| below.iter().next());
+        first_name.is_none_or(|name| name.as_encoded_bytes().starts_with(b"."))
+    }
+
+    /// The innermost repository at or above a folder, whether or not the folder belongs to it.
+    pub fn nearest(folder: &Path) -> Option<Self> {
         let (worktree, git_dir) = folder
             .ancestors()
             .find_map(|dir| Some((dir, git_dir_of(dir)?)))?;
@@ -26,11 +49,12 @@ impl Repository {
             Some(bare) => bare.clone(),
             None => worktree.to_owned(),
         };
-        let config = fs::read(shared.unwrap_or(git_dir).join("config")).unwrap_or_default();
+        let git_dir = shared.unwrap_or(git_dir);
         Some(Self {
             worktree: worktree.to_owned(),
             main_worktree,
-            remote: remote_url(&String::from_utf8_lossy(&config)),
+            remote: remote_url(&git_dir),
+            git_dir,
         })
     }
 }
@@ -45,32 +69,16 @@ fn git_dir_of(worktree: &Path) -> Option<PathBuf> {
     Some(worktree.join(pointer.strip_prefix("gitdir:")?.trim()))
 }
 
-/// The URL of `origin`, else of the first remote.
-fn remote_url(config: &str) -> Option<String> {
-    let mut remote = None;
-    let mut urls = Vec::new();
-    for line in config.lines().map(str::trim) {
-        if let Some(section) = line.strip_prefix('[') {
-            let is_remote = section
-                .get(..7)
-                .is_some_and(|word| word.eq_ignore_ascii_case("remote "));
-            remote = section.split('"').nth(1).filter(|_| is_remote);
-        } else if let (Some(remote), Some((name, value))) = (remote, line.split_once('='))
-            && name.trim().eq_ignore_ascii_case("url")
-        {
-            urls.push((remote, config_value(value.trim())));
-        }
-    }
-    urls.iter()
-        .find(|(name, _)| *name == "origin")
-        .or(urls.first())
-        .map(|(_, url)| url.clone())
-}
-
-fn config_value(raw: &str) -> String {
-    let value = match raw.strip_prefix('"') {
-        Some(quoted) => quoted.split('"').next(),
-        None => raw.split(['#', ';']).next(),
-    };
-    value.unwrap_or(raw).trim().replace(r"\\", r"\")
+/// The first URL of `origin`, else of the first remote, as the repository's own file spells it.
+fn remote_url(git_dir: &Path) -> Option<String> {
+    let config =
+        gix_config::File::from_path_no_includes(git_dir.join("config"), gix_config::Source::Local)
+            .ok()?;
+    let remotes = config.sections_by_name("remote")?.filter_map(|section| {
+        let is_origin = section.header().subsection_name()? == "origin";
+        Some((is_origin, section.values("url").first()?.to_string()))
+    });
+    remotes
+        .min_by_key(|(is_origin, _)| !is_origin)
+        .map(|(_, url)| url.trim().to_owned())
 }

@@ -3,11 +3,11 @@
 use serde::Serialize;
 
 use crate::capture::{Effort, IngestState};
-use crate::engine::Handle;
-use crate::model::{DERIVED, Fragment, ProjectId, Row, Status, Turn, is_file_note};
+use crate::engine::{Handle, Purpose, Viewer};
+use crate::model::{DERIVED, Fragment, ProjectId, Role, Row, Status, Turn, is_file_note};
 use crate::recall::{Budget, Context};
 use crate::settings::catalog;
-use crate::storage::{Reader, TurnState};
+use crate::storage::{Reader, Record, StoredTurn, TurnState};
 use crate::support::{Result, Warning, limits};
 use crate::text::tokens::estimate_tokens;
 use crate::text::{defused, truncate};
@@ -38,7 +38,7 @@ pub fn session_conclusions(
     reader: &Reader<'_>,
     project: ProjectId,
     session: &str,
-) -> Result<Vec<Row>> {
+) -> Result<Vec<Record>> {
     let mut records = reader.records_of_session(project, session)?;
     records.retain(|record| {
         let fragment = &record.fragment;
@@ -54,34 +54,46 @@ pub fn session_conclusions(
             record.fragment.kind == "session_summary",
         )
     });
-    Ok(records.into_iter().map(|record| record.row).collect())
+    Ok(records)
 }
 
 /// A conversation within a token budget, by default `recall.budget`: its conclusions and open todos, then its latest turns.
-pub fn compact(store: &Handle, session: &str, budget: Option<usize>) -> Result<Compacted> {
+pub fn compact(
+    store: &Handle,
+    session: &str,
+    budget: Option<usize>,
+    peer: Option<&str>,
+) -> Result<Compacted> {
     let config = store.current_config()?;
     let name = store.project_name(&config, None)?;
     let budget = limits::at_least_one("budget", budget)?
         .or(config.of(&name).count(catalog::RECALL_BUDGET))
         .unwrap_or(0);
-    if config.is_excluded(&name) {
+    if let Some(refusal) = engine::refusal(&config, &name, Purpose::Context) {
         return Ok(Compacted {
-            warnings: vec![engine::excluded()],
+            warnings: vec![refusal],
             ..Compacted::default()
         });
     }
     let mut ingest_state = IngestState::default();
     ingest_state
         .touched
-        .extend((!store.database().is_read_only()).then(|| (name, Default::default())));
-    let warnings = peers::reflect_after_capture(
+        .extend((!store.database().is_read_only()).then(|| (name.clone(), Default::default())));
+    let mut warnings = peers::reflect_after_capture(
         store,
         capture::finish_ingest(store, ingest_state, Effort::FULL)?,
     )?
     .warnings;
     store.database().read(|reader| {
         let (project, session) = store.find_session(reader, session)?;
-        // Turns can be read again from the store, so conclusions get the larger share.
+        let viewer = Viewer::speaking(reader, &name, peer)?;
+let (visible, hidden): (Vec<_>, Vec<_>) = session_conclusions(store, reader, project, &session)?.into_iter().partition(|record| viewer.sees(&record.fragment));
+let rows: Vec<Row> = visible.iter().map(|record| record.row).collect();
+let (latest, hidden_turns) = latest_turns(reader, project, &session, viewer, budget / 4)?;
+if peer.is_none() && hidden.len() + hidden_turns > 0 {
+    warnings.push(Warning::new("peers_hidden", "what is private to others than peer.default was left out; name a peer to compact for them"));
+}
+// Turns can be read again from the store, so conclusions get the larger share.
         let room = Budget {
             tokens: budget - budget / 3,
             length: usize::MAX,
@@ -94,8 +106,7 @@ pub fn compact(store: &Handle, session: &str, budget: Option<usize>) -> Result<C
         } = recall::pack_context(
             store,
             reader,
-            &session_conclusions(store, reader, project, &session)?,
-            room,
+            &rows, room,
         )?
         .0;
         let mut room = budget.saturating_sub(estimate_tokens(&format!(
@@ -103,13 +114,7 @@ pub fn compact(store: &Handle, session: &str, budget: Option<usize>) -> Result<C
         )));
         let mut turns = Vec::new();
         let mut lines = Vec::new();
-        for stored in reader.last_turns(
-            project,
-            &session,
-            None,
-            Row::MAX,
-            u32::try_from(budget / 4).unwrap_or(u32::MAX),
-        )? {
+        for stored in latest {
             if stored.standing == TurnState::Abandoned {
                 continue;
             }
@@ -151,4 +156,34 @@ pub fn compact(store: &Handle, session: &str, budget: Option<usize>) -> Result<C
             warnings,
         })
     })
+}
+
+/// Those of a session's last turns that the viewer may see, latest first, and how many they may not.
+fn latest_turns(
+    reader: &Reader<'_>,
+    project: ProjectId,
+    session: &str,
+    viewer: Viewer,
+    limit: usize,
+) -> Result<(Vec<StoredTurn>, usize)> {
+    let mut turns = reader.last_turns(
+        project,
+        session,
+        None,
+        Row::MAX,
+        u32::try_from(limit).unwrap_or(u32::MAX),
+    )?;
+    let mut filter = viewer.turn_filter();
+    // The earliest of them may be a reply, which belongs to whoever spoke before it.
+    if let Some(earliest) = turns.last() {
+        for request in reader.last_turns(project, session, Some(Role::User), earliest.row, 1)? {
+            filter.sees(&request.turn);
+        }
+    }
+    let read = turns.len();
+    turns.reverse();
+    turns.retain(|stored| filter.sees(&stored.turn));
+    turns.reverse();
+    let hidden = read - turns.len();
+    Ok((turns, hidden))
 }

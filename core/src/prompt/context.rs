@@ -2,13 +2,13 @@
 
 use serde::Deserialize;
 
-use crate::engine::{Handle, excluded};
-use crate::model::{Filter, Row};
+use crate::engine::{Handle, Purpose, Viewer};
+use crate::model::Filter;
 use crate::recall::{Budget, Context, Search, Strictness, by_survival};
 use crate::settings::catalog;
 use crate::support::{Result, limits};
 use crate::text::tokens::estimate_tokens;
-use crate::{engine, peers, recall};
+use crate::{peers, recall};
 
 /// A request for what a prompt should hold. A `&str` converts to one with that query.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -70,12 +70,11 @@ pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Resu
     let (context, used) = store.database().read(|reader| {
         let config = &reader.config;
         let now = store.now();
-        let mut scope = store.scope(reader, &search.filter, true)?;
-        if config.is_excluded(&scope.main) {
-            warnings.push(excluded());
+        let mut scope = store.scope_for(reader, &search.filter, true, Purpose::Context)?;
+        if let Some(refusal) = scope.refusal.take() {
+            warnings.push(refusal);
             return Ok(Default::default());
         }
-        scope.projects.retain(|(_, name)| !config.is_excluded(name));
         let settings = config.of(&scope.main);
         let budget = budget
             .or(settings.count(catalog::RECALL_BUDGET))
@@ -83,21 +82,18 @@ pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Resu
         let named = search
             .filter
             .for_peer
-            .clone()
-            .or(search.filter.peer.clone());
-        let viewer = named
-            .as_deref()
-            .map(|name| engine::named(reader, &scope.main, name))
-            .transpose()?
-            .or(config.default_peer(&scope.main));
-        search.filter.peer = search.filter.peer.take().and(viewer.clone());
-        search.filter.for_peer = viewer.clone();
+            .as_ref()
+            .or(search.filter.peer.as_ref());
+        scope.viewer = Viewer::named(reader, &scope.main, named.map(String::as_str))?;
+        if search.filter.peer.is_some() {
+            search.filter.peer = scope.viewer.clone().into_peer();
+        }
         let (card, on_card) = match card {
             true => peers::pack_card(
                 store,
                 reader,
                 &scope,
-                &engine::needed_peer(reader, &scope.main, viewer.as_deref())?,
+                &scope.viewer.clone().required()?,
                 budget / 2,
             )?,
             false => Default::default(),
@@ -110,22 +106,22 @@ pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Resu
         search.filter.hides_candidates = !settings.flag(catalog::INJECT_CANDIDATES);
         search.limit = Some(budget / MIN_ITEM_TOKENS + 20);
 
-        let standing = Filter {
+        let baseline = Filter {
             pinned: search.filter.pinned.or(has_query.then_some(true)),
             ..search.filter.clone()
         };
-        let wants_standing = !has_query || standing.pinned == Some(true);
-        let standing = if wants_standing {
+        let wants_baseline = !has_query || baseline.pinned == Some(true);
+        let mut rows = if wants_baseline {
             by_survival(
                 reader,
                 &scope,
-                &scope.criteria(config, &standing, now)?,
+                &scope.criteria(config, &baseline, now)?,
                 now,
             )?
         } else {
             Vec::new()
         };
-        let mut rows: Vec<Row> = standing.into_iter().map(|(_, row)| row).collect();
+
         let hits = if has_query {
             recall::rank_search(
                 store,
@@ -160,6 +156,9 @@ pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Resu
         taken.retain(|row| hits.iter().any(|ranked| ranked.row == *row));
         Ok((context, taken))
     })?;
+    if context.text.is_empty() {
+        warnings.extend(store.enclosing_project_hint(&search.filter)?);
+    }
     if touch != Some(false) {
         store.note_use(used);
     }

@@ -7,11 +7,11 @@ use serde::Deserialize;
 
 use super::compact::session_conclusions;
 use crate::capture::{is_small_talk, turn_text};
-use crate::engine::{Handle, Scope};
+use crate::engine::{Handle, Purpose, Scope, Viewer, permits};
 use crate::model::{DERIVED, Filter, Fragment, Row, is_file_note};
 use crate::recall::{Budget, Context, Search, Strictness, by_survival};
 use crate::settings::catalog;
-use crate::storage::{Reader, Wait};
+use crate::storage::{Reader, Record, Wait};
 use crate::support::{Result, Warning};
 use crate::{privacy, recall};
 
@@ -19,7 +19,7 @@ use crate::{privacy, recall};
 const PROMPT_BYTES: usize = 2000;
 const SUMMARIES_AT_START: usize = 2;
 /// The most fragments that the start of a conversation considers.
-const MAX_STANDING: usize = 400;
+const MAX_BASELINE: usize = 400;
 const RECORDING_TIMEOUT: Duration = Duration::from_millis(300);
 
 /// A moment at which a host puts memories into a conversation.
@@ -64,7 +64,7 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
     let mut warnings = Vec::new();
     let name = store.project_name(&config, None)?;
     let settings = config.of(&name);
-    if config.is_excluded(&name) || settings.is(catalog::RECALL_MODE, "tools") {
+    if !permits(&config, &name, Purpose::Context) || settings.is(catalog::RECALL_MODE, "tools") {
         return Ok(Context::default());
     }
     let (shown, prompts) = store.database().read(|reader| {
@@ -90,12 +90,12 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
     let query = query.unwrap_or_default();
     let mut search = Search::new(&query[..query.floor_char_boundary(PROMPT_BYTES)])
         .limit(limit.saturating_mul(4).max(20));
-    search.filter.for_peer = store.resolve_peer(peer.as_deref())?;
+
     search.filter.hides_candidates = !settings.flag(catalog::INJECT_CANDIDATES);
     let embedding = recall::embed_query(store, &search, &mut warnings)?;
     let (context, taken) = store.database().read(|reader| {
-        let mut scope = store.scope(reader, &search.filter, true)?;
-        scope.projects.retain(|(_, name)| !config.is_excluded(name));
+        let mut scope = store.scope_for(reader, &search.filter, true, Purpose::Context)?;
+        scope.viewer = Viewer::speaking(reader, &name, peer.as_deref())?;
         // What was said in this conversation is in it still.
         let is_news = |row: Row, fragment: &Fragment| {
             !shown.contains(&row) && fragment.session.as_ref() != Some(&session)
@@ -119,15 +119,23 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
                     .collect()
             }
             None => {
-                let own = reader
-                    .project_id(&name)?
-                    .filter(|_| reset)
-                    .map(|project| session_conclusions(store, reader, project, &session));
-                [
-                    own.transpose()?.unwrap_or_default(),
-                    baseline_rows(store, reader, &scope, &search.filter, is_news)?,
-                ]
-                .concat()
+                let mut rows = Vec::new();
+                if reset && let Some(project) = reader.project_id(&name)? {
+                    let own = session_conclusions(store, reader, project, &session)?;
+                    rows.extend(
+                        own.iter()
+                            .filter(|record| scope.viewer.sees(&record.fragment))
+                            .map(|record| record.row),
+                    );
+                }
+                rows.extend(baseline_rows(
+                    store,
+                    reader,
+                    &scope,
+                    &search.filter,
+                    is_news,
+                )?);
+                rows
             }
         };
         let budget = settings.count(catalog::RECALL_BUDGET).unwrap_or(0);
@@ -194,13 +202,14 @@ fn baseline_rows(
     let now = store.now();
     let mut rows = Vec::new();
     let mut summaries = 0;
-    for (_, row) in by_survival(
+    let ranked = by_survival(
         reader,
         scope,
         &scope.criteria(&reader.config, filter, now)?,
         now,
-    )? {
-        let fragment = reader.known_record(row)?.fragment;
+    )?;
+    for record in reader.known_records(&ranked) {
+        let Record { row, fragment, .. } = record?;
         let is_summary = fragment.kind == "session_summary" && fragment.source.surface == DERIVED;
         if is_wanted(row, &fragment)
             && (fragment.pinned
@@ -209,7 +218,7 @@ fn baseline_rows(
             summaries += usize::from(is_summary);
             rows.push(row);
         }
-        if rows.len() >= MAX_STANDING {
+        if rows.len() >= MAX_BASELINE {
             break;
         }
     }

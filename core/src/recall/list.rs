@@ -68,7 +68,7 @@ enum Place {
         after: Option<Cursor>,
     },
     /// What is left of an order that had to be worked out in full.
-    Rows(VecDeque<(ProjectId, Row)>),
+    Rows(VecDeque<Row>),
     End,
 }
 
@@ -109,24 +109,16 @@ pub fn by_survival(
     scope: &Scope,
     criteria: &Criteria,
     now: Timestamp,
-) -> Result<Vec<(ProjectId, Row)>> {
+) -> Result<Vec<Row>> {
     let mut ranked = Vec::new();
     for (project, name) in &scope.projects {
         let decay_rate = DecayRate::new(reader.config.of(name));
         reader.for_each_decay_state(*project, criteria, now, |decay| {
-            ranked.push((
-                decay.pinned,
-                decay_rate.survival(&decay, now),
-                decay.row,
-                *project,
-            ))
+            ranked.push((decay.pinned, decay_rate.survival(&decay, now), decay.row))
         })?;
     }
     ranked.sort_unstable_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)).then(b.2.cmp(&a.2)));
-    Ok(ranked
-        .into_iter()
-        .map(|(_, _, row, project)| (project, row))
-        .collect())
+    Ok(ranked.into_iter().map(|(_, _, row)| row).collect())
 }
 
 impl Fragments {
@@ -142,26 +134,26 @@ impl Fragments {
         } = self;
         let size = PAGE.min(*remaining);
         store.database().read(|reader| {
-            let rows: Vec<(ProjectId, Row)> = match place {
+            let rows: Vec<Row> = match place {
                 Place::ByTime {
                     newest_first,
                     after,
                 } => {
                     let mut next = Vec::new();
                     for project in projects.iter() {
-                        next.extend(
-                            reader
-                                .page(*project, criteria, *now, *after, *newest_first, size)?
-                                .into_iter()
-                                .map(|cursor| (cursor, *project)),
-                        );
+                        next.extend(reader.page(
+                            *project,
+                            criteria,
+                            *now,
+                            *after,
+                            *newest_first,
+                            size,
+                        )?);
                     }
                     next.sort_unstable_by(|a, b| if *newest_first { b.cmp(a) } else { a.cmp(b) });
                     next.truncate(size);
-                    *after = next.last().map(|(cursor, _)| *cursor);
-                    next.into_iter()
-                        .map(|((_, row), project)| (project, row))
-                        .collect()
+                    *after = next.last().copied();
+                    next.into_iter().map(|(_, row)| row).collect()
                 }
                 Place::Rows(rows) => rows.drain(..size.min(rows.len())).collect(),
                 Place::End => Vec::new(),
@@ -169,7 +161,7 @@ impl Fragments {
             if rows.len() < size {
                 *place = Place::End;
             }
-            let rows: Vec<Row> = rows.into_iter().map(|(_, row)| row).collect();
+
             let records = reader.matching_records(projects, criteria, *now, &rows)?;
             page.extend(records.into_iter().map(|record| record.fragment));
             Ok(())

@@ -19,7 +19,7 @@ pub use self::list::{Fragments, List, Order};
 pub(crate) use self::list::{by_survival, list};
 pub(crate) use self::near_duplicates::DuplicateSignature;
 pub use self::near_duplicates::{NearDuplicates, TidyReport};
-pub(crate) use self::pack::{Budget, pack, pack_context};
+pub(crate) use self::pack::{Budget, omission_line, pack, pack_context};
 pub use self::pack::{Context, citation};
 pub(crate) use self::rank::{Query, rank_query};
 pub use self::requests::{Explain, Hit, Mode, Search, SearchResult};

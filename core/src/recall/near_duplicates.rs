@@ -1,11 +1,14 @@
 //! Near twins: texts so alike that one may have outdated the other. Only a person can tell.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 
 use crate::model::{Fragment, QueryVector, Row, Vectors};
 use crate::storage::Reader;
 use crate::support::Result;
 use crate::text::analyzer::Terms;
+use crate::text::have_different_subjects;
 
 const DUPLICATE_COSINE: f32 = 0.92;
 const DUPLICATE_OVERLAP: f32 = 0.8;
@@ -37,6 +40,7 @@ pub struct NearDuplicates {
 
 /// What two fragments are compared by. It needs no model, only stored vectors.
 pub struct DuplicateSignature {
+    text: String,
     terms: Terms,
     /// A changed number hardly moves a long text, but takes a short one far, in terms and in meaning.
     wording: Option<String>,
@@ -45,23 +49,37 @@ pub struct DuplicateSignature {
 }
 
 impl DuplicateSignature {
-    pub fn read(reader: &Reader<'_>, row: Row, content: &str) -> Result<Self> {
+    /// The signatures of stored fragments, in their order.
+    pub fn read_all<'a>(
+        reader: &Reader<'_>,
+        fragments: impl IntoIterator<Item = (Row, &'a str)>,
+    ) -> Result<Vec<Self>> {
+        let (rows, texts): (Vec<Row>, Vec<&str>) = fragments.into_iter().unzip();
         let model = &reader.config.model;
-        let vectors = reader.vectors(model.id, row)?;
-        let vector = vectors
-            .as_ref()
-            .zip(model.width)
-            .and_then(|(vectors, width)| vectors.first(width));
-        Ok(Self {
-            terms: Terms::of(content),
-            wording: without_numbers(content),
-            vectors,
-            vector,
-        })
+        let stored: HashMap<Row, Vec<u8>> =
+            reader.vectors_of(model.id, &rows)?.into_iter().collect();
+        let signature = |(row, text): (&Row, &str)| {
+            let vectors = stored.get(row).cloned().map(Vectors);
+            let vector = vectors
+                .as_ref()
+                .zip(model.width)
+                .and_then(|(vectors, width)| vectors.first(width));
+            Self {
+                vectors,
+                ..Self::of(text, vector)
+            }
+        };
+        Ok(rows.iter().zip(texts).map(signature).collect())
+    }
+
+    pub fn read(reader: &Reader<'_>, row: Row, content: &str) -> Result<Self> {
+        let signature = Self::read_all(reader, [(row, content)])?.pop();
+        Ok(signature.unwrap_or_else(|| Self::of(content, None)))
     }
 
     pub fn of(text: &str, vector: Option<QueryVector>) -> Self {
         Self {
+            text: text.to_owned(),
             terms: Terms::of(text),
             wording: without_numbers(text),
             vectors: None,
@@ -84,7 +102,12 @@ impl DuplicateSignature {
         (f64::from(overlap.max(cosine.unwrap_or(0.0))) * 1e3).round() / 1e3
     }
 
+    /// Whether the two say nearly the same about the same subject.
     pub fn is_near_duplicate_of(&self, other: &Self) -> bool {
+        self.is_similar_to(other) && !have_different_subjects(&self.text, &other.text)
+    }
+
+    fn is_similar_to(&self, other: &Self) -> bool {
         if self.wording.is_some() && self.wording == other.wording {
             return true;
         }

@@ -1,18 +1,19 @@
 //! Packs fragments into a prompt, within a token budget.
 
-use std::collections::VecDeque;
+use std::collections::HashMap;
 
 use serde::Serialize;
 
 use super::near_duplicates::DuplicateSignature;
 use crate::engine::Handle;
 use crate::model::{Fragment, Freshness, Row, Status};
-use crate::storage::Reader;
-use crate::support::{Result, Warning};
+use crate::storage::{Reader, Record};
+use crate::support::{Result, Timestamp, Warning};
 use crate::text::defused;
 use crate::text::tokens::estimate_tokens;
 
 pub const HEADING: &str = "Notes saved from earlier work.";
+const ROWS_PER_PAGE: usize = 32;
 const CLOSING: &str = "</memcore-context>";
 /// After this many items in a row that do not fit, the budget counts as spent.
 const MAX_MISFITS: usize = 50;
@@ -38,6 +39,15 @@ struct Item {
     signature: DuplicateSignature,
     /// Items with the same number are near twins.
     family: usize,
+    /// What was left of the budget before it was taken.
+    left_before: Budget,
+}
+
+impl Item {
+    /// Greater for the newer of two.
+    fn recency(&self) -> (Timestamp, Row) {
+        (self.fragment.created_at, self.row)
+    }
 }
 
 /// How much a text may take: in tokens, and in UTF-16 units, by which hosts cap it.
@@ -59,74 +69,69 @@ impl Budget {
     }
 }
 
-/// Takes whole fragments from `rows`, in their order but with stale ones last, while they fit. Returns the rows taken too.
+/// Takes whole fragments from `rows` while they fit: in their order, but with stale ones last.
+///
+/// The text ends by saying how many did not fit. Returns the rows that were taken too.
 pub fn pack(
     reader: &Reader<'_>,
     heading: &str,
     rows: &[Row],
-    room: Budget,
+    budget: Budget,
     label: &dyn Fn(&mut Fragment),
 ) -> Result<(Context, Vec<Row>)> {
     let opening = format!("<memcore-context>\n{heading}\n");
-    let mut room = room.less(&[&opening, CLOSING]).unwrap_or(Budget {
-        tokens: 0,
-        length: 0,
-    });
-    let mut items = Vec::<Item>::new();
-    let mut misfits = 0;
-    let mut queue: VecDeque<(&Row, bool)> = rows.iter().map(|row| (row, false)).collect();
-    while let Some((row, has_waited)) = queue.pop_front() {
-        let mut fragment = reader.known_record(*row)?.fragment;
-        label(&mut fragment);
-        if fragment.is_stale() && !fragment.pinned && !has_waited {
-            queue.push_back((row, true));
-            continue;
-        }
-        if let Some(left) = room.less(&[&line(&fragment, "")]) {
-            let signature = DuplicateSignature::read(reader, *row, &fragment.content)?;
-            let duplicate = items.iter().rev().take(DUPLICATE_WINDOW).find(|item| {
-                item.fragment.peer == fragment.peer
-                    && item.signature.is_near_duplicate_of(&signature)
-            });
-            let family = duplicate.map_or(items.len(), |duplicate| duplicate.family);
-            // Room for its own mark, and for the one that its twin may get.
-            if let Some(left) = left.less(if duplicate.is_some() {
-                &[NEWER, OLDER]
-            } else {
-                &[]
-            }) {
-                room = left;
-                misfits = 0;
-                items.push(Item {
-                    row: *row,
-                    fragment,
-                    signature,
-                    family,
-                });
-                continue;
-            }
-        }
-        misfits += 1;
-        if misfits >= MAX_MISFITS {
+    let mut packer = Packer {
+        items: Vec::new(),
+        left: budget.less(&[&opening, CLOSING]).unwrap_or(Budget {
+            tokens: 0,
+            length: 0,
+        }),
+        misfits: 0,
+    };
+    let mut stale = Vec::new();
+    for page in rows.chunks(ROWS_PER_PAGE) {
+        if packer.is_full() {
             break;
         }
+        let records = reader.known_records(page).collect::<Result<Vec<_>>>()?;
+        let signatures = DuplicateSignature::read_all(
+            reader,
+            records
+                .iter()
+                .map(|record| (record.row, record.fragment.content.as_str())),
+        )?;
+        for (mut record, signature) in records.into_iter().zip(signatures) {
+            label(&mut record.fragment);
+            if record.fragment.is_stale() && !record.fragment.pinned {
+                stale.push((record, signature));
+            } else {
+                packer.offer(record, signature);
+            }
+        }
     }
-    // Twins go together, newest first, where the best of them stood; pinned ones still lead.
+    for (record, signature) in stale {
+        packer.offer(record, signature);
+    }
+    let omission = packer.omission_line(rows.len());
+    let mut items = packer.items;
+
+    // Near-duplicates go together, newest first, where the best of them stood. Pinned fragments still lead.
     items.sort_by_key(|item| {
         (
             !item.fragment.pinned,
             item.family,
-            std::cmp::Reverse((item.fragment.created_at, item.row)),
+            std::cmp::Reverse(item.recency()),
         )
     });
     let lines: String = items
         .iter()
-        .map(|item| line(&item.fragment, duplicate_mark(item, &items)))
+        .zip(duplicate_marks(&items))
+        .map(|(item, mark)| line(&item.fragment, mark))
         .collect();
-    let text = if items.is_empty() {
+    let text = if lines.is_empty() && omission.is_empty() {
         String::new()
     } else {
-        format!("{opening}{lines}{CLOSING}")
+        format!("{opening}{lines}{omission}{CLOSING}")
     };
     let (taken, fragments): (Vec<_>, _) = items
         .into_iter()
@@ -143,21 +148,93 @@ pub fn pack(
     ))
 }
 
+/// Fills a budget with items.
+struct Packer {
+    items: Vec<Item>,
+    left: Budget,
+    /// How many items in a row have not fitted.
+    misfits: usize,
+}
+
+impl Packer {
+    fn is_full(&self) -> bool {
+        self.misfits >= MAX_MISFITS
+    }
+
+    fn offer(&mut self, record: Record, signature: DuplicateSignature) {
+        if self.is_full() {
+            return;
+        }
+        let Record { row, fragment, .. } = record;
+        self.misfits += 1;
+        let Some(left) = self.left.less(&[&line(&fragment, "")]) else {
+            return;
+        };
+        let duplicate = self.items.iter().rev().take(DUPLICATE_WINDOW).find(|item| {
+            item.fragment.peer == fragment.peer && item.signature.is_near_duplicate_of(&signature)
+        });
+        let family = duplicate.map_or(self.items.len(), |duplicate| duplicate.family);
+        // A near-duplicate needs room for its own mark, and for the one that the other may get.
+        let Some(left) = left.less(if duplicate.is_some() {
+            &[NEWER, OLDER]
+        } else {
+            &[]
+        }) else {
+            return;
+        };
+        self.items.push(Item {
+            row,
+            fragment,
+            signature,
+            family,
+            left_before: self.left,
+        });
+        self.left = left;
+        self.misfits = 0;
+    }
+
+    /// The line that counts what was left out of `offered` items. The last items give way to it, but never the only one.
+    fn omission_line(&mut self, offered: usize) -> String {
+        loop {
+            let line = omission_line(offered - self.items.len(), !self.items.is_empty());
+            if self.left.less(&[&line]).is_some() {
+                return line;
+            }
+            let may_drop = self.items.len() > 1;
+            match self.items.pop_if(|_| may_drop) {
+                Some(last) => self.left = last.left_before,
+                None => return String::new(),
+            }
+        }
+    }
+}
+
+/// Says how many items a budget had no room for. It is empty if there are none.
+pub fn omission_line(omitted: usize, shows_others: bool) -> String {
+    match (omitted, shows_others) {
+        (0, _) => String::new(),
+        (_, true) => format!("{omitted} more did not fit.\n"),
+        (_, false) => format!("{omitted} did not fit.\n"),
+    }
+}
+
 const NEWER: &str = ", newer than a similar note";
 const OLDER: &str = ", older than a similar note";
 
-fn duplicate_mark(item: &Item, items: &[Item]) -> &'static str {
-    let others = items
-        .iter()
-        .filter(|other| other.family == item.family && other.row != item.row);
-    match others
-        .map(|other| (other.fragment.created_at, other.row))
-        .max()
-    {
-        None => "",
-        Some(newest) if newest > (item.fragment.created_at, item.row) => OLDER,
-        Some(_) => NEWER,
+/// For each item, how it stands among its near-duplicates.
+fn duplicate_marks(items: &[Item]) -> Vec<&'static str> {
+    let mut families = HashMap::new();
+    for item in items {
+        let (size, newest) = families.entry(item.family).or_insert((0, item.recency()));
+        *size += 1;
+        *newest = item.recency().max(*newest);
     }
+    let mark = |item: &Item| match families[&item.family] {
+        (1, _) => "",
+        (_, newest) if newest == item.recency() => NEWER,
+        _ => OLDER,
+    };
+    items.iter().map(mark).collect()
 }
 
 fn line(fragment: &Fragment, duplicate_mark: &str) -> String {

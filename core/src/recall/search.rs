@@ -19,17 +19,24 @@ type QueryEmbedding = Option<(ModelId, QueryVector)>;
 
 /// The best fragments for a query, by keywords and by meaning. An unrelated query gets no hits.
 pub fn search(store: &Handle, search: impl Into<Search>) -> Result<SearchResult> {
-    search_with(store, search.into(), Strictness::Search)
+    let mut search = search.into();
+    let mut found = search_with(store, &mut search, Strictness::Search)?;
+    if found.hits.is_empty() {
+        found
+            .warnings
+            .extend(store.enclosing_project_hint(&search.filter)?);
+    }
+    Ok(found)
 }
 
 /// What a request to forget `query` most likely means, for a person to confirm before `delete_all`.
 pub fn find_to_forget(store: &Handle, query: &str, limit: Option<usize>) -> Result<SearchResult> {
     let filter = Filter::new().any_status().include_global(false);
-    let search = Search {
+    let mut search = Search {
         limit: limit.or(Some(DEFAULT_FORGET_HITS)),
         ..Search::new(query).touch(false).filter(filter)
     };
-    let mut found = search_with(store, search, Strictness::Injection)?;
+    let mut found = search_with(&store.for_deletion(), &mut search, Strictness::Injection)?;
     let best = found.hits.first().map_or(0.0, |hit| hit.score);
     found.hits.retain(|hit| {
         hit.score >= best * FORGET_SHARE_OF_BEST || hit.explain.coverage == Some(1.0)
@@ -37,10 +44,14 @@ pub fn find_to_forget(store: &Handle, query: &str, limit: Option<usize>) -> Resu
     Ok(found)
 }
 
-fn search_with(store: &Handle, mut search: Search, strictness: Strictness) -> Result<SearchResult> {
+fn search_with(
+    store: &Handle,
+    search: &mut Search,
+    strictness: Strictness,
+) -> Result<SearchResult> {
     let mut warnings = Vec::new();
     limits::at_least_one("limit", search.limit)?;
-    let embedding = embed_query(store, &search, &mut warnings)?;
+    let embedding = embed_query(store, search, &mut warnings)?;
     let (mut ranked, limit) = store.database().read(|reader| {
         let scope = store.scope(reader, &search.filter, true)?;
         let limit = search
@@ -57,7 +68,7 @@ fn search_with(store: &Handle, mut search: Search, strictness: Strictness) -> Re
                 store,
                 reader,
                 &scope,
-                &search,
+                search,
                 &embedding,
                 strictness,
                 &mut warnings,
@@ -206,7 +217,7 @@ pub fn rank_search(
     if reader.state.analyzer != analyzer::VERSION {
         warnings.push(Warning::new(
             "index_outdated",
-            "another version of memcore built the keyword index; run `memcore reindex --rebuild`",
+            "another version of memcore built the keyword index; run `reindex(rebuild=true)`",
         ));
     }
 
@@ -248,7 +259,7 @@ pub fn rank_search(
     let Ranking { hits, waiting } = rank_query(store, reader, scope, &criteria, &query)?;
     if waiting > 0 {
         let remedy = if model.spec.embeds() {
-            "run `memcore reindex`"
+            "run `reindex()`"
         } else {
             "update each with its vector"
         };
@@ -270,7 +281,7 @@ fn without_model(
     let remedy = if spec.has_vectors() {
         "pass the query's vector"
     } else {
-        "run `memcore model set multilingual`"
+        "run `set_model(multilingual)`"
     };
     if mode == Some(Mode::Vector) {
         return Err(Error::model(format!(

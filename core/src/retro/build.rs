@@ -11,15 +11,15 @@ use super::files::{FileOutcome, RetroFile};
 use super::markdown::{Chapter, Language, render};
 use super::period::{Level, Period};
 use super::{commits, condensed, files};
-use crate::engine::Handle;
+use crate::engine::{Handle, Purpose, Viewer};
 use crate::llm::claims::{Evidence, EvidenceKind};
 use crate::llm::{Llm, Question, claims};
-use crate::model::{DERIVED, Filter, Line, ProjectId, Section, joined};
+use crate::model::{DERIVED, Filter, Line, ProjectId, Section, id_of, joined};
+use crate::project;
 use crate::project::Derived;
 use crate::settings::{Config, catalog};
 use crate::storage::{Milestone, Reader, RetroPart, TombstoneKind};
 use crate::support::{ErrorKind, Result, Timestamp, Warning, When, paths};
-use crate::{capture, engine, project};
 
 const INSTRUCTIONS: &str = "The evidence is one project's work in one period. Sum it up for its developer in up to five \
 statements: what was achieved, what was decided and why, and what is left open. Write in the language whose code is `language`.";
@@ -128,7 +128,7 @@ pub fn build_retro(store: &Handle, request: Retro) -> Result<Retrospective> {
     let config = store.current_config()?;
     let period = Period::find(period, date.as_ref(), store.now())?;
     let scope = store.database().read(|reader| {
-        store.scope(
+        store.scope_for(
             reader,
             &Filter {
                 projects,
@@ -136,6 +136,7 @@ pub fn build_retro(store: &Handle, request: Retro) -> Result<Retrospective> {
                 ..Filter::default()
             },
             false,
+            Purpose::Context,
         )
     })?;
     let language = language.map_or_else(
@@ -150,11 +151,7 @@ pub fn build_retro(store: &Handle, request: Retro) -> Result<Retrospective> {
         },
         Ok,
     )?;
-    let warnings = config
-        .is_excluded(&scope.main)
-        .then(engine::excluded)
-        .into_iter()
-        .collect();
+    let warnings = Vec::from_iter(scope.refusal.clone());
     let mut writing = Writing {
         store,
         config: &config,
@@ -180,12 +177,7 @@ pub fn build_retro(store: &Handle, request: Retro) -> Result<Retrospective> {
             .iter()
             .any(|(_, own)| own == config.canonical(name))
     };
-    for project in scope
-        .projects
-        .iter()
-        .filter(|(_, name)| !config.is_excluded(name))
-        .cloned()
-    {
+    for project in scope.projects.iter().cloned() {
         let (lines, changed) =
             refresh_days(store, (project.0, &project.1), reach, &mut writing.warnings)?;
         let days = by_local_day(lines, &config, &project.1);
@@ -348,14 +340,10 @@ fn lines_around(reader: &Reader<'_>, project: ProjectId, period: Period) -> Resu
 
 /// Without those that are private to another than the default user.
 fn by_local_day(lines: Vec<Line>, config: &Config, project: &str) -> BTreeMap<String, Vec<Line>> {
-    let viewer = config.default_peer(project);
+    let viewer = Viewer::by_default(config, project);
     let mut days = BTreeMap::<_, Vec<_>>::new();
     for line in lines {
-        if viewer
-            .as_ref()
-            .zip(line.peer.as_ref())
-            .is_none_or(|(viewer, peer)| config.canonical_peer(peer) == viewer)
-        {
+        if viewer.sees_owner(line.peer.as_deref().map(|peer| config.canonical_peer(peer))) {
             days.entry(line.at.zoned().date().to_string())
                 .or_default()
                 .push(line);
@@ -519,7 +507,7 @@ impl Writing<'_> {
             &json!({"period": period.name(), "language": self.language, "evidence": claims::listing(&evidence)})
                 .to_string();
         let name = format!("overview/{}", period.name());
-        let digest = capture::id_of(&[input]);
+        let digest = id_of(&[input]);
         let stored = store
             .database()
             .read(|reader| reader.retro_part(project, &name))?

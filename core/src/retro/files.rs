@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::period::Period;
-use crate::support::{Error, Result, paths};
+use crate::support::{Error, Result, write_bytes_atomically};
 
 const FIELD: &str = "memcore_checksum: ";
 
@@ -83,8 +83,7 @@ pub fn write(
             return Err(Error::io("read", &path, error));
         }
         Err(_) if is_empty => return Ok(None),
-        _ => paths::write_bytes_atomically(&path, wanted.as_bytes())
-            .map(|()| FileOutcome::Written)?,
+        _ => write_bytes_atomically(&path, wanted.as_bytes()).map(|()| FileOutcome::Written)?,
     };
     Ok(Some(RetroFile {
         path: path.to_string_lossy().into_owned(),

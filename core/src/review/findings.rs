@@ -8,7 +8,7 @@ use super::record::{read_verdicts, review_path};
 use super::related::Relater;
 use super::requests::{CheckedFinding, ReviewFinding, ReviewVerdict, Verdict};
 use super::verdicts::Subject;
-use crate::engine::Handle;
+use crate::engine::{Handle, Purpose, permits};
 use crate::llm::Llm;
 use crate::model::{Filter, Row};
 use crate::settings::catalog;
@@ -60,8 +60,8 @@ pub fn check_findings(store: &Handle, findings: &[ReviewFinding]) -> Result<Vec<
     let mut batch = match_findings(store, findings)?;
     let mut answers = BTreeMap::new();
     let project = store.project_name(&config, None)?;
-    let may_ask =
-        config.of(&project).is(catalog::REVIEW_JUDGE, "auto") && !config.is_excluded(&project);
+    let may_ask = config.of(&project).is(catalog::REVIEW_JUDGE, "auto")
+        && permits(&config, &project, Purpose::Context);
     if let Some(llm) = Llm::configured()?.filter(|_| may_ask) {
         for questions in batch.open_questions().chunks(judge::PAIRS_PER_REQUEST) {
             match judge::ask(&llm, questions, findings, &config.rules, &store.watch) {

@@ -8,8 +8,9 @@ use super::diff::{FileChange, FileDiff};
 use super::record::read_verdicts;
 use super::{diff, markdown};
 use crate::anchor::{PathPattern, within};
-use crate::engine::{Handle, Scope};
+use crate::engine::{Handle, Purpose, Scope, Viewer};
 use crate::model::{DERIVED, Filter, Fragment, GITHUB, QueryVector, Row};
+use crate::recall;
 use crate::recall::{HitThreshold, Query, Strictness};
 use crate::settings::catalog;
 use crate::storage::Reader;
@@ -17,7 +18,6 @@ use crate::support::{Result, Warning, limits};
 use crate::text::analyzer::Terms;
 use crate::text::query::query_terms;
 use crate::text::tokens::estimate_tokens;
-use crate::{engine, recall};
 
 /// Pieces of hunks that are searched by meaning, which bounds the time. Matching by path covers every file regardless.
 const MAX_PIECES: usize = 96;
@@ -106,11 +106,9 @@ pub fn for_diff(store: &Handle, diff: &str, budget: Option<usize>) -> Result<Dif
         .unwrap_or(0);
     let mut scope = store
         .database()
-        .read(|reader| store.scope(reader, &Filter::new(), true))?;
-    scope
-        .projects
-        .retain(|(_, name)| !config.is_excluded(name) && !config.is_excluded(&project));
-    warnings.extend(config.is_excluded(&project).then(engine::excluded));
+        .read(|reader| store.scope_for(reader, &Filter::new(), true, Purpose::Context))?;
+    scope.viewer = Viewer::by_default(&config, &project);
+    warnings.extend(scope.refusal.take());
     let (pieces, sampled) = pieces(&files);
     let queries: Vec<_> = pieces
         .iter()
@@ -151,7 +149,7 @@ fn find_bearing(
     let now = store.now();
     let filter = Filter {
         hides_candidates: !config.of(&scope.main).flag(catalog::INJECT_CANDIDATES),
-        for_peer: config.default_peer(&scope.main),
+
         ..Filter::new()
     };
     let criteria = scope.criteria(config, &filter, now)?;
@@ -360,7 +358,22 @@ fn fit(
     sampled: bool,
 ) -> (DiffMemories, Vec<Row>) {
     let note = if sampled { SAMPLED_NOTE } else { "" };
+    let offered: usize = found.iter().map(Vec::len).sum();
     let mut room = budget.saturating_sub(estimate_tokens(note));
+    // Unless all fit in full, room is kept for the line that counts the rest.
+    let cost = |(file, own): (&FileDiff, &Vec<(f32, Row, RelatedFragment)>)| {
+        let items = own
+            .iter()
+            .map(|(.., related)| estimate_tokens(&markdown::item(&related.fragment)));
+        items.sum::<usize>()
+            + usize::from(!own.is_empty()) * estimate_tokens(&markdown::heading(&file.path))
+    };
+    if files.iter().zip(&found).map(cost).sum::<usize>() > room {
+        room = room.saturating_sub(estimate_tokens(&format!(
+            "\n{}",
+            recall::omission_line(offered, true)
+        )));
+    }
     let mut offers: Vec<_> = found
         .into_iter()
         .enumerate()
@@ -413,6 +426,9 @@ fn fit(
                 markdown::repeated_item(fragment)
             };
         }
+    }
+    if omitted > 0 && !text.is_empty() {
+        text += &format!("\n{}", recall::omission_line(omitted as usize, true));
     }
     let markdown = if text.is_empty() {
         text

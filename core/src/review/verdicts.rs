@@ -6,8 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::requests::{Review, ReviewFinding, ReviewVerdict, Verdict};
 use crate::anchor::{PathPattern, plain_code};
-use crate::capture::id_of;
-use crate::model::{FileRef, Status};
+use crate::model::{FileRef, Status, id_of};
 use crate::privacy;
 use crate::privacy::Rules;
 use crate::storage::Record;

@@ -119,7 +119,7 @@ pub static DEFINITIONS: &[Definition] = &[
         Home::Store,
         Accepts::Model,
         "\"multilingual\"",
-        "The embedding model; change it with `memcore model set`",
+        "The embedding model; change it with `set_model(NAME)`",
     ),
     define(
         FILTER_PATTERNS,
@@ -471,7 +471,7 @@ pub fn check(name: &str, value: &Value) -> Result<Value> {
     let (checked, wanted) = match definition.accepts {
         Accepts::Model => {
             return Err(Error::invalid(
-                "changing the model re-embeds the store; run `memcore model set NAME`",
+                "changing the model re-embeds the store; run `set_model(NAME)`",
             ));
         }
         Accepts::Flag => (

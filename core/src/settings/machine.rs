@@ -8,7 +8,7 @@ use toml_edit::DocumentMut;
 
 use super::catalog::Home;
 use super::{Origin, catalog, document};
-use crate::support::{Error, Result, paths};
+use crate::support::{Error, Result, paths, write_bytes_atomically};
 
 pub struct MachineSettings(BTreeMap<String, Value>);
 
@@ -28,7 +28,7 @@ impl MachineSettings {
                 }
                 Ok(_) => {
                     let advice = format!(
-                        "{name} lives in the store; remove it here and run `memcore config set {name} VALUE`"
+                        "{name} lives in the store; remove it here and run `set_config({name}, VALUE)`"
                     );
                     return Err(Error::invalid(advice).about(path.display()));
                 }
@@ -58,7 +58,7 @@ impl MachineSettings {
         for (name, value) in changes {
             document::assign(&mut file, name, value.as_ref())?;
         }
-        paths::write_bytes_atomically(&file_path()?, file.to_string().as_bytes())
+        write_bytes_atomically(&file_path()?, file.to_string().as_bytes())
     }
 }
 

@@ -79,18 +79,6 @@ impl Config {
             .chain(&self.next_model)
             .filter(|model| model.spec.has_vectors())
     }
-
-    /// Excluding `github.com/acme` or `/work/clients` also excludes all below it.
-    pub fn is_excluded(&self, project: &str) -> bool {
-        let covers = |excluded: &String| {
-            let rest = project.strip_prefix(self.canonical(excluded).trim_end_matches(['/', '\\']));
-            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '\\']))
-        };
-        self.of(EVERY_PROJECT)
-            .texts(catalog::EXCLUDE)
-            .iter()
-            .any(covers)
-    }
 }
 
 /// The settings in force for one project.
@@ -162,7 +150,7 @@ impl ProjectSettings<'_> {
         }
         let known = self.half_lives().into_keys().collect::<Vec<_>>().join(", ");
         Err(Error::invalid(format!(
-            "unknown type {}; use one of {known}, or declare it with `memcore config set half_life.NAME DAYS`",
+            "unknown type {}; use one of {known}, or declare it with `set_config(half_life.NAME, DAYS)`",
             quoted(kind)
         )))
     }

@@ -8,9 +8,9 @@ mod criteria;
 mod search_index;
 mod sql;
 mod sqlite;
-#[cfg(test)]
-pub(crate) mod statement_log;
 mod tables;
+#[cfg(test)]
+pub(crate) mod trace;
 mod transaction;
 mod value;
 
@@ -20,6 +20,6 @@ pub(crate) use self::search_index::{IndexQuery, IndexSearch, VectorStatistics};
 pub(crate) use self::sqlite::{FORMAT, ForeignDatabase};
 pub(crate) use self::tables::{
     Bookmark, Cursor, DecayState, Milestone, Record, RetroPart, Revision, SessionPositions,
-    SessionTally, StoredTurn, Tombstone, TombstoneKind, TurnState, Use,
+    SessionTally, StoredTurn, Tombstone, TombstoneKind, TurnState, Use, WHOLE_STORE,
 };
 pub(crate) use self::transaction::{Reader, Writer};

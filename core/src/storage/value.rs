@@ -186,6 +186,14 @@ impl dyn Columns + '_ {
         T::from_column(self.value(place)).ok_or_else(unreadable)
     }
 
+    /// A text column, without a copy where possible.
+    pub fn text(&self, place: usize) -> Result<Cow<'_, str>> {
+        match self.value(place) {
+            SqlValue::Text(Cow::Borrowed(bytes)) => Ok(String::from_utf8_lossy(bytes)),
+            _ => self.get::<String>(place).map(Cow::Owned),
+        }
+    }
+
     /// A binary column, without a copy.
     pub fn blob(&self, place: usize) -> Result<&[u8]> {
         match self.value(place) {

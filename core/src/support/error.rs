@@ -50,11 +50,24 @@ impl ErrorKind {
 }
 
 /// A failure, with a message that says what to do. Messages never quote a memory's content.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
 pub struct Error {
     kind: ErrorKind,
     message: String,
-    source: Option<std::sync::Arc<dyn std::error::Error + Send + Sync>>,
+    is_interrupted: bool,
+    source: Option<SharedCause>,
+}
+
+/// The cause of an error, which its clones share. It dereferences, so that `source()` gives the cause itself.
+#[derive(Debug, Clone)]
+struct SharedCause(std::sync::Arc<dyn std::error::Error + Send + Sync>);
+
+impl std::ops::Deref for SharedCause {
+    type Target = dyn std::error::Error + Send + Sync;
+    fn deref(&self) -> &Self::Target {
+        &*self.0
+    }
 }
 
 impl Error {
@@ -63,6 +76,7 @@ impl Error {
         Self {
             kind,
             message: message.into(),
+            is_interrupted: false,
             source: None,
         }
     }
@@ -78,6 +92,23 @@ impl Error {
 
     pub fn message(&self) -> &str {
         &self.message
+    }
+
+    /// Whether the host stopped the call, through [`with_interrupt`](crate::MemoryStore::with_interrupt).
+    ///
+    /// Its kind is then [`Busy`](ErrorKind::Busy), as for a lock that timed out, but trying again is not what was asked for.
+    pub fn is_interrupted(&self) -> bool {
+        self.is_interrupted
+    }
+
+    pub(crate) fn interrupted() -> Self {
+        Self {
+            is_interrupted: true,
+            ..Self::new(
+                ErrorKind::Busy,
+                "the call was interrupted; what it had committed is kept",
+            )
+        }
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -115,7 +146,7 @@ impl Error {
         mut self,
         source: impl std::error::Error + Send + Sync + 'static,
     ) -> Self {
-        self.source = Some(std::sync::Arc::new(source));
+        self.source = Some(SharedCause(std::sync::Arc::new(source)));
         self
     }
 
@@ -131,18 +162,6 @@ impl Error {
             self.kind,
             ErrorKind::InvalidInput | ErrorKind::NotFound | ErrorKind::Conflict
         )
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Error {
-    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        self.source.as_deref().map(|source| source as _)
     }
 }
 

@@ -12,6 +12,12 @@ use super::watch::Watch;
 pub struct FileLock(File);
 
 impl FileLock {
+    /// `None` if another holds it, or it cannot be taken.
+    pub fn try_acquire(path: &Path) -> Option<Self> {
+        let file = paths::private_file_options().create(true).open(path).ok()?;
+        file.try_lock().ok().map(|()| Self(file))
+    }
+
     pub fn acquire(path: &Path, watch: &Watch) -> Result<Self> {
         paths::create_private_dir(paths::parent_of(path))?;
         let file = paths::private_file_options()

@@ -3,6 +3,7 @@
 #[macro_use]
 mod macros;
 
+mod atomic_write;
 mod clock;
 mod error;
 mod file_lock;
@@ -17,6 +18,8 @@ mod regex;
 mod simd;
 mod watch;
 
+pub(crate) use self::atomic_write::write_atomically;
+pub use self::atomic_write::write_bytes_atomically;
 pub use self::clock::{Clock, ManualClock, SystemClock, Timestamp, When};
 pub(crate) use self::error::quoted;
 pub use self::error::{Error, ErrorKind, Result, Warning};

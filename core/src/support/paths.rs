@@ -1,7 +1,6 @@
 //! Where things live, and files that only their owner can read.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::error::{Error, ErrorKind, Result};
@@ -51,7 +50,40 @@ pub fn cache_dir() -> Result<PathBuf> {
         .ok_or_else(|| no_folder("MEMCORE_CACHE"))
 }
 
+/// Refuses a URL or a database's connection string where a path belongs. It may hold a password, so it is not repeated.
+pub(crate) fn check_local(path: &Path) -> Result<()> {
+    let text = path.to_string_lossy();
+    let is_scheme = |scheme: &str| {
+        scheme.len() > 1
+            && scheme
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "+-.:".contains(c))
+    };
+    let is_url = text
+        .trim_start()
+        .split_once("://")
+        .is_some_and(|(scheme, _)| is_scheme(scheme));
+    let is_setting = |part: &str| {
+        ["host=", "dbname=", "password=", "server="]
+            .iter()
+            .any(|name| part.to_ascii_lowercase().starts_with(name))
+    };
+    let is_connection_string = text.contains([' ', ';'])
+        && text
+            .split([' ', ';'])
+            .filter(|part| is_setting(part))
+            .count()
+            > 1;
+    if is_url || is_connection_string {
+        return Err(Error::invalid(
+            "that is a URL or a connection string, and memcore reads and writes local files only; give a path, such as memories.db",
+        ));
+    }
+    Ok(())
+}
+
 pub(crate) fn create_private_dir(path: &Path) -> Result<()> {
+    check_local(path)?;
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -118,34 +150,4 @@ pub(crate) fn parent_of(path: &Path) -> &Path {
     path.parent()
         .filter(|parent| !parent.as_os_str().is_empty())
         .unwrap_or(Path::new("."))
-}
-
-/// Has `fill` write a private temporary file, which takes the name `path` only once it is whole and on disk.
-pub(crate) fn write_atomically<T>(
-    path: &Path,
-    fill: impl FnOnce(&mut tempfile::NamedTempFile) -> Result<T>,
-) -> Result<T> {
-    // Writing through a symlink keeps the link.
-    let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
-        return Err(Error::invalid(format!(
-            "{} is not a regular file; name a file to write",
-            path.display()
-        )));
-    }
-    let failed = |error| Error::io("write", path, error);
-    create_private_dir(parent_of(path))?;
-    let mut file = tempfile::NamedTempFile::new_in(parent_of(path)).map_err(failed)?;
-    let result = fill(&mut file)?;
-    file.as_file().sync_all().map_err(failed)?;
-    file.persist(path).map_err(|error| failed(error.error))?;
-    Ok(result)
-}
-
-/// Writes a file that only its owner can read, and that appears only once it is whole. A link is written through.
-pub fn write_bytes_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    write_atomically(path, |file| {
-        file.write_all(bytes)
-            .map_err(|error| Error::io("write", path, error))
-    })
 }

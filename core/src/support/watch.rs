@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::error::{Error, ErrorKind, Result};
+use super::error::{Error, Result};
 
 word_enum! {
     /// The work that a [`Progress`] report is about.
@@ -54,10 +54,7 @@ impl Watch {
             .as_ref()
             .is_some_and(|interrupted| interrupted())
         {
-            return Err(Error::new(
-                ErrorKind::Busy,
-                "the call was interrupted; what it had committed is kept",
-            ));
+            return Err(Error::interrupted());
         }
         Ok(())
     }

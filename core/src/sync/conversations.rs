@@ -7,20 +7,22 @@ use serde::{Deserialize, Serialize};
 
 use super::pass::{Pass, is_ulid};
 use super::sync_dir::safe_name;
-use crate::capture::{refusal_to_capture, turn_text};
+use crate::capture::turn_text;
+use crate::engine::{Purpose, permits};
+use crate::forget;
 use crate::model::{Line, Turn, joined, marks_in};
 use crate::storage::{Reader, RetroPart, StoredTurn, TurnState};
 use crate::support::{Error, Result};
 
-const TURNS: &str = "raw";
-const RETROS: &str = "retros";
+pub const TURNS: &str = "raw";
+pub const RETROS: &str = "retros";
 
 #[derive(Serialize, Deserialize)]
 
-struct RetroFile {
-    project: String,
+pub struct SharedDay {
+    pub project: String,
     day: String,
-    lines: Vec<Line>,
+    pub lines: Vec<Line>,
 }
 
 /// By the date in UTC, which is the same on every machine.
@@ -101,7 +103,7 @@ impl Pass<'_> {
             .write_in_slices(&self.store.wait(), news, |writer, turn: Turn| {
                 let project = writer.ensure_project(&turn.project)?;
                 match writer.turn(project, &turn.id)? {
-                    Some(stored) => writer.rewrite_turn(&stored, &turn.text, now),
+                    Some(stored) => forget::rewrite_turn(writer, &stored, &turn.text, now),
                     // Its memories come as fragments, so it waits for no extractor.
                     None if writer.see(project, &turn.id)? => {
                         self.report.turns += 1;
@@ -143,7 +145,7 @@ impl Pass<'_> {
             // One that was here and has expired does not come back.
             None => {
                 self.request.turns
-                    && refusal_to_capture(&self.config, &name).is_none()
+                    && permits(&self.config, &name, Purpose::Capture)
                     && !project.map_or(Ok(false), |project| reader.has_seen(project, &turn.id))?
             }
         };
@@ -187,7 +189,7 @@ impl Pass<'_> {
         };
         let mut done = BTreeSet::new();
         for file in self.dir.list(RETROS, "json")? {
-            let read = self.dir.read::<RetroFile>(&file).and_then(|mut all| {
+            let read = self.dir.read::<SharedDay>(&file).and_then(|mut all| {
                 all.pop()
                     .filter(|theirs| is_day(&theirs.day))
                     .ok_or_else(|| Error::invalid("it names no day"))
@@ -246,7 +248,7 @@ impl Pass<'_> {
                         .collect();
                     self.dir.write(
                         &file,
-                        &[RetroFile {
+                        &[SharedDay {
                             project: name.clone(),
                             day,
                             lines,

@@ -7,7 +7,7 @@ use super::version::{FOLDER, Version};
 use crate::model::{Fragment, Status};
 use crate::storage::{Reader, Record, Revision, TombstoneKind, Writer};
 use crate::support::{Error, Result, Stage, Timestamp, Warning};
-use crate::write::{Draft, Outcome, Restored, supersede};
+use crate::write::{Draft, Outcome, Restored, TopicPolicy, settle_topic, stated_at};
 
 const BATCH: usize = 256;
 
@@ -160,7 +160,7 @@ impl Pass<'_> {
             })?;
         for id in conflicts {
             let message = format!(
-                "{id} was also written on another machine; the later text stays, and `memcore history {id}` has the other"
+                "{id} was also written on another machine; the later text stays, and `history({id})` has the other"
             );
             self.warn(Warning::new("edit_conflict", message));
         }
@@ -317,24 +317,9 @@ fn store_version(
             }
         }
     }
-    let rival = writer
-        .current_on_topic(project, &new.fragment)?
-        .filter(|rival| rival.row != row && new.fragment.status == Status::Active);
-    match rival {
-        Some(rival)
-            if (rival.fragment.updated_at, &rival.fragment.id)
-                < (new.fragment.updated_at, &new.fragment.id) =>
-        {
-            supersede(writer, &rival, &new.fragment.id)?
-        }
-        Some(rival) => {
-            (new.fragment.status, new.fragment.superseded_by, edition) = (
-                Status::Superseded,
-                Some(rival.fragment.id),
-                edition.saturating_add(1),
-            )
-        }
-        None => {}
+    let policy = TopicPolicy::Sync(stated_at(&new.fragment, &history));
+    if settle_topic(writer, &mut new, policy)? {
+        edition = edition.saturating_add(1);
     }
     match &old {
         Some(old) => writer

@@ -4,12 +4,14 @@
 //! earlier ones, and one that is cut short or overtaken is made good by the next.
 
 mod conversations;
+mod deletions;
 mod fragments;
 mod pass;
+mod public_remote;
 mod remote;
 pub(crate) mod sync_dir;
 mod target;
 pub(crate) mod version;
 
-pub(crate) use self::pass::sync_store;
 pub use self::pass::{SyncRequest, Synced};
+pub(crate) use self::pass::{sync_store, unreachable_copies_warning};

@@ -8,18 +8,15 @@ use serde::{Deserialize, Serialize};
 
 use super::sync_dir::SyncDir;
 use super::target::open;
-use super::version::Version;
-use crate::engine::{Handle, tolerate};
-use crate::forget;
+use crate::engine::{Handle, Purpose, permits, tolerate};
 use crate::model::ProjectId;
-use crate::privacy::check_identifier;
 use crate::settings::machine::MachineSettings;
 use crate::settings::{Config, catalog};
-use crate::storage::{Tombstone, TombstoneKind, Writer};
+use crate::storage::{Milestone, Tombstone, TombstoneKind, WHOLE_STORE};
 use crate::support::{Error, ErrorKind, Result, Timestamp, Warning};
+use crate::{engine, forget};
 
 const ATTEMPTS: u32 = 6;
-const DELETIONS: &str = "deleted";
 const MAX_WARNINGS: usize = 100;
 
 /// A request to sync. By default: every project that is not excluded, without turns, with the setting `sync.target`.
@@ -63,6 +60,8 @@ pub struct Synced {
     pub pushed: u64,
     /// Files that could not be taken in. They are left as they are, and the warnings name the first 100.
     pub failed: u64,
+    /// Whether nothing had been synced to the target before, so that it was set up now.
+    pub new_target: bool,
     pub warnings: Vec<Warning>,
 }
 
@@ -71,6 +70,8 @@ pub struct Pass<'a> {
     pub store: &'a Handle,
     pub config: Arc<Config>,
     pub request: &'a SyncRequest,
+    /// The request's projects, by this store's names for them.
+    pub named_projects: Option<&'a [String]>,
     pub dir: SyncDir<'a>,
     /// By id, the latest fate that any machine has published.
     pub tombstones: BTreeMap<String, Tombstone>,
@@ -80,21 +81,29 @@ pub struct Pass<'a> {
 /// Pulls from a folder or a git remote, merges, and pushes. Machines that sync in any order end with the same memories.
 pub fn sync_store(store: &Handle, request: SyncRequest) -> Result<Synced> {
     store.database().check_writable()?;
-    request
+    let config = store.current_config()?;
+    if store.agent.is_some() {
+        // An agent may not sync from an excluded project.
+        store.project_name(&config, None)?;
+    }
+    let own_name = |project: &String| store.project_name(&config, Some(project));
+    let named_projects: Option<Vec<String>> = request
         .projects
-        .iter()
-        .flatten()
-        .try_for_each(|project| check_identifier("project", project))?;
+        .as_ref()
+        .map(|named| named.iter().map(own_name).collect())
+        .transpose()?;
     let name = request
         .target
         .clone()
         .or(MachineSettings::load()?.text(catalog::SYNC_TARGET));
     let name = name.ok_or_else(|| {
-        Error::invalid(
-            "name a folder or a git remote, or run `memcore config set sync.target TARGET`",
-        )
+        Error::invalid("name a folder or a git remote, or run `set_config(sync.target, TARGET)`")
     })?;
     let mut report = Synced::default();
+    let named = named_projects.iter().flatten();
+    report
+        .warnings
+        .extend(named.filter_map(|project| engine::refusal(&config, project, Purpose::Sync)));
     let mut target = open(
         &name,
         store.path(),
@@ -110,6 +119,7 @@ pub fn sync_store(store: &Handle, request: SyncRequest) -> Result<Synced> {
             store,
             config: config.clone(),
             request: &request,
+            named_projects: named_projects.as_deref(),
             dir,
             tombstones: BTreeMap::new(),
             report: &mut report,
@@ -118,10 +128,15 @@ pub fn sync_store(store: &Handle, request: SyncRequest) -> Result<Synced> {
         pass.exchange_fragments()?;
         pass.exchange_turns()?;
         pass.exchange_retros()?;
+        let is_new = pass.dir.is_new;
         report.pushed = pass.dir.changed;
+        report.new_target = is_new;
         if target.push()? {
             drop(target);
-            if !forget::purge_wal(store, 0, Vec::new(), None)?.purged {
+            if note_sync(store)? && report.new_target {
+                report.warnings.push(Warning::new("new_target", "nothing had been synced to this target, so it was set up as a new one; if you meant the one that you used before, check its spelling, and remove this one"));
+            }
+            if forget::purge(store)?.iter().any(|place| place == "wal") {
                 report.warnings.push(Warning::new(
                     "purge_pending",
                     "a reader keeps deleted text in the WAL for now",
@@ -146,18 +161,18 @@ pub fn is_ulid(id: &str) -> bool {
 }
 
 impl Pass<'_> {
-    /// This store's name for a project, if it is to be synced.
+    /// Whether the request covers this project, which must have its alias resolved.
+    pub fn covers(&self, project: &str) -> bool {
+        let is_named = self
+            .named_projects
+            .is_none_or(|named| named.iter().any(|name| name == project));
+        is_named && self.config.rules.redactor().admits("project", project)
+    }
+
+    /// This store's name for a project, if its text is to be synced.
     pub fn own_project(&self, name: &str) -> Option<String> {
         let own = self.config.canonical(name);
-        let is_named = self.request.projects.as_ref().is_none_or(|named| {
-            named
-                .iter()
-                .any(|named| self.config.canonical(named) == own)
-        });
-        (is_named
-            && !self.config.is_excluded(own)
-            && self.config.rules.redactor().admits("project", own))
-        .then(|| own.to_owned())
+        (self.covers(own) && permits(&self.config, own, Purpose::Sync)).then(|| own.to_owned())
     }
 
     pub fn projects(&self) -> Result<Vec<(ProjectId, String)>> {
@@ -175,26 +190,6 @@ impl Pass<'_> {
         warnings.extend(
             (warnings.len() < MAX_WARNINGS && !warnings.contains(&warning)).then_some(warning),
         );
-    }
-
-    /// A fragment may have been moved to a project that is not synced, and deleted there. That project's name stays here.
-    fn outgoing(&self, tombstone: &Tombstone) -> Option<Tombstone> {
-        if self.own_project(&tombstone.project).is_some() {
-            return Some(tombstone.clone());
-        }
-        let file = is_ulid(&tombstone.id).then(|| Version::file_of(&tombstone.id))?;
-        let project = self
-            .dir
-            .read::<Version>(&file)
-            .ok()?
-            .pop()?
-            .current
-            .fragment
-            .project;
-        self.own_project(&project).map(|_| Tombstone {
-            project,
-            ..tombstone.clone()
-        })
     }
 
     /// Notes what is wrong with one file, and goes on.
@@ -218,104 +213,38 @@ impl Pass<'_> {
             .filter(|tombstone| tombstone.fate == TombstoneKind::Deleted)
             .map(|tombstone| tombstone.at)
     }
-
-    /// What a sweep has forgotten stays out of it.
-    fn exchange_deletions(&mut self) -> Result<()> {
-        let mut files = BTreeMap::<_, Vec<&Tombstone>>::new();
-        let mut incoming = Vec::new();
-        let mut unreadable = Vec::new();
-        for file in self.dir.list(DELETIONS, "jsonl")? {
-            match self.tolerating(&file, self.dir.read::<Tombstone>(&file))? {
-                Some(tombstones) => {
-                    incoming.extend(tombstones);
-                    files.entry(file).or_default();
-                }
-                None => unreadable.push(file),
-            }
-        }
-        // A deletion takes the fragment's other ids with it, and they must not come back in this same sync.
-        while self.apply_tombstones(incoming)? {
-            incoming = self.tombstones.values().cloned().collect();
-        }
-        for tombstone in self.tombstones.values() {
-            files
-                .entry(Path::new(DELETIONS).join(format!("{}.jsonl", &tombstone.id[25..])))
-                .or_default()
-                .push(tombstone);
-        }
-        files
-            .iter()
-            .filter(|(file, _)| !unreadable.contains(file))
-            .try_for_each(|(file, tombstones)| self.dir.write(file, tombstones))
-    }
-
-    /// Joins these fates with the store's own, and applies the new ones. Returns whether a fragment went.
-    fn apply_tombstones(&mut self, incoming: Vec<Tombstone>) -> Result<bool> {
-        let own: BTreeMap<_, _> = self
-            .store
-            .database()
-            .read(|reader| reader.tombstones())?
-            .into_iter()
-            .map(|tombstone| (tombstone.id.clone(), tombstone))
-            .collect();
-        let mut all: Vec<_> = incoming
-            .into_iter()
-            .chain(
-                own.values()
-                    .filter_map(|tombstone| self.outgoing(tombstone)),
-            )
-            .collect();
-        all.retain(|tombstone| {
-            is_ulid(&tombstone.id) && tombstone.fate != TombstoneKind::Forgotten
-        });
-        all.sort_by(|a, b| {
-            (a.at, a.fate.as_str(), &a.project).cmp(&(b.at, b.fate.as_str(), &b.project))
-        });
-        self.tombstones = all
-            .into_iter()
-            .map(|tombstone| (tombstone.id.clone(), tombstone))
-            .collect();
-
-        let is_news = |tombstone: &&Tombstone| {
-            own.get(&tombstone.id).is_none_or(|own| {
-                own.fate == TombstoneKind::Forgotten
-                    || (own.at, own.fate) != (tombstone.at, tombstone.fate)
-            })
-        };
-        let news: Vec<_> = self
-            .tombstones
-            .values()
-            .filter(is_news)
-            .filter_map(|tombstone| Some((self.own_project(&tombstone.project)?, tombstone)))
-            .collect();
-        let deleted_before = self.report.deleted;
-        self.store
-            .write_in_slices(&self.store.wait(), news, |writer, (project, tombstone)| {
-                self.report.deleted += u64::from(apply_tombstone(writer, &project, tombstone)?);
-                Ok(())
-            })?;
-        Ok(self.report.deleted > deleted_before)
-    }
 }
 
-/// Returns whether a fragment went. One that was edited after its deletion elsewhere stays.
-fn apply_tombstone(
-    writer: &mut Writer<'_>,
-    project: &str,
-    Tombstone { id, fate, at, .. }: &Tombstone,
-) -> Result<bool> {
-    let project = writer.ensure_project(project)?;
-    let record = writer.record_by_id(id)?;
-    let doomed = record
-        .as_ref()
-        .filter(|record| *fate == TombstoneKind::Deleted && record.fragment.updated_at <= *at);
-    match (doomed, writer.turn(project, id)?) {
-        (Some(record), _) => forget::delete(writer, record, *at)?,
-        _ if *fate != TombstoneKind::Deleted || record.is_some() => {}
-        (None, Some(stored)) => writer.delete_turn(&stored, *at)?,
-        (None, None) => writer.drop_derived_from(id, *at)?,
+/// Records that this store has synced. Returns whether it had before.
+fn note_sync(store: &Handle) -> Result<bool> {
+    let had_synced = store
+        .database()
+        .read(|reader| reader.milestone(WHOLE_STORE, Milestone::Sync))?
+        .is_some();
+    if !had_synced {
+        store.database().write(&store.wait(), |writer| {
+            writer.put_milestone(WHOLE_STORE, Milestone::Sync, store.now(), None)
+        })?;
     }
-    writer
-        .put_tombstone(id, project, *fate, *at)
-        .map(|()| doomed.is_some())
+    Ok(had_synced)
+}
+
+/// A warning if a sync target may hold text that this store can no longer mask.
+pub fn unreachable_copies_warning(store: &Handle) -> Result<Option<Warning>> {
+    let has_target = MachineSettings::load()?
+        .text(catalog::SYNC_TARGET)
+        .is_some();
+    let may_hold_more = store.database().read(|reader| {
+        let has_synced = has_target || reader.milestone(WHOLE_STORE, Milestone::Sync)?.is_some();
+        if !has_synced {
+            return Ok(false);
+        }
+        let has_excluded = reader
+            .projects()?
+            .iter()
+            .any(|(_, name)| !permits(&reader.config, name, Purpose::Sync));
+        Ok(has_excluded || reader.has_dropped_anything()?)
+    })?;
+    let message = "a sync target may still hold the text, in what has faded or expired here or in an excluded project; to mask it there, sync a new, empty store with the target and its turns, scrub that store, and sync it again";
+    Ok(may_hold_more.then(|| Warning::new("in_sync_target", message)))
 }

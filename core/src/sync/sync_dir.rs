@@ -17,6 +17,8 @@ pub struct SyncDir<'a> {
     root: &'a Path,
     /// How many files have been written or removed.
     pub changed: u64,
+    /// Whether it had no marker, and so was no target until now.
+    pub is_new: bool,
 }
 
 /// A file's name for any text. What had to be altered, or might clash where case is ignored, gets a hash.
@@ -42,17 +44,24 @@ pub fn safe_name(name: &str) -> String {
 
 impl<'a> SyncDir<'a> {
     pub fn open(root: &'a Path) -> Result<Self> {
-        let mut dir = Self { root, changed: 0 };
+        let mut dir = Self {
+            root,
+            changed: 0,
+            is_new: false,
+        };
         dir.clear_drafts();
         match dir
             .read::<serde_json::Value>(MARKER.as_ref())?
             .pop()
             .map(|marker| marker["memcore_sync"].as_u64())
         {
-            None => dir.write(
-                MARKER.as_ref(),
-                &[serde_json::json!({"memcore_sync": LAYOUT})],
-            )?,
+            None => {
+                dir.write(
+                    MARKER.as_ref(),
+                    &[serde_json::json!({"memcore_sync": LAYOUT})],
+                )?;
+                dir.is_new = true;
+            }
             Some(Some(LAYOUT)) => {}
             Some(_) => {
                 return Err(Error::new(

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use super::public_remote::check_private;
 use super::remote::Remote;
-use super::{remote, sync_dir};
+use super::sync_dir;
 use crate::support::{Error, ErrorKind, FileLock, Result, Warning, Watch, paths};
 
 /// Where the files are kept.
@@ -47,7 +48,7 @@ pub fn open<'a>(
     let absolute = || std::path::absolute(&path).map_err(|error| Error::io("find", &path, error));
     if name.contains("://") || (pattern!(r"^[^/\\]{2,}:").is_match(name) && !path.exists()) {
         if !allow_public {
-            warnings.extend(remote::check_private(name, watch)?);
+            warnings.extend(check_private(name, watch)?);
         }
         Ok(Box::new(Remote::new(name.to_owned(), store, watch)?))
     } else if (path.join("HEAD").is_file() && path.join("objects").is_dir())

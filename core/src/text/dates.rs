@@ -128,7 +128,7 @@ pub fn absolute(text: &str, sense: Sense, order: Option<DateOrder>) -> Result<Ti
         [] => return Err(unreadable()),
         [first, others @ ..] if others.iter().all(|other| other == first) => *first,
         _ => {
-            let advice = "write it as year-month-day, or import with --date-order dmy, mdy or ymd";
+            let advice = "write it as year-month-day, or import with the option `date_order` as dmy, mdy or ymd";
             return Err(Error::invalid(format!(
                 "{} is ambiguous: its day and month could be either way; {advice}",
                 quoted(text)
@@ -326,7 +326,7 @@ mod tests {
             absolute("03/04/2026", Sense::Past, None)
                 .unwrap_err()
                 .message()
-                .contains("--date-order")
+                .contains("the option `date_order`")
         );
         assert_eq!(
             absolute("03/04/2026", Sense::Past, Some(DateOrder::DayFirst)).unwrap(),

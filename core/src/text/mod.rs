@@ -6,13 +6,16 @@ pub(crate) mod dates;
 mod escape;
 mod function_words;
 mod literal_search;
+mod period_cues;
 pub(crate) mod periods;
 pub(crate) mod prose;
 pub(crate) mod query;
+mod subject;
 pub(crate) mod tokens;
 mod truncate;
 
 pub(crate) use self::bm25::{Bm25, KeywordMatch};
 pub use self::escape::defused;
 pub(crate) use self::literal_search::Wording;
+pub(crate) use self::subject::have_different_subjects;
 pub(crate) use self::truncate::truncate;

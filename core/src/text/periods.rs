@@ -8,7 +8,8 @@ use jiff::civil::Date;
 use regex::Regex;
 
 use super::dates::{MONTHS, Sense, whole_day};
-use crate::support::Timestamp;
+use super::period_cues::{is_unit, is_verb_may, is_whole_date, stands_alone};
+use crate::support::{Timestamp, builtin_regex};
 
 #[derive(Clone, Copy)]
 enum Unit {
@@ -35,6 +36,7 @@ const RELATIVE: [(&[&str], Unit, i32); 10] = [
     (
         &[
             "last week",
+            "last weekend",
             "上周",
             "上个星期",
             "上星期",
@@ -83,9 +85,10 @@ pub struct Period {
 }
 
 pub fn named_in(query: &str, now: Timestamp) -> Option<Period> {
+    let typed = query;
     let query = query.to_ascii_lowercase();
     let today = || now.zoned().date();
-    let (unit, day, phrase) = dated(&query, &today)
+    let (unit, day, phrase) = dated(typed, &today)
         .map(|(unit, day)| (unit, day, 0..0))
         .or_else(|| {
             let (unit, back, phrase) = counted_back(&query).or_else(|| relative(&query))?;
@@ -117,29 +120,30 @@ pub fn named_in(query: &str, now: Timestamp) -> Option<Period> {
 
 fn relative(query: &str) -> Option<(Unit, i32, Range<usize>)> {
     RELATIVE.iter().find_map(|(phrases, unit, back)| {
-        phrases.iter().find_map(|phrase| {
-            query
-                .find(phrase)
-                .map(|at| (*unit, *back, at..at + phrase.len()))
-        })
+        let mut spans = phrases
+            .iter()
+            .flat_map(|phrase| query.match_indices(phrase))
+            .map(|(at, phrase)| at..at + phrase.len());
+        spans
+            .find(|span| stands_alone(query, span))
+            .map(|span| (*unit, *back, span))
     })
-}
-
-fn compile(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a built-in pattern is valid")
 }
 
 /// "3 days ago", 3天前, 3일 전.
 fn counted_back(query: &str) -> Option<(Unit, i32, Range<usize>)> {
     static AGO: LazyLock<Regex> = LazyLock::new(|| {
-        compile(
+        builtin_regex(
             "([0-9]{1,3}) ?(?:(days?|天|일)|(weeks?|周|주)|(months?|个月|개월|달)) ?(?:ago|前|전)",
         )
     });
     let found = ["ago", "前", "전"]
         .iter()
         .any(|cue| query.contains(cue))
-        .then(|| AGO.captures(query))??;
+        .then(|| {
+            AGO.captures_iter(query)
+                .find(|found| stands_alone(query, &found.get_match().range()))
+        })??;
     let unit = [Unit::Day, Unit::Week, Unit::Month]
         .into_iter()
         .zip(2..)
@@ -151,7 +155,7 @@ fn counted_back(query: &str) -> Option<(Unit, i32, Range<usize>)> {
 /// A day, month or year of the calendar. Without a year it is the latest such one.
 fn dated(query: &str, today: &dyn Fn() -> Date) -> Option<(Unit, Date)> {
     static NUMERIC: LazyLock<Regex> = LazyLock::new(|| {
-        compile(
+        builtin_regex(
             "(?:([0-9]{4}) ?[年년] ?)?([0-9]{1,2}) ?[月월](?: ?([0-9]{1,2}) ?[日号일])?|([0-9]{4})-([0-9]{2})-([0-9]{2})",
         )
     });
@@ -160,7 +164,14 @@ fn dated(query: &str, today: &dyn Fn() -> Date) -> Option<(Unit, Date)> {
             .as_bytes()
             .windows(5)
             .any(|five| five[4] == b'-' && five[..4].iter().all(u8::is_ascii_digit));
-    let (year, month, day) = match has_numeric_cue.then(|| NUMERIC.captures(query)).flatten() {
+    let (year, month, day) = match has_numeric_cue
+        .then(|| {
+            NUMERIC
+                .captures_iter(query)
+                .find(|found| is_whole_date(query, &found.get_match().range()))
+        })
+        .flatten()
+    {
         Some(found) => {
             let number = |group: usize| {
                 found
@@ -170,7 +181,7 @@ fn dated(query: &str, today: &dyn Fn() -> Date) -> Option<(Unit, Date)> {
             };
             (number(1), number(2), number(3))
         }
-        None => in_words(query)?,
+        None => in_words(query, today)?,
     };
     let Some(month) = month else {
         return Some((Unit::Year, Date::new(year?, 1, 1).ok()?));
@@ -204,34 +215,37 @@ fn dated(query: &str, today: &dyn Fn() -> Date) -> Option<(Unit, Date)> {
 
 type Parts = (Option<i16>, Option<i16>, Option<i16>);
 
-/// "8 May, 2023", "May 8th", "in May" or "in 2023". A month needs such company, since "may" and "march" are verbs too.
-fn in_words(query: &str) -> Option<Parts> {
-    let words: Vec<&str> = query
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty() && *word != "of")
+/// "8 May, 2023", "May 8th", "in May" or "in 2023". A month's name alone is too often another word.
+fn in_words(query: &str, today: &dyn Fn() -> Date) -> Option<Parts> {
+    let is_separator = |c: char| !c.is_ascii_alphanumeric() && c != '_';
+    let typed: Vec<&str> = query
+        .split(is_separator)
+        .filter(|word| !word.is_empty() && !word.eq_ignore_ascii_case("of"))
         .collect();
-    let number = |at: Option<usize>| {
-        words
-            .get(at?)?
-            .trim_end_matches(['s', 't', 'n', 'd', 'r', 'h'])
-            .parse::<i16>()
-            .ok()
-    };
-    let day = |at| number(at).filter(|day| (1..=31).contains(day));
-    let year = |at| number(at).filter(|year| (1970..2100).contains(year));
-    let follows_preposition = |at: usize| {
-        at.checked_sub(1).is_some_and(|before| {
-            ["in", "during", "last", "early", "late", "mid"].contains(&words[before])
-        })
-    };
-    let with_month = words.iter().enumerate().find_map(|(at, word)| {
-        let month = MONTHS
+    let words: Vec<String> = typed.iter().map(|word| word.to_ascii_lowercase()).collect();
+    let word = |at: usize| words.get(at).map(String::as_str);
+    let number = |at: usize| {
+        let digits = ["st", "nd", "rd", "th"]
             .iter()
-            .position(|month| month == word || (word.len() == 3 && month.starts_with(word)))?
-            as i16
+            .find_map(|ending| word(at)?.strip_suffix(ending));
+        digits.or(word(at))?.parse::<i16>().ok()
+    };
+    let day = |at: usize| number(at).filter(|day| (1..=31).contains(day));
+    let year = |at: usize| number(at).filter(|year| (1970..2100).contains(year));
+    let follows_preposition = |at: usize| {
+        at > 0 && ["in", "during", "last", "early", "late", "mid"].contains(&words[at - 1].as_str())
+    };
+
+    let with_month = words.iter().enumerate().find_map(|(at, name)| {
+        let month = MONTHS.iter().position(|month| {
+            month == name || (name.len() == 3 && month.starts_with(name.as_str()))
+        })? as i16
             + 1;
-        let day = day(Some(at + 1)).or(day(at.checked_sub(1)));
-        let year = year(Some(at + 1)).or(year(Some(at + 2)));
+        if name == "may" && is_verb_may(typed[at], word(at + 1)) {
+            return None;
+        }
+        let day = day(at + 1).or_else(|| day(at.checked_sub(1)?));
+        let year = year(at + 1).or(year(at + 2));
         (day.is_some() || year.is_some() || follows_preposition(at)).then_some((
             year,
             Some(month),
@@ -239,10 +253,9 @@ fn in_words(query: &str) -> Option<Parts> {
         ))
     });
     with_month.or_else(|| {
-        (0..words.len())
-            .filter(|at| follows_preposition(*at))
-            .find_map(|at| year(Some(at)))
-            .map(|year| (Some(year), None, None))
+        let is_year = |at: &usize| follows_preposition(*at) && !word(at + 1).is_some_and(is_unit);
+        let year = (0..words.len()).filter(is_year).find_map(year)?;
+        (year <= today().year()).then_some((Some(year), None, None))
     })
 }
 
@@ -271,6 +284,10 @@ fn periods_are_found_in_three_languages() {
                 "昨天的",
                 "어제",
                 "on June 9th",
+                "어제는",
+                "어제정한",
+                "since 2026-06-09T10:00",
+                "yesterday's deploy",
                 "9 June, 2026",
                 "2026-06-09",
                 "6月9日",
@@ -279,7 +296,15 @@ fn periods_are_found_in_three_languages() {
             "2026-06-09 2026-06-09",
         ),
         (
-            &["in May", "May 2026", "上个月", "2026년 5월"],
+            &[
+                "in May",
+                "May 2026",
+                "what did we do in may?",
+                "in may we decided",
+                "5월에",
+                "上个月",
+                "2026년 5월",
+            ],
             "2026-05-01 2026-05-31",
         ),
         (&["in December"], "2025-12-01 2025-12-31"),
@@ -290,6 +315,28 @@ fn periods_are_found_in_three_languages() {
             .for_each(|query| assert_eq!(days(query).as_deref(), Some(expected), "{query}"));
     }
     for query in [
+        "版本周期",
+        "脚本月活",
+        "线上周报",
+        "目前天气",
+        "减去年龄",
+        "3天前端",
+        "버그제보",
+        "그제서야",
+        "지난 주문",
+        "이번 주제",
+        "언어제한",
+        "오늘날",
+        "3일 전송",
+        "retry 3 may fail",
+        "log in may fail",
+        "Retry 3 May Fail",
+        "done in 2000 ms",
+        "in 2048",
+        "today_count",
+        "last monthly report",
+        "gpt-4o-2024-08-06",
+        "wait 5s mar",
         "how long may a request hang",
         "port 2024",
         "13月",

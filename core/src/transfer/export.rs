@@ -13,7 +13,7 @@ use crate::engine::Handle;
 use crate::model::{Filter, Fragment, ProjectId, Status, Vectors};
 use crate::settings::{EVERY_PROJECT, catalog};
 use crate::storage::{Reader, Record, RetroPart, Revision, StoredTurn};
-use crate::support::{Error, ErrorKind, Result, Stage, Watch, harmless, paths, to_text};
+use crate::support::{Error, ErrorKind, Result, Stage, Watch, harmless, to_text, write_atomically};
 
 word_enum! {
     /// The two kinds of JSON are lossless.
@@ -436,5 +436,5 @@ pub fn export(store: &Handle, path: impl AsRef<Path>, request: &Export) -> Resul
         format: request.format.or(ExportFormat::of_file(&path)),
         ..request.clone()
     };
-    paths::write_atomically(&path, |file| export_to(store, file, &request))
+    write_atomically(&path, |file, _| export_to(store, file, &request))
 }

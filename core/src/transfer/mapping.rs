@@ -36,6 +36,11 @@ const FIELDS: [&str; 18] = [
 /// In a spreadsheet these names mean other things, such as a ticket's status, so they are read only if mapped.
 const NOT_ASSUMED_IN_CSV: [&str; 3] = ["project", "status", "source"];
 
+/// What databases, spreadsheets and data frames write into a cell that has no value.
+const NO_VALUE: [&str; 13] = [
+    "", "NULL", "null", "(null)", "\\N", "N/A", "n/a", "#N/A", "<NA>", "NaN", "None", "-", "—",
+];
+
 /// `Created At`, `created-at` and `createdAt` are one name.
 fn plain(name: &str) -> String {
     name.chars()
@@ -114,6 +119,13 @@ impl Mapping {
         self.columns.iter().any(|(.., named)| named.is_some())
     }
 
+    /// Whether the user named the column for this field.
+    pub fn is_mapped(&self, field: &str) -> bool {
+        self.columns
+            .iter()
+            .any(|(own, _, named)| *own == field && named.is_some())
+    }
+
     pub fn has_content(&self, header: &[String]) -> bool {
         self.columns.iter().any(|(field, column, _)| {
             *field == "content" && header.iter().any(|name| plain(name) == *column)
@@ -128,9 +140,13 @@ impl Mapping {
             .iter()
             .find_map(|(_, column, named)| named.as_ref().filter(|_| is_missing(column)));
         let problem = match missing {
-            Some(named) => format!("there is no column {}; correct --map", quoted(named)),
+            Some(named) => format!(
+                "there is no column {}; correct the option `map`",
+                quoted(named)
+            ),
             None if !self.has_content(header) => {
-                "there is no content column; name it with --map content=COLUMN".to_owned()
+                "there is no content column; name it with the option `map` as content=COLUMN"
+                    .to_owned()
             }
             None => return Ok(()),
         };
@@ -174,7 +190,14 @@ impl Mapping {
             if fields.is_empty() && !self.ignored.contains(&column) {
                 unmapped.insert(name, value);
             } else if !value.is_null() && value != "" {
-                for (field, ..) in fields {
+                let is_blank = is_csv
+                    && value
+                        .as_str()
+                        .is_some_and(|cell| NO_VALUE.contains(&cell.trim()));
+                for (field, ..) in fields
+                    .into_iter()
+                    .filter(|(field, ..)| !is_blank || *field == "content")
+                {
                     self.set(&mut new, field, value.clone())
                         .map_err(|error| error.about(&name))?;
                 }
@@ -188,7 +211,7 @@ impl Mapping {
                 .any(|(field, _, named)| *field == "key" && named.is_some())
         {
             return Err(Error::invalid(
-                "the item has nothing in the column that is mapped to key; fill it in, or correct --map",
+                "the item has nothing in the column that is mapped to key; fill it in, or correct the option `map`",
             ));
         }
         if !unmapped.is_empty() {

@@ -2,6 +2,7 @@
 
 mod csv_rows;
 mod export;
+mod front_matter;
 mod import;
 mod json_rows;
 mod mapping;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag};
 use serde_json::{Value, json};
 
+use super::front_matter::front_matter;
 use super::plain_export::MARKDOWN_MARK;
 use super::rows::Fields;
 use crate::support::{Error, Result, Timestamp};
@@ -203,25 +204,4 @@ fn blocks(text: &str) -> Vec<(Block, Range<usize>)> {
         blocks.extend(block.map(|block| (block, span)));
     }
     blocks
-}
-
-/// The fields of the YAML at the top that are on one line, and the rest of the text.
-fn front_matter(text: &str) -> (Fields, &str) {
-    let Some(found) = pattern!(r"(?s)^\s*--- *\n([A-Za-z_-]+:.*?)\n--- *(?:\n|$)").captures(text)
-    else {
-        return (Fields::new(), text);
-    };
-    let field = |line: &str| {
-        let (name, value) = line.split_once(": ")?;
-        let value = if name == "tags" {
-            value.replace(['[', ']', '"', '\''], "")
-        } else {
-            value.trim().trim_matches(['"', '\'']).to_owned()
-        };
-        Some((name.trim().to_lowercase(), value.into()))
-    };
-    (
-        found[1].lines().filter_map(field).collect(),
-        &text[found.get_match().end()..],
-    )
 }

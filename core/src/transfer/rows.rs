@@ -57,7 +57,7 @@ pub fn read_rows(
         || sample.iter().take(64).any(|byte| *byte == 0)
     {
         return Err(Error::invalid(
-            "this is not a text file; save it as CSV, JSON or JSON Lines, or pass --encoding utf-16le if it is UTF-16",
+            "this is not a text file; save it as CSV, JSON or JSON Lines, or pass the option `encoding` as utf-16le if it is UTF-16",
         ));
     }
     if sample.trim_ascii().is_empty() {
@@ -75,7 +75,7 @@ pub fn read_rows(
         .filter(|_| error.message() == wrong_encoding().message())
     {
         Some(likely) => Error::invalid(format!(
-            "the text is not UTF-8, and looks like {likely}; pass --encoding {likely}, or another such as gbk, cp949 or windows-1252"
+            "the text is not UTF-8, and looks like {likely}; pass the option `encoding` as {likely}, or another such as gbk, cp949 or windows-1252"
         )),
         None => error,
     };
@@ -212,7 +212,7 @@ pub fn cannot_read(error: io::Error) -> Error {
 
 pub fn wrong_encoding() -> Error {
     Error::invalid(
-        "the text is not valid UTF-8, or not in the encoding named; pass --encoding, such as gbk, cp949 or windows-1252",
+        "the text is not valid UTF-8, or not in the encoding named; pass the option `encoding`, such as gbk, cp949 or windows-1252",
     )
 }
 

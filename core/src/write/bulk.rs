@@ -1,6 +1,6 @@
 //! Loading many fragments in constant memory.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -14,6 +14,7 @@ use crate::engine::Handle;
 use crate::model::Fragment;
 use crate::privacy;
 use crate::settings::Config;
+use crate::storage::Writer;
 use crate::support::{Error, Result, Stage, Warning};
 use crate::text::analyzer::Terms;
 
@@ -44,7 +45,7 @@ pub struct Loader {
     store: Handle,
     options: BulkOptions,
     config: Arc<Config>,
-    batch: Vec<(Place, Draft)>,
+    batch: VecDeque<(Place, Draft)>,
     batch_bytes: usize,
     batch_started: Instant,
     next_position: u64,
@@ -82,7 +83,7 @@ pub fn start_load(store: &Handle, options: BulkOptions) -> Result<Loader> {
         store: store.clone(),
         options,
         config,
-        batch: Vec::new(),
+        batch: VecDeque::new(),
         batch_bytes: 0,
         batch_started: Instant::now(),
         next_position: 0,
@@ -103,24 +104,51 @@ impl Loader {
         self.push_at(None, item.into())
     }
 
+    /// Takes the next item without storing anything yet.
+    pub(crate) fn hold(&mut self, item: NewFragment) {
+        let key = item.key.clone();
+        let draft = self.draft_of(item);
+        if let Err(error) = self.enqueue(None, key.clone(), draft) {
+            self.reject(key, &error);
+        }
+    }
+
     /// Lists the next item as refused, for a host that could not convert it.
     pub fn reject(&mut self, key: Option<String>, error: &Error) {
         self.reject_at(None, key, error);
     }
 
     /// Stores the items taken so far.
+    ///
+    /// If it fails, no item is lost: each is stored, listed as failed, or kept for the next flush.
     pub fn flush(&mut self) -> Result<()> {
-        let mut batch = std::mem::take(&mut self.batch);
-        let mut warnings = Vec::new();
+        self.embed_batch()?;
+        while !self.batch.is_empty() {
+            self.store_slice()?;
+        }
         self.batch_bytes = 0;
-        embed_drafts(
-            &self.store,
-            &self.config,
-            &mut batch.iter_mut().map(|(_, draft)| draft).collect::<Vec<_>>(),
-            &mut warnings,
-        )?;
-        if let (Some(warning), Some((place, _)), false) =
-            (warnings.pop(), batch.first(), self.has_warned_of_model)
+        self.config = self.store.current_config()?;
+        if self.is_metered {
+            self.store.watch.check()
+        } else {
+            self.store
+                .watch
+                .report(Stage::Write, self.next_position, None)
+        }
+    }
+
+    /// Does the slow work on the batch before any lock is taken.
+    fn embed_batch(&mut self) -> Result<()> {
+        let mut warnings = Vec::new();
+        let mut drafts: Vec<_> = self.batch.iter_mut().map(|(_, draft)| draft).collect();
+        embed_drafts(&self.store, &self.config, &mut drafts, &mut warnings)?;
+        for draft in drafts {
+            draft
+                .terms
+                .get_or_insert_with(|| Terms::of(&draft.fragment.content));
+        }
+        if !self.has_warned_of_model
+            && let Some((warning, (place, _))) = warnings.pop().zip(self.batch.front())
         {
             self.has_warned_of_model = true;
             note(
@@ -130,59 +158,61 @@ impl Loader {
                 &warning.message,
             );
         }
-        batch
-            .iter_mut()
-            .for_each(|(_, draft)| draft.terms = Some(Terms::of(&draft.fragment.content)));
-        let store = &self.store;
-        let report = &mut self.report;
-        store.write_in_slices(&store.wait(), batch, |writer, (place, draft)| {
-            let dry_run = store
-                .is_dry_run
-                .then(|| (draft.fragment.clone(), draft.on_conflict));
-            let added = put(writer, draft, WriteMode::Replay, store.now()).and_then(|added| {
-                let Some((fragment, on_conflict)) = dry_run else {
-                    return Ok(added);
-                };
-                let outcome = outcome_after(
-                    &mut self.dry_run_items,
-                    &fragment,
-                    on_conflict,
-                    added.outcome,
-                )?;
-                let is_news = matches!(outcome, Outcome::Created | Outcome::Updated);
-                report
-                    .preview
-                    .extend((is_news && report.preview.len() < MAX_PREVIEWED).then_some(fragment));
-                Ok(Added { outcome, ..added })
-            });
-            match added {
-                Ok(added) => {
-                    *match added.outcome {
-                        Outcome::Created => &mut report.created,
-                        Outcome::Updated => &mut report.updated,
-                        Outcome::Duplicate => &mut report.duplicate,
-                        Outcome::Skipped => &mut report.skipped,
-                    } += 1;
-                    added.warnings.iter().for_each(|warning| {
-                        note(
-                            &mut report.warnings,
-                            &place,
-                            &warning.code,
-                            &warning.message,
-                        )
-                    });
+        Ok(())
+    }
+
+    /// Stores as much of the batch as one short transaction takes. Items are counted only once it has committed.
+    fn store_slice(&mut self) -> Result<()> {
+        let store = self.store.clone();
+        let mut taken = Vec::new();
+        let committed = store.database().write(&store.wait().in_bulk(), |writer| {
+            while let Some((place, draft)) = self.batch.pop_front() {
+                let added = self.put_item(writer, draft);
+                let fatal = added
+                    .as_ref()
+                    .err()
+                    .filter(|error| !error.is_about_one_item())
+                    .cloned();
+                taken.push((place, added));
+                if let Some(error) = fatal {
+                    return Err(error);
                 }
-                Err(error) if error.is_about_one_item() => refuse(report, &place, &error),
-                Err(error) => return Err(error),
+                if writer.should_yield() {
+                    break;
+                }
             }
             Ok(())
-        })?;
-        self.config = store.current_config()?;
-        if self.is_metered {
-            store.watch.check()
-        } else {
-            store.watch.report(Stage::Write, self.next_position, None)
+        });
+        for (place, added) in taken {
+            match committed.clone().and(added) {
+                Ok(added) => count(&mut self.report, &place, &added),
+                Err(error) => refuse(&mut self.report, &place, &error),
+            }
         }
+        committed
+    }
+
+    fn put_item(&mut self, writer: &mut Writer<'_>, draft: Draft) -> Result<Added> {
+        let preview = self
+            .store
+            .is_dry_run
+            .then(|| (draft.fragment.clone(), draft.on_conflict));
+        let added = put(writer, draft, WriteMode::Replay, self.store.now())?;
+        let Some((fragment, on_conflict)) = preview else {
+            return Ok(added);
+        };
+        let outcome = outcome_after(
+            &mut self.dry_run_items,
+            &fragment,
+            on_conflict,
+            added.outcome,
+        )?;
+        if matches!(outcome, Outcome::Created | Outcome::Updated)
+            && self.report.preview.len() < MAX_PREVIEWED
+        {
+            self.report.preview.push(fragment);
+        }
+        Ok(Added { outcome, ..added })
     }
 
     /// Stores the last batch, and reports on the whole load.
@@ -193,7 +223,13 @@ impl Loader {
         Ok(self.report)
     }
 
-    pub(crate) fn push_at(&mut self, line: Option<u64>, mut new: NewFragment) -> Result<()> {
+    pub(crate) fn push_at(&mut self, line: Option<u64>, new: NewFragment) -> Result<()> {
+        let key = new.key.clone();
+        let draft = self.draft_of(new);
+        self.push_draft(line, key, draft)
+    }
+
+    fn draft_of(&mut self, mut new: NewFragment) -> Result<Draft> {
         new.kind = new.kind.or_else(|| self.options.kind.clone());
         new.project = new.project.or_else(|| self.options.project.clone());
         new.on_conflict = new.on_conflict.or(self.options.on_conflict);
@@ -201,8 +237,7 @@ impl Loader {
         if new.vector.is_some() && self.config.model.width.is_none() {
             self.config = self.store.config_for_vectors(true)?;
         }
-        let key = new.key.clone();
-        self.push_draft(line, key, prepare_draft(&self.store, new, &self.config))
+        prepare_draft(&self.store, new, &self.config)
     }
 
     pub(crate) fn push_draft(
@@ -211,12 +246,26 @@ impl Loader {
         key: Option<String>,
         draft: Result<Draft>,
     ) -> Result<()> {
+        if self.enqueue(line, key, draft)? {
+            self.flush()
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Adds the draft to the batch, or lists why it was refused. Returns whether the batch is due to be stored.
+    fn enqueue(
+        &mut self,
+        line: Option<u64>,
+        key: Option<String>,
+        draft: Result<Draft>,
+    ) -> Result<bool> {
         let draft = match draft {
             Ok(draft) => draft,
             Err(error) if error.is_about_one_item() => {
                 let is_column = line.is_some() && error.message().starts_with("unknown type");
                 let advice = if is_column {
-                    ". If the column means something else, pass --map type="
+                    ". If the column means something else, pass the option `map` as type="
                 } else {
                     ""
                 };
@@ -225,7 +274,7 @@ impl Loader {
                     key,
                     &Error::new(error.kind(), format!("{error}{advice}")),
                 );
-                return Ok(());
+                return Ok(false);
             }
             Err(error) => return Err(error),
         };
@@ -237,7 +286,7 @@ impl Loader {
         self.batch_bytes += draft.size();
         self.note_project(&draft.fragment.project);
         let place = self.next_place(line, key);
-        self.batch.push((place, draft));
+        self.batch.push_back((place, draft));
         let is_full = self.batch.len()
             >= if needs_model {
                 EMBEDDED_BATCH_ITEMS
@@ -245,11 +294,7 @@ impl Loader {
                 BATCH_ITEMS
             }
             || self.batch_bytes >= BATCH_BYTES;
-        if is_full || self.batch_started.elapsed() >= BATCH_AGE {
-            self.flush()
-        } else {
-            Ok(())
-        }
+        Ok(is_full || self.batch_started.elapsed() >= BATCH_AGE)
     }
 
     pub(crate) fn reject_at(&mut self, line: Option<u64>, key: Option<String>, error: &Error) {
@@ -329,6 +374,18 @@ fn outcome_after(
         )),
         (Some(earlier), OnConflict::Update) if earlier != identity => Ok(Outcome::Updated),
         _ => Ok(Outcome::Duplicate),
+    }
+}
+
+fn count(report: &mut Report, place: &Place, added: &Added) {
+    *match added.outcome {
+        Outcome::Created => &mut report.created,
+        Outcome::Updated => &mut report.updated,
+        Outcome::Duplicate => &mut report.duplicate,
+        Outcome::Skipped => &mut report.skipped,
+    } += 1;
+    for warning in &added.warnings {
+        note(&mut report.warnings, place, &warning.code, &warning.message);
     }
 }
 

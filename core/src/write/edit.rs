@@ -3,6 +3,7 @@
 use super::requests::Edit;
 use super::results::Edited;
 use super::revise::{edited, revise};
+use super::topic::TopicPolicy;
 use crate::anchor;
 use crate::engine::{Embedding, Handle, STORED_WITHOUT_VECTOR, store_embedding, tolerate};
 use crate::model::{Fragment, Status, Target};
@@ -14,6 +15,10 @@ pub fn update(store: &Handle, target: impl Into<Target>, mut edit: Edit) -> Resu
     store.database().check_writable()?;
     let target = target.into();
     let config = store.config_for_vectors(edit.vector.is_some())?;
+    edit.project = edit
+        .project
+        .map(|project| store.typed_project(&project))
+        .transpose()?;
     let now = store.now();
     let seen = store
         .database()
@@ -70,7 +75,7 @@ let revision = old.fragment.revision;
             let message = "the old text's vector is dropped, so only keywords find it; pass a vector for the new text";
             warnings.push(Warning::new("vectors_waiting", message));
         }
-        let record = if wanted == old.fragment { old } else { revise(writer, &old, wanted, now)? };
+        let record = if wanted == old.fragment { old } else { revise(writer, &old, wanted, TopicPolicy::Assertion, now)? };
         store_embedding(writer, &record, embedding.as_ref())?;
         Ok(record.fragment)
     })?;
@@ -166,7 +171,7 @@ fn change_fragment(
         Ok(if wanted == old.fragment {
             wanted
         } else {
-            revise(writer, &old, wanted, now)?.fragment
+            revise(writer, &old, wanted, TopicPolicy::Assertion, now)?.fragment
         })
     })
 }

@@ -1,7 +1,7 @@
 //! Moves one project into another without losing a text.
 
-use super::put::with_more_labels;
-use super::revise::{supersede_current, yield_to_newer};
+use super::repeat::with_more_labels;
+use super::topic::{TopicPolicy, settle_topic, stored_stated_at};
 use crate::engine::Handle;
 use crate::privacy;
 use crate::project::GLOBAL;
@@ -57,10 +57,8 @@ pub fn move_record(writer: &mut Writer<'_>, old: &Record, mut new: Record) -> Re
         new = with_labels_of(&new, &duplicate);
         writer.fold_into(&duplicate, old)?;
     }
-    if (new.project, &new.fragment.peer) != (old.project, &old.fragment.peer) {
-        yield_to_newer(writer, &mut new)?;
-    }
-    supersede_current(writer, &new)?;
+    let policy = TopicPolicy::History(stored_stated_at(writer, old)?);
+    settle_topic(writer, &mut new, policy)?;
     writer.replace(old, &new)
 }
 
@@ -75,7 +73,7 @@ pub fn alias_project(store: &Handle, alias: &str, project: &str) -> Result<()> {
             .is_some_and(|count| count > 0)
         {
             return Err(Error::conflict(format!(
-                "{} has fragments of its own; run `memcore project merge` to move them",
+                "{} has fragments of its own; run `merge_projects()` to move them",
                 quoted(alias)
             )));
         }

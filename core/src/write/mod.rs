@@ -7,9 +7,11 @@ mod draft;
 mod edit;
 mod merge;
 mod put;
+mod repeat;
 mod requests;
 mod results;
 mod revise;
+mod topic;
 
 pub(crate) use self::add::{add, embed_drafts, prepare_draft};
 pub use self::bulk::Loader;
@@ -20,4 +22,5 @@ pub(crate) use self::merge::{alias_project, merge_projects, move_record, redirec
 pub(crate) use self::put::{WriteMode, put};
 pub use self::requests::{BulkOptions, Edit, NewFragment, OnConflict};
 pub use self::results::{Added, Edited, ItemNote, Outcome, Report};
-pub(crate) use self::revise::{new_revision_id, supersede, supersede_current};
+pub(crate) use self::revise::new_revision_id;
+pub(crate) use self::topic::{TopicPolicy, reinstate_superseded, settle_topic, stated_at};

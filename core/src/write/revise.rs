@@ -2,6 +2,7 @@
 
 use super::clean;
 use super::requests::Edit;
+use super::topic::{TopicPolicy, settle_topic};
 use crate::model::{Fragment, Status};
 use crate::settings::Config;
 use crate::storage::{Record, Writer};
@@ -77,6 +78,7 @@ pub fn revise(
     writer: &mut Writer<'_>,
     old: &Record,
     mut fragment: Fragment,
+    policy: TopicPolicy,
     now: Timestamp,
 ) -> Result<Record> {
     let project = writer.ensure_project(&fragment.project)?;
@@ -108,40 +110,16 @@ pub fn revise(
     if new.fragment.status != old.fragment.status {
         new.set_status(new.fragment.status);
     }
-    supersede_current(writer, &new)?;
+    unarchive_if_reworded(old, &mut new);
+    settle_topic(writer, &mut new, policy)?;
     writer.keep_revision(old.row, &old.into())?;
     writer.replace(old, &new)?;
     Ok(new)
 }
 
-/// If `record` is active, retires the other fragment that is current on its topic.
-pub fn supersede_current(writer: &mut Writer<'_>, record: &Record) -> Result<()> {
-    if record.fragment.status == Status::Active
-        && let Some(rival) = writer
-            .current_on_topic(record.project, &record.fragment)?
-            .filter(|rival| rival.row != record.row)
-    {
-        supersede(writer, &rival, &record.fragment.id)?;
+/// Takes a fragment out of the archive when its content changes: it was the old text that faded.
+pub fn unarchive_if_reworded(old: &Record, new: &mut Record) {
+    if new.fragment.status == Status::Archived && new.fragment.content != old.fragment.content {
+        new.set_status(old.archived_from.unwrap_or(Status::Active));
     }
-    Ok(())
-}
-
-/// Marks an active record as superseded if the current one on its topic is newer. Returns whether it did.
-pub fn yield_to_newer(writer: &Writer<'_>, record: &mut Record) -> Result<bool> {
-    let newer = writer
-        .current_on_topic(record.project, &record.fragment)?
-        .filter(|current| current.fragment.created_at > record.fragment.created_at);
-    let Some(newer) = newer.filter(|_| record.fragment.status == Status::Active) else {
-        return Ok(false);
-    };
-    record.fragment.status = Status::Superseded;
-    record.fragment.superseded_by = Some(newer.fragment.id);
-    Ok(true)
-}
-
-pub fn supersede(writer: &mut Writer<'_>, old: &Record, successor: &str) -> Result<()> {
-    let mut retired = old.clone();
-    retired.set_status(Status::Superseded);
-    retired.fragment.superseded_by = Some(successor.to_owned());
-    writer.replace(old, &retired)
 }

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{Transcript, is_open, planned, text_of};
-use crate::capture::event::{Happening, Task, id_of};
-use crate::model::Role;
+use crate::capture::event::{Happening, Task};
+use crate::model::{Role, id_of};
 
 impl Transcript {
     /// Returns whether the line is of a type that Claude Code writes.

@@ -12,9 +12,9 @@ use serde_json::Value;
 
 pub(crate) use self::files::{checksum_before, open, open_at, transcripts_under};
 use self::lines::Lines;
-use super::event::{Event, Happening, Task, id_of};
+use super::event::{Event, Happening, Task};
 use crate::anchor::Tree;
-use crate::model::FileRef;
+use crate::model::{FileRef, id_of};
 use crate::support::{Result, Timestamp};
 
 const BATCH_EVENTS: usize = 512;

@@ -10,7 +10,6 @@ use rusqlite::{ErrorCode, OpenFlags, ffi};
 use super::dialect::register_functions;
 use super::scrubbing_vfs::vfs_name;
 use super::stamp::Stamp;
-use super::{migrate, scrubbing_vfs, stamp};
 use crate::storage::sql::Sql;
 use crate::storage::value::damaged;
 use crate::support::{Error, ErrorKind, Result};
@@ -36,9 +35,9 @@ impl Connection {
         sql.busy_timeout(Duration::ZERO)?;
         sql.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_wal)?;
         if had_wal {
-            stamp::check_wal(&sql, path)?;
+            crate::storage::sqlite::stamp::check_wal(&sql, path)?;
         }
-        let format = migrate::format_of(&sql)?;
+        let format = crate::storage::sqlite::migrate::format_of(&sql)?;
         sql.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         if format == 0 && read_only {
             return Err(Error::not_found(format!(
@@ -62,12 +61,12 @@ impl Connection {
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;
              PRAGMA cache_size = -65536; PRAGMA journal_size_limit = 33554432; PRAGMA cell_size_check = ON;
              PRAGMA max_page_count = {}; PRAGMA query_only = {read_only};",
-            scrubbing_vfs::MAX_PAGES
+            crate::storage::sqlite::scrubbing_vfs::MAX_PAGES
         ))?;
         sql.set_prepared_statement_cache_capacity(128);
         register_functions(&sql)?;
         // A new file gets its WAL with the first read.
-        migrate::format_of(&sql)?;
+        crate::storage::sqlite::migrate::format_of(&sql)?;
         let files = [path.to_owned(), wal_path(path)]
             .map(|path| (file_id(&path), path))
             .map(|(id, path)| (path, id));
@@ -123,6 +122,8 @@ impl Connection {
                 if is_durable { "FULL" } else { "NORMAL" },
             )?;
             self.is_durable.set(is_durable);
+            #[cfg(test)]
+            crate::storage::trace::record("PRAGMA synchronous");
         }
         Ok(())
     }

@@ -48,7 +48,7 @@ fn prepare<'a>(
     params: &[SqlValue<'_>],
 ) -> rusqlite::Result<CachedStatement<'a>> {
     #[cfg(test)]
-    crate::storage::statement_log::record(statement);
+    crate::storage::trace::record(statement);
     let mut statement = connection.prepare_cached(statement)?;
     if statement.parameter_count() != params.len() {
         return Err(rusqlite::Error::InvalidParameterCount(

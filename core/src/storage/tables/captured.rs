@@ -1,9 +1,18 @@
 //! Finds fragments by where they came from, and by words that they hold.
 
+use std::borrow::Cow;
+
 use super::fragments::{RECORD, Record, read_record};
 use crate::model::ProjectId;
 use crate::storage::transaction::{Reader, Writer};
 use crate::support::Result;
+
+pub struct StoredText<'a> {
+    pub content: Cow<'a, str>,
+    pub surface: Cow<'a, str>,
+    /// Whether it came from a turn.
+    pub is_captured: bool,
+}
 
 impl Reader<'_> {
     /// Of every status, oldest first.
@@ -23,21 +32,29 @@ impl Reader<'_> {
         )
     }
 
-    /// Those whose key starts with `prefix` and whose content holds `text`.
-    pub fn keyed_records_holding(
+    /// Visits the text of each of a project's fragments and earlier revisions.
+    pub fn for_each_text(
         &self,
         project: ProjectId,
-        prefix: &str,
-        text: &str,
-    ) -> Result<Vec<Record>> {
+        mut visit: impl FnMut(StoredText<'_>),
+    ) -> Result<()> {
+        let query = "SELECT content, surface, turn IS NOT NULL FROM fragments WHERE project = ?1
+             UNION ALL SELECT fragment ->> 'content', surface, FALSE
+             FROM revisions CROSS JOIN fragments WHERE fragments.row = revisions.row AND project = ?1";
+        self.sql.each(query, [project], |row| {
+            visit(StoredText {
+                content: row.text(0)?,
+                surface: row.text(1)?,
+                is_captured: row.get(2)?,
+            });
+            Ok(())
+        })
+    }
+
+    pub fn records_with_key_prefix(&self, project: ProjectId, prefix: &str) -> Result<Vec<Record>> {
         let has_prefix = self.dialect().starts_with("key", "?2");
-        let has_text = self.dialect().contains("content", "?3");
-        let condition = format!("project = ?1 AND {has_prefix} AND {has_text}");
-        self.sql.all(
-            &format!("SELECT {RECORD} FROM fragments WHERE {condition}"),
-            (project, prefix, text),
-            read_record,
-        )
+        let query = format!("SELECT {RECORD} FROM fragments WHERE project = ?1 AND {has_prefix}");
+        self.sql.all(&query, (project, prefix), read_record)
     }
 
     /// The newest active decisions, insights and code notes that hold `word`, which is in lower case.

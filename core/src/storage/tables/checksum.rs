@@ -43,7 +43,7 @@ pub fn verify_checksum(record: &dyn Columns) -> Result<()> {
     }
     Err(Error::new(
         ErrorKind::Corrupt,
-        "a fragment has been damaged on disk, or changed by another program; run `memcore doctor`",
+        "a fragment has been damaged on disk, or changed by another program; run `check()`",
     ))
 }
 

@@ -23,7 +23,7 @@ pub(crate) use self::fragments::Record;
 pub(crate) use self::history::Revision;
 pub(crate) use self::matching::Cursor;
 pub(crate) use self::positions::SessionPositions;
-pub(crate) use self::progress::{Bookmark, Milestone};
+pub(crate) use self::progress::{Bookmark, Milestone, WHOLE_STORE};
 pub(crate) use self::retros::RetroPart;
 pub(crate) use self::sessions::SessionTally;
 pub(crate) use self::tombstones::{Tombstone, TombstoneKind};

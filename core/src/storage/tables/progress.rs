@@ -25,9 +25,13 @@ word_enum! {
         Sweep = "sweep",
         /// Its note is the folder in which a conversation ran.
         Checkout = "checkout",
+        /// The first sync of the whole store.
+        Sync = "sync",
     }
 }
 
+/// The `project` of a milestone that is the whole store's. Projects are numbered from 1.
+pub const WHOLE_STORE: ProjectId = 0;
 const SELECT: &str = "SELECT path, project, session, offset, checksum FROM bookmarks";
 
 fn read_bookmark(row: &dyn Columns) -> Result<Bookmark> {

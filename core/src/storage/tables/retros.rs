@@ -132,3 +132,13 @@ impl Writer<'_> {
         Ok(())
     }
 }
+
+impl Reader<'_> {
+    /// The ids that the retrospectives of every other project cite.
+    pub fn ids_cited_outside(&self, project: ProjectId) -> Result<Vec<String>> {
+        self.sql.column(
+            "SELECT DISTINCT id FROM retro_citations WHERE project <> ?",
+            [project],
+        )
+    }
+}

@@ -138,13 +138,8 @@ impl Writer<'_> {
             .map(drop)
     }
 
-    /// Returns how many turns it had.
-    pub fn delete_session(
-        &mut self,
-        project: ProjectId,
-        session: &str,
-        now: Timestamp,
-    ) -> Result<u64> {
+    /// Removes a session with the record of what it was given. Its turns are left to the caller.
+    pub fn remove_session(&mut self, project: ProjectId, session: &str) -> Result<()> {
         self.sql.run(
             "DELETE FROM sessions WHERE project = ? AND name = ?",
             (project, session),
@@ -153,21 +148,22 @@ impl Writer<'_> {
             "DELETE FROM injections WHERE project = ? AND session = ?",
             (project, session),
         )?;
-        let turns = self.turns_from(project, session, 0)?;
-        turns
-            .iter()
-            .try_for_each(|stored| self.delete_turn(stored, now))?;
-        self.owe_purge().map(|()| turns.len() as u64)
+        self.owe_purge()
     }
 
-    /// Drops the sessions that have no turn left, and have been quiet since `cutoff`.
-    pub fn expire_sessions(&mut self, project: ProjectId, cutoff: Timestamp) -> Result<()> {
-        self.sql.run(
+    /// Drops the sessions that have no turn left, and have been quiet since `cutoff`. Returns their names.
+    pub fn expire_sessions(
+        &mut self,
+        project: ProjectId,
+        cutoff: Timestamp,
+    ) -> Result<Vec<String>> {
+        let names = self.sql.column(
             "DELETE FROM sessions WHERE project = ?1 AND touched_at <= ?2
-             AND NOT EXISTS (SELECT 1 FROM turns WHERE project = ?1 AND session = name)",
+             AND NOT EXISTS (SELECT 1 FROM turns WHERE project = ?1 AND session = name)
+             RETURNING name",
             (project, cutoff),
         )?;
         let orphans = "DELETE FROM injections WHERE project = ?1 AND session NOT IN (SELECT name FROM sessions WHERE project = ?1)";
-        self.sql.run(orphans, [project]).map(drop)
+        self.sql.run(orphans, [project]).map(|_| names)
     }
 }

@@ -1,8 +1,7 @@
-//! What has been deleted, and all that must go with it.
+//! The ids of what has been deleted, which keep it from coming back through a sync.
 
 use serde::{Deserialize, Serialize};
 
-use super::fragments::Record;
 use crate::model::ProjectId;
 use crate::storage::transaction::{Reader, Writer};
 use crate::storage::value::Columns;
@@ -51,59 +50,24 @@ impl Reader<'_> {
         )
     }
 
+    /// Whether a fragment has been swept or a turn has expired.
+    pub fn has_dropped_anything(&self) -> Result<bool> {
+        // Rows of `turns` are numbered without gaps, so a gap is a turn that is gone.
+        let query = "SELECT EXISTS (SELECT 1 FROM tombstones WHERE fate = ?)
+             OR (SELECT count(*) < coalesce(max(row), 1) FROM turns)
+             AND EXISTS (SELECT 1 FROM seen_events)";
+        Ok(self
+            .sql
+            .value(query, [TombstoneKind::Forgotten])?
+            .unwrap_or(false))
+    }
+
     pub fn tombstones(&self) -> Result<Vec<Tombstone>> {
         self.sql.all(SELECT, (), read_tombstone)
     }
 }
 
 impl Writer<'_> {
-    /// Removes a fragment with its history, terms and vectors, and what was derived from it.
-    pub fn delete(&mut self, record: &Record, now: Timestamp) -> Result<()> {
-        for id in self.bury(record, TombstoneKind::Deleted, now)? {
-            self.drop_derived_from(&id, now)?;
-        }
-        Ok(())
-    }
-
-    /// As [`delete`](Self::delete), for a sweep: retrospectives keep what they said of it.
-    pub fn forget(&mut self, record: &Record) -> Result<()> {
-        // Dated by the last edit, so that any other, which a sync may bring later, brings it back.
-        let bury = |writer: &mut Self, record: &Record| {
-            writer.bury(record, TombstoneKind::Forgotten, record.fragment.updated_at)
-        };
-        for id in bury(self, record)? {
-            self.reflections_citing(&id)?
-                .iter()
-                .try_for_each(|reflection| bury(self, reflection).map(drop))?;
-        }
-        Ok(())
-    }
-
-    /// Returns the ids that it had.
-    fn bury(
-        &mut self,
-        record: &Record,
-        fate: TombstoneKind,
-        now: Timestamp,
-    ) -> Result<Vec<String>> {
-        let ids = [
-            self.id_aliases(record.row)?,
-            vec![record.fragment.id.clone()],
-        ]
-        .concat();
-        self.remove_row(record.project, record.row)?;
-        // A clock that is behind must not make it look as if it was edited after its deletion.
-        ids.iter().try_for_each(|id| {
-            self.put_tombstone(
-                id,
-                record.project,
-                fate,
-                now.max(record.fragment.updated_at),
-            )
-        })?;
-        self.owe_purge().map(|()| ids)
-    }
-
     pub fn put_tombstone(
         &mut self,
         id: &str,
@@ -131,14 +95,6 @@ impl Writer<'_> {
         self.sql
             .run(statement, (id, TombstoneKind::Restored, now))
             .map(drop)
-    }
-
-    /// Deletes the reflections and the lines of retrospectives that cite a fragment or a turn.
-    pub fn drop_derived_from(&mut self, id: &str, now: Timestamp) -> Result<()> {
-        self.reflections_citing(id)?
-            .iter()
-            .try_for_each(|reflection| self.delete(reflection, now))?;
-        self.drop_retro_lines_citing(id)
     }
 }
 

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::tombstones::TombstoneKind;
 use crate::model::{ProjectId, Role, Row, Turn};
 use crate::storage::transaction::{Reader, Writer};
 use crate::storage::value::{Columns, Params};
@@ -181,11 +180,6 @@ impl Reader<'_> {
         )
     }
 
-    pub fn turns_holding(&self, project: ProjectId, text: &str) -> Result<Vec<StoredTurn>> {
-        let has_text = self.dialect().contains("text", "?");
-        self.turns_where(&format!("project = ? AND {has_text}"), (project, text))
-    }
-
     /// Visits a project's turns, a session at a time.
     pub fn for_each_turn(
         &self,
@@ -283,21 +277,14 @@ impl Writer<'_> {
     }
 
     /// Replaces a turn's text, of which no trace is to remain.
-    pub fn rewrite_turn(&mut self, stored: &StoredTurn, text: &str, now: Timestamp) -> Result<()> {
-        self.sql.run(
-            "UPDATE turns SET text = ?2 WHERE row = ?1",
-            (stored.row, text),
-        )?;
-        self.drop_derived_from(&stored.turn.id, now)?;
+    pub fn set_turn_text(&mut self, row: Row, text: &str) -> Result<()> {
+        self.sql
+            .run("UPDATE turns SET text = ?2 WHERE row = ?1", (row, text))?;
         self.owe_purge()
     }
 
-    pub fn delete_turn(&mut self, stored: &StoredTurn, now: Timestamp) -> Result<()> {
-        self.sql
-            .run("DELETE FROM turns WHERE row = ?", [stored.row])?;
-        let project = self.ensure_project(&stored.turn.project)?;
-        self.put_tombstone(&stored.turn.id, project, TombstoneKind::Deleted, now)?;
-        self.drop_derived_from(&stored.turn.id, now)?;
+    pub fn remove_turn(&mut self, row: Row) -> Result<()> {
+        self.sql.run("DELETE FROM turns WHERE row = ?", [row])?;
         self.owe_purge()
     }
 

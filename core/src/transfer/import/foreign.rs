@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Importer;
-use crate::capture::{Event, Happening, refusal_to_capture};
+use crate::capture::{Event, Happening};
+use crate::engine::{Purpose, permits};
 use crate::model::Turn;
 use crate::privacy::check_identifier;
 use crate::project::{Derived, GLOBAL};
 use crate::storage::{StoredTurn, TurnState};
 use crate::support::{Result, Warning, quoted};
 use crate::transfer::sources::{Item, Origin};
-use crate::{capture, project};
+use crate::{capture, engine, project};
 
 const EVENTS_PER_BATCH: usize = 512;
 
@@ -98,7 +99,7 @@ impl Importer<'_> {
             .filter(|folder| Path::new(folder).is_absolute());
         let on_disk = directory
             .and_then(|folder| Derived::from_path(folder.as_ref()).ok())
-            .map(|derived| derived.name);
+            .map(|derived| engine::derived_name(&config, derived));
         let mapped = origin
             .project
             .iter()
@@ -113,7 +114,7 @@ impl Importer<'_> {
         };
         let excluded = on_disk
             .clone()
-            .filter(|own| config.is_excluded(config.canonical(own)));
+            .filter(|own| !permits(&config, config.canonical(own), Purpose::Refile));
         let chosen = excluded.or(mapped).or_else(named).or(on_disk);
         let own = origin.project.as_deref().or(directory);
         // A folder that happens to be called `global` must not reach every project.
@@ -132,7 +133,7 @@ impl Importer<'_> {
             && !self.destinations.values().any(|known| *known == project)
         {
             let message = format!(
-                "the project {} keeps that name, which no checkout has; give --map-project {project}=FOLDER, or afterwards run `memcore project merge {project} PROJECT`",
+                "the project {} keeps that name, which no checkout has; give the option `map_projects` as {project}=FOLDER, or afterwards run `merge_projects({project}, PROJECT)`",
                 quoted(&project)
             );
             self.loader
@@ -176,7 +177,7 @@ impl Importer<'_> {
         let (Happening::Said { role, text, .. }, now) = (what, self.store.now()) else {
             return Ok(());
         };
-        if let Some(refusal) = refusal_to_capture(&self.loader.config(), &project) {
+        if let Some(refusal) = engine::refusal(&self.loader.config(), &project, Purpose::Capture) {
             self.ingest_state.report.warn(refusal);
             return self.take_item(line, Origin::default(), Ok(Item::Skipped(None)));
         }

@@ -3,6 +3,7 @@
 mod files;
 mod foreign;
 mod restore;
+mod shared_topics;
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
@@ -10,6 +11,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use self::files::{Meter, Metered};
+use self::shared_topics::SharedTopics;
 use super::export::Header;
 use super::mapping::Mapping;
 use super::rows::{Fields, Hints, SQLITE_MAGIC, read_rows};
@@ -26,6 +28,7 @@ use crate::{capture, peers, write};
 /// claude-mem, mem0, the MCP memory server or claude-daily-review. Nothing there is changed.
 pub fn import_file(store: &Handle, path: impl AsRef<Path>, options: &Import) -> Result<Report> {
     let path = paths::expand_home(path.as_ref());
+    paths::check_local(&path)?;
     let files = if path.is_dir() {
         files::files_under(&path)?
     } else {
@@ -107,6 +110,7 @@ fn importing(
         mapped: RefCell::default(),
         met: RefCell::default(),
         folder_projects: HashMap::new(),
+        shared_topics: SharedTopics::default(),
     };
     let read = read(&mut importer);
     // What was read before a failure is stored all the same, so that a rerun has less to do.
@@ -134,6 +138,7 @@ pub struct Importer<'a> {
     met: RefCell<Vec<String>>,
     /// The source's project for each folder, for the lines that name only the folder.
     folder_projects: HashMap<String, String>,
+    shared_topics: SharedTopics,
 }
 
 impl Importer<'_> {
@@ -243,6 +248,9 @@ impl Importer<'_> {
         new.project = new
             .project
             .map(|own| self.mapped_project(&own).unwrap_or(own));
+        if !self.mapping.is_mapped("topic") {
+            self.shared_topics.note(&new);
+        }
         self.loader.push_at(Some(line), new)
     }
 
@@ -269,7 +277,7 @@ impl Importer<'_> {
             Warning::new(
                 "project_unmet",
                 format!(
-                    "the source has no project {}; --dry-run lists its own",
+                    "the source has no project {}; the option `dry_run` lists its own",
                     quoted(name)
                 ),
             )
@@ -278,10 +286,11 @@ impl Importer<'_> {
             .warnings
             .into_iter()
             .chain(unmet)
+            .chain(self.shared_topics.warning())
             .for_each(|warning| self.loader.warn_at(None, &warning));
         if let [first, _, ..] = &self.met.borrow()[..] {
             let message = format!(
-                "the source has several projects, so only {} went to the one named; map the others with --map-project",
+                "the source has several projects, so only {} went to the one named; map the others with the option `map_projects`",
                 quoted(first)
             );
             self.loader

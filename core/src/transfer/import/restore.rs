@@ -156,7 +156,7 @@ impl Importer<'_> {
         let home = catalog::definition(name)?.home;
         if home == Home::Machine || (home == Home::Store && project.is_some()) {
             return Err(Error::invalid(format!(
-                "an export cannot set {name} there; use `memcore config set`"
+                "an export cannot set {name} there; use `set_config()`"
             )));
         }
         let exported = self
@@ -209,7 +209,7 @@ impl Importer<'_> {
                 &Warning::new(
                     "setting_kept",
                     format!(
-                        "the store keeps its own {name}; to take the export's, run `memcore config set {name} {value}`"
+                        "the store keeps its own {name}; to take the export's, run `set_config({name}, {value})`"
                     ),
                 ),
             );

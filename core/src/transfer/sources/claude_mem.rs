@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::{Item, Origin, Sink, text, texts, time, with_fields};
 use crate::anchor;
-use crate::capture::{Event, Happening, id_of};
-use crate::model::{FileRef, Role};
+use crate::capture::{Event, Happening};
+use crate::model::{FileRef, Role, id_of};
 use crate::storage::ForeignDatabase;
 use crate::support::{Error, Result, Warning, limits};
 use crate::write::NewFragment;
@@ -27,8 +27,7 @@ type EachRow<'a> = dyn Fn((&str, &str), &mut Visit<'_>) -> Result<()> + 'a;
 pub fn read_database(path: &Path, sink: &mut Sink<'_>) -> Result<()> {
     let database = ForeignDatabase::open(path)?;
     if !database.has_table(OBSERVATIONS.0)? || !database.has_table(SESSIONS.0)? {
-        let advice =
-            "for a memcore store, run `memcore export --all-projects --db FILE` and import that";
+        let advice = "for a memcore store, run `export(all_projects=true)` on it, and import that";
         return Err(Error::invalid(format!(
             "this database is not claude-mem's; {advice}"
         )));

@@ -134,6 +134,6 @@ fn decode<T>(row: &dyn Columns, decode: fn(&[u8]) -> Option<T>) -> Result<Arc<T>
 pub fn damaged_index() -> Error {
     Error::new(
         ErrorKind::Corrupt,
-        "the search index is damaged; run `memcore reindex --rebuild`",
+        "the search index is damaged; run `reindex(rebuild=true)`",
     )
 }

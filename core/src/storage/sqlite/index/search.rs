@@ -235,6 +235,8 @@ impl BlockSearch<'_> {
             .iter()
             .filter(|(id, _)| !in_graph.contains(id))
             .collect();
+        #[cfg(test)]
+        crate::storage::trace::record_scan(to_scan.len());
         rows.extend(TopK::among(&to_scan, budget, |(_, block), top| {
             block.scan(vector, selection, top)
         }));

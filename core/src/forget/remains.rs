@@ -1,0 +1,149 @@
+//! Finds where deleted text still stands, so that a delete says `purged` only when that is true.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+
+use super::cascade::MIN_DISTINCT;
+use crate::engine::{Handle, SyncClone};
+use crate::model::{DERIVED, ProjectId};
+use crate::storage::{Reader, Wait};
+use crate::support::{Error, Result};
+use crate::text::prose;
+
+/// How long a delete waits for readers to leave the WAL before it reports the purge as pending.
+const PURGE_TIMEOUT: Duration = Duration::from_millis(1500);
+/// Texts are looked for in groups of this size, which bounds the memory that the search takes.
+const TEXTS_PER_PASS: usize = 20_000;
+
+/// The texts that a delete was meant to remove, by project. Another project's copy is that project's own.
+#[derive(Default)]
+pub struct DeletedTexts(BTreeMap<ProjectId, ProjectTexts>);
+
+#[derive(Default)]
+struct ProjectTexts {
+    whole: Vec<String>,
+    /// The deleted turns, joined. A fragment that stays may quote a part of one.
+    turns: String,
+}
+
+impl DeletedTexts {
+    pub fn add_fragment(&mut self, project: ProjectId, text: &str) {
+        let text = text.trim();
+        if prose::length(text) >= MIN_DISTINCT {
+            self.0
+                .entry(project)
+                .or_default()
+                .whole
+                .push(text.to_owned());
+        }
+    }
+
+    pub fn add_turn(&mut self, project: ProjectId, text: &str) {
+        self.add_fragment(project, text);
+        self.0
+            .entry(project)
+            .or_default()
+            .turns
+            .extend([text, "\n"]);
+    }
+
+    pub fn append(&mut self, other: Self) {
+        for (project, texts) in other.0 {
+            let own = self.0.entry(project).or_default();
+            own.whole.extend(texts.whole);
+            own.turns += &texts.turns;
+        }
+    }
+
+    /// Which of `fragments`, `retrospectives`, `summary` and `turns` still hold one of the texts.
+    pub fn places(&self, reader: &Reader<'_>) -> Result<BTreeSet<&'static str>> {
+        let mut places = BTreeSet::new();
+        for (project, texts) in &self.0 {
+            for group in texts.whole.chunks(TEXTS_PER_PASS) {
+                let finder = text_finder(group.iter().map(String::as_str))?;
+                reader.for_each_text(*project, |stored| {
+                    let is_derived = stored.surface == DERIVED;
+                    let is_quotation = stored.is_captured
+                        && !is_derived
+                        && prose::length(&stored.content) >= MIN_DISTINCT
+                        && texts.turns.contains(&*stored.content);
+                    if is_quotation || holds_whole(&finder, &stored.content) {
+                        places.insert(if is_derived { "summary" } else { "fragments" });
+                    }
+                })?;
+                reader.for_each_turn(*project, |stored| {
+                    if holds_whole(&finder, &stored.turn.text) {
+                        places.insert("turns");
+                    }
+                    Ok(())
+                })?;
+                for line in reader
+                    .all_retro_parts(*project)?
+                    .iter()
+                    .flat_map(|part| &part.lines)
+                {
+                    if line
+                        .outcome
+                        .iter()
+                        .chain([&line.text])
+                        .any(|text| holds_whole(&finder, text))
+                    {
+                        places.insert("retrospectives");
+                    }
+                }
+            }
+        }
+        Ok(places)
+    }
+}
+
+pub fn text_finder<'a>(texts: impl Iterator<Item = &'a str>) -> Result<AhoCorasick> {
+    // The default for a few texts is a DFA, which takes hundreds of bytes for each of theirs.
+    AhoCorasick::builder()
+        .kind(Some(AhoCorasickKind::ContiguousNFA))
+        .build(texts)
+        .map_err(Error::internal)
+}
+
+/// Whether one of the texts occurs with whole words at its ends, so that "note 1" is not found in "note 12".
+fn holds_whole(finder: &AhoCorasick, text: &str) -> bool {
+    let is_inside_word = |at: usize| {
+        at > 0
+            && text
+                .as_bytes()
+                .get(at - 1..=at)
+                .is_some_and(|pair| pair.iter().all(u8::is_ascii_alphanumeric))
+    };
+    finder.is_match(text)
+        && finder
+            .find_overlapping_iter(text)
+            .any(|found| !is_inside_word(found.start()) && !is_inside_word(found.end()))
+}
+
+/// Removes the copies of deleted text that the store's files may hold. Returns the places where one remains for now.
+pub fn purge(store: &Handle) -> Result<Vec<String>> {
+    let wait = Wait {
+        timeout: PURGE_TIMEOUT.min(store.timeout),
+        ..store.wait()
+    };
+    let mut remaining = Vec::new();
+    if !store.database().purge(&wait)? {
+        remaining.push("wal".to_owned());
+    }
+    if !SyncClone::beside(store.path()).remove_if_abandoned() {
+        remaining.push("sync_clone".to_owned());
+    }
+    Ok(remaining)
+}
+
+/// Purges, and returns every place that still holds one of the texts.
+pub fn purge_and_check(store: &Handle, texts: &DeletedTexts) -> Result<Vec<String>> {
+    let places = store.database().read(|reader| texts.places(reader))?;
+    Ok(places
+        .into_iter()
+        .map(str::to_owned)
+        .chain(purge(store)?)
+        .collect())
+}

@@ -1,0 +1,211 @@
+//! Passwords on command lines, where only the program says that a short flag takes one.
+
+use std::ops::Range;
+
+use super::SecretSpan;
+use super::assignments::is_placeholder;
+
+/// Programs that take a password, with the flag that it follows. `*` stands for any ending.
+const PASSWORD_FLAGS: [(&[&str], &str); 7] = [
+    (
+        &["redis-cli", "redis-benchmark", "valkey-cli", "keydb-cli"],
+        "-a",
+    ),
+    (&["redis-server", "valkey-server"], "--requirepass"),
+    (
+        &[
+            "mongo*",
+            "cqlsh",
+            "cypher-shell",
+            "twine",
+            "rabbitmqadmin",
+            "beeline",
+            "7z*",
+            "rar",
+            "unrar",
+        ],
+        "-p",
+    ),
+    (
+        &[
+            "sqlcmd",
+            "bcp",
+            "osql",
+            "mosquitto_*",
+            "ipmitool",
+            "zip",
+            "unzip",
+        ],
+        "-P",
+    ),
+    (&["ldap*"], "-w"),
+    (&["keytool", "jarsigner"], "-storepass"),
+    (&["keytool", "jarsigner"], "-keypass"),
+];
+
+/// `PROGRAM login -p PASSWORD`. The word alone is too common in prose.
+const BEFORE_LOGIN: [&str; 14] = [
+    "docker", "podman", "buildah", "nerdctl", "skopeo", "oras", "regctl", "registry", "auth", "az",
+    "acr", "oc", "cf", "cosign",
+];
+
+/// Programs whose flag takes a user and a password together, with the character between them.
+const CREDENTIAL_FLAGS: [(&[&str], &str, char); 5] = [
+    (&["http", "https", "xh"], "-a", ':'),
+    (&["skopeo", "podman", "buildah"], "--creds", ':'),
+    (&["etcdctl"], "--user", ':'),
+    (&["smbclient", "rpcclient"], "-U", '%'),
+    (&["lftp"], "-u", ','),
+];
+
+/// These take the password in the same word as their flag, and a word after the flag is a file.
+const JOINED_ONLY: [&str; 3] = ["7z*", "rar", "unrar"];
+/// A flag belongs to a program only this many words after it, so that prose in between ends the command.
+const MAX_WORDS: usize = 16;
+
+pub fn find(text: &str) -> Vec<SecretSpan> {
+    if !text.contains(" -") {
+        return Vec::new();
+    }
+    let mut spans = Vec::new();
+    let words = words_of(text);
+    for (place, span) in words.iter().enumerate() {
+        let program = text[span.clone()]
+            .trim_end_matches(".exe")
+            .rsplit(['/', '\\', '`', '"', '\'', '('])
+            .next()
+            .unwrap_or_default();
+        let is_among = |names: &[&str]| {
+            names.iter().any(|name| {
+                name.strip_suffix('*')
+                    .map_or(program == *name, |start| program.starts_with(start))
+            })
+        };
+        let arguments = || arguments_after(text, &words[place..]);
+        if is_among(&BEFORE_LOGIN)
+            && arguments()
+                .first()
+                .is_some_and(|word| &text[word.clone()] == "login")
+        {
+            spans.extend(value_of(text, arguments(), "-p", true));
+        }
+        for (_, flag) in PASSWORD_FLAGS
+            .iter()
+            .filter(|(programs, _)| is_among(programs))
+        {
+            spans.extend(value_of(text, arguments(), flag, !is_among(&JOINED_ONLY)));
+        }
+        for (_, flag, separator) in CREDENTIAL_FLAGS
+            .iter()
+            .filter(|(programs, ..)| is_among(programs))
+        {
+            spans.extend(value_of(text, arguments(), flag, true).and_then(|both| {
+                Some(both.start + text[both.clone()].find(*separator)? + 1..both.end)
+            }));
+        }
+        // `echo PASSWORD | docker login --password-stdin`
+        if is_among(&["echo", "printf"])
+            && let Some([.., password]) = arguments().get(..)
+        {
+            let rest = &words[place + 1 + arguments().len()..];
+            let is_piped = rest.first().is_some_and(|pipe| &text[pipe.clone()] == "|");
+            if is_piped
+                && arguments_after(text, rest)
+                    .iter()
+                    .any(|word| text[word.clone()].starts_with("--password-stdin"))
+            {
+                spans.push(unquoted(text, password.clone()));
+            }
+        }
+    }
+    spans.retain(|span| could_be_password(&text[span.clone()]));
+    spans.into_iter().map(|span| (span, "password")).collect()
+}
+
+/// Words as a shell would split them, with each line break and `;` as a word of its own.
+fn words_of(text: &str) -> Vec<Range<usize>> {
+    let word = pattern!(r#"\\\r?\n|[\n;]|"[^"\n]{0,128}"|'[^'\n]{0,128}'|[!-:<-~]+"#);
+    let mut words = Vec::new();
+    for found in word
+        .find_iter(text)
+        .filter(|found| !found.as_str().starts_with("\\\n") && !found.as_str().starts_with("\\\r"))
+    {
+        // A quotation may be one argument, or a whole command.
+        let inner = unquoted(text, found.range());
+        let is_command = inner.len() < found.len() && text[inner.clone()].contains(" -");
+        if is_command {
+            words.extend(
+                word.find_iter(&text[inner.clone()])
+                    .map(|part| inner.start + part.start()..inner.start + part.end()),
+            );
+        } else {
+            words.push(found.range());
+        }
+    }
+    words
+}
+
+/// The words after the first, up to the end of its command.
+fn arguments_after<'a>(text: &str, words: &'a [Range<usize>]) -> &'a [Range<usize>] {
+    let rest = words.get(1..).unwrap_or_default();
+    let is_argument =
+        |word: &&Range<usize>| !["\n", ";", "|", "||", "&&"].contains(&&text[(*word).clone()]);
+    &rest[..rest.iter().take(MAX_WORDS).take_while(is_argument).count()]
+}
+
+/// The value of `-p VALUE`, `-p=VALUE` or `-pVALUE`.
+fn value_of(
+    text: &str,
+    arguments: &[Range<usize>],
+    flag: &str,
+    may_be_apart: bool,
+) -> Option<Range<usize>> {
+    arguments.iter().enumerate().find_map(|(place, word)| {
+        let rest = text[word.clone()].strip_prefix(flag)?;
+        let value = match rest.strip_prefix('=') {
+            _ if rest.is_empty() => arguments
+                .get(place + 1)
+                .filter(|next| may_be_apart && !text[(*next).clone()].starts_with('-'))?
+                .clone(),
+            Some(value) => word.end - value.len()..word.end,
+            // `-port` and `-append` are flags of their own.
+            None if may_be_apart
+                && rest
+                    .bytes()
+                    .all(|byte| byte.is_ascii_lowercase() || byte == b'-') =>
+            {
+                return None;
+            }
+            None => word.end - rest.len()..word.end,
+        };
+        Some(unquoted(text, value))
+    })
+}
+
+/// Without the quotes around it, or the punctuation of a sentence that ends with it.
+fn unquoted(text: &str, span: Range<usize>) -> Range<usize> {
+    let word = &text[span.clone()];
+    let opened = word.trim_start_matches(['"', '\'', '\\']);
+    let endings: &[char] = if opened.len() < word.len() {
+        &['"', '\'', '\\', '`']
+    } else {
+        &['"', '\'', '\\', '`', ',', '.', ')']
+    };
+    let start = span.end - opened.len();
+    start..start + opened.trim_end_matches(endings).len()
+}
+
+/// A port, a path or a word about the flag is none.
+fn could_be_password(value: &str) -> bool {
+    let is_port = value
+        .split([':', '.'])
+        .all(|part| part.parse::<u16>().is_ok());
+    let is_path = ["/", "./", "~/"]
+        .iter()
+        .any(|start| value.starts_with(start));
+    let is_about_flag = [
+        "flag", "option", "argument", "switch", "and", "with", "takes",
+    ]
+    .contains(&value);
+    !is_port && !is_path && !is_about_flag && !is_placeholder(value)
+}

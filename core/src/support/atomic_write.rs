@@ -1,0 +1,86 @@
+//! Writes a file that appears only once it is whole, and leaves no partial copy behind for long.
+
+use std::fs;
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+use super::error::{Error, Result};
+use super::file_lock::FileLock;
+
+/// A file is written in a folder beside it, named `FILE.memcore-partial-XXXXXX` so that a person can tell what it is.
+const PARTIAL: &str = ".memcore-partial-";
+/// Leaves room for the rest within a file name's 255 bytes.
+const MAX_NAME_BYTES: usize = 200;
+const DATA: &str = "data";
+/// Held by the writer. It is a file of its own, because SQLite locks the data when it writes a backup.
+const LOCK: &str = "lock";
+
+/// Has `fill` write a private temporary file, which takes the name `path` once it is whole and on disk.
+///
+/// `fill` gets the open file and its temporary path.
+pub(crate) fn write_atomically<T>(
+    path: &Path,
+    fill: impl FnOnce(&mut File, &Path) -> Result<T>,
+) -> Result<T> {
+    crate::support::paths::check_local(path)?;
+    // Writing through a symlink keeps the link.
+    let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
+        return Err(Error::invalid(format!(
+            "{} is not a regular file; name a file to write",
+            path.display()
+        )));
+    }
+    let failed = |error| Error::io("write", path, error);
+    let parent = crate::support::paths::parent_of(path);
+    crate::support::paths::create_private_dir(parent)?;
+    remove_abandoned(parent);
+
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let prefix = format!(
+        "{}{PARTIAL}",
+        &name[..name.floor_char_boundary(MAX_NAME_BYTES)]
+    );
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let folder = builder.prefix(&prefix).tempdir_in(parent).map_err(failed)?;
+    // Without locks on this file system, no other process takes the folder for abandoned either.
+    let _lock = FileLock::try_acquire(&folder.path().join(LOCK));
+    let data = folder.path().join(DATA);
+    let mut file = crate::support::paths::private_file_options()
+        .create_new(true)
+        .open(&data)
+        .map_err(failed)?;
+    let result = fill(&mut file, &data)?;
+    file.sync_all().map_err(failed)?;
+    drop(file);
+    fs::rename(&data, path).map_err(failed)?;
+    Ok(result)
+}
+
+/// Removes the partial copies of writers that were killed. They may hold memories that have been deleted since.
+fn remove_abandoned(parent: &Path) {
+    for entry in parent.read_dir().into_iter().flatten().flatten() {
+        let is_partial = entry.file_name().to_string_lossy().contains(PARTIAL)
+            && entry.file_type().is_ok_and(|kind| kind.is_dir());
+        // A writer locks before it makes the data, so one that is just starting is left alone.
+        let folder = entry.path();
+        if is_partial
+            && folder.join(DATA).is_file()
+            && FileLock::try_acquire(&folder.join(LOCK)).is_some()
+        {
+            // If this fails, the name still says what the folder is.
+            let _ = fs::remove_dir_all(folder);
+        }
+    }
+}
+
+/// Writes a file that only its owner can read, and that appears only once it is whole. A link is written through.
+pub fn write_bytes_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_atomically(path, |file, _| {
+        file.write_all(bytes)
+            .map_err(|error| Error::io("write", path, error))
+    })
+}

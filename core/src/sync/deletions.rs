@@ -1,0 +1,251 @@
+//! Tombstones in and out. They go first, so that nothing deleted is passed on.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+
+use super::conversations::{RETROS, SharedDay, TURNS};
+use super::pass::{Pass, is_ulid};
+use super::version::Version;
+use crate::engine::{Purpose, permits};
+use crate::forget;
+use crate::forget::Cause;
+use crate::model::{Turn, project_marker, session_marker};
+use crate::storage::{Reader, Tombstone, TombstoneKind, Writer};
+use crate::support::{Result, Timestamp, Warning};
+
+const DELETIONS: &str = "deleted";
+
+/// What the target holds of conversations, without the text.
+#[derive(Default)]
+struct Conversations {
+    turns: Vec<Turn>,
+    /// The project of each turn, and of each id that a retrospective cites.
+    projects: HashMap<String, String>,
+}
+
+impl Pass<'_> {
+    /// What a sweep has forgotten stays out of this.
+    pub fn exchange_deletions(&mut self) -> Result<()> {
+        let mut files = BTreeMap::<_, Vec<&Tombstone>>::new();
+        let mut incoming = Vec::new();
+        let mut unreadable = Vec::new();
+        for file in self.dir.list(DELETIONS, "jsonl")? {
+            match self.tolerating(&file, self.dir.read::<Tombstone>(&file))? {
+                Some(tombstones) => {
+                    incoming.extend(tombstones);
+                    files.entry(file).or_default();
+                }
+                None => unreadable.push(file),
+            }
+        }
+        let conversations = self.conversations_in_target()?;
+        // A deletion can cause more: a fragment's other ids, or a wiped project's expired turns.
+        while self.apply_tombstones(incoming, &conversations)?
+            || self.delete_expired_turns(&conversations.turns)?
+        {
+            incoming = self.tombstones.values().cloned().collect();
+        }
+        for tombstone in self.tombstones.values() {
+            let file = Path::new(DELETIONS).join(format!("{}.jsonl", &tombstone.id[25..]));
+            files.entry(file).or_default().push(tombstone);
+        }
+        files
+            .iter()
+            .filter(|(file, _)| !unreadable.contains(file))
+            .try_for_each(|(file, tombstones)| self.dir.write(file, tombstones))
+    }
+
+    /// Files that cannot be read are passed over here, and reported when their turn comes.
+    fn conversations_in_target(&self) -> Result<Conversations> {
+        let mut found = Conversations::default();
+        for file in self.dir.list(TURNS, "jsonl")? {
+            self.store.watch.check()?;
+            for turn in self.dir.read::<Turn>(&file).unwrap_or_default() {
+                found.projects.insert(turn.id.clone(), turn.project.clone());
+                found.turns.push(Turn {
+                    text: String::new(),
+                    ..turn
+                });
+            }
+        }
+        for file in self.dir.list(RETROS, "json")? {
+            for day in self.dir.read::<SharedDay>(&file).unwrap_or_default() {
+                let cited = day.lines.into_iter().flat_map(|line| line.citations);
+                found
+                    .projects
+                    .extend(cited.map(|id| (id, day.project.clone())));
+            }
+        }
+        Ok(found)
+    }
+
+    /// The tombstone as it is published, if it is.
+    ///
+    /// One of a project that is not synced goes out only if the target has what it names, and under the name
+    /// that the target has for the project. So a deletion always arrives, and no new name leaves this machine.
+    fn outgoing(&self, tombstone: &Tombstone, conversations: &Conversations) -> Option<Tombstone> {
+        if self.own_project(&tombstone.project).is_some() {
+            return Some(tombstone.clone());
+        }
+        let file = is_ulid(&tombstone.id).then(|| Version::file_of(&tombstone.id))?;
+        let project = match self.dir.read::<Version>(&file).ok()?.pop() {
+            Some(version) => version.current.fragment.project,
+            None => conversations.projects.get(&tombstone.id)?.clone(),
+        };
+        self.deletable_project(&project).map(|_| Tombstone {
+            project,
+            ..tombstone.clone()
+        })
+    }
+
+    /// This store's name for a project, if its deletions are to be synced.
+    fn deletable_project(&self, name: &str) -> Option<String> {
+        let own = self.config.canonical(name);
+        (self.covers(own) && permits(&self.config, own, Purpose::Deletion)).then(|| own.to_owned())
+    }
+
+    /// Joins these tombstones with the store's own, and applies the new ones. Returns whether a fragment was deleted.
+    fn apply_tombstones(
+        &mut self,
+        incoming: Vec<Tombstone>,
+        conversations: &Conversations,
+    ) -> Result<bool> {
+        let (own, projects) = self
+            .store
+            .database()
+            .read(|reader| Ok((reader.tombstones()?, reader.projects()?)))?;
+        let own: BTreeMap<_, _> = own
+            .into_iter()
+            .map(|tombstone| (tombstone.id.clone(), tombstone))
+            .collect();
+        let mut all = incoming;
+        let shared = own
+            .values()
+            .filter(|tombstone| tombstone.fate != TombstoneKind::Forgotten);
+        all.extend(shared.filter_map(|tombstone| self.outgoing(tombstone, conversations)));
+        all.retain(|tombstone| {
+            is_ulid(&tombstone.id) && tombstone.fate != TombstoneKind::Forgotten
+        });
+        // The latest one for each id stays.
+        all.sort_by(|a, b| {
+            (a.at, a.fate.as_str(), &a.project).cmp(&(b.at, b.fate.as_str(), &b.project))
+        });
+        self.tombstones = all
+            .into_iter()
+            .map(|tombstone| (tombstone.id.clone(), tombstone))
+            .collect();
+
+        let is_new = |tombstone: &&Tombstone| {
+            own.get(&tombstone.id)
+                .is_none_or(|own| (own.at, own.fate) != (tombstone.at, tombstone.fate))
+        };
+        // An excluded project that this store has never held has nothing to delete, and gets no row.
+        let held: HashSet<String> = projects.into_iter().map(|(_, name)| name).collect();
+        let project_of = |tombstone: &Tombstone| {
+            self.own_project(&tombstone.project).or_else(|| {
+                self.deletable_project(&tombstone.project)
+                    .filter(|own| held.contains(own))
+            })
+        };
+        let new: Vec<_> = self
+            .tombstones
+            .values()
+            .filter(is_new)
+            .filter_map(|tombstone| Some((project_of(tombstone)?, tombstone)))
+            .collect();
+        let deleted_before = self.report.deleted;
+        self.store
+            .write_in_slices(&self.store.wait(), new, |writer, (project, tombstone)| {
+                self.report.deleted += u64::from(apply_tombstone(writer, &project, tombstone)?);
+                Ok(())
+            })?;
+        Ok(self.report.deleted > deleted_before)
+    }
+
+    /// Deletes the target's turns that had expired here before their session was deleted or their project wiped.
+    ///
+    /// Returns whether there were any.
+    fn delete_expired_turns(&mut self, turns: &[Turn]) -> Result<bool> {
+        let mut expired = Vec::new();
+        let mut has_unknown = false;
+        self.store.database().read(|reader| {
+            for turn in turns
+                .iter()
+                .filter(|turn| !self.tombstones.contains_key(&turn.id))
+            {
+                let Some(name) = self.deletable_project(&turn.project) else {
+                    continue;
+                };
+                let Some(deleted_at) = deleted_with_its_session(reader, turn, &name)? else {
+                    continue;
+                };
+                let Some(project) = reader.project_id(&name)? else {
+                    continue;
+                };
+                if reader.turn(project, &turn.id)?.is_some()
+                    || reader.tombstone(&turn.id)?.is_some()
+                {
+                    continue;
+                }
+                // One that this store never had is another machine's write, which a deletion here did not know of.
+                if reader.has_seen(project, &turn.id)? {
+                    expired.push((project, &turn.id, deleted_at));
+                } else {
+                    has_unknown = true;
+                }
+            }
+            Ok(())
+        })?;
+        if has_unknown && !self.request.turns {
+            self.warn(Warning::new("turns_remain", "the target holds turns of a wiped project or a deleted session that this machine never had; sync with turns, delete again, and sync once more"));
+        }
+        self.store
+            .write_in_slices(&self.store.wait(), &expired, |writer, (project, id, at)| {
+                forget::delete_absent_turn(writer, *project, id, *at)
+            })?;
+        Ok(!expired.is_empty())
+    }
+}
+
+/// When the turn's session was deleted or its project wiped, if that was after it was said.
+fn deleted_with_its_session(
+    reader: &Reader<'_>,
+    turn: &Turn,
+    own_name: &str,
+) -> Result<Option<Timestamp>> {
+    // The marker has the name that the project had at the time.
+    let mut names = vec![own_name, &turn.project];
+    names.dedup();
+    for marker in names
+        .iter()
+        .flat_map(|name| [project_marker(name), session_marker(name, &turn.session)])
+    {
+        if let Some(marker) = reader.tombstone(&marker)?
+            && marker.fate == TombstoneKind::Deleted
+            && turn.at <= marker.at
+        {
+            return Ok(Some(marker.at));
+        }
+    }
+    Ok(None)
+}
+
+/// Returns whether a fragment was deleted. One that was edited after its deletion elsewhere stays.
+fn apply_tombstone(writer: &mut Writer<'_>, project: &str, tombstone: &Tombstone) -> Result<bool> {
+    let Tombstone { id, fate, at, .. } = tombstone;
+    let project = writer.ensure_project(project)?;
+    let mut has_deleted = false;
+    if *fate == TombstoneKind::Deleted {
+        match (writer.record_by_id(id)?, writer.turn(project, id)?) {
+            (Some(record), _) if record.fragment.updated_at <= *at => {
+                forget::delete_fragments(writer, &[record], Cause::Deleted, *at)?;
+                has_deleted = true;
+            }
+            (Some(_), _) => {}
+            (None, Some(stored)) => forget::delete_turn(writer, &stored, *at)?,
+            (None, None) => forget::delete_derived(writer, id, Cause::Deleted, *at)?,
+        }
+    }
+    writer.put_tombstone(id, project, *fate, *at)?;
+    Ok(has_deleted)
+}

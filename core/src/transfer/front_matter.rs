@@ -1,0 +1,65 @@
+//! The YAML at the top of a Markdown file.
+
+use serde_json::Value;
+use yaml_rust2::{Yaml, YamlLoader};
+
+use super::rows::Fields;
+
+/// A longer entry is taken as text, which bounds the depth that the parser recurses to.
+const MAX_PARSED_BYTES: usize = 4096;
+
+/// The fields at the top of the text, by their names in lower case, and the rest of the text.
+///
+/// Each entry is parsed by itself, because agents' files often have one that is not valid YAML, such as `globs: *.ts`.
+pub fn front_matter(text: &str) -> (Fields, &str) {
+    let block = pattern!(
+        r"(?s)^\s*--- *\n((?:(?:#[^\n]*)?\n)*[^\s#:][^\n:]{0,40}:(?:[ \t][^\n]*)?(?:\n.*?)??)\n--- *(?:\n|$)"
+    );
+    let Some(found) = block.captures(text) else {
+        return (Fields::new(), text);
+    };
+    let entries =
+        pattern!(r"(?m)^([^\s#:-][^\n:]*):(.*(?:\n(?:[ \t-].*)?$)*)").captures_iter(&found[1]);
+    let fields =
+        entries.filter_map(|entry| Some((entry[1].trim().to_lowercase(), value_of(&entry[2])?)));
+    (fields.collect(), &text[found.get_match().end()..])
+}
+
+/// What follows a field's colon, as a text or a list of texts.
+fn value_of(source: &str) -> Option<Value> {
+    let plain = source.trim();
+    // In a plain line, people mean `#12` and `1.10` as they wrote them, and not as a comment or a number.
+    let is_structured =
+        plain.starts_with(['[', '"', '\'', '|', '>']) || source.trim_end().contains('\n');
+    // Aliases can multiply a small document into gigabytes.
+    let is_safe =
+        source.len() <= MAX_PARSED_BYTES && !(source.contains('&') && source.contains('*'));
+    let parsed = (is_structured && is_safe)
+        .then(|| YamlLoader::load_from_str(&format!("value:{source}")).ok())
+        .flatten();
+    match parsed
+        .as_ref()
+        .and_then(|documents| documents.first())
+        .map(|document| &document["value"])
+    {
+        Some(Yaml::Array(items)) => Some(items.iter().filter_map(scalar).collect()),
+        Some(other) => scalar(other).map(Value::from),
+        None => (!plain.is_empty()).then(|| {
+            plain
+                .strip_prefix('[')
+                .and_then(|list| list.strip_suffix(']'))
+                .unwrap_or(plain)
+                .trim_matches(['"', '\''])
+                .into()
+        }),
+    }
+}
+
+fn scalar(value: &Yaml) -> Option<String> {
+    match value {
+        Yaml::String(text) | Yaml::Real(text) => Some(text.trim().to_owned()),
+        Yaml::Integer(number) => Some(number.to_string()),
+        Yaml::Boolean(flag) => Some(flag.to_string()),
+        _ => None,
+    }
+}

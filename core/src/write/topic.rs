@@ -1,0 +1,123 @@
+//! Who wins a topic. This is the only place that decides it.
+//!
+//! A project has one active fragment for each topic and peer. When a second one arrives, one supersedes the other.
+
+use crate::model::{Fragment, ProjectId, Status};
+use crate::storage::{Reader, Record, Revision, Writer};
+use crate::support::{Result, Timestamp};
+
+/// How an arriving fragment and the current one on its topic are compared.
+#[derive(Clone, Copy)]
+pub enum TopicPolicy {
+    /// Someone says that it holds now, with an add, an edit or a restore. It always wins.
+    Assertion,
+    /// It is loaded or moved, and was stated at this time. It wins unless the current one was stated later.
+    History(Timestamp),
+    /// As `History`, for a sync. Ties go by last edit and id, so that every machine decides alike.
+    Sync(Timestamp),
+}
+
+/// When a fragment's content was last stated: its date, or the time of a later edit that reworded it.
+///
+/// `history` is oldest first. A change of tags or weight does not make an old statement new.
+pub fn stated_at(fragment: &Fragment, history: &[Revision]) -> Timestamp {
+    let mut later = fragment;
+    for earlier in history.iter().rev().map(|revision| &revision.fragment) {
+        if earlier.created_at != later.created_at {
+            break;
+        }
+        if earlier.content != later.content {
+            return later.updated_at.max(fragment.created_at);
+        }
+        later = earlier;
+    }
+    fragment.created_at
+}
+
+/// Supersedes either `arriving`, which the caller then stores, or the current fragment on its topic.
+///
+/// Returns whether `arriving` lost. One that is not active or has no topic is left alone.
+pub fn settle_topic(
+    writer: &mut Writer<'_>,
+    arriving: &mut Record,
+    policy: TopicPolicy,
+) -> Result<bool> {
+    if arriving.fragment.status != Status::Active {
+        return Ok(false);
+    }
+    let current = writer.current_on_topic(arriving.project, &arriving.fragment)?;
+    let Some(current) = current.filter(|current| current.row != arriving.row) else {
+        return Ok(false);
+    };
+    if wins(writer, &arriving.fragment, &current, policy)? {
+        supersede(writer, &current, &arriving.fragment.id)?;
+        return Ok(false);
+    }
+    arriving.set_status(Status::Superseded);
+    arriving.fragment.superseded_by = Some(current.fragment.id);
+    Ok(true)
+}
+
+fn wins(
+    reader: &Reader<'_>,
+    arriving: &Fragment,
+    current: &Record,
+    policy: TopicPolicy,
+) -> Result<bool> {
+    let rival = &current.fragment;
+    Ok(match policy {
+        TopicPolicy::Assertion => true,
+        TopicPolicy::History(at) => at >= stored_stated_at(reader, current)?,
+        TopicPolicy::Sync(at) => {
+            (at, arriving.updated_at, &arriving.id)
+                > (
+                    stored_stated_at(reader, current)?,
+                    rival.updated_at,
+                    &rival.id,
+                )
+        }
+    })
+}
+
+/// `stated_at` of a stored fragment.
+pub fn stored_stated_at(reader: &Reader<'_>, record: &Record) -> Result<Timestamp> {
+    if record.fragment.revision == 1 {
+        return Ok(record.fragment.created_at);
+    }
+    Ok(stated_at(&record.fragment, &reader.revisions(record.row)?))
+}
+
+/// Whether a fragment stated at this time is newer than the current one on its topic.
+pub fn is_newer_than_current(
+    reader: &Reader<'_>,
+    project: ProjectId,
+    fragment: &Fragment,
+) -> Result<bool> {
+    match reader.current_on_topic(project, fragment)? {
+        Some(current) => Ok(fragment.created_at > stored_stated_at(reader, &current)?),
+        None => Ok(false),
+    }
+}
+
+pub fn supersede(writer: &mut Writer<'_>, old: &Record, successor: &str) -> Result<()> {
+    let mut superseded = old.clone();
+    superseded.set_status(Status::Superseded);
+    superseded.fragment.superseded_by = Some(successor.to_owned());
+    writer.replace(old, &superseded)
+}
+
+/// Makes active again what a withdrawn statement had superseded, unless another has taken its topic since.
+pub fn reinstate_superseded(writer: &mut Writer<'_>, withdrawn: &Record) -> Result<()> {
+    for old in writer.records_superseded_by(withdrawn.project, &withdrawn.fragment.id)? {
+        if old.fragment.status == Status::Superseded
+            && writer
+                .current_on_topic(old.project, &old.fragment)?
+                .is_none()
+        {
+            let mut reinstated = old.clone();
+            reinstated.set_status(Status::Active);
+            writer.replace(&old, &reinstated)?;
+        }
+    }
+    Ok(())
+}
