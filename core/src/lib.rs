@@ -30,6 +30,8 @@
 //! - `hnsw`: an in-memory graph for large projects.
 //! - `llm`: clients for the LLM that the user may set up.
 
+#![warn(missing_docs)]
+
 #[macro_use]
 mod support;
 
