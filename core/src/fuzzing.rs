@@ -1,4 +1,6 @@
-//! What must hold of each parser on any input. `cargo fuzz` calls these, and so does a test with the kept inputs.
+//! Fuzz targets: the invariants that each parser must keep on any input.
+//!
+//! `cargo fuzz` calls them, and so does a test over the inputs in `fuzz/inputs`.
 
 use crate::capture::transcript::Transcript;
 use crate::capture::{Event, Prepared};
@@ -6,6 +8,7 @@ use crate::privacy::Rules;
 use crate::text::analyzer::Terms;
 use crate::transfer::{Hints, Import, ImportFormat, Mapping, read_rows};
 
+/// Checks that masking is idempotent.
 pub fn masking(bytes: &[u8]) {
     let rules = Rules::default();
     let once = rules.redactor().text(&String::from_utf8_lossy(bytes));
@@ -16,6 +19,7 @@ pub fn masking(bytes: &[u8]) {
     );
 }
 
+/// Checks that terms come out sorted and unique, and that query and date parsing do not panic.
 pub fn analyzer(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let terms = Terms::of(&text);
@@ -28,6 +32,7 @@ pub fn analyzer(bytes: &[u8]) {
     ));
 }
 
+/// Checks that reading a transcript neither panics nor moves past the end of the input.
 pub fn transcripts(bytes: &[u8]) {
     let mut transcript = Transcript::of_bytes(bytes);
     while let Ok(Some(mut events)) = transcript.next_batch() {
@@ -39,6 +44,7 @@ pub fn transcripts(bytes: &[u8]) {
     assert!(transcript.offset() <= bytes.len() as u64);
 }
 
+/// Checks that a diff's paths put no HTML into a heading, and that an anchor finds its own lines.
 pub fn diffs(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     for file in crate::review::diff::parse(&text).unwrap_or_default() {
@@ -47,6 +53,7 @@ pub fn diffs(bytes: &[u8]) {
     assert!(crate::anchor::finds_its_own_lines(&text));
 }
 
+/// Checks that the import readers do not panic, and report only line numbers that exist.
 pub fn import(bytes: &[u8]) {
     let options = Import::new();
     let lines = bytes.iter().filter(|byte| b"\r\n".contains(byte)).count() as u64;

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::engine::Handle;
 use crate::support::{Error, Result, write_atomically};
 
-/// Copies the whole store, every project, to a new file. Others may go on writing.
+/// Copies the whole store, with every project, to a new file. Other processes may keep writing.
 pub fn backup(store: &Handle, path: impl AsRef<Path>) -> Result<()> {
     let path = store.other_file(path.as_ref())?;
     if path.exists() {

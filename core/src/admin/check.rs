@@ -1,4 +1,4 @@
-//! The store's part of `memcore doctor`.
+//! Runs the store's health checks for `memcore doctor`.
 
 use std::path::Path;
 
@@ -20,28 +20,34 @@ use crate::write::NewFragment;
 use crate::{capture, engine, forget, peers, recall, write};
 
 word_enum! {
-    /// How a check came out.
+    /// The result of a health check.
     Health as "health" {
+        /// Nothing needs attention.
         Ok = "ok",
-        /// It works, with less than it should.
+        /// The store works, but something is degraded or at risk.
         Warning = "warning",
+        /// Something is broken and needs repair.
         Error = "error",
     }
 }
 
+/// The result of one check, with advice if it found a problem.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct HealthCheck {
-    /// A stable name, such as `integrity`.
+    /// The check's stable name, such as `integrity`.
     pub check: String,
+    /// Whether the check passed, and how serious the problem is if it did not.
     pub status: Health,
+    /// What the check found, for a person to read.
     pub message: String,
-    /// What to run, unless all is well.
+    /// What to do about the problem. Absent if the check passed.
     pub remedy: Option<String>,
 }
 
 impl HealthCheck {
+    /// A check that passed.
     pub fn ok(check: &str, message: impl Into<String>) -> Self {
         Self {
             check: check.to_owned(),
@@ -51,6 +57,7 @@ impl HealthCheck {
         }
     }
 
+    /// A check that found something degraded, with its remedy.
     pub fn warning(check: &str, message: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self {
             status: Health::Warning,
@@ -59,6 +66,7 @@ impl HealthCheck {
         }
     }
 
+    /// A check that found something broken, with its remedy.
     pub fn error(check: &str, message: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self {
             status: Health::Error,
@@ -66,19 +74,21 @@ impl HealthCheck {
         }
     }
 
-    /// For a store that is damaged, or does not open.
+    /// A failed `integrity` check, for a store that is damaged or does not open.
     pub fn damage(message: impl Into<String>) -> Self {
         Self::error(
             "integrity",
             message,
-            "put a copy from `backup()` in its place, or move it away and run `import_file()` on an export",
+            "put a copy from `backup()` in its place, or move it away and run `import_file()` \
+             on an export",
         )
     }
 }
 
 const FIX: &str = "`check(fix=true)`";
 
-/// Checks the file, the model, what waits for a vector or an extractor, and the last capture. It downloads nothing.
+/// Checks the file, the model, the backlog of vectors and extraction, and the last capture. With
+/// `fix`, it repairs what it can; without, it downloads nothing.
 pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<HealthCheck>> {
     let faults = store
         .database()
@@ -99,11 +109,12 @@ pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<HealthCheck>> {
         .collect::<Vec<_>>()
         .join(", ");
     let damage = format!("{} of the fragments changed on disk: {ids}", altered.len());
-    let mut findings = vec![match (altered.is_empty(), fix) {
+    let mut checks = vec![match (altered.is_empty(), fix) {
         (true, _) => check_index(store, fix)?,
         (false, false) => {
             let remedy = format!(
-                "put a backup in the store's place, or run {FIX} to keep them as they are, as candidates"
+                "put a backup in the store's place, or run {FIX} to keep them as they are, as \
+                 candidates"
             );
             return Ok(vec![HealthCheck::error("integrity", damage, remedy)]);
         }
@@ -114,20 +125,20 @@ pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<HealthCheck>> {
             HealthCheck::warning("integrity", damage, "`get(ID)`, then edit or confirm each")
         }
     }];
-    findings.extend(permissions(store.path(), fix));
+    checks.extend(permissions(store.path(), fix));
     let clone = SyncClone::beside(store.path());
     if !clone.remove_if_abandoned() {
         let message = format!(
             "{} holds a copy of the memories, for a git sync that is running",
             clone.folder.display()
         );
-        findings.push(HealthCheck::warning(
+        checks.push(HealthCheck::warning(
             "sync",
             message,
             "`check()`, once that has ended",
         ));
     }
-    findings.extend(paths::shared_storage(store.path()).map(|kind| {
+    checks.extend(paths::shared_storage(store.path()).map(|kind| {
         let message = format!(
             "the store is in a {kind} folder, where locks do not hold and it can be damaged"
         );
@@ -137,9 +148,9 @@ pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<HealthCheck>> {
             "`backup(LOCAL_FILE)`, then set MEMCORE_DB to that file",
         )
     }));
-    findings.extend(check_model(store, fix)?);
-    findings.extend(check_capture(store, fix)?);
-    findings.push(match round_trip(store) {
+    checks.extend(check_model(store, fix)?);
+    checks.extend(check_capture(store, fix)?);
+    checks.push(match round_trip(store) {
         Ok(()) => HealthCheck::ok(
             "round_trip",
             "a scratch store took a memory, found it and deleted it",
@@ -150,9 +161,10 @@ pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<HealthCheck>> {
             "check the free space with df, then run `check()`",
         ),
     });
-    Ok(findings)
+    Ok(checks)
 }
 
+/// Checks that the search index can be read. With `fix`, rebuilds it if it cannot.
 fn check_index(store: &Handle, fix: bool) -> Result<HealthCheck> {
     let read = || {
         recall::read_index(
@@ -319,7 +331,8 @@ fn check_capture(store: &Handle, fix: bool) -> Result<[HealthCheck; 2]> {
     })
 }
 
-/// With the store's own model if that is at hand, by meaning alone.
+/// Adds, finds and deletes a memory in a scratch store. It uses vector search if the store's model
+/// is available, and keyword search otherwise.
 fn round_trip(store: &Handle) -> Result<()> {
     let folder = tempfile::tempdir()
         .map_err(|error| Error::io("create a folder in", &std::env::temp_dir(), error))?;
@@ -364,6 +377,7 @@ fn round_trip(store: &Handle) -> Result<()> {
     }
 }
 
+/// Checks that only the owner can access the store's files. With `fix`, corrects their modes.
 #[cfg(unix)]
 fn permissions(store: &Path, fix: bool) -> Option<HealthCheck> {
     use std::os::unix::fs::PermissionsExt;
@@ -371,7 +385,7 @@ fn permissions(store: &Path, fix: bool) -> Option<HealthCheck> {
         path.metadata()
             .map_or(0o600, |found| found.permissions().mode() & 0o777)
     };
-    // Another folder than ours may be shared on purpose.
+    // Check the folder only if it is memcore's home. Any other may be shared on purpose.
     let home = crate::support::paths::home_dir()
         .ok()
         .and_then(|home| home.canonicalize().ok())

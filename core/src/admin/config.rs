@@ -1,4 +1,4 @@
-//! Reading and changing settings, in the store and in `config.toml` alike.
+//! Reads and changes settings, both in the store and in `config.toml`.
 
 use serde_json::Value;
 
@@ -38,7 +38,7 @@ pub fn get_config(store: &Handle, name: &str) -> Result<Setting> {
     })
 }
 
-/// Sets a value for every project, or with `for_project` for the handle's alone.
+/// Sets a value for every project or, with `for_project`, only for the handle's project.
 pub fn set_config(
     store: &Handle,
     name: &str,
@@ -69,7 +69,8 @@ pub fn config_text(store: &Handle, for_project: bool) -> Result<String> {
     Ok(document::render(&settings))
 }
 
-/// Applies what differs between two such texts: all of it or, if any value is wrong, none. Returns the names.
+/// Applies the differences between two texts in the format of `config_text`. If any value is
+/// invalid, nothing is applied. Returns the names of the changed settings.
 pub fn apply_config_text(
     store: &Handle,
     before: &str,
@@ -140,14 +141,16 @@ fn apply_changes(store: &Handle, changes: Vec<Change>, for_project: bool) -> Res
     MachineSettings::save(&for_machine)
 }
 
-/// A fragment of a type that is not declared could not be filtered for.
+/// Fails if removing the type's declaration would leave fragments of that type, since no filter
+/// could select them.
 fn check_unused(reader: &Reader<'_>, kind: &str) -> Result<()> {
     for (id, project) in reader.projects()? {
         if reader.config.of(&project).known_type(kind).is_err()
             && reader.tallies(id)?.iter().any(|tally| tally.kind == kind)
         {
             return Err(Error::invalid(format!(
-                "fragments of {project} still have the type {kind}; give them another type, or delete them, first"
+                "fragments of {project} still have the type {kind}; give them another type, \
+                 or delete them, first"
             )));
         }
     }

@@ -1,4 +1,4 @@
-//! Upkeep of a whole store: opening, checks, settings, models, projects, backup and scrub.
+//! Store maintenance: opening, health checks, settings, models, projects, backup and scrub.
 
 mod backup;
 mod check;

@@ -8,32 +8,35 @@ use crate::model::{ModelRecord, ModelSpec};
 use crate::storage::Writer;
 use crate::support::{Error, Result, limits};
 
+/// The store's embedding model and the state of its vectors.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ModelInfo {
-    /// Such as `multilingual`, `external:384` or `none`.
+    /// The model's name, such as `multilingual`, `external:384` or `none`.
     pub name: String,
-    /// The numbers in a vector, where known.
+    /// The number of dimensions in a vector, if known.
     pub width: Option<usize>,
-    /// Whether it can be used without a download.
+    /// Whether the model can be used without a download.
     pub ready: bool,
-    /// What runs it. Known only after [`MemoryStore::warm_up`].
+    /// The runtime that runs the model. Set only in the result of `warm_up`.
     pub runtime: Option<Engine>,
-    /// Fragments, in all projects, that have no vector yet.
+    /// How many fragments, in all projects, have no vector yet.
     pub waiting: u64,
-    /// The model of a change that was cut short; `reindex` finishes it.
+    /// The new model, if a change of model was interrupted. `reindex` finishes the change.
     pub changing_to: Option<String>,
 }
 
+/// The result of filling in missing vectors or of changing the model.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Reindexed {
+    /// The name of the store's model afterwards.
     pub model: String,
-    /// Fragments that got a vector.
+    /// How many fragments got a vector.
     pub embedded: u64,
-    /// Fragments still without one, such as those of an `external` model.
+    /// How many fragments still have no vector, such as those of an `external` model.
     pub waiting: u64,
 }
 
@@ -58,7 +61,8 @@ pub fn model_info(store: &Handle) -> Result<ModelInfo> {
     })
 }
 
-/// Fetches and loads the model now, so that no later call waits for it. Fails with `model` if it cannot.
+/// Fetches and loads the model now, so that no later call waits for it. Fails with `model` if it
+/// cannot.
 pub fn warm_up(store: &Handle) -> Result<ModelInfo> {
     let config = store.current_config()?;
     if !config.model.spec.embeds() {
@@ -91,7 +95,7 @@ pub fn embed_each(store: &Handle, texts: &[impl AsRef<str>]) -> Result<Vec<Vec<f
         .embed_whole(&texts, &store.watch)
 }
 
-/// Fills in every missing vector, in all projects, and finishes a change of model that was cut short.
+/// Fills in every missing vector, in all projects, and finishes an interrupted change of model.
 pub fn reindex(store: &Handle) -> Result<Reindexed> {
     store.database().check_writable()?;
     let mut embedded = 0;
@@ -100,8 +104,9 @@ pub fn reindex(store: &Handle) -> Result<Reindexed> {
         let model = config.next_model.as_ref().unwrap_or(&config.model);
         let filled = store.fill_vectors(model)?;
         embedded += filled;
-        // Others may have added fragments meanwhile, and the change must leave none behind.
-        let is_settled = config.next_model.is_none()
+        // Other processes may have added fragments meanwhile. Switch models only once all of them
+        // have a vector.
+        let is_done = config.next_model.is_none()
             || store.database().write(&store.wait(), |writer| {
                 let is_complete =
                     !model.spec.embeds() || writer.waiting_count(model.id, None)? == 0;
@@ -116,7 +121,7 @@ pub fn reindex(store: &Handle) -> Result<Reindexed> {
                 }
                 Ok(is_complete)
             })?;
-        if is_settled {
+        if is_done {
             let ModelInfo { name, waiting, .. } = model_info(store)?;
             return Ok(Reindexed {
                 model: name,
@@ -127,7 +132,8 @@ pub fn reindex(store: &Handle) -> Result<Reindexed> {
     }
 }
 
-/// Builds the keyword and vector index anew from the stored fragments. It holds the write lock meanwhile.
+/// Rebuilds the keyword and vector index from the stored fragments, holding the write lock
+/// throughout.
 pub fn rebuild_index(store: &Handle) -> Result<()> {
     store
         .database()
@@ -142,7 +148,7 @@ pub fn set_model(store: &Handle, name: &str) -> Result<Reindexed> {
         .embeds()
         .then(|| Model::load(&spec, &store.state.environment, &store.watch))
         .transpose()?;
-    let is_it = |record: &ModelRecord| {
+    let is_requested = |record: &ModelRecord| {
         let has_other_files = record
             .fingerprint
             .as_deref()
@@ -153,10 +159,13 @@ pub fn set_model(store: &Handle, name: &str) -> Result<Reindexed> {
     store
         .database()
         .write(&store.wait(), |writer: &mut Writer<'_>| {
-            match (is_it(&writer.config.model), &writer.config.next_model) {
+            match (
+                is_requested(&writer.config.model),
+                &writer.config.next_model,
+            ) {
                 (true, None) => Ok(()),
                 (true, Some(_)) => writer.begin_model_change(None),
-                (false, Some(next)) if is_it(next) => Ok(()),
+                (false, Some(next)) if is_requested(next) => Ok(()),
                 (false, _) => writer.begin_model_change(Some(&spec)),
             }
         })?;

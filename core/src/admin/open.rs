@@ -1,4 +1,4 @@
-//! Opening a store.
+//! Opens a store.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,36 +19,43 @@ use crate::{privacy, project};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// The choices of a [`Builder`] that can be written down, for hosts that read them from JSON.
+/// The options for opening a store, in a form that can be read from JSON.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct OpenOptions {
-    /// By default `MEMCORE_DB`, else `memories.db` in `MEMCORE_HOME`.
+    /// The store's file. By default `MEMCORE_DB`, or else `memories.db` in `MEMCORE_HOME`.
     #[cfg_attr(feature = "schema", schemars(extend("format" = "path")))]
     pub path: Option<PathBuf>,
-    /// By default `MEMCORE_PROJECT`, else derived from `directory`.
+    /// The project that calls use unless they name one. By default `MEMCORE_PROJECT`, or else
+    /// derived from `directory`.
     pub project: Option<String>,
-    /// Where the project is derived from; by default the working directory.
+    /// The folder that the project is derived from. By default `root`, or else the working
+    /// directory.
     #[cfg_attr(feature = "schema", schemars(extend("format" = "path")))]
     pub directory: Option<PathBuf>,
-    /// Where the project's code is read from; by default the checkout that holds `directory`.
+    /// The folder that the project's code is read from. By default the checkout that holds
+    /// `directory`.
     #[cfg_attr(feature = "schema", schemars(extend("format" = "path")))]
     pub root: Option<PathBuf>,
-    /// Derives no project, so that a call without one fails.
+    /// If true, no project is derived from a folder, so a call fails unless a project is named.
     pub require_project: bool,
-    /// The model of a new store, by default `MEMCORE_MODEL`, else `multilingual`. An existing store must have it.
+    /// The embedding model of a new store. By default `MEMCORE_MODEL`, or else `multilingual`. If
+    /// given for an existing store, it must match that store's model.
     pub model: Option<String>,
-    /// Whether a missing store is created; by default it is.
+    /// Whether to create the store if it is missing. True by default.
     pub create: Option<bool>,
+    /// If true, calls that write fail, and a missing store is not created. False by default.
     pub read_only: bool,
-    /// Never downloads.
+    /// If true, models are never downloaded.
     pub offline: bool,
-    /// Seconds that a write waits for the lock; by default 30.
+    /// How many seconds a write waits for the lock. The default is 30.
     pub timeout: Option<f64>,
+    /// The runtime that runs the model. By default `MEMCORE_RUNTIME`, then the machine's setting,
+    /// then `auto`.
     pub runtime: Option<Engine>,
-    /// What fragments record as their `source`; by default `rust`.
+    /// The name of the interface that new fragments record in their `source`. By default `rust`.
     pub surface: Option<String>,
 }
 
@@ -119,10 +126,10 @@ pub fn open_store(options: OpenOptions, clock: Option<Arc<dyn Clock>>) -> Result
     let store = options
         .root
         .map_or(Ok(store.clone()), |root| store.with_root(root))?;
-    settle(store, named_model.as_ref(), derived)
+    finish_opening(store, named_model.as_ref(), derived)
 }
 
-/// The project that the caller named, else the one that the folder stands for.
+/// The project that the caller named, or else the one derived from the folder.
 fn choose_project(options: &OpenOptions) -> Result<Option<Derived>> {
     if let Some(name) = options
         .project
@@ -149,8 +156,9 @@ fn choose_project(options: &OpenOptions) -> Result<Option<Derived>> {
     Derived::from_path(folder.unwrap_or(".".as_ref())).map(Some)
 }
 
-/// Checks the opened store against the request, and does the upkeep that cannot wait.
-fn settle(
+/// Checks the store's model against the requested one, rebuilds an index made by another analyzer
+/// version, and follows project renames.
+fn finish_opening(
     mut store: Handle,
     named_model: Option<&ModelSpec>,
     derived: Option<Derived>,
@@ -160,7 +168,8 @@ fn settle(
     let next = config.next_model.as_ref().map(|next| &next.spec);
     if let Some(named) = named_model.filter(|named| *named != model && Some(*named) != next) {
         return Err(Error::model(format!(
-            "the store's model is {model}, not {named}; open it without naming a model, or run `set_model({named})`"
+            "the store's model is {model}, not {named}; open it without naming a model, or \
+             run `set_model({named})`"
         )));
     }
     let is_writable = !store.database().is_read_only();

@@ -1,4 +1,4 @@
-//! The projects of a store: listing, aliasing, merging and excluding them.
+//! Lists, merges and excludes a store's projects, and removes their aliases.
 
 use std::collections::BTreeSet;
 
@@ -10,15 +10,20 @@ use crate::support::{Error, Result, Timestamp, quoted};
 use crate::write::merge_projects;
 use crate::{capture, write};
 
+/// A summary of one project in the store.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ProjectInfo {
+    /// The project's name, such as `github.com/acme/shop`.
     pub name: String,
-    /// Of every status.
+    /// How many fragments the project has, of any status.
     pub fragments: u64,
+    /// When one of its fragments was last added or changed. Absent if it has none.
     pub last_write: Option<Timestamp>,
+    /// Other names that resolve to this project.
     pub aliases: Vec<String>,
+    /// Whether the project is excluded from capture, context and sync.
     pub excluded: bool,
 }
 
@@ -66,7 +71,7 @@ pub fn list_projects(store: &Handle) -> Result<Vec<ProjectInfo>> {
     })
 }
 
-/// Makes an alias a name of its own again. Fragments stay where they are.
+/// Removes an alias, so that the name refers to a separate project again. No fragments move.
 pub fn unalias_project(store: &Handle, alias: &str) -> Result<()> {
     store.database().write(&store.wait(), |writer| {
         match writer.config.aliases.contains_key(alias) {
@@ -79,7 +84,8 @@ pub fn unalias_project(store: &Handle, alias: &str) -> Result<()> {
     })
 }
 
-/// Moves all of `from` into `into`, and leaves `from` as an alias. Returns how many fragments it had.
+/// Moves everything in `from` into `into`, and leaves `from` as an alias. Returns how many
+/// fragments `from` had.
 pub fn merge_into(store: &Handle, from: &str, into: &str) -> Result<u64> {
     store.database().write(&store.wait(), |writer| {
         let into = write::redirection(store, writer, from, into)?;
@@ -97,7 +103,8 @@ pub fn merge_into(store: &Handle, from: &str, into: &str) -> Result<u64> {
     })
 }
 
-/// Keeps a project, and all whose names lie below it, out of capture and context. Its fragments stay.
+/// Excludes a project, and all projects whose names are below it, from capture and context. Its
+/// fragments are kept.
 pub fn exclude_project(store: &Handle, project: &str) -> Result<()> {
     set_excluded(store, project, true)
 }
@@ -113,13 +120,17 @@ fn set_excluded(store: &Handle, project: &str, exclude: bool) -> Result<()> {
         let name = store.project_name(&writer.config, Some(project))?;
         let mut excluded = writer.config.of(EVERY_PROJECT).texts(catalog::EXCLUDE);
         excluded.retain(|other| writer.config.canonical(other) != name);
-        if exclude { excluded.push(name.clone()); } else {
-// A name that the store knows takes on no exclusion from an earlier name.
-writer.ensure_project(&name)?; }
+        if exclude {
+            excluded.push(name.clone());
+        } else {
+            // Once the store knows this name, it stops inheriting an earlier name's exclusion.
+            writer.ensure_project(&name)?;
+        }
         writer.put_setting(EVERY_PROJECT, catalog::EXCLUDE, Some(&excluded.into()))?;
         if is_excluded(&writer.config, &name) != exclude {
             return Err(Error::conflict(format!(
-                "{} lies below an excluded name; include that one, as `get_config(exclude)` shows it",
+                "{} lies below an excluded name; include that one, as `get_config(exclude)` \
+                 shows it",
                 quoted(&name)
             )));
         }

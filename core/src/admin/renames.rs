@@ -1,4 +1,4 @@
-//! Keeps a project's memories, settings and exclusion with it when the name that is derived for it changes.
+//! Carries over a project's memories, settings and exclusion when its derived name changes.
 
 use std::collections::BTreeSet;
 
@@ -34,7 +34,8 @@ pub fn follow_renames(store: &mut Handle, derived: Option<Derived>) -> Result<()
 
     let config = store.current_config()?;
     let name = store.project_name(&config, None)?;
-    // A folder beside dotfiles takes on their exclusion only until the store knows it by its own name.
+    // A folder that once counted as part of a dotfiles repository inherits that repository's
+    // exclusion, but only until the store knows the folder by its own name.
     let is_inherited = derived.shared_name.is_none() || !in_use.contains(&name);
     let was_excluded = is_inherited
         && derived
@@ -60,15 +61,16 @@ fn names_in_use(reader: &Reader<'_>) -> Result<BTreeSet<String>> {
     Ok(names)
 }
 
-/// Moves a project to its corrected name. The old one stays as an alias, for sync targets and exports that use it.
+/// Moves a project to its corrected name. The old name stays as an alias, for sync targets and
+/// exports that use it.
 fn rename(store: &Handle, old: &str, new: &str) -> Result<()> {
     store.database().write(&store.wait(), |writer| {
-        // Another process may have done it while this one waited.
+        // Another process may have renamed it while this one waited for the lock.
         if writer.config.aliases.contains_key(old) {
             return Ok(());
         }
         let new = writer.config.canonical(new).to_owned();
-        // The user has made the proper name an alias of this one, which stays as they chose.
+        // The user has made the corrected name an alias of the old one. Respect that choice.
         if new == old {
             return Ok(());
         }
@@ -77,7 +79,8 @@ fn rename(store: &Handle, old: &str, new: &str) -> Result<()> {
     })
 }
 
-/// The handle's project had another name in memcore 0.1.0.
+/// Handles a project that memcore 0.1.0 named `old`. Renames it, or keeps the handle on `old` if
+/// the store is read-only or `old` is an alias of another project.
 fn follow_correction(store: &mut Handle, old: &str, new: &str, is_in_use: bool) -> Result<()> {
     let config = store.current_config()?;
     let is_aliased_elsewhere =
@@ -90,7 +93,8 @@ fn follow_correction(store: &mut Handle, old: &str, new: &str, is_in_use: bool) 
     Ok(())
 }
 
-/// The handle's repository was named by its path until it gained a remote.
+/// Handles a repository that was named by its path until it gained a remote, by moving its memories
+/// to the new name.
 fn follow_new_remote(store: &mut Handle, path: &str) -> Result<()> {
     let name = store.project_name(&*store.current_config()?, None)?;
     let (last_write, is_name_new) = store.database().read(|reader| {
@@ -101,7 +105,7 @@ fn follow_new_remote(store: &mut Handle, path: &str) -> Result<()> {
         let last_write = tallies.iter().flatten().map(|tally| tally.last_write).max();
         Ok((last_write, reader.project_id(&name)?.is_none()))
     })?;
-    // A folder made after the last write is another one at the same path, and those memories are not its own.
+    // A folder created after the last write only reuses the path, so the memories are not its own.
     let made = std::fs::metadata(path)
         .and_then(|folder| folder.created())
         .ok()

@@ -14,26 +14,29 @@ use crate::support::{Error, Result, Stage, Timestamp, Warning, limits};
 use crate::write::{clean, move_record};
 use crate::{forget, sync};
 
-/// A shorter text would be masked all over the store.
+/// A shorter literal would match by chance all over the store.
 const MIN_LITERAL_LEN: usize = 4;
-/// A shorter value that the rules have masked may stand in the file by chance.
+/// The final scan skips shorter masked values, which may occur in the file by chance.
 const MIN_SCANNED_LEN: usize = 8;
+/// The most masked values that the final scan looks for.
 const MAX_SCANNED: usize = 10_000;
 const PAGE: u32 = 256;
 
-/// A request to clean all that is stored, in every project.
+/// A request to apply the current privacy rules to everything stored, in every project.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Scrub {
-    /// A text to mask wherever it stands, in any letter case. It is not stored.
+    /// A text to mask wherever it occurs, in any letter case. It must have at least 4 bytes, and is
+    /// not stored.
     pub literal: Option<String>,
-    /// Counts without changing anything.
+    /// Whether to count what would change without changing anything.
     pub dry_run: bool,
 }
 
 impl Scrub {
+    /// A request to apply the current rules, with no extra text to mask.
     pub fn new() -> Self {
         Self::default()
     }
@@ -41,43 +44,56 @@ impl Scrub {
     setters! { some literal: String, set dry_run: bool }
 }
 
+/// What a scrub changed, and whether the masked text is gone from the store's files.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Scrubbed {
+    /// Whether this was a dry run, in which case the counts say what would change.
     pub dry_run: bool,
-    /// Fragments, earlier revisions and turns that were masked, or for the last two dropped.
+    /// How many fragments were masked.
     pub fragments: u64,
+    /// How many earlier revisions were masked or dropped.
     pub revisions: u64,
+    /// How many turns were masked or deleted.
     pub turns: u64,
-    /// Fragments that matched `filter_patterns`.
+    /// How many fragments were deleted, because they matched `filter_patterns` or had no content
+    /// left.
     pub deleted: u64,
-    /// How much was read in the final search for the masked texts.
+    /// How many bytes the final scan for the masked texts read. Always 0 in a dry run.
     pub scanned_bytes: u64,
-    /// Whether that found none of them.
+    /// Whether the masked texts are gone, so that `remaining_in` is empty. Always false in a dry
+    /// run.
     pub purged: bool,
-    /// `identifiers` and `settings`, which are never rewritten; `wal`, which a reader pins; `sync_clone`, while a git sync runs; `store`, for anywhere else.
+    /// Where masked text remains: `identifiers` or `settings`, which are never rewritten; `wal`,
+    /// while a reader holds it open; `sync_clone`, while a git sync runs; or `store`, for anywhere
+    /// else in the file.
     pub remaining_in: Vec<String>,
+    /// Problems that did not stop the scrub, such as text that remains in a name or a sync target.
     pub warnings: Vec<Warning>,
 }
 
+/// A stored item that the rules would change.
 enum Dirty {
     Fragment(Row),
     Turn(ProjectId, String),
     Retro(ProjectId, String),
 }
 
-/// One pass's rules, and what it has met.
+/// One scrub's rules, and what it has found so far.
 struct Scrubber {
     rules: Rules,
     report: Scrubbed,
+    /// The masked values for the final scan, each cut to at most 128 bytes.
     masked: BTreeSet<String>,
-    /// What holds a secret in a name.
-    named: BTreeSet<String>,
+    /// Descriptions of the items that have a secret in an identifier, such as a key or a session
+    /// name.
+    in_identifiers: BTreeSet<String>,
 }
 
-/// Applies today's privacy rules, and masks the literal if one is given, in every fragment, revision and turn of every
-/// project. It then renews their terms and vectors, empties the WAL, and searches the files' bytes for what it masked.
+/// Applies the current privacy rules, and masks the literal if one is given, in every fragment,
+/// revision and turn of every project. It then rebuilds their terms and vectors, empties the WAL,
+/// and scans the files' bytes for what it masked.
 pub fn scrub(store: &Handle, request: Scrub) -> Result<Scrubbed> {
     let config = store.current_config()?;
     let literal = request.literal.as_deref().map(str::trim);
@@ -100,15 +116,16 @@ pub fn scrub(store: &Handle, request: Scrub) -> Result<Scrubbed> {
         rules: config.rules.for_scrub(literal)?,
         report,
         masked: BTreeSet::new(),
-        named: BTreeSet::new(),
+        in_identifiers: BTreeSet::new(),
     };
     let dirty = find_dirty(store, &mut scrubber)?;
     let mut report = scrubber.report.clone();
-    let named = std::mem::take(&mut scrubber.named);
-    if let Some(first) = named.first() {
+    let in_identifiers = std::mem::take(&mut scrubber.in_identifiers);
+    if let Some(first) = in_identifiers.first() {
         let message = format!(
-            "a name is never rewritten, and {} still holds the text in one, such as {first}; delete it, or move what is in it",
-            named.len()
+            "a name is never rewritten, and {} still holds the text in one, such as {first}; \
+             delete it, or move what is in it",
+            in_identifiers.len()
         );
         report.warnings.push(Warning::new("in_identifier", message));
         report.remaining_in.push("identifiers".into());
@@ -143,7 +160,8 @@ pub fn scrub(store: &Handle, request: Scrub) -> Result<Scrubbed> {
         renew_vectors(store, &config, &mut report.warnings)?;
     }
     let pinned = forget::purge(store)?;
-    // A pattern that spells out its text is the user's own choice.
+    // Do not scan for text that a setting spells out, such as a mask pattern: the user chose to
+    // store it.
     let mut texts: Vec<_> = scrubber
         .masked
         .into_iter()
@@ -178,7 +196,7 @@ pub fn scrub(store: &Handle, request: Scrub) -> Result<Scrubbed> {
     })
 }
 
-/// Reads a page at a time, without the lock.
+/// Finds the items to rewrite, a page at a time and without the write lock.
 fn find_dirty(store: &Handle, scrubber: &mut Scrubber) -> Result<Vec<Dirty>> {
     let mut dirty = Vec::new();
     let mut done = 0;
@@ -233,7 +251,8 @@ fn renew_vectors(store: &Handle, config: &Config, warnings: &mut Vec<Warning>) -
         warnings,
     )?;
     if config.model.spec.has_vectors() && !config.model.spec.embeds() {
-        let message = "a fragment whose content was masked has lost its vector; give it a new one with `update(ID, vector=NUMBERS)`";
+        let message = "a fragment whose content was masked has lost its vector; give it a new \
+             one with `update(ID, vector=NUMBERS)`";
         warnings.push(Warning::new("vectors_waiting", message));
     }
     Ok(())
@@ -248,7 +267,7 @@ fn settings_text(config: &Config) -> String {
 }
 
 impl Scrubber {
-    /// Counts what is to change in a fragment and its history, and returns whether anything is.
+    /// Counts the changes due in a fragment and its history, and returns whether there are any.
     fn inspect(&mut self, reader: &Reader<'_>, record: &Record) -> Result<bool> {
         let fragment = &record.fragment;
         let history = reader.revisions(record.row)?;
@@ -281,7 +300,7 @@ impl Scrubber {
         Ok(revisions > 0 || masked != *fragment)
     }
 
-    /// Reads it again, since others may have changed it meanwhile.
+    /// Rewrites one item. It is read again first, since another process may have changed it.
     fn rewrite(&mut self, writer: &mut Writer<'_>, dirty: Dirty, now: Timestamp) -> Result<()> {
         let record = match dirty {
             Dirty::Fragment(row) => writer.record(row)?,
@@ -310,7 +329,8 @@ impl Scrubber {
         let Some(fragment) = self.fragment(&record.fragment) else {
             return forget::delete_fragments(writer, &[record], Cause::Deleted, now).map(drop);
         };
-        // Two fragments that differed only in a secret are now one, and the other's text joins its history.
+        // Masking can make two fragments identical. They are then merged, and the other's text
+        // joins the history, so look up the remaining row by id.
         let id = fragment.id.clone();
         move_record(
             writer,
@@ -335,7 +355,7 @@ impl Scrubber {
         writer.rewrite_history(row, &history)
     }
 
-    /// `None` if nothing of it may stay.
+    /// The masked fragment, or `None` if it must be deleted.
     fn fragment(&mut self, fragment: &Fragment) -> Option<Fragment> {
         let masked = self.redacted(|redactor| clean::masked_again(redactor, fragment))?;
         (!masked.content.trim().is_empty()).then_some(masked)
@@ -353,20 +373,23 @@ impl Scrubber {
             .filter(|text| !text.trim().is_empty())
     }
 
+    /// Runs `work` with a fresh redactor, and records what it masked for the final scan. Returns
+    /// `None` if a filter pattern matched.
     fn redacted<T>(&mut self, work: impl FnOnce(&mut Redactor<'_>) -> T) -> Option<T> {
         let mut redactor = self.rules.redactor();
         let result = work(&mut redactor);
-        let room = MAX_SCANNED.saturating_sub(self.masked.len());
-        let probes = redactor
+        let capacity_left = MAX_SCANNED.saturating_sub(self.masked.len());
+        let scannable = redactor
             .hidden
             .iter()
             .filter(|text| text.len() >= MIN_SCANNED_LEN)
-            .take(room);
+            .take(capacity_left);
         self.masked
-            .extend(probes.map(|text| text[..text.floor_char_boundary(128)].to_owned()));
+            .extend(scannable.map(|text| text[..text.floor_char_boundary(128)].to_owned()));
         (!redactor.filtered).then_some(result)
     }
 
+    /// Records `owner` if any of its identifiers holds the literal or a secret.
     fn note_names<const N: usize>(
         &mut self,
         owner: impl FnOnce() -> String,
@@ -377,7 +400,7 @@ impl Scrubber {
             .flatten()
             .any(|name| self.rules.holds_literal(name) || check_identifier("name", name).is_err())
         {
-            self.named.insert(owner());
+            self.in_identifiers.insert(owner());
         }
     }
 }

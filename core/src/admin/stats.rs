@@ -1,4 +1,4 @@
-//! Counts.
+//! Counts a store's fragments and reports its size.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -10,25 +10,32 @@ use crate::model::Filter;
 use crate::storage::FORMAT;
 use crate::support::Result;
 
-/// The fragment counts are for the projects in scope, and the rest is for the whole store.
+/// Statistics of a store. The fragment counts are for the projects in scope, and the rest is for
+/// the whole store.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Stats {
+    /// The path of the store's file.
     #[cfg_attr(feature = "schema", schemars(extend("format" = "path")))]
     pub path: PathBuf,
-    /// `None` when several are counted.
+    /// The project that was counted. Absent if all projects were.
     pub project: Option<String>,
-    /// Of every status.
+    /// How many fragments there are, of any status.
     pub fragments: u64,
+    /// The number of fragments of each type that occurs.
     pub by_type: BTreeMap<String, u64>,
+    /// The number of fragments in each status that occurs.
     pub by_status: BTreeMap<String, u64>,
+    /// How many fragments are pinned.
     pub pinned: u64,
-    /// Fragments that have no vector yet.
+    /// How many fragments have no vector yet.
     pub waiting: u64,
+    /// The name of the store's embedding model, such as `multilingual`.
     pub model: String,
-    /// On disk, the WAL included.
+    /// The store's size on disk in bytes, including the WAL.
     pub bytes: u64,
+    /// The version number of the storage format.
     pub format: u32,
     /// Whether the WAL may still hold deleted text.
     pub purge_pending: bool,

@@ -1,10 +1,10 @@
-//! The Anthropic Messages API, and OpenAI's chat completions with the servers that imitate them.
+//! Clients for the Anthropic Messages API and for OpenAI-compatible chat completions.
 
 use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::retry::{Endpoint, Refusal};
+use super::retry::{Endpoint, ErrorResponse};
 use super::{Question, excerpt};
 use crate::settings::catalog;
 use crate::settings::machine::MachineSettings;
@@ -12,6 +12,7 @@ use crate::support::{Error, Result, Watch, paths};
 
 const MAX_TOKENS: u32 = 4096;
 
+/// An API's defaults, which the `llm.*` settings can override.
 struct Vendor {
     base: &'static str,
     path: &'static str,
@@ -108,17 +109,23 @@ pub fn ask_openai(
         .ok_or_else(|| Error::model("the LLM has no name; run `set_config(llm.model, NAME)`"))?;
     let endpoint = vendor.endpoint(settings)?;
     let request = |instructions: &str, limit: &str, format: Value| {
-        let messages = json!([{"role": "system", "content": instructions}, {"role": "user", "content": question.input}]);
+        let messages = json!([
+            {"role": "system", "content": instructions},
+            {"role": "user", "content": question.input},
+        ]);
         json!({"model": model, limit: MAX_TOKENS, "messages": messages, "response_format": format})
     };
-    let strict = json!({"type": "json_schema", "json_schema": {"name": "answer", "strict": true, "schema": question.schema}});
+    let strict = json!({
+        "type": "json_schema",
+        "json_schema": {"name": "answer", "strict": true, "schema": question.schema},
+    });
     let answer = match endpoint.post(
         &request(question.instructions, "max_completion_tokens", strict),
         deadline,
         watch,
     )? {
         // Some compatible servers know only the older fields.
-        Err(Refusal {
+        Err(ErrorResponse {
             status: 400 | 422, ..
         }) => {
             let instructions = format!(
@@ -141,15 +148,16 @@ pub fn ask_openai(
     )
 }
 
-/// The object in an answer that ended as it should, without the thinking or the code fence around it.
-fn read_json(ending: &Value, proper_ending: &str, text: &str) -> Result<Value> {
-    if let Some(ending) = ending
+/// Extracts the JSON object from an answer, dropping any `<think>` block or code fence. Fails if
+/// the stop reason is not the expected one.
+fn read_json(stop_reason: &Value, expected_reason: &str, text: &str) -> Result<Value> {
+    if let Some(stop_reason) = stop_reason
         .as_str()
-        .filter(|ending| !ending.eq_ignore_ascii_case(proper_ending))
+        .filter(|stop_reason| !stop_reason.eq_ignore_ascii_case(expected_reason))
     {
         return Err(Error::invalid(format!(
             "the LLM's answer ended with {}",
-            excerpt(ending)
+            excerpt(stop_reason)
         )));
     }
     let text = text.rsplit("</think>").next().unwrap_or(text);

@@ -1,4 +1,4 @@
-//! `claude -p` as the LLM, on the user's own login.
+//! Runs `claude -p` as the LLM, with the user's own login.
 
 use std::io::{Read, Seek, Write};
 use std::process::{Child, Command, Stdio};
@@ -12,13 +12,13 @@ use crate::support::{Error, Result, Watch};
 
 const MAX_OUTPUT: u64 = 8 << 20;
 
-/// Ends the program, and all that it started, however the call ends.
+/// A child process that is killed on drop, together with everything that it started.
 struct Running(Child);
 
 impl Drop for Running {
     fn drop(&mut self) {
         #[cfg(unix)]
-        // SAFETY: it only sends a signal, to the group that was made for this child.
+        // SAFETY: `killpg` only sends a signal, to the process group created for this child.
         unsafe {
             libc::killpg(self.0.id() as libc::pid_t, libc::SIGKILL);
         }
@@ -44,7 +44,8 @@ pub fn ask(
             program.display()
         ))
     };
-    // An empty folder has no project settings to obey. Files without names cannot fill up or stall as pipes can.
+    // Run in an empty folder, so that no project settings apply. Use temporary files for input and
+    // output, since pipes can fill up and block.
     let folder = tempfile::tempdir().map_err(failed)?;
     let mut input = tempfile::tempfile().map_err(failed)?;
     let mut output = tempfile::tempfile().map_err(failed)?;
@@ -86,7 +87,8 @@ pub fn ask(
         .stderr(Stdio::null());
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    // A host kills its background hooks when it exits, and then nothing of ours runs to end the program.
+    // An agent kills its background hooks when it exits, so `Running::drop` may never run. Have the
+    // kernel kill the child when its parent dies.
     #[cfg(target_os = "linux")]
     // SAFETY: the closure makes one system call, which is safe between fork and exec.
     unsafe {

@@ -1,4 +1,4 @@
-//! The LLM that the user has set up, if any: one question in, JSON of a given schema out.
+//! Asks the user's configured LLM, if any, a question, and returns JSON of a given schema.
 
 #[cfg(feature = "llm")]
 mod api;
@@ -15,14 +15,17 @@ use serde_json::{Value, json};
 use crate::settings::machine::MachineSettings;
 use crate::support::{Error, Result, Watch};
 
-/// Set for the programs that memcore runs. A hook that sees it does nothing, and no LLM is asked.
+/// The environment variable that memcore sets for the LLM program that it runs. While it is set,
+/// hooks do nothing and no LLM is called, which prevents recursion.
 pub const NESTED_VARIABLE: &str = "MEMCORE_NESTED";
 
+/// The LLM that the machine's settings name.
 pub struct Llm {
     pub provider: String,
     settings: MachineSettings,
 }
 
+/// One request: a system prompt, a user message, and the JSON schema of the answer.
 #[cfg_attr(not(feature = "llm"), allow(dead_code))]
 pub struct Question<'a> {
     pub instructions: &'a str,
@@ -31,6 +34,7 @@ pub struct Question<'a> {
 }
 
 impl Llm {
+    /// The configured LLM, or `None` if `llm.provider` is not set.
     pub fn configured() -> Result<Option<Self>> {
         let settings = MachineSettings::load()?;
         Ok(settings
@@ -38,8 +42,10 @@ impl Llm {
             .map(|provider| Self { provider, settings }))
     }
 
-    /// Fails with `invalid_input` if another question might fare better, and otherwise with `model`; at the latest after
-    /// `llm.timeout` or at `deadline`.
+    /// Returns the answer, waiting until `llm.timeout` or `deadline`, whichever comes first.
+    ///
+    /// Fails with `invalid_input` if a different question might succeed, and otherwise with
+    /// `model`.
     pub fn ask(
         &self,
         question: &Question<'_>,
@@ -58,7 +64,8 @@ impl Llm {
             .fold(Instant::now() + timeout, Instant::min);
         if crate::support::paths::env_text(NESTED_VARIABLE).is_some() {
             return Err(Error::model(format!(
-                "no LLM is asked while {NESTED_VARIABLE} is set, since it may be the LLM that is asking"
+                "no LLM is asked while {NESTED_VARIABLE} is set, since it may be the LLM that \
+                 is asking"
             )));
         }
         self.send(question, deadline, watch)
@@ -78,7 +85,8 @@ impl Llm {
     #[cfg(not(feature = "llm"))]
     fn send(&self, _: &Question<'_>, _: Instant, _: &Watch) -> Result<Value> {
         Err(Error::model(
-            "this build has no LLM clients; enable the feature llm, or run `unset_config(llm.provider)`",
+            "this build has no LLM clients; enable the feature llm, or run \
+             `unset_config(llm.provider)`",
         ))
     }
 }
@@ -92,12 +100,17 @@ pub fn list_schema(name: &str, properties: Value) -> Value {
             .flatten()
             .map(|(name, _)| name.clone())
             .collect();
-        json!({"type": "object", "properties": properties, "required": names, "additionalProperties": false})
+        json!({
+            "type": "object",
+            "properties": properties,
+            "required": names,
+            "additionalProperties": false,
+        })
     };
     object(json!({name: {"type": "array", "items": object(properties)}}))
 }
 
-/// What a provider said of a failure, short and masked, since it may repeat the key.
+/// A provider's error message, shortened, and masked in case it repeats the API key.
 #[cfg(feature = "llm")]
 pub fn excerpt(message: &str) -> String {
     let masked = crate::privacy::Rules::default()

@@ -1,4 +1,4 @@
-//! One request to an LLM's API, repeated as the official SDKs repeat theirs.
+//! Sends one request to an LLM's API, retrying as the official SDKs do.
 
 use std::time::{Duration, Instant};
 
@@ -14,17 +14,18 @@ const FIRST_PAUSE: Duration = Duration::from_millis(500);
 pub struct Endpoint {
     pub url: String,
     pub headers: Vec<(String, String)>,
+    /// The API key, kept so that it can be removed from error messages.
     pub key: Option<String>,
 }
 
-/// An answer other than success.
-pub struct Refusal {
+/// An HTTP response whose status is not 2xx.
+pub struct ErrorResponse {
     pub status: u16,
     message: String,
 }
 
-impl From<Refusal> for Error {
-    fn from(Refusal { status, message }: Refusal) -> Self {
+impl From<ErrorResponse> for Error {
+    fn from(ErrorResponse { status, message }: ErrorResponse) -> Self {
         let advice = match status {
             401 | 403 => "; check the key",
             404 => "; check llm.url and llm.model",
@@ -43,12 +44,14 @@ impl From<Refusal> for Error {
 }
 
 impl Endpoint {
+    /// Posts the request, and retries transient failures until `deadline`. The inner error is the
+    /// server's last error response.
     pub fn post(
         &self,
         request: &Value,
         deadline: Instant,
         watch: &Watch,
-    ) -> Result<Result<Value, Refusal>> {
+    ) -> Result<Result<Value, ErrorResponse>> {
         let mut attempt = 0;
         loop {
             watch.check()?;
@@ -59,7 +62,7 @@ impl Endpoint {
                         .map_err(|_| Error::model("the LLM's server sent no JSON; check llm.url"));
                 }
                 Ok((status, headers, body)) => (
-                    Ok(Err(self.refusal(status, &body))),
+                    Ok(Err(self.error_response(status, &body))),
                     pause_after(status, &headers, &body, attempt),
                 ),
                 Err(ureq::Error::Timeout(_)) if Instant::now() >= deadline => {
@@ -113,27 +116,27 @@ impl Endpoint {
         Ok((head.status.as_u16(), head.headers, body.read_to_string()?))
     }
 
-    fn refusal(&self, status: u16, body: &str) -> Refusal {
+    fn error_response(&self, status: u16, body: &str) -> ErrorResponse {
         let error = serde_json::from_str::<Value>(body).unwrap_or_default()["error"].take();
         let message = error["message"].as_str().or(error.as_str()).unwrap_or(body);
         let message = self.key.iter().fold(message.to_owned(), |message, key| {
             message.replace(key, "[the key]")
         });
-        Refusal {
+        ErrorResponse {
             status,
             message: excerpt(&message),
         }
     }
 }
 
-/// How long to wait before asking again, or `None` if that would not help.
+/// How long to wait before retrying, or `None` if a retry would not help.
 fn pause_after(status: u16, headers: &HeaderMap, body: &str, attempt: u32) -> Option<Duration> {
     let header = |name: &str| headers.get(name)?.to_str().ok();
-    let is_spent = ["insufficient_quota", "enforced_spend_limit_reached"]
+    let is_out_of_quota = ["insufficient_quota", "enforced_spend_limit_reached"]
         .iter()
         .any(|code| body.contains(code));
     let is_transient = header("x-should-retry").map_or(
-        matches!(status, 408 | 409 | 429 | 500..) && !is_spent,
+        matches!(status, 408 | 409 | 429 | 500..) && !is_out_of_quota,
         |advice| advice == "true",
     );
     let seconds = || {
@@ -158,6 +161,7 @@ fn pause_after(status: u16, headers: &HeaderMap, body: &str, attempt: u32) -> Op
     })
 }
 
+/// Exponential backoff, shortened by up to 25% of random jitter.
 fn backoff(attempt: u32) -> Duration {
     let jitter = random_bits().map_or(0.0, |bits| f64::from(bits as u8) / 1024.0);
     (FIRST_PAUSE * (1 << attempt)).mul_f64(1.0 - jitter)

@@ -22,7 +22,8 @@ use crate::storage::{Milestone, Reader, RetroPart, TombstoneKind};
 use crate::support::{ErrorKind, Result, Timestamp, Warning, When, paths};
 
 const INSTRUCTIONS: &str = "The evidence is one project's work in one period. Sum it up for its developer in up to five \
-statements: what was achieved, what was decided and why, and what is left open. Write in the language whose code is `language`.";
+     statements: what was achieved, what was decided and why, and what is left open. Write in \
+     the language whose code is `language`.";
 
 /// A request for a retrospective. By default: today, for the handle's project.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -30,19 +31,26 @@ statements: what was achieved, what was decided and why, and what is left open. 
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Retro {
+    /// The length of the period. By default the one that `date` implies, or else a day.
     pub period: Option<Level>,
-    /// Any time in the period, or its name: `2026-W23`, `2026-06`, `2026-Q2`, `2026`.
+    /// Any time in the period, or its name, such as `2026-W23`, `2026-06`, `2026-Q2`, `2026` or
+    /// `last week`. By default now.
     pub date: Option<When>,
-    /// Also writes it, and the levels below it, into this folder.
+    /// A folder to write the retrospective into, with those of the shorter periods that it
+    /// contains. By default no files are written.
     #[cfg_attr(feature = "schema", schemars(extend("format" = "path")))]
     pub out: Option<PathBuf>,
-    /// By default the setting `retro.language`.
+    /// The language of the headings and of an LLM's overview. By default the setting
+    /// `retro.language`.
     pub language: Option<Language>,
+    /// The projects to cover, in place of the handle's project.
     pub projects: Option<Vec<String>>,
+    /// Whether to cover every project that is not excluded. It cannot be combined with `projects`.
     pub all_projects: bool,
 }
 
 impl Retro {
+    /// A request for the current day, week, month, quarter or year.
     pub fn new(period: Level) -> Self {
         Self {
             period: Some(period),
@@ -50,22 +58,30 @@ impl Retro {
         }
     }
 
-    setters! { some date: When, some out: PathBuf, some language: Language, each projects: String, set all_projects: bool }
+    setters! {
+        some date: When, some out: PathBuf, some language: Language, each projects: String,
+        set all_projects: bool,
+    }
 }
 
+/// A report of what was done, decided and left open in a period.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Retrospective {
+    /// The length of the period.
     pub period: Level,
-    /// Such as `2026-W23`.
+    /// The period's name, such as `2026-W23`.
     pub name: String,
+    /// The report, as Markdown with front matter.
     pub markdown: String,
-    /// Those that had something to say.
+    /// The projects that appear in the report. Those with no activity are left out.
     pub projects: Vec<String>,
-    /// How many days of projects were new or had changed.
+    /// How many days were new or had changed and so were built, summed over the projects.
     pub rebuilt: u64,
+    /// The files in the `out` folder and what happened to each. Empty without `out`.
     pub files: Vec<RetroFile>,
+    /// Problems that did not stop the report, such as unreadable commits or a failed LLM call.
     pub warnings: Vec<Warning>,
 }
 
@@ -76,6 +92,7 @@ struct Journal {
 }
 
 impl Journal {
+    /// The period's lines, condensed from those of the level below.
     fn lines(&self, period: Period) -> Vec<Line> {
         let parts = match period.level {
             Level::Daily => self.days.get(&period.name()).into_iter().cloned().collect(),
@@ -85,9 +102,10 @@ impl Journal {
                 .map(|part| self.lines(part))
                 .collect(),
         };
-        condensed(parts, period.room())
+        condensed(parts, period.lines_per_section())
     }
 
+    /// The project's part of the report, or `None` if it has no lines in the period.
     fn chapter(&self, period: Period) -> Option<Chapter> {
         let days = self
             .days
@@ -106,8 +124,8 @@ impl Journal {
     }
 }
 
-/// One call's work.
-struct Writing<'a> {
+/// The state of one `build_retro` call.
+struct ReportBuilder<'a> {
     store: &'a Handle,
     config: &'a Config,
     language: Language,
@@ -115,7 +133,8 @@ struct Writing<'a> {
     warnings: Vec<Warning>,
 }
 
-/// What was done, decided and left open in a period, by project, with the commits made. Every line cites its ids.
+/// What was done, decided and left open in a period, by project, with the commits made. Every line
+/// cites its ids.
 pub fn build_retro(store: &Handle, request: Retro) -> Result<Retrospective> {
     let Retro {
         period,
@@ -152,7 +171,7 @@ pub fn build_retro(store: &Handle, request: Retro) -> Result<Retrospective> {
         Ok,
     )?;
     let warnings = Vec::from_iter(scope.refusal.clone());
-    let mut writing = Writing {
+    let mut builder = ReportBuilder {
         store,
         config: &config,
         language,
@@ -160,9 +179,10 @@ pub fn build_retro(store: &Handle, request: Retro) -> Result<Retrospective> {
         warnings,
     };
     let mut rebuilt = 0;
-    // A month's files include its first and last week whole.
-    let [first, last] = [period.first, period.last].map(|day| Period::holding(Level::Weekly, day));
-    let reach = if out.is_some() && period.level != Level::Daily {
+    // A month's files include its first and last weeks in full, so refresh those days too.
+    let [first, last] =
+        [period.first, period.last].map(|day| Period::containing(Level::Weekly, day));
+    let refresh_range = if out.is_some() && period.level != Level::Daily {
         Period {
             first: first.first,
             last: last.last,
@@ -178,18 +198,22 @@ pub fn build_retro(store: &Handle, request: Retro) -> Result<Retrospective> {
             .any(|(_, own)| own == config.canonical(name))
     };
     for project in scope.projects.iter().cloned() {
-        let (lines, changed) =
-            refresh_days(store, (project.0, &project.1), reach, &mut writing.warnings)?;
+        let (lines, changed) = refresh_days(
+            store,
+            (project.0, &project.1),
+            refresh_range,
+            &mut builder.warnings,
+        )?;
         let days = by_local_day(lines, &config, &project.1);
         rebuilt += changed;
-        writing.journals.push(Journal { project, days });
+        builder.journals.push(Journal { project, days });
     }
-    let (markdown, projects) = writing.page(period, true)?;
+    let (markdown, projects) = builder.page(period, true)?;
     let mut files = Vec::new();
     if let Some(folder) = out.as_deref().map(paths::expand_home) {
         let mut periods = vec![period];
         while let Some(own) = periods.pop() {
-            let (markdown, projects) = writing.page(own, false)?;
+            let (markdown, projects) = builder.page(own, false)?;
             files.extend(
                 files::write(&folder, own, &markdown, projects.is_empty(), covers)?
                     .filter(|file| {
@@ -206,10 +230,14 @@ pub fn build_retro(store: &Handle, request: Retro) -> Result<Retrospective> {
     let kept = files
         .iter()
         .filter(|file| file.outcome == FileOutcome::Kept);
-    writing.warnings.extend(kept.map(|file| {
+    builder.warnings.extend(kept.map(|file| {
         Warning::new(
             "file_kept",
-            format!("{} has been edited or tells of other projects, and was left as it is; remove it to have it written again", file.path),
+            format!(
+                "{} has been edited or tells of other projects, and was left as it is; \
+                 remove it to have it written again",
+                file.path
+            ),
         )
     }));
     Ok(Retrospective {
@@ -219,11 +247,12 @@ pub fn build_retro(store: &Handle, request: Retro) -> Result<Retrospective> {
         projects,
         rebuilt,
         files,
-        warnings: writing.warnings,
+        warnings: builder.warnings,
     })
 }
 
-/// Before turns expire, in a project that has retrospectives.
+/// Stores the lines of the days whose turns are about to expire at `cutoff`. Does nothing for a
+/// project that has no retrospectives.
 pub fn keep_days_before(
     store: &Handle,
     project: (ProjectId, &str),
@@ -253,20 +282,21 @@ pub fn keep_days_before(
     .map(drop)
 }
 
-/// Returns the days' lines with those stored for the days around them, and how many days had to be built.
+/// Brings the stored lines of each day in the range up to date. Returns them, with the stored lines
+/// of the two adjacent days, and the number of days that were rebuilt.
 fn refresh_days(
     store: &Handle,
     (project, name): (ProjectId, &str),
-    reach: Period,
+    refresh_range: Period,
     warnings: &mut Vec<Warning>,
 ) -> Result<(Vec<Line>, u64)> {
     let config = store.current_config()?;
     let mut rebuilt = 0;
     let mut lines = store
         .database()
-        .read(|reader| lines_around(reader, project, reach))?;
+        .read(|reader| lines_around(reader, project, refresh_range))?;
     let commits = match checkout_for(store, &config, (project, name))?
-        .map(|checkout| commits::between(&checkout, reach.span(), &store.watch))
+        .map(|checkout| commits::between(&checkout, refresh_range.span(), &store.watch))
     {
         Some(Err(error)) if error.kind() == ErrorKind::Io => {
             warnings.push(Warning::new(
@@ -277,12 +307,12 @@ fn refresh_days(
         }
         found => found.transpose()?.unwrap_or_default(),
     };
-    for period in reach.days() {
+    for period in refresh_range.days() {
         store.watch.check()?;
         let refresh = |reader: &Reader<'_>| refreshed(reader, project, period, &commits);
         let (mut part, is_built) = store.database().read(refresh)?;
         if is_built && !store.database().is_read_only() {
-            // Again under the lock, so that no text which was deleted meanwhile is stored.
+            // Rebuild under the write lock, so that text deleted in the meantime is not stored.
             part = store.database().write(&store.wait().in_bulk(), |writer| {
                 let (part, _) = refresh(writer)?;
                 writer.put_retro_part(project, &part).map(|()| part)
@@ -294,7 +324,8 @@ fn refresh_days(
     Ok((lines, rebuilt))
 }
 
-/// The checkout at hand, else the one that a conversation last ran in, if it is still this project's.
+/// The checkout to read commits from: the handle's, or else the one that a conversation last ran
+/// in, if that still belongs to this project.
 fn checkout_for(
     store: &Handle,
     config: &Config,
@@ -321,7 +352,8 @@ fn checkout_for(
         .and_then(project::checkout_of))
 }
 
-/// A day that was stored in another time zone holds some of its neighbours' lines.
+/// The stored lines of the days just before and after the period. If those days were stored in
+/// another time zone, some of their lines belong to the period.
 fn lines_around(reader: &Reader<'_>, project: ProjectId, period: Period) -> Result<Vec<Line>> {
     let mut lines = Vec::new();
     for day in [period.first.yesterday(), period.last.tomorrow()]
@@ -338,7 +370,7 @@ fn lines_around(reader: &Reader<'_>, project: ProjectId, period: Period) -> Resu
     Ok(lines)
 }
 
-/// Without those that are private to another than the default user.
+/// Groups lines by local date, leaving out those private to a peer other than the default user.
 fn by_local_day(lines: Vec<Line>, config: &Config, project: &str) -> BTreeMap<String, Vec<Line>> {
     let viewer = Viewer::by_default(config, project);
     let mut days = BTreeMap::<_, Vec<_>>::new();
@@ -354,7 +386,7 @@ fn by_local_day(lines: Vec<Line>, config: &Config, project: &str) -> BTreeMap<St
         .collect()
 }
 
-/// The day's part, and whether it had to be built.
+/// The day's up-to-date lines, and whether they had to be rebuilt.
 fn refreshed(
     reader: &Reader<'_>,
     project: ProjectId,
@@ -389,41 +421,44 @@ fn refreshed(
     if part.digest == digest || (day.is_empty() && stored.is_none()) {
         return Ok((part, false));
     }
-    // A line whose source has expired, or is on another machine, cannot be built again, and stays.
+    // Keep a line whose source has expired or is on another machine, since it cannot be rebuilt.
     let mut kept = Vec::new();
     for line in part.lines {
-        let mut is_here = true;
+        let mut has_sources = true;
         for id in &line.citations {
-            is_here &= reader.record_by_id(id)?.is_some() || reader.turn(project, id)?.is_some();
+            has_sources &=
+                reader.record_by_id(id)?.is_some() || reader.turn(project, id)?.is_some();
         }
         let is_rebased = line.section == Section::Commits
             && day
                 .commits
                 .iter()
                 .any(|commit| commit.text == line.text || commit.at == line.at);
-        // A note on a file moves on to the day of its next change.
+        // Also keep changed files: a file's note moves to the day of its next change, so this day's
+        // line could not be rebuilt.
         kept.extend(
-            ((!is_here && !is_rebased) || line.section == Section::Changed).then_some(line),
+            ((!has_sources && !is_rebased) || line.section == Section::Changed).then_some(line),
         );
     }
     let around = lines_around(reader, project, period)?;
-    let is_told = |line: &Line| {
+    let is_already_reported = |line: &Line| {
         let is_summary = day.fragments.iter().any(|fragment| {
             fragment.kind == "session_summary"
                 && fragment.source.surface == DERIVED
                 && line.citations.contains(&fragment.id)
         });
-        let mut told = kept.iter().chain(
+        let mut reported = kept.iter().chain(
             around
                 .iter()
                 .filter(|old| (start..end).contains(&old.at) && old.citations != line.citations),
         );
-        is_summary && told.any(|old| old.section == Section::Done && old.session == line.session)
+        is_summary
+            && reported.any(|old| old.section == Section::Done && old.session == line.session)
     };
     let fresh: Vec<_> = day
         .lines()
         .into_iter()
-        .filter(|line| !is_told(line))
+        .filter(|line| !is_already_reported(line))
         .filter_map(|line| reader.config.rules.redactor().retro_line(line))
         .collect();
     part.digest = digest;
@@ -431,9 +466,10 @@ fn refreshed(
     Ok((part, true))
 }
 
-impl Writing<'_> {
-    /// The Markdown, and the projects in it. Only the period that was asked for gets a new overview.
-    fn page(&mut self, period: Period, is_asked_for: bool) -> Result<(String, Vec<String>)> {
+impl ReportBuilder<'_> {
+    /// Returns the period's Markdown and the projects in it. Only the requested period gets a new
+    /// overview from the LLM.
+    fn page(&mut self, period: Period, is_requested: bool) -> Result<(String, Vec<String>)> {
         let mut chapters = Vec::new();
         for journal in &self.journals {
             let Some(mut chapter) = journal.chapter(period) else {
@@ -443,7 +479,7 @@ impl Writing<'_> {
                 .store
                 .synthesiser(self.config, &chapter.project)?
                 .filter(|_| {
-                    is_asked_for
+                    is_requested
                         && self
                             .warnings
                             .iter()
@@ -482,6 +518,7 @@ impl Writing<'_> {
         ))
     }
 
+    /// The stored overview if it was made from these lines, or else a new one if `llm` is given.
     fn overview(
         &self,
         project: ProjectId,
@@ -503,9 +540,12 @@ impl Writing<'_> {
         };
         let store = self.store;
         let evidence = lines.iter().map(as_evidence).collect::<Vec<_>>();
-        let input =
-            &json!({"period": period.name(), "language": self.language, "evidence": claims::listing(&evidence)})
-                .to_string();
+        let input = &json!({
+            "period": period.name(),
+            "language": self.language,
+            "evidence": claims::listing(&evidence),
+        })
+        .to_string();
         let name = format!("overview/{}", period.name());
         let digest = id_of(&[input]);
         let stored = store

@@ -1,4 +1,4 @@
-//! The user's commits in a checkout.
+//! Reads the user's commits from a checkout.
 
 use std::path::Path;
 
@@ -7,7 +7,8 @@ use crate::project::Git;
 use crate::support::{Result, Timestamp, Watch};
 use crate::text::truncate;
 
-/// On any branch, by the author that git is set up for there, or by anyone if there is none.
+/// The commits from `start` until before `end`, on any local branch. If git has a `user.email`
+/// there, only that author's commits count.
 pub fn between(
     checkout: &Path,
     (start, end): (Timestamp, Timestamp),
@@ -19,7 +20,7 @@ pub fn between(
         .unwrap_or_default()
         .trim()
         .to_lowercase();
-    // Git asks the committer's date, which is never before the author's.
+    // `--since` filters by committer date, which is never before the author date.
     let since = format!("--since={start}");
     let log = git.run(&[
         "log",

@@ -1,4 +1,4 @@
-//! One project's day as lines, all in words that the user, the agent or a commit used.
+//! Builds one project's lines for one day, using only words from the user, the agent or a commit.
 
 use super::condensed;
 use super::wording::{choice_in, gist, plain_request};
@@ -11,16 +11,16 @@ use crate::support::Timestamp;
 use crate::text::truncate;
 
 const NOTE_CHARACTERS: usize = 400;
-/// A bulk load is no day's work.
+/// Keeps a bulk load from flooding a day's report.
 const MAX_PER_SECTION: usize = 60;
 
 /// All that a day's lines are built from.
 #[derive(Debug)]
 pub struct Day {
     pub end: Timestamp,
-    /// A session at a time. Of a conversation that crosses midnight, only this day's part.
+    /// Grouped by session. A conversation that crosses midnight has only this day's turns here.
     pub turns: Vec<Turn>,
-    /// Those created that day, and the todos closed on it.
+    /// The fragments created that day, and the todos closed that day.
     pub fragments: Vec<Fragment>,
     pub commits: Vec<Line>,
 }
@@ -30,7 +30,8 @@ impl Day {
         self.turns.is_empty() && self.fragments.is_empty() && self.commits.is_empty()
     }
 
-    /// Use and fading change no line, so they have no part in it.
+    /// A hash that shows whether the day needs rebuilding. It leaves out use and fading, which
+    /// change no line.
     pub fn digest(&self) -> String {
         let mut hasher = blake3::Hasher::new();
         for turn in &self.turns {
@@ -72,19 +73,18 @@ impl Day {
         condensed(vec![lines], MAX_PER_SECTION)
     }
 
-    /// A request with the gist of the last reply to it.
+    /// The line for one request, with the gist of the last reply to it.
     fn exchange(&self, turns: &[Turn]) -> Option<Line> {
         let first = turns.first()?;
         let replies = turns.iter().filter(|turn| turn.role == Role::Assistant);
         let is_statement = |sentence: &str| {
             self.fragments.iter().any(|fragment| {
-                fragment.source.surface != DERIVED
-                    && fragment
-                        .content
-                        .contains(sentence.trim_end_matches(['.', '。']))
-                    || fragment.source.turn.as_ref() == Some(&first.id)
-                        && fragment.source.surface != DERIVED
-                        && sentence.contains(&fragment.content)
+                let contains_sentence = fragment
+                    .content
+                    .contains(sentence.trim_end_matches(['.', '。']));
+                let is_extracted_from_it = fragment.source.turn.as_ref() == Some(&first.id)
+                    && sentence.contains(&fragment.content);
+                fragment.source.surface != DERIVED && (contains_sentence || is_extracted_from_it)
             })
         };
         let is_request = |sentence: &str, scores: &LabelScores| {
@@ -141,6 +141,7 @@ impl Day {
         })
     }
 
+    /// The line for a fragment, or `None` if it does not belong in a retrospective.
     fn note(&self, fragment: &Fragment) -> Option<Line> {
         let is_derived = fragment.source.surface == DERIVED;
         let mut text = fragment.content.as_str();
@@ -157,7 +158,7 @@ impl Day {
             "todo" if closed_at.is_some_and(|at| at < self.end) => Section::Done,
             "todo" if fragment.status == Status::Superseded => return None,
             "todo" => Section::Open,
-            // Where the turns are there, they say more than their summary.
+            // Prefer the session's turns, which say more than the summary derived from them.
             "session_summary"
                 if is_derived
                     && self
@@ -182,12 +183,12 @@ impl Day {
         let at = closed_at
             .filter(|_| section == Section::Done)
             .unwrap_or(fragment.created_at);
-        let weight = (fragment.weight
-            * if fragment.status == Status::Superseded || is_derived {
-                10.0
-            } else {
-                30.0
-            }) as u32;
+        let scale = if fragment.status == Status::Superseded || is_derived {
+            10.0
+        } else {
+            30.0
+        };
+        let weight = (fragment.weight * scale) as u32;
         Some(Line {
             session: fragment.session.clone(),
             peer: fragment.peer.clone(),

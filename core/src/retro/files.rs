@@ -1,4 +1,4 @@
-//! Writes retrospectives into a folder, and never over what a person has edited.
+//! Writes retrospectives into a folder, without overwriting a file that a person has edited.
 
 use std::path::Path;
 
@@ -7,47 +7,55 @@ use serde::Serialize;
 use super::period::Period;
 use crate::support::{Error, Result, write_bytes_atomically};
 
-const FIELD: &str = "memcore_checksum: ";
+/// The front matter field whose checksum shows whether a file has been edited.
+const CHECKSUM_FIELD: &str = "memcore_checksum: ";
 
 word_enum! {
     /// What became of a retrospective's file.
     FileOutcome as "outcome" {
+        /// The file was created or replaced.
         Written = "written",
+        /// The file was already up to date.
         Unchanged = "unchanged",
-        /// Someone has edited it, it is not memcore's, or it tells of other projects, so it was left as it is.
+        /// The file was left as it is, because someone edited it, memcore did not write it, or it
+        /// covers other projects.
         Kept = "kept",
     }
 }
 
+/// A Markdown file in a retrospective's output folder.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RetroFile {
+    /// The file's path, such as `OUT/weekly/2026-W23.md`.
     pub path: String,
+    /// Whether the file was written, already up to date, or left alone.
     pub outcome: FileOutcome,
 }
 
-fn sealed(markdown: &str) -> String {
+/// Adds a checksum of the Markdown to the end of its front matter.
+fn with_checksum(markdown: &str) -> String {
     markdown.replacen(
         "\n---\n",
         &format!(
-            "\n{FIELD}\"{}\"\n---\n",
+            "\n{CHECKSUM_FIELD}\"{}\"\n---\n",
             &blake3::hash(markdown.as_bytes()).to_hex()[..16]
         ),
         1,
     )
 }
 
-/// Git may have changed its line endings.
+/// Whether the file matches its checksum, ignoring line endings, which git may have changed.
 fn is_unedited(file: &str) -> bool {
     let file = file.replace("\r\n", "\n");
-    sealed(
+    with_checksum(
         &file
             .split_inclusive('\n')
-            .filter(|line| !line.starts_with(FIELD))
+            .filter(|line| !line.starts_with(CHECKSUM_FIELD))
             .collect::<String>(),
     ) == file
-        && file.contains(FIELD)
+        && file.contains(CHECKSUM_FIELD)
 }
 
 fn projects_of(file: &str) -> Vec<String> {
@@ -58,7 +66,9 @@ fn projects_of(file: &str) -> Vec<String> {
         .unwrap_or_default()
 }
 
-/// A period with nothing to say gets no new file. An old one is emptied, since its text may have been deleted.
+/// Writes the period's file. An empty period gets no new file, but an existing file is overwritten,
+/// since its text may have been deleted from the store. `covers` says whether a project is in this
+/// report's scope.
 pub fn write(
     folder: &Path,
     period: Period,
@@ -69,7 +79,7 @@ pub fn write(
     let path = folder
         .join(period.level.as_str())
         .join(format!("{}.md", period.name()));
-    let wanted = sealed(markdown);
+    let wanted = with_checksum(markdown);
     let outcome = match std::fs::read(&path)
         .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
     {

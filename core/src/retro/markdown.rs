@@ -1,4 +1,4 @@
-//! A retrospective as Markdown, with front matter, links and footnotes that Obsidian reads.
+//! Renders a retrospective as Markdown, with front matter, links and footnotes that Obsidian reads.
 
 use std::path::Path;
 
@@ -9,12 +9,16 @@ use crate::review::markdown::inert;
 word_enum! {
     /// The language of a retrospective's headings.
     Language as "language" {
+        /// English.
         English = "en" | "english",
+        /// Simplified Chinese.
         Chinese = "zh" | "chinese",
+        /// Korean.
         Korean = "ko" | "korean",
     }
 }
 
+/// Indexed by language, then by level.
 #[rustfmt::skip]
 const TITLES: [[&str; 5]; 3] = [
     ["Daily retrospective", "Weekly retrospective", "Monthly retrospective", "Quarterly retrospective", "Yearly retrospective"],
@@ -22,6 +26,7 @@ const TITLES: [[&str; 5]; 3] = [
     ["일간 회고", "주간 회고", "월간 회고", "분기 회고", "연간 회고"],
 ];
 
+/// Indexed by language, then by section.
 #[rustfmt::skip]
 const HEADINGS: [[&str; 7]; 3] = [
     ["In short", "Done", "Decided", "Noted", "Left open", "Files changed", "Commits"],
@@ -36,11 +41,11 @@ const SOURCES: [&str; 3] = ["Sources", "来源", "출처"];
 pub struct Chapter {
     pub project: String,
     pub lines: Vec<Line>,
-    /// How many its days have in each section, before any level left some out.
+    /// How many lines the period's days have in each section, before condensing.
     pub totals: [usize; 7],
 }
 
-/// `parts` are the periods of the level below that have something to say.
+/// Renders one period. `parts` are the non-empty periods of the level below, which get links.
 pub fn render(
     period: Period,
     chapters: &[Chapter],
@@ -52,19 +57,27 @@ pub fn render(
         .map(|chapter| serde_json::Value::from(chapter.project.as_str()).to_string())
         .collect();
     let Period { level, first, last } = period;
-    let own = language as usize;
+    let language_index = language as usize;
     let mut text = format!(
         "---\nperiod: {level}\nstart: {first}\nend: {last}\nprojects: [{}]\ntags: [retro/{level}]\n---\n",
         projects.join(", ")
     );
-    text += &format!("# {} {}\n", TITLES[own][level as usize], period.name());
-    // With its folder, since a vault often has daily notes of its own with the same names.
+    text += &format!(
+        "# {} {}\n",
+        TITLES[language_index][level as usize],
+        period.name()
+    );
+    // Links include the folder, since a vault often has its own daily notes with the same names.
     let links: Vec<_> = parts
         .iter()
         .map(|part| format!("[[{}/{1}|{1}]]", part.level, part.name()))
         .collect();
     text.extend((!links.is_empty()).then(|| format!("\n{}\n", links.join(" · "))));
-    text.extend(chapters.is_empty().then(|| format!("\n{}\n", NOTHING[own])));
+    text.extend(
+        chapters
+            .is_empty()
+            .then(|| format!("\n{}\n", NOTHING[language_index])),
+    );
     let mut footnotes = Vec::new();
     for chapter in chapters {
         text += &format!("\n## {}\n", inert(short_name(chapter, chapters)));
@@ -83,25 +96,25 @@ pub fn render(
                 };
                 text += &format!(
                     "\n### {}{share}\n\n{}",
-                    HEADINGS[own][*section as usize],
+                    HEADINGS[language_index][*section as usize],
                     items(&lines, level, &mut footnotes)
                 );
             }
         }
     }
     if !footnotes.is_empty() {
-        text += &format!("\n## {}\n\n", SOURCES[own]);
+        text += &format!("\n## {}\n\n", SOURCES[language_index]);
         text.extend(
             footnotes
                 .iter()
                 .enumerate()
-                .map(|(place, footnote)| format!("[^{}]: {footnote}\n", place + 1)),
+                .map(|(index, footnote)| format!("[^{}]: {footnote}\n", index + 1)),
         );
     }
     text
 }
 
-/// A project that is named by its path goes by its folder, unless another has the same.
+/// The project's heading. A path is shortened to its folder's name if that is unique in the report.
 fn short_name<'a>(chapter: &'a Chapter, all: &[Chapter]) -> &'a str {
     let path = Path::new(&chapter.project);
     let is_unique = all
@@ -115,6 +128,8 @@ fn short_name<'a>(chapter: &'a Chapter, all: &[Chapter]) -> &'a str {
         .unwrap_or(&chapter.project)
 }
 
+/// Renders one section's lines, which must not be empty, and appends their citations to
+/// `footnotes`.
 fn items(lines: &[&Line], level: Level, footnotes: &mut Vec<String>) -> String {
     let mut cite = |lines: &[&Line]| {
         let ids: Vec<_> = lines
@@ -133,13 +148,13 @@ fn items(lines: &[&Line], level: Level, footnotes: &mut Vec<String>) -> String {
     if lines[0].section == Section::Changed {
         let paths: Vec<_> = lines
             .iter()
-            .map(|line| with_code(&format!("`{}`", line.text)))
+            .map(|line| escape_except_code(&format!("`{}`", line.text)))
             .collect();
         return format!("{}{}\n", paths.join(", "), cite(lines));
     }
     let item = |line: &&Line| {
         let minute = line.at.local_minute();
-        let text = with_code(&line.text);
+        let text = escape_except_code(&line.text);
         let text = if line.superseded {
             format!("~~{text}~~")
         } else {
@@ -162,7 +177,7 @@ fn items(lines: &[&Line], level: Level, footnotes: &mut Vec<String>) -> String {
                 cite(&[line]),
                 line.outcome
                     .as_ref()
-                    .map(|outcome| format!("  - {}\n", with_code(outcome)))
+                    .map(|outcome| format!("  - {}\n", escape_except_code(outcome)))
                     .unwrap_or_default()
             ),
         }
@@ -170,8 +185,9 @@ fn items(lines: &[&Line], level: Level, footnotes: &mut Vec<String>) -> String {
     lines.iter().map(item).collect()
 }
 
-/// Stored text on one line, in which only code spans are live. In Obsidian, `%%` would hide the rest of the page.
-fn with_code(text: &str) -> String {
+/// Puts text on one line and escapes all markup except code spans. That includes `%%`, which in
+/// Obsidian would hide the rest of the page.
+fn escape_except_code(text: &str) -> String {
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
     let mut safe = String::new();
     let mut done = 0;

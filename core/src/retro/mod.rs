@@ -1,4 +1,5 @@
-//! Retrospectives. A day's lines are built from its turns, fragments and commits, and each longer period from the level below.
+//! Retrospectives. A day's lines are built from its turns, fragments and commits, and each longer
+//! period is built from the level below.
 
 mod build;
 pub(crate) mod commits;
@@ -13,8 +14,10 @@ pub(crate) use self::build::{build_retro, keep_days_before};
 pub use self::period::Level;
 use crate::model::{Line, Section};
 
-/// What a period keeps of the level below: in each section the weightiest line of each part, then each one's second.
-pub fn condensed(parts: Vec<Vec<Line>>, most: usize) -> Vec<Line> {
+/// Picks up to `limit` lines per section from the parts of a period: first each part's
+/// highest-weighted line, then each part's second, and so on. Drops repeated lines, and open items
+/// that were done within the period.
+pub fn condensed(parts: Vec<Vec<Line>>, limit: usize) -> Vec<Line> {
     let done: Vec<_> = parts
         .iter()
         .flatten()
@@ -42,7 +45,7 @@ pub fn condensed(parts: Vec<Vec<Line>>, most: usize) -> Vec<Line> {
                 .into_iter()
                 .map(|(_, line)| line)
                 .filter(|line| seen.insert((&line.text, &line.outcome)))
-                .take(most)
+                .take(limit)
                 .cloned(),
         );
     }

@@ -9,14 +9,20 @@ use crate::text::dates::{Sense, resolve, whole_day};
 word_enum! {
     /// How long a retrospective's period is.
     Level as "period" {
+        /// One day, in the machine's time zone.
         Daily = "daily" | "day",
+        /// An ISO week, from Monday to Sunday.
         Weekly = "weekly" | "week",
+        /// A calendar month.
         Monthly = "monthly" | "month",
+        /// A calendar quarter, such as January to March.
         Quarterly = "quarterly" | "quarter",
+        /// A calendar year.
         Yearly = "yearly" | "year",
     }
 }
 
+/// A range of days, with `first` and `last` both included.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Period {
     pub level: Level,
@@ -25,7 +31,8 @@ pub struct Period {
 }
 
 impl Period {
-    /// `date` is any time in it, or a name such as `2026-W23`, `2026-06`, `2026-Q2` or `2026`, which also implies a level.
+    /// The requested period. `date` is any time in it, or a name such as `2026-W23`, `2026-06`,
+    /// `2026-Q2` or `2026`, which also implies a level.
     pub fn find(level: Option<Level>, date: Option<&When>, now: Timestamp) -> Result<Self> {
         let spelling = date
             .map(|date| date.spelling().to_string())
@@ -34,7 +41,8 @@ impl Period {
         let (own_level, day) = match named(&spelling).or_else(|| relative(&spelling, today)) {
             Some(named) => named,
             None => {
-                let advice = "is no day or period; write one such as 2026-06-01, yesterday, 2026-W23, 2026-06, 2026-Q2, 2026 or \"last week\"";
+                let advice = "is no day or period; write one such as 2026-06-01, yesterday, \
+                    2026-W23, 2026-06, 2026-Q2, 2026 or \"last week\"";
                 let at = resolve("date", date, Sense::Past, now)
                     .map_err(|_| Error::invalid(format!("{} {advice}", quoted(&spelling))))?;
                 (Level::Daily, at.unwrap_or(now).zoned().date())
@@ -51,10 +59,11 @@ impl Period {
                 "the date is out of range; give one such as 2026-06-01",
             ));
         }
-        Ok(Self::holding(level.unwrap_or(own_level), day))
+        Ok(Self::containing(level.unwrap_or(own_level), day))
     }
 
-    pub fn holding(level: Level, day: Date) -> Self {
+    /// The period of this level that contains `day`.
+    pub fn containing(level: Level, day: Date) -> Self {
         let first = match level {
             Level::Daily => day,
             Level::Weekly => {
@@ -98,7 +107,7 @@ impl Period {
         let part = |first: Date| Self {
             level,
             first,
-            last: Self::holding(level, first).last.min(self.last),
+            last: Self::containing(level, first).last.min(self.last),
         };
         let next = |part_before: &Self| {
             (part_before.last < self.last).then(|| part(part_before.last.saturating_add(1.day())))
@@ -106,18 +115,19 @@ impl Period {
         std::iter::successors(Some(part(self.first)), next).collect()
     }
 
+    /// The full period, for a week that `parts` cut at a month's boundary.
     pub fn whole(self) -> Self {
-        Self::holding(self.level, self.first)
+        Self::containing(self.level, self.first)
     }
 
     pub fn days(self) -> impl Iterator<Item = Self> {
         self.first
             .series(1.day())
             .take_while(move |day| *day <= self.last)
-            .map(|day| Self::holding(Level::Daily, day))
+            .map(|day| Self::containing(Level::Daily, day))
     }
 
-    /// Its first instant, and the first after it.
+    /// The period's first instant, and the first instant after it.
     pub fn span(self) -> (Timestamp, Timestamp) {
         let start_of = |day: Date| whole_day(day, Sense::Past).unwrap_or(Timestamp::from_micros(0));
         (
@@ -127,16 +137,16 @@ impl Period {
     }
 
     /// How many lines each section keeps.
-    pub fn room(self) -> usize {
+    pub fn lines_per_section(self) -> usize {
         [40, 15, 20, 20, 25][self.level as usize]
     }
 }
 
-/// "This week", "last month" and the like.
+/// Parses "this week", "last month" and the like into a level and a day in that period.
 fn relative(words: &str, today: Date) -> Option<(Level, Date)> {
     let parts =
         pattern!(r"(?i)^(this|last)[ -](week|month|quarter|year)$").captures(words.trim())?;
-    let current = Period::holding(parts[2].to_lowercase().parse().ok()?, today);
+    let current = Period::containing(parts[2].to_lowercase().parse().ok()?, today);
     Some((
         current.level,
         if parts[1].eq_ignore_ascii_case("last") {
@@ -147,6 +157,7 @@ fn relative(words: &str, today: Date) -> Option<(Level, Date)> {
     ))
 }
 
+/// Parses `2026-W23`, `2026-06`, `2026-Q2` or `2026` into a level and the period's first day.
 fn named(name: &str) -> Option<(Level, Date)> {
     let parts = pattern!(r"(?i)^([0-9]{4})(?:-(W|Q)?([0-9]{1,2}))?$").captures(name.trim())?;
     let year = parts[1].parse().ok()?;

@@ -4,20 +4,21 @@ use crate::text::{prose, truncate};
 
 const OUTCOME_CHARACTERS: usize = 240;
 
-/// Without the "OK, so" that it starts with.
+/// The request without an opening such as "OK, so".
 pub fn plain_request(request: &str) -> String {
     let opening = pattern!(
         r"(?i)^(?:(?:ok|okay|well|yes|yes please|yeah|yep|great|good|nice|cool|fine|alright|hmm+|oh|ah|thanks)[,.!]+ +(?:(?:so|and|but),? +)?|(?:好的?|嗯+|行)[，,。！]\s*|(?:네|응|좋아요?|그래)[,.!] +)+"
     );
     let rest = opening.replace(request, "");
-    without_marks(if prose::length(&rest) >= 10 {
+    without_markup(if prose::length(&rest) >= 10 {
         &rest
     } else {
         request
     })
 }
 
-/// A brief message that picks one of the options at hand. Alone it says too little to be a memory, but the reply tells the rest.
+/// The message, if it briefly picks an option, as in "let's go with Postgres". It says too little
+/// to be a memory alone, but the reply gives the context.
 pub fn choice_in(message: &str) -> Option<&str> {
     let choice = pattern!(concat!(
         r"(?i)(?:^|[,.] )(?:(?:let['’]s|we['’]ll|we will|i['’]ll) (?:do|use|pick|take|go with|stick with|switch to)|go with) (?:[^\s,?]+ ?){1,4}$",
@@ -30,7 +31,8 @@ pub fn choice_in(message: &str) -> Option<&str> {
     })
 }
 
-/// The first sentences of a reply, or of its own summary, that tell of something, and not of what the agent is about to do.
+/// The first informative sentences of a reply, or of its summary section. Skips filler and
+/// announcements of what the agent is about to do.
 pub fn gist(reply: &str) -> Option<String> {
     let is_filler = pattern!(concat!(
         r"(?i)^(?:(?:now|next|first|finally|so|ok|okay|actually|wait|but|and),? )*(?:let me|let's|i'll|i will|i'm going to|i need to|i should|i can see|i see|i understand|looking at|",
@@ -40,7 +42,7 @@ pub fn gist(reply: &str) -> Option<String> {
     let lead_in = pattern!(
         r"(?i)(?:[,.]? (?:here's|here is|with the following|as follows).*|(?: by| that| which| to| including| with)?[:：])$"
     );
-    // Options are offers, and the user may take none of them.
+    // Cut the reply at a list of options, since the user may take none of them.
     let reply = pattern!(r"(?im)^[#* ]*(?:option|方案|옵션) ?[1a一]")
         .find(reply)
         .map_or(reply, |option| &reply[..option.start()]);
@@ -54,7 +56,7 @@ pub fn gist(reply: &str) -> Option<String> {
     let mut gist = String::new();
     for passage in prose::passages(reply).into_iter().take(6) {
         for span in passage {
-            let whole = without_marks(&reply[span.clone()]);
+            let whole = without_markup(&reply[span.clone()]);
             let own = lead_in.replace(&whole, "");
             let items = if whole.ends_with([':', '：']) {
                 list_at(&reply[span.end..])
@@ -97,15 +99,15 @@ fn list_at(text: &str) -> Vec<String> {
     items
         .take(6)
         .map(|item| {
-            without_marks(&item[1])
+            without_markup(&item[1])
                 .trim_end_matches([':', '.', '。', ' ', '\r'])
                 .to_owned()
         })
         .collect()
 }
 
-/// A link becomes its label, and bold text plain.
-fn without_marks(text: &str) -> String {
+/// Replaces each Markdown link with its label, and removes bold markers.
+fn without_markup(text: &str) -> String {
     pattern!(r"\[([^\[\]]+)\]\([^()\s]+\)")
         .replace_all(text, "$1")
         .replace("**", "")

@@ -1,4 +1,4 @@
-//! Turns, a file for each session and day, and retrospectives, a file for each project and day.
+//! Syncs turns (one file per session and day) and retrospectives (one per project and day).
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -14,18 +14,20 @@ use crate::model::{Line, Turn, joined, marks_in};
 use crate::storage::{Reader, RetroPart, StoredTurn, TurnState};
 use crate::support::{Error, Result};
 
+/// The target's folder for turns.
 pub const TURNS: &str = "raw";
+/// The target's folder for retrospectives.
 pub const RETROS: &str = "retros";
 
+/// One project's retrospective lines for one day, as stored in the target.
 #[derive(Serialize, Deserialize)]
-
 pub struct SharedDay {
     pub project: String,
     day: String,
     pub lines: Vec<Line>,
 }
 
-/// By the date in UTC, which is the same on every machine.
+/// The turn's file in the target. The date is in UTC, so that every machine picks the same file.
 fn file_of(turn: &Turn) -> PathBuf {
     [
         TURNS,
@@ -36,24 +38,29 @@ fn file_of(turn: &Turn) -> PathBuf {
     .collect()
 }
 
-/// A turn changes only by losing words.
-fn has_lost_more(text: &str, than: &str) -> bool {
+/// Whether `text` is a more redacted version of a turn than `than`.
+///
+/// A turn changes only through masking or deletion, so more markers win, then the shorter text.
+/// Comparing the texts themselves breaks a tie the same way on every machine.
+fn is_more_redacted(text: &str, than: &str) -> bool {
     (marks_in(text), than.len(), text) > (marks_in(than), text.len(), than)
 }
 
 impl Pass<'_> {
-    /// Deletions and masking reach the turns that are in the target even when no new ones are asked for.
+    /// Applies deletions and masking to the turns that the target already holds. New turns are
+    /// exchanged only if the request asks for turns.
     pub(super) fn exchange_turns(&mut self) -> Result<()> {
         let mut unreadable = BTreeSet::new();
         for file in self.dir.list(TURNS, "jsonl")? {
             self.store.watch.check()?;
             let read = self.dir.read::<Turn>(&file);
-            match if self.request.turns {
-                self.tolerating(&file, read)?
+            let turns = if self.request.turns {
+                self.skip_on_error(&file, read)?
             } else {
                 read.ok()
-            } {
-                Some(turns) => self.take_turns(&file, turns)?,
+            };
+            match turns {
+                Some(turns) => self.import_turns(&file, turns)?,
                 None => drop(unreadable.insert(file)),
             }
         }
@@ -90,21 +97,23 @@ impl Pass<'_> {
         Ok(())
     }
 
-    fn take_turns(&mut self, file: &Path, mut turns: Vec<Turn>) -> Result<()> {
-        turns.retain(|turn| self.is_deleted(&turn.id).is_none());
-        let mut news = Vec::new();
+    /// Merges one file's turns into the store, and rewrites the file without the deleted ones.
+    fn import_turns(&mut self, file: &Path, mut turns: Vec<Turn>) -> Result<()> {
+        turns.retain(|turn| self.deletion_time(&turn.id).is_none());
+        let mut to_store = Vec::new();
         self.store.database().read(|reader| {
             turns
                 .iter_mut()
-                .try_for_each(|turn| self.reconcile(reader, turn).map(|new| news.extend(new)))
+                .try_for_each(|turn| self.reconcile(reader, turn).map(|new| to_store.extend(new)))
         })?;
         let now = self.store.now();
         self.store
-            .write_in_slices(&self.store.wait(), news, |writer, turn: Turn| {
+            .write_in_slices(&self.store.wait(), to_store, |writer, turn: Turn| {
                 let project = writer.ensure_project(&turn.project)?;
                 match writer.turn(project, &turn.id)? {
                     Some(stored) => forget::rewrite_turn(writer, &stored, &turn.text, now),
-                    // Its memories come as fragments, so it waits for no extractor.
+                    // The memories extracted from this turn arrive as fragments, so it is not
+                    // queued for extraction.
                     None if writer.see(project, &turn.id)? => {
                         self.report.turns += 1;
                         writer.insert_turn(
@@ -125,9 +134,10 @@ impl Pass<'_> {
         self.dir.write(file, &turns)
     }
 
-    /// Gives the target's turn this store's text if that has lost more. Returns what the store is to take.
+    /// Compares a turn from the target with the stored one. If the stored text is more redacted, it
+    /// replaces the text of `turn`. Returns the turn to store, if any.
     fn reconcile(&self, reader: &Reader<'_>, turn: &mut Turn) -> Result<Option<Turn>> {
-        let Some(name) = self.own_project(&turn.project) else {
+        let Some(name) = self.synced_project(&turn.project) else {
             return Ok(None);
         };
         let project = reader.project_id(&name)?;
@@ -137,12 +147,12 @@ impl Pass<'_> {
             .flatten()
             .map(|stored| stored.turn.text);
         let is_wanted = match stored {
-            Some(own) if has_lost_more(&own, &turn.text) => {
+            Some(own) if is_more_redacted(&own, &turn.text) => {
                 turn.text = own;
                 false
             }
             Some(own) => own != turn.text,
-            // One that was here and has expired does not come back.
+            // A turn that this store has seen, and that has since expired, is not restored.
             None => {
                 self.request.turns
                     && permits(&self.config, &name, Purpose::Capture)
@@ -163,12 +173,13 @@ impl Pass<'_> {
         }))
     }
 
+    /// The turn after the current privacy rules, or `None` if they reject it.
     fn redacted_turn(&self, turn: &Turn) -> Option<Turn> {
         let mut redactor = self.config.rules.redactor();
-        let are_names = redactor.admits("session", &turn.session)
+        let has_safe_names = redactor.admits("session", &turn.session)
             && turn.peer.iter().all(|peer| redactor.admits("peer", peer));
         let text = turn_text(&mut redactor, &turn.text);
-        (are_names && !redactor.filtered && !text.is_empty()).then(|| Turn {
+        (has_safe_names && !redactor.filtered && !text.is_empty()).then(|| Turn {
             text,
             ..turn.clone()
         })
@@ -181,7 +192,7 @@ impl Pass<'_> {
             .collect()
     }
 
-    /// Only days travel, since each longer period is built from them.
+    /// Syncs only daily retrospectives, since the longer periods are built from them.
     pub(super) fn exchange_retros(&mut self) -> Result<()> {
         let is_day = |name: &str| {
             name.parse::<jiff::civil::Date>()
@@ -194,15 +205,15 @@ impl Pass<'_> {
                     .filter(|theirs| is_day(&theirs.day))
                     .ok_or_else(|| Error::invalid("it names no day"))
             });
-            let Some(mut theirs) = self.tolerating(&file, read)? else {
+            let Some(mut theirs) = self.skip_on_error(&file, read)? else {
                 continue;
             };
             theirs.lines.retain(|line| {
                 line.citations
                     .iter()
-                    .all(|id| self.is_deleted(id).is_none())
+                    .all(|id| self.deletion_time(id).is_none())
             });
-            if let Some(name) = self.own_project(&theirs.project) {
+            if let Some(name) = self.synced_project(&theirs.project) {
                 let lines = self.redacted_lines(theirs.lines.clone());
                 let own = self
                     .store

@@ -1,4 +1,4 @@
-//! Tombstones in and out. They go first, so that nothing deleted is passed on.
+//! Syncs tombstones. This runs first, so that nothing deleted is passed on.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
@@ -13,9 +13,10 @@ use crate::model::{Turn, project_marker, session_marker};
 use crate::storage::{Reader, Tombstone, TombstoneKind, Writer};
 use crate::support::{Result, Timestamp, Warning};
 
+/// The target's folder for tombstones, which are spread over files by the id's last character.
 const DELETIONS: &str = "deleted";
 
-/// What the target holds of conversations, without the text.
+/// The target's turns and retrospective citations, without their text.
 #[derive(Default)]
 struct Conversations {
     turns: Vec<Turn>,
@@ -24,13 +25,14 @@ struct Conversations {
 }
 
 impl Pass<'_> {
-    /// What a sweep has forgotten stays out of this.
+    /// Applies the target's tombstones and publishes this store's. Deletions made by a sweep are
+    /// local, and are not published.
     pub fn exchange_deletions(&mut self) -> Result<()> {
         let mut files = BTreeMap::<_, Vec<&Tombstone>>::new();
         let mut incoming = Vec::new();
         let mut unreadable = Vec::new();
         for file in self.dir.list(DELETIONS, "jsonl")? {
-            match self.tolerating(&file, self.dir.read::<Tombstone>(&file))? {
+            match self.skip_on_error(&file, self.dir.read::<Tombstone>(&file))? {
                 Some(tombstones) => {
                     incoming.extend(tombstones);
                     files.entry(file).or_default();
@@ -39,7 +41,8 @@ impl Pass<'_> {
             }
         }
         let conversations = self.conversations_in_target()?;
-        // A deletion can cause more: a fragment's other ids, or a wiped project's expired turns.
+        // One deletion can cause others, such as those of a fragment's other ids or of a wiped
+        // project's expired turns. Repeat until there are no more.
         while self.apply_tombstones(incoming, &conversations)?
             || self.delete_expired_turns(&conversations.turns)?
         {
@@ -55,7 +58,7 @@ impl Pass<'_> {
             .try_for_each(|(file, tombstones)| self.dir.write(file, tombstones))
     }
 
-    /// Files that cannot be read are passed over here, and reported when their turn comes.
+    /// Skips unreadable files, which the later steps for turns and retrospectives report.
     fn conversations_in_target(&self) -> Result<Conversations> {
         let mut found = Conversations::default();
         for file in self.dir.list(TURNS, "jsonl")? {
@@ -79,12 +82,13 @@ impl Pass<'_> {
         Ok(found)
     }
 
-    /// The tombstone as it is published, if it is.
+    /// The tombstone to publish, or `None` if it stays on this machine.
     ///
-    /// One of a project that is not synced goes out only if the target has what it names, and under the name
-    /// that the target has for the project. So a deletion always arrives, and no new name leaves this machine.
+    /// For a project that is not synced, a tombstone is published only if the target holds its id,
+    /// and it uses the target's name for the project. The deletion therefore reaches the other
+    /// machines without revealing a new project name.
     fn outgoing(&self, tombstone: &Tombstone, conversations: &Conversations) -> Option<Tombstone> {
-        if self.own_project(&tombstone.project).is_some() {
+        if self.synced_project(&tombstone.project).is_some() {
             return Some(tombstone.clone());
         }
         let file = is_ulid(&tombstone.id).then(|| Version::file_of(&tombstone.id))?;
@@ -104,7 +108,8 @@ impl Pass<'_> {
         (self.covers(own) && permits(&self.config, own, Purpose::Deletion)).then(|| own.to_owned())
     }
 
-    /// Joins these tombstones with the store's own, and applies the new ones. Returns whether a fragment was deleted.
+    /// Merges `incoming` with the store's own tombstones, and applies the new ones. Returns whether
+    /// a fragment was deleted.
     fn apply_tombstones(
         &mut self,
         incoming: Vec<Tombstone>,
@@ -126,7 +131,7 @@ impl Pass<'_> {
         all.retain(|tombstone| {
             is_ulid(&tombstone.id) && tombstone.fate != TombstoneKind::Forgotten
         });
-        // The latest one for each id stays.
+        // Sort by time, so that the map keeps the latest tombstone for each id.
         all.sort_by(|a, b| {
             (a.at, a.fate.as_str(), &a.project).cmp(&(b.at, b.fate.as_str(), &b.project))
         });
@@ -139,10 +144,11 @@ impl Pass<'_> {
             own.get(&tombstone.id)
                 .is_none_or(|own| (own.at, own.fate) != (tombstone.at, tombstone.fate))
         };
-        // An excluded project that this store has never held has nothing to delete, and gets no row.
+        // Do not create a row for an excluded project that this store has never held: it has
+        // nothing to delete.
         let held: HashSet<String> = projects.into_iter().map(|(_, name)| name).collect();
         let project_of = |tombstone: &Tombstone| {
-            self.own_project(&tombstone.project).or_else(|| {
+            self.synced_project(&tombstone.project).or_else(|| {
                 self.deletable_project(&tombstone.project)
                     .filter(|own| held.contains(own))
             })
@@ -162,7 +168,8 @@ impl Pass<'_> {
         Ok(self.report.deleted > deleted_before)
     }
 
-    /// Deletes the target's turns that had expired here before their session was deleted or their project wiped.
+    /// Writes tombstones for the target's turns that had already expired from this store when their
+    /// session was deleted or their project wiped.
     ///
     /// Returns whether there were any.
     fn delete_expired_turns(&mut self, turns: &[Turn]) -> Result<bool> {
@@ -187,7 +194,8 @@ impl Pass<'_> {
                 {
                     continue;
                 }
-                // One that this store never had is another machine's write, which a deletion here did not know of.
+                // A turn that this store never saw was written by another machine. The local
+                // deletion did not know of it, so it stays.
                 if reader.has_seen(project, &turn.id)? {
                     expired.push((project, &turn.id, deleted_at));
                 } else {
@@ -197,7 +205,11 @@ impl Pass<'_> {
             Ok(())
         })?;
         if has_unknown && !self.request.turns {
-            self.warn(Warning::new("turns_remain", "the target holds turns of a wiped project or a deleted session that this machine never had; sync with turns, delete again, and sync once more"));
+            self.warn(Warning::new(
+                "turns_remain",
+                "the target holds turns of a wiped project or a deleted session that this \
+                 machine never had; sync with turns, delete again, and sync once more",
+            ));
         }
         self.store
             .write_in_slices(&self.store.wait(), &expired, |writer, (project, id, at)| {
@@ -207,13 +219,13 @@ impl Pass<'_> {
     }
 }
 
-/// When the turn's session was deleted or its project wiped, if that was after it was said.
+/// When the turn's session was deleted or its project wiped, unless that was before the turn.
 fn deleted_with_its_session(
     reader: &Reader<'_>,
     turn: &Turn,
     own_name: &str,
 ) -> Result<Option<Timestamp>> {
-    // The marker has the name that the project had at the time.
+    // The marker's id depends on the project's name at the time, so try both names.
     let mut names = vec![own_name, &turn.project];
     names.dedup();
     for marker in names
@@ -230,7 +242,7 @@ fn deleted_with_its_session(
     Ok(None)
 }
 
-/// Returns whether a fragment was deleted. One that was edited after its deletion elsewhere stays.
+/// Returns whether a fragment was deleted. A fragment edited after the tombstone's time is kept.
 fn apply_tombstone(writer: &mut Writer<'_>, project: &str, tombstone: &Tombstone) -> Result<bool> {
     let Tombstone { id, fate, at, .. } = tombstone;
     let project = writer.ensure_project(project)?;

@@ -1,4 +1,4 @@
-//! Fragments in and out, a file each.
+//! Syncs fragments, one file each.
 
 use std::path::Path;
 
@@ -12,9 +12,11 @@ use crate::write::{Draft, Outcome, Restored, TopicPolicy, settle_topic, stated_a
 const BATCH: usize = 256;
 
 impl Pass<'_> {
+    /// Imports the target's fragments, then publishes this store's.
     pub(super) fn exchange_fragments(&mut self) -> Result<()> {
         let files = self.dir.list(FOLDER, "json")?;
-        // Retirements go first, so that a fragment which is current again does not meet its old successor on the topic.
+        // Import active fragments that have a topic last. A fragment that became current again must
+        // not compete with its former successor before that one has been retired.
         let mut on_topics = Vec::new();
         for (done, batch) in files.chunks(BATCH).enumerate() {
             self.store.watch.report(
@@ -25,20 +27,19 @@ impl Pass<'_> {
             let mut versions = Vec::new();
             for file in batch {
                 let version = self.incoming(file);
-                let Some(version) = self.tolerating(file, version)?.flatten() else {
+                let Some(version) = self.skip_on_error(file, version)?.flatten() else {
                     continue;
                 };
                 let Fragment { topic, status, .. } = &version.current.fragment;
                 if topic.is_some() && *status == Status::Active {
-                    &mut on_topics
+                    on_topics.push(version);
                 } else {
-                    &mut versions
+                    versions.push(version);
                 }
-                .push(version);
             }
-            self.take(versions)?;
+            self.import_versions(versions)?;
         }
-        self.take(on_topics)?;
+        self.import_versions(on_topics)?;
         for (project, _) in self.projects()? {
             let mut after = Some(0);
             while let Some(row) = after {
@@ -52,16 +53,18 @@ impl Pass<'_> {
                         .collect::<Result<Vec<_>>>()
                 })?;
                 for version in page {
-                    // A rule may be newer than the text, and git would keep it for good.
+                    // Redact again: a privacy rule may be newer than the text, and git history is
+                    // permanent.
                     let file = Version::file_of(&version.current.fragment.id);
                     let redacted = self.redacted(version);
-                    self.tolerating(&file, redacted)?
+                    self.skip_on_error(&file, redacted)?
                         .flatten()
                         .map_or(Ok(()), |version| self.publish(version))?;
                 }
             }
         }
-        // Copies that a folder's own sync made of a conflict have been merged by now.
+        // Remove the conflict copies that a file-sync service made, whose names are not ULIDs.
+        // Their contents were merged above.
         for file in files.iter().filter(|file| {
             !file
                 .file_stem()
@@ -86,7 +89,8 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// The file's fragment as this store would keep it, if it would. The file of a deleted one is removed.
+    /// The file's fragment as this store would keep it, or `None` if it is not wanted. Removes the
+    /// file if the fragment has been deleted.
     fn incoming(&mut self, file: &Path) -> Result<Option<Version>> {
         let Some(mut version) = self.dir.read::<Version>(file)?.pop() else {
             return Ok(None);
@@ -94,11 +98,11 @@ impl Pass<'_> {
         let updated_at = version.current.fragment.updated_at;
         if version
             .ids()
-            .any(|id| self.is_deleted(id).is_some_and(|at| updated_at <= at))
+            .any(|id| self.deletion_time(id).is_some_and(|at| updated_at <= at))
         {
             return self.dir.write::<Version>(file, &[]).map(|()| None);
         }
-        let Some(project) = self.own_project(&version.current.fragment.project) else {
+        let Some(project) = self.synced_project(&version.current.fragment.project) else {
             return Ok(None);
         };
         let fragment = &mut version.current.fragment;
@@ -115,7 +119,7 @@ impl Pass<'_> {
         self.redacted(version)
     }
 
-    /// After today's privacy rules, or `None` if nothing of it may stay.
+    /// The version after the current privacy rules, or `None` if they reject it entirely.
     fn redacted(&self, mut version: Version) -> Result<Option<Version>> {
         let restored = Restored {
             history: version.history,
@@ -128,9 +132,10 @@ impl Pass<'_> {
         Ok((!draft.is_skipped).then_some(version))
     }
 
-    fn take(&mut self, mut versions: Vec<Version>) -> Result<()> {
-        // Most are known, and take no write lock.
-        let mut is_news = self
+    /// Merges the versions into the store, and warns of edit conflicts.
+    fn import_versions(&mut self, mut versions: Vec<Version>) -> Result<()> {
+        // Most versions are already stored. Filter those out without taking the write lock.
+        let mut needs_storing = self
             .store
             .database()
             .read(|reader| {
@@ -140,7 +145,7 @@ impl Pass<'_> {
                     .collect::<Result<Vec<_>>>()
             })?
             .into_iter();
-        versions.retain(|_| is_news.next() == Some(true));
+        versions.retain(|_| needs_storing.next() == Some(true));
         let mut outcomes = Vec::new();
         let mut conflicts = Vec::new();
         self.store
@@ -160,7 +165,8 @@ impl Pass<'_> {
             })?;
         for id in conflicts {
             let message = format!(
-                "{id} was also written on another machine; the later text stays, and `history({id})` has the other"
+                "{id} was also written on another machine; the later text stays, and \
+                 `history({id})` has the other"
             );
             self.warn(Warning::new("edit_conflict", message));
         }
@@ -168,12 +174,13 @@ impl Pass<'_> {
             .iter()
             .filter(|outcome| **outcome == Outcome::Created)
             .count() as u64;
-        self.report.created = self.report.created + created;
-        self.report.updated = self.report.updated + outcomes.len() as u64 - created;
+        self.report.created += created;
+        self.report.updated += outcomes.len() as u64 - created;
         Ok(())
     }
 
-    /// The stored records that are this fragment, by id, key or identity, and their merge with it, unless that is nothing new.
+    /// Finds the stored records that match the version by id, key or content, and merges them with
+    /// it. Returns the records and the result, or `None` if there is nothing to store.
     fn merge(
         &self,
         reader: &Reader<'_>,
@@ -187,7 +194,8 @@ impl Pass<'_> {
                 .filter_map(|id| reader.record_by_id(id).transpose())
                 .collect::<Result<Vec<_>>>()?;
             found.retain(|record| records.iter().all(|known| known.row != record.row));
-            // Only the merge of all with its ids has the text that a twin must share.
+            // Look for a duplicate only after every record with a matching id is merged, since the
+            // merged text is what a duplicate must match.
             if let Some(project) = reader
                 .project_id(&merged.current.fragment.project)?
                 .filter(|_| found.is_empty())
@@ -199,7 +207,7 @@ impl Pass<'_> {
                 );
             }
             let Some(record) = found.pop() else { break };
-            if self.own_project(&record.fragment.project).is_none() {
+            if self.synced_project(&record.fragment.project).is_none() {
                 return Ok(None);
             }
             let version = Version::read(reader, &record)?;
@@ -211,14 +219,15 @@ impl Pass<'_> {
             .ids()
             .filter_map(|id| reader.tombstone(id).transpose())
             .collect::<Result<Vec<_>>>()?;
-        let has_left = records.is_empty()
+        let was_removed = records.is_empty()
             && tombstones.iter().any(|tombstone| {
                 tombstone.fate != TombstoneKind::Restored
                     && merged.current.fragment.updated_at <= tombstone.at
             });
-        Ok((!has_left && versions != [merged.clone()]).then_some((records, merged)))
+        Ok((!was_removed && versions != [merged.clone()]).then_some((records, merged)))
     }
 
+    /// Writes the version to the target, merged with what is there, and removes its aliases' files.
     fn publish(&mut self, mut version: Version) -> Result<()> {
         let file = Version::file_of(&version.current.fragment.id);
         let mut others = Vec::new();
@@ -230,31 +239,32 @@ impl Pass<'_> {
                 .map(|alias| Version::file_of(alias)),
         );
         for own in others.iter().chain([&file]) {
-            // This store has the fragment, so a file of it that cannot be read is replaced.
+            // This store has the fragment, so an unreadable file for it can be replaced.
             let Some(theirs) = self.dir.read::<Version>(own).unwrap_or_default().pop() else {
                 continue;
             };
             let fragment = &mut version.current.fragment;
-            let named = &theirs.current.fragment;
-            // An alias is this machine's own, and the others keep their names for the project and the peer.
-            if self.config.canonical(&named.project) == fragment.project {
-                fragment.project.clone_from(&named.project);
+            let their_fragment = &theirs.current.fragment;
+            // Aliases are local to this machine, so keep the target's names for the project and the
+            // peer.
+            if self.config.canonical(&their_fragment.project) == fragment.project {
+                fragment.project.clone_from(&their_fragment.project);
             }
-            if named
+            if their_fragment
                 .peer
                 .as_deref()
                 .map(|peer| self.config.canonical_peer(peer))
                 == fragment.peer.as_deref()
             {
-                fragment.peer.clone_from(&named.peer);
+                fragment.peer.clone_from(&their_fragment.peer);
             }
             if theirs.ids().all(|id| is_ulid(id))
                 && theirs.ids().any(|id| version.ids().any(|own| own == id))
-                && self.own_project(&named.project).is_some()
+                && self.synced_project(&their_fragment.project).is_some()
             {
                 version = version.merged(theirs);
-            } else if self.own_project(&named.project).is_none()
-                && named.updated_at >= version.current.fragment.updated_at
+            } else if self.synced_project(&their_fragment.project).is_none()
+                && their_fragment.updated_at >= version.current.fragment.updated_at
             {
                 return Ok(());
             }
@@ -267,7 +277,7 @@ impl Pass<'_> {
     }
 }
 
-/// Makes `records` one, which is `version` with this machine's use of it.
+/// Replaces `records` with one record for `version`, keeping this machine's usage data.
 fn store_version(
     writer: &mut Writer<'_>,
     mut records: Vec<Record>,
@@ -305,7 +315,7 @@ fn store_version(
     if let Some(own) = old.as_ref().map(|old| &old.fragment) {
         new.fragment.use_count = own.use_count;
         new.fragment.last_used_at = own.last_used_at;
-        // Only an edit renews it.
+        // Only a newer edit resets fading or takes the fragment out of the archive.
         if new.fragment.updated_at <= own.updated_at {
             new.fragment.idle_since = own.idle_since;
             if own.status == Status::Archived {

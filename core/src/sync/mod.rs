@@ -1,7 +1,8 @@
-//! Sync between a person's machines, through plain files in a folder or a git remote.
+//! Syncs a person's machines through plain files in a folder or a git remote.
 //!
-//! Each file holds a whole state, and merging two states gives the same in any order. So a sync needs no record of
-//! earlier ones, and one that is cut short or overtaken is made good by the next.
+//! Each file holds a complete state, and merging states gives the same result in any order. A sync
+//! therefore needs no record of earlier ones, and the next sync repairs one that was interrupted or
+//! that raced with another machine.
 
 mod conversations;
 mod deletions;

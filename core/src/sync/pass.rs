@@ -1,4 +1,5 @@
-//! One sync: deletions first, so that nothing deleted is passed on, then fragments, turns and retrospectives.
+//! Runs one sync: deletions first, so that nothing deleted is passed on, then fragments, turns and
+//! retrospectives.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -16,25 +17,29 @@ use crate::storage::{Milestone, Tombstone, TombstoneKind, WHOLE_STORE};
 use crate::support::{Error, ErrorKind, Result, Timestamp, Warning};
 use crate::{engine, forget};
 
+/// How many times a sync is tried when other machines keep pushing first.
 const ATTEMPTS: u32 = 6;
 const MAX_WARNINGS: usize = 100;
 
-/// A request to sync. By default: every project that is not excluded, without turns, with the setting `sync.target`.
+/// A request to sync. By default it uses the setting `sync.target`, covers every project that is
+/// not excluded, and leaves out turns.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SyncRequest {
-    /// A folder, or a git remote: a URL or a bare repository.
+    /// A folder or a git remote (a URL or a bare repository). By default the setting `sync.target`.
     pub target: Option<String>,
-    /// Also sends and takes the turns of conversations.
+    /// Whether to send and receive conversation turns too. Off by default.
     pub turns: bool,
-    /// Goes ahead with a remote that anyone can read.
+    /// Whether to skip the check that refuses a remote which anyone can read. Off by default.
     pub allow_public: bool,
+    /// The projects to sync. By default every project that is not excluded.
     pub projects: Option<Vec<String>>,
 }
 
 impl SyncRequest {
+    /// A request to sync with `target`, a folder or a git remote.
     pub fn new(target: impl Into<String>) -> Self {
         Self {
             target: Some(target.into()),
@@ -45,23 +50,29 @@ impl SyncRequest {
     setters! { set turns: bool, set allow_public: bool, each projects: String }
 }
 
+/// What a sync changed in the store and in the target.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Synced {
-    /// Fragments that the target added to this store, changed in it, and deleted from it.
+    /// How many fragments the sync added to this store.
     pub created: u64,
+    /// How many fragments the sync changed in this store.
     pub updated: u64,
+    /// How many fragments the sync deleted from this store.
     pub deleted: u64,
-    /// Turns, and days of retrospectives, that came in.
+    /// How many turns the sync added to this store.
     pub turns: u64,
+    /// How many daily retrospectives the sync added or changed in this store.
     pub retros: u64,
-    /// Files of the target that were written or removed.
+    /// How many files the sync wrote or removed in the target.
     pub pushed: u64,
-    /// Files that could not be taken in. They are left as they are, and the warnings name the first 100.
+    /// How many files were skipped because of an error. They are left unchanged, and the warnings
+    /// name the first 100.
     pub failed: u64,
-    /// Whether nothing had been synced to the target before, so that it was set up now.
+    /// Whether this sync set up the target, because nothing had been synced to it before.
     pub new_target: bool,
+    /// Problems that did not stop the sync, such as skipped files and edit conflicts.
     pub warnings: Vec<Warning>,
 }
 
@@ -73,12 +84,13 @@ pub struct Pass<'a> {
     /// The request's projects, by this store's names for them.
     pub named_projects: Option<&'a [String]>,
     pub dir: SyncDir<'a>,
-    /// By id, the latest fate that any machine has published.
+    /// The latest tombstone that any machine has published for each id.
     pub tombstones: BTreeMap<String, Tombstone>,
     pub report: &'a mut Synced,
 }
 
-/// Pulls from a folder or a git remote, merges, and pushes. Machines that sync in any order end with the same memories.
+/// Pulls from a folder or a git remote, merges, and pushes. Machines that sync in any order end
+/// with the same memories.
 pub fn sync_store(store: &Handle, request: SyncRequest) -> Result<Synced> {
     store.database().check_writable()?;
     let config = store.current_config()?;
@@ -133,8 +145,12 @@ pub fn sync_store(store: &Handle, request: SyncRequest) -> Result<Synced> {
         report.new_target = is_new;
         if target.push()? {
             drop(target);
-            if note_sync(store)? && report.new_target {
-                report.warnings.push(Warning::new("new_target", "nothing had been synced to this target, so it was set up as a new one; if you meant the one that you used before, check its spelling, and remove this one"));
+            if record_sync(store)? && report.new_target {
+                report.warnings.push(Warning::new(
+                    "new_target",
+                    "nothing had been synced to this target, so it was set up as a new one; if you \
+                     meant the one that you used before, check its spelling, and remove this one",
+                ));
             }
             if forget::purge(store)?.iter().any(|place| place == "wal") {
                 report.warnings.push(Warning::new(
@@ -156,6 +172,7 @@ pub fn sync_store(store: &Handle, request: SyncRequest) -> Result<Synced> {
     ))
 }
 
+/// Whether `id` is a ULID in its canonical spelling, and so safe to use as a file name.
 pub fn is_ulid(id: &str) -> bool {
     ulid::Ulid::from_string(id).is_ok_and(|parsed| parsed.to_string() == id)
 }
@@ -170,21 +187,23 @@ impl Pass<'_> {
     }
 
     /// This store's name for a project, if its text is to be synced.
-    pub fn own_project(&self, name: &str) -> Option<String> {
+    pub fn synced_project(&self, name: &str) -> Option<String> {
         let own = self.config.canonical(name);
         (self.covers(own) && permits(&self.config, own, Purpose::Sync)).then(|| own.to_owned())
     }
 
+    /// The store's projects whose text is to be synced.
     pub fn projects(&self) -> Result<Vec<(ProjectId, String)>> {
         Ok(self
             .store
             .database()
             .read(|reader| reader.projects())?
             .into_iter()
-            .filter(|(_, name)| self.own_project(name).is_some())
+            .filter(|(_, name)| self.synced_project(name).is_some())
             .collect())
     }
 
+    /// Adds a warning, unless it is a repeat or the report already has `MAX_WARNINGS`.
     pub fn warn(&mut self, warning: Warning) {
         let warnings = &mut self.report.warnings;
         warnings.extend(
@@ -192,8 +211,8 @@ impl Pass<'_> {
         );
     }
 
-    /// Notes what is wrong with one file, and goes on.
-    pub fn tolerating<T>(&mut self, file: &Path, outcome: Result<T>) -> Result<Option<T>> {
+    /// Turns an error about one file into a warning and `None`. Other errors are returned.
+    pub fn skip_on_error<T>(&mut self, file: &Path, outcome: Result<T>) -> Result<Option<T>> {
         match outcome {
             Err(error) if error.is_about_one_item() => {
                 self.report.failed += 1;
@@ -207,7 +226,8 @@ impl Pass<'_> {
         }
     }
 
-    pub fn is_deleted(&self, id: &str) -> Option<Timestamp> {
+    /// When the id was deleted, if its latest tombstone is a deletion.
+    pub fn deletion_time(&self, id: &str) -> Option<Timestamp> {
         self.tombstones
             .get(id)
             .filter(|tombstone| tombstone.fate == TombstoneKind::Deleted)
@@ -215,8 +235,8 @@ impl Pass<'_> {
     }
 }
 
-/// Records that this store has synced. Returns whether it had before.
-fn note_sync(store: &Handle) -> Result<bool> {
+/// Records that this store has synced. Returns whether it had synced before.
+fn record_sync(store: &Handle) -> Result<bool> {
     let had_synced = store
         .database()
         .read(|reader| reader.milestone(WHOLE_STORE, Milestone::Sync))?
@@ -245,6 +265,8 @@ pub fn unreachable_copies_warning(store: &Handle) -> Result<Option<Warning>> {
             .any(|(_, name)| !permits(&reader.config, name, Purpose::Sync));
         Ok(has_excluded || reader.has_dropped_anything()?)
     })?;
-    let message = "a sync target may still hold the text, in what has faded or expired here or in an excluded project; to mask it there, sync a new, empty store with the target and its turns, scrub that store, and sync it again";
+    let message = "a sync target may still hold the text, in what has faded or expired here \
+         or in an excluded project; to mask it there, sync a new, empty store with the target \
+         and its turns, scrub that store, and sync it again";
     Ok(may_hold_more.then(|| Warning::new("in_sync_target", message)))
 }

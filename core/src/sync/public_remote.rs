@@ -9,7 +9,7 @@ use crate::project;
 use crate::project::{Git, RemoteUrl};
 use crate::support::{Error, ErrorKind, Result, Warning, Watch};
 
-const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
+const CHECK_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// What git says when a server wants credentials, or hides a private repository.
 const REFUSALS: [&str; 6] = [
@@ -21,11 +21,12 @@ const REFUSALS: [&str; 6] = [
     "access denied",
 ];
 
-/// Fails if the remote answers without credentials. Returns a warning if that could not be told.
+/// Fails if the remote is readable without credentials. Returns a warning if the check is
+/// inconclusive.
 pub fn check_private(url: &str, watch: &Watch) -> Result<Option<Warning>> {
     let scratch = tempfile::tempdir()
         .map_err(|error| Error::io("create a folder in", &std::env::temp_dir(), error))?;
-    let mut doubt = None;
+    let mut inconclusive = None;
     for destination in destinations(url, scratch.path(), watch)? {
         let mut failure = None;
         let mut is_private = false;
@@ -33,7 +34,8 @@ pub fn check_private(url: &str, watch: &Watch) -> Result<Option<Warning>> {
             match ask_anonymously(&url, scratch.path(), watch) {
                 Ok(_) => {
                     return Err(Error::invalid(format!(
-                        "anyone can read {url}, so nothing was synced; make it private, or pass the option `allow_public`"
+                        "anyone can read {url}, so nothing was synced; make it private, or \
+                         pass the option `allow_public`"
                     )));
                 }
                 Err(error) if REFUSALS.iter().any(|sign| error.message().contains(sign)) => {
@@ -43,12 +45,19 @@ pub fn check_private(url: &str, watch: &Watch) -> Result<Option<Warning>> {
                 Err(error) => return Err(error),
             }
         }
-        doubt = doubt.or(failure.filter(|_| !is_private));
+        inconclusive = inconclusive.or(failure.filter(|_| !is_private));
     }
-    Ok(doubt.map(|error| Warning::new("privacy_unknown", format!("it could not be told whether the remote is private ({error}); check that, and pass the option `allow_public` to skip this"))))
+    Ok(inconclusive.map(|error| {
+        let message = format!(
+            "it could not be told whether the remote is private ({error}); check that, and \
+             pass the option `allow_public` to skip this"
+        );
+        Warning::new("privacy_unknown", message)
+    }))
 }
 
-/// The URLs that git really fetches from and pushes to, after the user's `insteadOf` and `pushInsteadOf`.
+/// The URLs that git really fetches from and pushes to, after the user's `insteadOf` and
+/// `pushInsteadOf`.
 fn destinations(url: &str, scratch: &Path, watch: &Watch) -> Result<BTreeSet<String>> {
     Git::in_folder(scratch, watch).run(&["init", "--quiet", "resolve"])?;
     let repository = scratch.join("resolve");
@@ -62,7 +71,8 @@ fn destinations(url: &str, scratch: &Path, watch: &Watch) -> Result<BTreeSet<Str
         .collect())
 }
 
-/// The hosts that an ssh host may stand for. `ssh -G` is exact, and the file serves where ssh is missing.
+/// The real host names behind an ssh host, which may be an alias. `ssh -G` is exact, and the ssh
+/// config file covers machines without ssh.
 fn real_hosts(host: &str) -> BTreeSet<String> {
     let output = Command::new("ssh")
         .args(["-G", "--", host])
@@ -87,7 +97,7 @@ fn real_hosts(host: &str) -> BTreeSet<String> {
     hosts
 }
 
-/// The URLs under which a stranger would try the remote: without credentials, and over https in place of ssh.
+/// The URLs that an anonymous user would try: without credentials, and with https in place of ssh.
 fn anonymous_urls(url: &str, real_hosts: impl Fn(&str) -> BTreeSet<String>) -> Vec<String> {
     let Some(RemoteUrl {
         scheme,
@@ -111,7 +121,7 @@ fn anonymous_urls(url: &str, real_hosts: impl Fn(&str) -> BTreeSet<String>) -> V
 /// Lists the remote's branches with none of the user's settings or credentials.
 fn ask_anonymously(url: &str, empty_home: &Path, watch: &Watch) -> Result<String> {
     let mut git = Git::in_folder(empty_home, watch);
-    git.timeout = PROBE_TIMEOUT;
+    git.timeout = CHECK_TIMEOUT;
     git.run_with(&["ls-remote", "--", url], |command| {
         for name in [
             "GIT_ASKPASS",

@@ -7,7 +7,8 @@ use crate::engine::SyncClone;
 use crate::project::Git;
 use crate::support::{Error, FileLock, Result, Watch, paths};
 
-/// For the clone alone: nothing of the remote's or the user's is to run, link or convert.
+/// Git settings for the clone only. They stop the remote's content and the user's settings from
+/// running programs, creating symlinks or converting line endings.
 const SETTINGS: [&str; 7] = [
     "core.symlinks=false",
     "core.autocrlf=false",
@@ -18,7 +19,8 @@ const SETTINGS: [&str; 7] = [
     "user.email=memcore@localhost",
 ];
 
-/// It is cloned afresh each time and then removed, so that no second copy of the memories stays on this machine.
+/// A git remote. Each sync makes a fresh clone and then removes it, so that no second copy of the
+/// memories stays on this machine.
 pub struct Remote<'a> {
     url: String,
     clone: PathBuf,
@@ -40,10 +42,11 @@ impl<'a> Remote<'a> {
 
 impl Target for Remote<'_> {
     fn pull(&mut self) -> Result<&Path> {
-        // A sync that was killed has left its clone.
+        // A sync that was killed may have left its clone behind.
         let _ = std::fs::remove_dir_all(&self.clone);
         paths::create_private_dir(&self.clone)?;
-        // Names that the user's settings would otherwise choose, and that machines must agree on.
+        // Fix the branch and remote names, which machines must agree on whatever the user's git
+        // settings say.
         let mut arguments = vec!["-c", "init.defaultBranch=main", "clone", "--origin=origin"];
         arguments.extend(["--quiet", "--no-local", "--depth=1", "--no-single-branch"]);
         arguments.extend(
@@ -71,7 +74,7 @@ impl Target for Remote<'_> {
             return Ok(true);
         }
         git.run(&["commit", "--quiet", "--message", "Sync memories"])?;
-        let was_overtaken = |error: &Error| {
+        let lost_race = |error: &Error| {
             [
                 "fetch first",
                 "non-fast-forward",
@@ -90,7 +93,7 @@ impl Target for Remote<'_> {
             "origin",
             &format!("HEAD:{}", branch.trim()),
         ]) {
-            Err(error) if was_overtaken(&error) => Ok(false),
+            Err(error) if lost_race(&error) => Ok(false),
             pushed => pushed.map(|_| true),
         }
     }
@@ -102,7 +105,8 @@ impl Drop for Remote<'_> {
     }
 }
 
-/// If the remote's HEAD names no branch that exists, git checks nothing out. This takes the branch that has the memories.
+/// Checks out an existing branch, preferring `main` and then `master`. Git checks out nothing if
+/// the remote's HEAD names a branch that does not exist.
 fn check_out_existing_branch(git: &Git<'_>) -> Result<()> {
     let references = git.run(&["for-each-ref", "--format=%(refname)"])?;
     if references

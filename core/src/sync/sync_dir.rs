@@ -1,4 +1,7 @@
-//! The files of a target. Their names are made here, and no link is followed, so nothing outside it is read or written.
+//! Reads and writes the files of a sync target.
+//!
+//! File names are sanitized and symlinks are never followed, so nothing outside the target is read
+//! or written.
 
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -8,20 +11,25 @@ use serde::de::DeserializeOwned;
 
 use crate::support::{Error, ErrorKind, Result, limits, paths, to_text};
 
+/// The lock file in a folder target.
 pub const LOCK: &str = ".memcore-lock";
-const DRAFT: &str = ".memcore-draft-";
+/// The prefix of temporary files, which are renamed into place once complete.
+const TEMP_PREFIX: &str = ".memcore-draft-";
+/// The file that marks a folder as a sync target, and records its layout version.
 const MARKER: &str = "memcore-sync.json";
 const LAYOUT: u64 = 1;
 
+/// The folder that holds a target's files. All paths given to it are relative to its root.
 pub struct SyncDir<'a> {
     root: &'a Path,
     /// How many files have been written or removed.
     pub changed: u64,
-    /// Whether it had no marker, and so was no target until now.
+    /// Whether the folder had no marker file before it was opened.
     pub is_new: bool,
 }
 
-/// A file's name for any text. What had to be altered, or might clash where case is ignored, gets a hash.
+/// A portable file name for any text. A hash is appended if the text had to be altered or might
+/// collide on a case-insensitive file system.
 pub fn safe_name(name: &str) -> String {
     let kept: String = name
         .chars()
@@ -43,13 +51,14 @@ pub fn safe_name(name: &str) -> String {
 }
 
 impl<'a> SyncDir<'a> {
+    /// Opens the folder, and marks it as a target if it is new. Fails if its layout is newer.
     pub fn open(root: &'a Path) -> Result<Self> {
         let mut dir = Self {
             root,
             changed: 0,
             is_new: false,
         };
-        dir.clear_drafts();
+        dir.remove_temp_files();
         match dir
             .read::<serde_json::Value>(MARKER.as_ref())?
             .pop()
@@ -73,7 +82,8 @@ impl<'a> SyncDir<'a> {
         Ok(Self { changed: 0, ..dir })
     }
 
-    fn place(&self, file: &Path) -> Result<PathBuf> {
+    /// The full path of `file`. Fails if any part of it below the root is a symlink.
+    fn checked_path(&self, file: &Path) -> Result<PathBuf> {
         match file
             .ancestors()
             .find(|part| !part.as_os_str().is_empty() && self.root.join(part).is_symlink())
@@ -89,9 +99,9 @@ impl<'a> SyncDir<'a> {
         }
     }
 
-    /// The files with this ending in a folder and below it, from the root and in order.
-    pub fn list(&self, folder: &str, ending: &str) -> Result<Vec<PathBuf>> {
-        let folder = self.place(folder.as_ref())?;
+    /// The sorted paths, relative to the root, of all files under `folder` with this extension.
+    pub fn list(&self, folder: &str, wanted_extension: &str) -> Result<Vec<PathBuf>> {
+        let folder = self.checked_path(folder.as_ref())?;
         let mut files = Vec::new();
         for entry in ignore::WalkBuilder::new(&folder)
             .standard_filters(false)
@@ -103,7 +113,10 @@ impl<'a> SyncDir<'a> {
             let entry =
                 entry.map_err(|error| Error::io("read", &folder, std::io::Error::other(error)))?;
             if entry.file_type().is_some_and(|kind| kind.is_file())
-                && entry.path().extension().is_some_and(|own| own == ending)
+                && entry
+                    .path()
+                    .extension()
+                    .is_some_and(|own| own == wanted_extension)
             {
                 files.extend(entry.path().strip_prefix(self.root).map(Path::to_owned));
             }
@@ -111,9 +124,10 @@ impl<'a> SyncDir<'a> {
         Ok(files)
     }
 
-    /// The JSON values of a file, or none if it is missing. One that is not of this shape is `invalid_input`.
+    /// The JSON values in a file, or none if it is missing. Fails with `invalid_input` if a value
+    /// does not have the expected shape.
     pub fn read<T: DeserializeOwned>(&self, file: &Path) -> Result<Vec<T>> {
-        let path = self.place(file)?;
+        let path = self.checked_path(file)?;
         let mut bytes = Vec::new();
         if !path.is_file() {
             return Ok(Vec::new());
@@ -136,9 +150,10 @@ impl<'a> SyncDir<'a> {
         })
     }
 
-    /// One value a line, unless the file holds just that. It appears whole or not at all. With no values it is removed.
+    /// Writes one JSON value per line, atomically. Leaves the file alone if it already has this
+    /// content, and removes it if there are no values.
     pub fn write<T: Serialize>(&mut self, file: &Path, values: &[T]) -> Result<()> {
-        let path = self.place(file)?;
+        let path = self.checked_path(file)?;
         let text = values
             .iter()
             .map(|value| Ok(to_text(value)? + "\n"))
@@ -150,13 +165,15 @@ impl<'a> SyncDir<'a> {
             && !std::fs::read(&path).is_ok_and(|old| old == text.as_bytes())
         {
             paths::create_private_dir(paths::parent_of(&path))?;
-            // Not synced to disk, since the store still has all of it.
-            let draft = self.root.join(format!("{DRAFT}{}", std::process::id()));
+            // No fsync is needed, since the store still holds all of this data.
+            let temp_file = self
+                .root
+                .join(format!("{TEMP_PREFIX}{}", std::process::id()));
             paths::private_file_options()
                 .create_new(true)
-                .open(&draft)
+                .open(&temp_file)
                 .and_then(|mut out| out.write_all(text.as_bytes()))
-                .and_then(|()| std::fs::rename(&draft, &path))
+                .and_then(|()| std::fs::rename(&temp_file, &path))
                 .map_err(failed)?;
         } else {
             return Ok(());
@@ -165,15 +182,16 @@ impl<'a> SyncDir<'a> {
         Ok(())
     }
 
-    /// Removes the drafts of syncs that were killed, which may hold text that has been deleted since.
-    fn clear_drafts(&self) {
-        let drafts = self
+    /// Removes temporary files left by killed syncs. They may hold text that has since been
+    /// deleted.
+    fn remove_temp_files(&self) {
+        let temp_files = self
             .root
             .read_dir()
             .into_iter()
             .flatten()
             .flatten()
-            .filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT));
-        drafts.for_each(|draft| drop(std::fs::remove_file(draft.path())));
+            .filter(|entry| entry.file_name().to_string_lossy().starts_with(TEMP_PREFIX));
+        temp_files.for_each(|temp_file| drop(std::fs::remove_file(temp_file.path())));
     }
 }

@@ -7,11 +7,12 @@ use super::remote::Remote;
 use super::sync_dir;
 use crate::support::{Error, ErrorKind, FileLock, Result, Warning, Watch, paths};
 
-/// Where the files are kept.
+/// A place that machines exchange files through.
 pub trait Target {
-    /// A folder with the files as they are now, to be read and changed.
+    /// Returns a local folder with the target's current files, for the caller to read and change.
     fn pull(&mut self) -> Result<&Path>;
-    /// Publishes the changes. Returns false if another machine got there first, so that all is to be done again.
+    /// Publishes the changes. Returns false if another machine pushed first, in which case the sync
+    /// must start again.
     fn push(&mut self) -> Result<bool>;
 }
 
@@ -30,7 +31,8 @@ impl Target for Folder {
     }
 }
 
-/// A URL or a bare repository is a git remote, and any other path a folder. `store` is the store's file.
+/// Opens a URL or a bare repository as a git remote, and any other path as a folder. `store` is the
+/// path of the store's file.
 pub fn open<'a>(
     name: &str,
     store: &Path,
@@ -42,7 +44,8 @@ pub fn open<'a>(
     let name = name.trim();
     if name.is_empty() || name.starts_with('-') || pattern!("^[A-Za-z0-9]+::").is_match(name) {
         return Err(Error::invalid(
-            "that is no target; give a folder, or a git URL such as git@github.com:you/memories.git",
+            "that is no target; give a folder, or a git URL such as \
+             git@github.com:you/memories.git",
         ));
     }
     let absolute = || std::path::absolute(&path).map_err(|error| Error::io("find", &path, error));
@@ -66,7 +69,7 @@ pub fn open<'a>(
         )))
     } else {
         paths::create_private_dir(&path)?;
-        // Some shared folders have no locks, and sync is sound without.
+        // Some shared folders do not support locks, and sync is correct without one.
         let is_link = path.join(sync_dir::LOCK).is_symlink();
         let lock = match (!is_link)
             .then(|| FileLock::acquire(&path.join(sync_dir::LOCK), watch))

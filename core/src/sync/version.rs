@@ -9,13 +9,15 @@ use crate::storage::{Reader, Record, Revision};
 use crate::support::{Result, limits};
 use crate::write::clean::union;
 
+/// The target's folder for fragments.
 pub const FOLDER: &str = "fragments";
 
+/// The content of a fragment's file: its current revision and history, without local usage data.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Version {
     #[serde(flatten)]
     pub current: Revision,
-    /// Counts its changes, also those that make no revision, such as being superseded.
+    /// A counter of changes, including those that make no revision, such as being superseded.
     pub edition: u32,
     pub history: Vec<Revision>,
     pub id_aliases: Vec<String>,
@@ -44,10 +46,11 @@ impl Version {
             history: history.collect(),
             id_aliases: reader.id_aliases(record.row)?,
         }
-        .tidied())
+        .normalized())
     }
 
-    /// The id must be a ULID. Its end is random, which spreads the files over the folders.
+    /// The fragment's file in the target. `id` must be a ULID, whose random last characters spread
+    /// the files over subfolders.
     pub fn file_of(id: &str) -> PathBuf {
         [
             FOLDER,
@@ -64,9 +67,9 @@ impl Version {
             .chain(&self.id_aliases)
     }
 
-    /// Whether they differ in text, and each was written without knowing of the other.
+    /// Whether the two differ in text and neither descends from the other.
     pub fn conflicts_with(&self, other: &Self) -> bool {
-        let knows = |a: &Self, b: &Self| {
+        let descends_from = |a: &Self, b: &Self| {
             a.history
                 .iter()
                 .chain([&a.current])
@@ -76,13 +79,15 @@ impl Version {
         let theirs = &other.current.fragment;
         own.content != theirs.content
             && own.source.surface != DERIVED
-            && !knows(self, other)
-            && !knows(other, self)
+            && !descends_from(self, other)
+            && !descends_from(other, self)
     }
 
-    /// The later edit stays, and the other joins its history. It keeps the oldest id.
+    /// Merges two versions. The later edit becomes current, the other goes into the history, and
+    /// the oldest id becomes the fragment's id.
     pub fn merged(self, other: Self) -> Self {
-        // Of one revision, the more masked one stays, so that a scrub travels.
+        // Between two copies of one revision the more masked one wins, so that a scrub reaches
+        // other machines.
         let rank = |version: &Self| {
             let fragment = &version.current.fragment;
             let text = json(&version.current);
@@ -132,10 +137,12 @@ impl Version {
                 .into_iter()
                 .chain((!is_rewritten && !is_copy).then_some(loser.current)),
         );
-        winner.tidied()
+        winner.normalized()
     }
 
-    fn tidied(mut self) -> Self {
+    /// Deduplicates the aliases and the history, and sorts the history. Of two copies of a
+    /// revision, the more masked one is kept.
+    fn normalized(mut self) -> Self {
         self.id_aliases.dedup();
         self.id_aliases
             .retain(|alias| *alias != self.current.fragment.id);

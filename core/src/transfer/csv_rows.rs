@@ -1,4 +1,4 @@
-//! CSV, with its delimiter and its header row found by looking for the content column.
+//! Reads CSV, detecting the delimiter and the header row by looking for the content column.
 
 use std::cell::{Cell, RefCell};
 use std::io;
@@ -13,9 +13,9 @@ use crate::support::limits::{LINE_BYTES, LINE_VALUES, too_many_values};
 use crate::support::{Error, Result};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
-/// Rows of title and notes that may stand above the header.
+/// How many rows are searched for the header, since titles and notes may come before it.
 const MAX_TITLE_ROWS: usize = 20;
-/// Read after the file's last line. If it lands inside a cell, a quote was never closed.
+/// Appended to the input. If it ends up inside a cell, a quote was never closed.
 const END_MARK: &[u8] = b"\n\xff\0\n";
 
 fn reader<R: Read>(input: R, delimiter: u8) -> csv::Reader<R> {
@@ -39,6 +39,7 @@ struct Layout {
     columns: Vec<String>,
 }
 
+/// Tries each delimiter and each of the first rows, and picks the likeliest header.
 fn find_layout(sample: &[u8], mapping: &Mapping) -> Result<Layout> {
     let mut layouts = Vec::new();
     for delimiter in DELIMITERS {
@@ -81,11 +82,10 @@ fn find_layout(sample: &[u8], mapping: &Mapping) -> Result<Layout> {
     let likeliest = header
         .or_else(|| layouts.iter().position(is_header))
         .or_else(|| layouts.iter().position(|layout| filled(layout) > 1));
-    let layout = if layouts.is_empty() {
+    if layouts.is_empty() {
         return Err(Error::invalid("the file has no header row"));
-    } else {
-        layouts.swap_remove(likeliest.unwrap_or(0))
-    };
+    }
+    let layout = layouts.swap_remove(likeliest.unwrap_or(0));
     if layout.columns.iter().any(|name| name.contains('\u{fffd}')) {
         return Err(wrong_encoding());
     }
@@ -93,10 +93,12 @@ fn find_layout(sample: &[u8], mapping: &Mapping) -> Result<Layout> {
     Ok(layout)
 }
 
+/// Whether the sample has a header row with the columns that the mapping needs.
 pub fn has_header(sample: &[u8], mapping: &Mapping) -> bool {
     find_layout(sample, mapping).is_ok()
 }
 
+/// Passes each data row to `sink` with its line number. `sample` is the start of `input`.
 pub fn read(
     input: impl Read,
     sample: &[u8],
@@ -108,13 +110,13 @@ pub fn read(
         rows_above,
         columns,
     } = find_layout(sample, mapping)?;
-    let room = Cell::new(0);
+    let bytes_left = Cell::new(0);
     let cells = Cell::new(0);
     let stray_quotes = RefCell::default();
     let mut rows = reader(
-        Checked {
+        CheckedReader {
             inner: input.chain(END_MARK),
-            room: &room,
+            bytes_left: &bytes_left,
             cells: &cells,
             stray_quotes: &stray_quotes,
             delimiter,
@@ -125,7 +127,7 @@ pub fn read(
     );
     let mut record = ByteRecord::new();
     for index in 0.. {
-        room.set(LINE_BYTES);
+        bytes_left.set(LINE_BYTES);
         cells.set(0);
         let start = rows.position().line();
         match rows.read_byte_record(&mut record) {
@@ -134,12 +136,12 @@ pub fn read(
             Err(_) if cells.get() > LINE_VALUES => {
                 return sink(start, Err(too_many_values().about("reading stopped here")));
             }
-            Err(_) if room.get() == 0 => {
+            Err(_) if bytes_left.get() == 0 => {
                 return sink(start, Err(line_too_long().about("reading stopped here")));
             }
             Err(error) => return Err(cannot_read(error.into())),
         }
-        // Counted back from the end, because the reader passes over blank lines before a row.
+        // Count back from the row's end, because the reader skips blank lines before a row.
         let line_breaks = record
             .as_slice()
             .iter()
@@ -166,7 +168,8 @@ pub fn read(
             sink(
                 line,
                 Err(Error::invalid(
-                    "a quote opened in this row is never closed, so the rest of the file was not read; close it",
+                    "a quote opened in this row is never closed, so the rest of the file was \
+                     not read; close it",
                 )),
             )?;
         } else if index > rows_above
@@ -180,12 +183,12 @@ pub fn read(
     Ok(())
 }
 
-/// The row's cells that are not empty. A column that the header names twice gives a list.
+/// The row's non-empty cells by column name. A column that the header names twice gives a list.
 fn fields(record: &ByteRecord, columns: &[String]) -> Result<Fields> {
     let mut fields = Fields::new();
     for (index, cell) in record.iter().enumerate() {
         let cell = std::str::from_utf8(cell).map_err(|_| wrong_encoding())?;
-        // The indentation of several lines may mean something.
+        // Keep the leading indentation of a multi-line cell, which may be significant.
         let cell = if cell.trim().contains('\n') {
             cell.trim_end()
         } else {
@@ -215,12 +218,13 @@ fn fields(record: &ByteRecord, columns: &[String]) -> Result<Fields> {
     Ok(fields)
 }
 
-/// Watches the bytes on their way to the parser, which would take an endless row or a stray quote without a word.
-struct Checked<'a, R> {
+/// Checks the bytes before they reach the CSV parser, which would silently accept an endless row or
+/// a stray quote.
+struct CheckedReader<'a, R> {
     inner: R,
-    /// Reading fails once this many more bytes have passed.
-    room: &'a Cell<usize>,
-    /// Or once the row has too many cells.
+    /// How many more bytes the current row may have before reading fails.
+    bytes_left: &'a Cell<usize>,
+    /// How many cells the current row has so far. Reading fails above `LINE_VALUES`.
     cells: &'a Cell<usize>,
     /// The offsets at which text follows a closing quote.
     stray_quotes: &'a RefCell<Vec<u64>>,
@@ -237,13 +241,14 @@ enum Quoting {
     Closed,
 }
 
-impl<R: Read> Read for Checked<'_, R> {
+impl<R: Read> Read for CheckedReader<'_, R> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        if self.room.get() == 0 || self.cells.get() > LINE_VALUES {
+        if self.bytes_left.get() == 0 || self.cells.get() > LINE_VALUES {
             return Err(io::ErrorKind::InvalidData.into());
         }
         let length = self.inner.read(into)?;
-        self.room.set(self.room.get().saturating_sub(length));
+        self.bytes_left
+            .set(self.bytes_left.get().saturating_sub(length));
         for byte in &into[..length] {
             self.quoting = match (self.quoting, *byte) {
                 (Quoting::Open, b'"') | (Quoting::Closed, b' ') => Quoting::Closed,

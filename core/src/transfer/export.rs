@@ -1,4 +1,4 @@
-//! The lossless export: a header, then one entry a line.
+//! Exports a store, and defines the lossless format: a header, then one entry per line.
 
 use std::io::{BufWriter, Write};
 use std::path::Path;
@@ -16,14 +16,15 @@ use crate::storage::{Reader, Record, RetroPart, Revision, StoredTurn};
 use crate::support::{Error, ErrorKind, Result, Stage, Watch, harmless, to_text, write_atomically};
 
 word_enum! {
-    /// The two kinds of JSON are lossless.
+    /// The format of an export. The two JSON formats are lossless.
     ExportFormat as "format" {
+        /// One JSON object per line. This is the default.
         JsonLines = "jsonl",
-        /// One array.
+        /// The same objects as JSON Lines, in one array.
         Json = "json",
-        /// The fragments without their history and vectors, for a spreadsheet. It reads back.
+        /// The fragments without their history and vectors, for a spreadsheet. It can be imported.
         Csv = "csv",
-        /// For reading.
+        /// A document for people to read. It cannot be imported.
         Markdown = "markdown" | "md",
     }
 }
@@ -40,12 +41,16 @@ impl ExportFormat {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Export {
+    /// The format to write. By default the one that the file's extension names, or else JSON Lines.
     pub format: Option<ExportFormat>,
+    /// The projects to export, in place of the handle's project.
     pub projects: Option<Vec<String>>,
+    /// Whether to export every project. It cannot be combined with `projects`.
     pub all_projects: bool,
 }
 
 impl Export {
+    /// A request to export the handle's project in the default format.
     pub fn new() -> Self {
         Self::default()
     }
@@ -53,18 +58,24 @@ impl Export {
     setters! { some format: ExportFormat, each projects: String, set all_projects: bool }
 }
 
+/// What an export wrote.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ExportReport {
+    /// How many fragments were written.
     pub fragments: u64,
+    /// How many earlier revisions were written. Always 0 for CSV and Markdown.
     pub revisions: u64,
+    /// How many conversation turns were written. Always 0 for CSV and Markdown.
     pub turns: u64,
+    /// The names of the exported projects.
     pub projects: Vec<String>,
-    /// How many projects with fragments were out of scope.
+    /// How many other projects have fragments and were not exported.
     pub other_projects: u64,
 }
 
+/// The first entry of a lossless export. `model`, `width` and `fingerprint` describe its vectors.
 #[derive(Serialize, Deserialize)]
 pub struct Header {
     pub memcore_export: u32,
@@ -78,6 +89,7 @@ impl Header {
     pub const VERSION: u32 = 1;
 }
 
+/// An entry that follows the header in a lossless export.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "record", rename_all = "snake_case")]
 pub enum Entry {
@@ -94,16 +106,17 @@ pub enum Entry {
         alias: String,
         peer: String,
     },
-    /// Comes before its fragment, on a line of its own, so that no line outgrows the limit.
+    /// An earlier revision of the next fragment. Each has its own line, so that a long history does
+    /// not exceed the line limit.
     Revision(Revision),
     Fragment(StoredFragment),
     Turn(StoredTurn),
-    /// The ids of events that have been taken in, so that their transcripts bring nothing back.
+    /// The ids of events already ingested, so that reading their transcripts again adds nothing.
     Seen {
         project: String,
         ids: Vec<String>,
     },
-    /// What judges said of pairs of findings.
+    /// A judge's cached answers on whether two findings are the same.
     Judgements {
         project: String,
         answers: Vec<(String, bool)>,
@@ -113,13 +126,14 @@ pub enum Entry {
         #[serde(flatten)]
         part: RetroPart,
     },
-    /// Shows that the file was not cut short.
+    /// The last entry, which shows that the file was not truncated.
     End {
         fragments: u64,
     },
 }
 
-/// A fragment as `get` shows it, which imports too, with what only an export has.
+/// A fragment with the extra fields that only an export has. They are optional, so the output of
+/// `get` can be imported too.
 #[derive(Serialize, Deserialize)]
 pub struct StoredFragment {
     #[serde(flatten)]
@@ -142,6 +156,7 @@ impl StoredFragment {
     }
 }
 
+/// Writes entries as JSON Lines, or as a JSON array with one entry per line.
 struct Lines<'a> {
     out: &'a mut dyn Write,
     is_array: bool,
@@ -172,7 +187,7 @@ pub fn cannot_write(error: std::io::Error) -> Error {
     Error::new(ErrorKind::Io, format!("cannot write the export: {error}")).caused_by(error)
 }
 
-/// The fragments of one snapshot, a page at a time.
+/// Reads the fragments of one snapshot a page at a time, and reports progress.
 pub struct Pages<'a> {
     reader: &'a Reader<'a>,
     pub scope: &'a [(ProjectId, String)],
@@ -280,7 +295,7 @@ fn write_lossless(
         .filter(|(project, _)| *project == EVERY_PROJECT || is_in_scope(project))
     {
         for (name, value) in values {
-            // The names of other projects stay out of one project's export.
+            // Leave the names of other projects out of the exported `exclude` setting.
             let excluded = || {
                 config
                     .of(EVERY_PROJECT)
@@ -370,7 +385,7 @@ fn write_lossless(
     lines.finish().map(|()| report)
 }
 
-/// Returns the number of earlier revisions.
+/// Writes a fragment, preceded by its earlier revisions. Returns the number of those.
 fn write_record(reader: &Reader<'_>, record: Record, lines: &mut Lines<'_>) -> Result<u64> {
     let Record {
         row,
@@ -419,7 +434,7 @@ pub fn export_to(store: &Handle, out: impl Write, request: &Export) -> Result<Ex
     })
 }
 
-/// As `export_to`, into a private file that appears only once it is whole.
+/// Like `export_to`, but atomically writes a file that only its owner can read.
 pub fn export(store: &Handle, path: impl AsRef<Path>, request: &Export) -> Result<ExportReport> {
     let path = store.other_file(path.as_ref())?;
     let is_spreadsheet = path.extension().is_some_and(|own| {

@@ -1,16 +1,17 @@
-//! The YAML at the top of a Markdown file.
+//! Parses the YAML front matter of a Markdown file.
 
 use serde_json::Value;
 use yaml_rust2::{Yaml, YamlLoader};
 
 use super::rows::Fields;
 
-/// A longer entry is taken as text, which bounds the depth that the parser recurses to.
+/// A longer entry is treated as plain text, which bounds the parser's recursion depth.
 const MAX_PARSED_BYTES: usize = 4096;
 
 /// The fields at the top of the text, by their names in lower case, and the rest of the text.
 ///
-/// Each entry is parsed by itself, because agents' files often have one that is not valid YAML, such as `globs: *.ts`.
+/// Each entry is parsed by itself, because agents' files often have one that is not valid YAML,
+/// such as `globs: *.ts`.
 pub fn front_matter(text: &str) -> (Fields, &str) {
     let block = pattern!(
         r"(?s)^\s*--- *\n((?:(?:#[^\n]*)?\n)*[^\s#:][^\n:]{0,40}:(?:[ \t][^\n]*)?(?:\n.*?)??)\n--- *(?:\n|$)"
@@ -25,13 +26,14 @@ pub fn front_matter(text: &str) -> (Fields, &str) {
     (fields.collect(), &text[found.get_match().end()..])
 }
 
-/// What follows a field's colon, as a text or a list of texts.
+/// Parses the source after a field's colon into a string or a list of strings.
 fn value_of(source: &str) -> Option<Value> {
     let plain = source.trim();
-    // In a plain line, people mean `#12` and `1.10` as they wrote them, and not as a comment or a number.
+    // Keep a plain one-line value as written. YAML would read `#12` as a comment and `1.10` as a
+    // number.
     let is_structured =
         plain.starts_with(['[', '"', '\'', '|', '>']) || source.trim_end().contains('\n');
-    // Aliases can multiply a small document into gigabytes.
+    // YAML aliases can expand a small document into gigabytes.
     let is_safe =
         source.len() <= MAX_PARSED_BYTES && !(source.contains('&') && source.contains('*'));
     let parsed = (is_structured && is_safe)

@@ -1,4 +1,4 @@
-//! JSON and JSON Lines, one item in memory at a time.
+//! Reads JSON and JSON Lines, with one item in memory at a time.
 
 use std::io::{BufRead, Read};
 
@@ -27,6 +27,7 @@ fn parse(bytes: &[u8]) -> Result<Fields> {
     }
 }
 
+/// Passes each non-blank line to `sink`, parsed, with its line number.
 pub fn read_lines(mut input: impl BufRead, sink: &mut Sink<'_>) -> Result<()> {
     let mut line = Vec::new();
     for number in 1.. {
@@ -50,9 +51,10 @@ pub fn read_lines(mut input: impl BufRead, sink: &mut Sink<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Cuts an array, or a run of values, into items by their brackets alone. So one bad item spoils no other.
+/// Splits an array, or a sequence of values, into items by matching brackets, so that one invalid
+/// item does not affect the others.
 ///
-/// The items lie in up to `levels` arrays.
+/// Up to `levels` nested arrays around the items are unwrapped.
 pub fn read_values(input: impl BufRead, levels: u8, sink: &mut Sink<'_>) -> Result<()> {
     let mut item = Vec::new();
     let mut line = 1;

@@ -1,4 +1,4 @@
-//! From a row's columns to a fragment's fields.
+//! Maps a row's columns to a fragment's fields.
 
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
@@ -33,7 +33,8 @@ const FIELDS: [&str; 18] = [
     "source",
 ];
 
-/// In a spreadsheet these names mean other things, such as a ticket's status, so they are read only if mapped.
+/// In a spreadsheet these names mean other things, such as a ticket's status, so they are read only
+/// if mapped.
 const NOT_ASSUMED_IN_CSV: [&str; 3] = ["project", "status", "source"];
 
 /// What databases, spreadsheets and data frames write into a cell that has no value.
@@ -41,16 +42,18 @@ const NO_VALUE: [&str; 13] = [
     "", "NULL", "null", "(null)", "\\N", "N/A", "n/a", "#N/A", "<NA>", "NaN", "None", "-", "—",
 ];
 
-/// `Created At`, `created-at` and `createdAt` are one name.
-fn plain(name: &str) -> String {
+/// Normalizes a column name, so that `Created At`, `created-at` and `createdAt` are equal.
+fn normalize_name(name: &str) -> String {
     name.chars()
         .filter(|c| !c.is_whitespace() && !"_-".contains(*c))
         .flat_map(char::to_lowercase)
         .collect()
 }
 
+/// Which column each fragment field is read from.
 pub struct Mapping {
-    /// Each field with its column's plain name and, if the user named it, their spelling.
+    /// For each field: its name, its column's normalized name, and the user's spelling of the
+    /// column if they mapped it.
     columns: Vec<(&'static str, String, Option<String>)>,
     ignored: Vec<String>,
     date_order: Option<DateOrder>,
@@ -60,12 +63,12 @@ impl Mapping {
     pub fn new(options: &Import) -> Result<Self> {
         let mut columns: Vec<_> = FIELDS
             .iter()
-            .map(|field| (*field, plain(field), None))
+            .map(|field| (*field, normalize_name(field), None))
             .collect();
         for (field, column) in &options.map {
             let entry = columns
                 .iter_mut()
-                .find(|(known, ..)| plain(known) == plain(field));
+                .find(|(known, ..)| normalize_name(known) == normalize_name(field));
             let entry = entry.ok_or_else(|| {
                 Error::invalid(format!(
                     "cannot map to {}; the fields are: {}",
@@ -73,31 +76,37 @@ impl Mapping {
                     FIELDS.join(", ")
                 ))
             })?;
-            entry.1 = plain(column);
+            entry.1 = normalize_name(column);
             entry.2 = Some(column.clone());
         }
-        // The caller's project counts for more than a field that happens to have that name.
+        // The caller's project takes precedence over a column that happens to be called `project`.
         columns.retain(|(field, _, named)| {
             *field != "project" || named.is_some() || options.project.is_none()
         });
-        // A column that the user gave to one field is not also read as the field of its own name.
+        // A column that the user mapped or ignored is not also read into the field of the same
+        // name.
         let taken: Vec<_> = options
             .map
             .values()
             .chain(&options.ignore)
-            .map(|column| plain(column))
+            .map(|column| normalize_name(column))
             .collect();
         columns.retain(|(_, column, named)| {
             !column.is_empty() && (named.is_some() || !taken.contains(column))
         });
         Ok(Self {
             columns,
-            ignored: options.ignore.iter().map(|column| plain(column)).collect(),
+            ignored: options
+                .ignore
+                .iter()
+                .map(|column| normalize_name(column))
+                .collect(),
             date_order: options.date_order,
         })
     }
 
-    /// Also from the items of a list, as other tools' files hold them.
+    /// Removes the ignored columns from the row, and from objects in its arrays, which is where
+    /// other tools' files keep their records.
     pub fn drop_ignored(&self, row: &mut Fields) {
         let is_mapped = |column: &String| {
             self.columns
@@ -105,7 +114,9 @@ impl Mapping {
                 .any(|(_, own, named)| own == column && named.is_some())
         };
         if !self.ignored.is_empty() {
-            row.retain(|name, _| !self.ignored.contains(&plain(name)) || is_mapped(&plain(name)));
+            row.retain(|name, _| {
+                !self.ignored.contains(&normalize_name(name)) || is_mapped(&normalize_name(name))
+            });
             row.values_mut()
                 .filter_map(Value::as_array_mut)
                 .flatten()
@@ -128,13 +139,14 @@ impl Mapping {
 
     pub fn has_content(&self, header: &[String]) -> bool {
         self.columns.iter().any(|(field, column, _)| {
-            *field == "content" && header.iter().any(|name| plain(name) == *column)
+            *field == "content" && header.iter().any(|name| normalize_name(name) == *column)
         })
     }
 
     /// Refuses a header that lacks the content or a mapped column.
     pub fn check_columns(&self, header: &[String]) -> Result<()> {
-        let is_missing = |column: &String| !header.iter().any(|name| plain(name) == *column);
+        let is_missing =
+            |column: &String| !header.iter().any(|name| normalize_name(name) == *column);
         let missing = self
             .columns
             .iter()
@@ -162,13 +174,14 @@ impl Mapping {
         let (_, column, _) = self.columns.iter().find(|(field, ..)| *field == "key")?;
         text(
             row.iter()
-                .find(|(name, _)| plain(name) == *column)?
+                .find(|(name, _)| normalize_name(name) == *column)?
                 .1
                 .clone(),
         )
         .ok()
     }
 
+    /// Converts a row to a fragment. Columns that map to no field go into its metadata.
     pub fn apply(&self, row: Fields, format: ImportFormat) -> Result<NewFragment> {
         let is_csv = format == ImportFormat::Csv;
         if !is_csv
@@ -181,7 +194,7 @@ impl Mapping {
         let mut new = NewFragment::default().source("import");
         let mut unmapped = Metadata::new();
         for (name, value) in row {
-            let column = plain(&name);
+            let column = normalize_name(&name);
             let is_read = |(field, known, named): &&(&str, String, Option<String>)| {
                 *known == column
                     && (named.is_some() || !is_csv || !NOT_ASSUMED_IN_CSV.contains(field))
@@ -203,7 +216,8 @@ impl Mapping {
                 }
             }
         }
-        // Mapped but empty, a row would be identified by its text, and a later edit of it would pile up.
+        // Without its key the row would be identified by its text, so importing an edited row would
+        // add a second fragment.
         if new.key.is_none()
             && self
                 .columns
@@ -211,7 +225,8 @@ impl Mapping {
                 .any(|(field, _, named)| *field == "key" && named.is_some())
         {
             return Err(Error::invalid(
-                "the item has nothing in the column that is mapped to key; fill it in, or correct the option `map`",
+                "the item has nothing in the column that is mapped to key; fill it in, or \
+                 correct the option `map`",
             ));
         }
         if !unmapped.is_empty() {
@@ -236,7 +251,8 @@ impl Mapping {
             "type" => new.kind = Some(text(value)?.nfkc().collect()),
             "key" if value.is_f64() => {
                 return Err(Error::invalid(
-                    "a fraction or a very large number is not exact enough for a key; write it as text",
+                    "a fraction or a very large number is not exact enough for a key; write \
+                     it as text",
                 ));
             }
             "key" => new.key = Some(text(value)?),
@@ -256,10 +272,15 @@ impl Mapping {
             "last_used_at" => new.last_used_at = time(value)?,
             "expires_at" => new.expires_at = time(value)?,
             "tags" => new.tags = list(value).into_iter().map(text).collect::<Result<_>>()?,
-            "files" => new.files = shaped(list(value).into(), "a list of paths")?,
-            "source" => new.source = Some(shaped(value, "text")?),
-            "vector" => new.vector = Some(shaped(unquoted(value), "a list of numbers")?),
-            _ => new.metadata = Some(shaped(unquoted(value), "a JSON object")?),
+            "files" => new.files = deserialize_as(list(value).into(), "a list of paths")?,
+            "source" => new.source = Some(deserialize_as(value, "text")?),
+            "vector" => {
+                new.vector = Some(deserialize_as(
+                    parse_embedded_json(value),
+                    "a list of numbers",
+                )?)
+            }
+            _ => new.metadata = Some(deserialize_as(parse_embedded_json(value), "a JSON object")?),
         }
         Ok(())
     }
@@ -275,7 +296,8 @@ fn text(value: Value) -> Result<String> {
     }
 }
 
-/// Takes a decimal comma and a percentage too. A weight is at most 1, so a comma cannot group thousands.
+/// Parses a weight, which may have a decimal comma or be a percentage. A weight is at most 1, so a
+/// comma is never a thousands separator.
 fn number(text: &str) -> Result<f64> {
     let (digits, divisor) = text
         .trim()
@@ -290,8 +312,8 @@ fn number(text: &str) -> Result<f64> {
     })
 }
 
-/// JSON that stands in a cell as text.
-fn unquoted(value: Value) -> Value {
+/// Parses a string that holds a JSON array or object. Any other value is returned unchanged.
+fn parse_embedded_json(value: Value) -> Value {
     value
         .as_str()
         .and_then(|text| serde_json::from_str(text).ok())
@@ -300,7 +322,7 @@ fn unquoted(value: Value) -> Value {
 }
 
 fn list(value: Value) -> Vec<Value> {
-    match unquoted(value) {
+    match parse_embedded_json(value) {
         Value::Array(items) => items,
         Value::String(text) => text
             .split([',', ';', '|', '，', '、'])
@@ -310,6 +332,7 @@ fn list(value: Value) -> Vec<Value> {
     }
 }
 
-fn shaped<T: serde::de::DeserializeOwned>(value: Value, shape: &str) -> Result<T> {
+/// Deserializes a value. `shape` describes the expected type in the error message.
+fn deserialize_as<T: serde::de::DeserializeOwned>(value: Value, shape: &str) -> Result<T> {
     serde_json::from_value(value).map_err(|_| Error::invalid(format!("expected {shape}")))
 }

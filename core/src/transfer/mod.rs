@@ -1,4 +1,4 @@
-//! Files in and out: our own exports, and other people's JSON, CSV and Markdown.
+//! Import and export: memcore's own exports, and JSON, CSV and Markdown from other sources.
 
 mod csv_rows;
 mod export;
@@ -31,9 +31,9 @@ word_enum! {
     ImportFormat as "format" {
         /// An array of objects, or objects one after another.
         Json = "json",
-        /// One object a line.
+        /// One object per line.
         JsonLines = "jsonl",
-        /// With commas, semicolons, tabs or bars.
+        /// A table delimited by commas, semicolons, tabs or vertical bars.
         Csv = "csv",
         /// Notes: each list item and paragraph is a fragment.
         Markdown = "markdown" | "md",
@@ -46,39 +46,49 @@ word_enum! {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Import {
-    /// By default found from the file's name and first characters.
+    /// The file's format. By default it is detected from the file's name and first characters.
     pub format: Option<ImportFormat>,
-    /// For each field, the column that holds it. An empty column keeps a field from being read.
+    /// Maps a fragment field to the column that holds it. By default a field is read from the
+    /// column of the same name. An empty column name stops the field from being read.
     pub map: BTreeMap<String, String>,
-    /// Columns to leave out. Others that are no field go to the metadata.
+    /// Columns to leave out. Any other column that maps to no field goes into the metadata.
     pub ignore: Vec<String>,
-    /// Such as `gbk` or `cp949`. By default UTF-8, or UTF-16 after a byte order mark.
+    /// The text encoding, such as `gbk` or `cp949`. By default UTF-8, or UTF-16 after a byte order
+    /// mark.
     pub encoding: Option<String>,
+    /// How to read an ambiguous date such as 03/04/2026. Without this, such a date is refused.
     pub date_order: Option<DateOrder>,
-    /// The type of the items that name none.
+    /// The fragment type for items that do not give one.
     #[serde(rename = "type")]
     pub kind: Option<String>,
-    /// Where the items go, unless a column is mapped to `project`. A source of several projects keeps their names.
+    /// The project to import into, unless a column is mapped to `project`. If the source has
+    /// several projects, they keep their own names.
     pub project: Option<String>,
-    /// For a project's name in the source, the project to use: a name, a folder or a git URL.
+    /// Maps a project's name in the source to the project to use: a name, a folder or a git URL.
     pub map_projects: BTreeMap<String, String>,
-    /// Reports without storing anything.
+    /// Whether to report what would be imported without storing anything.
     pub dry_run: bool,
+    /// What to do when an item's key is already stored with other values. By default the item is
+    /// rejected, except that a GitHub review comment is updated.
     pub on_conflict: Option<OnConflict>,
+    /// Whether to compute vectors during the import, which is the default. If false, they are left
+    /// for a later call or `reindex`.
     pub embed: Option<bool>,
 }
 
 impl Import {
+    /// The default options: detect the format, and read each field from the column of its name.
     pub fn new() -> Self {
         Self::default()
     }
 
     setters! {
-        some format: ImportFormat, each ignore: String, some encoding: String, some date_order: DateOrder,
-        some kind: String, some project: String, some on_conflict: OnConflict, some embed: bool, set dry_run: bool,
+        some format: ImportFormat, each ignore: String, some encoding: String,
+        some date_order: DateOrder, some kind: String, some project: String,
+        some on_conflict: OnConflict, some embed: bool, set dry_run: bool,
     }
 
-    /// Puts what the source has under `name` into `project`.
+    /// Imports the source's project `name` into `project`.
     #[must_use]
     pub fn map_project(mut self, name: impl Into<String>, project: impl Into<String>) -> Self {
         self.map_projects.insert(name.into(), project.into());

@@ -1,4 +1,4 @@
-//! Markdown notes, such as CLAUDE.md, as a row for each list item and paragraph.
+//! Reads Markdown notes, such as CLAUDE.md, as one row per list item or paragraph.
 
 use std::ops::Range;
 
@@ -12,6 +12,7 @@ use crate::support::{Error, Result, Timestamp};
 use crate::text::dates::{Sense, absolute};
 use crate::text::truncate;
 
+/// A heading with nothing under it counts as a note if it is at least this long.
 const MIN_NOTE_BYTES: usize = 16;
 
 enum Block {
@@ -19,11 +20,13 @@ enum Block {
     Paragraph,
     Item,
     /// Code, a table or a quotation, which belongs to the paragraph before it.
-    Exhibit,
+    Attachment,
     ListEnd,
 }
 
-/// `text` has no private spans any more, since one may run over several blocks. Undated notes get `date`.
+/// Passes each note to `sink` with its line number. Undated notes get `date`.
+///
+/// The caller must remove private spans from `text` first, since one may cover several blocks.
 pub fn read(
     text: &str,
     date: Option<Timestamp>,
@@ -35,7 +38,8 @@ pub fn read(
         ));
     }
     let (front, body) = front_matter(text);
-    // A later date is a deadline, and stays in the text.
+    // A heading's date after this one is a deadline, not the time of writing, so it stays in the
+    // text.
     let latest = date.map(|written| written.plus_days(1.0));
     let field = |names: &[&str]| names.iter().find_map(|name| front.get(*name)).cloned();
     let date = field(&["created_at", "created", "date"]).unwrap_or(json!(date));
@@ -43,7 +47,7 @@ pub fn read(
     let mut line = 1;
     let mut note = |start: usize, content: &str, kind: Value, status: Value, date: &Value| {
         let start = text.len() - body.len() + start;
-        line = line + text[counted..start].matches('\n').count() as u64;
+        line += text[counted..start].matches('\n').count() as u64;
         counted = start;
         let fields = [
             ("content", content.into()),
@@ -78,14 +82,14 @@ pub fn read(
     let mut lead_in = None;
     let mut blocks = blocks(body).into_iter().peekable();
     while let Some((block, mut span)) = blocks.next() {
-        while let Some((_, more)) =
-            blocks.next_if(|(next, _)| matches!((&block, next), (Block::Paragraph, Block::Exhibit)))
+        while let Some((_, more)) = blocks
+            .next_if(|(next, _)| matches!((&block, next), (Block::Paragraph, Block::Attachment)))
         {
             span.end = more.end;
         }
         let source = body[span.clone()].trim();
         let mut status = None;
-        let own = match block {
+        let note_text = match block {
             Block::Heading(level) => {
                 let title = source
                     .lines()
@@ -138,17 +142,18 @@ pub fn read(
                 });
                 source[marker.get_match().end()..].trim()
             }
-            Block::Paragraph | Block::Exhibit => source,
+            Block::Paragraph | Block::Attachment => source,
         };
-        // `@path` has Claude Code read another file.
-        if own.is_empty()
-            || own
+        // Skip `@path` lines, which tell Claude Code to include another file.
+        if note_text.is_empty()
+            || note_text
                 .lines()
                 .all(|line| line.starts_with('@') && !line.contains(' '))
         {
             continue;
         }
-        // "Force-push" under "Never" must not lose its heading. A file's title says nothing of one note.
+        // Prefix a note with its headings: "Force-push" under "Never" needs that context. The
+        // file's title adds none, so leave it out.
         let is_title = |level: HeadingLevel, title: &str| {
             level == HeadingLevel::H1
                 && pattern!(r"(?i)\.md$|^(?:project |auto )?(?:memory|memories|notes)$")
@@ -161,7 +166,7 @@ pub fn read(
         let above = topics.iter().map(|title| format!("{title}: "));
         let content: String = above
             .chain(lead_in.map(|lead_in| format!("{} ", truncate(lead_in, 500))))
-            .chain([own.to_owned()])
+            .chain([note_text.to_owned()])
             .collect();
         let dated = headings
             .iter()
@@ -194,7 +199,7 @@ fn blocks(text: &str) -> Vec<(Block, Range<usize>)> {
             {
                 None
             }
-            (Event::Start(_), 0) => Some(Block::Exhibit),
+            (Event::Start(_), 0) => Some(Block::Attachment),
             (Event::Start(Tag::Item), 1) => Some(Block::Item),
             (Event::End(pulldown_cmark::TagEnd::List(_)), 1) => Some(Block::ListEnd),
             _ => None,

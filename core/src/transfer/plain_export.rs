@@ -1,4 +1,4 @@
-//! Exports for people: the fragments as they are now, as CSV or Markdown.
+//! Writes the exports that are for people: current fragments as CSV or Markdown.
 
 use std::io::Write;
 
@@ -9,7 +9,7 @@ use crate::recall;
 use crate::support::{Error, Result};
 
 pub fn write_csv(pages: &mut Pages<'_>, out: &mut dyn Write) -> Result<ExportReport> {
-    // Without the mark, Excel reads Chinese and Korean in the machine's own code page.
+    // Without a byte order mark, Excel reads Chinese and Korean in the machine's own code page.
     out.write_all("\u{feff}".as_bytes()).map_err(cannot_write)?;
     let mut rows = csv::Writer::from_writer(out);
     let failed = |error: csv::Error| match error.into_kind() {
@@ -27,6 +27,7 @@ pub fn write_csv(pages: &mut Pages<'_>, out: &mut dyn Write) -> Result<ExportRep
     pages.report()
 }
 
+/// The first line of a Markdown export, by which `import` recognizes and refuses it.
 pub const MARKDOWN_MARK: &str = "<!-- Written by memcore export, for reading. -->";
 
 pub fn write_markdown(pages: &mut Pages<'_>, out: &mut dyn Write) -> Result<ExportReport> {
@@ -43,7 +44,8 @@ pub fn write_markdown(pages: &mut Pages<'_>, out: &mut dyn Write) -> Result<Expo
     pages.report()
 }
 
-/// Text that could be read as markup is fenced, so that it stays text and is not altered.
+/// A fragment as a Markdown section. Content that could be read as markup goes in a code fence, so
+/// that it is shown unchanged.
 fn section(fragment: &Fragment) -> String {
     let content = fragment
         .content

@@ -1,4 +1,4 @@
-//! Any importable file as a stream of rows.
+//! Reads any importable file as a stream of rows.
 
 use std::io;
 use std::io::{BufRead, BufReader, Read};
@@ -14,17 +14,20 @@ use crate::support::{Error, ErrorKind, Result, Timestamp, limits, quoted};
 /// How much of a file is looked at to find its format and its header.
 const SAMPLE_BYTES: u64 = 256 << 10;
 pub const SQLITE_MAGIC: &[u8] = b"SQLite format 3";
+/// One row's values by column name.
 pub type Fields = serde_json::Map<String, Value>;
-/// Takes each row, or the reason why it cannot be read, with the line on which it starts.
+/// Receives each row, or the reason that it cannot be read, with the line on which it starts.
 pub type Sink<'a> = dyn FnMut(u64, Result<Fields>, ImportFormat) -> Result<()> + 'a;
 
-/// What a file's name and times say.
+/// What is known from a file's name and modification time.
 #[derive(Clone, Copy, Default)]
 pub struct Hints {
     pub is_markdown: bool,
     pub modified: Option<Timestamp>,
 }
 
+/// Decodes the input, detects its format unless the options give one, and passes each row to
+/// `sink`.
 pub fn read_rows(
     input: impl Read,
     options: &Import,
@@ -57,7 +60,8 @@ pub fn read_rows(
         || sample.iter().take(64).any(|byte| *byte == 0)
     {
         return Err(Error::invalid(
-            "this is not a text file; save it as CSV, JSON or JSON Lines, or pass the option `encoding` as utf-16le if it is UTF-16",
+            "this is not a text file; save it as CSV, JSON or JSON Lines, or pass the option \
+             `encoding` as utf-16le if it is UTF-16",
         ));
     }
     if sample.trim_ascii().is_empty() {
@@ -71,17 +75,17 @@ pub fn read_rows(
         .is_none()
         .then(|| legacy_encoding(&sample))
         .flatten();
-    let named = |error: Error| match legacy
-        .filter(|_| error.message() == wrong_encoding().message())
-    {
-        Some(likely) => Error::invalid(format!(
-            "the text is not UTF-8, and looks like {likely}; pass the option `encoding` as {likely}, or another such as gbk, cp949 or windows-1252"
-        )),
-        None => error,
-    };
+    let with_encoding_hint =
+        |error: Error| match legacy.filter(|_| error.message() == wrong_encoding().message()) {
+            Some(likely) => Error::invalid(format!(
+                "the text is not UTF-8, and looks like {likely}; pass the option `encoding` as \
+             {likely}, or another such as gbk, cp949 or windows-1252"
+            )),
+            None => error,
+        };
     let mut sink = |line, row: Result<Fields>| {
-        // The decoder puts U+FFFD in place of bytes that the named encoding does not have. In a file of another
-        // encoding, a short row can be valid UTF-8 by chance.
+        // With a named encoding, the decoder replaces invalid bytes with U+FFFD. In a file detected
+        // as a legacy encoding, a short row can be valid UTF-8 by chance.
         let text = |row: &Fields| Value::from(row.clone()).to_string();
         let is_garbled = |row: &Fields| {
             (encoding.is_some() && text(row).contains('\u{fffd}'))
@@ -96,7 +100,7 @@ pub fn read_rows(
                     Ok(row)
                 }
             })
-            .map_err(named),
+            .map_err(with_encoding_hint),
             format,
         )
     };
@@ -110,7 +114,7 @@ pub fn read_rows(
         ImportFormat::Markdown => whole_text(whole)
             .and_then(|text| notes::read(&without_private_spans(&text), hints.modified, &mut sink)),
     };
-    read.map_err(named)
+    read.map_err(with_encoding_hint)
 }
 
 fn whole_text(input: impl Read) -> Result<String> {
@@ -123,21 +127,15 @@ fn whole_text(input: impl Read) -> Result<String> {
     String::from_utf8(bytes).map_err(|_| wrong_encoding())
 }
 
-/// The likeliest encoding of a text in which most lines that go beyond ASCII are not UTF-8.
+/// Guesses the encoding if at least half of the sample's non-ASCII lines are invalid UTF-8.
 fn legacy_encoding(sample: &[u8]) -> Option<&'static str> {
     let lines = sample
         .split(|byte| *byte == b'\n')
         .filter(|line| !line.is_ascii());
     // The sample may end within a character.
     let is_broken = str::from_utf8(sample).is_err_and(|error| error.error_len().is_some());
-    (is_broken
-        && lines
-            .clone()
-            .filter(|line| str::from_utf8(line).is_err())
-            .count()
-            * 2
-            >= lines.count())
-    .then(|| {
+    let invalid_lines = lines.clone().filter(|line| str::from_utf8(line).is_err());
+    (is_broken && invalid_lines.count() * 2 >= lines.count()).then(|| {
         let mut detector = chardetng::EncodingDetector::new();
         detector.feed(sample, false);
         match detector.guess(None, false).name() {
@@ -164,7 +162,7 @@ fn encoding_named(name: &str) -> Result<&'static encoding_rs::Encoding> {
     })
 }
 
-/// An array of arrays of objects, as `gh api --paginate --slurp` prints.
+/// Whether the sample starts an array of arrays of objects, as `gh api --paginate --slurp` prints.
 fn is_paged(sample: &[u8]) -> bool {
     sample
         .iter()
@@ -181,7 +179,7 @@ fn format_of(sample: &[u8], mapping: &Mapping) -> ImportFormat {
     match (marks.next(), marks.next()) {
         (Some(b'['), Some(b'{' | b'"' | b']') | None) => ImportFormat::Json,
         _ if is_paged(sample) => ImportFormat::Json,
-        // The second line is asked too, since the first may be the broken one.
+        // Check the second line too, since the first may be malformed.
         (Some(b'{'), _)
             if lines.by_ref().take(2).any(|line| {
                 line.starts_with(b"{") && serde_json::from_slice::<Fields>(line).is_ok()
@@ -190,7 +188,7 @@ fn format_of(sample: &[u8], mapping: &Mapping) -> ImportFormat {
             ImportFormat::JsonLines
         }
         (Some(b'{'), _) => ImportFormat::Json,
-        // A comment or a title may stand above JSON Lines.
+        // A comment or a title may come before JSON Lines.
         _ if lines
             .take(5)
             .any(|line| serde_json::from_slice::<Fields>(line).is_ok()) =>
@@ -212,7 +210,8 @@ pub fn cannot_read(error: io::Error) -> Error {
 
 pub fn wrong_encoding() -> Error {
     Error::invalid(
-        "the text is not valid UTF-8, or not in the encoding named; pass the option `encoding`, such as gbk, cp949 or windows-1252",
+        "the text is not valid UTF-8, or not in the encoding named; pass the option \
+         `encoding`, such as gbk, cp949 or windows-1252",
     )
 }
 

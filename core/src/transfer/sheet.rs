@@ -1,4 +1,5 @@
-//! A fragment as a row of CSV that a spreadsheet shows as text, and that reads back the same.
+//! Converts a fragment to and from a CSV row, losslessly and without triggering spreadsheet
+//! formulas.
 
 use serde_json::Value;
 
@@ -13,18 +14,36 @@ enum Cell {
     Time,
     /// A number or a boolean.
     Plain,
-    /// With what an empty cell stands for.
+    /// A JSON value. The field is the JSON that an empty cell stands for.
     Json(&'static str),
 }
 
-#[rustfmt::skip]
 const COLUMNS: [(&str, Cell); 25] = [
-    ("project", Cell::Text), ("id", Cell::Text), ("type", Cell::Text), ("content", Cell::Text), ("created_at", Cell::Time),
-    ("status", Cell::Text), ("key", Cell::Text), ("topic", Cell::Text), ("weight", Cell::Plain), ("pinned", Cell::Plain),
-    ("tags", Cell::Json("[]")), ("metadata", Cell::Json("{}")), ("files", Cell::Json("[]")), ("session", Cell::Text),
-    ("peer", Cell::Text), ("source", Cell::Json("\"import\"")), ("revision", Cell::Plain), ("stored_at", Cell::Time),
-    ("updated_at", Cell::Time), ("last_used_at", Cell::Time), ("use_count", Cell::Plain), ("expires_at", Cell::Time),
-    ("idle_since", Cell::Time), ("archived_at", Cell::Time), ("superseded_by", Cell::Text),
+    ("project", Cell::Text),
+    ("id", Cell::Text),
+    ("type", Cell::Text),
+    ("content", Cell::Text),
+    ("created_at", Cell::Time),
+    ("status", Cell::Text),
+    ("key", Cell::Text),
+    ("topic", Cell::Text),
+    ("weight", Cell::Plain),
+    ("pinned", Cell::Plain),
+    ("tags", Cell::Json("[]")),
+    ("metadata", Cell::Json("{}")),
+    ("files", Cell::Json("[]")),
+    ("session", Cell::Text),
+    ("peer", Cell::Text),
+    ("source", Cell::Json("\"import\"")),
+    ("revision", Cell::Plain),
+    ("stored_at", Cell::Time),
+    ("updated_at", Cell::Time),
+    ("last_used_at", Cell::Time),
+    ("use_count", Cell::Plain),
+    ("expires_at", Cell::Time),
+    ("idle_since", Cell::Time),
+    ("archived_at", Cell::Time),
+    ("superseded_by", Cell::Text),
 ];
 
 pub fn header() -> impl Iterator<Item = &'static str> {
@@ -35,7 +54,7 @@ pub fn cells(fragment: &Fragment) -> Result<Vec<String>> {
     let fields = serde_json::to_value(fragment).map_err(Error::internal)?;
     let cell = |(name, cell): &(&str, Cell)| match (&fields[name], cell) {
         (Value::Null, _) => Ok(String::new()),
-        (Value::String(text), _) => guarded(text),
+        (Value::String(text), _) => escape_cell(text),
         (value, cell) => json(value).map(|json| {
             if matches!(cell, Cell::Json(empty) if *empty == json) {
                 String::new()
@@ -51,13 +70,15 @@ fn json(value: &impl serde::Serialize) -> Result<String> {
     Ok(harmless(to_text(value)?).replace(';', "\\u003b"))
 }
 
-/// An apostrophe goes before what could be a formula. What CSV would not keep exactly follows one as a JSON string.
-fn guarded(text: &str) -> Result<String> {
+/// Escapes a text cell. Text that could be read as a formula gets a leading apostrophe. Text that
+/// CSV would not preserve exactly becomes an apostrophe followed by a JSON string.
+fn escape_cell(text: &str) -> Result<String> {
     let is_formula = |text: &str| {
         text.trim_start()
             .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
     };
-    // Where the list separator is a semicolon, a spreadsheet starts cells at those, and at line breaks too.
+    // In locales whose list separator is a semicolon, a spreadsheet starts a new cell at each
+    // semicolon and line break.
     let has_later_formula = text
         .split([';', '\n'])
         .skip(1)
@@ -76,14 +97,16 @@ fn guarded(text: &str) -> Result<String> {
     )
 }
 
-fn unguarded(cell: &str) -> String {
+/// Reverses `escape_cell`.
+fn unescape_cell(cell: &str) -> String {
     let Some(rest) = cell.strip_prefix('\'') else {
         return cell.to_owned();
     };
     serde_json::from_str(rest).unwrap_or_else(|_| rest.to_owned())
 }
 
-/// The fragment's JSON, from a row that a spreadsheet may have saved again.
+/// Converts an exported row, which a spreadsheet may have saved again, to the fragment's JSON.
+/// Extra columns go into the metadata.
 pub fn fragment_fields(mut row: Fields, order: Option<DateOrder>) -> Result<Fields> {
     let mut field = |(name, cell): &(&str, Cell)| {
         let given = row.shift_remove(*name);
@@ -96,7 +119,7 @@ pub fn fragment_fields(mut row: Fields, order: Option<DateOrder>) -> Result<Fiel
         let value = match (given.as_ref().and_then(Value::as_str), cell) {
             (None, Cell::Json(empty)) => json(empty),
             (None, _) => Ok(Value::Null),
-            (Some(text), Cell::Text) => Ok(unguarded(text).into()),
+            (Some(text), Cell::Text) => Ok(unescape_cell(text).into()),
             (Some(text), Cell::Time) => in_cell(text, order).map(|at| at.to_string().into()),
             (Some(text), Cell::Plain) => json(&text.to_lowercase().replace(',', ".")),
             (Some(text), Cell::Json(_)) => json(text),

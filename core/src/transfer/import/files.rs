@@ -1,4 +1,4 @@
-//! The files that an import reads.
+//! Finds and opens the files that an import reads.
 
 use std::fs::File;
 use std::io::Read;
@@ -22,7 +22,8 @@ pub fn is_markdown(path: &Path) -> bool {
     has_extension(path, &MARKDOWN)
 }
 
-/// In a folder of claude-mem or claude-daily-review, its data; in any other, all files of known kinds. Links are not followed.
+/// The files to import from a folder: the data files if it belongs to claude-mem or
+/// claude-daily-review, and otherwise all files of known formats. Symlinks are not followed.
 pub fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
     if let Some(database) =
         Some(folder.join(claude_mem::DATABASE_FILE)).filter(|file| file.is_file())
@@ -80,13 +81,14 @@ pub fn open(path: &Path) -> Result<File> {
     })
 }
 
-/// Reports how far the reading of all files has come.
+/// Progress through all of an import's files, in bytes.
 pub struct Meter<'a> {
     pub watch: &'a Watch,
     pub done: u64,
     pub total: u64,
 }
 
+/// A reader that reports its progress to a [`Meter`].
 pub struct Metered<'a, 'b, R>(pub R, pub &'a mut Meter<'b>);
 
 impl<R: Read> Read for Metered<'_, '_, R> {
@@ -95,7 +97,7 @@ impl<R: Read> Read for Metered<'_, '_, R> {
         let meter = &mut *self.1;
         meter.done += length as u64;
         if meter.total > 0 && length > 0 {
-            // The load itself asks about an interruption.
+            // Ignore an interruption here: the bulk load checks for one itself.
             let _ = meter
                 .watch
                 .report(Stage::File, meter.done.min(meter.total), Some(meter.total));

@@ -1,4 +1,4 @@
-//! Takes in what other tools have stored.
+//! Imports other tools' records, and chooses the project for each.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -16,8 +16,8 @@ use crate::{capture, engine, project};
 
 const EVENTS_PER_BATCH: usize = 512;
 
-/// The mapping with each folder and git URL replaced by its project.
-pub fn resolved(mapping: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>> {
+/// Replaces each folder and git URL among the mapping's values with its project's name.
+pub fn resolve_projects(mapping: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>> {
     let project = |target: &String| {
         let is_place = target.starts_with(['/', '~', '.'])
             || target.contains("://")
@@ -35,6 +35,7 @@ pub fn resolved(mapping: &BTreeMap<String, String>) -> Result<BTreeMap<String, S
 }
 
 impl Importer<'_> {
+    /// Imports one item. An error that concerns only this item is recorded as a rejection.
     pub(super) fn take_item(
         &mut self,
         line: Option<u64>,
@@ -62,25 +63,29 @@ impl Importer<'_> {
                 Ok(())
             }
         });
-        self.rejecting(line, None, taken)
+        self.reject_on_error(line, None, taken)
     }
 
+    /// The project that `map_projects` gives for `name`. Records that the entry was used.
     pub(super) fn mapped_project(&self, name: &str) -> Option<String> {
         let target = self.options.map_projects.get(name)?;
         self.mapped.borrow_mut().insert(name.to_owned());
         Some(target.clone())
     }
 
-    /// The project that the caller named, unless that would mix this one of the source's with another.
+    /// The project that the caller named, if `own` is the first project seen in the source. Later
+    /// ones get `None`, so that separate projects are not mixed.
     pub(super) fn named_project(&self, own: &str) -> Option<String> {
         let named = self.options.project.clone()?;
-        let mut met = self.met.borrow_mut();
-        if met.len() < 2 && !met.iter().any(|known| known == own) {
-            met.push(own.to_owned());
+        let mut seen_projects = self.seen_projects.borrow_mut();
+        if seen_projects.len() < 2 && !seen_projects.iter().any(|known| known == own) {
+            seen_projects.push(own.to_owned());
         }
-        (met[0] == own).then_some(named)
+        (seen_projects[0] == own).then_some(named)
     }
 
+    /// Chooses an item's project. In order of precedence: its folder's project if that is excluded,
+    /// `map_projects`, the caller's project, its folder's project, and the source's own name.
     fn project_for(&mut self, line: Option<u64>, mut origin: Origin) -> Result<String> {
         match (&origin.directory, &origin.project) {
             (Some(folder), Some(project)) => {
@@ -105,7 +110,7 @@ impl Importer<'_> {
             .iter()
             .chain(&origin.directory)
             .find_map(|name| self.mapped_project(name));
-        // Several projects are never poured into one, and no name gets round an exclusion.
+        // Several projects are never merged into one, and no renaming bypasses an exclusion.
         let named = || match origin.project.as_ref().or(origin.directory.as_ref()) {
             Some(own) => (!origin.is_one_of_several)
                 .then(|| self.named_project(own))
@@ -117,7 +122,8 @@ impl Importer<'_> {
             .filter(|own| !permits(&config, config.canonical(own), Purpose::Refile));
         let chosen = excluded.or(mapped).or_else(named).or(on_disk);
         let own = origin.project.as_deref().or(directory);
-        // A folder that happens to be called `global` must not reach every project.
+        // A source project that happens to be called `global` must not become visible to every
+        // project.
         let kept = own.filter(|_| chosen.is_none()).map(|own| {
             if own == GLOBAL {
                 "imported/global"
@@ -133,7 +139,9 @@ impl Importer<'_> {
             && !self.destinations.values().any(|known| *known == project)
         {
             let message = format!(
-                "the project {} keeps that name, which no checkout has; give the option `map_projects` as {project}=FOLDER, or afterwards run `merge_projects({project}, PROJECT)`",
+                "the project {} keeps that name, which no checkout has; give the option \
+                 `map_projects` as {project}=FOLDER, or afterwards run \
+                 `merge_projects({project}, PROJECT)`",
                 quoted(&project)
             );
             self.loader
@@ -163,6 +171,7 @@ impl Importer<'_> {
         }
     }
 
+    /// Stores a prompt as a turn, without queuing it for extraction.
     fn take_prompt(
         &mut self,
         line: Option<u64>,
@@ -174,7 +183,8 @@ impl Importer<'_> {
             what,
         }: Event,
     ) -> Result<()> {
-        let (Happening::Said { role, text, .. }, now) = (what, self.store.now()) else {
+        let now = self.store.now();
+        let Happening::Said { role, text, .. } = what else {
             return Ok(());
         };
         if let Some(refusal) = engine::refusal(&self.loader.config(), &project, Purpose::Capture) {
@@ -190,7 +200,7 @@ impl Importer<'_> {
             at: at.unwrap_or(now),
             text,
         };
-        self.keep_turn(StoredTurn {
+        self.buffer_turn(StoredTurn {
             row: 0,
             turn,
             stored_at: now,

@@ -1,4 +1,4 @@
-//! Feeds files to a bulk load.
+//! Imports files through a bulk load.
 
 mod files;
 mod foreign;
@@ -24,8 +24,9 @@ use crate::support::{Error, Result, Warning, paths, quoted};
 use crate::write::{BulkOptions, Loader, Report};
 use crate::{capture, peers, write};
 
-/// Adds what a file or a folder holds: rows of JSON, JSON Lines or CSV, Markdown notes, an export, or the data of
-/// claude-mem, mem0, the MCP memory server or claude-daily-review. Nothing there is changed.
+/// Imports a file or a folder: rows of JSON, JSON Lines or CSV, Markdown notes, an export, or the
+/// data of claude-mem, mem0, the MCP memory server or claude-daily-review. The source is not
+/// modified.
 pub fn import_file(store: &Handle, path: impl AsRef<Path>, options: &Import) -> Result<Report> {
     let path = paths::expand_home(path.as_ref());
     paths::check_local(&path)?;
@@ -44,13 +45,13 @@ pub fn import_file(store: &Handle, path: impl AsRef<Path>, options: &Import) -> 
         done: 0,
         total,
     };
-    importing(store, options, |importer| {
+    run_import(store, options, |importer| {
         for file in &files {
             let is_in_folder = *file != path;
             importer.loader.file = is_in_folder.then(|| file.to_string_lossy().into());
             let read = importer.read_file(file, &mut meter);
             if is_in_folder {
-                importer.rejecting(None, None, read)?
+                importer.reject_on_error(None, None, read)?
             } else {
                 read?
             }
@@ -59,14 +60,15 @@ pub fn import_file(store: &Handle, path: impl AsRef<Path>, options: &Import) -> 
     })
 }
 
-/// As `import_file`, from any reader of text.
+/// Like `import_file`, but from any reader of text.
 pub fn import(store: &Handle, input: impl Read, options: &Import) -> Result<Report> {
-    importing(store, options, |importer| {
+    run_import(store, options, |importer| {
         importer.read(input, Hints::default())
     })
 }
 
-fn importing(
+/// Runs `read` with a new importer, then stores what is still buffered and builds the report.
+fn run_import(
     store: &Handle,
     options: &Import,
     read: impl FnOnce(&mut Importer<'_>) -> Result<()>,
@@ -85,7 +87,7 @@ fn importing(
     };
     let mapping = &Mapping::new(options)?;
     let options = &Import {
-        map_projects: foreign::resolved(&options.map_projects)?,
+        map_projects: foreign::resolve_projects(&options.map_projects)?,
         ..options.clone()
     };
     let mut importer = Importer {
@@ -98,7 +100,7 @@ fn importing(
                 kind,
                 project,
                 on_conflict,
-                embed: embed.filter(|_| !dry_run).or(dry_run.then_some(false)),
+                embed: if dry_run { Some(false) } else { embed },
             },
         )?,
         header: None,
@@ -108,16 +110,17 @@ fn importing(
         ingest_state: IngestState::default(),
         destinations: HashMap::new(),
         mapped: RefCell::default(),
-        met: RefCell::default(),
+        seen_projects: RefCell::default(),
         folder_projects: HashMap::new(),
         shared_topics: SharedTopics::default(),
     };
     let read = read(&mut importer);
-    // What was read before a failure is stored all the same, so that a rerun has less to do.
+    // Store what was read even after a failure, so that a rerun has less to do.
     let report = importer.finish();
     read.and(report)
 }
 
+/// The state of one import.
 pub struct Importer<'a> {
     store: &'a Handle,
     options: &'a Import,
@@ -127,15 +130,18 @@ pub struct Importer<'a> {
     header: Option<Header>,
     /// The revisions of the fragment that comes next.
     history: Vec<Revision>,
-    /// Turns, and one project's events, that are yet to be stored.
+    /// Turns that are yet to be stored.
     turns: Vec<StoredTurn>,
+    /// Events that are yet to be stored, with the one project that they all belong to.
     events: (String, Vec<Event>),
     ingest_state: IngestState,
+    /// The project already chosen for each origin.
     destinations: HashMap<Origin, String>,
-    /// The names in `map_projects` that have been met.
+    /// The keys of `map_projects` that have occurred in the source.
     mapped: RefCell<BTreeSet<String>>,
-    /// In a stream, the source's projects as they were met. Only the first goes to the project that the caller named.
-    met: RefCell<Vec<String>>,
+    /// The first two projects seen in the source. Only the first goes to the project that the
+    /// caller named.
+    seen_projects: RefCell<Vec<String>>,
     /// The source's project for each folder, for the lines that name only the folder.
     folder_projects: HashMap<String, String>,
     shared_topics: SharedTopics,
@@ -184,10 +190,11 @@ impl Importer<'_> {
             last_line = Some(line);
             let key = row.as_ref().ok().and_then(|row| mapping.key_of(row));
             let taken = row.and_then(|row| self.take_row(line, row, format));
-            self.rejecting(Some(line), key, taken)
+            self.reject_on_error(Some(line), key, taken)
         });
         if self.header.take().is_some() {
-            let cause = "the export has no end, so it was cut short and later fragments are missing; export it again";
+            let cause = "the export has no end, so it was cut short and later fragments are \
+                 missing; export it again";
             self.loader
                 .reject_at(last_line, None, &Error::invalid(cause));
         }
@@ -200,8 +207,8 @@ impl Importer<'_> {
         read
     }
 
-    /// Lists an error that is about one item, and goes on.
-    fn rejecting(
+    /// Records an error about one item as a rejection in the report. Other errors are returned.
+    fn reject_on_error(
         &mut self,
         line: Option<u64>,
         key: Option<String>,
@@ -216,6 +223,8 @@ impl Importer<'_> {
         }
     }
 
+    /// Imports a row as an export's entry, an exported fragment, another tool's record or a plain
+    /// row.
     fn take_row(&mut self, line: u64, mut row: Fields, format: ImportFormat) -> Result<()> {
         let has = |names: &[&str]| names.iter().all(|name| row.contains_key(*name));
         let is_json = matches!(format, ImportFormat::Json | ImportFormat::JsonLines);
@@ -268,12 +277,12 @@ impl Importer<'_> {
         } else {
             self.ingest_state.report
         };
-        let unmet = self
+        let unused = self
             .options
             .map_projects
             .keys()
             .filter(|name| !self.mapped.borrow().contains(*name));
-        let unmet = unmet.map(|name| {
+        let unused = unused.map(|name| {
             Warning::new(
                 "project_unmet",
                 format!(
@@ -285,12 +294,13 @@ impl Importer<'_> {
         captured
             .warnings
             .into_iter()
-            .chain(unmet)
+            .chain(unused)
             .chain(self.shared_topics.warning())
             .for_each(|warning| self.loader.warn_at(None, &warning));
-        if let [first, _, ..] = &self.met.borrow()[..] {
+        if let [first, _, ..] = &self.seen_projects.borrow()[..] {
             let message = format!(
-                "the source has several projects, so only {} went to the one named; map the others with the option `map_projects`",
+                "the source has several projects, so only {} went to the one named; map the \
+                 others with the option `map_projects`",
                 quoted(first)
             );
             self.loader
@@ -301,13 +311,14 @@ impl Importer<'_> {
                 None,
                 &Warning::new(
                     "not_extracted",
-                    "the import will also extract memories from the turns, which a dry run does not count",
+                    "the import will also extract memories from the turns, which a dry run \
+                     does not count",
                 ),
             );
         }
         let mut report = self.loader.finish()?;
-        report.created = report.created + captured.created;
-        report.skipped = report.skipped + captured.skipped;
+        report.created += captured.created;
+        report.skipped += captured.skipped;
         report.turns = captured.turns;
         Ok(report)
     }

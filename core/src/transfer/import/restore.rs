@@ -1,4 +1,4 @@
-//! Reads an export back.
+//! Imports memcore's own exports.
 
 use serde_json::Value;
 
@@ -42,7 +42,7 @@ impl Importer<'_> {
                 name,
                 value,
             } => self
-                .owners(project, &name)?
+                .setting_owners(project, &name)?
                 .iter()
                 .try_for_each(|owner| self.restore_setting(line, owner, &name, &value)),
             Entry::Alias { alias, project } => self.restore_alias(&alias, &project),
@@ -61,7 +61,7 @@ impl Importer<'_> {
             }
             Entry::Turn(mut stored) => {
                 stored.turn.project = self.destination(&stored.turn.project)?;
-                self.keep_turn(stored)
+                self.buffer_turn(stored)
             }
             Entry::Seen { project, ids } => self.restore_seen(&project, ids),
             Entry::Judgements { project, answers } => self.restore_judgements(&project, answers),
@@ -73,12 +73,13 @@ impl Importer<'_> {
         }
     }
 
-    /// One from `list --json` or from CSV.
+    /// Restores a fragment that has no export header, as from `list --json` or a CSV export.
     pub(super) fn restore_lone_fragment(&mut self, line: u64, row: Fields) -> Result<()> {
         self.restore_fragment(line, decode(row)?)
     }
 
-    /// An empty store for which nobody named a model takes the export's, if that needs no unknown download.
+    /// Handles an export's header. An empty store with no explicitly chosen model adopts the
+    /// export's model, unless that is a Hugging Face repository or a local folder.
     fn begin_export(&mut self, line: u64, header: Header) -> Result<()> {
         let store = self.store;
         let spec = ModelSpec::from_stored(&header.model)
@@ -101,7 +102,8 @@ impl Importer<'_> {
             && !self.options.dry_run
         {
             let message = format!(
-                "the export's vectors were left out: its model is {} and the store's is {model}; import into a new store to keep them",
+                "the export's vectors were left out: its model is {} and the store's is \
+                 {model}; import into a new store to keep them",
                 header.model
             );
             self.loader
@@ -127,7 +129,8 @@ impl Importer<'_> {
         Ok(())
     }
 
-    /// Where a project of the file goes: to its own name, unless the file has one project and the caller names another.
+    /// The project to import `project` into. It keeps its name, unless `map_projects` renames it,
+    /// or it is the file's only project and the caller named another.
     fn destination(&self, project: &str) -> Result<String> {
         let is_only_project = self.header.as_ref().is_none_or(|header| {
             header
@@ -151,8 +154,9 @@ impl Importer<'_> {
         )
     }
 
-    /// Whom a setting of the export is for. One for a whole store must not reach the projects that were here before.
-    fn owners(&self, project: Option<String>, name: &str) -> Result<Vec<String>> {
+    /// The projects that an exported setting applies to. A store-wide value of a per-project
+    /// setting must not affect the projects that this store already had.
+    fn setting_owners(&self, project: Option<String>, name: &str) -> Result<Vec<String>> {
         let home = catalog::definition(name)?.home;
         if home == Home::Machine || (home == Home::Store && project.is_some()) {
             return Err(Error::invalid(format!(
@@ -178,7 +182,8 @@ impl Importer<'_> {
         })
     }
 
-    /// Takes a setting that the store has not set itself. Lists of patterns and exclusions are joined.
+    /// Applies a setting unless the store has its own value. Lists, such as patterns and
+    /// exclusions, are merged.
     fn restore_setting(&mut self, line: u64, owner: &str, name: &str, value: &Value) -> Result<()> {
         let value = catalog::check(name, value)?;
         let is_kept = self.store.database().write(&self.store.wait(), |writer| {
@@ -209,7 +214,8 @@ impl Importer<'_> {
                 &Warning::new(
                     "setting_kept",
                     format!(
-                        "the store keeps its own {name}; to take the export's, run `set_config({name}, {value})`"
+                        "the store keeps its own {name}; to take the export's, run \
+                         `set_config({name}, {value})`"
                     ),
                 ),
             );
@@ -228,7 +234,8 @@ impl Importer<'_> {
         self.loader.flush()
     }
 
-    pub(super) fn keep_turn(&mut self, mut stored: StoredTurn) -> Result<()> {
+    /// Redacts a turn and buffers it for `store_turns`, unless the privacy rules reject it.
+    pub(super) fn buffer_turn(&mut self, mut stored: StoredTurn) -> Result<()> {
         let config = self.loader.config();
         let turn = &mut stored.turn;
         let mut redactor = config.rules.redactor();
@@ -259,7 +266,7 @@ impl Importer<'_> {
             std::mem::take(&mut self.turns),
             |writer, mut stored| {
                 let project = writer.ensure_project(&stored.turn.project)?;
-                // As with fragments, an import brings back what was deleted.
+                // As with fragments, an import restores a turn that was deleted.
                 writer.see(project, &stored.turn.id)?;
                 if writer.turn(project, &stored.turn.id)?.is_none() {
                     self.ingest_state.report.turns += 1;

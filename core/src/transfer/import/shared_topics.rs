@@ -1,4 +1,5 @@
-//! Notices a `topic` column that holds categories, which would leave one live memory for each.
+//! Detects a `topic` column that really holds categories, which would leave only one live memory
+//! per category.
 
 use std::collections::HashMap;
 use std::hash::BuildHasher;
@@ -9,9 +10,10 @@ use crate::write::NewFragment;
 
 #[derive(Default)]
 pub struct SharedTopics {
-    /// For the hash of each project, peer and topic, the hash of its latest row's content.
+    /// Maps the hash of each project, peer and topic to the hash of its latest row's content.
     latest: HashMap<u64, u64>,
-    displaced: u64,
+    /// How many rows were superseded by a later row on the same topic.
+    superseded: u64,
 }
 
 impl SharedTopics {
@@ -24,7 +26,7 @@ impl SharedTopics {
             .hasher()
             .hash_one((&row.project, &row.peer, &row.topic));
         let content = self.latest.hasher().hash_one(&row.content);
-        self.displaced += u64::from(
+        self.superseded += u64::from(
             self.latest
                 .insert(topic, content)
                 .is_some_and(|earlier| earlier != content),
@@ -33,9 +35,12 @@ impl SharedTopics {
 
     pub fn warning(&self) -> Option<Warning> {
         let message = format!(
-            "rows share a topic, so {} of them are stored as superseded and search does not find them: a topic has one current memory. If the column is a category, import again with the option `map` as topic= and the option `map` as tags=COLUMN; if this is meant, with the option `map` as topic=COLUMN",
-            self.displaced
+            "rows share a topic, so {} of them are stored as superseded and search does not \
+             find them: a topic has one current memory. If the column is a category, import \
+             again with the option `map` as topic= and the option `map` as tags=COLUMN; if \
+             this is meant, with the option `map` as topic=COLUMN",
+            self.superseded
         );
-        (self.displaced > 0).then(|| Warning::new("topics_shared", message))
+        (self.superseded > 0).then(|| Warning::new("topics_shared", message))
     }
 }

@@ -1,4 +1,4 @@
-//! claude-mem's database and its export, which hold the same rows.
+//! Reads claude-mem's database and its JSON export, which hold the same rows.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -22,6 +22,7 @@ const OBSERVATIONS: (&str, &str) = ("observations", "observations");
 const SUMMARIES: (&str, &str) = ("session_summaries", "summaries");
 const PROMPTS: (&str, &str) = ("user_prompts", "prompts");
 type Visit<'a> = dyn FnMut(&Value) -> Result<()> + 'a;
+/// Calls a visitor on each row of a table, in either a database or an export.
 type EachRow<'a> = dyn Fn((&str, &str), &mut Visit<'_>) -> Result<()> + 'a;
 
 pub fn read_database(path: &Path, sink: &mut Sink<'_>) -> Result<()> {
@@ -38,6 +39,7 @@ pub fn read_database(path: &Path, sink: &mut Sink<'_>) -> Result<()> {
     )
 }
 
+/// Returns `None` if the value is not a claude-mem export.
 pub fn read_export(export: &Value, sink: &mut Sink<'_>) -> Option<Result<()>> {
     let is_export = export["observations"].is_array()
         && ["exportedAt", "sessions", "summaries"]
@@ -57,7 +59,7 @@ pub fn read_export(export: &Value, sink: &mut Sink<'_>) -> Option<Result<()>> {
     })
 }
 
-/// Older databases have the second names.
+/// Here and in `agent_session`, the second column name is that of older databases.
 fn memory_session(row: &Value) -> Option<String> {
     text(&row["memory_session_id"]).or(text(&row["sdk_session_id"]))
 }
@@ -121,7 +123,8 @@ fn read(each_row: &EachRow<'_>, sink: &mut Sink<'_>) -> Result<()> {
     Ok(())
 }
 
-/// The key has the time too, since another machine's database has the same ids.
+/// The fields that observations and summaries share. The key includes the creation time, since
+/// another machine's database reuses the same ids.
 fn fragment(
     row: &Value,
     kind: &str,

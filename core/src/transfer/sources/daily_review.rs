@@ -1,4 +1,4 @@
-//! The raw logs of claude-daily-review: what was said, and what was committed.
+//! Reads the raw logs of claude-daily-review, which record messages and commits.
 
 use serde_json::Value;
 
@@ -7,6 +7,7 @@ use crate::capture::{Event, Happening, id_of_text};
 use crate::support::Result;
 use crate::write::NewFragment;
 
+/// Returns `None` if the row is not an entry of such a log.
 pub fn read(row: &Value, sink: &mut Sink<'_>) -> Option<Result<()>> {
     let kind = text(&row["type"])?.to_lowercase();
     let session = text(&row["session_id"])?;

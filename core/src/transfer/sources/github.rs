@@ -1,4 +1,4 @@
-//! GitHub's pull-request review comments, as its REST API lists them.
+//! Reads GitHub's pull-request review comments, as its REST API lists them.
 
 use serde_json::Value;
 
@@ -17,7 +17,8 @@ pub fn is_review_comment(row: &Fields) -> bool {
             .any(has)
 }
 
-/// A comment is no verdict, so it suppresses nothing. `for_diff` and search find it.
+/// Converts a comment to a fragment that `for_diff` and search can find. It is not a verdict, so it
+/// suppresses no finding.
 pub fn review_comment(row: Fields, on_conflict: Option<OnConflict>) -> NewFragment {
     let row = Value::Object(row);
     let line = |names: [&str; 2]| {
@@ -34,7 +35,7 @@ pub fn review_comment(row: Fields, on_conflict: Option<OnConflict>) -> NewFragme
         end_line,
         ..FileRef::whole(path)
     });
-    // People edit their comments.
+    // Comments can be edited, so by default a second import updates the fragment.
     let mut new = NewFragment::new(text(&row["body"]).unwrap_or_default())
         .kind("review")
         .source(GITHUB)

@@ -1,4 +1,4 @@
-//! The knowledge graph of the MCP memory server. It has no ids and no times.
+//! Reads the knowledge graph of the MCP memory server, which has no ids and no times.
 
 use serde_json::Value;
 
@@ -6,6 +6,7 @@ use super::{Origin, Sink, text, texts};
 use crate::support::Result;
 use crate::write::NewFragment;
 
+/// Returns `None` if the row is neither an entity nor a relation.
 pub fn read(row: &Value, sink: &mut Sink<'_>) -> Option<Result<()>> {
     let mut add = |content: String, entity: &str| {
         sink(

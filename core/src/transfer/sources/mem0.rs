@@ -1,4 +1,4 @@
-//! What mem0's `get_all` returns: a page of results, or a bare array of them.
+//! Reads the output of mem0's `get_all`: a page of results, or a bare array of them.
 
 use serde_json::Value;
 
@@ -6,9 +6,10 @@ use super::{Item, Origin, Sink, text, texts, time, with_fields};
 use crate::support::{Result, Warning};
 use crate::write::NewFragment;
 
-/// What `get_all` returns unless `top_k` is raised.
+/// How many results `get_all` returns unless `top_k` is raised.
 const DEFAULT_PAGE: usize = 20;
 
+/// Returns `None` if the row is neither a mem0 memory nor a page of them.
 pub fn read(row: &Value, sink: &mut Sink<'_>) -> Option<Result<()>> {
     let is_memory = |item: &Value| item.get("memory").is_some();
     if is_memory(row) {
@@ -23,8 +24,8 @@ pub fn read(row: &Value, sink: &mut Sink<'_>) -> Option<Result<()>> {
         (results.len() == DEFAULT_PAGE && row.get("next").is_none())
             .then_some("mem0 returns only 20 memories unless top_k is raised, so there may be more")
     };
-    let numbered = |(place, item)| {
-        memory(item).map_err(|error| error.about(format_args!("result {}", place + 1)))
+    let numbered = |(index, item)| {
+        memory(item).map_err(|error| error.about(format_args!("result {}", index + 1)))
     };
     let remark = remark.map(|remark| Ok(Item::Remark(Warning::new("maybe_partial", remark))));
     Some(

@@ -1,4 +1,4 @@
-//! Other tools' records, known by their fields.
+//! Recognizes other tools' records by their fields, and converts them.
 
 pub mod claude_mem;
 mod daily_review;
@@ -14,21 +14,23 @@ use crate::support::{Result, Timestamp, Warning};
 use crate::text::dates::{Sense, absolute};
 use crate::write::{NewFragment, OnConflict};
 
+/// What one of another tool's records converts to.
 pub enum Item {
     Fragment(Box<NewFragment>),
     /// Part of a conversation, from which memories are yet to be extracted.
     Said(Event),
-    /// A turn whose memories come with it.
+    /// A turn that needs no extraction, because the source also has the memories made from it.
     Prompt(Event),
+    /// A record that is left out, with an optional warning.
     Skipped(Option<Warning>),
-    /// About the file as a whole.
+    /// A warning about the file as a whole.
     Remark(Warning),
 }
 
-/// Where the other tool had an item.
+/// Where the other tool stored an item.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Origin {
-    /// Its name for the project, which is often only a folder's.
+    /// The tool's name for the project, which is often only a folder's name.
     pub project: Option<String>,
     pub directory: Option<String>,
     /// Whether the source holds other projects too.
@@ -37,7 +39,7 @@ pub struct Origin {
 
 pub type Sink<'a> = dyn FnMut(Origin, Result<Item>) -> Result<()> + 'a;
 
-/// Hands the row's items to `sink`, or returns the row if no tool is known to write it.
+/// Passes the row's items to `sink`. Returns the row itself if it matches no known tool's format.
 pub fn read(
     row: Fields,
     on_conflict: Option<OnConflict>,
@@ -68,13 +70,14 @@ pub fn read(
 
 impl From<NewFragment> for Item {
     fn from(mut new: NewFragment) -> Self {
-        // Its files are as they were then, and not those of this working tree.
+        // The file references describe the code at that time, so do not anchor them to this working
+        // tree.
         new.is_unanchored = true;
         Self::Fragment(Box::new(new))
     }
 }
 
-/// A text that is not blank, or a number.
+/// The value as trimmed text, if it is a non-blank string or a number.
 pub fn text(value: &Value) -> Option<String> {
     let text = value
         .as_str()
@@ -83,7 +86,7 @@ pub fn text(value: &Value) -> Option<String> {
     text.filter(|text| !text.is_empty())
 }
 
-/// A list of texts, which a database holds as JSON in a text.
+/// The value as a list of strings. A database stores such a list as a string of JSON.
 pub fn texts(value: &Value) -> Vec<String> {
     let parsed = value
         .as_str()
@@ -94,7 +97,7 @@ pub fn texts(value: &Value) -> Vec<String> {
     }
 }
 
-/// From the first of the fields that is there.
+/// Parses the first of `fields` that has a value as a time.
 pub fn time(row: &Value, fields: &[&str]) -> Result<Option<Timestamp>> {
     let found = fields
         .iter()
@@ -104,6 +107,7 @@ pub fn time(row: &Value, fields: &[&str]) -> Result<Option<Timestamp>> {
         .transpose()
 }
 
+/// Copies those of the row's `fields` that have a value into the fragment's metadata.
 pub fn with_fields(new: NewFragment, row: &Value, fields: &[&str]) -> NewFragment {
     let given = fields
         .iter()
