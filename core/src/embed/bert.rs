@@ -1,6 +1,6 @@
 //! Turns a BERT-family model's safetensors into a small ONNX graph of fused operators.
 //!
-//! The graph has no attention mask: texts are run in batches of equal length, which wastes no work on padding.
+//! The graph has no attention mask: each batch holds texts of equal length, so there is no padding.
 
 use std::io;
 use std::io::Write;
@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use super::onnx::{Attribute, Element, Graph, Name};
 
-/// What we read of `config.json`.
+/// The fields of the model's `config.json` that memcore uses.
 #[derive(Deserialize, Default)]
 #[serde(default)]
 pub struct Architecture {
@@ -40,6 +40,7 @@ impl Architecture {
     }
 }
 
+/// Whether [`build`] can convert the model in this folder.
 pub fn is_supported(folder: &Path) -> bool {
     Architecture::read(folder).is_some_and(|model| {
         ["bert", "roberta", "xlm-roberta"].contains(&model.model_type.as_str())
@@ -54,7 +55,8 @@ fn malformed(detail: impl ToString) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, detail.to_string())
 }
 
-/// The graph's bytes. Its weights go to `data`. A classifier gives one number a text, any other a vector a token.
+/// Returns the graph's bytes, and writes its weights to `data`. A classifier's graph outputs one
+/// number per text; any other outputs one vector per token.
 pub fn build<W: Write>(
     model: &Architecture,
     safetensors: &[u8],
@@ -95,7 +97,8 @@ struct Builder<'a, W> {
     epsilon: Attribute,
 }
 
-/// A tensor as rows of numbers, converted one row at a time, because the word table is hundreds of megabytes.
+/// A tensor as rows of numbers. Rows are converted one at a time, because the word embedding table
+/// is hundreds of megabytes.
 struct Rows<'a> {
     data: &'a [u8],
     dtype: Dtype,
@@ -169,7 +172,7 @@ impl<'a, W: Write> Builder<'a, W> {
         }
     }
 
-    /// The named vectors, end to end.
+    /// Adds the named tensors to the graph, concatenated into one vector.
     fn vector(&mut self, names: &[String]) -> io::Result<Name> {
         let numbers = names
             .iter()
@@ -210,9 +213,9 @@ impl<'a, W: Write> Builder<'a, W> {
         skip: &Name,
         bias: Option<&Name>,
     ) -> io::Result<Name> {
-        let gain = self.vector(&[format!("{block}.LayerNorm.weight")])?;
-        let shift = self.bias(&format!("{block}.LayerNorm"))?;
-        let inputs: Vec<_> = [input, skip, &gain, &shift]
+        let gamma = self.vector(&[format!("{block}.LayerNorm.weight")])?;
+        let beta = self.bias(&format!("{block}.LayerNorm"))?;
+        let inputs: Vec<_> = [input, skip, &gamma, &beta]
             .into_iter()
             .chain(bias)
             .collect();
@@ -222,13 +225,14 @@ impl<'a, W: Write> Builder<'a, W> {
     }
 
     fn embeddings(&mut self) -> io::Result<Name> {
-        // The word table is most of the model, and loses nothing that matters at one byte a number.
+        // The word embedding table is most of the model, and quantising it to int8 loses no
+        // accuracy that matters.
         let words = self.rows("embeddings.word_embeddings.weight")?;
         let mut bytes = Vec::with_capacity(words.height * words.width);
         let mut scales = Vec::new();
         for row in words.iter() {
-            let scale = row.iter().fold(f32::MIN_POSITIVE, |most, number| {
-                most.max(number.abs() / 127.0)
+            let scale = row.iter().fold(f32::MIN_POSITIVE, |largest, number| {
+                largest.max(number.abs() / 127.0)
             });
             bytes.extend(
                 row.iter()
@@ -250,8 +254,8 @@ impl<'a, W: Write> Builder<'a, W> {
         let words = graph.node("Mul", &[&rows, &scales], &[]);
         let positions = self.look_up("position_embeddings", "position_ids")?;
         let types = self.look_up("token_type_embeddings", "token_type_ids")?;
-        let places = self.graph.node("Add", &[&positions, &types], &[]);
-        self.add_and_normalise("embeddings", &words, &places, None)
+        let positions_and_types = self.graph.node("Add", &[&positions, &types], &[]);
+        self.add_and_normalise("embeddings", &words, &positions_and_types, None)
     }
 
     fn layer(&mut self, layer: &str, input: &Name, heads: i64) -> io::Result<Name> {

@@ -1,4 +1,5 @@
-//! Fetches one file from the hub: resumable, checked, and visible only once it is whole.
+//! Downloads one file from the Hugging Face hub. The download is resumable and checksummed, and the
+//! file appears only once it is complete.
 
 use std::fs;
 use std::io::{Read, Write};
@@ -10,15 +11,16 @@ use ureq::http::{HeaderMap, Method, Request, Response};
 use super::hub::sha256;
 use crate::support::{Error, Result, Stage, Watch, http, paths};
 
-/// A stalled transfer is noticed when this runs out. One that is only slow is resumed.
-const TRANSFER_TIME: Duration = Duration::from_secs(300);
+/// The time limit for one response body. It detects a stalled transfer; a slow one is resumed.
+const TRANSFER_TIMEOUT: Duration = Duration::from_secs(300);
 
-/// What the hub says of a file.
-pub struct Described {
+/// What the hub's response headers say about a file.
+pub struct FileInfo {
     pub commit: Option<String>,
     checksum: Option<String>,
 }
 
+/// Sends one request to the hub. Returns `None` if there is no such file.
 fn request(
     method: Method,
     repository: &str,
@@ -38,7 +40,7 @@ fn request(
         // The headers that describe a large file are on the redirect to its storage.
         .max_redirects(if method == Method::HEAD { 0 } else { 10 })
         .timeout_recv_response(Some(Duration::from_secs(timeout.into())))
-        .timeout_recv_body(Some(TRANSFER_TIME))
+        .timeout_recv_body(Some(TRANSFER_TIMEOUT))
         .build()
         .new_agent();
     let mut request = Request::builder().method(method).uri(format!(
@@ -72,15 +74,15 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
         .map(|value| value.trim_start_matches("W/").trim_matches('"'))
 }
 
-/// `None` if there is no such file.
-pub fn describe(repository: &str, revision: &str, file: &str) -> Result<Option<Described>> {
+/// Asks the hub for a file's commit and checksum. Returns `None` if there is no such file.
+pub fn describe(repository: &str, revision: &str, file: &str) -> Result<Option<FileInfo>> {
     Ok(
         request(Method::HEAD, repository, revision, file, 0)?.map(|response| {
             let tag = header(response.headers(), "x-linked-etag")
                 .or_else(|| header(response.headers(), "etag"));
             // Only large files are tagged with their SHA-256.
             let checksum = tag.filter(|tag| tag.len() == 64).map(str::to_owned);
-            Described {
+            FileInfo {
                 commit: header(response.headers(), "x-repo-commit").map(str::to_owned),
                 checksum,
             }
@@ -88,7 +90,8 @@ pub fn describe(repository: &str, revision: &str, file: &str) -> Result<Option<D
     )
 }
 
-/// Returns false if there is no such file. The caller holds the repository's lock.
+/// Downloads a file to `target`, and verifies it against the `pinned` checksum or else the hub's.
+/// Returns false if there is no such file. The caller must hold the repository's lock.
 pub fn fetch(
     repository: &str,
     commit: &str,
@@ -100,14 +103,14 @@ pub fn fetch(
     let checksum = match pinned {
         Some(pinned) => Some(pinned.to_owned()),
         None => match describe(repository, commit, file)? {
-            Some(described) => described.checksum,
+            Some(info) => info.checksum,
             None => return Ok(false),
         },
     };
     paths::create_private_dir(paths::parent_of(target))?;
     let partial = PathBuf::from(format!("{}.incomplete", target.display()));
     let length = || partial.metadata().map_or(0, |file| file.len());
-    // Without a checksum, nothing vouches for what an earlier run left.
+    // Without a checksum, the bytes left by an earlier run cannot be verified, so start over.
     let mut resume_at = if checksum.is_some() { length() } else { 0 };
     let mut may_hold_stale_bytes = resume_at > 0;
     loop {
@@ -126,7 +129,8 @@ pub fn fetch(
             Ok(()) => {
                 let _ = fs::remove_file(&partial);
                 return Err(Error::model(format!(
-                    "the download of {file} of {repository} has the wrong checksum and was discarded"
+                    "the download of {file} of {repository} has the wrong checksum and was \
+                     discarded"
                 )));
             }
         }
@@ -135,7 +139,8 @@ pub fn fetch(
     Ok(true)
 }
 
-/// The inner error is the network's, and worth another try.
+/// Writes the response's body to `partial`. The inner error is a network error, which is worth a
+/// retry.
 fn receive(
     response: Response<ureq::Body>,
     resume_at: u64,

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use crate::model::Preset;
 use crate::support::{Error, FileLock, Result, Watch};
 
-/// The weights of a model that is not a preset, in order of preference.
+/// The weight files to look for in a model that is not a preset, in order of preference.
 pub const WEIGHTS: [&str; 3] = ["model.safetensors", "onnx/model.onnx", "model.onnx"];
 const OPTIONAL_FILES: [&str; 2] = ["sentence_bert_config.json", "1_Pooling/config.json"];
 
@@ -63,13 +63,13 @@ impl<'a> Repository<'a> {
             let path = snapshot.join(file);
             let is_cached = path.is_file() && sha256(&path)? == *checksum;
             if !is_cached && !self.fetch(preset.revision, file, Some(checksum), &path)? {
-                return Err(self.lacks(file));
+                return Err(self.missing_file(file));
             }
         }
         Ok(snapshot)
     }
 
-    /// The folder with the files of any other model.
+    /// The folder with the files of a model that is not a preset.
     pub fn any(&self, revision: &str) -> Result<PathBuf> {
         let commit = self.commit(revision)?;
         let snapshot = self.folder.join("snapshots").join(&commit);
@@ -80,7 +80,9 @@ impl<'a> Repository<'a> {
             )
         };
         for file in ["config.json", "tokenizer.json"] {
-            get(file)?.then_some(()).ok_or_else(|| self.lacks(file))?;
+            if !get(file)? {
+                return Err(self.missing_file(file));
+            }
         }
         for file in OPTIONAL_FILES.iter().filter(|_| !self.offline) {
             get(file)?;
@@ -94,9 +96,10 @@ impl<'a> Repository<'a> {
                 return Ok(snapshot);
             }
         }
-        Err(self.lacks("ONNX export or BERT-family model.safetensors"))
+        Err(self.missing_file("ONNX export or BERT-family model.safetensors"))
     }
 
+    /// Resolves a branch or tag to a commit hash, from the cache if possible.
     fn commit(&self, revision: &str) -> Result<String> {
         let is_commit =
             |text: &str| text.len() == 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -111,11 +114,11 @@ impl<'a> Repository<'a> {
                 .and_then(|file| file.commit);
             let commit = commit
                 .filter(|commit| is_commit(commit))
-                .ok_or_else(|| self.lacks("config.json"))?;
+                .ok_or_else(|| self.missing_file("config.json"))?;
             crate::support::write_bytes_atomically(&reference, commit.as_bytes())?;
             return Ok(commit);
         }
-        Err(self.unreachable())
+        Err(self.cannot_download())
     }
 
     /// Returns false if the repository has no such file.
@@ -134,10 +137,10 @@ impl<'a> Repository<'a> {
                 self.name, commit, file, checksum, target, self.watch,
             );
         }
-        Err(self.unreachable())
+        Err(self.cannot_download())
     }
 
-    fn unreachable(&self) -> Error {
+    fn cannot_download(&self) -> Error {
         let cause = if self.offline {
             "memcore is set to stay offline"
         } else {
@@ -146,7 +149,7 @@ impl<'a> Repository<'a> {
         Error::model(format!("{} is not on this machine and {cause}", self.name))
     }
 
-    fn lacks(&self, file: &str) -> Error {
+    fn missing_file(&self, file: &str) -> Error {
         Error::model(format!(
             "the hub has no {file} for {}; check the model's name",
             self.name

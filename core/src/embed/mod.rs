@@ -33,18 +33,22 @@ use crate::settings::machine::MachineSettings;
 use crate::support::{Result, paths};
 
 word_enum! {
-    /// What runs the model.
+    /// The runtime that runs the embedding model.
     Engine as "runtime" {
         /// ONNX Runtime if its library is found, and rten otherwise.
         Auto = "auto",
+        /// ONNX Runtime, whose shared library must be available on this machine.
         Ort = "ort",
+        /// rten, a pure-Rust runtime that needs no external library.
         Rten = "rten",
     }
 }
 
+/// The path that was passed to [`suggest_onnx_runtime`].
 pub static SUGGESTED_LIBRARY: OnceLock<PathBuf> = OnceLock::new();
 
-/// Names an ONNX Runtime library that the host ships. The user's own settings come first.
+/// Suggests an ONNX Runtime library that the host application ships. A library named in the user's
+/// own settings takes precedence. Only the first call in a process has an effect.
 pub fn suggest_onnx_runtime(library: impl Into<PathBuf>) {
     let _ = SUGGESTED_LIBRARY.set(library.into());
 }
@@ -59,7 +63,7 @@ pub(crate) struct Environment {
 }
 
 impl Environment {
-    /// The caller's choices come first, then the environment's variables, then `config.toml`.
+    /// The caller's choices take precedence, then environment variables, then `config.toml`.
     pub fn read(offline: bool, engine: Option<Engine>) -> Result<Self> {
         let file = MachineSettings::load()?;
         let is_set = |variable| {

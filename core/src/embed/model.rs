@@ -1,4 +1,4 @@
-//! A loaded model, shared by every store of the process that names it.
+//! A loaded model, shared by all stores in the process that use it.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
@@ -14,14 +14,16 @@ use crate::support::{Error, Result, Watch, limits};
 
 /// Tokens in one run: enough to keep the cores busy, few enough to stay in their caches.
 const BATCH_TOKENS: usize = 512;
-/// With this much work, a batch on each core is faster than each batch on all cores.
+/// A lane is a thread that runs whole batches on one core. From this many batches per lane, lanes
+/// are faster than running each batch on all cores.
 const MIN_BATCHES_PER_LANE: usize = 4;
-/// Chunks share this many tokens, so that no phrase falls between two.
+/// Consecutive chunks share this many tokens, so that no phrase is lost at a boundary.
 const OVERLAP: usize = 12;
-/// A text that needs one vector is read up to this many chunks.
+/// When a text needs a single vector, at most this many of its chunks are averaged.
 const MAX_CHUNKS_AVERAGED: usize = 8;
 type Loaded = Mutex<Vec<(PathBuf, Engine, Arc<Model>)>>;
 
+/// The models that this process has loaded, by prepared folder and engine.
 static LOADED: PerProcess<Loaded> = PerProcess::new();
 
 pub struct Model {
@@ -34,19 +36,20 @@ pub struct Model {
 /// One input to the graph.
 struct Sequence {
     ids: Vec<u32>,
-    /// Where a pair's second text starts.
-    second_from: usize,
+    /// The index at which a pair's second text starts, or `usize::MAX` for a single text.
+    second_start: usize,
 }
 
-/// A damaged file can make a library panic, and must cost only semantic recall.
-fn contained<T>(work: impl FnOnce() -> Outcome<T>) -> Result<T> {
+/// Turns a panic into an error. A damaged file can make a library panic, and that must disable only
+/// semantic recall.
+fn catch_panics<T>(work: impl FnOnce() -> Outcome<T>) -> Result<T> {
     let outcome = catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err("its files are damaged".into()));
     outcome.map_err(|error| Error::model(format!("the model cannot run: {error}")))
 }
 
 impl Model {
-    /// Fetches, prepares and loads the model, as far as that has not been done.
+    /// Fetches, prepares and loads the model, skipping the steps that are already done.
     pub fn load(spec: &ModelSpec, environment: &Environment, watch: &Watch) -> Result<Arc<Self>> {
         let loaded = LOADED.get();
         let folder = folder_of(spec)?;
@@ -77,7 +80,8 @@ impl Model {
         }))
     }
 
-    /// If the pure-Rust runtime cannot load it either, the files are at fault and not the runtime.
+    /// Whether a failure to load is due to the files rather than the runtime, which is the case if
+    /// the pure-Rust runtime cannot load them either.
     fn has_bad_files(spec: &ModelSpec, environment: &Environment) -> bool {
         let pure = Environment {
             engine: Engine::Rten,
@@ -88,12 +92,14 @@ impl Model {
                 .is_none_or(|prepared| Self::open(prepared, spec, &pure).is_err())
     }
 
-    /// Reads all of the prepared files, which finds the damage that leaves their times as they were.
+    /// Verifies the checksums of all prepared files, and discards them on a mismatch. This finds
+    /// damage that leaves modification times unchanged. Returns whether they were discarded.
     pub fn discard_if_damaged(spec: &ModelSpec) -> bool {
-        Prepared::find(spec)
-            .filter(|prepared| !prepared.is_intact())
-            .map(|_| Prepared::discard(spec))
-            .is_some()
+        let is_damaged = Prepared::find(spec).is_some_and(|prepared| !prepared.is_intact());
+        if is_damaged {
+            Prepared::discard(spec);
+        }
+        is_damaged
     }
 
     pub fn is_prepared(spec: &ModelSpec) -> bool {
@@ -102,9 +108,10 @@ impl Model {
 
     fn open(prepared: Prepared, spec: &ModelSpec, environment: &Environment) -> Result<Self> {
         let Prepared { folder, manifest } = prepared;
-        let tokenizer = contained(|| Tokenizer::load(&folder))?;
-        let runtime =
-            contained(|| runtime::load(&folder.join(GRAPH_FILE), manifest.is_export, environment))?;
+        let tokenizer = catch_panics(|| Tokenizer::load(&folder))?;
+        let runtime = catch_panics(|| {
+            runtime::load(&folder.join(GRAPH_FILE), manifest.is_export, environment)
+        })?;
         let mut model = Self {
             manifest,
             tokenizer,
@@ -175,51 +182,59 @@ impl Model {
     /// A cross-encoder's score for how well each text answers the query.
     pub fn judge_pairs(&self, query: &str, texts: &[&str], watch: &Watch) -> Result<Vec<f32>> {
         let (before, after) = &self.manifest.frame;
-        let room = self.room().saturating_sub(after.len());
-        let mut query = contained(|| self.tokenizer.encode(&[query]))?.concat();
-        query.truncate(room / 2);
+        let capacity = self.text_capacity().saturating_sub(after.len());
+        let mut query = catch_panics(|| self.tokenizer.encode(&[query]))?.concat();
+        query.truncate(capacity / 2);
         let first = [before.as_slice(), &query, after].concat();
         let pair = |text: &Vec<u32>| Sequence {
-            ids: [&first, &text[..text.len().min(room - query.len())], after].concat(),
-            second_from: first.len(),
+            ids: [
+                &first,
+                &text[..text.len().min(capacity - query.len())],
+                after,
+            ]
+            .concat(),
+            second_start: first.len(),
         };
-        let pairs: Vec<_> = contained(|| self.tokenizer.encode(texts))?
+        let pairs: Vec<_> = catch_panics(|| self.tokenizer.encode(texts))?
             .iter()
             .map(pair)
             .collect();
         Ok(self.run(&pairs, watch)?.concat())
     }
 
-    /// The tokens of text that fit in the window.
-    fn room(&self) -> usize {
+    /// How many tokens of text fit in the model's window, besides the special tokens.
+    fn text_capacity(&self) -> usize {
         self.manifest
             .window
             .saturating_sub(self.manifest.frame.0.len() + self.manifest.frame.1.len())
             .max(OVERLAP + 1)
     }
 
+    /// For each text, the vectors of its first `max_chunks` chunks.
     fn embed_chunks(
         &self,
         texts: &[&str],
-        most_chunks: usize,
+        max_chunks: usize,
         watch: &Watch,
     ) -> Result<Vec<Vec<Vec<f32>>>> {
         let (before, after) = &self.manifest.frame;
         let mut sequences = Vec::new();
         let mut counts = Vec::new();
-        for tokens in contained(|| self.tokenizer.encode(texts))? {
-            // Chunks of one length, which makes them one batch, and leaves no stub at the end.
-            let fresh = tokens.len().saturating_sub(OVERLAP);
-            let count = fresh.div_ceil(self.room() - OVERLAP).max(1);
-            let length = (fresh.div_ceil(count) + OVERLAP).min(tokens.len());
-            for chunk in 0..count.min(most_chunks) {
+        for tokens in catch_panics(|| self.tokenizer.encode(texts))? {
+            // Chunks of equal length can run in one batch, and leave no short chunk at the end.
+            let beyond_overlap = tokens.len().saturating_sub(OVERLAP);
+            let count = beyond_overlap
+                .div_ceil(self.text_capacity() - OVERLAP)
+                .max(1);
+            let length = (beyond_overlap.div_ceil(count) + OVERLAP).min(tokens.len());
+            for chunk in 0..count.min(max_chunks) {
                 let start = (chunk * length.saturating_sub(OVERLAP)).min(tokens.len() - length);
                 sequences.push(Sequence {
                     ids: [before, &tokens[start..start + length], after].concat(),
-                    second_from: usize::MAX,
+                    second_start: usize::MAX,
                 });
             }
-            counts.push(count.min(most_chunks));
+            counts.push(count.min(max_chunks));
         }
         let mut vectors = self.run(&sequences, watch)?.into_iter();
         Ok(counts
@@ -244,12 +259,13 @@ impl Model {
         };
         let queue = Mutex::new(batches);
         let results = Mutex::new(vec![Vec::new(); sequences.len()]);
-        // Longest first, so that the lanes end together. After a failure the others find the queue empty.
+        // Longest batches first, so that the lanes finish together. A failure empties the queue,
+        // which stops the other lanes.
         let work = |lane: usize, watch: &Watch| {
             for members in std::iter::from_fn(|| lock(&queue).pop()) {
                 let batch = members.iter().map(|index| &sequences[*index]).collect();
                 let pooled = watch.check().and_then(|()| {
-                    contained(|| self.run_batch(batch, (lanes > 1).then_some(lane)))
+                    catch_panics(|| self.run_batch(batch, (lanes > 1).then_some(lane)))
                 });
                 let pooled = pooled.inspect_err(|_| lock(&queue).clear())?;
                 members
@@ -265,13 +281,13 @@ impl Model {
                     .spawn_scoped(threads, move || work(lane, &Watch::default()))
                     .ok()
             };
-            let helpers: Vec<_> = (1..lanes).filter_map(spawn).collect();
-            // The host is asked about interruption on the calling thread alone.
+            let workers: Vec<_> = (1..lanes).filter_map(spawn).collect();
+            // Only the calling thread may ask the host whether to stop.
             let own: Result<()> = work(0, watch);
-            helpers
+            workers
                 .into_iter()
-                .map(|helper| {
-                    helper
+                .map(|worker| {
+                    worker
                         .join()
                         .unwrap_or_else(|_| Err(Error::internal("a lane panicked")))
                 })
@@ -289,7 +305,7 @@ impl Model {
             .collect();
         let segments = sequences
             .iter()
-            .flat_map(|sequence| (0..tokens).map(|index| u32::from(index >= sequence.second_from)))
+            .flat_map(|sequence| (0..tokens).map(|index| u32::from(index >= sequence.second_start)))
             .collect();
         let output = self.runtime.run(
             &Batch {

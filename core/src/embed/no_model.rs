@@ -1,4 +1,4 @@
-//! What stands for a model in a build without a runtime. None can be loaded.
+//! A placeholder for `Model` in a build without a runtime. No model can be loaded.
 
 use std::sync::Arc;
 

@@ -1,11 +1,12 @@
-//! Writes the few parts of the ONNX format that our graphs use. The numbers are its protobuf fields.
+//! Writes the few parts of the ONNX format that our graphs use. The numeric literals are ONNX's
+//! protobuf field numbers.
 
 use std::io;
 use std::io::Write;
 
 /// Weights are kept beside the graph, so that runtimes can map them instead of parsing them.
 pub const DATA_FILE: &str = "model.data";
-/// ONNX Runtime maps only tensors that start on a page, or on 64 KiB under Windows.
+/// ONNX Runtime maps only tensors that are aligned to a page, or to 64 KiB on Windows.
 const MAPPED_ALIGNMENT: u64 = 1 << 16;
 const MICROSOFT: &str = "com.microsoft";
 
@@ -22,6 +23,7 @@ pub enum Attribute {
     Int(&'static str, i64),
 }
 
+/// An encoded protobuf message.
 #[derive(Default)]
 struct Message(Vec<u8>);
 
@@ -89,7 +91,7 @@ impl<W: Write> Graph<W> {
         format!("v{}", self.names)
     }
 
-    /// Declares an input of token numbers, one row a text.
+    /// Declares an int64 input of shape `[texts, tokens]`.
     pub fn input(&mut self, name: &str) -> Name {
         let shape = ["texts", "tokens"]
             .iter()
@@ -108,6 +110,8 @@ impl<W: Write> Graph<W> {
         name.to_owned()
     }
 
+    /// Adds a constant tensor. A small one is stored in the graph, and a large one in the data
+    /// file.
     pub fn weights(&mut self, element: Element, shape: &[usize], bytes: &[u8]) -> io::Result<Name> {
         let name = self.fresh_name();
         let tensor = shape
@@ -126,12 +130,12 @@ impl<W: Write> Graph<W> {
             .write_all(&vec![0; (offset - self.data_length) as usize])?;
         self.data.write_all(bytes)?;
         self.data_length = offset + bytes.len() as u64;
-        let place = [
+        let external_data = [
             ("location", DATA_FILE.to_owned()),
             ("offset", offset.to_string()),
             ("length", bytes.len().to_string()),
         ];
-        let tensor = place.iter().fold(tensor, |tensor, (key, value)| {
+        let tensor = external_data.iter().fold(tensor, |tensor, (key, value)| {
             tensor.bytes(13, Message::default().bytes(1, key).bytes(2, value))
         });
         self.add(5, tensor.int(14, 1));
@@ -149,7 +153,8 @@ impl<W: Write> Graph<W> {
         )
     }
 
-    /// Adds an operator and returns its output. A name that starts with `ms.` is one of `com.microsoft`.
+    /// Adds an operator and returns its output. The prefix `ms.` selects the `com.microsoft`
+    /// domain.
     pub fn node(&mut self, operator: &str, inputs: &[&Name], attributes: &[Attribute]) -> Name {
         let output = self.fresh_name();
         let (domain, operator) = operator
@@ -179,7 +184,7 @@ impl<W: Write> Graph<W> {
         output
     }
 
-    /// The bytes of the model file, and the writer that has had the weights.
+    /// Returns the bytes of the model file, and the writer to which the weights were written.
     pub fn finish(mut self, output: &Name) -> (Vec<u8>, W) {
         self.add(
             12,

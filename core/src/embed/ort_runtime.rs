@@ -21,18 +21,20 @@ const SYSTEM_FOLDERS: [&str; 6] = [
     "/usr/lib/aarch64-linux-gnu",
 ];
 
-/// Without this, ONNX Runtime stores a device id and starts an uploader before its API can turn telemetry off.
+/// Without this, ONNX Runtime stores a device id and starts an uploader before its API can turn
+/// telemetry off.
 const NO_TELEMETRY: &str = "ORT_DISABLE_TELEMETRY";
 
 pub struct Ort {
     runtime: ort::environment::Environment,
     graph: PathBuf,
     is_export: bool,
-    /// The session for all cores, then one for each lane, made when first used.
+    /// The session that uses all cores, then one session per lane, created on first use.
     sessions: Vec<Mutex<Option<Session>>>,
 }
 
-/// Never the working directory: a repository must not be able to supply code.
+/// Finds the ONNX Runtime library. The working directory is never searched, because a repository
+/// must not be able to supply code.
 fn find_library(environment: &Environment) -> Option<PathBuf> {
     let beside_program = std::env::current_exe()
         .ok()
@@ -52,7 +54,8 @@ fn find_library(environment: &Environment) -> Option<PathBuf> {
         .or_else(|| installed.find(|library| library.is_file()))
 }
 
-/// The one ONNX Runtime environment that a process may have. It has no threads, so a forked child can keep it.
+/// The one ONNX Runtime environment that a process may have. It has no threads, so a forked child
+/// can keep it.
 fn shared_runtime(environment: &Environment) -> Outcome<ort::environment::Environment> {
     static RUNTIME: Mutex<Option<ort::environment::Environment>> = Mutex::new(None);
     let _gate = Gate::enter();
@@ -63,8 +66,9 @@ fn shared_runtime(environment: &Environment) -> Outcome<ort::environment::Enviro
     let library = find_library(environment)
         .ok_or("no ONNX Runtime library was found; set ORT_DYLIB_PATH, or use the rten runtime")?;
     if std::env::var_os(NO_TELEMETRY).is_none() {
-        // SAFETY: Rust's own reads of the environment take the same lock. C code that reads it on another
-        // thread at this instant would race; a host with such threads sets the variable first, as our bindings do.
+        // SAFETY: Rust's own reads of the environment take the same lock. C code that reads it on
+        // another thread at this instant would race; a host with such threads sets the variable
+        // first, as our bindings do.
         unsafe { std::env::set_var(NO_TELEMETRY, "1") };
     }
     Ok(runtime

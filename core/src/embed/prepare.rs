@@ -1,4 +1,4 @@
-//! Prepares a model once, into the cache, in a form that loads in milliseconds.
+//! Converts a model once into a cached form that loads in milliseconds.
 
 use std::fs;
 use std::fs::File;
@@ -20,6 +20,7 @@ const LAYOUT: u32 = 2;
 const MANIFEST: &str = "manifest.json";
 pub const GRAPH_FILE: &str = "model.onnx";
 
+/// Describes a prepared model. It is stored beside the model's files.
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
     /// The SHA-256 of the weights.
@@ -29,9 +30,10 @@ pub struct Manifest {
     /// The most tokens that the model was trained to read at once.
     pub window: usize,
     pub first_position: u32,
-    /// Whether a text's vector is its first token's, and not the mean of all.
+    /// Whether a text's vector is that of its first token (CLS pooling), rather than the mean of
+    /// all.
     pub pools_first_token: bool,
-    /// The tokens that go before and after each text.
+    /// The special tokens that go before and after each text.
     pub frame: (Vec<u32>, Vec<u32>),
     files: Vec<PreparedFile>,
 }
@@ -39,12 +41,13 @@ pub struct Manifest {
 #[derive(Serialize, Deserialize)]
 struct PreparedFile {
     name: String,
-    /// Its length and when it was written. While these stay, it is not read through, which would slow every start.
+    /// The file's length and modification time. While these are unchanged its checksum is not
+    /// verified, because that would slow every start.
     marks: Option<(u64, SystemTime)>,
     checksum: u32,
 }
 
-fn marks_of(path: &Path) -> Option<(u64, SystemTime)> {
+fn length_and_mtime(path: &Path) -> Option<(u64, SystemTime)> {
     path.metadata()
         .ok()
         .and_then(|file| Some((file.len(), file.modified().ok()?)))
@@ -63,7 +66,8 @@ fn checksum_of(path: &Path) -> std::io::Result<u32> {
 }
 
 impl Manifest {
-    /// After a checksum, since a wrong token id in it would spoil every vector without a sign.
+    /// Saves the manifest as `[checksum,json]`. Without the checksum, a corrupted token id would
+    /// silently spoil every vector.
     fn save(&self, folder: &Path) -> Result<()> {
         let json = serde_json::to_string(self).map_err(Error::internal)?;
         write_bytes_atomically(
@@ -86,18 +90,22 @@ pub struct Prepared {
 }
 
 impl Prepared {
+    /// The prepared model, if the cache has it. If any file was touched, checksums are verified.
     pub fn find(spec: &ModelSpec) -> Option<Self> {
         let folder = folder_of(spec).ok()?;
         let mut manifest = Manifest::load(&folder)?;
         let mut was_touched = false;
         for file in &mut manifest.files {
-            let marks = marks_of(&folder.join(&file.name));
-            was_touched |= std::mem::replace(&mut file.marks, marks) != marks;
+            let marks = length_and_mtime(&folder.join(&file.name));
+            was_touched |= file.marks != marks;
+            file.marks = marks;
         }
         let prepared = Self { folder, manifest };
         if was_touched {
-            prepared.is_intact().then_some(())?;
-            // A cache that cannot be written to is read through each time.
+            if !prepared.is_intact() {
+                return None;
+            }
+            // If the cache is read-only, the checksums are verified again on each load.
             let _ = prepared.manifest.save(&prepared.folder);
         }
         Some(prepared)
@@ -141,13 +149,14 @@ impl Prepared {
         Ok(Self { folder, manifest })
     }
 
-    /// Has the next [`Prepared::make`] start over.
+    /// Makes the next [`Prepared::make`] start over.
     pub fn discard(spec: &ModelSpec) {
         let _ = folder_of(spec).map(|folder| fs::remove_file(folder.join(MANIFEST)));
     }
 }
 
-/// A folder model's place depends on its files' sizes and times, so that changing them prepares it again.
+/// The cache folder for a prepared model. For a model in a local folder, the name depends on its
+/// files' sizes and modification times, so that changing them prepares it again.
 pub fn folder_of(spec: &ModelSpec) -> Result<PathBuf> {
     let (label, identity) = match spec {
         ModelSpec::Preset(preset) => (preset.name.to_owned(), preset.revision.to_owned()),
@@ -180,6 +189,7 @@ pub fn folder_of(spec: &ModelSpec) -> Result<PathBuf> {
     )))
 }
 
+/// Writes the prepared form of the model in `source` to `target`.
 fn convert(source: &Path, target: &Path) -> Result<Manifest> {
     let unusable = |cause: &dyn std::fmt::Display| {
         Error::model(format!(
@@ -241,7 +251,7 @@ fn convert(source: &Path, target: &Path) -> Result<Manifest> {
         let checksum = checksum_of(&entry.path()).map_err(cannot_write)?;
         manifest.files.push(PreparedFile {
             name,
-            marks: marks_of(&entry.path()),
+            marks: length_and_mtime(&entry.path()),
             checksum,
         });
     }
@@ -249,7 +259,8 @@ fn convert(source: &Path, target: &Path) -> Result<Manifest> {
     Ok(manifest)
 }
 
-/// Copied, because the runtimes map their files, and the user's own might change under them.
+/// Copies a model's own ONNX export. The runtimes memory-map their files, and the user's original
+/// could change while it is mapped.
 fn copy_export(graph: &Path, target: &Path) -> std::io::Result<()> {
     let copy = |from: &Path, name: &str| {
         std::io::copy(

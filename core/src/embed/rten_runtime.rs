@@ -10,8 +10,9 @@ use super::runtime::{Batch, Outcome, Output, Runtime, threads};
 
 pub struct Rten {
     model: rten::Model,
-    /// Our own, because rten's static pool would have no threads in a forked child.
+    /// A pool of our own, because rten's global pool would have no threads in a forked child.
     pool: Arc<ThreadPool>,
+    /// A single-threaded pool per lane, created on first use.
     lanes: Vec<OnceLock<Arc<ThreadPool>>>,
 }
 

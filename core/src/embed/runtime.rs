@@ -7,7 +7,7 @@ use crate::support::fork::cores;
 
 pub type Outcome<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-/// Texts of equal length, as token ids end to end.
+/// Texts of equal length, as concatenated token ids.
 pub struct Batch {
     pub texts: usize,
     pub tokens: usize,
@@ -43,26 +43,28 @@ pub struct Output {
 
 pub trait Runtime: Send + Sync {
     fn engine(&self) -> Engine;
-    /// Runs on all cores, or with `lane`, which is under [`threads`], on one beside the other lanes.
+    /// Runs on all cores. Given a `lane`, which is less than [`threads`], it runs on one core, in
+    /// parallel with the other lanes.
     fn run(&self, batch: &Batch, lane: Option<usize>) -> Outcome<Output>;
 }
 
-/// More threads than this gain little on models this small.
+/// How many threads run a model. More than eight gain little on models this small.
 pub fn threads() -> usize {
     cores().min(8)
 }
 
-/// `is_export` marks a graph that we did not write, and that gains from the runtime's own optimiser.
+/// Loads a graph into the chosen runtime. `is_export` marks a graph that memcore did not write,
+/// which benefits from the runtime's own optimiser.
 pub fn load(graph: &Path, is_export: bool, environment: &Environment) -> Outcome<Box<dyn Runtime>> {
     #[cfg(feature = "ort")]
     if environment.engine != Engine::Rten {
-        // A library that the user named must work; one that was only found may be passed over.
-        let is_demanded = environment.engine == Engine::Ort
+        // A library that the user named must work. One that was merely found may be skipped.
+        let is_required = environment.engine == Engine::Ort
             || environment.library.is_some()
             || !cfg!(feature = "rten");
         match crate::embed::ort_runtime::Ort::load(graph, is_export, environment) {
             Ok(runtime) => return Ok(Box::new(runtime)),
-            Err(error) if is_demanded => return Err(error),
+            Err(error) if is_required => return Err(error),
             Err(_) => {}
         }
     }

@@ -1,7 +1,8 @@
-//! Text to token ids, without the second that loading a 250,000-piece vocabulary takes.
+//! Converts text to token ids, without spending a second on loading a 250,000-piece vocabulary.
 //!
-//! A Unigram vocabulary is kept as a mapped finite-state table. Each call hands `tokenizers` a model of
-//! only the pieces that occur in its texts, which segments them as the whole vocabulary would.
+//! A Unigram vocabulary is stored as a memory-mapped finite-state transducer. Each call gives
+//! `tokenizers` a model of only the pieces that occur in its texts, which segments them as the
+//! whole vocabulary would.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -17,10 +18,11 @@ use tokenizers::{
 
 const RULES_FILE: &str = "tokenizer.json";
 const PIECES_FILE: &str = "pieces.fst";
-/// Where the table keeps the unknown token. No text holds this byte.
+/// The table's key for the unknown token. This byte never occurs in UTF-8.
 const UNKNOWN_KEY: &[u8] = b"\xff";
 
-/// Writes the tokenizer's files to `target`, and returns the tokens that go before and after a text.
+/// Writes the tokenizer's files to `target`, and returns the tokens that go before and after a
+/// text.
 pub fn prepare(source: &Path, target: &Path) -> Result<(Vec<u32>, Vec<u32>)> {
     let mut rules: Value = serde_json::from_slice(&fs::read(source)?)?;
     let fields = rules.as_object_mut().ok_or("it is not a JSON object")?;
@@ -62,9 +64,13 @@ pub fn prepare(source: &Path, target: &Path) -> Result<(Vec<u32>, Vec<u32>)> {
     fs::write(target.join(RULES_FILE), &bytes)?;
     let sample = tokenizers::Tokenizer::from_bytes(&bytes)?.encode("a", true)?;
     let ids = sample.get_ids();
-    let is_frame = sample.get_special_tokens_mask();
-    let before = is_frame.iter().take_while(|flag| **flag == 1).count();
-    let after = is_frame.iter().rev().take_while(|flag| **flag == 1).count();
+    let is_special = sample.get_special_tokens_mask();
+    let before = is_special.iter().take_while(|flag| **flag == 1).count();
+    let after = is_special
+        .iter()
+        .rev()
+        .take_while(|flag| **flag == 1)
+        .count();
     Ok((ids[..before].to_vec(), ids[ids.len() - after..].to_vec()))
 }
 
@@ -86,7 +92,7 @@ impl Tokenizer {
         })
     }
 
-    /// Each text's tokens, without the frame.
+    /// Each text's tokens, without the special tokens before and after it.
     pub fn encode(&self, texts: &[&str]) -> Result<Vec<Vec<u32>>> {
         let Some(table) = &self.pieces else {
             return texts

@@ -1,4 +1,4 @@
-//! What a back end provides besides statements: transactions, locks and upkeep.
+//! What a back end provides besides statements: transactions, locks and maintenance.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -16,9 +16,9 @@ use crate::support::{Error, Result, Watch};
 pub struct Wait {
     pub timeout: Duration,
     pub watch: Watch,
-    /// One of many transactions, which lets single writes go first.
+    /// Marks one of a long series of transactions, which lets single writes go first.
     pub is_bulk: bool,
-    /// The work is done, and rolled back.
+    /// Does the work, and then rolls it back.
     pub is_dry_run: bool,
 }
 
@@ -39,7 +39,7 @@ pub trait Backend: Send + Sync {
 
     fn search_index(&self) -> &dyn SearchIndex;
 
-    /// The store's counters and configuration as they are now. It is cheaper than a transaction.
+    /// The store's current counters and configuration. This is cheaper than a transaction.
     fn status(&self) -> Result<(State, Arc<Config>)>;
 
     /// Calls `work` once, on one snapshot. It never waits for a writer.
@@ -55,16 +55,17 @@ pub trait Backend: Send + Sync {
     /// Calls `work` if the write lock is free right now, and does not wait for the disk.
     fn write_if_free(&self, work: &dyn Fn(&Reader<'_>) -> Result<()>) -> Result<()>;
 
-    /// Removes what is left of deleted text. Returns false if other processes prevent that for now.
+    /// Erases the remains of deleted text. Returns false if other processes currently prevent that.
     fn purge(&self, wait: &Wait) -> Result<bool>;
 
-    /// What an integrity check finds wrong, if anything.
+    /// The problems that an integrity check finds.
     fn faults(&self) -> Result<Vec<String>>;
 
     /// Copies one snapshot into the empty file at `target`, while others go on writing.
     fn copy_to(&self, target: &Path) -> Result<()>;
 
-    /// The names of the files that hold any of the texts, in any ASCII case, and how many bytes were read.
+    /// The names of the files that contain any of the texts, ignoring ASCII case, and how many
+    /// bytes were read.
     fn files_holding(&self, texts: &[String]) -> Result<(Vec<&'static str>, u64)>;
 
     fn bytes_on_disk(&self) -> u64;

@@ -3,7 +3,7 @@
 use crate::model::{Metadata, Status};
 use crate::support::Timestamp;
 
-/// One test of a fragment.
+/// One condition on a fragment.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Condition {
     /// It has one of these statuses.
@@ -17,7 +17,7 @@ pub enum Condition {
     Topic(String),
     KeyPrefix(String),
     Pinned(bool),
-    /// Its metadata holds these values. Nested objects match in the same way.
+    /// Its metadata contains these values. Nested objects match in the same way.
     Metadata(Metadata),
     CreatedSince(Timestamp),
     CreatedUntil(Timestamp),
@@ -25,10 +25,10 @@ pub enum Condition {
     Any(Vec<Condition>),
 }
 
-/// The conditions that a fragment must all meet, apart from its project.
+/// The conditions that a fragment must all meet. Its project is selected separately.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Criteria {
-    /// The first one is on the status.
+    /// The first condition is always on the status.
     pub(super) conditions: Vec<Condition>,
     pub(super) hides_expired: bool,
     pub(super) hides_candidates: bool,
@@ -64,7 +64,8 @@ impl Criteria {
         self
     }
 
-    /// Whether it leaves out only what is not live. Those rows are few, and cheaper to list than the rest.
+    /// Whether the criteria exclude only fragments that are not live. Those rows are few, so they
+    /// are cheaper to list than the matching ones.
     pub(super) fn is_live_only(&self) -> bool {
         self.hides_expired && self.conditions.len() == 1
     }

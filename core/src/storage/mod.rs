@@ -1,7 +1,7 @@
-//! All SQL, behind operations named for the domain.
+//! All SQL, behind operations that are named in the domain's terms.
 //!
-//! [`Database`] lends a [`Reader`] for one snapshot or a [`Writer`] for one transaction. The other
-//! files add their operations to those two.
+//! A [`Backend`] provides a [`Reader`] for one snapshot or a [`Writer`] for one transaction. The
+//! files in `tables/` add their operations to those two types.
 
 mod backend;
 mod criteria;

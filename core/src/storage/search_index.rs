@@ -1,6 +1,7 @@
-//! The seam between ranking and a back end's search index.
+//! The interface between ranking and a back end's search index.
 //!
-//! The index nominates candidates and supplies statistics. `recall` scores them, so that every back end ranks alike.
+//! The index supplies candidate rows and statistics. `recall` scores the candidates, so that every
+//! back end ranks alike.
 
 use std::time::Duration;
 
@@ -16,7 +17,8 @@ use crate::text::{Bm25, KeywordMatch};
 /// What one search asks of the index.
 pub struct IndexQuery<'a> {
     pub projects: &'a [ProjectId],
-    /// Each of these gets its own nominees. The first is the search's filter, and the others narrow it.
+    /// Candidates are selected separately for each of these. The first is the search's filter, and
+    /// the others narrow it.
     pub criteria: &'a [Criteria],
     pub now: Timestamp,
     /// Empty for a search by vector alone.
@@ -27,15 +29,15 @@ pub struct IndexQuery<'a> {
 }
 
 /// The rows of one project that may be hits.
-pub struct Nominees {
+pub struct Candidates {
     pub project: ProjectId,
-    /// Those with the highest BM25.
+    /// The rows with the highest BM25 scores.
     pub by_keywords: Vec<Row>,
-    /// More than were asked for, in no order. Very likely they include the nearest.
+    /// More rows than were asked for, unordered. They very likely include the nearest ones.
     pub by_vector: Vec<Row>,
 }
 
-/// The vectors of the searched projects as a whole.
+/// Totals over all vectors of the searched projects.
 #[derive(Default)]
 pub struct VectorStatistics {
     pub sum: Vec<f32>,
@@ -44,6 +46,7 @@ pub struct VectorStatistics {
     pub waiting: u64,
 }
 
+/// A back end's index for keyword and vector search.
 pub trait SearchIndex {
     /// Starts a search on the reader's snapshot.
     fn search<'a>(
@@ -52,27 +55,28 @@ pub trait SearchIndex {
         query: &'a IndexQuery<'a>,
     ) -> Result<Box<dyn IndexSearch + 'a>>;
 
-    /// Whether this process has yet to search, so that `preload` would save time.
+    /// Whether this process has not searched yet, in which case `preload` saves time.
     fn is_cold(&self) -> bool;
 
-    /// Reads now what a search of these projects will need. It fails if that is damaged.
+    /// Loads in advance what a search of these projects will need. Fails if that data is damaged.
     fn preload(&self, reader: &Reader<'_>, projects: &[ProjectId], with_terms: bool) -> Result<()>;
 }
 
-/// One search. Each method takes many rows, so that it costs one statement at most.
+/// One search. Each method takes many rows at once, so that it costs at most one statement.
 pub trait IndexSearch {
     /// The scorer for the query's terms, with statistics of the searched projects alone.
     fn bm25(&self) -> Option<&Bm25<'_>>;
 
     fn vector_statistics(&self) -> VectorStatistics;
 
-    /// For each criteria and project, the `by_keywords` best rows, and rows that include the `by_vector` nearest.
-    fn nominate(&self, by_keywords: usize, by_vector: usize) -> Result<Vec<Nominees>>;
+    /// For each of the query's criteria and projects: the `by_keywords` best keyword matches, and a
+    /// set of rows that includes the `by_vector` nearest.
+    fn nominate(&self, by_keywords: usize, by_vector: usize) -> Result<Vec<Candidates>>;
 
     /// How well each row matches the query's terms.
     fn keyword_matches(&self, rows: &[(ProjectId, Row)]) -> Result<Vec<KeywordMatch>>;
 
-    /// Hands `visit` the stored vectors of each row that has some.
+    /// Calls `visit` with the stored vectors of each row that has any.
     fn visit_vectors(
         &self,
         rows: &[(ProjectId, Row)],
@@ -91,7 +95,7 @@ pub trait IndexSearch {
 
 /// Keeps the index in step with one write transaction.
 pub trait IndexUpdate {
-    /// `terms` saves analysing the row's text while the lock is held.
+    /// A row was inserted. Passing `terms` avoids analysing its text while the lock is held.
     fn row_added(&mut self, project: ProjectId, row: Row, terms: Option<Terms>);
 
     /// The row has new text, has left or joined the project, or is about to be deleted.
@@ -103,10 +107,10 @@ pub trait IndexUpdate {
 
     fn drop_model(&mut self, reader: &Reader<'_>, model: ModelId) -> Result<()>;
 
-    /// Discards the whole index, so that `apply` builds it anew.
+    /// Discards the whole index, so that `apply` rebuilds it.
     fn rebuild(&mut self, reader: &Reader<'_>) -> Result<()>;
 
-    /// About how long `apply` would take now.
+    /// An estimate of how long `apply` would take.
     fn pending_work(&self) -> Duration;
 
     /// Writes the changes, just before the commit.

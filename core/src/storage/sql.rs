@@ -1,4 +1,4 @@
-//! The seam between the portable statements in `tables/` and the back end that runs them.
+//! The interface between the portable statements in `tables/` and the back end that runs them.
 
 use std::ops::ControlFlow;
 
@@ -6,7 +6,7 @@ use super::criteria::Condition;
 use super::value::{Columns, SqlValue};
 use crate::support::Result;
 
-/// Is handed each row of a result, and says whether to go on.
+/// Called with each row of a result. Returns whether to continue.
 pub type RowVisitor<'a> = dyn FnMut(&dyn Columns) -> Result<ControlFlow<()>> + 'a;
 
 /// Runs statements in one transaction. Placeholders are `?` or `?1`.
@@ -14,7 +14,7 @@ pub trait Sql {
     /// Returns how many rows were changed.
     fn execute(&self, statement: &str, params: &[SqlValue<'_>]) -> Result<usize>;
 
-    /// Inserts one row, and returns the number that the table gave it.
+    /// Inserts one row, and returns its row id.
     fn insert(&self, statement: &str, params: &[SqlValue<'_>]) -> Result<i64>;
 
     fn query(
@@ -35,12 +35,13 @@ pub trait Dialect {
     /// What follows a table's name to make the planner use this index.
     fn index_hint(&self, index: &str) -> String;
 
-    /// The condition that `text` holds `part`.
+    /// The condition that `text` contains `part`.
     fn contains(&self, text: &str, part: &str) -> String;
 
     /// The condition that `text` starts with `prefix`, in a form that can use an index.
     fn starts_with(&self, text: &str, prefix: &str) -> String;
 
-    /// A condition on `fragments`. Its values are appended to `params`, and named by their numbers.
+    /// Renders a condition on `fragments`. Its values are appended to `params`, and referenced by
+    /// numbered placeholders.
     fn condition<'a>(&self, condition: &'a Condition, params: &mut Vec<SqlValue<'a>>) -> String;
 }

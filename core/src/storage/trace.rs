@@ -1,4 +1,4 @@
-//! Records what storage does on this thread, for the tests that look inside a call.
+//! Records what storage does on this thread, for tests that inspect the work done by a call.
 
 use std::cell::RefCell;
 

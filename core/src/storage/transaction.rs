@@ -1,4 +1,5 @@
-//! One snapshot, or one write transaction. The files in `tables/` add their statements to these two.
+//! One snapshot, or one write transaction. The files in `tables/` add their statements to these
+//! two.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use crate::settings::Config;
 use crate::support::Result;
 use crate::text::analyzer;
 
-/// How long bulk work may hold the lock, before its index upkeep and its commit.
+/// How long a bulk transaction may hold the lock before it updates the index and commits.
 const BULK_SLICE: Duration = Duration::from_millis(40);
 
 /// The store's one row of counters.
@@ -25,7 +26,7 @@ pub struct State {
     pub analyzer: i64,
     pub(super) model: ModelId,
     pub(super) next_model: Option<ModelId>,
-    /// The change that deleted text which has not been purged yet.
+    /// The change counter of the latest deletion whose text has not been purged yet.
     pub purge_due: Option<i64>,
     /// Whether any fragment of any project waits for a vector.
     pub has_waiting: bool,
@@ -33,7 +34,8 @@ pub struct State {
 
 impl State {
     /// What `from_row` reads. A back end may select more after these.
-    pub(super) const COLUMNS: &str = "changes, settings_version, analyzer, model, next_model, purge_due, EXISTS (SELECT 1 FROM waiting)";
+    pub(super) const COLUMNS: &str = "changes, settings_version, analyzer, model, next_model, \
+        purge_due, EXISTS (SELECT 1 FROM waiting)";
     pub(super) const COLUMN_COUNT: usize = 7;
 
     pub(super) fn from_row(row: &dyn Columns) -> Result<Self> {
@@ -66,7 +68,7 @@ impl dyn Sql + '_ {
         params.with_values(|values| self.execute(statement, values))
     }
 
-    /// Inserts one row, and returns the number that the table gave it.
+    /// Inserts one row, and returns its row id.
     pub(super) fn add(&self, statement: &str, params: impl Params) -> Result<i64> {
         params.with_values(|values| self.insert(statement, values))
     }
@@ -163,7 +165,8 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Notes that a fragment or a vector changes. Returns the change counter as it will be after the commit.
+    /// Notes that a fragment or a vector changes. Returns the change counter as it will be after
+    /// the commit.
     pub(super) fn change(&mut self) -> i64 {
         self.has_changed = true;
         self.reader.state.changes + 1
@@ -174,7 +177,7 @@ impl<'a> Writer<'a> {
         self.started.elapsed() + self.index.pending_work() >= BULK_SLICE
     }
 
-    /// Builds the search index of every project anew from its fragments and vectors.
+    /// Rebuilds the search index of every project from its fragments and vectors.
     pub fn rebuild_index(&mut self) -> Result<()> {
         self.change();
         self.sql

@@ -35,7 +35,8 @@ pub fn damaged(detail: impl std::fmt::Display) -> Error {
     Error::new(
         ErrorKind::Corrupt,
         format!(
-            "the store is damaged ({detail}) and was left as it is; restore it from a backup or an export"
+            "the store is damaged ({detail}) and was left as it is; restore it from a backup or \
+             an export"
         ),
     )
 }
@@ -177,26 +178,26 @@ impl Params for Vec<SqlValue<'_>> {
 
 /// One row of a result.
 pub trait Columns {
-    /// The column at this place, counted from 0.
-    fn value(&self, place: usize) -> SqlValue<'_>;
+    /// The column at this index, counted from 0.
+    fn value(&self, index: usize) -> SqlValue<'_>;
 }
 
 impl dyn Columns + '_ {
-    pub fn get<T: FromColumn>(&self, place: usize) -> Result<T> {
-        T::from_column(self.value(place)).ok_or_else(unreadable)
+    pub fn get<T: FromColumn>(&self, index: usize) -> Result<T> {
+        T::from_column(self.value(index)).ok_or_else(unreadable)
     }
 
     /// A text column, without a copy where possible.
-    pub fn text(&self, place: usize) -> Result<Cow<'_, str>> {
-        match self.value(place) {
+    pub fn text(&self, index: usize) -> Result<Cow<'_, str>> {
+        match self.value(index) {
             SqlValue::Text(Cow::Borrowed(bytes)) => Ok(String::from_utf8_lossy(bytes)),
-            _ => self.get::<String>(place).map(Cow::Owned),
+            _ => self.get::<String>(index).map(Cow::Owned),
         }
     }
 
     /// A binary column, without a copy.
-    pub fn blob(&self, place: usize) -> Result<&[u8]> {
-        match self.value(place) {
+    pub fn blob(&self, index: usize) -> Result<&[u8]> {
+        match self.value(index) {
             SqlValue::Blob(bytes) => Ok(bytes),
             _ => Err(unreadable()),
         }
@@ -214,22 +215,22 @@ pub trait FromColumns: Sized {
 }
 
 macro_rules! tuples {
-    ([$($name:ident $place:tt)+]) => {
+    ([$($name:ident $index:tt)+]) => {
         impl<$($name: ToParam),+> Params for ($($name,)+) {
             fn with_values<T>(&self, work: impl FnOnce(&[SqlValue<'_>]) -> Result<T>) -> Result<T> {
-                work(&[$(self.$place.to_param()?),+])
+                work(&[$(self.$index.to_param()?),+])
             }
         }
 
         impl<$($name: FromColumn),+> FromColumns for ($($name,)+) {
             fn from_columns(row: &dyn Columns) -> Result<Self> {
-                Ok(($(row.get::<$name>($place)?,)+))
+                Ok(($(row.get::<$name>($index)?,)+))
             }
         }
     };
-    ([$($done:tt)+] $name:ident $place:tt $($rest:tt)*) => {
+    ([$($done:tt)+] $name:ident $index:tt $($rest:tt)*) => {
         tuples!([$($done)+]);
-        tuples!([$($done)+ $name $place] $($rest)*);
+        tuples!([$($done)+ $name $index] $($rest)*);
     };
 }
 

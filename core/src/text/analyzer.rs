@@ -1,4 +1,5 @@
-//! Turns text into search terms: English stems, identifiers whole and split, CJK unigrams and bigrams.
+//! Turns text into search terms: English stems, identifiers whole and split, CJK unigrams and
+//! bigrams.
 
 use std::borrow::Cow;
 
@@ -8,7 +9,8 @@ use unicode_normalization::char::is_combining_mark;
 
 use super::function_words;
 
-/// Raise this with any change to the terms of a text. A store with another version rebuilds its index.
+/// Raise this with any change to the terms of a text. A store with another version rebuilds its
+/// index.
 pub const VERSION: i64 = 1;
 /// Longer words are data, and stemming or splitting them only costs time.
 const MAX_WORD_LEN: usize = 64;
@@ -19,7 +21,7 @@ pub enum Role {
     Word,
     /// A word such as "the", or a character of a particle or question word.
     Function,
-    /// An identifier or a path as a whole, beside its parts.
+    /// A whole identifier or path, emitted in addition to its parts.
     Whole,
     /// One character of a script without spaces.
     Character,
@@ -27,12 +29,13 @@ pub enum Role {
     Pair,
 }
 
-/// The index holds hashes, so it has a fixed width and no readable text.
+/// Hashes a term. The index stores only these hashes, so its entries have a fixed width and hold no
+/// readable text.
 pub fn term_id(term: &str) -> u64 {
     let fnv = term.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
     });
-    // Mixed further, because lookups guess a term's place from its high bits.
+    // Mixed further, because lookups estimate a term's position from its high bits.
     let mixed = (fnv ^ (fnv >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     mixed ^ (mixed >> 29)
 }
@@ -42,7 +45,7 @@ pub fn term_id(term: &str) -> u64 {
 pub struct Terms {
     /// Term ids in ascending order, each with how often it occurs.
     pub counts: Vec<(u64, u8)>,
-    /// The number of terms that carry meaning.
+    /// The text's length for BM25, which leaves out `Function` and `Whole` terms.
     pub length: u32,
 }
 
@@ -62,7 +65,7 @@ impl Terms {
         Self { counts, length }
     }
 
-    /// The share of the two texts' terms that both have.
+    /// The Dice coefficient of the two texts' sets of terms, from 0 to 1.
     pub fn overlap(&self, other: &Self) -> f32 {
         let shared = self
             .counts
@@ -128,9 +131,9 @@ pub fn analyze(text: &str, emit: &mut dyn FnMut(&str, Role)) {
         };
         let (run, tail) = rest.split_at(length);
         match kind {
-            Script::Spaced => compound(run, &stemmer, emit),
-            Script::Unspaced => characters(run, &function_words::mark_unspaced(run), emit),
-            Script::Hangul => characters(run, &function_words::mark_hangul(run), emit),
+            Script::Spaced => emit_compound(run, &stemmer, emit),
+            Script::Unspaced => emit_characters(run, &function_words::mark_unspaced(run), emit),
+            Script::Hangul => emit_characters(run, &function_words::mark_hangul(run), emit),
             Script::Emoji => emit(run, Role::Word),
             Script::None => {}
         }
@@ -138,7 +141,8 @@ pub fn analyze(text: &str, emit: &mut dyn FnMut(&str, Role)) {
     }
 }
 
-/// The length of words joined by punctuation, as in `user_id`, `src/a.rs`, `std::fs` and `C++`.
+/// The length in bytes of the leading words joined by punctuation, as in `user_id`, `src/a.rs`,
+/// `std::fs` and `C++`.
 fn compound_length(text: &str) -> usize {
     let is_word = |c: char| script(c) == Script::Spaced;
     let mut end = 0;
@@ -162,7 +166,8 @@ fn compound_length(text: &str) -> usize {
     }
 }
 
-fn compound(text: &str, stemmer: &Stemmer, emit: &mut dyn FnMut(&str, Role)) {
+/// Emits the terms of a word, identifier or path: its parts, and the wholes that they form.
+fn emit_compound(text: &str, stemmer: &Stemmer, emit: &mut dyn FnMut(&str, Role)) {
     if text.ends_with(['+', '#']) {
         return emit(&fold(text), Role::Word);
     }
@@ -264,7 +269,7 @@ fn stem<'a>(word: &'a str, stemmer: &Stemmer) -> Cow<'a, str> {
 }
 
 /// Emits each character and each pair. `is_function` has one flag per character.
-fn characters(run: &str, is_function: &[bool], emit: &mut dyn FnMut(&str, Role)) {
+fn emit_characters(run: &str, is_function: &[bool], emit: &mut dyn FnMut(&str, Role)) {
     let mut previous = None;
     for ((start, c), &is_function) in run.char_indices().zip(is_function) {
         let end = start + c.len_utf8();

@@ -1,10 +1,11 @@
-//! The BM25 formula, apart from any index.
+//! The BM25 formula, independent of any index.
 
 use super::query::QueryTerm;
 
 const BM25_K1: f32 = 0.7;
 const BM25_B: f32 = 0.4;
-/// IDF is computed as if there were this many more texts, so that it means something in a small project.
+/// IDF is computed as if there were this many more texts, so that it is meaningful in a small
+/// project.
 const IDF_PRIOR: f32 = 10.0;
 
 /// How well one text matches the query's terms.
@@ -12,15 +13,16 @@ const IDF_PRIOR: f32 = 10.0;
 pub struct KeywordMatch {
     /// BM25, divided by that of a text of average length that has each required term once.
     pub score: f32,
-    /// The share of the query that the text holds, weighted by IDF.
+    /// The share of the query that the text contains, weighted by IDF.
     pub coverage: f32,
-    /// The matched terms, counted so that a word which occurs in only one text is 1.
+    /// The number of matched words, weighted so that a word which occurs in only one text counts as
+    /// 1.
     pub words: f32,
-    /// The places of the matched terms in the query.
+    /// The indexes of the matched terms in the query.
     pub terms: Vec<usize>,
 }
 
-/// Scores texts for one query. Terms are named by their place in the query.
+/// Scores texts for one query. Terms are identified by their index in the query.
 pub struct Bm25<'a> {
     terms: &'a [QueryTerm],
     /// For each term, its weight in the query times its IDF.
@@ -31,7 +33,7 @@ pub struct Bm25<'a> {
 }
 
 impl<'a> Bm25<'a> {
-    /// `doc_freq` says for each term how many of the `texts` hold it.
+    /// `doc_freq` gives, for each term, how many of the `texts` contain it.
     pub fn new(
         terms: &'a [QueryTerm],
         doc_freq: &[usize],
@@ -75,7 +77,7 @@ impl<'a> Bm25<'a> {
         self.upper_bound(term) * count / (count + damping)
     }
 
-    /// Scores a text from how often it has each of the terms that it has.
+    /// Scores a text of `length` terms. `counts` gives the frequency of each query term in it.
     pub fn score(&self, counts: impl Iterator<Item = (usize, u8)>, length: u32) -> KeywordMatch {
         let mut found = KeywordMatch::default();
         for (term, count) in counts {

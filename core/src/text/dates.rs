@@ -25,15 +25,18 @@ pub const MONTHS: [&str; 12] = [
 ];
 
 word_enum! {
-    /// How to read a date such as 03/04/2026.
+    /// The order of day, month and year in an ambiguous date such as 03/04/2026.
     DateOrder as "date order" {
+        /// Day, month, year: 03/04/2026 is 3 April 2026.
         DayFirst = "dmy",
+        /// Month, day, year: 03/04/2026 is 4 March 2026.
         MonthFirst = "mdy",
+        /// Year, month, day: 26/04/03 is 3 April 2026.
         YearFirst = "ymd",
     }
 }
 
-/// What a time is for, which settles what `7d` and a bare date mean.
+/// What a time is used for, which decides what `7d` and a bare date mean.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sense {
     /// `7d` is a week ago, and a date is its first instant.
@@ -44,6 +47,7 @@ pub enum Sense {
     Future,
 }
 
+/// Resolves a relative or absolute time. `field` names the argument in an error.
 pub fn resolve(
     field: &str,
     when: Option<&When>,
@@ -94,6 +98,7 @@ fn relative(text: &str, sense: Sense, now: Timestamp) -> Option<Timestamp> {
     Some(now.plus_days(direction * days * number.parse::<f64>().ok()?))
 }
 
+/// The last instant of a local day for `Sense::Until`, and its first instant otherwise.
 pub fn whole_day(date: Date, sense: Sense) -> Option<Timestamp> {
     let time = if sense == Sense::Until {
         Time::MAX
@@ -123,12 +128,13 @@ pub fn absolute(text: &str, sense: Sense, order: Option<DateOrder>) -> Result<Ti
     if text.len() > 80 {
         return Err(unreadable());
     }
-    let (date_text, clock) = split_clock(text).ok_or_else(unreadable)?;
-    let date = match readings(&date_text, order).as_slice() {
+    let (date_text, clock) = split_time_of_day(text).ok_or_else(unreadable)?;
+    let date = match possible_dates(&date_text, order).as_slice() {
         [] => return Err(unreadable()),
         [first, others @ ..] if others.iter().all(|other| other == first) => *first,
         _ => {
-            let advice = "write it as year-month-day, or import with the option `date_order` as dmy, mdy or ymd";
+            let advice = "write it as year-month-day, or import with the option `date_order` as \
+                dmy, mdy or ymd";
             return Err(Error::invalid(format!(
                 "{} is ambiguous: its day and month could be either way; {advice}",
                 quoted(text)
@@ -142,7 +148,7 @@ pub fn absolute(text: &str, sense: Sense, order: Option<DateOrder>) -> Result<Ti
     .ok_or_else(unreadable)
 }
 
-/// As [`absolute`], for a cell, where a number of five digits is a spreadsheet's count of days.
+/// Like [`absolute`], for a spreadsheet cell, where a five-digit number is a serial day number.
 pub fn in_cell(text: &str, order: Option<DateOrder>) -> Result<Timestamp> {
     let days = text
         .trim()
@@ -163,7 +169,7 @@ pub fn in_cell(text: &str, order: Option<DateOrder>) -> Result<Timestamp> {
         .map_or_else(|| absolute(text, Sense::Past, order), Ok)
 }
 
-/// Seconds, milliseconds or microseconds since 1970, told apart by their size.
+/// Seconds, milliseconds or microseconds since 1970, told apart by their magnitude.
 fn epoch(text: &str) -> Option<Timestamp> {
     let number = text.parse::<f64>().ok()?;
     let micros_per_unit = [(1e8..1e11, 1e6), (1e11..1e14, 1e3), (1e14..1e17, 1.0)]
@@ -176,7 +182,7 @@ fn epoch(text: &str) -> Option<Timestamp> {
 }
 
 /// The text without its time of day, and that time with its zone.
-fn split_clock(text: &str) -> Option<(String, Option<(Time, TimeZone)>)> {
+fn split_time_of_day(text: &str) -> Option<(String, Option<(Time, TimeZone)>)> {
     static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(?i)(?:T|(上午|下午|오전|오후) *)?([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,]([0-9]{1,9}))?)? *([ap]\.?m\.?)? *(z|utc|gmt)? *(?:([+-])([0-9]{2}):?([0-9]{2})?)?";
         Regex::new(pattern).expect("a built-in pattern is valid")
@@ -216,7 +222,7 @@ fn split_clock(text: &str) -> Option<(String, Option<(Time, TimeZone)>)> {
 }
 
 /// Every real date that the text could mean.
-fn readings(text: &str, order: Option<DateOrder>) -> Vec<Date> {
+fn possible_dates(text: &str, order: Option<DateOrder>) -> Vec<Date> {
     const WEEKDAYS: [&str; 7] = [
         "monday",
         "tuesday",

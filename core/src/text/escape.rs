@@ -1,13 +1,15 @@
 //! Makes stored text safe to put into a prompt.
 
-/// Stored text for an item of a list in a prompt: unable to close the wrapper, open another, start an item or steer a terminal.
+/// Escapes stored text for use as a list item in a prompt. The result cannot open or close a
+/// `<memcore>` or `<system-reminder>` tag, start a new item, or send control codes to a terminal.
 pub fn defused(text: &str) -> String {
     const WRAPPERS: [&str; 2] = ["memcore", "system-reminder"];
     let mut safe = String::with_capacity(text.len());
     for (at, c) in text.char_indices() {
         match c {
             '<' | '＜' => {
-                // By letters alone, so that spaces and invisible characters hide nothing.
+                // Compare only the name's characters, so that spaces and invisible characters
+                // cannot disguise a tag.
                 let letters = || {
                     text[at..]
                         .chars()

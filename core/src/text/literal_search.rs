@@ -1,4 +1,4 @@
-//! Finds a query's very words in a text.
+//! Finds a query's literal words in a text, ignoring case.
 
 use regex::{Regex, RegexBuilder};
 
@@ -8,6 +8,7 @@ const EXCERPT_BEFORE: usize = 120;
 const EXCERPT_AFTER: usize = 280;
 const MAX_WORDS: usize = 256;
 
+/// A compiled literal query. Text in double quotes counts as one word.
 pub struct Wording {
     phrase: Regex,
     words: Vec<Regex>,
@@ -19,8 +20,8 @@ impl Wording {
         let has_quotes = query.matches('"').count().is_multiple_of(2);
         let pieces = query.split(|c| c == '"' && has_quotes).enumerate();
         let words: Vec<&str> = pieces
-            .flat_map(|(place, piece)| {
-                if place % 2 == 1 {
+            .flat_map(|(index, piece)| {
+                if index % 2 == 1 {
                     vec![piece.trim()]
                 } else {
                     piece.split_whitespace().collect()
@@ -51,7 +52,8 @@ impl Wording {
         })
     }
 
-    /// Whether the words stand together, and the text around the first of them.
+    /// If the text contains every word: whether they occur as one phrase, and an excerpt around
+    /// that phrase or else the first match.
     pub fn find_in(&self, text: &str) -> Option<(bool, String)> {
         let first = self.words.iter().try_fold(usize::MAX, |first, word| {
             Some(first.min(word.find(text)?.start()))

@@ -1,8 +1,10 @@
-//! Tells the words of a date from the same letters inside other words, such as 本周 in 版本周期.
+//! Distinguishes the words of a date from the same characters inside other words, such as 本周 in
+//! 版本周期.
 
 use std::ops::Range;
 
-/// For the first character of a Chinese phrase, the characters that make a word with it when they come before.
+/// For the first character of a Chinese date phrase: the preceding characters that would form
+/// another word with it.
 const WORDS_ENDING_IN: [(char, &str); 5] = [
     ('本', "版脚腳成文样樣副根基剧账帳资課课书書日蓝范译"),
     ('上', "线線以马馬加路网網向之云链带配赶"),
@@ -11,7 +13,8 @@ const WORDS_ENDING_IN: [(char, &str); 5] = [
     ('去', "过過除失减減略省"),
 ];
 
-/// For the last character, those that make a word with it when they come after.
+/// For the last character of such a phrase: the following characters that would form another word
+/// with it.
 const WORDS_STARTING_WITH: [(char, &str); 5] = [
     ('周', "期转轉边邊围圍岁年折密全"),
     ('週', "期轉邊圍"),
@@ -20,7 +23,7 @@ const WORDS_STARTING_WITH: [(char, &str); 5] = [
     ('前', "端缀綴置驱进"),
 ];
 
-/// What may follow a Korean word for a time without a space.
+/// The particles and words that may follow a Korean time word without a space.
 const KOREAN_ENDINGS: [&str; 30] = [
     "에", "엔", "의", "은", "는", "도", "이", "가", "을", "를", "만", "랑", "와", "과", "로",
     "으로", "부터", "까지", "쯤", "보다", "말", "초", "중", "동안", "밤", "아침", "저녁", "오전",
@@ -63,7 +66,8 @@ pub fn stands_alone(query: &str, span: &Range<usize>) -> bool {
     starts_word && ends_word
 }
 
-/// Whether a date in figures is not part of a longer number or of a name, such as `gpt-4o-2024-08-06`.
+/// Whether a date in figures is not part of a longer number or of a name, such as
+/// `gpt-4o-2024-08-06`.
 pub fn is_whole_date(query: &str, span: &Range<usize>) -> bool {
     let before = &query[..span.start];
     let is_in_name = before
@@ -73,7 +77,8 @@ pub fn is_whole_date(query: &str, span: &Range<usize>) -> bool {
     !is_in_name && (has_time || stands_alone(query, span))
 }
 
-/// Whether "may" is the verb, going by how it is typed and by the next word, which is in lower case.
+/// Whether "may" is the verb rather than the month, judging by its capitalisation in `typed` and by
+/// the `next` word, which must be in lower case.
 pub fn is_verb_may(typed: &str, next: Option<&str>) -> bool {
     const VERBS: [&str; 8] = [
         "be", "not", "have", "fail", "cause", "need", "take", "return",

@@ -19,7 +19,7 @@ enum Unit {
     Year,
 }
 
-/// Phrases for a number of units before the present one. Longer ones come first.
+/// Phrases that mean a number of units before the current one. Longer phrases come first.
 const RELATIVE: [(&[&str], Unit, i32); 10] = [
     (
         &["day before yesterday", "前天", "그저께", "그제"],
@@ -80,18 +80,20 @@ const RELATIVE: [(&[&str], Unit, i32); 10] = [
 pub struct Period {
     pub first: Timestamp,
     pub last: Timestamp,
-    /// The bytes of a phrase such as "last week", which are no keywords. Empty for a date, which a text may quote.
+    /// The byte range of a phrase such as "last week", which is not searched as keywords. Empty for
+    /// a calendar date, because a text may quote that.
     pub phrase: Range<usize>,
 }
 
+/// The period that the query names, if any, in the local time zone.
 pub fn named_in(query: &str, now: Timestamp) -> Option<Period> {
     let typed = query;
     let query = query.to_ascii_lowercase();
     let today = || now.zoned().date();
-    let (unit, day, phrase) = dated(typed, &today)
+    let (unit, day, phrase) = calendar_date(typed, &today)
         .map(|(unit, day)| (unit, day, 0..0))
         .or_else(|| {
-            let (unit, back, phrase) = counted_back(&query).or_else(|| relative(&query))?;
+            let (unit, back, phrase) = units_ago(&query).or_else(|| relative(&query))?;
             let span = match unit {
                 Unit::Day => back.days(),
                 Unit::Week => back.weeks(),
@@ -130,8 +132,8 @@ fn relative(query: &str) -> Option<(Unit, i32, Range<usize>)> {
     })
 }
 
-/// "3 days ago", 3天前, 3일 전.
-fn counted_back(query: &str) -> Option<(Unit, i32, Range<usize>)> {
+/// Finds a phrase such as "3 days ago", 3天前 or 3일 전.
+fn units_ago(query: &str) -> Option<(Unit, i32, Range<usize>)> {
     static AGO: LazyLock<Regex> = LazyLock::new(|| {
         builtin_regex(
             "([0-9]{1,3}) ?(?:(days?|天|일)|(weeks?|周|주)|(months?|个月|개월|달)) ?(?:ago|前|전)",
@@ -152,8 +154,8 @@ fn counted_back(query: &str) -> Option<(Unit, i32, Range<usize>)> {
     Some((unit, found[1].parse().ok()?, found.get_match().range()))
 }
 
-/// A day, month or year of the calendar. Without a year it is the latest such one.
-fn dated(query: &str, today: &dyn Fn() -> Date) -> Option<(Unit, Date)> {
+/// Finds a calendar day, month or year. A date without a year means its latest occurrence.
+fn calendar_date(query: &str, today: &dyn Fn() -> Date) -> Option<(Unit, Date)> {
     static NUMERIC: LazyLock<Regex> = LazyLock::new(|| {
         builtin_regex(
             "(?:([0-9]{4}) ?[年년] ?)?([0-9]{1,2}) ?[月월](?: ?([0-9]{1,2}) ?[日号일])?|([0-9]{4})-([0-9]{2})-([0-9]{2})",
@@ -181,7 +183,7 @@ fn dated(query: &str, today: &dyn Fn() -> Date) -> Option<(Unit, Date)> {
             };
             (number(1), number(2), number(3))
         }
-        None => in_words(query, today)?,
+        None => date_in_words(query, today)?,
     };
     let Some(month) = month else {
         return Some((Unit::Year, Date::new(year?, 1, 1).ok()?));
@@ -213,10 +215,12 @@ fn dated(query: &str, today: &dyn Fn() -> Date) -> Option<(Unit, Date)> {
     ))
 }
 
-type Parts = (Option<i16>, Option<i16>, Option<i16>);
+/// Year, month and day.
+type DateParts = (Option<i16>, Option<i16>, Option<i16>);
 
-/// "8 May, 2023", "May 8th", "in May" or "in 2023". A month's name alone is too often another word.
-fn in_words(query: &str, today: &dyn Fn() -> Date) -> Option<Parts> {
+/// Finds a date such as "8 May, 2023", "May 8th", "in May" or "in 2023". A month's name alone does
+/// not count, because it is too often another word.
+fn date_in_words(query: &str, today: &dyn Fn() -> Date) -> Option<DateParts> {
     let is_separator = |c: char| !c.is_ascii_alphanumeric() && c != '_';
     let typed: Vec<&str> = query
         .split(is_separator)

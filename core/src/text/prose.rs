@@ -1,4 +1,5 @@
-//! Finds a person's own sentences in a message, and leaves out the code, logs and diffs that they pasted.
+//! Finds a person's own sentences in a message, and leaves out the code, logs and diffs that they
+//! pasted.
 
 use std::ops::Range;
 
@@ -15,7 +16,7 @@ pub fn passages(text: &str) -> Vec<Vec<Span>> {
         let line = whole_line.trim_end().trim_end_matches('\\');
         let is_fence = line.trim_start().starts_with("```") && line.matches("```").count() == 1;
         is_fenced ^= is_fence;
-        // A paste that has begun runs to the next empty line, and a diff beyond it.
+        // Pasted output runs to the next empty line. A diff continues past empty lines.
         has_diff = line.starts_with("@@ -")
             || (has_diff && (is_in_paste || line.is_empty() || line.starts_with([' ', '+', '-'])));
         is_in_paste = !line.is_empty()
@@ -69,7 +70,8 @@ fn sentences(line: &str, offset: usize) -> Vec<Span> {
     spans
 }
 
-/// A length in which a CJK character counts as two, since it says about that much.
+/// The length in characters, where a CJK character counts as two because it carries about twice the
+/// information.
 pub fn length(text: &str) -> usize {
     text.chars()
         .map(|c| if c >= '\u{2e80}' { 2 } else { 1 })

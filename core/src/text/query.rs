@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use super::analyzer::{Role, analyze, term_id};
 
-/// A whole repeats what its parts say.
+/// The weight of a whole identifier or path, which is lower because its parts are terms too.
 const WHOLE_WEIGHT: f32 = 0.6;
-/// A CJK word of two characters gives three terms.
+/// The share of a word that one CJK term counts as. A word of two characters gives three terms.
 const CJK_WORDS: f32 = 0.4;
 
 #[derive(Debug, Clone)]
@@ -14,24 +14,25 @@ pub struct QueryTerm {
     pub id: u64,
     pub text: String,
     pub weight: f32,
-    /// How much of a word it is.
+    /// How many words the term counts as: 1 for a word, and less for a CJK or `Whole` term.
     pub words: f32,
-    /// Whether a text that lacks it covers less of the query. A whole only adds to the score.
+    /// Whether a text that lacks the term covers less of the query. A `Whole` term only adds to the
+    /// score.
     pub is_required: bool,
 }
 
+/// The distinct terms of a query. Function words are dropped unless the query has no other words.
 pub fn query_terms(query: &str) -> Vec<QueryTerm> {
-    let mut terms = Distinct::default();
-    let mut function_words = Distinct::default();
+    let mut terms = DistinctTerms::default();
+    let mut function_words = DistinctTerms::default();
     analyze(query, &mut |text, role| {
         if role == Role::Function {
-            &mut function_words
+            function_words.add(text, role);
         } else {
-            &mut terms
+            terms.add(text, role);
         }
-        .add(text, role)
     });
-    // A query such as `NOT` or `to be` is all function words, and means them.
+    // A query such as `NOT` or `to be` has only function words, so search for those.
     if !terms.terms.iter().any(|term| term.is_required) {
         terms.terms.append(&mut function_words.terms);
     }
@@ -39,12 +40,12 @@ pub fn query_terms(query: &str) -> Vec<QueryTerm> {
 }
 
 #[derive(Default)]
-struct Distinct {
+struct DistinctTerms {
     terms: Vec<QueryTerm>,
-    places: HashMap<u64, usize>,
+    index_by_id: HashMap<u64, usize>,
 }
 
-impl Distinct {
+impl DistinctTerms {
     fn add(&mut self, text: &str, role: Role) {
         let (weight, words) = match role {
             Role::Word | Role::Function => (1.0, 1.0),
@@ -58,8 +59,8 @@ impl Distinct {
             words,
             is_required: role != Role::Whole,
         };
-        let place = *self.places.entry(term.id).or_insert(self.terms.len());
-        match self.terms.get_mut(place) {
+        let index = *self.index_by_id.entry(term.id).or_insert(self.terms.len());
+        match self.terms.get_mut(index) {
             Some(known) if term.is_required => *known = term,
             Some(_) => {}
             None => self.terms.push(term),

@@ -1,7 +1,8 @@
-//! Whether two similar sentences are about different things, and so can both hold.
+//! Decides whether two similar sentences are about different things, and so can both be true.
 //!
-//! "The orders service is written in Go" and "The billing service is written in Go" differ in their subject.
-//! "The timeout is 5 s" and "The timeout is 10 s" differ in a value, so one may have replaced the other.
+//! "The orders service is written in Go" and "The billing service is written in Go" differ in their
+//! subject. "The timeout is 5 s" and "The timeout is 10 s" differ in a value, so one may have
+//! replaced the other.
 
 use std::collections::BTreeSet;
 
@@ -22,10 +23,11 @@ pub fn have_different_subjects(a: &str, b: &str) -> bool {
     else {
         return false;
     };
-    if names_a_role(subject_a, rest_a) && names_a_role(subject_b, rest_b) {
+    if assigns_role(subject_a, rest_a) && assigns_role(subject_b, rest_b) {
         return false;
     }
-    // A subject that only adds words to the other, or whose words the other has elsewhere, is a rewording.
+    // A subject that only adds words to the other, or whose words the other has elsewhere, is a
+    // rewording.
     !content_words(subject_a).is_subset(&content_words(b))
         && !content_words(subject_b).is_subset(&content_words(a))
 }
@@ -57,7 +59,8 @@ fn identifiers(text: &str) -> BTreeSet<&str> {
         .collect()
 }
 
-/// The subject, and the rest from its verb on. In Korean the subject ends with its particle.
+/// Splits a sentence into its subject and the rest, from the verb on. In Korean the subject ends at
+/// its particle.
 fn split_at_verb(text: &str) -> Option<(&str, &str)> {
     let verb = pattern!(concat!(
         r"(?i-u: (?:is|are|was|were|has|have|had|must|should|shall|can|cannot|will|does|uses|runs|needs|requires|supports|depends|listens|lives|stores|returns|expires|prefers|likes|works|times out) )",
@@ -66,7 +69,8 @@ fn split_at_verb(text: &str) -> Option<(&str, &str)> {
     verb.find(text).map(|found| text.split_at(found.start()))
 }
 
-/// For a verb that is not known: "The orders service talks to Kafka" and "The billing service talks to Kafka".
+/// The fallback for an unknown verb: splits two sentences that differ only in the word after the
+/// article, such as "The orders service talks to Kafka" and "The billing service talks to Kafka".
 fn split_at_shared_ending<'a>(
     a: &'a str,
     b: &'a str,
@@ -82,15 +86,17 @@ fn split_at_shared_ending<'a>(
         .filter(|((_, rest_a), (_, rest_b))| rest_a == rest_b)
 }
 
-/// In "Redis is our cache", the subject is the value, and the rest says what for.
-fn names_a_role(subject: &str, rest: &str) -> bool {
+/// Whether the sentence assigns a role, as in "Redis is our cache". There the grammatical subject
+/// is the value, and the rest says what it is for.
+fn assigns_role(subject: &str, rest: &str) -> bool {
     let role = pattern!(
         r"^(?i-u: (?:is|are|was|were) (?:now )?(?:the|our|my|used|preferred|required|on call|responsible|in charge)\b)|^是(?:我们|默认|首选)"
     );
     role.is_match(rest) && subject.split_whitespace().count() <= 2
 }
 
-/// Numbers are left out: one that names nothing is a value, as in "5 retries are allowed".
+/// The meaningful terms of a text. Numbers are left out, because one that is not an identifier is a
+/// value, as in "5 retries are allowed".
 fn content_words(text: &str) -> BTreeSet<String> {
     let mut words = BTreeSet::new();
     analyze(text, &mut |word, role| {

@@ -1,6 +1,7 @@
-//! A token count that errs high for the tokenizers of today's language models.
+//! Estimates token counts, erring high for the tokenizers of current language models.
 
-/// An estimate of the tokens that `text` takes in a prompt. `context` keeps to its budget by this count.
+/// Estimates how many tokens `text` takes in a prompt, erring high. `context` uses this count to
+/// stay within its budget.
 pub fn estimate_tokens(text: &str) -> usize {
     // Counted in quarters of a token.
     let mut quarters = 0_usize;

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-/// At most this many characters, with a mark where more followed.
+/// Cuts the text to at most this many characters, at a nearby space if there is one, and appends
+/// `…` if anything was cut.
 pub fn truncate(text: &str, characters: usize) -> Cow<'_, str> {
     match text.char_indices().nth(characters) {
         None => text.into(),

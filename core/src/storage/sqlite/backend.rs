@@ -10,7 +10,7 @@ use super::index::{BlockUpdate, SqliteIndex};
 use super::migrate;
 use super::migrate::{FORMAT, format_of};
 use super::scan::scan_files;
-use super::stamp::{BEFORE_RENEWAL, RENEW, Stamp};
+use super::stamp::{INCREMENT_STAMP, PREVIOUS_STAMP, Stamp};
 use super::upkeep::{copy_snapshot, empty_wal_if_due, integrity_faults};
 use crate::model::ModelSpec;
 use crate::settings::Config;
@@ -27,10 +27,11 @@ use crate::support::{Error, ErrorKind, Result, paths};
 const EAGER_POLL: Duration = Duration::from_micros(500);
 const BULK_GAP: Duration = Duration::from_millis(4);
 const BULK_POLL: Duration = Duration::from_millis(10);
-/// A reader is held up only while another connection recovers or removes the WAL.
+/// A reader is blocked only while another connection recovers or removes the WAL.
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
-/// SQLite starts the WAL over only at a moment without readers. Where there is none, a write that takes the WAL past
-/// another step of this size, from the third on, holds other writers back until the readers have moved on.
+/// SQLite restarts the WAL only at a moment without readers, which may never come. So a write that
+/// grows the WAL past a multiple of this size, from the third on, blocks other writers for up to
+/// `WAL_TIMEOUT` until the readers have moved on.
 const WAL_STEP: u64 = 16 << 20;
 const WAL_TIMEOUT: Duration = Duration::from_millis(200);
 
@@ -54,10 +55,11 @@ pub fn retry<T>(wait: &Wait, mut attempt: impl FnMut() -> Result<T>) -> Result<T
 static STATE_QUERY: LazyLock<String> =
     LazyLock::new(|| format!("SELECT {}, stamp FROM state", State::COLUMNS));
 
-/// Counts the commit and reads the state in one statement. The stamp returned is the one before the commit.
-static RENEWING_STATE_QUERY: LazyLock<String> = LazyLock::new(|| {
+/// Counts the commit and reads the state in one statement. It returns the stamp from before the
+/// commit.
+static INCREMENTING_STATE_QUERY: LazyLock<String> = LazyLock::new(|| {
     format!(
-        "UPDATE state SET {RENEW} RETURNING {}, {BEFORE_RENEWAL}",
+        "UPDATE state SET {INCREMENT_STAMP} RETURNING {}, {PREVIOUS_STAMP}",
         State::COLUMNS
     )
 });
@@ -92,7 +94,7 @@ pub struct SqliteBackend {
     idle: Arc<Pool>,
     config: Mutex<Option<Arc<Config>>>,
     last_bulk_commit: Mutex<Option<Instant>>,
-    /// That of the latest snapshot.
+    /// The stamp of the latest snapshot.
     stamp: Mutex<Option<Stamp>>,
     index: SqliteIndex,
 }
@@ -124,11 +126,11 @@ impl SqliteBackend {
             pools.push(Arc::downgrade(&database.idle));
         }
         // A current store opens without the write lock, so readers never queue behind a writer.
-        let patient = Wait {
+        let open_wait = Wait {
             timeout: wait.timeout.max(READ_TIMEOUT),
             ..wait.clone()
         };
-        let upgraded = retry(&patient, || {
+        let upgraded = retry(&open_wait, || {
             let lease = database.lease()?;
             match (migrate::format_of(&lease.sql)?, create_with) {
                 (FORMAT, _) => Ok(()),
@@ -140,10 +142,11 @@ impl SqliteBackend {
                 }
             }
         });
-        upgraded.map_err(|error| database.name_file(error))?;
+        upgraded.map_err(|error| database.with_path(error))?;
         Ok(database)
     }
 
+    /// Takes a connection from the pool, or opens a new one.
     pub(in crate::storage) fn lease(&self) -> Result<Lease<'_>> {
         let gate = Gate::enter();
         if self.closed.load(Ordering::SeqCst) {
@@ -177,7 +180,7 @@ impl SqliteBackend {
         let result = begun.and_then(|(lease, state, config)| {
             work(&lease, &Reader::new(&lease.sql, state, config))
         });
-        result.map_err(|error| self.name_file(error))
+        result.map_err(|error| self.with_path(error))
     }
 
     fn begin_write(&self) -> Result<(Lease<'_>, State, Arc<Config>)> {
@@ -186,6 +189,7 @@ impl SqliteBackend {
         self.begin(lease, "BEGIN IMMEDIATE", &STATE_QUERY)
     }
 
+    /// Starts a transaction with `statement`, and reads the state and the configuration.
     fn begin<'a>(
         &self,
         lease: Lease<'a>,
@@ -213,8 +217,9 @@ impl SqliteBackend {
         Ok((lease, state, config))
     }
 
-    /// Fails unless the file is still the store of `known`, which was read before this statement began.
-    /// Everything that the process has cached belongs to that store.
+    /// Reads the state. Fails unless the file is still the store that `known` identifies, because
+    /// all of the process's caches belong to that store. `known` must have been read before the
+    /// transaction began.
     fn read_state(&self, lease: &Lease<'_>, query: &str, known: Option<Stamp>) -> Result<State> {
         let found = lease.statements().first(query, (), |row| {
             let stamp: String = row.get(State::COLUMN_COUNT)?;
@@ -235,7 +240,8 @@ impl SqliteBackend {
         Ok(state)
     }
 
-    pub(in crate::storage) fn name_file(&self, error: Error) -> Error {
+    /// Adds the store's path to an error that concerns the file.
+    pub(in crate::storage) fn with_path(&self, error: Error) -> Error {
         let is_from_sqlite =
             std::error::Error::source(&error).is_some_and(|source| source.is::<rusqlite::Error>());
         // Damage can surface as any error, such as a broken constraint.
@@ -276,7 +282,7 @@ impl Backend for SqliteBackend {
                 .filter(|config| config.version == state.settings_version)
                 .map(|config| (state, config)))
         });
-        match current.map_err(|error| self.name_file(error))? {
+        match current.map_err(|error| self.with_path(error))? {
             Some(status) => Ok(status),
             None => self.read(|_, reader| Ok((reader.state, reader.config.clone()))),
         }
@@ -292,7 +298,10 @@ impl Backend for SqliteBackend {
         work: &mut dyn FnMut(&mut Writer<'_>) -> Result<()>,
     ) -> Result<()> {
         if wait.is_bulk {
-            let last_commit = (Gate::enter(), *lock(&self.last_bulk_commit)).1;
+            let last_commit = {
+                let _gate = Gate::enter();
+                *lock(&self.last_bulk_commit)
+            };
             std::thread::sleep(
                 last_commit.map_or(Duration::ZERO, |at| BULK_GAP.saturating_sub(at.elapsed())),
             );
@@ -314,7 +323,7 @@ impl Backend for SqliteBackend {
                 let has_changed = writer.finish()?;
                 if lease.sql.total_changes() > rows_before {
                     lease.statements().run(
-                        &format!("UPDATE state SET changes = changes + ?, {RENEW}"),
+                        &format!("UPDATE state SET changes = changes + ?, {INCREMENT_STAMP}"),
                         [has_changed],
                     )?;
                 }
@@ -332,18 +341,19 @@ impl Backend for SqliteBackend {
                 ));
             }
             if wal_steps() > steps_before {
-                // The write is safe either way, and the next step tries again.
+                // The write is already durable, and the next multiple of `WAL_STEP` tries again.
                 let _ = lease.empty_wal(WAL_TIMEOUT);
             }
             Ok(())
         });
-        result.map_err(|error| self.name_file(error))
+        result.map_err(|error| self.with_path(error))
     }
 
     fn write_if_free(&self, work: &dyn Fn(&Reader<'_>) -> Result<()>) -> Result<()> {
         let lease = self.lease()?;
         lease.set_durable(false)?;
-        let (lease, state, config) = self.begin(lease, "BEGIN IMMEDIATE", &RENEWING_STATE_QUERY)?;
+        let (lease, state, config) =
+            self.begin(lease, "BEGIN IMMEDIATE", &INCREMENTING_STATE_QUERY)?;
         work(&Reader::new(&lease.sql, state, config))?;
         lease.run("COMMIT")
     }
@@ -387,10 +397,12 @@ impl Drop for SqliteBackend {
     }
 }
 
-/// Held to create a file and to open a connection: closing the new file would drop a connection's POSIX locks.
+/// Held while creating a file or opening a connection, because closing the new file would drop a
+/// connection's POSIX locks on it.
 static CREATING: Mutex<()> = Mutex::new(());
 
-/// The real path of the store, which is created empty and private if it is missing and `create` is set.
+/// The canonical path of the store. If it is missing and `create` is set, an empty private file is
+/// created.
 fn locate(path: &Path, create: bool) -> Result<PathBuf> {
     if create && !path.exists() {
         paths::create_private_dir(paths::parent_of(path))?;
@@ -408,7 +420,7 @@ fn locate(path: &Path, create: bool) -> Result<PathBuf> {
             "{} is not a file; name one such as memories.db",
             path.display()
         ))),
-        // SQLite takes a file of one byte for an empty one.
+        // SQLite treats a one-byte file as empty.
         Ok(file) if file.len() == 1 => Err(not_a_store().about(path.display())),
         Ok(file) if file.len() == 0 && !create => Err(no_store(path)),
         Ok(_) => path

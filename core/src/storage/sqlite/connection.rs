@@ -16,9 +16,9 @@ use crate::support::{Error, ErrorKind, Result};
 
 pub struct Connection {
     pub sql: rusqlite::Connection,
-    /// The main file and the WAL as they were when opened.
+    /// The path and identity of the main file and of the WAL, as they were when opened.
     files: [(PathBuf, Option<FileId>); 2],
-    /// The main file's, when it was last looked at.
+    /// The main file's stamp when it was last checked.
     stamp: Cell<Option<Stamp>>,
     /// Whether a commit waits for the disk.
     is_durable: Cell<bool>,
@@ -27,7 +27,8 @@ pub struct Connection {
 impl Connection {
     /// Opens a file that is a store of a known format, or is empty. Any other is left untouched.
     pub fn open(path: &Path, read_only: bool) -> Result<Self> {
-        // Even a reader opens for writing where it may, so that as the last to close it folds the WAL in.
+        // Even a reader opens for writing where permitted, so that it can checkpoint the WAL if it
+        // is the last connection to close.
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let had_wal = wal_path(path).exists();
         let sql = rusqlite::Connection::open_with_flags_and_vfs(path, flags, vfs_name())?;
@@ -58,8 +59,10 @@ impl Connection {
             }
         }
         sql.execute_batch(&format!(
-            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;
-             PRAGMA cache_size = -65536; PRAGMA journal_size_limit = 33554432; PRAGMA cell_size_check = ON;
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; \
+             PRAGMA temp_store = MEMORY;
+             PRAGMA cache_size = -65536; PRAGMA journal_size_limit = 33554432; \
+             PRAGMA cell_size_check = ON;
              PRAGMA max_page_count = {}; PRAGMA query_only = {read_only};",
             crate::storage::sqlite::scrubbing_vfs::MAX_PAGES
         ))?;
@@ -67,9 +70,10 @@ impl Connection {
         register_functions(&sql)?;
         // A new file gets its WAL with the first read.
         crate::storage::sqlite::migrate::format_of(&sql)?;
-        let files = [path.to_owned(), wal_path(path)]
-            .map(|path| (file_id(&path), path))
-            .map(|(id, path)| (path, id));
+        let files = [path.to_owned(), wal_path(path)].map(|path| {
+            let id = file_id(&path);
+            (path, id)
+        });
         Ok(Self {
             stamp: Cell::new(Stamp::of_main_file(&sql)),
             is_durable: Cell::new(true),
@@ -78,21 +82,24 @@ impl Connection {
         })
     }
 
-    /// Whether the paths still name the files that this connection has open, and nothing was copied over the main one.
+    /// Whether the paths still name the files that this connection has open, and nothing was copied
+    /// over the main one.
     pub fn is_current(&self) -> bool {
-        // A reading can be torn by another process's checkpoint.
+        // Another process's checkpoint can tear a read of the stamp, so try three times.
         let is_own = |_| {
             let now = Stamp::of_main_file(&self.sql);
             let known = self.stamp.get();
-            known
-                .is_none_or(|known| now.is_some_and(|now| now.follows(known)))
-                .then(|| self.stamp.set(now))
-                .is_some()
+            let follows = known.is_none_or(|known| now.is_some_and(|now| now.follows(known)));
+            if follows {
+                self.stamp.set(now);
+            }
+            follows
         };
         self.files.iter().all(|(path, id)| file_id(path) == *id) && (0..3).any(is_own)
     }
 
-    /// Empties the WAL, waiting this long for readers while other writers are held up. Returns whether it could.
+    /// Empties the WAL, waiting up to `timeout` for readers. Other writers are blocked meanwhile.
+    /// Returns whether it succeeded.
     pub fn empty_wal(&self, timeout: Duration) -> Result<bool> {
         self.sql.busy_timeout(timeout)?;
         let is_blocked = self
@@ -129,7 +136,7 @@ impl Connection {
     }
 }
 
-/// It must not write to, or unlink, files that are no longer its own.
+/// A connection whose files were replaced must not write to the new ones, or unlink them.
 impl Drop for Connection {
     fn drop(&mut self) {
         if !self.is_current() {
@@ -146,6 +153,7 @@ pub fn wal_path(path: &Path) -> PathBuf {
     name.into()
 }
 
+/// Device and inode.
 type FileId = (u64, u64);
 
 #[cfg(unix)]

@@ -27,7 +27,7 @@ impl Dialect for SqliteDialect {
     }
 
     fn starts_with(&self, text: &str, prefix: &str) -> String {
-        // UTF-8 never holds the byte FF, so this bound is above every text with the prefix.
+        // UTF-8 never contains the byte FF, so this bound is above every text with the prefix.
         format!("{text} >= {prefix} AND {text} < {prefix} || CAST(x'ff' AS TEXT)")
     }
 
@@ -58,7 +58,7 @@ impl Dialect for SqliteDialect {
             Condition::NoPeer => "peer IS NULL".to_owned(),
             Condition::Topic(topic) => format!("topic = {}", bind(text(topic))),
             Condition::KeyPrefix(prefix) => self.starts_with("key", &bind(text(prefix))),
-            // The first half admits the partial index, and the second seeks in it.
+            // The first term lets the planner use the partial index, and the second seeks in it.
             Condition::Pinned(true) => "pinned AND pinned = 1".to_owned(),
             Condition::Pinned(false) => "NOT pinned".to_owned(),
             Condition::Metadata(wanted) => {
@@ -86,7 +86,8 @@ impl Dialect for SqliteDialect {
     }
 }
 
-/// Adds the functions that the dialect uses. The schema uses none, so other programs can read the file.
+/// Adds the functions that the dialect uses. The schema uses none, so other programs can read the
+/// file.
 pub fn register_functions(sql: &Connection) -> Result<()> {
     rusqlite::vtab::array::load_module(sql)?;
     let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;

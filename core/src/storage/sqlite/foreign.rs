@@ -1,4 +1,4 @@
-//! Reads another tool's SQLite file, and leaves it as it is.
+//! Reads another tool's SQLite file without changing it.
 
 use std::path::Path;
 
@@ -13,17 +13,19 @@ pub struct ForeignDatabase(Connection);
 
 fn unreadable(error: rusqlite::Error) -> Error {
     Error::invalid(format!(
-        "the database cannot be read: {error}; close the program that writes it, or import its export"
+        "the database cannot be read: {error}; close the program that writes it, or import its \
+         export"
     ))
 }
 
 impl ForeignDatabase {
-    /// All that is read is of one snapshot.
+    /// Opens the file read-only. All later reads see one snapshot.
     pub fn open(path: &Path) -> Result<Self> {
         let path = path
             .canonicalize()
             .map_err(|error| Error::io("read", path, error))?;
-        // With no WAL, nobody is using the file, and even a reader would leave files beside it.
+        // Without a WAL nobody is using the file. Open it as immutable then, because even a
+        // read-only connection would leave files beside it.
         let mode = if wal_path(&path).exists() {
             "mode=ro"
         } else {
@@ -51,7 +53,7 @@ impl ForeignDatabase {
             .map_err(unreadable)
     }
 
-    /// With whatever columns the table has. A missing table has no rows.
+    /// Visits each row as a JSON object of all its columns. A missing table has no rows.
     pub fn for_each_row(
         &self,
         table: &str,
@@ -67,7 +69,7 @@ impl ForeignDatabase {
         let names: Vec<String> = statement.column_names().map(str::to_owned).collect();
         let mut rows = statement.query([]).map_err(unreadable)?;
         while let Some(row) = rows.next().map_err(unreadable)? {
-            let value = |place| match row.get_ref(place) {
+            let value = |index| match row.get_ref(index) {
                 Ok(ValueRef::Integer(number)) => number.into(),
                 Ok(ValueRef::Real(number)) => number.into(),
                 Ok(ValueRef::Text(bytes) | ValueRef::Blob(bytes)) => {
@@ -79,7 +81,7 @@ impl ForeignDatabase {
                 &names
                     .iter()
                     .enumerate()
-                    .map(|(place, name)| (name.clone(), value(place)))
+                    .map(|(index, name)| (name.clone(), value(index)))
                     .collect(),
             )?;
         }

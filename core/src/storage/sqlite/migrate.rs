@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 
 use super::connection::not_a_store;
-use super::stamp::{RENEW, Stamp};
+use super::stamp::{INCREMENT_STAMP, Stamp};
 use crate::model::ModelSpec;
 use crate::storage::sql::Sql;
 use crate::storage::tables::insert_model;
@@ -19,7 +19,8 @@ const APPLICATION_ID: i64 = 0x6d65_6d63;
 /// The file's format, 0 for an empty file. Foreign and newer files are errors.
 pub fn format_of(sql: &Connection) -> Result<usize> {
     let (application, version, tables): (i64, i64, i64) = sql.query_row(
-        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version",
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) \
+         FROM pragma_application_id, pragma_user_version",
         [],
         |row| row.try_into(),
     )?;
@@ -29,14 +30,16 @@ pub fn format_of(sql: &Connection) -> Result<usize> {
         (APPLICATION_ID, Ok(format @ 1..)) => Err(Error::new(
             ErrorKind::NewerSchema,
             format!(
-                "the store has format {format} and this memcore reads up to {FORMAT}; upgrade memcore"
+                "the store has format {format} and this memcore reads up to {FORMAT}; upgrade \
+                 memcore"
             ),
         )),
         _ => Err(not_a_store()),
     }
 }
 
-/// The first table or index that is not as the steps make it. Others' additions do no harm.
+/// The first table or index that differs from what the migration steps create. Objects that other
+/// programs have added are harmless, and are ignored.
 pub fn altered_object(sql: &Connection) -> Result<Option<String>> {
     let objects = |sql: &Connection| {
         let mut statement = sql.prepare("SELECT name, sql FROM sqlite_schema")?;
@@ -48,10 +51,10 @@ pub fn altered_object(sql: &Connection) -> Result<Option<String>> {
     STEPS
         .iter()
         .try_for_each(|step| model.execute_batch(step))?;
-    let own = objects(sql)?;
+    let actual = objects(sql)?;
     Ok(objects(&model)?
         .into_iter()
-        .find(|object| !own.contains(object))
+        .find(|object| !actual.contains(object))
         .map(|(name, _)| name))
 }
 
@@ -74,7 +77,8 @@ pub fn upgrade(sql: &Connection, model: &ModelSpec) -> Result<()> {
     }
     // Open handles then reload their settings, and so notice the new format.
     sql.execute_batch(&format!(
-        "UPDATE state SET settings_version = settings_version + 1, {RENEW}; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
+        "UPDATE state SET settings_version = settings_version + 1, {INCREMENT_STAMP}; \
+         PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
     ))?;
     Ok(())
 }

@@ -1,9 +1,10 @@
 //! Makes SQLite take open-file-description locks on a store's files.
 //!
-//! Closing any descriptor of a file drops all of a process's POSIX locks on it. A host that reads the
-//! store with another SQLite, or just opens and closes it, would so let another process unlink the live
-//! WAL. Open-file-description locks survive that, and still conflict with other programs' POSIX locks.
-//! SQLite assumes one lock owner per file and process, so our descriptors of a file share a description.
+//! Closing any descriptor of a file drops all of a process's POSIX locks on it. So a host that
+//! reads the store with another copy of SQLite, or just opens and closes the file, would let
+//! another process unlink the live WAL. Open-file-description locks survive that, and still
+//! conflict with other programs' POSIX locks. SQLite assumes one lock owner per file and process,
+//! so all our descriptors of a file share one description.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::{MaybeUninit, transmute};
@@ -13,8 +14,8 @@ use rusqlite::ffi::sqlite3_vfs;
 
 use crate::support::fork::{Gate, lock};
 
-/// What SQLite opened for memcore. The host's other databases are left alone.
-static OURS: Mutex<Vec<(c_int, Opened)>> = Mutex::new(Vec::new());
+/// The descriptors that SQLite opened for memcore. The host's other databases are left alone.
+static OUR_DESCRIPTORS: Mutex<Vec<(c_int, Opened)>> = Mutex::new(Vec::new());
 
 /// Device, inode and access mode.
 type Opened = (u64, u64, c_int);
@@ -23,8 +24,9 @@ type SystemCall = unsafe extern "C" fn();
 /// # Safety
 /// `vfs` must point at SQLite's default VFS.
 pub unsafe fn install(vfs: *mut sqlite3_vfs) {
-    // SAFETY: the caller vouches for `vfs`. SQLite casts each pointer back to the type of the call it
-    // is named for, and on 64-bit Linux a variadic call passes its third argument as a plain call does.
+    // SAFETY: the caller vouches for `vfs`. SQLite casts each pointer back to the type of the call
+    // it is named for, and on 64-bit Linux a variadic call passes its third argument as a plain
+    // call does.
     unsafe {
         let Some(replace) = (*vfs).xSetSystemCall else {
             return;
@@ -49,9 +51,9 @@ unsafe extern "C" fn open(path: *const c_char, flags: c_int, mode: c_int) -> c_i
         // SAFETY: SQLite passes a valid C string.
         return unsafe { libc::open(path, flags, mode) };
     }
-    let mut ours = lock(&OURS);
-    // SAFETY: SQLite passes a valid C string, `status` is read only once `fstat` has filled it, and a
-    // listed descriptor stays open while `ours` is locked.
+    let mut ours = lock(&OUR_DESCRIPTORS);
+    // SAFETY: SQLite passes a valid C string, `status` is read only once `fstat` has filled it, and
+    // a listed descriptor stays open while `ours` is locked.
     unsafe {
         let fd = libc::open(path, flags, mode);
         let mut status = MaybeUninit::<libc::stat>::uninit();
@@ -60,8 +62,8 @@ unsafe extern "C" fn open(path: *const c_char, flags: c_int, mode: c_int) -> c_i
         }
         let status = status.assume_init();
         let opened = (status.st_dev, status.st_ino, flags & libc::O_ACCMODE);
-        if let Some((twin, _)) = ours.iter().find(|(_, other)| *other == opened) {
-            libc::dup3(*twin, fd, libc::O_CLOEXEC);
+        if let Some((existing, _)) = ours.iter().find(|(_, other)| *other == opened) {
+            libc::dup3(*existing, fd, libc::O_CLOEXEC);
         }
         ours.push((fd, opened));
         fd
@@ -69,7 +71,7 @@ unsafe extern "C" fn open(path: *const c_char, flags: c_int, mode: c_int) -> c_i
 }
 
 unsafe extern "C" fn close(fd: c_int) -> c_int {
-    lock(&OURS).retain(|(listed, _)| *listed != fd);
+    lock(&OUR_DESCRIPTORS).retain(|(listed, _)| *listed != fd);
     // SAFETY: SQLite owns the descriptor and is done with it.
     unsafe { libc::close(fd) }
 }
@@ -81,13 +83,17 @@ unsafe extern "C" fn fcntl(fd: c_int, command: c_int, argument: *mut c_void) -> 
         libc::F_GETLK => libc::F_OFD_GETLK,
         other => other,
     };
-    let is_our_lock = translated != command && lock(&OURS).iter().any(|(listed, _)| *listed == fd);
-    // SAFETY: the arguments are SQLite's own, and for the three lock commands `argument` is a `flock`.
+    let is_our_lock = translated != command
+        && lock(&OUR_DESCRIPTORS)
+            .iter()
+            .any(|(listed, _)| *listed == fd);
+    // SAFETY: the arguments are SQLite's own, and for the three lock commands `argument` is a
+    // `flock`.
     unsafe {
         if is_our_lock {
             (*argument.cast::<libc::flock>()).l_pid = 0;
             let result = libc::fcntl(fd, translated, argument);
-            // Kernels and sandboxes without these locks say EINVAL.
+            // Kernels and sandboxes without these locks return EINVAL.
             if result == 0 || *libc::__errno_location() != libc::EINVAL {
                 return result;
             }

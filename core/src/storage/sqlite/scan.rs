@@ -28,7 +28,8 @@ impl Read for MainFile<'_> {
     }
 }
 
-/// Which of `store` and `wal` hold any of the texts, in any ASCII case, and how many bytes were read.
+/// Which of the files `store` and `wal` contain any of the texts, ignoring ASCII case, and how many
+/// bytes were read.
 pub fn scan_files(backend: &SqliteBackend, texts: &[String]) -> Result<(Vec<&'static str>, u64)> {
     let finder = AhoCorasick::builder()
         .ascii_case_insensitive(true)

@@ -1,7 +1,8 @@
-//! A SQLite VFS that blanks the unused middle of each b-tree page as it is written to the main file.
+//! A SQLite VFS that blanks the unused middle of each b-tree page as it is written to the main
+//! file.
 //!
-//! `secure_delete` zeroes a deleted row. But when SQLite rebalances pages it leaves copies of the rows
-//! that it moved in their unused space, and those would outlive a later delete.
+//! `secure_delete` zeroes a deleted row. But when SQLite rebalances pages it leaves copies of the
+//! rows that it moved in their unused space, and those would outlive a later delete.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::{Mutex, OnceLock};
@@ -12,7 +13,8 @@ use rusqlite::ffi::{sqlite3_file, sqlite3_io_methods, sqlite3_vfs};
 use crate::support::fork::lock;
 
 const NAME: &CStr = c"memcore";
-/// Below this many pages, the page number that starts an overflow page cannot pass for a b-tree's type byte.
+/// Up to this many pages, the page number at the start of an overflow page cannot be mistaken for a
+/// b-tree page's type byte.
 pub const MAX_PAGES: u32 = (1 << 25) - 1;
 
 #[repr(C)]
@@ -57,8 +59,8 @@ unsafe extern "C" fn open(
     out: *mut c_int,
 ) -> c_int {
     static WRAPPED: Mutex<Vec<&'static Methods>> = Mutex::new(Vec::new());
-    // SAFETY: `vfs` is the `Vfs` registered above, `file` has the room that the original asked for, and
-    // the method tables of SQLite's own VFSes are static.
+    // SAFETY: `vfs` is the `Vfs` registered above, `file` has the size that the original VFS asked
+    // for, and the method tables of SQLite's own VFSes are static.
     unsafe {
         let original = (*vfs.cast::<Vfs>()).original;
         let code = (*original).xOpen.map_or(ffi::SQLITE_CANTOPEN, |open| {
@@ -112,13 +114,15 @@ unsafe extern "C" fn write(
     }
 }
 
-/// A copy of a b-tree page with zeroes between its cell pointers and its cells, unless it has them already.
+/// A copy of a b-tree page with the gap between its cell pointers and its cells zeroed. `None` if
+/// this is not such a page, or the gap is already zero.
 fn scrub(page: &[u8], offset: u64) -> Option<Vec<u8>> {
     let size = page.len() as u64;
     if size < 512 || !size.is_power_of_two() || offset == 0 || !offset.is_multiple_of(size) {
         return None;
     }
-    // If someone turns on auto_vacuum, the pointer maps at these places can start with a 2 as well.
+    // If someone turns on auto_vacuum, the pointer-map pages at these offsets can also start with
+    // 2.
     let may_be_pointer_map = (offset / size - 1).is_multiple_of(size / 5 + 1);
     let header = match page[0] {
         10 | 13 => 8,

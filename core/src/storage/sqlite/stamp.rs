@@ -1,7 +1,8 @@
 //! Tells whether a main file and a WAL belong together.
 //!
-//! SQLite applies whatever WAL lies beside a file, so a backup that is put in a live store's place would be mixed with
-//! that store's last writes. Each commit therefore leaves a stamp in `state`, which is read here from the raw pages.
+//! SQLite applies whatever WAL lies beside a file, so a backup that replaces a live store would be
+//! mixed with that store's last writes. Each commit therefore leaves a stamp in `state`, which is
+//! read here from the raw pages.
 
 use std::fs::File;
 use std::io::Read;
@@ -12,16 +13,17 @@ use rusqlite::{Connection, ffi};
 use super::connection::wal_path;
 use crate::support::{Error, ErrorKind, Result, random_bits};
 
-/// Counts a commit, in an update of `state`.
-pub const RENEW: &str = "stamp = printf('%.39s%016d', stamp, substr(stamp, 40) + 1)";
-/// The stamp as it was before `RENEW`.
-pub const BEFORE_RENEWAL: &str = "printf('%.39s%016d', stamp, substr(stamp, 40) - 1)";
+/// The assignment, for an `UPDATE state`, that increments the stamp's commit count.
+pub const INCREMENT_STAMP: &str = "stamp = printf('%.39s%016d', stamp, substr(stamp, 40) + 1)";
+/// An expression for the stamp as it was before `INCREMENT_STAMP`.
+pub const PREVIOUS_STAMP: &str = "printf('%.39s%016d', stamp, substr(stamp, 40) - 1)";
 const PAGE_BYTES: usize = 4096;
 /// `state` is the first table, and has one row.
 const STATE_PAGE: u32 = 2;
 const WAL_HEADER_BYTES: usize = 32;
 const FRAME_HEADER_BYTES: usize = 24;
 
+/// A store's random id, and how many commits it has had.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Stamp {
     store: u128,
@@ -31,7 +33,7 @@ pub struct Stamp {
 impl Stamp {
     const BYTES: usize = "stamp::".len() + 32 + 16;
 
-    /// The text of a new store's.
+    /// The stamp of a new store, as text.
     pub fn first() -> Result<String> {
         Ok(format!("stamp:{:032x}:{:016}", random_bits()?, 0))
     }
@@ -56,14 +58,14 @@ impl Stamp {
             .find_map(Self::parse)
     }
 
-    /// As far as checkpoints have brought the file. A new store has none there yet.
+    /// The stamp in the main file, as of the last checkpoint. A new store has none there yet.
     pub fn of_main_file(sql: &Connection) -> Option<Self> {
         let mut tail = [0; Self::BYTES + 64];
         let start = u64::from(STATE_PAGE) * PAGE_BYTES as u64 - tail.len() as u64;
         read_main_file(sql, start, &mut tail).then(|| Self::in_page(&tail))?
     }
 
-    /// Those of the WAL's commits, oldest first.
+    /// The stamps of the WAL's commits, oldest first.
     fn of_wal(path: &Path) -> impl Iterator<Item = Self> {
         let mut wal = open_wal(path);
         let mut frame = [0; FRAME_HEADER_BYTES + PAGE_BYTES];
@@ -91,7 +93,9 @@ fn open_wal(path: &Path) -> Option<(File, [u8; WAL_HEADER_BYTES])> {
     wal.read_exact(&mut header).ok().map(|()| (wal, header))
 }
 
-/// A WAL starts no later than its main file ends, and ends no earlier. `sql` must not have read anything yet.
+/// Fails unless the WAL belongs to the main file: its commits must start no later than just after
+/// the main file's last commit, and end no earlier than that commit. `sql` must not have read
+/// anything yet.
 pub fn check_wal(sql: &Connection, path: &Path) -> Result<()> {
     let fits = || {
         let header = || open_wal(path).map(|(_, header)| header);
@@ -108,23 +112,26 @@ pub fn check_wal(sql: &Connection, path: &Path) -> Result<()> {
                 }) && commits.any(|commit| commit.follows(main))
             }
         };
-        // A WAL that has started over meanwhile is in the hands of a process that has checked it.
+        // If the WAL was restarted meanwhile, the process that did so has already checked it.
         fits || header() != before
     };
-    // A reading can be torn by another process's write.
+    // Another process's write can tear a read, so try three times.
     if (0..3).any(|_| fits()) {
         return Ok(());
     }
-    let message = "the -wal file beside it is of another copy, so the store was replaced or cut short while in use; all is left as it is. \
-                   End the programs that use it, and move the -wal and -shm files away";
+    let message = "the -wal file beside it is of another copy, so the store was replaced or cut \
+        short while in use; all is left as it is. End the programs that use it, and move the \
+        -wal and -shm files away";
     Err(Error::new(ErrorKind::Corrupt, message))
 }
 
-/// Through SQLite's own descriptor, since closing another would drop its POSIX locks. Past the end, it gives zeroes and false.
+/// Reads the main file through SQLite's own descriptor, because closing another descriptor would
+/// drop SQLite's POSIX locks. Past the end of the file, it fills in zeroes and returns false.
 pub fn read_main_file(sql: &Connection, offset: u64, into: &mut [u8]) -> bool {
     let mut file: *mut ffi::sqlite3_file = std::ptr::null_mut();
-    // SAFETY: the connection is open and borrowed by this thread, so its file object is alive and not in use. The file
-    // control writes one pointer to `file`, and `xRead` at most `into.len()` bytes to `into`.
+    // SAFETY: the connection is open and borrowed by this thread, so its file object is alive and
+    // not in use. The file control writes one pointer to `file`, and `xRead` at most `into.len()`
+    // bytes to `into`.
     unsafe {
         ffi::sqlite3_file_control(
             sql.handle(),

@@ -82,8 +82,8 @@ fn array_of<T: Clone + Into<Value>>(items: &[T]) -> rusqlite::vtab::array::Array
 }
 
 impl Columns for rusqlite::Row<'_> {
-    fn value(&self, place: usize) -> SqlValue<'_> {
-        match self.get_ref(place) {
+    fn value(&self, index: usize) -> SqlValue<'_> {
+        match self.get_ref(index) {
             Ok(ValueRef::Integer(number)) => SqlValue::Integer(number),
             Ok(ValueRef::Real(number)) => SqlValue::Real(number),
             Ok(ValueRef::Text(bytes)) => SqlValue::Text(bytes.into()),

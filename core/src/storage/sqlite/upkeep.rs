@@ -11,12 +11,13 @@ use super::scrubbing_vfs::vfs_name;
 use crate::storage::backend::{Backend, Wait};
 use crate::support::{Error, ErrorKind, Result};
 
-/// Empties the WAL if it may hold deleted text. Returns false if others kept that from happening.
+/// Empties the WAL if it may hold deleted text. Returns false if other connections prevented that.
 pub fn empty_wal_if_due(backend: &SqliteBackend, wait: &Wait) -> Result<bool> {
     let Some(due) = backend.status()?.0.purge_due else {
         return Ok(true);
     };
-    // Each attempt gives up at once: a checkpoint that waits for a reader stalls every writer meanwhile.
+    // Each attempt gives up at once: a checkpoint that waits for a reader stalls every writer
+    // meanwhile.
     let emptied = retry(wait, || {
         let lease = backend.lease()?;
         lease.set_durable(true)?;
@@ -28,7 +29,7 @@ pub fn empty_wal_if_due(backend: &SqliteBackend, wait: &Wait) -> Result<bool> {
     });
     match emptied {
         Err(error) if error.kind() == ErrorKind::Busy => return Ok(false),
-        other => other.map_err(|error| backend.name_file(error))?,
+        other => other.map_err(|error| backend.with_path(error))?,
     }
     // If the lock is taken, the flag stays set, which costs one more checkpoint later.
     let _ = backend.write_if_free(&|reader| {
@@ -57,7 +58,7 @@ pub fn integrity_faults(backend: &SqliteBackend) -> Result<Vec<String>> {
     Ok(faults)
 }
 
-/// `source` must be in a transaction, whose snapshot is copied.
+/// Copies the snapshot of `source`, which must be in a transaction, to `target`.
 pub fn copy_snapshot(source: &rusqlite::Connection, target: &Path) -> Result<()> {
     let mut copy = rusqlite::Connection::open_with_flags_and_vfs(
         target,
@@ -70,11 +71,11 @@ pub fn copy_snapshot(source: &rusqlite::Connection, target: &Path) -> Result<()>
             "the backup's file is in use; choose another path",
         ));
     }
-    // Its own id keeps it from being paired with this store's WAL.
+    // A new store id keeps the copy from being paired with this store's WAL.
     copy.execute(
         "UPDATE state SET stamp = 'stamp:' || lower(hex(randomblob(16))) || substr(stamp, 39)",
         [],
     )?;
-    // Closing would do this too, and keep a failure to itself.
+    // Closing would checkpoint too, but would not report a failure.
     Ok(copy.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
 }

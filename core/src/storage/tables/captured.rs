@@ -1,4 +1,4 @@
-//! Finds fragments by where they came from, and by words that they hold.
+//! Finds fragments by where they came from, and by words that they contain.
 
 use std::borrow::Cow;
 
@@ -15,10 +15,13 @@ pub struct StoredText<'a> {
 }
 
 impl Reader<'_> {
-    /// Of every status, oldest first.
+    /// A session's records of every status, oldest first.
     pub fn records_of_session(&self, project: ProjectId, session: &str) -> Result<Vec<Record>> {
         self.sql.all(
-            &format!("SELECT {RECORD} FROM fragments WHERE project = ? AND session = ? ORDER BY created_at, row"),
+            &format!(
+                "SELECT {RECORD} FROM fragments WHERE project = ? AND session = ? \
+                ORDER BY created_at, row"
+            ),
             (project, session),
             read_record,
         )
@@ -40,7 +43,8 @@ impl Reader<'_> {
     ) -> Result<()> {
         let query = "SELECT content, surface, turn IS NOT NULL FROM fragments WHERE project = ?1
              UNION ALL SELECT fragment ->> 'content', surface, FALSE
-             FROM revisions CROSS JOIN fragments WHERE fragments.row = revisions.row AND project = ?1";
+             FROM revisions CROSS JOIN fragments WHERE fragments.row = revisions.row \
+             AND project = ?1";
         self.sql.each(query, [project], |row| {
             visit(StoredText {
                 content: row.text(0)?,
@@ -57,7 +61,8 @@ impl Reader<'_> {
         self.sql.all(&query, (project, prefix), read_record)
     }
 
-    /// The newest active decisions, insights and code notes that hold `word`, which is in lower case.
+    /// The newest active decisions, insights and code notes that contain `word`, which must be in
+    /// lower case.
     pub fn statements_holding(
         &self,
         project: ProjectId,
@@ -78,7 +83,8 @@ impl Reader<'_> {
 }
 
 impl Writer<'_> {
-    /// As [`replace`](Self::replace), where no trace of the old text is to remain, in the history either.
+    /// Like [`replace`](Self::replace), but also erases the history, so that no trace of the old
+    /// text remains.
     pub fn overwrite(&mut self, old: &Record, new: &Record) -> Result<()> {
         self.replace(old, new)?;
         self.rewrite_history(old.row, &[])

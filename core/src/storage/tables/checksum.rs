@@ -1,4 +1,5 @@
-//! A checksum on each fragment. A database notices damage to its own structure, but not to the values in a row.
+//! A checksum on each fragment. A database notices damage to its own structure, but not to the
+//! values in a row.
 
 use std::borrow::Borrow;
 
@@ -8,8 +9,8 @@ use crate::storage::transaction::{Reader, Writer};
 use crate::storage::value::{Columns, SqlValue};
 use crate::support::{Error, ErrorKind, Result};
 
-/// The places in `RECORD` of the columns that the checksum covers, in the order that format 1 fixes.
-/// Use is left out, because it is counted without rewriting the row.
+/// The indexes in `RECORD` of the columns that the checksum covers, in the order that format 1
+/// fixes. The usage columns are left out, because use is recorded without rewriting the whole row.
 pub const CHECKED_COLUMNS: [usize; 16] =
     [2, 3, 4, 5, 8, 12, 13, 15, 20, 21, 22, 23, 26, 27, 28, 29];
 
@@ -33,7 +34,7 @@ pub fn checksum<'a>(values: [impl Borrow<SqlValue<'a>>; CHECKED_COLUMNS.len()]) 
 }
 
 fn checksum_of(record: &dyn Columns) -> i64 {
-    checksum(CHECKED_COLUMNS.map(|place| record.value(place)))
+    checksum(CHECKED_COLUMNS.map(|index| record.value(index)))
 }
 
 /// Fails if a row of `RECORD` does not match its checksum.
@@ -61,7 +62,7 @@ impl Reader<'_> {
         Ok(altered)
     }
 
-    /// A text column with what is not UTF-8 replaced.
+    /// A text column, with invalid UTF-8 replaced.
     fn lossy_text(&self, row: Row, column: &str) -> Result<Option<String>> {
         let query = format!("SELECT {column} FROM fragments WHERE row = ?");
         let text = self.sql.first(&query, [row], |found| {
@@ -76,7 +77,8 @@ impl Reader<'_> {
 }
 
 impl Writer<'_> {
-    /// Makes an altered fragment readable again as it now stands. An active one becomes a candidate.
+    /// Accepts the current values of a fragment that fails its checksum, which makes it readable
+    /// again. An active fragment becomes a candidate.
     pub fn accept_altered(&mut self, row: Row) -> Result<()> {
         for (column, is_json) in [
             ("type", false),

@@ -45,7 +45,7 @@ pub fn load_config(sql: &dyn Sql, state: &State) -> Result<Config> {
 }
 
 impl Writer<'_> {
-    /// Stores a checked value, or removes the setting.
+    /// Stores a value that has already been validated. `None` removes the setting.
     pub fn put_setting(&mut self, project: &str, name: &str, value: Option<&Value>) -> Result<()> {
         match value {
             Some(value) => self.sql.run(

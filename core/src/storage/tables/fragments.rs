@@ -11,7 +11,7 @@ use crate::storage::value::{Columns, Json, Params, SqlValue, ToParam, damaged};
 use crate::support::{Error, Result, Timestamp};
 use crate::text::analyzer::Terms;
 
-/// A fragment with what only the store needs to know of it.
+/// A fragment, with the bookkeeping that is internal to the store.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Record {
     pub row: Row,
@@ -19,12 +19,13 @@ pub struct Record {
     pub fragment: Fragment,
     /// Random, so that two stores can tell one revision from another with the same number.
     pub revision_id: i64,
+    /// The `revision_id` of the revision that this one was made from.
     pub parent_id: Option<i64>,
     /// The status that `restore` gives back.
     pub archived_from: Option<Status>,
 }
 
-/// The columns in the order in which they are read and bound. `CHECKED_COLUMNS` holds places in it.
+/// The columns in the order in which they are read and bound. `CHECKED_COLUMNS` indexes this list.
 macro_rules! columns {
     () => {
         "row, project, status, type, weight, pinned, idle_since, use_count, created_at, \
@@ -117,15 +118,15 @@ fn missing_row() -> Error {
     damaged("an index names a missing row")
 }
 
-/// SQL promises no order of its own.
+/// Puts `records` in the order of `rows`, which SQL does not guarantee.
 pub fn in_order_of(rows: &[Row], mut records: Vec<Record>) -> Vec<Record> {
     let mut expected = rows.iter();
     if !records
         .iter()
         .all(|record| expected.any(|row| *row == record.row))
     {
-        let places: HashMap<Row, usize> = rows.iter().copied().zip(0..).collect();
-        records.sort_by_key(|record| places.get(&record.row).copied());
+        let positions: HashMap<Row, usize> = rows.iter().copied().zip(0..).collect();
+        records.sort_by_key(|record| positions.get(&record.row).copied());
     }
     records
 }
@@ -143,7 +144,7 @@ impl Reader<'_> {
         self.record_where("row = ?", [row])
     }
 
-    /// The record at a row that this snapshot has just named.
+    /// The record at a row that is known to exist in this snapshot. A missing one means damage.
     pub fn known_record(&self, row: Row) -> Result<Record> {
         self.record(row)?.ok_or_else(missing_row)
     }
@@ -159,7 +160,7 @@ impl Reader<'_> {
         ))
     }
 
-    /// The records at rows that this snapshot has just named, read a page at a time as they are needed.
+    /// The records at rows that are known to exist in this snapshot, read lazily a page at a time.
     pub fn known_records<'a>(
         &'a self,
         rows: &'a [Row],
@@ -172,7 +173,7 @@ impl Reader<'_> {
             })
     }
 
-    /// By a whole id, or by the id of a fragment that was merged into it.
+    /// Finds a record by its full id, or by the id of a fragment that was merged into it.
     pub fn record_by_id(&self, id: &str) -> Result<Option<Record>> {
         match self.record_where("id = ?", [id])? {
             None => self.record_where("row = (SELECT row FROM id_aliases WHERE alias = ?)", [id]),
@@ -193,7 +194,8 @@ impl Reader<'_> {
         self.record_where("project = ? AND key = ?", (project, key))
     }
 
-    /// The stored fragment that has this one's key or, without a key, its identity.
+    /// The stored fragment with the same key as `fragment` or, if that has no key, the same
+    /// identity.
     pub fn find_duplicate(
         &self,
         project: ProjectId,
@@ -208,7 +210,7 @@ impl Reader<'_> {
         }
     }
 
-    /// The active fragment on this one's topic and peer.
+    /// The active fragment with the same topic and peer as `fragment`.
     pub fn current_on_topic(
         &self,
         project: ProjectId,
@@ -243,7 +245,8 @@ impl Reader<'_> {
         )
     }
 
-    /// Those created in this time, and the todos that were closed in it, oldest first.
+    /// The records created from `start` until `end`, and the todos closed in that time, oldest
+    /// first.
     pub fn records_of_day(
         &self,
         project: ProjectId,
@@ -259,12 +262,16 @@ impl Reader<'_> {
              AND (status = 'done' OR archived_from = 'done') AND type = 'todo' AND revision > 1"
         );
         self.sql.all(
-            &format!("SELECT {RECORD} FROM fragments WHERE row IN ({created} UNION {closed}) ORDER BY created_at, id"),
+            &format!(
+                "SELECT {RECORD} FROM fragments WHERE row IN ({created} UNION {closed}) \
+                ORDER BY created_at, id"
+            ),
             (project, start, end),
             read_record,
         )
     }
 
+    /// The count of changes to the fields that sync shares (see [`Record::shared`]).
     pub fn edition(&self, row: Row) -> Result<u32> {
         Ok(self
             .sql
@@ -286,7 +293,8 @@ impl Reader<'_> {
 }
 
 impl Writer<'_> {
-    /// Stores a new record and sets its row. `terms` saves analysing it under the lock.
+    /// Stores a new record and sets its row. Passing `terms` avoids analysing its text under the
+    /// lock.
     pub fn insert(&mut self, record: &mut Record, terms: Option<Terms>) -> Result<()> {
         let changed = self.change();
         record.row = with_params(None, record, changed, |params| self.sql.add(INSERT, params))?;
@@ -294,7 +302,8 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Overwrites `old` with `new`. New content loses the old vectors, and waits for its own.
+    /// Overwrites `old` with `new`. If the content changed, its vectors are dropped and the row is
+    /// queued for embedding.
     pub fn replace(&mut self, old: &Record, new: &Record) -> Result<()> {
         let changed = self.change();
         with_params(Some(old.row), new, changed, |params| {
@@ -318,7 +327,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Removes a row with its history, other ids, terms and vectors. It leaves no tombstone.
+    /// Removes a row with its history, id aliases, terms and vectors. It leaves no tombstone.
     pub fn remove_row(&mut self, project: ProjectId, row: Row) -> Result<()> {
         self.change();
         self.terms_changed(project, row)?;
@@ -336,13 +345,14 @@ impl Writer<'_> {
 }
 
 impl Record {
+    /// The fragment as sync shares it, without this machine's use, fading and archiving.
     pub fn shared(&self) -> Fragment {
         self.fragment.clone().without_use(self.archived_from)
     }
 }
 
 impl Record {
-    /// Sets the status, and clears what belonged to the one before.
+    /// Sets the status, and clears the fields that belonged to the previous status.
     pub fn set_status(&mut self, status: Status) {
         self.fragment.status = status;
         self.fragment.archived_at = None;
@@ -404,7 +414,7 @@ fn with_params<T>(
         params.push(column.to_param()?);
     }
     params.push(SqlValue::Integer(checksum(
-        CHECKED_COLUMNS.map(|place| &params[place]),
+        CHECKED_COLUMNS.map(|index| &params[index]),
     )));
     run(params)
 }

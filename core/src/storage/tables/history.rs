@@ -27,14 +27,19 @@ impl From<&Record> for Revision {
 }
 
 impl Reader<'_> {
-    /// Oldest first.
+    /// A fragment's earlier revisions, oldest first.
     pub fn revisions(&self, row: Row) -> Result<Vec<Revision>> {
         self.sql.all(
-            "SELECT fragment, revision_id, parent_id FROM revisions WHERE row = ? ORDER BY revision, rowid",
+            "SELECT fragment, revision_id, parent_id FROM revisions WHERE row = ? \
+             ORDER BY revision, rowid",
             [row],
             |row| {
                 let (Json(fragment), revision_id, parent_id) = row.tuple()?;
-                Ok(Revision { fragment, revision_id, parent_id })
+                Ok(Revision {
+                    fragment,
+                    revision_id,
+                    parent_id,
+                })
             },
         )
     }
@@ -54,7 +59,8 @@ impl Writer<'_> {
             revision_id,
             parent_id,
         } = revision;
-        let statement = "INSERT INTO revisions (row, revision, revision_id, parent_id, fragment) VALUES (?, ?, ?, ?, ?)";
+        let statement = "INSERT INTO revisions (row, revision, revision_id, parent_id, fragment) \
+            VALUES (?, ?, ?, ?, ?)";
         self.sql
             .run(
                 statement,
@@ -69,7 +75,7 @@ impl Writer<'_> {
             .map(drop)
     }
 
-    /// Replaces a fragment's history, of which no other trace is to remain.
+    /// Replaces a fragment's history, and schedules a purge of the old text.
     pub fn rewrite_history(&mut self, row: Row, history: &[Revision]) -> Result<()> {
         self.sql.run("DELETE FROM revisions WHERE row = ?", [row])?;
         history
@@ -99,7 +105,8 @@ impl Writer<'_> {
             .map(drop)
     }
 
-    /// Removes `loser`, whose text and ids live on in the history and aliases of `winner`.
+    /// Merges `loser` into `winner`: its text joins the winner's history, its ids become aliases,
+    /// and its row is removed.
     pub fn fold_into(&mut self, loser: &Record, winner: &Record) -> Result<()> {
         self.keep_revision(winner.row, &loser.into())?;
         self.sql.run(

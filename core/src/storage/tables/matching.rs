@@ -7,7 +7,7 @@ use crate::storage::transaction::Reader;
 use crate::storage::value::SqlValue;
 use crate::support::{Result, Timestamp};
 
-/// A place in a listing by time.
+/// A position in a listing by creation time.
 pub type Cursor = (Timestamp, Row);
 
 impl Reader<'_> {
@@ -47,7 +47,8 @@ impl Reader<'_> {
         )
     }
 
-    /// The records at those of the rows that are in one of the projects and match, in the same order.
+    /// The records at the given rows that are in one of the projects and meet the criteria, in the
+    /// order of `rows`.
     pub fn matching_records(
         &self,
         projects: &[ProjectId],
@@ -62,14 +63,15 @@ impl Reader<'_> {
         let condition = self.render(criteria, now, &mut params);
         let list = self.dialect().list("?1");
         let query = format!(
-            "SELECT {RECORD} FROM {list} CROSS JOIN fragments WHERE row = list.value AND {condition}"
+            "SELECT {RECORD} FROM {list} CROSS JOIN fragments WHERE row = list.value \
+             AND {condition}"
         );
         let mut records = self.sql.all(&query, params, read_record)?;
         records.retain(|record| projects.contains(&record.project));
         Ok(in_order_of(rows, records))
     }
 
-    /// The places of the next `limit` matches by creation time.
+    /// The cursors of the next `limit` matches, by creation time.
     pub fn page(
         &self,
         project: ProjectId,

@@ -1,28 +1,32 @@
-//! Peers, which are the names that fragments and turns carry.
+//! Queries on peers. A peer is a name that fragments and turns carry.
 
 use super::fragments::{RECORD, Record, read_record};
 use crate::model::{ProjectId, REFLECTION, Row};
 use crate::storage::transaction::{Reader, Writer};
 use crate::support::{Result, Timestamp};
 
+/// How many fragments and turns a peer has in one project.
 pub struct PeerTally {
     pub name: String,
     pub fragments: u32,
     pub turns: u32,
-    /// Turns as the assistant.
+    /// How many of the turns have the assistant's role.
     pub replies: u32,
     pub last_at: Timestamp,
 }
 
-/// Lets a query on the peer use the indexes, which start with the project.
+/// An always-true condition that lets a query by peer use the indexes, which start with the
+/// project.
 const ANYWHERE: &str = "project IN (SELECT id FROM projects)";
 
 impl Reader<'_> {
     pub fn peer_tallies(&self, project: ProjectId) -> Result<Vec<PeerTally>> {
         let query = "SELECT peer, count(*) - count(role), count(role),
                 count(*) FILTER (WHERE role = 'assistant'), max(at) FROM (
-                         SELECT peer, NULL AS role, created_at AS at FROM fragments WHERE project = ?1 AND peer IS NOT NULL
-                         UNION ALL SELECT peer, role, at FROM turns WHERE project = ?1 AND peer IS NOT NULL
+                         SELECT peer, NULL AS role, created_at AS at FROM fragments \
+                         WHERE project = ?1 AND peer IS NOT NULL
+                         UNION ALL SELECT peer, role, at FROM turns WHERE project = ?1 \
+                         AND peer IS NOT NULL
                      ) AS spoken GROUP BY peer";
         self.sql.all(query, [project], |row| {
             let (name, fragments, turns, replies, last_at) = row.tuple()?;
@@ -45,7 +49,7 @@ impl Reader<'_> {
             .unwrap_or(false))
     }
 
-    /// In every project.
+    /// The rows of a peer's fragments in every project.
     pub fn rows_of_peer(&self, peer: &str) -> Result<Vec<Row>> {
         self.sql.column(
             &format!("SELECT row FROM fragments WHERE {ANYWHERE} AND peer = ? ORDER BY row"),
@@ -53,14 +57,16 @@ impl Reader<'_> {
         )
     }
 
-    /// Each peer with how many turns it has had since its last reflection, and the last one's row.
+    /// Each peer, the number of its turns since its last reflection, and the row of the latest one.
     pub fn unreflected_turns(&self, project: ProjectId) -> Result<Vec<(String, u32, Row)>> {
-        let query = "SELECT turns.peer, count(*), max(row) FROM turns LEFT JOIN reflected USING (project, peer)
-                     WHERE project = ? AND turns.peer IS NOT NULL AND row > coalesce(last_row, 0) GROUP BY turns.peer";
+        let query = "SELECT turns.peer, count(*), max(row) FROM turns \
+            LEFT JOIN reflected USING (project, peer)
+                     WHERE project = ? AND turns.peer IS NOT NULL \
+                     AND row > coalesce(last_row, 0) GROUP BY turns.peer";
         self.sql.all(query, [project], |row| row.tuple())
     }
 
-    /// In every project, the reflections whose metadata holds this text, such as a cited id.
+    /// The reflections in any project whose metadata contains this text, such as a cited id.
     pub fn reflections_citing(&self, id: &str) -> Result<Vec<Record>> {
         let hint = self.dialect().index_hint("fragments_reflections");
         let cites = self.dialect().contains("metadata", "?");
@@ -72,7 +78,7 @@ impl Reader<'_> {
 }
 
 impl Writer<'_> {
-    /// Makes `alias`, and all that led to it, lead to `peer`. With `None` it is a name of its own again.
+    /// Points `alias`, and every alias that pointed to it, at `peer`. `None` removes the alias.
     pub fn put_peer_alias(&mut self, alias: &str, peer: Option<&str>) -> Result<()> {
         self.sql
             .run("DELETE FROM peer_aliases WHERE alias = ?", [alias])?;
@@ -89,7 +95,7 @@ impl Writer<'_> {
         self.config_changed()
     }
 
-    /// Returns how many there were.
+    /// Reassigns one peer's turns to another. Returns how many there were.
     pub fn move_turns(&mut self, from: &str, into: &str) -> Result<u64> {
         self.sql
             .run("DELETE FROM reflected WHERE peer = ?", [from])?;

@@ -1,4 +1,4 @@
-//! Where fragments stand in their conversations.
+//! The positions of fragments in their sessions.
 
 use std::collections::HashMap;
 
@@ -25,9 +25,9 @@ pub struct SessionNeighbours {
 
 #[derive(Default)]
 pub struct SessionPositions {
-    /// Of the rows that were asked for, and of the neighbours.
+    /// The positions of the requested rows and of their neighbours.
     pub positions: HashMap<Row, SessionPosition>,
-    /// Of each seed that has any.
+    /// The neighbours of each seed row that has any.
     pub neighbours: HashMap<Row, SessionNeighbours>,
 }
 
@@ -60,8 +60,8 @@ impl Reader<'_> {
             let Some(own) = found.positions.get(&seed) else {
                 continue;
             };
-            let (earlier, later) =
-                run.split_at(run.partition_point(|(_, place)| *place < (own.created_at, seed)));
+            let (earlier, later) = run
+                .split_at(run.partition_point(|(_, sort_key)| *sort_key < (own.created_at, seed)));
             let row_of = |(_, (_, row)): &(Row, (Timestamp, Row))| *row;
             found.neighbours.insert(
                 seed,
@@ -88,16 +88,19 @@ impl Reader<'_> {
                 "created_at = seed.created_at AND row {beyond} seed.row ORDER BY row {direction}"
             );
             let at_other_time = format!(
-                "created_at {beyond} seed.created_at ORDER BY created_at {direction}, row {direction}"
+                "created_at {beyond} seed.created_at \
+                 ORDER BY created_at {direction}, row {direction}"
             );
             for nearest in [at_same_time, at_other_time] {
                 query += &format!(
-                    " UNION ALL SELECT seed.row, other.row, other.session, other.peer, other.created_at
+                    " UNION ALL SELECT seed.row, other.row, other.session, other.peer, \
+                     other.created_at
                      FROM {seeds} CROSS JOIN fragments AS seed CROSS JOIN fragments AS other
                      WHERE seed.row = list.value AND seed.session IS NOT NULL AND other.row IN (
                          SELECT row FROM fragments {hint}
                          WHERE project = seed.project AND session = seed.session AND {nearest}
-                         LIMIT {NEIGHBOURS})");
+                         LIMIT {NEIGHBOURS})"
+                );
             }
         }
         query

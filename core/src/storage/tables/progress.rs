@@ -1,24 +1,24 @@
-//! How far capture and upkeep have come.
+//! The progress of capture and maintenance.
 
 use crate::model::ProjectId;
 use crate::storage::transaction::{Reader, Writer};
 use crate::storage::value::Columns;
 use crate::support::{Result, Timestamp};
 
-/// How much of a transcript has been taken in.
+/// How much of a transcript has been read.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Bookmark {
     pub path: String,
-    /// The one that its conversation started in.
+    /// The project that the conversation started in.
     pub project: String,
     pub session: String,
     pub offset: u64,
-    /// Of the bytes just before the offset, which shows if the file has been replaced.
+    /// The checksum of the bytes just before the offset, which reveals a replaced file.
     pub checksum: u32,
 }
 
 word_enum! {
-    /// Something of which a project remembers the last time.
+    /// An event whose latest occurrence is recorded for each project.
     Milestone as "milestone" {
         Capture = "capture",
         ExtractionFailure = "extraction_failure",
@@ -30,7 +30,7 @@ word_enum! {
     }
 }
 
-/// The `project` of a milestone that is the whole store's. Projects are numbered from 1.
+/// The `project` of a milestone that applies to the whole store. Projects are numbered from 1.
 pub const WHOLE_STORE: ProjectId = 0;
 const SELECT: &str = "SELECT path, project, session, offset, checksum FROM bookmarks";
 
@@ -55,7 +55,7 @@ impl Reader<'_> {
         self.sql.all(SELECT, (), read_bookmark)
     }
 
-    /// When it last happened, and its note.
+    /// When the milestone was last reached, and its note.
     pub fn milestone(
         &self,
         project: ProjectId,
@@ -78,8 +78,11 @@ impl Writer<'_> {
             offset,
             checksum,
         } = bookmark;
-        let statement = "INSERT INTO bookmarks (path, project, session, offset, checksum) VALUES (?, ?, ?, ?, ?)
-                 ON CONFLICT (path) DO UPDATE SET project = excluded.project, session = excluded.session, offset = excluded.offset, checksum = excluded.checksum";
+        let statement = "INSERT INTO bookmarks (path, project, session, offset, checksum) \
+            VALUES (?, ?, ?, ?, ?)
+                 ON CONFLICT (path) DO UPDATE SET project = excluded.project, \
+                 session = excluded.session, offset = excluded.offset, \
+                 checksum = excluded.checksum";
         self.sql
             .run(
                 statement,
@@ -120,13 +123,14 @@ impl Writer<'_> {
     /// Counts a run of the command with this hash, and returns how many there have been.
     pub fn count_run(&mut self, project: ProjectId, command: &str) -> Result<u32> {
         let statement = "INSERT INTO command_runs (project, command, runs) VALUES (?, ?, 1)
-                         ON CONFLICT (project, command) DO UPDATE SET runs = command_runs.runs + 1 RETURNING runs";
+                         ON CONFLICT (project, command) \
+                         DO UPDATE SET runs = command_runs.runs + 1 RETURNING runs";
         Ok(self.sql.value(statement, (project, command))?.unwrap_or(1))
     }
 }
 
 impl Writer<'_> {
-    /// Drops the causes of past failures, which may quote any text.
+    /// Erases the recorded causes of extraction failures, which may quote any text.
     pub fn drop_notes(&mut self) -> Result<()> {
         self.sql.run(
             "UPDATE milestones SET note = NULL WHERE name = ?",

@@ -19,7 +19,7 @@ const CONTENT_TABLES: [(&str, &str); 9] = [
     ("retro_citations", "period, id"),
 ];
 
-/// These hold no text, and outlast a wipe so that what was deleted does not come back.
+/// These tables hold no text. They survive a wipe, so that what was deleted does not come back.
 const HASH_TABLES: [(&str, &str); 2] = [("seen_events", "id"), ("tombstones", "id")];
 
 /// How many of a project's fragments have one type and status.
@@ -32,13 +32,13 @@ pub struct Tally {
 }
 
 impl Reader<'_> {
-    /// By its own name, not an alias.
+    /// Finds a project by its own name. Aliases are not resolved.
     pub fn project_id(&self, name: &str) -> Result<Option<ProjectId>> {
         self.sql
             .value("SELECT id FROM projects WHERE name = ?", [name])
     }
 
-    /// Those of the names that are projects, by name.
+    /// The existing projects among `names`, sorted by name.
     pub fn projects_named(&self, names: &[String]) -> Result<Vec<(ProjectId, String)>> {
         let list = self.dialect().list("?");
         let query = format!(
@@ -93,7 +93,7 @@ impl Writer<'_> {
             .add("INSERT INTO projects (name) VALUES (?)", [name])
     }
 
-    /// Makes `alias`, and all that led to it, lead to `project`. With `None` it is a name of its own again.
+    /// Points `alias`, and every alias that pointed to it, at `project`. `None` removes the alias.
     pub fn put_alias(&mut self, alias: &str, project: Option<&str>) -> Result<()> {
         self.sql
             .run("DELETE FROM project_aliases WHERE alias = ?", [alias])?;
@@ -110,7 +110,8 @@ impl Writer<'_> {
         self.config_changed()
     }
 
-    /// Hands what is left of a project whose fragments have moved to `into`, whose own settings win.
+    /// Moves a project's remaining data to `into`, and deletes the project. Its fragments must
+    /// already have moved. Where both have a setting, that of `into` wins.
     pub fn dissolve_project(&mut self, name: &str, into: &str) -> Result<()> {
         if let Some(id) = self.project_id(name)? {
             let into = self.ensure_project(into)?;
@@ -136,7 +137,8 @@ impl Writer<'_> {
 }
 
 impl Writer<'_> {
-    /// Gives one project's rows of a table to another, whose own rows win where both have a `key`.
+    /// Moves one project's rows of a table to another. Where both have a row with the same `key`
+    /// columns, the target's row wins.
     fn move_rows(
         &self,
         table: &str,
@@ -157,7 +159,7 @@ impl Writer<'_> {
             .map(drop)
     }
 
-    /// Removes all of a project's fragments, turns and what is kept beside them. It leaves no tombstones.
+    /// Removes all of a project's fragments, turns and related data. It leaves no tombstones.
     ///
     /// Returns how many fragments there were.
     pub fn remove_project_rows(&mut self, project: ProjectId) -> Result<u64> {
@@ -166,7 +168,8 @@ impl Writer<'_> {
         for table in ["revisions", "id_aliases"] {
             self.sql.run(
                 &format!(
-                    "DELETE FROM {table} WHERE row IN (SELECT row FROM fragments WHERE project = ?)"
+                    "DELETE FROM {table} WHERE row IN (SELECT row FROM fragments \
+                     WHERE project = ?)"
                 ),
                 [project],
             )?;

@@ -12,21 +12,22 @@ use crate::support::Result;
 pub struct RetroPart {
     /// A day, such as `2026-06-01`, or `overview/` and a period's name.
     pub period: String,
-    /// Of what it was built from. It is empty if the part is due to be built again.
+    /// A digest of the inputs that the part was built from. Empty if the part needs rebuilding.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub digest: String,
     pub lines: Vec<Line>,
 }
 
 impl Reader<'_> {
-    /// Those whose names lie in this range, in order.
+    /// The parts whose periods lie from `first` to `last`, in order.
     pub fn retro_parts(
         &self,
         project: ProjectId,
         first: &str,
         last: &str,
     ) -> Result<Vec<RetroPart>> {
-        let query = "SELECT period, digest, lines FROM retros WHERE project = ? AND period BETWEEN ? AND ? ORDER BY period";
+        let query = "SELECT period, digest, lines FROM retros WHERE project = ? \
+            AND period BETWEEN ? AND ? ORDER BY period";
         self.sql.all(query, (project, first, last), |row| {
             row.tuple().map(|(period, digest, Json(lines))| RetroPart {
                 period,
@@ -61,21 +62,24 @@ impl Writer<'_> {
         } = part;
         self.sql.run(
             "INSERT INTO retros (project, period, digest, lines) VALUES (?, ?, ?, ?)
-                 ON CONFLICT (project, period) DO UPDATE SET digest = excluded.digest, lines = excluded.lines",
+                 ON CONFLICT (project, period) \
+                 DO UPDATE SET digest = excluded.digest, lines = excluded.lines",
             (project, period, digest, Json(lines)),
         )?;
         self.sql.run(
             "DELETE FROM retro_citations WHERE project = ? AND period = ?",
             (project, period),
         )?;
-        let statement = "INSERT INTO retro_citations (project, period, id) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
+        let statement = "INSERT INTO retro_citations (project, period, id) VALUES (?, ?, ?) \
+            ON CONFLICT DO NOTHING";
         lines
             .iter()
             .flat_map(|line| &line.citations)
             .try_for_each(|id| self.sql.run(statement, (project, period, id)).map(drop))
     }
 
-    /// Adds the lines that the stored part lacks, unless they cite what was deleted. Returns whether there were any.
+    /// Adds the lines that the stored part lacks, except those that cite something deleted. Returns
+    /// whether the stored part changed.
     pub fn join_retro_part(&mut self, project: ProjectId, other: RetroPart) -> Result<bool> {
         let stored = self
             .retro_part(project, &other.period)?
@@ -88,17 +92,17 @@ impl Writer<'_> {
                 .iter()
                 .map(|id| self.tombstone(id))
                 .collect::<Result<Vec<_>>>()?;
-            lines.extend(
-                tombstones
-                    .iter()
-                    .flatten()
-                    .all(|tombstone| tombstone.fate != TombstoneKind::Deleted)
-                    .then_some(line),
-            );
+            let cites_deleted = tombstones
+                .iter()
+                .flatten()
+                .any(|tombstone| tombstone.fate == TombstoneKind::Deleted);
+            if !cites_deleted {
+                lines.push(line);
+            }
         }
         let lines = joined(stored.clone(), lines);
-        let is_news = lines != stored;
-        if is_news {
+        let has_changed = lines != stored;
+        if has_changed {
             self.put_retro_part(
                 project,
                 &RetroPart {
@@ -108,7 +112,7 @@ impl Writer<'_> {
                 },
             )?;
         }
-        Ok(is_news)
+        Ok(has_changed)
     }
 
     pub fn drop_retro_lines_citing(&mut self, id: &str) -> Result<()> {

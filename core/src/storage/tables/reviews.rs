@@ -7,7 +7,7 @@ use crate::storage::value::Json;
 use crate::support::Result;
 
 impl Reader<'_> {
-    /// Of every status.
+    /// The project's review verdicts, of every status.
     pub fn verdict_records(&self, project: ProjectId) -> Result<Vec<Record>> {
         let hint = self.dialect().index_hint("fragments_reviews");
         let query = format!(

@@ -1,9 +1,10 @@
-//! Conversations as wholes, and what each was given.
+//! Sessions, and the fragments that were injected into each.
 
 use crate::model::{ProjectId, Row};
 use crate::storage::transaction::{Reader, Writer};
 use crate::support::{Result, Timestamp};
 
+/// A session's turn counts and time span.
 pub struct SessionTally {
     pub name: String,
     pub turns: u32,
@@ -12,7 +13,7 @@ pub struct SessionTally {
     pub last_at: Timestamp,
 }
 
-/// A fragment that a session was given.
+/// A fragment that was injected into a session.
 pub struct Injection {
     pub row: Row,
     pub at: Timestamp,
@@ -50,7 +51,7 @@ impl Reader<'_> {
             .unwrap_or(0))
     }
 
-    /// The id of the user's last turn, which may itself be gone.
+    /// The id of the user's last turn. The turn itself may have been deleted.
     pub fn last_prompt(&self, project: ProjectId, session: &str) -> Result<Option<String>> {
         self.sql.value(
             "SELECT last_prompt FROM sessions WHERE project = ? AND name = ?",
@@ -58,14 +59,15 @@ impl Reader<'_> {
         )
     }
 
-    /// Whether the user's last turn was dropped, so that what answers it is dropped too.
+    /// Whether the user's last turn was dropped, in which case the replies to it are dropped too.
     pub fn is_off_record(&self, project: ProjectId, session: &str) -> Result<bool> {
         let query = "SELECT is_off_record FROM sessions WHERE project = ? AND name = ?";
         Ok(self.sql.value(query, (project, session))?.unwrap_or(false))
     }
 
     pub fn injections(&self, project: ProjectId, session: &str) -> Result<Vec<Injection>> {
-        let query = "SELECT row, at, is_in_view FROM injections WHERE project = ? AND session = ? ORDER BY at, row";
+        let query = "SELECT row, at, is_in_view FROM injections WHERE project = ? \
+            AND session = ? ORDER BY at, row";
         self.sql.all(query, (project, session), |found| {
             let (row, at, is_in_view) = found.tuple()?;
             Ok(Injection {
@@ -122,13 +124,16 @@ impl Writer<'_> {
         row: Row,
         now: Timestamp,
     ) -> Result<()> {
-        let statement = "INSERT INTO injections (project, session, row, at, is_in_view) VALUES (?, ?, ?, ?, TRUE)
-                 ON CONFLICT (project, session, row) DO UPDATE SET at = excluded.at, is_in_view = excluded.is_in_view";
+        let statement = "INSERT INTO injections (project, session, row, at, is_in_view) \
+            VALUES (?, ?, ?, ?, TRUE)
+                 ON CONFLICT (project, session, row) \
+                 DO UPDATE SET at = excluded.at, is_in_view = excluded.is_in_view";
         self.sql
             .run(statement, (project, session, row, now))
             .map(drop)
     }
 
+    /// Marks a session's injections as no longer in the agent's context window.
     pub fn clear_view(&mut self, project: ProjectId, session: &str) -> Result<()> {
         self.sql
             .run(
@@ -138,7 +143,7 @@ impl Writer<'_> {
             .map(drop)
     }
 
-    /// Removes a session with the record of what it was given. Its turns are left to the caller.
+    /// Removes a session and the record of its injections. The caller removes its turns.
     pub fn remove_session(&mut self, project: ProjectId, session: &str) -> Result<()> {
         self.sql.run(
             "DELETE FROM sessions WHERE project = ? AND name = ?",
@@ -151,7 +156,8 @@ impl Writer<'_> {
         self.owe_purge()
     }
 
-    /// Drops the sessions that have no turn left, and have been quiet since `cutoff`. Returns their names.
+    /// Drops the sessions that have no turns left and no activity since `cutoff`. Returns their
+    /// names.
     pub fn expire_sessions(
         &mut self,
         project: ProjectId,
@@ -163,7 +169,8 @@ impl Writer<'_> {
              RETURNING name",
             (project, cutoff),
         )?;
-        let orphans = "DELETE FROM injections WHERE project = ?1 AND session NOT IN (SELECT name FROM sessions WHERE project = ?1)";
+        let orphans = "DELETE FROM injections WHERE project = ?1 AND session NOT IN (SELECT name \
+            FROM sessions WHERE project = ?1)";
         self.sql.run(orphans, [project]).map(|_| names)
     }
 }

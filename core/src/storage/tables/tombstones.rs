@@ -10,16 +10,16 @@ use crate::support::{Result, Timestamp};
 word_enum! {
     /// The last thing that happened to an id.
     TombstoneKind as "fate" {
-        /// Someone deleted it, which holds on every machine.
+        /// Someone deleted it. This applies on every machine.
         Deleted = "deleted",
-        /// A sweep deleted it, which holds for this store alone.
+        /// A sweep deleted it. This applies to this store only.
         Forgotten = "forgotten",
         /// An import brought it back after a deletion.
         Restored = "restored",
     }
 }
 
-/// Of a fragment or a turn.
+/// The record that a fragment or a turn was deleted.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Tombstone {
     pub id: String,
@@ -75,15 +75,17 @@ impl Writer<'_> {
         fate: TombstoneKind,
         at: Timestamp,
     ) -> Result<()> {
-        self.sql.run(
-            "INSERT INTO tombstones (id, project, fate, at) VALUES (?, ?, ?, ?)
-                 ON CONFLICT (id) DO UPDATE SET project = excluded.project, fate = excluded.fate, at = excluded.at",
-            (id, project, fate, at),
-        )
-        .map(drop)
+        self.sql
+            .run(
+                "INSERT INTO tombstones (id, project, fate, at) VALUES (?, ?, ?, ?)
+                 ON CONFLICT (id) DO UPDATE SET project = excluded.project, \
+                 fate = excluded.fate, at = excluded.at",
+                (id, project, fate, at),
+            )
+            .map(drop)
     }
 
-    /// For a fragment or a turn that an import brings back under its old id.
+    /// Cancels the tombstone of a fragment or turn that an import brings back under its old id.
     pub fn lift_tombstone(&mut self, id: &str, now: Timestamp) -> Result<()> {
         self.sql.run(
             "DELETE FROM tombstones WHERE id = ? AND fate = ?",
@@ -99,12 +101,14 @@ impl Writer<'_> {
 }
 
 impl Writer<'_> {
-    /// Marks as deleted every id that the project has or had: fragments, turns, and what a sweep has taken.
+    /// Marks as deleted every id that the project has or had: fragments, turns, and swept
+    /// fragments.
     pub fn put_project_tombstones(&mut self, project: ProjectId, now: Timestamp) -> Result<()> {
         // Later entries win, so a fragment's tombstone is never dated before its last edit.
         for ids in [
             "SELECT id, ?3 AS at FROM tombstones WHERE project = ?1 AND fate <> ?2",
-            "SELECT DISTINCT id, ?3 AS at FROM retro_citations WHERE project = ?1 AND length(id) = 26",
+            "SELECT DISTINCT id, ?3 AS at FROM retro_citations WHERE project = ?1 \
+             AND length(id) = 26",
             "SELECT id, ?3 AS at FROM turns WHERE project = ?1",
             "SELECT alias AS id, ?3 AS at FROM id_aliases
              WHERE row IN (SELECT row FROM fragments WHERE project = ?1)",
@@ -122,7 +126,8 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Notes that text was deleted, in the same transaction, so that a crash cannot lose the need to purge it.
+    /// Records that deleted text needs purging. This is part of the deleting transaction, so a
+    /// crash cannot lose it.
     pub fn owe_purge(&mut self) -> Result<()> {
         let change = self.change();
         self.sql

@@ -1,4 +1,4 @@
-//! The turns of conversations, in the order in which they were taken in.
+//! The turns of conversations, in the order in which they were stored.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,17 +8,17 @@ use crate::storage::value::{Columns, Params};
 use crate::support::{Result, Timestamp};
 
 word_enum! {
-    /// Whether a turn is part of its conversation for good.
+    /// Whether a turn is a permanent part of its conversation.
     TurnState as "standing" {
         Firm = "firm",
         /// A reply that the host reported before its transcript had it.
         Provisional = "provisional",
-        /// On a branch that the user went back on.
+        /// On a branch that the user rewound.
         Abandoned = "abandoned",
     }
 }
 
-/// A turn with what only the store needs to know of it.
+/// A turn, with the bookkeeping that is internal to the store.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StoredTurn {
     #[serde(skip)]
@@ -29,12 +29,12 @@ pub struct StoredTurn {
     /// Whether it waits for the extractor.
     pub is_pending: bool,
     pub standing: TurnState,
-    /// Names the transcript's line that it follows.
+    /// Identifies the transcript line that the turn follows.
     pub parent: Option<String>,
 }
 
-const SELECT: &str = "SELECT row, id, (SELECT name FROM projects WHERE projects.id = project), session, peer, role, at, \
-                      text, stored_at, is_pending, standing, parent FROM turns";
+const SELECT: &str = "SELECT row, id, (SELECT name FROM projects WHERE projects.id = project), \
+    session, peer, role, at, text, stored_at, is_pending, standing, parent FROM turns";
 
 fn read_turn(found: &dyn Columns) -> Result<StoredTurn> {
     let (row, id, project, session, peer, role, at, text, stored_at, is_pending, standing, parent) =
@@ -94,7 +94,8 @@ impl Reader<'_> {
         limit: u32,
     ) -> Result<Vec<StoredTurn>> {
         self.turns_where(
-            "project = ?1 AND session = ?2 AND role = coalesce(?3, role) AND row < ?4 ORDER BY row DESC LIMIT ?5",
+            "project = ?1 AND session = ?2 AND role = coalesce(?3, role) AND row < ?4 \
+             ORDER BY row DESC LIMIT ?5",
             (project, session, role, before, limit),
         )
     }
@@ -112,7 +113,7 @@ impl Reader<'_> {
         )
     }
 
-    /// The user's turn that follows the same line, if there is one.
+    /// The row of the latest turn that follows the transcript line `parent`, if there is one.
     pub fn sibling_turn(
         &self,
         project: ProjectId,
@@ -147,7 +148,7 @@ impl Reader<'_> {
         )
     }
 
-    /// Those of this time that their conversations kept, a session at a time.
+    /// The turns from `start` until `end` that were not abandoned, grouped by session.
     pub fn turns_between(
         &self,
         project: ProjectId,
@@ -180,7 +181,7 @@ impl Reader<'_> {
         )
     }
 
-    /// Visits a project's turns, a session at a time.
+    /// Visits a project's turns, grouped by session.
     pub fn for_each_turn(
         &self,
         project: ProjectId,
@@ -215,7 +216,7 @@ impl Reader<'_> {
 }
 
 impl Writer<'_> {
-    /// Notes that an event has been taken in. Returns whether it is new.
+    /// Records that an event has been processed. Returns whether it is new.
     pub fn see(&mut self, project: ProjectId, event: &str) -> Result<bool> {
         Ok(self.sql.run(
             "INSERT INTO seen_events (project, id) VALUES (?, ?) ON CONFLICT DO NOTHING",
@@ -242,9 +243,13 @@ impl Writer<'_> {
             text,
             ..
         } = turn;
-        stored.row = self.sql.add("INSERT INTO turns (project, id, session, peer, role, at, stored_at, is_pending, standing, parent, text)
+        stored.row = self.sql.add(
+            "INSERT INTO turns (project, id, session, peer, role, at, \
+            stored_at, is_pending, standing, parent, text)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (project, id, session, peer, role, at, stored_at, is_pending, standing, parent, text),
+            (
+                project, id, session, peer, role, at, stored_at, is_pending, standing, parent, text,
+            ),
         )?;
 
         let Turn {
@@ -260,7 +265,8 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Ends a turn's wait. Returns false if another process has done so, or has changed or deleted the turn.
+    /// Clears a turn's pending flag. Returns false if another process has done so, or has changed
+    /// or deleted the turn.
     pub fn claim_turn(&mut self, stored: &StoredTurn) -> Result<bool> {
         let statement =
             "UPDATE turns SET is_pending = FALSE WHERE row = ? AND is_pending AND text = ?";
@@ -276,7 +282,7 @@ impl Writer<'_> {
             .map(drop)
     }
 
-    /// Replaces a turn's text, of which no trace is to remain.
+    /// Replaces a turn's text, and schedules a purge of the old text.
     pub fn set_turn_text(&mut self, row: Row, text: &str) -> Result<()> {
         self.sql
             .run("UPDATE turns SET text = ?2 WHERE row = ?1", (row, text))?;
@@ -288,7 +294,7 @@ impl Writer<'_> {
         self.owe_purge()
     }
 
-    /// Drops a session's provisional replies that hold this text.
+    /// Drops the provisional replies that contain this text, among a session's last 16 turns.
     pub fn drop_provisional_turns(
         &mut self,
         project: ProjectId,
@@ -296,15 +302,21 @@ impl Writer<'_> {
         text: &str,
     ) -> Result<()> {
         let has_text = self.dialect().contains("text", "?");
-        self.sql.run(&format!("DELETE FROM turns WHERE row IN (
-                     SELECT row FROM turns WHERE project = ? AND session = ? ORDER BY row DESC LIMIT 16
-                 ) AND standing = ? AND {has_text}"),
-            (project, session, TurnState::Provisional, text),
-        )
-        .map(drop)
+        self.sql
+            .run(
+                &format!(
+                    "DELETE FROM turns WHERE row IN (
+                     SELECT row FROM turns WHERE project = ? AND session = ? ORDER BY row DESC \
+                     LIMIT 16
+                 ) AND standing = ? AND {has_text}"
+                ),
+                (project, session, TurnState::Provisional, text),
+            )
+            .map(drop)
     }
 
-    /// Deletes up to `limit` turns that were stored by `cutoff` and wait for nothing. Returns how many.
+    /// Deletes up to `limit` turns that were stored by `cutoff` and are not pending. Returns how
+    /// many.
     pub fn expire_turns(
         &mut self,
         project: ProjectId,
@@ -332,7 +344,7 @@ impl Reader<'_> {
         )
     }
 
-    /// When the first and the last of the turns that are due to expire were said.
+    /// The times of the earliest and the latest turn that is due to expire.
     pub fn expiring_span(
         &self,
         project: ProjectId,

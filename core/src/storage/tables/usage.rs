@@ -46,7 +46,7 @@ impl DecayState {
     }
 }
 
-/// How often a fragment was used since use was last recorded, and when last.
+/// How often a fragment was used since its use was last recorded, and the time of the latest use.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Use {
     pub count: u32,
@@ -67,24 +67,27 @@ impl Reader<'_> {
             "row, type, status, weight, pinned, idle_since, use_count, expires_at, archived_at";
         let query = format!("SELECT {columns} FROM fragments WHERE project = ?1 AND {condition}");
         self.sql.each(&query, params, |row| {
-            let (row, kind, status, weight, pinned, idle_since, use_count, expires_at, archived_at) =
-                row.tuple()?;
             visit(DecayState {
-                row,
-                kind,
-                status,
-                weight,
-                pinned,
-                idle_since,
-                use_count,
-                expires_at,
-                archived_at }); Ok(()) })
+                row: row.get(0)?,
+                kind: row.get(1)?,
+                status: row.get(2)?,
+                weight: row.get(3)?,
+                pinned: row.get(4)?,
+                idle_since: row.get(5)?,
+                use_count: row.get(6)?,
+                expires_at: row.get(7)?,
+                archived_at: row.get(8)?,
+            });
+            Ok(())
+        })
     }
 
-    /// Needs the write lock. Use leaves the change counter alone, so that searching invalidates no cache.
+    /// Records use of the rows. The caller must hold the write lock. The change counter does not
+    /// advance, so that searching invalidates no cache.
     pub fn record_use(&self, rows: &[Row], used: Use) -> Result<()> {
         const UPDATE: &str = "UPDATE fragments SET
-            use_count = CASE WHEN use_count + ?2 > 4294967295 THEN 4294967295 ELSE use_count + ?2 END,
+            use_count = CASE WHEN use_count + ?2 > 4294967295 THEN 4294967295 \
+            ELSE use_count + ?2 END,
             last_used_at = CASE WHEN last_used_at > ?3 THEN last_used_at ELSE ?3 END,
             idle_since = CASE WHEN idle_since > ?3 THEN idle_since ELSE ?3 END";
         if let [row] = rows {

@@ -6,7 +6,7 @@ use crate::storage::transaction::{Reader, Writer};
 use crate::storage::value::damaged;
 use crate::support::Result;
 
-/// A slot is a model's id above this many bits of row.
+/// A slot, the key of `vectors` and `waiting`, is `model << ROW_BITS | row`.
 pub const ROW_BITS: u32 = 40;
 pub const LAST_ROW: Row = (1 << ROW_BITS) - 1;
 
@@ -42,7 +42,7 @@ pub fn read_model(sql: &dyn Sql, id: ModelId) -> Result<ModelRecord> {
 }
 
 impl Reader<'_> {
-    /// Hands `visit` the stored vectors of each row that has some, without copying them.
+    /// Calls `visit` with the stored vectors of each row that has any, without copying them.
     pub fn visit_vectors(
         &self,
         model: ModelId,
@@ -88,7 +88,8 @@ impl Reader<'_> {
     ) -> Result<Vec<Row>> {
         let query = format!(
             "SELECT row FROM waiting CROSS JOIN fragments
-             WHERE row = slot & {LAST_ROW} AND slot > ?1 AND slot <= ?2 AND (?3 IS NULL OR project = ?3) ORDER BY slot LIMIT ?4"
+             WHERE row = slot & {LAST_ROW} AND slot > ?1 AND slot <= ?2 AND (?3 IS NULL \
+             OR project = ?3) ORDER BY slot LIMIT ?4"
         );
         self.sql.column(
             &query,
@@ -104,7 +105,8 @@ impl Reader<'_> {
     pub fn waiting_count(&self, model: ModelId, project: Option<ProjectId>) -> Result<u64> {
         let query = format!(
             "SELECT count(*) FROM waiting WHERE slot BETWEEN ?1 AND ?2
-             AND (?3 IS NULL OR (SELECT project FROM fragments WHERE row = slot & {LAST_ROW}) = ?3)"
+             AND (?3 IS NULL OR (SELECT project FROM fragments \
+             WHERE row = slot & {LAST_ROW}) = ?3)"
         );
         Ok(self
             .sql
@@ -133,7 +135,7 @@ impl Writer<'_> {
         self.index.vectors_changed(&self.reader, project, row)
     }
 
-    /// Marks a row as waiting for the vector of each model but `except`.
+    /// Queues a row for embedding by every model other than `except`.
     pub fn await_vectors(&mut self, row: Row, except: Option<ModelId>) -> Result<()> {
         for model in self
             .config
@@ -171,7 +173,8 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Records which weights a model's name stood for when it made its first vector.
+    /// Records a model's vector width and the fingerprint of the weights that made its first
+    /// vector.
     pub fn identify_model(
         &mut self,
         model: ModelId,
@@ -185,7 +188,7 @@ impl Writer<'_> {
         self.config_changed()
     }
 
-    /// Has every fragment wait for a vector of `spec`, or with `None` calls a change off.
+    /// Queues every fragment for embedding by `spec`. `None` cancels a model change.
     pub fn begin_model_change(&mut self, spec: Option<&ModelSpec>) -> Result<()> {
         if let Some(abandoned) = self.state.next_model {
             self.drop_model(abandoned)?;
@@ -201,7 +204,7 @@ impl Writer<'_> {
         self.config_changed()
     }
 
-    /// Makes the next model the store's, and drops the old one's vectors.
+    /// Makes the next model the current one, and drops the previous model's vectors.
     pub fn finish_model_change(&mut self) -> Result<()> {
         if self.state.next_model.is_some() {
             self.drop_model(self.state.model)?;

@@ -1,4 +1,5 @@
-//! What one process keeps of the index between queries. Each part is checked against the snapshot before use.
+//! The parts of the index that a process caches between queries. Each is validated against the
+//! snapshot before use.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -14,7 +15,7 @@ use crate::support::{Result, Timestamp};
 
 const SELECTIONS_KEPT: usize = 32;
 
-/// One project's index. A half that was not asked for may be out of date.
+/// One project's index. A half (terms or signs) that was not requested may be out of date.
 #[derive(Clone, Default)]
 pub struct ProjectIndex {
     pub terms: Arc<TermIndex>,
@@ -131,6 +132,7 @@ impl IndexCache {
     }
 }
 
+/// Brings the `stale` halves of the cache up to date.
 fn refresh(
     reader: &Reader<'_>,
     cache: &mut HashMap<ProjectId, ProjectIndex>,

@@ -1,4 +1,5 @@
-//! Blocks on disk: arrays of little-endian numbers, each after its length, then a CRC-32 of it all.
+//! The encoding of blocks on disk: length-prefixed arrays of little-endian numbers, followed by a
+//! CRC-32 of all of them.
 
 pub trait Number: Copy {
     const BYTES: usize;

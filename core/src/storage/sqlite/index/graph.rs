@@ -1,7 +1,8 @@
-//! A usearch HNSW graph over one project's sealed blocks, held in memory and built in the background.
+//! A usearch HNSW graph over one project's sealed blocks, held in memory and built in the
+//! background.
 //!
-//! The graph knows which blocks it has taken in. A search asks it for those and scans the others,
-//! so results are complete while it is being built and while it lags behind a writer.
+//! The graph records which blocks it covers. A search uses the graph for those and scans the
+//! others, so results are complete while it is being built and while it lags behind a writer.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -15,10 +16,10 @@ use super::update::BlockId;
 use crate::model::{ModelId, QueryVector, Row, Vectors};
 use crate::storage::backend::Backend;
 
-/// A key is a row above this many bits of chunk number.
+/// A key is `row << CHUNK_BITS | chunk`.
 const CHUNK_BITS: u32 = 16;
-/// Additions between two releases of the lock, so that searches are never held up for long.
-const ADDS_PER_TURN: usize = 4;
+/// How many rows are added each time the lock is held, so that it is never held for long.
+const ADDS_PER_LOCK: usize = 4;
 
 pub struct Graph {
     model: ModelId,
@@ -34,7 +35,7 @@ struct Built {
     blocks: HashSet<BlockId>,
 }
 
-/// What the graph found, and the blocks that it speaks for.
+/// The rows that the graph found, and the blocks that it covers.
 pub struct Neighbours {
     pub rows: Vec<Row>,
     pub blocks: HashSet<BlockId>,
@@ -59,7 +60,8 @@ impl Graph {
         self.queries.fetch_add(1, Ordering::Relaxed) + 1
     }
 
-    /// `None` while the graph is empty or is being written to.
+    /// The selected rows nearest to the query. `None` while the graph is empty or is being written
+    /// to.
     pub fn search(
         &self,
         query: &QueryVector,
@@ -85,7 +87,7 @@ impl Graph {
         })
     }
 
-    /// Starts a thread that takes in the blocks which the graph lacks, unless one is at work.
+    /// Starts a thread that adds the blocks which the graph lacks, unless one is already running.
     pub fn catch_up(
         self: &Arc<Self>,
         database: &Weak<dyn Backend>,
@@ -106,7 +108,7 @@ impl Graph {
         let database = database.clone();
         let signs = signs.clone();
         let work = move || {
-            // On any failure the blocks that are left stay with the scan, which gives the same answers.
+            // After a failure, searches keep scanning the remaining blocks, with the same results.
             build(&graph, &database, &signs, width);
             graph
                 .upgrade()
@@ -126,7 +128,8 @@ fn signed(numbers: &[u8]) -> Vec<i8> {
     numbers.iter().map(|byte| *byte as i8).collect()
 }
 
-/// Holds the graph and the store only in short turns, so it ends soon after either is dropped.
+/// Adds the missing blocks. It holds strong references to the graph and the store only briefly, so
+/// it ends soon after either is dropped.
 fn build(
     graph: &Weak<Graph>,
     database: &Weak<dyn Backend>,
@@ -142,20 +145,21 @@ fn build(
         change(built.as_mut()?)
     };
     let model = graph.upgrade()?.model;
-    let mut taken_in = HashSet::new();
+    let mut covered = HashSet::new();
     edit(&mut |built| {
-        taken_in.clone_from(&built.blocks);
+        covered.clone_from(&built.blocks);
         Some(())
     })?;
-    for (id, block) in signs.sealed.iter().filter(|(id, _)| !taken_in.contains(id)) {
+    for (id, block) in signs.sealed.iter().filter(|(id, _)| !covered.contains(id)) {
         let rows = block.distinct_rows();
         let stored = database
             .upgrade()?
             .read(|reader| reader.vectors_of(model, &rows))
             .ok()?;
-        for turn in stored.chunks(ADDS_PER_TURN) {
+        for batch in stored.chunks(ADDS_PER_LOCK) {
             edit(&mut |built| {
-                turn.iter()
+                batch
+                    .iter()
                     .try_for_each(|(row, data)| built.put(*row, data, width))
             })?;
         }

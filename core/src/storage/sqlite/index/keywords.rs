@@ -10,27 +10,29 @@ use crate::model::Row;
 use crate::text::query::QueryTerm;
 use crate::text::{Bm25, KeywordMatch};
 
-/// Terms are deferred while together they could give no more than this share of a score that counts.
+/// Terms are deferred as long as their upper bounds add up to less than this share of the lowest
+/// score that can still enter the top k.
 const DEFERRED_SHARE: f32 = 0.5;
 
-/// One block, with where it keeps the query's terms.
+/// One block, and where the query's terms are in it.
 struct QueriedBlock {
     block: Arc<TermBlock>,
-    /// For each term that the block has: its place in the query and its number in the block. Weakest first.
+    /// For each query term in the block: its index in the query and its index in the block. Sorted
+    /// by ascending upper bound.
     terms: Vec<(usize, usize)>,
 }
 
 impl QueriedBlock {
-    /// How often the row at `place` has each of these terms, for those that it has.
+    /// The frequency of each of these terms in the row at `position`. Absent terms are skipped.
     fn counts<'a>(
         &'a self,
         terms: &'a [(usize, usize)],
-        place: usize,
+        position: usize,
     ) -> impl Iterator<Item = (usize, u8)> + 'a {
         terms.iter().filter_map(move |(term, number)| {
             let postings = self.block.postings_at(*number);
             let found = postings
-                .binary_search_by_key(&place, |posting| posting.place())
+                .binary_search_by_key(&position, |posting| posting.position())
                 .ok()?;
             Some((*term, postings[found].count()))
         })
@@ -51,7 +53,7 @@ impl<'a> KeywordSearch<'a> {
             let found: Vec<_> = terms
                 .iter()
                 .enumerate()
-                .filter_map(|(place, term)| Some((place, block.find(term.id)?)))
+                .filter_map(|(position, term)| Some((position, block.find(term.id)?)))
                 .collect();
             for (term, number) in &found {
                 doc_freq[*term] += block.postings_at(*number).len();
@@ -76,10 +78,11 @@ impl<'a> KeywordSearch<'a> {
         Self { bm25, blocks }
     }
 
-    /// The selected rows with the highest BM25, in the project at this place.
+    /// The selected rows with the highest BM25. `project` is an index into the searched projects.
     ///
-    /// Common terms have most of the postings and little of the score. As in MaxScore, they are looked up
-    /// only for the rows that they could still lift among the best, so the result is exact.
+    /// Common terms have most of the postings and little of the score. As in MaxScore, they are
+    /// looked up only for the rows that they could still lift into the top k, so the result is
+    /// exact.
     pub fn best(&self, project: usize, selection: &Selection, limit: usize) -> Vec<Row> {
         TopK::among(&self.blocks[project], limit, |queried, top| {
             let QueriedBlock { block, terms } = queried;
@@ -99,30 +102,32 @@ impl<'a> KeywordSearch<'a> {
             let mut scores = vec![0.0; block.rows.len()];
             for (term, number) in &terms[deferred..] {
                 for posting in block.postings_at(*number) {
-                    let place = posting.place();
-                    scores[place] +=
+                    let position = posting.position();
+                    scores[position] +=
                         self.bm25
-                            .term_score(*term, posting.count(), block.lengths[place]);
+                            .term_score(*term, posting.count(), block.lengths[position]);
                 }
             }
-            top.offer(&scores, deferred_bound, |place| {
-                if scores[place] <= 0.0 || !selection.contains(block.rows[place]) {
+            top.offer(&scores, deferred_bound, |position| {
+                if scores[position] <= 0.0 || !selection.contains(block.rows[position]) {
                     return None;
                 }
                 let rest = queried
-                    .counts(&terms[..deferred], place)
-                    .map(|(term, count)| self.bm25.term_score(term, count, block.lengths[place]));
-                Some((scores[place] + rest.sum::<f32>(), block.rows[place]))
+                    .counts(&terms[..deferred], position)
+                    .map(|(term, count)| {
+                        self.bm25.term_score(term, count, block.lengths[position])
+                    });
+                Some((scores[position] + rest.sum::<f32>(), block.rows[position]))
             });
         })
     }
 
-    /// Scores one row, given its block and its place there.
-    pub fn score(&self, project: usize, (block, place): (usize, usize)) -> KeywordMatch {
+    /// Scores one row, given its block and its position in that block.
+    pub fn score(&self, project: usize, (block, position): (usize, usize)) -> KeywordMatch {
         let queried = &self.blocks[project][block];
         self.bm25.score(
-            queried.counts(&queried.terms, place),
-            queried.block.lengths[place],
+            queried.counts(&queried.terms, position),
+            queried.block.lengths[position],
         )
     }
 }

@@ -21,12 +21,12 @@ pub struct Layout {
     pub sign_blocks: Vec<BlockId>,
     /// The rows past the last block, each with the change that last wrote it.
     pub tail: Vec<(Row, i64)>,
-    /// Fragments that have no vector yet. It is counted only for a search with a vector.
+    /// How many fragments have no vector yet. Counted only for a search with a vector.
     pub waiting: u64,
     pub has_sessions_or_peers: bool,
 }
 
-/// Each row is a project, what the row is, a place in the order, and a value.
+/// Each result row holds a project, the kind of entry, a sort key and a value.
 const LAYOUTS: &str = "
     SELECT value, 'terms', last_row, id FROM rarray(?1) CROSS JOIN term_blocks
     WHERE project = value
@@ -53,14 +53,14 @@ pub fn read_layouts(
     let params = (projects, model, slot(model, 0), LAST_ROW, counts_waiting);
     let mut rows: Vec<(ProjectId, String, Row, i64)> =
         reader.sql.all(LAYOUTS, params, |row| row.tuple())?;
-    rows.sort_by_key(|(_, _, place, _)| *place);
+    rows.sort_by_key(|(_, _, sort_key, _)| *sort_key);
     let mut layouts = HashMap::<ProjectId, Layout>::new();
-    for (project, what, place, value) in rows {
+    for (project, kind, sort_key, value) in rows {
         let layout = layouts.entry(project).or_default();
-        match what.as_str() {
+        match kind.as_str() {
             "terms" => layout.term_blocks.push(value),
             "signs" => layout.sign_blocks.push(value),
-            "tail" => layout.tail.push((place, value)),
+            "tail" => layout.tail.push((sort_key, value)),
             "waiting" => layout.waiting = value.unsigned_abs(),
             _ => layout.has_sessions_or_peers = value != 0,
         }
@@ -77,7 +77,7 @@ pub struct Missing {
     pub tail_vectors: Vec<Row>,
 }
 
-/// Blocks and rows of tails, decoded.
+/// Decoded blocks, and the terms and vectors of tail rows.
 #[derive(Default)]
 pub struct Parts {
     pub term_blocks: HashMap<BlockId, Arc<TermBlock>>,
@@ -90,7 +90,8 @@ const PARTS: &str = "
     SELECT 'terms', id, data FROM rarray(?1) CROSS JOIN term_blocks WHERE id = value
     UNION ALL SELECT 'signs', id, data FROM rarray(?2) CROSS JOIN sign_blocks WHERE id = value
     UNION ALL SELECT 'text', row, content FROM rarray(?3) CROSS JOIN fragments WHERE row = value
-    UNION ALL SELECT 'vector', value, data FROM rarray(?4) CROSS JOIN vectors WHERE slot = ?5 | value";
+    UNION ALL SELECT 'vector', value, data FROM rarray(?4) CROSS JOIN vectors \
+    WHERE slot = ?5 | value";
 
 impl Parts {
     pub fn load(&mut self, reader: &Reader<'_>, missing: &Missing) -> Result<()> {
@@ -102,8 +103,8 @@ impl Parts {
             slot(reader.config.model.id, 0),
         );
         reader.sql.each(PARTS, params, |row| {
-            let (what, id): (String, i64) = row.tuple()?;
-            match what.as_str() {
+            let (kind, id): (String, i64) = row.tuple()?;
+            match kind.as_str() {
                 "terms" => {
                     self.term_blocks.insert(id, decode(row, TermBlock::decode)?);
                 }

@@ -6,23 +6,25 @@ use std::sync::{Arc, Weak};
 use super::cache::{Halves, IndexCache, ProjectIndex};
 use super::keywords::KeywordSearch;
 use super::selection::Selection;
-use super::snapshot::hold_vectors;
+use super::snapshot::cache_vectors;
 use super::top_k::TopK;
 use super::update::BlockId;
 use crate::model::{ProjectId, QueryVector, Row};
 use crate::storage::backend::Backend;
 use crate::storage::search_index::{
-    IndexQuery, IndexSearch, Nominees, SearchIndex, VectorStatistics,
+    Candidates, IndexQuery, IndexSearch, SearchIndex, VectorStatistics,
 };
 use crate::storage::transaction::Reader;
 use crate::support::Result;
 use crate::support::fork::PerProcess;
 use crate::text::{Bm25, KeywordMatch};
 
-/// How many rows the sign bits nominate: at least this many, and this many for each hit asked for.
+/// The sign scan selects at least `MIN_RESCORED` rows for exact scoring, and `RESCORED_PER_HIT` for
+/// each hit requested.
 const MIN_RESCORED: usize = 100;
 const RESCORED_PER_HIT: usize = 8;
-/// The vector width at which those two were measured. Fewer sign bits say less, so more rows are nominated.
+/// The vector width for which those two limits were measured. Fewer sign bits give a coarser
+/// estimate, so narrower vectors get more candidates.
 const MEASURED_WIDTH: usize = 384;
 
 pub struct SqliteIndex {
@@ -121,43 +123,43 @@ impl IndexSearch for BlockSearch<'_> {
         total
     }
 
-    fn nominate(&self, by_keywords: usize, by_vector: usize) -> Result<Vec<Nominees>> {
+    fn nominate(&self, by_keywords: usize, by_vector: usize) -> Result<Vec<Candidates>> {
         if self.query.vector.is_some()
             && let Some(block) = self
                 .indexes
                 .iter()
-                .find_map(|index| index.signs.next_block_to_hold())
+                .find_map(|index| index.signs.next_block_to_cache())
         {
-            hold_vectors(self.reader, block)?;
+            cache_vectors(self.reader, block)?;
         }
-        let mut nominees = Vec::new();
+        let mut candidates = Vec::new();
         for selection in &self.selections {
-            for (place, project) in self.query.projects.iter().enumerate() {
+            for (position, project) in self.query.projects.iter().enumerate() {
                 let best = self
                     .keywords
                     .as_ref()
-                    .map(|keywords| keywords.best(place, selection, by_keywords));
+                    .map(|keywords| keywords.best(position, selection, by_keywords));
                 let nearest = self
                     .query
                     .vector
-                    .map(|vector| self.nearest(place, selection, vector, by_vector));
-                nominees.push(Nominees {
+                    .map(|vector| self.nearest(position, selection, vector, by_vector));
+                candidates.push(Candidates {
                     project: *project,
                     by_keywords: best.unwrap_or_default(),
                     by_vector: nearest.unwrap_or_default(),
                 });
             }
         }
-        Ok(nominees)
+        Ok(candidates)
     }
 
     fn keyword_matches(&self, rows: &[(ProjectId, Row)]) -> Result<Vec<KeywordMatch>> {
         let score = |(project, row): &(ProjectId, Row)| {
-            let place = self.place_of(*project)?;
+            let position = self.position_of(*project)?;
             Some(
                 self.keywords
                     .as_ref()?
-                    .score(place, self.indexes[place].terms.locate(*row)?),
+                    .score(position, self.indexes[position].terms.locate(*row)?),
             )
         };
         Ok(rows
@@ -175,7 +177,7 @@ impl IndexSearch for BlockSearch<'_> {
         for (project, row) in rows {
             match self
                 .index_of(*project)
-                .and_then(|index| index.signs.held_vectors(*row))
+                .and_then(|index| index.signs.cached_vectors(*row))
             {
                 Some(vectors) => visit(*row, vectors),
                 None => on_disk.push(*row),
@@ -205,30 +207,31 @@ impl IndexSearch for BlockSearch<'_> {
 }
 
 impl BlockSearch<'_> {
-    fn place_of(&self, project: ProjectId) -> Option<usize> {
+    fn position_of(&self, project: ProjectId) -> Option<usize> {
         self.query.projects.iter().position(|own| *own == project)
     }
 
     fn index_of(&self, project: ProjectId) -> Option<&ProjectIndex> {
-        self.place_of(project).map(|place| &self.indexes[place])
+        self.position_of(project)
+            .map(|position| &self.indexes[position])
     }
 
     /// Selected rows of one project that very likely include the `wanted` nearest.
     fn nearest(
         &self,
-        place: usize,
+        position: usize,
         selection: &Selection,
         vector: &QueryVector,
         wanted: usize,
     ) -> Vec<Row> {
-        let signs = &self.indexes[place].signs;
-        let narrowness = MEASURED_WIDTH.div_ceil(vector.width()).pow(2);
+        let signs = &self.indexes[position].signs;
+        let width_factor = MEASURED_WIDTH.div_ceil(vector.width()).pow(2);
         let budget = wanted
             .saturating_mul(RESCORED_PER_HIT)
             .max(MIN_RESCORED)
-            .saturating_mul(narrowness);
+            .saturating_mul(width_factor);
         let (mut rows, in_graph) = self
-            .ask_graph(place, selection, vector, wanted)
+            .search_graph(position, selection, vector, wanted)
             .unwrap_or_default();
         let to_scan: Vec<_> = signs
             .sealed
@@ -252,18 +255,19 @@ impl BlockSearch<'_> {
 
     /// The graph's candidates, and the blocks that need no scan because the graph covers them.
     #[cfg(feature = "hnsw")]
-    fn ask_graph(
+    fn search_graph(
         &self,
-        place: usize,
+        position: usize,
         selection: &Selection,
         vector: &QueryVector,
         wanted: usize,
     ) -> Option<(Vec<Row>, HashSet<BlockId>)> {
-        /// The graph is as fast as the scan at 100,000 vectors, and must clearly win to repay its build.
+        /// The graph is as fast as the scan at 100,000 vectors, and must be clearly faster to be
+        /// worth building.
         const AUTO_VECTORS: usize = 250_000;
         const AUTO_QUERIES: u64 = 200;
 
-        let signs = &self.indexes[place].signs;
+        let signs = &self.indexes[position].signs;
         let choice = self
             .query
             .settings
@@ -276,11 +280,12 @@ impl BlockSearch<'_> {
             .owner
             .cache
             .get()
-            .graph(self.query.projects[place], self.reader.config.model.id);
+            .graph(self.query.projects[position], self.reader.config.model.id);
         if choice == "auto" && graph.count_query() < AUTO_QUERIES {
             return None;
         }
-        // A graph search through mostly filtered-out nodes is slower and less complete than the scan.
+        // A graph search through mostly filtered-out nodes is slower and less complete than the
+        // scan.
         let found = is_mostly_selected(signs, selection)
             .then(|| graph.search(vector, selection, wanted.saturating_mul(2).max(40)));
         graph.catch_up(&self.owner.backend, signs, vector.width());
@@ -288,7 +293,7 @@ impl BlockSearch<'_> {
     }
 
     #[cfg(not(feature = "hnsw"))]
-    fn ask_graph(
+    fn search_graph(
         &self,
         _: usize,
         _: &Selection,

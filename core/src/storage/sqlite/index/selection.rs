@@ -1,4 +1,4 @@
-//! The rows that pass a filter, so that filters apply before the cut.
+//! The rows that pass a filter, so that the filter applies before the top k are chosen.
 
 use crate::model::{ProjectId, Row};
 use crate::storage::criteria::Criteria;
@@ -6,7 +6,8 @@ use crate::storage::transaction::Reader;
 use crate::storage::value::SqlValue;
 use crate::support::{Result, Timestamp};
 
-/// Past this many transactions, reading the filter anew is likely cheaper than catching up.
+/// After this many transactions, evaluating the filter again is likely cheaper than replaying the
+/// changes.
 const MAX_CHANGES_TO_REPLAY: i64 = 256;
 
 const HIDDEN_ROWS: &str = "
@@ -16,17 +17,18 @@ const HIDDEN_ROWS: &str = "
     WHERE project = value AND expires_at <= ?2";
 
 const NEXT_EXPIRY: &str = "
-    SELECT NULL, min((SELECT min(expires_at) FROM fragments WHERE project = value AND expires_at > ?2))
+    SELECT NULL, min((SELECT min(expires_at) FROM fragments WHERE project = value \
+    AND expires_at > ?2))
     FROM rarray(?1)";
 
-/// A bitmap over row numbers. It says nothing of rows in other projects than those it was read for.
+/// A bitmap over row numbers. It is meaningful only for the projects that it was read for.
 #[derive(Clone)]
 pub struct Selection {
-    /// Whether the marked rows are those left out, and not those selected.
+    /// Whether a set bit means that the row is excluded, rather than selected.
     marks_hidden: bool,
     marks: Vec<u64>,
     changes: i64,
-    /// From when it was read until the next fragment expires.
+    /// The time when it was read, and the time when the next fragment expires.
     valid: (Timestamp, Option<Timestamp>),
 }
 
@@ -100,7 +102,7 @@ impl Selection {
     }
 
     fn mark(&mut self, row: Row, is_marked: bool) {
-        // A row number past 32 bits would come from damage, and would ask for gigabytes here.
+        // A row number over 32 bits can only come from damage, and would allocate gigabytes here.
         let Ok(row) = u32::try_from(row) else { return };
         let word = row as usize / 64;
         let bit = 1 << (row % 64);

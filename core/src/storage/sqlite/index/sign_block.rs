@@ -1,7 +1,8 @@
-//! One bit per number of each vector in a block, for a fast first pass.
+//! One bit per dimension of each vector in a block, for a fast first pass.
 //!
-//! A vector is the block's centre plus a residual, of which only the signs are kept. Its product with
-//! a query is estimated as in RaBitQ (Gao and Long, 2024), so estimates from different blocks compare.
+//! A vector is the block's centre plus a residual, of which only the signs are kept. Its dot
+//! product with a query is estimated as in RaBitQ (Gao and Long, 2024), so estimates from different
+//! blocks are comparable.
 
 use std::sync::OnceLock;
 
@@ -16,27 +17,30 @@ pub struct SignBlock {
     /// Ascending; a fragment in several chunks has its row repeated.
     pub rows: Vec<Row>,
     pub(in crate::storage) centre: Vec<f32>,
-    /// Per vector: the centre's product with its residual.
+    /// Per vector: the dot product of the centre and its residual.
     biases: Vec<f32>,
-    /// Per vector: what turns a product with its signs into one with its residual.
+    /// Per vector: the factor that converts a dot product with its signs into an estimate of the
+    /// dot product with its residual.
     factors: Vec<f32>,
     /// For each group of vectors: the first byte of each, then the second of each, and so on.
     signs: Vec<u8>,
-    /// The stored vectors, end to end, once a process that keeps querying has read them.
-    pub(in crate::storage) held: OnceLock<Vec<u8>>,
+    /// The stored vectors, concatenated. They are cached only by a process that keeps querying.
+    pub(in crate::storage) cached: OnceLock<Vec<u8>>,
 }
 
-/// A query as one block sees it, at two bits a number: its sign, and whether it is large, which counts threefold.
-struct Probe {
+/// A query relative to one block's centre, quantised to two bits per dimension: the sign, and
+/// whether the magnitude is large. A large dimension has three times the weight.
+struct QuantisedQuery {
     bytes: Vec<QueryByte>,
-    /// Its product with the centre.
+    /// The dot product of the query and the centre.
     base: f32,
-    /// Its product with signs that all agree, and what each disagreement takes from that.
-    whole: f32,
+    /// The dot product with a vector whose signs all agree with the query's.
+    max_product: f32,
+    /// What each unit of weighted disagreement subtracts from `max_product`.
     step: f32,
 }
 
-impl Probe {
+impl QuantisedQuery {
     #[inline(always)]
     fn new(query: &[f32], centre: &[f32]) -> Self {
         let offset: Vec<f32> = query
@@ -54,12 +58,12 @@ impl Probe {
             .zip(large)
             .map(|(signs, large)| QueryByte { signs, large })
             .collect();
-        let whole = sum_pairs(&offset, &offset, |a, _| a.abs());
+        let max_product = sum_pairs(&offset, &offset, |a, _| a.abs());
         Self {
             bytes,
             base: sum_pairs(query, centre, |a, b| a * b),
-            whole,
-            step: 2.0 * whole / weights as f32,
+            max_product,
+            step: 2.0 * max_product / weights as f32,
         }
     }
 }
@@ -83,6 +87,7 @@ fn sum_pairs(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
             .sum::<f32>()
 }
 
+/// Packs one bit per number, lowest bit first.
 #[inline(always)]
 fn pack(numbers: &[f32], is_set: impl Fn(f32) -> bool) -> Vec<u8> {
     let mut flags: Vec<u8> = numbers
@@ -90,7 +95,7 @@ fn pack(numbers: &[f32], is_set: impl Fn(f32) -> bool) -> Vec<u8> {
         .map(|number| u8::from(is_set(*number)))
         .collect();
     flags.resize(flags.len().next_multiple_of(8), 0);
-    // The product gathers the low bit of each byte in its top byte.
+    // The multiplication gathers the low bit of each byte into the top byte.
     let gather = |flags: &[u8; 8]| {
         (u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
     };
@@ -113,7 +118,7 @@ impl SignBlock {
             biases: Vec::new(),
             factors: Vec::new(),
             signs: vec![0; sign_bytes(vectors.len(), width)],
-            held: OnceLock::new(),
+            cached: OnceLock::new(),
         };
         with_simd(
             #[inline(always)]
@@ -142,10 +147,10 @@ impl SignBlock {
                         sum_pairs(&residual, &residual, |a, b| a * b)
                             / magnitude.max(f32::MIN_POSITIVE),
                     );
-                    let places = block.signs
+                    let sign_slots = block.signs
                         [sign_bytes(index - index % GROUP, width) + index % GROUP..]
                         .iter_mut();
-                    places
+                    sign_slots
                         .step_by(GROUP)
                         .zip(pack(&residual, |number| number > 0.0))
                         .for_each(|(to, byte)| *to = byte);
@@ -155,7 +160,7 @@ impl SignBlock {
         block
     }
 
-    /// Offers `top` each selected row with its estimated cosine to the query.
+    /// Offers each selected row to `top`, with its estimated cosine similarity to the query.
     pub fn scan(&self, query: &QueryVector, selection: &Selection, top: &mut TopK) {
         if query.width() != self.centre.len() {
             return;
@@ -163,17 +168,18 @@ impl SignBlock {
         with_simd(
             #[inline(always)]
             || {
-                let probe = Probe::new(&query.unit, &self.centre);
-                let against = disagreements(self.signs.as_chunks().0, &probe.bytes);
-                // First every estimate and then the few that count, because a branch for each vector would mostly be mispredicted.
+                let quantised = QuantisedQuery::new(&query.unit, &self.centre);
+                let distances = disagreements(self.signs.as_chunks().0, &quantised.bytes);
+                // Compute all estimates before filtering them, because a branch per vector would
+                // mostly be mispredicted.
                 let mut estimates = self.biases.clone();
-                for ((estimate, factor), against) in estimates
+                for ((estimate, factor), distance) in estimates
                     .iter_mut()
                     .zip(&self.factors)
-                    .zip(against.as_flattened())
+                    .zip(distances.as_flattened())
                 {
-                    *estimate +=
-                        probe.base + factor * (probe.whole - probe.step * f32::from(*against));
+                    *estimate += quantised.base
+                        + factor * (quantised.max_product - quantised.step * f32::from(*distance));
                 }
                 top.offer(&estimates, 0.0, |index| {
                     selection
@@ -184,16 +190,17 @@ impl SignBlock {
         );
     }
 
-    /// The stored vectors of a row, if this process holds them and the row has any.
-    pub fn held_vectors(&self, row: Row) -> Option<&[u8]> {
-        let held = self.held.get()?;
+    /// The stored vectors of a row, if this process has cached them and the row has any.
+    pub fn cached_vectors(&self, row: Row) -> Option<&[u8]> {
+        let cached = self.cached.get()?;
         let size = Vectors::bytes_each(self.centre.len());
         let first = self.rows.partition_point(|other| *other < row);
         let count = self.rows[first..]
             .iter()
             .take_while(|other| **other == row)
             .count();
-        held.get(first * size..(first + count) * size)
+        cached
+            .get(first * size..(first + count) * size)
             .filter(|vectors| !vectors.is_empty())
     }
 
@@ -223,14 +230,14 @@ impl SignBlock {
             biases: decoder.array()?,
             factors: decoder.array()?,
             signs: decoder.array()?,
-            held: OnceLock::new(),
+            cached: OnceLock::new(),
         };
         let count = block.rows.len();
         let width = block.centre.len();
-        let is_sound = (1..=limits::VECTOR_WIDTH).contains(&width)
+        let is_valid = (1..=limits::VECTOR_WIDTH).contains(&width)
             && block.biases.len() == count
             && block.factors.len() == count
             && block.signs.len() == sign_bytes(count, width);
-        is_sound.then_some(block)
+        is_valid.then_some(block)
     }
 }

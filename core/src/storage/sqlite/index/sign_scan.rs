@@ -1,13 +1,15 @@
 //! Counts where stored sign bits disagree with a query's, for 32 vectors at a time.
 //!
-//! The bytes of a group of vectors are interleaved, so one register holds the same byte of each, and
-//! one shuffle looks up four bits of each, as in FastScan (André, Kermarrec and Le Scouarnec, 2015).
+//! The bytes of a group of vectors are interleaved, so one register holds the same byte of each,
+//! and one shuffle looks up four bits of each, as in FastScan (André, Kermarrec and Le Scouarnec,
+//! 2015).
 
 pub const GROUP: usize = 32;
-/// A byte adds at most 24, so this many cannot overflow a byte's count.
+/// Each byte adds at most 24 to a count, so the sum over this many bytes fits in a `u8`.
 const BYTES_PER_SUM: usize = 8;
 
-/// Eight numbers of a query: their signs, and which are large and so count threefold.
+/// Eight dimensions of a query: their signs, and which are large and so have three times the
+/// weight.
 #[derive(Clone, Copy)]
 pub struct QueryByte {
     pub signs: u8,
@@ -16,7 +18,7 @@ pub struct QueryByte {
 
 impl QueryByte {
     #[inline(always)]
-    const fn against(self, stored: u8) -> u8 {
+    const fn distance_to(self, stored: u8) -> u8 {
         let differing = stored ^ self.signs;
         (differing.count_ones() + 2 * (differing & self.large).count_ones()) as u8
     }
@@ -41,7 +43,7 @@ fn portable(stored: &[[u8; GROUP]], query: &[QueryByte]) -> Vec<[u16; GROUP]> {
             for (row, byte) in rows.iter().zip(query) {
                 sums.iter_mut()
                     .zip(row)
-                    .for_each(|(sum, stored)| *sum += byte.against(*stored));
+                    .for_each(|(sum, stored)| *sum += byte.distance_to(*stored));
             }
             totals
                 .iter_mut()
@@ -60,7 +62,8 @@ mod avx2 {
 
     use super::{BYTES_PER_SUM, GROUP, QueryByte};
 
-    /// For four numbers of a query, by `large << 4 | signs`: the count for each four stored bits.
+    /// Lookup tables for four dimensions of a query, indexed by `large << 4 | signs`. Each gives
+    /// the weighted disagreements for every value of four stored bits.
     static TABLES: [[u8; 16]; 256] = {
         let mut tables = [[0; 16]; 256];
         let mut entry = 0;
@@ -71,7 +74,7 @@ mod avx2 {
                 signs: half as u8 & 15,
                 large: half as u8 >> 4,
             }
-            .against(stored as u8);
+            .distance_to(stored as u8);
             entry += 1;
         }
         tables

@@ -13,9 +13,10 @@ use crate::storage::search_index::VectorStatistics;
 use crate::storage::transaction::Reader;
 use crate::support::Result;
 
-const QUERIES_BEFORE_HOLDING: u64 = 20;
-/// The most that one project's int8 vectors may take in memory.
-const MAX_HELD_BYTES: usize = 128 << 20;
+/// A process starts to cache a project's int8 vectors after this many queries.
+const QUERIES_BEFORE_CACHING: u64 = 20;
+/// The most memory that one project's cached int8 vectors may use.
+const MAX_CACHED_BYTES: usize = 128 << 20;
 const TAIL_BLOCK_ROWS: usize = 1024;
 
 /// A project's terms.
@@ -94,7 +95,7 @@ impl TermIndex {
         })
     }
 
-    /// The number of the block that holds the row, and the row's place in it.
+    /// The index of the block that holds the row, and the row's position in it.
     pub fn locate(&self, row: Row) -> Option<(usize, usize)> {
         let number = self
             .blocks
@@ -105,17 +106,18 @@ impl TermIndex {
         ))
     }
 
-    /// The project's rows just before and after this one. Row numbers are shared by all projects, so they have gaps.
+    /// The project's rows just before and after this one. Row numbers are shared by all projects,
+    /// so they have gaps.
     pub fn adjacent(&self, row: Row) -> [Option<Row>; 2] {
-        let Some((number, place)) = self.locate(row) else {
+        let Some((number, position)) = self.locate(row) else {
             return [None; 2];
         };
         let rows = &self.blocks[number].rows;
-        let before = rows[..place]
+        let before = rows[..position]
             .last()
             .or_else(|| self.blocks[..number].last()?.rows.last());
         let after = rows
-            .get(place + 1)
+            .get(position + 1)
             .or_else(|| self.blocks.get(number + 1)?.rows.first());
         [before.copied(), after.copied()]
     }
@@ -129,7 +131,7 @@ pub struct SignIndex {
     pub sealed: Vec<(BlockId, Arc<SignBlock>)>,
     /// The last row of each sealed block.
     last_rows: Vec<Row>,
-    /// Shared by the snapshots of one project.
+    /// Counts queries, across all snapshots of one project.
     queries: Arc<AtomicU64>,
     /// In ascending order of row. They are few enough to be scored exactly.
     pub tail: Vec<(Row, Vec<u8>)>,
@@ -157,7 +159,7 @@ impl SignIndex {
             .extend(layout.tail.iter().map(|(row, _)| row));
     }
 
-    /// The snapshot that follows this one.
+    /// Builds the index for the reader's snapshot, carrying over this one's query count.
     pub fn rebuild(&self, reader: &Reader<'_>, layout: &Layout, parts: &mut Parts) -> Result<Self> {
         let blocks = take_blocks(&layout.sign_blocks, &mut parts.sign_blocks)?;
         let tail: Vec<_> = layout
@@ -202,44 +204,45 @@ impl SignIndex {
     }
 
     /// The row's int8 vectors, if they are in memory.
-    pub fn held_vectors(&self, row: Row) -> Option<&[u8]> {
+    pub fn cached_vectors(&self, row: Row) -> Option<&[u8]> {
         match self
             .sealed
             .get(self.last_rows.partition_point(|last| *last < row))
         {
-            Some((_, block)) => block.held_vectors(row),
+            Some((_, block)) => block.cached_vectors(row),
             None => {
-                let place = self.tail.binary_search_by_key(&row, |(row, _)| *row).ok()?;
-                Some(&self.tail[place].1)
+                let position = self.tail.binary_search_by_key(&row, |(row, _)| *row).ok()?;
+                Some(&self.tail[position].1)
             }
         }
     }
 
-    /// Counts a query. Once a process keeps querying, this names the next block whose vectors it should hold.
-    pub fn next_block_to_hold(&self) -> Option<&SignBlock> {
-        let is_worthwhile = self.queries.fetch_add(1, Ordering::Relaxed) >= QUERIES_BEFORE_HOLDING
-            && self.sealed_vectors * self.statistics.sum.len() <= MAX_HELD_BYTES;
+    /// Counts a query. Once a process has made enough queries, returns the next block whose vectors
+    /// should be cached.
+    pub fn next_block_to_cache(&self) -> Option<&SignBlock> {
+        let is_worthwhile = self.queries.fetch_add(1, Ordering::Relaxed) >= QUERIES_BEFORE_CACHING
+            && self.sealed_vectors * self.statistics.sum.len() <= MAX_CACHED_BYTES;
         // The last block is left out, because it is rewritten as it grows.
         let (_, settled) = self.sealed.split_last().filter(|_| is_worthwhile)?;
         settled
             .iter()
             .map(|(_, block)| block.as_ref())
-            .find(|block| block.held.get().is_none())
+            .find(|block| block.cached.get().is_none())
     }
 }
 
 /// Reads a block's int8 vectors into memory.
-pub fn hold_vectors(reader: &Reader<'_>, block: &SignBlock) -> Result<()> {
+pub fn cache_vectors(reader: &Reader<'_>, block: &SignBlock) -> Result<()> {
     let stored = reader.vectors_of(reader.config.model.id, &block.distinct_rows())?;
-    let held = stored
+    let cached = stored
         .into_iter()
         .map(|(_, data)| data)
         .collect::<Vec<_>>()
         .concat();
-    let is_whole = held.len() == block.rows.len() * Vectors::bytes_each(block.centre.len());
+    let is_complete = cached.len() == block.rows.len() * Vectors::bytes_each(block.centre.len());
     block
-        .held
-        .get_or_init(|| if is_whole { held } else { Vec::new() });
+        .cached
+        .get_or_init(|| if is_complete { cached } else { Vec::new() });
     Ok(())
 }
 

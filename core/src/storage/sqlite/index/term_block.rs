@@ -5,15 +5,15 @@ use crate::model::Row;
 use crate::text::analyzer::Terms;
 
 const COUNT_BITS: u32 = 5;
-/// BM25 has long levelled off by this count.
+/// Term frequencies are capped at this value, by which BM25 has long since saturated.
 const MAX_COUNT: u16 = (1 << COUNT_BITS) - 1;
 
-/// One fragment's share in one term: its place in the block, and how often it has the term.
+/// One term in one fragment: the fragment's position in the block, and the term's frequency.
 #[derive(Clone, Copy)]
 pub struct Posting(u16);
 
 impl Posting {
-    pub fn place(self) -> usize {
+    pub fn position(self) -> usize {
         usize::from(self.0 >> COUNT_BITS)
     }
 
@@ -40,11 +40,11 @@ impl TermBlock {
     pub fn build(entries: &[(Row, Terms)]) -> Self {
         let mut pairs =
             Vec::with_capacity(entries.iter().map(|(_, terms)| terms.counts.len()).sum());
-        for (place, (_, terms)) in entries.iter().enumerate() {
+        for (position, (_, terms)) in entries.iter().enumerate() {
             pairs.extend(terms.counts.iter().map(|&(term, count)| {
                 (
                     term,
-                    (place as u16) << COUNT_BITS | u16::from(count).min(MAX_COUNT),
+                    (position as u16) << COUNT_BITS | u16::from(count).min(MAX_COUNT),
                 )
             }));
         }
@@ -64,7 +64,7 @@ impl TermBlock {
         block
     }
 
-    /// What the block was built from.
+    /// The rows and terms that the block was built from.
     pub fn entries(&self) -> Vec<(Row, Terms)> {
         let empty = |(row, length): (&Row, &u32)| {
             (
@@ -78,7 +78,7 @@ impl TermBlock {
         let mut entries: Vec<_> = self.rows.iter().zip(&self.lengths).map(empty).collect();
         for (index, term) in self.terms.iter().enumerate() {
             for posting in self.postings_at(index) {
-                entries[posting.place()]
+                entries[posting.position()]
                     .1
                     .counts
                     .push((*term, posting.count()));
@@ -87,9 +87,9 @@ impl TermBlock {
         entries
     }
 
-    /// The term's number in this block, for `postings_at`.
+    /// The term's index in this block, for `postings_at`.
     pub fn find(&self, term: u64) -> Option<usize> {
-        // Term ids are spread evenly, so a guess lands a few cache lines from the term.
+        // Term ids are uniformly distributed, so interpolation lands within a few cache lines.
         let mut index = ((u128::from(term) * self.terms.len() as u128) >> 64) as usize;
         while index > 0 && self.terms[index - 1] >= term {
             index -= 1;
@@ -100,7 +100,7 @@ impl TermBlock {
         (self.terms.get(index) == Some(&term)).then_some(index)
     }
 
-    /// A term's postings, in ascending order of place.
+    /// A term's postings, in ascending order of position.
     #[inline]
     pub fn postings_at(&self, index: usize) -> &[Posting] {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
@@ -126,11 +126,11 @@ impl TermBlock {
         let terms = decoder.array()?;
         let ends = decoder.array()?;
         let postings: Vec<u16> = decoder.array()?;
-        let last_place = postings
+        let last_position = postings
             .iter()
             .copied()
             .max()
-            .map(|posting| Posting(posting).place());
+            .map(|posting| Posting(posting).position());
         let block = Self {
             rows,
             lengths,
@@ -138,11 +138,11 @@ impl TermBlock {
             ends,
             postings: postings.into_iter().map(Posting).collect(),
         };
-        let is_sound = block.rows.len() == block.lengths.len()
+        let is_valid = block.rows.len() == block.lengths.len()
             && block.terms.len() == block.ends.len()
             && block.ends.is_sorted()
             && block.ends.last().map_or(0, |end| *end as usize) == block.postings.len()
-            && last_place.is_none_or(|place| place < block.rows.len());
-        is_sound.then_some(block)
+            && last_position.is_none_or(|position| position < block.rows.len());
+        is_valid.then_some(block)
     }
 }

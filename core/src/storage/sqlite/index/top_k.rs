@@ -5,23 +5,24 @@ use std::cmp::Ordering;
 use crate::model::Row;
 use crate::support::fork::cores;
 
-/// A thread of its own pays for itself from about this many blocks.
+/// An extra thread is worth starting from about this many blocks.
 const BLOCKS_PER_THREAD: usize = 128;
 
 pub struct TopK {
     limit: usize,
-    /// Nothing under this can be among the best.
+    /// No score below this can be among the best.
     floor: f32,
     kept: Vec<(f32, Row)>,
 }
 
-/// Higher scores first, and of equal ones the newer row.
+/// Higher scores first. Of equal scores, the newer row comes first.
 fn best_first(a: &(f32, Row), b: &(f32, Row)) -> Ordering {
     b.0.total_cmp(&a.0).then(b.1.cmp(&a.1))
 }
 
 impl TopK {
-    /// The best rows that `scan` offers from any of the blocks, best first. Many blocks are shared among the cores.
+    /// The best rows that `scan` offers from any of the blocks, best first. If there are many
+    /// blocks, they are divided among the cores.
     pub fn among<B: Sync>(
         blocks: &[B],
         limit: usize,
@@ -37,8 +38,8 @@ impl TopK {
             share.iter().rev().for_each(|block| scan(block, &mut top));
             top.kept
         };
-        let lanes = (blocks.len() / BLOCKS_PER_THREAD).clamp(1, cores());
-        let mut shares = blocks.chunks(blocks.len().div_ceil(lanes).max(1));
+        let thread_count = (blocks.len() / BLOCKS_PER_THREAD).clamp(1, cores());
+        let mut shares = blocks.chunks(blocks.len().div_ceil(thread_count).max(1));
         let mut kept = std::thread::scope(|threads| {
             let own = shares.next().unwrap_or_default();
             let spawn = |share| {
@@ -46,12 +47,12 @@ impl TopK {
                     .spawn_scoped(threads, move || best_of(share))
                     .ok()
             };
-            let helpers: Vec<_> = shares.map(|share| (share, spawn(share))).collect();
+            let workers: Vec<_> = shares.map(|share| (share, spawn(share))).collect();
             let mut kept = best_of(own);
-            for (share, helper) in helpers {
+            for (share, worker) in workers {
                 kept.extend(
-                    helper
-                        .and_then(|helper| helper.join().ok())
+                    worker
+                        .and_then(|worker| worker.join().ok())
                         .unwrap_or_else(|| best_of(share)),
                 );
             }
@@ -65,7 +66,8 @@ impl TopK {
         self.floor
     }
 
-    /// Asks `complete` for the full score and the row at each place whose score, with `slack` added, could count.
+    /// Offers partial scores. For each position whose score plus `slack` reaches the floor,
+    /// `complete` returns the full score and the row, or `None` to skip it.
     #[inline(always)]
     pub fn offer(
         &mut self,
@@ -75,15 +77,15 @@ impl TopK {
     ) {
         const GROUP: usize = 16;
         for (number, group) in scores.chunks(GROUP).enumerate() {
-            let least = self.floor - slack;
-            // Without a branch for each score, so that it compiles to SIMD. Most groups end here.
+            let threshold = self.floor - slack;
+            // Branch-free, so that it compiles to SIMD. Most groups are rejected here.
             if group
                 .iter()
-                .fold(false, |any, score| any | (*score >= least))
+                .fold(false, |any, score| any | (*score >= threshold))
             {
-                for place in (0..group.len()).filter(|place| group[*place] >= least) {
-                    if let Some((score, row)) =
-                        complete(number * GROUP + place).filter(|(score, _)| *score >= self.floor)
+                for position in (0..group.len()).filter(|position| group[*position] >= threshold) {
+                    if let Some((score, row)) = complete(number * GROUP + position)
+                        .filter(|(score, _)| *score >= self.floor)
                     {
                         self.push(score, row);
                     }

@@ -1,8 +1,8 @@
 //! Keeps the search index in step with the fragments, inside their transaction.
 //!
 //! A project's rows are cut into blocks by row number. Rows past the last block are its tail, which
-//! has no index: readers analyse it themselves. So a write costs no index work until the tail is long
-//! enough to seal, and an edit or a delete rewrites the one block that covers it.
+//! has no index: readers analyse it themselves. So a write costs no index work until the tail is
+//! long enough to seal, and an edit or a delete rewrites the one block that covers it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
@@ -17,19 +17,21 @@ use crate::text::analyzer::Terms;
 
 /// Changes whenever the block does, so it serves as a cache key.
 pub type BlockId = i64;
+/// The tail is sealed into a block once it has this many rows, or `TAIL_BYTES` of text.
 const TAIL_ROWS: i64 = 64;
 const TAIL_BYTES: i64 = 64 << 10;
+/// A block is full once it has this many rows, or `BLOCK_POSTINGS` postings.
 const BLOCK_ROWS: usize = 1024;
 /// Bounds the text that is in memory while a block is built.
 const ROWS_PER_READ: usize = 128;
 const BLOCK_POSTINGS: usize = 96 << 10;
-/// About what rewriting one block costs.
+/// The approximate cost of rewriting one block.
 const BLOCK_REWRITE: Duration = Duration::from_millis(3);
 
 /// What a transaction has done that the index does not show yet.
 #[derive(Default)]
 pub struct BlockUpdate {
-    /// By project and last row, each block to rewrite, and whether its terms changed too.
+    /// The blocks to rewrite, by project and last row. The value says whether terms changed too.
     blocks: BTreeMap<(ProjectId, Row), bool>,
     /// The projects whose tails may have grown.
     tails: BTreeSet<ProjectId>,
@@ -83,7 +85,7 @@ impl IndexUpdate for BlockUpdate {
     }
 
     fn apply(&mut self, reader: &Reader<'_>) -> Result<()> {
-        // Last block first: a block that shrinks or goes widens the range of the one after it.
+        // Last block first, because shrinking or removing a block widens the range of the next one.
         for ((project, last_row), has_new_terms) in
             std::mem::take(&mut self.blocks).into_iter().rev()
         {
@@ -107,6 +109,7 @@ impl IndexUpdate for BlockUpdate {
 }
 
 impl BlockUpdate {
+    /// Schedules a rewrite of the block that covers the row, or a check of the tail if none does.
     fn mark_block(
         &mut self,
         reader: &Reader<'_>,
@@ -146,7 +149,8 @@ impl BlockUpdate {
         Ok(())
     }
 
-    /// Replaces the blocks in a range of rows, reusing their terms for the rows that did not change.
+    /// Replaces the blocks in a range of rows, reusing their terms for the rows that did not
+    /// change.
     fn reseal(
         &mut self,
         reader: &Reader<'_>,
@@ -216,7 +220,7 @@ impl BlockUpdate {
     }
 }
 
-/// Where the last block that ends before `row` ends.
+/// The last row of the last block that ends before `row`, or 0 if there is none.
 fn last_sealed_row(reader: &Reader<'_>, project: ProjectId, row: Row) -> Result<Row> {
     let query = "SELECT max(last_row) FROM term_blocks WHERE project = ? AND last_row < ?";
     Ok(reader.sql.value(query, (project, row))?.unwrap_or(0))
