@@ -21,9 +21,9 @@ use crate::settings::{Config, catalog};
 use crate::storage::{Milestone, Reader, RetroPart, TombstoneKind};
 use crate::support::{ErrorKind, Result, Timestamp, Warning, When, paths};
 
-const INSTRUCTIONS: &str = "The evidence is one project's work in one period. Sum it up for its developer in up to five \
-     statements: what was achieved, what was decided and why, and what is left open. Write in \
-     the language whose code is `language`.";
+const INSTRUCTIONS: &str = "The evidence is one project's work in one period. Sum it up for its \
+     developer in up to five statements: what was achieved, what was decided and why, and what \
+     is left open. Write in the language whose code is `language`.";
 
 /// A request for a retrospective. By default: today, for the handle's project.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
