@@ -1,8 +1,9 @@
-//! Tells what kind of utterance a text is: a softmax regression on its wording and, where there is one, its embedding.
+//! Classifies an utterance, by softmax regression on its wording and, if available, its embedding.
 //!
-//! `benches/fit_extractor.rs` writes the weights. They are the number of features (`u32`) and their hashes, then two
-//! tables, without and with the embedding. Each has a row for every feature, one for the bias, and one for every number
-//! of the embedding; a row is a scale (`f32`) and an `i8` for each label.
+//! `benches/fit_extractor.rs` writes the weights. They are the number of features (`u32`) and their
+//! hashes, then two tables, without and with the embedding. Each has a row for every feature, one
+//! for the bias, and one for every number of the embedding; a row is a scale (`f32`) and an `i8`
+//! for each label.
 
 use super::features::{KEEP_SHARE, KEPT_LABELS, LABELS, feature_value, features};
 
@@ -10,12 +11,12 @@ static WEIGHTS: &[u8] = include_bytes!("classifier.bin");
 
 const ROW_BYTES: usize = size_of::<f32>() + LABELS.len();
 
-/// The share of each of [`LABELS`].
+/// The probability of each of [`LABELS`].
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct LabelScores([f32; LABELS.len()]);
 
 impl LabelScores {
-    /// `embedding` must be the `multilingual` model's.
+    /// Classifies a text. `embedding` must come from the `multilingual` model.
     pub fn of(text: &str, embedding: Option<&[f32]>) -> Self {
         let (count, rest) = WEIGHTS
             .split_first_chunk()
@@ -57,7 +58,7 @@ impl LabelScores {
         Self(odds.map(|each| each / odds.iter().sum::<f32>()))
     }
 
-    /// The share of the labels that are worth keeping.
+    /// The total probability of the labels that are worth keeping.
     pub fn keep(&self) -> f32 {
         self.0[..KEPT_LABELS].iter().sum()
     }
@@ -66,13 +67,14 @@ impl LabelScores {
         self.keep() >= KEEP_SHARE
     }
 
-    /// The type that it has if it is kept.
+    /// The fragment type to use if the text is kept: the likeliest label that is worth keeping.
     pub fn kind(&self) -> &'static str {
         LABELS[(0..KEPT_LABELS)
             .max_by(|a, b| self.0[*a].total_cmp(&self.0[*b]))
             .unwrap_or(0)]
     }
 
+    /// The total probability of these labels.
     pub fn share_of(&self, labels: &[&str]) -> f32 {
         LABELS
             .iter()

@@ -1,21 +1,24 @@
-//! "Remember this" and "don't remember this". They need no model, so that they are obeyed before anything is stored.
+//! Detects "remember this" and "don't remember this". This needs no embedding model or LLM, so both
+//! are obeyed before anything is stored.
 
 use super::classifier::LabelScores;
 use crate::text::prose;
 use crate::text::prose::Span;
 
-/// What is asked to be remembered is cut at this many bytes, where its end is not clear.
+/// The text to remember is cut at this many bytes if its end is not clear.
 pub const MAX_SUBJECT_LEN: usize = 2000;
 
+/// Which turn the user asked not to have remembered.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Refusal {
     ThisTurn,
-    /// The turn says nothing else, so it is about the one before.
+    /// The turn contains only the request, so it refers to the previous turn.
     LastTurn,
 }
 
+/// Detects a request not to remember something.
 pub fn refusal(text: &str) -> Option<Refusal> {
-    // At the start of a clause, since "I don't remember this function" asks for nothing.
+    // Matches only at the start of a clause, since "I don't remember this function" is no request.
     let about_memory = pattern!(concat!(
         r"(?i)(?:^|[.,;:!?(—–-]\s*|(?-u:\b)(?:please|pls|plz|but|and|just|so|btw|oh|ok|okay|actually|also) )",
         r"(?:(?:don['’]?t|do not|no need to|never|you (?:don['’]?t (?:need|have) to|needn['’]?t|shouldn['’]?t)) (?:bother )?",
@@ -28,7 +31,8 @@ pub fn refusal(text: &str) -> Option<Refusal> {
         r"(?:$|[，。,.!！：:；;)） ])|当我没说|當我沒說",
         r"|(?:(?:이건|이거는?|그건|그거는?|방금 ?(?:한 )?(?:말|건|거)[은는]?) ?)?(?:기억(?:은 |하|해 ?두)(?:지 ?(?:마세요|말아 ?줘|마|말)|안 ?해도)|기억 안 해도|기억할 필요 ?없)|못 들은 걸로",
     ));
-    // These verbs are also said of data, so they must point at the message, and they never reach back.
+    // These verbs also apply to data, so the pattern requires a reference to the message. A match
+    // never refers to the previous turn.
     let about_message = pattern!(concat!(
         r"(?i)(?:^|[.,;:!?(—–-]\s*|(?-u:\b)(?:please|pls|but|and|just) )(?:don['’]?t|do not|no need to) (?:save|store|record|note|write) ",
         r"(?:any of )?(?:this|that)(?: one| message| part| down| please| anywhere)*\s*(?:$|[.,;:!)—–]|- |but |though)",
@@ -61,7 +65,7 @@ pub fn refusal(text: &str) -> Option<Refusal> {
             Refusal::ThisTurn
         });
     }
-    let is_meant = |sentence: &&str| {
+    let is_implied_refusal = |sentence: &&str| {
         // "Don't store tokens in the browser" is a convention, and is not about the message.
         let points_at_itself = pattern!(
             r"(?i)(?-u:\b)(?:this|that|between|memory|remember)(?-u:\b)|[这這]|刚才|记忆|说说|이건|이거|그건|방금|기억|메모|얘기|문장"
@@ -70,14 +74,16 @@ pub fn refusal(text: &str) -> Option<Refusal> {
             && points_at_itself.is_match(sentence)
     };
     let is_refused = pieces().any(|piece| about_message.is_match(piece))
-        || (sentences.iter().take(8).any(is_meant) && requests(text).is_empty());
+        || (sentences.iter().take(8).any(is_implied_refusal) && requests(text).is_empty());
     is_refused.then_some(Refusal::ThisTurn)
 }
 
+/// What the user asked to have remembered.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Request {
+    /// This span of the turn.
     These(Span),
-    /// The turn says nothing else, so it is about the one before.
+    /// The turn contains only the request, so it refers to the previous turn.
     LastTurn,
 }
 
@@ -99,7 +105,7 @@ pub fn requests(text: &str) -> Vec<Request> {
     ));
     let passages = prose::passages(text);
     let mut requests = Vec::new();
-    // What follows a colon is meant even if it is code.
+    // Whatever follows a colon is to be remembered, even if it is code.
     if let Some(cue) = leading
         .find(text)
         .filter(|cue| cue.as_str().trim_end().ends_with([':', '：']) && cue.end() < text.len())
@@ -114,10 +120,10 @@ pub fn requests(text: &str) -> Vec<Request> {
     }
     let whole = |sentences: &[Span]| Some(sentences.first()?.start..sentences.last()?.end);
     for (number, sentences) in passages.iter().enumerate() {
-        for (place, span) in sentences.iter().enumerate() {
+        for (position, span) in sentences.iter().enumerate() {
             let sentence = &text[span.clone()];
             let subject = match (leading.find(sentence), trailing.find(sentence)) {
-                (Some(cue), _) if is_addressed(sentence, cue.as_str()) => {
+                (Some(cue), _) if is_real_request(sentence, cue.as_str()) => {
                     span.start + cue.end()..span.end
                 }
                 (_, Some(cue)) => span.start..span.start + cue.start(),
@@ -129,21 +135,25 @@ pub fn requests(text: &str) -> Vec<Request> {
                 .nth(1)
                 .is_some()
             {
-                // What follows is its reason, unless it reads as something else.
+                // Include the next sentence as the reason, unless it is a command, question or
+                // chatter.
                 let is_reason = |next: &&Span| {
                     LabelScores::of(&text[(*next).clone()], None)
                         .share_of(&["command", "question", "chatter"])
                         < 0.5
                 };
                 let end = sentences
-                    .get(place + 1)
+                    .get(position + 1)
                     .filter(|_| subject.end == span.end)
                     .filter(is_reason)
                     .map_or(subject.end, |next| next.end);
                 requests.push(Request::These(subject.start..end));
                 continue;
             }
-            let beside = whole(&sentences[..place]).or_else(|| whole(&sentences[place + 1..]));
+            // The sentence is only the cue. The subject is the rest of its passage, else the list
+            // below it, else the text above it, else the previous turn.
+            let beside =
+                whole(&sentences[..position]).or_else(|| whole(&sentences[position + 1..]));
             let above = passages[..number].last();
             let below = &passages[number + 1..];
             match beside {
@@ -178,18 +188,20 @@ pub fn requests(text: &str) -> Vec<Request> {
     requests
 }
 
-/// False for "remember when we…?", "remember me is broken" and "remember to lint", which may well be for once.
-fn is_addressed(sentence: &str, cue: &str) -> bool {
+/// Whether the cue is a real request. False for "remember when we…?", "remember me is broken" and
+/// "remember to lint", which may be a one-off instruction.
+fn is_real_request(sentence: &str, cue: &str) -> bool {
     let is_polite = pattern!(r"(?i)(?:can|could) you").is_match(cue) && cue.contains(" that");
-    let goes_on_otherwise = pattern!(
+    let has_other_meaning = pattern!(
         r"(?i)^(?:me|to|when|how|what|where|why|which|who)(?-u:\b)|^密[码碼]|^我[的功]?能?(?:功能|选项|按钮|勾选)"
     )
     .is_match(&sentence[cue.len()..]);
     let is_marked_off = cue.trim_end().ends_with([':', '：', ',', '，']) || cue.ends_with("that ");
-    (is_marked_off || !goes_on_otherwise) && (is_polite || !prose::is_question(sentence))
+    (is_marked_off || !has_other_meaning) && (is_polite || !prose::is_question(sentence))
 }
 
-/// Whether a text is no more than "ok" or "thanks, go on", which asks for nothing and to which no memory is relevant.
+/// Whether a text is only small talk, such as "ok" or "thanks, go on". It asks for nothing, and no
+/// memory is relevant to it.
 pub fn is_small_talk(text: &str) -> bool {
     let phrases = pattern!(concat!(
         r"(?i)^(?:[^\p{L}\p{N}]|(?:ok(?:ay)?|k|yes|yeah|yep|y|no|nope|n|sure|fine|please|thanks?|thx|you|hi|hello|hey|there|good|great",

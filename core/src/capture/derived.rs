@@ -1,7 +1,8 @@
-//! The notes that memcore words itself: a session's summary, changed files, habitual commands and the agent's open tasks.
+//! The notes that memcore writes itself: a session's summary, changed files, habitual commands and
+//! the agent's open tasks.
 //!
-//! Each has a key and a topic of its own and is rewritten in place, so they do not pile up. They quote only the user,
-//! because a reply may repeat injected memories or a tool's output.
+//! Each note has its own key and topic and is rewritten in place, so notes do not accumulate. They
+//! quote only the user, because a reply may repeat injected memories or a tool's output.
 
 use super::classifier::LabelScores;
 use super::event::Task;
@@ -20,11 +21,13 @@ use crate::write::{
 
 /// Below a statement's 0.5, so that context holds what the user said first.
 const WEIGHT: f64 = 0.35;
+/// How often a command must run before it gets a note.
 const MIN_RUNS: u32 = 2;
 const REQUEST_CHARACTERS: usize = 160;
 /// A summary quotes the session's first request and this many of its last.
 const LAST_REQUESTS: usize = 3;
-const LISTED: usize = 8;
+/// The most changed files that a summary names.
+const MAX_LISTED_FILES: usize = 8;
 
 /// Writes the notes of one session.
 pub struct Notes<'a, 'w> {
@@ -36,6 +39,7 @@ pub struct Notes<'a, 'w> {
 }
 
 impl Notes<'_, '_> {
+    /// Notes that a file changed, and for which request. Temporary changes get no note.
     pub fn file_changed(&mut self, file: &FileRef, at: Timestamp) -> Result<()> {
         let path = &file.path;
         let turns =
@@ -73,6 +77,7 @@ impl Notes<'_, '_> {
         )
     }
 
+    /// Counts a run of each command in the line, and notes those that have run often enough.
     pub fn command_ran(&mut self, line: &str, at: Timestamp) -> Result<()> {
         for habit in commands::habits(line)
             .into_iter()
@@ -125,7 +130,7 @@ impl Notes<'_, '_> {
         }
     }
 
-    /// A task that has left the list counts as closed.
+    /// Applies the agent's whole task list. A task that is no longer on it counts as closed.
     pub fn tasks_planned(&mut self, tasks: &[Task], at: Timestamp) -> Result<()> {
         let listed: Vec<_> = tasks
             .iter()
@@ -154,7 +159,8 @@ impl Notes<'_, '_> {
         }
     }
 
-    /// Statements are not quoted, so that the summary cannot keep one alive that is taken back.
+    /// Writes the session's summary. It does not quote statements, so that it cannot preserve one
+    /// that is later retracted.
     pub fn summarise(&mut self) -> Result<()> {
         let project = self.project.0;
         let session = self.session;
@@ -174,7 +180,7 @@ impl Notes<'_, '_> {
         let (derived, statements): (Vec<_>, Vec<_>) = fragments
             .iter()
             .partition(|fragment| fragment.source.surface == DERIVED);
-        // It quotes one peer, and is that peer's.
+        // The summary quotes only one peer, and belongs to that peer.
         let peer = self.speaker()?;
         let request = |stored: &StoredTurn| {
             let is_request = |sentence: &str, scores: &LabelScores| {
@@ -183,10 +189,10 @@ impl Notes<'_, '_> {
                     statements.iter().any(is_quoted) || (stored.is_pending && scores.keep() >= 0.5);
                 !is_statement && scores.share_of(&["chatter", "temporary", "private"]) < 0.75
             };
-            let is_plain = stored.turn.peer == peer
+            let is_quotable = stored.turn.peer == peer
                 && stored.standing != TurnState::Abandoned
                 && cues::requests(&stored.turn.text).is_empty();
-            request_in(&stored.turn.text, is_request).filter(|_| is_plain)
+            request_in(&stored.turn.text, is_request).filter(|_| is_quotable)
         };
         let first = self
             .writer
@@ -212,7 +218,9 @@ impl Notes<'_, '_> {
             .iter()
             .rev()
             .enumerate()
-            .map(|(place, words)| format!("{}: {words}", if place == 0 { "Asked" } else { "Then" }))
+            .map(|(position, words)| {
+                format!("{}: {words}", if position == 0 { "Asked" } else { "Then" })
+            })
             .collect();
         let files: Vec<_> = derived
             .iter()
@@ -222,12 +230,12 @@ impl Notes<'_, '_> {
         if !files.is_empty() {
             let more = files
                 .len()
-                .checked_sub(LISTED)
+                .checked_sub(MAX_LISTED_FILES)
                 .filter(|more| *more > 0)
                 .map(|more| format!(" and {more} more"));
             lines.push(format!(
                 "Changed: {}{}",
-                files[..files.len().min(LISTED)].join(", "),
+                files[..files.len().min(MAX_LISTED_FILES)].join(", "),
                 more.unwrap_or_default()
             ));
         }
@@ -235,7 +243,7 @@ impl Notes<'_, '_> {
             .writer
             .first_turns(project, session, Some(Role::Assistant), 1)?
             .is_empty();
-        // One message that nobody answered is no conversation yet.
+        // A single unanswered message gets no summary.
         let is_conversation = has_reply || lines.len() + statements.len() > 1;
         if lines.is_empty() && !statements.is_empty() {
             lines.push(format!(
@@ -256,6 +264,7 @@ impl Notes<'_, '_> {
         )
     }
 
+    /// Creates the note with this key, or rewrites it in place.
     fn put(&mut self, key: String, note: NewFragment, at: Timestamp) -> Result<()> {
         let note = note
             .key(&key)
@@ -278,7 +287,7 @@ impl Notes<'_, '_> {
             self.report.list(draft.fragment.clone());
             return put(self.writer, draft, WriteMode::Replay, self.now).map(drop);
         };
-        // A note that a person has edited is theirs.
+        // Keep a note that a person has edited, or that a later event in another session wrote.
         if old.fragment.revision > 1
             || (old.fragment.created_at > at && old.fragment.session != draft.fragment.session)
         {
@@ -315,7 +324,7 @@ impl Notes<'_, '_> {
     }
 }
 
-/// What a turn asks for, in its first sentences that are no small talk and pass `is_wanted`.
+/// What a turn asks for: its first sentences that are not small talk and pass `is_wanted`.
 pub fn request_in(text: &str, is_wanted: impl Fn(&str, &LabelScores) -> bool) -> Option<String> {
     let sentences = prose::passages(text)
         .into_iter()

@@ -1,4 +1,4 @@
-//! What happens in a conversation, whatever host recorded it.
+//! The events of a conversation, in a form that is independent of the host that recorded it.
 
 use std::collections::HashMap;
 
@@ -13,31 +13,38 @@ const DEFAULT_SESSION: &str = "default";
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Event {
-    /// The same each time that its source is read.
+    /// Stable across reads of the same source, so that a replay is recognised.
     pub id: String,
     pub session: String,
     pub at: Option<Timestamp>,
     pub what: Happening,
 }
 
+/// The kind and content of an event.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Happening {
+    /// A message from the user or the agent.
     Said {
         role: Role,
         text: String,
         peer: Option<String>,
+        /// Identifies the message that this one follows. Two turns with the same parent mean that
+        /// the user rewound the conversation.
         parent: Option<String>,
+        /// Whether the user typed it while the agent was still working.
         is_queued: bool,
     },
     /// A reply that the host reports before its transcript has it.
     Replied(String),
-    /// The path is relative to the project's root.
+    /// The agent changed a file. The path is relative to the project's root.
     Changed(FileRef),
+    /// A shell line was run.
     Ran(String),
     /// The agent's whole list of tasks.
     Planned(Vec<Task>),
+    /// The agent created or updated one task.
     Tracked(Task),
-    /// A later event made it moot.
+    /// An event that a later one cancelled.
     Nothing,
 }
 
@@ -60,10 +67,11 @@ impl Happening {
     }
 }
 
-/// The id of a text that has none of its own. It is masked first, since a hash of a short secret can be guessed.
-pub fn id_of_text(place: &[&str], text: &str) -> String {
+/// Derives an id for a text that has none. The text is masked first, since a hash of a short secret
+/// can be guessed.
+pub fn id_of_text(context: &[&str], text: &str) -> String {
     id_of(&[
-        &id_of(place),
+        &id_of(context),
         &turn_text(&mut Rules::default().redactor(), text),
     ])
 }
@@ -80,7 +88,8 @@ impl Event {
         }
     }
 
-    /// Checks every message before any is taken in.
+    /// Converts messages to events. One invalid message fails the whole request, before any is
+    /// stored.
     pub fn from_messages(request: Ingest, now: Timestamp) -> Result<Vec<Self>> {
         let session = request
             .session
@@ -113,7 +122,7 @@ impl Event {
                 Some(id) => id_of(&[&session, id]),
                 None => {
                     let time = message.at.as_ref().map(When::spelling).unwrap_or_default();
-                    let words = id_of_text(
+                    let text_id = id_of_text(
                         &[
                             &session,
                             role.as_str(),
@@ -123,10 +132,10 @@ impl Event {
                         &message.content,
                     );
                     let repeat = repeats
-                        .entry(words.clone())
+                        .entry(text_id.clone())
                         .and_modify(|count| *count += 1)
                         .or_default();
-                    id_of(&[&words, &repeat.to_string()])
+                    id_of(&[&text_id, &repeat.to_string()])
                 }
             };
             let what = Happening::Said {
@@ -146,7 +155,8 @@ impl Event {
         Ok(events)
     }
 
-    /// Drops the tasks that the agent both opened and closed among these events, which are no one's todos.
+    /// Cancels task events that a later list or closing replaces, so that a task which is opened
+    /// and closed within these events never becomes a todo.
     pub fn fold_tasks(events: &mut [Self]) {
         let mut planned = Vec::new();
         let mut closed = Vec::new();

@@ -1,4 +1,4 @@
-//! Runs an extractor over the turns that wait for one, outside the lock.
+//! Runs an extractor over the pending turns, outside the write lock.
 
 use std::time::Instant;
 
@@ -8,7 +8,7 @@ use super::ingest::IngestState;
 use super::keep::keep;
 use super::llm_extractor;
 use super::requests::Ingested;
-use super::statements::{Bounds, Reading, Statement};
+use super::statements::{Bounds, SegmentedTurn, Statement};
 use crate::engine::{Handle, Purpose, STORED_WITHOUT_VECTOR, permits, tolerate};
 use crate::llm::{Llm, Question};
 use crate::model::{ModelSpec, ProjectId, Role};
@@ -22,13 +22,15 @@ const EMBEDDED_PER_ROUND: usize = 128;
 /// How much a call may spend on extraction.
 #[derive(Clone, Copy)]
 pub struct Effort<'a> {
-    /// A session that goes on, and so waits until it has `capture.interval` turns.
+    /// A session that is still in progress. Its turns stay pending until there are
+    /// `capture.interval` of them.
     pub ongoing: Option<&'a str>,
     pub may_ask_llm: bool,
     pub deadline: Option<Instant>,
 }
 
 impl Effort<'_> {
+    /// Extracts every pending turn, with no deadline and with the LLM if one is configured.
     pub const FULL: Self = Self {
         ongoing: None,
         may_ask_llm: true,
@@ -36,7 +38,7 @@ impl Effort<'_> {
     };
 }
 
-/// The result of a capture, with what reflection needs to follow it.
+/// The result of a capture, with what the subsequent reflection needs.
 #[derive(Default)]
 pub struct Captured {
     pub report: Ingested,
@@ -75,7 +77,7 @@ pub fn finish_ingest(
         let now = store.now();
         let sessions = ingest_state.touched.remove(&name).unwrap_or_default();
         let report = &mut ingest_state.report;
-        let has_news = !sessions.is_empty();
+        let has_changes = !sessions.is_empty();
         store.write_in_slices(&store.wait(), sessions, |writer, session| {
             if settings.is(catalog::CAPTURE_MODE, "auto") {
                 Notes {
@@ -92,7 +94,7 @@ pub fn finish_ingest(
             }
             Ok(())
         })?;
-        if has_news {
+        if has_changes {
             embed_captured(store, project, &config, report)?;
             changed_projects.push((project, name.clone()));
         }
@@ -134,9 +136,9 @@ fn embed_captured(
             break;
         }
     }
-    warnings
-        .into_iter()
-        .for_each(|warning| report.warn(warning));
+    for warning in warnings {
+        report.warn(warning);
+    }
     Ok(())
 }
 
@@ -183,7 +185,8 @@ fn extract_pending(
                 )?,
                 Some(llm) => {
                     match statements_by_llm(store, llm, project, &turns, &bounds, effort.deadline) {
-                        // What the LLM makes of one conversation must not hold the others up.
+                        // A bad answer for one conversation must not block the others. Only a
+                        // failure of the LLM itself stops them all.
                         Err(error)
                             if matches!(
                                 error.kind(),
@@ -202,7 +205,7 @@ fn extract_pending(
                 &store.wait(),
                 turns.iter().zip(found),
                 |writer, (turn, statements)| {
-                    // Hooks overlap, and only one may store what a turn yields.
+                    // Hooks run concurrently, and only one may store a turn's statements.
                     if !writer.claim_turn(turn)? {
                         return Ok(());
                     }
@@ -227,7 +230,8 @@ fn extract_pending(
     }
     if let Some(error) = &failure {
         let message = format!(
-            "the turns are stored and wait for the LLM: {error}. Once that is mended, run `check(fix=true)`"
+            "the turns are stored and wait for the LLM: {error}. Once that is mended, run \
+             `check(fix=true)`"
         );
         ingest_state
             .report
@@ -256,22 +260,26 @@ fn statements_by_classifier(
     bounds: &Bounds,
     report: &mut Ingested,
 ) -> Result<Vec<Vec<Statement>>> {
-    let readings: Vec<_> = turns
+    let segmented_turns: Vec<_> = turns
         .iter()
-        .map(|stored| Reading::new(&stored.turn.text))
+        .map(|stored| SegmentedTurn::new(&stored.turn.text))
         .collect();
-    let texts = readings.iter().flat_map(Reading::texts).collect::<Vec<_>>();
+    let texts = segmented_turns
+        .iter()
+        .flat_map(SegmentedTurn::texts)
+        .collect::<Vec<_>>();
     let mut warnings = Vec::new();
     let mut embeddings = Vec::new();
-    // The classifier was fitted to the default model's vectors. Without them it goes by wording alone.
+    // The classifier was trained on the default model's vectors. Without them it uses wording
+    // alone.
     if config.model.spec == ModelSpec::default() && !texts.is_empty() {
-        let heads: Vec<_> = texts
+        let prefixes: Vec<_> = texts
             .iter()
             .map(|text| &text[..text.floor_char_boundary(1000)])
             .collect();
         let embedded = store
             .load_model(&config.model, false)
-            .and_then(|model| model.embed_whole(&heads, &store.watch));
+            .and_then(|model| model.embed_whole(&prefixes, &store.watch));
         embeddings = tolerate(
             embedded,
             "statements were picked by their wording alone",
@@ -279,16 +287,16 @@ fn statements_by_classifier(
         )?
         .unwrap_or_default();
     }
-    warnings
-        .into_iter()
-        .for_each(|warning| report.warn(warning));
+    for warning in warnings {
+        report.warn(warning);
+    }
     let mut scores = texts
         .iter()
         .enumerate()
-        .map(|(place, text)| LabelScores::of(text, embeddings.get(place).map(Vec::as_slice)));
-    Ok(readings
+        .map(|(position, text)| LabelScores::of(text, embeddings.get(position).map(Vec::as_slice)));
+    Ok(segmented_turns
         .iter()
-        .map(|reading| reading.statements(scores.by_ref(), bounds))
+        .map(|segmented| segmented.statements(scores.by_ref(), bounds))
         .collect())
 }
 

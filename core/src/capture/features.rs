@@ -1,6 +1,8 @@
-//! What the classifier sees of a text's wording. The program that fits it includes this file, so it stands alone.
+//! The classifier's text features. `benches/fit_extractor.rs` includes this file, so it must not
+//! depend on the rest of the crate.
 
-/// The kinds of utterance, of which the first [`KEPT_LABELS`] are worth keeping and name a fragment's type.
+/// The kinds of utterance, of which the first [`KEPT_LABELS`] are worth keeping and name a
+/// fragment's type.
 pub const LABELS: [&str; 10] = [
     "decision",
     "insight",
@@ -14,12 +16,15 @@ pub const LABELS: [&str; 10] = [
     "private",
 ];
 
+/// How many of [`LABELS`], from the start, are worth keeping.
 pub const KEPT_LABELS: usize = 4;
-/// The share that those labels must have together. Keeping junk costs more than missing a statement.
+/// The total probability that those labels need for a text to be kept. Keeping junk costs more than
+/// missing a statement.
 pub const KEEP_SHARE: f32 = 0.6;
 const MAX_TOKENS: usize = 160;
 
-/// Hashes of each run of one to three tokens, with the text's two ends as tokens, in ascending order.
+/// The sorted hashes of all n-grams of one to three tokens. The text's start and end are tokens
+/// too.
 pub fn features(text: &str) -> Vec<u32> {
     let tokens = tokens(text);
     let runs = (1..=3).flat_map(|length| tokens.windows(length));
@@ -40,33 +45,35 @@ pub fn features(text: &str) -> Vec<u32> {
     features
 }
 
-/// What each feature of a text counts for, so that a long text says no more than a short one.
+/// The value of each feature. It gives the feature vector unit length, so that a long text weighs
+/// no more than a short one.
 pub fn feature_value(features: &[u32]) -> f32 {
     (features.len() as f32).sqrt().recip()
 }
 
-/// Words in lower case, and CJK characters and punctuation one by one. A name from code is only a name.
+/// Splits a text into lower-case words, single CJK characters and punctuation marks. Identifiers
+/// and paths become `<name>`, and numbers `<number>`.
 fn tokens(text: &str) -> Vec<String> {
-    let is_spaced = |c: char| (c.is_alphanumeric() && c < '\u{1100}') || c == '_';
+    let is_word_char = |c: char| (c.is_alphanumeric() && c < '\u{1100}') || c == '_';
     let mut tokens = vec!["<start>".to_owned()];
     for chunk in text.replace(['\'', '’'], "").split_whitespace() {
         let mut rest = chunk;
         while let Some(first) = rest.chars().next() {
             let run = rest
-                .find(|c| !is_spaced(c) && !"./-".contains(c))
+                .find(|c| !is_word_char(c) && !"./-".contains(c))
                 .map_or(rest, |end| &rest[..end]);
-            let word = if is_spaced(first) {
+            let word = if is_word_char(first) {
                 run.trim_end_matches(['.', '/', '-'])
             } else {
                 &rest[..first.len_utf8()]
             };
-            let has_hump = word
+            let is_camel_case = word
                 .as_bytes()
                 .windows(2)
                 .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
             tokens.push(match first {
                 '0'..='9' => "<number>".to_owned(),
-                _ if is_spaced(first) && (has_hump || word.contains(['_', '.', '/'])) => {
+                _ if is_word_char(first) && (is_camel_case || word.contains(['_', '.', '/'])) => {
                     "<name>".to_owned()
                 }
                 '，' => ",".to_owned(),
@@ -85,7 +92,7 @@ fn tokens(text: &str) -> Vec<String> {
         }
     }
     tokens.truncate(MAX_TOKENS);
-    // Whether a person types the last full stop says nothing.
+    // A final full stop carries no information.
     while tokens
         .pop_if(|token| token == "." || token == " ")
         .is_some()
@@ -94,6 +101,7 @@ fn tokens(text: &str) -> Vec<String> {
     tokens
 }
 
+/// 32-bit FNV-1a.
 fn hash(text: &str) -> u32 {
     text.bytes().fold(0x811c_9dc5, |hash, byte| {
         (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)

@@ -1,4 +1,4 @@
-//! Following a transcript while its host writes it, from a bookmark.
+//! Reads a transcript incrementally from a bookmark, while its host is still writing it.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -14,33 +14,39 @@ use crate::support::{Error, ErrorKind, Result, Warning, paths};
 use crate::{engine, privacy};
 
 word_enum! {
-    /// Where a conversation stands, which decides what capture may spend on it.
+    /// The point that a conversation has reached, which decides how much work capture does.
     Moment as "moment" {
-        /// It begins, or the user has sent a prompt. The transcript is only noted, for catching up.
+        /// The conversation is starting, or the user has sent a prompt. The transcript is only
+        /// registered, for a later catch-up.
         Prompt = "prompt",
         /// The agent has replied. Turns are stored, and extracted every `capture.interval`.
         Reply = "reply",
-        /// It is about to be compacted. Everything is extracted.
+        /// The conversation is about to be compacted. Every pending turn is extracted.
         Compaction = "compaction",
-        /// It has ended, and the host will not wait for an LLM.
+        /// The conversation has ended, and the host will not wait for an LLM.
         End = "end",
     }
 }
 
-/// A transcript that is still growing.
+/// A request to capture what is new in a transcript that is still growing.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Follow {
+    /// The path of the transcript. It must be valid UTF-8, and may start with `~`.
     pub transcript: PathBuf,
+    /// The session in which to store the turns, whatever session the transcript's lines name.
     pub session: String,
+    /// The point that the conversation has reached.
     pub moment: Moment,
     /// The agent's last reply, which the transcript may not have yet.
     pub last_reply: Option<String>,
-    /// After this long, what is left waits for the next call.
+    /// A time limit, after which the remaining work is left for the next call. By default there is
+    /// none.
     pub time: Option<Duration>,
 }
 
 impl Follow {
+    /// A request with no last reply and no time limit.
     pub fn new(transcript: impl Into<PathBuf>, session: impl Into<String>, moment: Moment) -> Self {
         Self {
             transcript: transcript.into(),
@@ -54,7 +60,7 @@ impl Follow {
     setters! { some last_reply: String, some time: Duration }
 }
 
-/// Takes in what a transcript has gained since the last call, as `ingest` does.
+/// Ingests what was appended to a transcript since the last call.
 pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
     let Follow {
         transcript,
@@ -72,7 +78,7 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
     let (config, known) = store
         .database()
         .read(|reader| Ok((reader.config.clone(), reader.bookmark(path)?)))?;
-    let here = store.project_name(&config, None)?;
+    let current_project = store.project_name(&config, None)?;
     let mut ingest_state = IngestState::default();
     let is_same_file = |known: &Bookmark| {
         known.offset == 0
@@ -84,7 +90,7 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
         _ => {
             let new = Bookmark {
                 path: path.to_owned(),
-                project: here.clone(),
+                project: current_project.clone(),
                 session: session.clone(),
                 offset: 0,
                 checksum: 0,
@@ -100,17 +106,17 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
     if moment == Moment::Prompt || (moment == Moment::End && !Path::new(path).exists()) {
         return Ok(ingest_state.report.into());
     }
-    if let Some(warning) = [&project, &here]
+    if let Some(warning) = [&project, &current_project]
         .iter()
         .find_map(|name| engine::refusal(&config, name, Purpose::Capture))
     {
         ingest_state.report.warn(warning);
-        return pass_over(store, bookmark).map(|()| ingest_state.report.into());
+        return skip_to_end(store, bookmark).map(|()| ingest_state.report.into());
     }
     let deadline = time.and_then(|time| Instant::now().checked_add(time));
-    let is_read = read_on(store, &project, bookmark, deadline, &mut ingest_state)?;
+    let reached_end = ingest_from_bookmark(store, &project, bookmark, deadline, &mut ingest_state)?;
     let reply = last_reply
-        .filter(|_| is_read)
+        .filter(|_| reached_end)
         .map(|text| Event::reply(&session, &text));
     take_in(
         store,
@@ -130,7 +136,8 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
     )
 }
 
-/// Takes in what the project's followed transcripts have gained, as after a crash, for at most about `time`.
+/// Ingests the unread parts of the project's followed transcripts, such as after a crash. Stops
+/// after about `time`.
 pub fn catch_up(store: &Handle, time: Duration) -> Result<Captured> {
     let deadline = Instant::now().checked_add(time);
     let mut ingest_state = IngestState::default();
@@ -147,13 +154,16 @@ pub fn catch_up(store: &Handle, time: Duration) -> Result<Captured> {
         let path = Path::new(&bookmark.path);
         match path.metadata() {
             Ok(file) if file.len() == bookmark.offset => {}
-            Ok(_) => match read_on(store, &project, bookmark, deadline, &mut ingest_state) {
-                Err(error) if error.kind() != ErrorKind::Busy => ingest_state
-                    .report
-                    .warn(Warning::new(error.code(), error.message())),
-                other => drop(other?),
-            },
-            // One that has never been read may be about to appear.
+            Ok(_) => {
+                match ingest_from_bookmark(store, &project, bookmark, deadline, &mut ingest_state) {
+                    Err(error) if error.kind() != ErrorKind::Busy => ingest_state
+                        .report
+                        .warn(Warning::new(error.code(), error.message())),
+                    other => drop(other?),
+                }
+            }
+            // Forget a missing transcript, unless it was never read and its folder exists: the host
+            // may be about to create it.
             Err(_) if bookmark.offset > 0 || !path.parent().is_some_and(Path::exists) => {
                 gone.push(bookmark.path)
             }
@@ -174,35 +184,41 @@ pub fn catch_up(store: &Handle, time: Duration) -> Result<Captured> {
     )
 }
 
-/// For before a change of settings that may turn capture on again.
+/// Skips the unread transcripts of the projects where capture is off. Call it before a change of
+/// settings that may turn capture back on.
 pub fn pass_over_refused(store: &Handle) -> Result<()> {
-    pass_over_all(store, |config, project| {
+    skip_transcripts_where(store, |config, project| {
         !permits(config, project, Purpose::Capture)
     })
 }
 
 /// Makes sure that nothing said so far in the handle's project is captured after a wipe.
 pub fn skip_unread_transcripts(store: &Handle) -> Result<()> {
-    pass_over_all(store, |config, project| {
+    skip_transcripts_where(store, |config, project| {
         store
             .project_name(config, None)
             .is_ok_and(|own| own == project)
     })
 }
 
-/// Makes sure that nothing said so far is ever captured, in the followed transcripts of the projects that `is_meant`.
-pub fn pass_over_all(store: &Handle, is_meant: impl Fn(&Config, &str) -> bool) -> Result<()> {
+/// Skips to the end of the followed transcripts of the projects that pass `is_selected`, so that
+/// nothing said so far is ever captured.
+pub fn skip_transcripts_where(
+    store: &Handle,
+    is_selected: impl Fn(&Config, &str) -> bool,
+) -> Result<()> {
     let (config, bookmarks) = store
         .database()
         .read(|reader| Ok((reader.config.clone(), reader.bookmarks()?)))?;
-    let mut meant = bookmarks
+    let mut selected = bookmarks
         .into_iter()
-        .filter(|bookmark| is_meant(&config, config.canonical(&bookmark.project)));
-    meant.try_for_each(|bookmark| pass_over(store, bookmark))
+        .filter(|bookmark| is_selected(&config, config.canonical(&bookmark.project)));
+    selected.try_for_each(|bookmark| skip_to_end(store, bookmark))
 }
 
-/// Events are noted as seen too, since a fork of the conversation copies them into another file.
-fn pass_over(store: &Handle, mut bookmark: Bookmark) -> Result<()> {
+/// Moves a bookmark to the end without capturing. Also marks the events as seen, since a fork of
+/// the conversation copies them into another file.
+fn skip_to_end(store: &Handle, mut bookmark: Bookmark) -> Result<()> {
     let Ok(mut transcript) = transcript::open_at(&bookmark) else {
         return Ok(());
     };
@@ -219,8 +235,8 @@ fn pass_over(store: &Handle, mut bookmark: Bookmark) -> Result<()> {
     Ok(())
 }
 
-/// Returns whether it reached the end.
-fn read_on(
+/// Ingests from the bookmark until the end or the deadline. Returns whether it reached the end.
+fn ingest_from_bookmark(
     store: &Handle,
     project: &str,
     mut bookmark: Bookmark,

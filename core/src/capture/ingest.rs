@@ -1,4 +1,4 @@
-//! Taking in conversations: messages, and whole transcripts.
+//! Ingests conversations, from messages or from whole transcripts.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -9,7 +9,7 @@ use super::intake::{Intake, Prepared};
 use super::requests::{Ingest, Ingested};
 use super::sessions::session_for;
 use super::transcript;
-use super::transcript::{Place, Transcript};
+use super::transcript::{SessionLocation, Transcript};
 use crate::engine::{Handle, Purpose, Viewer, permits};
 use crate::model::Role;
 use crate::project::Derived;
@@ -18,19 +18,20 @@ use crate::storage::Milestone;
 use crate::support::{Error, Result, Stage, Warning, paths};
 use crate::{engine, privacy, project};
 
-/// One call's intake.
+/// The state that accumulates during one ingest call.
 #[derive(Default)]
 pub struct IngestState {
     pub report: Ingested,
-    /// By project, the sessions that have gained something.
+    /// The sessions with new events, by project.
     pub touched: BTreeMap<String, BTreeSet<String>>,
-    /// Once the LLM is found to be out of reach, the call asks it no more.
+    /// Set once the LLM is unreachable, so that the call does not try it again.
     pub has_llm_failed: bool,
-    /// The folder in which the transcript at hand ran.
+    /// The working directory of the transcript that is being read.
     pub directory: Option<String>,
 }
 
-/// Stores messages as turns, masked, and keeps as fragments what the user said that is worth remembering.
+/// Stores messages as turns, masked, and keeps as fragments what the user said that is worth
+/// remembering.
 pub fn ingest(store: &Handle, request: Ingest) -> Result<Captured> {
     store.database().check_writable()?;
     let peer = request.peer.clone();
@@ -67,21 +68,20 @@ pub fn ingest_files(
         .into_iter()
         .map(|path| paths::expand_home(path.as_ref()))
     {
-        match transcript::transcripts_under(&path)? {
-            none if none.is_empty() => {
-                return Err(Error::not_found(format!(
-                    "{} holds no .jsonl file; name a folder of transcripts",
-                    path.display()
-                )));
-            }
-            found => files.extend(found),
+        let found = transcript::transcripts_under(&path)?;
+        if found.is_empty() {
+            return Err(Error::not_found(format!(
+                "{} holds no .jsonl file; name a folder of transcripts",
+                path.display()
+            )));
         }
+        files.extend(found);
     }
     for (done, path) in files.iter().enumerate() {
         store
             .watch
             .report(Stage::Read, done as u64, Some(files.len() as u64))?;
-        match take_in_file(store, path, &mut ingest_state)? {
+        match ingest_file(store, path, &mut ingest_state)? {
             Ok(()) => ingest_state.report.files += 1,
             Err(error) => {
                 ingest_state.report.failed += 1;
@@ -94,8 +94,8 @@ pub fn ingest_files(
     finish_ingest(store, ingest_state, Effort::FULL)
 }
 
-/// The inner error is the file's, and the outer one the store's.
-fn take_in_file(store: &Handle, path: &Path, ingest_state: &mut IngestState) -> Result<Result<()>> {
+/// Ingests one transcript. The inner error concerns only that file; the outer one is the store's.
+fn ingest_file(store: &Handle, path: &Path, ingest_state: &mut IngestState) -> Result<Result<()>> {
     let mut transcript = match transcript::open(path) {
         Ok(transcript) => transcript,
         Err(error) => return Ok(Err(error)),
@@ -115,12 +115,13 @@ fn take_in_file(store: &Handle, path: &Path, ingest_state: &mut IngestState) -> 
         };
         let config = store.current_config()?;
         for run in events.chunk_by(|a, b| a.session == b.session) {
-            let project = privacy::check_identifier("session", &run[0].session)
-                .and_then(|()| project_of(store, transcript.places.get(&run[0].session), &config));
+            let project = privacy::check_identifier("session", &run[0].session).and_then(|()| {
+                project_of(store, transcript.locations.get(&run[0].session), &config)
+            });
             ingest_state.directory = transcript
-                .places
+                .locations
                 .get(&run[0].session)
-                .and_then(|place| place.directory.clone());
+                .and_then(|location| location.directory.clone());
             match project {
                 Ok(project) => take_in(store, &project, run.to_vec(), ingest_state)?,
                 Err(error) => return Ok(Err(error.about(path.display()))),
@@ -129,11 +130,16 @@ fn take_in_file(store: &Handle, path: &Path, ingest_state: &mut IngestState) -> 
     }
 }
 
-fn project_of(store: &Handle, place: Option<&Place>, config: &Config) -> Result<String> {
-    let Some(Place {
+/// The project for a session that ran at `location`, unless the caller named one.
+fn project_of(
+    store: &Handle,
+    location: Option<&SessionLocation>,
+    config: &Config,
+) -> Result<String> {
+    let Some(SessionLocation {
         directory: Some(directory),
         remote,
-    }) = place
+    }) = location
     else {
         return store.project_name(config, None);
     };
@@ -147,7 +153,7 @@ fn project_of(store: &Handle, place: Option<&Place>, config: &Config) -> Result<
         config,
         Some(&own.unwrap_or_else(|| project::of_missing_folder(directory))),
     )?;
-    // Naming another project does not get round an exclusion.
+    // Naming another project must not bypass an exclusion.
     if (store.is_scoped || store.state.has_named_project) && permits(config, &own, Purpose::Refile)
     {
         store.project_name(config, None)
@@ -156,6 +162,7 @@ fn project_of(store: &Handle, place: Option<&Place>, config: &Config) -> Result<
     }
 }
 
+/// Stores the events that the project has not seen yet. Extraction is left to `finish_ingest`.
 pub fn take_in(
     store: &Handle,
     project: &str,
@@ -171,7 +178,7 @@ pub fn take_in(
         return Ok(());
     }
     let touched = ingest_state.touched.entry(project.to_owned()).or_default();
-    // A replay takes no write lock.
+    // Drop seen events in a read transaction, so that a replay takes no write lock.
     let seen = store.database().read(|reader| {
         for event in &mut events {
             if let Happening::Said { role, peer, .. } = &mut event.what {
@@ -218,9 +225,9 @@ pub fn take_in(
     store.write_in_slices(
         &store.wait(),
         prepared.into_iter().enumerate(),
-        |writer, (place, event)| {
+        |writer, (position, event)| {
             intake.take(writer, event)?;
-            if place == last {
+            if position == last {
                 let project = writer.ensure_project(project)?;
                 writer.put_milestone(project, Milestone::Capture, now, None)?;
                 checkout.map_or(Ok(()), |folder| {
@@ -232,7 +239,7 @@ pub fn take_in(
     )
 }
 
-/// Refuses a file that is no transcript, and warns of the lines that were passed over.
+/// Rejects a file that is not a transcript, and warns of skipped lines.
 pub fn check_read(
     transcript: &Transcript,
     path: &Path,
@@ -240,12 +247,14 @@ pub fn check_read(
     report: &mut Ingested,
 ) -> Result<()> {
     if is_whole && transcript.recognised == 0 && transcript.offset() > 0 {
-        let advice = "is not a transcript of Claude Code or Codex; to add its rows as memories, use `import_file()`";
+        let advice = "is not a transcript of Claude Code or Codex; to add its rows as memories, \
+            use `import_file()`";
         return Err(Error::invalid(format!("{} {advice}", path.display())));
     }
     if let lines @ 1.. = transcript.unreadable() {
         let message = format!(
-            "{}: {lines} of its lines are not JSON or are over the limit of 64 MiB, and were passed over",
+            "{}: {lines} of its lines are not JSON or are over the limit of 64 MiB, and were \
+             passed over",
             path.display()
         );
         report.warn(Warning::new("lines_skipped", message));

@@ -1,4 +1,4 @@
-//! Takes in each event once, with all that follows from it and needs no model.
+//! Stores each event once, and applies those of its effects that need no model.
 
 use std::collections::BTreeSet;
 
@@ -20,7 +20,8 @@ use crate::text::prose;
 use crate::write::reinstate_superseded;
 use crate::{forget, privacy};
 
-/// An event whose text has passed the privacy rules, outside the lock.
+/// An event with the privacy rules applied and its cues detected. That work is done outside the
+/// write lock.
 pub struct Prepared {
     event: Event,
     refusal: Option<Refusal>,
@@ -74,6 +75,7 @@ pub struct Intake<'a> {
 }
 
 impl Intake<'_> {
+    /// Stores one event, unless it was seen before or is off the record.
     pub fn take(&mut self, writer: &mut Writer<'_>, prepared: Prepared) -> Result<()> {
         let Prepared {
             event:
@@ -98,13 +100,14 @@ impl Intake<'_> {
             if let (Refusal::LastTurn, Happening::Said { peer, .. }, false) =
                 (refusal, &what, writer.is_off_record(project, &session)?)
             {
-                self.unsay(writer, project, &session, peer.as_ref())?;
+                self.delete_last_exchange(writer, project, &session, peer.as_ref())?;
             }
             writer.touch_session(project, &session, now)?;
             return writer.set_off_record(project, &session, true);
         }
         if matches!(&what, Happening::Said { role: Role::User, text, .. } if !text.is_empty()) {
-            // What is typed while the agent works comes before the reply to the dropped turn.
+            // A new prompt ends the off-the-record state. A queued one does not, because it comes
+            // before the reply to the dropped turn.
             if !matches!(
                 what,
                 Happening::Said {
@@ -228,6 +231,7 @@ impl Intake<'_> {
         Ok(())
     }
 
+    /// Handles a bare "remember that", which refers to an earlier turn.
     fn remember_last_turn(
         &mut self,
         writer: &mut Writer<'_>,
@@ -249,17 +253,17 @@ impl Intake<'_> {
             let Some(answer) = answer.filter(|answer| answer.row != last.row) else {
                 return Ok(());
             };
-            // The answer is now this peer's memory, and no more public than their question.
+            // The answer becomes this peer's memory, and is as private as their question.
             last = answer;
             last.turn.peer.clone_from(&asking.turn.peer);
         }
-        let has_yielded = writer
+        let has_statements = writer
             .records_of_turn(project, &last.turn.id)?
             .iter()
             .any(|record| record.fragment.source.surface != DERIVED);
         writer.claim_turn(&last)?;
         let words = 0..last.turn.text.floor_char_boundary(cues::MAX_SUBJECT_LEN);
-        if has_yielded {
+        if has_statements {
             Ok(())
         } else {
             keep(
@@ -273,8 +277,9 @@ impl Intake<'_> {
         }
     }
 
-    /// Deletes the session's last prompt, if it was this peer's, with its reply and all that came of it.
-    fn unsay(
+    /// Deletes the session's last prompt, if it was this peer's, with its reply and every fragment
+    /// made from them.
+    fn delete_last_exchange(
         &mut self,
         writer: &mut Writer<'_>,
         project: ProjectId,
@@ -296,7 +301,7 @@ impl Intake<'_> {
             .transpose()?
             .unwrap_or_default();
         let mut withdrawn = Vec::new();
-        // Its fragments may have outlived the turn.
+        // Look fragments up by id, since they may have outlived the prompt's turn.
         for id in turns
             .iter()
             .skip(1)
@@ -316,15 +321,16 @@ impl Intake<'_> {
     }
 }
 
-/// The user went back to before the turn at `first`, so what they said from there on is in doubt.
+/// Handles a rewind to before the turn at `first`: marks the turns from there on as abandoned, and
+/// demotes their unedited fragments to candidates.
 fn abandon(writer: &mut Writer<'_>, project: ProjectId, session: &str, first: Row) -> Result<()> {
     for stored in writer.turns_from(project, session, first)? {
         writer.abandon_turn(stored.row)?;
         for old in writer.records_of_turn(project, &stored.turn.id)? {
             if old.fragment.status == Status::Active && old.fragment.revision == 1 {
-                let mut doubted = old.clone();
-                doubted.set_status(Status::Candidate);
-                writer.replace(&old, &doubted)?;
+                let mut demoted = old.clone();
+                demoted.set_status(Status::Candidate);
+                writer.replace(&old, &demoted)?;
                 reinstate_superseded(writer, &old)?;
             }
         }

@@ -1,4 +1,4 @@
-//! Stores a statement, linked to its turn, and retires what it takes back.
+//! Stores a statement, linked to its turn, and supersedes the statement that it retracts.
 
 use super::requests::Ingested;
 use super::reversal::{Reversal, ReversalKind};
@@ -10,9 +10,12 @@ use crate::support::{Result, Timestamp, Warning};
 use crate::write::{Draft, NewFragment, Outcome, WriteMode, put};
 
 const ASKED_FOR_WEIGHT: f64 = 0.7;
-const MAX_RIVALS: u32 = 20;
+/// The most earlier statements that a reversal is compared with.
+const MAX_EARLIER_STATEMENTS: u32 = 20;
+/// The most earlier statements that one statement flags as possibly reversed.
 const MAX_DOUBTS: usize = 5;
 
+/// Stores a statement as a fragment. If only this statement is rejected, that is a warning.
 pub fn keep(
     writer: &mut Writer<'_>,
     project: ProjectId,
@@ -62,17 +65,17 @@ pub fn keep(
                 && (fragment.peer.is_none() || fragment.peer == turn.peer)
         };
         let earlier = writer
-            .statements_holding(project, &reversal.word, MAX_RIVALS)?
+            .statements_holding(project, &reversal.word, MAX_EARLIER_STATEMENTS)?
             .into_iter()
             .filter(is_earlier);
-        let rivals = earlier.filter_map(|record| {
+        let conflicts = earlier.filter_map(|record| {
             Some((
                 reversal.effect_on(&record.fragment.content)?,
                 record.fragment,
             ))
         });
-        let rivals = rivals.collect();
-        new = against(new, rivals);
+        let conflicts = conflicts.collect();
+        new = link_conflicts(new, conflicts);
     }
     // An old transcript that is read late must not bring back what has been retired since.
     let mode = if now.days_since(turn.at) < 1.0 {
@@ -103,43 +106,55 @@ pub fn keep(
     Ok(())
 }
 
-/// "Let's also migrate the tests" reads as a todo, but was a command if it was the whole turn and files changed for it.
+/// Whether an apparent todo was really a command. "Let's also migrate the tests" was one if it was
+/// the whole turn and files changed for it.
 fn was_done_at_once(
     writer: &Writer<'_>,
     project: ProjectId,
     from: &StoredTurn,
     words: &str,
 ) -> Result<bool> {
-    let is_put_off = pattern!(
+    let is_deferred = pattern!(
         r"(?i)todo|later|remind|next|before|after|once|some|待办|以后|之后|回头|下[个周次]|提醒|나중|다음|할 일"
     )
     .is_match(words);
     Ok(from.turn.text == words
-        && !is_put_off
+        && !is_deferred
         && writer
             .records_of_turn(project, &from.turn.id)?
             .iter()
             .any(|record| model::is_file_note(&record.fragment)))
 }
 
-/// Has `new` supersede the one statement that it clearly takes back, and flags any others.
-fn against(mut new: NewFragment, mut rivals: Vec<(ReversalKind, Fragment)>) -> NewFragment {
-    let has_decision = rivals.iter().any(|(_, rival)| rival.kind == "decision");
-    let is_taken_back = |(effect, rival): &(ReversalKind, Fragment)| {
+/// Makes `new` supersede the earlier statement that it clearly retracts, if there is exactly one,
+/// and flags the other conflicts.
+fn link_conflicts(
+    mut new: NewFragment,
+    mut conflicts: Vec<(ReversalKind, Fragment)>,
+) -> NewFragment {
+    let has_decision = conflicts
+        .iter()
+        .any(|(_, conflict)| conflict.kind == "decision");
+    let is_retracted = |(effect, conflict): &(ReversalKind, Fragment)| {
         *effect == ReversalKind::TakesBack
-            && !rival.pinned
-            && (rival.kind == "decision" || !has_decision)
+            && !conflict.pinned
+            && (conflict.kind == "decision" || !has_decision)
     };
-    if rivals.iter().filter(|rival| is_taken_back(rival)).count() == 1 {
-        new.supersedes = rivals
-            .extract_if(.., |rival| is_taken_back(rival))
+    if conflicts
+        .iter()
+        .filter(|conflict| is_retracted(conflict))
+        .count()
+        == 1
+    {
+        new.supersedes = conflicts
+            .extract_if(.., |conflict| is_retracted(conflict))
             .next()
-            .map(|(_, rival)| rival.id);
+            .map(|(_, conflict)| conflict.id);
     }
-    let doubted: Vec<String> = rivals
+    let doubted: Vec<String> = conflicts
         .into_iter()
         .take(MAX_DOUBTS)
-        .map(|(_, rival)| rival.id)
+        .map(|(_, conflict)| conflict.id)
         .collect();
     if doubted.is_empty() {
         new

@@ -1,7 +1,8 @@
-//! From conversations to turns and fragments.
+//! Capture: turns conversations into stored turns and fragments.
 //!
-//! Transcripts and messages become [`Event`]s. Intake stores each event once, with what needs no model:
-//! the turn, "remember this", and the notes derived from tool calls. The user's turns then wait for an extractor.
+//! Transcripts and messages become [`Event`]s. Intake stores each event once, along with everything
+//! that needs no model: the turn, explicit "remember this" requests, and the notes derived from
+//! tool calls. The user's turns then wait for an extractor.
 
 mod classifier;
 mod commands;

@@ -1,4 +1,4 @@
-//! Messages going in, turns as they are kept, and what an intake reports.
+//! The requests and the report of ingestion.
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -12,19 +12,25 @@ use crate::support::{Warning, When};
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Message {
-    /// `user` or `assistant`. Messages of `system`, `developer`, `tool` and `function` are passed over.
+    /// `user` or `assistant`. Messages with the role `system`, `developer`, `tool` or `function`
+    /// are skipped.
     pub role: String,
-    /// In JSON also a list of blocks, of which those of text count.
+    /// The message's text. In JSON it may also be a list of blocks, of which only text blocks are
+    /// read.
     #[serde(default, alias = "text", deserialize_with = "text_of_blocks")]
     pub content: String,
-    /// With an id or a time, the same words can be stored twice in a session.
+    /// The host's id for the message, unique in its session. An id or a time distinguishes a repeat
+    /// of the same words from a replay.
     pub id: Option<String>,
+    /// When the message was sent. By default now.
     #[serde(alias = "created_at", alias = "timestamp")]
     pub at: Option<When>,
+    /// Who sent the message. For a user message, by default the request's `peer`.
     pub peer: Option<String>,
 }
 
 impl Message {
+    /// A message from the user.
     pub fn user(content: impl Into<String>) -> Self {
         Self {
             role: Role::User.to_string(),
@@ -33,6 +39,7 @@ impl Message {
         }
     }
 
+    /// A message from the agent.
     pub fn assistant(content: impl Into<String>) -> Self {
         Self {
             role: Role::Assistant.to_string(),
@@ -60,14 +67,16 @@ fn text_of_blocks<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, 
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Ingest {
+    /// The messages, oldest first.
     pub messages: Vec<Message>,
-    /// By default `default`.
+    /// The name of the conversation. By default `default`.
     pub session: Option<String>,
     /// The peer of the user's messages that name none.
     pub peer: Option<String>,
 }
 
 impl Ingest {
+    /// A request to ingest `messages` into the default session.
     pub fn new(messages: impl IntoIterator<Item = Message>) -> Self {
         Self {
             messages: messages.into_iter().collect(),
@@ -78,38 +87,43 @@ impl Ingest {
     setters! { some session: String, some peer: String }
 }
 
-/// What taking in messages or transcripts did.
+/// The outcome of ingesting messages or transcripts.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Ingested {
-    /// Turns that were stored.
+    /// How many turns were stored.
     pub turns: u64,
-    /// Turns that had been taken in before.
+    /// How many turns had already been ingested.
     pub duplicate: u64,
-    /// Turns left out by the user's request, the privacy rules or the settings.
+    /// How many turns were left out by the user's request, the privacy rules or the settings.
     pub skipped: u64,
-    /// Fragments that are new.
+    /// How many fragments were created.
     pub created: u64,
-    /// The first 1,000 of them.
+    /// The first 1,000 of the created fragments.
     pub fragments: Vec<Fragment>,
-    /// Turns of the project that still wait for the extractor.
+    /// How many turns of the project still wait for the extractor.
     pub pending: u64,
-    /// Transcripts that were read, and those that could not be.
+    /// How many transcripts were read.
     pub files: u64,
+    /// How many transcripts could not be read. `warnings` gives the reasons.
     pub failed: u64,
+    /// Problems that did not fail the call, such as unreadable lines. At most 1,000 are listed.
     pub warnings: Vec<Warning>,
 }
 
 impl Ingested {
     const MAX_LISTED: usize = 1000;
 
+    /// Counts a created fragment, and lists it if there is room.
     pub(crate) fn list(&mut self, fragment: Fragment) {
         self.created += 1;
-        self.fragments
-            .extend((self.fragments.len() < Self::MAX_LISTED).then_some(fragment));
+        if self.fragments.len() < Self::MAX_LISTED {
+            self.fragments.push(fragment);
+        }
     }
 
+    /// Removes a listed fragment that the same call has deleted again.
     pub(crate) fn unlist(&mut self, id: &str) {
         self.created -= self
             .fragments

@@ -1,4 +1,4 @@
-//! Reading, searching and deleting conversations.
+//! Lists, reads and searches conversations.
 
 use std::collections::HashMap;
 
@@ -16,18 +16,26 @@ use crate::text::Wording;
 
 const DEFAULT_HITS: usize = 10;
 
+/// An overview of one stored conversation.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SessionInfo {
+    /// The session's name.
     pub session: String,
+    /// The project that the session belongs to.
     pub project: String,
     /// The first thing that the user asked, while its turn is kept.
     pub opening: Option<String>,
+    /// How many of its turns are stored.
     pub turns: u64,
-    /// Turns that wait for the extractor.
+    /// How many of those still wait for the extractor.
     pub pending: u64,
+    /// The time of the earliest stored turn or, without turns, of the session's last recorded
+    /// activity.
     pub started_at: Timestamp,
+    /// The time of the latest stored turn or, without turns, of the session's last recorded
+    /// activity.
     pub last_at: Timestamp,
 }
 
@@ -36,40 +44,50 @@ pub struct SessionInfo {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Conversation {
+    /// The session's full name.
     pub session: String,
+    /// The project that the session belongs to.
     pub project: String,
+    /// The stored turns, oldest first.
     pub turns: Vec<Turn>,
-    /// The memories that it was given.
+    /// The memories that were injected into the session.
     pub injected: Vec<Given>,
-    /// The memories that came from it, of every status.
+    /// The memories that came from the session, of every status.
     pub fragments: Vec<Fragment>,
 }
 
+/// A memory that was injected into a conversation.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Given {
+    /// When it was injected.
     pub at: Timestamp,
+    /// The fragment in its current state, which may have been edited since.
     pub fragment: Fragment,
 }
 
-/// A search of turns, word for word. A `&str` converts to one.
+/// A literal search of stored turns. A `&str` converts to one.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TurnSearch {
-    /// A turn must hold each word, in any letter case. Words in double quotes must stand together.
+    /// A turn must contain every word, in any letter case. Words in double quotes must appear as a
+    /// phrase.
     pub query: String,
-    /// By default 10.
+    /// The maximum number of hits, at least 1. By default 10.
     pub limit: Option<usize>,
+    /// Searches only the sessions whose names start with this.
     pub session: Option<String>,
     /// Leaves out what other users said, and the replies to them.
     pub for_peer: Option<String>,
+    /// Whether to search every project instead of only the current one.
     pub all_projects: bool,
 }
 
 impl TurnSearch {
+    /// A search for `query` in the current project.
     pub fn new(query: impl Into<String>) -> Self {
         Self {
             query: query.into(),
@@ -77,7 +95,9 @@ impl TurnSearch {
         }
     }
 
-    setters! { number limit: usize, some session: String, some for_peer: String, set all_projects: bool }
+    setters! {
+        number limit: usize, some session: String, some for_peer: String, set all_projects: bool,
+    }
 }
 
 impl From<&str> for TurnSearch {
@@ -86,10 +106,12 @@ impl From<&str> for TurnSearch {
     }
 }
 
+/// A turn that matches a search.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TurnHit {
+    /// The whole turn.
     pub turn: Turn,
     /// The words around the match.
     pub excerpt: String,
@@ -130,7 +152,7 @@ pub fn list_sessions(store: &Handle, all_projects: bool) -> Result<Vec<SessionIn
     })
 }
 
-/// One conversation, by its name or a unique start of it.
+/// One conversation, by its name or a unique prefix of it.
 pub fn read_session(store: &Handle, session: &str) -> Result<Conversation> {
     store.database().read(|reader| {
         let (project, session) = store.find_session(reader, session)?;
@@ -168,7 +190,8 @@ pub fn read_session(store: &Handle, session: &str) -> Result<Conversation> {
     })
 }
 
-/// The turn that a fragment's `source` names, or `not_found` once it has been deleted or has expired.
+/// The turn that a fragment's `source` names, or `not_found` once it has been deleted or has
+/// expired.
 pub fn read_turn(store: &Handle, id: &str) -> Result<Turn> {
     store.database().read(|reader| {
         let project = store.scope(reader, &Filter::new(), false)?.ids().pop();
@@ -185,7 +208,8 @@ pub fn read_turn(store: &Handle, id: &str) -> Result<Turn> {
     })
 }
 
-/// Turns that hold the query as a phrase, then those that hold all of its words; of each the latest first.
+/// Turns that contain the query as a phrase, then those that contain all of its words. Each group
+/// is ordered latest first.
 pub fn search_turns(store: &Handle, search: impl Into<TurnSearch>) -> Result<Vec<TurnHit>> {
     let TurnSearch {
         query,

@@ -11,14 +11,19 @@ use crate::text::prose::Span;
 
 /// A passage of up to this many sentences may be one statement with its reason.
 const MAX_SENTENCES_JOINED: usize = 3;
-/// In a longer message most sentences specify the task at hand, so one must stand out to be kept.
-const STANDS_OUT: f32 = 0.92;
-/// A sentence at either end of a statement is left out of it from this share of the labels for asides.
+/// The keep probability that a sentence needs in a longer message, where most sentences only
+/// specify the task at hand.
+const STRICT_KEEP_SHARE: f32 = 0.92;
+/// A sentence at either end of a statement is trimmed if its probability of being an aside, such as
+/// chatter or a command, exceeds this.
 const ASIDE_SHARE: f32 = 0.7;
+/// A message with more sentences counts as longer, and `STRICT_KEEP_SHARE` applies throughout.
 const FEW_SENTENCES: usize = 6;
-/// A message with more is likely a pasted document, whose statements are not the user's.
+/// A message with more sentences is probably a pasted document, whose statements are not the
+/// user's.
 const MAX_SENTENCES: usize = 40;
-/// "Drop Redis after all" reads like a command, and still settles something.
+/// The lower keep probability that a change of mind needs. "Drop Redis after all" reads like a
+/// command, but is a decision.
 const REVERSAL_SHARE: f32 = 0.3;
 
 /// Something to remember.
@@ -27,10 +32,11 @@ pub struct Statement {
     pub content: String,
     pub kind: String,
     pub surface: &'static str,
-    /// The user's words, where the content is not.
+    /// The user's exact words, if the content paraphrases them.
     pub quote: Option<String>,
     /// Whether the user is known to have said it.
     pub is_certain: bool,
+    /// Whether the user explicitly asked to have it remembered.
     pub was_asked_for: bool,
 }
 
@@ -46,7 +52,8 @@ impl Statement {
         }
     }
 
-    /// In the middle of a very long message, the request is likely a pasted document's.
+    /// A statement that the user asked to have remembered. It is uncertain in the middle of a very
+    /// long message, where the request probably belongs to a pasted document.
     pub(super) fn asked_for(text: &str, span: Span) -> Self {
         let words = &text[span.clone()];
         let sentences = prose::passages(text).concat();
@@ -80,15 +87,16 @@ impl Bounds {
     }
 }
 
-/// A turn, cut into the spans that the classifier is to judge.
-pub struct Reading<'a> {
+/// A turn, split into the spans that the classifier scores.
+pub struct SegmentedTurn<'a> {
     text: &'a str,
     passages: Vec<Vec<Span>>,
+    /// The number of sentences in the whole turn.
     sentences: usize,
 }
 
-impl<'a> Reading<'a> {
-    /// What the user asked to be remembered is left out, since intake has stored it.
+impl<'a> SegmentedTurn<'a> {
+    /// Leaves out what the user asked to have remembered, since intake has already stored it.
     pub fn new(text: &'a str) -> Self {
         let mut passages = prose::passages(text);
         let asked = cues::requests(text);
@@ -102,11 +110,11 @@ impl<'a> Reading<'a> {
         passages.retain(|passage| {
             !passage.iter().any(is_asked) || passage.len() > MAX_SENTENCES_JOINED
         });
-        let mut room = MAX_SENTENCES;
+        let mut remaining = MAX_SENTENCES;
         for passage in &mut passages {
             passage.retain(|sentence| !is_asked(sentence));
-            passage.truncate(room);
-            room -= passage.len();
+            passage.truncate(remaining);
+            remaining -= passage.len();
         }
         passages.retain(|passage| !passage.is_empty());
         Self {
@@ -125,7 +133,7 @@ impl<'a> Reading<'a> {
         spans.map(|span| &self.text[span]).collect()
     }
 
-    /// `scores` are on [`texts`](Self::texts), in their order.
+    /// The statements to keep. `scores` must match [`texts`](Self::texts), in order.
     pub fn statements(
         &self,
         mut scores: impl Iterator<Item = LabelScores>,
@@ -133,10 +141,10 @@ impl<'a> Reading<'a> {
     ) -> Vec<Statement> {
         let mut statements = Vec::new();
         for passage in &self.passages {
-            let judged: Vec<(Span, LabelScores)> =
+            let scored: Vec<(Span, LabelScores)> =
                 passage.iter().cloned().zip(scores.by_ref()).collect();
             let whole = joined(passage).and_then(|_| scores.next());
-            for (span, scores) in self.choose(&judged, whole) {
+            for (span, scores) in self.choose(&scored, whole) {
                 let words = &self.text[span];
                 let is_reversal = !scores.is_worth_keeping()
                     || (scores.share_of(&["decision"]) > 0.25 && Reversal::read(words).is_some());
@@ -148,17 +156,18 @@ impl<'a> Reading<'a> {
                         scores.kind()
                     },
                 );
-                statements.extend(
-                    (bounds.allow(words) && !is_about_the_moment(words)).then_some(Statement {
+                if bounds.allow(words) && !needs_its_conversation(words) {
+                    statements.push(Statement {
                         is_certain: self.sentences <= MAX_SENTENCES,
                         ..statement
-                    }),
-                );
+                    });
+                }
             }
         }
         statements
     }
 
+    /// The spans to keep from one passage. `whole` scores the passage as one text, if it is short.
     fn choose(
         &self,
         sentences: &[(Span, LabelScores)],
@@ -177,7 +186,7 @@ impl<'a> Reading<'a> {
             if stands_alone && self.sentences <= FEW_SENTENCES {
                 scores.is_worth_keeping() || reverses()
             } else {
-                scores.keep() >= STANDS_OUT
+                scores.keep() >= STRICT_KEEP_SHARE
             }
         };
         // "No foreign keys. We will shard later. Now add the table." is one statement and an aside.
@@ -193,18 +202,20 @@ impl<'a> Reading<'a> {
             }
         }
         let mut chosen: Vec<(Span, LabelScores)> = Vec::new();
-        for (place, (span, scores)) in sentences
+        for (position, (span, scores)) in sentences
             .iter()
             .enumerate()
             .filter(|(_, (span, _))| !prose::is_question(text(span)))
         {
-            let follows = place > 0
+            let follows = position > 0
                 && chosen
                     .last()
-                    .is_some_and(|(last, _)| last.end == sentences[place - 1].0.end);
+                    .is_some_and(|(last, _)| last.end == sentences[position - 1].0.end);
             match chosen.last_mut() {
-                Some((last, _)) if follows && leans_on_the_last(text(span)) => last.end = span.end,
-                _ if leans_on_the_last(text(span)) && place > 0 => {}
+                Some((last, _)) if follows && depends_on_previous(text(span)) => {
+                    last.end = span.end
+                }
+                _ if depends_on_previous(text(span)) && position > 0 => {}
                 _ if sentences.len() > 1 && is_kept(span, scores, false) => {
                     chosen.push((span.clone(), *scores))
                 }
@@ -218,6 +229,7 @@ impl<'a> Reading<'a> {
     }
 }
 
+/// The span of a whole passage, if it has several sentences but few enough to be one statement.
 fn joined(passage: &[Span]) -> Option<Span> {
     (2..=MAX_SENTENCES_JOINED)
         .contains(&passage.len())
@@ -225,11 +237,12 @@ fn joined(passage: &[Span]) -> Option<Span> {
 }
 
 /// Whether a sentence means nothing without the one before.
-fn leans_on_the_last(sentence: &str) -> bool {
+fn depends_on_previous(sentence: &str) -> bool {
     pattern!(r"(?i)^(?:because|since|otherwise|the reason|it|that|they)(?-u:\b)|^(?:因为|否则|不然|原因|它|왜냐|안 그러면|이유는|그건)").is_match(sentence)
 }
 
-/// Whether it is about something that only its conversation shows, and so would tell a later one nothing.
-fn is_about_the_moment(words: &str) -> bool {
+/// Whether a text refers to something that only its conversation shows, such as "I like this idea",
+/// and so would be useless in a later one.
+fn needs_its_conversation(words: &str) -> bool {
     pattern!(r"(?i)^(?:[^.,]* )?(?:like|love|hate|prefer) (?:this|that|your) (?:idea|approach|proposal|plan|suggestion|one)(?-u:\b)|^(?:when|once|after|then) (?:they|their)(?-u:\b)|^我.{0,3}喜欢这个(?:想法|方案|主意)|^(?:이|그) (?:아이디어|방법|제안) ?(?:이 |가 )?(?:좋|맘에|마음에)").is_match(words)
 }

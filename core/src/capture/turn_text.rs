@@ -1,18 +1,20 @@
-//! What of a message is kept as its turn.
+//! Cleans a message's text for storage as a turn.
 
 use std::borrow::Cow;
 
 use crate::privacy::Redactor;
 use crate::support::limits;
 
-/// Masking reads this far past the limit, so that no secret is cut before it is seen.
-const OVERHANG: usize = 16 << 10;
+/// Masking reads this many bytes past the limit, so that a secret which spans the limit is still
+/// recognised.
+const LOOKAHEAD_BYTES: usize = 16 << 10;
 const CUT_MARK: &str = "\n[cut: the rest is over the limit of 256 KiB]";
 
-/// The text without what hosts and memcore put into it, masked, and cut visibly at the limit.
+/// Removes what hosts and memcore injected into a text, masks it, and truncates it at the limit
+/// with a visible mark.
 pub fn turn_text(redactor: &mut Redactor<'_>, text: &str) -> String {
     let text = without_injections(text);
-    let head = &text[..text.floor_char_boundary(limits::CONTENT_BYTES + OVERHANG)];
+    let head = &text[..text.floor_char_boundary(limits::CONTENT_BYTES + LOOKAHEAD_BYTES)];
     let mut masked = redactor.text(head).trim().to_owned();
     if head.len() < text.len() || masked.len() > limits::CONTENT_BYTES {
         masked.truncate(masked.floor_char_boundary(limits::CONTENT_BYTES - CUT_MARK.len()));
@@ -21,7 +23,8 @@ pub fn turn_text(redactor: &mut Redactor<'_>, text: &str) -> String {
     masked
 }
 
-/// An unclosed wrapper takes the rest of the text only if it starts a line, since people also write about these tags.
+/// Removes injected blocks such as `<system-reminder>`. An unclosed tag removes the rest of the
+/// text only if it starts a line, since people also write about these tags.
 fn without_injections(text: &str) -> Cow<'_, str> {
     let mut kept = String::new();
     let mut rest = text;
@@ -41,7 +44,9 @@ fn without_injections(text: &str) -> Cow<'_, str> {
             None if kept.is_empty() || kept.ends_with('\n') => "",
             None => {
                 kept.push_str(opening.as_str());
-                unclosed.extend((!unclosed.contains(&closing)).then_some(closing));
+                if !unclosed.contains(&closing) {
+                    unclosed.push(closing);
+                }
                 after
             }
         };

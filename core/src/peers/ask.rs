@@ -1,4 +1,4 @@
-//! Answers a question from what is stored, with the ids that each statement rests on.
+//! Answers a question from stored fragments and turns, citing the ids that support each statement.
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -23,24 +23,29 @@ const TURNS_READ: u32 = 2000;
 const SEARCHES_PER_PASS: usize = 3;
 const NOT_KNOWN: &str = "Not known.";
 
-const INSTRUCTIONS: &str = "Answer the question from the evidence alone, in the question's language, as a few statements. \
-`peer` is the person whom it is about, and \"I\" in their evidence is they. Where items disagree, the later one holds. If other \
-stored notes might help, give up to three short queries for them in `searches`.";
+const INSTRUCTIONS: &str = "Answer the question from the evidence alone, in the question's \
+    language, as a few statements. `peer` is the person whom it is about, and \"I\" in their \
+    evidence is they. Where items disagree, the later one holds. If other stored notes might \
+    help, give up to three short queries for them in `searches`.";
 
-/// A question. A `&str` converts to one.
+/// A question to answer from stored memories. A `&str` converts to one.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Ask {
+    /// The question, in natural language. It must not be empty.
     pub question: String,
-    /// Only this peer's fragments and turns, and those of no peer, are evidence. By default `peer.default`, else everyone's.
+    /// Limits the evidence to this peer's fragments and turns, and those without a peer. By default
+    /// `peer.default`; if that is not set, everyone's are used.
     pub peer: Option<String>,
-    /// The most passes for the LLM, from 1, the default, to 3. Between two it may search for more.
+    /// The maximum number of LLM passes, from 1 (the default) to 3. Between passes, the LLM may
+    /// search for more evidence.
     pub depth: Option<u32>,
 }
 
 impl Ask {
+    /// A question with the default peer and depth.
     pub fn new(question: impl Into<String>) -> Self {
         Self {
             question: question.into(),
@@ -57,24 +62,30 @@ impl From<&str> for Ask {
     }
 }
 
+/// The answer to a question, with its evidence.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Answer {
-    /// The statements with their citations; without an LLM the evidence, quoted and dated; or "Not known."
+    /// The statements with their citations or, without an LLM, the evidence, quoted and dated. If
+    /// there are none, it is "Not known."
     pub text: String,
+    /// False if nothing was found to answer with, so that `text` is "Not known."
     pub known: bool,
+    /// The LLM's statements, each with the ids of its evidence. Empty without an LLM.
     pub statements: Vec<Claim>,
     /// What the statements cite or, without an LLM, all that was found.
     pub evidence: Vec<Evidence>,
-    /// How often the LLM answered.
+    /// How many times the LLM answered; 0 without an LLM.
     pub passes: u32,
-    /// Its statements whose citations did not check out.
+    /// How many of the LLM's statements were discarded because their citations were invalid.
     pub dropped: u64,
+    /// Problems that did not fail the call, such as an LLM that could not be reached.
     pub warnings: Vec<Warning>,
 }
 
-/// Answers from the project's fragments and turns: with the configured LLM in cited statements, and otherwise with the evidence itself.
+/// Answers from the project's fragments and turns: with the configured LLM in cited statements, and
+/// otherwise with the evidence itself.
 pub fn ask(store: &Handle, request: impl Into<Ask>) -> Result<Answer> {
     let Ask {
         question,
@@ -103,9 +114,9 @@ pub fn ask(store: &Handle, request: impl Into<Ask>) -> Result<Answer> {
         .database()
         .read(|reader| Viewer::named(reader, &project, peer.as_deref()))?
         .into_peer();
-    gather(store, &question, peer.as_deref(), &mut answer)?;
+    gather_evidence(store, &question, peer.as_deref(), &mut answer)?;
     if let Some(llm) = store.synthesiser(&config, &project)? {
-        match deliberate(
+        match answer_with_llm(
             store,
             &llm,
             &question,
@@ -156,7 +167,8 @@ pub fn ask(store: &Handle, request: impl Into<Ask>) -> Result<Answer> {
     })
 }
 
-fn deliberate(
+/// Asks the LLM up to `depth` times, and runs the searches that it requests between passes.
+fn answer_with_llm(
     store: &Handle,
     llm: &Llm,
     question: &str,
@@ -164,7 +176,7 @@ fn deliberate(
     depth: u32,
     mut answer: Answer,
 ) -> Result<Answer> {
-    // "What does she prefer?" shares no words with what she said.
+    // Add the peer's card, since "What does she prefer?" shares no words with what she said.
     let card = store.database().read(|reader| {
         let scope = store.scope_for(reader, &Filter::new(), true, Purpose::Context)?;
         peer.map_or(Ok(Vec::new()), |peer| {
@@ -178,7 +190,13 @@ fn deliberate(
     let instructions = &format!("{INSTRUCTIONS} {}", claims::RULES);
     let schema = &claims::schema(&["statements"], &["searches"]);
     while !answer.evidence.is_empty() || answer.passes + 1 < depth {
-        let input = &json!({"question": question, "peer": peer, "today": store.now().local_date(), "evidence": claims::listing(&answer.evidence)}).to_string();
+        let input = json!({
+            "question": question,
+            "peer": peer,
+            "today": store.now().local_date(),
+            "evidence": claims::listing(&answer.evidence),
+        });
+        let input = &input.to_string();
         let reply = llm.ask(
             &Question {
                 instructions,
@@ -197,12 +215,13 @@ fn deliberate(
             .into_iter()
             .flatten()
             .filter_map(|query| query.as_str());
-        for query in searches.take(if answer.passes < depth {
+        let max_searches = if answer.passes < depth {
             SEARCHES_PER_PASS
         } else {
             0
-        }) {
-            gather(store, &truncate(query, 300), peer, &mut answer)?;
+        };
+        for query in searches.take(max_searches) {
+            gather_evidence(store, &truncate(query, 300), peer, &mut answer)?;
         }
         if answer.evidence.len() == known {
             break;
@@ -218,7 +237,12 @@ fn deliberate(
 }
 
 /// Adds the fragments that a search finds, and the turns that hold most of the query's terms.
-fn gather(store: &Handle, query: &str, peer: Option<&str>, answer: &mut Answer) -> Result<()> {
+fn gather_evidence(
+    store: &Handle,
+    query: &str,
+    peer: Option<&str>,
+    answer: &mut Answer,
+) -> Result<()> {
     let config = store.current_config()?;
     let filter = Filter {
         for_peer: peer.map(str::to_owned),
@@ -255,24 +279,28 @@ fn gather(store: &Handle, query: &str, peer: Option<&str>, answer: &mut Answer) 
         let mut turns = Vec::new();
         for stored in reader.last_turns_of(project, peer, TURNS_READ)? {
             let evidence = Evidence::from(stored.turn);
-            let held = Terms::of(&evidence.text).counts;
+            let turn_terms = Terms::of(&evidence.text).counts;
             let shared = wanted
                 .iter()
-                .filter(|term| held.binary_search_by_key(&term.id, |count| count.0).is_ok())
+                .filter(|term| {
+                    turn_terms
+                        .binary_search_by_key(&term.id, |count| count.0)
+                        .is_ok()
+                })
                 .count();
             if shared > 0 && shared * 3 >= wanted.len() * 2 && !prose::is_question(&evidence.text) {
-                // A turn that gave a fragment is spoken for by that, which may have been corrected or taken back since.
+                // Skip a turn whose fragment is already a hit, or has since been corrected or
+                // retracted.
                 let records = reader.records_of_turn(project, &evidence.id)?;
-                let is_spoken_for = |fragment: &Fragment| {
+                let replaces_turn = |fragment: &Fragment| {
                     fragment.source.surface != DERIVED
                         && (fragment.status == Status::Superseded
                             || fragment.revision > 1
                             || fragments.iter().any(|hit| hit.id == fragment.id))
                 };
-                turns.extend(
-                    (!records.iter().any(|record| is_spoken_for(&record.fragment)))
-                        .then_some((shared, evidence)),
-                );
+                if !records.iter().any(|record| replaces_turn(&record.fragment)) {
+                    turns.push((shared, evidence));
+                }
             }
         }
         turns.sort_by_key(|(shared, _)| std::cmp::Reverse(*shared));

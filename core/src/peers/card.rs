@@ -11,7 +11,7 @@ use crate::text::defused;
 
 const MAX_ON_CARD: usize = 40;
 
-/// These are about the work, or pass soon.
+/// Fragment types that describe the work rather than the person, or are short-lived.
 const NOT_ON_CARD: [&str; 5] = [
     "todo",
     "session_summary",
@@ -20,7 +20,8 @@ const NOT_ON_CARD: [&str; 5] = [
     "review",
 ];
 
-/// A peer's stable facts and preferences, within a token budget. Without a name, it is the default user's.
+/// A peer's stable facts and preferences, within a token budget. Without a name, it is the default
+/// user's.
 pub fn peer_card(store: &Handle, peer: Option<&str>, budget: Option<usize>) -> Result<Context> {
     limits::at_least_one("budget", budget)?;
     store.state.flush_use();
@@ -46,6 +47,7 @@ pub fn peer_card(store: &Handle, peer: Option<&str>, budget: Option<usize>) -> R
     })
 }
 
+/// Formats a peer's card within `budget` tokens. Also returns the rows that were taken.
 pub fn pack_card(
     store: &Handle,
     reader: &Reader<'_>,
@@ -59,11 +61,11 @@ pub fn pack_card(
         .map(|record| record.row)
         .collect();
     let labels = store.labels(&reader.config);
-    let room = Budget {
+    let limit = Budget {
         tokens: budget,
         length: usize::MAX,
     };
-    recall::pack(reader, &heading, &rows, room, &|fragment| {
+    recall::pack(reader, &heading, &rows, limit, &|fragment| {
         labels.apply(fragment)
     })
 }
@@ -93,9 +95,9 @@ pub fn stable_records(
         let is_stable = !NOT_ON_CARD.contains(&fragment.kind.as_str())
             && fragment.expires_at.is_none()
             && fragment.source.surface != DERIVED;
-        let is_doubt = fragment.source.surface == REFLECTION
+        let is_contradiction = fragment.source.surface == REFLECTION
             && fragment.tags.iter().any(|tag| tag == CONTRADICTION);
-        if fragment.pinned || (is_stable && !is_doubt) {
+        if fragment.pinned || (is_stable && !is_contradiction) {
             records.push(record);
         }
         if records.len() >= MAX_ON_CARD {

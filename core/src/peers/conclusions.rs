@@ -1,4 +1,5 @@
-//! What a peer keeps saying, and which of their statements may disagree. Both only quote.
+//! Reflection without an LLM: finds what a peer repeats, and which of their statements may
+//! disagree. The resulting claims only quote the peer.
 
 use crate::capture::{LabelScores, Reversal, is_small_talk};
 use crate::llm::claims::{Claim, Evidence};
@@ -7,11 +8,13 @@ use crate::text::query::query_terms;
 use crate::text::{prose, truncate};
 
 const MIN_REPEATS: usize = 3;
-const SAME_WORDS: f32 = 0.6;
+/// The term overlap at which two sentences count as the same.
+const MIN_OVERLAP: f32 = 0.6;
 const QUOTED_CHARACTERS: usize = 200;
 const SENTENCES_PER_TURN: usize = 5;
 
-/// Sentences that recur in three or more turns, and that no memory holds yet. Of each it cites the first three.
+/// Sentences that recur in three or more turns and are not yet in any memory. Each claim cites the
+/// first three of its turns.
 pub fn habits(turns: &[Evidence], memories: &[Evidence]) -> Vec<Claim> {
     let mut groups: Vec<(&str, Terms, Vec<String>)> = Vec::new();
     for turn in turns {
@@ -28,20 +31,22 @@ pub fn habits(turns: &[Evidence], memories: &[Evidence]) -> Vec<Claim> {
             let terms = Terms::of(sentence);
             match groups
                 .iter_mut()
-                .find(|(_, known, _)| known.overlap(&terms) >= SAME_WORDS)
+                .find(|(_, known, _)| known.overlap(&terms) >= MIN_OVERLAP)
             {
                 Some((.., ids)) => ids.extend((!ids.contains(&turn.id)).then(|| turn.id.clone())),
                 None => groups.push((sentence, terms, vec![turn.id.clone()])),
             }
         }
     }
-    let is_news = |sentence: &str, terms: &Terms| {
+    let is_new_information = |sentence: &str, terms: &Terms| {
         LabelScores::of(sentence, None).share_of(&["chatter", "private"]) < 0.5
             && memories
                 .iter()
-                .all(|memory| Terms::of(&memory.text).overlap(terms) < SAME_WORDS)
+                .all(|memory| Terms::of(&memory.text).overlap(terms) < MIN_OVERLAP)
     };
-    groups.retain(|(sentence, terms, ids)| ids.len() >= MIN_REPEATS && is_news(sentence, terms));
+    groups.retain(|(sentence, terms, ids)| {
+        ids.len() >= MIN_REPEATS && is_new_information(sentence, terms)
+    });
     let claim = |(sentence, _, ids): (&str, _, Vec<String>)| Claim {
         text: format!(
             "Keeps saying: \"{}\"",
@@ -52,17 +57,18 @@ pub fn habits(turns: &[Evidence], memories: &[Evidence]) -> Vec<Claim> {
     groups.into_iter().map(claim).collect()
 }
 
-/// Pairs in which the later takes the earlier back, or has the same words with another number, name or a negation. Oldest first.
+/// Pairs in which the later memory retracts the earlier, or repeats it with a different number or
+/// name, or with a negation. `memories` must be oldest first.
 pub fn contradictions(memories: &[Evidence]) -> Vec<Claim> {
     let terms: Vec<_> = memories
         .iter()
         .map(|memory| Terms::of(&memory.text))
         .collect();
     let mut claims = Vec::new();
-    for (place, later) in memories.iter().enumerate() {
+    for (index, later) in memories.iter().enumerate() {
         let reversal = Reversal::read(&later.text);
-        for (earlier, earlier_terms) in memories[..place].iter().zip(&terms) {
-            let is_altered = (0.5..1.0).contains(&terms[place].overlap(earlier_terms))
+        for (earlier, earlier_terms) in memories[..index].iter().zip(&terms) {
+            let is_altered = (0.5..1.0).contains(&terms[index].overlap(earlier_terms))
                 && is_substitution(&earlier.text, &later.text);
             if is_altered
                 || reversal
@@ -86,17 +92,18 @@ pub fn contradictions(memories: &[Evidence]) -> Vec<Claim> {
     claims
 }
 
-/// One that only adds to the other does not disagree with it, unless what it adds is a negation.
+/// Whether each text has a term that the other lacks, or only one is negated. A text that merely
+/// adds to another does not disagree with it.
 fn is_substitution(a: &str, b: &str) -> bool {
-    let is_denial = |text: &str| {
+    let is_negated = |text: &str| {
         pattern!(r"(?i)(?-u:\b)(?:not|never|no)(?-u:\b)|n['’]t|[不别没]|않|안 |못|말")
             .is_match(text)
     };
     let lacks_some_of = |a: &str, b: &str| {
-        let held = Terms::of(a).counts;
+        let terms = Terms::of(a).counts;
         query_terms(b)
             .iter()
-            .any(|term| term.is_required && held.iter().all(|(id, _)| *id != term.id))
+            .any(|term| term.is_required && terms.iter().all(|(id, _)| *id != term.id))
     };
-    is_denial(a) != is_denial(b) || (lacks_some_of(a, b) && lacks_some_of(b, a))
+    is_negated(a) != is_negated(b) || (lacks_some_of(a, b) && lacks_some_of(b, a))
 }

@@ -1,4 +1,4 @@
-//! People and agents: who a name stands for, and what can be concluded of them without an LLM.
+//! Peers: their names and cards, questions about them, and reflection on what they have said.
 
 mod ask;
 mod card;

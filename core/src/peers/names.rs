@@ -1,4 +1,4 @@
-//! Peers: their names, their cards, and the sessions that they speak in.
+//! Lists, aliases and merges peers.
 
 use std::collections::BTreeMap;
 
@@ -11,18 +11,24 @@ use crate::storage::Reader;
 use crate::support::{Error, Result, Timestamp, quoted};
 use crate::write::move_record;
 
+/// An overview of one peer in the listed projects.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PeerInfo {
+    /// The peer's canonical name.
     pub peer: String,
+    /// The other names that resolve to this peer.
     pub aliases: Vec<String>,
     /// Whether it has spoken as the assistant.
     pub agent: bool,
     /// Whether it is `peer.default`.
     pub default: bool,
+    /// How many fragments belong to the peer, of any status.
     pub fragments: u64,
+    /// How many of the peer's turns are stored.
     pub turns: u64,
+    /// The time of the peer's latest fragment or turn. Absent if there is none.
     pub last_at: Option<Timestamp>,
 }
 
@@ -31,8 +37,11 @@ pub struct PeerInfo {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct MergedPeers {
+    /// The canonical name of the peer that received them.
     pub peer: String,
+    /// How many fragments were moved, across all projects.
     pub fragments: u64,
+    /// How many turns were moved, across all projects.
     pub turns: u64,
 }
 
@@ -50,9 +59,9 @@ pub fn list_peers(store: &Handle, all_projects: bool) -> Result<Vec<PeerInfo>> {
             .flatten()
         {
             let info = peers.entry(tally.name).or_default();
-            info.fragments = info.fragments + u64::from(tally.fragments);
-            info.turns = info.turns + u64::from(tally.turns);
-            info.agent = info.agent || tally.replies > 0;
+            info.fragments += u64::from(tally.fragments);
+            info.turns += u64::from(tally.turns);
+            info.agent |= tally.replies > 0;
             info.last_at = info.last_at.max(Some(tally.last_at));
         }
         for (alias, peer) in &reader.config.peer_aliases {
@@ -64,11 +73,9 @@ pub fn list_peers(store: &Handle, all_projects: bool) -> Result<Vec<PeerInfo>> {
                     .push(alias.clone());
             }
         }
-        reader
-            .config
-            .default_peer(&scope.main)
-            .into_iter()
-            .for_each(|peer| peers.entry(peer).or_default().default = true);
+        if let Some(peer) = reader.config.default_peer(&scope.main) {
+            peers.entry(peer).or_default().default = true;
+        }
         Ok(peers
             .into_iter()
             .map(|(peer, info)| PeerInfo { peer, ..info })
@@ -90,7 +97,7 @@ pub fn alias_peer(store: &Handle, alias: &str, peer: &str) -> Result<()> {
     })
 }
 
-/// What was stored under the alias stays with its peer.
+/// Removes an alias. What was stored under it stays with its peer.
 pub fn unalias_peer(store: &Handle, alias: &str) -> Result<()> {
     store.database().write(&store.wait(), |writer| {
         match writer.config.peer_aliases.contains_key(alias) {
@@ -103,16 +110,23 @@ pub fn unalias_peer(store: &Handle, alias: &str) -> Result<()> {
     })
 }
 
-/// Gives all of one peer's fragments, turns and aliases, in every project, to another. Its name becomes an alias.
+/// Moves all fragments, turns and aliases of `from` to `into`, in every project. `from` becomes an
+/// alias.
 pub fn merge_peers(store: &Handle, from: &str, into: &str) -> Result<MergedPeers> {
     store.database().write(&store.wait(), |writer| {
         let into = different_peer(writer, from, into)?;
-let config = writer.config.clone();
+        let config = writer.config.clone();
         match config.canonical_peer(from) {
-            owner if owner == into => return Ok(MergedPeers { peer: into, ..MergedPeers::default() }),
+            owner if owner == into => {
+                return Ok(MergedPeers {
+                    peer: into,
+                    ..MergedPeers::default()
+                });
+            }
             owner if owner != from => {
                 return Err(Error::conflict(format!(
-                    "{} is an alias of {}; merge that peer, or move only the alias with `alias_peer()`",
+                    "{} is an alias of {}; merge that peer, or move only the alias with \
+                     `alias_peer()`",
                     quoted(from),
                     quoted(owner)
                 )));
@@ -134,10 +148,15 @@ let config = writer.config.clone();
         }
         let turns = writer.move_turns(from, &into)?;
         writer.put_peer_alias(from, Some(&into))?;
-        Ok(MergedPeers { peer: into, fragments: rows.len() as u64, turns })
+        Ok(MergedPeers {
+            peer: into,
+            fragments: rows.len() as u64,
+            turns,
+        })
     })
 }
 
+/// Validates both names and returns the canonical name of `peer`, which must differ from `name`.
 fn different_peer(reader: &Reader<'_>, name: &str, peer: &str) -> Result<String> {
     [name, peer]
         .iter()

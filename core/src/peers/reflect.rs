@@ -22,28 +22,36 @@ use crate::{engine, write};
 
 const TURNS_READ: u32 = 200;
 const TURNS_FOR_LLM: usize = 40;
-const MAX_OF_A_KIND: usize = 10;
+/// The most conclusions that one reflection stores, and the most contradictions.
+const MAX_CLAIMS_PER_KIND: usize = 10;
 
-const INSTRUCTIONS: &str = "The evidence is what one person has said, and what is remembered of them. As `conclusions`, give \
-lasting facts or preferences that follow from it and that no single item states already, in the person's language. As \
-`contradictions`, give the pairs of items that cannot both hold, each as one statement that cites both.";
+const INSTRUCTIONS: &str = "The evidence is what one person has said, and what is remembered of \
+    them. As `conclusions`, give lasting facts or preferences that follow from it and that no \
+    single item states already, in the person's language. As `contradictions`, give the pairs \
+    of items that cannot both hold, each as one statement that cites both.";
 
+/// The outcome of reflecting on a peer.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Reflection {
+    /// The canonical name of the peer.
     pub peer: String,
     /// False if reflection is off, or not due yet.
     pub ran: bool,
-    /// New candidates. The metadata of each has its `citations`.
+    /// New conclusions about the peer, stored as candidates. The metadata of each has its
+    /// `citations`.
     pub conclusions: Vec<Fragment>,
+    /// New candidates that each cite statements of the peer which may disagree.
     pub contradictions: Vec<Fragment>,
-    /// The LLM's statements whose citations did not check out.
+    /// How many of the LLM's statements were discarded because their citations were invalid.
     pub dropped: u64,
+    /// Why reflection did not run, or ran without the LLM or the embedding model.
     pub warnings: Vec<Warning>,
 }
 
-/// Reflects on a peer, by default the default user, if they have had `reflect.cadence` turns since the last time.
+/// Reflects on a peer, by default the default user, if they have had `reflect.cadence` turns since
+/// the last time.
 pub fn reflect(store: &Handle, peer: Option<&str>, force: bool) -> Result<Reflection> {
     store.database().check_writable()?;
     let config = store.current_config()?;
@@ -60,7 +68,8 @@ pub fn reflect(store: &Handle, peer: Option<&str>, force: bool) -> Result<Reflec
     let turns = waiting.as_ref().map_or(0, |(_, turns, _)| *turns as usize);
     let cadence = config.of(&name).count(catalog::REFLECT_CADENCE);
     let refusal = engine::refusal(&config, &name, Purpose::Context);
-    let obstacle = match cadence { _ if refusal.is_some() => refusal,
+    let skip_reason = match cadence {
+        _ if refusal.is_some() => refusal,
         _ if force => None,
         None => Some(Warning::new(
             "reflect_off",
@@ -69,11 +78,14 @@ pub fn reflect(store: &Handle, peer: Option<&str>, force: bool) -> Result<Reflec
         Some(cadence) => (turns < cadence).then(|| {
             Warning::new(
                 "not_due",
-                format!("the peer has had {turns} of {cadence} turns since the last reflection; force one to go ahead"),
+                format!(
+                    "the peer has had {turns} of {cadence} turns since the last reflection; \
+                    force one to go ahead"
+                ),
             )
         }),
     };
-    match project.filter(|_| obstacle.is_none()) {
+    match project.filter(|_| skip_reason.is_none()) {
         Some(project) => reflect_on(
             store,
             (project, &name),
@@ -83,7 +95,7 @@ pub fn reflect(store: &Handle, peer: Option<&str>, force: bool) -> Result<Reflec
         ),
         None => Ok(Reflection {
             peer,
-            warnings: obstacle.into_iter().collect(),
+            warnings: skip_reason.into_iter().collect(),
             ..Reflection::default()
         }),
     }
@@ -134,6 +146,8 @@ fn reflect_if_due(
     .collect()
 }
 
+/// Runs one reflection. Unless the LLM fails, the turns up to `last_row` are marked as reflected
+/// on.
 fn reflect_on(
     store: &Handle,
     (project, name): (ProjectId, &str),
@@ -164,8 +178,9 @@ fn reflect_on(
         ))
     })?;
     memories.sort_by(|a, b| (a.at, &a.id).cmp(&(b.at, &b.id)));
-    // What an agent keeps saying is its manner of speech, or a memory that it was given.
-    let said: Vec<_> = turns
+    // Look for repeats only in user turns. What an agent repeats is its manner of speech, or an
+    // injected memory.
+    let user_turns: Vec<_> = turns
         .iter()
         .filter(|turn| turn.role == Role::User)
         .cloned()
@@ -173,7 +188,7 @@ fn reflect_on(
         .collect();
     let turns: Vec<_> = turns.into_iter().map(Evidence::from).collect();
     let mut found = [
-        conclusions::habits(&said, &memories),
+        conclusions::habits(&user_turns, &memories),
         conclusions::contradictions(&memories),
     ];
     let evidence = [
@@ -228,7 +243,7 @@ fn reflect_on(
         } in claims
         {
             citations.sort();
-            let name_of_it = id_of(&[kind, &citations.join(" ")]);
+            let claim_id = id_of(&[kind, &citations.join(" ")]);
             let new = NewFragment::new(text)
                 .project(name)
                 .peer(&peer)
@@ -236,19 +251,19 @@ fn reflect_on(
                 .source(REFLECTION)
                 .tags([kind]);
             let new = new
-                .key(format!("{REFLECTION}/{name_of_it}"))
+                .key(format!("{REFLECTION}/{claim_id}"))
                 .metadata("citations", citations.clone())
                 .on_conflict(OnConflict::Keep);
             drafts.push((
                 kind,
-                name_of_it,
+                claim_id,
                 citations,
                 write::prepare_draft(store, new, &config)?,
             ));
         }
     }
     store.database().write(&store.wait(), |writer| {
-        for (kind, name_of_it, citations, draft) in drafts {
+        for (kind, claim_id, citations, draft) in drafts {
             let list = if kind == CONCLUSION {
                 &mut report.conclusions
             } else {
@@ -258,20 +273,20 @@ fn reflect_on(
                 .iter()
                 .map(|id| writer.tombstone(id))
                 .collect::<Result<Vec<_>>>()?;
-            // One that the user has deleted is not derived again, and nor is one of a text deleted meanwhile.
-            if list.len() < MAX_OF_A_KIND
+            // Skip a claim that was derived before, since the user may have deleted it, and one
+            // that cites a text deleted in the meantime.
+            if list.len() < MAX_CLAIMS_PER_KIND
                 && tombstones
                     .iter()
                     .flatten()
                     .all(|tombstone| tombstone.fate == TombstoneKind::Restored)
-                && writer.see(project, &name_of_it)?
+                && writer.see(project, &claim_id)?
             {
                 let fragment = draft.fragment.clone();
-                list.extend(
-                    (put(writer, draft, WriteMode::Replay, store.now())?.outcome
-                        == Outcome::Created)
-                        .then_some(fragment),
-                );
+                let added = put(writer, draft, WriteMode::Replay, store.now())?;
+                if added.outcome == Outcome::Created {
+                    list.push(fragment);
+                }
             }
         }
         last_row.map_or(Ok(()), |row| writer.mark_reflected(project, &peer, row))
@@ -281,7 +296,7 @@ fn reflect_on(
             &config.model,
             Some(project),
             0,
-            2 * MAX_OF_A_KIND,
+            2 * MAX_CLAIMS_PER_KIND,
             &store.wait(),
         );
         engine::tolerate(embedded, STORED_WITHOUT_VECTOR, &mut report.warnings)?;

@@ -1,4 +1,4 @@
-//! A conversation in short, for a host that compacts it.
+//! Condenses a conversation, for a host that is compacting it.
 
 use serde::Serialize;
 
@@ -16,19 +16,20 @@ use crate::{capture, engine, peers, recall};
 const TURNS_OPENING: &str = "<memcore-context>\nThe latest turns of this conversation.\n";
 const TURNS_CLOSING: &str = "</memcore-context>";
 
-/// A conversation in short.
+/// A conversation condensed to fit a token budget.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Compacted {
     /// Ready for a prompt: the fragments, then the turns.
     pub text: String,
-    /// Its conclusions, open todos and summary.
+    /// The conversation's conclusions, open todos and summary.
     pub fragments: Vec<Fragment>,
-    /// Its latest turns, oldest first.
+    /// The conversation's latest turns, oldest first.
     pub turns: Vec<Turn>,
-    /// Fragments for which the budget had no room.
+    /// How many fragments did not fit the budget.
     pub omitted: u64,
+    /// Problems that did not fail the call, such as private content that was left out.
     pub warnings: Vec<Warning>,
 }
 
@@ -57,7 +58,8 @@ pub fn session_conclusions(
     Ok(records)
 }
 
-/// A conversation within a token budget, by default `recall.budget`: its conclusions and open todos, then its latest turns.
+/// A conversation within a token budget, by default `recall.budget`: its conclusions and open
+/// todos, then its latest turns.
 pub fn compact(
     store: &Handle,
     session: &str,
@@ -76,9 +78,12 @@ pub fn compact(
         });
     }
     let mut ingest_state = IngestState::default();
-    ingest_state
-        .touched
-        .extend((!store.database().is_read_only()).then(|| (name.clone(), Default::default())));
+    // Extract the pending turns first, so that their conclusions are included.
+    if !store.database().is_read_only() {
+        ingest_state
+            .touched
+            .insert(name.clone(), Default::default());
+    }
     let mut warnings = peers::reflect_after_capture(
         store,
         capture::finish_ingest(store, ingest_state, Effort::FULL)?,
@@ -87,14 +92,21 @@ pub fn compact(
     store.database().read(|reader| {
         let (project, session) = store.find_session(reader, session)?;
         let viewer = Viewer::speaking(reader, &name, peer)?;
-let (visible, hidden): (Vec<_>, Vec<_>) = session_conclusions(store, reader, project, &session)?.into_iter().partition(|record| viewer.sees(&record.fragment));
-let rows: Vec<Row> = visible.iter().map(|record| record.row).collect();
-let (latest, hidden_turns) = latest_turns(reader, project, &session, viewer, budget / 4)?;
-if peer.is_none() && hidden.len() + hidden_turns > 0 {
-    warnings.push(Warning::new("peers_hidden", "what is private to others than peer.default was left out; name a peer to compact for them"));
-}
-// Turns can be read again from the store, so conclusions get the larger share.
-        let room = Budget {
+        let (visible, hidden): (Vec<_>, Vec<_>) =
+            session_conclusions(store, reader, project, &session)?
+                .into_iter()
+                .partition(|record| viewer.sees(&record.fragment));
+        let rows: Vec<Row> = visible.iter().map(|record| record.row).collect();
+        let (latest, hidden_turns) = latest_turns(reader, project, &session, viewer, budget / 4)?;
+        if peer.is_none() && hidden.len() + hidden_turns > 0 {
+            warnings.push(Warning::new(
+                "peers_hidden",
+                "what is private to others than peer.default was \
+                 left out; name a peer to compact for them",
+            ));
+        }
+        // Turns can be read again from the store, so conclusions get the larger share.
+        let conclusions_budget = Budget {
             tokens: budget - budget / 3,
             length: usize::MAX,
         };
@@ -103,13 +115,8 @@ if peer.is_none() && hidden.len() + hidden_turns > 0 {
             fragments,
             omitted,
             ..
-        } = recall::pack_context(
-            store,
-            reader,
-            &rows, room,
-        )?
-        .0;
-        let mut room = budget.saturating_sub(estimate_tokens(&format!(
+        } = recall::pack_context(store, reader, &rows, conclusions_budget)?.0;
+        let mut remaining = budget.saturating_sub(estimate_tokens(&format!(
             "{text}\n{TURNS_OPENING}{TURNS_CLOSING}"
         )));
         let mut turns = Vec::new();
@@ -118,8 +125,8 @@ if peer.is_none() && hidden.len() + hidden_turns > 0 {
             if stored.standing == TurnState::Abandoned {
                 continue;
             }
-            // One long turn is cut, so that it leaves room for the others.
-            let most = (budget / 4).max(30).min(room);
+            // Truncate a long turn, so that it leaves room for the others.
+            let max_tokens = (budget / 4).max(30).min(remaining);
             let line = |characters| {
                 format!(
                     "- [{}] {}\n",
@@ -127,15 +134,16 @@ if peer.is_none() && hidden.len() + hidden_turns > 0 {
                     defused(&truncate(&stored.turn.text, characters))
                 )
             };
-            let mut lengths =
-                std::iter::successors(Some(most.saturating_mul(4)), |length| Some(length / 4 * 3))
-                    .take_while(|length| *length >= 30);
-            let Some(line) = lengths
-                .find_map(|length| Some(line(length)).filter(|line| estimate_tokens(line) <= most))
-            else {
+            let mut lengths = std::iter::successors(Some(max_tokens.saturating_mul(4)), |length| {
+                Some(length / 4 * 3)
+            })
+            .take_while(|length| *length >= 30);
+            let Some(line) = lengths.find_map(|length| {
+                Some(line(length)).filter(|line| estimate_tokens(line) <= max_tokens)
+            }) else {
                 break;
             };
-            room -= estimate_tokens(&line);
+            remaining -= estimate_tokens(&line);
             lines.push(line);
             turns.push(stored.turn);
         }
@@ -158,7 +166,8 @@ if peer.is_none() && hidden.len() + hidden_turns > 0 {
     })
 }
 
-/// Those of a session's last turns that the viewer may see, latest first, and how many they may not.
+/// Of a session's last `limit` turns, those that the viewer may see, latest first, and the number
+/// of hidden ones.
 fn latest_turns(
     reader: &Reader<'_>,
     project: ProjectId,
@@ -174,7 +183,8 @@ fn latest_turns(
         u32::try_from(limit).unwrap_or(u32::MAX),
     )?;
     let mut filter = viewer.turn_filter();
-    // The earliest of them may be a reply, which belongs to whoever spoke before it.
+    // The earliest turn may be a reply, whose visibility depends on the user who spoke before it.
+    // Show that user's turn to the filter first.
     if let Some(earliest) = turns.last() {
         for request in reader.last_turns(project, session, Some(Role::User), earliest.row, 1)? {
             filter.sees(&request.turn);

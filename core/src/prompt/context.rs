@@ -1,4 +1,4 @@
-//! What a prompt should hold, on request.
+//! Builds context for a prompt, on request.
 
 use serde::Deserialize;
 
@@ -10,31 +10,40 @@ use crate::support::{Result, limits};
 use crate::text::tokens::estimate_tokens;
 use crate::{peers, recall};
 
-/// A request for what a prompt should hold. A `&str` converts to one with that query.
+/// A request for context to put in a prompt. A `&str` converts to one with that query.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ContextRequest {
-    /// Without one, the fragments with the highest survival are taken, and no model is loaded.
+    /// What the context should be relevant to. Without a query or a vector, the fragments with the
+    /// highest survival are taken, and no model is loaded.
     pub query: Option<String>,
+    /// The query's embedding, used instead of embedding `query`. Its length must match the store's
+    /// vectors.
     pub vector: Option<Vec<f32>>,
-    /// In tokens. By default the setting `recall.budget`, which is 2,000.
+    /// The maximum size in tokens. By default the setting `recall.budget`, which is 2,000.
     pub budget: Option<usize>,
     /// `false` keeps what a query finds from counting as used.
     pub touch: Option<bool>,
-    /// Leads with the card of the filter's peer, or of the default user, in up to half of the budget.
+    /// Whether to start with the card of the filter's peer, or of the default user. The card takes
+    /// up to half of the budget.
     pub card: bool,
+    /// Which fragments to consider. By default those of the project and of `global`.
     #[cfg_attr(feature = "schema", schemars(extend("x-flatten" = true)))]
     pub filter: Filter,
 }
 
 impl ContextRequest {
+    /// A request with no query and the default budget.
     pub fn new() -> Self {
         Self::default()
     }
 
-    setters! { some query: String, some vector: Vec<f32>, number budget: usize, some touch: bool, set card: bool, set filter: Filter }
+    setters! {
+        some query: String, some vector: Vec<f32>, number budget: usize, some touch: bool,
+        set card: bool, set filter: Filter,
+    }
 }
 
 impl From<&str> for ContextRequest {
@@ -46,7 +55,7 @@ impl From<&str> for ContextRequest {
 /// The fewest tokens that an item of context takes, which bounds how many hits a budget can hold.
 const MIN_ITEM_TOKENS: usize = 30;
 
-/// What a prompt should hold, within a token budget: pinned fragments, then the most relevant.
+/// Builds context within a token budget: pinned fragments, then the most relevant ones.
 pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Result<Context> {
     let ContextRequest {
         query,

@@ -1,4 +1,5 @@
-//! What a conversation is told unasked, and what it is handed after compaction.
+//! Chooses the memories to inject into a conversation: at its start, on a prompt, and after
+//! compaction.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -15,31 +16,36 @@ use crate::storage::{Reader, Record, Wait};
 use crate::support::{Result, Warning};
 use crate::{privacy, recall};
 
-/// A prompt's subject is in its start. The rest is mostly what was pasted.
+/// How much of a prompt is searched for. Its start gives the subject, and the rest is mostly
+/// pasted.
 const PROMPT_BYTES: usize = 2000;
 const SUMMARIES_AT_START: usize = 2;
 /// The most fragments that the start of a conversation considers.
 const MAX_BASELINE: usize = 400;
 const RECORDING_TIMEOUT: Duration = Duration::from_millis(300);
 
-/// A moment at which a host puts memories into a conversation.
+/// A request for the memories that a host should add to a conversation now.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Inject {
+    /// The host's name for the conversation. memcore tracks which memories each session has
+    /// received.
     pub session: String,
     /// What the user has just sent. Without one, the conversation is starting or resuming.
     pub prompt: Option<String>,
-    /// The host has cleared or compacted the conversation, so what it was given is gone from it.
+    /// Whether the host has cleared or compacted the conversation, so that earlier injections are
+    /// gone from it and may be repeated.
     pub reset: bool,
-    /// The host's cap on the text, in UTF-16 units.
+    /// The host's cap on the text's length, in UTF-16 code units. By default there is none.
     pub max_length: Option<usize>,
     /// Who is speaking, by default `peer.default`. What is private to other peers is left out.
     pub peer: Option<String>,
 }
 
 impl Inject {
+    /// A request for the start of `session`, before any prompt.
     pub fn new(session: impl Into<String>) -> Self {
         Self {
             session: session.into(),
@@ -50,7 +56,8 @@ impl Inject {
     setters! { some prompt: String, set reset: bool, number max_length: usize, some peer: String }
 }
 
-/// The memories to put into a conversation now, none of which it has been given before. They are noted as given.
+/// Returns the memories to add to a conversation, and records them so that it does not receive them
+/// again.
 pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
     let Inject {
         session,
@@ -96,8 +103,8 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
     let (context, taken) = store.database().read(|reader| {
         let mut scope = store.scope_for(reader, &search.filter, true, Purpose::Context)?;
         scope.viewer = Viewer::speaking(reader, &name, peer.as_deref())?;
-        // What was said in this conversation is in it still.
-        let is_news = |row: Row, fragment: &Fragment| {
+        // Skip fragments from this conversation, which still contains what was said in it.
+        let is_unseen = |row: Row, fragment: &Fragment| {
             !shown.contains(&row) && fragment.session.as_ref() != Some(&session)
         };
         let rows = match &prompt {
@@ -113,7 +120,7 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
                     &mut warnings,
                 )?;
                 hits.into_iter()
-                    .filter(|ranked| is_news(ranked.row, &ranked.hit.fragment))
+                    .filter(|ranked| is_unseen(ranked.row, &ranked.hit.fragment))
                     .map(|ranked| ranked.row)
                     .take(limit)
                     .collect()
@@ -133,13 +140,13 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
                     reader,
                     &scope,
                     &search.filter,
-                    is_news,
+                    is_unseen,
                 )?);
                 rows
             }
         };
         let budget = settings.count(catalog::RECALL_BUDGET).unwrap_or(0);
-        // A resumed conversation has had its share.
+        // A resumed conversation still has its earlier injections, so it gets a smaller budget.
         let budget = if prompt.is_none() && !shown.is_empty() {
             budget / 4
         } else {
@@ -191,7 +198,8 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
     })
 }
 
-/// By survival, without the notes that matter only when their subject comes up.
+/// The rows for the start of a conversation, by survival. Unless pinned, file notes and all but a
+/// few summaries are left out: they matter only when their subject comes up.
 fn baseline_rows(
     store: &Handle,
     reader: &Reader<'_>,
@@ -211,10 +219,9 @@ fn baseline_rows(
     for record in reader.known_records(&ranked) {
         let Record { row, fragment, .. } = record?;
         let is_summary = fragment.kind == "session_summary" && fragment.source.surface == DERIVED;
-        if is_wanted(row, &fragment)
-            && (fragment.pinned
-                || !(is_file_note(&fragment) || is_summary && summaries >= SUMMARIES_AT_START))
-        {
+        let is_left_out =
+            is_file_note(&fragment) || (is_summary && summaries >= SUMMARIES_AT_START);
+        if is_wanted(row, &fragment) && (fragment.pinned || !is_left_out) {
             summaries += usize::from(is_summary);
             rows.push(row);
         }

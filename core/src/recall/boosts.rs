@@ -1,4 +1,4 @@
-//! What a fragment gains from its neighbours, its peer and its date.
+//! Score boosts from a fragment's neighbours, its peer and its date.
 //!
 //! Boosts reorder hits. They never turn a candidate into a hit.
 
@@ -13,24 +13,29 @@ use crate::support::{Result, Timestamp};
 use crate::text::periods::Period;
 use crate::text::query::query_terms;
 
-/// How many of each project's best candidates boost their neighbours.
+/// How many of each project's best candidates are seeds, which boost their neighbours.
 const SEEDS: usize = 25;
-/// The share of a seed's lead that a fragment in its session gains. An answer usually follows its question.
+/// A fragment in a seed's session gains a share of the seed's lead in relevance. The next fragment
+/// gains the most, because an answer usually follows its question.
 const NEXT_SHARE: f32 = 0.6;
 const PREVIOUS_SHARE: f32 = 0.35;
 const SECOND_NEIGHBOUR_SHARE: f32 = 0.3;
 const SESSION_SHARE: f32 = 0.25;
-/// The lead is measured from this share of a fragment's own relevance, so two good neighbours boost each other.
+/// The lead is measured from this share of a fragment's own relevance, so two good neighbours boost
+/// each other.
 const OWN_DISCOUNT: f32 = 0.6;
-/// Outside a session, what was stored just before or after is often on the same subject, as in a split document.
+/// The share for a fragment without a session that was stored just before or after a seed. It is
+/// often on the same subject, as in a split document.
 const ADJACENT_SHARE: f32 = 0.25;
 const PEER_BOOST: f32 = 0.06;
 const DATE_BOOST: f32 = 0.2;
-/// Neighbours count for less outside the period that the query names, so that they cannot outweigh the date.
+/// Scales the neighbour boost outside the period that the query names, so that it cannot outweigh
+/// the date boost.
 const OTHER_TIME_SHARE: f32 = 0.5;
 /// How many days after an event a note about it may be written.
 const DAYS_LATE: f64 = 2.0;
 
+/// A top candidate, which boosts its neighbours.
 #[derive(Clone, Copy)]
 struct Seed {
     project: ProjectId,
@@ -38,7 +43,8 @@ struct Seed {
     relevance: f32,
 }
 
-/// Sets each candidate's `boost`, and adds the seeds' neighbours as candidates. The candidates must be best first.
+/// Sets each candidate's `boost`, and adds the seeds' neighbours as candidates. The candidates must
+/// be best first.
 pub fn apply_boosts(
     ranker: &Ranker<'_>,
     candidates: &mut Vec<Candidate>,
@@ -60,21 +66,21 @@ pub fn apply_boosts(
         .collect();
     let seed_rows: Vec<Row> = seeds.iter().map(|seed| seed.row).collect();
     let found = ranker.reader.session_positions(&rows, &seed_rows)?;
-    let pulls = Pulls::of(&seeds, &found);
+    let session_boosts = SessionBoosts::of(&seeds, &found);
 
     let known: HashSet<Row> = rows.into_iter().collect();
-    let mut newcomers = sorted_distinct(
-        pulls
+    let mut new_rows = sorted_distinct(
+        session_boosts
             .by_neighbours
             .keys()
             .copied()
             .filter(|(_, row)| !known.contains(row))
             .collect(),
     );
-    ranker.index.retain_matching(&mut newcomers)?;
-    for mut newcomer in ranker.score_rows(&newcomers)? {
-        newcomer.relevance = fusion.relevance(&newcomer.signals);
-        candidates.push(newcomer);
+    ranker.index.retain_matching(&mut new_rows)?;
+    for mut neighbour in ranker.score_rows(&new_rows)? {
+        neighbour.relevance = fusion.relevance(&neighbour.signals);
+        candidates.push(neighbour);
     }
 
     let window = ranker.query.period.as_ref().map(reporting_window);
@@ -83,7 +89,7 @@ pub fn apply_boosts(
         let Some(position) = found.positions.get(&candidate.row) else {
             continue;
         };
-        let by_session = pulls.boost(candidate, position.session.as_deref());
+        let by_session = session_boosts.boost(candidate, position.session.as_deref());
         let by_peer = position.peer.as_ref().is_some_and(|peer| {
             *is_named
                 .entry(peer)
@@ -146,17 +152,17 @@ fn boost_adjacent(ranker: &Ranker<'_>, seeds: &[Seed], candidates: &mut [Candida
     Ok(())
 }
 
-/// What the seeds pass on to the other fragments of their sessions.
+/// The seeds' relevance, indexed by the rows and sessions that it boosts.
 #[derive(Default)]
-struct Pulls<'a> {
-    /// For each row, the relevance of each seed near it, and the share of the lead that it gains.
+struct SessionBoosts<'a> {
+    /// For each row, a pair per nearby seed: its relevance, and the share of its lead to add.
     by_neighbours: HashMap<(ProjectId, Row), Vec<(f32, f32)>>,
     best_in_session: HashMap<(ProjectId, &'a str), f32>,
 }
 
-impl<'a> Pulls<'a> {
+impl<'a> SessionBoosts<'a> {
     fn of(seeds: &[Seed], found: &'a SessionPositions) -> Self {
-        let mut pulls = Self::default();
+        let mut session_boosts = Self::default();
         for seed in seeds {
             let Some(session) = found
                 .positions
@@ -165,7 +171,7 @@ impl<'a> Pulls<'a> {
             else {
                 continue;
             };
-            pulls
+            session_boosts
                 .best_in_session
                 .entry((seed.project, session))
                 .or_insert(seed.relevance);
@@ -177,7 +183,7 @@ impl<'a> Pulls<'a> {
                 (&neighbours.earlier, PREVIOUS_SHARE),
             ] {
                 for (row, share) in rows.iter().zip([first_share, SECOND_NEIGHBOUR_SHARE]) {
-                    pulls
+                    session_boosts
                         .by_neighbours
                         .entry((seed.project, *row))
                         .or_default()
@@ -185,7 +191,7 @@ impl<'a> Pulls<'a> {
                 }
             }
         }
-        pulls
+        session_boosts
     }
 
     /// A candidate without a session keeps the boost from its adjacent rows.
@@ -208,6 +214,7 @@ pub fn reporting_window(period: &Period) -> RangeInclusive<Timestamp> {
     period.first..=period.last.plus_days(DAYS_LATE)
 }
 
+/// Whether the query contains every required term of the peer's name.
 fn names_peer(query: &Query, peer: &str) -> bool {
     let mut words = query_terms(peer)
         .into_iter()

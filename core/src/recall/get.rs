@@ -1,4 +1,4 @@
-//! Reading one fragment, its history, or the whole store.
+//! Reads one fragment or its history.
 
 use std::collections::HashSet;
 
@@ -24,7 +24,8 @@ pub fn peek(store: &Handle, target: impl Into<Target>) -> Result<Fragment> {
         .read(|reader| Ok(store.find(reader, &target.into())?.fragment))
 }
 
-/// The fragment as it is now, then its earlier revisions, then the fragments that it superseded with theirs.
+/// The fragment as it is now, then its earlier revisions, then the fragments that it superseded
+/// with theirs.
 pub fn read_history(store: &Handle, target: impl Into<Target>) -> Result<Vec<Fragment>> {
     store.state.flush_use();
     store.database().read(|reader| {

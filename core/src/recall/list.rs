@@ -10,13 +10,14 @@ use crate::model::{Filter, Fragment, ProjectId, Row};
 use crate::storage::{Criteria, Cursor, Reader};
 use crate::support::{Result, Timestamp, limits};
 
-const PAGE: usize = 256;
+const PAGE_SIZE: usize = 256;
 
 word_enum! {
     /// The order of a listing.
     Order as "order" {
         /// By `created_at`, latest first.
         Newest = "newest",
+        /// By `created_at`, earliest first.
         Oldest = "oldest",
         /// Pinned fragments, then the rest by survival, highest first.
         Survival = "survival",
@@ -29,15 +30,17 @@ word_enum! {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct List {
-    /// By default there is none.
+    /// The maximum number of fragments, at least 1. By default there is no limit.
     pub limit: Option<usize>,
-    /// By default `newest`.
+    /// The sort order. By default `newest`.
     pub order: Option<Order>,
+    /// Which fragments to list. By default the project's live ones.
     #[cfg_attr(feature = "schema", schemars(extend("x-flatten" = true)))]
     pub filter: Filter,
 }
 
 impl List {
+    /// Lists the project's live fragments, newest first.
     pub fn new() -> Self {
         Self::default()
     }
@@ -51,23 +54,25 @@ impl From<Filter> for List {
     }
 }
 
-/// A lazy listing. It holds no snapshot between pages, so it may be left unfinished and writes may go on.
+/// A lazy listing. It holds no snapshot between pages, so it may be left unfinished and does not
+/// block writes.
 pub struct Fragments {
     store: Handle,
     projects: Vec<ProjectId>,
     criteria: Criteria,
     now: Timestamp,
-    place: Place,
+    position: Position,
     remaining: usize,
     page: VecDeque<Fragment>,
 }
 
-enum Place {
+/// Where the next page starts.
+enum Position {
     ByTime {
         newest_first: bool,
         after: Option<Cursor>,
     },
-    /// What is left of an order that had to be worked out in full.
+    /// The remaining rows of an order that had to be computed in advance.
     Rows(VecDeque<Row>),
     End,
 }
@@ -85,9 +90,9 @@ pub fn list(store: &Handle, request: impl Into<List>) -> Result<Fragments> {
     store.database().read(|reader| {
         let scope = store.scope(reader, &filter, false)?;
         let criteria = scope.criteria(&reader.config, &filter, now)?;
-        let place = match order.unwrap_or(Order::Newest) {
-            Order::Survival => Place::Rows(by_survival(reader, &scope, &criteria, now)?.into()),
-            order => Place::ByTime {
+        let position = match order.unwrap_or(Order::Newest) {
+            Order::Survival => Position::Rows(by_survival(reader, &scope, &criteria, now)?.into()),
+            order => Position::ByTime {
                 newest_first: order == Order::Newest,
                 after: None,
             },
@@ -97,13 +102,14 @@ pub fn list(store: &Handle, request: impl Into<List>) -> Result<Fragments> {
             projects: scope.ids(),
             criteria,
             now,
-            place,
+            position,
             remaining,
             page: VecDeque::new(),
         })
     })
 }
 
+/// The matching rows: pinned ones first, then by descending survival, then by descending row.
 pub fn by_survival(
     reader: &Reader<'_>,
     scope: &Scope,
@@ -122,20 +128,20 @@ pub fn by_survival(
 }
 
 impl Fragments {
-    fn turn_page(&mut self) -> Result<()> {
+    fn load_next_page(&mut self) -> Result<()> {
         let Self {
             store,
             projects,
             criteria,
             now,
-            place,
+            position,
             remaining,
             page,
         } = self;
-        let size = PAGE.min(*remaining);
+        let size = PAGE_SIZE.min(*remaining);
         store.database().read(|reader| {
-            let rows: Vec<Row> = match place {
-                Place::ByTime {
+            let rows: Vec<Row> = match position {
+                Position::ByTime {
                     newest_first,
                     after,
                 } => {
@@ -155,11 +161,11 @@ impl Fragments {
                     *after = next.last().copied();
                     next.into_iter().map(|(_, row)| row).collect()
                 }
-                Place::Rows(rows) => rows.drain(..size.min(rows.len())).collect(),
-                Place::End => Vec::new(),
+                Position::Rows(rows) => rows.drain(..size.min(rows.len())).collect(),
+                Position::End => Vec::new(),
             };
             if rows.len() < size {
-                *place = Place::End;
+                *position = Position::End;
             }
 
             let records = reader.matching_records(projects, criteria, *now, &rows)?;
@@ -173,9 +179,10 @@ impl Iterator for Fragments {
     type Item = Result<Fragment>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        while self.page.is_empty() && self.remaining > 0 && !matches!(self.place, Place::End) {
-            if let Err(error) = self.turn_page() {
-                self.place = Place::End;
+        while self.page.is_empty() && self.remaining > 0 && !matches!(self.position, Position::End)
+        {
+            if let Err(error) = self.load_next_page() {
+                self.position = Position::End;
                 return Some(Err(error));
             }
         }

@@ -1,4 +1,5 @@
-//! Near twins: texts so alike that one may have outdated the other. Only a person can tell.
+//! Detects near-duplicates: texts so similar that one may be out of date. Only a person can decide
+//! whether it is.
 
 use std::collections::HashMap;
 
@@ -10,39 +11,46 @@ use crate::support::Result;
 use crate::text::analyzer::Terms;
 use crate::text::have_different_subjects;
 
+/// Reaching either this cosine or `DUPLICATE_OVERLAP` makes two texts near-duplicates.
 const DUPLICATE_COSINE: f32 = 0.92;
 const DUPLICATE_OVERLAP: f32 = 0.8;
-/// Texts that are fairly close in both ways are twins too.
+/// Reaching both this cosine and `CLOSE_OVERLAP` does too.
 const CLOSE_COSINE: f32 = 0.75;
 const CLOSE_OVERLAP: f32 = 0.6;
 
+/// The pairs of fragments that `tidy` found for a person to review.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TidyReport {
-    /// Possible reversals, then near twins; of each those with the newest fragments first.
+    /// Possible reversals, then near-duplicates. Each group is ordered newest first.
     pub pairs: Vec<NearDuplicates>,
     /// Whether it stopped at the limit, so that older pairs may remain.
     pub truncated: bool,
 }
 
+/// Two live fragments, of which the newer may have made the older obsolete.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct NearDuplicates {
+    /// The fragment that was created later.
     pub newer: Fragment,
+    /// The fragment that was created earlier.
     pub older: Fragment,
-    /// The cosine of their vectors or the share of their terms, whichever is higher.
+    /// Their cosine similarity or their share of common terms, whichever is higher, from 0 to 1.
     pub similarity: f64,
-    /// Whether the newer one reads as taking the older one back, though not clearly enough to supersede it.
+    /// Whether the newer one seems to retract the older one, though not clearly enough to supersede
+    /// it.
     pub reversal: bool,
 }
 
-/// What two fragments are compared by. It needs no model, only stored vectors.
+/// The features by which two fragments are compared. It needs no model, only stored vectors.
 pub struct DuplicateSignature {
     text: String,
     terms: Terms,
-    /// A changed number hardly moves a long text, but takes a short one far, in terms and in meaning.
+    /// The text without its numbers. It matches short texts that differ only in a number, whose
+    /// term overlap and cosine can both be low.
     wording: Option<String>,
     vectors: Option<Vectors>,
     pub vector: Option<QueryVector>,
@@ -97,6 +105,7 @@ impl DuplicateSignature {
         (self.terms.overlap(&other.terms), cosine)
     }
 
+    /// The higher of the term overlap and the cosine, rounded to three decimal places.
     pub fn similarity(&self, other: &Self) -> f64 {
         let (overlap, cosine) = self.compare(other);
         (f64::from(overlap.max(cosine.unwrap_or(0.0))) * 1e3).round() / 1e3

@@ -15,21 +15,24 @@ use crate::text::tokens::estimate_tokens;
 pub const HEADING: &str = "Notes saved from earlier work.";
 const ROWS_PER_PAGE: usize = 32;
 const CLOSING: &str = "</memcore-context>";
-/// After this many items in a row that do not fit, the budget counts as spent.
-const MAX_MISFITS: usize = 50;
-/// An item is compared with this many before it, which keeps a huge budget linear.
+/// After this many consecutive items that do not fit, the budget counts as spent.
+const MAX_CONSECUTIVE_SKIPS: usize = 50;
+/// An item is compared with at most this many earlier ones, which keeps the time linear for a huge
+/// budget.
 const DUPLICATE_WINDOW: usize = 200;
 
+/// Memories formatted as text for a prompt, within a token budget.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Context {
-    /// Ready for a prompt; empty if there is nothing to say.
+    /// The text, ready for a prompt. Empty if there is nothing to show.
     pub text: String,
     /// The fragments in the text, in its order.
     pub fragments: Vec<Fragment>,
-    /// How many more there were, for which the budget had no room.
+    /// How many more fragments qualified but did not fit the budget.
     pub omitted: u64,
+    /// Problems that did not fail the call, such as a fallback to keyword search.
     pub warnings: Vec<Warning>,
 }
 
@@ -37,9 +40,10 @@ struct Item {
     row: Row,
     fragment: Fragment,
     signature: DuplicateSignature,
-    /// Items with the same number are near twins.
-    family: usize,
-    /// What was left of the budget before it was taken.
+    /// Items in the same group are near-duplicates. The number is the index of the group's first
+    /// item.
+    group: usize,
+    /// The remaining budget before this item was added.
     left_before: Budget,
 }
 
@@ -50,20 +54,21 @@ impl Item {
     }
 }
 
-/// How much a text may take: in tokens, and in UTF-16 units, by which hosts cap it.
+/// A limit on a text's size.
 #[derive(Clone, Copy)]
 pub struct Budget {
     pub tokens: usize,
+    /// In UTF-16 code units, which is how hosts measure their caps.
     pub length: usize,
 }
 
 impl Budget {
     /// What is left after these texts, if they fit.
-    fn less(self, texts: &[&str]) -> Option<Self> {
-        texts.iter().try_fold(self, |room, text| {
+    fn after_spending(self, texts: &[&str]) -> Option<Self> {
+        texts.iter().try_fold(self, |budget, text| {
             Some(Self {
-                tokens: room.tokens.checked_sub(estimate_tokens(text))?,
-                length: room.length.checked_sub(text.encode_utf16().count())?,
+                tokens: budget.tokens.checked_sub(estimate_tokens(text))?,
+                length: budget.length.checked_sub(text.encode_utf16().count())?,
             })
         })
     }
@@ -71,7 +76,7 @@ impl Budget {
 
 /// Takes whole fragments from `rows` while they fit: in their order, but with stale ones last.
 ///
-/// The text ends by saying how many did not fit. Returns the rows that were taken too.
+/// The text ends by saying how many did not fit. Also returns the rows that were taken.
 pub fn pack(
     reader: &Reader<'_>,
     heading: &str,
@@ -82,11 +87,13 @@ pub fn pack(
     let opening = format!("<memcore-context>\n{heading}\n");
     let mut packer = Packer {
         items: Vec::new(),
-        left: budget.less(&[&opening, CLOSING]).unwrap_or(Budget {
-            tokens: 0,
-            length: 0,
-        }),
-        misfits: 0,
+        left: budget
+            .after_spending(&[&opening, CLOSING])
+            .unwrap_or(Budget {
+                tokens: 0,
+                length: 0,
+            }),
+        consecutive_skips: 0,
     };
     let mut stale = Vec::new();
     for page in rows.chunks(ROWS_PER_PAGE) {
@@ -115,11 +122,12 @@ pub fn pack(
     let omission = packer.omission_line(rows.len());
     let mut items = packer.items;
 
-    // Near-duplicates go together, newest first, where the best of them stood. Pinned fragments still lead.
+    // Keep near-duplicates together, newest first, at the position of the best-ranked one. Pinned
+    // fragments still come first.
     items.sort_by_key(|item| {
         (
             !item.fragment.pinned,
-            item.family,
+            item.group,
             std::cmp::Reverse(item.recency()),
         )
     });
@@ -152,52 +160,55 @@ pub fn pack(
 struct Packer {
     items: Vec<Item>,
     left: Budget,
-    /// How many items in a row have not fitted.
-    misfits: usize,
+    /// How many consecutive items did not fit.
+    consecutive_skips: usize,
 }
 
 impl Packer {
     fn is_full(&self) -> bool {
-        self.misfits >= MAX_MISFITS
+        self.consecutive_skips >= MAX_CONSECUTIVE_SKIPS
     }
 
+    /// Adds the record if it fits.
     fn offer(&mut self, record: Record, signature: DuplicateSignature) {
         if self.is_full() {
             return;
         }
         let Record { row, fragment, .. } = record;
-        self.misfits += 1;
-        let Some(left) = self.left.less(&[&line(&fragment, "")]) else {
+        self.consecutive_skips += 1;
+        let Some(left) = self.left.after_spending(&[&line(&fragment, "")]) else {
             return;
         };
         let duplicate = self.items.iter().rev().take(DUPLICATE_WINDOW).find(|item| {
             item.fragment.peer == fragment.peer && item.signature.is_near_duplicate_of(&signature)
         });
-        let family = duplicate.map_or(self.items.len(), |duplicate| duplicate.family);
+        let group = duplicate.map_or(self.items.len(), |duplicate| duplicate.group);
         // A near-duplicate needs room for its own mark, and for the one that the other may get.
-        let Some(left) = left.less(if duplicate.is_some() {
+        let marks: &[&str] = if duplicate.is_some() {
             &[NEWER, OLDER]
         } else {
             &[]
-        }) else {
+        };
+        let Some(left) = left.after_spending(marks) else {
             return;
         };
         self.items.push(Item {
             row,
             fragment,
             signature,
-            family,
+            group,
             left_before: self.left,
         });
         self.left = left;
-        self.misfits = 0;
+        self.consecutive_skips = 0;
     }
 
-    /// The line that counts what was left out of `offered` items. The last items give way to it, but never the only one.
+    /// The line that says how many of `offered` items were left out. Drops the last items to make
+    /// room for it, but always keeps one.
     fn omission_line(&mut self, offered: usize) -> String {
         loop {
             let line = omission_line(offered - self.items.len(), !self.items.is_empty());
-            if self.left.less(&[&line]).is_some() {
+            if self.left.after_spending(&[&line]).is_some() {
                 return line;
             }
             let may_drop = self.items.len() > 1;
@@ -221,15 +232,15 @@ pub fn omission_line(omitted: usize, shows_others: bool) -> String {
 const NEWER: &str = ", newer than a similar note";
 const OLDER: &str = ", older than a similar note";
 
-/// For each item, how it stands among its near-duplicates.
+/// Each item's mark: `NEWER` or `OLDER` if it has near-duplicates, and otherwise empty.
 fn duplicate_marks(items: &[Item]) -> Vec<&'static str> {
-    let mut families = HashMap::new();
+    let mut groups = HashMap::new();
     for item in items {
-        let (size, newest) = families.entry(item.family).or_insert((0, item.recency()));
+        let (size, newest) = groups.entry(item.group).or_insert((0, item.recency()));
         *size += 1;
         *newest = item.recency().max(*newest);
     }
-    let mark = |item: &Item| match families[&item.family] {
+    let mark = |item: &Item| match groups[&item.group] {
         (1, _) => "",
         (_, newest) if newest == item.recency() => NEWER,
         _ => OLDER,
@@ -265,14 +276,15 @@ pub fn citation(fragment: &Fragment) -> String {
     format!("{id}, {kind}, {date}{pinned}{status}{freshness}")
 }
 
+/// Calls `pack` with the standard heading, and labels each fragment with its freshness.
 pub fn pack_context(
     store: &Handle,
     reader: &Reader<'_>,
     rows: &[Row],
-    room: Budget,
+    budget: Budget,
 ) -> Result<(Context, Vec<Row>)> {
     let labels = store.labels(&reader.config);
-    pack(reader, HEADING, rows, room, &|fragment| {
+    pack(reader, HEADING, rows, budget, &|fragment| {
         labels.apply(fragment)
     })
 }

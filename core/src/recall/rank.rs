@@ -1,4 +1,4 @@
-//! From a query to ranked hits, on one snapshot.
+//! Ranks the fragments that match a query, on one snapshot.
 
 use std::collections::HashMap;
 
@@ -14,7 +14,8 @@ use crate::support::{Result, Timestamp};
 use crate::text::periods::Period;
 use crate::text::query::QueryTerm;
 
-/// Keywords and vectors each nominate at least this many candidates, and this many for each hit asked for.
+/// Keyword and vector search each nominate `CANDIDATES_PER_HIT` candidates for each requested hit,
+/// and at least this many.
 const MIN_CANDIDATES: usize = 50;
 const CANDIDATES_PER_HIT: usize = 4;
 
@@ -29,6 +30,7 @@ pub struct Query {
     pub period: Option<Period>,
 }
 
+/// A hit with its row.
 #[derive(Clone)]
 pub struct Ranked {
     pub row: Row,
@@ -42,6 +44,7 @@ pub struct Ranking {
     pub waiting: u64,
 }
 
+/// A scored row that may become a hit.
 pub struct Candidate {
     pub project: ProjectId,
     pub row: Row,
@@ -76,7 +79,8 @@ pub fn rank_query(
     criteria: &Criteria,
     query: &Query,
 ) -> Result<Ranking> {
-    // The period that a query names gets its own candidates, so that other times cannot crowd them out.
+    // The period that a query names gets its own candidates, so that other times cannot crowd them
+    // out.
     let in_period = query.period.as_ref().map(reporting_window).map(|times| {
         criteria.clone().and([
             Condition::CreatedSince(*times.start()),
@@ -229,7 +233,8 @@ impl Ranker<'_> {
 
     /// Reads the candidates' records, best first, until no other can be among the hits.
     ///
-    /// Survival and staleness only lower a score, so a candidate's total is the most that it can reach.
+    /// Survival and staleness only lower a score, so a candidate's total is the most that it can
+    /// reach.
     fn best_hits(
         &self,
         store: &Handle,
@@ -258,7 +263,8 @@ impl Ranker<'_> {
             }
             unread = rest;
             let rows: Vec<Row> = batch.iter().map(|candidate| candidate.row).collect();
-            // The table has the last word on scope and filter, whatever the index says.
+            // Check the scope and filter against the table too, which is authoritative over the
+            // index.
             let records = self
                 .reader
                 .matching_records(projects, &criteria[0], now, &rows)?;
@@ -272,9 +278,9 @@ impl Ranker<'_> {
                     DecayRate::new(self.reader.config.of(&record.fragment.project))
                 });
                 let ranked = self.to_hit(candidate, record, rate, now);
-                let place = hits.partition_point(|better| better.hit.score >= ranked.hit.score);
-                if place < limit {
-                    hits.insert(place, ranked);
+                let position = hits.partition_point(|better| better.hit.score >= ranked.hit.score);
+                if position < limit {
+                    hits.insert(position, ranked);
                 }
             }
         }
@@ -329,19 +335,20 @@ struct VectorMatches(Vec<(Row, VectorMatch)>);
 
 impl VectorMatches {
     fn get(&self, row: Row) -> Option<VectorMatch> {
-        let place = self.0.binary_search_by_key(&row, |(row, _)| *row).ok()?;
-        Some(self.0[place].1)
+        let position = self.0.binary_search_by_key(&row, |(row, _)| *row).ok()?;
+        Some(self.0[position].1)
     }
 }
 
-/// Reading in this order lets neighbouring vectors share a page.
+/// Sorts and deduplicates rows. Reading in this order lets neighbouring vectors share a page.
 pub fn sorted_distinct(mut rows: Vec<(ProjectId, Row)>) -> Vec<(ProjectId, Row)> {
     rows.sort_unstable();
     rows.dedup();
     rows
 }
 
-/// Six decimal places. More would be noise, and would let the passing of a second reorder equal hits.
+/// Rounds to six decimal places. More would be noise, and would let one second of decay reorder
+/// equal hits.
 pub fn rounded(number: f64) -> f64 {
     (number * 1e6).round() / 1e6
 }

@@ -1,35 +1,38 @@
-//! Pure functions from evidence to a score, and to whether there is a hit at all.
+//! Pure functions that turn a candidate's signals into a score, and decide whether it is a hit.
 
 use crate::model::Calibration;
 use crate::text::KeywordMatch;
 
-/// The shares of the two sides in a fused score, when keywords are fully trusted.
+/// The weights of keywords and vectors in a fused score, when keywords are fully trusted.
 const KEYWORD_SHARE: f32 = 0.6;
-const MEANING_SHARE: f32 = 0.35;
+const VECTOR_SHARE: f32 = 0.35;
 /// Trust in keywords grows over this range of the best candidate's coverage.
 const TRUSTED_COVERAGE: (f32, f32) = (0.18, 0.5);
 const HUBNESS_PENALTY: f32 = 0.6;
 const AFFINITY_WEIGHT: f32 = 1.5;
-/// A cosine must be this far above the least one to count towards convincing.
+/// A cosine must exceed `min_similarity` by this much to help make a candidate convincing.
 const SIMILARITY_MARGIN: f32 = 0.05;
 const MIN_SHARE_OF_BEST: f32 = 0.25;
-/// The most that survival can take from a score, so that it reorders only close calls.
-const SURVIVAL_SWAY: f64 = 0.04;
-/// What a score loses if its code has changed or is gone.
-const STALE_LOSS: f64 = 0.25;
+/// The largest share of a score that fading can remove, so that it reorders only near ties.
+const MAX_FADING_PENALTY: f64 = 0.04;
+/// The share of a score that a fragment loses if its code has changed or is gone.
+const STALE_PENALTY: f64 = 0.25;
+/// How much more cosine or coverage a hit needs under `Strictness::Injection`.
 const INJECTION_MARGIN: f32 = 0.03;
 
 /// How much evidence makes a hit.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Strictness {
+    /// For an explicit search, which also returns plausible candidates.
     Search,
     /// For text that goes into a prompt unasked.
     Injection,
-    /// For a caller that has a test of its own.
+    /// Accepts every candidate, for a caller that applies its own threshold.
     Any,
 }
 
-/// What is known of one candidate. A side is `None` if the search has no such side, or the fragment no vector.
+/// How one candidate matches. A field is `None` if the search does not use that signal, or the
+/// fragment has no vector.
 #[derive(Debug, Clone, Default)]
 pub struct Signals {
     pub keywords: Option<KeywordMatch>,
@@ -39,18 +42,20 @@ pub struct Signals {
 #[derive(Debug, Clone, Copy)]
 pub struct VectorMatch {
     pub cosine: f32,
-    /// The fragment's product with the scope's mean vector. One that is near everything is near any query too.
+    /// The dot product of the fragment's vector and the scope's mean vector. It is penalised, since
+    /// a fragment that is close to everything is close to any query too.
     pub hubness: f32,
 }
 
-/// Joins the two sides of one search.
+/// Combines the keyword and vector scores of one search.
 pub struct Fusion {
     /// `None` for a search without a vector.
     keyword_share: Option<f32>,
 }
 
 impl Fusion {
-    /// Where no candidate covers much of the query, as across languages, its keyword matches are strays and count little.
+    /// If no candidate covers much of the query, as in a search across languages, the keyword
+    /// matches are incidental and get little weight.
     pub fn new<'a>(has_vector: bool, signals: impl Iterator<Item = &'a Signals>) -> Self {
         let best = signals
             .filter_map(|signals| Some(signals.keywords.as_ref()?.coverage))
@@ -69,13 +74,13 @@ impl Fusion {
                 .map_or(0.0, |vector_match| vector_match.cosine),
             (Some(keywords), None) => keywords.score,
             (Some(keywords), Some(share)) => {
-                // A fragment that waits for its vector is taken to be about as near as its terms suggest.
+                // Estimate the similarity of a fragment without a vector from its term coverage.
                 let meaning = signals
                     .vector_match
                     .map_or(0.6 * keywords.coverage, |near| {
                         near.cosine - HUBNESS_PENALTY * near.hubness
                     });
-                (share * keywords.score + MEANING_SHARE * meaning) / (share + MEANING_SHARE)
+                (share * keywords.score + VECTOR_SHARE * meaning) / (share + VECTOR_SHARE)
             }
         }
     }
@@ -83,18 +88,19 @@ impl Fusion {
 
 /// What a candidate must reach to be a hit.
 ///
-/// Some candidate must be convincing, or the store knows nothing of the subject and there are no hits.
-/// Beside it, plausible ones are hits too.
+/// At least one candidate must be convincing. Otherwise the store has nothing on the subject, and
+/// there are no hits. If one is, plausible candidates are hits too.
 #[derive(Clone, Copy)]
 pub struct HitThreshold {
     pub min_similarity: f32,
-    /// Set for a calibrated model, unless the user chose `min_similarity`. Without it, that cosine convinces.
+    /// Set for a calibrated model, unless the user chose `min_similarity`. Without it, reaching
+    /// `min_similarity` is convincing.
     pub calibration: Option<Calibration>,
     pub strictness: Strictness,
 }
 
 impl HitThreshold {
-    /// For comparing whole texts, where only a high cosine says anything.
+    /// A threshold for comparing whole texts, where only a high cosine is meaningful.
     pub fn of(strictness: Strictness) -> Self {
         Self {
             min_similarity: 0.5,
@@ -103,7 +109,8 @@ impl HitThreshold {
         }
     }
 
-    /// `affinity` is the query's mean cosine to the scope, which is near zero for one on another subject altogether.
+    /// Whether a candidate is a hit on its own merits. `affinity` is the query's mean cosine to the
+    /// scope, which is near zero for an unrelated query.
     pub fn is_convincing(&self, signals: &Signals, affinity: f32) -> bool {
         let margin = if self.strictness == Strictness::Injection {
             INJECTION_MARGIN
@@ -140,7 +147,8 @@ impl HitThreshold {
         is_near || is_covered || self.strictness == Strictness::Any
     }
 
-    /// `share_of_best` is its score over the best candidate's.
+    /// Whether a candidate is a hit, given that another is convincing. `share_of_best` is its score
+    /// divided by that of the best convincing candidate.
     pub fn is_plausible(&self, signals: &Signals, share_of_best: f32) -> bool {
         let is_near = signals
             .vector_match
@@ -154,8 +162,8 @@ impl HitThreshold {
     }
 }
 
+/// Lowers a relevance for fading and staleness.
 pub fn final_score(relevance: f32, survival: f64, is_stale: bool) -> f64 {
-    f64::from(relevance)
-        - f64::from(relevance.abs())
-            * (SURVIVAL_SWAY * (1.0 - survival) + STALE_LOSS * f64::from(is_stale))
+    let penalty = MAX_FADING_PENALTY * (1.0 - survival) + STALE_PENALTY * f64::from(is_stale);
+    f64::from(relevance) - f64::from(relevance.abs()) * penalty
 }

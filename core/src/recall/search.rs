@@ -1,4 +1,4 @@
-//! Search and context.
+//! Runs a search: embeds the query, ranks the fragments, and optionally reranks the hits.
 
 use super::rank::{Query, Ranked, Ranking, rank_query};
 use super::requests::{Mode, Search, SearchResult};
@@ -13,7 +13,9 @@ use crate::text::query::query_terms;
 use crate::text::{analyzer, periods};
 
 const DEFAULT_FORGET_HITS: usize = 20;
+/// A hit is offered for deletion if it has this share of the best score, or every query term.
 const FORGET_SHARE_OF_BEST: f64 = 0.75;
+
 /// A search's vector, with the model that it belongs to.
 type QueryEmbedding = Option<(ModelId, QueryVector)>;
 
@@ -29,7 +31,8 @@ pub fn search(store: &Handle, search: impl Into<Search>) -> Result<SearchResult>
     Ok(found)
 }
 
-/// What a request to forget `query` most likely means, for a person to confirm before `delete_all`.
+/// The fragments that a request to forget `query` most likely refers to, for a person to confirm
+/// before `delete_all`.
 pub fn find_to_forget(store: &Handle, query: &str, limit: Option<usize>) -> Result<SearchResult> {
     let filter = Filter::new().any_status().include_global(false);
     let mut search = Search {
@@ -110,18 +113,18 @@ fn rerank_hits(
         .iter()
         .map(|ranked| ranked.hit.fragment.content.as_str())
         .enumerate();
-    let (places, texts): (Vec<usize>, Vec<&str>) =
+    let (positions, texts): (Vec<usize>, Vec<&str>) =
         contents.filter(|(_, text)| rerank::can_read(text)).unzip();
-    if places.len() > 1 {
-        let verdicts = store
+    if positions.len() > 1 {
+        let logits = store
             .load_reranker()?
             .judge_pairs(query, &texts, &store.watch)?;
-        rerank::reorder(hits, &places, &verdicts);
+        rerank::reorder(hits, &positions, &logits);
     }
     Ok(())
 }
 
-/// Checks the search, and gets its vector outside any snapshot.
+/// Validates the search and embeds its query. Call it outside any snapshot.
 pub fn embed_query(
     store: &Handle,
     search: &Search,
@@ -130,7 +133,7 @@ pub fn embed_query(
     limits::check_bytes("the query", search.query.len(), limits::QUERY_BYTES)?;
     if search
         .min_similarity
-        .is_some_and(|least| !(-1.0..=1.0).contains(&least))
+        .is_some_and(|minimum| !(-1.0..=1.0).contains(&minimum))
     {
         return Err(Error::invalid(
             "min_similarity must be a number from -1 to 1",
@@ -150,7 +153,8 @@ pub fn embed_query(
         return without_model(&config, search.mode, warnings);
     }
     let is_cold = store.database().search_index().is_cold();
-    // Only a first search, or one that finds vectors missing, needs the scope before the ranking does.
+    // Only a first search, or one that finds vectors missing, needs the scope before the ranking
+    // does.
     let mut projects = Vec::new();
     if is_cold || state.has_waiting || !store.has_loaded(&config.model) {
         projects = store
@@ -191,6 +195,7 @@ pub fn read_index(store: &Handle, projects: &[ProjectId], mode: Option<Mode>) ->
         .read(|reader| index.preload(reader, projects, mode != Some(Mode::Vector)))
 }
 
+/// Ranks the fragments in scope, given the embedding from `embed_query`.
 pub fn rank_search(
     store: &Handle,
     reader: &Reader<'_>,
@@ -233,7 +238,7 @@ pub fn rank_search(
         .map(|period| period.phrase.clone())
         .filter(|phrase| !phrase.is_empty())
     {
-        // "last week" says when, so a text need not hold those words.
+        // A phrase such as "last week" names a time, so a hit need not contain its words.
         let rest = query_terms(&format!(
             "{} {}",
             &keywords[..phrase.start],
@@ -245,7 +250,7 @@ pub fn rank_search(
         .min_similarity
         .or(settings.number(catalog::MIN_SIMILARITY));
     let threshold = HitThreshold {
-        min_similarity: chosen.map_or(model.spec.min_similarity(), |least| least as f32),
+        min_similarity: chosen.map_or(model.spec.min_similarity(), |minimum| minimum as f32),
         calibration: model.spec.calibration().filter(|_| chosen.is_none()),
         strictness,
     };
@@ -271,7 +276,8 @@ pub fn rank_search(
     Ok(hits)
 }
 
-/// A store without a model of its own has no vector for a text.
+/// Handles a text query in a store that has no model to embed it: fails in vector mode, and
+/// otherwise falls back to keywords.
 fn without_model(
     config: &Config,
     mode: Option<Mode>,
@@ -291,7 +297,10 @@ fn without_model(
     if spec.has_vectors() {
         warnings.push(Warning::new(
             "no_query_vector",
-            format!("searched by keywords alone: the store's model is {spec}; {remedy}, or ask for the keyword mode"),
+            format!(
+                "searched by keywords alone: the store's model is {spec}; {remedy}, or ask \
+                for the keyword mode"
+            ),
         ));
     }
     Ok(None)

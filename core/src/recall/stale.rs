@@ -13,7 +13,8 @@ pub fn stale_fragments(store: &Handle) -> Result<Vec<Fragment>> {
         .is_none()
     {
         return Err(Error::invalid(
-            "there is no code to compare with; run this in the project's checkout, or give its root",
+            "there is no code to compare with; run this in the project's checkout, or give its \
+             root",
         ));
     }
     let labels = store.labels(&config).thorough();
@@ -22,7 +23,9 @@ pub fn stale_fragments(store: &Handle) -> Result<Vec<Fragment>> {
         let mut fragment = fragment?;
         store.watch.check()?;
         labels.apply(&mut fragment);
-        anchored.extend(fragment.freshness.is_some().then_some(fragment));
+        if fragment.freshness.is_some() {
+            anchored.push(fragment);
+        }
     }
     anchored.sort_by_key(|fragment| {
         std::cmp::Reverse(fragment.freshness.unwrap_or(Freshness::Fresh) as u8)

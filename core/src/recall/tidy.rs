@@ -1,4 +1,4 @@
-//! Finds near twins and possible reversals.
+//! Finds near-duplicates and possible reversals.
 
 use std::collections::HashSet;
 
@@ -12,10 +12,11 @@ use crate::support::{Result, Stage, Timestamp, limits};
 use crate::text::query::query_terms;
 
 const DEFAULT_TIDY_PAIRS: usize = 100;
-/// How many of a fragment's nearest are checked for being its twin.
+/// How many of a fragment's best matches are checked for being near-duplicates.
 const DUPLICATE_CANDIDATES: usize = 6;
 
-/// Pairs of near twins, and statements that may take another back, in the handle's project, for a person to settle. Nothing is changed.
+/// Lists the near-duplicates and possible reversals in the handle's project, for a person to
+/// resolve. Nothing is changed.
 pub fn tidy(store: &Handle, limit: Option<usize>) -> Result<TidyReport> {
     let limit = limits::at_least_one("limit", limit)?.unwrap_or(DEFAULT_TIDY_PAIRS);
     let filter = Filter::new();
@@ -63,7 +64,7 @@ pub fn tidy(store: &Handle, limit: Option<usize>) -> Result<TidyReport> {
     Ok(report)
 }
 
-/// The live fragments of its project that are near twins of this one, which it may have outdated.
+/// The target's live near-duplicates in its project, which it may have made obsolete.
 pub fn near_duplicates_of(
     store: &Handle,
     target: impl Into<Target>,
@@ -94,10 +95,10 @@ fn near_duplicates_at(
     let signature = DuplicateSignature::read(reader, row, &fragment.content)?;
     let mut terms = query_terms(&fragment.content);
     let vector = signature.vector.clone();
-    // A twin may well have other numbers.
-    terms
-        .iter_mut()
-        .for_each(|term| term.is_required &= !term.text.contains(|c: char| c.is_ascii_digit()));
+    // A near-duplicate may have different numbers, so they need not match.
+    for term in &mut terms {
+        term.is_required &= !term.text.contains(|c: char| c.is_ascii_digit());
+    }
     let query = Query {
         terms,
         vector,
@@ -138,7 +139,7 @@ fn near_duplicates_at(
     Ok(duplicates)
 }
 
-/// The pairs that capture flagged, while both are live.
+/// The possible reversals that capture flagged, where both fragments are still live.
 fn reversals(reader: &Reader<'_>, scope: &Scope, now: Timestamp) -> Result<Vec<NearDuplicates>> {
     let flagged = Criteria::live(false).and([Condition::Tag(DOUBT_TAG.to_owned())]);
     let mut pairs = Vec::new();

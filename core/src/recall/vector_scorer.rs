@@ -6,7 +6,8 @@ use crate::storage::VectorStatistics;
 
 /// The mean vector is computed as if there were this many more fragments, on other subjects.
 const MEAN_PRIOR: f32 = 20.0;
-/// The affinity assumed for those: a typical mean cosine of a query that is on a store's subject.
+/// The affinity assumed for those extra fragments: the typical mean cosine of a query that is on a
+/// store's subject.
 const USUAL_AFFINITY: f32 = 0.06;
 
 pub struct VectorScorer<'a> {

@@ -5,9 +5,13 @@ use crate::support::{Error, Result, limits};
 word_enum! {
     /// What a diff does to a file.
     FileChange as "change" {
+        /// The file is changed in place.
         Modified = "modified",
+        /// The file is new, or a copy of another.
         Added = "added",
+        /// The file is removed.
         Deleted = "deleted",
+        /// The file is moved, and may also be edited.
         Renamed = "renamed",
     }
 }
@@ -23,9 +27,9 @@ pub struct FileDiff {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Hunk {
-    /// Its added and removed lines.
+    /// The added and removed lines.
     pub changed: Vec<String>,
-    /// Its heading and the lines around them.
+    /// The hunk's heading and its unchanged lines.
     pub context: String,
 }
 
@@ -126,7 +130,8 @@ fn read_header(file: &mut FileDiff, line: &str) {
     file.is_binary |= line.starts_with("Binary files ") || line == "GIT binary patch";
 }
 
-/// The counts say where it ends, since a removed line that starts with `-- ` looks like a file's header.
+/// Reads a hunk's lines. The header's counts decide where it ends, since a removed line that starts
+/// with `-- ` looks like a file header.
 fn read_hunk(
     lines: &mut std::iter::Peekable<std::str::Lines<'_>>,
     (mut old, mut new): (usize, usize),
@@ -151,7 +156,8 @@ fn read_hunk(
     hunk
 }
 
-/// Of `a/NAME b/NAME`, where a name may hold spaces. For a rename, a later line corrects it.
+/// The second path in `a/NAME b/NAME`, where a name may contain spaces. For a rename, a later
+/// header line corrects the result.
 fn second_name(names: &str) -> String {
     let (first, second) = match names.strip_suffix('"').and_then(|_| names.rfind(" \"")) {
         Some(space) => (&names[..space], &names[space + 1..]),
@@ -161,7 +167,7 @@ fn second_name(names: &str) -> String {
         None => names.rsplit_once(' ').unwrap_or(("", names)),
     };
     let name = unquoted(second);
-    // With `--no-prefix` the two are alike.
+    // With `--no-prefix`, the two names are identical and there is no prefix to strip.
     if first == second {
         name
     } else {
@@ -170,7 +176,7 @@ fn second_name(names: &str) -> String {
     }
 }
 
-/// Git writes a name with unusual bytes as a C string.
+/// Decodes a name that Git wrote as a C string because it has unusual bytes.
 fn unquoted(name: &str) -> String {
     let Some(inner) = name
         .strip_prefix('"')

@@ -1,4 +1,4 @@
-//! Passes a linter's SARIF log through the verdicts.
+//! Applies the stored verdicts to a linter's SARIF log.
 
 use serde::Serialize;
 use serde_json::Value;
@@ -13,15 +13,20 @@ use crate::engine::Handle;
 use crate::settings::Config;
 use crate::support::{Error, Result, Warning};
 
+/// A SARIF log whose results are marked with their verdicts. No result is removed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct FilteredSarif {
     /// The log, as JSON text.
     pub sarif: String,
+    /// How many results the log has, in all of its runs.
     pub results: u64,
+    /// How many results have the verdict `dismissed`, and were marked as suppressed.
     pub suppressed: u64,
+    /// How many results have the verdict `fixed`, and so have come back.
     pub regressions: u64,
+    /// Problems that did not fail the call, such as flagged code that could not be read.
     pub warnings: Vec<Warning>,
 }
 
@@ -52,13 +57,13 @@ pub fn filter_sarif(store: &Handle, text: &str) -> Result<FilteredSarif> {
             store.watch.check()?;
             let result = sarif::read(run, result, &tree);
             let current_verdict = current_verdict(&verdict_set, &result, &config);
-            let is = |verdict| {
+            let count_if = |verdict| {
                 u64::from(current_verdict.is_some_and(|stored| stored.verdict == verdict))
             };
-            report.results = report.results + 1;
-            unread = unread + u64::from(result.path.is_err() || result.is_unread);
-            report.suppressed = report.suppressed + is(Verdict::Dismissed);
-            report.regressions = report.regressions + is(Verdict::Fixed);
+            report.results += 1;
+            unread += u64::from(result.path.is_err() || result.is_unread);
+            report.suppressed += count_if(Verdict::Dismissed);
+            report.regressions += count_if(Verdict::Fixed);
             store.note_use(current_verdict.map(|stored| stored.record.row));
             verdicts.push(current_verdict.map(StoredVerdict::to_public));
         }
@@ -69,7 +74,8 @@ pub fn filter_sarif(store: &Handle, text: &str) -> Result<FilteredSarif> {
     }
     if unread > 0 {
         let message = format!(
-            "the code of {unread} of the results is not in {}, so they were matched by rule and text alone; give the root that the linter ran in",
+            "the code of {unread} of the results is not in {}, so they were matched by rule and \
+             text alone; give the root that the linter ran in",
             tree.root().display()
         );
         report.warnings.push(Warning::new("code_unread", message));
@@ -80,7 +86,8 @@ pub fn filter_sarif(store: &Handle, text: &str) -> Result<FilteredSarif> {
     })
 }
 
-/// A linter has one message for every instance of a rule, so the same words on other code are another finding.
+/// The current verdict on a result. A linter uses one message for every instance of a rule, so the
+/// same message on different code is a different finding.
 fn current_verdict<'a>(
     verdict_set: &'a VerdictSet,
     result: &SarifResult,
@@ -96,7 +103,7 @@ fn current_verdict<'a>(
         Subject::of(&finding, &config.rules).ok()
     };
     let subjects: Vec<_> = result
-        .spellings
+        .code_variants
         .iter()
         .map(Some)
         .chain([None])
@@ -109,12 +116,14 @@ fn current_verdict<'a>(
         .filter(|stored| verdict_set.covers(stored, first.path.as_deref()))
         .find(|stored| {
             let is_on_this_code = match (&stored.subject.code, &first.code) {
-                (Some(own), Some(statement)) => {
+                (Some(stored_code), Some(statement)) => {
                     let region = subjects
                         .get(1)
                         .and_then(|region| region.code.as_deref())
                         .unwrap_or_default();
-                    own == statement || (own.contains(region) && is_whole_part(own, statement))
+                    stored_code == statement
+                        || (stored_code.contains(region)
+                            && is_complete_expression(stored_code, statement))
                 }
                 _ => true,
             };
@@ -128,8 +137,9 @@ fn current_verdict<'a>(
         })
 }
 
-/// `eval(a)` is a whole part of `x = eval(a)`, and `assert user` is none of `assert user.is_admin`.
-fn is_whole_part(part: &str, statement: &str) -> bool {
+/// Whether `part` is a complete expression in `statement`. `eval(a)` is one in `x = eval(a)`, but
+/// `assert user` is not one in `assert user.is_admin`.
+fn is_complete_expression(part: &str, statement: &str) -> bool {
     statement.match_indices(part).any(|(start, _)| {
         let rest = &statement[start + part.len()..];
         part.ends_with([')', ']'])

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::judge;
 use super::judge::JudgeQuestion;
 use super::record::{read_verdicts, review_path};
-use super::related::Relater;
+use super::related::RelatedFinder;
 use super::requests::{CheckedFinding, ReviewFinding, ReviewVerdict, Verdict};
 use super::verdicts::Subject;
 use crate::engine::{Handle, Purpose, permits};
@@ -16,9 +16,11 @@ use crate::support::{ErrorKind, Result, Warning};
 
 const MAX_RELATED: usize = 3;
 
-/// A finding with the verdicts that may be on it, each with the name of that question if its path matches.
+/// The stored verdicts that may apply to one finding.
 struct FindingMatch {
+    /// The current verdict that matches by rule or text, with no need for a judge.
     direct: Option<(Row, ReviewVerdict)>,
+    /// Verdicts on similar findings. Each has the id of its judge question if its path matches.
     related: Vec<(Row, ReviewVerdict, Option<String>)>,
 }
 
@@ -30,6 +32,7 @@ struct FindingBatch {
 }
 
 impl FindingBatch {
+    /// The distinct unanswered questions about findings that have no direct match.
     fn open_questions(&self) -> Vec<JudgeQuestion> {
         let mut questions: Vec<JudgeQuestion> = Vec::new();
         for (position, matched) in self
@@ -54,7 +57,8 @@ impl FindingBatch {
     }
 }
 
-/// For each finding, in order: the standing verdict on the same finding, and verdicts on related ones.
+/// For each finding, in order: the current verdict on the same finding, and verdicts on related
+/// ones.
 pub fn check_findings(store: &Handle, findings: &[ReviewFinding]) -> Result<Vec<CheckedFinding>> {
     let config = store.current_config()?;
     let mut batch = match_findings(store, findings)?;
@@ -81,7 +85,7 @@ pub fn check_findings(store: &Handle, findings: &[ReviewFinding]) -> Result<Vec<
     decide_findings(store, batch, answers)
 }
 
-/// As `check_findings`, with your own judge of whether a finding is an earlier one.
+/// As `check_findings`, but `judge` decides whether a finding is the same as an earlier one.
 pub fn check_findings_with(
     store: &Handle,
     findings: &[ReviewFinding],
@@ -107,6 +111,7 @@ pub fn judge_questions(store: &Handle, findings: &[ReviewFinding]) -> Result<Vec
     Ok(match_findings(store, findings)?.open_questions())
 }
 
+/// The second half of `check_findings_with`, given the answers to `judge_questions` by id.
 pub fn check_answered(
     store: &Handle,
     findings: &[ReviewFinding],
@@ -115,6 +120,7 @@ pub fn check_answered(
     decide_findings(store, match_findings(store, findings)?, answers)
 }
 
+/// Stores the judge's new answers, and picks each finding's current verdict.
 fn decide_findings(
     store: &Handle,
     batch: FindingBatch,
@@ -142,45 +148,44 @@ fn decide_findings(
         }));
     }
     answers.extend(new_answers);
-    let rule = |FindingMatch { direct, related }| {
+    let decide = |FindingMatch { direct, related }| {
         let is_same =
             |id: &Option<String>| id.as_ref().and_then(|id| answers.get(id)) == Some(&true);
         let judged = related
             .iter()
             .filter(|(.., id)| is_same(id))
             .map(|(row, earlier, _)| (*row, earlier.clone()));
-        let current_verdict =
-            direct
-                .into_iter()
-                .chain(judged)
-                .max_by_key(|(_, earlier): &(_, ReviewVerdict)| {
-                    (
-                        earlier.fragment.created_at,
-                        earlier.verdict != Verdict::Dismissed,
-                    )
-                });
-        let others = related
-            .into_iter()
-            .filter(|(row, ..)| current_verdict.as_ref().is_none_or(|(own, _)| own != row));
+        let precedence = |(_, earlier): &(Row, ReviewVerdict)| {
+            (
+                earlier.fragment.created_at,
+                earlier.verdict != Verdict::Dismissed,
+            )
+        };
+        let current_verdict = direct.into_iter().chain(judged).max_by_key(precedence);
+        let others = related.into_iter().filter(|(row, ..)| {
+            current_verdict
+                .as_ref()
+                .is_none_or(|(current_row, _)| current_row != row)
+        });
         let related = others
             .take(MAX_RELATED)
             .map(|(_, earlier, _)| earlier)
             .collect();
         store.note_use(current_verdict.iter().map(|(row, _)| *row));
-        let is = |verdict| {
+        let has_verdict = |verdict| {
             current_verdict
                 .as_ref()
                 .is_some_and(|(_, earlier)| earlier.verdict == verdict)
         };
         CheckedFinding {
-            suppress: is(Verdict::Dismissed),
-            regression: is(Verdict::Fixed),
+            suppress: has_verdict(Verdict::Dismissed),
+            regression: has_verdict(Verdict::Fixed),
             related,
             warnings: warnings.clone(),
             verdict: current_verdict.map(|(_, earlier)| earlier),
         }
     };
-    Ok(matches.into_iter().map(rule).collect())
+    Ok(matches.into_iter().map(decide).collect())
 }
 
 fn match_findings(store: &Handle, findings: &[ReviewFinding]) -> Result<FindingBatch> {
@@ -206,17 +211,17 @@ fn match_findings(store: &Handle, findings: &[ReviewFinding]) -> Result<FindingB
     let verdict_set = store
         .database()
         .read(|reader| read_verdicts(store, reader))?;
-    let mut relater = Relater::new(store, &config, &verdict_set);
+    let mut finder = RelatedFinder::new(store, &config, &verdict_set);
     let mut matches = Vec::new();
     let mut answers = BTreeMap::new();
     for (finding, subject) in findings.iter().zip(&subjects) {
         store.watch.check()?;
         let direct = verdict_set.current_verdict(subject);
-        let alike = relater.related(finding, subject)?;
+        let similar = finder.related(finding, subject)?;
         matches.push(store.database().read(|reader| {
             let project = store.scope(reader, &Filter::new(), false)?.ids().pop();
             let mut related = Vec::new();
-            for stored in alike {
+            for stored in similar {
                 let id = verdict_set
                     .covers(stored, subject.path.as_deref())
                     .then(|| subject.pair_with(&stored.subject));
@@ -227,7 +232,8 @@ fn match_findings(store: &Handle, findings: &[ReviewFinding]) -> Result<FindingB
                     .transpose()?
                     .flatten();
                 answers.extend(id.clone().zip(known));
-                // One that a judge has called the same counts, however many others have come to look more alike.
+                // Always keep a verdict that a judge has matched, however many others rank above
+                // it.
                 if known == Some(true) || related.len() < MAX_RELATED {
                     related.push((stored.record.row, stored.to_public(), id));
                 }
@@ -241,6 +247,6 @@ fn match_findings(store: &Handle, findings: &[ReviewFinding]) -> Result<FindingB
     Ok(FindingBatch {
         matches,
         answers,
-        warnings: relater.warnings,
+        warnings: finder.warnings,
     })
 }

@@ -1,4 +1,4 @@
-//! The memories that bear on a change.
+//! Finds the memories that are relevant to a diff.
 
 use std::collections::{HashMap, HashSet};
 
@@ -19,76 +19,93 @@ use crate::text::analyzer::Terms;
 use crate::text::query::query_terms;
 use crate::text::tokens::estimate_tokens;
 
-/// Pieces of hunks that are searched by meaning, which bounds the time. Matching by path covers every file regardless.
-const MAX_PIECES: usize = 96;
-const LINES_PER_PIECE: usize = 12;
-const WORDS_PER_PIECE: usize = 48;
+/// The most chunks of a diff that are searched by meaning, which bounds the time. Matching by path
+/// covers every file regardless.
+const MAX_CHUNKS: usize = 96;
+const LINES_PER_CHUNK: usize = 12;
+const WORDS_PER_CHUNK: usize = 48;
 const CANDIDATES: usize = 12;
 const MAX_BY_MEANING: usize = 4;
-/// A memory's bearing is its cosine to a piece, plus the share of its own terms that the piece has.
-const MIN_BEARING: f32 = 0.42;
-/// The more pieces are tried, the likelier a match by chance.
-const MORE_PER_DOUBLING: f32 = 0.025;
-const MIN_SHARE_ALONE: f32 = 0.34;
-const SAMPLED_NOTE: &str = "\nThe diff is large, so only a sample of it was compared by meaning. Every file was matched by path.\n";
+/// The minimum relevance: a memory's cosine to a chunk, plus the share of its terms that the chunk
+/// contains.
+const MIN_RELEVANCE: f32 = 0.42;
+/// Raises that minimum each time the number of chunks doubles, since chance matches get likelier.
+const MIN_RELEVANCE_PER_DOUBLING: f32 = 0.025;
+/// The share of a memory's terms that makes it relevant when there are no vectors.
+const MIN_SHARE_WITHOUT_VECTOR: f32 = 0.34;
+const SAMPLED_NOTE: &str = "\nThe diff is large, so only a sample of it was compared by \
+    meaning. Every file was matched by path.\n";
 
 word_enum! {
-    /// How a memory was found to bear on a file.
+    /// How a memory was matched to a file.
     Link as "link" {
+        /// One of the memory's files, folders or globs covers the file.
         Path = "path",
+        /// The memory's text is similar to the changed lines.
         Meaning = "meaning",
     }
 }
 
+/// A memory that is relevant to a changed file.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RelatedFragment {
+    /// The memory, such as a decision, a convention or a verdict.
     pub fragment: Fragment,
+    /// Whether it was matched by path or by meaning.
     pub by: Link,
 }
 
+/// One file of a diff, with its relevant memories.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ChangedFile {
+    /// The file's path after the change or, if it was deleted, before.
     pub path: String,
-    /// Set for a rename.
+    /// The previous path, if the file was renamed.
     pub old_path: Option<String>,
+    /// What the diff does to the file.
     pub change: FileChange,
+    /// Whether the diff marks the file as binary.
     pub binary: bool,
-    /// Best first.
+    /// The relevant memories that fit the budget, best first.
     pub memories: Vec<RelatedFragment>,
 }
 
+/// The memories that are relevant to a diff, by file.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct DiffMemories {
     /// Every file of the diff, in its order.
     pub files: Vec<ChangedFile>,
-    /// The same for a comment or a prompt; empty if nothing bears on the change.
+    /// The memories as Markdown, for a comment or a prompt. Empty if there are none.
     pub markdown: String,
     /// Whether some of the hunks were not compared by meaning.
     pub sampled: bool,
-    /// Memories for which the budget had no room.
+    /// How many memories did not fit the budget. A memory counts once for each file.
     pub omitted: u64,
+    /// Problems that did not fail the call, such as a fallback to keyword matching.
     pub warnings: Vec<Warning>,
 }
 
 /// A few changed lines of one file.
-struct Piece {
+struct Chunk {
     file: usize,
-    /// Its words, with identifiers split, which the model reads better than code.
+    /// The words of those lines, with identifiers split up, since the model handles words better
+    /// than code.
     query: String,
-    /// With the lines around it.
+    /// The terms of those lines, of the hunk's context and of the file's path.
     terms: Terms,
 }
 
 /// For each file, its memories with their scores.
-type Found = Vec<Vec<(f32, Row, RelatedFragment)>>;
+type MatchesByFile = Vec<Vec<(f32, Row, RelatedFragment)>>;
 
-/// The decisions, conventions and verdicts that bear on each file of a unified diff, within a token budget for the Markdown.
+/// The decisions, conventions and verdicts that are relevant to each file of a unified diff.
+/// `budget` limits the Markdown, in tokens.
 pub fn for_diff(store: &Handle, diff: &str, budget: Option<usize>) -> Result<DiffMemories> {
     let mut files = diff::parse(diff)?;
     let config = store.current_config()?;
@@ -109,10 +126,10 @@ pub fn for_diff(store: &Handle, diff: &str, budget: Option<usize>) -> Result<Dif
         .read(|reader| store.scope_for(reader, &Filter::new(), true, Purpose::Context))?;
     scope.viewer = Viewer::by_default(&config, &project);
     warnings.extend(scope.refusal.take());
-    let (pieces, sampled) = pieces(&files);
-    let queries: Vec<_> = pieces
+    let (chunks, sampled) = chunks(&files);
+    let queries: Vec<_> = chunks
         .iter()
-        .map(|piece| piece.query.as_str())
+        .map(|chunk| chunk.query.as_str())
         .filter(|_| !scope.projects.is_empty())
         .collect();
     let vectors = store.query_vectors(
@@ -127,9 +144,9 @@ pub fn for_diff(store: &Handle, diff: &str, budget: Option<usize>) -> Result<Dif
         } else {
             &[]
         };
-        find_bearing(store, reader, &scope, &files, &pieces, vectors)
+        find_related(store, reader, &scope, &files, &chunks, vectors)
     })?;
-    let (memories, used) = fit(files, found, budget, sampled);
+    let (memories, used) = fit_to_budget(files, found, budget, sampled);
     store.note_use(used);
     Ok(DiffMemories {
         warnings,
@@ -137,39 +154,39 @@ pub fn for_diff(store: &Handle, diff: &str, budget: Option<usize>) -> Result<Dif
     })
 }
 
-fn find_bearing(
+/// Finds each file's memories, by path and then by meaning.
+fn find_related(
     store: &Handle,
     reader: &Reader<'_>,
     scope: &Scope,
     files: &[FileDiff],
-    pieces: &[Piece],
+    chunks: &[Chunk],
     vectors: &[Vec<f32>],
-) -> Result<Found> {
+) -> Result<MatchesByFile> {
     let config = &reader.config;
     let now = store.now();
     let filter = Filter {
         hides_candidates: !config.of(&scope.main).flag(catalog::INJECT_CANDIDATES),
-
         ..Filter::new()
     };
     let criteria = scope.criteria(config, &filter, now)?;
     let labels = store.labels(config);
-    let current_verdict: HashSet<Row> = read_verdicts(store, reader)?
+    let current_verdict_rows: HashSet<Row> = read_verdicts(store, reader)?
         .verdicts
         .iter()
         .map(|stored| stored.record.row)
         .collect();
     let is_guidance = |row: Row, fragment: &Fragment| {
-        let is_overruled = fragment.kind == "review"
+        let is_outdated_verdict = fragment.kind == "review"
             && fragment.metadata.contains_key("verdict")
-            && !current_verdict.contains(&row);
+            && !current_verdict_rows.contains(&row);
         let is_chatter = is_comment(fragment) && required_terms(fragment).len() < 3;
-        !is_overruled
+        !is_outdated_verdict
             && !is_chatter
             && fragment.source.surface != DERIVED
             && !["session_summary", "tool_probability"].contains(&fragment.kind.as_str())
     };
-    let mut found: Found = vec![Vec::new(); files.len()];
+    let mut found: MatchesByFile = vec![Vec::new(); files.len()];
     let mut patterns = HashMap::new();
     for project in scope.ids() {
         for (row, named) in reader.files_by_row(project)? {
@@ -186,10 +203,10 @@ fn find_bearing(
                     })
                 })
             };
-            let places: Vec<usize> = (0..files.len())
-                .filter(|place| covers(&files[*place]))
+            let indices: Vec<usize> = (0..files.len())
+                .filter(|index| covers(&files[*index]))
                 .collect();
-            let record = if places.is_empty() {
+            let record = if indices.is_empty() {
                 None
             } else {
                 reader
@@ -201,12 +218,13 @@ fn find_bearing(
                 .filter(|fragment| is_guidance(row, fragment))
             {
                 labels.apply(&mut fragment);
-                // A verdict is on one finding, and a decision on the file as a whole.
+                // Verdicts rank lower: a verdict concerns one finding, and a decision the whole
+                // file.
                 let score = 2.0 + fragment.weight as f32 + f32::from(fragment.pinned)
                     - f32::from(fragment.kind == "review") * 1.6
                     - f32::from(is_comment(&fragment)) * 0.6;
-                places.into_iter().for_each(|place| {
-                    found[place].push((
+                indices.into_iter().for_each(|index| {
+                    found[index].push((
                         score,
                         row,
                         RelatedFragment {
@@ -218,11 +236,12 @@ fn find_bearing(
             }
         }
     }
-    let least = MIN_BEARING + MORE_PER_DOUBLING * (pieces.len().max(1) as f32).log2();
-    for (place, piece) in pieces.iter().enumerate() {
+    let min_relevance =
+        MIN_RELEVANCE + MIN_RELEVANCE_PER_DOUBLING * (chunks.len().max(1) as f32).log2();
+    for (index, chunk) in chunks.iter().enumerate() {
         let query = Query {
-            terms: query_terms(&piece.query),
-            vector: vectors.get(place).map(|vector| QueryVector::new(vector)),
+            terms: query_terms(&chunk.query),
+            vector: vectors.get(index).map(|vector| QueryVector::new(vector)),
             limit: CANDIDATES,
             threshold: HitThreshold::of(Strictness::Any),
             period: None,
@@ -230,21 +249,25 @@ fn find_bearing(
         for ranked in recall::rank_query(store, reader, scope, &criteria, &query)?.hits {
             let row = ranked.row;
             let fragment = ranked.hit.fragment;
-            let own = &mut found[piece.file];
-            let Some(score) = bearing(&fragment, ranked.hit.explain.similarity, piece, least)
-                .filter(|_| is_guidance(row, &fragment))
-            else {
+            let matches = &mut found[chunk.file];
+            let Some(score) = relevance(
+                &fragment,
+                ranked.hit.explain.similarity,
+                chunk,
+                min_relevance,
+            )
+            .filter(|_| is_guidance(row, &fragment)) else {
                 continue;
             };
-            match own.iter_mut().find(|(_, known, _)| *known == row) {
+            match matches.iter_mut().find(|(_, known, _)| *known == row) {
                 Some((known, ..)) => *known = known.max(score) + 0.1,
-                // A dismissal for other files would read as leave to do the same in this one.
+                // A dismissal for other files would read as permission to do the same in this one.
                 None if !fragment.files.is_empty()
                     && fragment
                         .metadata
                         .get("verdict")
                         .is_some_and(|verdict| verdict == "dismissed") => {}
-                None => own.push((
+                None => matches.push((
                     score,
                     row,
                     RelatedFragment {
@@ -255,10 +278,10 @@ fn find_bearing(
             }
         }
     }
-    for own in &mut found {
-        own.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
+    for matches in &mut found {
+        matches.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
         let mut by_meaning = 0..MAX_BY_MEANING;
-        own.retain(|(.., bearing)| bearing.by == Link::Path || by_meaning.next().is_some());
+        matches.retain(|(.., related)| related.by == Link::Path || by_meaning.next().is_some());
     }
     Ok(found)
 }
@@ -275,35 +298,41 @@ fn required_terms(fragment: &Fragment) -> Vec<u64> {
         .collect()
 }
 
-/// Code is long and a note is short, so what counts is how much of the note the code speaks of.
-fn bearing(fragment: &Fragment, cosine: Option<f64>, piece: &Piece, least: f32) -> Option<f32> {
-    let own = required_terms(fragment);
-    let shared = own
+/// A memory's relevance to a chunk, if it is high enough. Code is long and a note is short, so this
+/// measures how much of the note appears in the code.
+fn relevance(
+    fragment: &Fragment,
+    cosine: Option<f64>,
+    chunk: &Chunk,
+    min_relevance: f32,
+) -> Option<f32> {
+    let terms = required_terms(fragment);
+    let shared = terms
         .iter()
         .filter(|term| {
-            piece
+            chunk
                 .terms
                 .counts
                 .binary_search_by_key(*term, |count| count.0)
                 .is_ok()
         })
         .count();
-    let share = shared as f32 / own.len().max(3) as f32;
+    let share = shared as f32 / terms.len().max(3) as f32;
     match cosine {
-        Some(cosine) => Some(cosine as f32 + share).filter(|score| *score >= least),
-        None => Some(2.0 * share).filter(|_| share >= MIN_SHARE_ALONE || shared >= 3),
+        Some(cosine) => Some(cosine as f32 + share).filter(|score| *score >= min_relevance),
+        None => Some(2.0 * share).filter(|_| share >= MIN_SHARE_WITHOUT_VECTOR || shared >= 3),
     }
 }
 
-/// The pieces to search, taken from each file in turn, and whether any were left out.
-fn pieces(files: &[FileDiff]) -> (Vec<Piece>, bool) {
+/// The chunks to search, taken from each file in turn, and whether any were left out.
+fn chunks(files: &[FileDiff]) -> (Vec<Chunk>, bool) {
     let of_file = |file: &FileDiff| {
         file.hunks
             .iter()
             .enumerate()
             .flat_map(|(number, hunk)| {
                 (0..hunk.changed.len())
-                    .step_by(LINES_PER_PIECE)
+                    .step_by(LINES_PER_CHUNK)
                     .map(move |first| (number, first))
             })
             .collect::<Vec<_>>()
@@ -312,21 +341,22 @@ fn pieces(files: &[FileDiff]) -> (Vec<Piece>, bool) {
         .iter()
         .map(of_file)
         .enumerate()
-        .flat_map(|(file, places)| {
-            places
+        .flat_map(|(file, indices)| {
+            indices
                 .into_iter()
                 .enumerate()
-                .map(move |(turn, place)| (turn, file, place))
+                .map(move |(ordinal, index)| (ordinal, file, index))
         })
         .collect();
-    // Reversed bits give the first, then the middle, then the quarters, so a sample covers a long file evenly.
-    all.sort_by_key(|(turn, file, _)| (turn.reverse_bits(), *file));
-    let piece = |(_, file, (hunk, first)): &(usize, usize, (usize, usize))| {
+    // Sorting by reversed bits gives the first chunk, then the middle one, then the quarters, so a
+    // sample covers a long file evenly.
+    all.sort_by_key(|(ordinal, file, _)| (ordinal.reverse_bits(), *file));
+    let chunk = |(_, file, (hunk, first)): &(usize, usize, (usize, usize))| {
         let path = &files[*file].path;
         let hunk = &files[*file].hunks[*hunk];
         let code = hunk.changed[*first..]
             .iter()
-            .take(LINES_PER_PIECE)
+            .take(LINES_PER_CHUNK)
             .map(|line| &line[..line.floor_char_boundary(400)])
             .collect::<Vec<_>>()
             .join("\n");
@@ -335,41 +365,44 @@ fn pieces(files: &[FileDiff]) -> (Vec<Piece>, bool) {
             .find_iter(&code)
             .map(|word| word.as_str().to_lowercase())
         {
-            words.extend((!words.contains(&word) && words.len() < WORDS_PER_PIECE).then_some(word));
+            if !words.contains(&word) && words.len() < WORDS_PER_CHUNK {
+                words.push(word);
+            }
         }
         let around = &hunk.context[..hunk.context.floor_char_boundary(2000)];
-        (!words.is_empty()).then(|| Piece {
+        (!words.is_empty()).then(|| Chunk {
             file: *file,
             query: words.join(" "),
             terms: Terms::of(&format!("{path}\n{code}\n{around}")),
         })
     };
     (
-        all.iter().take(MAX_PIECES).filter_map(piece).collect(),
-        all.len() > MAX_PIECES,
+        all.iter().take(MAX_CHUNKS).filter_map(chunk).collect(),
+        all.len() > MAX_CHUNKS,
     )
 }
 
-/// Takes each file's best memory, then each one's second, while the Markdown fits. Returns the rows taken too.
-fn fit(
+/// Takes each file's best memory, then each one's second, while the Markdown fits. Returns the rows
+/// taken too.
+fn fit_to_budget(
     files: Vec<FileDiff>,
-    found: Found,
+    found: MatchesByFile,
     budget: usize,
     sampled: bool,
 ) -> (DiffMemories, Vec<Row>) {
     let note = if sampled { SAMPLED_NOTE } else { "" };
     let offered: usize = found.iter().map(Vec::len).sum();
-    let mut room = budget.saturating_sub(estimate_tokens(note));
-    // Unless all fit in full, room is kept for the line that counts the rest.
-    let cost = |(file, own): (&FileDiff, &Vec<(f32, Row, RelatedFragment)>)| {
-        let items = own
+    let mut remaining = budget.saturating_sub(estimate_tokens(note));
+    // If not everything fits, reserve space for the line that counts the omissions.
+    let cost = |(file, matches): (&FileDiff, &Vec<(f32, Row, RelatedFragment)>)| {
+        let items = matches
             .iter()
             .map(|(.., related)| estimate_tokens(&markdown::item(&related.fragment)));
         items.sum::<usize>()
-            + usize::from(!own.is_empty()) * estimate_tokens(&markdown::heading(&file.path))
+            + usize::from(!matches.is_empty()) * estimate_tokens(&markdown::heading(&file.path))
     };
-    if files.iter().zip(&found).map(cost).sum::<usize>() > room {
-        room = room.saturating_sub(estimate_tokens(&format!(
+    if files.iter().zip(&found).map(cost).sum::<usize>() > remaining {
+        remaining = remaining.saturating_sub(estimate_tokens(&format!(
             "\n{}",
             recall::omission_line(offered, true)
         )));
@@ -377,10 +410,11 @@ fn fit(
     let mut offers: Vec<_> = found
         .into_iter()
         .enumerate()
-        .flat_map(|(file, own)| {
-            own.into_iter()
+        .flat_map(|(file, matches)| {
+            matches
+                .into_iter()
                 .enumerate()
-                .map(move |(rank, (_, row, bearing))| (rank, file, row, bearing))
+                .map(move |(rank, (_, row, related))| (rank, file, row, related))
         })
         .collect();
     offers.sort_by_key(|(rank, file, ..)| (*rank, *file));
@@ -394,23 +428,23 @@ fn fit(
     let mut files = files.into_iter().map(changed).collect::<Vec<_>>();
     let mut used = HashSet::new();
     let mut omitted = 0;
-    for (_, place, row, bearing) in offers {
-        let file = &mut files[place];
+    for (_, index, row, related) in offers {
+        let file = &mut files[index];
         let item = if used.contains(&row) {
-            markdown::repeated_item(&bearing.fragment)
+            markdown::repeated_item(&related.fragment)
         } else {
-            markdown::item(&bearing.fragment)
+            markdown::item(&related.fragment)
         };
         let heading = if file.memories.is_empty() {
             estimate_tokens(&markdown::heading(&file.path))
         } else {
             0
         };
-        match room.checked_sub(heading + estimate_tokens(&item)) {
+        match remaining.checked_sub(heading + estimate_tokens(&item)) {
             Some(left) => {
-                room = left;
+                remaining = left;
                 used.insert(row);
-                file.memories.push(bearing);
+                file.memories.push(related);
             }
             None => omitted += 1,
         }

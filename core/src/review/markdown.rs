@@ -1,10 +1,11 @@
-//! Stored text in Markdown that a bot may post.
+//! Formats stored text as Markdown that is safe for a bot to post.
 
 use crate::model::Fragment;
 use crate::recall;
 use crate::text::truncate;
 
-/// GitHub reads `&#64;name` as a mention too, so only a character in between stops it.
+/// Inserted to break up mentions and links. Escaping is not enough: GitHub reads `&#64;name` as a
+/// mention too.
 const ZERO_WIDTH_SPACE: char = '\u{200b}';
 const MAX_ITEM_LEN: usize = 600;
 
@@ -12,9 +13,9 @@ const MAX_ITEM_LEN: usize = 600;
 pub fn inert(text: &str) -> String {
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
     let mut safe = String::new();
-    for (place, c) in text.char_indices() {
-        let before = &text[..place];
-        let after = &text[place + c.len_utf8()..];
+    for (offset, c) in text.char_indices() {
+        let before = &text[..offset];
+        let after = &text[offset + c.len_utf8()..];
         let is_in_word =
             before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
         let ends_with = |word: &str| {
@@ -51,7 +52,7 @@ pub fn item(fragment: &Fragment) -> String {
         .lines()
         .filter(|line| !line.trim().is_empty())
         .collect();
-    // A verdict is in the last line, which a cut must not take.
+    // A review's last line holds its verdict, so it is truncated separately from the rest.
     let (last, rest) = lines
         .split_last()
         .filter(|_| fragment.kind == "review")

@@ -1,4 +1,4 @@
-//! Review memory: verdicts on findings, and the memories that bear on a change.
+//! Review memory: verdicts on findings, and the memories that are relevant to a change.
 
 pub(crate) mod diff;
 mod filter_sarif;

@@ -1,4 +1,4 @@
-//! Recording verdicts, and reading those that stand.
+//! Records verdicts, and reads the current ones.
 
 use super::requests::{Review, ReviewFinding, Verdict};
 use super::verdicts::{StoredVerdict, Subject, VerdictSet, fragment_for};
@@ -12,7 +12,7 @@ use crate::text::dates::{Sense, resolve};
 use crate::write;
 use crate::write::{Added, OnConflict, WriteMode, put};
 
-/// Stores what the team made of a finding, as a `review` fragment. Recording it twice is safe.
+/// Stores the team's verdict on a finding, as a `review` fragment. Recording it twice is safe.
 pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
     store.database().check_writable()?;
     let config = store.current_config()?;
@@ -20,7 +20,8 @@ pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
     for (field, value) in [("path", &review.path), ("code", &review.code)] {
         if value.as_ref().is_some_and(|value| value.trim().is_empty()) {
             return Err(Error::invalid(format!(
-                "{field} is blank; give it, or leave it out for a verdict that holds for any {field}"
+                "{field} is blank; give it, or leave it out for a verdict that holds for any \
+                 {field}"
             )));
         }
     }
@@ -62,7 +63,8 @@ pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
             .filter_map(StoredVerdict::read)
             .filter(is_overruled)
             .max_by_key(|stored| stored.record.fragment.created_at);
-        // One of the same instant is followed too, but not one that was dated ahead.
+        // Order the new verdict after one from the same instant, but not after one dated in the
+        // future.
         let is_past = |last: &Fragment| last.created_at.as_micros() <= now.as_micros() + 1000;
         if let Some(last) = overruled
             .map(|stored| stored.record.fragment)
@@ -105,7 +107,7 @@ pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
                     draft.on_conflict = OnConflict::Keep;
                 }
                 Some(old) => {
-                    // A new verdict does not inherit the old one's end.
+                    // A new verdict does not inherit the previous one's expiry.
                     let mut renewed = old.record.clone();
                     renewed.fragment.expires_at = draft.fragment.expires_at;
                     if old.record.fragment.metadata != draft.fragment.metadata {
@@ -130,6 +132,7 @@ pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
     Ok(added)
 }
 
+/// The current verdicts of the handle's project and of `global`.
 pub fn read_verdicts(store: &Handle, reader: &Reader<'_>) -> Result<VerdictSet> {
     Ok(VerdictSet::new(
         verdict_records(reader, &store.scope(reader, &Filter::new(), true)?)?,
@@ -146,6 +149,7 @@ fn verdict_records(reader: &Reader<'_>, scope: &Scope) -> Result<Vec<Record>> {
         .concat())
 }
 
+/// A finding's path relative to the project's root. `None` if it is absent or blank.
 pub fn review_path(store: &Handle, config: &Config, path: Option<&str>) -> Result<Option<String>> {
     let root = store.root_for(config, &store.project_name(config, None)?);
     path.filter(|path| !path.trim().is_empty())

@@ -1,4 +1,4 @@
-//! Finds the verdicts on findings that are like a new one.
+//! Finds the verdicts on findings that are similar to a new one.
 
 use std::collections::HashMap;
 
@@ -13,30 +13,32 @@ use crate::storage::{Condition, Criteria, Reader};
 use crate::support::{Result, Warning};
 use crate::text::query::query_terms;
 
-/// Verdicts on other files that are weighed for each finding.
-const FROM_ELSEWHERE: usize = 12;
-/// The best few are embedded again without their verdicts and reasons, which blur the stored vectors.
+/// How many verdicts a search adds for each finding, besides those on its own path.
+const SEARCH_LIMIT: usize = 12;
+/// How many of the best candidates are embedded again from their findings alone. The stored vectors
+/// include the verdict and its reason, which blur them.
 const SHORTLIST: usize = 8;
-/// Likeness is the cosine plus half of the share of common terms. These add to it.
-const SAME_PATH: f32 = 0.45;
-const SAME_RULE: f32 = 0.2;
-const SAME_CODE: f32 = 0.3;
+/// Similarity is the cosine, plus half of the term overlap, plus these bonuses.
+const SAME_PATH_BONUS: f32 = 0.45;
+const SAME_RULE_BONUS: f32 = 0.2;
+const SAME_CODE_BONUS: f32 = 0.3;
 const MIN_RELATED: f32 = 0.6;
-/// Findings on one file share its names, and one that is like all of the others is placed lower for it.
-const CROWD_SHARE: f32 = 0.3;
-/// Stands for the cosine of a text that has no vector, by how many terms it shares.
+/// Findings on one file share its identifiers, so a candidate loses this share of its mean cosine
+/// to the other candidates on the path.
+const HUBNESS_PENALTY: f32 = 0.3;
+/// Estimates the cosine from the term overlap, for a text that has no vector.
 const COSINE_PER_OVERLAP: f32 = 2.0;
 
 struct Candidate<'a> {
     stored: &'a StoredVerdict,
     is_on_path: bool,
     cosine: f32,
-    /// All of its likeness but the cosine.
-    rest: f32,
+    /// The part of the similarity that is added to the cosine.
+    bonus: f32,
 }
 
-/// One call's search.
-pub struct Relater<'a> {
+/// Finds related verdicts for the findings of one call, and caches their embeddings.
+pub struct RelatedFinder<'a> {
     store: &'a Handle,
     config: &'a Config,
     verdict_set: &'a VerdictSet,
@@ -44,8 +46,9 @@ pub struct Relater<'a> {
     pub warnings: Vec<Warning>,
 }
 
-/// The model reads `issue refund` better than `issue_refund`.
-fn spoken(finding: &str) -> String {
+/// Splits identifiers into words, since the model handles `issue refund` better than
+/// `issue_refund`.
+fn split_identifiers(finding: &str) -> String {
     pattern!(r"(\p{Ll})(\p{Lu})")
         .replace_all(finding, "$1 $2")
         .replace('_', " ")
@@ -56,7 +59,7 @@ fn cosine(a: &[f32], b: &[f32]) -> f32 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
-impl<'a> Relater<'a> {
+impl<'a> RelatedFinder<'a> {
     pub fn new(store: &'a Handle, config: &'a Config, verdict_set: &'a VerdictSet) -> Self {
         Self {
             store,
@@ -67,7 +70,7 @@ impl<'a> Relater<'a> {
         }
     }
 
-    /// Best first.
+    /// The verdicts on similar findings, best first.
     pub fn related(
         &mut self,
         finding: &ReviewFinding,
@@ -84,7 +87,7 @@ impl<'a> Relater<'a> {
                 .map(QueryVector::new);
             self.candidates(reader, finding, subject, vector)
         })?;
-        candidates.sort_by(|a, b| (b.cosine + b.rest).total_cmp(&(a.cosine + a.rest)));
+        candidates.sort_by(|a, b| (b.cosine + b.bonus).total_cmp(&(a.cosine + a.bonus)));
         let shortlist = &candidates[..candidates.len().min(SHORTLIST)];
         let unknown: Vec<_> = shortlist
             .iter()
@@ -101,45 +104,46 @@ impl<'a> Relater<'a> {
             .extend(unknown.iter().map(|stored| stored.record.row).zip(embedded));
 
         let vector_of = |candidate: &Candidate<'_>| self.vectors.get(&candidate.stored.record.row);
-        let crowd: Vec<_> = shortlist
+        let path_vectors: Vec<_> = shortlist
             .iter()
             .filter(|each| each.is_on_path)
             .filter_map(vector_of)
             .collect();
         let rescored = |candidate: &Candidate<'a>| {
             let vector = vector_of(candidate);
-            let likeness = own
+            let similarity = own
                 .as_ref()
                 .zip(vector)
                 .map_or(candidate.cosine, |(own, vector)| cosine(own, vector))
-                + candidate.rest;
+                + candidate.bonus;
             let others = vector.into_iter().flat_map(|vector| {
-                crowd
+                path_vectors
                     .iter()
                     .filter(move |other| **other != vector)
                     .map(|other| cosine(vector, other))
             });
-            let crowding = others.sum::<f32>()
-                / crowd
+            let hubness = others.sum::<f32>()
+                / path_vectors
                     .len()
                     .saturating_sub(usize::from(candidate.is_on_path))
                     .max(1) as f32;
-            (likeness >= MIN_RELATED)
-                .then_some((likeness - CROWD_SHARE * crowding, candidate.stored))
+            (similarity >= MIN_RELATED)
+                .then_some((similarity - HUBNESS_PENALTY * hubness, candidate.stored))
         };
         let mut best: Vec<_> = shortlist.iter().filter_map(rescored).collect();
         best.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let rest = candidates[shortlist.len()..]
+        let remaining = candidates[shortlist.len()..]
             .iter()
-            .filter(|each| each.cosine + each.rest >= MIN_RELATED);
+            .filter(|each| each.cosine + each.bonus >= MIN_RELATED);
         Ok(best
             .into_iter()
             .map(|(_, stored)| stored)
-            .chain(rest.map(|each| each.stored))
+            .chain(remaining.map(|each| each.stored))
             .collect())
     }
 
-    /// Every verdict on the finding's path, and the nearest on others, but for those on the same finding.
+    /// Every verdict on the finding's path and the most similar ones on other paths, except those
+    /// on the same finding.
     fn candidates(
         &self,
         reader: &Reader<'_>,
@@ -152,7 +156,7 @@ impl<'a> Relater<'a> {
         let query = Query {
             terms: query_terms(&finding.finding),
             vector: vector.clone(),
-            limit: FROM_ELSEWHERE,
+            limit: SEARCH_LIMIT,
             threshold: HitThreshold::of(Strictness::Any),
             period: None,
         };
@@ -164,7 +168,7 @@ impl<'a> Relater<'a> {
             &query,
         )?
         .hits;
-        let likeness = DuplicateSignature::of(&finding.finding, vector);
+        let signature = DuplicateSignature::of(&finding.finding, vector);
         let mut candidates = Vec::new();
         for stored in &self.verdict_set.verdicts {
             let own = &stored.subject;
@@ -174,32 +178,32 @@ impl<'a> Relater<'a> {
             if is_same || !(is_on_path || hits.iter().any(|hit| hit.row == stored.record.row)) {
                 continue;
             }
-            let (overlap, cosine) = likeness.compare(&DuplicateSignature::read(
+            let (overlap, cosine) = signature.compare(&DuplicateSignature::read(
                 reader,
                 stored.record.row,
                 stored.finding(),
             )?);
             let shares = |a: &Option<String>, b: &Option<String>| f32::from(a.is_some() && a == b);
-            let rest = overlap / 2.0
-                + SAME_PATH * f32::from(is_on_path)
-                + SAME_RULE * shares(&own.rule, &subject.rule)
-                + SAME_CODE * shares(&own.code, &subject.code);
+            let bonus = overlap / 2.0
+                + SAME_PATH_BONUS * f32::from(is_on_path)
+                + SAME_RULE_BONUS * shares(&own.rule, &subject.rule)
+                + SAME_CODE_BONUS * shares(&own.code, &subject.code);
             candidates.push(Candidate {
                 stored,
                 is_on_path,
                 cosine: cosine.unwrap_or(COSINE_PER_OVERLAP * overlap),
-                rest,
+                bonus,
             });
         }
         Ok(candidates)
     }
 
-    /// None once the model has failed.
+    /// Embeds findings. Returns no vectors once the model has failed.
     fn embed(&mut self, findings: &[&str]) -> Result<Vec<Vec<f32>>> {
         let texts: Vec<_> = findings
             .iter()
             .filter(|_| self.warnings.is_empty())
-            .map(|finding| spoken(finding))
+            .map(|finding| split_identifiers(finding))
             .collect();
         let texts: Vec<_> = texts.iter().map(String::as_str).collect();
         self.store.query_vectors(

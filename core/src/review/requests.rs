@@ -1,4 +1,4 @@
-//! Findings going in, and verdicts coming out.
+//! The requests and results of review memory.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,13 +6,13 @@ use crate::model::Fragment;
 use crate::support::{Warning, When};
 
 word_enum! {
-    /// What the team made of a finding.
+    /// The team's answer to a finding.
     Verdict as "verdict" {
         /// It is a real problem.
         Accepted = "accepted",
         /// It is not to be raised again.
         Dismissed = "dismissed",
-        /// It was mended, so that its return is a regression.
+        /// It was fixed, so it is a regression if it comes back.
         Fixed = "fixed",
     }
 }
@@ -23,28 +23,36 @@ word_enum! {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Review {
+    /// The text of the finding, as the linter or bot reported it. It must not be blank.
     pub finding: String,
+    /// The team's answer to the finding.
     pub verdict: Verdict,
-    /// A file, a folder or a glob, from the repository's root. Without one, the verdict holds in every file.
+    /// A file, a folder or a glob, from the repository's root. Without one, the verdict holds in
+    /// every file.
     pub path: Option<String>,
+    /// Why the team gave this verdict.
     pub reason: Option<String>,
-    /// Without `code`, the verdict covers the whole rule.
+    /// The id of the linter's rule, in any letter case. Without `code`, the verdict covers the
+    /// whole rule.
     pub rule: Option<String>,
     /// The flagged code.
     pub code: Option<String>,
-    /// Under one key, the verdict with the latest `at` is kept.
+    /// A name that makes recording repeatable. Under one key, the verdict with the latest `at` is
+    /// kept.
     pub key: Option<String>,
-    /// Who gave it.
+    /// Who gave the verdict.
     pub peer: Option<String>,
-    /// Where it was given, such as a pull request's URL.
+    /// Where the verdict was given, such as a pull request's URL.
     #[serde(rename = "ref")]
     pub reference: Option<String>,
-    /// When it was given; by default now.
+    /// When the verdict was given. By default now.
     pub at: Option<When>,
+    /// When the verdict stops applying. By default it does not expire.
     pub expires_at: Option<When>,
 }
 
 impl Review {
+    /// A verdict on `finding` that holds in every file.
     pub fn new(finding: impl Into<String>, verdict: Verdict) -> Self {
         Self {
             finding: finding.into(),
@@ -62,24 +70,31 @@ impl Review {
     }
 
     setters! {
-        some path: String, some reason: String, some rule: String, some code: String, some key: String, some peer: String,
-        some reference: String, some at: When, some expires_at: When,
+        some path: String, some reason: String, some rule: String, some code: String,
+        some key: String, some peer: String, some reference: String, some at: When,
+        some expires_at: When,
     }
 }
 
-/// Something that a bot is about to say. Other fields, such as a line number, are ignored.
+/// A finding that a bot is about to report. Other fields, such as a line number, are ignored.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ReviewFinding {
+    /// The text of the finding. It must not be blank.
     pub finding: String,
+    /// The file that the finding is in, from the repository's root. Without it, only verdicts that
+    /// have no path apply.
     #[serde(alias = "file")]
     pub path: Option<String>,
+    /// The id of the linter's rule, in any letter case.
     pub rule: Option<String>,
+    /// The flagged code.
     pub code: Option<String>,
 }
 
 impl ReviewFinding {
+    /// A finding in the file at `path`.
     pub fn new(finding: impl Into<String>, path: impl Into<String>) -> Self {
         Self {
             finding: finding.into(),
@@ -96,10 +111,13 @@ impl ReviewFinding {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ReviewVerdict {
+    /// The `review` fragment that stores the verdict.
     pub fragment: Fragment,
+    /// The team's answer to the finding.
     pub verdict: Verdict,
+    /// Why the team gave this verdict, if a reason was recorded.
     pub reason: Option<String>,
-    /// The finding that it was given on.
+    /// The text of the finding that the verdict was given on.
     pub finding: String,
 }
 
@@ -108,13 +126,15 @@ pub struct ReviewVerdict {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CheckedFinding {
-    /// Whether the standing verdict is a dismissal.
+    /// Whether the current verdict is `dismissed`, so that the finding should not be reported.
     pub suppress: bool,
-    /// Whether it is `fixed`.
+    /// Whether the current verdict is `fixed`, so that the problem has come back.
     pub regression: bool,
-    /// The standing verdict on the same finding.
+    /// The current verdict on the same finding, if there is one.
     pub verdict: Option<ReviewVerdict>,
     /// Up to three verdicts on similar findings, best first. They may well be about other problems.
     pub related: Vec<ReviewVerdict>,
+    /// Problems that did not fail the call, such as a judge that failed. Every finding of a call
+    /// has the same ones.
     pub warnings: Vec<Warning>,
 }

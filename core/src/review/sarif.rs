@@ -6,9 +6,11 @@ use super::requests::{ReviewVerdict, Verdict};
 use crate::anchor::{Tree, within};
 use crate::support::{Error, Result, limits};
 
-/// Marks what memcore added, so that a second pass can take it out again.
+/// The property that marks what memcore added, so that a second pass can remove it.
 const PROPERTY: &str = "memcore";
-const MAX_STATEMENT_LEN: usize = 40;
+/// The most lines that are read past a region to close its brackets.
+const MAX_STATEMENT_LINES: usize = 40;
+/// Bounds a chain of `uriBaseId` references, which may be cyclic.
 const MAX_BASES: usize = 8;
 
 pub struct SarifResult {
@@ -16,8 +18,9 @@ pub struct SarifResult {
     pub rule: Option<String>,
     /// `Err` for a file outside the tree.
     pub path: Result<Option<String>, ()>,
-    /// The flagged code as a verdict may have it: its whole statement, the region alone, its lines, and the log's snippet.
-    pub spellings: Vec<String>,
+    /// The forms in which a verdict may quote the flagged code: the whole statement, the region
+    /// alone, the region's lines, its first line, and the log's snippet.
+    pub code_variants: Vec<String>,
     /// Whether it names lines that could not be read.
     pub is_unread: bool,
 }
@@ -39,7 +42,8 @@ pub fn parse(text: &str) -> Result<Value> {
             .all(|run| has_objects(&run["results"]))
     {
         return Err(Error::invalid(
-            "this is not a SARIF 2.1.0 log; ask the tool for that format, as with `ruff check --output-format sarif`",
+            "this is not a SARIF 2.1.0 log; ask the tool for that format, as with `ruff check \
+             --output-format sarif`",
         ));
     }
     Ok(log)
@@ -62,11 +66,11 @@ pub fn read(run: &Value, result: &Value, tree: &Tree) -> SarifResult {
     .into_iter()
     .find_map(Value::as_str);
     let message = &result["message"];
-    let place = &result["locations"][0]["physicalLocation"];
-    let indexed_file = nth(&run["artifacts"], &place["artifactLocation"]["index"]);
-    let uri = [&place["artifactLocation"], &indexed_file["location"]]
+    let physical = &result["locations"][0]["physicalLocation"];
+    let indexed_file = nth(&run["artifacts"], &physical["artifactLocation"]["index"]);
+    let uri = [&physical["artifactLocation"], &indexed_file["location"]]
         .into_iter()
-        .find_map(|location| whole_uri(run, location));
+        .find_map(|location| resolve_uri(run, location));
     let path = uri
         .map(|uri| within(&path_of(&uri), Some(tree.root())).ok_or(()))
         .transpose();
@@ -74,30 +78,31 @@ pub fn read(run: &Value, result: &Value, tree: &Tree) -> SarifResult {
         .as_ref()
         .ok()
         .and_then(|path| tree.text(path.as_ref()?));
-    let mut spellings = text
-        .and_then(|text| flagged_code(&text, &place["region"]))
+    let mut code_variants = text
+        .and_then(|text| flagged_code(&text, &physical["region"]))
         .unwrap_or_default();
-    spellings.extend(
-        place["region"]["snippet"]["text"]
+    code_variants.extend(
+        physical["region"]["snippet"]["text"]
             .as_str()
             .map(str::to_owned),
     );
-    spellings.retain(|code| code.len() <= limits::QUERY_BYTES);
+    code_variants.retain(|code| code.len() <= limits::QUERY_BYTES);
     let message = [&message["text"], &message["markdown"], &message["id"]]
         .into_iter()
         .find_map(Value::as_str)
         .or(rule);
-    let is_unread = spellings.is_empty() && place["region"]["startLine"].is_u64();
+    let is_unread = code_variants.is_empty() && physical["region"]["startLine"].is_u64();
     SarifResult {
         message: message.unwrap_or_default().to_owned(),
         rule: rule.map(str::to_owned),
         path,
-        spellings,
+        code_variants,
         is_unread,
     }
 }
 
-fn whole_uri(run: &Value, location: &Value) -> Option<String> {
+/// Resolves a location's URI against its chain of base URIs.
+fn resolve_uri(run: &Value, location: &Value) -> Option<String> {
     location["uri"].as_str()?;
     let chain = std::iter::successors(Some(location), |location| {
         run["originalUriBaseIds"].get(location["uriBaseId"].as_str()?)
@@ -109,7 +114,7 @@ fn whole_uri(run: &Value, location: &Value) -> Option<String> {
     let absolute = parts
         .iter()
         .position(|part| part.starts_with("file:"))
-        .map_or(parts.len(), |place| place + 1);
+        .map_or(parts.len(), |index| index + 1);
     Some(parts[..absolute].iter().rev().copied().collect())
 }
 
@@ -125,6 +130,7 @@ fn path_of(uri: &str) -> String {
         .to_owned()
 }
 
+/// The code at a region: its whole statement, the region alone, its lines, and its first line.
 fn flagged_code(text: &str, region: &Value) -> Option<Vec<String>> {
     let number = |name: &str| Some((region[name].as_u64()? as usize).saturating_sub(1));
     let first = number("startLine")?;
@@ -153,7 +159,7 @@ fn flagged_code(text: &str, region: &Value) -> Option<Vec<String>> {
     for line in text
         .lines()
         .skip(first + lines.len())
-        .take(MAX_STATEMENT_LEN)
+        .take(MAX_STATEMENT_LINES)
     {
         if statement.matches(['(', '[']).count() <= statement.matches([')', ']']).count() {
             break;
@@ -184,7 +190,11 @@ pub fn mark(results: &mut [Value], verdicts: &[Option<ReviewVerdict>]) {
         else {
             continue;
         };
-        let note = json!({"id": fragment.id, "verdict": verdict, "regression": *verdict == Verdict::Fixed});
+        let note = json!({
+            "id": fragment.id,
+            "verdict": verdict,
+            "regression": *verdict == Verdict::Fixed,
+        });
         if *verdict == Verdict::Dismissed {
             let justification = reason
                 .as_deref()
@@ -193,13 +203,18 @@ pub fn mark(results: &mut [Value], verdicts: &[Option<ReviewVerdict>]) {
                 .as_array()
                 .cloned()
                 .unwrap_or_default();
-            all.push(json!({"kind": "external", "status": "accepted", "justification": justification, "properties": {PROPERTY: note}}));
+            all.push(json!({
+                "kind": "external",
+                "status": "accepted",
+                "justification": justification,
+                "properties": {PROPERTY: note},
+            }));
             result["suppressions"] = all.into();
         } else if result["properties"].is_null() || result["properties"].is_object() {
             result["properties"][PROPERTY] = note;
         }
     }
-    // The standard wants the list on all results of a run, or on none.
+    // SARIF requires `suppressions` on all results of a run, or on none.
     if results
         .iter()
         .any(|result| result["suppressions"].is_array())

@@ -1,4 +1,4 @@
-//! When two findings are the same, and which verdict stands. Similarity has no part in either.
+//! Decides when two findings are the same, and which verdict is current. Neither uses similarity.
 
 use std::collections::HashMap;
 
@@ -13,7 +13,7 @@ use crate::storage::Record;
 use crate::support::{Error, Result, Timestamp, limits};
 use crate::write::NewFragment;
 
-/// A finding as it is compared: masked as a stored one is, and normalised.
+/// A finding prepared for comparison: masked like a stored one, and normalised.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Subject {
     pub path: Option<String>,
@@ -22,13 +22,14 @@ pub struct Subject {
     text: String,
 }
 
-fn given(text: &Option<String>) -> Option<&str> {
+fn non_blank(text: &Option<String>) -> Option<&str> {
     text.as_deref()
         .map(str::trim)
         .filter(|text| !text.is_empty())
 }
 
-/// Without case, quotes, line numbers and the last full stop. Operators and other numbers count.
+/// Normalises away letter case, quotes, line numbers and the final full stop. Operators and other
+/// numbers are kept.
 fn plain_text(text: &str) -> String {
     let folded = caseless::default_case_fold_str(
         &text
@@ -48,7 +49,8 @@ fn plain_text(text: &str) -> String {
         .to_owned()
 }
 
-/// Sixteen bits that tell two masked secrets apart, and are too few to confirm a guess at one.
+/// A 16-bit hash of code that had a secret masked: enough to tell two secrets apart, but too short
+/// to confirm a guess. Empty if nothing was masked.
 fn secret_mark(raw: &str, masked: &str) -> String {
     if raw == masked {
         String::new()
@@ -62,7 +64,7 @@ impl Subject {
     pub fn of(finding: &ReviewFinding, rules: &Rules) -> Result<Self> {
         for (field, text) in [
             ("finding", Some(finding.finding.as_str())),
-            ("code", given(&finding.code)),
+            ("code", non_blank(&finding.code)),
         ] {
             limits::check_bytes(field, text.map_or(0, str::len), limits::QUERY_BYTES)?;
         }
@@ -71,15 +73,15 @@ impl Subject {
         }
         let masked = |text: &str| rules.redactor().text(text);
         Ok(Self {
-            path: given(&finding.path).map(str::to_owned),
-            rule: given(&finding.rule).map(str::to_lowercase),
-            code: given(&finding.code)
+            path: non_blank(&finding.path).map(str::to_owned),
+            rule: non_blank(&finding.rule).map(str::to_lowercase),
+            code: non_blank(&finding.code)
                 .map(|code| plain_code(&masked(code)) + &secret_mark(code, &masked(code))),
             text: plain_text(&masked(&finding.finding)),
         })
     }
 
-    /// Whether some finding could fall under both.
+    /// Whether some finding could match both subjects.
     pub fn overlaps(&self, other: &Self) -> bool {
         let covers = |a: &Self, b: &Self| {
             a.path.as_deref().is_none_or(|own| {
@@ -105,7 +107,8 @@ impl Subject {
         }
     }
 
-    /// Names the question whether two findings are the same, and holds no text.
+    /// The id of the judge question that compares this finding with an earlier one. It is a hash,
+    /// so it reveals no text.
     pub fn pair_with(&self, earlier: &Self) -> String {
         let parts = [self, earlier].map(|each| {
             [each.path.as_deref(), each.code.as_deref(), Some(&each.text)]
@@ -115,10 +118,11 @@ impl Subject {
     }
 }
 
-/// The fragment that holds a verdict. Its content says the verdict too, so that recall never shows a dismissed finding as a fact.
+/// The fragment that stores a verdict. Its content includes the verdict, so that recall never shows
+/// a dismissed finding as a fact.
 pub fn fragment_for(review: &Review, rules: &Rules) -> NewFragment {
     let finding = review.finding.trim();
-    let reason = given(&review.reason).map(|reason| format!(": {reason}"));
+    let reason = non_blank(&review.reason).map(|reason| format!(": {reason}"));
     // A private span that is left open must not swallow the verdict.
     let public = privacy::without_private_spans(finding);
     let content = if public.trim().is_empty() {
@@ -132,20 +136,20 @@ pub fn fragment_for(review: &Review, rules: &Rules) -> NewFragment {
     };
     let mut new = NewFragment::new(content)
         .kind("review")
-        .files(given(&review.path).map(FileRef::whole));
+        .files(non_blank(&review.path).map(FileRef::whole));
     new.key = review.key.clone();
     new.peer = review.peer.clone();
     new.expires_at = review.expires_at.clone();
-    let mark = given(&review.code).map(|code| secret_mark(code, &rules.redactor().text(code)));
+    let mark = non_blank(&review.code).map(|code| secret_mark(code, &rules.redactor().text(code)));
     let fields = [
         ("verdict", Some(review.verdict.as_str())),
         ("finding", Some(finding)),
-        ("path", given(&review.path)),
-        ("rule", given(&review.rule)),
-        ("code", given(&review.code)),
-        ("code_mark", given(&mark)),
-        ("reason", given(&review.reason)),
-        ("ref", given(&review.reference)),
+        ("path", non_blank(&review.path)),
+        ("rule", non_blank(&review.rule)),
+        ("code", non_blank(&review.code)),
+        ("code_mark", non_blank(&mark)),
+        ("reason", non_blank(&review.reason)),
+        ("ref", non_blank(&review.reference)),
     ];
     fields
         .into_iter()
@@ -177,7 +181,8 @@ impl StoredVerdict {
         })
     }
 
-    /// Of two at one time, the one that suppresses nothing wins, whichever came first.
+    /// A sort key under which the latest verdict is greatest. On a tie, one that suppresses nothing
+    /// wins, whatever order they were recorded in.
     pub fn precedence(&self) -> (Timestamp, bool, &str, &str) {
         (
             self.record.fragment.created_at,
@@ -220,14 +225,15 @@ impl StoredVerdict {
     }
 }
 
-/// The verdicts that stand.
+/// The current verdicts, latest first.
 pub struct VerdictSet {
     pub verdicts: Vec<StoredVerdict>,
     patterns: HashMap<String, PathPattern>,
 }
 
 impl VerdictSet {
-    /// A verdict that has expired or faded still ends the earlier ones that it replaced.
+    /// Keeps the latest verdict on each subject, if it is live. An expired or faded verdict still
+    /// hides the earlier ones that it replaced.
     pub fn new(records: Vec<Record>, now: Timestamp) -> Self {
         let mut latest: HashMap<Subject, StoredVerdict> = HashMap::new();
         for stored in records
@@ -258,6 +264,7 @@ impl VerdictSet {
         Self { verdicts, patterns }
     }
 
+    /// Whether a verdict applies to this path. One without a path applies everywhere.
     pub fn covers(&self, stored: &StoredVerdict, path: Option<&str>) -> bool {
         stored.subject.path.as_ref().is_none_or(|own| {
             path.is_some_and(|path| {
@@ -270,7 +277,7 @@ impl VerdictSet {
         })
     }
 
-    /// Those whose path covers this one, latest first.
+    /// The verdicts that apply to this path, latest first.
     pub fn on_path<'a>(&'a self, path: Option<&'a str>) -> impl Iterator<Item = &'a StoredVerdict> {
         self.verdicts
             .iter()

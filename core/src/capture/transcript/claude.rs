@@ -13,7 +13,7 @@ impl Transcript {
         let is_known = line["sessionId"].is_string()
             || line["message"].is_object()
             || ["summary", "file-history-snapshot"].contains(&kind);
-        // A subagent's prompts are the main agent's words.
+        // Skip generated lines. A subagent's prompts, for example, were written by the main agent.
         if !is_known
             || [
                 "isSidechain",
@@ -57,6 +57,7 @@ impl Transcript {
         true
     }
 
+    /// Reads what the user typed: a prompt, a slash command's arguments or a shell command.
     fn read_typed(&mut self, line: &Value, content: &Value, parent: Option<&str>) {
         let text = text_of(content);
         let name = line["uuid"].as_str();
@@ -135,7 +136,8 @@ impl Transcript {
         }
     }
 
-    /// A result only tells whether its call took effect, and the id of a new task. Its output is never read.
+    /// A result only tells whether its call took effect, and the id of a new task. Its output is
+    /// never read.
     fn read_results(&mut self, line: &Value) {
         for result in blocks(&line["message"]["content"], "tool_result") {
             let call = result["tool_use_id"]
@@ -145,7 +147,7 @@ impl Transcript {
             let task_id = task_id(&line["toolUseResult"]["task"]["id"]);
             for event in &mut self.events[call] {
                 match (&mut event.what, &task_id) {
-                    // A test run that fails has still been run, unlike one that the user refused.
+                    // A command that exits with an error did run, unlike one that the user refused.
                     (Happening::Ran(_), _)
                         if text_of(&result["content"]).starts_with("Exit code") => {}
                     (what, _) if result["is_error"] == true => *what = Happening::Nothing,

@@ -41,7 +41,7 @@ impl Transcript {
 
     fn read_message(&mut self, line: &Value, role: Role, content: &Value) {
         let what = Happening::said(role, text_of(content));
-        // Some versions write a message in both the old form and the new.
+        // Some Codex versions write each message twice, in two formats.
         if self.events.last().is_none_or(|last| last.what != what) {
             self.push(line, None, "", what);
         }

@@ -59,7 +59,7 @@ pub fn open(path: &Path) -> Result<Transcript> {
     ))
 }
 
-/// What a transcript has gained since the bookmark, or all of it if the file has been replaced.
+/// Opens a transcript at the bookmark, or at its start if the file has been replaced.
 pub fn open_at(bookmark: &Bookmark) -> Result<Transcript> {
     let path = Path::new(&bookmark.path);
     let mut file = open_file(path)?;
@@ -77,7 +77,8 @@ pub fn open_at(bookmark: &Bookmark) -> Result<Transcript> {
     ))
 }
 
-/// `None` if the file does not reach that far.
+/// A checksum of the bytes just before `offset`, to detect a replaced file. `None` if the file
+/// cannot be read that far.
 pub fn checksum_before(path: &Path, offset: u64) -> Option<u32> {
     let mut file = open_file(path).ok()?;
     let mut bytes = vec![0; offset.min(CHECKED_BYTES) as usize];
@@ -103,7 +104,9 @@ pub fn transcripts_under(path: &Path) -> Result<Vec<PathBuf>> {
             let path = entry.path();
             let name = entry.file_name().to_string_lossy().to_lowercase();
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                folders.extend((name != "tool-results").then_some(path));
+                if name != "tool-results" {
+                    folders.push(path);
+                }
             } else if name.ends_with(".jsonl")
                 || (name.ends_with(".jsonl.zst") && !path.with_extension("").exists())
             {

@@ -12,6 +12,7 @@ pub struct Lines {
     path: PathBuf,
     /// Where the next line starts.
     pub offset: u64,
+    /// How many non-blank lines were skipped.
     pub unreadable: u64,
 }
 

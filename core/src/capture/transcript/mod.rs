@@ -1,4 +1,5 @@
-//! Reads the transcripts of Claude Code and Codex. Both formats are undocumented and keep growing, so what is unknown is passed over.
+//! Reads the transcripts of Claude Code and Codex. Both formats are undocumented and keep changing,
+//! so anything unknown is skipped.
 
 mod claude;
 mod codex;
@@ -22,23 +23,26 @@ const BATCH_BYTES: u64 = 16 << 20;
 
 /// Where a session ran.
 #[derive(Debug, Clone, Default)]
-pub struct Place {
+pub struct SessionLocation {
     pub directory: Option<String>,
     pub remote: Option<String>,
 }
 
+/// A reader that turns a transcript's lines into batches of events.
 pub struct Transcript {
     lines: Lines,
     /// The session of the lines that name none.
     session: String,
-    /// Whether that session holds for every line.
+    /// Whether `session` applies to every line, even one that names another.
     is_session_fixed: bool,
-    pub places: HashMap<String, Place>,
+    /// Where each session ran.
+    pub locations: HashMap<String, SessionLocation>,
+    /// Caches the checkout root of each working directory.
     roots: HashMap<String, PathBuf>,
     events: Vec<Event>,
-    /// The places in `events` of each tool call's events, until its result shows whether it ran.
+    /// Each tool call's range in `events`, kept until its result shows whether it ran.
     calls: HashMap<String, std::ops::Range<usize>>,
-    /// Lines of a known type.
+    /// How many lines had a known type.
     pub recognised: u64,
 }
 
@@ -48,7 +52,7 @@ impl Transcript {
             lines,
             session,
             is_session_fixed,
-            places: HashMap::new(),
+            locations: HashMap::new(),
             roots: HashMap::new(),
             events: Vec::new(),
             calls: HashMap::new(),
@@ -87,35 +91,36 @@ impl Transcript {
         Ok((self.lines.offset > start).then(|| std::mem::take(&mut self.events)))
     }
 
-    /// How far whole lines have been read.
+    /// The byte offset after the last complete line that was read.
     pub fn offset(&self) -> u64 {
         self.lines.offset
     }
 
-    /// Lines that were no JSON, or were over the limit.
+    /// How many lines were not JSON or were over the size limit.
     pub fn unreadable(&self) -> u64 {
         self.lines.unreadable
     }
 
     /// Notes the session that a line names, and where it ran.
-    fn enter(&mut self, session: &Value, directory: &Value) -> &mut Place {
+    fn enter(&mut self, session: &Value, directory: &Value) -> &mut SessionLocation {
         if let Some(session) = session
             .as_str()
             .filter(|session| !self.is_session_fixed && !session.trim().is_empty())
         {
             session.clone_into(&mut self.session);
         }
-        let place = self.places.entry(self.session.clone()).or_default();
-        if place.directory.is_none() {
-            place.directory = directory
+        let location = self.locations.entry(self.session.clone()).or_default();
+        if location.directory.is_none() {
+            location.directory = directory
                 .as_str()
                 .filter(|directory| !directory.is_empty())
                 .map(str::to_owned);
         }
-        place
+        location
     }
 
-    /// `name` is the host's for the line or the tool call, if it has one.
+    /// Adds an event. `name` is the host's id for the line or tool call, if it has one, and `part`
+    /// distinguishes several events with the same name.
     fn push(&mut self, line: &Value, name: Option<&str>, part: &str, what: Happening) {
         let time = line["timestamp"].as_str().unwrap_or_default();
         let id = match (name, &what) {
@@ -135,9 +140,10 @@ impl Transcript {
         });
     }
 
-    /// The path from the project's root, unless the file lies outside it.
+    /// The event for a changed file, with its path relative to the project's root. `None` for a
+    /// file outside the root, or under `.git` or `.claude`.
     fn changed(&mut self, path: &str) -> Option<Happening> {
-        let directory = self.places.get(&self.session)?.directory.clone()?;
+        let directory = self.locations.get(&self.session)?.directory.clone()?;
         let root = self.roots.entry(directory.clone()).or_insert_with(|| {
             crate::project::checkout_of(Path::new(&directory)).unwrap_or(directory.clone().into())
         });
@@ -195,7 +201,7 @@ pub fn text_of(content: &Value) -> String {
     }
 }
 
-/// `list` holds objects with a `status`, and the task's words under `field`.
+/// Reads a task list: an array of objects, each with a `status` and the task's text under `field`.
 pub fn planned(list: &Value, field: &str) -> Option<Happening> {
     let task = |item: &Value| {
         let subject = item[field].as_str()?.to_owned();
