@@ -1,20 +1,25 @@
-//! A store's own threads. Node's pool has four, and a few writes waiting for the lock would take them all.
+//! Each store's worker threads. Node's own pool has only four threads, so a few writes that wait
+//! for the lock would block all of it.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-const STAY_AWAKE: Duration = Duration::from_micros(200);
-const IDLE_LIFE: Duration = Duration::from_secs(5);
+/// How long an idle thread polls for another job before it sleeps.
+const SPIN_TIME: Duration = Duration::from_micros(200);
+/// How long a thread sleeps without a job before it exits.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Work of one kind never queues behind another.
+/// A kind of work with its own thread pool, so that it never queues behind another kind.
 #[derive(Clone, Copy)]
 pub enum Lane {
     Read,
     /// One thread, so writes land in the order of their calls.
     Write,
+    /// Operations that may run for a long time, such as imports and sync.
     Long,
-    /// One thread too, since turns have an order, and its own, since an LLM may take seconds.
+    /// One thread, because turns are ordered. Separate from `Write`, because an LLM may take
+    /// seconds.
     Capture,
 }
 
@@ -34,13 +39,14 @@ impl Lane {
     }
 }
 
+/// One pool for each [`Lane`], in the order of its variants.
 pub struct Lanes([Arc<Pool>; 4]);
 
 impl Default for Lanes {
     fn default() -> Self {
-        Self([4, 1, 4, 1].map(|most_threads| {
+        Self([4, 1, 4, 1].map(|max_threads| {
             Arc::new(Pool {
-                most_threads,
+                max_threads,
                 queue: Mutex::default(),
                 has_work: Condvar::new(),
             })
@@ -54,9 +60,9 @@ impl Lanes {
     }
 }
 
-/// Starts threads as work comes, and lets them end when idle.
+/// A thread pool that starts threads on demand and lets them exit when idle.
 pub struct Pool {
-    most_threads: usize,
+    max_threads: usize,
     queue: Mutex<Queue>,
     has_work: Condvar,
 }
@@ -73,7 +79,7 @@ struct Queue {
 impl Pool {
     pub fn submit(self: &Arc<Self>, job: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
         let mut queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
-        if queue.jobs.len() >= queue.idle && queue.threads < self.most_threads {
+        if queue.jobs.len() >= queue.idle && queue.threads < self.max_threads {
             let pool = self.clone();
             std::thread::Builder::new()
                 .name("memcore".into())
@@ -81,7 +87,7 @@ impl Pool {
             queue.threads += 1;
         }
         queue.jobs.push_back(Box::new(job));
-        // A thread that is still awake takes the first job without being told.
+        // A thread that is still polling takes the first job without a notification.
         let needs_waking = queue.jobs.len() > queue.awake;
         drop(queue);
         if needs_waking {
@@ -90,15 +96,16 @@ impl Pool {
         Ok(())
     }
 
-    /// A caller that awaits one call after another sends the next in less time than waking a thread takes.
-    fn await_next_call(&self) {
+    /// Polls briefly for another job. A caller that awaits calls one after another sends the next
+    /// one in less time than it takes to wake a sleeping thread.
+    fn spin_for_job(&self) {
         let start = Instant::now();
         {
             let mut queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
-            queue.idle = queue.idle + 1;
-            queue.awake = queue.awake + 1;
+            queue.idle += 1;
+            queue.awake += 1;
         }
-        while start.elapsed() < STAY_AWAKE
+        while start.elapsed() < SPIN_TIME
             && self
                 .queue
                 .try_lock()
@@ -110,12 +117,12 @@ impl Pool {
 
     fn work(&self) {
         loop {
-            self.await_next_call();
+            self.spin_for_job();
             let mut queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
             queue.awake -= 1;
             (queue, _) = self
                 .has_work
-                .wait_timeout_while(queue, IDLE_LIFE, |queue| queue.jobs.is_empty())
+                .wait_timeout_while(queue, IDLE_TIMEOUT, |queue| queue.jobs.is_empty())
                 .unwrap_or_else(PoisonError::into_inner);
             queue.idle -= 1;
             let Some(job) = queue.jobs.pop_front() else {

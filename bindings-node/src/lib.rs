@@ -1,4 +1,5 @@
-//! The Node addon. Requests and results cross as JSON text, and all work runs on our own threads.
+//! The Node addon. Requests and results are passed as JSON text, and all work runs on the addon's
+//! own threads.
 
 mod lanes;
 mod task;
@@ -101,7 +102,7 @@ impl Store {
         })
     }
 
-    /// `task` watches the whole load.
+    /// Starts a bulk load. `task` aborts it, and receives its progress, until the load ends.
     #[napi]
     pub fn loader<'env>(
         &self,
@@ -148,7 +149,7 @@ pub struct Loader {
 
 #[napi]
 impl Loader {
-    /// Returns whether to `drain` now.
+    /// Buffers an item. Returns whether the caller should `drain` the buffer.
     #[napi]
     pub fn stage(&mut self, item: String, vector: Option<Float32Array>) -> bool {
         self.staged.add(
@@ -165,7 +166,7 @@ impl Loader {
         )))
     }
 
-    /// Stores what is staged, and with `is_last` gives the report.
+    /// Stores the staged items. With `is_last`, also finishes the load and returns its report.
     #[napi]
     pub fn drain<'env>(
         &mut self,

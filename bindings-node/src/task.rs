@@ -46,7 +46,8 @@ impl Task {
         Self::default()
     }
 
-    /// Returns whether work is under way, whose end must then be awaited. Queued work will never start.
+    /// Returns whether the work is running, in which case the caller must wait for it to end. Work
+    /// that is still queued never starts.
     #[napi]
     pub fn abort(&self) -> bool {
         self.state.fetch_or(ABORTED, SeqCst) & RUNNING != 0
@@ -67,16 +68,18 @@ impl Task {
 }
 
 impl Task {
+    /// A handle on `store` that this task can abort and that reports progress to this task.
     pub fn watch(&self, store: &MemoryStore) -> MemoryStore {
         let state = self.state.clone();
         let latest = self.progress.clone();
-        let note =
+        let record_progress =
             move |progress| *latest.lock().unwrap_or_else(PoisonError::into_inner) = Some(progress);
         store
             .with_interrupt(move || state.load(SeqCst) & ABORTED != 0)
-            .with_progress(note)
+            .with_progress(record_progress)
     }
 
+    /// Runs `work` on `pool`, and returns a promise of its result or [`Failure`].
     pub fn run<'env, T: ToNapiValue + Send + 'static>(
         &self,
         env: &'env Env,

@@ -1,4 +1,4 @@
-//! Python values as core's JSON requests.
+//! Converts Python values to the core library's JSON requests.
 
 use memcore::call::Request;
 use memcore::{Error, ErrorKind, Result, limits};
@@ -8,14 +8,15 @@ use pyo3::types::{
 };
 use serde_json::{Map, Value};
 
-/// Past what core takes, so that it is core that refuses; this only stops a cycle from taking the stack.
-const DEEPEST: usize = limits::METADATA_LEVELS + 8;
+/// Deeper than the core library's limit, so that the library reports excessive nesting. This limit
+/// only keeps a cyclic value from overflowing the stack.
+const MAX_DEPTH: usize = limits::METADATA_LEVELS + 8;
 
 fn invalid(message: impl ToString) -> Error {
     Error::new(ErrorKind::InvalidInput, message.to_string())
 }
 
-/// A mapping of arguments, or for a text the request with that content.
+/// Converts a mapping of arguments to a request. A plain string becomes the request's content.
 pub fn request(arguments: &Bound<'_, PyAny>) -> Result<Request> {
     if arguments.is_instance_of::<PyString>() {
         return Request::from_value(json(arguments)?);
@@ -65,12 +66,15 @@ fn for_each_item(
 
 fn text(string: &Bound<'_, PyString>) -> Result<String> {
     string.to_cow().map(Into::into).map_err(|_| {
-        invalid("the text holds a lone surrogate, so it is not valid UTF-8; decode it with errors=\"replace\"")
+        invalid(
+            "the text holds a lone surrogate, so it is not valid UTF-8; decode it with \
+             errors=\"replace\"",
+        )
     })
 }
 
 pub fn json(value: &Bound<'_, PyAny>) -> Result<Value> {
-    nested_json(value, DEEPEST)
+    nested_json(value, MAX_DEPTH)
 }
 
 fn nested_json(value: &Bound<'_, PyAny>, levels: usize) -> Result<Value> {
@@ -112,6 +116,7 @@ fn nested_json(value: &Bound<'_, PyAny>, levels: usize) -> Result<Value> {
         // numpy's arrays and scalars.
         converted(value.call_method0("tolist"))
     } else if has("isdisjoint") {
+        // A set, sorted so that the result is deterministic.
         converted(
             value
                 .py()
@@ -126,7 +131,7 @@ fn nested_json(value: &Bound<'_, PyAny>, levels: usize) -> Result<Value> {
     }
 }
 
-/// Reads a buffer of floats, such as a numpy array, in one copy, and anything else number by number.
+/// Copies a buffer of floats, such as a numpy array, at once. Iterates over any other value.
 fn vector(value: &Bound<'_, PyAny>) -> PyResult<Vec<f32>> {
     if !value.is_instance_of::<PyList>()
         && let Ok(view) = PyMemoryView::from(value)

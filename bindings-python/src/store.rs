@@ -1,4 +1,4 @@
-//! The handles that `memcore.MemoryStore` is written on.
+//! The native handles that `memcore.MemoryStore` wraps.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -113,7 +113,7 @@ pub struct Cursor {
 
 #[pymethods]
 impl Cursor {
-    /// The next fragments; none at the end.
+    /// The next page of fragments, which is empty at the end.
     fn page<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         to_python::convert(py, &self.watch.run(py, || self.pages.next())?)
     }
@@ -134,7 +134,8 @@ impl Loader {
 
 #[pymethods]
 impl Loader {
-    /// Converts an item at once, since its iterator may reuse the object. Returns whether to `drain` now.
+    /// Buffers an item, converting it immediately because the iterator may reuse the object.
+    /// Returns whether the caller should `drain` the buffer.
     fn stage(&self, item: &Bound<'_, PyAny>) -> bool {
         let key = || item.get_item("key").and_then(|key| key.extract()).ok();
         let request = from_python::request(item).map_err(|error| (key(), error));

@@ -1,6 +1,8 @@
-//! Core's results as Python objects, through serde, so that no field is listed twice.
+//! Converts the core library's results to Python objects through serde, so that no field is listed
+//! twice.
 //!
-//! A struct becomes the class of its name in `memcore._types`, and a `Timestamp` a `datetime`.
+//! A struct becomes an instance of the class with the same name in `memcore._types`, and a
+//! `Timestamp` becomes a `datetime`.
 
 use std::fmt::Display;
 
@@ -22,6 +24,7 @@ pub fn convert<'py>(py: Python<'py>, value: &(impl Serialize + ?Sized)) -> PyRes
         .map_err(|failure| failure.0)
 }
 
+/// A serializer that builds Python objects. It holds the module `memcore._types`.
 #[derive(Clone, Copy)]
 struct Converter<'a, 'py>(&'a Bound<'py, PyModule>);
 
@@ -56,8 +59,8 @@ macro_rules! scalars {
     )*};
 }
 
-/// Shapes that no result has.
-macro_rules! unused {
+/// Implements serializer methods that no result needs, as errors.
+macro_rules! unsupported {
     ($($method:ident($($argument:ty),*) -> $result:ty),*) => {$(
         fn $method(self, $(_: $argument),*) -> Result<$result, Failure> {
             Err(ser::Error::custom(concat!("a result needs ", stringify!($method))))
@@ -77,12 +80,13 @@ impl<'a, 'py> ser::Serializer for Converter<'a, 'py> {
     type SerializeStructVariant = Self::SerializeTuple;
 
     scalars! {
-        serialize_bool: bool, serialize_i8: i8, serialize_i16: i16, serialize_i32: i32, serialize_i64: i64,
-        serialize_u8: u8, serialize_u16: u16, serialize_u32: u32, serialize_u64: u64, serialize_f32: f32,
-        serialize_f64: f64, serialize_char: char, serialize_str: &str, serialize_bytes: &[u8]
+        serialize_i8: i8, serialize_i16: i16, serialize_i32: i32, serialize_i64: i64,
+        serialize_u8: u8, serialize_u16: u16, serialize_u32: u32, serialize_u64: u64,
+        serialize_f32: f32, serialize_f64: f64, serialize_bool: bool,
+        serialize_char: char, serialize_str: &str, serialize_bytes: &[u8]
     }
 
-    unused! {
+    unsupported! {
         serialize_unit_struct(&'static str) -> Self::Ok,
         serialize_unit_variant(&'static str, u32, &'static str) -> Self::Ok,
         serialize_tuple(usize) -> Self::SerializeTuple,
@@ -107,7 +111,7 @@ impl<'a, 'py> ser::Serializer for Converter<'a, 'py> {
         value.serialize(self)
     }
 
-    /// Only a `Timestamp` comes this way, as microseconds.
+    /// `Timestamp` is the only newtype struct in results. It holds microseconds since the epoch.
     fn serialize_newtype_struct<T: Serialize + ?Sized>(
         self,
         _: &'static str,
@@ -145,7 +149,8 @@ impl<'a, 'py> ser::Serializer for Converter<'a, 'py> {
         })
     }
 
-    /// Fills the instance's `__dict__`, which a frozen dataclass allows and which is several times faster than its `__init__`.
+    /// Fills the instance's `__dict__` directly. A frozen dataclass allows this, and it is several
+    /// times faster than calling `__init__`.
     fn serialize_struct(self, name: &'static str, _: usize) -> Result<Fields<'a, 'py>, Failure> {
         let py = self.0.py();
         let class = self.0.getattr(PyString::intern(py, name))?;

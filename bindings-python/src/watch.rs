@@ -1,4 +1,5 @@
-//! Lets Ctrl-C, a cancelled task or a failing progress callback stop a call that runs without the GIL.
+//! Lets Ctrl-C, a cancelled task or a failing progress callback stop a call that runs without the
+//! GIL.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -9,10 +10,10 @@ use pyo3::prelude::*;
 
 use crate::{raise, to_python};
 
-/// Looking for signals takes the GIL, so it is done no more often than this.
+/// The minimum time between checks for signals, each of which takes the GIL.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Set by the asyncio twin when its task is cancelled.
+/// A flag that the asyncio wrapper sets when its task is cancelled.
 #[pyclass(frozen, module = "memcore._native")]
 #[derive(Default)]
 pub struct Cancel(pub Arc<AtomicBool>);
@@ -29,17 +30,17 @@ impl Cancel {
     }
 }
 
-/// What one call shares with its callbacks.
+/// The state that one call shares with its interrupt and progress callbacks.
 #[derive(Clone)]
 pub struct Watch(Arc<Mutex<State>>);
 
 struct State {
     raised: Option<PyErr>,
-    last_look: Instant,
+    last_signal_check: Instant,
 }
 
 impl Watch {
-    /// A handle on `store` that this watch can interrupt.
+    /// Returns a new watch, and a handle on `store` that the watch can interrupt.
     pub fn over(
         store: &MemoryStore,
         cancel: Option<Arc<AtomicBool>>,
@@ -47,7 +48,7 @@ impl Watch {
     ) -> (Self, MemoryStore) {
         let watch = Self(Arc::new(Mutex::new(State {
             raised: None,
-            last_look: Instant::now(),
+            last_signal_check: Instant::now(),
         })));
         let for_signals = watch.clone();
         let for_progress = watch.clone();
@@ -63,7 +64,7 @@ impl Watch {
         (
             watch,
             store.with_progress(move |progress| {
-                for_progress.in_python(|py| {
+                for_progress.with_gil(|py| {
                     callback
                         .call1(py, (to_python::convert(py, &progress)?,))
                         .map(drop)
@@ -90,14 +91,14 @@ impl Watch {
     }
 
     fn has_raised(&self) -> bool {
-        if self.state().last_look.elapsed() >= SIGNAL_INTERVAL {
-            self.in_python(|py| py.check_signals());
-            self.state().last_look = Instant::now();
+        if self.state().last_signal_check.elapsed() >= SIGNAL_INTERVAL {
+            self.with_gil(|py| py.check_signals());
+            self.state().last_signal_check = Instant::now();
         }
         self.state().raised.is_some()
     }
 
-    fn in_python(&self, work: impl FnOnce(Python<'_>) -> PyResult<()>) {
+    fn with_gil(&self, work: impl FnOnce(Python<'_>) -> PyResult<()>) {
         if let Some(Err(raised)) = Python::try_attach(work) {
             self.state().raised.get_or_insert(raised);
         }

@@ -1,4 +1,5 @@
-//! What UniFFI exports to the Swift package. Calls block; requests and results cross as JSON text.
+//! The UniFFI interface for the Swift package. Calls block, and requests and results are passed as
+//! JSON text.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -20,6 +21,7 @@ impl std::fmt::Display for NativeError {
     }
 }
 
+/// Runs `work`, and converts its error or panic to a [`NativeError`].
 fn contained<T>(work: impl FnOnce() -> memcore::Result<T>) -> Result<T, NativeError> {
     call::contained(work).map_err(|error| NativeError::Failed {
         code: error.code().to_owned(),
@@ -152,7 +154,7 @@ impl NativeLoader {
 
 #[uniffi::export]
 impl NativeLoader {
-    /// Returns whether to `drain` now.
+    /// Buffers an item. Returns whether the caller should `drain` the buffer.
     pub fn stage(&self, item: String) -> bool {
         self.staged()
             .add(Request::from_text(&item).map_err(|error| (None, error)))

@@ -1,6 +1,8 @@
-//! Turns the operations and options that the library's messages name into commands and flags.
+//! Rewrites the library's messages for the command line: operations become commands, and options
+//! become flags.
 //!
-//! The library writes an operation as `` `set_config(capture.mode, auto)` `` and an option as ``the option `map` ``.
+//! The library writes an operation as `` `set_config(capture.mode, auto)` `` and an option as
+//! ``the option `map` ``.
 
 use serde_json::Value;
 
@@ -32,11 +34,12 @@ const COMMANDS: [(&str, &str); 25] = [
     ("update", "edit"),
     ("warm_up", "model download"),
 ];
-/// The fields of a result that hold the library's own words, and never a user's text.
+/// The fields of a result that hold the library's messages and never a user's text.
 const REPORT_FIELDS: [&str; 4] = ["warnings", "errors", "error", "findings"];
+/// The string fields to translate.
 const MESSAGE_FIELDS: [&str; 3] = ["message", "remedy", "help"];
 
-/// The message as a user of the command line should read it.
+/// Rewrites the operations and options in `message` as commands and flags.
 pub fn with_commands(message: &str) -> String {
     let mut translated = String::with_capacity(message.len());
     let mut rest = message;
@@ -83,6 +86,7 @@ pub fn translate_json(result: &mut Value) {
     }
 }
 
+/// The command line for a call such as `reindex(rebuild=true)`, if the operation is known.
 fn command(call: &str) -> Option<String> {
     let (operation, arguments) = call.strip_suffix(')')?.split_once('(')?;
     let (_, command) = COMMANDS.iter().find(|(known, _)| *known == operation)?;
@@ -146,7 +150,7 @@ mod tests {
         }
     }
 
-    /// Each `name(…)` in backticks in the library's code, outside comments and tests.
+    /// Collects each `name(…)` in backticks in the library's code, outside comments and tests.
     fn named_operations(folder: &Path, found: &mut Vec<String>) {
         for path in folder
             .read_dir()

@@ -1,4 +1,4 @@
-//! Results to stdout; progress, warnings, questions and errors to stderr.
+//! Terminal output. Results go to stdout; progress, warnings, questions and errors go to stderr.
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
@@ -14,14 +14,14 @@ use crate::advice;
 use crate::render::printable;
 
 /// Work that ends sooner than this gets no progress bar.
-const QUIET_TIME: Duration = Duration::from_millis(300);
+const PROGRESS_DELAY: Duration = Duration::from_millis(300);
 
 /// Why a command ends early.
 pub enum Stop {
     Failed(Error),
-    /// It failed, and its result has said how.
+    /// The command failed, and its output has already explained why.
     Reported,
-    /// The reader has seen enough, as with `| head`. That is no failure.
+    /// The reader closed the pipe, as `| head` does. This is not a failure.
     PipeClosed,
 }
 
@@ -73,7 +73,7 @@ impl Console {
         terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into())
     }
 
-    /// Prints a line of the result. Its styles are dropped unless a terminal takes colour.
+    /// Prints a line of the result. Styles are stripped unless stdout is a terminal with colour.
     pub fn line(&self, text: impl Display) -> Outcome {
         self.clear_progress();
         Ok(writeln!(anstream::stdout().lock(), "{text}")?)
@@ -93,16 +93,16 @@ impl Console {
         }
     }
 
-    /// A remark for a person, which is no part of the result.
+    /// Prints a remark that is not part of the result to stderr, unless `--json` was given.
     pub fn note(&self, text: impl Display) {
         if !self.json {
-            self.aside(text);
+            self.print_stderr(text);
         }
     }
 
     pub fn warn(&self, message: &str) {
         let style = AnsiColor::Yellow.on_default().bold();
-        self.aside(format_args!(
+        self.print_stderr(format_args!(
             "{style}warning{style:#}: {}",
             printable(&advice::with_commands(message))
         ));
@@ -119,8 +119,8 @@ impl Console {
         match to_json(
             &serde_json::json!({"error": {"code": error.code(), "message": error.message()}}),
         ) {
-            Ok(json) if self.json => self.aside(json),
-            _ => self.aside(format_args!(
+            Ok(json) if self.json => self.print_stderr(json),
+            _ => self.print_stderr(format_args!(
                 "{style}error[{}]{style:#}: {}",
                 error.code(),
                 printable(&advice::with_commands(error.message()))
@@ -128,17 +128,19 @@ impl Console {
         }
     }
 
-    pub fn aside(&self, text: impl Display) {
+    /// Prints a line to stderr, with or without `--json`.
+    pub fn print_stderr(&self, text: impl Display) {
         self.clear_progress();
-        // With stderr gone there is nobody left to tell.
+        // There is nowhere to report a failure to write to stderr.
         let _ = writeln!(anstream::stderr().lock(), "{text}");
     }
 
-    /// Goes on only if a person at a terminal agrees.
+    /// Asks a yes-or-no question. Fails unless stdin is a terminal and the user answers yes.
     pub fn confirm(&self, question: &str) -> Outcome {
         if !io::stdin().is_terminal() {
             return Err(invalid(
-                "nothing was deleted, because there is no terminal to ask on; pass --yes to go ahead",
+                "nothing was deleted, because there is no terminal to ask on; pass --yes to go \
+                 ahead",
             ));
         }
         let style = Style::new().bold();
@@ -158,7 +160,7 @@ impl Console {
         }: Progress,
     ) {
         let mut shown = self.bar.lock().unwrap_or_else(PoisonError::into_inner);
-        if self.started.elapsed() < QUIET_TIME {
+        if self.started.elapsed() < PROGRESS_DELAY {
             return;
         }
         if shown.as_ref().is_none_or(|(shown, _)| *shown != stage) {
@@ -172,7 +174,7 @@ impl Console {
                 (_, Some(_)) => "Reading {wide_bar} {human_pos} of {human_len}",
                 (_, None) => "{spinner} {human_pos} items in {elapsed}",
             };
-            // It draws only if stderr is a terminal.
+            // The bar is drawn only if stderr is a terminal.
             let style = ProgressStyle::with_template(template)
                 .unwrap_or_else(|_| ProgressStyle::default_bar());
             *shown = Some((stage, ProgressBar::no_length().with_style(style)));
@@ -192,9 +194,10 @@ impl Console {
     }
 }
 
+/// Serializes a result for printing, with the library's messages translated by [`advice`].
 pub fn to_json(value: &impl Serialize) -> Outcome<String> {
     let mut json = memcore::call::to_text(value)?;
-    // Most results name no operation, and are not parsed again.
+    // Most results mention no operation or option, and need not be parsed again.
     if json.contains(")`") || json.contains("the option `") {
         let mut result = serde_json::from_str(&json).map_err(io::Error::from)?;
         advice::translate_json(&mut result);

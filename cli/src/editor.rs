@@ -7,7 +7,7 @@ use crate::console::{Outcome, invalid};
 
 /// Opens `text` in `VISUAL` or `EDITOR`, and hands the result to `apply`.
 ///
-/// If `apply` refuses it, the file is kept and named, so that the person's work is not lost.
+/// If `apply` fails, the file is kept and the error names it, so that the user's work is not lost.
 pub fn edit<T>(
     text: &str,
     extension: &str,

@@ -1,6 +1,7 @@
-//! The `memcore` command. It converts arguments, calls the library and prints; the rules are all there.
+//! The `memcore` command. It converts arguments, calls the core library and prints the results. All
+//! rules about memories are in that library.
 //!
-//! It is a library too, so that the Python and Node packages can provide the same command.
+//! This crate is a library too, so that the Python and Node packages can provide the same command.
 
 mod advice;
 mod commands;
@@ -25,7 +26,8 @@ const USAGE: u8 = 2;
 
 /// Runs one command line, whose first item is the program's name. Returns the exit status.
 ///
-/// A package that runs this in an interpreter passes as `launcher` the absolute command that does so, for `init` to register.
+/// A package that runs this inside an interpreter passes its own command line, with absolute paths,
+/// as `launcher`. `init` registers that command with clients.
 pub fn run(launcher: &[String], arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let arguments: Vec<OsString> = arguments.into_iter().collect();
     let cli = match Cli::try_parse_from(&arguments) {
@@ -70,7 +72,7 @@ pub fn run(launcher: &[String], arguments: impl IntoIterator<Item = OsString>) -
     }
 }
 
-/// Whether a command line that cannot be read was meant for `hook`.
+/// Whether a command line that failed to parse was meant for `hook`.
 fn is_hook(arguments: &[OsString]) -> bool {
     let cli = Cli::command();
     arguments

@@ -1,3 +1,5 @@
+//! The native `memcore` executable.
+
 fn main() -> std::process::ExitCode {
     memcore_cli::run(&[], std::env::args_os()).into()
 }

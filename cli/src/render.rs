@@ -1,4 +1,4 @@
-//! Fragments and tables as text for people.
+//! Formats fragments and tables as human-readable text.
 
 use anstyle::{AnsiColor, Style};
 use memcore::{Explain, Fragment, Status};
@@ -7,10 +7,11 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 pub const DIM: Style = Style::new().dimmed();
 const ID: Style = AnsiColor::Cyan.on_default();
 const MARK: Style = AnsiColor::Yellow.on_default();
-/// The end of an id is random, and this much of it is unique among millions.
+/// The length of a shortened id. An id's suffix is random, and this many characters are unique
+/// among millions of ids.
 const SHORT_ID: usize = 8;
 
-/// The text with every character that could steer a terminal spelled out. Line breaks and tabs stay.
+/// Escapes every character that could control a terminal. Line breaks and tabs are kept.
 pub fn printable(text: &str) -> String {
     let is_unsafe = |c: char| {
         (c.is_control() && c != '\n' && c != '\t')
@@ -28,10 +29,12 @@ pub fn printable(text: &str) -> String {
         .collect()
 }
 
+/// Collapses white space, and escapes the text as [`printable`] does.
 pub fn one_line(text: &str) -> String {
     printable(&text.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
+/// Truncates the text to a display width of `columns`, ending it with an ellipsis.
 pub fn cut(text: String, columns: usize) -> String {
     if text.width() <= columns {
         return text;
@@ -44,11 +47,12 @@ pub fn cut(text: String, columns: usize) -> String {
     text.chars().take_while(fits).chain(['…']).collect()
 }
 
+/// A number with its noun, such as "1 turn" or "2 turns".
 pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// Rows of plain cells, in columns that line up whatever the script.
+/// Aligns rows of unstyled cells in columns by display width, so that CJK text lines up too.
 pub fn table(rows: &[Vec<String>]) -> String {
     let rows: Vec<Vec<String>> = rows
         .iter()
@@ -74,15 +78,16 @@ pub fn table(rows: &[Vec<String>]) -> String {
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-/// One line for each fragment. On a terminal the id is short and the content is cut to fit.
+/// Formats a fragment as one line. On a terminal, the id is shortened and the content is truncated
+/// to fit.
 pub struct Lines<'a> {
     pub width: Option<usize>,
-    /// Fragments of any other project are labelled with theirs.
+    /// The current project. Fragments from other projects are labelled with their project.
     pub project: Option<&'a str>,
 }
 
 impl Lines<'_> {
-    pub fn line(&self, lead: &str, fragment: &Fragment) -> String {
+    pub fn line(&self, prefix: &str, fragment: &Fragment) -> String {
         let id = one_line(
             self.width
                 .and_then(|_| {
@@ -108,13 +113,13 @@ impl Lines<'_> {
             fragment.created_at.local_date(),
             one_line(&fragment.kind)
         );
-        let taken = lead.width() + id.len() + facts.width() + marks.width() + 4;
+        let used_width = prefix.width() + id.len() + facts.width() + marks.width() + 4;
         let content = cut(
             one_line(&fragment.content),
             self.width
-                .map_or(usize::MAX, |width| width.saturating_sub(taken).max(20)),
+                .map_or(usize::MAX, |width| width.saturating_sub(used_width).max(20)),
         );
-        format!("{lead}{ID}{id}{ID:#}  {DIM}{facts}{DIM:#}  {MARK}{marks}{MARK:#}{content}")
+        format!("{prefix}{ID}{id}{ID:#}  {DIM}{facts}{DIM:#}  {MARK}{marks}{MARK:#}{content}")
     }
 }
 

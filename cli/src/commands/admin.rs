@@ -10,9 +10,10 @@ use crate::console::{Console, Outcome};
 use crate::editor;
 use crate::render::{count, one_line, table};
 
-fn facts<const N: usize>(facts: [(&str, Option<String>); N]) -> String {
+/// A table of names and values that omits rows without a value.
+fn field_table<const N: usize>(fields: [(&str, Option<String>); N]) -> String {
     table(
-        &facts
+        &fields
             .into_iter()
             .filter_map(|(name, value)| Some(vec![name.to_owned(), value?]))
             .collect::<Vec<_>>(),
@@ -25,7 +26,7 @@ fn waiting_note(waiting: u64) -> Option<String> {
 
 #[derive(clap::Args)]
 pub struct Reindex {
-    /// Also build the search index anew from the stored memories
+    /// Also rebuild the search index from the stored memories
     #[arg(long)]
     rebuild: bool,
 }
@@ -76,7 +77,7 @@ impl Stats {
             stats.path = missing;
             stats.bytes = 0;
         }
-        let spread = |counts: &BTreeMap<String, u64>| {
+        let breakdown = |counts: &BTreeMap<String, u64>| {
             (!counts.is_empty()).then(|| {
                 counts
                     .iter()
@@ -86,7 +87,7 @@ impl Stats {
             })
         };
         call.console.show(&stats, |stats| {
-            facts([
+            field_table([
                 (
                     "store",
                     Some(format!(
@@ -104,8 +105,8 @@ impl Stats {
                     "fragments",
                     Some(format!("{} ({} pinned)", stats.fragments, stats.pinned)),
                 ),
-                ("by type", spread(&stats.by_type)),
-                ("by status", spread(&stats.by_status)),
+                ("by type", breakdown(&stats.by_type)),
+                ("by status", breakdown(&stats.by_status)),
                 ("model", Some(stats.model.clone())),
                 ("waiting", waiting_note(stats.waiting)),
                 (
@@ -127,7 +128,7 @@ pub enum Model {
     /// Fetch and load the model now, so that no later command waits for it
     #[command(after_help = "Example:\n  memcore model download")]
     Download,
-    /// Change the model and re-embed every project; search goes on meanwhile
+    /// Change the model and re-embed every project; search keeps working meanwhile
     #[command(after_help = "Example:\n  memcore model set english")]
     Set {
         /// multilingual, english, none, external:DIM, a hub name or a folder
@@ -155,7 +156,7 @@ impl Model {
                  changing_to,
                  ..
              }| {
-                facts([
+                field_table([
                     ("model", Some(name.clone())),
                     ("width", width.map(|width| width.to_string())),
                     (
@@ -183,10 +184,10 @@ impl Model {
     }
 }
 
-/// Whom a change of settings is for.
+/// The scope of a change to the settings.
 #[derive(clap::Args)]
-pub struct Reach {
-    /// For this folder's project alone; --project does the same for another
+pub struct Scope {
+    /// Apply to this folder's project only; use --project for another project
     #[arg(long)]
     here: bool,
 }
@@ -200,30 +201,30 @@ pub enum Config {
     #[command(after_help = "Example:\n  memcore config get forget.threshold")]
     Get { name: String },
     /// Change a setting
-    #[command(
-        after_help = "Example:\n  memcore config set forget.capacity 5000 --here\n  memcore config set filter_patterns '(?i)project falcon' 'ACME-\\d+'"
-    )]
+    #[command(after_help = "Example:\n  \
+        memcore config set forget.capacity 5000 --here\n  \
+        memcore config set filter_patterns '(?i)project falcon' 'ACME-\\d+'")]
     Set {
         name: String,
         /// The value; several for a list
         #[arg(required = true, allow_negative_numbers = true)]
         value: Vec<String>,
         #[command(flatten)]
-        reach: Reach,
+        scope: Scope,
     },
-    /// Go back to a setting's default
+    /// Reset a setting to its default
     #[command(after_help = "Example:\n  memcore config unset forget.capacity --here")]
     Unset {
         name: String,
         #[command(flatten)]
-        reach: Reach,
+        scope: Scope,
     },
     /// Change settings in your editor
     #[command(after_help = "Example:\n  EDITOR=nano memcore config edit")]
-    Edit(Reach),
+    Edit(Scope),
 }
 
-fn spelled(value: &Value) -> String {
+fn format_value(value: &Value) -> String {
     match value {
         Value::Null => "none".to_owned(),
         Value::String(text) => one_line(text),
@@ -234,14 +235,14 @@ fn spelled(value: &Value) -> String {
 impl Config {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let console = call.console;
-        // `--project` narrows only the settings that a project can have of its own.
-        let for_project = |reach: &Reach, name: &str| {
-            reach.here || (call.globals.project.is_some() && memcore::is_project_setting(name))
+        // `--project` affects only the settings that can be set per project.
+        let for_project = |scope: &Scope, name: &str| {
+            scope.here || (call.globals.project.is_some() && memcore::is_project_setting(name))
         };
         let row = |setting: &Setting| {
             vec![
                 setting.name.clone(),
-                spelled(&setting.value),
+                format_value(&setting.value),
                 setting.origin.to_string(),
                 crate::advice::with_commands(&setting.help),
             ]
@@ -252,40 +253,42 @@ impl Config {
             }),
             Self::Get { name } => console
                 .show(&call.existing_or_empty()?.get_config(&name)?, |setting| {
-                    spelled(&setting.value)
+                    format_value(&setting.value)
                 }),
             Self::Set {
                 name,
                 mut value,
-                reach,
+                scope,
             } => {
                 let value: Value = if value.len() == 1 {
                     value.remove(0).into()
                 } else {
                     value.into()
                 };
-                let is_for_project = for_project(&reach, &name);
+                let is_for_project = for_project(&scope, &name);
                 let setting = call.create()?.set_config(&name, value, is_for_project)?;
                 if !is_for_project && setting.origin == memcore::Origin::Project {
-                    console
-                        .warn("the value is set for all projects, but this one has its own; use --here to change that");
+                    console.warn(
+                        "the value is set for all projects, but this one has its own; use --here \
+                         to change that",
+                    );
                 }
                 console.show(&setting, |setting| {
                     format!(
                         "{name} = {} (for the {})",
-                        spelled(&setting.value),
+                        format_value(&setting.value),
                         setting.origin
                     )
                 })
             }
-            Self::Unset { name, reach } => {
+            Self::Unset { name, scope } => {
                 call.existing()?
-                    .unset_config(&name, for_project(&reach, &name))?;
+                    .unset_config(&name, for_project(&scope, &name))?;
                 console.show(&json!({ "changed": [&name] }), |_| format!("Unset {name}."))
             }
-            Self::Edit(reach) => {
+            Self::Edit(scope) => {
                 let store = call.create()?;
-                let is_for_project = reach.here || call.globals.project.is_some();
+                let is_for_project = scope.here || call.globals.project.is_some();
                 let before = store.config_text(is_for_project)?;
                 let changed = editor::edit(&before, ".toml", |after| {
                     store.apply_config_text(&before, after, is_for_project)

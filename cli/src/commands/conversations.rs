@@ -5,16 +5,17 @@ use std::path::PathBuf;
 use memcore::{Conversation, Fragment, Ingested, SessionInfo, Turn, TurnHit, TurnSearch};
 
 use super::Invocation;
-use super::forget::warn_of_remains;
+use super::forget::warn_of_remaining_copies;
 use crate::console::{Outcome, invalid};
 use crate::render::{DIM, Lines, count, cut, one_line, printable, table};
 
-/// `store` names this many new memories, unless `--json` is given.
+/// The most new memories that `store` lists, unless `--json` is given.
 const FRAGMENTS_SHOWN: usize = 30;
 
 #[derive(clap::Args)]
 pub struct Store {
-    /// Transcripts of Claude Code or Codex, or folders of them. Without --project, each goes to the project that it ran in
+    /// Claude Code or Codex transcripts, or folders of them. Without --project, each is stored in
+    /// the project that it ran in
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
 }
@@ -63,25 +64,25 @@ pub enum Sessions {
     /// List conversations, latest first (the default)
     #[command(after_help = "Example:\n  memcore sessions list --all-projects")]
     List {
-        /// The most to show
+        /// Maximum number of conversations to show
         #[arg(long, short = 'n')]
         limit: Option<std::num::NonZeroUsize>,
         /// Look in every project
         #[arg(long)]
         all_projects: bool,
     },
-    /// Show a conversation's turns, the memories that it was given, and those that came from it
+    /// Show a conversation's turns, the memories injected into it, and those captured from it
     #[command(after_help = "Example:\n  memcore sessions show 7acd37a8")]
     Show {
-        /// Its name, or a unique start of it
+        /// The session's name, or a unique prefix of it
         session: String,
     },
-    /// Find turns that hold all of these very words
+    /// Find turns that contain all of these exact words
     #[command(after_help = "Example:\n  memcore sessions search ECONNRESET staging")]
     Search {
         #[arg(required = true)]
         query: Vec<String>,
-        /// The most turns to show [default: 10]
+        /// Maximum number of turns to show [default: 10]
         #[arg(long, short = 'n')]
         limit: Option<usize>,
         /// Only in this conversation
@@ -95,21 +96,22 @@ pub enum Sessions {
     #[command(after_help = "Example:\n  memcore sessions compact 7acd37a8 --budget 800")]
     Compact {
         session: String,
-        /// The most tokens to print [default: 2000]
+        /// Maximum number of tokens to print [default: 2000]
         #[arg(long, value_name = "TOKENS")]
         budget: Option<usize>,
-        /// Leave out what is private to others than this peer [default: the setting peer.default]
+        /// Act as this peer, and omit what is private to other peers [default: the setting
+        /// peer.default]
         #[arg(long, value_name = "NAME")]
         peer: Option<String>,
     },
-    /// Delete a conversation's turns and summary for good
+    /// Permanently delete a conversation's turns and summary
     #[command(after_help = "Example:\n  memcore sessions rm 7acd37a8 --with-memories")]
     Rm {
         session: String,
         /// Also delete the memories that came from it
         #[arg(long)]
         with_memories: bool,
-        /// Changes nothing, since rm never asks; taken for scripts that pass it to every delete
+        /// Ignored, since rm never asks; accepted for scripts that pass it to every delete command
         #[arg(long, short, hide = true)]
         yes: bool,
     },
@@ -118,7 +120,7 @@ pub enum Sessions {
 impl Sessions {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let console = call.console;
-        let fitted = |text: String| {
+        let fit_to_width = |text: String| {
             text.lines()
                 .map(|line| cut(line.to_owned(), console.width().unwrap_or(usize::MAX)))
                 .collect::<Vec<_>>()
@@ -149,7 +151,7 @@ impl Sessions {
                     );
                 }
                 console.show(&sessions, |sessions| {
-                    fitted(table(&sessions.iter().map(row).collect::<Vec<_>>()))
+                    fit_to_width(table(&sessions.iter().map(row).collect::<Vec<_>>()))
                 })
             }
             Self::Show { session } => {
@@ -223,7 +225,7 @@ impl Sessions {
                         one_line(&deleted.session)
                     ));
                 }
-                warn_of_remains(console, &deleted.remaining_in);
+                warn_of_remaining_copies(console, &deleted.remaining_in);
                 Ok(())
             }
         }

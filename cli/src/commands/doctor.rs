@@ -12,11 +12,12 @@ use crate::advice;
 use crate::console::{Outcome, Stop};
 use crate::hook::journal;
 use crate::render::{count, one_line};
-use crate::setup::{Client, Done, Launch, Places, Registration};
+use crate::setup::{ChangeOutcome, Client, ClientPaths, Launch, Registration};
 
 #[derive(clap::Args)]
 pub struct Doctor {
-    /// Do what is safe: make files private, fetch the model, finish waiting work, and mend registrations
+    /// Apply safe fixes: make files private, fetch the model, finish pending work, and repair
+    /// registrations
     #[arg(long)]
     fix: bool,
 }
@@ -24,23 +25,20 @@ pub struct Doctor {
 impl Doctor {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
         if self.fix {
-            journal::finish_unfinished(Duration::from_secs(600), false);
+            journal::retry_unfinished(Duration::from_secs(600), false);
         }
         let mut findings = self.check_store(call);
-        let places = Places::find()?;
+        let paths = ClientPaths::find()?;
         let launch = call.launch()?.bare();
         findings.extend(
             Client::all()
                 .iter()
-                .flat_map(|client| self.check_client(*client, &places, &launch)),
+                .flat_map(|client| self.check_client(*client, &paths, &launch)),
         );
-        findings.extend(
-            self.check_hooks(
-                findings
-                    .iter()
-                    .all(|finding| finding.status != Health::Error),
-            ),
-        );
+        let others_passed = findings
+            .iter()
+            .all(|finding| finding.status != Health::Error);
+        findings.extend(self.check_hooks(others_passed));
         let errors = findings
             .iter()
             .filter(|finding| finding.status == Health::Error)
@@ -56,7 +54,7 @@ impl Doctor {
     }
 
     fn check_store(&self, call: &Invocation<'_>) -> Vec<HealthCheck> {
-        // Its own advice is in the message of each error.
+        // Each error's message already says what to do.
         let failure = |error: Error| match error.kind() {
             ErrorKind::NotFound => HealthCheck::error("store", error.message(), "memcore init"),
             ErrorKind::Corrupt => HealthCheck::damage(error.message()),
@@ -71,38 +69,42 @@ impl Doctor {
             .unwrap_or_else(|error| vec![failure(error)])
     }
 
-    fn check_client(&self, client: Client, places: &Places, launch: &Launch) -> Vec<HealthCheck> {
+    fn check_client(
+        &self,
+        client: Client,
+        paths: &ClientPaths,
+        launch: &Launch,
+    ) -> Vec<HealthCheck> {
         let in_use = |is_here| {
             client
-                .registrations(places, launch, is_here)
+                .registrations(paths, launch, is_here)
                 .into_iter()
                 .filter(|registration| registration.is_in_use)
                 .collect::<Vec<_>>()
         };
-        let has_ours = |all: &[Registration]| {
-            all.iter().any(|one| {
-                one.inspect(launch)
+        let is_registered = |all: &[Registration]| {
+            all.iter().any(|registration| {
+                registration
+                    .inspect(launch)
                     .is_ok_and(|found| !found.programs.is_empty())
             })
         };
         let for_user = in_use(false);
         let for_project = in_use(true);
-        let is_for_user = has_ours(&for_user);
-        let is_for_project = has_ours(&for_project);
+        let is_for_user = is_registered(&for_user);
+        let is_for_project = is_registered(&for_project);
         let init = format!("memcore init {}", client.name());
         let mut findings = Vec::new();
         if is_for_project {
-            findings.extend(
-                for_project
-                    .iter()
-                    .map(|one| self.check_registration(one, launch, &format!("{init} --here"))),
-            );
+            findings.extend(for_project.iter().map(|registration| {
+                self.check_registration(registration, launch, &format!("{init} --here"))
+            }));
         }
-        if is_for_user || (!is_for_project && client.is_installed(places)) {
+        if is_for_user || (!is_for_project && client.is_installed(paths)) {
             findings.extend(
                 for_user
                     .iter()
-                    .map(|one| self.check_registration(one, launch, &init)),
+                    .map(|registration| self.check_registration(registration, launch, &init)),
             );
         }
         findings
@@ -127,12 +129,13 @@ impl Doctor {
                 );
             }
         };
-        // A bare name is looked up on the client's own PATH, which is not ours to see.
-        let gone = found
+        // Only absolute paths are checked. A bare name depends on the client's PATH, which this
+        // process cannot see.
+        let missing_program = found
             .programs
             .iter()
             .find(|program| Path::new(program).is_absolute() && !Path::new(program).is_file());
-        match (gone, found.obstacle) {
+        match (missing_program, found.obstacle) {
             _ if found.programs.is_empty() => {
                 HealthCheck::warning(name, format!("no {what} in {file}"), init)
             }
@@ -142,7 +145,9 @@ impl Doctor {
                 format!("{file}: {obstacle}"),
                 format!("$EDITOR {file}"),
             ),
-            _ if self.fix && registration.apply(launch, true, false).outcome == Done::Changed => {
+            _ if self.fix
+                && registration.apply(launch, true, false).outcome == ChangeOutcome::Changed =>
+            {
                 HealthCheck::ok(name, format!("mended the {what} in {file}"))
             }
             (Some(program), _) => {
@@ -156,9 +161,11 @@ impl Doctor {
         }
     }
 
-    fn check_hooks(&self, is_rest_well: bool) -> Vec<HealthCheck> {
+    /// Reports hook failures and pending captures. `--fix` clears the failures only if no capture
+    /// is pending and no other check found an error.
+    fn check_hooks(&self, others_passed: bool) -> Vec<HealthCheck> {
         let unfinished = journal::unfinished_count();
-        if self.fix && is_rest_well && unfinished == 0 {
+        if self.fix && others_passed && unfinished == 0 {
             journal::clear_failures();
         }
         let describe = |failure: &journal::Failure| {

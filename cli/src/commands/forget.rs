@@ -1,4 +1,4 @@
-//! `rm`, `forget`, `wipe` and `sweep`.
+//! `rm`, `forget`, `wipe`, `sweep` and `scrub`.
 
 use memcore::{Deleted, Scrubbed, SweepReport, Swept, Target};
 
@@ -7,37 +7,56 @@ use crate::console::{Console, Outcome};
 use crate::render::{DIM, count, one_line};
 
 fn report(console: &Console, deleted: &Deleted) -> Outcome {
-    warn_of_remains(console, &deleted.remaining_in);
+    warn_of_remaining_copies(console, &deleted.remaining_in);
     console.show(deleted, |deleted| {
         format!("Deleted {}.", count(deleted.deleted, "fragment"))
     })
 }
 
-pub fn warn_of_remains(console: &Console, remaining_in: &[String]) {
+/// Warns of each place that still holds the deleted text, and says how to remove it.
+pub fn warn_of_remaining_copies(console: &Console, remaining_in: &[String]) {
     for place in remaining_in {
         console.warn(match place.as_str() {
-            "wal" => "the text is still in the WAL. Another process is reading it; once that ends, any memcore command clears it",
-            "turns" => "a conversation has the same words; `memcore sessions search` finds it, and `memcore sessions rm` deletes it",
-            "summary" => "a conversation's summary has the same words; `memcore forget` finds and deletes it",
-            "fragments" => "another memory, or an earlier revision of one, has the same words; `memcore forget` finds and deletes it",
-            "sync_clone" => "a git sync is running, and its clone has the text until it ends; if it is killed, `memcore doctor` removes the clone",
-            _ => "the same words are elsewhere in the project, such as in a retrospective; `memcore scrub` masks a text everywhere",
+            "wal" => {
+                "the text is still in the WAL. Another process is reading it; once that ends, \
+                 any memcore command clears it"
+            }
+            "turns" => {
+                "a conversation has the same words; `memcore sessions search` finds it, and \
+                 `memcore sessions rm` deletes it"
+            }
+            "summary" => {
+                "a conversation's summary has the same words; `memcore forget` finds and deletes \
+                 it"
+            }
+            "fragments" => {
+                "another memory, or an earlier revision of one, has the same words; \
+                 `memcore forget` finds and deletes it"
+            }
+            "sync_clone" => {
+                "a git sync is running, and its clone has the text until it ends; if it is \
+                 killed, `memcore doctor` removes the clone"
+            }
+            _ => {
+                "the same words are elsewhere in the project, such as in a retrospective; \
+                 `memcore scrub` masks a text everywhere"
+            }
         });
     }
 }
 
 #[derive(clap::Args)]
 pub struct Remove {
-    /// Ids, or unique starts or ends of them
+    /// Ids, or unique prefixes or suffixes of them
     #[arg(required_unless_present = "keys")]
     ids: Vec<String>,
-    /// Name one by its key instead
+    /// Select a memory by its key instead
     #[arg(long = "key", value_name = "KEY")]
     keys: Vec<String>,
     /// Look in every project
     #[arg(long)]
     all_projects: bool,
-    /// Changes nothing, since rm never asks; taken for scripts that pass it to every delete
+    /// Ignored, since rm never asks; accepted for scripts that pass it to every delete command
     #[arg(long, short, hide = true)]
     yes: bool,
 }
@@ -63,7 +82,7 @@ pub struct Forget {
     /// What the memories are about
     #[arg(required = true)]
     query: Vec<String>,
-    /// The most to delete [default: 20]
+    /// Maximum number of memories to delete [default: 20]
     #[arg(long, short = 'n')]
     limit: Option<usize>,
     /// Delete without asking
@@ -80,7 +99,7 @@ impl Forget {
         found
             .hits
             .iter()
-            .for_each(|hit| console.aside(call.lines(&store).line("", &hit.fragment)));
+            .for_each(|hit| console.print_stderr(call.lines(&store).line("", &hit.fragment)));
         if !self.yes && !found.hits.is_empty() {
             console.confirm(&format!(
                 "Delete {} for good?",
@@ -116,13 +135,16 @@ impl Wipe {
         } else {
             format!(": {}", types.join(", "))
         };
-        console.aside(format_args!(
+        console.print_stderr(format_args!(
             "{} has {}{types}",
             one_line(&stats.project.unwrap_or_default()),
             count(stats.fragments, "fragment")
         ));
         if !self.yes {
-            console.confirm("Delete everything in this project for good, also on any machine that you sync with?")?;
+            console.confirm(
+                "Delete everything in this project for good, also on any machine that you sync \
+                 with?",
+            )?;
         }
         report(console, &store.wipe()?)
     }
@@ -130,7 +152,7 @@ impl Wipe {
 
 #[derive(clap::Args)]
 pub struct Sweep {
-    /// Show what would go, and change nothing
+    /// Show what would be archived or deleted, and change nothing
     #[arg(long)]
     dry_run: bool,
     /// Sweep as of this time, such as 2027-06-01 or 90d; a preview unless --yes is given
@@ -153,7 +175,7 @@ impl Sweep {
         request.now = self.now.map(Into::into);
         let store = call.existing_or_empty()?;
         let swept = store.sweep(request)?;
-        warn_of_remains(call.console, &swept.remaining_in);
+        warn_of_remaining_copies(call.console, &swept.remaining_in);
         call.console.warn_all(&swept.warnings);
         call.console.show(
             &swept,
@@ -164,17 +186,17 @@ impl Sweep {
                  turns_deleted,
                  ..
              }| {
-                let entry = |verb: &str, one: &Swept| {
+                let entry = |verb: &str, item: &Swept| {
                     format!(
                         "{}\n         {DIM}{}{DIM:#}\n",
-                        call.lines(&store).line(verb, &one.fragment),
-                        one.detail
+                        call.lines(&store).line(verb, &item.fragment),
+                        item.detail
                     )
                 };
                 let entries: String = archived
                     .iter()
-                    .map(|one| entry("archive  ", one))
-                    .chain(deleted.iter().map(|one| entry("delete   ", one)))
+                    .map(|item| entry("archive  ", item))
+                    .chain(deleted.iter().map(|item| entry("delete   ", item)))
                     .collect();
                 let (archive, delete) = if *dry_run {
                     ("Would archive", "delete")
@@ -203,9 +225,10 @@ impl Sweep {
 
 #[derive(clap::Args)]
 pub struct Scrub {
-    /// A text to mask wherever it stands, or - to read it from standard input, which keeps it out of the shell's history
+    /// Text to mask wherever it appears, or - to read it from standard input, which keeps it out of
+    /// the shell's history
     text: Option<String>,
-    /// The same, as an option
+    /// The text, as an option
     #[arg(
         long,
         value_name = "TEXT",

@@ -18,7 +18,7 @@ pub struct Globals {
     /// The project [default: $MEMCORE_PROJECT, else this folder's git remote or path]
     #[arg(long, global = true, value_name = "NAME")]
     pub project: Option<String>,
-    /// The top of the project's code [default: the checkout that holds this folder]
+    /// The root folder of the project's code [default: the git checkout that contains this folder]
     #[arg(long, global = true, value_name = "FOLDER")]
     root: Option<PathBuf>,
     /// Print the result as JSON
@@ -27,7 +27,7 @@ pub struct Globals {
     /// The model of a new store [default: $MEMCORE_MODEL, else multilingual]
     #[arg(long, global = true, value_name = "NAME")]
     model: Option<String>,
-    /// Never download
+    /// Never download a model
     #[arg(long, global = true)]
     offline: bool,
     /// How long a write waits for another writer [default: 30]
@@ -48,10 +48,12 @@ impl Globals {
     }
 }
 
+/// What a command needs in order to run: the global options, the console and access to the store.
 pub struct Invocation<'a> {
     pub globals: Globals,
     pub console: &'a Console,
     launcher: &'a [String],
+    /// Holds the temporary store that stands in for a missing one.
     scratch: OnceCell<tempfile::TempDir>,
 }
 
@@ -96,17 +98,18 @@ impl<'a> Invocation<'a> {
             .map_or_else(memcore::default_store_path, Ok)
     }
 
-    /// For a command that adds something.
+    /// Opens the store, and creates it if it is missing. For commands that add data.
     pub fn create(&self) -> Outcome<MemoryStore> {
         Ok(self.open(self.builder())?)
     }
 
-    /// For a command about something that is stored.
+    /// Opens the store, and fails if it is missing.
     pub fn existing(&self) -> Outcome<MemoryStore> {
         Ok(self.open(self.builder().create(false))?)
     }
 
-    /// For a command that only looks. A missing store reads as an empty one, and a mistyped path leaves no file.
+    /// Opens the store for a read-only command. A missing store reads as an empty one, so a
+    /// mistyped path creates no file.
     pub fn existing_or_empty(&self) -> Outcome<MemoryStore> {
         match self.open(self.builder().create(false)) {
             Err(error) if error.kind() == ErrorKind::NotFound => {

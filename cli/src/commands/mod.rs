@@ -1,4 +1,4 @@
-//! The command line's grammar. Each file holds a group of commands with their arguments.
+//! The commands and their dispatch. Each submodule holds a group of commands and their arguments.
 
 mod admin;
 mod conversations;
@@ -21,8 +21,8 @@ use std::io::IsTerminal;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::invocation::{Globals, Invocation};
-use self::shared::One;
-pub(crate) use self::shared::without_last_break;
+use self::shared::TargetArgs;
+pub(crate) use self::shared::strip_final_newline;
 use crate::console::{Console, Outcome};
 
 /// Shared long-term memory for coding agents, review bots and batch jobs, in one SQLite file.
@@ -30,9 +30,9 @@ use crate::console::{Console, Outcome};
 /// With no command, it opens a browser of your memories.
 #[derive(Parser)]
 #[command(name = "memcore", bin_name = "memcore", version, max_term_width = 100)]
-#[command(
-    after_help = "Example:\n  memcore add \"Orders use ULIDs\" --type decision\n  memcore search \"what kind of ids do we use?\""
-)]
+#[command(after_help = "Example:\n  \
+    memcore add \"Orders use ULIDs\" --type decision\n  \
+    memcore search \"what kind of ids do we use?\"")]
 pub struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -45,16 +45,16 @@ enum Command {
     /// Create the store, fetch the model, and give your coding agents memory
     #[command(after_help = "Example:\n  memcore init\n  memcore init claude-code --here --dry-run")]
     Init(setup::Setup),
-    /// Take memcore out of your agents' settings; the memories stay
+    /// Remove memcore from your agents' settings; the memories are kept
     #[command(after_help = "Example:\n  memcore uninstall\n  memcore uninstall cursor --here")]
     Uninstall(setup::Setup),
-    /// Check the store, the model, the clients and their hooks, and say what to run
+    /// Check the store, the model, the clients and their hooks, and suggest fixes
     #[command(after_help = "Example:\n  memcore doctor --fix")]
     Doctor(doctor::Doctor),
     /// Remember something
-    #[command(
-        after_help = "Example:\n  memcore add \"No foreign keys; we will shard later\" --type decision --topic db.keys\n  git log -1 --format=%B | memcore add - --type code"
-    )]
+    #[command(after_help = "Example:\n  \
+        memcore add \"No foreign keys; we will shard later\" --type decision --topic db.keys\n  \
+        git log -1 --format=%B | memcore add - --type code")]
     Add(Box<write::Add>),
     /// Find memories by keywords and by meaning
     #[command(
@@ -66,47 +66,47 @@ enum Command {
     List(read::List),
     /// Show one memory in full
     #[command(after_help = "Example:\n  memcore get 7QK2M9XD\n  memcore get --key pr-812/1")]
-    Get(One),
+    Get(TargetArgs),
     /// Show a memory's earlier revisions, and what it superseded
     #[command(after_help = "Example:\n  memcore history 7QK2M9XD")]
-    History(One),
+    History(TargetArgs),
     /// Change a memory; with no change given, open it in your editor
     #[command(
         after_help = "Example:\n  memcore edit 7QK2M9XD --content \"Calls time out after 5 s\" --weight 0.8"
     )]
     Edit(Box<write::Edit>),
-    /// Delete memories for good, from every file of the store
+    /// Permanently delete memories from all of the store's files
     #[command(after_help = "Example:\n  memcore rm 7QK2M9XD")]
     Rm(forget::Remove),
     /// Keep a memory from fading, and put it first in context
     #[command(after_help = "Example:\n  memcore pin 7QK2M9XD")]
-    Pin(One),
+    Pin(TargetArgs),
     /// Let a pinned memory fade again
     #[command(after_help = "Example:\n  memcore unpin 7QK2M9XD")]
-    Unpin(One),
+    Unpin(TargetArgs),
     /// Accept a candidate, or say that a memory about changed code still holds
     #[command(
         after_help = "Example:\n  memcore list --status candidate\n  memcore confirm 7QK2M9XD"
     )]
-    Confirm(One),
+    Confirm(TargetArgs),
     /// Bring back an archived, done or superseded memory
     #[command(
         after_help = "Example:\n  memcore list --status archived\n  memcore restore 7QK2M9XD"
     )]
-    Restore(One),
+    Restore(TargetArgs),
     /// Close a todo
     #[command(after_help = "Example:\n  memcore done 7QK2M9XD")]
-    Done(One),
-    /// List near twins and possible reversals, of which one may be out of date
+    Done(TargetArgs),
+    /// List near-duplicates and possible reversals, where one of the pair may be out of date
     #[command(after_help = "Example:\n  memcore tidy --limit 10")]
     Tidy(read::Tidy),
-    /// Find memories, show them, and delete them if you agree
+    /// Find memories, show them, and delete them after confirmation
     #[command(after_help = "Example:\n  memcore forget \"the old staging address\"")]
     Forget(forget::Forget),
-    /// Delete everything in this project, if you agree
+    /// Delete everything in this project after confirmation
     #[command(after_help = "Example:\n  memcore wipe --project github.com/acme/old-app")]
     Wipe(forget::Wipe),
-    /// Mask secrets in all that is already stored, in every project, and check the file's bytes
+    /// Mask secrets in everything already stored, in every project, then scan the file for traces
     #[command(after_help = "Example:\n  memcore scrub\n  memcore scrub --literal hunter2-staging")]
     Scrub(forget::Scrub),
     /// Archive what has faded or expired, and delete what has long been archived
@@ -115,7 +115,7 @@ enum Command {
     /// Print memories for a prompt, within a token budget
     #[command(after_help = "Example:\n  memcore load \"retry policy\" --budget 500")]
     Load(read::Load),
-    /// Take in transcripts: keep their turns, and what is worth remembering
+    /// Capture transcripts: store their turns, and extract what is worth remembering
     #[command(after_help = "Example:\n  memcore store ~/.claude/projects ~/.codex/sessions")]
     Store(conversations::Store),
     /// Read, search and delete conversations
@@ -124,34 +124,36 @@ enum Command {
         #[command(subcommand)]
         action: Option<conversations::Sessions>,
     },
-    /// Print the memories that bear on a diff; or record and apply verdicts on review findings
+    /// Print the memories relevant to a diff, or record and apply verdicts on review findings
     #[command(after_help = "Example:\n  git diff main | memcore review\n  memcore review stale")]
     Review(review::Review),
-    /// People and agents: their cards, cited answers about them, aliases and merges
+    /// Manage peers (people and agents): cards, cited answers, aliases and merges
     #[command(
         subcommand,
         after_help = "Example:\n  memcore peer ask ada \"which editor does she use?\""
     )]
     Peer(peers::Peer),
-    /// What was done, decided and left open in a day, week, month, quarter or year, as Markdown
-    #[command(
-        after_help = "Example:\n  memcore retro weekly\n  memcore retro monthly 2026-06 --out ~/vault/retros"
-    )]
+    /// Report what was done, decided and left open in a day, week, month, quarter or year, as
+    /// Markdown
+    #[command(after_help = "Example:\n  \
+        memcore retro weekly\n  \
+        memcore retro monthly 2026-06 --out ~/vault/retros")]
     Retro(retro::Retro),
     /// Pull from a folder or a git remote, merge, and push
-    #[command(
-        after_help = "Example:\n  memcore sync ~/Dropbox/memcore\n  memcore sync git@github.com:you/memories.git --turns"
-    )]
+    #[command(after_help = "Example:\n  \
+        memcore sync ~/Dropbox/memcore\n  \
+        memcore sync git@github.com:you/memories.git --turns")]
     Sync(sync::Sync),
-    /// Write memories with their history and settings, in a form that import reads back
+    /// Export memories with their history and settings, in a form that import can read
     #[command(after_help = "Example:\n  memcore export --all-projects --out memories.jsonl")]
     Export(transfer::Export),
-    /// Add JSON, CSV, Markdown notes, an export, or the data of claude-mem, mem0, the MCP memory server or claude-daily-review
-    #[command(
-        after_help = "Example:\n  memcore import bugs.csv --map content=Summary --map \"key=Issue id\"\n  memcore import ~/.claude-mem --map-project shop=~/code/shop --dry-run"
-    )]
+    /// Import JSON, CSV, Markdown notes, an export, or data from claude-mem, mem0, the MCP memory
+    /// server or claude-daily-review
+    #[command(after_help = "Example:\n  \
+        memcore import bugs.csv --map content=Summary --map \"key=Issue id\"\n  \
+        memcore import ~/.claude-mem --map-project shop=~/code/shop --dry-run")]
     Import(transfer::Import),
-    /// Copy the whole store to a new file, while others go on writing
+    /// Copy the whole store to a new file, while other processes keep writing
     #[command(after_help = "Example:\n  memcore backup memories-monday.db")]
     Backup(transfer::Backup),
     /// Fill in missing vectors
@@ -167,31 +169,30 @@ enum Command {
         action: Option<admin::Model>,
     },
     /// Show or change settings
-    #[command(
-        after_help = "Example:\n  memcore config set forget.capacity 5000\n  memcore config set half_life.runbook inf"
-    )]
+    #[command(after_help = "Example:\n  \
+        memcore config set forget.capacity 5000\n  \
+        memcore config set half_life.runbook inf")]
     Config {
         #[command(subcommand)]
         action: Option<admin::Config>,
     },
     /// Show this folder's project, or manage projects
-    #[command(
-        after_help = "Example:\n  memcore project list\n  memcore project merge github.com/acme/old github.com/acme/new"
-    )]
+    #[command(after_help = "Example:\n  \
+        memcore project list\n  \
+        memcore project merge github.com/acme/old github.com/acme/new")]
     Project {
         #[command(subcommand)]
         action: Option<projects::Project>,
     },
-    /// Answer one Claude Code event, read from standard input; init registers this
+    /// Handle one Claude Code event from standard input; init registers this command
     #[command(after_help = "Example:\n  cat event.json | memcore hook")]
     Hook,
-    /// Serve memory to an agent over MCP, on standard input and output; init registers this
+    /// Serve memory to an agent over MCP, on standard input and output; init registers this command
     #[command(after_help = "Example:\n  memcore mcp --project github.com/acme/gateway")]
     Mcp(crate::mcp::Mcp),
     /// Print a completion script for your shell
-    #[command(
-        after_help = "Example:\n  memcore completions bash > ~/.local/share/bash-completion/completions/memcore"
-    )]
+    #[command(after_help = "Example:\n  \
+        memcore completions bash > ~/.local/share/bash-completion/completions/memcore")]
     Completions { shell: clap_complete::Shell },
 }
 
@@ -228,21 +229,25 @@ impl Cli {
             Command::Add(add) => add.run(call),
             Command::Search(search) => search.run(call),
             Command::List(list) => list.run(call),
-            Command::Get(one) => read::get(call, one),
-            Command::History(one) => read::history(call, one),
+            Command::Get(memory) => read::get(call, memory),
+            Command::History(memory) => read::history(call, memory),
             Command::Edit(edit) => edit.run(call),
             Command::Rm(remove) => remove.run(call),
-            Command::Pin(one) => write::change(call, "Pinned", |store| store.pin(one.target())),
-            Command::Unpin(one) => {
-                write::change(call, "Unpinned", |store| store.unpin(one.target()))
+            Command::Pin(memory) => {
+                write::change(call, "Pinned", |store| store.pin(memory.target()))
             }
-            Command::Confirm(one) => {
-                write::change(call, "Confirmed", |store| store.confirm(one.target()))
+            Command::Unpin(memory) => {
+                write::change(call, "Unpinned", |store| store.unpin(memory.target()))
             }
-            Command::Restore(one) => {
-                write::change(call, "Restored", |store| store.restore(one.target()))
+            Command::Confirm(memory) => {
+                write::change(call, "Confirmed", |store| store.confirm(memory.target()))
             }
-            Command::Done(one) => write::change(call, "Closed", |store| store.done(one.target())),
+            Command::Restore(memory) => {
+                write::change(call, "Restored", |store| store.restore(memory.target()))
+            }
+            Command::Done(memory) => {
+                write::change(call, "Closed", |store| store.done(memory.target()))
+            }
             Command::Tidy(tidy) => tidy.run(call),
             Command::Forget(forget) => forget.run(call),
             Command::Wipe(wipe) => wipe.run(call),
@@ -260,7 +265,7 @@ impl Cli {
                 .unwrap_or(projects::Project::Id { place: None })
                 .run(call),
             Command::Completions { shell } => {
-                // Into memory first: the generator panics on a closed pipe.
+                // Buffer the script, because the generator panics on a closed pipe.
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "memcore", &mut script);
                 console.line(String::from_utf8_lossy(&script))

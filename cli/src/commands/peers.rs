@@ -1,4 +1,4 @@
-//! `peer`.
+//! `peer`: cards, questions, reflection, aliases and merges.
 
 use memcore::{Ask, PeerInfo};
 use serde_json::json;
@@ -19,45 +19,47 @@ pub enum Peer {
     /// Print a peer's stable facts and preferences, for a prompt
     #[command(after_help = "Example:\n  memcore peer card ada --budget 300")]
     Card {
-        /// [default: the setting peer.default]
+        /// The peer's name [default: the setting peer.default]
         peer: Option<String>,
-        /// The most tokens to print [default: 2000]
+        /// Maximum number of tokens to print [default: 2000]
         #[arg(long, value_name = "TOKENS")]
         budget: Option<usize>,
     },
-    /// Answer a question from what is stored, with the ids that the answer rests on
+    /// Answer a question from what is stored, citing the ids of the sources
     #[command(
         allow_missing_positional = true,
         after_help = "Example:\n  memcore peer ask ada \"which editor does she use?\" --depth 2"
     )]
     Ask {
-        /// Whose memories to use, beside those of no peer [default: the setting peer.default, else everyone's]
+        /// The peer whose memories to use, in addition to shared ones [default: the setting
+        /// peer.default, else all peers]
         #[arg(value_name = "PEER")]
         named: Option<String>,
         question: String,
         /// The peer, as an option
         #[arg(long, conflicts_with = "named")]
         peer: Option<String>,
-        /// The most passes for the LLM: 1, 2 or 3 [default: 1]
+        /// Maximum number of LLM passes: 1, 2 or 3 [default: 1]
         #[arg(long)]
         depth: Option<u32>,
     },
-    /// Derive conclusions and flag contradictions, as candidates, if that is due
+    /// If reflection is due, derive conclusions and flag contradictions, and store them as
+    /// candidates
     #[command(after_help = "Example:\n  memcore peer reflect ada --force")]
     Reflect {
-        /// [default: the setting peer.default]
+        /// The peer's name [default: the setting peer.default]
         peer: Option<String>,
-        /// Do it now, even while reflect.cadence is not set
+        /// Reflect now, even if reflect.cadence is not set
         #[arg(long)]
         force: bool,
     },
-    /// Make a name, such as a channel's id, stand for a peer
+    /// Add an alias for a peer, such as their id in a chat channel
     #[command(after_help = "Example:\n  memcore peer alias telegram:4711 ada")]
     Alias { alias: String, peer: String },
-    /// Make an alias a name of its own again
+    /// Remove an alias
     #[command(after_help = "Example:\n  memcore peer unalias telegram:4711")]
     Unalias { alias: String },
-    /// Give all of one peer's memories, turns and aliases to another, in every project
+    /// Move all of one peer's memories, turns and aliases to another peer, in every project
     #[command(after_help = "Example:\n  memcore peer merge slack:U123 ada")]
     Merge { from: String, into: String },
 }
@@ -86,7 +88,8 @@ impl Peer {
                 };
                 if peers.is_empty() {
                     console.note(
-                        "No peers here. `memcore add --peer NAME` or `memcore config set peer.default NAME` makes one.",
+                        "No peers here. `memcore add --peer NAME` or \
+                         `memcore config set peer.default NAME` makes one.",
                     );
                 }
                 console.show(&peers, |peers| {
@@ -155,7 +158,8 @@ impl Peer {
                     console.note(if lines.is_empty() {
                         "Nothing new."
                     } else {
-                        "These are candidates; `memcore confirm ID` or `memcore rm ID` settles each."
+                        "These are candidates; `memcore confirm ID` or `memcore rm ID` settles \
+                         each."
                     });
                 }
                 Ok(())

@@ -1,4 +1,4 @@
-//! `project`.
+//! `project`: names, aliases, merges and exclusions.
 
 use memcore::ProjectInfo;
 use serde_json::json;
@@ -9,7 +9,7 @@ use crate::render::{count, one_line, table};
 
 #[derive(clap::Subcommand)]
 pub enum Project {
-    /// Show the project's name here, or for a folder or git URL (the default)
+    /// Show the project name of this folder, another folder or a git URL (the default)
     #[command(after_help = "Example:\n  memcore project id git@github.com:acme/gateway.git")]
     Id {
         #[arg(value_name = "FOLDER_OR_URL")]
@@ -18,7 +18,7 @@ pub enum Project {
     /// List the store's projects
     #[command(after_help = "Example:\n  memcore project list")]
     List,
-    /// Make a name lead to a project
+    /// Add an alias for a project
     #[command(
         after_help = "Example:\n  memcore project alias github.com/ada/gateway-fork github.com/acme/gateway"
     )]
@@ -28,10 +28,10 @@ pub enum Project {
         #[arg(value_name = "PROJECT")]
         target: Option<String>,
     },
-    /// Make an alias a name of its own again
+    /// Remove an alias
     #[command(after_help = "Example:\n  memcore project unalias github.com/ada/gateway-fork")]
     Unalias { alias: String },
-    /// Move all of one project into another, and leave its name as an alias
+    /// Move everything in one project into another, and keep the old name as an alias
     #[command(
         after_help = "Example:\n  memcore project merge github.com/acme/old github.com/acme/new"
     )]
@@ -40,13 +40,13 @@ pub enum Project {
         /// [default: this folder's project]
         into: Option<String>,
     },
-    /// Keep a project, and all below its name, out of capture and context
+    /// Exclude a project, and all projects under its name, from capture and context
     #[command(after_help = "Example:\n  memcore project exclude github.com/client")]
     Exclude {
         /// [default: this folder's project]
         name: Option<String>,
     },
-    /// End an exclusion
+    /// Stop excluding a project
     #[command(after_help = "Example:\n  memcore project include github.com/client")]
     Include {
         /// [default: this folder's project]
@@ -60,7 +60,7 @@ impl Project {
             Self::Id { .. } | Self::List => call.existing_or_empty()?,
             _ => call.create()?,
         };
-        let or_here = |name: Option<String>| {
+        let or_current = |name: Option<String>| {
             name.unwrap_or_else(|| store.project().unwrap_or_default().to_owned())
         };
         let (result, text) = match self {
@@ -70,11 +70,11 @@ impl Project {
                 });
             }
             Self::Id { place } => {
-                let name = or_here(place.as_deref().map(memcore::project_id).transpose()?);
+                let name = or_current(place.as_deref().map(memcore::project_id).transpose()?);
                 (json!({ "project": name }), name)
             }
             Self::Alias { alias, target } => {
-                let project = or_here(target);
+                let project = or_current(target);
                 store.alias_project(&alias, &project)?;
                 (
                     json!({ "alias": alias, "project": project }),
@@ -89,7 +89,7 @@ impl Project {
                 )
             }
             Self::Merge { from, into } => {
-                let into = or_here(into);
+                let into = or_current(into);
                 let moved = store.merge_projects(&from, &into)?;
                 (
                     json!({ "from": from, "into": into, "moved": moved }),
@@ -97,7 +97,7 @@ impl Project {
                 )
             }
             Self::Exclude { name } => {
-                let project = or_here(name);
+                let project = or_current(name);
                 store.exclude_project(&project)?;
                 (
                     json!({ "project": project, "excluded": true }),
@@ -105,7 +105,7 @@ impl Project {
                 )
             }
             Self::Include { name } => {
-                let project = or_here(name);
+                let project = or_current(name);
                 store.include_project(&project)?;
                 (
                     json!({ "project": project, "excluded": false }),

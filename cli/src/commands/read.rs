@@ -5,19 +5,19 @@ use std::io::{BufWriter, Write};
 use memcore::{ContextRequest, Mode, Order};
 
 use super::Invocation;
-use super::shared::{Filters, One, text_or_stdin, vector};
+use super::shared::{Filters, TargetArgs, text_or_stdin, vector};
 use crate::console::{Outcome, to_json};
 use crate::render::{self, DIM, count};
 
-/// What `list` shows a person who gave no limit.
-const SCREENFUL: usize = 50;
+/// How many memories `list` shows on a terminal when no limit is given.
+const TERMINAL_LIMIT: usize = 50;
 
 #[derive(clap::Args)]
 pub struct Search {
     /// Any text, or - to read it from standard input
     #[arg(required_unless_present = "vector")]
     query: Vec<String>,
-    /// The most hits to show [default: 5]
+    /// Maximum number of hits to show [default: 5]
     #[arg(long, short = 'n')]
     limit: Option<usize>,
     /// hybrid, keyword or vector [default: hybrid]
@@ -26,7 +26,7 @@ pub struct Search {
     /// Show what each score is made of
     #[arg(long)]
     explain: bool,
-    /// The cosine that makes a hit without keywords [default: the model's]
+    /// Minimum cosine similarity for a hit that matches no keywords [default: the model's]
     #[arg(long, value_name = "NUMBER", allow_negative_numbers = true)]
     min_similarity: Option<f64>,
     /// The query's vector, for a store whose model is external
@@ -79,7 +79,7 @@ impl Search {
 
 #[derive(clap::Args)]
 pub struct List {
-    /// The most to show [default: 50 on a terminal, and otherwise all]
+    /// Maximum number of memories to show [default: 50 on a terminal, otherwise all]
     #[arg(long, short = 'n')]
     limit: Option<usize>,
     /// newest, oldest or survival [default: newest]
@@ -122,30 +122,30 @@ impl List {
                 render::one_line(store.project().unwrap_or_default())
             ));
         }
-        let most = if self.limit.is_none() && lines.width.is_some() {
-            SCREENFUL
+        let max_shown = if self.limit.is_none() && lines.width.is_some() {
+            TERMINAL_LIMIT
         } else {
             usize::MAX
         };
         fragments
             .by_ref()
-            .take(most)
+            .take(max_shown)
             .try_for_each(|fragment| console.line(lines.line("", &fragment?)))?;
         if fragments.peek().is_some() {
             console.note(format_args!(
-                "These are the first {SCREENFUL}; pass --limit for more."
+                "These are the first {TERMINAL_LIMIT}; pass --limit for more."
             ));
         }
         Ok(())
     }
 }
 
-pub fn get(call: &Invocation<'_>, one: One) -> Outcome {
+pub fn get(call: &Invocation<'_>, memory: TargetArgs) -> Outcome {
     call.console
-        .show(&call.existing()?.get(one.target())?, render::details)
+        .show(&call.existing()?.get(memory.target())?, render::details)
 }
 
-pub fn history(call: &Invocation<'_>, one: One) -> Outcome {
+pub fn history(call: &Invocation<'_>, memory: TargetArgs) -> Outcome {
     let store = call.existing()?;
     let line = |fragment: &memcore::Fragment| {
         call.lines(&store).line(
@@ -157,19 +157,20 @@ pub fn history(call: &Invocation<'_>, one: One) -> Outcome {
             fragment,
         )
     };
-    call.console.show(&store.history(one.target())?, |history| {
-        history.iter().map(line).collect::<Vec<_>>().join("\n")
-    })
+    call.console
+        .show(&store.history(memory.target())?, |history| {
+            history.iter().map(line).collect::<Vec<_>>().join("\n")
+        })
 }
 
 #[derive(clap::Args)]
 pub struct Load {
     /// What the prompt is about; without it, the memories with the highest survival
     query: Vec<String>,
-    /// The most tokens to print [default: 2000]
+    /// Maximum number of tokens to print [default: 2000]
     #[arg(long, value_name = "TOKENS")]
     budget: Option<usize>,
-    /// Lead with the card of --for-peer, --peer or the default user
+    /// Start with the card of --for-peer, --peer or the default user
     #[arg(long)]
     card: bool,
     #[command(flatten)]
@@ -199,7 +200,7 @@ impl Load {
 
 #[derive(clap::Args)]
 pub struct Tidy {
-    /// The most pairs to show [default: 100]
+    /// Maximum number of pairs to show [default: 100]
     #[arg(long, short = 'n')]
     limit: Option<usize>,
 }
@@ -209,28 +210,37 @@ impl Tidy {
         let store = call.existing_or_empty()?;
         let report = store.tidy(self.limit)?;
         let lines = call.lines(&store);
-        let pair = |twins: &memcore::NearDuplicates| {
+        let describe = |pair: &memcore::NearDuplicates| {
             format!(
                 "{DIM}{}{DIM:#}\n{}\n{}",
-                if twins.reversal {
+                if pair.reversal {
                     "the newer may take the older back".to_owned()
                 } else {
-                    format!("{:.2} alike", twins.similarity)
+                    format!("{:.2} alike", pair.similarity)
                 },
-                lines.line("  newer  ", &twins.newer),
-                lines.line("  older  ", &twins.older)
+                lines.line("  newer  ", &pair.newer),
+                lines.line("  older  ", &pair.older)
             )
         };
         call.console.show(&report, |report| {
-            report.pairs.iter().map(pair).collect::<Vec<_>>().join("\n")
+            report
+                .pairs
+                .iter()
+                .map(describe)
+                .collect::<Vec<_>>()
+                .join("\n")
         })?;
-        call.console.note(match (report.pairs.is_empty(), report.truncated) {
-            (true, _) => "No near twins.",
-            (false, true) => {
-                "There are more; pass --limit. Nothing was changed: use `memcore rm ID` on what is out of date."
-            }
-            (false, false) => "Nothing was changed: use `memcore rm ID` on what is out of date.",
-        });
+        call.console
+            .note(match (report.pairs.is_empty(), report.truncated) {
+                (true, _) => "No near-duplicates.",
+                (false, true) => {
+                    "There are more; pass --limit. Nothing was changed: use `memcore rm ID` on \
+                     what is out of date."
+                }
+                (false, false) => {
+                    "Nothing was changed: use `memcore rm ID` on what is out of date."
+                }
+            });
         Ok(())
     }
 }

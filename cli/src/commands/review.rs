@@ -1,4 +1,4 @@
-//! `review`.
+//! `review`: memories for a diff, verdicts on findings, SARIF filtering and stale anchors.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Invocation;
-use super::shared::from_here;
+use super::shared::relative_to_checkout;
 use crate::console::{Outcome, Stop, invalid};
 use crate::render::{count, one_line, printable};
 
@@ -19,19 +19,20 @@ pub struct Review {
     action: Option<Action>,
     /// A unified diff [default: standard input]
     diff: Option<PathBuf>,
-    /// The most tokens to print [default: 2000]
+    /// Maximum number of tokens to print [default: 2000]
     #[arg(long, value_name = "TOKENS")]
     budget: Option<usize>,
 }
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Record what the team made of a finding
-    #[command(
-        after_help = "Example:\n  memcore review record \"Unused import\" dismissed --path 'tests/**' --rule F401 --reason fixtures\n  memcore review record --from verdicts.jsonl"
-    )]
+    /// Record the team's verdict on a finding
+    #[command(after_help = "Example:\n  \
+        memcore review record \"Unused import\" dismissed --path 'tests/**' --rule F401 --reason \
+        fixtures\n  \
+        memcore review record --from verdicts.jsonl")]
     Record(Box<Record>),
-    /// Say of each finding whether it has a verdict, and which related ones there are
+    /// Show each finding's verdict, if it has one, and related verdicts
     #[command(after_help = "Example:\n  memcore review check findings.json --json")]
     Check {
         /// A JSON array, or JSON Lines, of {finding, path, rule, code} [default: standard input]
@@ -43,7 +44,7 @@ enum Action {
         /// [default: standard input]
         file: Option<PathBuf>,
     },
-    /// Say of each memory about code whether that is fresh, moved, changed or gone
+    /// Show whether the code that each memory is anchored to is fresh, moved, changed or gone
     #[command(after_help = "Example:\n  memcore review stale")]
     Stale,
 }
@@ -65,10 +66,10 @@ struct Record {
     /// A file, a folder or a glob [default: every file]
     #[arg(long)]
     path: Option<String>,
-    /// Why
+    /// The reason for the verdict
     #[arg(long)]
     reason: Option<String>,
-    /// The linter's rule; without --code, the verdict covers all of it
+    /// The linter's rule; without --code, the verdict covers the whole rule
     #[arg(long)]
     rule: Option<String>,
     /// The flagged code
@@ -86,11 +87,14 @@ struct Record {
     /// When it was given [default: now]
     #[arg(long, value_name = "TIME")]
     at: Option<String>,
-    /// When it ends, such as 90d
+    /// When the verdict expires, such as 90d
     #[arg(long, value_name = "TIME")]
     expires_at: Option<String>,
     /// Read verdicts from a JSON array or JSON Lines with these fields, or - for standard input
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["text", "finding", "verdict", "path", "reason", "rule", "code", "key", "peer", "reference", "at", "expires_at"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = [
+        "text", "finding", "verdict", "path", "reason", "rule", "code", "key", "peer",
+        "reference", "at", "expires_at",
+    ])]
     from: Option<PathBuf>,
 }
 
@@ -119,7 +123,7 @@ impl Review {
             }
             Some(Action::Record(record)) => record.run(call),
             Some(Action::Check { file }) => {
-                let findings = items(&read(file.as_deref(), "findings")?)?
+                let findings = parse_items(&read(file.as_deref(), "findings")?)?
                     .into_iter()
                     .collect::<Result<Vec<ReviewFinding>, _>>()?;
                 let checked = call.existing_or_empty()?.check_findings(&findings)?;
@@ -170,10 +174,15 @@ impl Review {
                 console.show(&anchored, |anchored| {
                     anchored.iter().map(entry).collect::<Vec<_>>().join("\n")
                 })?;
-                match anchored.iter().filter(|fragment| fragment.is_stale()).count() {
+                match anchored
+                    .iter()
+                    .filter(|fragment| fragment.is_stale())
+                    .count()
+                {
                     0 => console.note("Nothing is stale."),
                     stale => console.note(format_args!(
-                        "{stale} stale. `memcore confirm ID` says that one still holds; or edit or rm it."
+                        "{stale} stale. `memcore confirm ID` says that one still holds; or edit \
+                         or rm it."
                     )),
                 }
                 Ok(())
@@ -192,7 +201,7 @@ impl Record {
             )
         };
         if let Some(file) = self.from {
-            let reviews = items::<memcore::Review>(&read(Some(&file), "verdicts")?)?;
+            let reviews = parse_items::<memcore::Review>(&read(Some(&file), "verdicts")?)?;
             let store = call.create()?;
             let mut all = Vec::new();
             let total = reviews.len();
@@ -200,7 +209,7 @@ impl Record {
                 match review.and_then(|review| {
                     store
                         .record_review(review)
-                        .map_err(|error| numbered(position, &error))
+                        .map_err(|error| with_item_number(position, &error))
                 }) {
                     Err(error)
                         if matches!(
@@ -230,7 +239,7 @@ impl Record {
             .ok_or_else(|| invalid("the verdict is missing; give accepted, dismissed or fixed"))?;
         let mut review =
             memcore::Review::new(self.text.or(self.finding).unwrap_or_default(), verdict);
-        review.path = self.path.map(from_here);
+        review.path = self.path.map(relative_to_checkout);
         review.reason = self.reason;
         review.rule = self.rule;
         review.code = self.code;
@@ -248,14 +257,14 @@ impl Record {
 fn describe((finding, checked): (&ReviewFinding, &CheckedFinding)) -> String {
     let state = match &checked.verdict {
         _ if checked.regression => "regression",
-        standing => standing
+        current => current
             .as_ref()
-            .map_or("new", |standing| standing.verdict.as_str()),
+            .map_or("new", |current| current.verdict.as_str()),
     };
     let reason = checked
         .verdict
         .iter()
-        .filter_map(|standing| standing.reason.as_ref())
+        .filter_map(|current| current.reason.as_ref())
         .map(|reason| format!("\n    because {}", one_line(reason)));
     let related = checked.related.iter().map(|earlier| {
         format!(
@@ -272,7 +281,8 @@ fn describe((finding, checked): (&ReviewFinding, &CheckedFinding)) -> String {
     )
 }
 
-/// A diff may hold code in any encoding, so what is not UTF-8 is replaced.
+/// Reads a file or standard input. Invalid UTF-8 is replaced, because a diff may hold code in any
+/// encoding.
 fn read(file: Option<&Path>, what: &str) -> Outcome<String> {
     let input: Box<dyn Read> = match file.filter(|file| *file != Path::new("-")) {
         Some(file) => Box::new(std::fs::File::open(file).map_err(|error| {
@@ -292,7 +302,8 @@ fn read(file: Option<&Path>, what: &str) -> Outcome<String> {
         None => Box::new(std::io::stdin()),
     };
     let mut bytes = Vec::new();
-    // A little past the largest limit, for the library to refuse. PowerShell's pipes write UTF-16.
+    // Read just past the largest limit, so that the library rejects oversized input. The decoder
+    // handles the UTF-16 that PowerShell's pipes write.
     encoding_rs_io::DecodeReaderBytesBuilder::new()
         .strip_bom(true)
         .build(input)
@@ -302,12 +313,12 @@ fn read(file: Option<&Path>, what: &str) -> Outcome<String> {
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }
 
-fn numbered(position: usize, error: &Error) -> Error {
+fn with_item_number(position: usize, error: &Error) -> Error {
     Error::new(error.kind(), format!("item {}: {error}", position + 1))
 }
 
-/// The objects of a JSON array, or of JSON Lines.
-fn items<T: DeserializeOwned>(text: &str) -> Outcome<Vec<memcore::Result<T>>> {
+/// Parses the objects of a JSON array or of JSON Lines. Each item may fail separately.
+fn parse_items<T: DeserializeOwned>(text: &str) -> Outcome<Vec<memcore::Result<T>>> {
     if text.len() > memcore::limits::LINE_BYTES {
         return Err(invalid("the input is over the limit of 64 MiB; split it"));
     }
@@ -326,6 +337,6 @@ fn items<T: DeserializeOwned>(text: &str) -> Outcome<Vec<memcore::Result<T>>> {
     });
     Ok(items
         .enumerate()
-        .map(|(position, item)| from_json(item).map_err(|error| numbered(position, &error)))
+        .map(|(position, item)| from_json(item).map_err(|error| with_item_number(position, &error)))
         .collect())
 }

@@ -5,17 +5,17 @@ use serde_json::json;
 use super::Invocation;
 use crate::console::{Console, Outcome, invalid};
 use crate::render::{DIM, count, printable};
-use crate::setup::{Change, Client, Done, Places};
+use crate::setup::{Change, ChangeOutcome, Client, ClientPaths};
 
 #[derive(clap::Args)]
 pub struct Setup {
-    /// [default: those found on this machine]
+    /// The clients to configure [default: those found on this machine]
     #[arg(value_name = "CLIENT")]
     clients: Vec<Client>,
     /// Show the changes, and make none
     #[arg(long)]
     dry_run: bool,
-    /// For this folder's project alone
+    /// Apply to this folder's project only
     #[arg(long)]
     here: bool,
 }
@@ -23,11 +23,11 @@ pub struct Setup {
 impl Setup {
     pub fn init(self, call: &Invocation<'_>) -> Outcome {
         let console = call.console;
-        let places = Places::find()?;
+        let paths = ClientPaths::find()?;
         let found = Client::all()
             .iter()
             .copied()
-            .filter(|client| client.is_installed(&places));
+            .filter(|client| client.is_installed(&paths));
         let clients = if self.clients.is_empty() {
             found.collect()
         } else {
@@ -36,20 +36,18 @@ impl Setup {
         let launch = call.launch()?;
         let mut registrations = Vec::new();
         for client in &clients {
-            let own = client.registrations(&places, &launch, self.here);
-            match (
-                own.is_empty(),
-                format!("{} has no settings for one project", client.name()),
-            ) {
-                (true, cause) if self.clients.is_empty() => {
-                    console.warn(&format!("{cause}, and was left out"))
+            let own = client.registrations(&paths, &launch, self.here);
+            if own.is_empty() {
+                let cause = format!("{} has no settings for one project", client.name());
+                if !self.clients.is_empty() {
+                    return Err(invalid(format!("{cause}; run it without --here")));
                 }
-                (true, cause) => return Err(invalid(format!("{cause}; run it without --here"))),
-                (false, _) => registrations.extend(
-                    own.into_iter()
-                        .filter(|registration| registration.is_in_use),
-                ),
+                console.warn(&format!("{cause}, and was left out"));
             }
+            registrations.extend(
+                own.into_iter()
+                    .filter(|registration| registration.is_in_use),
+            );
         }
         if clients.is_empty() {
             console.warn(
@@ -61,7 +59,7 @@ impl Setup {
             .iter()
             .map(|registration| registration.apply(&launch, true, self.dry_run))
             .collect();
-        // Last, so that a slow or failing download does not hold the rest up.
+        // Load the model last, so that a slow or failing download does not delay registration.
         let model = store
             .as_ref()
             .map(|store| store.warm_up())
@@ -75,17 +73,23 @@ impl Setup {
         let path = store
             .as_ref()
             .map_or_else(|| call.store_path(), |store| Ok(store.path().to_owned()))?;
-        console.show(
-            &json!({"dry_run": self.dry_run, "store": path.to_string_lossy(), "model": model, "changes": changes}),
-            |_| {
-                let model = model.as_ref().map(|model| format!(", with the model {}", model.name)).unwrap_or_default();
-                format!(
-                    "The store is {}{model}.{}",
-                    path.display(),
-                    self.listing(&changes, ["Would register", "Registered", "Already has"])
-                )
-            },
-        )?;
+        let result = json!({
+            "dry_run": self.dry_run,
+            "store": path.to_string_lossy(),
+            "model": model,
+            "changes": changes,
+        });
+        console.show(&result, |_| {
+            let model = model
+                .as_ref()
+                .map(|model| format!(", with the model {}", model.name))
+                .unwrap_or_default();
+            format!(
+                "The store is {}{model}.{}",
+                path.display(),
+                self.listing(&changes, ["Would register", "Registered", "Already has"])
+            )
+        })?;
         self.conclude(
             console,
             &changes,
@@ -94,7 +98,7 @@ impl Setup {
     }
 
     pub fn uninstall(self, call: &Invocation<'_>) -> Outcome {
-        let places = Places::find()?;
+        let paths = ClientPaths::find()?;
         let launch = call.launch()?;
         let clients = if self.clients.is_empty() {
             Client::all()
@@ -103,15 +107,22 @@ impl Setup {
         };
         let registrations = clients
             .iter()
-            .flat_map(|client| client.registrations(&places, &launch, self.here));
+            .flat_map(|client| client.registrations(&paths, &launch, self.here));
         let mut changes: Vec<_> = registrations
             .map(|registration| registration.apply(&launch, false, self.dry_run))
             .collect();
-        changes.retain(|change| change.outcome != Done::Unchanged);
-        call.console.show(&json!({"dry_run": self.dry_run, "changes": changes}), |_| match changes.is_empty() {
+        changes.retain(|change| change.outcome != ChangeOutcome::Unchanged);
+        let result = json!({"dry_run": self.dry_run, "changes": changes});
+        call.console.show(&result, |_| match changes.is_empty() {
             true if self.here => "Nothing is registered for this project.".to_owned(),
-            true => "Nothing is registered for this user. For one project, pass --here in its folder.".to_owned(),
-            false => self.listing(&changes, ["Would remove", "Removed", ""]).trim_start().to_owned(),
+            true => {
+                "Nothing is registered for this user. For one project, pass --here in its folder."
+                    .to_owned()
+            }
+            false => self
+                .listing(&changes, ["Would remove", "Removed", ""])
+                .trim_start()
+                .to_owned(),
         })?;
         self.conclude(
             call.console,
@@ -123,6 +134,7 @@ impl Setup {
         )
     }
 
+    /// Lists the changes that did not fail. The verbs are for a dry run, a change and no change.
     fn listing(&self, changes: &[Change], [would, did, had]: [&str; 3]) -> String {
         let entry = |Change {
                          client,
@@ -133,48 +145,53 @@ impl Setup {
                          diff,
                          note,
                      }: &Change| {
-            let verb = if *outcome == Done::Unchanged {
+            let verb = if *outcome == ChangeOutcome::Unchanged {
                 had
             } else if self.dry_run {
                 would
             } else {
                 did
             };
-            let asides = [
+            let notes = [
                 backup
                     .as_ref()
                     .map(|backup| format!("backup: {}", backup.display())),
                 note.clone(),
             ];
-            let asides: String = asides
+            let notes: String = notes
                 .iter()
                 .flatten()
-                .map(|aside| format!("\n  {DIM}{}{DIM:#}", printable(aside)))
+                .map(|text| format!("\n  {DIM}{}{DIM:#}", printable(text)))
                 .collect();
             let diff = diff
                 .as_ref()
                 .map(|diff| format!("\n{}", printable(diff.trim_end())))
                 .unwrap_or_default();
             format!(
-                "\n{client}: {} the {what} in {}{asides}{diff}",
+                "\n{client}: {} the {what} in {}{notes}{diff}",
                 verb.to_lowercase(),
                 file.display()
             )
         };
         changes
             .iter()
-            .filter(|change| change.outcome != Done::Failed)
+            .filter(|change| change.outcome != ChangeOutcome::Failed)
             .map(entry)
             .collect()
     }
 
+    /// Prints `advice` if anything changed, and fails if any file could not be edited.
     fn conclude(&self, console: &Console, changes: &[Change], advice: &str) -> Outcome {
-        if !self.dry_run && changes.iter().any(|change| change.outcome == Done::Changed) {
+        if !self.dry_run
+            && changes
+                .iter()
+                .any(|change| change.outcome == ChangeOutcome::Changed)
+        {
             console.note(advice);
         }
         let failed = changes
             .iter()
-            .filter(|change| change.outcome == Done::Failed);
+            .filter(|change| change.outcome == ChangeOutcome::Failed);
         let causes: Vec<_> = failed
             .map(|change| {
                 format!(

@@ -8,11 +8,11 @@ use crate::console::{Outcome, invalid};
 
 /// One memory, by id or by key.
 #[derive(clap::Args)]
-pub struct One {
-    /// Its id, or a unique start or end of it
+pub struct TargetArgs {
+    /// The memory's id, or a unique prefix or suffix of it
     #[arg(required_unless_present = "key")]
     id: Option<String>,
-    /// Name it by its key instead
+    /// Select the memory by its key instead
     #[arg(long, conflicts_with = "id")]
     key: Option<String>,
     /// Look in every project
@@ -20,8 +20,9 @@ pub struct One {
     all_projects: bool,
 }
 
-impl One {
-    /// With a key, the argument in the id's place is the next one.
+impl TargetArgs {
+    /// With `--key` there is no id argument, so the value parsed as the id belongs to the next
+    /// positional argument. This removes and returns that value.
     pub fn take_argument_after_key(&mut self) -> Option<String> {
         self.id.take_if(|_| self.key.is_some())
     }
@@ -41,10 +42,11 @@ pub struct Filters {
     /// Only these types
     #[arg(long = "type", short, value_name = "TYPE", value_delimiter = ',')]
     types: Vec<String>,
-    /// Only with this tag; repeat it to need several
+    /// Only with this tag; repeat it to require several
     #[arg(long = "tag", value_name = "TAG")]
     tags: Vec<String>,
-    /// Only these statuses: active, candidate, done, superseded, archived or all [default: active,candidate]
+    /// Only these statuses: active, candidate, done, superseded, archived or all [default:
+    /// active,candidate]
     #[arg(long, value_delimiter = ',')]
     status: Vec<String>,
     /// Created at or after this time, such as 2026-06-01, 7d or yesterday
@@ -59,13 +61,13 @@ pub struct Filters {
     /// Only about or from this peer
     #[arg(long)]
     peer: Option<String>,
-    /// Leave out what is private to other peers than this one
+    /// Act as this peer, and omit what is private to other peers
     #[arg(long, value_name = "PEER")]
     for_peer: Option<String>,
     /// Only on this topic
     #[arg(long)]
     topic: Option<String>,
-    /// Only with a key that starts like this
+    /// Only with a key that starts with this prefix
     #[arg(long, value_name = "PREFIX")]
     key_prefix: Option<String>,
     /// Only with this metadata, as NAME=VALUE or a JSON object
@@ -103,7 +105,7 @@ impl Filters {
     }
 }
 
-/// `NAME=VALUE` pairs, whose values are text, and JSON objects, joined into one object.
+/// Merges `NAME=VALUE` pairs, whose values are strings, and JSON objects into one object.
 pub fn metadata(arguments: &[String]) -> Outcome<Option<Metadata>> {
     let mut metadata = Metadata::new();
     for argument in arguments {
@@ -133,26 +135,29 @@ pub fn text_or_stdin(text: String) -> Outcome<String> {
     if text != "-" {
         return Ok(text);
     }
-    // A little past the limit, for the library to refuse, and never an endless stream.
-    let most = memcore::limits::CONTENT_BYTES + 8;
+    // Read just past the limit, so that the library rejects oversized input and an endless stream
+    // cannot hang the command.
+    let max_bytes = memcore::limits::CONTENT_BYTES + 8;
     let mut bytes = Vec::new();
-    std::io::stdin().take(most as u64).read_to_end(&mut bytes)?;
-    if bytes.len() == most {
+    std::io::stdin()
+        .take(max_bytes as u64)
+        .read_to_end(&mut bytes)?;
+    if bytes.len() == max_bytes {
         return Ok(String::from_utf8_lossy(&bytes).into_owned());
     }
     let text = String::from_utf8(bytes).map_err(|_| {
         invalid("standard input is not valid UTF-8; convert it first, for example with iconv")
     })?;
-    Ok(without_last_break(text.trim_start_matches('\u{feff}')).to_owned())
+    Ok(strip_final_newline(text.trim_start_matches('\u{feff}')).to_owned())
 }
 
-pub fn without_last_break(text: &str) -> &str {
+pub fn strip_final_newline(text: &str) -> &str {
     text.strip_suffix("\r\n")
         .or_else(|| text.strip_suffix('\n'))
         .unwrap_or(text)
 }
 
-/// Numbers as `0.1,0.2` or as a JSON array.
+/// Parses a vector written as `0.1,0.2` or as a JSON array.
 pub fn vector(text: Option<String>) -> Outcome<Option<Vec<f32>>> {
     let numbers = |text: String| {
         text.trim()
@@ -166,8 +171,9 @@ pub fn vector(text: Option<String>) -> Outcome<Option<Vec<f32>>> {
     })
 }
 
-/// A path, with any span, as the shell means it: in a subfolder of a checkout, one that exists there is from there.
-pub fn from_here(path: String) -> String {
+/// Resolves a path, with an optional line range, as a shell user expects. In a subfolder of a
+/// checkout, a path that exists in that subfolder is rewritten relative to the checkout's root.
+pub fn relative_to_checkout(path: String) -> String {
     let here = std::env::current_dir()
         .ok()
         .filter(|here| memcore::checkout_of(here).is_some_and(|root| root != *here));

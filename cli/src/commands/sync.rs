@@ -1,4 +1,4 @@
-//! `sync`.
+//! `sync`: exchanges memories with a folder or a git remote.
 
 use super::Invocation;
 use crate::console::{Outcome, invalid};
@@ -8,13 +8,13 @@ use crate::render::{count, describe_sync};
 pub struct Sync {
     /// A folder, or a git remote: a URL or a bare repository [default: the setting sync.target]
     target: Option<String>,
-    /// Also send and take the turns of conversations
+    /// Also push and pull the turns of conversations
     #[arg(long)]
     turns: bool,
-    /// Go ahead with a remote that anyone can read
+    /// Allow a remote that anyone can read
     #[arg(long)]
     allow_public: bool,
-    /// Sync every project that is not excluded, as it does unless one is named
+    /// Sync every project that is not excluded; this is the default unless a project is named
     #[arg(long)]
     all_projects: bool,
 }

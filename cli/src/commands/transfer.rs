@@ -15,7 +15,7 @@ const WARNINGS_SHOWN: usize = 10;
 pub struct Export {
     /// Where to write [default: standard output]
     file: Option<PathBuf>,
-    /// The same, as an option
+    /// The file, as an option
     #[arg(
         long,
         short,
@@ -24,7 +24,8 @@ pub struct Export {
         conflicts_with = "file"
     )]
     out: Option<PathBuf>,
-    /// jsonl, json, csv or markdown [default: by the file's ending; json for --json on standard output; else jsonl]
+    /// jsonl, json, csv or markdown [default: from the file's extension; json for --json on
+    /// standard output; else jsonl]
     #[arg(long)]
     format: Option<ExportFormat>,
     /// Export every project, `global` too
@@ -58,7 +59,7 @@ impl Export {
             }
         };
         if report.other_projects > 0 {
-            console.aside(format_args!(
+            console.print_stderr(format_args!(
                 "This leaves out {}; pass --all-projects for the whole store.",
                 count(report.other_projects, "other project")
             ));
@@ -71,10 +72,12 @@ impl Export {
 pub struct Import {
     /// A file, a folder, or - for standard input
     file: PathBuf,
-    /// Read a field from a column; repeat it for more. Columns that are no field go to the metadata
+    /// Read a field from a column; repeat it for more. Columns that match no field go into the
+    /// metadata
     #[arg(long, value_name = "FIELD=COLUMN")]
     map: Vec<String>,
-    /// Put a project of the source into one of ours, given by name, folder or git URL; repeat it for more
+    /// Import a project of the source into a memcore project, given by name, folder or git URL;
+    /// repeat it for more
     #[arg(long, value_name = "THEIRS=OURS")]
     map_project: Vec<String>,
     /// Show what would be stored, and store nothing
@@ -83,22 +86,24 @@ pub struct Import {
     /// Leave out a column; repeat it for more
     #[arg(long, value_name = "COLUMN")]
     ignore: Vec<String>,
-    /// The type of the rows that name none [default: insight]
+    /// The type of rows that have none [default: insight]
     #[arg(long = "type", short = 't', value_name = "TYPE")]
     kind: Option<String>,
-    /// If a key holds other values: error, update or keep [default: error]
+    /// What to do if a key already exists with different values: error, update or keep [default:
+    /// error]
     #[arg(long, value_name = "ACTION")]
     on_conflict: Option<OnConflict>,
-    /// json, jsonl, csv or markdown [default: found from the content]
+    /// json, jsonl, csv or markdown [default: detected from the content]
     #[arg(long)]
     format: Option<ImportFormat>,
-    /// Such as gbk, cp949 or windows-1252 [default: UTF-8, or UTF-16 with a byte order mark]
+    /// The input's encoding, such as gbk, cp949 or windows-1252 [default: UTF-8, or UTF-16 with a
+    /// byte order mark]
     #[arg(long)]
     encoding: Option<String>,
     /// How to read a date such as 03/04/2026: dmy, mdy or ymd
     #[arg(long, value_name = "ORDER")]
     date_order: Option<DateOrder>,
-    /// Leave the vectors for reindex
+    /// Skip embedding; run reindex later to compute the vectors
     #[arg(long)]
     no_embed: bool,
 }
@@ -161,7 +166,7 @@ impl Import {
 }
 
 fn show_report(console: &Console, report: &Report) -> Outcome {
-    let located = |note: &ItemNote| {
+    let with_location = |note: &ItemNote| {
         let key = note
             .key
             .as_ref()
@@ -181,20 +186,20 @@ fn show_report(console: &Console, report: &Report) -> Outcome {
             one_line(&crate::advice::with_commands(&note.message))
         )
     };
-    // One of each kind first, so that many maskings cannot hide a missing model.
+    // Show masking warnings last, so that many of them cannot hide one about a missing model.
     let mut warnings: Vec<_> = report.warnings.iter().collect();
     warnings.sort_by_key(|note| note.code == "secret_masked");
     warnings
         .iter()
         .take(WARNINGS_SHOWN)
-        .for_each(|note| console.warn(&located(note)));
+        .for_each(|note| console.warn(&with_location(note)));
     if let Some(more @ 1..) = warnings.len().checked_sub(WARNINGS_SHOWN) {
         console.warn(&format!("and {more} more; --json lists them"));
     }
     report
         .errors
         .iter()
-        .for_each(|note| console.note(format_args!("{} [{}]", located(note), note.code)));
+        .for_each(|note| console.note(format_args!("{} [{}]", with_location(note), note.code)));
     let Report {
         created,
         updated,
@@ -207,8 +212,15 @@ fn show_report(console: &Console, report: &Report) -> Outcome {
     } = report;
     console.show(report, |_| {
         let preview = if *dry_run { "Dry run: " } else { "" };
-let turns = if *turns > 0 { format!("; {}", count(*turns, "turn")) } else { String::new() };
-        format!("{preview}{created} created, {updated} updated, {duplicate} duplicate, {skipped} skipped, {failed} failed{turns}")
+        let turns = if *turns > 0 {
+            format!("; {}", count(*turns, "turn"))
+        } else {
+            String::new()
+        };
+        format!(
+            "{preview}{created} created, {updated} updated, {duplicate} duplicate, {skipped} \
+             skipped, {failed} failed{turns}"
+        )
     })?;
     match failed {
         0 => Ok(()),

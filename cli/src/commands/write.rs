@@ -3,7 +3,9 @@
 use memcore::{Fragment, MemoryStore, NewFragment, OnConflict, Status};
 
 use super::Invocation;
-use super::shared::{One, from_here, metadata, text_or_stdin, vector, without_last_break};
+use super::shared::{
+    TargetArgs, metadata, relative_to_checkout, strip_final_newline, text_or_stdin, vector,
+};
 use crate::console::Outcome;
 use crate::editor;
 
@@ -39,7 +41,7 @@ struct Fields {
     /// The conversation it came from
     #[arg(long)]
     session: Option<String>,
-    /// Whom it is about or from
+    /// The peer that it is about or from
     #[arg(long)]
     peer: Option<String>,
     /// active, candidate or done
@@ -54,7 +56,7 @@ struct Fields {
     /// The text's vector, for a store whose model is external
     #[arg(long, value_name = "NUMBERS", allow_hyphen_values = true)]
     vector: Option<String>,
-    /// Leave the vector for a later call or for reindex
+    /// Skip embedding; a later call or reindex computes the vector
     #[arg(long)]
     no_embed: bool,
 }
@@ -67,7 +69,8 @@ pub struct Add {
     /// An idempotency key, unique in the project
     #[arg(long)]
     key: Option<String>,
-    /// If the key holds other values: error, update or keep [default: error]
+    /// What to do if the key already exists with different values: error, update or keep [default:
+    /// error]
     #[arg(long, value_name = "ACTION")]
     on_conflict: Option<OnConflict>,
     /// The id of a memory that this one replaces
@@ -92,7 +95,7 @@ impl Add {
         } = self;
         let mut new = NewFragment::new(text_or_stdin(text.or(fields.content).unwrap_or_default())?)
             .tags(fields.tags)
-            .files(fields.files.into_iter().map(from_here))
+            .files(fields.files.into_iter().map(relative_to_checkout))
             .embed(!fields.no_embed);
         new.key = key;
         new.on_conflict = on_conflict;
@@ -121,12 +124,16 @@ impl Add {
 
 #[derive(clap::Args)]
 #[command(
-    after_long_help = "An empty value clears --topic, --session, --peer, --expires-at, --tag and --file.\n\nExample:\n  memcore edit 7QK2M9XD --content \"Calls time out after 5 s\" --weight 0.8"
+    after_long_help = "An empty value clears --topic, --session, --peer, --expires-at, --tag and \
+        --file.\n\nExample:\n  \
+        memcore edit 7QK2M9XD --content \"Calls time out after 5 s\" --weight 0.8"
 )]
-#[command(mut_arg("key", |key| key.conflicts_with(clap::builder::Resettable::Reset).conflicts_with("text")))]
+#[command(mut_arg("key", |key| {
+    key.conflicts_with(clap::builder::Resettable::Reset).conflicts_with("text")
+}))]
 pub struct Edit {
     #[command(flatten)]
-    one: One,
+    memory: TargetArgs,
     /// The new text, or - to read it from standard input
     text: Option<String>,
     /// Move it to this project
@@ -142,7 +149,7 @@ pub struct Edit {
 impl Edit {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let Self {
-            mut one,
+            mut memory,
             text,
             move_to,
             expected_revision,
@@ -152,7 +159,7 @@ impl Edit {
         let clearable =
             |value: Option<String>| value.map(|value| (!value.is_empty()).then_some(value));
         edit.content = text
-            .or(one.take_argument_after_key())
+            .or(memory.take_argument_after_key())
             .or(fields.content)
             .map(text_or_stdin)
             .transpose()?;
@@ -168,7 +175,7 @@ impl Edit {
             fields
                 .files
                 .into_iter()
-                .map(|file| from_here(file).into())
+                .map(|file| relative_to_checkout(file).into())
                 .collect()
         });
         edit.metadata = metadata(&fields.metadata)?;
@@ -181,14 +188,14 @@ impl Edit {
 
         let store = call.existing()?;
         let edited = if needs_editor {
-            let old = store.peek(one.target())?;
+            let old = store.peek(memory.target())?;
             // Another process may change it while the editor is open.
             let edit = edit.expected_revision(expected_revision.unwrap_or(old.revision));
             editor::edit(&format!("{}\n", old.content), ".md", |text| {
-                store.update(one.target(), edit.content(without_last_break(text)))
+                store.update(memory.target(), edit.content(strip_final_newline(text)))
             })?
         } else {
-            store.update(one.target(), edit)?
+            store.update(memory.target(), edit)?
         };
         call.console.warn_all(&edited.warnings);
         call.console.show(&edited, |edited| {
@@ -198,6 +205,7 @@ impl Edit {
     }
 }
 
+/// Applies a change to one memory, and prints the memory after the verb `past_tense`.
 pub fn change(
     call: &Invocation<'_>,
     past_tense: &str,

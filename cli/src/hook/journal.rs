@@ -1,7 +1,8 @@
-//! What went wrong in hooks, and what they left unfinished. It is kept beside the store, since the store may be the trouble.
+//! A journal of hook failures and unfinished captures. It is kept outside the store, because the
+//! store may be the cause of the failure.
 //!
-//! Each entry is a file named for its content, so that hooks which overlap need no lock and a repeated failure takes no
-//! more room. No entry holds any of a conversation's text.
+//! Each entry is a file named by a hash of its identity, so concurrent hooks need no lock and a
+//! repeated failure takes no extra space. No entry holds any conversation text.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
@@ -22,9 +23,11 @@ pub struct Failure {
     pub at: Timestamp,
     pub event: String,
     pub message: String,
+    /// Whether the user has been shown this failure.
     is_told: bool,
 }
 
+/// Writes an entry, replacing any earlier one with the same `identity`.
 fn save(folder: &str, identity: impl Hash, entry: &impl Serialize) -> memcore::Result<()> {
     let mut hasher = DefaultHasher::new();
     identity.hash(&mut hasher);
@@ -51,9 +54,10 @@ fn entries<T: DeserializeOwned>(folder: &str) -> Vec<(PathBuf, T)> {
         .collect()
 }
 
-/// Failures that could not even be written down, for this process to tell.
+/// Failures that could not be saved to the journal. This process reports them itself.
 static UNSAVED: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
 
+/// Prints a failure to stderr and adds it to the journal.
 pub fn record(event: &str, message: &str) {
     let message = &crate::advice::with_commands(message);
     let _ = writeln!(
@@ -73,10 +77,11 @@ pub fn record(event: &str, message: &str) {
             .into_iter()
             .for_each(|mut unsaved| unsaved.push(message.to_owned()));
     }
+    // Called for its side effect of pruning the journal.
     recent_failures();
 }
 
-/// Latest first. Older ones are removed.
+/// The recent failures, latest first. Deletes older ones from the journal.
 pub fn recent_failures() -> Vec<Failure> {
     let mut failures = entries::<Failure>(FAILURES);
     let now = Timestamp::from(SystemTime::now());
@@ -94,9 +99,9 @@ pub fn recent_failures() -> Vec<Failure> {
     recent
 }
 
-/// The failures that the user has not heard of, who is taken to hear of them now.
-pub fn take_untold() -> Vec<String> {
-    let mut untold = UNSAVED
+/// Returns the failures that the user has not been shown, and marks them as shown.
+pub fn take_unreported() -> Vec<String> {
+    let mut unreported = UNSAVED
         .lock()
         .map(|unsaved| unsaved.clone())
         .unwrap_or_default();
@@ -104,7 +109,7 @@ pub fn take_untold() -> Vec<String> {
         .into_iter()
         .filter(|failure| !failure.is_told)
     {
-        untold.push(if failure.event == "hook" {
+        unreported.push(if failure.event == "hook" {
             failure.message.clone()
         } else {
             format!(
@@ -123,7 +128,7 @@ pub fn take_untold() -> Vec<String> {
             },
         );
     }
-    untold
+    unreported
 }
 
 pub fn clear_failures() {
@@ -132,7 +137,7 @@ pub fn clear_failures() {
         .for_each(|(path, _)| drop(std::fs::remove_file(path)));
 }
 
-/// A transcript that a hook could not take in.
+/// A transcript that a hook could not capture.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Unfinished {
     options: OpenOptions,
@@ -141,7 +146,8 @@ pub struct Unfinished {
 }
 
 impl Unfinished {
-    /// The store and the project are settled now, since a later hook has another folder and environment.
+    /// Resolves the store and the project immediately, because the hook that retries may have a
+    /// different folder and environment.
     pub fn new(options: &OpenOptions, transcript: PathBuf, session: &str) -> Self {
         let mut options = options.clone();
         let derived = || {
@@ -172,6 +178,7 @@ impl Unfinished {
         }
     }
 
+    /// Adds this transcript to the journal. Returns whether that succeeded.
     pub fn save(&self) -> bool {
         self.options.project.is_some()
             && save(UNFINISHED, (&self.options.path, &self.transcript), self).is_ok()
@@ -182,18 +189,16 @@ pub fn unfinished_count() -> usize {
     entries::<Unfinished>(UNFINISHED).len()
 }
 
-/// Takes in what earlier hooks could not, for about `time`. What fails again stays for the next try.
-pub fn finish_unfinished(time: Duration, is_hook: bool) {
+/// Retries the unfinished captures for about `time`. One that fails again stays in the journal,
+/// unless its input is invalid.
+pub fn retry_unfinished(time: Duration, is_hook: bool) {
     let start = Instant::now();
-    for (
-        path,
-        Unfinished {
+    for (path, unfinished) in entries::<Unfinished>(UNFINISHED) {
+        let Unfinished {
             mut options,
             transcript,
             session,
-        },
-    ) in entries(UNFINISHED)
-    {
+        } = unfinished;
         let Some(left) = time.checked_sub(start.elapsed()) else {
             break;
         };

@@ -1,7 +1,7 @@
-//! `memcore hook`: Claude Code's events, read from standard input.
+//! `memcore hook`: handles Claude Code's events, read from standard input.
 //!
-//! Exit status 2 would erase the user's prompt, and others put an error in their way. So a hook always exits with 0,
-//! and a failure goes into the [`journal`], of which the user is told at the next start.
+//! A hook always exits with 0: status 2 would erase the user's prompt, and any other would show
+//! them an error. Failures go into the [`journal`] and are reported at the next session start.
 
 pub mod journal;
 mod payload;
@@ -19,12 +19,12 @@ use self::journal::Unfinished;
 pub use self::payload::Event;
 use self::payload::Payload;
 
-/// Claude Code replaces a longer text with a file's path.
-const HOST_CAP: usize = 10_000;
+/// Claude Code replaces injected text that is longer than this with the path of a file.
+const MAX_INJECTED_LENGTH: usize = 10_000;
 const STDIN_TIMEOUT: Duration = Duration::from_secs(5);
 const CATCH_UP_TIME: Duration = Duration::from_secs(3);
-/// These say what the user has chosen, or pass by themselves.
-const NO_FAILURES: [&str; 4] = [
+/// Warnings that are not failures: they reflect the user's settings, or resolve themselves.
+const BENIGN_WARNINGS: [&str; 4] = [
     "project_excluded",
     "capture_off",
     "vectors_waiting",
@@ -36,8 +36,8 @@ pub fn run(options: Result<OpenOptions>) {
     if std::env::var_os(memcore::NESTED_VARIABLE).is_some_and(|value| !value.is_empty()) {
         return;
     }
-    let output = match (options, within(STDIN_TIMEOUT, Payload::read)) {
-        (Ok(options), Ok(Some(payload))) => answer(options, payload),
+    let output = match (options, run_with_timeout(STDIN_TIMEOUT, Payload::read)) {
+        (Ok(options), Ok(Some(payload))) => respond(options, payload),
         (Ok(_), Ok(None)) => Value::Null,
         (Err(error), _) | (_, Err(error)) => {
             journal::record("hook", error.message());
@@ -45,13 +45,14 @@ pub fn run(options: Result<OpenOptions>) {
         }
     };
     if !output.is_null() {
-        // With the host gone there is nobody left to tell.
+        // If Claude Code has closed the pipe, there is nowhere to report that.
         let _ = writeln!(std::io::stdout(), "{output}");
     }
 }
 
-/// Gives up on `work` after a time. The process then ends, which SQLite takes as it takes any crash.
-fn within<T: Send + 'static>(
+/// Runs `work` on another thread, and gives up after `time`. The process then exits with the thread
+/// still running, and SQLite recovers as from any crash.
+fn run_with_timeout<T: Send + 'static>(
     time: Duration,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
@@ -59,16 +60,17 @@ fn within<T: Send + 'static>(
     let spawned = std::thread::Builder::new()
         .spawn(move || sender.send(memcore::call::contained(work)).is_ok());
     spawned.map_err(|error| Error::new(ErrorKind::Io, error.to_string()))?;
-    let late = |_| {
+    let timed_out = |_| {
         Error::new(
             ErrorKind::Busy,
             format!("it gave up after {} s", time.as_secs()),
         )
     };
-    receiver.recv_timeout(time).map_err(late)?
+    receiver.recv_timeout(time).map_err(timed_out)?
 }
 
-fn answer(mut options: OpenOptions, payload: Payload) -> Value {
+/// Handles an event, and returns the JSON to print, or null if there is none.
+fn respond(mut options: OpenOptions, payload: Payload) -> Value {
     let event = payload.event;
     options.directory = payload.directory();
     options.offline = true;
@@ -82,54 +84,51 @@ fn answer(mut options: OpenOptions, payload: Payload) -> Value {
         .transcript
         .clone()
         .map(|transcript| Unfinished::new(&options, transcript, &payload.session));
-    let put_off = {
+    let defer = {
         let unfinished = unfinished.clone();
         move |error: &Error| {
-            let is_kept = error.kind() != ErrorKind::NotFound
+            let will_retry = error.kind() != ErrorKind::NotFound
                 && unfinished.as_ref().is_some_and(Unfinished::save);
-            journal::record(
-                event.name(),
-                &format!(
-                    "{error}{}",
-                    if is_kept {
-                        ". The conversation is captured at the next start"
-                    } else {
-                        ""
-                    }
-                ),
-            );
+            let suffix = if will_retry {
+                ". The conversation is captured at the next start"
+            } else {
+                ""
+            };
+            journal::record(event.name(), &format!("{error}{suffix}"));
         }
     };
-    let put_off_here = put_off.clone();
-    let context = within(event.time_limit(), move || {
-        handle(&Builder::from(options).open()?, &payload, put_off_here)
+    let defer_in_worker = defer.clone();
+    let context = run_with_timeout(event.time_limit(), move || {
+        handle(&Builder::from(options).open()?, &payload, defer_in_worker)
     });
-    let context = context.inspect_err(put_off).unwrap_or_default();
+    let context = context.inspect_err(defer).unwrap_or_default();
     let mut output = Value::Null;
     if !context.is_empty() {
         output["hookSpecificOutput"] =
             json!({"hookEventName": event.name(), "additionalContext": context});
     }
-    if let Some(untold) = (event == Event::SessionStart)
-        .then(journal::take_untold)
-        .filter(|untold| !untold.is_empty())
+    if let Some(unreported) = (event == Event::SessionStart)
+        .then(journal::take_unreported)
+        .filter(|unreported| !unreported.is_empty())
     {
-        output["systemMessage"] = notice(&untold).into();
+        output["systemMessage"] = notice(&unreported).into();
     }
     output
 }
 
-/// The text to inject. A failure to capture goes to `put_off`, and does not cost the conversation its memories.
-fn handle(store: &MemoryStore, payload: &Payload, put_off: impl Fn(&Error)) -> Result<String> {
+/// Captures the transcript and returns the text to inject. A capture error goes to `defer`, so that
+/// the conversation still gets its memories.
+fn handle(store: &MemoryStore, payload: &Payload, defer: impl Fn(&Error)) -> Result<String> {
     let Payload { event, session, .. } = payload;
-    let note = |warnings: &[Warning]| {
+    let record_warnings = |warnings: &[Warning]| {
         let failures = warnings
             .iter()
-            .filter(|warning| !NO_FAILURES.contains(&warning.code.as_str()));
+            .filter(|warning| !BENIGN_WARNINGS.contains(&warning.code.as_str()));
         failures.for_each(|warning| match warning.code.as_str() {
             "model_unavailable" => journal::record(
                 "hook",
-                "the model is not at hand, so recall goes by keywords alone; run `memcore model download`",
+                "the model is not at hand, so recall goes by keywords alone; run \
+                 `memcore model download`",
             ),
             _ => journal::record(event.name(), &warning.message),
         });
@@ -145,17 +144,17 @@ fn handle(store: &MemoryStore, payload: &Payload, put_off: impl Fn(&Error)) -> R
             let mut follow =
                 Follow::new(transcript, session, moment).time(event.time_limit().mul_f64(0.6));
             follow.last_reply.clone_from(&payload.last_reply);
-            note(&store.follow(follow)?.warnings);
+            record_warnings(&store.follow(follow)?.warnings);
         }
         if *event == Event::SessionStart {
-            journal::finish_unfinished(CATCH_UP_TIME, true);
-            note(&store.catch_up(CATCH_UP_TIME)?.warnings);
+            journal::retry_unfinished(CATCH_UP_TIME, true);
+            record_warnings(&store.catch_up(CATCH_UP_TIME)?.warnings);
             store.sweep_if_due()?;
         }
         Ok(())
     };
-    capture().unwrap_or_else(|error| put_off(&error));
-    let mut inject = Inject::new(session).max_length(HOST_CAP);
+    capture().unwrap_or_else(|error| defer(&error));
+    let mut inject = Inject::new(session).max_length(MAX_INJECTED_LENGTH);
     match event {
         Event::SessionStart => inject.reset = payload.has_lost_context(),
         Event::UserPromptSubmit if payload.is_typed() => {
@@ -164,10 +163,11 @@ fn handle(store: &MemoryStore, payload: &Payload, put_off: impl Fn(&Error)) -> R
         _ => return Ok(String::new()),
     }
     let context = store.inject(inject)?;
-    note(&context.warnings);
+    record_warnings(&context.warnings);
     Ok(context.text)
 }
 
+/// The message that tells the user of failures.
 fn notice(failures: &[String]) -> String {
     let listed: Vec<_> = failures
         .iter()

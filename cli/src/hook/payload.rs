@@ -1,4 +1,4 @@
-//! What Claude Code sends to a hook. Unknown fields and events are passed over.
+//! Parses the event that Claude Code sends to a hook. Unknown fields and events are ignored.
 
 use std::io::{IsTerminal, Read};
 use std::path::PathBuf;
@@ -26,18 +26,24 @@ impl Event {
     ];
 
     pub fn name(self) -> &'static str {
-        [
-            "SessionStart",
-            "UserPromptSubmit",
-            "Stop",
-            "PreCompact",
-            "SessionEnd",
-        ][self as usize]
+        match self {
+            Self::SessionStart => "SessionStart",
+            Self::UserPromptSubmit => "UserPromptSubmit",
+            Self::Stop => "Stop",
+            Self::PreCompact => "PreCompact",
+            Self::SessionEnd => "SessionEnd",
+        }
     }
 
-    /// After this the hook gives up. Only `Stop`, which runs in the background, and `PreCompact` leave time for an LLM.
+    /// How long the hook may run. Only `Stop`, which runs in the background, and `PreCompact` allow
+    /// enough time for an LLM.
     pub fn time_limit(self) -> Duration {
-        Duration::from_secs([10, 4, 100, 30, 4][self as usize])
+        Duration::from_secs(match self {
+            Self::SessionStart => 10,
+            Self::UserPromptSubmit | Self::SessionEnd => 4,
+            Self::Stop => 100,
+            Self::PreCompact => 30,
+        })
     }
 }
 
@@ -52,12 +58,14 @@ pub struct Payload {
 }
 
 impl Payload {
-    /// `None` for an event that is not ours, or that comes from a subagent.
+    /// Reads an event from standard input. Returns `None` if memcore does not handle the event, or
+    /// if it comes from a subagent.
     pub fn read() -> Result<Option<Self>> {
         let invalid = |message: &str| Error::new(ErrorKind::InvalidInput, message);
         if std::io::stdin().is_terminal() {
             return Err(invalid(
-                "this command is for Claude Code, which sends it an event; run `memcore init` to register it",
+                "this command is for Claude Code, which sends it an event; run `memcore init` to \
+                 register it",
             ));
         }
         let mut bytes = Vec::new();
@@ -65,7 +73,7 @@ impl Payload {
             .lock()
             .take(memcore::limits::LINE_BYTES as u64);
         let mut chunk = vec![0; 1 << 20];
-        // A host may leave the pipe open, so reading ends with the first whole object.
+        // The sender may leave the pipe open, so stop reading at the first complete object.
         let event = loop {
             let read = input
                 .read(&mut chunk)
@@ -91,6 +99,7 @@ impl Payload {
         })
     }
 
+    /// Returns `None` if a required field is missing, and `Some(None)` for an event to ignore.
     fn from_json(json: &Value) -> Option<Option<Self>> {
         let text = |name: &str| {
             json[name]
@@ -116,29 +125,33 @@ impl Payload {
         }))
     }
 
-    /// Where the project is derived from. Outside git, a subfolder that the agent went into is still the launch folder's.
+    /// The folder to derive the project from. If the agent has moved into a subfolder that is
+    /// outside git or has been deleted, this is the folder that Claude Code was launched in.
     pub fn directory(&self) -> Option<PathBuf> {
-        let launched = std::env::var_os("CLAUDE_PROJECT_DIR")
+        let launch_folder = std::env::var_os("CLAUDE_PROJECT_DIR")
             .filter(|folder| !folder.is_empty())
             .map(PathBuf::from);
-        match (&self.cwd, launched) {
-            (Some(cwd), Some(launched))
-                if cwd.starts_with(&launched) && memcore::checkout_of(cwd).is_none() =>
+        match (&self.cwd, launch_folder) {
+            (Some(cwd), Some(launch_folder))
+                if cwd.starts_with(&launch_folder) && memcore::checkout_of(cwd).is_none() =>
             {
-                Some(launched)
+                Some(launch_folder)
             }
-            (Some(cwd), Some(launched)) if !cwd.exists() && cwd.starts_with(&launched) => {
-                Some(launched)
+            (Some(cwd), Some(launch_folder))
+                if !cwd.exists() && cwd.starts_with(&launch_folder) =>
+            {
+                Some(launch_folder)
             }
-            (cwd, launched) => cwd.clone().or(launched),
+            (cwd, launch_folder) => cwd.clone().or(launch_folder),
         }
     }
 
+    /// Whether the conversation was compacted or cleared, which drops earlier injections.
     pub fn has_lost_context(&self) -> bool {
         matches!(self.source.as_deref(), Some("compact" | "clear"))
     }
 
-    /// False for the prompts that Claude Code sends itself.
+    /// Whether the user typed the prompt, as opposed to Claude Code sending it itself.
     pub fn is_typed(&self) -> bool {
         !matches!(
             self.source.as_deref(),

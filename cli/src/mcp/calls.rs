@@ -1,4 +1,5 @@
-//! Each tool: its arguments to core, and the result as a few lines that cite ids and dates.
+//! Runs the MCP tools: passes each one's arguments to the library, and formats the result as a few
+//! lines that cite ids and dates.
 
 use memcore::call::from_json;
 use memcore::{
@@ -10,9 +11,12 @@ use serde_json::Value;
 
 use crate::render::cut;
 
-/// With these three, a result stays under the 25,000 tokens that Claude Code takes.
+/// The most hits in one result. This and the next two limits keep a result under the 25,000 tokens
+/// that Claude Code accepts.
 pub const MAX_HITS: usize = 30;
+/// The display width at which a listed memory is truncated.
 pub const LISTED_COLUMNS: usize = 600;
+/// The largest budget that a call may ask for.
 pub const MAX_TOKENS: usize = 20_000;
 
 pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<String> {
@@ -23,7 +27,7 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
             .and_then(|fields| fields.shift_remove(name))
             .unwrap_or_default()
     };
-    let at_most = |limit: Option<usize>| limit.map(|limit| limit.min(MAX_HITS));
+    let capped = |limit: Option<usize>| limit.map(|limit| limit.min(MAX_HITS));
     match tool {
         _ if tool.starts_with("review_") => super::review_calls::run(store, tool, arguments),
         "peer_card" | "peer_ask" | "peer_reflect" | "memory_retro" | "memory_sync" => {
@@ -31,25 +35,28 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
         }
         "memory_store" => remember(store, from_json(arguments)?),
         "memory_search" => {
-            let mut search = Search::new(needed(take("query"), "query")?);
-            search.limit = at_most(from_json(take("limit"))?);
+            let mut search = Search::new(required_text(take("query"), "query")?);
+            search.limit = capped(from_json(take("limit"))?);
             search.filter = from_json(arguments)?;
             let found = store.search(search)?;
             let fragments: Vec<_> = found.hits.into_iter().map(|hit| hit.fragment).collect();
             Ok(with_warnings(listing(store, &fragments), &found.warnings))
         }
         "memory_get" => {
-            let id = needed(take("id"), "id")?;
-            from_json::<Nothing>(arguments)?;
+            let id = required_text(take("id"), "id")?;
+            from_json::<NoArguments>(arguments)?;
             describe(store, &store.get(&id)?)
         }
         "memory_update" => {
-            let edited = store.update(&needed(take("id"), "id")?, from_json::<Edit>(arguments)?)?;
+            let edited = store.update(
+                &required_text(take("id"), "id")?,
+                from_json::<Edit>(arguments)?,
+            )?;
             Ok(with_warnings(
                 format!(
                     "Now at revision {}:\n{}",
                     edited.revision,
-                    item(store, &edited)
+                    list_item(store, &edited)
                 ),
                 &edited.warnings,
             ))
@@ -62,7 +69,7 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
                 from_json::<Option<usize>>(take("budget"))?.map(|budget| budget.min(MAX_TOKENS));
             request.filter.for_peer = from_json(take("for_peer"))?;
             request.card = from_json::<Option<bool>>(take("card"))?.unwrap_or(false);
-            from_json::<Nothing>(arguments)?;
+            from_json::<NoArguments>(arguments)?;
             let context = store.context(request)?;
             let text = match context.omitted {
                 0 if context.text.is_empty() => listing(store, &[]),
@@ -71,12 +78,13 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
             };
             Ok(with_warnings(text, &context.warnings))
         }
+        // `session_search`. The server has already rejected unknown tools.
         _ => {
-            let mut search = TurnSearch::new(needed(take("query"), "query")?);
-            search.limit = at_most(from_json(take("limit"))?);
+            let mut search = TurnSearch::new(required_text(take("query"), "query")?);
+            search.limit = capped(from_json(take("limit"))?);
             search.session = from_json(take("session"))?;
 
-            from_json::<Nothing>(arguments)?;
+            from_json::<NoArguments>(arguments)?;
             let line = |hit: &memcore::TurnHit| {
                 let turn = &hit.turn;
                 format!(
@@ -98,11 +106,12 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
     }
 }
 
+/// Deserializing into this type rejects any arguments that are left over.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Nothing {}
+pub struct NoArguments {}
 
-fn needed(value: Value, name: &str) -> Result<String> {
+fn required_text(value: Value, name: &str) -> Result<String> {
     value.as_str().map(str::to_owned).ok_or_else(|| {
         Error::new(
             ErrorKind::InvalidInput,
@@ -115,7 +124,7 @@ fn project(store: &MemoryStore) -> &str {
     store.project().unwrap_or_default()
 }
 
-fn item(store: &MemoryStore, fragment: &Fragment) -> String {
+fn list_item(store: &MemoryStore, fragment: &Fragment) -> String {
     let is_global = fragment.project == memcore::GLOBAL && project(store) != memcore::GLOBAL;
     let content = defused(&cut(fragment.content.trim().to_owned(), LISTED_COLUMNS));
     format!(
@@ -130,7 +139,7 @@ pub fn listing(store: &MemoryStore, fragments: &[Fragment]) -> String {
         [] => format!("No memory in {} matches.", project(store)),
         _ => fragments
             .iter()
-            .map(|fragment| item(store, fragment))
+            .map(|fragment| list_item(store, fragment))
             .collect::<Vec<_>>()
             .join("\n"),
     }
@@ -154,9 +163,9 @@ fn remember(store: &MemoryStore, new: NewFragment) -> Result<String> {
         "{} in {}:\n{}",
         added.outcome,
         project(store),
-        item(store, &store.peek(id)?)
+        list_item(store, &store.peek(id)?)
     );
-    let twins: Vec<_> = store
+    let near_duplicates: Vec<_> = store
         .twins(id)?
         .into_iter()
         .map(|pair| {
@@ -167,10 +176,11 @@ fn remember(store: &MemoryStore, new: NewFragment) -> Result<String> {
             }
         })
         .collect();
-    if !twins.is_empty() {
+    if !near_duplicates.is_empty() {
         text += &format!(
-            "\nNear twins. If one is now out of date, store this again with supersedes set to its id:\n{}",
-            listing(store, &twins)
+            "\nNear-duplicates. If one is now out of date, store this again with supersedes set \
+             to its id:\n{}",
+            listing(store, &near_duplicates)
         );
     }
     Ok(with_warnings(text, &added.warnings))

@@ -22,40 +22,49 @@ use crate::console::Outcome;
 
 /// The project of a client that has no working directory.
 pub const DESKTOP_PROJECT: &str = "desktop";
-const UPKEEP_EVERY: Duration = Duration::from_secs(60);
+/// The minimum time between two rounds of catching up and sweeping in one project.
+const UPKEEP_INTERVAL: Duration = Duration::from_secs(60);
 const CATCH_UP_TIME: Duration = Duration::from_secs(2);
-/// After the client has gone, a call in flight gets this long to land its write.
-const LAST_CALL_TIME: Duration = Duration::from_secs(2);
+/// How long a running call has to finish its write after the client disconnects.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Mcp {
-    /// Derive the project from this folder [default: $CLAUDE_PROJECT_DIR, else the working directory]
+    /// Derive the project from this folder [default: $CLAUDE_PROJECT_DIR, else the working
+    /// directory]
     #[arg(long, value_name = "FOLDER")]
     directory: Option<PathBuf>,
-    /// Outside a git checkout, have each call name its project; for editors that start servers anywhere
+    /// Outside a git checkout, require each call to name its project; for editors that start
+    /// servers in an arbitrary folder
     #[arg(long)]
     require_project: bool,
 }
 
 impl Mcp {
     pub fn run(self, mut options: OpenOptions) -> Outcome {
-        let launched = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
-        // A client with no folder open passes its variable on unexpanded.
-        let named = self.directory.or(launched).filter(|folder| folder.is_dir());
+        let launch_folder = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
+        // A client with no folder open passes a variable such as `${workspaceFolder}` unexpanded.
+        let named = self
+            .directory
+            .or(launch_folder)
+            .filter(|folder| folder.is_dir());
         let directory = named
             .clone()
             .or_else(|| std::env::current_dir().ok())
             .unwrap_or_default();
         let is_workspace = named.is_some() || memcore::checkout_of(&directory).is_some();
-        let is_nowhere = !is_workspace
+        let is_root_or_home = !is_workspace
             && (directory.parent().is_none() || Some(&directory) == dirs::home_dir().as_ref());
         options.require_project = self.require_project && !is_workspace;
-        if is_nowhere && !options.require_project && std::env::var_os("MEMCORE_PROJECT").is_none() {
+        if is_root_or_home
+            && !options.require_project
+            && std::env::var_os("MEMCORE_PROJECT").is_none()
+        {
             options.project.get_or_insert(DESKTOP_PROJECT.to_owned());
         }
         options.directory = Some(directory);
         options.surface = Some("mcp".to_owned());
-        let memory = Arc::new(Memory {
+        let memory = Arc::new(LazyStore {
             options,
             store: Mutex::default(),
             last_upkeep: Mutex::default(),
@@ -75,7 +84,7 @@ impl Mcp {
                 Err(error) => Err(error.to_string()),
             }
         });
-        runtime.shutdown_timeout(LAST_CALL_TIME);
+        runtime.shutdown_timeout(SHUTDOWN_GRACE);
         memory
             .store
             .try_lock()
@@ -88,29 +97,28 @@ impl Mcp {
     }
 }
 
-/// The store, opened at its first use, so that a failure reaches the agent as a result and does not end the server.
-struct Memory {
+/// The store, opened on first use so that a failure to open it reaches the agent as a tool result
+/// instead of ending the server.
+struct LazyStore {
     options: OpenOptions,
     store: Mutex<Option<MemoryStore>>,
     last_upkeep: Mutex<HashMap<String, Instant>>,
 }
 
-impl Memory {
+impl LazyStore {
     fn open(&self) -> Result<MemoryStore> {
         let mut store = self.store.lock().unwrap_or_else(PoisonError::into_inner);
-        store.clone().map_or_else(
-            || {
-                Ok(store
-                    .insert(Builder::from(self.options.clone()).open()?)
-                    .clone())
-            },
-            Ok,
-        )
+        if let Some(store) = store.as_ref() {
+            return Ok(store.clone());
+        }
+        let opened = Builder::from(self.options.clone()).open()?;
+        Ok(store.insert(opened).clone())
     }
 
-    /// `project` is a name, a git URL or a folder's absolute path.
+    /// The store scoped to `project`, which is a name, a git URL or a folder's absolute path. Also
+    /// runs that project's upkeep if it is due.
     fn in_project(&self, project: Option<&str>) -> Result<MemoryStore> {
-        let is_place = |text: &&str| {
+        let is_url_or_path = |text: &&str| {
             text.contains("://")
                 || text.starts_with("git@")
                 || text.starts_with('~')
@@ -119,7 +127,7 @@ impl Memory {
         let store = match project.map(str::trim).filter(|project| !project.is_empty()) {
             Some(name) => self.open()?.scoped(
                 &Some(name)
-                    .filter(is_place)
+                    .filter(is_url_or_path)
                     .and_then(|place| memcore::project_id(place).ok())
                     .unwrap_or(name.to_owned()),
             )?,
@@ -144,14 +152,14 @@ impl Memory {
             .unwrap_or_else(PoisonError::into_inner);
         if last_upkeep
             .get(project)
-            .is_none_or(|at| at.elapsed() >= UPKEEP_EVERY)
+            .is_none_or(|at| at.elapsed() >= UPKEEP_INTERVAL)
         {
             last_upkeep.insert(project.to_owned(), Instant::now());
             drop(last_upkeep);
-            let brief = store.with_timeout(Duration::from_millis(300));
-            if let Err(error) = brief
+            let short_wait = store.with_timeout(Duration::from_millis(300));
+            if let Err(error) = short_wait
                 .catch_up(CATCH_UP_TIME)
-                .and_then(|_| brief.sweep_if_due())
+                .and_then(|_| short_wait.sweep_if_due())
             {
                 crate::console::Console::new(false)
                     .warn(&format!("upkeep waits for a later call: {error}"));
@@ -160,7 +168,7 @@ impl Memory {
         Ok(store)
     }
 
-    /// False where `recall.mode` is `context`.
+    /// Whether to offer the recall tools, which is true unless `recall.mode` is `context`.
     fn offers_recall(&self) -> bool {
         !self
             .open()
@@ -169,7 +177,7 @@ impl Memory {
     }
 }
 
-struct Server(Arc<Memory>);
+struct Server(Arc<LazyStore>);
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {

@@ -5,17 +5,18 @@ use memcore::{Ask, Level, MemoryStore, Result, Retro, SyncRequest, When};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::calls::{MAX_TOKENS, Nothing, listing, with_warnings};
+use super::calls::{MAX_TOKENS, NoArguments, listing, with_warnings};
 use crate::render::describe_sync;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct OnePeer {
+struct PeerArguments {
     peer: Option<String>,
     budget: Option<usize>,
 }
 
-/// An agent names no folder to write to, and no other project.
+/// The arguments of `memory_retro`. An agent may not choose an output folder or cover other
+/// projects.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Period {
@@ -26,7 +27,7 @@ struct Period {
 pub fn run(store: &MemoryStore, tool: &str, arguments: Value) -> Result<String> {
     match tool {
         "peer_card" => {
-            let OnePeer { peer, budget } = from_json(arguments)?;
+            let PeerArguments { peer, budget } = from_json(arguments)?;
             let card =
                 store.peer_card(peer.as_deref(), budget.map(|budget| budget.min(MAX_TOKENS)))?;
             Ok(with_warnings(
@@ -42,8 +43,10 @@ pub fn run(store: &MemoryStore, tool: &str, arguments: Value) -> Result<String> 
             .ask(from_json::<Ask>(arguments)?)
             .map(|answer| with_warnings(answer.text, &answer.warnings)),
         "peer_reflect" => {
-            let reflection =
-                store.reflect(from_json::<OnePeer>(arguments)?.peer.as_deref(), false)?;
+            let reflection = store.reflect(
+                from_json::<PeerArguments>(arguments)?.peer.as_deref(),
+                false,
+            )?;
             let found = [reflection.conclusions, reflection.contradictions].concat();
             Ok(with_warnings(
                 if found.is_empty() {
@@ -63,9 +66,10 @@ pub fn run(store: &MemoryStore, tool: &str, arguments: Value) -> Result<String> 
                 .retro(request)
                 .map(|retro| with_warnings(retro.markdown, &retro.warnings))
         }
-        // Only with the target that the user has set, since an agent must not choose where memories go.
+        // `memory_sync` uses only the target that the user has set, because an agent must not
+        // choose where memories go.
         _ => {
-            from_json::<Nothing>(arguments)?;
+            from_json::<NoArguments>(arguments)?;
             store
                 .sync(SyncRequest::default())
                 .map(|synced| with_warnings(describe_sync(&synced), &synced.warnings))

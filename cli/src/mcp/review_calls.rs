@@ -7,7 +7,7 @@ use memcore::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::calls::{LISTED_COLUMNS, MAX_HITS, MAX_TOKENS, Nothing, listing, with_warnings};
+use super::calls::{LISTED_COLUMNS, MAX_HITS, MAX_TOKENS, NoArguments, listing, with_warnings};
 use crate::render::cut;
 
 #[derive(Deserialize)]
@@ -50,8 +50,9 @@ pub fn run(store: &MemoryStore, tool: &str, arguments: Value) -> Result<String> 
             };
             Ok(with_warnings(text, &found.warnings))
         }
+        // `review_stale`.
         _ => {
-            from_json::<Nothing>(arguments)?;
+            from_json::<NoArguments>(arguments)?;
             let stale: Vec<_> = store
                 .stale()?
                 .into_iter()
@@ -91,7 +92,7 @@ fn describe((position, checked): (usize, &CheckedFinding)) -> String {
         checked
             .verdict
             .iter()
-            .map(|standing| line("the same", standing))
+            .map(|current| line("the same", current))
             .chain(related)
             .collect::<String>()
     )

@@ -12,7 +12,8 @@ pub fn is_installed() -> bool {
     on_path("claude").is_some()
 }
 
-/// `folder` is the project's, for the scope `local`.
+/// Removes any existing entry, then adds `entry` if it is given. `folder` is the project's folder,
+/// which the scope `local` needs.
 pub fn replace_server(
     scope: &str,
     folder: Option<&String>,

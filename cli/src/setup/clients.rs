@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 
 use super::launch::on_path;
-use super::{Launch, Part, Registration};
+use super::{EntryKind, Launch, Registration};
 use crate::console::{Outcome, invalid};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -20,21 +20,22 @@ pub enum Client {
     Hermes,
 }
 
-/// The folders that clients' paths start from.
-pub struct Places {
+/// The base folders of the clients' settings files.
+pub struct ClientPaths {
     home: PathBuf,
+    /// The platform's folder for application settings.
     app: PathBuf,
-    /// The root of the project here.
+    /// The root of the current project.
     pub root: PathBuf,
 }
 
-fn variable(name: &str) -> Option<PathBuf> {
+fn env_path(name: &str) -> Option<PathBuf> {
     std::env::var_os(name)
         .filter(|value| !value.is_empty())
         .map(PathBuf::from)
 }
 
-impl Places {
+impl ClientPaths {
     pub fn find() -> Outcome<Self> {
         let (home, app) = dirs::home_dir()
             .zip(dirs::config_dir())
@@ -48,16 +49,16 @@ impl Places {
     }
 
     fn claude(&self) -> PathBuf {
-        variable("CLAUDE_CONFIG_DIR").unwrap_or_else(|| self.home.join(".claude"))
+        env_path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| self.home.join(".claude"))
     }
 
     fn codex(&self) -> PathBuf {
-        variable("CODEX_HOME").unwrap_or_else(|| self.home.join(".codex"))
+        env_path("CODEX_HOME").unwrap_or_else(|| self.home.join(".codex"))
     }
 
     /// The packaged Windows app reads its own copy where that exists.
     fn claude_desktop(&self) -> PathBuf {
-        let packages = variable("LOCALAPPDATA")
+        let packages = env_path("LOCALAPPDATA")
             .and_then(|local| local.join("Packages").read_dir().ok())
             .into_iter()
             .flatten()
@@ -69,11 +70,11 @@ impl Places {
             .unwrap_or_else(|| self.app.join("Claude"))
     }
 
-    /// Cline 4's file, and whether anything says that it is in use.
+    /// Cline 4's settings file, and whether there is any sign that Cline 4 is in use.
     fn cline(&self) -> (PathBuf, bool) {
         let folder =
-            variable("CLINE_DATA_DIR").or_else(|| Some(variable("CLINE_DIR")?.join("data")));
-        let named = variable("CLINE_MCP_SETTINGS_PATH")
+            env_path("CLINE_DATA_DIR").or_else(|| Some(env_path("CLINE_DIR")?.join("data")));
+        let named = env_path("CLINE_MCP_SETTINGS_PATH")
             .or_else(|| Some(folder?.join("settings/cline_mcp_settings.json")));
         let is_in_use = named.is_some() || self.home.join(".cline").is_dir();
         (
@@ -105,54 +106,56 @@ const ROO_EXTENSIONS: [&str; 2] = ["rooveterinaryinc.roo-cline", "zoocodeorganiz
 
 impl Client {
     pub fn name(self) -> &'static str {
-        [
-            "claude-code",
-            "claude-desktop",
-            "cline",
-            "roo",
-            "cursor",
-            "codex",
-            "gemini",
-            "hermes",
-        ][self as usize]
+        match self {
+            Self::ClaudeCode => "claude-code",
+            Self::ClaudeDesktop => "claude-desktop",
+            Self::Cline => "cline",
+            Self::Roo => "roo",
+            Self::Cursor => "cursor",
+            Self::Codex => "codex",
+            Self::Gemini => "gemini",
+            Self::Hermes => "hermes",
+        }
     }
 
     pub fn all() -> &'static [Self] {
         Self::value_variants()
     }
 
-    pub fn is_installed(self, places: &Places) -> bool {
+    pub fn is_installed(self, paths: &ClientPaths) -> bool {
         match self {
-            Self::ClaudeCode => places.claude().is_dir() || on_path("claude").is_some(),
-            Self::ClaudeDesktop => places.claude_desktop().is_dir(),
-            Self::Cline => places.cline().1 || !places.extensions(&[CLINE_EXTENSION]).is_empty(),
-            Self::Roo => !places.extensions(&ROO_EXTENSIONS).is_empty(),
-            Self::Cursor => places.home.join(".cursor").is_dir(),
-            Self::Codex => places.codex().is_dir() || on_path("codex").is_some(),
-            Self::Gemini => places.home.join(".gemini").is_dir() || on_path("gemini").is_some(),
-            // It runs one provider at a time, so only the user may replace theirs.
+            Self::ClaudeCode => paths.claude().is_dir() || on_path("claude").is_some(),
+            Self::ClaudeDesktop => paths.claude_desktop().is_dir(),
+            Self::Cline => paths.cline().1 || !paths.extensions(&[CLINE_EXTENSION]).is_empty(),
+            Self::Roo => !paths.extensions(&ROO_EXTENSIONS).is_empty(),
+            Self::Cursor => paths.home.join(".cursor").is_dir(),
+            Self::Codex => paths.codex().is_dir() || on_path("codex").is_some(),
+            Self::Gemini => paths.home.join(".gemini").is_dir() || on_path("gemini").is_some(),
+            // Hermes runs one memory provider at a time, so it is set up only when the user names
+            // it.
             Self::Hermes => false,
         }
     }
 
-    /// For the user, or with `is_here` for the project alone, which some clients cannot have.
+    /// The registrations for the user or, with `is_here`, for the current project. The list is
+    /// empty if the client has no per-project settings.
     pub fn registrations(
         self,
-        places: &Places,
+        paths: &ClientPaths,
         launch: &Launch,
         is_here: bool,
     ) -> Vec<Registration> {
-        let Places { home, app, root } = places;
+        let ClientPaths { home, app, root } = paths;
         let root_text = root.to_string_lossy();
         let keys = || vec!["mcpServers".to_owned()];
-        let at = |file: PathBuf, part| Registration {
+        let at = |file: PathBuf, kind| Registration {
             client: self,
             file,
-            part,
+            kind,
             is_in_use: true,
         };
         let server =
-            |file: PathBuf, more: &[&str]| at(file, Part::Server(keys(), launch.server(more)));
+            |file: PathBuf, more: &[&str]| at(file, EntryKind::Server(keys(), launch.server(more)));
         let in_project = |file: &str| vec![server(root.join(file), &["--directory", &root_text])];
         let in_editors = |folders: Vec<PathBuf>, file: &str| -> Vec<_> {
             folders
@@ -162,48 +165,52 @@ impl Client {
         };
         match (self, is_here) {
             (Self::ClaudeCode, _) => {
-                let state = variable("CLAUDE_CONFIG_DIR")
+                let state = env_path("CLAUDE_CONFIG_DIR")
                     .as_deref()
                     .unwrap_or(home)
                     .join(".claude.json");
-                // The command is a path of this machine, so it stays out of the project's shared settings.
+                // The command holds a path on this machine, so it stays out of the project's shared
+                // settings.
                 let (settings, keys, scope) = match is_here {
                     true => (
                         root.join(".claude/settings.local.json"),
                         [vec!["projects".to_owned(), root_text.into_owned()], keys()].concat(),
                         "local",
                     ),
-                    false => (places.claude().join("settings.json"), keys(), "user"),
+                    false => (paths.claude().join("settings.json"), keys(), "user"),
                 };
                 vec![
-                    at(settings, Part::Hooks),
-                    at(state, Part::ClaudeServer(keys, launch.server(&[]), scope)),
+                    at(settings, EntryKind::Hooks),
+                    at(
+                        state,
+                        EntryKind::ClaudeServer(keys, launch.server(&[]), scope),
+                    ),
                 ]
             }
             (Self::ClaudeDesktop | Self::Cline | Self::Hermes, true) => Vec::new(),
             (Self::Hermes, false) => {
-                let profile = variable("HERMES_HOME").unwrap_or_else(|| home.join(".hermes"));
+                let profile = env_path("HERMES_HOME").unwrap_or_else(|| home.join(".hermes"));
                 vec![
                     at(
                         profile.join("plugins/memcore/__init__.py"),
-                        Part::HermesPlugin,
+                        EntryKind::HermesPlugin,
                     ),
-                    at(profile.join("config.yaml"), Part::HermesProvider),
+                    at(profile.join("config.yaml"), EntryKind::HermesProvider),
                 ]
             }
             (Self::ClaudeDesktop, false) => {
                 let mut own = launch.server(&[]);
                 own.default_project = Some(crate::mcp::DESKTOP_PROJECT);
                 vec![at(
-                    places.claude_desktop().join("claude_desktop_config.json"),
-                    Part::Server(keys(), own),
+                    paths.claude_desktop().join("claude_desktop_config.json"),
+                    EntryKind::Server(keys(), own),
                 )]
             }
             (Self::Cline, false) => {
                 // Cline 4 reads the older file once, and ignores later edits.
-                let (file, is_new) = places.cline();
+                let (file, is_new) = paths.cline();
                 let older = in_editors(
-                    places.extensions(&[CLINE_EXTENSION]),
+                    paths.extensions(&[CLINE_EXTENSION]),
                     "cline_mcp_settings.json",
                 );
                 let new = Registration {
@@ -223,7 +230,7 @@ impl Client {
             (Self::Roo, false) => {
                 let usual = Path::new("Code/User/globalStorage").join(ROO_EXTENSIONS[0]);
                 let folders =
-                    Some(places.extensions(&ROO_EXTENSIONS)).filter(|found| !found.is_empty());
+                    Some(paths.extensions(&ROO_EXTENSIONS)).filter(|found| !found.is_empty());
                 in_editors(
                     folders.unwrap_or_else(|| vec![app.join(usual)]),
                     "mcp_settings.json",
@@ -240,11 +247,11 @@ impl Client {
             (Self::Gemini, false) => vec![server(home.join(".gemini/settings.json"), &[])],
             (Self::Codex, true) => vec![at(
                 root.join(".codex/config.toml"),
-                Part::CodexServer(launch.server(&["--directory", &root_text])),
+                EntryKind::CodexServer(launch.server(&["--directory", &root_text])),
             )],
             (Self::Codex, false) => vec![at(
-                places.codex().join("config.toml"),
-                Part::CodexServer(launch.server(&[])),
+                paths.codex().join("config.toml"),
+                EntryKind::CodexServer(launch.server(&[])),
             )],
         }
     }

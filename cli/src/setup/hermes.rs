@@ -2,12 +2,15 @@
 
 use yaml_rust2::{Yaml, YamlLoader};
 
-use super::{Found, SERVER_NAME};
+use super::{Inspection, SERVER_NAME};
 
 /// Hermes finds a provider by the word `MemoryProvider` in this file.
-const PLUGIN: &str = "\"\"\"Written by `memcore init hermes`. The MemoryProvider is in the memcore package, which Hermes's Python needs.\"\"\"\n\n\
-from memcore.hermes import register\n\n__all__ = [\"register\"]\n";
+const PLUGIN: &str = "\"\"\"Written by `memcore init hermes`. The MemoryProvider is in the \
+    memcore package, which Hermes's Python needs.\"\"\"\n\nfrom memcore.hermes import \
+    register\n\n__all__ = [\"register\"]\n";
 
+/// The plugin file's text after installing or removing the plugin. A plugin that the user has
+/// edited is kept.
 pub fn plugin(text: &str, is_wanted: bool) -> Result<String, String> {
     match text {
         "" | PLUGIN => Ok(if is_wanted { PLUGIN } else { "" }.to_owned()),
@@ -16,13 +19,13 @@ pub fn plugin(text: &str, is_wanted: bool) -> Result<String, String> {
     }
 }
 
-pub fn found(is_there: bool) -> Found {
-    Found {
-        programs: is_there
+pub fn found(is_present: bool) -> Inspection {
+    Inspection {
+        programs: is_present
             .then(|| SERVER_NAME.to_owned())
             .into_iter()
             .collect(),
-        is_complete: is_there,
+        is_complete: is_present,
         obstacle: None,
     }
 }
@@ -34,11 +37,13 @@ fn parse(text: &str) -> Result<Yaml, String> {
         .unwrap_or(Yaml::Null))
 }
 
+/// Whether `config.yaml` selects memcore as the memory provider.
 pub fn is_chosen(text: &str) -> Result<bool, String> {
     Ok(parse(text)?["memory"]["provider"].as_str() == Some(SERVER_NAME))
 }
 
-/// Edits one line, so that comments and order stay, and then checks that only the provider has changed.
+/// Selects or deselects memcore as the provider. Edits one line, to preserve comments and order,
+/// and then checks that nothing else has changed.
 pub fn choose(text: &str, is_wanted: bool) -> Result<String, String> {
     if is_chosen(text)? == is_wanted {
         return Ok(text.to_owned());
@@ -64,12 +69,12 @@ pub fn choose(text: &str, is_wanted: bool) -> Result<String, String> {
     let indent = block.first().map_or("  ".to_owned(), |(_, line)| {
         " ".repeat(line.len() - line.trim_start().len())
     });
-    let own = block
+    let provider_line = block
         .iter()
         .find(|(_, line)| line.starts_with(&format!("{indent}provider:")))
-        .map(|(place, line)| {
+        .map(|(index, line)| {
             (
-                *place,
+                *index,
                 line.find(" #").map_or("", |at| &line[at..]).to_owned(),
             )
         });
@@ -77,12 +82,12 @@ pub fn choose(text: &str, is_wanted: bool) -> Result<String, String> {
         "{indent}provider: {}",
         if is_wanted { SERVER_NAME } else { "''" }
     );
-    match own {
-        Some((place, comment)) => lines[place] = entry + &comment,
+    match provider_line {
+        Some((index, comment)) => lines[index] = entry + &comment,
         None => lines.insert(start + 1, entry),
     }
     let edited = lines.join(ending) + ending;
-    let others = |text: &str| {
+    let other_settings = |text: &str| {
         let mut top = parse(text).ok()?.into_hash().unwrap_or_default();
         let mut memory = top
             .remove(&Yaml::String("memory".into()))
@@ -91,7 +96,7 @@ pub fn choose(text: &str, is_wanted: bool) -> Result<String, String> {
         memory.remove(&Yaml::String("provider".into()));
         Some((top, memory))
     };
-    if is_chosen(&edited) == Ok(is_wanted) && others(&edited) == others(text) {
+    if is_chosen(&edited) == Ok(is_wanted) && other_settings(&edited) == other_settings(text) {
         Ok(edited)
     } else {
         Err(format!(

@@ -1,14 +1,14 @@
-//! Our entries in JSON settings, edited in place so that order, comments and layout survive.
+//! Edits memcore's entries in JSON settings in place, preserving order, comments and layout.
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
 use serde_json::{Value, json};
 
-use super::{Found, Launch, SERVER_NAME, Server};
+use super::{Inspection, Launch, SERVER_NAME, Server};
 use crate::hook::Event;
 
-/// The host waits this much longer than a hook allows itself.
-const SPARE_SECONDS: u64 = 2;
+/// Claude Code's timeout for a hook is this much longer than the hook's own time limit.
+const TIMEOUT_MARGIN_SECONDS: u64 = 2;
 
 fn parse(text: &str) -> Result<(CstRootNode, CstObject), String> {
     let options = ParseOptions {
@@ -73,8 +73,8 @@ fn objects(array: Option<CstArray>) -> Vec<CstObject> {
         .collect()
 }
 
-/// Whether nothing is in it, not even a comment.
-fn is_bare(container: &impl ToString) -> bool {
+/// Whether an object or array is empty and has no comments.
+fn is_blank(container: &impl ToString) -> bool {
     container
         .to_string()
         .chars()
@@ -89,6 +89,7 @@ fn texts(list: &Value) -> Vec<String> {
         .collect()
 }
 
+/// A hook handler's command line, split into words.
 fn words_of(handler: &CstObject) -> Vec<String> {
     let fields = value_of(handler);
     let command = fields["command"].as_str().unwrap_or_default();
@@ -99,7 +100,7 @@ fn words_of(handler: &CstObject) -> Vec<String> {
     }
 }
 
-/// Our handlers for one event, each with its group and its program.
+/// memcore's handlers for one event, as `(group, handler, program)`.
 fn own_handlers(
     hooks: &CstObject,
     event: &str,
@@ -125,7 +126,7 @@ fn remove_handler(group: CstObject, handler: CstObject) {
     handler.remove();
     if group
         .array_value("hooks")
-        .is_some_and(|handlers| is_bare(&handlers))
+        .is_some_and(|handlers| is_blank(&handlers))
     {
         group.remove();
     }
@@ -149,7 +150,11 @@ pub fn add_hooks(text: &str, launch: &Launch) -> Result<String, String> {
             own.for_each(|(group, handler, _)| remove_handler(group, handler));
             continue;
         }
-        let mut handler = json!({"type": "command", "command": launch.hook_command(&[]), "timeout": event.time_limit().as_secs() + SPARE_SECONDS});
+        let mut handler = json!({
+            "type": "command",
+            "command": launch.hook_command(&[]),
+            "timeout": event.time_limit().as_secs() + TIMEOUT_MARGIN_SECONDS,
+        });
         if event == Event::Stop {
             handler["async"] = true.into();
         }
@@ -163,28 +168,29 @@ pub fn add_hooks(text: &str, launch: &Launch) -> Result<String, String> {
 
 pub fn remove_hooks(text: &str, launch: &Launch) -> Result<String, String> {
     let (root, settings) = parse(text)?;
-    let (Some(hooks), mut has_changed) = (settings.object_value("hooks"), false) else {
+    let Some(hooks) = settings.object_value("hooks") else {
         return Ok(text.to_owned());
     };
+    let mut has_changed = false;
     for event in hooks.properties() {
         let own = own_handlers(&hooks, &event.decoded_name().unwrap_or_default(), launch);
         let had_ours = !own.is_empty();
         own.into_iter()
             .for_each(|(group, handler, _)| remove_handler(group, handler));
-        if had_ours && event.array_value().is_some_and(|groups| is_bare(&groups)) {
+        if had_ours && event.array_value().is_some_and(|groups| is_blank(&groups)) {
             event.remove();
         }
         has_changed |= had_ours;
     }
     settings
         .get("hooks")
-        .filter(|_| has_changed && is_bare(&hooks))
+        .filter(|_| has_changed && is_blank(&hooks))
         .into_iter()
         .for_each(|empty| empty.remove());
     Ok(root.to_string())
 }
 
-pub fn find_hooks(text: &str, launch: &Launch) -> Result<Found, String> {
+pub fn find_hooks(text: &str, launch: &Launch) -> Result<Inspection, String> {
     let (_root, settings) = parse(text)?;
     let hooks = settings.object_value("hooks");
     let program = |event: Event| {
@@ -197,27 +203,29 @@ pub fn find_hooks(text: &str, launch: &Launch) -> Result<Found, String> {
         Ok(strict) => (strict["disableAllHooks"] == true)
             .then_some("disableAllHooks is on there, so no hook runs until you remove it"),
         Err(_) => Some(
-            "Claude Code takes neither comments nor trailing commas, so no hook runs until you remove them",
+            "Claude Code takes neither comments nor trailing commas, so no hook runs until you \
+             remove them",
         ),
     };
-    Ok(Found {
+    Ok(Inspection {
         is_complete: programs.len() == Event::ALL.len(),
         programs,
         obstacle,
     })
 }
 
-/// Cline's command line nests the command in `transport`.
-fn launching_part(entry: CstObject) -> CstObject {
+/// The object that holds a server's command. Cline's CLI nests it in `transport`.
+fn command_object(entry: CstObject) -> CstObject {
     entry.object_value("transport").unwrap_or(entry)
 }
 
 fn is_ours(entry: &CstObject) -> bool {
-    value_of(&launching_part(entry.clone()))["args"]
+    value_of(&command_object(entry.clone()))["args"]
         .as_array()
         .is_some_and(|args| args.contains(&"mcp".into()))
 }
 
+/// The table of servers under `keys`, and memcore's entry in it.
 fn own_server(settings: CstObject, keys: &[String]) -> Option<(CstObject, CstObject)> {
     let servers = keys
         .iter()
@@ -228,7 +236,7 @@ fn own_server(settings: CstObject, keys: &[String]) -> Option<(CstObject, CstObj
         .map(|entry| (servers, entry))
 }
 
-/// What the user has added to an entry, such as tools to approve, stays.
+/// Adds or updates memcore's entry. Keeps what the user has added to it, such as tools to approve.
 pub fn add_server(text: &str, keys: &[String], server: &Server) -> Result<String, String> {
     let (root, settings) = parse(text)?;
     let entry = section(
@@ -242,7 +250,7 @@ pub fn add_server(text: &str, keys: &[String], server: &Server) -> Result<String
             "it has another program's server under the name {SERVER_NAME}; rename that"
         ));
     }
-    let entry = launching_part(entry);
+    let entry = command_object(entry);
     set(&entry, "command", &json!(server.command));
     set(
         &entry,
@@ -285,17 +293,17 @@ pub fn server_words(text: &str, keys: &[String]) -> Result<Option<Vec<String>>, 
     }))
 }
 
-pub fn find_server(text: &str, keys: &[String]) -> Result<Found, String> {
+pub fn find_server(text: &str, keys: &[String]) -> Result<Inspection, String> {
     let (_root, settings) = parse(text)?;
     let Some((_, entry)) = own_server(settings, keys) else {
-        return Ok(Found::default());
+        return Ok(Inspection::default());
     };
     let obstacle = (value_of(&entry)["disabled"] == true).then_some("the server is disabled there");
-    let program = value_of(&launching_part(entry))["command"]
+    let program = value_of(&command_object(entry))["command"]
         .as_str()
         .unwrap_or_default()
         .to_owned();
-    Ok(Found {
+    Ok(Inspection {
         programs: vec![program],
         is_complete: true,
         obstacle,

@@ -1,11 +1,12 @@
-//! The command by which a client starts this very memcore, on this very store.
+//! Builds the command with which a client starts this memcore program on the current store.
 
 use std::path::{Path, PathBuf};
 
 use crate::console::{Outcome, invalid};
 
-/// Desktop clients and Codex pass few variables on, and these say where the store and the model are.
-const FORWARDED: [&str; 7] = [
+/// The environment variables that locate the store and the model. They are copied into a server's
+/// entry, because desktop clients and Codex pass on few variables.
+const FORWARDED_VARIABLES: [&str; 7] = [
     "MEMCORE_HOME",
     "MEMCORE_CACHE",
     "XDG_CACHE_HOME",
@@ -15,27 +16,29 @@ const FORWARDED: [&str; 7] = [
     "ORT_DYLIB_PATH",
 ];
 
-/// The options of an earlier entry that stay unless they are given anew.
+/// The options that are carried over from an existing entry, unless they are given again.
 const KEPT_OPTIONS: [&str; 4] = ["--db", "--project", "--model", "--timeout"];
 
+/// How to start memcore: the program, its global options and its environment.
 #[derive(Clone, Default)]
 pub struct Launch {
-    /// An absolute path, and for an interpreter its script.
+    /// The program's absolute path, followed by the script if the program is an interpreter.
     program: Vec<String>,
     options: Vec<String>,
     env: Vec<(String, String)>,
 }
 
+/// The contents of an MCP server's entry in a client's settings.
 pub struct Server {
     pub command: String,
     pub env: Vec<(String, String)>,
     args: Vec<String>,
-    /// The project of an entry that names none.
+    /// The project to use if the entry names none.
     pub default_project: Option<&'static str>,
 }
 
 impl Server {
-    /// The arguments for an entry that had `earlier` ones.
+    /// The entry's arguments, including the options carried over from its `earlier` arguments.
     pub fn args(&self, earlier: &[String]) -> Vec<String> {
         let default: Vec<_> = self
             .default_project
@@ -47,6 +50,7 @@ impl Server {
     }
 }
 
+/// Appends each of the [`KEPT_OPTIONS`] that `earlier` has and `words` lacks, with its value.
 fn with_options_of(mut words: Vec<String>, earlier: &[String]) -> Vec<String> {
     let given: Vec<_> = KEPT_OPTIONS
         .into_iter()
@@ -106,11 +110,11 @@ impl Launch {
         Ok(Self {
             program,
             options: db.into_iter().chain(project).flatten().collect(),
-            env: FORWARDED.into_iter().filter_map(value).collect(),
+            env: FORWARDED_VARIABLES.into_iter().filter_map(value).collect(),
         })
     }
 
-    /// The program alone, so that an entry which is mended keeps its store.
+    /// The program without options or environment, so that a repaired entry keeps its own store.
     pub fn bare(&self) -> Self {
         Self {
             program: self.program.clone(),
@@ -118,9 +122,10 @@ impl Launch {
         }
     }
 
-    /// The command for a hook that had the `earlier` words.
+    /// The hook's shell command, with the options and variables carried over from its `earlier`
+    /// command.
     pub fn hook_command(&self, earlier: &[String]) -> String {
-        // A hook has no variables of its own, and must reach the same store as the server.
+        // A hook's entry has no `env` field, so `--db` points it at the server's store.
         let home = self.env.iter().find(|(name, _)| name == "MEMCORE_HOME");
         let db: Vec<_> = home
             .iter()
@@ -149,7 +154,8 @@ impl Launch {
             .collect()
     }
 
-    /// The program of a hook's command, if that is memcore's, wherever it was installed then.
+    /// The program that a hook's command runs, if the command runs memcore from any install
+    /// location.
     pub fn program_of_hook(&self, words: &[String]) -> Option<String> {
         let words = &words[words.iter().map_while(|word| assignment(word)).count()..];
         let is_ours = |word: &String| {
@@ -158,14 +164,14 @@ impl Launch {
                 || (path.ends_with("cli.js") && word.contains("memcore"))
                 || self.program.last() == Some(word)
         };
-        // A line that does more than run memcore is the user's own.
+        // A command that does more than run memcore was written by the user.
         let is_plain = !words
             .iter()
             .any(|word| ["&&", "||", "|"].contains(&word.as_str()) || word.ends_with(';'));
-        let place = words.iter().take(4).position(is_ours)?;
+        let position = words.iter().take(4).position(is_ours)?;
         (is_plain
-            && (place == 0 || is_interpreter(&words[0]))
-            && words[place..].iter().any(|word| word == "hook"))
+            && (position == 0 || is_interpreter(&words[0]))
+            && words[position..].iter().any(|word| word == "hook"))
         .then(|| words[0].clone())
     }
 
@@ -201,7 +207,8 @@ fn is_interpreter(program: &str) -> bool {
     })
 }
 
-/// By its link on `PATH` if it has one, since a package manager moves the file behind it at each upgrade.
+/// The path of this executable. Prefers a link to it on `PATH`, because a package manager moves the
+/// real file at each upgrade.
 fn own_path() -> std::io::Result<PathBuf> {
     let real = std::env::current_exe()?;
     Ok(on_path("memcore")

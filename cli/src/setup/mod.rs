@@ -12,27 +12,29 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-pub use self::clients::{Client, Places};
+pub use self::clients::{Client, ClientPaths};
 pub use self::launch::{Launch, Server};
 use self::settings_file::SettingsFile;
 
 /// The name of our entry among a client's MCP servers.
 const SERVER_NAME: &str = "memcore";
 
-/// One thing to put in one file.
+/// One memcore entry in one of a client's settings files.
 pub struct Registration {
     pub client: Client,
     pub file: PathBuf,
-    pub part: Part,
-    /// False for a place that this machine's client does not read, where an old entry may still be.
+    pub kind: EntryKind,
+    /// False for a file that the installed client does not read, but that may still hold an entry.
     pub is_in_use: bool,
 }
 
-pub enum Part {
+/// What a registration adds to its file.
+pub enum EntryKind {
     Hooks,
-    /// In a JSON file, under these keys.
+    /// An MCP server in a JSON file, under this path of keys.
     Server(Vec<String>, Server),
-    /// In Claude Code's state file, under these keys, and in this scope of its own command.
+    /// An MCP server in Claude Code's state file: the path of keys, the server, and the scope to
+    /// pass to `claude mcp`.
     ClaudeServer(Vec<String>, Server, &'static str),
     CodexServer(Server),
     HermesPlugin,
@@ -41,80 +43,81 @@ pub enum Part {
 
 #[derive(Serialize, Clone, Copy, PartialEq, Eq)]
 #[serde(rename_all = "snake_case")]
-pub enum Done {
+pub enum ChangeOutcome {
     Changed,
     Unchanged,
     Failed,
 }
 
-/// What was done to one file, or with a dry run would be.
+/// The change that was made to one file, or that a dry run would make.
 #[derive(Serialize)]
 pub struct Change {
     pub client: &'static str,
     pub what: &'static str,
     pub file: PathBuf,
-    pub outcome: Done,
+    pub outcome: ChangeOutcome,
     pub backup: Option<PathBuf>,
     /// Only for a dry run.
     pub diff: Option<String>,
-    /// Why it failed, or what else to know.
+    /// The cause of a failure, or another remark for the user.
     pub note: Option<String>,
 }
 
-/// What a file holds of ours.
+/// The memcore entries that a settings file holds.
 #[derive(Default)]
-pub struct Found {
+pub struct Inspection {
     /// The program of each entry.
     pub programs: Vec<String>,
+    /// Whether all expected entries are present.
     pub is_complete: bool,
-    /// Why the client will not run it, if it will not.
+    /// The reason why the client will not run the entries, if there is one.
     pub obstacle: Option<&'static str>,
 }
 
 impl Registration {
     pub fn what(&self) -> &'static str {
-        match self.part {
-            Part::Hooks => "hooks",
-            Part::HermesPlugin => "plugin",
-            Part::HermesProvider => "memory provider",
+        match self.kind {
+            EntryKind::Hooks => "hooks",
+            EntryKind::HermesPlugin => "plugin",
+            EntryKind::HermesProvider => "memory provider",
             _ => "MCP server",
         }
     }
 
-    fn with_ours(&self, text: &str, launch: &Launch) -> Result<String, String> {
-        match &self.part {
-            Part::Hooks => json_settings::add_hooks(text, launch),
-            Part::Server(keys, server) | Part::ClaudeServer(keys, server, _) => {
+    fn add_entries(&self, text: &str, launch: &Launch) -> Result<String, String> {
+        match &self.kind {
+            EntryKind::Hooks => json_settings::add_hooks(text, launch),
+            EntryKind::Server(keys, server) | EntryKind::ClaudeServer(keys, server, _) => {
                 json_settings::add_server(text, keys, server)
             }
-            Part::CodexServer(server) => toml_settings::add_server(text, server),
-            Part::HermesPlugin => hermes::plugin(text, true),
-            Part::HermesProvider => hermes::choose(text, true),
+            EntryKind::CodexServer(server) => toml_settings::add_server(text, server),
+            EntryKind::HermesPlugin => hermes::plugin(text, true),
+            EntryKind::HermesProvider => hermes::choose(text, true),
         }
     }
 
-    fn without_ours(&self, text: &str, launch: &Launch) -> Result<String, String> {
-        match &self.part {
-            Part::Hooks => json_settings::remove_hooks(text, launch),
-            Part::Server(keys, _) | Part::ClaudeServer(keys, ..) => {
+    fn remove_entries(&self, text: &str, launch: &Launch) -> Result<String, String> {
+        match &self.kind {
+            EntryKind::Hooks => json_settings::remove_hooks(text, launch),
+            EntryKind::Server(keys, _) | EntryKind::ClaudeServer(keys, ..) => {
                 json_settings::remove_server(text, keys)
             }
-            Part::CodexServer(_) => toml_settings::remove_server(text),
-            Part::HermesPlugin => hermes::plugin(text, false),
-            Part::HermesProvider => hermes::choose(text, false),
+            EntryKind::CodexServer(_) => toml_settings::remove_server(text),
+            EntryKind::HermesPlugin => hermes::plugin(text, false),
+            EntryKind::HermesProvider => hermes::choose(text, false),
         }
     }
 
-    pub fn inspect(&self, launch: &Launch) -> Result<Found, String> {
+    pub fn inspect(&self, launch: &Launch) -> Result<Inspection, String> {
         let text = SettingsFile::read(&self.file)?.text;
-        match &self.part {
-            Part::Hooks => json_settings::find_hooks(&text, launch),
-            Part::Server(keys, _) | Part::ClaudeServer(keys, ..) => {
+        match &self.kind {
+            EntryKind::Hooks => json_settings::find_hooks(&text, launch),
+            EntryKind::Server(keys, _) | EntryKind::ClaudeServer(keys, ..) => {
                 json_settings::find_server(&text, keys)
             }
-            Part::CodexServer(_) => toml_settings::find_server(&text),
-            Part::HermesPlugin => Ok(hermes::found(text.contains("memcore.hermes"))),
-            Part::HermesProvider => hermes::is_chosen(&text).map(hermes::found),
+            EntryKind::CodexServer(_) => toml_settings::find_server(&text),
+            EntryKind::HermesPlugin => Ok(hermes::found(text.contains("memcore.hermes"))),
+            EntryKind::HermesProvider => hermes::is_chosen(&text).map(hermes::found),
         }
     }
 
@@ -127,13 +130,13 @@ impl Registration {
             client,
             what,
             file,
-            outcome: Done::Unchanged,
+            outcome: ChangeOutcome::Unchanged,
             backup: None,
             diff: None,
             note: None,
         };
         if let Err(cause) = self.try_apply(launch, is_wanted, is_dry_run, &mut change) {
-            change.outcome = Done::Failed;
+            change.outcome = ChangeOutcome::Failed;
             change.note = Some(cause);
         }
         change
@@ -147,19 +150,23 @@ impl Registration {
         change: &mut Change,
     ) -> Result<(), String> {
         let file = SettingsFile::read(&self.file)?;
-        let text = if is_wanted {
-            self.with_ours(&file.text, launch)
-        } else {
-            self.without_ours(&file.text, launch)
-        }?;
+        let edit = |text: &str| {
+            if is_wanted {
+                self.add_entries(text, launch)
+            } else {
+                self.remove_entries(text, launch)
+            }
+        };
+        let text = edit(&file.text)?;
         if text != file.text {
-            change.outcome = Done::Changed;
+            change.outcome = ChangeOutcome::Changed;
         }
-        match &self.part {
+        match &self.kind {
             _ if text == file.text => {}
             _ if is_dry_run => change.diff = Some(file.diff(&text)),
-            // Claude Code rewrites this file as it runs, so its own command is the safer way in.
-            Part::ClaudeServer(keys, _, scope) if claude_command::is_installed() => {
+            // Claude Code rewrites this file while it runs, so `claude mcp` is safer than editing
+            // it.
+            EntryKind::ClaudeServer(keys, _, scope) if claude_command::is_installed() => {
                 let had_entry = !json_settings::find_server(&file.text, keys)?
                     .programs
                     .is_empty();
@@ -173,11 +180,7 @@ impl Registration {
                     Ok(()) => change.note = Some("through `claude mcp`".to_owned()),
                     Err(cause) => {
                         let file = SettingsFile::read(&self.file)?;
-                        file.write(&if is_wanted {
-                            self.with_ours(&file.text, launch)
-                        } else {
-                            self.without_ours(&file.text, launch)
-                        }?)?;
+                        file.write(&edit(&file.text)?)?;
                         change.note = Some(format!("edited directly, since {cause}"));
                     }
                 }
@@ -188,7 +191,7 @@ impl Registration {
             }
             _ => {
                 change.backup = file.revert(&text, |original| {
-                    self.with_ours(original, launch)
+                    self.add_entries(original, launch)
                         .is_ok_and(|ours| ours == file.text)
                 })?
             }
@@ -196,7 +199,7 @@ impl Registration {
         let obstacle = (is_wanted && !is_dry_run)
             .then(|| self.inspect(launch).ok()?.obstacle)
             .flatten();
-        if is_wanted && matches!(self.part, Part::HermesPlugin) {
+        if is_wanted && matches!(self.kind, EntryKind::HermesPlugin) {
             change.note = Some("the Python that runs Hermes needs the memcore package".to_owned());
         }
         change.note = obstacle.map(str::to_owned).or(change.note.take());

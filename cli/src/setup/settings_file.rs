@@ -1,4 +1,5 @@
-//! Another program's settings file: read as it is, backed up, and replaced in one step with its link and mode kept.
+//! Reads, backs up and atomically replaces another program's settings file, preserving symlinks and
+//! permissions.
 
 use std::fs;
 use std::io::Write;
@@ -8,10 +9,12 @@ const BYTE_ORDER_MARK: &str = "\u{feff}";
 const MAX_LINKS: usize = 40;
 
 pub struct SettingsFile {
-    /// As the client names it. Backups lie beside this, and not in a repository of dotfiles behind it.
+    /// The path that the client uses. Backups go beside it, not beside a symlink's target, which
+    /// may be in a dotfiles repository.
     path: PathBuf,
-    /// `None` if it does not exist.
+    /// The contents as read, or `None` if the file does not exist.
     original: Option<String>,
+    /// The contents without a byte order mark. Empty if the file does not exist.
     pub text: String,
 }
 
@@ -36,7 +39,8 @@ impl SettingsFile {
         })
     }
 
-    /// Without context, since the lines around ours may hold other servers' keys.
+    /// A diff from the current contents to `text`. It has no context lines, because those may hold
+    /// other servers' API keys.
     pub fn diff(&self, text: &str) -> String {
         similar::TextDiff::from_lines(self.text.as_str(), text)
             .unified_diff()
@@ -45,6 +49,7 @@ impl SettingsFile {
             .to_string()
     }
 
+    /// The endless sequence of possible backup paths.
     fn backups(&self) -> impl Iterator<Item = PathBuf> {
         let name = format!("{}.memcore-backup", self.path.display());
         (1..).map(move |number| {
@@ -56,7 +61,8 @@ impl SettingsFile {
         })
     }
 
-    /// An earlier backup is never overwritten.
+    /// Backs the file up, if it exists, and returns the backup's path. A backup with different
+    /// contents is never overwritten.
     pub fn back_up(&self) -> Result<Option<PathBuf>, String> {
         let Some(original) = &self.original else {
             return Ok(None);
@@ -82,7 +88,7 @@ impl SettingsFile {
             ""
         };
         let replace = || {
-            // Link by link, since the file at the end may not exist yet.
+            // Follow symlinks one at a time, because the final target may not exist yet.
             let links = std::iter::successors(Some(self.path.clone()), |path| {
                 Some(path.parent()?.join(path.read_link().ok()?))
             });
@@ -104,23 +110,28 @@ impl SettingsFile {
         replace().map_err(|error| format!("it cannot be written: {error}"))
     }
 
-    /// Writes `text`, which lacks our entries. If they are all that was ever changed, the file becomes exactly what it was.
+    /// Writes `text`, which lacks memcore's entries, and returns the path of any new backup.
+    ///
+    /// If those entries are the only change since a backup, that backup is restored exactly. If
+    /// they are all that the file holds, it is removed. `yields_current` says whether adding the
+    /// entries to a given text produces the current contents.
     pub fn revert(
         &self,
         text: &str,
-        led_to_this: impl Fn(&str) -> bool,
+        yields_current: impl Fn(&str) -> bool,
     ) -> Result<Option<PathBuf>, String> {
         let earlier: Vec<Self> = self
             .backups()
             .take_while(|backup| backup.exists())
             .filter_map(|backup| Self::read(&backup).ok())
             .collect();
-        let is_original =
-            |backup: &&Self| led_to_this(&backup.text) && !backup.text.contains(super::SERVER_NAME);
+        let is_original = |backup: &&Self| {
+            yields_current(&backup.text) && !backup.text.contains(super::SERVER_NAME)
+        };
         if let Some(original) = earlier.iter().rev().find(is_original) {
             return self.write(&original.text).map(|()| None);
         }
-        if led_to_this("") && !self.path.is_symlink() {
+        if yields_current("") && !self.path.is_symlink() {
             return fs::remove_file(&self.path)
                 .map(|()| None)
                 .map_err(|error| format!("it cannot be removed: {error}"));

@@ -1,13 +1,13 @@
-//! Our entry in Codex's `config.toml`.
+//! Edits memcore's entry in Codex's `config.toml`.
 
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike};
 
-use super::{Found, SERVER_NAME, Server};
+use super::{Inspection, SERVER_NAME, Server};
 
 const SERVERS: &str = "mcp_servers";
 
 fn parse(text: &str) -> Result<DocumentMut, String> {
-    // The full message quotes the line, which may hold a key.
+    // Report only the line number: the full message quotes the line, which may hold an API key.
     let line = |error: &toml_edit::TomlError| {
         error
             .span()
@@ -23,7 +23,7 @@ fn parse(text: &str) -> Result<DocumentMut, String> {
     })
 }
 
-/// The library writes every line break as LF.
+/// Serializes the document with the original's line endings, since `toml_edit` writes only LF.
 fn print(document: &DocumentMut, original: &str) -> String {
     let text = document.to_string();
     if original.contains("\r\n") {
@@ -112,7 +112,8 @@ pub fn remove_server(text: &str) -> Result<String, String> {
         return Ok(text.to_owned());
     }
     let removed = section(document.as_table_mut(), SERVERS, false)?.remove(SERVER_NAME);
-    // Comments above a table belong to it, and may be about what came before.
+    // Removing a table also removes the comments above it. Keep them, because they may describe the
+    // preceding entry.
     let above = removed
         .as_ref()
         .and_then(Item::as_table)
@@ -128,12 +129,12 @@ pub fn remove_server(text: &str) -> Result<String, String> {
     Ok(print(&document, text))
 }
 
-pub fn find_server(text: &str) -> Result<Found, String> {
+pub fn find_server(text: &str) -> Result<Inspection, String> {
     let document = parse(text)?;
     let Some(entry) = own_entry(&document) else {
-        return Ok(Found::default());
+        return Ok(Inspection::default());
     };
-    Ok(Found {
+    Ok(Inspection {
         programs: vec![
             entry
                 .get("command")

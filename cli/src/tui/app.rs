@@ -8,9 +8,10 @@ use super::rows::Rows;
 use crate::console::Outcome;
 
 const WEIGHT_STEP: f64 = 0.1;
-/// Rows that are read beyond the selected one.
+/// How many rows to load beyond the selected one.
 const READ_AHEAD: usize = 500;
 
+/// What the event loop does after a key.
 #[derive(PartialEq, Eq, Debug)]
 pub enum Next {
     Stay,
@@ -21,14 +22,15 @@ pub enum Next {
 pub enum Mode {
     Browse,
     Search,
-    /// Each holds the memory as it was when the mode began, since a search may still replace the rows.
+    /// `Edit` and `Delete` hold a copy of the memory from when the mode began, because a running
+    /// search may still replace the rows.
     Edit(Box<Fragment>, Input),
     Delete(Box<Fragment>),
     Help,
 }
 
 /// What the detail pane shows beside a memory.
-pub struct Background {
+pub struct Details {
     pub outlook: Option<Outlook>,
     pub turn: Option<Turn>,
 }
@@ -39,12 +41,14 @@ pub struct App {
     pub rows: Rows,
     pub query: Input,
     pub mode: Mode,
-    pub place: usize,
-    /// The first row on screen, and how many fit.
+    /// The index of the selected row.
+    pub cursor: usize,
+    /// The index of the first row on screen.
     pub top: usize,
+    /// How many rows fit on screen.
     pub height: usize,
     pub detail_scroll: u16,
-    /// What happened last, and whether it went wrong.
+    /// The latest status message, and whether it is an error.
     pub message: Option<(String, bool)>,
 }
 
@@ -64,7 +68,7 @@ impl App {
             rows,
             query,
             mode,
-            place: 0,
+            cursor: 0,
             top: 0,
             height: 1,
             detail_scroll: 0,
@@ -75,27 +79,28 @@ impl App {
     }
 
     pub fn selected(&self) -> Option<&Fragment> {
-        self.rows.loaded.get(self.place)
+        self.rows.loaded.get(self.cursor)
     }
 
-    pub fn background(&self, fragment: &Fragment) -> Background {
+    pub fn details(&self, fragment: &Fragment) -> Details {
         let turn = fragment
             .source
             .turn
             .as_ref()
             .and_then(|id| self.store.scoped(&fragment.project).ok()?.turn(id).ok());
-        Background {
+        Details {
             outlook: self.store.outlook(fragment).ok(),
             turn,
         }
     }
 
-    pub fn complain(&mut self, error: &Error) {
+    pub fn show_error(&mut self, error: &Error) {
         self.message = Some((error.to_string(), true));
     }
 
+    /// Runs `work`, and shows its error, if any, as the status message.
     pub fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) {
-        work(self).unwrap_or_else(|error| self.complain(&error));
+        work(self).unwrap_or_else(|error| self.show_error(&error));
     }
 
     pub fn reload(&mut self) {
@@ -106,19 +111,19 @@ impl App {
         self.go_to(0);
     }
 
-    pub fn go_to(&mut self, place: usize) {
-        self.attempt(|app| app.rows.load(place.saturating_add(READ_AHEAD)));
-        self.place = place.min(self.rows.loaded.len().saturating_sub(1));
+    pub fn go_to(&mut self, index: usize) {
+        self.attempt(|app| app.rows.load(index.saturating_add(READ_AHEAD)));
+        self.cursor = index.min(self.rows.loaded.len().saturating_sub(1));
         self.detail_scroll = 0;
     }
 
-    /// Returns whether a search has brought something.
+    /// Applies any search results that have arrived. Returns whether there were any.
     pub fn take_results(&mut self) -> bool {
         match self.rows.receive() {
             None => return false,
-            Some(Err(error)) => self.complain(&error),
+            Some(Err(error)) => self.show_error(&error),
             Some(Ok((is_new, warnings))) => {
-                self.go_to(if is_new { 0 } else { self.place });
+                self.go_to(if is_new { 0 } else { self.cursor });
                 self.message = warnings
                     .first()
                     .map(|warning| (warning.message.clone(), true))
@@ -130,20 +135,20 @@ impl App {
 
     /// Shows a changed memory in its row, or with `None` drops the row.
     fn replace(&mut self, id: &str, new: Option<Fragment>, message: &str) {
-        if let Some(place) = self
+        if let Some(index) = self
             .rows
             .loaded
             .iter()
             .position(|fragment| fragment.id == id)
         {
-            match new
-                .filter(|new| !self.filters.is_queue() || new.status == memcore::Status::Candidate)
-            {
-                Some(new) => self.rows.loaded[place] = new,
-                None => drop(self.rows.loaded.remove(place)),
+            match new.filter(|new| {
+                !self.filters.shows_candidates() || new.status == memcore::Status::Candidate
+            }) {
+                Some(new) => self.rows.loaded[index] = new,
+                None => drop(self.rows.loaded.remove(index)),
             }
         }
-        self.go_to(self.place);
+        self.go_to(self.cursor);
         self.message = Some((message.to_owned(), false));
     }
 
@@ -168,8 +173,9 @@ impl App {
         });
     }
 
-    /// Fails if another process has changed the memory since it was read.
-    pub fn reword(&mut self, old: &Fragment, content: &str) -> Result<()> {
+    /// Changes a memory's content. Fails if another process has changed the memory since it was
+    /// read.
+    pub fn save_content(&mut self, old: &Fragment, content: &str) -> Result<()> {
         let edited = self.store.update(
             target(old),
             Edit::new().content(content).expected_revision(old.revision),

@@ -8,10 +8,10 @@ use ratatui::symbols::Marker;
 use ratatui::text::Line;
 use ratatui::widgets::{Axis, Block, Chart, Dataset, GraphType, Paragraph, Wrap};
 
-use super::app::{App, Background};
+use super::app::{App, Details};
 use crate::render::{count, cut, one_line, printable};
 
-/// More than this is for `memcore get`, and would slow every frame.
+/// Longer text is truncated, because it would slow every frame. `memcore get` shows all of it.
 const MAX_COLUMNS: usize = 20_000;
 const CURVE_POINTS: u32 = 60;
 
@@ -22,32 +22,31 @@ pub fn draw(frame: &mut Frame<'_>, app: &App, area: Rect) {
     let Some(fragment) = app.selected() else {
         return;
     };
-    let background = app.background(fragment);
+    let details = app.details(fragment);
     let now = app.store.now();
-    let curve_height = if background
+    let fades = details
         .outlook
         .as_ref()
-        .is_some_and(|outlook| outlook.half_life_days.is_some())
-        && inner.height >= 9
-    {
+        .is_some_and(|outlook| outlook.half_life_days.is_some());
+    let curve_height = if fades && inner.height >= 9 {
         (inner.height / 3).clamp(4, 8)
     } else {
         0
     };
-    let [text, fate, curve] = Layout::vertical([
+    let [text, forecast, curve] = Layout::vertical([
         Constraint::Fill(1),
         Constraint::Length(1),
         Constraint::Length(curve_height),
     ])
     .areas(inner);
     frame.render_widget(
-        Paragraph::new(lines(fragment, &background))
+        Paragraph::new(lines(fragment, &details))
             .wrap(Wrap { trim: false })
             .scroll((app.detail_scroll, 0)),
         text,
     );
-    if let Some(outlook) = &background.outlook {
-        frame.render_widget(Line::from(fate_of(outlook, now)).bold(), fate);
+    if let Some(outlook) = &details.outlook {
+        frame.render_widget(Line::from(describe_outlook(outlook, now)).bold(), forecast);
         draw_curve(frame, outlook, now, curve);
     }
 }
@@ -60,7 +59,7 @@ fn paragraphs(text: &str) -> Vec<Line<'static>> {
         .collect()
 }
 
-fn lines(fragment: &Fragment, background: &Background) -> Vec<Line<'static>> {
+fn lines(fragment: &Fragment, details: &Details) -> Vec<Line<'static>> {
     let listed = |items: Vec<String>| (!items.is_empty()).then(|| items.join(", "));
     let state = format!(
         "{}, {}{}",
@@ -103,7 +102,7 @@ fn lines(fragment: &Fragment, background: &Background) -> Vec<Line<'static>> {
             one_line(&value?).into(),
         ]))
     }));
-    match &background.turn {
+    match &details.turn {
         Some(turn) => {
             lines.extend([
                 Line::default(),
@@ -124,7 +123,8 @@ fn lines(fragment: &Fragment, background: &Background) -> Vec<Line<'static>> {
     lines
 }
 
-fn fate_of(outlook: &Outlook, now: Timestamp) -> String {
+/// The memory's survival, and when it will be archived or deleted.
+fn describe_outlook(outlook: &Outlook, now: Timestamp) -> String {
     let when = |at: Timestamp| {
         if at <= now {
             "at the next sweep".to_owned()
@@ -132,12 +132,12 @@ fn fate_of(outlook: &Outlook, now: Timestamp) -> String {
             format!("on {}", at.local_date())
         }
     };
-    let fate = match (outlook.delete_at, outlook.archive_at) {
+    let forecast = match (outlook.delete_at, outlook.archive_at) {
         (Some(at), _) => format!("deleted {}", when(at)),
         (None, Some(at)) => format!("archived {} if unused", when(at)),
         (None, None) => "never archived".to_owned(),
     };
-    format!("Survival {:.2}; {fate}", outlook.survival)
+    format!("Survival {:.2}; {forecast}", outlook.survival)
 }
 
 fn draw_curve(frame: &mut Frame<'_>, outlook: &Outlook, now: Timestamp, area: Rect) {

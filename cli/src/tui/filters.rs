@@ -1,44 +1,45 @@
-//! The four filters, each a ring of choices that one key turns.
+//! The browser's four filters. One key cycles through each filter's choices.
 
 use memcore::{Filter, MemoryStore, Result, Status};
 
 pub const ANY: &str = "all";
 const LIVE: &str = "live";
 
-pub struct Ring {
+pub struct Selector {
     pub name: &'static str,
     choices: Vec<String>,
-    place: usize,
+    index: usize,
 }
 
-impl Ring {
+impl Selector {
     fn new(name: &'static str, choices: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self {
             name,
             choices: choices.into_iter().map(Into::into).collect(),
-            place: 0,
+            index: 0,
         }
     }
 
-    pub fn turn(&mut self) {
-        self.place = (self.place + 1) % self.choices.len();
+    pub fn advance(&mut self) {
+        self.index = (self.index + 1) % self.choices.len();
     }
 
     pub fn choice(&self) -> &str {
-        &self.choices[self.place]
+        &self.choices[self.index]
     }
 
-    /// By place, since a project or a type may itself be called "all".
+    /// The current choice, unless it is the unfiltered one at index `any_at`. Compares indexes,
+    /// because a project or a type may itself be called "all".
     fn narrowed_to(&self, any_at: usize) -> Option<&str> {
-        (self.place != any_at).then(|| self.choice())
+        (self.index != any_at).then(|| self.choice())
     }
 }
 
 pub struct Filters {
-    pub project: Ring,
-    pub kind: Ring,
-    pub time: Ring,
-    pub status: Ring,
+    pub project: Selector,
+    pub kind: Selector,
+    pub time: Selector,
+    pub status: Selector,
 }
 
 impl Filters {
@@ -51,11 +52,11 @@ impl Filters {
             .filter(|name| *name != here);
         let settings = store.config()?;
         Ok(Self {
-            project: Ring::new(
+            project: Selector::new(
                 "project",
                 [here.clone(), ANY.to_owned()].into_iter().chain(others),
             ),
-            kind: Ring::new(
+            kind: Selector::new(
                 "type",
                 [ANY].into_iter().chain(
                     settings
@@ -63,8 +64,8 @@ impl Filters {
                         .filter_map(|setting| setting.name.strip_prefix("half_life.")),
                 ),
             ),
-            time: Ring::new("time", [ANY, "today", "7d", "30d", "365d"]),
-            status: Ring::new(
+            time: Selector::new("time", [ANY, "today", "7d", "30d", "365d"]),
+            status: Selector::new(
                 "status",
                 [LIVE]
                     .into_iter()
@@ -74,17 +75,17 @@ impl Filters {
         })
     }
 
-    pub fn is_queue(&self) -> bool {
+    pub fn shows_candidates(&self) -> bool {
         self.status.choice() == Status::Candidate.as_str()
     }
 
-    pub fn toggle_queue(&mut self) {
-        let wanted = if self.is_queue() {
+    pub fn toggle_candidates(&mut self) {
+        let wanted = if self.shows_candidates() {
             LIVE
         } else {
             Status::Candidate.as_str()
         };
-        self.status.place = self
+        self.status.index = self
             .status
             .choices
             .iter()
@@ -95,7 +96,7 @@ impl Filters {
     pub fn filter(&self) -> Result<Filter> {
         let mut filter = Filter::new()
             .types(self.kind.narrowed_to(0))
-            .include_global(self.project.place <= 1);
+            .include_global(self.project.index <= 1);
         filter.project = self.project.narrowed_to(1).map(str::to_owned);
         filter.all_projects = filter.project.is_none();
         filter.since = self.time.narrowed_to(0).map(Into::into);

@@ -1,4 +1,4 @@
-//! What each key does, and the lines that say so.
+//! The browser's key bindings and their help text.
 
 use ratatui::crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers};
 use tui_input::backend::crossterm::to_input_request;
@@ -32,7 +32,7 @@ pub fn hints(app: &App) -> &'static [(&'static str, &'static str)] {
         Mode::Edit(..) => &[("Enter", "save"), ("Esc", "cancel")],
         Mode::Delete(_) => &[("y", "delete for good"), ("any other key", "keep it")],
         Mode::Help => &[("any key", "back")],
-        Mode::Browse if app.filters.is_queue() => &[
+        Mode::Browse if app.filters.shows_candidates() => &[
             ("y", "confirm"),
             ("d", "reject"),
             ("e", "edit"),
@@ -104,9 +104,9 @@ pub fn handle(app: &mut App, event: &Event) -> Next {
             app.mode = Mode::Search;
         }
         (Mode::Edit(old, input), KeyCode::Enter) => {
-            // What was typed stays on screen if it is refused.
-            if let Err(error) = app.reword(&old, input.value()) {
-                app.complain(&error);
+            // If the edit is rejected, keep the typed text on screen.
+            if let Err(error) = app.save_content(&old, input.value()) {
+                app.show_error(&error);
                 app.mode = Mode::Edit(old, input);
             }
         }
@@ -124,10 +124,10 @@ fn browse(app: &mut App, code: KeyCode) -> Next {
     let selected = app.selected().cloned().map(Box::new);
     match (code, selected) {
         (KeyCode::Char('q'), _) => return Next::Quit,
-        (KeyCode::Down | KeyCode::Char('j'), _) => app.go_to(app.place + 1),
-        (KeyCode::Up | KeyCode::Char('k'), _) => app.go_to(app.place.saturating_sub(1)),
-        (KeyCode::PageDown, _) => app.go_to(app.place + app.height),
-        (KeyCode::PageUp, _) => app.go_to(app.place.saturating_sub(app.height)),
+        (KeyCode::Down | KeyCode::Char('j'), _) => app.go_to(app.cursor + 1),
+        (KeyCode::Up | KeyCode::Char('k'), _) => app.go_to(app.cursor.saturating_sub(1)),
+        (KeyCode::PageDown, _) => app.go_to(app.cursor + app.height),
+        (KeyCode::PageUp, _) => app.go_to(app.cursor.saturating_sub(app.height)),
         (KeyCode::Home | KeyCode::Char('g'), _) => app.go_to(0),
         (KeyCode::End | KeyCode::Char('G'), _) => app.go_to(usize::MAX),
         (KeyCode::Char('J'), _) => app.detail_scroll = app.detail_scroll.saturating_add(3),
@@ -137,11 +137,11 @@ fn browse(app: &mut App, code: KeyCode) -> Next {
         (KeyCode::Esc | KeyCode::Char('1'..='4' | 'c' | 'R'), _) => {
             match code {
                 KeyCode::Esc => app.query.reset(),
-                KeyCode::Char('1') => app.filters.project.turn(),
-                KeyCode::Char('2') => app.filters.kind.turn(),
-                KeyCode::Char('3') => app.filters.time.turn(),
-                KeyCode::Char('4') => app.filters.status.turn(),
-                KeyCode::Char('c') => app.filters.toggle_queue(),
+                KeyCode::Char('1') => app.filters.project.advance(),
+                KeyCode::Char('2') => app.filters.kind.advance(),
+                KeyCode::Char('3') => app.filters.time.advance(),
+                KeyCode::Char('4') => app.filters.status.advance(),
+                KeyCode::Char('c') => app.filters.toggle_candidates(),
                 _ => {}
             }
             app.reload();

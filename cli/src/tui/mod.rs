@@ -17,33 +17,33 @@ use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPast
 use ratatui::crossterm::execute;
 
 use self::app::{App, Next};
-use crate::commands::without_last_break;
+use crate::commands::strip_final_newline;
 use crate::console::{Outcome, Stop};
 
-/// How often it looks for a search's results while it waits for a key.
-const TICK: Duration = Duration::from_millis(25);
+/// How often to poll for search results while waiting for a key.
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
 pub fn run(store: MemoryStore) -> Outcome {
     let mut app = App::new(store)?;
-    while on_screen(|terminal| interact(terminal, &mut app))? == Next::Editor {
+    while with_terminal(|terminal| interact(terminal, &mut app))? == Next::Editor {
         let Some(old) = app.selected().cloned() else {
             continue;
         };
         match crate::editor::edit(&format!("{}\n", old.content), ".md", |text| {
-            app.reword(&old, without_last_break(text))
+            app.save_content(&old, strip_final_newline(text))
         }) {
-            Err(Stop::Failed(error)) => app.complain(&error),
+            Err(Stop::Failed(error)) => app.show_error(&error),
             other => other?,
         }
     }
     Ok(())
 }
 
-/// Gives the terminal back however `work` ends.
-fn on_screen<T>(
+/// Runs `work` in full-screen mode, and restores the terminal whether or not it succeeds.
+fn with_terminal<T>(
     work: impl FnOnce(&mut DefaultTerminal) -> std::io::Result<T>,
 ) -> std::io::Result<T> {
-    // Otherwise each letter of a pasted text would be a command.
+    // Without bracketed paste, each letter of a pasted text would run as a command.
     let result = ratatui::try_init().and_then(|mut terminal| {
         execute!(std::io::stdout(), EnableBracketedPaste).and_then(|()| work(&mut terminal))
     });
@@ -55,8 +55,8 @@ fn on_screen<T>(
 fn interact(terminal: &mut DefaultTerminal, app: &mut App) -> std::io::Result<Next> {
     loop {
         terminal.draw(|frame| view::draw(frame, app))?;
-        while !event::poll(TICK)? && !app.take_results() {}
-        // All the keys that are waiting, so that a held key never runs on after it is let go.
+        while !event::poll(POLL_INTERVAL)? && !app.take_results() {}
+        // Handle all pending keys before redrawing, so that a held key stops when it is released.
         while event::poll(Duration::ZERO)? {
             match keys::handle(app, &event::read()?) {
                 Next::Stay => {}

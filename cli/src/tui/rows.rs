@@ -1,4 +1,5 @@
-//! The rows on show: a listing that is read as far as it is scrolled, or a search that runs beside the typing.
+//! The rows of the list: either a listing that loads as the user scrolls, or the results of a
+//! search that runs in the background as they type.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -7,6 +8,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use memcore::{Filter, Fragment, Fragments, MemoryStore, Result, Search, Warning};
 
 const MAX_HITS: usize = 50;
+/// The most substring matches to list after the search hits.
 const MAX_ROWS: usize = 300;
 
 struct Job {
@@ -24,6 +26,7 @@ struct Batch {
 
 pub struct Rows {
     pub loaded: Vec<Fragment>,
+    /// The part of a listing that has not been loaded yet.
     rest: Option<Fragments>,
     pub is_searching: bool,
     latest_job: Arc<AtomicU64>,
@@ -52,7 +55,8 @@ impl Rows {
         })
     }
 
-    /// A search leaves the old rows until it has new ones.
+    /// Starts a search, or a listing if `query` is blank. A search keeps the current rows until its
+    /// results arrive.
     pub fn request(&mut self, store: &MemoryStore, query: &str, filter: Filter) -> Result<()> {
         let number = self.latest_job.fetch_add(1, Ordering::SeqCst) + 1;
         self.rest = None;
@@ -87,7 +91,8 @@ impl Rows {
         Ok(())
     }
 
-    /// Takes a batch of the latest search, if one has come. Returns whether it replaced the rows, and its warnings.
+    /// Takes a batch of the latest search, if one has come. Returns whether it replaced the rows,
+    /// and its warnings.
     pub fn receive(&mut self) -> Option<Result<(bool, Vec<Warning>)>> {
         let batch = self
             .batches
@@ -104,7 +109,8 @@ impl Rows {
     }
 }
 
-/// The hits first, then what merely holds the typed letters, since a word that is half typed is no term yet.
+/// Sends the search hits, then the memories that contain the typed words as substrings, because a
+/// half-typed word matches no keyword.
 fn search(store: &MemoryStore, job: &Job, latest: &AtomicU64, outbox: &Sender<Batch>) {
     let is_wanted = || latest.load(Ordering::SeqCst) == job.number;
     let send = |is_first: bool, found: Result<_>| {

@@ -1,3 +1,5 @@
+//! Tests that drive the browser with keys and read its screen.
+
 use memcore::{Ingest, MemoryStore, Message, NewFragment, Status};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
@@ -39,11 +41,11 @@ fn screen(app: &mut App, width: u16, height: u16) -> Vec<String> {
     let rows = terminal.backend().buffer().content.chunks(width.into());
     // The cell after a wide character is hidden by it.
     let text = |row: &[ratatui::buffer::Cell]| {
-        let places = std::iter::successors(Some(0), |place| {
-            Some(place + row.get(*place)?.symbol().width().max(1))
+        let columns = std::iter::successors(Some(0), |column| {
+            Some(column + row.get(*column)?.symbol().width().max(1))
         });
-        places
-            .filter_map(|place| row.get(place))
+        columns
+            .filter_map(|column| row.get(column))
             .map(|cell| cell.symbol())
             .collect()
     };
@@ -59,7 +61,7 @@ fn contents(app: &App) -> Vec<&str> {
 }
 
 #[test]
-fn it_shows_the_source_turn_and_the_fate_and_lines_up_at_any_size() {
+fn it_shows_the_source_turn_and_the_outlook_and_lines_up_at_any_size() {
     let (_folder, mut app) = browser(|store| {
         store
             .add("订单表不加外键约束，以后要分库分表 \u{1b}[2J".repeat(9))

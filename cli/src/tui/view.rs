@@ -1,4 +1,4 @@
-//! The screen: filters, search, the list beside the detail, and the keys.
+//! Draws the browser: the filters, the search line, the list, the detail pane and the key hints.
 
 use memcore::{Fragment, Status};
 use ratatui::Frame;
@@ -14,7 +14,7 @@ use super::{detail, keys};
 use crate::render::{cut, one_line};
 
 /// Under this many columns, the detail goes below the list.
-const SIDE_BY_SIDE: u16 = 100;
+const MIN_SIDE_BY_SIDE_WIDTH: u16 = 100;
 const TYPE_COLUMNS: usize = 8;
 
 pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
@@ -25,7 +25,7 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
         Constraint::Length(1),
     ])
     .areas(frame.area());
-    let [list, side] = match body.width >= SIDE_BY_SIDE {
+    let [list, side] = match body.width >= MIN_SIDE_BY_SIDE_WIDTH {
         true => Layout::horizontal([Constraint::Percentage(58), Constraint::Fill(1)]).areas(body),
         false => Layout::vertical([Constraint::Percentage(45), Constraint::Fill(1)]).areas(body),
     };
@@ -108,12 +108,12 @@ fn head(text: &str, columns: usize) -> String {
 
 fn filter_line(app: &App, width: u16) -> Line<'static> {
     let filters = &app.filters;
-    let room = usize::from(width).saturating_sub(66).max(12);
-    let entry = |(place, ring): (usize, &super::filters::Ring)| {
+    let max_width = usize::from(width).saturating_sub(66).max(12);
+    let entry = |(index, selector): (usize, &super::filters::Selector)| {
         [
-            (place + 1).to_string().cyan().bold(),
-            format!(" {}: ", ring.name).dim(),
-            format!("{}  ", head(ring.choice(), room)).bold(),
+            (index + 1).to_string().cyan().bold(),
+            format!(" {}: ", selector.name).dim(),
+            format!("{}  ", head(selector.choice(), max_width)).bold(),
         ]
     };
     Line::from_iter(
@@ -150,7 +150,7 @@ fn draw_input(frame: &mut Frame<'_>, label: &str, input: &Input, has_cursor: boo
 /// Only the rows on screen are laid out, so the length of the list costs nothing.
 fn draw_list(frame: &mut Frame<'_>, app: &mut App, area: Rect) {
     let count = app.rows.loaded.len();
-    let noun = if app.filters.is_queue() {
+    let noun = if app.filters.shows_candidates() {
         "Candidates"
     } else {
         "Memories"
@@ -164,16 +164,16 @@ fn draw_list(frame: &mut Frame<'_>, app: &mut App, area: Rect) {
     };
     let block = Block::bordered().title(format!(
         " {noun}: {} of {count}{more} ",
-        (app.place + 1).min(count)
+        (app.cursor + 1).min(count)
     ));
     let inner = block.inner(area);
     app.height = usize::from(inner.height).max(1);
     app.top = app
         .top
-        .clamp((app.place + 1).saturating_sub(app.height), app.place);
-    let line = |(place, fragment): (usize, &Fragment)| {
+        .clamp((app.cursor + 1).saturating_sub(app.height), app.cursor);
+    let line = |(index, fragment): (usize, &Fragment)| {
         let line = row(fragment, app.filters.project.choice(), inner.width.into());
-        if place == app.place {
+        if index == app.cursor {
             line.reversed()
         } else {
             line
@@ -217,12 +217,12 @@ fn row(fragment: &Fragment, project: &str, width: usize) -> Line<'static> {
         format!("{:<TYPE_COLUMNS$} ", head(kind, TYPE_COLUMNS)).fg(colour(kind)),
         marks.yellow(),
     ];
-    let room = width.saturating_sub(spans.iter().map(Span::width).sum());
-    let content = head(&fragment.content, room);
+    let max_width = width.saturating_sub(spans.iter().map(Span::width).sum());
+    let content = head(&fragment.content, max_width);
     spans.push(
         format!(
             "{content}{}",
-            " ".repeat(room.saturating_sub(content.width()))
+            " ".repeat(max_width.saturating_sub(content.width()))
         )
         .into(),
     );

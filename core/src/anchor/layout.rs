@@ -1,30 +1,32 @@
-//! Tells what a formatter may change in source text from what it may not, without knowing the language.
+//! Separates code from layout, which a formatter may change, without knowing the language.
 
-/// What one byte counts as.
+/// The role of one byte of source text.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Part {
+pub enum ByteKind {
     /// White space, semicolons, trailing commas, and brackets around a whole expression.
     Layout,
     Code,
-    /// Inside a string on one line, where everything counts.
+    /// Inside a single-line string, where every byte is significant.
     Quoted,
     /// The first byte of a line that leaves this many indented blocks.
     Outdented(u8),
 }
 
-/// With `is_indented`, as for Python and YAML, the end of a block counts too.
-pub fn parts(bytes: &[u8], is_indented: bool) -> Vec<Part> {
-    let mut parts = vec![Part::Code; bytes.len()];
+/// Classifies each byte. With `is_indented`, as for Python and YAML, the end of an indented block
+/// is significant too.
+pub fn classify(bytes: &[u8], is_indented: bool) -> Vec<ByteKind> {
+    let mut kinds = vec![ByteKind::Code; bytes.len()];
     let mut brackets = Vec::new();
     let mut indents = vec![0];
-    let mut place = 0;
+    let mut index = 0;
     let mut line_start = 0;
     let mut is_first_word = true;
+    // The end of the current comment or triple-quoted string.
     let mut prose_end = 0;
-    while let Some(&byte) = bytes.get(place) {
-        let before = &bytes[..place];
-        let rest = &bytes[place + 1..];
-        let is_prose = place < prose_end;
+    while let Some(&byte) = bytes.get(index) {
+        let before = &bytes[..index];
+        let rest = &bytes[index + 1..];
+        let is_prose = index < prose_end;
         let is_layout = match byte {
             b';' => true,
             b',' => matches!(next_code(rest).first(), Some(b')' | b']' | b'}')),
@@ -32,9 +34,9 @@ pub fn parts(bytes: &[u8], is_indented: bool) -> Vec<Part> {
             _ => byte.is_ascii_whitespace(),
         };
         if is_layout {
-            parts[place] = Part::Layout;
+            kinds[index] = ByteKind::Layout;
             if byte == b'\n' {
-                line_start = place + 1;
+                line_start = index + 1;
                 is_first_word = !before.trim_ascii_end().ends_with(b"\\");
             }
         } else if std::mem::take(&mut is_first_word)
@@ -43,25 +45,25 @@ pub fn parts(bytes: &[u8], is_indented: bool) -> Vec<Part> {
             && brackets.is_empty()
             && byte != b'#'
         {
-            let indent = place - line_start;
+            let indent = index - line_start;
             let open = indents.len();
             indents.retain(|outer| *outer <= indent);
             if indents.len() < open {
-                parts[place] = Part::Outdented((open - indents.len()).min(255) as u8);
+                kinds[index] = ByteKind::Outdented((open - indents.len()).min(255) as u8);
             }
             indents.extend((indents.last() != Some(&indent)).then_some(indent));
         }
         match byte {
             _ if is_prose => {}
             b'#' if is_indented => {
-                prose_end = place + 1 + rest.iter().take_while(|byte| **byte != b'\n').count()
+                prose_end = index + 1 + rest.iter().take_while(|byte| **byte != b'\n').count()
             }
             b'/' if !is_indented && rest.starts_with(b"/") => {
-                prose_end = place + 1 + rest.iter().take_while(|byte| **byte != b'\n').count();
+                prose_end = index + 1 + rest.iter().take_while(|byte| **byte != b'\n').count();
             }
             b'"' | b'\'' if rest.starts_with(&[byte; 2]) => {
                 let length = rest[2..].windows(3).position(|three| three == [byte; 3]);
-                prose_end = length.map_or(bytes.len(), |length| place + length + 6);
+                prose_end = length.map_or(bytes.len(), |length| index + length + 6);
             }
             b'"' | b'\'' if byte == b'"' || !is_apostrophe(before) => {
                 let ends_in_lifetime = |length: &usize| {
@@ -73,58 +75,59 @@ pub fn parts(bytes: &[u8], is_indented: bool) -> Vec<Part> {
                     for inner in 0..length {
                         let escapes_quote =
                             rest[inner] == b'\\' && matches!(rest[inner + 1], b'"' | b'\'');
-                        parts[place + 1 + inner] = if escapes_quote {
-                            Part::Layout
+                        kinds[index + 1 + inner] = if escapes_quote {
+                            ByteKind::Layout
                         } else {
-                            Part::Quoted
+                            ByteKind::Quoted
                         };
                     }
-                    place += length + 1;
+                    index += length + 1;
                 }
             }
-            b'(' | b'[' | b'{' => brackets.push(place),
+            b'(' | b'[' | b'{' => brackets.push(index),
             b')' | b']' | b'}' => {
                 let opening = brackets
                     .pop()
-                    .filter(|opening| byte == b')' && parts[*opening] == Part::Code);
+                    .filter(|opening| byte == b')' && kinds[*opening] == ByteKind::Code);
                 if let Some(opening) = opening.filter(|opening| {
-                    is_wrapper(&bytes[..*opening], &bytes[opening + 1..place], rest)
+                    is_wrapper(&bytes[..*opening], &bytes[opening + 1..index], rest)
                 }) {
-                    parts[opening] = Part::Layout;
-                    parts[place] = Part::Layout;
+                    kinds[opening] = ByteKind::Layout;
+                    kinds[index] = ByteKind::Layout;
                 }
             }
             _ => {}
         }
-        place += 1;
+        index += 1;
     }
-    parts
+    kinds
 }
 
-/// The code without its layout, and with one kind of quote.
+/// Removes the code's layout, and turns single quotes into double quotes.
 pub fn plain_code(code: &str) -> String {
     let kept = code
         .bytes()
-        .zip(parts(code.as_bytes(), false))
-        .filter(|(_, part)| *part != Part::Layout);
+        .zip(classify(code.as_bytes(), false))
+        .filter(|(_, kind)| *kind != ByteKind::Layout);
     let plain = String::from_utf8_lossy(&kept.map(|(byte, _)| byte).collect::<Vec<_>>())
         .replace('\'', "\"");
     plain.trim_end_matches(',').to_owned()
 }
 
+/// Whether only white space is left before the end of the line.
 pub fn ends_line(rest: &[u8]) -> bool {
     rest.iter()
-        .take(NEARBY)
+        .take(MAX_SCAN)
         .find(|byte| !matches!(byte, b' ' | b'\t' | b'\r'))
         .is_none_or(|byte| *byte == b'\n')
 }
 
-/// How far ahead anything is looked for, which keeps the work linear.
-const NEARBY: usize = 400;
+/// The most bytes that any scan looks ahead or behind, which keeps the work linear.
+const MAX_SCAN: usize = 400;
 
-/// Past white space and a comment.
+/// Skips white space and one line comment.
 fn next_code(rest: &[u8]) -> &[u8] {
-    let rest = rest[..rest.len().min(NEARBY)].trim_ascii_start();
+    let rest = rest[..rest.len().min(MAX_SCAN)].trim_ascii_start();
     let is_comment = rest.starts_with(b"# ") || rest.starts_with(b"//");
     rest[rest
         .iter()
@@ -133,7 +136,8 @@ fn next_code(rest: &[u8]) -> &[u8] {
         .trim_ascii_start()
 }
 
-/// As in "don't" and `&'a str`, and unlike `rb'…'`.
+/// Whether a `'` after `before` is an apostrophe or a lifetime, as in "don't" and `&'a str`, rather
+/// than the start of a string, as in `rb'…'`.
 fn is_apostrophe(before: &[u8]) -> bool {
     let word = &before[before.len()
         - before
@@ -146,10 +150,11 @@ fn is_apostrophe(before: &[u8]) -> bool {
         || !word.iter().all(|letter| b"bfruBFRU".contains(letter))
 }
 
+/// The length of a string's contents, if its closing quote is on the same line.
 fn string_length(rest: &[u8], quote: u8) -> Option<usize> {
     let mut is_escaped = false;
     rest.iter()
-        .take(NEARBY)
+        .take(MAX_SCAN)
         .take_while(|byte| **byte != b'\n')
         .position(|byte| {
             let is_end = *byte == quote && !is_escaped;
@@ -158,10 +163,11 @@ fn string_length(rest: &[u8], quote: u8) -> Option<usize> {
         })
 }
 
-/// Whether round brackets hold a whole expression, or an arrow function's one parameter.
+/// Whether parentheses wrap a whole expression or an arrow function's only parameter, so that a
+/// formatter may add or remove them.
 fn is_wrapper(before: &[u8], inside: &[u8], rest: &[u8]) -> bool {
     let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    let before = before[before.len().saturating_sub(NEARBY)..].trim_ascii_end();
+    let before = before[before.len().saturating_sub(MAX_SCAN)..].trim_ascii_end();
     let next = next_code(rest);
     let word =
         &before[before.len() - before.iter().rev().take_while(|byte| is_name(byte)).count()..];
@@ -176,11 +182,11 @@ fn is_wrapper(before: &[u8], inside: &[u8], rest: &[u8]) -> bool {
     let starts_expression = keywords.contains(&word)
         || matches!(before, [.., b',' | b':'] | [.., b'=', b'>'])
         || matches!(before, [.., last, b'='] if !b"=!<>".contains(last));
-    let goes_on = match next {
+    let continues = match next {
         [b'(' | b'[', ..] => !ends_line(rest),
         [b'/', b'*', ..] => false,
         [operator, ..] if b"*/%+-.&|^<>=?".contains(operator) => true,
         _ => next.starts_with(b"and ") || next.starts_with(b"or "),
     };
-    starts_expression && !goes_on && !inside.is_empty()
+    starts_expression && !continues && !inside.is_empty()
 }

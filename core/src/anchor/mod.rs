@@ -1,4 +1,5 @@
-//! Code anchors: a fingerprint of the text that a fragment is about, and what has become of that text.
+//! Code anchors: fingerprints the code that a fragment is about, and detects whether that code has
+//! moved, changed or disappeared.
 
 mod flat;
 mod layout;
@@ -15,11 +16,14 @@ pub(crate) use self::tree::{Tree, within};
 use crate::model::{FileRef, Fragment, Freshness};
 use crate::support::{Error, Result, Warning, quoted};
 
-/// Anything shorter could stand in another file by chance. That is likelier than a move while its own file is still there.
-const MIN_DISTINCT: usize = 24;
-const MIN_TO_LEAVE_FILE: usize = 64;
+/// The shortest text to look for in other files once its own file is gone. Shorter text could match
+/// by chance.
+const MIN_LENGTH_IF_FILE_GONE: usize = 24;
+/// The same minimum while its own file still exists, when a chance match is likelier than a move.
+const MIN_LENGTH_IF_FILE_EXISTS: usize = 64;
 
-/// Makes each path relative to the root, and fingerprints its text unless the caller brought a fingerprint.
+/// Makes each path relative to the root, and fingerprints its text unless the caller supplied a
+/// fingerprint.
 pub(crate) fn anchor(files: &mut [FileRef], tree: Option<&Tree>) -> Result<Vec<Warning>> {
     let mut warnings = Vec::new();
     for file in files.iter_mut().filter(|file| !file.path.trim().is_empty()) {
@@ -56,7 +60,8 @@ pub(crate) fn fingerprint(file: &FileRef, tree: &Tree) -> Option<String> {
     )
 }
 
-/// The path from the root, with `/` between its parts. One that leaves the root is refused, through a link too.
+/// The path relative to the root, with `/` separators. Fails for a path that leaves the root,
+/// including through a symlink.
 pub(crate) fn relative(path: &str, root: Option<&Path>) -> Result<String> {
     within(path.trim(), root).ok_or_else(|| {
         Error::invalid(format!(
@@ -70,9 +75,9 @@ pub(crate) fn relative(path: &str, root: Option<&Path>) -> Result<String> {
 pub(crate) fn label(fragment: &mut Fragment, tree: &Tree) {
     for file in &mut fragment.files {
         if let Some(fingerprint) = file.fingerprint.as_deref().and_then(Fingerprint::parse) {
-            let (freshness, place) = locate(file, &fingerprint, tree);
+            let (freshness, location) = locate(file, &fingerprint, tree);
             file.freshness = Some(freshness);
-            file.moved_to = place.map(|place| place.to_string());
+            file.moved_to = location.map(|location| location.to_string());
         }
     }
     fragment.freshness = fragment
@@ -82,12 +87,13 @@ pub(crate) fn label(fragment: &mut Fragment, tree: &Tree) {
         .max_by_key(|freshness| *freshness as u8);
 }
 
+/// Finds the fingerprinted text. Returns its freshness and, if it has moved, its new location.
 fn locate(file: &FileRef, fingerprint: &Fingerprint, tree: &Tree) -> (Freshness, Option<FileRef>) {
-    let places_in = |path: &str| {
+    let matches_in = |path: &str| {
         let Some(flat) = tree.flat(path) else {
             return Vec::new();
         };
-        let place = |lines: Option<(u32, u32)>| FileRef {
+        let location = |lines: Option<(u32, u32)>| FileRef {
             start_line: lines.map(|lines| lines.0),
             end_line: lines.map(|lines| lines.1),
             ..FileRef::whole(path)
@@ -96,53 +102,54 @@ fn locate(file: &FileRef, fingerprint: &Fingerprint, tree: &Tree) -> (Freshness,
             Some(_) => flat
                 .find(fingerprint)
                 .into_iter()
-                .map(|lines| place(Some(lines)))
+                .map(|lines| location(Some(lines)))
                 .collect(),
             None => flat
                 .is_whole(fingerprint)
-                .then(|| place(None))
+                .then(|| location(None))
                 .into_iter()
                 .collect(),
         }
     };
-    let own = places_in(&file.path);
+    let in_same_file = matches_in(&file.path);
     let exists = tree.is_file(&file.path);
-    if own.iter().any(|place| {
-        place.start_line
+    if in_same_file.iter().any(|location| {
+        location.start_line
             == file
                 .start_line
-                .map(|line| line.saturating_add(fingerprint.lead))
+                .map(|line| line.saturating_add(fingerprint.leading_blank_lines))
     }) {
         return (Freshness::Fresh, None);
     }
-    // With fewer copies than there were, the ones that are left are likely the others.
-    let distance = |place: &FileRef| {
-        place
+    let distance = |location: &FileRef| {
+        location
             .start_line
             .unwrap_or(0)
             .abs_diff(file.start_line.unwrap_or(0))
     };
-    let shifted = (own.len() >= fingerprint.copies as usize)
-        .then(|| own.into_iter().min_by_key(distance))
+    // If the file has fewer copies than it had, the remaining ones are probably the other copies,
+    // not the anchored one after a move.
+    let shifted = (in_same_file.len() >= fingerprint.copies as usize)
+        .then(|| in_same_file.into_iter().min_by_key(distance))
         .flatten();
-    let may_have_left = if exists {
-        file.start_line.is_some() && fingerprint.length >= MIN_TO_LEAVE_FILE
+    let may_be_in_other_file = if exists {
+        file.start_line.is_some() && fingerprint.length >= MIN_LENGTH_IF_FILE_EXISTS
     } else {
-        fingerprint.length >= MIN_DISTINCT
+        fingerprint.length >= MIN_LENGTH_IF_FILE_GONE
     };
     let elsewhere = || {
-        may_have_left
-            .then(|| tree.search_beside(&file.path, |other| places_in(other).pop()))
+        may_be_in_other_file
+            .then(|| tree.search_other_files(&file.path, |other| matches_in(other).pop()))
             .flatten()
     };
     match shifted.or_else(elsewhere) {
-        Some(place) => (Freshness::Moved, Some(place)),
+        Some(location) => (Freshness::Moved, Some(location)),
         None if exists => (Freshness::Changed, None),
         None => (Freshness::Gone, None),
     }
 }
 
-/// Whether a span of a file is found again in that file.
+/// For tests and fuzzing: whether spans taken from a text are found again in that text.
 #[cfg(any(test, fuzzing))]
 pub(crate) fn finds_its_own_lines(text: &str) -> bool {
     [false, true]

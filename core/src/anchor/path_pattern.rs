@@ -1,22 +1,24 @@
-//! Which files a verdict's or a fragment's path covers.
+//! Matches files against the path of a verdict or a fragment.
 
 use globset::{GlobBuilder, GlobMatcher};
 
 use crate::support::{Error, Result, quoted};
 
-/// Square brackets are literal, since web frameworks put them in file names.
+/// Whether the path is a glob. Square brackets are literal, because web frameworks put them in file
+/// names.
 pub fn is_glob(path: &str) -> bool {
     path.contains(['*', '?']) || (path.contains('{') && path.contains(','))
 }
 
 pub enum PathPattern {
-    /// A file, or a folder with all below it.
+    /// A file, or a folder and everything under it.
     Literal(String),
     Glob(GlobMatcher),
 }
 
 impl PathPattern {
-    /// As in `.gitignore`, a glob without a slash holds in every folder, and one that names a folder covers all below it.
+    /// As in `.gitignore`, a glob without a slash applies in every folder, and one that matches a
+    /// folder covers everything under it.
     pub fn new(path: &str) -> Result<Self> {
         if !is_glob(path) {
             return Ok(Self::Literal(path.trim_end_matches('/').to_owned()));

@@ -1,4 +1,4 @@
-//! A working tree, read as far as one call needs it, and never outside its root.
+//! Reads a working tree lazily for one call, and never outside its root.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
@@ -7,11 +7,14 @@ use std::rc::Rc;
 
 use super::flat::Flat;
 
-const LARGEST_FILE: u64 = 8 << 20;
-/// What a search may read to find text that has left its file. A report on stale fragments has no such limit.
-const QUICK_BYTES: usize = 4 << 20;
-const QUICK_FILES: usize = 20_000;
+const MAX_FILE_BYTES: u64 = 8 << 20;
+/// The most bytes that a quick search reads to find text that has left its file. A thorough search,
+/// as for the report on stale fragments, has no limit.
+const QUICK_SEARCH_BYTES: usize = 4 << 20;
+/// The most directory entries that a quick search visits.
+const QUICK_SEARCH_ENTRIES: usize = 20_000;
 
+/// A working tree, with a cache of the files that have been read.
 pub struct Tree {
     root: PathBuf,
     is_thorough: bool,
@@ -20,11 +23,11 @@ pub struct Tree {
     paths: OnceCell<Vec<String>>,
 }
 
-/// The path from `root`, unless it leaves that. The file need not exist.
+/// The path relative to `root`, or `None` if it lies outside `root`. The file need not exist.
 pub fn within(path: &str, root: Option<&Path>) -> Option<String> {
     let path = path.replace('\\', "/");
     let is_absolute = path.starts_with('/') || path.get(1..3) == Some(":/");
-    let real = |path: &Path| {
+    let canonical = |path: &Path| {
         path.ancestors().find_map(|part| {
             Some(
                 part.canonicalize()
@@ -34,7 +37,7 @@ pub fn within(path: &str, root: Option<&Path>) -> Option<String> {
         })
     };
     let inside = match is_absolute {
-        true => real(Path::new(&path))?
+        true => canonical(Path::new(&path))?
             .strip_prefix(root?)
             .ok()?
             .to_str()?
@@ -54,12 +57,14 @@ pub fn within(path: &str, root: Option<&Path>) -> Option<String> {
     } else {
         parts.join("/")
     };
-    root.is_none_or(|root| real(&root.join(&inside)).is_some_and(|real| real.starts_with(root)))
-        .then_some(inside)
+    root.is_none_or(|root| {
+        canonical(&root.join(&inside)).is_some_and(|canonical| canonical.starts_with(root))
+    })
+    .then_some(inside)
 }
 
 impl Tree {
-    /// `root` must be a real path.
+    /// `root` must be a canonical path. `is_thorough` lifts the limits on searching other files.
     pub fn new(root: &Path, is_thorough: bool) -> Self {
         Self {
             root: root.to_owned(),
@@ -91,7 +96,7 @@ impl Tree {
 
     pub fn text(&self, path: &str) -> Option<String> {
         self.metadata(path)
-            .filter(|found| found.is_file() && found.len() <= LARGEST_FILE)?;
+            .filter(|found| found.is_file() && found.len() <= MAX_FILE_BYTES)?;
         let bytes = std::fs::read(self.root.join(within(path, Some(&self.root))?)).ok()?;
         self.bytes_read.set(self.bytes_read.get() + bytes.len());
         Some(String::from_utf8_lossy(&bytes).into_owned())
@@ -108,11 +113,12 @@ impl Tree {
             .clone()
     }
 
-    /// Tries the other files of the same kind that git does not ignore: those of the same name, then of the same folder.
-    pub(super) fn search_beside<T>(
+    /// Returns the first result of `check` on the other files with the same extension or stem that
+    /// git does not ignore. Files with the same stem come first, then those in the same folder.
+    pub(super) fn search_other_files<T>(
         &self,
         path: &str,
-        look: impl Fn(&str) -> Option<T>,
+        check: impl Fn(&str) -> Option<T>,
     ) -> Option<T> {
         let all = self.paths.get_or_init(|| {
             let walk = ignore::WalkBuilder::new(&self.root)
@@ -124,7 +130,7 @@ impl Tree {
                 .take(if self.is_thorough {
                     usize::MAX
                 } else {
-                    QUICK_FILES
+                    QUICK_SEARCH_ENTRIES
                 })
                 .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
             files
@@ -140,32 +146,32 @@ impl Tree {
                 })
                 .collect()
         });
-        let own = Path::new(path);
+        let original = Path::new(path);
         let mut others: Vec<_> = all
             .iter()
             .map(Path::new)
             .filter(|other| {
-                *other != own
-                    && (other.extension() == own.extension()
-                        || other.file_stem() == own.file_stem())
+                *other != original
+                    && (other.extension() == original.extension()
+                        || other.file_stem() == original.file_stem())
             })
             .collect();
         others.sort_by_key(|other| {
             (
-                other.file_stem() != own.file_stem(),
-                other.parent() != own.parent(),
+                other.file_stem() != original.file_stem(),
+                other.parent() != original.parent(),
                 *other,
             )
         });
-        let is_affordable = |other: &&str| {
+        let is_within_budget = |other: &&str| {
             self.is_thorough
-                || self.bytes_read.get() < QUICK_BYTES
+                || self.bytes_read.get() < QUICK_SEARCH_BYTES
                 || self.flats.borrow().contains_key(*other)
         };
         others
             .into_iter()
             .filter_map(Path::to_str)
-            .filter(is_affordable)
-            .find_map(look)
+            .filter(is_within_budget)
+            .find_map(check)
     }
 }

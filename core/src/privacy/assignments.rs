@@ -1,4 +1,4 @@
-//! Stage three: values given to secret-sounding names, in settings, code and prose.
+//! Finds values that are assigned to secret-sounding names, in settings, code and prose.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -9,7 +9,8 @@ use super::SecretSpan;
 use super::entropy::is_random;
 use crate::model::MASK_MARK;
 
-/// Name endings, with `_` for any of `_`, `-`, a space or nothing, and the kind that each hides.
+/// Each kind of secret, with the name endings that indicate it. Inside an ending, `_` stands for
+/// `_`, `-`, `.`, a space or nothing.
 const SECRET_NAMES: [(&str, &[&str]); 4] = [
     (
         "password",
@@ -114,24 +115,29 @@ const SECRET_NAMES: [(&str, &[&str]); 4] = [
     ),
 ];
 
-/// Values that stand in for a secret, and words that say something about one.
-const ORDINARY_WORDS: &str = "null none nil true false yes no on off undefined empty blank unset string str text int bool \
-    boolean bytes char optional required secret password pass passwd token key value example redacted todo tbd unknown \
-    wrong right correct incorrect invalid valid weak strong long short secure insecure safe unsafe good bad fine ok okay \
-    new old same different simple easy hard complex mandatory necessary important sensitive private public plain \
-    plaintext cleartext visible hidden shown known set sent kept lost gone stale absent present there here this that it \
-    not now also never always still reset read written given taken stolen forgotten broken chosen random unique static \
-    temporary default fresh ready enough live dead opaque basic bearer simple kerberos bcrypt scrypt argon2 argon2id \
-    pbkdf2 md5 sha1 sha256 sha-256 sha512 sha-512 sha-1 complete unusable aes aes256 aes-256 base64 utf-8 oauth oauth2 jwt case-sensitive read-only \
-    write-only one-time single-use the a an in for to \
-    erforderlich falsch leer keins obligatoire requis obligatoria requerida obrigatória обязателен нет";
+/// Words that are never masked: placeholders for a secret, and words that describe one.
+const ORDINARY_WORDS: &str = "null none nil true false yes no on off undefined empty blank unset \
+    string str text int bool boolean bytes char optional required secret password pass passwd \
+    token key value example redacted todo tbd unknown wrong right correct incorrect invalid \
+    valid weak strong long short secure insecure safe unsafe good bad fine ok okay new old same \
+    different simple easy hard complex mandatory necessary important sensitive private public \
+    plain plaintext cleartext visible hidden shown known set sent kept lost gone stale absent \
+    present there here this that it not now also never always still reset read written given \
+    taken stolen forgotten broken chosen random unique static temporary default fresh ready \
+    enough live dead opaque basic bearer simple kerberos bcrypt scrypt argon2 argon2id pbkdf2 \
+    md5 sha1 sha256 sha-256 sha512 sha-512 sha-1 complete unusable aes aes256 aes-256 base64 \
+    utf-8 oauth oauth2 jwt case-sensitive read-only write-only one-time single-use the a an in \
+    for to erforderlich falsch leer keins obligatoire requis obligatoria requerida obrigatória \
+    обязателен нет";
 
-/// What may follow a name and leave it a secret's, as in `DB_PASSWORD_PROD`.
-const VARIANTS: &str = "prod production stage staging dev development test qa live local ci old new admin root backup value plain b64 v1 v2";
-/// How far past a name its value may start, and how long the value may be. The bounds keep the scan linear.
-const MAX_LINK_LEN: usize = 60;
+/// Suffixes that a secret's name may have, as in `DB_PASSWORD_PROD`.
+const NAME_SUFFIXES: &str = "prod production stage staging dev development test qa live local ci \
+    old new admin root backup value plain b64 v1 v2";
+/// How many bytes after a name its value may start. This and the next bound keep the scan linear.
+const MAX_CONNECTOR_LEN: usize = 60;
 const MAX_VALUE_LEN: usize = 1024;
 
+/// A matcher for every spelling of the secret names, and the kind of secret for each pattern.
 static NAMES: LazyLock<(AhoCorasick, Vec<&'static str>)> = LazyLock::new(|| {
     let mut spellings = Vec::new();
     let mut kinds = Vec::new();
@@ -174,7 +180,8 @@ pub fn find(text: &str) -> Vec<SecretSpan> {
     spans
 }
 
-/// `user:password@host:port` without a scheme. Only a typed-looking password tells it from an address or an image's tag.
+/// Finds the password in `user:password@host:port` without a scheme. It must look like a secret,
+/// which distinguishes it from an address or an image's tag.
 pub fn find_before_host(text: &str) -> Vec<SecretSpan> {
     if !text.contains('@') {
         return Vec::new();
@@ -187,7 +194,7 @@ pub fn find_before_host(text: &str) -> Vec<SecretSpan> {
         .filter(|found| !matches!(&found[2], "sha256" | "sha512"))
         .filter_map(|found| found.get(1));
     passwords
-        .filter(|found| looks_typed(found.as_str()) && !is_placeholder(found.as_str()))
+        .filter(|found| looks_like_secret(found.as_str()) && !is_placeholder(found.as_str()))
         .map(|found| (found.range(), "url_password"))
         .collect()
 }
@@ -206,33 +213,34 @@ pub fn kind_of_field(name: &str, value: &str) -> Option<&'static str> {
     is_secret.then_some(kind)
 }
 
-/// The ends of names such as `DB_PASSWORD` and `apiKey`, but not `tokenizer` or `bypass`.
+/// Finds the secret-sounding endings of names such as `DB_PASSWORD` and `apiKey`, but not of
+/// `tokenizer` or `bypass`.
 fn secret_names(text: &str) -> impl Iterator<Item = (Range<usize>, &'static str)> {
     let bytes = text.as_bytes();
     NAMES.0.find_iter(text).filter_map(move |found| {
         let is_english = bytes[found.end() - 1].is_ascii();
         let suffix = bytes[found.end()..]
             .iter()
-            .take(MAX_LINK_LEN)
+            .take(MAX_CONNECTOR_LEN)
             .take_while(|byte| is_english && (byte.is_ascii_alphanumeric() || **byte == b'_'))
             .count();
-        let runs_on = !text[found.end()..found.end() + suffix]
+        let has_other_suffix = !text[found.end()..found.end() + suffix]
             .split('_')
             .enumerate()
-            .all(|(place, part)| {
+            .all(|(index, part)| {
                 part.bytes().all(|byte| byte.is_ascii_digit())
-                    || (place > 0
-                        && VARIANTS
+                    || (index > 0
+                        && NAME_SUFFIXES
                             .split(' ')
                             .any(|variant| part.eq_ignore_ascii_case(variant)))
             });
-        let is_word_ending = found.len() <= 4
+        let is_end_of_longer_word = found.len() <= 4
             && bytes[found.start()].is_ascii_alphabetic()
             && bytes[..found.start()].last().is_some_and(|last| {
                 last.is_ascii_alphabetic()
                     && !(last.is_ascii_lowercase() && bytes[found.start()].is_ascii_uppercase())
             });
-        (!runs_on && !is_word_ending).then(|| {
+        (!has_other_suffix && !is_end_of_longer_word).then(|| {
             (
                 found.start()..found.end() + suffix,
                 NAMES.1[found.pattern()],
@@ -241,7 +249,7 @@ fn secret_names(text: &str) -> impl Iterator<Item = (Range<usize>, &'static str)
     })
 }
 
-/// Names that mostly mean something else, such as `cache_key` and `auth`.
+/// Whether the name usually means something other than a secret, as `cache_key` and `auth` do.
 fn is_weak_name(name: &str) -> bool {
     ["_key", "auth"].iter().any(|weak| {
         name.get(..weak.len())
@@ -249,9 +257,9 @@ fn is_weak_name(name: &str) -> bool {
     })
 }
 
-/// How surely the words between a name and a value make it an assignment.
+/// The syntax between a name and a value, from the most to the least likely to be an assignment.
 #[derive(Clone, Copy, PartialEq)]
-enum Link {
+enum Connector {
     /// `NAME=value`, `--name value`, `<name>value`, or `name: value` alone on a line.
     Setting,
     /// `name = value`, which may be code.
@@ -262,15 +270,17 @@ enum Link {
     Space,
 }
 
+/// The span of the value that follows a name, if that value looks like a secret.
 fn value_after(text: &str, name: Range<usize>, kind: &str) -> Option<Range<usize>> {
-    let (link, start) = link_after(text, &name)?;
-    let (value, is_quoted) = value_at(text, start, link)?;
+    let (connector, start) = connector_after(text, &name)?;
+    let (value, is_quoted) = value_at(text, start, connector)?;
     let word = &text[value.clone()];
     let after = &text[value.end..];
     if is_placeholder(word) {
         return None;
     }
-    let is_variable = link == Link::Setting && !text[name.clone()].contains(char::is_lowercase);
+    let is_variable =
+        connector == Connector::Setting && !text[name.clone()].contains(char::is_lowercase);
     let is_database_key = ["primary", "foreign", "cache", "idempotency", "partition"]
         .iter()
         .any(|kind| text[..name.start].ends_with(kind));
@@ -279,13 +289,13 @@ fn value_after(text: &str, name: Range<usize>, kind: &str) -> Option<Range<usize
         && !["pass", "pw"]
             .iter()
             .any(|short| name.eq_ignore_ascii_case(short));
-    let is_secret = match link {
+    let is_secret = match connector {
         _ if is_weak_name(name) => looks_random(word) && !is_database_key,
         _ if !is_password && word.len() < 12 && word.parse::<u64>().is_ok() => false,
         _ if kind != "password" && word.len() < 6 => false,
-        Link::Space => {
+        Connector::Space => {
             is_password
-                && looks_typed(word)
+                && looks_like_secret(word)
                 && word.len() >= 6
                 && word.contains(|c: char| c.is_ascii_digit())
                 && word.contains(char::is_alphabetic)
@@ -294,36 +304,37 @@ fn value_after(text: &str, name: Range<usize>, kind: &str) -> Option<Range<usize
         }
         _ if is_quoted => is_password || !word.contains(' '),
         _ if is_expression(word) && (!is_variable || word.contains(['/', '_'])) => false,
-        Link::Setting => name != "pass" || looks_typed(word),
-        Link::Code => {
-            looks_typed(word)
+        Connector::Setting => name != "pass" || looks_like_secret(word),
+        Connector::Code => {
+            looks_like_secret(word)
                 || (is_password
                     && ends_clause(after)
                     && !after.starts_with([';', ',', ')'])
                     && !is_code_name(word))
         }
-        Link::Prose
+        Connector::Prose
             if word
                 .split_once('-')
-                .is_some_and(|(_, last)| is_predicate(last)) =>
+                .is_some_and(|(_, last)| is_descriptive_word(last)) =>
         {
             false
         }
-        Link::Prose => {
-            looks_typed(word) || (is_password && ends_clause(after) && !is_predicate(word))
+        Connector::Prose => {
+            looks_like_secret(word)
+                || (is_password && ends_clause(after) && !is_descriptive_word(word))
         }
     };
     is_secret.then_some(value)
 }
 
-/// The kind of link after a name, and where the value starts.
-fn link_after(text: &str, name: &Range<usize>) -> Option<(Link, usize)> {
+/// The connector that follows a name, and the offset at which the value starts.
+fn connector_after(text: &str, name: &Range<usize>) -> Option<(Connector, usize)> {
     let rest = &text[name.end..];
-    let window = &rest[..rest.floor_char_boundary(MAX_LINK_LEN)];
+    let window = &rest[..rest.floor_char_boundary(MAX_CONNECTOR_LEN)];
     let value_start = |tail: &str| {
         name.end + window.len() - tail.trim_start_matches([' ', '\t', '\u{3000}']).len()
     };
-    let before = text[..name.start].bytes().rev().take(MAX_LINK_LEN);
+    let before = text[..name.start].bytes().rev().take(MAX_CONNECTOR_LEN);
     let mut before_name =
         before.skip_while(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(byte));
     let is_flag = before_name
@@ -339,7 +350,7 @@ fn link_after(text: &str, name: &Range<usize>) -> Option<(Link, usize)> {
         .strip_prefix("</name>")
         .and_then(|tail| tail.trim_start().strip_prefix("<value>"))
     {
-        return Some((Link::Setting, value_start(tail)));
+        return Some((Connector::Setting, value_start(tail)));
     }
     if let Some(tail) = window
         .strip_prefix('>')
@@ -349,7 +360,7 @@ fn link_after(text: &str, name: &Range<usize>) -> Option<(Link, usize)> {
             .split('<')
             .nth(1)
             .is_some_and(|tag| tag.starts_with('/'));
-        return is_element.then(|| (Link::Setting, value_start(tail)));
+        return is_element.then(|| (Connector::Setting, value_start(tail)));
     }
     let closed = window.trim_start_matches(['"', '\'', '`', '\\', ']', '*']);
     let spaced = closed.trim_start_matches([' ', '\t']);
@@ -361,7 +372,8 @@ fn link_after(text: &str, name: &Range<usize>) -> Option<(Link, usize)> {
         .find_map(|sign| Some((*sign, spaced.strip_prefix(sign)?)))
     {
         let tail = tail.strip_prefix("** ").unwrap_or(tail);
-        // `name: str = "value"` has a type first, and JSON and YAML may put the value on the next line.
+        // `name: str = "value"` has a type before the value, and JSON and YAML may put the value on
+        // the next line.
         let is_type = |text: &str| {
             text.trim()
                 .bytes()
@@ -371,7 +383,7 @@ fn link_after(text: &str, name: &Range<usize>) -> Option<(Link, usize)> {
             .split_once(" = ")
             .filter(|(kind, _)| sign == ":" && is_type(kind))
         {
-            return Some((Link::Code, value_start(value)));
+            return Some((Connector::Code, value_start(value)));
         }
         if let Some((marker, below)) = tail
             .split_once('\n')
@@ -379,7 +391,7 @@ fn link_after(text: &str, name: &Range<usize>) -> Option<(Link, usize)> {
         {
             let is_value = !marker.trim().is_empty()
                 || (closed.len() < window.len() && below.trim_start().starts_with('"'));
-            return is_value.then(|| (Link::Setting, value_start(below)));
+            return is_value.then(|| (Connector::Setting, value_start(below)));
         }
         let is_alone = || {
             let line = &text[value_start(tail)..];
@@ -391,28 +403,28 @@ fn link_after(text: &str, name: &Range<usize>) -> Option<(Link, usize)> {
                 !value.trim().contains(' ') && !value.trim().ends_with([',', ';'])
             })
         };
-        let link = match sign {
-            "=" if spaced.len() == closed.len() && !tail.starts_with(' ') => Link::Setting,
-            ":" if starts_line && is_alone() => Link::Setting,
-            ":" | "：" => Link::Prose,
-            _ => Link::Code,
+        let connector = match sign {
+            "=" if spaced.len() == closed.len() && !tail.starts_with(' ') => Connector::Setting,
+            ":" if starts_line && is_alone() => Connector::Setting,
+            ":" | "：" => Connector::Prose,
+            _ => Connector::Code,
         };
-        return Some((link, value_start(tail)));
+        return Some((connector, value_start(tail)));
     }
-    if let Some(tail) = after_copula(spaced).or_else(|| after_loose_link(spaced)) {
+    if let Some(tail) = after_copula(spaced).or_else(|| after_loose_connector(spaced)) {
         return Some((
-            Link::Prose,
+            Connector::Prose,
             value_start(tail.trim_start_matches([':', '：'])),
         ));
     }
     let is_spaced = window.starts_with(' ') && !spaced.starts_with('-');
     if is_spaced && is_flag && text[..name.start].ends_with('-') {
-        return Some((Link::Setting, value_start(spaced)));
+        return Some((Connector::Setting, value_start(spaced)));
     }
-    (is_spaced || !text[name.clone()].is_ascii()).then(|| (Link::Space, value_start(window)))
+    (is_spaced || !text[name.clone()].is_ascii()).then(|| (Connector::Space, value_start(window)))
 }
 
-/// What follows "is", "for staging is", "是" or "은".
+/// The text after a linking verb or particle such as "is", "for staging is", "是" or "은".
 fn after_copula(text: &str) -> Option<&str> {
     const CJK: [&str; 17] = [
         "就是",
@@ -447,39 +459,44 @@ fn after_copula(text: &str) -> Option<&str> {
     if let Some(tail) = CJK.iter().find_map(|copula| text.strip_prefix(copula)) {
         return Some(tail);
     }
-    let strip = |text: &'_ str, word: &str| {
+    let has_prefix = |text: &'_ str, word: &str| {
         text.get(..word.len())
             .is_some_and(|start| start.eq_ignore_ascii_case(word))
     };
-    let subject_end = if ["for ", "of ", "on "].iter().any(|word| strip(text, word)) {
+    let subject_end = if ["for ", "of ", "on "]
+        .iter()
+        .any(|word| has_prefix(text, word))
+    {
         text.find(" is ")? + 1
     } else {
         0
     };
     let text = &text[subject_end..];
-    let copula = ENGLISH.iter().find(|copula| strip(text, copula))?;
+    let copula = ENGLISH.iter().find(|copula| has_prefix(text, copula))?;
     // "a password to login" names no secret, while "set the password to hunter2" does.
     let tail = &text[copula.len()..];
     (*copula != "to "
         || tail.split(' ').next().is_some_and(|word| {
-            word.starts_with(['"', '\'', '`']) || looks_typed(word.trim_end_matches('.'))
+            word.starts_with(['"', '\'', '`']) || looks_like_secret(word.trim_end_matches('.'))
         }))
     .then_some(tail)
 }
 
-/// What follows "for staging:", "ist", "для базы —" and the like, if it looks like a typed secret.
+/// The text after "for staging:", "ist", "для базы —" and the like, if it looks like a secret.
 ///
-/// Ordinary words are known in English only, so in other languages the value must speak for itself.
-fn after_loose_link(text: &str) -> Option<&str> {
+/// [`ORDINARY_WORDS`] is almost all English, so in other languages the value's form must decide.
+fn after_loose_connector(text: &str) -> Option<&str> {
     const PREPOSITIONS: [&str; 14] = [
         "for ", "of ", "für ", "von ", "voor ", "pour ", "de ", "du ", "del ", "para ", "do ",
         "da ", "для ", "от ",
     ];
-    const LINKS: [&str; 9] = [
+    const CONNECTORS: [&str; 9] = [
         ": ", "ist ", "lautet ", "est ", "es ", "é ", "è ", "— ", "– ",
     ];
-    fn link_at(text: &str) -> Option<&str> {
-        LINKS.iter().find_map(|link| text.strip_prefix(link))
+    fn strip_connector(text: &str) -> Option<&str> {
+        CONNECTORS
+            .iter()
+            .find_map(|connector| text.strip_prefix(connector))
     }
     let has_subject = PREPOSITIONS.iter().any(|word| text.starts_with(word));
     let line = text.lines().next()?;
@@ -488,16 +505,17 @@ fn after_loose_link(text: &str) -> Option<&str> {
         .map(|(at, sign)| at + usize::from(sign == " "));
     let tail = std::iter::once(0)
         .chain(starts.take(if has_subject { 4 } else { 0 }))
-        .find_map(|at| link_at(&text[at..]))?;
+        .find_map(|at| strip_connector(&text[at..]))?;
     let value = tail
         .split_whitespace()
         .next()?
         .trim_matches(['"', '\'', '`', '.', ',']);
-    (value.len() >= 6 && value.contains(char::is_alphabetic) && looks_typed(value)).then_some(tail)
+    (value.len() >= 6 && value.contains(char::is_alphabetic) && looks_like_secret(value))
+        .then_some(tail)
 }
 
 /// The value's span, and whether it was in quotes.
-fn value_at(text: &str, start: usize, link: Link) -> Option<(Range<usize>, bool)> {
+fn value_at(text: &str, start: usize, connector: Connector) -> Option<(Range<usize>, bool)> {
     let rest = &text[start..];
     let rest = &rest[..rest.floor_char_boundary(MAX_VALUE_LEN)];
     let quotes = [
@@ -522,11 +540,11 @@ fn value_at(text: &str, start: usize, link: Link) -> Option<(Range<usize>, bool)
             return Some((start..start + end, true));
         }
     }
-    let is_query = link == Link::Setting
+    let is_query = connector == Connector::Setting
         && text[..start]
             .bytes()
             .rev()
-            .take(MAX_LINK_LEN)
+            .take(MAX_CONNECTOR_LEN)
             .take_while(u8::is_ascii_graphic)
             .any(|byte| byte == b'?' || byte == b'&');
     // CJK text follows a value without a space, while accented letters belong to it.
@@ -569,7 +587,8 @@ pub fn is_placeholder(value: &str) -> bool {
         || ["%(", "{{", "your_", "your-", "your "]
             .iter()
             .any(|start| lower.starts_with(start))
-        || (value.starts_with(['<', '{']) && (value.contains(['>', '}']) || !looks_typed(value)))
+        || (value.starts_with(['<', '{'])
+            && (value.contains(['>', '}']) || !looks_like_secret(value)))
         || (value.starts_with('%') && value.ends_with('%'))
         || lower.chars().all(|c| "*x.•…_-#".contains(c))
         || ORDINARY_WORDS.split(' ').any(|word| word == lower)
@@ -590,7 +609,7 @@ fn is_expression(value: &str) -> bool {
         && value
             .bytes()
             .all(|byte| byte.is_ascii_uppercase() || byte == b'_');
-    // A call has names or quotes between its brackets, and a password digits.
+    // After an opening bracket, a call has a name or a quote, while a password has a digit.
     let is_call = head.len() < value.len()
         && !value[head.len() + 1..].starts_with(|c: char| c.is_ascii_digit());
     (is_name && (is_call || head.contains(['.', ':', '&'])))
@@ -603,8 +622,8 @@ fn is_code_name(value: &str) -> bool {
     value.contains('_') || value.contains(char::is_uppercase)
 }
 
-/// Whether it has the digits or symbols that a typed secret has and a word has not.
-fn looks_typed(value: &str) -> bool {
+/// Whether the value has the digits or symbols that set a secret apart from an ordinary word.
+fn looks_like_secret(value: &str) -> bool {
     let word = value.trim_end_matches('!');
     let is_quantity = word.len() < 4
         || word.split_once('-').is_some_and(|(number, unit)| {
@@ -622,8 +641,9 @@ fn looks_random(value: &str) -> bool {
     is_hex || (value.len() >= 16 && !value.contains(' ') && is_random(value))
 }
 
+/// Whether the text after a value ends the clause, with punctuation or a final copula.
 fn ends_clause(after: &str) -> bool {
-    let is_korean_copula = [
+    let is_final_copula = [
         "입니다",
         "이다",
         "이야",
@@ -635,15 +655,15 @@ fn ends_clause(after: &str) -> bool {
     ]
     .iter()
     .any(|end| after.trim_start().starts_with(end));
-    is_korean_copula
+    is_final_copula
         || after
             .chars()
             .find(|c| *c != ' ')
             .is_none_or(|next| ".,;!\n\r)。，；！".contains(next))
 }
 
-/// Whether a word reads as what is said of a password, such as "hashed" or "changeable".
-fn is_predicate(word: &str) -> bool {
+/// Whether a word looks like a description of a password, such as "hashed" or "changeable".
+fn is_descriptive_word(word: &str) -> bool {
     [
         "ed", "ing", "ly", "able", "ible", "ive", "ous", "ful", "less", "tion", "ent", "where",
     ]

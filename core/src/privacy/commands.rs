@@ -1,11 +1,11 @@
-//! Passwords on command lines, where only the program says that a short flag takes one.
+//! Finds passwords on command lines, where the meaning of a short flag depends on the program.
 
 use std::ops::Range;
 
 use super::SecretSpan;
 use super::assignments::is_placeholder;
 
-/// Programs that take a password, with the flag that it follows. `*` stands for any ending.
+/// Programs that take a password, and the flag that precedes it. `*` matches any ending.
 const PASSWORD_FLAGS: [(&[&str], &str); 7] = [
     (
         &["redis-cli", "redis-benchmark", "valkey-cli", "keydb-cli"],
@@ -43,7 +43,7 @@ const PASSWORD_FLAGS: [(&[&str], &str); 7] = [
     (&["keytool", "jarsigner"], "-keypass"),
 ];
 
-/// `PROGRAM login -p PASSWORD`. The word alone is too common in prose.
+/// The words that may precede `login -p PASSWORD`. "login" alone is too common in prose.
 const BEFORE_LOGIN: [&str; 14] = [
     "docker", "podman", "buildah", "nerdctl", "skopeo", "oras", "regctl", "registry", "auth", "az",
     "acr", "oc", "cf", "cosign",
@@ -58,9 +58,9 @@ const CREDENTIAL_FLAGS: [(&[&str], &str, char); 5] = [
     (&["lftp"], "-u", ','),
 ];
 
-/// These take the password in the same word as their flag, and a word after the flag is a file.
+/// Programs that take the password joined to its flag. A separate word after the flag is a file.
 const JOINED_ONLY: [&str; 3] = ["7z*", "rar", "unrar"];
-/// A flag belongs to a program only this many words after it, so that prose in between ends the command.
+/// The most words after a program that count as its arguments, so that later prose does not.
 const MAX_WORDS: usize = 16;
 
 pub fn find(text: &str) -> Vec<SecretSpan> {
@@ -69,7 +69,7 @@ pub fn find(text: &str) -> Vec<SecretSpan> {
     }
     let mut spans = Vec::new();
     let words = words_of(text);
-    for (place, span) in words.iter().enumerate() {
+    for (index, span) in words.iter().enumerate() {
         let program = text[span.clone()]
             .trim_end_matches(".exe")
             .rsplit(['/', '\\', '`', '"', '\'', '('])
@@ -81,7 +81,7 @@ pub fn find(text: &str) -> Vec<SecretSpan> {
                     .map_or(program == *name, |start| program.starts_with(start))
             })
         };
-        let arguments = || arguments_after(text, &words[place..]);
+        let arguments = || arguments_after(text, &words[index..]);
         if is_among(&BEFORE_LOGIN)
             && arguments()
                 .first()
@@ -107,7 +107,7 @@ pub fn find(text: &str) -> Vec<SecretSpan> {
         if is_among(&["echo", "printf"])
             && let Some([.., password]) = arguments().get(..)
         {
-            let rest = &words[place + 1 + arguments().len()..];
+            let rest = &words[index + 1 + arguments().len()..];
             let is_piped = rest.first().is_some_and(|pipe| &text[pipe.clone()] == "|");
             if is_piped
                 && arguments_after(text, rest)
@@ -130,7 +130,7 @@ fn words_of(text: &str) -> Vec<Range<usize>> {
         .find_iter(text)
         .filter(|found| !found.as_str().starts_with("\\\n") && !found.as_str().starts_with("\\\r"))
     {
-        // A quotation may be one argument, or a whole command.
+        // A quoted string may be one argument or a whole command.
         let inner = unquoted(text, found.range());
         let is_command = inner.len() < found.len() && text[inner.clone()].contains(" -");
         if is_command {
@@ -158,18 +158,18 @@ fn value_of(
     text: &str,
     arguments: &[Range<usize>],
     flag: &str,
-    may_be_apart: bool,
+    may_be_separate: bool,
 ) -> Option<Range<usize>> {
-    arguments.iter().enumerate().find_map(|(place, word)| {
+    arguments.iter().enumerate().find_map(|(index, word)| {
         let rest = text[word.clone()].strip_prefix(flag)?;
         let value = match rest.strip_prefix('=') {
             _ if rest.is_empty() => arguments
-                .get(place + 1)
-                .filter(|next| may_be_apart && !text[(*next).clone()].starts_with('-'))?
+                .get(index + 1)
+                .filter(|next| may_be_separate && !text[(*next).clone()].starts_with('-'))?
                 .clone(),
             Some(value) => word.end - value.len()..word.end,
             // `-port` and `-append` are flags of their own.
-            None if may_be_apart
+            None if may_be_separate
                 && rest
                     .bytes()
                     .all(|byte| byte.is_ascii_lowercase() || byte == b'-') =>
@@ -182,7 +182,7 @@ fn value_of(
     })
 }
 
-/// Without the quotes around it, or the punctuation of a sentence that ends with it.
+/// Narrows a span to exclude surrounding quotes and the punctuation of a sentence that it ends.
 fn unquoted(text: &str, span: Range<usize>) -> Range<usize> {
     let word = &text[span.clone()];
     let opened = word.trim_start_matches(['"', '\'', '\\']);
@@ -195,7 +195,7 @@ fn unquoted(text: &str, span: Range<usize>) -> Range<usize> {
     start..start + opened.trim_end_matches(endings).len()
 }
 
-/// A port, a path or a word about the flag is none.
+/// False for a port, a path, a placeholder or a word that describes the flag.
 fn could_be_password(value: &str) -> bool {
     let is_port = value
         .split([':', '.'])

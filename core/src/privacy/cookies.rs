@@ -1,9 +1,9 @@
-//! The values in a `Cookie` or `Set-Cookie` header that could log someone in.
+//! Finds the values in a `Cookie` or `Set-Cookie` header that could log someone in.
 
 use super::SecretSpan;
 use super::assignments::is_placeholder;
 
-/// What `Set-Cookie` says about a cookie.
+/// The attributes of `Set-Cookie`, which are not cookies themselves.
 const ATTRIBUTES: [&str; 6] = [
     "path", "domain", "expires", "max-age", "samesite", "priority",
 ];
@@ -13,7 +13,9 @@ const SECRET_NAME_PARTS: [&str; 8] = [
     "sess", "sid", "auth", "token", "csrf", "xsrf", "jwt", "remember",
 ];
 
+/// The shortest value to mask if the cookie's name contains one of [`SECRET_NAME_PARTS`].
 const MIN_NAMED_LEN: usize = 6;
+/// The shortest value to mask in any other cookie.
 const MIN_UNNAMED_LEN: usize = 16;
 
 pub fn find(text: &str) -> Vec<SecretSpan> {
@@ -32,13 +34,13 @@ pub fn find(text: &str) -> Vec<SecretSpan> {
         .collect()
 }
 
-/// Whether a metadata field is such a header, with a secret in it.
+/// Whether a metadata field is a cookie header that holds a secret.
 pub fn is_secret_field(name: &str, value: &str) -> bool {
     let name = name.to_ascii_lowercase();
     name.trim_end_matches('s').ends_with("cookie") && !secret_values(value, 0).is_empty()
 }
 
-/// In `name=value; name=value`, which starts at `offset` in its text.
+/// The secret values in a `name=value; name=value` list that starts at `offset` in the full text.
 fn secret_values(list: &str, mut offset: usize) -> Vec<SecretSpan> {
     let mut spans = Vec::new();
     for pair in list.split(';') {
@@ -50,13 +52,13 @@ fn secret_values(list: &str, mut offset: usize) -> Vec<SecretSpan> {
                 .next()
                 .unwrap_or_default()
                 .trim_end_matches(['.', ',', ')', '\\']);
-            let is_named = SECRET_NAME_PARTS.iter().any(|part| name.contains(part));
-            let is_long = value.len()
-                >= if is_named {
-                    MIN_NAMED_LEN
-                } else {
-                    MIN_UNNAMED_LEN
-                };
+            let has_secret_name = SECRET_NAME_PARTS.iter().any(|part| name.contains(part));
+            let min_len = if has_secret_name {
+                MIN_NAMED_LEN
+            } else {
+                MIN_UNNAMED_LEN
+            };
+            let is_long = value.len() >= min_len;
             if is_long && !ATTRIBUTES.contains(&name.as_str()) && !is_placeholder(value) {
                 spans.push((start..start + value.len(), "cookie"));
             }

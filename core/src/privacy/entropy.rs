@@ -1,4 +1,4 @@
-//! Stage four: long runs that look random, whatever they are called.
+//! Finds long runs of characters that look random, with or without a secret-sounding name.
 
 use super::SecretSpan;
 
@@ -26,7 +26,8 @@ pub fn find(text: &str) -> Vec<SecretSpan> {
     spans
 }
 
-/// Checksums and the paths of links are random by design, and are no secrets.
+/// Whether the run is a checksum, or the path of a URL or file. These may look random but are not
+/// secrets.
 fn is_public(before: &str, run: &str) -> bool {
     let is_checksum = ["sha1-", "sha256-", "sha384-", "sha512-"]
         .iter()
@@ -61,6 +62,7 @@ pub fn is_random(run: &str) -> bool {
         && readable * 2 < segments().map(str::len).sum()
 }
 
+/// How many bytes of an alphanumeric segment read as words, numbers, hashes or ids.
 fn readable_length(segment: &str) -> usize {
     let bytes = segment.as_bytes();
     let is_one_case =
@@ -90,6 +92,7 @@ fn readable_length(segment: &str) -> usize {
         .sum()
 }
 
+/// Whether a piece is a number of four or more digits, or is pronounceable.
 fn is_word(piece: &[u8]) -> bool {
     if piece[0].is_ascii_digit() {
         return piece.len() >= 4;

@@ -1,4 +1,4 @@
-//! Stages one and two: secrets known by a vendor's prefix or by their structure.
+//! Finds secrets by a vendor's prefix or by their structure.
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -8,9 +8,11 @@ use super::SecretSpan;
 use super::assignments::is_placeholder;
 use crate::support::builtin_regex;
 
-/// A pattern that is compiled only once a text holds one of its cues, which keeps start-up fast.
+/// A secret's pattern. It is compiled only when a text contains one of its cues, which keeps
+/// start-up fast.
 struct Shape {
     kind: &'static str,
+    /// The pattern is tried only on a text that contains one of these substrings.
     cues: &'static [&'static str],
     /// Its first group, if it has one, is the secret.
     pattern: &'static str,
@@ -121,7 +123,7 @@ static VENDOR_KEYS: [Shape; 31] = [
 ];
 
 static STRUCTURES: [Shape; 11] = [
-    // A key that was cut short has no END line, so its body is taken by its look.
+    // A truncated key has no END line, so its body is recognised as base64.
     shape(
         "private_key",
         &["PRIVATE KEY"],

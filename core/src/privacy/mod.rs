@@ -1,4 +1,4 @@
-//! The rules that every text passes before it is stored.
+//! The privacy rules that every text passes through before it is stored.
 
 mod assignments;
 mod commands;
@@ -21,6 +21,7 @@ pub(crate) use self::private_spans::without_private_spans;
 use crate::model::{Line, MASK_MARK, Metadata};
 use crate::support::{Error, Result, limits, quoted};
 
+/// The most masking passes over one text.
 const MAX_ROUNDS: usize = 8;
 /// A span to hide, and the kind of secret it holds.
 pub type SecretSpan = (Range<usize>, &'static str);
@@ -28,10 +29,13 @@ pub type SecretSpan = (Range<usize>, &'static str);
 /// The user's own patterns; the built-in stages always apply.
 #[derive(Default, Clone)]
 pub(crate) struct Rules {
+    /// A write that matches one of these is not stored.
     filters: Vec<Regex>,
+    /// Matches of these are masked like secrets.
     masks: Vec<Regex>,
+    /// The literal text that a scrub masks.
     literal: Option<Regex>,
-    /// Whether a screen lists what it hides.
+    /// Whether a [`Redactor`] records the texts that it masks.
     is_recording: bool,
 }
 
@@ -50,10 +54,12 @@ impl Rules {
         })
     }
 
+    /// A copy of these rules that records what it masks. It also masks `literal`, ignoring case,
+    /// white space and Unicode normalization.
     pub fn for_scrub(&self, literal: Option<&str>) -> Result<Self> {
         let too_long =
             |_| Error::invalid("the literal is too long to search for; scrub it in parts");
-        let spelled = |text: String| {
+        let to_pattern = |text: String| {
             text.split_whitespace()
                 .map(regex::escape)
                 .collect::<Vec<_>>()
@@ -62,8 +68,8 @@ impl Rules {
         let pattern = |literal: &str| {
             format!(
                 "(?i){}|{}",
-                spelled(literal.nfc().collect()),
-                spelled(literal.nfd().collect())
+                to_pattern(literal.nfc().collect()),
+                to_pattern(literal.nfd().collect())
             )
         };
         let literal = literal
@@ -82,7 +88,7 @@ impl Rules {
             .is_some_and(|literal| literal.is_match(text))
     }
 
-    /// Starts on the fields of one write.
+    /// A redactor for the fields of one write.
     pub fn redactor(&self) -> Redactor<'_> {
         Redactor {
             rules: self,
@@ -94,6 +100,7 @@ impl Rules {
     }
 }
 
+/// Compiles a user's pattern. Fails if it is invalid or matches the empty string.
 pub(crate) fn compile(pattern: &str) -> Result<Regex> {
     let regex = Regex::new(pattern).map_err(|error| {
         let error = error.to_string();
@@ -116,24 +123,27 @@ pub(crate) fn compile(pattern: &str) -> Result<Regex> {
     Ok(regex)
 }
 
-/// Cleans the fields of one write and remembers what it met.
+/// Applies the privacy rules to the fields of one write, and records what it found.
 pub(crate) struct Redactor<'a> {
     rules: &'a Rules,
     /// Whether a field matched a filter pattern, so that nothing of the write may be stored.
     pub filtered: bool,
+    /// Whether a field had a `<private>` tag that was never closed.
     pub has_unclosed_span: bool,
     /// The kinds of secret that were masked.
     pub masked: BTreeSet<&'static str>,
-    /// For a scrub, the texts themselves.
+    /// The texts that were masked. Recorded only for a scrub.
     pub hidden: Vec<String>,
 }
 
 impl Redactor<'_> {
+    /// Returns the text with private spans removed and secrets masked.
     pub fn text(&mut self, text: &str) -> String {
         let (mut text, is_unclosed) = private_spans::outside(text);
         self.has_unclosed_span |= is_unclosed;
         self.note_filters(&text);
-        // A mark can give the text around it another reading, and masking masked text must change nothing.
+        // A marker can change how the text around it is parsed. Repeat until nothing changes, so
+        // that masking is idempotent.
         for _ in 0..MAX_ROUNDS {
             if !self.mask(&mut text) {
                 break;
@@ -142,7 +152,7 @@ impl Redactor<'_> {
         text.into_owned()
     }
 
-    /// Returns whether it hid anything.
+    /// Runs every stage once. Returns whether anything was masked.
     fn mask(&mut self, text: &mut Cow<'_, str>) -> bool {
         let custom = |pattern: &Regex, text: &str| {
             pattern
@@ -152,7 +162,7 @@ impl Redactor<'_> {
         };
         let rules = self.rules;
         let mut has_hidden = false;
-        // Before a stage can take a part of it.
+        // Mask the literal first, before another stage can mask only a part of it.
         if let Some(literal) = &rules.literal {
             has_hidden |= self.hide(text, custom(literal, text));
         }
@@ -173,14 +183,15 @@ impl Redactor<'_> {
         has_hidden
     }
 
-    /// Identifiers are never rewritten, since the caller could not find them again.
+    /// Checks an identifier, and fails if it holds a secret. Identifiers are never masked, because
+    /// the caller could not look them up again.
     pub fn identifier(&mut self, field: &str, value: &str) -> Result<()> {
         check_identifier(field, value)?;
         self.note_filters(value);
         Ok(())
     }
 
-    /// Whether a write may have this name.
+    /// Whether the identifier is valid and no field of the write has matched a filter.
     pub fn admits(&mut self, field: &str, value: &str) -> bool {
         self.identifier(field, value).is_ok() && !self.filtered
     }
@@ -189,12 +200,13 @@ impl Redactor<'_> {
         self.object("", metadata)
     }
 
-    fn object(&mut self, own_name: &str, metadata: Metadata) -> Metadata {
-        // In `{"name": "DB_PASSWORD", "value": …}` and `"password": {"value": …}`, the value's name is elsewhere.
+    fn object(&mut self, parent_name: &str, metadata: Metadata) -> Metadata {
+        // In `{"name": "DB_PASSWORD", "value": …}` and `"password": {"value": …}`, a sibling field
+        // or the parent names the value.
         let label = ["name", "key"]
             .iter()
             .find_map(|field| metadata.get(*field)?.as_str())
-            .unwrap_or(own_name)
+            .unwrap_or(parent_name)
             .to_owned();
         let mut clean = Metadata::new();
         for (name, value) in metadata {
@@ -207,14 +219,14 @@ impl Redactor<'_> {
                 value,
             );
             let name = self.text(&name);
-            // Two names may be masked alike, and neither value may be lost.
-            let mut free_name = name.clone();
+            // Two names may be equal after masking. Number the later one, so that no value is lost.
+            let mut unique_name = name.clone();
             let mut number = clean.len();
-            while clean.contains_key(&free_name) {
+            while clean.contains_key(&unique_name) {
                 number += 1;
-                free_name = format!("{name} {number}");
+                unique_name = format!("{name} {number}");
             }
-            clean.insert(free_name, value);
+            clean.insert(unique_name, value);
         }
         clean
     }
@@ -253,6 +265,7 @@ impl Redactor<'_> {
         }
     }
 
+    /// Sets `filtered` if the text matches a filter pattern.
     pub fn note_filters(&mut self, text: &str) {
         self.filtered |= self
             .rules
@@ -261,6 +274,7 @@ impl Redactor<'_> {
             .any(|filter| filter.is_match(text));
     }
 
+    /// Replaces the spans with markers. Returns whether it replaced any.
     fn hide(&mut self, text: &mut Cow<'_, str>, mut spans: Vec<SecretSpan>) -> bool {
         if spans.is_empty() {
             return false;
@@ -270,7 +284,8 @@ impl Redactor<'_> {
         let mut hidden = String::with_capacity(text.len());
         let mut copied_to = 0;
         for (span, kind) in spans {
-            // Masking masked text must change nothing, or an export would not read back the same.
+            // Skip spans inside an existing marker. Masking must be idempotent, or an export would
+            // change when it is imported.
             let before = marks.partition_point(|mark| mark.start <= span.start);
             if span.is_empty()
                 || before
@@ -296,6 +311,7 @@ impl Redactor<'_> {
     }
 }
 
+/// The spans of the `[REDACTED:kind]` markers in a text.
 fn existing_marks(text: &str) -> Vec<Range<usize>> {
     let mark_at = |(start, _): (usize, &str)| {
         let rest = &text.as_bytes()[start + MASK_MARK.len()..];
@@ -321,7 +337,7 @@ pub(crate) fn check_identifier(field: &str, value: &str) -> Result<()> {
             "{field} is blank or holds a NUL character; give it a name or leave it out"
         )));
     }
-    // It would be one project for every folder that it is used in.
+    // A relative path would name the same project in every folder that it is used in.
     if field == "project" && matches!(value.split(['/', '\\']).next(), Some("." | "..")) {
         return Err(Error::invalid(
             "a project is a name, not a relative path; `project_id(FOLDER)` gives a folder's",
@@ -342,15 +358,15 @@ pub(crate) fn check_identifier(field: &str, value: &str) -> Result<()> {
 }
 
 impl Redactor<'_> {
-    /// After the privacy rules, or `None` if nothing of it may stay.
+    /// Applies the rules to a line of a retrospective. Returns `None` if the line must be dropped.
     pub fn retro_line(&mut self, mut line: Line) -> Option<Line> {
         line.text = self.text(&line.text);
         line.outcome = line.outcome.map(|outcome| self.text(&outcome));
-        let are_names = line
+        let has_valid_citations = line
             .citations
             .iter()
             .all(|id| id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()));
-        let is_session = line
+        let has_valid_identifiers = line
             .session
             .as_ref()
             .is_none_or(|session| self.identifier("session", session).is_ok())
@@ -358,8 +374,8 @@ impl Redactor<'_> {
                 .peer
                 .as_ref()
                 .is_none_or(|peer| self.identifier("peer", peer).is_ok());
-        (are_names
-            && is_session
+        (has_valid_citations
+            && has_valid_identifiers
             && !line.citations.is_empty()
             && !self.filtered
             && !line.text.trim().is_empty())

@@ -10,7 +10,7 @@ pub fn without_private_spans(text: &str) -> Cow<'_, str> {
     outside(text).0
 }
 
-/// The same, and whether a span was unclosed.
+/// The text outside private spans, and whether a span was unclosed.
 pub fn outside(text: &str) -> (Cow<'_, str>, bool) {
     if !text.contains('<') {
         return (Cow::Borrowed(text), false);
@@ -35,6 +35,7 @@ enum Tag {
     Close,
 }
 
+/// The private tag that `text` ends with, if any, and its start offset.
 fn trailing_tag(text: &str) -> Option<(usize, Tag)> {
     let body = text.strip_suffix('>')?;
     let back = body

@@ -1,3 +1,5 @@
+//! Tests of what the privacy rules mask, drop and keep.
+
 use serde_json::json;
 
 use super::{Rules, check_identifier};
@@ -6,7 +8,7 @@ fn clean(text: &str) -> String {
     Rules::default().redactor().text(text)
 }
 
-/// Made up at run time, so that no scanner takes this file for a leak.
+/// Generated at run time, so that secret scanners do not flag this file.
 fn random(seed: u64, length: usize) -> String {
     let mut rng = fastrand::Rng::with_seed(seed);
     (0..length).map(|_| rng.alphanumeric()).collect()
@@ -187,8 +189,16 @@ fn ordinary_text_survives() {
 
 #[test]
 fn metadata_is_masked_by_name_and_by_value() {
-    let metadata = json!({"db": {"password": "swordfish", "port": 5432}, "notes": ["a <private>b</private>"], "token_count": "123456", "cache_key": "users-by-id"});
-    let pairs = json!({"password": {"value": "swordfish"}, "env": [{"name": "API_TOKEN", "value": "swordfish"}]});
+    let metadata = json!({
+        "db": {"password": "swordfish", "port": 5432},
+        "notes": ["a <private>b</private>"],
+        "token_count": "123456",
+        "cache_key": "users-by-id",
+    });
+    let pairs = json!({
+        "password": {"value": "swordfish"},
+        "env": [{"name": "API_TOKEN", "value": "swordfish"}],
+    });
     assert!(
         !json!(
             Rules::default()

@@ -9,8 +9,8 @@ use crate::privacy::Rules;
 use crate::support::{Error, ErrorKind, Result, Watch};
 use crate::text::truncate;
 
-/// A git hook that runs memcore has these set for its own repository.
-const OF_ANOTHER_REPOSITORY: [&str; 6] = [
+/// Variables to unset, because a git hook that runs memcore sets them for its own repository.
+const REPOSITORY_VARIABLES: [&str; 6] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
@@ -34,11 +34,12 @@ impl<'a> Git<'a> {
         }
     }
 
-    /// Returns what it printed.
+    /// Runs git, and returns its standard output.
     pub fn run(&self, arguments: &[&str]) -> Result<String> {
         self.run_with(arguments, |_| {})
     }
 
+    /// Like [`Self::run`], but lets `adjust` change the command before it starts.
     pub fn run_with(
         &self,
         arguments: &[&str],
@@ -50,7 +51,8 @@ impl<'a> Git<'a> {
                 format!("cannot run git: {error}; check that it is installed"),
             )
         };
-        // Files, and not pipes, which would fill while this thread watches for an interruption.
+        // Output goes to files, because a pipe could fill up while this thread polls for an
+        // interruption.
         let mut outputs = [
             tempfile::tempfile().map_err(failed)?,
             tempfile::tempfile().map_err(failed)?,
@@ -64,14 +66,14 @@ impl<'a> Git<'a> {
         command
             .stdout(outputs[0].try_clone().map_err(failed)?)
             .stderr(outputs[1].try_clone().map_err(failed)?);
-        for name in OF_ANOTHER_REPOSITORY {
+        for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
         adjust(&mut command);
         let mut child = command.spawn().map_err(failed)?;
         let start = Instant::now();
         let status = loop {
-            let is_late = || {
+            let check_timeout = || {
                 (start.elapsed() < self.timeout)
                     .then_some(())
                     .ok_or_else(|| {
@@ -86,7 +88,7 @@ impl<'a> Git<'a> {
                 None => self
                     .watch
                     .check()
-                    .and_then(|()| is_late())
+                    .and_then(|()| check_timeout())
                     .inspect_err(|_| drop(child.kill().and_then(|()| child.wait())))?,
             }
             std::thread::sleep(Duration::from_millis(3));

@@ -1,4 +1,4 @@
-//! Sees through one machine's private names for a remote, so that every machine derives the same project.
+//! Resolves a machine's local aliases for a remote, so that every machine derives the same project.
 
 use std::path::Path;
 
@@ -8,7 +8,7 @@ use ssh2_config::{ParseRule, SshConfig};
 
 use super::remote::{RemoteUrl, is_address, is_public_forge, normalise};
 
-/// The name of the repository that a checkout's remote URL leads to, after git's `insteadOf` and ssh's `HostName`.
+/// The repository name for a remote URL, after applying git's `insteadOf` and ssh's `HostName`.
 ///
 /// A real host that is only redirected, to a mirror or an internal address, keeps its own name.
 pub fn resolved_name(url: &str, git_dir: Option<&Path>) -> Option<String> {
@@ -31,7 +31,7 @@ pub fn resolved_name(url: &str, git_dir: Option<&Path>) -> Option<String> {
         .filter(is_alias_of)
         .or(typed)?;
     let is_alias = |real: &String| {
-        // Tunnels to different servers all lead to the same address.
+        // An address cannot name the project: tunnels to different servers may share one.
         !is_address(real)
             && (is_spelled_as_alias(remote.host, real) || domain_of(real) != domain_of(remote.host))
     };
@@ -50,7 +50,8 @@ pub fn resolved_name(url: &str, git_dir: Option<&Path>) -> Option<String> {
     }
 }
 
-/// Such as `work`, `github.com-work` and `work.github.com`.
+/// Whether `typed` looks like an alias of `real`, as `work`, `github.com-work` and
+/// `work.github.com` do.
 fn is_spelled_as_alias(typed: &str, real: &str) -> bool {
     !typed.contains('.') || typed.contains(real) || is_public_forge(real)
 }
@@ -68,7 +69,7 @@ pub fn ssh_host_name(host: &str) -> Option<String> {
     Some(config.query(host).host_name?.replace("%h", host))
 }
 
-/// The URL after the longest `url.<base>.insteadOf` that it starts with, if there is one.
+/// Rewrites the URL by the longest `url.<base>.insteadOf` prefix that it starts with, if any.
 fn rewrite(url: &str, git_dir: Option<&Path>) -> Option<String> {
     let config = all_git_settings(git_dir)?;
     let mut rewrites = Vec::new();
@@ -88,7 +89,8 @@ fn rewrite(url: &str, git_dir: Option<&Path>) -> Option<String> {
         .map(|(_, url)| url)
 }
 
-/// The system's, the user's and the repository's settings. `File::from_git_dir` would run git to find more.
+/// Loads the system, user and repository git settings. Avoids `File::from_git_dir`, which would run
+/// git to find more.
 fn all_git_settings(git_dir: Option<&Path>) -> Option<gix_config::File> {
     let sources = [Kind::System, Kind::Global]
         .into_iter()

@@ -14,9 +14,9 @@ pub(crate) use self::remote::{RemoteUrl, corrected_name, web_url};
 use self::repository::Repository;
 use crate::support::{Error, Result, paths};
 
-/// The reserved project for what holds everywhere.
+/// The name of the reserved project for memories that apply to every project.
 pub const GLOBAL: &str = "global";
-/// How far a chain of clones is followed, since it may be a circle.
+/// The most local clones to follow in a chain, which may be a cycle.
 const MAX_LOCAL_CLONES: u32 = 4;
 
 /// The project name for a git URL or a folder, as the command line derives it there.
@@ -32,7 +32,8 @@ pub fn project_id(url_or_path: &str) -> Result<String> {
     }
     resolved_name(url_or_path, None).ok_or_else(|| {
         Error::invalid(
-            "that is neither a git URL nor a folder that exists; pass one such as https://github.com/owner/repo",
+            "that is neither a git URL nor a folder that exists; pass one such as \
+             https://github.com/owner/repo",
         )
     })
 }
@@ -52,7 +53,7 @@ pub(crate) fn of_missing_folder(folder: &str) -> String {
         .map_or_else(|| folder.to_owned(), |derived| derived.name)
 }
 
-/// A project found from a place on disk.
+/// The project that is derived from a path, with the names that it may have had before.
 #[derive(Default)]
 pub(crate) struct Derived {
     pub name: String,
@@ -60,7 +61,8 @@ pub(crate) struct Derived {
     pub former_name: Option<String>,
     /// What memcore 0.1.0 called the repository, if that differs.
     pub first_release_name: Option<String>,
-    /// The dotfiles repository that memcore 0.1.0 counted this folder to, with others.
+    /// The project of the dotfiles repository in which memcore 0.1.0 grouped this folder with
+    /// others.
     pub shared_name: Option<String>,
 }
 
@@ -80,7 +82,7 @@ impl Derived {
         .flatten()
     }
 
-    /// The project of the checkout around a folder's own, as for a submodule.
+    /// The project of the checkout that encloses the folder's own checkout, as for a submodule.
     pub fn enclosing(folder: &Path) -> Option<String> {
         let above = match Repository::containing(folder) {
             Some(own) => Repository::nearest(own.worktree.parent()?),
@@ -89,6 +91,7 @@ impl Derived {
         Some(Self::of_repository(&above?, MAX_LOCAL_CLONES).name)
     }
 
+    /// Derives the project, following at most `clones` remotes that are local checkouts.
     fn through_clones(path: &Path, clones: u32) -> Result<Self> {
         let path = std::fs::canonicalize(path)
             .map_err(|error| Error::io("resolve the folder", path, error))?;

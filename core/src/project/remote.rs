@@ -1,7 +1,7 @@
-//! One name for all the URLs of a remote.
+//! Parses git URLs, and normalises all URLs of one remote to the same name.
 
 /// Hosts on which `Acme/App` and `acme/app` are one repository.
-const CASELESS_HOSTS: [&str; 3] = ["github.com", "gitlab.com", "bitbucket.org"];
+const CASE_INSENSITIVE_HOSTS: [&str; 3] = ["github.com", "gitlab.com", "bitbucket.org"];
 const AZURE: &str = "dev.azure.com";
 
 /// The parts of a git URL, without its credentials.
@@ -55,7 +55,7 @@ impl<'a> RemoteUrl<'a> {
         }
     }
 
-    /// The name that memcore 0.1.0 gave it, which knew fewer of Azure's forms.
+    /// The name that memcore 0.1.0 gave this remote. That version recognised fewer Azure URL forms.
     pub fn first_release_name(&self) -> Option<String> {
         let path = self.repository_path()?;
         let host = self.host.to_lowercase();
@@ -65,7 +65,9 @@ impl<'a> RemoteUrl<'a> {
                 "{AZURE}/{}",
                 path.trim_start_matches("v3/").replace("/_git/", "/")
             ),
-            known if CASELESS_HOSTS.contains(&known) => format!("{host}/{}", path.to_lowercase()),
+            known if CASE_INSENSITIVE_HOSTS.contains(&known) => {
+                format!("{host}/{}", path.to_lowercase())
+            }
             _ => format!("{host}/{path}"),
         })
     }
@@ -82,15 +84,19 @@ pub fn normalise(url: &str) -> Option<String> {
     RemoteUrl::parse(url)?.name()
 }
 
-/// Whether everyone knows the host under this name, so that no alias or mirror may rename it.
+/// Whether the host is a well-known code host, whose name no alias or mirror may override.
 pub fn is_public_forge(host: &str) -> bool {
     let host = host.to_lowercase();
-    let is_or_is_below = |forge: &&str| {
+    let matches_forge = |forge: &&str| {
         ["", "ssh.", "www."]
             .iter()
             .any(|prefix| host.strip_prefix(prefix) == Some(forge))
     };
-    CASELESS_HOSTS.iter().chain([&AZURE]).any(is_or_is_below) || host.ends_with(".visualstudio.com")
+    CASE_INSENSITIVE_HOSTS
+        .iter()
+        .chain([&AZURE])
+        .any(matches_forge)
+        || host.ends_with(".visualstudio.com")
 }
 
 /// The organisation, project and repository, in any of the forms of Azure DevOps.
@@ -109,7 +115,7 @@ fn azure_repository<'a>(host: &'a str, path: &'a str) -> Option<[&'a str; 3]> {
         None => return None,
     }
     match parts[..] {
-        // A repository that is named as its project may leave the project out.
+        // A repository with the same name as its project may omit the project.
         [organisation, "_git" | "_ssh", repository] => Some([organisation, repository, repository]),
         [organisation, project, "_git" | "_ssh", repository]
         | ["v3", organisation, project, repository] => Some([organisation, project, repository]),
@@ -124,15 +130,16 @@ pub fn web_url(host: &str, path: &str) -> String {
         (Some([organisation, project, repository]), _) => {
             format!("https://{AZURE}/{organisation}/{project}/_git/{repository}")
         }
-        // These serve ssh on port 443, and no web pages.
+        // `ssh.github.com` and `altssh.*` serve ssh on port 443, and no web pages.
         (None, "ssh.github.com") => format!("https://github.com/{path}"),
         (None, _) => format!("https://{}/{path}", host.trim_start_matches("altssh.")),
     }
 }
 
-/// The proper name of a project that was given as a git URL, or in a form of Azure's that names no host of its own.
+/// The normalised name of a project that was given as a git URL or as a `visualstudio.com` path.
 ///
-/// Any other text is a name as it stands, since two of them must never become one project by accident.
+/// Returns `None` for any other text, which is used as it is, so that two different names never
+/// become one project by accident.
 pub fn corrected_name(typed: &str) -> Option<String> {
     let url = RemoteUrl::parse(typed)?;
     let is_git_url = match url.scheme.to_ascii_lowercase().as_str() {

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 pub struct Repository {
-    /// The checkout that holds the folder, which may be a linked one.
+    /// The checkout that holds the folder, which may be a linked worktree.
     pub worktree: PathBuf,
     pub main_worktree: PathBuf,
     /// The folder that holds the repository's `config`.
@@ -21,7 +21,8 @@ impl Repository {
         Self::nearest(folder).filter(|repository| repository.owns(folder))
     }
 
-    /// A repository at the home folder keeps dotfiles. The visible folders beside those are separate work.
+    /// Whether `folder` belongs to this repository. A repository at or above the home folder is
+    /// taken to hold dotfiles, so the non-hidden folders in the home folder do not belong to it.
     pub fn owns(&self, folder: &Path) -> bool {
         let Some(home) = dirs::home_dir()
             .and_then(|home| home.canonicalize().ok())

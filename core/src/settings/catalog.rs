@@ -59,21 +59,27 @@ pub const HALF_LIVES: [(&str, f64); 7] = [
     ("tool_probability", 3.0),
 ];
 
+/// Where a setting is stored.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Home {
+    /// In the store, with one value for all projects.
     Store,
     /// In the store, and a project may have its own value.
     Project,
-    /// In `config.toml`: a store that someone else wrote must not make this machine load code or go online.
+    /// In `config.toml`, because a store that someone else wrote must not make this machine load
+    /// code or go online.
     Machine,
 }
 
+/// The values that a setting accepts.
 #[derive(Clone, Copy)]
 enum Accepts {
     Flag,
+    /// A whole number of 1 or more.
     Count,
+    /// A number between this minimum and maximum, inclusive.
     Number(f64, f64),
-    /// A number of days from this least one, or `inf`.
+    /// A number of days that is at least this minimum, or `inf`.
     Days(f64),
     Word(&'static [&'static str]),
     Text,
@@ -84,7 +90,7 @@ enum Accepts {
     Variable,
     Patterns,
     Projects,
-    /// Shown here, and changed by `model set`.
+    /// Read-only as a setting. `set_model` changes it.
     Model,
 }
 
@@ -92,7 +98,7 @@ pub struct Definition {
     pub name: &'static str,
     pub home: Home,
     accepts: Accepts,
-    /// As JSON. `null` also means that the setting may be set to `none`.
+    /// The default value as JSON. A default of `null` also lets the setting be set to `none`.
     default: &'static str,
     pub help: &'static str,
 }
@@ -154,7 +160,7 @@ pub static DEFINITIONS: &[Definition] = &[
         Home::Project,
         Accepts::Number(-1.0, 1.0),
         "null",
-        "The cosine that makes a hit without keywords; none takes the model's",
+        "Minimum cosine similarity for a hit without keywords; none uses the model's",
     ),
     define(
         INJECT_CANDIDATES,
@@ -189,7 +195,7 @@ pub static DEFINITIONS: &[Definition] = &[
         Home::Project,
         Accepts::Count,
         "1",
-        "Memories are injected with every this many prompts",
+        "Inject memories once in this many prompts",
     ),
     define(
         CAPTURE_MODE,
@@ -238,21 +244,22 @@ pub static DEFINITIONS: &[Definition] = &[
         Home::Project,
         Accepts::Word(&["auto", "off"]),
         "\"auto\"",
-        "Whether this machine's LLM, if it has one, settles reworded findings: auto or off",
+        "Whether this machine's LLM, if it has one, judges reworded findings: auto or off",
     ),
     define(
         SYNTHESIS,
         Home::Project,
         Accepts::Word(&["auto", "off"]),
         "\"auto\"",
-        "Whether this machine's LLM, if it has one, words answers, reflections and overviews: auto or off",
+        "Whether this machine's LLM, if it has one, writes answers, reflections and overviews: \
+         auto or off",
     ),
     define(
         PEER_DEFAULT,
         Home::Project,
         Accepts::Name,
         "null",
-        "The user who speaks and asks where no peer is named",
+        "The user to assume when no peer is named",
     ),
     define(
         PEER_PIN,
@@ -266,7 +273,7 @@ pub static DEFINITIONS: &[Definition] = &[
         Home::Project,
         Accepts::Name,
         "null",
-        "Goes before the name of a speaker who is not known",
+        "A prefix for the names of unknown speakers",
     ),
     define(
         REFLECT_CADENCE,
@@ -280,7 +287,7 @@ pub static DEFINITIONS: &[Definition] = &[
         Home::Project,
         Accepts::Word(&["session", "directory", "repository", "global"]),
         "\"session\"",
-        "What ingested messages share a session by: session, directory, repository or global",
+        "How ingested messages are grouped into sessions: session, directory, repository or global",
     ),
     define(
         RETRO_LANGUAGE,
@@ -294,7 +301,7 @@ pub static DEFINITIONS: &[Definition] = &[
         Home::Project,
         Accepts::Number(0.0, 1.0),
         "0.05",
-        "A sweep archives what has a survival under this",
+        "A sweep archives fragments whose survival is below this",
     ),
     define(
         CAPACITY,
@@ -357,21 +364,21 @@ pub static DEFINITIONS: &[Definition] = &[
         Home::Machine,
         Accepts::Text,
         "null",
-        "The LLM's name; openai needs one, and the others take Haiku",
+        "The LLM's name; openai needs one, and the others default to Haiku",
     ),
     define(
         LLM_URL,
         Home::Machine,
         Accepts::Url,
         "null",
-        "The API's base, such as http://localhost:11434/v1; none takes the provider's",
+        "The API's base, such as http://localhost:11434/v1; none uses the provider's",
     ),
     define(
         LLM_KEY_VARIABLE,
         Home::Machine,
         Accepts::Variable,
         "null",
-        "The variable that holds the key; none takes ANTHROPIC_API_KEY or OPENAI_API_KEY",
+        "The variable that holds the key; none uses ANTHROPIC_API_KEY or OPENAI_API_KEY",
     ),
     define(
         LLM_KEY_HEADER,
@@ -447,7 +454,7 @@ pub fn default_of(name: &str) -> Value {
         Some(kind) => HALF_LIVES
             .iter()
             .find(|(known, _)| *known == kind)
-            .map_or(Value::Null, |(_, days)| tidy_number(*days)),
+            .map_or(Value::Null, |(_, days)| json_number(*days)),
         None => definition(name)
             .ok()
             .and_then(|definition| serde_json::from_str(definition.default).ok())
@@ -455,7 +462,8 @@ pub fn default_of(name: &str) -> Value {
     }
 }
 
-/// The value as it is stored. Text is read as the setting's own kind, since a shell has only text.
+/// Validates a value, and returns it in its stored form. A string is parsed as the setting's type,
+/// because a shell can pass only strings.
 pub fn check(name: &str, value: &Value) -> Result<Value> {
     let definition = definition(name)?;
     let word = value.as_str().map(|text| text.trim().to_ascii_lowercase());
@@ -484,19 +492,17 @@ pub fn check(name: &str, value: &Value) -> Result<Value> {
         Accepts::Count => (
             number
                 .filter(|n| (1.0..=1e12).contains(n) && n.fract() == 0.0)
-                .map(tidy_number),
+                .map(json_number),
             "a whole number of 1 or more".to_owned(),
         ),
-        Accepts::Number(least, most) => (
-            number
-                .filter(|n| (least..=most).contains(n))
-                .map(tidy_number),
-            format!("a number from {least} to {most}"),
+        Accepts::Number(min, max) => (
+            number.filter(|n| (min..=max).contains(n)).map(json_number),
+            format!("a number from {min} to {max}"),
         ),
-        Accepts::Days(least) => {
-            let days = number.filter(|days| *days >= least).map(|days| {
+        Accepts::Days(min) => {
+            let days = number.filter(|days| *days >= min).map(|days| {
                 if days.is_finite() {
-                    tidy_number(days)
+                    json_number(days)
                 } else {
                     json!("inf")
                 }
@@ -505,7 +511,7 @@ pub fn check(name: &str, value: &Value) -> Result<Value> {
                 days,
                 format!(
                     "a number of days{}, or inf",
-                    if least > 0.0 { " above 0" } else { "" }
+                    if min > 0.0 { " above 0" } else { "" }
                 ),
             )
         }
@@ -579,7 +585,8 @@ fn read_list(value: &Value) -> Option<Vec<String>> {
     }
 }
 
-fn tidy_number(number: f64) -> Value {
+/// A JSON number, written as an integer if it is whole.
+fn json_number(number: f64) -> Value {
     if number.fract() == 0.0 && number.abs() < 1e15 {
         json!(number as i64)
     } else {

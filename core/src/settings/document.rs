@@ -74,7 +74,7 @@ fn to_json(value: &toml_edit::Value) -> Value {
         toml_edit::Value::Integer(number) => (*number.value()).into(),
         toml_edit::Value::Boolean(flag) => (*flag.value()).into(),
         toml_edit::Value::Array(items) => items.iter().map(to_json).collect(),
-        // As text, which keeps `inf`.
+        // As a string, because a JSON number cannot hold `inf`.
         toml_edit::Value::Float(number) => number.value().to_string().into(),
         other => other.to_string().into(),
     }

@@ -19,7 +19,8 @@ impl MachineSettings {
         };
         let mut values = BTreeMap::new();
         for (name, value) in document::values(&read_document()?) {
-            // A name that this version does not know may belong to a newer one that shares the file.
+            // A name that this version does not know may belong to a newer one that shares the
+            // file.
             match catalog::definition(&name) {
                 Ok(definition) if definition.home == Home::Machine => {
                     let value = catalog::check(&name, &value)
@@ -28,7 +29,8 @@ impl MachineSettings {
                 }
                 Ok(_) => {
                     let advice = format!(
-                        "{name} lives in the store; remove it here and run `set_config({name}, VALUE)`"
+                        "{name} lives in the store; remove it here and run \
+                         `set_config({name}, VALUE)`"
                     );
                     return Err(Error::invalid(advice).about(path.display()));
                 }
@@ -49,7 +51,7 @@ impl MachineSettings {
         self.lookup(name).0.as_str().map(str::to_owned)
     }
 
-    /// Sets checked values, and removes those given as `None`.
+    /// Writes values that are already validated, and removes those given as `None`.
     pub fn save(changes: &[(String, Option<Value>)]) -> Result<()> {
         if changes.is_empty() {
             return Ok(());

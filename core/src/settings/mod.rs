@@ -17,6 +17,7 @@ use crate::support::{Error, Result, quoted};
 word_enum! {
     /// Where a setting's value comes from.
     Origin as "origin" {
+        /// Not set anywhere, so the built-in default applies.
         Default = "default",
         /// Set in the store, for every project.
         Store = "store",
@@ -32,9 +33,14 @@ word_enum! {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Setting {
+    /// The setting's name, such as `forget.capacity` or `half_life.todo`.
     pub name: String,
+    /// The value in force: a boolean, number, string or list of strings, or null if the setting has
+    /// no value. An unlimited number of days is the string `inf`.
     pub value: Value,
+    /// Where the value comes from: the default, the store, the project or this machine.
     pub origin: Origin,
+    /// A one-line description of what the setting controls.
     pub help: String,
 }
 
@@ -46,21 +52,24 @@ pub fn is_project_setting(name: &str) -> bool {
 /// The `project` of a stored setting that holds for every project.
 pub(crate) const EVERY_PROJECT: &str = "";
 
-/// What a store says of itself, read once per change.
+/// A snapshot of a store's settings, aliases and models. It is reloaded when they change.
 pub(crate) struct Config {
+    /// The store's `settings_version` when this snapshot was read.
     pub version: i64,
-    /// By project, then by name.
+    /// The stored settings, by project and then by name.
     pub values: BTreeMap<String, BTreeMap<String, Value>>,
     /// From each alias to its project.
     pub aliases: BTreeMap<String, String>,
+    /// From each alias to its peer.
     pub peer_aliases: BTreeMap<String, String>,
     pub rules: Rules,
     pub model: ModelRecord,
-    /// The model that a change is re-embedding for, while `model` still serves.
+    /// The target of a model change in progress. Searches use `model` until re-embedding ends.
     pub next_model: Option<ModelRecord>,
 }
 
 impl Config {
+    /// Resolves a project's alias. Any other name is returned as it is.
     pub fn canonical<'a>(&'a self, project: &'a str) -> &'a str {
         self.aliases.get(project).map_or(project, String::as_str)
     }
@@ -140,7 +149,8 @@ impl ProjectSettings<'_> {
             .collect()
     }
 
-    /// The type as it is stored: trimmed and in lower case.
+    /// Normalises a type's name to lower case with underscores. Fails if the type is neither built
+    /// in nor declared.
     pub fn known_type(&self, kind: &str) -> Result<String> {
         let name = kind.trim().to_ascii_lowercase().replace([' ', '-'], "_");
         if HALF_LIVES.iter().any(|(known, _)| *known == name)
@@ -150,7 +160,8 @@ impl ProjectSettings<'_> {
         }
         let known = self.half_lives().into_keys().collect::<Vec<_>>().join(", ");
         Err(Error::invalid(format!(
-            "unknown type {}; use one of {known}, or declare it with `set_config(half_life.NAME, DAYS)`",
+            "unknown type {}; use one of {known}, or declare it with \
+             `set_config(half_life.NAME, DAYS)`",
             quoted(kind)
         )))
     }
