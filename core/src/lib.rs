@@ -8,10 +8,15 @@
 //!
 //! # let folder = tempfile::tempdir().unwrap();
 //! # let path = folder.path().join("team.db");
-//! // Without `.model("none")` it also finds by meaning, across languages.
-//! let store = MemoryStore::builder().path(path).project("github.com/acme/gateway").model("none").open()?;
+//! let store = MemoryStore::builder()
+//!     .path(path)
+//!     .project("github.com/acme/gateway")
+//!     .model("none") // Without this line, search also matches by meaning, across languages.
+//!     .open()?;
 //!
-//! let note = NewFragment::new("Outbound calls declare a timeout").kind("decision").key("pr-812/1");
+//! let note = NewFragment::new("Outbound calls declare a timeout")
+//!     .kind("decision")
+//!     .key("pr-812/1");
 //! assert_eq!(store.add(note.clone())?.outcome, Outcome::Created);
 //! assert_eq!(store.add(note)?.outcome, Outcome::Duplicate);
 //!
@@ -20,9 +25,62 @@
 //! # Ok::<(), memcore::Error>(())
 //! ```
 //!
+//! # A tour
+//!
+//! A *store* is one file. It holds *fragments* (memories) and the *turns* of conversations, grouped
+//! into *projects*. A [`MemoryStore`] is a handle on one project, and has every operation as a
+//! method. Its page says what blocks, what is durable and which errors to expect.
+//!
+//! - **Open** a store with [`open`] or [`builder`]. [`scoped`] switches to another project, and
+//!   [`for_agent`] restricts a handle for use by an agent.
+//! - **Write** with [`add`], [`add_many`] and [`update`].
+//! - **Read** with [`get`], [`list`] and [`search`]. [`context`] formats memories for a prompt,
+//!   within a token budget.
+//! - **Capture conversations** with [`ingest`], and search them with [`search_turns`]. [`inject`]
+//!   selects the memories that a conversation has not been given yet, and [`retro`] reports on a
+//!   period.
+//! - **Review code**: [`record_review`] stores a verdict on a finding, [`check_findings`] looks
+//!   verdicts up, and [`for_diff`] finds the memories that are relevant to a change.
+//! - **Forget**: unused fragments fade, and [`sweep`] archives them unless you [`pin`] them.
+//!   [`delete`] removes one for good.
+//! - **Move data** with [`export`], [`import_file`] and [`sync`].
+//! - **Inspect** a store with [`stats`] and [`check`].
+//!
+//! A failure is an [`Error`] with a stable [`ErrorKind`]. A call that succeeds with a caveat lists
+//! [`Warning`]s in its result. The [`call`] module runs the same operations from JSON, for language
+//! bindings.
+//!
+//! [`open`]: MemoryStore::open
+//! [`builder`]: MemoryStore::builder
+//! [`scoped`]: MemoryStore::scoped
+//! [`for_agent`]: MemoryStore::for_agent
+//! [`add`]: MemoryStore::add
+//! [`add_many`]: MemoryStore::add_many
+//! [`update`]: MemoryStore::update
+//! [`get`]: MemoryStore::get
+//! [`list`]: MemoryStore::list
+//! [`search`]: MemoryStore::search
+//! [`context`]: MemoryStore::context
+//! [`ingest`]: MemoryStore::ingest
+//! [`search_turns`]: MemoryStore::search_turns
+//! [`inject`]: MemoryStore::inject
+//! [`retro`]: MemoryStore::retro
+//! [`record_review`]: MemoryStore::record_review
+//! [`check_findings`]: MemoryStore::check_findings
+//! [`for_diff`]: MemoryStore::for_diff
+//! [`sweep`]: MemoryStore::sweep
+//! [`pin`]: MemoryStore::pin
+//! [`delete`]: MemoryStore::delete
+//! [`export`]: MemoryStore::export
+//! [`import_file`]: MemoryStore::import_file
+//! [`sync`]: MemoryStore::sync
+//! [`stats`]: MemoryStore::stats
+//! [`check`]: MemoryStore::check
+//!
 //! # Features
 //!
-//! All are on by default. A build without any still recalls by keyword and by the caller's vectors.
+//! These are on by default. A build without them still searches by keywords and by the caller's
+//! own vectors.
 //!
 //! - `download`: fetches models from the Hugging Face hub.
 //! - `ort`: runs them on ONNX Runtime, where its library is found.

@@ -1,4 +1,4 @@
-//! Opens a store with other than the defaults.
+//! Opens a store with custom options.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,7 +10,10 @@ use crate::admin::OpenOptions;
 use crate::embed::Engine;
 use crate::support::{Clock, Result};
 
-/// Opens a [`MemoryStore`] with other than the defaults. [`OpenOptions`] describes each choice.
+/// Opens a [`MemoryStore`] with custom options. See [`MemoryStore::builder`] for an example.
+///
+/// The setters never fail: [`open`](Self::open) checks their values. A builder can also be made
+/// from [`OpenOptions`].
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Builder {
@@ -27,9 +30,10 @@ impl From<OpenOptions> for Builder {
     }
 }
 
-macro_rules! choices {
-    ($($field:ident: $type:ty),*) => {$(
-        #[doc = concat!("Sets [`OpenOptions::", stringify!($field), "`].")]
+/// Defines a setter for each listed field of `OpenOptions`.
+macro_rules! option_setters {
+    ($($(#[$doc:meta])* $field:ident: $type:ty,)*) => {$(
+        $(#[$doc])*
         pub fn $field(mut self, value: impl Into<$type>) -> Self {
             self.options.$field = Into::<$type>::into(value).into();
             self
@@ -38,26 +42,73 @@ macro_rules! choices {
 }
 
 impl Builder {
-    choices! {
-        path: PathBuf, project: String, directory: PathBuf, root: PathBuf, require_project: bool, model: String, create: bool,
-        read_only: bool, offline: bool, runtime: Engine, surface: String
+    option_setters! {
+        /// Sets the store's file. The default is `MEMCORE_DB`, else `memories.db` in
+        /// `MEMCORE_HOME`.
+        path: PathBuf,
+
+        /// Sets the handle's project. The default is `MEMCORE_PROJECT`, else the project derived
+        /// from [`directory`](Self::directory).
+        project: String,
+
+        /// Sets the folder that the project is derived from. The default is [`root`](Self::root) if
+        /// that is set, else the working directory.
+        directory: PathBuf,
+
+        /// Sets the folder that the project's code is read from. The default is the checkout that
+        /// holds [`directory`](Self::directory).
+        root: PathBuf,
+
+        /// If true, no project is derived from a folder, so a call without a project fails with
+        /// `invalid_input`. Use it in a service that handles many projects.
+        require_project: bool,
+
+        /// Sets the embedding model of a new store: `multilingual`, `english`, `none`,
+        /// `external:DIM`, a name on the Hugging Face hub, or a folder. The default is
+        /// `MEMCORE_MODEL`, else `multilingual`. An existing store must already have this model.
+        model: String,
+
+        /// Sets whether a missing store is created. By default it is.
+        create: bool,
+
+        /// If true, writes fail with `invalid_input`, and reads do not count as use.
+        read_only: bool,
+
+        /// If true, no model is ever downloaded.
+        offline: bool,
+
+        /// Sets the runtime that runs the embedding model.
+        runtime: Engine,
+
+        /// Sets the name that new fragments record as their `source`. The default is `rust`.
+        surface: String,
     }
 
-    /// Sets how long a write waits for the lock.
+    /// Sets how long a write waits for the lock before it fails with `busy`. The default is 30
+    /// seconds.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.options.timeout = Some(timeout.as_secs_f64());
         self
     }
 
-    /// Replaces the machine's clock.
+    /// Replaces the system clock, for example with a [`ManualClock`](crate::ManualClock) in a test.
     pub fn clock(mut self, clock: Arc<dyn Clock>) -> Self {
         self.clock = Some(clock);
         self
     }
 
-    /// Opens the store. No model is loaded until a call needs it.
+    /// Opens the store, and by default creates it if it is missing. No model is loaded until a call
+    /// needs it.
     ///
-    /// A damaged or foreign file fails with `corrupt` and a newer one with `newer_schema`; both are left as they are.
+    /// It takes the write lock only if the file has to be created or brought up to date.
+    ///
+    /// # Errors
+    ///
+    /// - `not_found`: the store is missing, and `create` is off or `read_only` is on.
+    /// - `corrupt`: the file is damaged or is not a store. It is left as it is.
+    /// - `newer_schema`: a newer memcore wrote the file. It is left as it is.
+    /// - `model`: [`model`](Self::model) names a model other than the store's.
+    /// - `invalid_input`: an option is malformed, such as a URL in place of a path.
     pub fn open(self) -> Result<MemoryStore> {
         admin::open_store(self.options, self.clock).map(MemoryStore)
     }

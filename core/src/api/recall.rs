@@ -8,63 +8,185 @@ use crate::support::Result;
 use crate::{prompt, recall};
 
 impl MemoryStore {
-    /// The project's anchored fragments, each with its `freshness`, worst first. Nothing is changed.
+    /// Lists the project's anchored fragments, each with its `freshness`, worst first. It reads the
+    /// working tree and changes nothing.
     ///
-    /// To vouch for one again, [`confirm`](Self::confirm) it or edit it.
+    /// To mark a stale fragment as still true, [`confirm`](Self::confirm) it or edit its content.
+    ///
+    /// # Errors
+    ///
+    /// `invalid_input` if the handle has no checkout to compare with; see
+    /// [`with_root`](Self::with_root).
     pub fn stale(&self) -> Result<Vec<Fragment>> {
         recall::stale_fragments(&self.0)
     }
 
-    /// The fragments that match. Listing does not count as use.
+    /// Lists the fragments that match a filter, by default the project's live ones, newest first.
+    /// Listing does not count as use.
+    ///
+    /// The iterator reads a page at a time, and holds no snapshot between pages.
+    ///
+    /// # Errors
+    ///
+    /// `invalid_input` if the filter has an unknown type or an unreadable time, or the limit is 0.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use memcore::{Filter, NewFragment};
+    ///
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let store = memcore::MemoryStore::builder().path(folder.path().join("team.db"))
+    /// #     .project("gateway").directory(folder.path()).model("none").open()?;
+    /// store.add(NewFragment::new("Orders use ULIDs").kind("decision"))?;
+    /// store.add(NewFragment::new("Upgrade the linter").kind("todo"))?;
+    ///
+    /// let todos = store.list(Filter::new().types(["todo"]))?;
+    /// let todos = todos.collect::<memcore::Result<Vec<_>>>()?;
+    ///
+    /// assert_eq!(todos.len(), 1);
+    /// assert_eq!(todos[0].content, "Upgrade the linter");
+    /// # Ok::<(), memcore::Error>(())
+    /// ```
     pub fn list(&self, request: impl Into<List>) -> Result<Fragments> {
         recall::list(&self.0, request)
     }
 
-    /// One fragment of any status, or `not_found`. This counts as use.
+    /// Returns one fragment of any status, by id or by key. This counts as use.
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if no fragment matches.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use memcore::{ErrorKind, Target};
+    ///
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let store = memcore::MemoryStore::builder().path(folder.path().join("team.db"))
+    /// #     .project("gateway").directory(folder.path()).model("none").open()?;
+    /// let id = store.add("Orders use ULIDs")?.id.unwrap();
+    /// assert_eq!(store.get(&id)?.content, "Orders use ULIDs");
+    ///
+    /// let missing = store.get(Target::key("no-such-key")).unwrap_err();
+    /// assert_eq!(missing.kind(), ErrorKind::NotFound);
+    /// # Ok::<(), memcore::Error>(())
+    /// ```
     pub fn get(&self, target: impl Into<Target>) -> Result<Fragment> {
         recall::get(&self.0, target)
     }
 
-    /// As [`get`](Self::get), without counting as use.
+    /// Returns one fragment as [`get`](Self::get) does, with the same errors, but does not count it
+    /// as used.
     pub fn peek(&self, target: impl Into<Target>) -> Result<Fragment> {
         recall::peek(&self.0, target)
     }
 
-    /// The fragment as it is now, then its earlier revisions, then the fragments that it superseded with theirs.
+    /// Returns a fragment's current revision, then its earlier revisions, newest first, then the
+    /// fragments that it superseded, each with its own revisions.
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if no fragment matches.
     pub fn history(&self, target: impl Into<Target>) -> Result<Vec<Fragment>> {
         recall::read_history(&self.0, target)
     }
 
-    /// The best fragments for a query, by keywords and by meaning. An unrelated query gets no hits.
+    /// Finds the best fragments for a query, by keywords and by meaning. An unrelated query gets no
+    /// hits.
     ///
-    /// It looks in the handle's project and in `global`. The hits count as used. If the model is not
-    /// to be had, it goes by keywords and says so in `warnings`.
+    /// By default it looks in the handle's project and in `global`, and the hits count as used. If
+    /// the model cannot be loaded, it searches by keywords alone and says so in `warnings`.
+    ///
+    /// # Errors
+    ///
+    /// - `invalid_input`: the filter is invalid, the limit is 0, or the vector has the wrong width.
+    /// - `model`: the mode is `vector`, but no vector was given and the store has no model that
+    ///   embeds text.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use memcore::Search;
+    ///
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let store = memcore::MemoryStore::builder().path(folder.path().join("team.db"))
+    /// #     .project("gateway").directory(folder.path()).model("none").open()?;
+    /// store.add("Outbound calls declare a timeout")?;
+    /// store.add("Orders use ULIDs")?;
+    ///
+    /// let found = store.search(Search::new("timeouts").limit(3))?;
+    /// assert_eq!(found.hits[0].fragment.content, "Outbound calls declare a timeout");
+    /// assert!(store.search("gardening")?.hits.is_empty());
+    /// # Ok::<(), memcore::Error>(())
+    /// ```
     pub fn search(&self, search: impl Into<Search>) -> Result<SearchResult> {
         recall::search(&self.0, search)
     }
 
-    /// What a request to forget `query` most likely means, for a person to confirm before [`delete_all`](Self::delete_all).
+    /// Finds the fragments that a request to forget `query` most likely means, for a person to
+    /// confirm before [`delete_all`](Self::delete_all). Nothing is deleted or counted as used.
     ///
-    /// It covers every status in the handle's project alone, and leaves out the loose matches that a search allows.
+    /// It covers every status in the handle's project, without `global`, and leaves out the loose
+    /// matches that a search allows. `limit` is 20 by default.
+    ///
+    /// # Errors
+    ///
+    /// `invalid_input` if `limit` is 0.
     pub fn find_to_forget(&self, query: &str, limit: Option<usize>) -> Result<SearchResult> {
         recall::find_to_forget(&self.0, query, limit)
     }
 
-    /// What a prompt should hold, within a token budget: pinned fragments, then the most relevant.
+    /// Formats memories as text for a prompt, within a token budget: pinned fragments first, then
+    /// the most relevant.
     ///
-    /// Without a query it takes those with the highest survival, loads no model and counts nothing as used.
+    /// Without a query it takes the fragments with the highest survival, loads no model and counts
+    /// nothing as used. An excluded project gets empty text and a warning.
+    ///
+    /// # Errors
+    ///
+    /// `invalid_input` if the filter is invalid, the budget is 0, or a card is asked for and there
+    /// is no peer.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use memcore::{ContextRequest, estimate_tokens};
+    ///
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let store = memcore::MemoryStore::builder().path(folder.path().join("team.db"))
+    /// #     .project("gateway").directory(folder.path()).model("none").open()?;
+    /// store.add("Outbound calls declare a timeout")?;
+    ///
+    /// let context = store.context(ContextRequest::new().query("timeout").budget(500))?;
+    /// assert!(context.text.contains("Outbound calls declare a timeout"));
+    /// assert!(estimate_tokens(&context.text) <= 500);
+    /// # Ok::<(), memcore::Error>(())
+    /// ```
     pub fn context(&self, request: impl Into<ContextRequest>) -> Result<Context> {
         prompt::build_context(&self.0, request)
     }
 
-    /// Pairs of near twins, and statements that may take another back, in the handle's project, for a person to settle. Nothing is changed.
+    /// Lists the project's pairs of near-duplicates, and of statements that may reverse each other,
+    /// for a person to resolve. Nothing is changed.
     ///
-    /// It goes from the newest fragment back, and stops at `limit` pairs, by default 100.
+    /// It runs one search per live fragment, newest first, and stops at `limit` pairs, by default
+    /// 100.
+    ///
+    /// # Errors
+    ///
+    /// `invalid_input` if `limit` is 0.
     pub fn tidy(&self, limit: Option<usize>) -> Result<TidyReport> {
         recall::tidy(&self.0, limit)
     }
 
-    /// The live fragments of its project that are near twins of this one, which it may have outdated.
+    /// Finds the near-duplicates of one fragment among the live fragments of its project. These are
+    /// the fragments that it may have made out of date. Nothing is changed.
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if no fragment matches.
     pub fn twins(&self, target: impl Into<Target>) -> Result<Vec<NearDuplicates>> {
         recall::near_duplicates_of(&self.0, target)
     }

@@ -12,17 +12,25 @@ use crate::support::Result;
 use crate::write::Added;
 
 impl MemoryStore {
-    /// For each finding, in order: the standing verdict on the same finding, and verdicts on related ones.
+    /// Looks up each finding, and returns in the same order its current verdict and the verdicts on
+    /// related findings. See [`record_review`](Self::record_review) for an example.
     ///
-    /// Similarity never suppresses. Whether a related finding is the same one reworded is for the configured LLM to
-    /// say, if there is one; its answers are remembered.
+    /// Similarity alone never suppresses a finding. If an LLM is configured, the call waits for it
+    /// to judge whether a related finding is the same one reworded, and stores its answers. If the
+    /// LLM fails, the results have a warning.
+    ///
+    /// # Errors
+    ///
+    /// `invalid_input` if a finding's text is empty, or its path lies outside the repository.
     pub fn check_findings(&self, findings: &[ReviewFinding]) -> Result<Vec<CheckedFinding>> {
         review::check_findings(&self.0, findings)
     }
 
-    /// As [`check_findings`](Self::check_findings), with your own judge of whether a finding is an earlier one.
+    /// Checks findings as [`check_findings`](Self::check_findings) does, with the same errors, but
+    /// asks `judge` instead of an LLM whether a finding is the same as an earlier one.
     ///
-    /// It is asked once for each pair, about related verdicts whose path matches. `None` leaves the question open.
+    /// `judge` is called once for each pair of a finding and a related verdict whose path matches.
+    /// Returning `None` leaves the question open.
     pub fn check_findings_with(
         &self,
         findings: &[ReviewFinding],
@@ -31,11 +39,13 @@ impl MemoryStore {
         review::check_findings_with(&self.0, findings, judge)
     }
 
-    /// The first half of `check_findings_with`, for a host whose judge cannot be called from here.
+    /// The first half of `check_findings_with`, for a host whose judge cannot be called from Rust:
+    /// returns the pairs to judge.
     pub(crate) fn judge_questions(&self, findings: &[ReviewFinding]) -> Result<Vec<JudgeQuestion>> {
         review::judge_questions(&self.0, findings)
     }
 
+    /// The second half: checks the findings, given the judge's answers by question id.
     pub(crate) fn check_answered(
         &self,
         findings: &[ReviewFinding],
@@ -44,21 +54,79 @@ impl MemoryStore {
         review::check_answered(&self.0, findings, answers)
     }
 
-    /// The decisions, conventions and verdicts that bear on each file of a unified diff, within a token budget for the Markdown.
+    /// Finds the decisions, conventions and verdicts that are relevant to each file of a unified
+    /// diff, by path and by meaning. The memories returned count as used.
+    ///
+    /// `budget` limits the result's Markdown, in tokens, and defaults to `recall.budget`.
+    ///
+    /// # Errors
+    ///
+    /// `invalid_input` if `diff` is not a unified diff, or `budget` is 0.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use memcore::NewFragment;
+    ///
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let store = memcore::MemoryStore::builder().path(folder.path().join("team.db"))
+    /// #     .project("gateway").directory(folder.path()).model("none").open()?;
+    /// store.add(NewFragment::new("Tokens expire after an hour").files(["src/auth.rs"]))?;
+    ///
+    /// let diff = "--- a/src/auth.rs\n+++ b/src/auth.rs\n@@ -1 +1 @@\n-ttl(60)\n+ttl(600)\n";
+    /// let found = store.for_diff(diff, None)?;
+    ///
+    /// assert_eq!(found.files[0].path, "src/auth.rs");
+    /// assert!(found.markdown.contains("Tokens expire after an hour"));
+    /// # Ok::<(), memcore::Error>(())
+    /// ```
     pub fn for_diff(&self, diff: &str, budget: Option<usize>) -> Result<DiffMemories> {
         review::for_diff(&self.0, diff, budget)
     }
 
-    /// Marks the dismissed results of a SARIF 2.1.0 log with `suppressions`, and removes nothing.
+    /// Marks the dismissed results of a SARIF 2.1.0 log with `suppressions`. No result is removed.
     ///
-    /// The flagged code is read from the root, else the checkout, else the working directory. No model or LLM is used.
+    /// The flagged code is read from the handle's root, else its checkout, else the working
+    /// directory. No model or LLM is used.
+    ///
+    /// # Errors
+    ///
+    /// `invalid_input` if `text` is not such a log.
     pub fn filter_sarif(&self, text: &str) -> Result<FilteredSarif> {
         review::filter_sarif(&self.0, text)
     }
 
-    /// Stores what the team made of a finding, as a `review` fragment. Recording it twice is safe.
+    /// Stores the team's verdict on a finding, as a fragment of the type `review`. Recording it
+    /// twice is safe.
     ///
-    /// Of the verdicts on one finding, that with the latest `at` stands, in whatever order they are recorded.
+    /// Of several verdicts on one finding, the one with the latest `at` is current, in whatever
+    /// order they are recorded.
+    ///
+    /// # Errors
+    ///
+    /// - `invalid_input`: the finding, path or code is blank, or the path lies outside the
+    ///   repository.
+    /// - `conflict`: the key belongs to a fragment that is not a verdict.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use memcore::{Review, ReviewFinding, Verdict};
+    ///
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let store = memcore::MemoryStore::builder().path(folder.path().join("team.db"))
+    /// #     .project("gateway").directory(folder.path()).model("none").open()?;
+    /// # store.set_config("review.judge", "off", false)?;
+    /// store.record_review(Review::new("Use of assert", Verdict::Dismissed).path("tests/**"))?;
+    ///
+    /// let checked = store.check_findings(&[
+    ///     ReviewFinding::new("Use of assert", "tests/test_cart.py"),
+    ///     ReviewFinding::new("Use of assert", "src/cart.py"),
+    /// ])?;
+    /// assert!(checked[0].suppress);
+    /// assert!(!checked[1].suppress);
+    /// # Ok::<(), memcore::Error>(())
+    /// ```
     pub fn record_review(&self, review: Review) -> Result<Added> {
         review::record_review(&self.0, review)
     }

@@ -1,4 +1,5 @@
-//! What cannot be seen through the public API: how many statements a call runs, and whether the graph answered.
+//! Tests of what the public API does not show: how many SQL statements a call runs, and whether the
+//! HNSW graph answered a search.
 
 use super::MemoryStore;
 use crate::model::Filter;
@@ -19,7 +20,8 @@ fn scratch_store() -> (tempfile::TempDir, MemoryStore) {
     )
 }
 
-/// Like real embeddings: few true dimensions, and a large part in common.
+/// Generates vectors that resemble real embeddings: they span few dimensions, and share a large
+/// common component.
 fn vectors(seed: u64) -> impl FnMut() -> Vec<f32> {
     let mut rng = fastrand::Rng::with_seed(seed);
     let mut random = move |width| {
@@ -94,7 +96,8 @@ fn reads_run_a_fixed_number_of_statements() {
     for limit in [1, 10, 100] {
         assert_at_most(&search("cache of service 9", limit, false), 10);
     }
-    // The first write after a durable one switches the connection's syncing off.
+    // The first write of use after a durable write runs an extra statement, to turn off the
+    // connection's syncing.
     search("cache of service 9", 10, true);
     assert_at_most(&search("cache of service 9", 10, true), 14);
 
@@ -176,7 +179,7 @@ fn the_graph_alone_finds_what_an_exact_search_finds() {
         "{answered} searches found {matched} of 1000"
     );
 
-    // The graph follows a delete and a new vector.
+    // The graph reflects a deletion and a changed vector.
     store.delete(crate::model::Target::key("7")).unwrap();
     store
         .update(

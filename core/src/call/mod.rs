@@ -1,5 +1,6 @@
-//! Every operation by name, with its arguments as one JSON object. The bindings are built on this,
-//! so they share their argument names, defaults and errors. Rust programs use [`MemoryStore`] directly.
+//! Calls any operation by name, with its arguments as one JSON object. The bindings are built on
+//! this, so they share their argument names, defaults and errors. Rust programs use [`MemoryStore`]
+//! directly.
 
 #[macro_use]
 mod table;
@@ -24,14 +25,15 @@ use crate::api::{Builder, MemoryStore};
 use crate::support::{Error, Result};
 pub use crate::support::{from_json, harmless, lenient_object, to_text};
 
-/// Opens a store from the fields of [`OpenOptions`]. `surface` names the host, for each fragment's `source`.
+/// Opens a store from the fields of [`OpenOptions`]. `surface` names the host, and is recorded in
+/// the `source` of each fragment that it adds.
 pub fn open(options: Request, surface: &str) -> Result<MemoryStore> {
     Builder::from(options.read::<OpenOptions>()?)
         .surface(surface)
         .open()
 }
 
-/// Turns a panic into an `internal` error, so that none reaches a host.
+/// Runs `work` and turns a panic into an `internal` error, so that no panic unwinds into a host.
 pub fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(Error::internal("the call panicked")))

@@ -1,4 +1,5 @@
-//! The operation table. Each row reaches Python, Node and Swift through `scripts/generate`.
+//! The operation table. `scripts/generate` turns each row, with its doc comment, into a method in
+//! Python, Node and Swift.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -43,7 +44,7 @@ operations! {
         store.unpin(target)
     }
 
-    /// Makes a candidate active, and anchors a fragment to its code as that is now.
+    /// Makes a candidate active, and renews a fragment's anchors to match the current code.
     Scoped fn confirm(store; target: Target) -> Fragment {
         store.confirm(target)
     }
@@ -53,32 +54,37 @@ operations! {
         store.restore(target)
     }
 
-    /// Closes a todo.
+    /// Marks a todo as done.
     Scoped fn done(store; target: Target) -> Fragment {
         store.done(target)
     }
 
-    /// One fragment, by id or key. It counts as used unless `touch` is false.
+    /// Returns one fragment, by id or key, or fails with `not_found`. It counts as used unless
+    /// `touch` is false.
     Scoped fn get(store, touch: Option<bool>; target: Target) -> Fragment {
         if touch == Some(false) { store.peek(target) } else { store.get(target) }
     }
 
-    /// A fragment as it is now, its earlier revisions, and what it superseded.
+    /// Returns a fragment's current revision, its earlier revisions, and the fragments that it
+    /// superseded.
     Scoped fn history(store; target: Target) -> Vec<Fragment> {
         store.history(target)
     }
 
-    /// The best fragments for a query, by keywords and by meaning. An unrelated query gets none.
+    /// Finds the best fragments for a query, by keywords and by meaning. An unrelated query gets no
+    /// hits.
     Own fn search(store; search: Search = Request::search) -> SearchResult {
         store.search(search)
     }
 
-    /// What a prompt should hold, within a token budget: pinned fragments, then the most relevant.
+    /// Formats memories for a prompt, within a token budget: pinned fragments first, then the most
+    /// relevant.
     Own fn context(store; request: ContextRequest = Request::context) -> Context {
         store.context(request)
     }
 
-    /// Pairs of near-duplicates and possible reversals, for a person to settle.
+    /// Lists pairs of near-duplicates and possible reversals, for a person to resolve. Nothing is
+    /// changed.
     Scoped fn tidy(store, limit: Option<usize>) -> TidyReport {
         store.tidy(limit)
     }
@@ -93,7 +99,7 @@ operations! {
         store.delete(target)
     }
 
-    /// Deletes what `list` gives for the same filter.
+    /// Deletes the fragments that `list` returns for the same filter.
     Own fn delete_where(store, dry_run: Option<bool>; filter: Filter) -> Deleted {
         store.delete_where(&filter, dry_run.unwrap_or(false))
     }
@@ -103,17 +109,19 @@ operations! {
         store.wipe()
     }
 
-    /// What a request to forget something most likely means. Nothing is deleted.
+    /// Finds the fragments that a request to forget something most likely means. Nothing is
+    /// deleted.
     Scoped fn find_to_forget(store, query: String, limit: Option<usize>) -> SearchResult {
         store.find_to_forget(&query, limit)
     }
 
-    /// Archives what has expired or faded, and deletes what has long been archived.
+    /// Archives fragments that have expired or faded, and deletes those that have been archived for
+    /// the grace period.
     Scoped fn sweep(store; request: Sweep) -> SweepReport {
         store.sweep(request)
     }
 
-    /// Applies today's privacy rules to all that is stored, in every project.
+    /// Applies the current privacy rules to everything that is stored, in every project.
     Own fn scrub(store; request: Scrub) -> Scrubbed {
         store.scrub(request)
     }
@@ -123,66 +131,69 @@ operations! {
         store.ingest(request)
     }
 
-    /// As `ingest`, from transcripts of Claude Code and Codex, or folders of them.
+    /// Captures transcripts of Claude Code and Codex, or folders of them, as `ingest` does.
     Scoped fn ingest_files(store, paths: Vec<PathBuf>) -> Ingested {
         store.ingest_files(paths)
     }
 
-    /// The memories to put into a conversation now, none of which it has been given before.
+    /// Selects the memories to add to a conversation now, leaving out those that it has already
+    /// been given.
     Scoped fn inject(store; request: Inject) -> Context {
         store.inject(request)
     }
 
-    /// A conversation within a token budget: its conclusions and open todos, then its latest turns.
+    /// Shortens a conversation to fit a token budget: its conclusions and open todos, then its
+    /// latest turns.
     Scoped fn compact(
         store, session: String, budget: Option<usize>, peer: Option<String>
     ) -> Compacted {
         store.compact_for(&session, budget, peer.as_deref())
     }
 
-    /// The project's conversations, latest first.
+    /// Lists the project's conversations, latest first.
     Scoped fn sessions(store, all_projects: Option<bool>) -> Vec<SessionInfo> {
         store.sessions(all_projects.unwrap_or(false))
     }
 
-    /// One conversation, by its name or a unique start of it.
+    /// Returns one conversation, by its name or a unique prefix of it.
     Scoped fn session(store, session: String) -> Conversation {
         store.session(&session)
     }
 
-    /// The turn that a fragment's `source` names.
+    /// Returns one turn by its id, such as the id in a fragment's `source`.
     Scoped fn turn(store, id: String) -> Turn {
         store.turn(&id)
     }
 
-    /// Turns that hold the query's words literally.
+    /// Finds the turns that contain the query's words literally.
     Scoped fn search_turns(store; search: TurnSearch) -> Vec<TurnHit> {
         store.search_turns(search)
     }
 
-    /// Deletes a conversation's turns and summary, and with `with_memories` all that came from it.
+    /// Deletes a conversation's turns and summary. With `with_memories`, it also deletes every
+    /// fragment that came from it.
     Scoped fn delete_session(
         store, session: String, with_memories: Option<bool>
     ) -> DeletedSession {
         store.delete_session(&session, with_memories.unwrap_or(false))
     }
 
-    /// The session in which `ingest` stores a host's conversation.
+    /// Returns the session in which `ingest` stores a host's conversation.
     Scoped fn session_for(store, conversation: String, peer: Option<String>) -> Option<String> {
         store.session_for(&conversation, peer.as_deref()).map(Some)
     }
 
-    /// Stores what the team made of a review finding. Recording it twice is safe.
+    /// Stores the team's verdict on a review finding. Recording it twice is safe.
     Scoped fn record_review(store; review: Review) -> Added {
         store.record_review(review)
     }
 
-    /// The pairs of findings that a host's own judge should compare before `check_findings`.
+    /// Lists the pairs of findings that a host's own judge should compare before `check_findings`.
     Scoped fn judge_questions(store, findings: Vec<ReviewFinding>) -> Vec<JudgeQuestion> {
         store.judge_questions(&findings)
     }
 
-    /// For each finding, the current verdict on the same finding, and verdicts on related ones.
+    /// Returns for each finding its current verdict, and the verdicts on related findings.
     Scoped fn check_findings(
         store, findings: Vec<ReviewFinding>, answers: Option<Vec<(String, Value)>>
     ) -> Vec<CheckedFinding> {
@@ -192,7 +203,8 @@ operations! {
         }
     }
 
-    /// The decisions, conventions and verdicts that bear on each file of a unified diff.
+    /// Finds the decisions, conventions and verdicts that are relevant to each file of a unified
+    /// diff.
     Scoped fn for_diff(store, diff: String, budget: Option<usize>) -> DiffMemories {
         store.for_diff(&diff, budget)
     }
@@ -202,17 +214,18 @@ operations! {
         store.filter_sarif(&sarif)
     }
 
-    /// The fragments that are anchored to code, each with its freshness, worst first.
+    /// Lists the fragments that are anchored to code, each with its freshness, worst first.
     Scoped fn stale(store) -> Vec<Fragment> {
         store.stale()
     }
 
-    /// The people and agents that the project knows.
+    /// Lists the people and agents that the project knows.
     Scoped fn peers(store, all_projects: Option<bool>) -> Vec<PeerInfo> {
         store.peers(all_projects.unwrap_or(false))
     }
 
-    /// The peer who speaks under a channel's name for them, or under none.
+    /// Resolves a channel's name for a speaker to a peer. Without a name, it returns the default
+    /// peer.
     Scoped fn resolve_peer(store, name: Option<String>) -> Option<String> {
         store.resolve_peer(name.as_deref())
     }
@@ -222,17 +235,17 @@ operations! {
         store.alias_peer(&alias, &peer)
     }
 
-    /// Makes a peer's alias a name of its own again.
+    /// Removes a peer's alias. What was stored under it stays with the peer.
     Scoped fn unalias_peer(store, alias: String) -> () {
         store.unalias_peer(&alias)
     }
 
-    /// Gives all of one peer's fragments, turns and aliases to another.
+    /// Moves all of one peer's fragments, turns and aliases to another peer, in every project.
     Scoped fn merge_peers(store, source: String, into: String) -> MergedPeers {
         store.merge_peers(&source, &into)
     }
 
-    /// A peer's stable facts and preferences, within a token budget.
+    /// Formats a peer's stable facts and preferences for a prompt, within a token budget.
     Scoped fn peer_card(store, peer: Option<String>, budget: Option<usize>) -> Context {
         store.peer_card(peer.as_deref(), budget)
     }
@@ -247,17 +260,18 @@ operations! {
         store.reflect(peer.as_deref(), force.unwrap_or(false))
     }
 
-    /// What was done, decided and left open in a period, as Markdown.
+    /// Builds a Markdown report of what was done, decided and left open in a period.
     Scoped fn retro(store; request: Retro) -> Retrospective {
         store.retro(request)
     }
 
-    /// Pulls from a folder or a git remote, merges, and pushes.
+    /// Pulls from a folder or a git remote, merges, and pushes. By default it covers every project
+    /// that is not excluded.
     Own fn sync(store; request: SyncRequest) -> Synced {
         store.sync(request)
     }
 
-    /// Adds what a file or a folder holds: JSON, CSV, Markdown, an export or another tool's data.
+    /// Imports a file or a folder: JSON, CSV, Markdown, an export or another tool's data.
     Own fn import_file(store, path: PathBuf; options: Import) -> Report {
         store.import_file(path, &options)
     }
@@ -267,7 +281,7 @@ operations! {
         store.export(path, &request)
     }
 
-    /// Copies the whole store to a new file, while others go on writing.
+    /// Copies the whole store to a new file. Other processes can keep writing meanwhile.
     Scoped fn backup(store, path: PathBuf) -> () {
         store.backup(path)
     }
@@ -287,17 +301,18 @@ operations! {
         store.model()
     }
 
-    /// Fetches and loads the model now, so that no later call waits for it.
+    /// Downloads and loads the model now, so that no later call waits for it.
     Scoped fn warm_up(store) -> ModelInfo {
         store.warm_up()
     }
 
-    /// Changes the store's model and embeds every project again. It can be resumed.
+    /// Changes the store's model and embeds every project again. Search keeps working meanwhile,
+    /// and an interrupted change can be resumed.
     Scoped fn set_model(store, name: String) -> Reindexed {
         store.set_model(&name)
     }
 
-    /// Fills in missing vectors. With `rebuild`, it first builds the search index anew.
+    /// Computes missing vectors. With `rebuild`, it first rebuilds the search index.
     Scoped fn reindex(store, rebuild: Option<bool>) -> Reindexed {
         if rebuild == Some(true) {
             store.rebuild_index()?;
@@ -305,17 +320,17 @@ operations! {
         store.reindex()
     }
 
-    /// The unit vector that the store's model gives each text. Nothing is stored.
+    /// Returns the unit vector that the store's model computes for each text. Nothing is stored.
     Scoped fn embed(store, texts: Vec<String>) -> Vec<Vec<f32>> {
         store.embed(&texts)
     }
 
-    /// Every setting, with the value in force for the project.
+    /// Lists every setting, with the value in force for the project.
     Scoped fn config(store) -> Vec<Setting> {
         store.config()
     }
 
-    /// One setting, with the value in force for the project.
+    /// Returns one setting, with the value in force for the project.
     Scoped fn get_config(store, name: String) -> Setting {
         store.get_config(&name)
     }
@@ -330,7 +345,7 @@ operations! {
         store.unset_config(&name, for_project.unwrap_or(false))
     }
 
-    /// Every project that has fragments, an alias or an exclusion.
+    /// Lists every project that has fragments, an alias or an exclusion.
     Scoped fn projects(store) -> Vec<ProjectInfo> {
         store.projects()
     }
@@ -340,7 +355,7 @@ operations! {
         store.alias_project(&alias, &project)
     }
 
-    /// Makes a project's alias a name of its own again.
+    /// Removes a project's alias. Fragments stay where they are.
     Scoped fn unalias_project(store, alias: String) -> () {
         store.unalias_project(&alias)
     }
@@ -350,7 +365,8 @@ operations! {
         store.merge_projects(&source, &into)
     }
 
-    /// Keeps a project, and all whose names lie below it, out of capture and context.
+    /// Excludes a project, and every project whose name lies below it, from capture, context and
+    /// sync.
     Own fn exclude_project(store, project: String) -> () {
         store.exclude_project(&project)
     }

@@ -17,13 +17,14 @@ use crate::sync::Synced;
 use crate::transfer::ExportReport;
 use crate::write::{Added, Edited, Report};
 
+/// Defines `Reply`, with a conversion from the type of each variant.
 macro_rules! replies {
-    ($($variant:ident($type:ty)),* $(,)?) => {
+    ($($(#[$doc:meta])* $variant:ident($type:ty)),* $(,)?) => {
         /// An operation's result. It serialises as that result itself.
         #[derive(Debug, Serialize)]
         #[serde(untagged)]
         #[non_exhaustive]
-        pub enum Reply { $($variant($type)),* }
+        pub enum Reply { $($(#[$doc])* $variant($type)),* }
 
         $(impl From<$type> for Reply {
             fn from(result: $type) -> Self {
@@ -34,12 +35,84 @@ macro_rules! replies {
 }
 
 replies! {
-    Nothing(()), Count(u64), Added(Added), Fragment(Fragment), Fragments(Vec<Fragment>), Edited(Edited),
-    Deleted(Deleted), Found(SearchResult), Context(Context), Twins(TidyReport), Swept(SweepReport), Stats(Stats),
-    Exported(ExportReport), Report(Report), Model(ModelInfo), Reindexed(Reindexed), Vectors(Vec<Vec<f32>>),
-    Setting(Setting), Settings(Vec<Setting>), Projects(Vec<ProjectInfo>), Ingested(Ingested),
-    Sessions(Vec<SessionInfo>), Conversation(Conversation), Turn(Turn), Turns(Vec<TurnHit>), Compacted(Compacted),
-    DeletedSession(DeletedSession), Findings(Vec<HealthCheck>), Checked(Vec<CheckedFinding>), Questions(Vec<JudgeQuestion>),
-    ForDiff(DiffMemories), Sarif(FilteredSarif), Scrubbed(Scrubbed), Peers(Vec<PeerInfo>), Merged(MergedPeers), Answer(Answer),
-    Reflection(Reflection), Retro(Retrospective), Synced(Synced), Name(Option<String>),
+    /// The result of an operation that returns no value.
+    Nothing(()),
+    /// The result of `merge_projects`.
+    Count(u64),
+    /// The result of `add` and `record_review`.
+    Added(Added),
+    /// The result of `get`, `pin`, `unpin`, `confirm`, `restore` and `done`.
+    Fragment(Fragment),
+    /// The result of `history` and `stale`.
+    Fragments(Vec<Fragment>),
+    /// The result of `update`.
+    Edited(Edited),
+    /// The result of `delete`, `delete_where` and `wipe`.
+    Deleted(Deleted),
+    /// The result of `search` and `find_to_forget`.
+    Found(SearchResult),
+    /// The result of `context`, `inject` and `peer_card`.
+    Context(Context),
+    /// The result of `tidy`.
+    Twins(TidyReport),
+    /// The result of `sweep`.
+    Swept(SweepReport),
+    /// The result of `stats`.
+    Stats(Stats),
+    /// The result of `export`.
+    Exported(ExportReport),
+    /// The result of `import_file`.
+    Report(Report),
+    /// The result of `model` and `warm_up`.
+    Model(ModelInfo),
+    /// The result of `reindex` and `set_model`.
+    Reindexed(Reindexed),
+    /// The result of `embed`.
+    Vectors(Vec<Vec<f32>>),
+    /// The result of `get_config` and `set_config`.
+    Setting(Setting),
+    /// The result of `config`.
+    Settings(Vec<Setting>),
+    /// The result of `projects`.
+    Projects(Vec<ProjectInfo>),
+    /// The result of `ingest` and `ingest_files`.
+    Ingested(Ingested),
+    /// The result of `sessions`.
+    Sessions(Vec<SessionInfo>),
+    /// The result of `session`.
+    Conversation(Conversation),
+    /// The result of `turn`.
+    Turn(Turn),
+    /// The result of `search_turns`.
+    Turns(Vec<TurnHit>),
+    /// The result of `compact`.
+    Compacted(Compacted),
+    /// The result of `delete_session`.
+    DeletedSession(DeletedSession),
+    /// The result of `check`.
+    Findings(Vec<HealthCheck>),
+    /// The result of `check_findings`.
+    Checked(Vec<CheckedFinding>),
+    /// The result of `judge_questions`.
+    Questions(Vec<JudgeQuestion>),
+    /// The result of `for_diff`.
+    ForDiff(DiffMemories),
+    /// The result of `filter_sarif`.
+    Sarif(FilteredSarif),
+    /// The result of `scrub`.
+    Scrubbed(Scrubbed),
+    /// The result of `peers`.
+    Peers(Vec<PeerInfo>),
+    /// The result of `merge_peers`.
+    Merged(MergedPeers),
+    /// The result of `ask`.
+    Answer(Answer),
+    /// The result of `reflect`.
+    Reflection(Reflection),
+    /// The result of `retro`.
+    Retro(Retrospective),
+    /// The result of `sync`.
+    Synced(Synced),
+    /// The result of `resolve_peer` and `session_for`.
+    Name(Option<String>),
 }

@@ -9,17 +9,21 @@ use crate::recall::Search;
 use crate::support::{Error, Result, from_json, limits, quoted};
 use crate::write::{Edit, NewFragment};
 
-/// Arguments by name. A `null` stands for one that was left out, except where it clears a field.
+/// The arguments of one call, by name. A `null` counts as an omitted argument, except in the fields
+/// that an edit can clear.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Request {
+    /// The arguments as JSON values.
     pub fields: Map<String, Value>,
-    /// The argument `vector`, for hosts that have it as a buffer.
+    /// The argument `vector`, for hosts that hold it as a buffer and so need not convert it to
+    /// JSON.
     pub vector: Option<Vec<f32>>,
 }
 
 impl Request {
-    /// An object of arguments, or a text, which stands for a fragment with that content.
+    /// Makes a request from a JSON object of arguments. A JSON string is short for an object with
+    /// that `content`.
     pub fn from_value(value: Value) -> Result<Self> {
         match value {
             Value::Object(fields) => Ok(Self {
@@ -36,6 +40,8 @@ impl Request {
         }
     }
 
+    /// Parses JSON text as [`from_value`](Self::from_value) expects it, or fails with
+    /// `invalid_input`.
     pub fn from_text(json: &str) -> Result<Self> {
         Self::from_value(
             serde_json::from_str(json).map_err(|error| match error.to_string() {
@@ -47,11 +53,13 @@ impl Request {
         )
     }
 
+    /// Sets the argument `vector` from a buffer.
     #[must_use]
     pub fn with_vector(self, vector: Option<Vec<f32>>) -> Self {
         Self { vector, ..self }
     }
 
+    /// Removes and parses one argument. Returns `None` if it is absent or null.
     pub(super) fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>> {
         self.fields
             .shift_remove(name)
@@ -60,7 +68,7 @@ impl Request {
             .transpose()
     }
 
-    /// One argument, which may be left out only if `T` can be null.
+    /// Removes and parses one argument, which may be omitted only if `T` can be null.
     pub(super) fn argument<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
         match self.take(name)? {
             Some(value) => Ok(value),
@@ -69,7 +77,7 @@ impl Request {
         }
     }
 
-    /// Takes all that is left, as a type that refuses unknown fields.
+    /// Removes all remaining arguments and parses them as `T`, which must refuse unknown fields.
     pub(super) fn read_rest<T: DeserializeOwned>(&mut self) -> Result<T> {
         std::mem::take(self).read()
     }
@@ -89,11 +97,12 @@ impl Request {
         }
     }
 
-    /// All that is left, as a type that refuses unknown fields.
+    /// Parses all arguments as `T`, which must refuse unknown fields.
     pub(super) fn read<T: DeserializeOwned>(self) -> Result<T> {
         self.read_keeping_nulls(&[])
     }
 
+    /// As `read`, but passes on a null in the fields named in `clearable`.
     pub(super) fn read_keeping_nulls<T: DeserializeOwned>(
         mut self,
         clearable: &[&str],
@@ -105,7 +114,7 @@ impl Request {
         from_json(Value::Object(self.fields))
     }
 
-    /// Refuses what is left, so that a misspelled argument is never ignored.
+    /// Fails if any argument is left, so that a misspelled one is never ignored.
     pub(super) fn end(self) -> Result<()> {
         match self.fields.iter().find(|(_, value)| !value.is_null()) {
             Some((name, _)) => Err(Error::invalid(format!(
@@ -136,7 +145,7 @@ impl Request {
         })
     }
 
-    /// The filter's fields stand beside the search's own.
+    /// Reads a search. The filter's fields are top-level arguments, not a nested object.
     pub(super) fn search(&mut self) -> Result<Search> {
         let own = self.split_off(&[
             "query",

@@ -12,13 +12,15 @@ use crate::recall::List;
 use crate::support::Progress;
 use crate::write::BulkOptions;
 
-/// A type such as `FileRef` is read in more spellings than it is written, so each direction has its own definitions.
+/// Separate schema generators for requests and results, because a type such as `FileRef` accepts
+/// more forms as input than it has as output.
 pub struct Generators {
     pub requests: SchemaGenerator,
     pub results: SchemaGenerator,
 }
 
 impl Generators {
+    /// Describes one named argument of an operation.
     pub fn argument<T: JsonSchema + DeserializeOwned>(&mut self, name: &str) -> Value {
         json!({
             "name": name,

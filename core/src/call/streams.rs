@@ -1,4 +1,4 @@
-//! Listing and bulk loading for hosts, which cross into core once for many items.
+//! Listing and bulk loading for hosts, in batches so that one call into core moves many items.
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -11,15 +11,16 @@ use crate::support::fork::lock;
 use crate::support::{Error, Result};
 use crate::write::{Loader, Report};
 
-const ITEMS_PER_CROSSING: usize = 256;
+const ITEMS_PER_BATCH: usize = 256;
 const STAGED_BYTES: usize = 4 << 20;
-/// A slow source's items go on to the store after this long.
+/// Staged items are pushed after this long even if the batch is not full.
 const STAGED_AGE: Duration = Duration::from_millis(100);
 
 /// A listing, read a page at a time.
 pub struct Pages(Mutex<Fragments>);
 
 impl Pages {
+    /// Starts a listing. The request holds `limit`, `order` and the fields of a filter.
     pub fn open(store: &MemoryStore, mut request: Request) -> Result<Self> {
         let own = request.split_off(&["limit", "order"]);
         Ok(Self(Mutex::new(store.list(List {
@@ -28,13 +29,13 @@ impl Pages {
         })?)))
     }
 
-    /// Empty at the end.
+    /// Returns the next page, which is empty at the end.
     pub fn next(&self) -> Result<Vec<Fragment>> {
-        lock(&self.0).by_ref().take(ITEMS_PER_CROSSING).collect()
+        lock(&self.0).by_ref().take(ITEMS_PER_BATCH).collect()
     }
 }
 
-/// An item, or the key of one that the host could not convert, and why.
+/// A converted item or, if the host could not convert it, its key and the error.
 type Item = Result<Request, (Option<String>, Error)>;
 
 /// Items that a host has converted on its own thread, for [`Feed::push`] to store on another.
@@ -46,7 +47,7 @@ pub struct Staged {
 }
 
 impl Staged {
-    /// Returns whether it is time to push.
+    /// Stages one item. Returns whether the batch is full or old enough to push.
     pub fn add(&mut self, item: Item) -> bool {
         self.bytes += item
             .as_ref()
@@ -54,24 +55,28 @@ impl Staged {
             .and_then(|item| item.fields.get("content")?.as_str())
             .map_or(0, str::len);
         self.items.push(item);
-        self.items.len() >= ITEMS_PER_CROSSING
+        self.items.len() >= ITEMS_PER_BATCH
             || self.bytes >= STAGED_BYTES
             || self.since.get_or_insert_with(Instant::now).elapsed() >= STAGED_AGE
     }
 }
 
-/// A bulk load.
+/// A bulk load that a host feeds in batches, from any thread.
 pub struct Feed(Mutex<Option<Loader>>);
 
 impl Feed {
+    /// Starts a load. `options` holds the fields of [`BulkOptions`](crate::BulkOptions).
     pub fn open(store: &MemoryStore, options: Request) -> Result<Self> {
         Ok(Self(Mutex::new(Some(store.loader(options.read()?)?))))
     }
 
+    /// Adds staged items to the load. A bad item goes into the report; this fails only if the load
+    /// cannot go on or has finished.
     pub fn push(&self, staged: Staged) -> Result<()> {
         let mut loader = lock(&self.0);
         let loader = loader.as_mut().ok_or_else(finished)?;
-        // A failed flush keeps its items, so the rest are taken too before the error is reported.
+        // A failed flush keeps its items for a retry, so queue the remaining items too before
+        // returning the error.
         let mut failure = Ok(());
         for item in staged.items {
             let fragment = item.and_then(|mut item| {
@@ -91,6 +96,8 @@ impl Feed {
         failure
     }
 
+    /// Stores the remaining items, and reports on the whole load. A second call fails with
+    /// `invalid_input`.
     pub fn finish(&self) -> Result<Report> {
         lock(&self.0).take().ok_or_else(finished)?.finish()
     }

@@ -13,7 +13,7 @@ use crate::support::{Error, Result, quoted};
 pub enum ProjectArgument {
     /// The operation runs on a handle that is scoped to that project.
     Scoped,
-    /// The operation's own arguments say, if it takes one at all.
+    /// The operation reads `project` as one of its own arguments, if it takes one at all.
     Own,
 }
 
@@ -28,8 +28,9 @@ pub struct Operation {
 
 /// Builds `OPERATIONS` from rows of the form `Scoped fn name(store, arguments) -> Result { body }`.
 ///
-/// `name: Type` is one argument, which may be left out if its type is an `Option`. After a `;` come
-/// structs whose fields are arguments. Each takes all that is left, unless `= reader` picks its share.
+/// `name: Type` is one argument, which may be omitted if its type is an `Option`. After a `;` come
+/// structs whose fields are arguments. Each struct takes all remaining arguments, unless `= reader`
+/// names a function that takes only some.
 macro_rules! operations {
     ($(
         $(#[doc = $doc:literal])*
@@ -73,7 +74,8 @@ pub fn run(store: &MemoryStore, operation: &str, mut request: Request) -> Result
     };
     let mut store = store.clone();
     if let Some(root) = request.take::<PathBuf>("root")? {
-        // The root belongs to the project that the call is about. In `update`, `project` is a destination.
+        // The root belongs to the project that the call is about. In `update`, `project` is instead
+        // where the fragment moves to.
         let project = request.fields.get("project").and_then(|name| name.as_str());
         if let Some(project) = project.filter(|_| operation != "update") {
             store = store.scoped(project)?;

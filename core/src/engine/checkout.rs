@@ -1,4 +1,4 @@
-//! Which working tree a call reads, and the report on stale fragments.
+//! Chooses the working tree that a call reads, and labels fragments with their freshness.
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -17,9 +17,9 @@ pub struct Checkout {
     directory: Option<PathBuf>,
     /// The project that the store was opened for.
     project: Option<String>,
-    /// Its root, and the project that it stands for.
+    /// The checkout's root, and the project derived from it.
     checkout: OnceLock<Option<(PathBuf, Derived)>>,
-    /// The project of the checkout around that one.
+    /// The project of the checkout that contains this one, if any.
     enclosing: OnceLock<Option<String>>,
 }
 
@@ -45,7 +45,8 @@ impl Checkout {
         })
     }
 
-    /// A bot that runs in its own repository must not take that for the one that it reviews.
+    /// The checkout's root, if it holds the code of `project`. A bot that runs in its own
+    /// repository must not mistake that for the one that it reviews.
     fn root_for(&self, config: &Config, project: &str) -> Option<&Path> {
         let find = || {
             let root = checkout_of(&self.directory.as_ref()?.canonicalize().ok()?)?;
@@ -64,7 +65,8 @@ impl Checkout {
     }
 }
 
-/// Labels the fragments of one call.
+/// Sets the freshness of the fragments that one call returns. It opens the working tree on first
+/// use.
 pub struct FreshnessLabeler<'a> {
     store: &'a Handle,
     config: &'a Config,
@@ -96,7 +98,8 @@ impl FreshnessLabeler<'_> {
 }
 
 impl Handle {
-    /// A handle that reads the code which fragments are about from this folder, and not from the checkout that it was opened in.
+    /// A handle that reads the project's code from `root`, instead of from the checkout that the
+    /// store was opened in.
     pub fn with_root(&self, root: impl AsRef<Path>) -> Result<Self> {
         let root = paths::expand_home(root.as_ref());
         match root.canonicalize() {
@@ -111,6 +114,8 @@ impl Handle {
         }
     }
 
+    /// The folder that holds the code of `project`: the handle's explicit root, else its checkout.
+    /// `global` has none.
     pub fn root_for(&self, config: &Config, project: &str) -> Option<&Path> {
         let named = self.root.as_deref().filter(|_| {
             self.project()
@@ -121,7 +126,8 @@ impl Handle {
             .filter(|_| project != GLOBAL)
     }
 
-    /// For a call that found nothing inside a submodule or a nested checkout: a pointer to the project around it.
+    /// A warning that names the enclosing project, for a call that found nothing inside a submodule
+    /// or a nested checkout.
     ///
     /// That project is not searched, because it may be someone else's.
     pub fn enclosing_project_hint(&self, filter: &Filter) -> Result<Option<Warning>> {
@@ -141,19 +147,28 @@ impl Handle {
             return Ok(None);
         };
         self.database().read(|reader| {
-    let name = reader.config.canonical(enclosing);
-    let is_other = name != self.project_name(&reader.config, None)? && permits(&reader.config, name, Purpose::Context);
-    let Some(project) = reader.project_id(name)?.filter(|_| is_other) else { return Ok(None) };
-    let message = format!("this folder is a project of its own inside {name}, whose memories were not searched; name that project to search them");
-    Ok((reader.fragment_count(project)? > 0).then(|| Warning::new("enclosing_project", message)))
-})
+            let name = reader.config.canonical(enclosing);
+            let is_other = name != self.project_name(&reader.config, None)?
+                && permits(&reader.config, name, Purpose::Context);
+            let Some(project) = reader.project_id(name)?.filter(|_| is_other) else {
+                return Ok(None);
+            };
+            let message = format!(
+                "this folder is a project of its own inside {name}, whose memories were not \
+                 searched; name that project to search them"
+            );
+            Ok((reader.fragment_count(project)? > 0)
+                .then(|| Warning::new("enclosing_project", message)))
+        })
     }
 
+    /// The project's working tree, set to search other files for code that has moved.
     pub fn tree_for(&self, config: &Config, project: &str) -> Option<Tree> {
         self.root_for(config, project)
             .map(|root| Tree::new(root, true))
     }
 
+    /// A labeler of freshness for one call.
     pub fn labels<'a>(&'a self, config: &'a Config) -> FreshnessLabeler<'a> {
         FreshnessLabeler {
             store: self,
@@ -163,7 +178,8 @@ impl Handle {
         }
     }
 
-    /// The fragment with its anchors set to the code as it is now, following the code that has moved.
+    /// The fragment with its anchors renewed to match the current code, following code that has
+    /// moved.
     pub fn reanchored(&self, fragment: &Fragment, config: &Config) -> Fragment {
         let mut fragment = fragment.clone();
         if let Some(tree) = fragment

@@ -1,4 +1,5 @@
-//! The store's use of its model. A model that fails costs a warning, never a write.
+//! Loads the store's model and embeds with it. A model failure causes a warning, and never loses a
+//! write.
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -12,22 +13,25 @@ use crate::storage::Wait;
 use crate::support::fork::lock;
 use crate::support::{Error, ErrorKind, Result, Stage, Warning};
 
-/// After a failed load, calls go on without the model for this long instead of each trying the network.
+/// After a failed load, calls go on without the model for this long instead of each trying the
+/// network.
 const RETRY_AFTER: Duration = Duration::from_secs(60);
-/// Waiting fragments that one ordinary call embeds on the side.
+/// The most fragments without a vector that an ordinary call embeds besides its own work.
 const CATCH_UP_ROWS: usize = 32;
 /// When a model was last loaded, and how that went.
 type Attempt = (ModelId, Instant, Result<Arc<Model>>);
 
+/// The latest attempt to load each model in this process.
 #[derive(Default)]
 pub struct Embedder(Mutex<Vec<Attempt>>);
 
 impl Handle {
-    /// The loaded model. `insist` tries again even after a recent failure.
-    pub fn load_model(&self, record: &ModelRecord, insist: bool) -> Result<Arc<Model>> {
+    /// Returns the model, loading it if needed. `force_retry` tries again even after a recent
+    /// failure.
+    pub fn load_model(&self, record: &ModelRecord, force_retry: bool) -> Result<Arc<Model>> {
         let embedder = self.state.embedder.get();
         let is_usable = |(id, at, loaded): &&Attempt| {
-            *id == record.id && (loaded.is_ok() || (!insist && at.elapsed() < RETRY_AFTER))
+            *id == record.id && (loaded.is_ok() || (!force_retry && at.elapsed() < RETRY_AFTER))
         };
         let known = lock(&embedder.0)
             .iter()
@@ -57,7 +61,8 @@ impl Handle {
         {
             let spec = &record.spec;
             return Err(Error::model(format!(
-                "the files of {spec} are not those that made the stored vectors; run `set_model({spec})`"
+                "the files of {spec} are not those that made the stored vectors; run \
+                 `set_model({spec})`"
             )));
         }
         Ok(model)
@@ -70,7 +75,7 @@ impl Handle {
     }
 
     pub fn load_reranker(&self) -> Result<Arc<Model>> {
-        // A store numbers its own models from 1.
+        // A store numbers its own models from 1, so the id 0 is free.
         self.load_model(
             &ModelRecord {
                 id: 0,
@@ -97,7 +102,8 @@ impl Handle {
             .collect())
     }
 
-    /// Embeds up to `limit` waiting fragments after the row `after`. Returns their rows, and how many were stored.
+    /// Embeds up to `limit` fragments that lack a vector, after the row `after`. Returns their
+    /// rows, and how many vectors were stored.
     pub fn embed_waiting(
         &self,
         record: &ModelRecord,
@@ -143,7 +149,8 @@ impl Handle {
         Ok((rows, stored))
     }
 
-    /// Fills in a few missing vectors, if the lock is free. What is left is reported by search and `stats`.
+    /// Fills in a few missing vectors, if the lock is free. What is left is reported by search and
+    /// `stats`.
     pub fn embed_some_waiting(&self, record: &ModelRecord, project: Option<ProjectId>) {
         if !self.database().is_read_only() {
             let _ = self.embed_waiting(record, project, 0, CATCH_UP_ROWS, &Wait::default());
@@ -151,17 +158,18 @@ impl Handle {
     }
 }
 
-/// Turns a model's failure into a warning that says what it cost. Other errors pass.
+/// Turns a model error into a warning that starts with `consequence`, and returns `None`. Other
+/// errors are returned unchanged.
 pub fn tolerate<T>(
     result: Result<T>,
-    cost: &str,
+    consequence: &str,
     warnings: &mut Vec<Warning>,
 ) -> Result<Option<T>> {
     match result {
         Err(error) if error.kind() == ErrorKind::Model => {
             warnings.push(Warning::new(
                 "model_unavailable",
-                format!("{cost}: {error}. Once that is mended, run `reindex()`"),
+                format!("{consequence}: {error}. Once that is mended, run `reindex()`"),
             ));
             Ok(None)
         }
@@ -170,12 +178,12 @@ pub fn tolerate<T>(
 }
 
 impl Handle {
-    /// One for each text, or none if there is no model to be had.
+    /// Returns one vector for each text, or an empty list if no model is available.
     pub fn query_vectors(
         &self,
         config: &Config,
         texts: &[&str],
-        cost: &str,
+        consequence: &str,
         warnings: &mut Vec<Warning>,
     ) -> Result<Vec<Vec<f32>>> {
         if texts.is_empty() || !config.model.spec.embeds() {
@@ -184,13 +192,14 @@ impl Handle {
         let embedded = self
             .load_model(&config.model, false)
             .and_then(|model| model.embed_whole(texts, &self.watch));
-        Ok(tolerate(embedded, cost, warnings)?.unwrap_or_default())
+        Ok(tolerate(embedded, consequence, warnings)?.unwrap_or_default())
     }
 }
 
 const REINDEX_BATCH: usize = 256;
 
 impl Handle {
+    /// Embeds every fragment that lacks a vector of this model, and returns how many got one.
     pub fn fill_vectors(&self, model: &ModelRecord) -> Result<u64> {
         let total = self
             .database()
@@ -210,15 +219,17 @@ impl Handle {
                 return Ok(filled);
             };
             after = *last;
-            filled = filled + stored;
+            filled += stored;
         }
     }
 }
 
+/// The consequence to pass to `tolerate` when a write goes on without the model.
 pub const STORED_WITHOUT_VECTOR: &str = "stored without a vector, so only keywords find it for now";
 
 impl Handle {
-    /// The configuration, with the model's width known if the caller brings a vector.
+    /// The current configuration. If the caller passes a vector and the model's width is not yet
+    /// known, this first loads the model to record it.
     pub fn config_for_vectors(&self, has_vector: bool) -> Result<std::sync::Arc<Config>> {
         let config = self.current_config()?;
         if has_vector && config.model.width.is_none() && config.model.spec.embeds() {

@@ -1,4 +1,4 @@
-//! Vectors on their way into the store.
+//! Stores a fragment's vectors, together with the model that made them.
 
 use crate::model::{ModelId, ModelRecord, Vectors};
 use crate::storage::{Record, Writer};
@@ -8,7 +8,7 @@ use crate::support::Result;
 pub struct Embedding {
     pub model: ModelId,
     pub width: usize,
-    /// Absent for a caller's own vector.
+    /// The fingerprint of the model's weights. Absent for a caller's own vector.
     pub fingerprint: Option<String>,
     pub vectors: Vectors,
 }
@@ -28,21 +28,21 @@ impl Embedding {
     }
 }
 
-/// Stores the vectors, unless their model has left the store since they were made. Returns the model if so stored.
+/// Stores the vectors, unless the store has changed its model since they were computed. Returns the
+/// model's id if they were stored.
 pub fn store_embedding(
     writer: &mut Writer<'_>,
     record: &Record,
     embedding: Option<&Embedding>,
 ) -> Result<Option<ModelId>> {
     let config = writer.config.clone();
-    let Some((embedding, model)) = embedding.and_then(|embedding| {
-        Some((
-            embedding,
-            config
-                .vector_models()
-                .find(|model| model.id == embedding.model)?,
-        ))
-    }) else {
+    let Some(embedding) = embedding else {
+        return Ok(None);
+    };
+    let Some(model) = config
+        .vector_models()
+        .find(|model| model.id == embedding.model)
+    else {
         return Ok(None);
     };
     match (&model.fingerprint, &embedding.fingerprint) {

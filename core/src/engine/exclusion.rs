@@ -1,12 +1,13 @@
-//! What excluding a project stops. This is the only place that decides it.
+//! Decides what excluding a project prevents. No other module decides this.
 //!
-//! What a person does by hand is never stopped: adding, searching, listing, editing, importing and exporting.
+//! What a person does by hand is never stopped: adding, searching, listing, editing, importing and
+//! exporting.
 
 use crate::project::Derived;
 use crate::settings::{Config, EVERY_PROJECT, catalog};
 use crate::support::Warning;
 
-/// Why a call wants a project.
+/// What a call uses a project for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     /// To store its conversations. The setting `capture.mode` can stop this too.
@@ -23,7 +24,8 @@ pub enum Purpose {
     Deletion,
 }
 
-/// Excluding `github.com/acme` or `/srv/clients` also excludes every name below it.
+/// Whether the project is excluded. Excluding `github.com/acme` or `/srv/clients` also excludes
+/// every name below it.
 pub fn is_excluded(config: &Config, project: &str) -> bool {
     let covers = |excluded: &String| {
         let rest = project.strip_prefix(config.canonical(excluded).trim_end_matches(['/', '\\']));
@@ -36,6 +38,7 @@ pub fn is_excluded(config: &Config, project: &str) -> bool {
         .any(covers)
 }
 
+/// Whether the project may be used for this purpose.
 pub fn permits(config: &Config, project: &str, purpose: Purpose) -> bool {
     refusal(config, project, purpose).is_none()
 }
@@ -63,10 +66,19 @@ pub fn refusal(config: &Config, project: &str, purpose: Purpose) -> Option<Warni
     }
     let is_capture_off =
         purpose == Purpose::Capture && config.of(project).is(catalog::CAPTURE_MODE, "off");
-    is_capture_off.then(|| Warning::new("capture_off", format!("nothing of {project} was captured; run `set_config(capture.mode, auto)` to change that")))
+    is_capture_off.then(|| {
+        Warning::new(
+            "capture_off",
+            format!(
+                "nothing of {project} was captured; run `set_config(capture.mode, auto)` to \
+                 change that"
+            ),
+        )
+    })
 }
 
-/// The project of a folder. If a name that it used to have is excluded, that name stays, so that the exclusion holds.
+/// The name of a folder's project. If one of its earlier names is excluded, that name is used
+/// instead, so that the exclusion holds.
 pub fn derived_name(config: &Config, derived: Derived) -> String {
     let is_own_excluded = is_excluded(config, config.canonical(&derived.name));
     let excluded = derived

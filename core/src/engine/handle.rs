@@ -13,14 +13,15 @@ use crate::support::fork::PerProcess;
 use crate::support::{Clock, Error, Progress, Result, Timestamp, Watch, paths};
 
 /// What a `MemoryStore` wraps, and what every operation takes as its first argument.
-
 #[derive(Clone)]
 pub struct Handle {
     pub state: Arc<StoreState>,
     pub project: Option<Arc<str>>,
     pub watch: Watch,
     pub timeout: Duration,
+    /// The folder to read the project's code from, if the caller named one.
     pub root: Option<Arc<Path>>,
+    /// Whether `scoped` made this handle.
     pub is_scoped: bool,
     /// Set if an agent drives this handle through tools. It says what the call in progress is for.
     pub agent: Option<Purpose>,
@@ -32,6 +33,7 @@ pub struct Handle {
 pub struct StoreState {
     pub database: Arc<dyn Backend>,
     pub clock: Arc<dyn Clock>,
+    /// The default `source` of new fragments.
     pub surface: String,
     pub environment: Environment,
     /// Whether the caller named a model, so that an import must not pick another.
@@ -48,7 +50,7 @@ impl Handle {
     /// A handle on another project of the same store, sharing its connections and its model.
     pub fn scoped(&self, project: &str) -> Result<Self> {
         let project = self.typed_project(project)?;
-        // A root is one project's.
+        // A root belongs to one project, so drop it when the project changes.
         Ok(Self {
             root: self
                 .root
@@ -72,7 +74,8 @@ impl Handle {
         }
     }
 
-    /// A handle whose calls fail with `busy` soon after `interrupted` turns true. What they had committed is kept.
+    /// A handle whose calls fail with `busy` soon after `interrupted` turns true. What they had
+    /// committed is kept.
     #[must_use]
     pub fn with_interrupt(&self, interrupted: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self {
@@ -119,6 +122,7 @@ impl Handle {
         }
     }
 
+    /// A handle with the restrictions that apply to an agent's tools.
     #[must_use]
     pub fn for_agent(&self) -> Self {
         Self {
@@ -140,6 +144,7 @@ impl Handle {
         &*self.state.database
     }
 
+    /// How a write on this handle waits for the lock.
     pub fn wait(&self) -> Wait {
         Wait {
             timeout: self.timeout,
@@ -161,7 +166,7 @@ impl StoreState {
         self.database.close();
     }
 
-    /// Finishes, if that is possible at once, a purge that a reader had held up.
+    /// Finishes a purge of the WAL that a reader had blocked, if that is possible without waiting.
     pub fn retry_purge(&self) {
         if !self.database.is_read_only() {
             // A failure leaves the purge due, and `stats` shows that.
@@ -177,7 +182,8 @@ impl Drop for StoreState {
 }
 
 impl Handle {
-    /// Applies `step` to each item, in transactions short enough for other writers to get their turn.
+    /// Applies `step` to each item, in transactions short enough for other writers to get their
+    /// turn.
     pub fn write_in_slices<T>(
         &self,
         wait: &Wait,
@@ -200,6 +206,7 @@ impl Handle {
         Ok(())
     }
 
+    /// Whether `path` is the store's file, or its WAL, shared-memory or journal file.
     pub fn is_own_file(&self, path: &Path) -> bool {
         let beside = || {
             Some(
@@ -221,7 +228,7 @@ impl Handle {
             })
     }
 
-    /// Refuses a path that would overwrite the store itself.
+    /// Expands and checks a path to write to. Refuses one that would overwrite the store itself.
     pub fn other_file(&self, path: &Path) -> Result<std::path::PathBuf> {
         let path = paths::expand_home(path);
         paths::check_local(&path)?;

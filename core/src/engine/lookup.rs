@@ -1,4 +1,4 @@
-//! Finds one fragment within a scope, by what a person typed.
+//! Finds one fragment or session from the id, key or name that a caller gave.
 
 use super::handle::Handle;
 use crate::model::{Filter, ProjectId, Target};
@@ -6,14 +6,16 @@ use crate::privacy;
 use crate::storage::{Reader, Record};
 use crate::support::{Error, Result, quoted};
 
-/// Anything shorter would too easily name a fragment by accident.
+/// The shortest partial id or session name. A shorter one would too easily match by accident.
 pub const MIN_ID_PART_LEN: usize = 4;
 
+/// Finds a fragment by its whole id, or by a unique prefix or suffix of it.
 pub fn find_by_id(reader: &Reader<'_>, projects: &[ProjectId], typed: &str) -> Result<Record> {
     let id = typed.trim().to_ascii_uppercase();
     if id.len() < MIN_ID_PART_LEN {
         return Err(Error::invalid(format!(
-            "the id {} is too short; give at least {MIN_ID_PART_LEN} characters of its start or end",
+            "the id {} is too short; give at least {MIN_ID_PART_LEN} characters of its start or \
+             end",
             quoted(typed)
         )));
     }
@@ -71,6 +73,7 @@ impl Handle {
         }
     }
 
+    /// Finds a session of the handle's project, by its name or a unique prefix of it.
     pub fn find_session(&self, reader: &Reader<'_>, typed: &str) -> Result<(ProjectId, String)> {
         privacy::check_identifier("session", typed)?;
         let project = self.scope(reader, &Filter::new(), false)?.ids().pop();

@@ -1,4 +1,4 @@
-//! The state that all operations share, and the rules that say what a call may reach.
+//! The state that all operations share, and the rules on what a call may access.
 
 mod checkout;
 mod embedder;

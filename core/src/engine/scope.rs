@@ -33,13 +33,14 @@ impl Handle {
         }
     }
 
-    /// Checks what a caller gave as a project. A git URL stands for its repository's name.
+    /// Checks a project name that a caller gave. A git URL is converted to its repository's name.
     pub fn typed_project(&self, typed: &str) -> Result<String> {
         privacy::check_identifier("project", typed)?;
         let Some(name) = project::corrected_name(typed) else {
             return Ok(typed.to_owned());
         };
-        // Opening for writing moves such a project to its corrected name. A read-only store may still have it.
+        // Opening for writing renames a project that is stored under such a URL. A read-only store
+        // may still have it under the URL.
         let is_unmoved = self.database().is_read_only()
             && self
                 .database()
@@ -48,7 +49,8 @@ impl Handle {
         Ok(if is_unmoved { typed.to_owned() } else { name })
     }
 
-    /// The projects that a filter covers and that may be used for `purpose`. If the main one may not, none is.
+    /// The projects that a filter covers and that may be used for `purpose`. If the main project
+    /// may not be used, the scope is empty.
     pub fn scope_for(
         &self,
         reader: &Reader<'_>,
@@ -64,7 +66,7 @@ impl Handle {
         Ok(scope)
     }
 
-    /// The projects that a filter covers and that exist. All reading is confined by this.
+    /// The existing projects that a filter covers. Every read is limited to such a scope.
     pub fn scope(
         &self,
         reader: &Reader<'_>,
@@ -88,11 +90,10 @@ impl Handle {
                 "a search covers one project and global; name it in project",
             ));
         }
-        if u8::from(filter.project.is_some())
+        let scope_options = u8::from(filter.project.is_some())
             + u8::from(filter.projects.is_some())
-            + u8::from(filter.all_projects)
-            > 1
-        {
+            + u8::from(filter.all_projects);
+        if scope_options > 1 {
             return Err(Error::invalid(
                 "give only one of project, projects and all_projects",
             ));
@@ -124,12 +125,9 @@ impl Handle {
         } else {
             EVERY_PROJECT.to_owned()
         };
-        names.extend(
-            filter
-                .include_global
-                .unwrap_or(global_by_default)
-                .then(|| GLOBAL.to_owned()),
-        );
+        if filter.include_global.unwrap_or(global_by_default) {
+            names.push(GLOBAL.to_owned());
+        }
         names.sort();
         names.dedup();
         Ok(Scope {
@@ -141,6 +139,7 @@ impl Handle {
     }
 }
 
+/// The projects that one call covers, and the peer that it is for.
 pub struct Scope {
     pub projects: Vec<(ProjectId, String)>,
     /// The project whose settings apply to the call as a whole.
@@ -156,7 +155,8 @@ impl Scope {
         self.projects.iter().map(|(id, _)| *id).collect()
     }
 
-    /// Checks the filter, so that a misspelled type is an error and not an empty result.
+    /// Converts the filter to storage criteria. It checks the filter too, so that a misspelled type
+    /// is an error and not an empty result.
     pub fn criteria(&self, config: &Config, filter: &Filter, now: Timestamp) -> Result<Criteria> {
         limits::check_count("tags", filter.tags.len(), limits::TAGS)?;
         limits::check_metadata(&filter.metadata)?;

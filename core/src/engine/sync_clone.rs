@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::support::FileLock;
 
+/// The paths of the clone and its lock file.
 pub struct SyncClone {
     pub folder: PathBuf,
     /// Held for as long as a sync uses the folder.
@@ -11,6 +12,7 @@ pub struct SyncClone {
 }
 
 impl SyncClone {
+    /// The paths for the store whose file is `store`.
     pub fn beside(store: &Path) -> Self {
         let with_ending = |ending: &str| {
             let mut name = store.as_os_str().to_owned();

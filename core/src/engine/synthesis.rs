@@ -1,4 +1,4 @@
-//! The LLM that may word answers about a project, and the check on what it says.
+//! Chooses the LLM that may write answers about a project, and checks its statements.
 
 use super::handle::Handle;
 use crate::llm::claims::{Claim, Evidence};
@@ -6,16 +6,18 @@ use crate::llm::{Llm, claims};
 use crate::settings::{Config, catalog};
 use crate::support::Result;
 
-/// A statement in another language than its evidence shares no terms with it.
+/// The cosine at which a statement counts as being about its evidence without sharing a term with
+/// it, as when the two are in different languages.
 const MIN_COSINE: f32 = 0.5;
 
 impl Handle {
-    /// The machine's LLM, unless the project keeps its texts from it.
+    /// The machine's LLM, unless the project's settings turn synthesis off.
     pub fn synthesiser(&self, config: &Config, project: &str) -> Result<Option<Llm>> {
         Ok(Llm::configured()?.filter(|_| config.of(project).is(catalog::SYNTHESIS, "auto")))
     }
 
-    /// What an LLM words passes the privacy rules like any other text.
+    /// Returns the LLM's statements that the evidence supports, and how many were dropped. They go
+    /// through the privacy rules like any other text.
     pub fn checked_claims(
         &self,
         list: &serde_json::Value,

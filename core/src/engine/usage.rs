@@ -14,14 +14,15 @@ use crate::support::fork::lock;
 const BURST_WRITES: f64 = 8.0;
 const WRITES_PER_SECOND: f64 = 1.0;
 
+/// The uses that have not been written to the store yet.
 #[derive(Default)]
 pub struct PendingUse(Mutex<Pending>);
 
 #[derive(Default)]
 struct Pending {
     uses: HashMap<Row, Use>,
-    /// Recent writes, as a debt that time pays off.
-    debt: Option<(f64, Instant)>,
+    /// A leaky bucket of recent writes: its level, and when that was measured.
+    level: Option<(f64, Instant)>,
 }
 
 impl Pending {
@@ -36,17 +37,19 @@ impl Pending {
         };
     }
 
+    /// Whether the rate limit allows a write now. If so, the write is counted.
     fn may_write(&mut self) -> bool {
-        let debt = self.debt.map_or(0.0, |(debt, since)| {
-            (debt - since.elapsed().as_secs_f64() * WRITES_PER_SECOND).max(0.0)
+        let level = self.level.map_or(0.0, |(level, since)| {
+            (level - since.elapsed().as_secs_f64() * WRITES_PER_SECOND).max(0.0)
         });
-        let may_write = debt + 1.0 <= BURST_WRITES;
-        self.debt = Some((debt + f64::from(u8::from(may_write)), Instant::now()));
+        let may_write = level + 1.0 <= BURST_WRITES;
+        self.level = Some((level + f64::from(u8::from(may_write)), Instant::now()));
         may_write
     }
 }
 
-/// Counts the fragments as used now, for a caller that searched with `touch` off and used only some.
+/// Counts the fragments as used now, for a caller that searched with `touch` off and used only
+/// some.
 pub fn mark_used(
     store: &Handle,
     targets: impl IntoIterator<Item = impl Into<Target>>,
@@ -64,6 +67,7 @@ pub fn mark_used(
 }
 
 impl Handle {
+    /// Counts the rows as used now, and writes the pending uses if the rate limit allows.
     pub fn note_use(&self, rows: impl IntoIterator<Item = Row>) {
         if self.database().is_read_only() {
             return;
@@ -83,6 +87,7 @@ impl Handle {
 }
 
 impl StoreState {
+    /// Writes the pending uses if the lock is free, and otherwise keeps them for later.
     pub fn flush_use(&self) {
         let usage = self.usage.get();
         let mut uses = Vec::from_iter(std::mem::take(&mut lock(&usage.0).uses));

@@ -1,7 +1,7 @@
-//! Who a call is for, and what that peer may see. This is the only place that decides either.
+//! Decides which peer a call is for, and what that peer may see. No other module decides either.
 //!
-//! Text that memcore writes for a reader, such as context, injections, answers and retrospectives, has a viewer.
-//! Plain `search`, `list` and `get` have one only if their filter names it.
+//! Text that memcore writes for a reader, such as context, injections, answers and retrospectives,
+//! has a viewer. Plain `search`, `list` and `get` have one only if their filter names it.
 
 use std::collections::HashSet;
 
@@ -12,7 +12,7 @@ use crate::settings::{Config, catalog};
 use crate::storage::{Condition, Reader};
 use crate::support::{Error, Result};
 
-/// A fragment of this type is the team's to read. Its peer is only its author.
+/// Fragments of this type are visible to everyone. Their peer only names the author.
 const SHARED_TYPE: &str = "review";
 
 /// The peer whom a call is for. Without one, nothing is hidden.
@@ -54,13 +54,14 @@ impl Viewer {
         self.0
     }
 
-    /// For a call that is about one peer, and so cannot go without.
+    /// Returns the peer or fails, for a call that needs one.
     pub fn required(self) -> Result<String> {
         self.0
             .ok_or_else(|| Error::invalid("name a peer, or run `set_config(peer.default, NAME)`"))
     }
 
-    /// Whether the viewer may see what belongs to `owner`. What has no owner is everyone's.
+    /// Whether the viewer may see what belongs to `owner`. What has no owner is visible to
+    /// everyone.
     pub fn sees_owner(&self, owner: Option<&str>) -> bool {
         self.peer()
             .zip(owner)
@@ -71,7 +72,7 @@ impl Viewer {
         fragment.kind == SHARED_TYPE || self.sees_owner(fragment.peer.as_deref())
     }
 
-    /// `sees`, as a condition for the store to test.
+    /// The rule of `sees` as a storage condition, or `None` if nothing is hidden.
     pub fn condition(&self) -> Option<Condition> {
         Some(Condition::Any(vec![
             Condition::NoPeer,
@@ -96,7 +97,7 @@ pub struct TurnFilter {
 }
 
 impl TurnFilter {
-    /// Each session's turns must come oldest first.
+    /// Whether the viewer may see the turn. Each session's turns must be passed oldest first.
     pub fn sees(&mut self, turn: &Turn) -> bool {
         if turn.role == Role::User {
             if self.viewer.sees_owner(turn.peer.as_deref()) {
@@ -109,7 +110,8 @@ impl TurnFilter {
     }
 }
 
-/// The peer of this name: by an alias, as it is if it is known, and otherwise with the prefix.
+/// Resolves a name to a peer. An alias resolves to its peer, a known peer's name is kept, and any
+/// other name gets `peer.prefix`.
 fn peer_named(reader: &Reader<'_>, project: &str, name: &str) -> Result<String> {
     check_identifier("peer", name)?;
     let config = &reader.config;
@@ -131,7 +133,8 @@ fn peer_named(reader: &Reader<'_>, project: &str, name: &str) -> Result<String> 
 }
 
 impl Handle {
-    /// The peer who speaks under a channel's name for them, or under none.
+    /// Resolves a channel's name for a speaker to a peer, or without a name returns the default
+    /// peer.
     pub fn resolve_peer(&self, name: Option<&str>) -> Result<Option<String>> {
         self.database().read(|reader| {
             let project = self.project_name(&reader.config, None)?;
@@ -139,7 +142,8 @@ impl Handle {
         })
     }
 
-    /// The viewer of a plain search or listing: the one that it names. An agent is otherwise the default peer.
+    /// The viewer of a plain search or listing: `for_peer` if it is given, else the default peer on
+    /// an agent's handle, else nobody.
     pub fn viewer(&self, config: &Config, project: &str, for_peer: Option<&str>) -> Viewer {
         match for_peer {
             None if self.agent.is_some() => Viewer::by_default(config, project),

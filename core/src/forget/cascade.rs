@@ -1,11 +1,10 @@
-//! What a delete takes with it. This is the only place that decides it.
+//! Decides what else a deletion removes. No other module decides this.
 //!
-//! | What goes | What goes with it |
-//! | --- | --- |
-//! | A fragment that is deleted | Its history, terms and vectors; the words that it quoted, from turns and derived notes; the reflections and lines of retrospectives that cite it |
-//! | A fragment that is swept | Its history, terms and vectors; the reflections that cite it |
-//! | A turn, or some of its words | The reflections and lines of retrospectives that cite it |
-//! | A project | All of the above, for everything in it |
+//! - A deleted fragment takes its history, terms and vectors; the words that it quoted, from turns
+//!   and derived notes; and the reflections and retrospective lines that cite it.
+//! - A swept fragment takes its history, terms and vectors, and the reflections that cite it.
+//! - A turn, or some of its words, takes the reflections and retrospective lines that cite it.
+//! - A project takes all of the above, for everything in it.
 //!
 //! Each leaves a tombstone, so that a sync passes a deletion on and does not bring the text back.
 
@@ -20,11 +19,11 @@ use crate::storage::{Record, StoredTurn, TombstoneKind, Writer};
 use crate::support::{Result, Timestamp};
 use crate::text::prose;
 
-/// A shorter text may well occur in other turns by chance.
-pub const MIN_DISTINCT: usize = 12;
-/// A derived note may quote only the start of a sentence, so that is what is looked for.
-const PROBE_CHARACTERS: usize = 32;
-const MAX_PROBES_PER_TEXT: usize = 16;
+/// The shortest text that counts as distinctive. A shorter one may occur in other turns by chance.
+pub const MIN_DISTINCTIVE_LEN: usize = 12;
+/// A derived note may quote only the start of a sentence, so only this much of it is searched for.
+const PREFIX_CHARACTERS: usize = 32;
+const MAX_PREFIXES_PER_TEXT: usize = 16;
 
 /// Why fragments are deleted.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,13 +34,14 @@ pub enum Cause {
     Swept,
 }
 
-/// Words of a turn that a deleted fragment rested on.
+/// The words of a turn that a deleted fragment was based on.
 struct Quote {
     words: String,
     turn: Option<String>,
 }
 
-/// Deletes the fragments with all that goes with them. Returns the texts that are meant to be gone.
+/// Deletes the fragments and everything that depends on them. Returns their texts, so that the
+/// caller can check for remaining copies.
 pub fn delete_fragments(
     writer: &mut Writer<'_>,
     records: &[Record],
@@ -51,7 +51,7 @@ pub fn delete_fragments(
     let mut texts = DeletedTexts::default();
     let mut quotes = BTreeMap::<ProjectId, Vec<Quote>>::new();
     for record in records {
-        // Deleting an earlier one may have taken it along.
+        // It may already have been deleted as a dependent of an earlier record.
         if writer.record(record.row)?.is_none() {
             continue;
         }
@@ -63,7 +63,8 @@ pub fn delete_fragments(
                 .chain([&record.fragment]);
             texts.add_fragment(record.project, &record.fragment.content);
             for version in versions.filter(|_| is_quotation(&record.fragment)) {
-                // A fragment that was moved has left its turn behind.
+                // A fragment may have moved to another project, while its turn stays in the
+                // original one.
                 let project = writer.project_id(writer.config.canonical(&version.project))?;
                 quotes
                     .entry(project.unwrap_or(record.project))
@@ -94,7 +95,7 @@ fn remove_fragment(
 ) -> Result<()> {
     let edited_at = record.fragment.updated_at;
     let (kind, at) = match cause {
-        // With a clock that is behind, it must not look as if it was edited after its deletion.
+        // Even if the clock is behind, the tombstone must not be older than the last edit.
         Cause::Deleted => (TombstoneKind::Deleted, now.max(edited_at)),
         // Dated by the last edit, so that any later edit from a sync brings it back.
         Cause::Swept => (TombstoneKind::Forgotten, edited_at),
@@ -126,6 +127,7 @@ pub fn delete_derived(
     }
 }
 
+/// Removes the quoted words from the project's turns and derived notes.
 fn erase_quotes(
     writer: &mut Writer<'_>,
     project: ProjectId,
@@ -133,17 +135,17 @@ fn erase_quotes(
     now: Timestamp,
 ) -> Result<()> {
     let finder = text_finder(quotes.iter().map(|quote| quote.words.as_str()))?;
-    let mut holding = Vec::new();
+    let mut matching_turns = Vec::new();
     writer.for_each_turn(project, |stored| {
         if finder.is_match(&stored.turn.text) {
-            holding.push(stored);
+            matching_turns.push(stored);
         }
         Ok(())
     })?;
-    for stored in holding {
+    for stored in matching_turns {
         let mut text = stored.turn.text.clone();
         for quote in quotes {
-            if prose::length(&quote.words) >= MIN_DISTINCT
+            if prose::length(&quote.words) >= MIN_DISTINCTIVE_LEN
                 || quote.turn.as_ref() == Some(&stored.turn.id)
             {
                 text = text.replace(&quote.words, DELETED_MARK);
@@ -153,38 +155,40 @@ fn erase_quotes(
             rewrite_turn(writer, &stored, &text, now)?;
         }
     }
-    // A turn that has expired here can no longer lose just these words. A sync target may still have it, so it goes whole.
+    // A turn that has expired here cannot be edited, but a sync target may still have it. Delete
+    // the whole turn there.
     for id in quotes.iter().filter_map(|quote| quote.turn.as_deref()) {
         if writer.has_seen(project, id)? && writer.turn(project, id)?.is_none() {
             delete_absent_turn(writer, project, id, now)?;
         }
     }
     let words: Vec<&str> = quotes.iter().map(|quote| quote.words.as_str()).collect();
-    unquote(writer, project, &words, now)
+    drop_quoting_lines(writer, project, &words, now)
 }
 
 /// Drops each line of a derived note that quotes from one of the texts.
-fn unquote(
+fn drop_quoting_lines(
     writer: &mut Writer<'_>,
     project: ProjectId,
     texts: &[&str],
     now: Timestamp,
 ) -> Result<()> {
-    let mut probes: Vec<String> = Vec::new();
+    let mut prefixes: Vec<String> = Vec::new();
     for text in texts {
         let sentences = prose::passages(text)
             .into_iter()
             .flatten()
             .map(|span| &text[span]);
         let distinct = sentences
-            .filter(|sentence| prose::length(sentence) >= MIN_DISTINCT)
-            .take(MAX_PROBES_PER_TEXT);
-        probes.extend(distinct.map(|sentence| sentence.chars().take(PROBE_CHARACTERS).collect()));
+            .filter(|sentence| prose::length(sentence) >= MIN_DISTINCTIVE_LEN)
+            .take(MAX_PREFIXES_PER_TEXT);
+        prefixes
+            .extend(distinct.map(|sentence| sentence.chars().take(PREFIX_CHARACTERS).collect()));
     }
-    if probes.is_empty() {
+    if prefixes.is_empty() {
         return Ok(());
     }
-    let finder = text_finder(probes.iter().map(String::as_str))?;
+    let finder = text_finder(prefixes.iter().map(String::as_str))?;
     for note in writer.records_with_key_prefix(project, DERIVED_KEY_PREFIX)? {
         if !finder.is_match(&note.fragment.content) {
             continue;
@@ -206,7 +210,7 @@ fn unquote(
     Ok(())
 }
 
-/// Replaces a turn's text with one that has lost some words.
+/// Replaces a turn's text after words were deleted or masked, and deletes what cites the turn.
 pub fn rewrite_turn(
     writer: &mut Writer<'_>,
     stored: &StoredTurn,
@@ -217,6 +221,7 @@ pub fn rewrite_turn(
     delete_derived(writer, &stored.turn.id, Cause::Deleted, now)
 }
 
+/// Deletes a turn and what cites it, and leaves a tombstone.
 pub fn delete_turn(writer: &mut Writer<'_>, stored: &StoredTurn, now: Timestamp) -> Result<()> {
     writer.remove_turn(stored.row)?;
     let project = writer.ensure_project(&stored.turn.project)?;
@@ -234,7 +239,8 @@ pub fn delete_absent_turn(
     delete_derived(writer, id, Cause::Deleted, now)
 }
 
-/// Deletes a request that the user has taken back, with its replies and the lines of derived notes that quote it.
+/// Deletes a request that the user has taken back, with its replies and the lines of derived notes
+/// that quote it.
 pub fn delete_exchange(
     writer: &mut Writer<'_>,
     project: ProjectId,
@@ -245,14 +251,15 @@ pub fn delete_exchange(
         delete_turn(writer, stored, now)?;
     }
     match turns.first() {
-        Some(request) => unquote(writer, project, &[&request.turn.text], now),
+        Some(request) => drop_quoting_lines(writer, project, &[&request.turn.text], now),
         None => Ok(()),
     }
 }
 
-/// Deletes a session and its turns, and returns those.
+/// Deletes a session, and returns the turns that were deleted with it.
 ///
-/// Its turns that have already expired are unknown here. The marker lets a sync find them in the target.
+/// This store no longer knows the turns that have expired. The session's tombstone lets a sync
+/// delete them from the target.
 pub fn delete_session_turns(
     writer: &mut Writer<'_>,
     (project, name): (ProjectId, &str),
@@ -273,7 +280,8 @@ pub fn delete_session_turns(
     Ok(turns)
 }
 
-/// Drops the sessions whose turns have all expired. Each leaves a marker, by which it can still be deleted from a sync target.
+/// Drops the sessions whose turns have all expired. Each leaves a tombstone, so that it can still
+/// be deleted from a sync target later.
 pub fn expire_sessions(
     writer: &mut Writer<'_>,
     (project, name): (ProjectId, &str),
@@ -290,7 +298,8 @@ pub fn expire_sessions(
 
 /// Deletes all that a project holds, and returns how many fragments that was.
 ///
-/// Its turns that have already expired are unknown here. The marker lets a sync find them in the target.
+/// This store no longer knows the turns that have expired. The project's tombstone lets a sync
+/// delete them from the target.
 pub fn delete_project(
     writer: &mut Writer<'_>,
     (project, name): (ProjectId, &str),
@@ -299,7 +308,7 @@ pub fn delete_project(
     writer.put_project_tombstones(project, now)?;
     writer.put_tombstone(&project_marker(name), project, TombstoneKind::Deleted, now)?;
     let deleted = writer.remove_project_rows(project)?;
-    // Other projects can cite it: a reflection reads `global`, and a fragment can be moved.
+    // Other projects can cite this one: a reflection reads `global`, and a fragment can be moved.
     let mut cited = writer.ids_cited_outside(project)?;
     for reflection in writer.reflections_citing("")? {
         let citations = reflection

@@ -6,21 +6,22 @@ use crate::settings::{ProjectSettings, catalog};
 use crate::storage::DecayState;
 use crate::support::Timestamp;
 
+/// The largest factor by which use can lengthen a half-life.
 const MAX_STRETCH: f64 = 3.0;
 
 /// What becomes of a fragment that is not used again.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Outlook {
-    /// Its survival now.
+    /// Its current survival: what is left of its weight.
     pub survival: f64,
-    /// The days in which that halves, unless it does not fade.
+    /// The days in which its survival halves, or `None` if it does not fade.
     pub half_life_days: Option<f64>,
     /// The survival under which a sweep archives it.
     pub threshold: f64,
-    /// From when a sweep archives it, as faded or expired. Capacity is not foreseen.
+    /// The time from which a sweep archives it as faded or expired. This ignores `forget.capacity`.
     pub archive_at: Option<Timestamp>,
-    /// From when a sweep deletes it, if it is archived.
+    /// The time from which a sweep deletes it, if it is archived.
     pub delete_at: Option<Timestamp>,
 }
 
@@ -49,13 +50,14 @@ impl DecayRate {
         }
     }
 
-    /// In days, stretched by use. A type that is no longer declared does not fade.
+    /// The half-life in days, lengthened by use. A type that is no longer declared does not fade.
     pub fn half_life(&self, decay: &DecayState) -> f64 {
         self.half_lives
             .get(&decay.kind)
             .map_or(f64::INFINITY, |days| days * stretch(decay.use_count))
     }
 
+    /// What is left of the fragment's weight at `now`.
     pub fn survival(&self, decay: &DecayState, now: Timestamp) -> f64 {
         if decay.pinned {
             return decay.weight;
@@ -98,7 +100,8 @@ impl DecayRate {
     }
 }
 
-/// Each doubling of use adds half a half-life, so the 16th use reaches the cap.
+/// The factor by which use lengthens a half-life. Each doubling of the use count adds 0.5, so the
+/// 16th use reaches the cap.
 fn stretch(use_count: u32) -> f64 {
     (1.0 + f64::from(use_count.max(1)).log2() / 2.0).min(MAX_STRETCH)
 }

@@ -1,4 +1,4 @@
-//! Physical deletion.
+//! Deletes fragments, sessions and projects for good.
 
 use serde::Serialize;
 
@@ -13,8 +13,8 @@ use crate::support::{Error, Result};
 /// How many fragments a bulk delete removes before it checks whether to let other writers in.
 const ROWS_PER_STEP: usize = 16;
 
-/// Removes a fragment with its history, search terms and vector from every file of the store, and the words
-/// that it quoted from their turn.
+/// Removes a fragment with its history, search terms and vector from every file of the store, and
+/// the words that it quoted from their turn.
 pub fn delete_one(store: &Handle, target: impl Into<Target>) -> Result<Deleted> {
     delete_all(store, [target.into()])
 }
@@ -108,31 +108,38 @@ pub fn wipe(store: &Handle) -> Result<Deleted> {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Deleted {
-    /// The number of fragments.
+    /// The number of fragments deleted.
     pub deleted: u64,
     /// Their ids. A wipe lists none.
     pub ids: Vec<String>,
     /// Whether the text is gone from its project, in every file of the store.
     pub purged: bool,
-    /// What still holds the text. `wal`: another process is reading, and later writes retry the
-    /// purge. `sync_clone`: a git sync is running. `turns`, `summary`, `fragments` and
+    /// The places that still hold the text. `wal`: another process is reading, and later writes
+    /// retry the purge. `sync_clone`: a git sync is running. `turns`, `summary`, `fragments` and
     /// `retrospectives`: something else in the project has the same words.
     pub remaining_in: Vec<String>,
 }
 
+/// What deleting a conversation removed.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct DeletedSession {
+    /// The session's full name.
     pub session: String,
+    /// The number of turns deleted.
     pub turns: u64,
+    /// The number of fragments deleted, including the session's summary.
     pub fragments: u64,
-    /// As for [`Deleted`](crate::Deleted).
+    /// Whether the text is gone from its project, in every file of the store.
     pub purged: bool,
+    /// The places that still hold the text, named as for a deleted fragment. `fragments` also means
+    /// that memories which quote the conversation were kept.
     pub remaining_in: Vec<String>,
 }
 
-/// Deletes a conversation's turns and its summary for good, and with `with_memories` all that came from it.
+/// Deletes a conversation's turns and its summary for good, and with `with_memories` all that came
+/// from it.
 pub fn delete_session(
     store: &Handle,
     session: &str,
@@ -147,14 +154,15 @@ pub fn delete_session(
             None => store.find_session(writer, session)?,
         };
         let turns = delete_session_turns(writer, (project, &name), &session, now)?;
-        let (doomed, kept): (Vec<_>, Vec<_>) = writer
+        let (to_delete, kept): (Vec<_>, Vec<_>) = writer
             .records_of_session(project, &session)?
             .into_iter()
             .partition(|record| {
                 with_memories || record.fragment.key == Some(summary_key(&session))
             });
-        let mut texts = delete_fragments(writer, &doomed, Cause::Deleted, now)?;
-        // Replies are left out, because an agent says the same things in every conversation.
+        let mut texts = delete_fragments(writer, &to_delete, Cause::Deleted, now)?;
+        // Do not look for copies of replies, because an agent says the same things in every
+        // conversation.
         for stored in turns.iter().filter(|stored| stored.turn.role == Role::User) {
             texts.add_turn(project, &stored.turn.text);
         }
@@ -164,7 +172,7 @@ pub fn delete_session(
         let report = DeletedSession {
             session,
             turns: turns.len() as u64,
-            fragments: doomed.len() as u64,
+            fragments: to_delete.len() as u64,
             purged: false,
             remaining_in: Vec::from_iter(has_kept_quotes.then(|| "fragments".to_owned())),
         };
@@ -176,7 +184,7 @@ pub fn delete_session(
     Ok(report)
 }
 
-/// The project, if it had a session of this very name whose turns have all expired.
+/// The project's id, if it had a session of exactly this name whose turns have all expired.
 fn expired_session(reader: &Reader<'_>, project: &str, session: &str) -> Result<Option<ProjectId>> {
     privacy::check_identifier("session", session)?;
     let Some(id) = reader.project_id(project)? else {

@@ -1,4 +1,4 @@
-//! Forgetting: how fragments fade, and which ones a sweep takes.
+//! Forgetting: how fragments fade, what a sweep archives, and what a deletion removes.
 
 mod cascade;
 mod decay;

@@ -9,8 +9,9 @@ use crate::storage::DecayState;
 use crate::support::{Timestamp, Warning, When};
 
 word_enum! {
-    /// Why a sweep took a fragment.
+    /// Why a sweep archived or deleted a fragment.
     Reason as "reason" {
+        /// Its `expires_at` had passed.
         Expired = "expired",
         /// Its survival fell under `forget.threshold`.
         Faded = "faded",
@@ -21,7 +22,7 @@ word_enum! {
     }
 }
 
-/// A request to forget what is due.
+/// A request to archive and delete the fragments that are due.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
@@ -31,11 +32,14 @@ pub struct Sweep {
     pub dry_run: bool,
     /// Sweeps as of this time instead of the clock's.
     pub now: Option<When>,
+    /// Sweeps these projects instead of the store's current one.
     pub projects: Option<Vec<String>>,
+    /// Sweeps every project.
     pub all_projects: bool,
 }
 
 impl Sweep {
+    /// Creates a request to sweep the handle's project now.
     pub fn new() -> Self {
         Self::default()
     }
@@ -43,35 +47,45 @@ impl Sweep {
     setters! { set dry_run: bool, some now: When, each projects: String, set all_projects: bool }
 }
 
+/// What a sweep did or, in a dry run, would do.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SweepReport {
+    /// Whether this was a dry run, in which nothing was changed.
     pub dry_run: bool,
+    /// The fragments that were archived. They can be restored during the grace period.
     pub archived: Vec<Swept>,
+    /// The archived fragments that were deleted because their grace period had ended.
     pub deleted: Vec<Swept>,
-    /// Turns that were past `capture.retention_days`.
+    /// The number of turns deleted because they were past `capture.retention_days`.
     pub turns_deleted: u64,
-    /// What still holds deleted text, as for a delete.
+    /// The places that still hold deleted text, named as for a deleted fragment.
     pub remaining_in: Vec<String>,
+    /// What the caller should know, such as that nothing was deleted because the clock seems wrong.
     pub warnings: Vec<Warning>,
 }
 
-/// One fragment that a sweep took, as it was before.
+/// One fragment that a sweep archived or deleted.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Swept {
+    /// The fragment's id.
     pub id: String,
+    /// Why it was archived or deleted.
     pub reason: Reason,
     /// The reason in words, with its figures.
     pub detail: String,
+    /// What was left of its weight at the time of the sweep, from 0 to 1.
     pub survival: f64,
+    /// The fragment as it was before the sweep.
     pub fragment: Fragment,
 }
 
+/// The planned archiving or deletion of one fragment.
 pub struct SweepAction {
-    /// What the verdict rests on.
+    /// The fragment's state when the action was planned.
     pub decay: DecayState,
     pub reason: Reason,
     pub detail: String,
@@ -84,6 +98,7 @@ impl SweepAction {
         self.decay == *current
     }
 
+    /// The report's entry for this action.
     pub fn about(&self, fragment: Fragment) -> Swept {
         Swept {
             id: fragment.id.clone(),
@@ -95,7 +110,7 @@ impl SweepAction {
     }
 }
 
-/// The verdicts on one project's fragments, in order of row.
+/// Plans the actions for one project's fragments, sorted by row.
 pub fn plan(
     fragments: Vec<DecayState>,
     settings: ProjectSettings<'_>,
@@ -135,7 +150,8 @@ pub fn plan(
             let idle = now.days_since(decay.idle_since).max(0.0);
             let half_life = decay_rate.half_life(&decay);
             let detail = format!(
-                "survival {survival:.3} is under {threshold}: idle for {idle:.0} days, with a half-life of {half_life:.0}"
+                "survival {survival:.3} is under {threshold}: idle for {idle:.0} days, with a \
+                 half-life of {half_life:.0}"
             );
             actions.push(action(decay, Reason::Faded, detail));
         } else if decay.status.is_live() {

@@ -1,11 +1,12 @@
-//! Finds where deleted text still stands, so that a delete says `purged` only when that is true.
+//! Finds remaining copies of deleted text, so that a delete reports `purged` only when that is
+//! true.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
-use super::cascade::MIN_DISTINCT;
+use super::cascade::MIN_DISTINCTIVE_LEN;
 use crate::engine::{Handle, SyncClone};
 use crate::model::{DERIVED, ProjectId};
 use crate::storage::{Reader, Wait};
@@ -17,7 +18,8 @@ const PURGE_TIMEOUT: Duration = Duration::from_millis(1500);
 /// Texts are looked for in groups of this size, which bounds the memory that the search takes.
 const TEXTS_PER_PASS: usize = 20_000;
 
-/// The texts that a delete was meant to remove, by project. Another project's copy is that project's own.
+/// The texts that a delete was meant to remove, by project. A copy in another project does not
+/// count as remaining.
 #[derive(Default)]
 pub struct DeletedTexts(BTreeMap<ProjectId, ProjectTexts>);
 
@@ -31,7 +33,7 @@ struct ProjectTexts {
 impl DeletedTexts {
     pub fn add_fragment(&mut self, project: ProjectId, text: &str) {
         let text = text.trim();
-        if prose::length(text) >= MIN_DISTINCT {
+        if prose::length(text) >= MIN_DISTINCTIVE_LEN {
             self.0
                 .entry(project)
                 .or_default()
@@ -67,7 +69,7 @@ impl DeletedTexts {
                     let is_derived = stored.surface == DERIVED;
                     let is_quotation = stored.is_captured
                         && !is_derived
-                        && prose::length(&stored.content) >= MIN_DISTINCT
+                        && prose::length(&stored.content) >= MIN_DISTINCTIVE_LEN
                         && texts.turns.contains(&*stored.content);
                     if is_quotation || holds_whole(&finder, &stored.content) {
                         places.insert(if is_derived { "summary" } else { "fragments" });
@@ -99,15 +101,17 @@ impl DeletedTexts {
     }
 }
 
+/// Builds a matcher for any of the texts.
 pub fn text_finder<'a>(texts: impl Iterator<Item = &'a str>) -> Result<AhoCorasick> {
-    // The default for a few texts is a DFA, which takes hundreds of bytes for each of theirs.
+    // The default for a few texts is a DFA, which takes hundreds of bytes per byte of text.
     AhoCorasick::builder()
         .kind(Some(AhoCorasickKind::ContiguousNFA))
         .build(texts)
         .map_err(Error::internal)
 }
 
-/// Whether one of the texts occurs with whole words at its ends, so that "note 1" is not found in "note 12".
+/// Whether one of the texts occurs with whole words at its ends, so that "note 1" is not found in
+/// "note 12".
 fn holds_whole(finder: &AhoCorasick, text: &str) -> bool {
     let is_inside_word = |at: usize| {
         at > 0
@@ -122,7 +126,8 @@ fn holds_whole(finder: &AhoCorasick, text: &str) -> bool {
             .any(|found| !is_inside_word(found.start()) && !is_inside_word(found.end()))
 }
 
-/// Removes the copies of deleted text that the store's files may hold. Returns the places where one remains for now.
+/// Removes the copies of deleted text that the store's files may hold. Returns the places where one
+/// remains for now.
 pub fn purge(store: &Handle) -> Result<Vec<String>> {
     let wait = Wait {
         timeout: PURGE_TIMEOUT.min(store.timeout),

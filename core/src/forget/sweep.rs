@@ -11,20 +11,25 @@ use crate::storage::{Criteria, DecayState, Milestone, Reader, Record};
 use crate::support::{Result, Timestamp, Warning};
 use crate::text::dates::{Sense, resolve};
 
+/// The most fragments that `sweep_if_due` archives or deletes.
 const MAX_UNATTENDED: u32 = 200;
+/// After a longer gap since its last run, `sweep_if_due` deletes nothing.
 const LONG_GAP_DAYS: f64 = 14.0;
-/// A project that seems to have lain idle this long is more likely seen through a wrong clock.
+/// If a project seems to have been idle this long, the clock is probably wrong.
 const UNLIKELY_IDLE_DAYS: f64 = 730.0;
 const TURNS_PER_STEP: u32 = 500;
-/// Runs before a project's turns up to a cutoff time are deleted, so that what is built from them can be saved.
+/// Runs before a project's turns up to a cutoff time are deleted, so that what is built from them
+/// can be saved.
 pub type BeforeExpiry = fn(&Handle, (ProjectId, &str), Timestamp) -> Result<()>;
 
-/// Archives what has expired, faded or is over capacity, and deletes what has been archived for the grace period.
+/// Archives what has expired, faded or is over capacity, and deletes what has been archived for the
+/// grace period.
 pub fn sweep(store: &Handle, request: Sweep, before_expiry: BeforeExpiry) -> Result<SweepReport> {
     sweep_within(store, request, u32::MAX, true, before_expiry)
 }
 
-/// Sweeps the handle's project, unless that was done in the last day. It is for hosts that run unattended.
+/// Sweeps the handle's project, unless that was done in the last day. It is for hosts that run
+/// unattended.
 pub fn sweep_if_due(store: &Handle, before_expiry: BeforeExpiry) -> Result<Option<SweepReport>> {
     let now = store.now();
     let due = |reader: &Reader<'_>| {
@@ -41,7 +46,7 @@ pub fn sweep_if_due(store: &Handle, before_expiry: BeforeExpiry) -> Result<Optio
     if store.database().read(due)?.is_none() {
         return Ok(None);
     }
-    // Claimed first, so that of several hosts only one sweeps.
+    // Record the sweep before running it, so that only one of several hosts sweeps.
     let claimed = store.database().write(&store.wait(), |writer| {
         due(writer)?
             .map(|(project, gap)| {
@@ -72,10 +77,11 @@ pub fn decay_outlook(store: &Handle, fragment: &Fragment) -> Result<Outlook> {
     Ok(DecayRate::new(settings).outlook(&DecayState::of(0, fragment), settings, store.now()))
 }
 
+/// Sweeps at most `max_actions` fragments. Without `may_delete` it only archives.
 fn sweep_within(
     store: &Handle,
     request: Sweep,
-    most: u32,
+    max_actions: u32,
     may_delete: bool,
     before_expiry: BeforeExpiry,
 ) -> Result<SweepReport> {
@@ -113,40 +119,62 @@ fn sweep_within(
     let mut warnings = Vec::new();
     let actions = store.database().read(|reader| {
         let criteria = Criteria::with_status(Status::ALL);
-let mut actions = Vec::new();
+        let mut actions = Vec::new();
         for (project, name) in store.scope(reader, &filter, false)?.projects {
             let mut fragments = Vec::new();
             reader.for_each_decay_state(project, &criteria, now, |decay| fragments.push(decay))?;
-            let last_write = reader.tallies(project)?.into_iter().map(|tally| tally.last_write).max();
+            let last_write = reader
+                .tallies(project)?
+                .into_iter()
+                .map(|tally| tally.last_write)
+                .max();
             let latest = fragments
                 .iter()
                 .map(|decay| decay.idle_since)
                 .chain(last_write)
                 .chain(reader.last_turn_time(project)?)
                 .max();
-            let idle_days =
-                latest.map(|at| now.days_since(at)).filter(|days| is_by_clock && *days > UNLIKELY_IDLE_DAYS);
+            let idle_days = latest
+                .map(|at| now.days_since(at))
+                .filter(|days| is_by_clock && *days > UNLIKELY_IDLE_DAYS);
             warnings.extend(idle_days.map(|days| {
                 let advice = "if the clock is right, run `sweep(now=now)`";
                 Warning::new(
                     "clock_doubted",
-                    format!("{name} seems to have been idle for {days:.0} days, so nothing was deleted; {advice}"),
+                    format!(
+                        "{name} seems to have been idle for {days:.0} days, so nothing was \
+                         deleted; {advice}"
+                    ),
                 )
             }));
             let may_delete = may_delete && idle_days.is_none();
             let planned = plan(fragments, reader.config.of(&name), now).into_iter();
-            actions.extend(planned.filter(|action| may_delete || action.reason != Reason::GraceEnded));
-            if let Some(days) = reader.config.of(&name).number(catalog::RETENTION_DAYS).filter(|_| may_delete) {
+            actions
+                .extend(planned.filter(|action| may_delete || action.reason != Reason::GraceEnded));
+            if let Some(days) = reader
+                .config
+                .of(&name)
+                .number(catalog::RETENTION_DAYS)
+                .filter(|_| may_delete)
+            {
                 let expired = reader.expired_turn_count(project, now.plus_days(-days))?;
-                let steps = expired.div_ceil(TURNS_PER_STEP.into()).min(most.into());
-                retentions.extend((0..steps).map(|_| (project, name.clone(), now.plus_days(-days))));
-                expiring.extend((expired > 0).then(|| (project, name.clone(), now.plus_days(-days))));
+                let steps = expired
+                    .div_ceil(TURNS_PER_STEP.into())
+                    .min(max_actions.into());
+                retentions
+                    .extend((0..steps).map(|_| (project, name.clone(), now.plus_days(-days))));
+                expiring
+                    .extend((expired > 0).then(|| (project, name.clone(), now.plus_days(-days))));
                 turns += expired;
             }
         }
-        actions.truncate(most as usize);
-        if dry_run { let rows: Vec<_> = actions.iter().map(|action| action.decay.row).collect();
-for (action, record) in actions.iter().zip(reader.known_records(&rows)) { list(action, record?); } }
+        actions.truncate(max_actions as usize);
+        if dry_run {
+            let rows: Vec<_> = actions.iter().map(|action| action.decay.row).collect();
+            for (action, record) in actions.iter().zip(reader.known_records(&rows)) {
+                list(action, record?);
+            }
+        }
         Ok(actions)
     })?;
     if dry_run {

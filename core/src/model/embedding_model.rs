@@ -1,4 +1,4 @@
-//! The names of models.
+//! Names and descriptions of embedding models.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -19,10 +19,13 @@ pub struct Preset {
     calibration: Option<Calibration>,
 }
 
-/// The cosines at which a model shows that a store knows of a query's subject. docs/recall.md says how they are used.
+/// A model's cosine thresholds for deciding that a store has anything on a query's subject.
+/// docs/recall.md says how they are used.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Calibration {
+    /// Enough after adding a bonus for the query's mean similarity to the searched fragments.
     pub convincing: f32,
+    /// Enough by itself.
     pub certain: f32,
 }
 
@@ -94,7 +97,7 @@ static PRESETS: [Preset; 2] = [
     },
 ];
 
-/// The cross-encoder behind `rerank`. It reads English only.
+/// The cross-encoder that `rerank` uses. It supports English only.
 pub static RERANKER: Preset = Preset {
     name: "reranker",
     repository: "cross-encoder/ms-marco-MiniLM-L6-v2",
@@ -118,16 +121,20 @@ pub static RERANKER: Preset = Preset {
     calibration: None,
 };
 
+/// Where a store's vectors come from.
 #[derive(Debug, Clone, PartialEq)]
 pub enum ModelSpec {
+    /// The store has no vectors, and searches by keywords alone.
     None,
     /// The caller passes vectors of this width.
     External(usize),
     Preset(&'static Preset),
+    /// A model on the Hugging Face hub.
     Hub {
         repository: String,
         revision: Option<String>,
     },
+    /// A model in a local folder.
     Folder(PathBuf),
 }
 
@@ -138,7 +145,7 @@ impl Default for ModelSpec {
 }
 
 impl ModelSpec {
-    /// Reads a name as a user gives it.
+    /// Parses a name as a user gives it, which may be a relative path to a folder.
     pub fn parse(name: &str) -> Result<Self> {
         let folder = paths::expand_home(Path::new(name.trim()));
         let name = name.trim();
@@ -156,7 +163,7 @@ impl ModelSpec {
         }
     }
 
-    /// Reads a name without looking at the disk.
+    /// Parses a name without looking at the disk.
     pub fn from_stored(name: &str) -> Result<Self> {
         if let Some(preset) = PRESETS
             .iter()
@@ -201,7 +208,8 @@ impl ModelSpec {
                 revision: revision.map(str::to_owned),
             })
         } else {
-            let choices = "multilingual, english, none, external:DIM, a hub name such as owner/model, or a folder";
+            let choices = "multilingual, english, none, external:DIM, a hub name such as \
+                owner/model, or a folder";
             Err(Error::invalid(format!(
                 "unknown model {}; use {choices}",
                 quoted(name)
@@ -234,7 +242,7 @@ impl ModelSpec {
         }
     }
 
-    /// The cosine from which a text counts as related. Only the presets are calibrated.
+    /// The lowest cosine at which a text counts as related. Only the presets are calibrated.
     pub fn min_similarity(&self) -> f32 {
         match self {
             Self::Preset(preset) => preset.min_similarity,
@@ -263,7 +271,7 @@ impl fmt::Display for ModelSpec {
     }
 }
 
-/// A model as one store knows it.
+/// A model as it is recorded in one store.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ModelRecord {
     pub id: ModelId,

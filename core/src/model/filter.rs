@@ -11,12 +11,14 @@ use crate::support::{Error, Result, When};
 #[serde(default, deny_unknown_fields)] // A misspelled filter should fail, not widen the search.
 #[non_exhaustive]
 pub struct Filter {
-    /// Looks in this project instead of the handle's.
+    /// Looks in this project instead of the store's current one.
     pub project: Option<String>,
-    /// Looks in these projects instead of the handle's.
+    /// Looks in these projects instead of the store's current one.
     pub projects: Option<Vec<String>>,
+    /// Looks in every project. Give at most one of `project`, `projects` and `all_projects`.
     pub all_projects: bool,
-    /// Whether `global` is in scope. By default it is for search and context, and not otherwise.
+    /// Whether to look in `global` too. By default search, context and `all_projects` do, and other
+    /// calls do not.
     pub include_global: Option<bool>,
     /// Any of these types.
     #[serde(deserialize_with = "one_or_many")]
@@ -26,14 +28,19 @@ pub struct Filter {
     #[serde(deserialize_with = "one_or_many")]
     #[cfg_attr(feature = "schema", schemars(extend("x-one-or-many" = true)))]
     pub tags: Vec<String>,
+    /// Only fragments from this conversation.
     pub session: Option<String>,
+    /// Only fragments about or from this peer.
     pub peer: Option<String>,
-    /// Leaves out what is private to any other peer, and keeps what has none.
+    /// Leaves out what is private to any other peer. Fragments without a peer are kept.
     pub for_peer: Option<String>,
+    /// Only fragments on this topic.
     pub topic: Option<String>,
+    /// Only fragments whose key starts with this text.
     pub key_prefix: Option<String>,
+    /// Only pinned fragments if true, and only unpinned ones if false.
     pub pinned: Option<bool>,
-    /// Metadata that holds these values; nested objects match the same way.
+    /// Only fragments whose metadata contains these values. Nested objects match in the same way.
     pub metadata: Metadata,
     /// Created at or after this time.
     pub since: Option<When>,
@@ -49,14 +56,28 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// Creates a filter without conditions, which matches the live fragments of the handle's
+    /// project.
     pub fn new() -> Self {
         Self::default()
     }
 
     setters! {
-        some project: String, each projects: String, set all_projects: bool, some include_global: bool,
-        each types: String, each tags: String, some session: String, some peer: String, some for_peer: String, some topic: String,
-        some key_prefix: String, some pinned: bool, some since: When, some until: When, each status: Status,
+        some project: String,
+        each projects: String,
+        set all_projects: bool,
+        some include_global: bool,
+        each types: String,
+        each tags: String,
+        some session: String,
+        some peer: String,
+        some for_peer: String,
+        some topic: String,
+        some key_prefix: String,
+        some pinned: bool,
+        some since: When,
+        some until: When,
+        each status: Status,
     }
 
     /// Adds one value that the metadata must hold.
@@ -89,7 +110,7 @@ impl Filter {
         ))
     }
 
-    /// Whether anything but the scope and the status is asked for.
+    /// Whether the filter has any condition besides its projects and statuses.
     pub(crate) fn narrows(&self) -> bool {
         let texts = [&self.session, &self.peer, &self.topic];
         !(self.types.is_empty() && self.tags.is_empty() && self.metadata.is_empty())
@@ -104,6 +125,7 @@ impl Filter {
     }
 }
 
+/// Deserialises a list of strings, a single string or null as a list.
 pub(crate) fn one_or_many<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Vec<String>, D::Error> {
@@ -129,7 +151,8 @@ fn statuses<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Status>, D
 
 /// One fragment, by id or by key. A `&str` converts to an id.
 ///
-/// An id is looked for in the handle's project and in `global`, a key in the handle's project alone.
+/// An id is looked for in the handle's project and in `global`, a key in the handle's project
+/// alone.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
@@ -137,13 +160,16 @@ fn statuses<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Status>, D
 pub struct Target {
     /// A whole id, or a unique prefix or suffix of at least four characters.
     pub id: Option<String>,
+    /// The fragment's key. Give either this or `id`.
     pub key: Option<String>,
-    /// Looks in these projects instead of the handle's.
+    /// Looks in these projects instead of the store's current one.
     pub projects: Option<Vec<String>>,
+    /// Looks in every project.
     pub all_projects: bool,
 }
 
 impl Target {
+    /// Targets a fragment by its whole id, or by a unique prefix or suffix of it.
     pub fn id(id: impl Into<String>) -> Self {
         Self {
             id: Some(id.into()),
@@ -151,6 +177,7 @@ impl Target {
         }
     }
 
+    /// Targets a fragment by its key.
     pub fn key(key: impl Into<String>) -> Self {
         Self {
             key: Some(key.into()),
@@ -160,6 +187,7 @@ impl Target {
 
     setters! { each projects: String, set all_projects: bool }
 
+    /// A filter for the projects in which to look for the target.
     pub(crate) fn scope(&self) -> Result<Filter> {
         if self.id.is_some() == self.key.is_some() {
             return Err(Error::invalid(
@@ -188,7 +216,8 @@ impl From<&String> for Target {
     }
 }
 
-/// Whether stored metadata holds the values that a filter wants. Nested objects match in the same way.
+/// Whether stored metadata holds the values that a filter wants. Nested objects match in the same
+/// way.
 pub(crate) fn json_holds(stored: &serde_json::Value, wanted: &serde_json::Value) -> bool {
     use serde_json::Value;
     match (stored, wanted) {

@@ -1,4 +1,4 @@
-//! The fragment: one remembered thing.
+//! The fragment, which is one memory, and the types of its fields.
 
 use std::fmt;
 
@@ -11,13 +11,14 @@ use crate::support::{Result, Timestamp, random_bits};
 
 /// A fragment's free-form JSON object.
 pub type Metadata = serde_json::Map<String, Value>;
-/// The type of a fragment that names none.
+/// The type of a fragment that is added without one.
 pub(crate) const DEFAULT_TYPE: &str = "insight";
 pub(crate) const DEFAULT_WEIGHT: f64 = 0.5;
 
 word_enum! {
-    /// Where a fragment is in its life.
+    /// A fragment's lifecycle state.
     Status as "status" {
+        /// Current, and returned by search and context.
         Active = "active",
         /// Not yet confirmed by a person.
         Candidate = "candidate",
@@ -31,64 +32,76 @@ word_enum! {
 }
 
 impl Status {
-    /// Whether recall and listing return it without being asked to.
+    /// Whether search and listing return fragments of this status by default.
     pub fn is_live(self) -> bool {
         matches!(self, Self::Active | Self::Candidate)
     }
 }
 
-/// One remembered thing, as stored.
+/// One memory, as stored.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Fragment {
-    /// A ULID.
+    /// The unique id, a ULID.
     pub id: String,
     /// The type, such as `decision`. It sets the half-life.
     #[serde(rename = "type")]
     pub kind: String,
     /// The text after masking, otherwise as written.
     pub content: String,
+    /// The project that it belongs to.
     pub project: String,
     /// Importance, from 0 to 1.
     pub weight: f64,
     /// A pinned fragment never fades.
     pub pinned: bool,
+    /// Its lifecycle state. By default, search finds only `active` and `candidate` fragments.
     pub status: Status,
     /// The idempotency key, unique in the project.
     pub key: Option<String>,
     /// A subject with one current fragment per project and peer.
     pub topic: Option<String>,
+    /// Free-form labels to filter by.
     pub tags: Vec<String>,
+    /// A free-form JSON object, which filters can match.
     pub metadata: Metadata,
     /// The conversation it came from.
     pub session: Option<String>,
-    /// Whom it is about or from.
+    /// The person or agent that it is about or from.
     pub peer: Option<String>,
+    /// How it got into the store.
     pub source: Source,
+    /// The files, or spans of lines, that it is about.
     pub files: Vec<FileRef>,
     /// Starts at 1 and grows with each edit.
     pub revision: u32,
     /// When it was first true or said; the caller may backdate it.
     pub created_at: Timestamp,
+    /// When it was first written to a store.
     pub stored_at: Timestamp,
+    /// When it was last edited, or stored if it has never been edited.
     pub updated_at: Timestamp,
+    /// When it was last used, for example by being returned from a search.
     pub last_used_at: Option<Timestamp>,
+    /// How many times it has been used. Repeated use lengthens its half-life.
     pub use_count: u32,
+    /// When it expires, if ever. After that, recall leaves it out and a sweep archives it.
     pub expires_at: Option<Timestamp>,
-    /// Where fading is counted from: the latest of storing, edit and use.
+    /// The time from which it fades: when it was last stored, edited or used.
     pub idle_since: Timestamp,
     /// When a sweep archived it.
     pub archived_at: Option<Timestamp>,
     /// The id of the fragment that replaced it.
     pub superseded_by: Option<String>,
-    /// The worst of its files'. Search, context and review set it, where they can read the code.
+    /// The worst freshness among its files. Search, context and review set it if they can read the
+    /// code.
     #[serde(skip_deserializing)]
     pub freshness: Option<Freshness>,
 }
 
 impl Fragment {
-    /// What makes two fragments without a key the same one.
+    /// A hash that two fragments without a key share exactly if they are duplicates.
     pub(crate) fn identity(&self) -> [u8; 16] {
         let mut metadata = Value::Object(self.metadata.clone());
         metadata.sort_all_objects();
@@ -111,7 +124,8 @@ impl Fragment {
     }
 }
 
-/// Composed characters and single spaces. Case is kept, and in code so are lines and their indentation.
+/// Applies Unicode NFC and collapses whitespace. Letter case is kept, and so are the lines and
+/// indentation of code.
 fn normalise(content: &str, is_code: bool) -> String {
     let squeezed = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     let indented = |line: &str| {
@@ -138,6 +152,7 @@ fn normalise(content: &str, is_code: bool) -> String {
     }
 }
 
+/// A random ULID with the timestamp `now`.
 pub(crate) fn new_id(now: Timestamp) -> Result<String> {
     let millis = u64::try_from(now.as_micros() / 1000).unwrap_or(0);
     Ok(format!(
@@ -152,7 +167,7 @@ pub(crate) fn new_id(now: Timestamp) -> Result<String> {
 #[serde(from = "Spelled<SourceFields>")]
 #[non_exhaustive]
 pub struct Source {
-    /// The way in, such as `cli`, `python` or `import`.
+    /// The interface that added it, such as `cli`, `python` or `import`.
     pub surface: String,
     /// The id of the conversation turn that it quotes.
     pub turn: Option<String>,
@@ -173,20 +188,23 @@ impl From<&str> for Source {
 #[serde(from = "Spelled<FileFields>")]
 #[non_exhaustive]
 pub struct FileRef {
+    /// A file, folder or glob, normally relative to the repository's root.
     pub path: String,
     /// The first line, counted from 1.
     pub start_line: Option<u32>,
     /// The last line, included.
     pub end_line: Option<u32>,
-    /// Of its text when the fragment was stored, if that could be read.
+    /// A fingerprint of the code when the fragment was stored, if the code could be read.
     pub fingerprint: Option<String>,
-    /// As for [`Fragment::freshness`].
+    /// Whether the code has changed since. Search, context and review set it if they can read the
+    /// code.
     pub freshness: Option<Freshness>,
-    /// Where its text is now, if it has moved.
+    /// Where the code is now, if it has moved.
     pub moved_to: Option<String>,
 }
 
 impl FileRef {
+    /// A reference to a whole file.
     pub(crate) fn whole(path: &str) -> Self {
         Self {
             path: path.to_owned(),
@@ -263,7 +281,7 @@ struct FileFields {
     start_line: Option<u32>,
     end_line: Option<u32>,
     fingerprint: Option<String>,
-    /// Taken and dropped, so that a file from a search can be passed back in.
+    /// Accepted and ignored, so that a file from a search result can be passed back in.
     #[serde(default, rename = "freshness")]
     #[cfg_attr(feature = "schema", schemars(skip))]
     _freshness: serde::de::IgnoredAny,
@@ -302,7 +320,8 @@ impl From<Spelled<FileFields>> for FileRef {
 }
 
 impl Fragment {
-    /// Without what each machine has for itself: use, fading and archiving.
+    /// The fragment without the state that each machine keeps for itself: use, fading and
+    /// archiving.
     pub(crate) fn without_use(self, archived_from: Option<Status>) -> Self {
         let status = if self.status == Status::Archived {
             archived_from.unwrap_or(Status::Active)

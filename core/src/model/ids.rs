@@ -1,11 +1,11 @@
-//! The numbers and hashes by which a store knows things.
+//! Internal row numbers, and ids derived from hashes.
 
-/// A fragment's or a turn's place in one store. Never reused, and never shown to callers.
+/// A fragment's or a turn's row number in one store. Never reused, and never shown to callers.
 pub(crate) type Row = i64;
 pub(crate) type ProjectId = i64;
 pub(crate) type ModelId = i64;
 
-/// An id in the form of a ULID that depends on these parts alone, and reveals none.
+/// A hash of the parts, formatted as a ULID. It is deterministic, and reveals none of them.
 pub fn id_of(parts: &[&str]) -> String {
     let mut hasher = blake3::Hasher::new();
     for part in parts {

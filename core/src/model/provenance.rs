@@ -4,17 +4,22 @@ use super::fragment::Fragment;
 
 /// The `source` of a fragment in the user's own words.
 pub const QUOTED: &str = "capture";
-/// The `source` of one that an LLM worded.
+/// The `source` of a fragment that an LLM wrote.
 pub const BY_LLM: &str = "llm";
-/// The `source` of one that memcore worded, and keeps up to date.
+/// The `source` of a note that memcore writes and keeps up to date, such as a session's summary.
 pub(crate) const DERIVED: &str = "derived";
-/// The `source` of a fragment that a reflection derived. Its metadata has the `citations` that it rests on.
+/// The `source` of a fragment that a reflection derived. Its metadata lists its evidence under
+/// `citations`.
 pub const REFLECTION: &str = "reflection";
+/// The `source` of a fragment imported from GitHub.
 pub const GITHUB: &str = "github";
+/// The start of the key of every derived note.
 pub const DERIVED_KEY_PREFIX: &str = "derived/";
+/// The start of the key of a derived note about a changed file.
 pub const FILE_PREFIX: &str = "derived/file/";
 
-/// Whether it notes that a file was changed, which matters only when that file comes up.
+/// Whether the fragment is a derived note that a file was changed. Such a note is relevant only
+/// when that file comes up.
 pub fn is_file_note(fragment: &Fragment) -> bool {
     fragment.source.surface == DERIVED
         && fragment
@@ -23,14 +28,16 @@ pub fn is_file_note(fragment: &Fragment) -> bool {
             .is_some_and(|key| key.starts_with(FILE_PREFIX))
 }
 
+/// The key of a session's summary.
 pub fn summary_key(session: &str) -> String {
     format!("{DERIVED_KEY_PREFIX}summary/{session}")
 }
 
-/// Marks a statement that may take back others, whose ids its metadata lists under the same name.
+/// Tags a statement that may reverse earlier ones. Its metadata lists their ids under the same
+/// name.
 pub const DOUBT_TAG: &str = "may_replace";
 
-/// The ids of the statements that this one may take back.
+/// The ids of the statements that this one may reverse.
 pub fn doubted_ids(fragment: &Fragment) -> impl Iterator<Item = &str> {
     let ids = fragment
         .metadata
@@ -39,7 +46,7 @@ pub fn doubted_ids(fragment: &Fragment) -> impl Iterator<Item = &str> {
     ids.into_iter().flatten().filter_map(|id| id.as_str())
 }
 
-/// The words of its turn that a captured fragment rests on.
+/// The words of the source turn that a captured fragment is based on.
 pub fn quoted_words(fragment: &Fragment) -> &str {
     fragment
         .metadata
@@ -48,6 +55,8 @@ pub fn quoted_words(fragment: &Fragment) -> &str {
         .unwrap_or(&fragment.content)
 }
 
+/// Tags a reflection that reports conflicting statements.
 pub const CONTRADICTION: &str = "contradiction";
 
+/// Tags a reflection that draws a conclusion.
 pub const CONCLUSION: &str = "conclusion";

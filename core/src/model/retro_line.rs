@@ -6,7 +6,7 @@ use super::marks::marks_in;
 use crate::support::Timestamp;
 
 word_enum! {
-    /// Where a line stands in a retrospective.
+    /// The section of a retrospective that a line belongs to.
     Section as "section" {
         /// An LLM's summary of the other sections.
         Overview = "overview",
@@ -25,14 +25,14 @@ pub struct Line {
     pub section: Section,
     pub at: Timestamp,
     pub text: String,
-    /// What came of a request.
+    /// The result, if the line is a user's request.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outcome: Option<String>,
     /// The ids of fragments and turns, or a commit's hash.
     pub citations: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
-    /// Whose it is, if it is private.
+    /// The peer that the line is private to, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub peer: Option<String>,
     /// When the fragment that it quotes was last edited.
@@ -40,7 +40,7 @@ pub struct Line {
     pub edited_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub superseded: bool,
-    /// The level above keeps the weightiest.
+    /// Importance. The retrospective of a longer period keeps the lines with the highest weight.
     pub weight: u32,
 }
 
@@ -67,8 +67,9 @@ impl Line {
     }
 }
 
-/// The lines of both, whichever comes first. Two with the same first citation are versions of one: the later edit stays,
-/// then the more masked, then the one that has seen more.
+/// Merges two lists of lines, with the same result in either order. Lines with the same first
+/// citation are versions of one line. The version that is kept is the one edited later, then the
+/// more masked, then the superseded one, then the one with the higher weight.
 pub fn joined(mut lines: Vec<Line>, more: Vec<Line>) -> Vec<Line> {
     lines.extend(more);
     let rank = |line: &Line| {

@@ -1,26 +1,28 @@
-//! Vectors as they are stored and scored: one byte a number, and a scale.
+//! Quantised vectors, as they are stored and scored: one byte per component, and a scale factor.
 
 use crate::support::{Error, Result, with_simd};
 
 const SCALE_BYTES: usize = size_of::<f32>();
 
-/// The vectors of one fragment, one per chunk of its text. Each is a scale, then its numbers as `i8`.
+/// The vectors of one fragment, one per chunk of its text. Each is a scale, then its numbers as
+/// `i8`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Vectors(pub Vec<u8>);
 
 impl Vectors {
     /// Adds a vector, scaled to unit length.
     pub fn push(&mut self, vector: &[f32]) {
-        let numbers = rounded(vector, 127.0);
+        let numbers = quantise(vector, 127.0);
         self.0.extend(unit_scale(&numbers).to_le_bytes());
         self.0.extend(numbers.iter().map(|number| *number as u8));
     }
 
-    /// Checks a caller's vector.
+    /// Checks that a caller's vector has the right width, is finite and is not all zeros.
     pub fn check(vector: &[f32], width: usize) -> Result<()> {
         if vector.len() != width {
             return Err(Error::invalid(format!(
-                "the vector has {} numbers and this store's model needs {width}; pass one of that width",
+                "the vector has {} numbers and this store's model needs {width}; pass one of that \
+                 width",
                 vector.len()
             )));
         }
@@ -34,6 +36,7 @@ impl Vectors {
         Ok(())
     }
 
+    /// The stored size of one vector of this width.
     pub fn bytes_each(width: usize) -> usize {
         SCALE_BYTES + width
     }
@@ -65,18 +68,21 @@ impl Vectors {
     }
 }
 
-/// The numbers as integers of at most `largest`.
-fn rounded(vector: &[f32], largest: f32) -> Vec<i16> {
-    let most = vector
+/// Scales the vector so that its largest magnitude is `largest`, and rounds it to integers.
+fn quantise(vector: &[f32], largest: f32) -> Vec<i16> {
+    let max_magnitude = vector
         .iter()
-        .fold(f32::MIN_POSITIVE, |most, number| most.max(number.abs()));
+        .fold(f32::MIN_POSITIVE, |max_magnitude, number| {
+            max_magnitude.max(number.abs())
+        });
     let round = |number: f32| (number + 0.5_f32.copysign(number)) as i16;
     vector
         .iter()
-        .map(|number| round(number / most * largest))
+        .map(|number| round(number / max_magnitude * largest))
         .collect()
 }
 
+/// The factor that scales these integers to a unit vector.
 fn unit_scale(numbers: &[i16]) -> f32 {
     let squares: i64 = numbers.iter().map(|number| i64::from(*number).pow(2)).sum();
     1.0 / (squares.max(1) as f32).sqrt()
@@ -93,7 +99,7 @@ pub struct QueryVector {
 impl QueryVector {
     pub fn new(vector: &[f32]) -> Self {
         // At most 1,023, so that the widest vector's products still sum within an i32.
-        let numbers = rounded(vector, 1023.0);
+        let numbers = quantise(vector, 1023.0);
         let scale = unit_scale(&numbers);
         Self {
             unit: numbers

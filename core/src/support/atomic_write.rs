@@ -1,4 +1,4 @@
-//! Writes a file that appears only once it is whole, and leaves no partial copy behind for long.
+//! Writes a file atomically, and removes the partial copies that killed writers left behind.
 
 use std::fs;
 use std::fs::File;
@@ -8,15 +8,18 @@ use std::path::Path;
 use super::error::{Error, Result};
 use super::file_lock::FileLock;
 
-/// A file is written in a folder beside it, named `FILE.memcore-partial-XXXXXX` so that a person can tell what it is.
+/// A file is written in a folder beside it, named `FILE.memcore-partial-XXXXXX` so that a person
+/// can tell what it is.
 const PARTIAL: &str = ".memcore-partial-";
-/// Leaves room for the rest within a file name's 255 bytes.
+/// Leaves space for the suffix within a file name's limit of 255 bytes.
 const MAX_NAME_BYTES: usize = 200;
 const DATA: &str = "data";
-/// Held by the writer. It is a file of its own, because SQLite locks the data when it writes a backup.
+/// Held by the writer. It is a file of its own, because SQLite locks the data when it writes a
+/// backup.
 const LOCK: &str = "lock";
 
-/// Has `fill` write a private temporary file, which takes the name `path` once it is whole and on disk.
+/// Calls `fill` to write a private temporary file, which is renamed to `path` once it is complete
+/// and on disk.
 ///
 /// `fill` gets the open file and its temporary path.
 pub(crate) fn write_atomically<T>(
@@ -46,7 +49,8 @@ pub(crate) fn write_atomically<T>(
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
     let folder = builder.prefix(&prefix).tempdir_in(parent).map_err(failed)?;
-    // Without locks on this file system, no other process takes the folder for abandoned either.
+    // If this file system has no locks, other processes cannot take the lock either, so they do not
+    // remove the folder as abandoned.
     let _lock = FileLock::try_acquire(&folder.path().join(LOCK));
     let data = folder.path().join(DATA);
     let mut file = crate::support::paths::private_file_options()
@@ -60,7 +64,8 @@ pub(crate) fn write_atomically<T>(
     Ok(result)
 }
 
-/// Removes the partial copies of writers that were killed. They may hold memories that have been deleted since.
+/// Removes the partial copies of writers that were killed. They may hold memories that have been
+/// deleted since.
 fn remove_abandoned(parent: &Path) {
     for entry in parent.read_dir().into_iter().flatten().flatten() {
         let is_partial = entry.file_name().to_string_lossy().contains(PARTIAL)
@@ -77,7 +82,8 @@ fn remove_abandoned(parent: &Path) {
     }
 }
 
-/// Writes a file that only its owner can read, and that appears only once it is whole. A link is written through.
+/// Writes a file that only its owner can read, and that appears only once it is complete and on
+/// disk. If `path` is a symbolic link, its target is replaced.
 pub fn write_bytes_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     write_atomically(path, |file, _| {
         file.write_all(bytes)

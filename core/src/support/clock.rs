@@ -138,12 +138,15 @@ impl<'de> Deserialize<'de> for Timestamp {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum When {
+    /// An exact instant.
     At(Timestamp),
+    /// A date, a time, a duration or a word, which is parsed when the call runs.
     Text(String),
 }
 
 impl When {
-    /// As the caller gave it, which unlike `7d` as an instant is the same on every day.
+    /// The time as the caller wrote it. For a relative time such as `7d`, this stays the same from
+    /// day to day while the instant does not.
     pub(crate) fn spelling(&self) -> String {
         match self {
             Self::At(at) => at.to_string(),
@@ -196,6 +199,7 @@ impl<'de> Deserialize<'de> for When {
 
 /// Where a store gets the time.
 pub trait Clock: Send + Sync {
+    /// Returns the current time.
     fn now(&self) -> Timestamp;
 }
 
@@ -214,6 +218,7 @@ impl Clock for SystemClock {
 pub struct ManualClock(AtomicI64);
 
 impl ManualClock {
+    /// Creates a clock that shows `start` until it is advanced.
     pub fn new(start: Timestamp) -> Self {
         Self(AtomicI64::new(start.0))
     }

@@ -1,4 +1,4 @@
-//! The one error type, and warnings for calls that succeeded with less than they should have.
+//! The crate's error type, and warnings for calls that succeeded with a caveat.
 
 use std::fmt;
 use std::path::Path;
@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 /// The result of every fallible call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What the caller can do next. Each kind has the same code in every language.
+/// The category of an error, which tells the caller what to do next. Each kind has the same code in
+/// every language.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -26,7 +27,7 @@ pub enum ErrorKind {
     NewerSchema,
     /// The embedding model is missing, broken or not the store's.
     Model,
-    /// The file system refused.
+    /// A file system operation failed.
     Io,
     /// A bug in memcore.
     Internal,
@@ -59,7 +60,8 @@ pub struct Error {
     source: Option<SharedCause>,
 }
 
-/// The cause of an error, which its clones share. It dereferences, so that `source()` gives the cause itself.
+/// The cause of an error, which its clones share. It dereferences, so that `source()` gives the
+/// cause itself.
 #[derive(Debug, Clone)]
 struct SharedCause(std::sync::Arc<dyn std::error::Error + Send + Sync>);
 
@@ -71,7 +73,7 @@ impl std::ops::Deref for SharedCause {
 }
 
 impl Error {
-    /// An error for a host to report in memcore's terms.
+    /// Creates an error, for a host that reports its own failures as memcore errors.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self {
             kind,
@@ -81,6 +83,7 @@ impl Error {
         }
     }
 
+    /// The category of the failure.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
@@ -90,13 +93,17 @@ impl Error {
         self.kind.code()
     }
 
+    /// What went wrong and what to do about it. The wording may change between versions, so match
+    /// on [`kind`](Self::kind) instead.
     pub fn message(&self) -> &str {
         &self.message
     }
 
-    /// Whether the host stopped the call, through [`with_interrupt`](crate::MemoryStore::with_interrupt).
+    /// Whether the host stopped the call, through
+    /// [`with_interrupt`](crate::MemoryStore::with_interrupt).
     ///
-    /// Its kind is then [`Busy`](ErrorKind::Busy), as for a lock that timed out, but trying again is not what was asked for.
+    /// Its kind is then [`Busy`](ErrorKind::Busy), as for a lock timeout, but the call should not
+    /// be retried automatically.
     pub fn is_interrupted(&self) -> bool {
         self.is_interrupted
     }
@@ -156,7 +163,7 @@ impl Error {
         self
     }
 
-    /// Whether a bulk load can list this against one item and go on.
+    /// Whether the error concerns only one item, so that a bulk load can report it and continue.
     pub(crate) fn is_about_one_item(&self) -> bool {
         matches!(
             self.kind,
@@ -172,7 +179,7 @@ impl Error {
 pub struct Warning {
     /// A stable name for the cause, such as `model_unavailable`.
     pub code: String,
-    /// The cause, and what to run.
+    /// The cause in words, and what to do about it.
     pub message: String,
 }
 

@@ -8,16 +8,17 @@ use super::error::{Error, Result};
 use super::paths;
 use super::watch::Watch;
 
-/// The system releases it if its holder dies.
+/// An exclusive lock on a file. The operating system releases it if its holder dies.
 pub struct FileLock(File);
 
 impl FileLock {
-    /// `None` if another holds it, or it cannot be taken.
+    /// Takes the lock without waiting. Returns `None` if it is held, or cannot be taken.
     pub fn try_acquire(path: &Path) -> Option<Self> {
         let file = paths::private_file_options().create(true).open(path).ok()?;
         file.try_lock().ok().map(|()| Self(file))
     }
 
+    /// Waits for the lock, with no timeout, until it is free or the call is interrupted.
     pub fn acquire(path: &Path, watch: &Watch) -> Result<Self> {
         paths::create_private_dir(paths::parent_of(path))?;
         let file = paths::private_file_options()

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
+/// How many threads hold a `Gate`.
 static THREADS_INSIDE: AtomicUsize = AtomicUsize::new(0);
 
 static FORKING: AtomicBool = AtomicBool::new(false);
@@ -31,7 +32,7 @@ thread_local! {
     static DEPTH: Cell<usize> = const { Cell::new(0) };
 }
 
-/// While one exists, no other thread forks. It nests.
+/// A guard that makes other threads wait before they fork. A thread may hold several at once.
 pub(crate) struct Gate(std::marker::PhantomData<*const ()>);
 
 impl Gate {
@@ -52,7 +53,7 @@ impl Gate {
         Self(std::marker::PhantomData)
     }
 
-    /// Whether this thread is at work for memcore, and not for the host.
+    /// Whether this thread holds a gate, and so is running memcore's code and not the host's.
     #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
     pub fn is_entered() -> bool {
         DEPTH.get() > 0
@@ -122,7 +123,8 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// State that a forked child starts afresh, because it holds threads or locks that they may hold.
+/// State that a forked child creates again, because it holds threads, or locks that those threads
+/// may hold.
 pub(crate) struct PerProcess<T>(Mutex<Option<(u64, Arc<T>)>>);
 
 impl<T: Default> PerProcess<T> {
@@ -147,7 +149,8 @@ impl<T: Default> PerProcess<T> {
     }
 }
 
-/// Dropping the parent's state would wait for threads that do not exist here.
+/// Leaks state inherited from the parent process. Dropping it would wait for threads that do not
+/// exist in the child.
 fn forget_inherited<T>(slot: &mut Option<(u64, Arc<T>)>) {
     std::mem::forget(slot.take_if(|(generation, _)| *generation != GENERATION.load(SeqCst)));
 }

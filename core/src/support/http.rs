@@ -1,4 +1,5 @@
-//! What all HTTP requests share: the system's certificates and proxies, and our name.
+//! The configuration that all HTTP requests share: the system's certificates and proxies, and the
+//! user agent.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,7 +9,8 @@ use ureq::tls::{RootCerts, TlsConfig};
 use ureq::typestate::AgentScope;
 
 pub fn config() -> ConfigBuilder<AgentScope> {
-    // The deprecation is for lacking post-quantum key exchange. `ring` cross-compiles easily, which its successor does not.
+    // The `ring` provider is deprecated because it lacks post-quantum key exchange. It is used
+    // anyway because it cross-compiles easily, which its successor does not.
     #[allow(deprecated)]
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)

@@ -1,4 +1,4 @@
-//! JSON in and out.
+//! Helpers to read and write JSON.
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::error::{Error, Result};
 use super::limits;
 
-/// Reads a request, with an error that names the field and quotes no text.
+/// Deserialises a request. An error names the field, and never quotes a string value.
 pub fn from_json<T: DeserializeOwned>(json: Value) -> Result<T> {
     serde_path_to_error::deserialize(json).map_err(|error| {
         let path = error.path().to_string();
@@ -27,7 +27,8 @@ pub fn from_json<T: DeserializeOwned>(json: Value) -> Result<T> {
     })
 }
 
-/// The same JSON with DEL and the C1 controls escaped. JSON lets them stand, but a terminal would obey them.
+/// Escapes DEL and the C1 control characters in JSON text. JSON allows them unescaped, but a
+/// terminal would interpret them.
 pub fn harmless(json: String) -> String {
     let is_control = |c: char| ('\u{7f}'..='\u{9f}').contains(&c);
     let escape = |c: char| {
@@ -44,16 +45,18 @@ pub fn harmless(json: String) -> String {
     }
 }
 
+/// Serialises a result as compact JSON.
 pub fn to_text(result: &impl serde::Serialize) -> Result<String> {
     serde_json::to_string(result).map_err(Error::internal)
 }
 
-/// A JSON object as JavaScript hosts write them, with what is not valid Unicode replaced.
+/// Parses a JSON object as JavaScript hosts write them, replacing invalid Unicode. Returns `None`
+/// if the line is not an object or is over the limits.
 pub fn lenient_object(line: &[u8]) -> Option<Value> {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     limits::check_json(line).ok()?;
-    let mended = || {
-        // JavaScript writes half of an emoji where it cut a string.
+    let repaired = || {
+        // JavaScript writes a lone surrogate if it cuts a string in the middle of an emoji.
         let escapes = pattern!(
             r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})"
         );
@@ -65,6 +68,6 @@ pub fn lenient_object(line: &[u8]) -> Option<Value> {
     };
     serde_json::from_slice(line)
         .ok()
-        .or_else(mended)
+        .or_else(repaired)
         .filter(Value::is_object)
 }

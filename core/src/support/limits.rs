@@ -65,14 +65,16 @@ pub(crate) fn at_least_one(what: &str, value: Option<usize>) -> Result<Option<us
     }
 }
 
-/// The error for metadata nested past [`METADATA_LEVELS`], for hosts that must stop before they recurse.
+/// The error for metadata nested past [`METADATA_LEVELS`], for hosts that must stop before they
+/// recurse.
 pub fn too_deep() -> Error {
     Error::invalid(format!(
         "metadata is nested past the limit of {METADATA_LEVELS} levels; flatten it"
     ))
 }
 
-/// Refuses JSON with too many values before it is parsed, which takes up to 40 times its size in memory.
+/// Refuses JSON with too many values before it is parsed, which takes up to 40 times its size in
+/// memory.
 pub fn check_json(json: &[u8]) -> Result<()> {
     let mut in_string = false;
     let mut is_escaped = false;
@@ -92,6 +94,7 @@ pub(crate) fn too_many_values() -> Error {
     Error::invalid("one item is over the limit of a million values or cells; split it")
 }
 
+/// Fails with `invalid_input` if the metadata exceeds [`METADATA_LEVELS`] or [`METADATA_BYTES`].
 pub fn check_metadata(metadata: &serde_json::Map<String, Value>) -> Result<()> {
     fn is_deeper(value: &Value, levels: usize) -> bool {
         match value {

@@ -1,6 +1,8 @@
 //! Boilerplate shared by request types, word enums and patterns.
 
-/// Chainable setters named after their fields: `some` fills an `Option`, `each` a `Vec`, `set` the rest.
+/// Defines chainable setters named after their fields. `some` fills an `Option`, `number` fills one
+/// without a conversion (so that literals infer their type), `each` fills a `Vec`, and `set` fills
+/// any other field.
 macro_rules! setters {
     ($($how:ident $field:ident: $type:ty),* $(,)?) => { $(setters!(@$how $field $type);)* };
     (@some $field:ident $type:ty) => {
@@ -39,7 +41,15 @@ macro_rules! setters {
 
 /// An enum whose variants have one spelling in JSON, in SQL and on the command line.
 macro_rules! word_enum {
-    ($(#[$meta:meta])* $name:ident as $what:literal { $($(#[$variant_meta:meta])* $variant:ident = $word:literal $(| $alias:literal)?),* $(,)? }) => {
+    (
+        $(#[$meta:meta])*
+        $name:ident as $what:literal {
+            $(
+                $(#[$variant_meta:meta])*
+                $variant:ident = $word:literal $(| $alias:literal)?
+            ),* $(,)?
+        }
+    ) => {
         $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
         #[non_exhaustive]
@@ -55,7 +65,7 @@ macro_rules! word_enum {
             }
         }
 
-        // Open, since a later version may add a word.
+        // Marked as open, since a later version may add a variant.
         schema_of!($name, {"type": "string", "enum": [$($word),*], "x-open": true});
 
         impl std::fmt::Display for $name {
@@ -69,22 +79,35 @@ macro_rules! word_enum {
 
             fn from_str(word: &str) -> $crate::support::Result<Self> {
                 $($(let word = if word.eq_ignore_ascii_case($alias) { $word } else { word };)?)*
-                Self::ALL.iter().copied().find(|known| known.as_str().eq_ignore_ascii_case(word.trim())).ok_or_else(|| {
-                    let (word, known) = ($crate::support::quoted(word), [$($word),*].join(", "));
-                    $crate::support::Error::invalid(format!("unknown {} {word}; use one of: {known}", $what))
+                let found = Self::ALL
+                    .iter()
+                    .copied()
+                    .find(|known| known.as_str().eq_ignore_ascii_case(word.trim()));
+                found.ok_or_else(|| {
+                    let word = $crate::support::quoted(word);
+                    let known = [$($word),*].join(", ");
+                    let message = format!("unknown {} {word}; use one of: {known}", $what);
+                    $crate::support::Error::invalid(message)
                 })
             }
         }
 
         impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+            fn serialize<S: serde::Serializer>(
+                &self,
+                serializer: S,
+            ) -> std::result::Result<S::Ok, S::Error> {
                 serializer.serialize_str(self.as_str())
             }
         }
 
         impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-                <String as serde::Deserialize>::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            fn deserialize<D: serde::Deserializer<'de>>(
+                deserializer: D,
+            ) -> std::result::Result<Self, D::Error> {
+                <String as serde::Deserialize>::deserialize(deserializer)?
+                    .parse()
+                    .map_err(serde::de::Error::custom)
             }
         }
     };

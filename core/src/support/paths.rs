@@ -1,4 +1,4 @@
-//! Where things live, and files that only their owner can read.
+//! Default locations, checks on paths, and files that only their owner can read.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -16,7 +16,8 @@ pub(crate) fn env_path(name: &str) -> Option<PathBuf> {
         .map(|value| expand_home(Path::new(&value)))
 }
 
-/// Settings files and libraries pass `~` on without a shell to expand it.
+/// Expands a leading `~`. Paths from settings files and library calls have not been through a
+/// shell.
 pub(crate) fn expand_home(path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), dirs::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
@@ -31,26 +32,28 @@ fn no_folder(variable: &str) -> Error {
     )
 }
 
-/// `MEMCORE_HOME`, by default `~/.memcore`.
+/// Returns memcore's home folder: `MEMCORE_HOME`, by default `~/.memcore`.
 pub fn home_dir() -> Result<PathBuf> {
     env_path("MEMCORE_HOME")
         .or_else(|| Some(dirs::home_dir()?.join(".memcore")))
         .ok_or_else(|| no_folder("MEMCORE_HOME"))
 }
 
-/// `MEMCORE_DB`, by default `memories.db` in [`home_dir`].
+/// Returns the path of the default store: `MEMCORE_DB`, by default `memories.db` in [`home_dir`].
 pub fn default_store_path() -> Result<PathBuf> {
     env_path("MEMCORE_DB").map_or_else(|| Ok(home_dir()?.join("memories.db")), Ok)
 }
 
-/// `MEMCORE_CACHE`, by default `memcore` in the user's cache folder. Prepared models live here.
+/// Returns the folder for prepared models: `MEMCORE_CACHE`, by default `memcore` in the user's
+/// cache folder.
 pub fn cache_dir() -> Result<PathBuf> {
     env_path("MEMCORE_CACHE")
         .or_else(|| Some(dirs::cache_dir()?.join("memcore")))
         .ok_or_else(|| no_folder("MEMCORE_CACHE"))
 }
 
-/// Refuses a URL or a database's connection string where a path belongs. It may hold a password, so it is not repeated.
+/// Refuses a URL or a database connection string that was given as a path. It may hold a password,
+/// so the error does not quote it.
 pub(crate) fn check_local(path: &Path) -> Result<()> {
     let text = path.to_string_lossy();
     let is_scheme = |scheme: &str| {
@@ -76,7 +79,8 @@ pub(crate) fn check_local(path: &Path) -> Result<()> {
             > 1;
     if is_url || is_connection_string {
         return Err(Error::invalid(
-            "that is a URL or a connection string, and memcore reads and writes local files only; give a path, such as memories.db",
+            "that is a URL or a connection string, and memcore reads and writes local files only; \
+             give a path, such as memories.db",
         ));
     }
     Ok(())
@@ -146,6 +150,7 @@ pub(crate) fn shared_storage(path: &Path) -> Option<&'static str> {
     (is_mounted || path.to_string_lossy().starts_with(r"\\?\UNC")).then_some("network")
 }
 
+/// The folder that holds `path`, which is `.` for a bare file name.
 pub(crate) fn parent_of(path: &Path) -> &Path {
     path.parent()
         .filter(|parent| !parent.as_os_str().is_empty())

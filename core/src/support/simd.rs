@@ -1,6 +1,7 @@
 //! Runs hot loops with the widest instructions that the processor has.
 
-/// Runs a closure compiled for AVX2, where the processor has it. Mark the closure and what it calls `#[inline(always)]`.
+/// Runs a closure compiled for AVX2, where the processor has it. Mark the closure and what it calls
+/// `#[inline(always)]`.
 #[inline(always)]
 pub fn with_simd<T>(kernel: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]

@@ -1,4 +1,4 @@
-//! A host's view into long calls: progress out, interruption in.
+//! Lets a host follow the progress of long calls, and interrupt them.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ word_enum! {
         Write = "write",
         /// Filling in vectors.
         Embed = "embed",
-        /// Reading fragments for an export, a scrub or a tidy.
+        /// Reading fragments or transcripts, as in an export, a scrub, a tidy or a sync.
         Read = "read",
     }
 }
@@ -27,12 +27,15 @@ word_enum! {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Progress {
+    /// The kind of work in progress.
     pub stage: Stage,
+    /// How much is done: bytes in the stages `download` and `file`, and items in the others.
     pub done: u64,
-    /// Unknown for a stream.
+    /// The total, in the same unit as `done`. Absent if it is unknown, as for a stream.
     pub total: Option<u64>,
 }
 
+/// A host's callbacks for progress and interruption.
 #[derive(Clone, Default)]
 pub(crate) struct Watch {
     pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
@@ -48,6 +51,7 @@ impl Watch {
         self.check()
     }
 
+    /// Fails if the host wants the call to stop.
     pub fn check(&self) -> Result<()> {
         if self
             .interrupted

@@ -33,6 +33,7 @@ pub fn add(store: &Handle, fragment: impl Into<NewFragment>) -> Result<Added> {
     Ok(added)
 }
 
+/// Resolves the project, anchors the files and cleans the request, all without the write lock.
 pub fn prepare_draft(store: &Handle, mut new: NewFragment, config: &Config) -> Result<Draft> {
     let project = store.project_name(config, new.project.as_deref())?;
     limits::check_count("files", new.files.len(), limits::FILES)?;
@@ -50,34 +51,35 @@ pub fn prepare_draft(store: &Handle, mut new: NewFragment, config: &Config) -> R
     Ok(draft)
 }
 
-/// Embeds, outside the lock, the drafts that would store new text. Returns whether the model ran.
+/// Embeds the drafts that would store new text, without holding the write lock. Returns whether the
+/// model ran.
 pub fn embed_drafts(
     store: &Handle,
     config: &Config,
     drafts: &mut [&mut Draft],
     warnings: &mut Vec<Warning>,
 ) -> Result<bool> {
-    let is_open = |draft: &Draft| {
+    let lacks_vector = |draft: &Draft| {
         config.model.spec.embeds()
             && draft.wants_embedding
             && draft.embedding.is_none()
             && !draft.is_skipped
     };
-    if !drafts.iter().any(|draft| is_open(draft)) {
+    if !drafts.iter().any(|draft| lacks_vector(draft)) {
         return Ok(false);
     }
     let needs = store.database().read(|reader| {
         drafts
             .iter()
-            .map(|draft| Ok(is_open(draft) && needs_vector(reader, draft)?))
+            .map(|draft| Ok(lacks_vector(draft) && needs_vector(reader, draft)?))
             .collect::<Result<Vec<_>>>()
     })?;
-    let mut wanting: Vec<_> = drafts
+    let mut to_embed: Vec<_> = drafts
         .iter_mut()
         .zip(needs)
         .filter_map(|(draft, needs)| needs.then_some(draft))
         .collect();
-    let texts: Vec<&str> = wanting
+    let texts: Vec<&str> = to_embed
         .iter()
         .map(|draft| draft.fragment.content.as_str())
         .collect();
@@ -92,7 +94,7 @@ pub fn embed_drafts(
     else {
         return Ok(false);
     };
-    wanting
+    to_embed
         .iter_mut()
         .zip(embeddings)
         .for_each(|(draft, embedding)| draft.embedding = Some(embedding));

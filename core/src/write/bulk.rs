@@ -19,17 +19,18 @@ use crate::support::{Error, Result, Stage, Warning};
 use crate::text::analyzer::Terms;
 
 const BATCH_ITEMS: usize = 2048;
-/// Fewer where each item takes the model milliseconds, so that progress shows and little is redone after a kill.
+/// The batch size when items need embedding, which takes milliseconds each. Smaller batches report
+/// progress sooner, and lose less work if the process is killed.
 const EMBEDDED_BATCH_ITEMS: usize = 256;
 const BATCH_BYTES: usize = 8 << 20;
-/// A slow source's items are stored after about this long, full batch or not.
+/// A batch is stored after about this long even if it is not full.
 const BATCH_AGE: Duration = Duration::from_secs(1);
 const MAX_PREVIEWED: usize = 20;
 const MAX_NOTES: usize = 10_000;
 
 /// Where an item came from.
 #[derive(Clone)]
-struct Place {
+struct ItemPosition {
     position: u64,
     file: Option<Arc<str>>,
     line: Option<u64>,
@@ -38,28 +39,30 @@ struct Place {
 
 /// A bulk load that is fed one item at a time, for sources that are not iterators.
 ///
-/// Items are stored in batches. Those of the last batch are stored by [`Loader::finish`], and are
-/// dropped without it.
+/// Items are stored in batches. Call [`Loader::finish`] to store the last batch; dropping the
+/// loader discards it.
 #[must_use]
 pub struct Loader {
     store: Handle,
     options: BulkOptions,
     config: Arc<Config>,
-    batch: VecDeque<(Place, Draft)>,
+    batch: VecDeque<(ItemPosition, Draft)>,
     batch_bytes: usize,
     batch_started: Instant,
     next_position: u64,
     has_warned_of_model: bool,
     report: Report,
-    /// The file that is being read, if it is one of a folder's.
+    /// The file that is being read, during the import of a folder.
     pub(crate) file: Option<Arc<str>>,
-    /// Whether the source reports the progress.
+    /// Whether the source reports progress itself, so that the loader must not.
     pub(crate) is_metered: bool,
-    /// What a dry run would have created so far: hashes of each key or identity, and of the identity.
+    /// What a dry run would have created so far. Maps a hash of the project and key (or identity,
+    /// without a key) to a hash of the identity.
     dry_run_items: HashMap<u64, u64>,
 }
 
-/// Adds each item as `add` does, but never changes a stored fragment's status or counts as use.
+/// Adds each item as `add` does, except that a repeat neither changes a stored fragment's status
+/// nor counts as use.
 pub fn add_many(
     store: &Handle,
     items: impl IntoIterator<Item = impl Into<NewFragment>>,
@@ -99,12 +102,13 @@ pub fn start_load(store: &Handle, options: BulkOptions) -> Result<Loader> {
 }
 
 impl Loader {
-    /// Takes the next item. It fails only if the load cannot go on; a bad item goes into the report.
+    /// Adds the next item, and stores the batch if it is due. A bad item goes into the report; this
+    /// fails only if the load cannot go on.
     pub fn push(&mut self, item: impl Into<NewFragment>) -> Result<()> {
         self.push_at(None, item.into())
     }
 
-    /// Takes the next item without storing anything yet.
+    /// Queues the next item without storing the batch, even if it is full.
     pub(crate) fn hold(&mut self, item: NewFragment) {
         let key = item.key.clone();
         let draft = self.draft_of(item);
@@ -113,12 +117,12 @@ impl Loader {
         }
     }
 
-    /// Lists the next item as refused, for a host that could not convert it.
+    /// Records the next item as failed, for a host that could not convert it.
     pub fn reject(&mut self, key: Option<String>, error: &Error) {
         self.reject_at(None, key, error);
     }
 
-    /// Stores the items taken so far.
+    /// Stores the items pushed so far.
     ///
     /// If it fails, no item is lost: each is stored, listed as failed, or kept for the next flush.
     pub fn flush(&mut self) -> Result<()> {
@@ -137,7 +141,7 @@ impl Loader {
         }
     }
 
-    /// Does the slow work on the batch before any lock is taken.
+    /// Computes the batch's vectors and search terms before any lock is taken.
     fn embed_batch(&mut self) -> Result<()> {
         let mut warnings = Vec::new();
         let mut drafts: Vec<_> = self.batch.iter_mut().map(|(_, draft)| draft).collect();
@@ -161,7 +165,8 @@ impl Loader {
         Ok(())
     }
 
-    /// Stores as much of the batch as one short transaction takes. Items are counted only once it has committed.
+    /// Stores as much of the batch as fits in one short transaction. Items are counted only after
+    /// it has committed.
     fn store_slice(&mut self) -> Result<()> {
         let store = self.store.clone();
         let mut taken = Vec::new();
@@ -201,7 +206,7 @@ impl Loader {
         let Some((fragment, on_conflict)) = preview else {
             return Ok(added);
         };
-        let outcome = outcome_after(
+        let outcome = dry_run_outcome(
             &mut self.dry_run_items,
             &fragment,
             on_conflict,
@@ -229,6 +234,7 @@ impl Loader {
         self.push_draft(line, key, draft)
     }
 
+    /// Applies the load's defaults to an item, and prepares it.
     fn draft_of(&mut self, mut new: NewFragment) -> Result<Draft> {
         new.kind = new.kind.or_else(|| self.options.kind.clone());
         new.project = new.project.or_else(|| self.options.project.clone());
@@ -253,7 +259,8 @@ impl Loader {
         }
     }
 
-    /// Adds the draft to the batch, or lists why it was refused. Returns whether the batch is due to be stored.
+    /// Adds the draft to the batch, or lists why it was refused. Returns whether the batch is due
+    /// to be stored.
     fn enqueue(
         &mut self,
         line: Option<u64>,
@@ -287,13 +294,12 @@ impl Loader {
         self.note_project(&draft.fragment.project);
         let place = self.next_place(line, key);
         self.batch.push_back((place, draft));
-        let is_full = self.batch.len()
-            >= if needs_model {
-                EMBEDDED_BATCH_ITEMS
-            } else {
-                BATCH_ITEMS
-            }
-            || self.batch_bytes >= BATCH_BYTES;
+        let max_items = if needs_model {
+            EMBEDDED_BATCH_ITEMS
+        } else {
+            BATCH_ITEMS
+        };
+        let is_full = self.batch.len() >= max_items || self.batch_bytes >= BATCH_BYTES;
         Ok(is_full || self.batch_started.elapsed() >= BATCH_AGE)
     }
 
@@ -306,11 +312,13 @@ impl Loader {
         refuse(&mut self.report, &place, error);
     }
 
+    /// Counts the next item as skipped.
     pub(crate) fn skip(&mut self) {
         self.next_position += 1;
         self.report.skipped += 1;
     }
 
+    /// Adds a project to the report's sorted list.
     pub(crate) fn note_project(&mut self, project: &str) {
         if let Err(place) = self
             .report
@@ -322,7 +330,7 @@ impl Loader {
     }
 
     pub(crate) fn warn_at(&mut self, line: Option<u64>, warning: &Warning) {
-        let place = Place {
+        let place = ItemPosition {
             position: self.next_position,
             file: self.file.clone(),
             line,
@@ -340,9 +348,9 @@ impl Loader {
         self.config.clone()
     }
 
-    fn next_place(&mut self, line: Option<u64>, key: Option<String>) -> Place {
+    fn next_place(&mut self, line: Option<u64>, key: Option<String>) -> ItemPosition {
         self.next_position += 1;
-        Place {
+        ItemPosition {
             position: self.next_position - 1,
             file: self.file.clone(),
             line,
@@ -351,8 +359,9 @@ impl Loader {
     }
 }
 
-/// A dry run rolls each transaction back, so the store does not know what the earlier ones would have created.
-fn outcome_after(
+/// Corrects an item's outcome in a dry run. Each transaction is rolled back, so the store cannot
+/// tell that an item repeats one from an earlier transaction.
+fn dry_run_outcome(
     dry_run_items: &mut HashMap<u64, u64>,
     fragment: &Fragment,
     on_conflict: OnConflict,
@@ -362,12 +371,12 @@ fn outcome_after(
     let name = dry_run_items
         .hasher()
         .hash_one((&fragment.project, fragment.key.as_ref().ok_or(identity)));
-    match (
-        (outcome == Outcome::Created)
-            .then(|| dry_run_items.insert(name, identity))
-            .flatten(),
-        on_conflict,
-    ) {
+    let earlier_identity = if outcome == Outcome::Created {
+        dry_run_items.insert(name, identity)
+    } else {
+        None
+    };
+    match (earlier_identity, on_conflict) {
         (None, _) => Ok(outcome),
         (Some(earlier), OnConflict::Error) if earlier != identity => Err(Error::conflict(
             "an earlier item has this key with other values; set on_conflict to update, or to keep",
@@ -377,26 +386,26 @@ fn outcome_after(
     }
 }
 
-fn count(report: &mut Report, place: &Place, added: &Added) {
-    *match added.outcome {
-        Outcome::Created => &mut report.created,
-        Outcome::Updated => &mut report.updated,
-        Outcome::Duplicate => &mut report.duplicate,
-        Outcome::Skipped => &mut report.skipped,
-    } += 1;
+fn count(report: &mut Report, place: &ItemPosition, added: &Added) {
+    match added.outcome {
+        Outcome::Created => report.created += 1,
+        Outcome::Updated => report.updated += 1,
+        Outcome::Duplicate => report.duplicate += 1,
+        Outcome::Skipped => report.skipped += 1,
+    }
     for warning in &added.warnings {
         note(&mut report.warnings, place, &warning.code, &warning.message);
     }
 }
 
-fn refuse(report: &mut Report, place: &Place, error: &Error) {
+fn refuse(report: &mut Report, place: &ItemPosition, error: &Error) {
     report.failed += 1;
     note(&mut report.errors, place, error.code(), error.message());
 }
 
-fn note(notes: &mut Vec<ItemNote>, place: &Place, code: &str, message: &str) {
+fn note(notes: &mut Vec<ItemNote>, place: &ItemPosition, code: &str, message: &str) {
     if notes.len() < MAX_NOTES {
-        let Place {
+        let ItemPosition {
             position,
             file,
             line,

@@ -37,7 +37,8 @@ pub fn fragment(redactor: &mut Redactor<'_>, fragment: &mut Fragment) -> Result<
     Ok(())
 }
 
-/// A stored fragment after today's rules. Nothing is refused, since there is nobody to correct it.
+/// Applies the current privacy rules to a stored fragment. Nothing is refused, since there is no
+/// caller to correct it.
 pub fn masked_again(redactor: &mut Redactor<'_>, stored: &Fragment) -> Fragment {
     let mut fragment = stored.clone();
     let paths = fragment.files.iter_mut().map(|file| &mut file.path);
@@ -61,7 +62,7 @@ pub fn masked_again(redactor: &mut Redactor<'_>, stored: &Fragment) -> Fragment 
     }
 }
 
-/// The result is blank if all of the content was private.
+/// Checks and masks the content. The result is blank if all of it was private.
 pub fn content(redactor: &mut Redactor<'_>, content: &str) -> Result<String> {
     limits::check_bytes("content", content.len(), limits::CONTENT_BYTES)?;
     if content.trim().is_empty() {
@@ -70,7 +71,7 @@ pub fn content(redactor: &mut Redactor<'_>, content: &str) -> Result<String> {
         ));
     }
     let content = redactor.text(content);
-    // Marks are longer than short secrets, and what is stored must pass again on import.
+    // Masking can lengthen the text, and what is stored must pass the limit again on import.
     limits::check_bytes(
         "content, with its secrets masked,",
         content.len(),
@@ -89,6 +90,7 @@ pub fn weight(weight: f64) -> Result<f64> {
     }
 }
 
+/// Refuses the statuses that a caller may not set.
 pub fn status(status: Status) -> Result<Status> {
     match status {
         Status::Active | Status::Candidate | Status::Done => Ok(status),
@@ -154,7 +156,7 @@ pub fn metadata(redactor: &mut Redactor<'_>, metadata: Metadata) -> Result<Metad
     Ok(metadata)
 }
 
-/// `first`, then what `more` adds to it.
+/// The items of `first`, followed by those of `more` that are not already present.
 pub fn union<'a, T: Clone + 'a>(
     first: &[T],
     more: impl IntoIterator<Item = &'a T>,
@@ -169,6 +171,7 @@ pub fn union<'a, T: Clone + 'a>(
     all
 }
 
+/// Warnings about the secrets that were masked, and about an unclosed private span.
 pub fn redaction_warnings(redactor: &Redactor<'_>) -> Vec<Warning> {
     let kinds = redactor
         .masked

@@ -10,22 +10,26 @@ use crate::support::{Error, Result, Timestamp, Warning};
 use crate::text::analyzer::Terms;
 use crate::text::dates::{Sense, resolve};
 
+/// A checked and cleaned write, with the options that say how to store it.
 pub struct Draft {
-    /// As it is stored if it is new.
+    /// The fragment that is stored if it is not a duplicate.
     pub fragment: Fragment,
     pub explicit: ExplicitFields,
     pub supersedes: Option<String>,
     pub on_conflict: OnConflict,
     pub wants_embedding: bool,
     pub embedding: Option<Embedding>,
+    /// The search terms, if they were computed before the lock was taken.
     pub terms: Option<Terms>,
+    /// Set if the fragment comes from an export.
     pub restored: Option<Restored>,
     /// Set when the privacy rules leave nothing to store.
     pub is_skipped: bool,
     pub warnings: Vec<Warning>,
 }
 
-/// Which of the fields that have a default the caller set. Only those can differ from a stored fragment.
+/// Which of the fields with a default the caller set. A field left at its default never conflicts
+/// with a stored fragment.
 #[derive(Clone, Copy)]
 pub struct ExplicitFields {
     pub kind: bool,
@@ -35,9 +39,10 @@ pub struct ExplicitFields {
     pub created_at: bool,
 }
 
-/// What an export adds to a fragment.
+/// The data that an export holds for a fragment besides its public fields.
 #[derive(Default)]
 pub struct Restored {
+    /// The id of the current revision, and of its parent.
     pub revision_ids: Option<(i64, Option<i64>)>,
     pub archived_from: Option<Status>,
     pub history: Vec<Revision>,
@@ -93,7 +98,8 @@ impl Draft {
         };
         if new.supersedes.is_some() && fragment.status == Status::Candidate {
             return Err(Error::invalid(
-                "an unconfirmed candidate cannot supersede a fragment; give both one topic, and confirm it later",
+                "an unconfirmed candidate cannot supersede a fragment; give both one topic, and \
+                 confirm it later",
             ));
         }
         let embedding = new
@@ -109,7 +115,8 @@ impl Draft {
         .with_options(new.on_conflict, new.embed))
     }
 
-    /// A fragment from an export, which keeps its id, times and history, and passes today's privacy rules.
+    /// Prepares a fragment from an export. It keeps its id, times and history, and goes through the
+    /// current privacy rules.
     pub fn restore(
         fragment: Fragment,
         mut restored: Restored,
@@ -127,7 +134,8 @@ impl Draft {
                 ));
             }
         }
-        // A type that is no longer declared must not cost its fragments.
+        // Check only the form of the type's name, so that fragments of a type that is no longer
+        // declared still import.
         catalog::definition(&format!("{}{}", catalog::HALF_LIFE_PREFIX, fragment.kind))?;
         let mut history = Vec::new();
         for revision in restored.history {
@@ -143,7 +151,8 @@ impl Draft {
         Ok(Self {
             embedding: embedding.filter(|_| draft.fragment.content == content),
             restored: Some(restored),
-            // A derived note is rewritten without a history, so the store's own is no conflict.
+            // Derived notes are rewritten without a history, so a stored one that differs is kept
+            // instead of reported as a conflict.
             on_conflict: if draft.fragment.source.surface == DERIVED {
                 OnConflict::Keep
             } else {
@@ -161,7 +170,7 @@ impl Draft {
         }
     }
 
-    /// About how many bytes it holds.
+    /// The approximate size in bytes, including its history.
     pub fn size(&self) -> usize {
         let size = |fragment: &Fragment| {
             let metadata = if fragment.metadata.is_empty() {

@@ -23,7 +23,7 @@ pub fn update(store: &Handle, target: impl Into<Target>, mut edit: Edit) -> Resu
     let seen = store
         .database()
         .read(|reader| store.find(reader, &target))?;
-    // New words vouch for the code as it is now.
+    // Changing the content confirms the fragment against the current code, so renew its anchors.
     if edit.files.is_none()
         && edit
             .content
@@ -58,24 +58,37 @@ pub fn update(store: &Handle, target: impl Into<Target>, mut edit: Edit) -> Resu
     };
     let fragment = store.database().write(&store.wait(), |writer| {
         let old = store.find(writer, &target)?;
-        if let Some(expected) = edit.expected_revision.filter(|expected| *expected != old.fragment.revision) {
+        if let Some(expected) = edit
+            .expected_revision
+            .filter(|expected| *expected != old.fragment.revision)
+        {
             let id = &old.fragment.id;
-let revision = old.fragment.revision;
+            let revision = old.fragment.revision;
             return Err(Error::conflict(format!(
-                "fragment {id} is at revision {revision}, not {expected}; read it again, and repeat the edit"
+                "fragment {id} is at revision {revision}, not {expected}; read it again, and \
+                 repeat the edit"
             )));
         }
-        let wanted = if old == seen { preview } else { edited(&old.fragment, &edit, &config, now)?.0 };
+        let wanted = if old == seen {
+            preview
+        } else {
+            edited(&old.fragment, &edit, &config, now)?.0
+        };
         let is_external = config.model.width.is_some() && !config.model.spec.embeds();
         if is_external
             && embedding.is_none()
             && wanted.content != old.fragment.content
             && writer.vectors(config.model.id, old.row)?.is_some()
         {
-            let message = "the old text's vector is dropped, so only keywords find it; pass a vector for the new text";
+            let message = "the old text's vector is dropped, so only keywords find it; pass a \
+                           vector for the new text";
             warnings.push(Warning::new("vectors_waiting", message));
         }
-        let record = if wanted == old.fragment { old } else { revise(writer, &old, wanted, TopicPolicy::Assertion, now)? };
+        let record = if wanted == old.fragment {
+            old
+        } else {
+            revise(writer, &old, wanted, TopicPolicy::Assertion, now)?
+        };
         store_embedding(writer, &record, embedding.as_ref())?;
         Ok(record.fragment)
     })?;
@@ -103,7 +116,7 @@ pub fn unpin(store: &Handle, target: impl Into<Target>) -> Result<Fragment> {
     })
 }
 
-/// Makes a candidate active, and anchors a fragment to its code as that is now.
+/// Makes a candidate active, and renews a fragment's anchors to match the current code.
 pub fn confirm(store: &Handle, target: impl Into<Target>) -> Result<Fragment> {
     let target = target.into();
     let (config, seen) = store
@@ -136,14 +149,16 @@ pub fn done(store: &Handle, target: impl Into<Target>) -> Result<Fragment> {
                 ..old.fragment.clone()
             }),
             kind => Err(Error::invalid(format!(
-                "fragment {} has the type {kind}, and only a todo can be done; edit or delete it instead",
+                "fragment {} has the type {kind}, and only a todo can be done; edit or delete it \
+                 instead",
                 old.fragment.id
             ))),
         }
     })
 }
 
-/// Undoes an archiving, and drops an expiry that has passed. A done or superseded fragment becomes active.
+/// Undoes an archiving, and drops an expiry that has passed. A done or superseded fragment becomes
+/// active.
 pub fn restore(store: &Handle, target: impl Into<Target>) -> Result<Fragment> {
     change_fragment(store, target.into(), |old, now| {
         let status = match old.fragment.status {
@@ -159,6 +174,7 @@ pub fn restore(store: &Handle, target: impl Into<Target>) -> Result<Fragment> {
     })
 }
 
+/// Stores the result of `wanted` as a new revision, unless it equals the stored fragment.
 fn change_fragment(
     store: &Handle,
     target: Target,

@@ -1,6 +1,6 @@
 //! Moves one project into another without losing a text.
 
-use super::repeat::with_more_labels;
+use super::repeat::with_tags_and_files_of;
 use super::topic::{TopicPolicy, settle_topic, stored_stated_at};
 use crate::engine::Handle;
 use crate::privacy;
@@ -8,7 +8,8 @@ use crate::project::GLOBAL;
 use crate::storage::{Record, Writer};
 use crate::support::{Error, Result, quoted};
 
-/// Returns how many fragments `from` had. Of two with one key or identity, the later edit stays current.
+/// Moves every fragment of `from` to `into`, and returns their number. Of two with the same key or
+/// identity, the one edited later stays current.
 pub fn merge_projects(writer: &mut Writer<'_>, from: &str, into: &str) -> Result<u64> {
     let mut moved = 0;
     if let Some(source) = writer.project_id(from)? {
@@ -37,12 +38,13 @@ pub fn merge_projects(writer: &mut Writer<'_>, from: &str, into: &str) -> Result
     Ok(moved)
 }
 
-/// Stores `new` in place of `old`, or joins it to the fragment that already has its key or identity.
+/// Stores `new` in place of `old`, or merges it with the fragment that already has its key or
+/// identity.
 pub fn move_record(writer: &mut Writer<'_>, old: &Record, mut new: Record) -> Result<()> {
     let with_labels_of = |winner: &Record, loser: &Record| {
-        // Past the limit, the loser's labels are still in the history.
+        // If the merged tags or files exceed their limit, the loser's remain only in the history.
         let mut merged =
-            with_more_labels(winner, &loser.fragment).unwrap_or_else(|_| winner.clone());
+            with_tags_and_files_of(winner, &loser.fragment).unwrap_or_else(|_| winner.clone());
         merged.fragment.pinned |= loser.fragment.pinned;
         merged
     };
@@ -62,7 +64,8 @@ pub fn move_record(writer: &mut Writer<'_>, old: &Record, mut new: Record) -> Re
     writer.replace(old, &new)
 }
 
-/// Makes `alias` another name for `project`. A name that has fragments of its own must be merged instead.
+/// Makes `alias` another name for `project`. A name that has fragments of its own must be merged
+/// instead.
 pub fn alias_project(store: &Handle, alias: &str, project: &str) -> Result<()> {
     store.database().write(&store.wait(), |writer| {
         let project = redirection(store, writer, alias, project)?;
@@ -82,7 +85,7 @@ pub fn alias_project(store: &Handle, alias: &str, project: &str) -> Result<()> {
     })
 }
 
-/// The project that `name` may be made to lead to.
+/// Checks that `name` may become an alias of `project`, and returns that project's canonical name.
 pub fn redirection(
     store: &Handle,
     writer: &Writer<'_>,

@@ -1,4 +1,5 @@
-//! The rules of writing: what a request may hold, what counts as the same fragment, and what replaces what.
+//! The rules of writing: what a request may hold, what counts as the same fragment, and what
+//! replaces what.
 
 mod add;
 mod bulk;

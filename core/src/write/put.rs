@@ -17,9 +17,9 @@ use crate::support::{Result, Timestamp, Warning};
 /// Whether adding a stored text again means "this holds now".
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum WriteMode {
-    /// A single add: without a key, it brings the stored fragment back.
+    /// A single add. Repeating a fragment without a key makes the stored one active again.
     Assert,
-    /// A bulk load or an import, which may be a rerun.
+    /// A bulk load or an import. It may be a rerun, so a repeat changes no status.
     Replay,
 }
 
@@ -34,6 +34,7 @@ pub fn needs_vector(reader: &Reader<'_>, draft: &Draft) -> Result<bool> {
     }))
 }
 
+/// The stored fragment with the draft's key or identity or, for an exported fragment, its id.
 fn stored_duplicate(
     reader: &Reader<'_>,
     project: ProjectId,
@@ -47,6 +48,7 @@ fn stored_duplicate(
     }
 }
 
+/// Stores the draft as a new fragment, or applies it to the stored fragment that it repeats.
 pub fn put(
     writer: &mut Writer<'_>,
     mut draft: Draft,
@@ -77,7 +79,8 @@ pub fn put(
             } else if mode == WriteMode::Replay && would_be_current(writer, &stored, &draft)? {
                 let id = &stored.fragment.id;
                 let message = format!(
-                    "it is the newest on its topic, but was already stored and stays superseded; `restore({id})` makes it current"
+                    "it is the newest on its topic, but was already stored and stays superseded; \
+                     `restore({id})` makes it current"
                 );
                 draft.warnings.push(Warning::new("values_kept", message));
             }
@@ -100,6 +103,7 @@ fn would_be_current(reader: &Reader<'_>, stored: &Record, draft: &Draft) -> Resu
         && is_newer_than_current(reader, stored.project, new)?)
 }
 
+/// The fragment that the draft's `supersedes` names, if any.
 pub fn named_predecessor(
     writer: &Writer<'_>,
     project: ProjectId,
@@ -112,12 +116,13 @@ pub fn named_predecessor(
         .transpose()
 }
 
+/// Marks `predecessor` as superseded by `successor`, unless it is already superseded.
 pub fn supersede_named(
     writer: &mut Writer<'_>,
     predecessor: Option<Record>,
     successor: &Record,
 ) -> Result<()> {
-    // Read again: it may have been retired just now for sharing the topic.
+    // Read it again: it may just have been superseded because it shares the topic.
     match predecessor
         .filter(|old| old.row != successor.row)
         .map(|old| writer.known_record(old.row))
@@ -157,7 +162,7 @@ fn create(
     if restored.is_some() {
         let fragment = &mut record.fragment;
         if writer.record_by_id(&fragment.id)?.is_some() {
-            // A copy into another project of the same store.
+            // The id is taken, so this is a copy into another project of the same store.
             fragment.id = new_id(fragment.stored_at)?;
         }
         [&fragment.id]

@@ -20,7 +20,7 @@ pub fn repeat_unkeyed(
     mode: WriteMode,
     now: Timestamp,
 ) -> Result<Outcome> {
-    let mut record = with_more_labels(stored, &draft.fragment)?;
+    let mut record = with_tags_and_files_of(stored, &draft.fragment)?;
     let reasserts = mode == WriteMode::Assert && draft.fragment.status == Status::Active;
     let predecessor = if reasserts {
         named_predecessor(writer, stored.project, draft)?
@@ -106,7 +106,7 @@ pub fn repeat_keyed(
         keep_as_duplicate(
             writer,
             stored,
-            &with_more_labels(stored, &draft.fragment)?,
+            &with_tags_and_files_of(stored, &draft.fragment)?,
             draft,
         )?;
         if draft.restored.is_some() && writer.record_by_id(&draft.fragment.id)?.is_none() {
@@ -121,20 +121,21 @@ pub fn repeat_keyed(
                 format!("the key {}", quoted(key))
             });
         return Err(Error::conflict(format!(
-            "{subject} already holds other values (fragment {}); set on_conflict to update to replace them, or to keep",
+            "{subject} already holds other values (fragment {}); set on_conflict to update to \
+             replace them, or to keep",
             stored.fragment.id
         )));
     }
     Ok(Outcome::Duplicate)
 }
 
-/// Takes an export's later revisions of a fragment that has not been edited here meanwhile. Returns whether it did.
+/// Applies an export's later revisions to a fragment that has not been edited here since. Returns
+/// whether it did.
 fn fast_forward(writer: &mut Writer<'_>, stored: &Record, draft: &Draft) -> Result<bool> {
-    let Some((restored, (revision_id, parent_id))) = draft
-        .restored
-        .as_ref()
-        .and_then(|restored| Some((restored, restored.revision_ids?)))
-    else {
+    let Some(restored) = &draft.restored else {
+        return Ok(false);
+    };
+    let Some((revision_id, parent_id)) = restored.revision_ids else {
         return Ok(false);
     };
     let Some(ours) = restored
@@ -177,7 +178,7 @@ fn fast_forward(writer: &mut Writer<'_>, stored: &Record, draft: &Draft) -> Resu
     store_embedding(writer, &record, draft.embedding.as_ref()).map(|_| true)
 }
 
-/// Stores what a duplicate adds: labels, a status, and a vector where there was none.
+/// Stores what a duplicate adds: tags, files, a status, and a vector if there was none.
 fn keep_as_duplicate(
     writer: &mut Writer<'_>,
     stored: &Record,
@@ -202,7 +203,8 @@ fn keep_as_duplicate(
     Ok(())
 }
 
-pub fn with_more_labels(stored: &Record, more: &Fragment) -> Result<Record> {
+/// `stored` with the tags and files of `more` added. Fails if that exceeds a limit.
+pub fn with_tags_and_files_of(stored: &Record, more: &Fragment) -> Result<Record> {
     let mut record = stored.clone();
     record.fragment.tags = union(&stored.fragment.tags, &more.tags, String::eq);
     record.fragment.files = union(&stored.fragment.files, &more.files, FileRef::is_same_place);
@@ -211,7 +213,7 @@ pub fn with_more_labels(stored: &Record, more: &Fragment) -> Result<Record> {
     Ok(record)
 }
 
-/// `stored` with those of the draft's values that can make a conflict.
+/// `stored` with the draft's values for the fields that can cause a conflict.
 fn with_main_values(stored: &Fragment, draft: &Draft) -> Fragment {
     let new = &draft.fragment;
     let explicit = draft.explicit;
@@ -239,7 +241,7 @@ fn with_main_values(stored: &Fragment, draft: &Draft) -> Fragment {
     }
 }
 
-/// `stored` with every value that the draft gives, but for its status.
+/// `stored` with every value that the draft gives, except for its status.
 fn with_all_values(stored: &Fragment, draft: &Draft) -> Fragment {
     fn replaced<T: Clone>(old: Vec<T>, new: &[T], is_same: fn(&T, &T) -> bool) -> Vec<T> {
         let is_same_set = old.len() == new.len()
@@ -269,7 +271,8 @@ fn with_all_values(stored: &Fragment, draft: &Draft) -> Fragment {
         session: new.session.clone().or(old.session),
         expires_at: new.expires_at.or(old.expires_at),
         tags: replaced(old.tags, &new.tags, String::eq),
-        // A replay must not vouch for code that has changed since.
+        // With unchanged content, keep the old fingerprints: a replay must not mark code that has
+        // changed since as fresh.
         files: replaced(
             old.files,
             &new.files,
@@ -283,6 +286,7 @@ fn with_all_values(stored: &Fragment, draft: &Draft) -> Fragment {
     }
 }
 
+/// Warns if the stored fragment kept a weight, pin, expiry or status other than the draft's.
 pub fn warn_of_kept_values(stored: &Fragment, draft: &mut Draft) {
     let new = &draft.fragment;
     let explicit = draft.explicit;
@@ -313,7 +317,7 @@ pub fn warn_of_kept_values(stored: &Fragment, draft: &mut Draft) {
     }
 }
 
-/// A warning if an update by key has left the fragment where search does not look.
+/// A warning if a fragment is hidden from search after an update by key.
 fn hidden_after_update(
     old: &Fragment,
     new: &Fragment,
@@ -328,7 +332,8 @@ fn hidden_after_update(
         _ => return None,
     };
     let message = format!(
-        "it was updated but stays {state}, so search does not find it; `restore({})` brings it back",
+        "it was updated but stays {state}, so search does not find it; `restore({})` brings it \
+         back",
         new.id
     );
     Some(Warning::new("values_kept", message))

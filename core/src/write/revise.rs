@@ -1,4 +1,4 @@
-//! Changes to a stored fragment: new revisions, retirement and vectors.
+//! Applies an edit to a fragment, and stores the result as a new revision.
 
 use super::clean;
 use super::requests::Edit;
@@ -9,7 +9,7 @@ use crate::storage::{Record, Writer};
 use crate::support::{Error, Result, Timestamp, Warning, random_bits};
 use crate::text::dates::{Sense, resolve};
 
-/// 53 bits, so that it survives any tool that reads JSON numbers as doubles.
+/// A random id of 53 bits, so that it survives any tool that reads JSON numbers as doubles.
 pub fn new_revision_id() -> Result<i64> {
     Ok((random_bits()? >> 75) as i64)
 }
@@ -40,26 +40,30 @@ pub fn edited(
         }
     }
     new.peer = new.peer.map(|peer| config.canonical_peer(&peer).to_owned());
-    new.content = edit.content.as_ref().map_or(Ok(new.content), |content| {
-        clean::content(&mut redactor, content)
-    })?;
-    new.kind = edit.kind.as_ref().map_or(Ok(new.kind), |kind| {
-        config.of(&new.project).known_type(kind)
-    })?;
-    new.weight = edit.weight.map_or(Ok(new.weight), clean::weight)?;
-    new.pinned = edit.pinned.unwrap_or(new.pinned);
-    new.status = edit.status.map_or(Ok(new.status), clean::status)?;
-    new.tags = edit
-        .tags
-        .as_ref()
-        .map_or(Ok(new.tags), |tags| clean::tags(&mut redactor, tags))?;
-    new.files = edit
-        .files
-        .as_ref()
-        .map_or(Ok(new.files), |files| clean::files(&mut redactor, files))?;
-    new.metadata = edit.metadata.clone().map_or(Ok(new.metadata), |metadata| {
-        clean::metadata(&mut redactor, metadata)
-    })?;
+    if let Some(content) = &edit.content {
+        new.content = clean::content(&mut redactor, content)?;
+    }
+    if let Some(kind) = &edit.kind {
+        new.kind = config.of(&new.project).known_type(kind)?;
+    }
+    if let Some(weight) = edit.weight {
+        new.weight = clean::weight(weight)?;
+    }
+    if let Some(pinned) = edit.pinned {
+        new.pinned = pinned;
+    }
+    if let Some(status) = edit.status {
+        new.status = clean::status(status)?;
+    }
+    if let Some(tags) = &edit.tags {
+        new.tags = clean::tags(&mut redactor, tags)?;
+    }
+    if let Some(files) = &edit.files {
+        new.files = clean::files(&mut redactor, files)?;
+    }
+    if let Some(metadata) = &edit.metadata {
+        new.metadata = clean::metadata(&mut redactor, metadata.clone())?;
+    }
     new.created_at = resolve("created_at", edit.created_at.as_ref(), Sense::Past, now)?
         .unwrap_or(new.created_at);
     if let Some(expires_at) = &edit.expires_at {
@@ -67,7 +71,8 @@ pub fn edited(
     }
     if redactor.filtered || new.content.trim().is_empty() {
         return Err(Error::invalid(
-            "the new text is all private or matches one of filter_patterns, so nothing was changed; delete the fragment instead",
+            "the new text is all private or matches one of filter_patterns, so nothing was \
+             changed; delete the fragment instead",
         ));
     }
     Ok((new, clean::redaction_warnings(&redactor)))
@@ -97,7 +102,8 @@ pub fn revise(
         )));
     }
     fragment.revision = old.fragment.revision.saturating_add(1);
-    // Sync takes the later of two edits, so a clock that is behind must not date this one before its parent.
+    // Sync takes the later of two edits, so a clock that is behind must not date this one before
+    // its parent.
     fragment.updated_at = now.max(old.fragment.updated_at);
     fragment.idle_since = now.max(old.fragment.idle_since);
     let mut new = Record {
@@ -117,7 +123,7 @@ pub fn revise(
     Ok(new)
 }
 
-/// Takes a fragment out of the archive when its content changes: it was the old text that faded.
+/// Unarchives a fragment whose content has changed, since only the old text had faded.
 pub fn unarchive_if_reworded(old: &Record, new: &mut Record) {
     if new.fragment.status == Status::Archived && new.fragment.content != old.fragment.content {
         new.set_status(old.archived_from.unwrap_or(Status::Active));

@@ -1,6 +1,7 @@
-//! Who wins a topic. This is the only place that decides it.
+//! Decides which fragment is current on a topic. No other module decides this.
 //!
-//! A project has one active fragment for each topic and peer. When a second one arrives, one supersedes the other.
+//! A project has one active fragment for each topic and peer. When a second one arrives, one
+//! supersedes the other.
 
 use crate::model::{Fragment, ProjectId, Status};
 use crate::storage::{Reader, Record, Revision, Writer};
@@ -9,15 +10,18 @@ use crate::support::{Result, Timestamp};
 /// How an arriving fragment and the current one on its topic are compared.
 #[derive(Clone, Copy)]
 pub enum TopicPolicy {
-    /// Someone says that it holds now, with an add, an edit or a restore. It always wins.
+    /// An add, an edit or a restore says that the arriving fragment holds now, so it always wins.
     Assertion,
-    /// It is loaded or moved, and was stated at this time. It wins unless the current one was stated later.
+    /// The arriving fragment is being loaded or moved, and was stated at this time. It wins unless
+    /// the current one was stated later.
     History(Timestamp),
-    /// As `History`, for a sync. Ties go by last edit and id, so that every machine decides alike.
+    /// As `History`, for a sync. Ties are broken by last edit and id, so that every machine decides
+    /// alike.
     Sync(Timestamp),
 }
 
-/// When a fragment's content was last stated: its date, or the time of a later edit that reworded it.
+/// When a fragment's content was last stated: its date, or the time of a later edit that reworded
+/// it.
 ///
 /// `history` is oldest first. A change of tags or weight does not make an old statement new.
 pub fn stated_at(fragment: &Fragment, history: &[Revision]) -> Timestamp {
@@ -34,7 +38,8 @@ pub fn stated_at(fragment: &Fragment, history: &[Revision]) -> Timestamp {
     fragment.created_at
 }
 
-/// Supersedes either `arriving`, which the caller then stores, or the current fragment on its topic.
+/// Supersedes either `arriving`, which the caller then stores, or the current fragment on its
+/// topic.
 ///
 /// Returns whether `arriving` lost. One that is not active or has no topic is left alone.
 pub fn settle_topic(
@@ -64,7 +69,7 @@ fn wins(
     current: &Record,
     policy: TopicPolicy,
 ) -> Result<bool> {
-    let rival = &current.fragment;
+    let current_fragment = &current.fragment;
     Ok(match policy {
         TopicPolicy::Assertion => true,
         TopicPolicy::History(at) => at >= stored_stated_at(reader, current)?,
@@ -72,8 +77,8 @@ fn wins(
             (at, arriving.updated_at, &arriving.id)
                 > (
                     stored_stated_at(reader, current)?,
-                    rival.updated_at,
-                    &rival.id,
+                    current_fragment.updated_at,
+                    &current_fragment.id,
                 )
         }
     })
@@ -87,7 +92,8 @@ pub fn stored_stated_at(reader: &Reader<'_>, record: &Record) -> Result<Timestam
     Ok(stated_at(&record.fragment, &reader.revisions(record.row)?))
 }
 
-/// Whether a fragment stated at this time is newer than the current one on its topic.
+/// Whether `fragment` was created after the current fragment on its topic was stated. False if the
+/// topic has none.
 pub fn is_newer_than_current(
     reader: &Reader<'_>,
     project: ProjectId,
@@ -99,6 +105,7 @@ pub fn is_newer_than_current(
     }
 }
 
+/// Marks `old` as superseded by the fragment with the id `successor`.
 pub fn supersede(writer: &mut Writer<'_>, old: &Record, successor: &str) -> Result<()> {
     let mut superseded = old.clone();
     superseded.set_status(Status::Superseded);
@@ -106,7 +113,8 @@ pub fn supersede(writer: &mut Writer<'_>, old: &Record, successor: &str) -> Resu
     writer.replace(old, &superseded)
 }
 
-/// Makes active again what a withdrawn statement had superseded, unless another has taken its topic since.
+/// Reactivates the fragments that a withdrawn statement had superseded, unless their topic has
+/// another current fragment by now.
 pub fn reinstate_superseded(writer: &mut Writer<'_>, withdrawn: &Record) -> Result<()> {
     for old in writer.records_superseded_by(withdrawn.project, &withdrawn.fragment.id)? {
         if old.fragment.status == Status::Superseded
