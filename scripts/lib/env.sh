@@ -45,6 +45,15 @@ use_scratch_home() {
     unset MEMCORE_DB MEMCORE_PROJECT MEMCORE_MODEL MEMCORE_RUNTIME ORT_DYLIB_PATH
 }
 
+# Tells the Rust tests where Python, ONNX Runtime and the models are.
+use_test_tools() {
+    python_env python tests/requirements.txt
+    export MEMCORE_TEST_PYTHON="$TOOLS/python/bin/python"
+    MEMCORE_TEST_ONNXRUNTIME="$(find "$TOOLS/python" -path '*/onnxruntime/capi/libonnxruntime.*' | head -n 1)"
+    export MEMCORE_TEST_ONNXRUNTIME
+    export HF_HUB_CACHE="${HF_HUB_CACHE:-${HF_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/huggingface}/hub}"
+}
+
 need_node() {
     need node nodejs
     need npm npm

@@ -42,7 +42,7 @@ fn every_link_in_the_docs_leads_somewhere() {
     let pages = fs::read_dir(root().join("docs"))
         .unwrap()
         .map(|entry| entry.unwrap().path())
-        .chain([root().join("README.md")]);
+        .chain([root().join("README.md"), root().join("CONTRIBUTING.md")]);
     for page in pages.filter(|page| page.extension().is_some_and(|extension| extension == "md")) {
         let text = fs::read_to_string(&page).unwrap();
         for link in text
