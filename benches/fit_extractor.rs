@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::error::Error;
 use std::path::Path;
 
-use features::{KEEP_SHARE, KEPT_LABELS, LABELS, feature_value, features};
+use features::{KEEP_THRESHOLD, KEPT_LABELS, LABELS, feature_value, features};
 
 const LANGUAGES: [&str; 3] = ["en", "zh", "ko"];
 const FOLDS: usize = 5;
@@ -185,8 +185,10 @@ fn cross_validate(utterances: &[Utterance], has_embedding: bool) {
     for language in LANGUAGES {
         let count = |is_counted: fn(bool, bool) -> bool| {
             let own = judged.iter().filter(|(each, _)| each.language == language);
-            own.filter(|(each, share)| is_counted(each.label < KEPT_LABELS, *share >= KEEP_SHARE))
-                .count() as f32
+            own.filter(|(each, share)| {
+                is_counted(each.label < KEPT_LABELS, *share >= KEEP_THRESHOLD)
+            })
+            .count() as f32
         };
         let right = count(|is_worthy, is_kept| is_worthy && is_kept);
         let precision = right / count(|_, is_kept| is_kept);

@@ -23,7 +23,7 @@ export abstract class Operations {
     return this.invoke("unpin", targetFields(target), options);
   }
 
-  /** Makes a candidate active, and anchors a fragment to its code as that is now. */
+  /** Makes a candidate active, and renews a fragment's anchors to match the current code. */
   confirm(target: t.Target, options?: t.ConfirmOptions): Promise<t.Fragment> {
     return this.invoke("confirm", targetFields(target), options);
   }
@@ -33,36 +33,41 @@ export abstract class Operations {
     return this.invoke("restore", targetFields(target), options);
   }
 
-  /** Closes a todo. */
+  /** Marks a todo as done. */
   done(target: t.Target, options?: t.Scope): Promise<t.Fragment> {
     return this.invoke("done", targetFields(target), options);
   }
 
-  /** One fragment, by id or key. It counts as used unless `touch` is false. */
+  /** Returns one fragment, by id or key, or fails with `not_found`. It counts as used unless `touch` is false. */
   get(target: t.Target, options?: t.GetOptions): Promise<t.Fragment> {
     return this.invoke("get", targetFields(target), options);
   }
 
-  /** A fragment as it is now, its earlier revisions, and what it superseded. */
+  /** Returns a fragment's current revision, its earlier revisions, and the fragments that it superseded. */
   history(target: t.Target, options?: t.Scope): Promise<t.Fragment[]> {
     return this.invoke("history", targetFields(target), options);
   }
 
-  /** The best fragments for a query, by keywords and by meaning. An unrelated query gets none. */
+  /**
+   * Finds the best fragments for a query, by keywords and by meaning. An unrelated query gets no hits.
+   *
+   * @param query The text to search for. It may be empty if `vector` is given.
+   */
   search(query?: string | null, options?: t.SearchOptions): Promise<t.SearchResult> {
     return this.invoke("search", { query }, options);
   }
 
   /**
-   * What a prompt should hold, within a token budget: pinned fragments, then the most relevant.
+   * Formats memories for a prompt, within a token budget: pinned fragments first, then the most relevant.
    *
-   * @param query Without one, the fragments with the highest survival are taken, and no model is loaded.
+   * @param query What the context should be relevant to. Without a query or a vector, the fragments with the highest
+   * survival are taken, and no model is loaded.
    */
   context(query?: string | null, options?: t.ContextOptions): Promise<t.Context> {
     return this.invoke("context", { query }, options);
   }
 
-  /** Pairs of near-duplicates and possible reversals, for a person to settle. */
+  /** Lists pairs of near-duplicates and possible reversals, for a person to resolve. Nothing is changed. */
   tidy(options?: t.TidyOptions): Promise<t.TidyReport> {
     return this.invoke("tidy", {}, options);
   }
@@ -77,7 +82,7 @@ export abstract class Operations {
     return this.invoke("delete", targetFields(target), options);
   }
 
-  /** Deletes what `list` gives for the same filter. */
+  /** Deletes the fragments that `list` returns for the same filter. */
   deleteWhere(options: t.DeleteWhereOptions): Promise<t.Deleted> {
     return this.invoke("delete_where", {}, options);
   }
@@ -87,66 +92,76 @@ export abstract class Operations {
     return this.invoke("wipe", {}, options);
   }
 
-  /** What a request to forget something most likely means. Nothing is deleted. */
+  /** Finds the fragments that a request to forget something most likely means. Nothing is deleted. */
   findToForget(query: string, options?: t.FindToForgetOptions): Promise<t.SearchResult> {
     return this.invoke("find_to_forget", { query }, options);
   }
 
-  /** Archives what has expired or faded, and deletes what has long been archived. */
+  /** Archives fragments that have expired or faded, and deletes those that have been archived for the grace period. */
   sweep(options?: t.SweepOptions): Promise<t.SweepReport> {
     return this.invoke("sweep", {}, options);
   }
 
-  /** Stores messages as turns, and keeps what is worth remembering as fragments. */
+  /**
+   * Stores messages as turns, and keeps what is worth remembering as fragments.
+   *
+   * @param messages The messages, oldest first.
+   */
   ingest(messages: readonly t.Message[], options?: t.IngestOptions): Promise<t.Ingested> {
     return this.invoke("ingest", { messages }, options);
   }
 
-  /** As `ingest`, from transcripts of Claude Code and Codex, or folders of them. */
+  /** Captures transcripts of Claude Code and Codex, or folders of them, as `ingest` does. */
   ingestFiles(paths: t.Path | readonly t.Path[], options?: t.IngestFilesOptions): Promise<t.Ingested> {
     return this.invoke("ingest_files", { paths: [paths].flat() }, options);
   }
 
-  /** The memories to put into a conversation now, none of which it has been given before. */
+  /**
+   * Selects the memories to add to a conversation now, leaving out those that it has already been given.
+   *
+   * @param session The host's name for the conversation. memcore tracks which memories each session has received.
+   */
   inject(session: string, options?: t.InjectOptions): Promise<t.Context> {
     return this.invoke("inject", { session }, options);
   }
 
-  /** The project's conversations, latest first. */
+  /** Lists the project's conversations, latest first. */
   sessions(options?: t.SessionsOptions): Promise<t.SessionInfo[]> {
     return this.invoke("sessions", {}, options);
   }
 
-  /** One conversation, by its name or a unique start of it. */
+  /** Returns one conversation, by its name or a unique prefix of it. */
   session(session: string, options?: t.InProject): Promise<t.Conversation> {
     return this.invoke("session", { session }, options);
   }
 
-  /** The turn that a fragment's `source` names. */
+  /** Returns one turn by its id, such as the id in a fragment's `source`. */
   turn(id: string, options?: t.InProject): Promise<t.Turn> {
     return this.invoke("turn", { id }, options);
   }
 
   /**
-   * Turns that hold the query's words literally.
+   * Finds the turns that contain the query's words literally.
    *
-   * @param query A turn must hold each word, in any letter case. Words in double quotes must stand together.
+   * @param query A turn must contain every word, in any letter case. Words in double quotes must appear as a phrase.
    */
   searchTurns(query: string, options?: t.SearchTurnsOptions): Promise<t.TurnHit[]> {
     return this.invoke("search_turns", { query }, options);
   }
 
-  /** Deletes a conversation's turns and summary, and with `withMemories` all that came from it. */
+  /**
+   * Deletes a conversation's turns and summary. With `withMemories`, it also deletes every fragment that came from it.
+   */
   deleteSession(session: string, options?: t.DeleteSessionOptions): Promise<t.DeletedSession> {
     return this.invoke("delete_session", { session }, options);
   }
 
-  /** The session in which `ingest` stores a host's conversation. */
+  /** Returns the session in which `ingest` stores a host's conversation. */
   sessionFor(conversation: string, options?: t.SessionForOptions): Promise<string> {
     return this.invoke("session_for", { conversation }, options);
   }
 
-  /** The decisions, conventions and verdicts that bear on each file of a unified diff. */
+  /** Finds the decisions, conventions and verdicts that are relevant to each file of a unified diff. */
   forDiff(diff: string, options?: t.ForDiffOptions): Promise<t.DiffMemories> {
     return this.invoke("for_diff", { diff }, options);
   }
@@ -156,17 +171,17 @@ export abstract class Operations {
     return this.invoke("filter_sarif", { sarif }, options);
   }
 
-  /** The fragments that are anchored to code, each with its freshness, worst first. */
+  /** Lists the fragments that are anchored to code, each with its freshness, worst first. */
   stale(options?: t.InCheckout): Promise<t.Fragment[]> {
     return this.invoke("stale", {}, options);
   }
 
-  /** The people and agents that the project knows. */
+  /** Lists the people and agents that the project knows. */
   peers(options?: t.PeersOptions): Promise<t.PeerInfo[]> {
     return this.invoke("peers", {}, options);
   }
 
-  /** The peer who speaks under a channel's name for them, or under none. */
+  /** Resolves a channel's name for a speaker to a peer. Without a name, it returns the default peer. */
   resolvePeer(name?: string | null, options?: t.InProject): Promise<string | null> {
     return this.invoke("resolve_peer", { name }, options);
   }
@@ -176,22 +191,26 @@ export abstract class Operations {
     await this.invoke("alias_peer", { alias, peer }, options);
   }
 
-  /** Makes a peer's alias a name of its own again. */
+  /** Removes a peer's alias. What was stored under it stays with the peer. */
   async unaliasPeer(alias: string, options?: t.CallOptions): Promise<void> {
     await this.invoke("unalias_peer", { alias }, options);
   }
 
-  /** Gives all of one peer's fragments, turns and aliases to another. */
+  /** Moves all of one peer's fragments, turns and aliases to another peer, in every project. */
   mergePeers(source: string, into: string, options?: t.CallOptions): Promise<t.MergedPeers> {
     return this.invoke("merge_peers", { source, into }, options);
   }
 
-  /** A peer's stable facts and preferences, within a token budget. */
+  /** Formats a peer's stable facts and preferences for a prompt, within a token budget. */
   peerCard(peer?: string | null, options?: t.PeerCardOptions): Promise<t.Context> {
     return this.invoke("peer_card", { peer }, options);
   }
 
-  /** Answers a question from fragments and turns, and cites them. */
+  /**
+   * Answers a question from fragments and turns, and cites them.
+   *
+   * @param question The question, in natural language. It must not be empty.
+   */
   ask(question: string, options?: t.AskOptions): Promise<t.Answer> {
     return this.invoke("ask", { question }, options);
   }
@@ -201,21 +220,25 @@ export abstract class Operations {
     return this.invoke("reflect", { peer }, options);
   }
 
-  /** What was done, decided and left open in a period, as Markdown. */
+  /**
+   * Builds a Markdown report of what was done, decided and left open in a period.
+   *
+   * @param period The length of the period. By default the one that `date` implies, or else a day.
+   */
   retro(period?: t.Period | null, options?: t.RetroOptions): Promise<t.Retrospective> {
     return this.invoke("retro", { period }, options);
   }
 
   /**
-   * Pulls from a folder or a git remote, merges, and pushes.
+   * Pulls from a folder or a git remote, merges, and pushes. By default it covers every project that is not excluded.
    *
-   * @param target A folder, or a git remote: a URL or a bare repository.
+   * @param target A folder or a git remote (a URL or a bare repository). By default the setting `sync.target`.
    */
   sync(target?: string | null, options?: t.SyncOptions): Promise<t.Synced> {
     return this.invoke("sync", { target }, options);
   }
 
-  /** Adds what a file or a folder holds: JSON, CSV, Markdown, an export or another tool's data. */
+  /** Imports a file or a folder: JSON, CSV, Markdown, an export or another tool's data. */
   importFile(path: t.Path, options?: t.ImportOptions): Promise<t.Report> {
     return this.invoke("import_file", { path }, options);
   }
@@ -225,7 +248,7 @@ export abstract class Operations {
     return this.invoke("export", { path }, options);
   }
 
-  /** Copies the whole store to a new file, while others go on writing. */
+  /** Copies the whole store to a new file. Other processes can keep writing meanwhile. */
   async backup(path: t.Path, options?: t.CallOptions): Promise<void> {
     await this.invoke("backup", { path }, options);
   }
@@ -245,32 +268,35 @@ export abstract class Operations {
     return this.invoke("model", {}, options);
   }
 
-  /** Fetches and loads the model now, so that no later call waits for it. */
+  /** Downloads and loads the model now, so that no later call waits for it. */
   warmUp(options?: t.LongCallOptions): Promise<t.ModelInfo> {
     return this.invoke("warm_up", {}, options);
   }
 
-  /** Changes the store's model and embeds every project again. It can be resumed. */
+  /**
+   * Changes the store's model and embeds every project again. Search keeps working meanwhile, and an interrupted change
+   * can be resumed.
+   */
   setModel(name: string, options?: t.LongCallOptions): Promise<t.Reindexed> {
     return this.invoke("set_model", { name }, options);
   }
 
-  /** Fills in missing vectors. With `rebuild`, it first builds the search index anew. */
+  /** Computes missing vectors. With `rebuild`, it first rebuilds the search index. */
   reindex(options?: t.ReindexOptions): Promise<t.Reindexed> {
     return this.invoke("reindex", {}, options);
   }
 
-  /** The unit vector that the store's model gives each text. Nothing is stored. */
+  /** Returns the unit vector that the store's model computes for each text. Nothing is stored. */
   embed(texts: readonly string[], options?: t.CallOptions): Promise<Float32Array[]> {
     return this.invoke("embed", { texts }, options);
   }
 
-  /** Every setting, with the value in force for the project. */
+  /** Lists every setting, with the value in force for the project. */
   config(options?: t.InProject): Promise<t.Setting[]> {
     return this.invoke("config", {}, options);
   }
 
-  /** One setting, with the value in force for the project. */
+  /** Returns one setting, with the value in force for the project. */
   getConfig(name: string, options?: t.InProject): Promise<t.Setting> {
     return this.invoke("get_config", { name }, options);
   }
@@ -285,7 +311,7 @@ export abstract class Operations {
     await this.invoke("unset_config", { name }, options);
   }
 
-  /** Every project that has fragments, an alias or an exclusion. */
+  /** Lists every project that has fragments, an alias or an exclusion. */
   projects(options?: t.CallOptions): Promise<t.ProjectInfo[]> {
     return this.invoke("projects", {}, options);
   }
@@ -295,7 +321,7 @@ export abstract class Operations {
     await this.invoke("alias_project", { alias, project }, options);
   }
 
-  /** Makes a project's alias a name of its own again. */
+  /** Removes a project's alias. Fragments stay where they are. */
   async unaliasProject(alias: string, options?: t.CallOptions): Promise<void> {
     await this.invoke("unalias_project", { alias }, options);
   }
@@ -305,7 +331,7 @@ export abstract class Operations {
     return this.invoke("merge_projects", { source, into }, options);
   }
 
-  /** Keeps a project, and all whose names lie below it, out of capture and context. */
+  /** Excludes a project, and every project whose name lies below it, from capture, context and sync. */
   async excludeProject(project: string, options?: t.CallOptions): Promise<void> {
     await this.invoke("exclude_project", { project }, options);
   }

@@ -128,7 +128,7 @@ export class MemoryStore extends Operations {
   }
 
   /** A conversation within a token budget: its conclusions and open todos, then its latest turns. */
-  compact(session: string, budget?: number | t.CompactOptions, options?: t.InProject): Promise<t.Compacted> {
+  compact(session: string, budget?: number | t.CompactOptions, options?: t.CompactOptions): Promise<t.Compacted> {
     return this.invoke("compact", { session, ...(typeof budget === "object" ? budget : { budget }) }, options);
   }
 

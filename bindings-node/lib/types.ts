@@ -60,56 +60,76 @@ export type Verdict = "accepted" | "dismissed" | "fixed";
 
 /** A fragment to add. Only `content` is needed. */
 export interface NewFragment {
+  /** The text to remember, up to 256 KiB. Secrets are masked and private spans removed before it is stored. */
   content: string;
-  /** By default `insight`. */
+  /** The type, such as `decision` or `todo`, which sets the half-life. By default `insight`. */
   type?: FragmentType;
-  /** By default the handle's. */
+  /** The project to store it in. By default the store's current one. */
   project?: string;
+  /** A name that is unique in the project, and makes repeating the write safe. */
   key?: string;
+  /** A subject with one current fragment per project and peer. This fragment supersedes the previous one on it. */
   topic?: string | null;
-  /** From 0 to 1; by default 0.5. */
+  /** Importance, from 0 to 1. By default 0.5. */
   weight?: number;
+  /** Whether it never fades and comes first in context. By default false. */
   pinned?: boolean;
   /** `active` (the default), `candidate` or `done`. */
   status?: "active" | "candidate" | "done";
+  /** Up to 64 free-form labels to filter by. */
   tags?: string | readonly string[];
+  /** A free-form JSON object of up to 1 MiB, which filters can match. */
   metadata?: Record<string, unknown>;
+  /** The conversation that it came from. */
   session?: string | null;
+  /** The person or agent that it is about or from. It is private to that peer. */
   peer?: string | null;
+  /** How it got into the store. By default the interface in use, such as `python`. */
   source?: string | Source;
+  /**
+   * The files or spans of lines that it is about, such as `src/auth.rs:10-40`. If the code can be read, the fragment is
+   * anchored to it.
+   */
   files?: readonly (string | FileFields)[];
+  /** When it was first true or said. By default now. */
   createdAt?: When;
-  /** Has fading start from this time and not from now. */
+  /** When it was last used. Fading starts from this time instead of now. */
   lastUsedAt?: When;
+  /** When it expires, such as `7d` from now. By default never. */
   expiresAt?: When | null;
-  /** The id of a fragment that this one retires. */
+  /** The id of a fragment in the same project that this one replaces. */
   supersedes?: string;
   /** The content's vector, which must come from the store's model. */
   vector?: Vector;
+  /** What to do if the key already holds other values. By default `error`. */
   onConflict?: OnConflict;
-  /** `false` leaves the vector for a later call or `reindex`. */
+  /** Whether to compute the vector now; by default true. If false, a later call or `reindex` computes it. */
   embed?: boolean;
 }
 
 /** A verdict to record. */
 export interface Review {
+  /** The text of the finding, as the linter or bot reported it. It must not be blank. */
   finding: string;
+  /** The team's answer to the finding. */
   verdict: Verdict;
   /** A file, a folder or a glob, from the repository's root. Without one, the verdict holds in every file. */
   path?: string;
+  /** Why the team gave this verdict. */
   reason?: string;
-  /** Without `code`, the verdict covers the whole rule. */
+  /** The id of the linter's rule, in any letter case. Without `code`, the verdict covers the whole rule. */
   rule?: string;
   /** The flagged code. */
   code?: string;
-  /** Under one key, the verdict with the latest `at` is kept. */
+  /** A name that makes recording repeatable. Under one key, the verdict with the latest `at` is kept. */
   key?: string;
-  /** Who gave it. */
+  /** Who gave the verdict. */
   peer?: string;
-  /** Where it was given, such as a pull request's URL. */
+  /** Where the verdict was given, such as a pull request's URL. */
   ref?: string;
-  /** When it was given; by default now. */
+  /** When the verdict was given. By default now. */
   at?: When;
+  /** When the verdict stops applying. By default it does not expire. */
   expiresAt?: When;
 }
 
@@ -127,45 +147,60 @@ export interface FileFields {
 
 /** A message in the shape that chat APIs use. Fields that memcore has no use for are ignored. */
 export interface Message {
-  /** `user` or `assistant`. Messages of `system`, `developer`, `tool` and `function` are passed over. */
+  /** `user` or `assistant`. Messages with the role `system`, `developer`, `tool` or `function` are skipped. */
   role: "user" | "assistant" | "system" | "tool" | (string & {});
-  /** In JSON also a list of blocks, of which those of text count. */
+  /** The message's text. In JSON it may also be a list of blocks, of which only text blocks are read. */
   content?: string | readonly object[] | null;
-  /** With an id or a time, the same words can be stored twice in a session. */
+  /**
+   * The host's id for the message, unique in its session. An id or a time distinguishes a repeat of the same words from
+   * a replay.
+   */
   id?: string;
+  /** When the message was sent. By default now. */
   at?: When;
+  /** Who sent the message. For a user message, by default the request's `peer`. */
   peer?: string;
 }
 
-/** Something that a bot is about to say. Other fields, such as a line number, are ignored. */
+/** A finding that a bot is about to report. Other fields, such as a line number, are ignored. */
 export interface ReviewFinding {
+  /** The text of the finding. It must not be blank. */
   finding: string;
+  /** The file that the finding is in, from the repository's root. Without it, only verdicts that have no path apply. */
   path?: string;
+  /** The id of the linter's rule, in any letter case. */
   rule?: string;
+  /** The flagged code. */
   code?: string;
 }
 
 /** Narrows a search, listing, context or bulk delete. All conditions must hold. */
 export interface Filters extends CallOptions {
-  /** Looks in this project instead of the handle's. */
+  /** Looks in this project instead of the store's current one. */
   project?: string;
-  /** Looks in these projects instead of the handle's. */
+  /** Looks in these projects instead of the store's current one. */
   projects?: readonly string[];
+  /** Looks in every project. Give at most one of `project`, `projects` and `allProjects`. */
   allProjects?: boolean;
-  /** Whether `global` is in scope. By default it is for search and context, and not otherwise. */
+  /** Whether to look in `global` too. By default search, context and `allProjects` do, and other calls do not. */
   includeGlobal?: boolean;
   /** Any of these types. */
   types?: FragmentType | readonly FragmentType[];
   /** All of these tags. */
   tags?: string | readonly string[];
+  /** Only fragments from this conversation. */
   session?: string;
+  /** Only fragments about or from this peer. */
   peer?: string;
-  /** Leaves out what is private to any other peer, and keeps what has none. */
+  /** Leaves out what is private to any other peer. Fragments without a peer are kept. */
   forPeer?: string;
+  /** Only fragments on this topic. */
   topic?: string;
+  /** Only fragments whose key starts with this text. */
   keyPrefix?: string;
+  /** Only pinned fragments if true, and only unpinned ones if false. */
   pinned?: boolean;
-  /** Metadata that holds these values; nested objects match the same way. */
+  /** Only fragments whose metadata contains these values. Nested objects match in the same way. */
   metadata?: Record<string, unknown>;
   /** Created at or after this time. */
   since?: When;
@@ -180,29 +215,45 @@ export interface Filters extends CallOptions {
  * empties the topic, session, peer or expiry.
  */
 export interface Edit extends CallOptions {
-  /** Looks in these projects instead of the handle's. */
+  /** Looks in these projects instead of the store's current one. */
   projects?: readonly string[];
+  /** Looks in every project. */
   allProjects?: boolean;
+  /** The new text. Changing it also renews the fragment's anchors. */
   content?: string;
+  /** The new type, which sets the half-life. */
   type?: FragmentType;
   /** Moves the fragment to this project. */
   project?: string;
+  /** The new importance, from 0 to 1. */
   weight?: number;
+  /** Pins the fragment if true, and unpins it if false. */
   pinned?: boolean;
-  /** `active`, `candidate` or `done`. */
+  /** The new status: `active`, `candidate` or `done`. */
   status?: "active" | "candidate" | "done";
+  /** Replaces all tags. */
   tags?: readonly string[];
+  /** Replaces the whole metadata object. */
   metadata?: Record<string, unknown>;
+  /** Replaces all files. */
   files?: readonly (string | FileFields)[];
+  /** Sets or clears the topic. An active fragment supersedes the current one on its new topic. */
   topic?: string | null;
+  /** Sets or clears the conversation that it came from. */
   session?: string | null;
+  /** Sets or clears the person or agent that it is about or from. */
   peer?: string | null;
+  /** Changes when it was first true or said. */
   createdAt?: When;
+  /** Sets or clears the time at which it expires. */
   expiresAt?: When | null;
+  /** Replaces the vector. It must come from the store's model. */
   vector?: Vector;
   /** Fails with `conflict` if the fragment is no longer at this revision. */
   expectedRevision?: number;
-  /** `false` leaves the new content's vector for a later call or `reindex`. */
+  /**
+   * Whether to compute the new content's vector now; by default true. If false, a later call or `reindex` computes it.
+   */
   embed?: boolean;
   /** The top of the project's code. The default is the checkout the store was opened in. */
   root?: Path;
@@ -210,8 +261,9 @@ export interface Edit extends CallOptions {
 
 /** The options of `confirm`. */
 export interface ConfirmOptions extends CallOptions {
-  /** Looks in these projects instead of the handle's. */
+  /** Looks in these projects instead of the store's current one. */
   projects?: readonly string[];
+  /** Looks in every project. */
   allProjects?: boolean;
   /** The top of the project's code. The default is the checkout the store was opened in. */
   root?: Path;
@@ -222,8 +274,9 @@ export interface ConfirmOptions extends CallOptions {
 /** The options of `get`. */
 export interface GetOptions extends CallOptions {
   touch?: boolean;
-  /** Looks in these projects instead of the handle's. */
+  /** Looks in these projects instead of the store's current one. */
   projects?: readonly string[];
+  /** Looks in every project. */
   allProjects?: boolean;
   /** The project to work in. The default is the handle's project. */
   project?: string;
@@ -231,17 +284,20 @@ export interface GetOptions extends CallOptions {
 
 /** The options of `search`. */
 export interface SearchOptions extends Filters {
-  /** The query's vector, with or without its text. */
+  /** The query's embedding, used instead of embedding `query`. Its length must match the store's vectors. */
   vector?: Vector;
-  /** By default the setting `recall.limit`, which is 5. */
+  /** The maximum number of hits, at least 1. By default the setting `recall.limit`, which is 5. */
   limit?: number;
-  /** By default `hybrid`. */
+  /** How to match. By default `hybrid`. */
   mode?: Mode;
-  /** The cosine that makes a hit without keywords. By default the setting, else the model's own. */
+  /**
+   * The cosine similarity, from -1 to 1, at which a fragment is a hit without matching keywords. By default the setting
+   * of that name, or else the model's own threshold.
+   */
   minSimilarity?: number;
   /** `false` keeps the hits from counting as used. */
   touch?: boolean;
-  /** Has a cross-encoder reorder the best hits. It is slower, and for English text. */
+  /** Whether a cross-encoder reorders the best hits. It is slower, and works only on English text. */
   rerank?: boolean;
   /** The top of the project's code. The default is the checkout the store was opened in. */
   root?: Path;
@@ -249,12 +305,16 @@ export interface SearchOptions extends Filters {
 
 /** The options of `context`. */
 export interface ContextOptions extends Filters {
+  /** The query's embedding, used instead of embedding `query`. Its length must match the store's vectors. */
   vector?: Vector;
-  /** In tokens. By default the setting `recall.budget`, which is 2,000. */
+  /** The maximum size in tokens. By default the setting `recall.budget`, which is 2,000. */
   budget?: number;
   /** `false` keeps what a query finds from counting as used. */
   touch?: boolean;
-  /** Leads with the card of the filter's peer, or of the default user, in up to half of the budget. */
+  /**
+   * Whether to start with the card of the filter's peer, or of the default user. The card takes up to half of the
+   * budget.
+   */
   card?: boolean;
   /** The top of the project's code. The default is the checkout the store was opened in. */
   root?: Path;
@@ -285,7 +345,9 @@ export interface SweepOptions extends CallOptions {
   dryRun?: boolean;
   /** Sweeps as of this time instead of the clock's. */
   now?: When;
+  /** Sweeps these projects instead of the store's current one. */
   projects?: readonly string[];
+  /** Sweeps every project. */
   allProjects?: boolean;
   /** The project to work in. The default is the handle's project. */
   project?: string;
@@ -293,15 +355,15 @@ export interface SweepOptions extends CallOptions {
 
 /** The options of `scrub`. */
 export interface ScrubOptions extends LongCallOptions {
-  /** A text to mask wherever it stands, in any letter case. It is not stored. */
+  /** A text to mask wherever it occurs, in any letter case. It must have at least 4 bytes, and is not stored. */
   literal?: string;
-  /** Counts without changing anything. */
+  /** Whether to count what would change without changing anything. */
   dryRun?: boolean;
 }
 
 /** The options of `ingest`. */
 export interface IngestOptions extends CallOptions {
-  /** By default `default`. */
+  /** The name of the conversation. By default `default`. */
   session?: string;
   /** The peer of the user's messages that name none. */
   peer?: string;
@@ -319,9 +381,12 @@ export interface IngestFilesOptions extends LongCallOptions {
 export interface InjectOptions extends CallOptions {
   /** What the user has just sent. Without one, the conversation is starting or resuming. */
   prompt?: string;
-  /** The host has cleared or compacted the conversation, so what it was given is gone from it. */
+  /**
+   * Whether the host has cleared or compacted the conversation, so that earlier injections are gone from it and may be
+   * repeated.
+   */
   reset?: boolean;
-  /** The host's cap on the text, in UTF-16 units. */
+  /** The host's cap on the text's length, in UTF-16 code units. By default there is none. */
   maxLength?: number;
   /** Who is speaking, by default `peer.default`. What is private to other peers is left out. */
   peer?: string;
@@ -332,6 +397,7 @@ export interface InjectOptions extends CallOptions {
 /** The options of `compact`. */
 export interface CompactOptions extends CallOptions {
   budget?: number;
+  peer?: string;
   /** The project to work in. The default is the handle's project. */
   project?: string;
 }
@@ -345,11 +411,13 @@ export interface SessionsOptions extends CallOptions {
 
 /** The options of `searchTurns`. */
 export interface SearchTurnsOptions extends CallOptions {
-  /** By default 10. */
+  /** The maximum number of hits, at least 1. By default 10. */
   limit?: number;
+  /** Searches only the sessions whose names start with this. */
   session?: string;
   /** Leaves out what other users said, and the replies to them. */
   forPeer?: string;
+  /** Whether to search every project instead of only the current one. */
   allProjects?: boolean;
   /** The project to work in. The default is the handle's project. */
   project?: string;
@@ -395,11 +463,13 @@ export interface PeerCardOptions extends CallOptions {
 /** The options of `ask`. */
 export interface AskOptions extends CallOptions {
   /**
-   * Only this peer's fragments and turns, and those of no peer, are evidence. By default `peer.default`, else
-   * everyone's.
+   * Limits the evidence to this peer's fragments and turns, and those without a peer. By default `peer.default`; if
+   * that is not set, everyone's are used.
    */
   peer?: string;
-  /** The most passes for the LLM, from 1, the default, to 3. Between two it may search for more. */
+  /**
+   * The maximum number of LLM passes, from 1 (the default) to 3. Between passes, the LLM may search for more evidence.
+   */
   depth?: 1 | 2 | 3;
   /** The project to work in. The default is the handle's project. */
   project?: string;
@@ -414,13 +484,21 @@ export interface ReflectOptions extends CallOptions {
 
 /** The options of `retro`. */
 export interface RetroOptions extends CallOptions {
-  /** Any time in the period, or its name: `2026-W23`, `2026-06`, `2026-Q2`, `2026`. */
+  /**
+   * Any time in the period, or its name, such as `2026-W23`, `2026-06`, `2026-Q2`, `2026` or `last week`. By default
+   * now.
+   */
   date?: When;
-  /** Also writes it, and the levels below it, into this folder. */
+  /**
+   * A folder to write the retrospective into, with those of the shorter periods that it contains. By default no files
+   * are written.
+   */
   out?: Path;
-  /** By default the setting `retro.language`. */
+  /** The language of the headings and of an LLM's overview. By default the setting `retro.language`. */
   language?: Language;
+  /** The projects to cover, in place of the handle's project. */
   projects?: readonly string[];
+  /** Whether to cover every project that is not excluded. It cannot be combined with `projects`. */
   allProjects?: boolean;
   /** The project to work in. The default is the handle's project. */
   project?: string;
@@ -428,40 +506,59 @@ export interface RetroOptions extends CallOptions {
 
 /** The options of `sync`. */
 export interface SyncOptions extends LongCallOptions {
-  /** Also sends and takes the turns of conversations. */
+  /** Whether to send and receive conversation turns too. Off by default. */
   turns?: boolean;
-  /** Goes ahead with a remote that anyone can read. */
+  /** Whether to skip the check that refuses a remote which anyone can read. Off by default. */
   allowPublic?: boolean;
+  /** The projects to sync. By default every project that is not excluded. */
   projects?: readonly string[];
 }
 
 /** The options of `importFile`. */
 export interface ImportOptions extends LongCallOptions {
-  /** By default found from the file's name and first characters. */
+  /** The file's format. By default it is detected from the file's name and first characters. */
   format?: Format;
-  /** For each field, the column that holds it. An empty column keeps a field from being read. */
+  /**
+   * Maps a fragment field to the column that holds it. By default a field is read from the column of the same name. An
+   * empty column name stops the field from being read.
+   */
   map?: Record<string, string>;
-  /** Columns to leave out. Others that are no field go to the metadata. */
+  /** Columns to leave out. Any other column that maps to no field goes into the metadata. */
   ignore?: readonly string[];
-  /** Such as `gbk` or `cp949`. By default UTF-8, or UTF-16 after a byte order mark. */
+  /** The text encoding, such as `gbk` or `cp949`. By default UTF-8, or UTF-16 after a byte order mark. */
   encoding?: string;
+  /** How to read an ambiguous date such as 03/04/2026. Without this, such a date is refused. */
   dateOrder?: DateOrder;
-  /** The type of the items that name none. */
+  /** The fragment type for items that do not give one. */
   type?: FragmentType;
-  /** Where the items go, unless a column is mapped to `project`. A source of several projects keeps their names. */
+  /**
+   * The project to import into, unless a column is mapped to `project`. If the source has several projects, they keep
+   * their own names.
+   */
   project?: string;
-  /** For a project's name in the source, the project to use: a name, a folder or a git URL. */
+  /** Maps a project's name in the source to the project to use: a name, a folder or a git URL. */
   mapProjects?: Record<string, string>;
-  /** Reports without storing anything. */
+  /** Whether to report what would be imported without storing anything. */
   dryRun?: boolean;
+  /**
+   * What to do when an item's key is already stored with other values. By default the item is rejected, except that a
+   * GitHub review comment is updated.
+   */
   onConflict?: OnConflict;
+  /**
+   * Whether to compute vectors during the import, which is the default. If false, they are left for a later call or
+   * `reindex`.
+   */
   embed?: boolean;
 }
 
 /** The options of `export`. */
 export interface ExportOptions extends LongCallOptions {
+  /** The format to write. By default the one that the file's extension names, or else JSON Lines. */
   format?: Format;
+  /** The projects to export, in place of the handle's project. */
   projects?: readonly string[];
+  /** Whether to export every project. It cannot be combined with `projects`. */
   allProjects?: boolean;
   /** The project to work in. The default is the handle's project. */
   project?: string;
@@ -498,50 +595,64 @@ export interface UnsetConfigOptions extends CallOptions {
   project?: string;
 }
 
-/** The choices of a `Builder` that can be written down, for hosts that read them from JSON. */
+/** The options for opening a store, in a form that can be read from JSON. */
 export interface OpenOptions {
-  /** By default `MEMCORE_DB`, else `memories.db` in `MEMCORE_HOME`. */
+  /** The store's file. By default `MEMCORE_DB`, or else `memories.db` in `MEMCORE_HOME`. */
   dbPath?: Path;
-  /** By default `MEMCORE_PROJECT`, else derived from `directory`. */
+  /**
+   * The project that calls use unless they name one. By default `MEMCORE_PROJECT`, or else derived from `directory`.
+   */
   project?: string;
-  /** Where the project is derived from; by default the working directory. */
+  /** The folder that the project is derived from. By default `root`, or else the working directory. */
   directory?: Path;
-  /** Where the project's code is read from; by default the checkout that holds `directory`. */
+  /** The folder that the project's code is read from. By default the checkout that holds `directory`. */
   root?: Path;
-  /** Derives no project, so that a call without one fails. */
+  /** If true, no project is derived from a folder, so a call fails unless a project is named. */
   requireProject?: boolean;
-  /** The model of a new store, by default `MEMCORE_MODEL`, else `multilingual`. An existing store must have it. */
+  /**
+   * The embedding model of a new store. By default `MEMCORE_MODEL`, or else `multilingual`. If given for an existing
+   * store, it must match that store's model.
+   */
   model?: string;
-  /** Whether a missing store is created; by default it is. */
+  /** Whether to create the store if it is missing. True by default. */
   create?: boolean;
+  /** If true, calls that write fail, and a missing store is not created. False by default. */
   readOnly?: boolean;
-  /** Never downloads. */
+  /** If true, models are never downloaded. */
   offline?: boolean;
-  /** Seconds that a write waits for the lock; by default 30. */
+  /** How many seconds a write waits for the lock. The default is 30. */
   timeout?: number;
+  /** The runtime that runs the model. By default `MEMCORE_RUNTIME`, then the machine's setting, then `auto`. */
   runtime?: Engine;
 }
 
 /** The options of `list`. */
 export interface ListOptions extends Filters {
-  /** By default there is none. */
+  /** The maximum number of fragments, at least 1. By default there is no limit. */
   limit?: number;
-  /** By default `newest`. */
+  /** The sort order. By default `newest`. */
   order?: Order;
 }
 
-/** What a bulk load gives the items that do not say. */
+/** Defaults for the items of a bulk load. An item's own values take precedence. */
 export interface BulkOptions extends LongCallOptions {
+  /** The type of items that have none. By default `insight`. */
   type?: FragmentType;
+  /** The project of items that have none. By default the store's current one. */
   project?: string;
+  /** What to do if an item's key already holds other values. By default `error`. */
   onConflict?: OnConflict;
+  /** Whether to compute vectors during the load; by default true. If false, later calls or `reindex` compute them. */
   embed?: boolean;
 }
 
+/** The result of adding one fragment. */
 export interface Added {
-  /** `null` when the outcome is `skipped`. */
+  /** The id of the new or existing fragment. Absent if the outcome is `skipped`. */
   id: string | null;
+  /** Whether the fragment was created, updated, already stored or skipped. */
   outcome: Outcome;
+  /** What the caller should know, such as that a secret was masked. */
   warnings: Warning[];
 }
 
@@ -549,18 +660,19 @@ export interface Added {
 export interface Warning {
   /** A stable name for the cause, such as `model_unavailable`. */
   code: string;
-  /** The cause, and what to run. */
+  /** The cause in words, and what to do about it. */
   message: string;
 }
 
 /** A fragment after an edit, with the edit's warnings. */
 export interface Edited extends Fragment {
+  /** What the caller should know, such as that a secret was masked. */
   warnings: Warning[];
 }
 
 /** How a fragment got into the store. */
 export interface Source {
-  /** The way in, such as `cli`, `python` or `import`. */
+  /** The interface that added it, such as `cli`, `python` or `import`. */
   surface: string;
   /** The id of the conversation turn that it quotes. */
   turn: string | null;
@@ -568,548 +680,720 @@ export interface Source {
 
 /** A path that a fragment is about, with an optional span of lines. Written as `src/auth.rs:10-40`. */
 export interface FileRef {
+  /** A file, folder or glob, normally relative to the repository's root. */
   path: string;
   /** The first line, counted from 1. */
   startLine: number | null;
   /** The last line, included. */
   endLine: number | null;
-  /** Of its text when the fragment was stored, if that could be read. */
+  /** A fingerprint of the code when the fragment was stored, if the code could be read. */
   fingerprint: string | null;
-  /** As for `freshness`. */
+  /** Whether the code has changed since. Search, context and review set it if they can read the code. */
   freshness: Freshness | null;
-  /** Where its text is now, if it has moved. */
+  /** Where the code is now, if it has moved. */
   movedTo: string | null;
 }
 
-/** One remembered thing, as stored. */
+/** One memory, as stored. */
 export interface Fragment {
-  /** A ULID. */
+  /** The unique id, a ULID. */
   id: string;
   /** The type, such as `decision`. It sets the half-life. */
   type: FragmentType;
   /** The text after masking, otherwise as written. */
   content: string;
+  /** The project that it belongs to. */
   project: string;
   /** Importance, from 0 to 1. */
   weight: number;
   /** A pinned fragment never fades. */
   pinned: boolean;
+  /** Its lifecycle state. By default, search finds only `active` and `candidate` fragments. */
   status: Status;
   /** The idempotency key, unique in the project. */
   key: string | null;
   /** A subject with one current fragment per project and peer. */
   topic: string | null;
+  /** Free-form labels to filter by. */
   tags: string[];
+  /** A free-form JSON object, which filters can match. */
   metadata: Record<string, Json>;
   /** The conversation it came from. */
   session: string | null;
-  /** Whom it is about or from. */
+  /** The person or agent that it is about or from. */
   peer: string | null;
+  /** How it got into the store. */
   source: Source;
+  /** The files, or spans of lines, that it is about. */
   files: FileRef[];
   /** Starts at 1 and grows with each edit. */
   revision: number;
   /** When it was first true or said; the caller may backdate it. */
   createdAt: Date;
+  /** When it was first written to a store. */
   storedAt: Date;
+  /** When it was last edited, or stored if it has never been edited. */
   updatedAt: Date;
+  /** When it was last used, for example by being returned from a search. */
   lastUsedAt: Date | null;
+  /** How many times it has been used. Repeated use lengthens its half-life. */
   useCount: number;
+  /** When it expires, if ever. After that, recall leaves it out and a sweep archives it. */
   expiresAt: Date | null;
-  /** Where fading is counted from: the latest of storing, edit and use. */
+  /** The time from which it fades: when it was last stored, edited or used. */
   idleSince: Date;
   /** When a sweep archived it. */
   archivedAt: Date | null;
   /** The id of the fragment that replaced it. */
   supersededBy: string | null;
-  /** The worst of its files'. Search, context and review set it, where they can read the code. */
+  /** The worst freshness among its files. Search, context and review set it if they can read the code. */
   freshness: Freshness | null;
 }
 
+/** The hits of a search. A query that is unrelated to every fragment gets none. */
 export interface SearchResult {
   /** Best first. */
   hits: Hit[];
-  /** Why recall ran on less than it should, if it did. */
+  /** Why the search was degraded or found nothing, such as a model that could not be loaded. */
   warnings: Warning[];
 }
 
+/** One result of a search. */
 export interface Hit {
+  /** The fragment that matched. */
   fragment: Fragment;
-  /** Higher is better. Scores compare within one search. */
+  /** Higher is better. Scores are comparable only within one search. */
   score: number;
+  /** The components of the score. */
   explain: Explain;
 }
 
 /** What a hit's score is made of. */
 export interface Explain {
-  /** BM25, as a share of what a text with each term once would get. `null` without keywords. */
+  /** The BM25 score, relative to that of a text with each query term once. Absent if the search used no keywords. */
   keyword: number | null;
-  /** The share of the query's terms that it holds, weighted by their rarity. */
+  /**
+   * The share of the query's terms that the fragment contains, weighted by IDF, from 0 to 1. Absent if the search used
+   * no keywords.
+   */
   coverage: number | null;
-  /** Those terms, as the analyzer spells them. */
+  /** The matched terms, as normalised by the analyzer. */
   terms: string[];
-  /** The cosine to the query. `null` without vectors. */
+  /** The cosine similarity to the query. Absent if the query or the fragment has no vector. */
   similarity: number | null;
-  /** The two, fused. */
+  /** The keyword score and the similarity, fused into one number. */
   relevance: number;
-  /** What was added for its neighbours, and for a peer or a date that the query names. */
+  /** What was added for the fragment's neighbours, and for a peer or a date that the query names. */
   boost: number;
-  /** What is left of its weight. */
+  /** What is left of the fragment's weight after fading, from 0 to 1. */
   survival: number;
-  /** The cross-encoder's verdict, from 0 to 1. `null` without `rerank`. */
+  /** The cross-encoder's score, from 0 to 1. Absent if the hit was not reranked. */
   rerank: number | null;
 }
 
+/** Memories formatted as text for a prompt, within a token budget. */
 export interface Context {
-  /** Ready for a prompt; empty if there is nothing to say. */
+  /** The text, ready for a prompt. Empty if there is nothing to show. */
   text: string;
   /** The fragments in the text, in its order. */
   fragments: Fragment[];
-  /** How many more there were, for which the budget had no room. */
+  /** How many more fragments qualified but did not fit the budget. */
   omitted: number;
+  /** Problems that did not fail the call, such as a fallback to keyword search. */
   warnings: Warning[];
 }
 
+/** The pairs of fragments that `tidy` found for a person to review. */
 export interface TidyReport {
-  /** Possible reversals, then near twins; of each those with the newest fragments first. */
+  /** Possible reversals, then near-duplicates. Each group is ordered newest first. */
   pairs: NearDuplicates[];
   /** Whether it stopped at the limit, so that older pairs may remain. */
   truncated: boolean;
 }
 
+/** Two live fragments, of which the newer may have made the older obsolete. */
 export interface NearDuplicates {
+  /** The fragment that was created later. */
   newer: Fragment;
+  /** The fragment that was created earlier. */
   older: Fragment;
-  /** The cosine of their vectors or the share of their terms, whichever is higher. */
+  /** Their cosine similarity or their share of common terms, whichever is higher, from 0 to 1. */
   similarity: number;
-  /** Whether the newer one reads as taking the older one back, though not clearly enough to supersede it. */
+  /** Whether the newer one seems to retract the older one, though not clearly enough to supersede it. */
   reversal: boolean;
 }
 
 /** What a delete or a wipe removed, or with `dryRun` would remove. */
 export interface Deleted {
-  /** The number of fragments. */
+  /** The number of fragments deleted. */
   deleted: number;
   /** Their ids. A wipe lists none. */
   ids: string[];
-  /** Whether the text is gone from every file of the store. */
+  /** Whether the text is gone from its project, in every file of the store. */
   purged: boolean;
   /**
-   * What still holds the text. `wal`: another process is reading; later writes retry the purge. `turns` and `summary`:
-   * a conversation has the same words, though the fragment was not captured from it.
+   * The places that still hold the text. `wal`: another process is reading, and later writes retry the purge.
+   * `sync_clone`: a git sync is running. `turns`, `summary`, `fragments` and `retrospectives`: something else in the
+   * project has the same words.
    */
   remainingIn: string[];
 }
 
+/** What a sweep did or, in a dry run, would do. */
 export interface SweepReport {
+  /** Whether this was a dry run, in which nothing was changed. */
   dryRun: boolean;
+  /** The fragments that were archived. They can be restored during the grace period. */
   archived: Swept[];
+  /** The archived fragments that were deleted because their grace period had ended. */
   deleted: Swept[];
-  /** Turns that were past `capture.retention_days`. */
+  /** The number of turns deleted because they were past `capture.retention_days`. */
   turnsDeleted: number;
-  /** What still holds deleted text, as for a delete. */
+  /** The places that still hold deleted text, named as for a deleted fragment. */
   remainingIn: string[];
+  /** What the caller should know, such as that nothing was deleted because the clock seems wrong. */
   warnings: Warning[];
 }
 
-/** One fragment that a sweep took, as it was before. */
+/** One fragment that a sweep archived or deleted. */
 export interface Swept {
+  /** The fragment's id. */
   id: string;
+  /** Why it was archived or deleted. */
   reason: Reason;
   /** The reason in words, with its figures. */
   detail: string;
+  /** What was left of its weight at the time of the sweep, from 0 to 1. */
   survival: number;
+  /** The fragment as it was before the sweep. */
   fragment: Fragment;
 }
 
+/** What a scrub changed, and whether the masked text is gone from the store's files. */
 export interface Scrubbed {
+  /** Whether this was a dry run, in which case the counts say what would change. */
   dryRun: boolean;
-  /** Fragments, earlier revisions and turns that were masked, or for the last two dropped. */
+  /** How many fragments were masked. */
   fragments: number;
+  /** How many earlier revisions were masked or dropped. */
   revisions: number;
+  /** How many turns were masked or deleted. */
   turns: number;
-  /** Fragments that matched `filter_patterns`. */
+  /** How many fragments were deleted, because they matched `filter_patterns` or had no content left. */
   deleted: number;
-  /** How much was read in the final search for the masked texts. */
+  /** How many bytes the final scan for the masked texts read. Always 0 in a dry run. */
   scannedBytes: number;
-  /** Whether that found none of them. */
+  /** Whether the masked texts are gone, so that `remainingIn` is empty. Always false in a dry run. */
   purged: boolean;
   /**
-   * `identifiers` and `settings`, which are never rewritten; `wal`, which a reader pins; `store`, for anywhere else.
+   * Where masked text remains: `identifiers` or `settings`, which are never rewritten; `wal`, while a reader holds it
+   * open; `sync_clone`, while a git sync runs; or `store`, for anywhere else in the file.
    */
   remainingIn: string[];
+  /** Problems that did not stop the scrub, such as text that remains in a name or a sync target. */
   warnings: Warning[];
 }
 
-/** What taking in messages or transcripts did. */
+/** The outcome of ingesting messages or transcripts. */
 export interface Ingested {
-  /** Turns that were stored. */
+  /** How many turns were stored. */
   turns: number;
-  /** Turns that had been taken in before. */
+  /** How many turns had already been ingested. */
   duplicate: number;
-  /** Turns left out by the user's request, the privacy rules or the settings. */
+  /** How many turns were left out by the user's request, the privacy rules or the settings. */
   skipped: number;
-  /** Fragments that are new. */
+  /** How many fragments were created. */
   created: number;
-  /** The first 1,000 of them. */
+  /** The first 1,000 of the created fragments. */
   fragments: Fragment[];
-  /** Turns of the project that still wait for the extractor. */
+  /** How many turns of the project still wait for the extractor. */
   pending: number;
-  /** Transcripts that were read, and those that could not be. */
+  /** How many transcripts were read. */
   files: number;
+  /** How many transcripts could not be read. `warnings` gives the reasons. */
   failed: number;
+  /** Problems that did not fail the call, such as unreadable lines. At most 1,000 are listed. */
   warnings: Warning[];
 }
 
-/** A conversation in short. */
+/** A conversation condensed to fit a token budget. */
 export interface Compacted {
   /** Ready for a prompt: the fragments, then the turns. */
   text: string;
-  /** Its conclusions, open todos and summary. */
+  /** The conversation's conclusions, open todos and summary. */
   fragments: Fragment[];
-  /** Its latest turns, oldest first. */
+  /** The conversation's latest turns, oldest first. */
   turns: Turn[];
-  /** Fragments for which the budget had no room. */
+  /** How many fragments did not fit the budget. */
   omitted: number;
+  /** Problems that did not fail the call, such as private content that was left out. */
   warnings: Warning[];
 }
 
-/** One thing said in a conversation, as stored. */
+/** One message of a conversation, as stored. */
 export interface Turn {
+  /** The unique id, which fragments cite in their `source`. */
   id: string;
+  /** The project that it belongs to. */
   project: string;
+  /** The conversation that it is part of. */
   session: string;
+  /** The speaker, if known. */
   peer: string | null;
+  /** Whether the user or the agent spoke. */
   role: Role;
+  /** When it was said. */
   at: Date;
-  /** After masking. */
+  /** The text, with secrets masked and private spans removed. */
   text: string;
 }
 
+/** An overview of one stored conversation. */
 export interface SessionInfo {
+  /** The session's name. */
   session: string;
+  /** The project that the session belongs to. */
   project: string;
   /** The first thing that the user asked, while its turn is kept. */
   opening: string | null;
+  /** How many of its turns are stored. */
   turns: number;
-  /** Turns that wait for the extractor. */
+  /** How many of those still wait for the extractor. */
   pending: number;
+  /** The time of the earliest stored turn or, without turns, of the session's last recorded activity. */
   startedAt: Date;
+  /** The time of the latest stored turn or, without turns, of the session's last recorded activity. */
   lastAt: Date;
 }
 
 /** One session in full. */
 export interface Conversation {
+  /** The session's full name. */
   session: string;
+  /** The project that the session belongs to. */
   project: string;
+  /** The stored turns, oldest first. */
   turns: Turn[];
-  /** The memories that it was given. */
+  /** The memories that were injected into the session. */
   injected: Given[];
-  /** The memories that came from it, of every status. */
+  /** The memories that came from the session, of every status. */
   fragments: Fragment[];
 }
 
+/** A memory that was injected into a conversation. */
 export interface Given {
+  /** When it was injected. */
   at: Date;
+  /** The fragment in its current state, which may have been edited since. */
   fragment: Fragment;
 }
 
+/** A turn that matches a search. */
 export interface TurnHit {
+  /** The whole turn. */
   turn: Turn;
   /** The words around the match. */
   excerpt: string;
 }
 
+/** What deleting a conversation removed. */
 export interface DeletedSession {
+  /** The session's full name. */
   session: string;
+  /** The number of turns deleted. */
   turns: number;
+  /** The number of fragments deleted, including the session's summary. */
   fragments: number;
-  /** As for `Deleted`. */
+  /** Whether the text is gone from its project, in every file of the store. */
   purged: boolean;
+  /**
+   * The places that still hold the text, named as for a deleted fragment. `fragments` also means that memories which
+   * quote the conversation were kept.
+   */
   remainingIn: string[];
 }
 
 /**
- * Whether a finding is an earlier one, for a host's own judge to answer.
+ * A question for the host's own judge: is this finding the same as an earlier one?
  *
  * @internal
  */
 export interface JudgeQuestion {
-  /** The name under which to answer. */
+  /** The key under which to give the answer. */
   id: string;
-  /** The finding's place in the request. */
+  /** The finding's index in the request, from 0. */
   position: number;
+  /** The verdict on the earlier finding. */
   earlier: ReviewVerdict;
 }
 
 /** A recorded verdict. */
 export interface ReviewVerdict {
+  /** The `review` fragment that stores the verdict. */
   fragment: Fragment;
+  /** The team's answer to the finding. */
   verdict: Verdict;
+  /** Why the team gave this verdict, if a reason was recorded. */
   reason: string | null;
-  /** The finding that it was given on. */
+  /** The text of the finding that the verdict was given on. */
   finding: string;
 }
 
 /** What is known of one finding. */
 export interface CheckedFinding {
-  /** Whether the standing verdict is a dismissal. */
+  /** Whether the current verdict is `dismissed`, so that the finding should not be reported. */
   suppress: boolean;
-  /** Whether it is `fixed`. */
+  /** Whether the current verdict is `fixed`, so that the problem has come back. */
   regression: boolean;
-  /** The standing verdict on the same finding. */
+  /** The current verdict on the same finding, if there is one. */
   verdict: ReviewVerdict | null;
   /** Up to three verdicts on similar findings, best first. They may well be about other problems. */
   related: ReviewVerdict[];
+  /** Problems that did not fail the call, such as a judge that failed. Every finding of a call has the same ones. */
   warnings: Warning[];
 }
 
+/** The memories that are relevant to a diff, by file. */
 export interface DiffMemories {
   /** Every file of the diff, in its order. */
   files: ChangedFile[];
-  /** The same for a comment or a prompt; empty if nothing bears on the change. */
+  /** The memories as Markdown, for a comment or a prompt. Empty if there are none. */
   markdown: string;
   /** Whether some of the hunks were not compared by meaning. */
   sampled: boolean;
-  /** Memories for which the budget had no room. */
+  /** How many memories did not fit the budget. A memory counts once for each file. */
   omitted: number;
+  /** Problems that did not fail the call, such as a fallback to keyword matching. */
   warnings: Warning[];
 }
 
+/** One file of a diff, with its relevant memories. */
 export interface ChangedFile {
+  /** The file's path after the change or, if it was deleted, before. */
   path: string;
-  /** Set for a rename. */
+  /** The previous path, if the file was renamed. */
   oldPath: string | null;
+  /** What the diff does to the file. */
   change: FileChange;
+  /** Whether the diff marks the file as binary. */
   binary: boolean;
-  /** Best first. */
+  /** The relevant memories that fit the budget, best first. */
   memories: RelatedFragment[];
 }
 
+/** A memory that is relevant to a changed file. */
 export interface RelatedFragment {
+  /** The memory, such as a decision, a convention or a verdict. */
   fragment: Fragment;
+  /** Whether it was matched by path or by meaning. */
   by: Link;
 }
 
+/** A SARIF log whose results are marked with their verdicts. No result is removed. */
 export interface FilteredSarif {
   /** The log, as JSON text. */
   sarif: string;
+  /** How many results the log has, in all of its runs. */
   results: number;
+  /** How many results have the verdict `dismissed`, and were marked as suppressed. */
   suppressed: number;
+  /** How many results have the verdict `fixed`, and so have come back. */
   regressions: number;
+  /** Problems that did not fail the call, such as flagged code that could not be read. */
   warnings: Warning[];
 }
 
+/** An overview of one peer in the listed projects. */
 export interface PeerInfo {
+  /** The peer's canonical name. */
   peer: string;
+  /** The other names that resolve to this peer. */
   aliases: string[];
   /** Whether it has spoken as the assistant. */
   agent: boolean;
   /** Whether it is `peer.default`. */
   default: boolean;
+  /** How many fragments belong to the peer, of any status. */
   fragments: number;
+  /** How many of the peer's turns are stored. */
   turns: number;
+  /** The time of the peer's latest fragment or turn. Absent if there is none. */
   lastAt: Date | null;
 }
 
 /** What a merge of peers moved. */
 export interface MergedPeers {
+  /** The canonical name of the peer that received them. */
   peer: string;
+  /** How many fragments were moved, across all projects. */
   fragments: number;
+  /** How many turns were moved, across all projects. */
   turns: number;
 }
 
+/** The answer to a question, with its evidence. */
 export interface Answer {
-  /** The statements with their citations; without an LLM the evidence, quoted and dated; or "Not known." */
+  /**
+   * The statements with their citations or, without an LLM, the evidence, quoted and dated. If there are none, it is
+   * "Not known."
+   */
   text: string;
+  /** False if nothing was found to answer with, so that `text` is "Not known." */
   known: boolean;
+  /** The LLM's statements, each with the ids of its evidence. Empty without an LLM. */
   statements: Claim[];
   /** What the statements cite or, without an LLM, all that was found. */
   evidence: Evidence[];
-  /** How often the LLM answered. */
+  /** How many times the LLM answered; 0 without an LLM. */
   passes: number;
-  /** Its statements whose citations did not check out. */
+  /** How many of the LLM's statements were discarded because their citations were invalid. */
   dropped: number;
+  /** Problems that did not fail the call, such as an LLM that could not be reached. */
   warnings: Warning[];
 }
 
-/** A statement with the ids that it rests on. */
+/** A statement with the evidence that supports it. */
 export interface Claim {
+  /** The statement itself. */
   text: string;
+  /** The ids of the fragments and turns that support the statement. */
   citations: string[];
 }
 
-/** A stored text that a statement may rest on. */
+/** A stored text that a statement may cite. */
 export interface Evidence {
+  /** The id of the fragment or turn, as it appears in citations. */
   id: string;
+  /** Whether this is a fragment or a turn. */
   kind: EvidenceKind;
+  /** The fragment's content or the turn's text, cut with an ellipsis if over 1,000 characters. */
   text: string;
+  /** When the fragment was created, or the turn was said. */
   at: Date;
+  /** The peer that the fragment or turn is about or from, if any. */
   peer: string | null;
 }
 
+/** The outcome of reflecting on a peer. */
 export interface Reflection {
+  /** The canonical name of the peer. */
   peer: string;
   /** False if reflection is off, or not due yet. */
   ran: boolean;
-  /** New candidates. The metadata of each has its `citations`. */
+  /** New conclusions about the peer, stored as candidates. The metadata of each has its `citations`. */
   conclusions: Fragment[];
+  /** New candidates that each cite statements of the peer which may disagree. */
   contradictions: Fragment[];
-  /** The LLM's statements whose citations did not check out. */
+  /** How many of the LLM's statements were discarded because their citations were invalid. */
   dropped: number;
+  /** Why reflection did not run, or ran without the LLM or the embedding model. */
   warnings: Warning[];
 }
 
+/** A report of what was done, decided and left open in a period. */
 export interface Retrospective {
+  /** The length of the period. */
   period: Period;
-  /** Such as `2026-W23`. */
+  /** The period's name, such as `2026-W23`. */
   name: string;
+  /** The report, as Markdown with front matter. */
   markdown: string;
-  /** Those that had something to say. */
+  /** The projects that appear in the report. Those with no activity are left out. */
   projects: string[];
-  /** How many days of projects were new or had changed. */
+  /** How many days were new or had changed and so were built, summed over the projects. */
   rebuilt: number;
+  /** The files in the `out` folder and what happened to each. Empty without `out`. */
   files: RetroFile[];
+  /** Problems that did not stop the report, such as unreadable commits or a failed LLM call. */
   warnings: Warning[];
 }
 
+/** A Markdown file in a retrospective's output folder. */
 export interface RetroFile {
+  /** The file's path, such as `OUT/weekly/2026-W23.md`. */
   path: string;
+  /** Whether the file was written, already up to date, or left alone. */
   outcome: FileOutcome;
 }
 
+/** What a sync changed in the store and in the target. */
 export interface Synced {
-  /** Fragments that the target added to this store, changed in it, and deleted from it. */
+  /** How many fragments the sync added to this store. */
   created: number;
+  /** How many fragments the sync changed in this store. */
   updated: number;
+  /** How many fragments the sync deleted from this store. */
   deleted: number;
-  /** Turns, and days of retrospectives, that came in. */
+  /** How many turns the sync added to this store. */
   turns: number;
+  /** How many daily retrospectives the sync added or changed in this store. */
   retros: number;
-  /** Files of the target that were written or removed. */
+  /** How many files the sync wrote or removed in the target. */
   pushed: number;
-  /** Files that could not be taken in. They are left as they are, and the warnings name the first 100. */
+  /** How many files were skipped because of an error. They are left unchanged, and the warnings name the first 100. */
   failed: number;
+  /** Whether this sync set up the target, because nothing had been synced to it before. */
+  newTarget: boolean;
+  /** Problems that did not stop the sync, such as skipped files and edit conflicts. */
   warnings: Warning[];
 }
 
 /** What a bulk load or an import did. */
 export interface Report {
+  /** The number of new fragments. */
   created: number;
+  /** The number of items that gave a stored fragment a new revision. */
   updated: number;
+  /** The number of items that were already stored. */
   duplicate: number;
+  /** The number of items that were left out without an error, for example by the privacy rules. */
   skipped: number;
-  /** Items that were refused. The rest were stored. */
+  /** The number of items that were refused. They do not stop the rest. */
   failed: number;
-  /** Turns of conversations that an import stored. */
+  /** The number of conversation turns that an import stored. */
   turns: number;
-  /** Where the items went. */
+  /** The projects that the items went to, sorted by name. */
   projects: string[];
+  /** Whether this was a dry run, in which nothing was stored. */
   dryRun: boolean;
   /** In a dry run, the first 20 fragments that would be created or updated. */
   preview: Fragment[];
-  /** The first 10,000 refusals. */
+  /** The errors of the first 10,000 items that were refused. */
   errors: ItemNote[];
-  /** The first 10,000 warnings. One about the whole load is given once. */
+  /** The first 10,000 warnings. A warning about the whole load appears once. */
   warnings: ItemNote[];
 }
 
 /** An error or a warning about one item of a bulk load. */
 export interface ItemNote {
-  /** Counted from 0. */
+  /** The item's position in the load, counted from 0. */
   position: number;
-  /** Set when a folder is imported. */
+  /** The file that the item came from, if a folder was imported. */
   file: string | null;
   /** Where an imported item starts in its file, counted from 1. */
   line: number | null;
+  /** The item's key, if it has a valid one. */
   key: string | null;
+  /** The stable error or warning code, such as `invalid_input`. */
   code: string;
+  /** What happened, and what to do about it. */
   message: string;
 }
 
+/** What an export wrote. */
 export interface ExportReport {
+  /** How many fragments were written. */
   fragments: number;
+  /** How many earlier revisions were written. Always 0 for CSV and Markdown. */
   revisions: number;
+  /** How many conversation turns were written. Always 0 for CSV and Markdown. */
   turns: number;
+  /** The names of the exported projects. */
   projects: string[];
-  /** How many projects with fragments were out of scope. */
+  /** How many other projects have fragments and were not exported. */
   otherProjects: number;
 }
 
+/** The result of one check, with advice if it found a problem. */
 export interface HealthCheck {
-  /** A stable name, such as `integrity`. */
+  /** The check's stable name, such as `integrity`. */
   check: string;
+  /** Whether the check passed, and how serious the problem is if it did not. */
   status: Health;
+  /** What the check found, for a person to read. */
   message: string;
-  /** What to run, unless all is well. */
+  /** What to do about the problem. Absent if the check passed. */
   remedy: string | null;
 }
 
-/** The fragment counts are for the projects in scope, and the rest is for the whole store. */
+/** Statistics of a store. The fragment counts are for the projects in scope, and the rest is for the whole store. */
 export interface Stats {
+  /** The path of the store's file. */
   path: string;
-  /** `null` when several are counted. */
+  /** The project that was counted. Absent if all projects were. */
   project: string | null;
-  /** Of every status. */
+  /** How many fragments there are, of any status. */
   fragments: number;
+  /** The number of fragments of each type that occurs. */
   byType: Record<string, number>;
+  /** The number of fragments in each status that occurs. */
   byStatus: Record<string, number>;
+  /** How many fragments are pinned. */
   pinned: number;
-  /** Fragments that have no vector yet. */
+  /** How many fragments have no vector yet. */
   waiting: number;
+  /** The name of the store's embedding model, such as `multilingual`. */
   model: string;
-  /** On disk, the WAL included. */
+  /** The store's size on disk in bytes, including the WAL. */
   bytes: number;
+  /** The version number of the storage format. */
   format: number;
   /** Whether the WAL may still hold deleted text. */
   purgePending: boolean;
 }
 
+/** The store's embedding model and the state of its vectors. */
 export interface ModelInfo {
-  /** Such as `multilingual`, `external:384` or `none`. */
+  /** The model's name, such as `multilingual`, `external:384` or `none`. */
   name: string;
-  /** The numbers in a vector, where known. */
+  /** The number of dimensions in a vector, if known. */
   width: number | null;
-  /** Whether it can be used without a download. */
+  /** Whether the model can be used without a download. */
   ready: boolean;
-  /** What runs it. Known only after `warmUp`. */
+  /** The runtime that runs the model. Set only in the result of `warmUp`. */
   runtime: Engine | (string & {}) | null;
-  /** Fragments, in all projects, that have no vector yet. */
+  /** How many fragments, in all projects, have no vector yet. */
   waiting: number;
-  /** The model of a change that was cut short; `reindex` finishes it. */
+  /** The new model, if a change of model was interrupted. `reindex` finishes the change. */
   changingTo: string | null;
 }
 
+/** The result of filling in missing vectors or of changing the model. */
 export interface Reindexed {
+  /** The name of the store's model afterwards. */
   model: string;
-  /** Fragments that got a vector. */
+  /** How many fragments got a vector. */
   embedded: number;
-  /** Fragments still without one, such as those of an `external` model. */
+  /** How many fragments still have no vector, such as those of an `external` model. */
   waiting: number;
 }
 
 /** One setting with the value in force. */
 export interface Setting {
+  /** The setting's name, such as `forget.capacity` or `half_life.todo`. */
   name: string;
+  /**
+   * The value in force: a boolean, number, string or list of strings, or null if the setting has no value. An unlimited
+   * number of days is the string `inf`.
+   */
   value: Json;
+  /** Where the value comes from: the default, the store, the project or this machine. */
   origin: Origin;
+  /** A one-line description of what the setting controls. */
   help: string;
 }
 
+/** A summary of one project in the store. */
 export interface ProjectInfo {
+  /** The project's name, such as `github.com/acme/shop`. */
   name: string;
-  /** Of every status. */
+  /** How many fragments the project has, of any status. */
   fragments: number;
+  /** When one of its fragments was last added or changed. Absent if it has none. */
   lastWrite: Date | null;
+  /** Other names that resolve to this project. */
   aliases: string[];
+  /** Whether the project is excluded from capture, context and sync. */
   excluded: boolean;
 }
 
 /** How far a long call has come. */
 export interface Progress {
+  /** The kind of work in progress. */
   stage: Stage;
+  /** How much is done: bytes in the stages `download` and `file`, and items in the others. */
   done: number;
-  /** Unknown for a stream. */
+  /** The total, in the same unit as `done`. Absent if it is unknown, as for a stream. */
   total: number | null;
 }
 

@@ -72,6 +72,13 @@ impl Store {
         arguments: &Bound<'py, PyAny>,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
+        // A method with keyword options takes `progress` among them, even if it does not declare it.
+        let progress = match (progress, arguments.cast::<pyo3::types::PyDict>()) {
+            (None, Ok(options)) => options
+                .call_method1("pop", ("progress", py.None()))?
+                .extract()?,
+            (given, _) => given,
+        };
         let request = from_python::request(arguments);
         let (watch, store) = self.watched(progress);
         to_python::convert(

@@ -99,25 +99,30 @@ def test_pythons_own_sqlite_in_the_same_process_loses_no_write(store):
     assert memcore.open(store.path, project="test").stats().fragments == 3
 
 
-def test_the_asyncio_twin_leaves_the_loop_free_and_can_be_cancelled(store, lock):
+def test_the_asyncio_store_leaves_the_loop_free_and_can_be_cancelled(store, lock):
     async def notes():
         for number in range(600):
             yield f"note {number}"
 
     async def main():
-        async with memcore.open_async(store.path, project="test") as twin:
+        async with memcore.open_async(store.path, project="test") as async_store:
             with pytest.raises(asyncio.TimeoutError):
-                await asyncio.wait_for(twin.add("cancelled"), 0.2)
-            loading = asyncio.ensure_future(twin.add_many(notes()))
-            assert not await twin.search("note")
+                await asyncio.wait_for(async_store.add("cancelled"), 0.2)
+            loading = asyncio.ensure_future(async_store.add_many(notes()))
+            assert not await async_store.search("note")
             lock.commit()
-            assert (await loading).created == len([fragment async for fragment in twin.list()]) == 600
+            assert (await loading).created == len([fragment async for fragment in async_store.list()]) == 600
 
     asyncio.run(main())
 
 
-def test_the_twin_has_every_method():
+def test_the_asyncio_store_has_every_method():
     def public(kind):
         return {name for name in vars(kind) if not name.startswith("_")}
 
     assert public(memcore.AsyncMemoryStore) == public(memcore.MemoryStore)
+
+
+def test_progress_is_accepted_among_any_keyword_options(store):
+    assert store.add("a note", progress=print).outcome == "created"
+    assert len(store.search("note", progress=None)) == 1

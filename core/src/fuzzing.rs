@@ -3,7 +3,7 @@
 //! `cargo fuzz` calls them, and so does a test over the inputs in `fuzz/inputs`.
 
 use crate::capture::transcript::Transcript;
-use crate::capture::{Event, Prepared};
+use crate::capture::{Event, PreparedEvent};
 use crate::privacy::Rules;
 use crate::text::analyzer::Terms;
 use crate::transfer::{Hints, Import, ImportFormat, Mapping, read_rows};
@@ -27,7 +27,7 @@ pub fn analyzer(bytes: &[u8]) {
     drop(crate::text::query::query_terms(&text));
     drop(crate::text::dates::absolute(
         &text,
-        crate::text::dates::Sense::Past,
+        crate::text::dates::Tense::Past,
         None,
     ));
 }
@@ -39,7 +39,7 @@ pub fn transcripts(bytes: &[u8]) {
         Event::fold_tasks(&mut events);
         events
             .into_iter()
-            .for_each(|event| drop(Prepared::new(event, &Rules::default())));
+            .for_each(|event| drop(PreparedEvent::new(event, &Rules::default())));
     }
     assert!(transcript.offset() <= bytes.len() as u64);
 }

@@ -87,7 +87,6 @@
 //! - `rten`: runs them in pure Rust.
 //! - `hnsw`: an in-memory graph for large projects.
 //! - `llm`: clients for the LLM that the user may set up.
-
 #![warn(missing_docs)]
 
 #[macro_use]

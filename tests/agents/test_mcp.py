@@ -39,8 +39,10 @@ def test_every_tool_works_in_both_eras_of_the_protocol(mode, program, environmen
         }
 
         old = CITED.search(await call("memory_store", content="The request timeout is 30 s", type="decision"))[1]
-        new, twin = CITED.findall(await call("memory_store", content="The request timeout is 60 s", type="decision"))
-        assert twin == old
+        new, duplicate = CITED.findall(
+            await call("memory_store", content="The request timeout is 60 s", type="decision")
+        )
+        assert duplicate == old
         await call("memory_store", content="The request timeout is 60 s", type="decision", supersedes=old)
         assert CITED.findall(await call("memory_search", query="请求多久超时")) == [new]
         assert "revision 2" in await call("memory_update", id=new, content="The request timeout is 90 s")

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use memcore::{MemoryStore, NewFragment, Scrub, Sweep, SyncRequest, Synced, Target};
 
-use crate::support::{Scratch, add, code, files_in, fresh, say, turns};
+use crate::support::{Scratch, add, code, files_in, fresh, git, open_in, repository, say, turns};
 
 const FACT: &str = "Remember this: the vendor is called Glimfrock.";
 
@@ -200,4 +200,46 @@ fn a_sync_to_a_second_new_target_says_so() {
         ["memcore", "memcore", "memcroe"].map(outcome),
         [(true, false), (false, false), (true, true)]
     );
+}
+
+#[test]
+fn a_copy_of_an_earlier_revision_is_named_too() {
+    let (_scratch, store) = fresh("none");
+    let id = add(&store, NewFragment::new(FACT).key("a"));
+    add(&store, NewFragment::new(FACT).key("b"));
+    store
+        .update(&id, memcore::Edit::new().content("We have a new vendor"))
+        .unwrap();
+    assert_eq!(store.delete(&id).unwrap().remaining_in, ["fragments"]);
+}
+
+#[test]
+fn a_wipe_takes_the_commits_of_its_retrospectives_from_the_target() {
+    let scratch = Scratch::new("none");
+    let folder = repository(&scratch, "shop");
+    git(&folder, &["config", "user.email", "test@example.com"]);
+    git(
+        &folder,
+        &[
+            "commit",
+            "--allow-empty",
+            "-m",
+            "Bill Glimfrock",
+            "--date",
+            "2020-06-02T12:00:00",
+        ],
+    );
+    let store = open_in(&scratch, &folder);
+    say(&store, "s", "hello");
+    store
+        .retro(memcore::Retro::new(memcore::Level::Daily).date("2020-06-02"))
+        .unwrap();
+    let target = tempfile::tempdir().unwrap();
+    sync(&store, target.path());
+    assert!(holds(target.path(), "Glimfrock"));
+
+    store.wipe().unwrap();
+    sync(&store, target.path());
+    assert!(!holds(target.path(), "Glimfrock"));
+    assert_eq!(scratch.count("SELECT count(*) FROM retros"), 0);
 }

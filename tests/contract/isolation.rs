@@ -153,6 +153,7 @@ fn a_git_url_names_its_repositorys_project_and_other_names_stay_apart() {
         "tenant://acme/7",
         "ada@example.com:inbox",
         "http://localhost:3000/app",
+        "https://app.example.com:8443/tenant",
         "https://example.com/page?id=1",
         "team:billing",
     ] {

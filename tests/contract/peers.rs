@@ -172,7 +172,7 @@ fn a_card_holds_what_lasts_and_leads_the_context_within_its_budget() {
 fn a_merge_carries_everything_over() {
     let (scratch, store) = fresh("none");
     store.alias_peer("chat:1", "laptop").unwrap();
-    let twins =
+    let duplicates =
         ["laptop", "lead"].map(|peer| add(&store, NewFragment::new("Prefers pnpm").peer(peer)));
     for (peer, text) in [("lead", "Uses vim"), ("laptop", "Uses helix")] {
         add(&store, NewFragment::new(text).peer(peer).topic("editor"));
@@ -192,8 +192,8 @@ fn a_merge_carries_everything_over() {
         ["elsewhere", "Uses helix", "Prefers pnpm"]
     );
     assert_eq!(
-        store.get(&twins[0]).unwrap().id,
-        store.get(&twins[1]).unwrap().id
+        store.get(&duplicates[0]).unwrap().id,
+        store.get(&duplicates[1]).unwrap().id
     );
     assert_eq!(store.peers(true).unwrap()[1].aliases, ["chat:1", "laptop"]);
     assert_eq!(code(store.merge_peers("nobody", "lead")), "not_found");

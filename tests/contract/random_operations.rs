@@ -27,7 +27,7 @@ struct Note {
 struct Plain(Vec<Note>);
 
 impl Plain {
-    fn twin(&self, note: &Note) -> Option<usize> {
+    fn duplicate_of(&self, note: &Note) -> Option<usize> {
         let is_same = |other: &Note| {
             other.key == note.key
                 && (note.key.is_some()
@@ -57,7 +57,7 @@ impl Plain {
         on_conflict: OnConflict,
         is_single: bool,
     ) -> Result<Outcome, &'static str> {
-        let Some(index) = self.twin(&note) else {
+        let Some(index) = self.duplicate_of(&note) else {
             self.0.push(note);
             self.activate(self.0.len() - 1);
             return Ok(Outcome::Created);
@@ -83,7 +83,7 @@ impl Plain {
     }
 
     fn edit(&mut self, index: usize, edited: Note) -> Result<(), &'static str> {
-        if self.twin(&edited).is_some() {
+        if self.duplicate_of(&edited).is_some() {
             return Err("conflict");
         }
         let old = std::mem::replace(&mut self.0[index], edited);

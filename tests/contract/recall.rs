@@ -316,7 +316,7 @@ fn stored_text_cannot_close_or_forge_the_wrapper() {
 }
 
 #[test]
-fn short_texts_that_differ_in_a_number_alone_are_twins_with_any_model() {
+fn short_texts_that_differ_in_a_number_alone_are_near_duplicates_with_any_model() {
     for model in ["none", "english", "multilingual"] {
         let (_scratch, store) = fresh(model);
         let texts = [
@@ -343,7 +343,7 @@ fn short_texts_that_differ_in_a_number_alone_are_twins_with_any_model() {
 }
 
 #[test]
-fn of_near_twins_the_newer_comes_first_and_tidy_lists_them() {
+fn of_near_duplicates_the_newer_comes_first_and_tidy_lists_them() {
     let (scratch, store) = fresh("none");
     add(&store, NewFragment::new("timeout is 30 s").weight(0.9));
     add(

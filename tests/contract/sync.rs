@@ -147,7 +147,7 @@ fn one_key_is_one_fragment_the_losing_edit_is_history_and_deletions_travel() {
 fn a_deletion_under_one_id_is_passed_on_under_all_of_them_at_once() {
     let machines = Machines::new(false);
     let [a, b, c] = &machines.stores;
-    let ids = [a, b].map(|store| add(store, "twin"));
+    let ids = [a, b].map(|store| add(store, "duplicate"));
     // The first machine never learns the second id, and the third has only that one.
     c.import(
         exported(b, memcore::Export::new()).as_bytes(),
@@ -163,7 +163,7 @@ fn a_deletion_under_one_id_is_passed_on_under_all_of_them_at_once() {
         [0, 1, 2].map(|machine| machines.sync(machine).deleted),
         [0, 1, 1]
     );
-    assert!(!machines.target_holds("twin"));
+    assert!(!machines.target_holds("duplicate"));
 }
 
 #[test]

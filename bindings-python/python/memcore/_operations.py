@@ -23,6 +23,8 @@ class Operations:
         """Stores a fragment, unless it is already there. Adding the same thing twice is safe.
 
         Args:
+            content: The text to remember, up to 256 KiB. Secrets are masked and private spans removed before it is
+                stored.
             root: The top of the project's code. The default is the checkout the store was opened in.
         """
         request = {"content": content, "root": root, **options}
@@ -41,6 +43,7 @@ class Operations:
 
         Args:
             id: A whole id, or a unique prefix or suffix of at least four characters.
+            content: The new text. Changing it also renews the fragment's anchors.
             root: The top of the project's code. The default is the checkout the store was opened in.
         """
         request = {"id": id, "content": content, "root": root, **options}
@@ -73,7 +76,7 @@ class Operations:
         root: o.Path | None = None,
         **options: Unpack[o.TargetOptions],
     ) -> t.Fragment:
-        """Makes a candidate active, and anchors a fragment to its code as that is now.
+        """Makes a candidate active, and renews a fragment's anchors to match the current code.
 
         Args:
             id: A whole id, or a unique prefix or suffix of at least four characters.
@@ -94,7 +97,7 @@ class Operations:
         return result
 
     def done(self, id: str | None = None, **options: Unpack[o.TargetOptions]) -> t.Fragment:
-        """Closes a todo.
+        """Marks a todo as done.
 
         Args:
             id: A whole id, or a unique prefix or suffix of at least four characters.
@@ -110,7 +113,7 @@ class Operations:
         touch: bool | None = None,
         **options: Unpack[o.TargetOptions],
     ) -> t.Fragment:
-        """One fragment, by id or key. It counts as used unless `touch` is false.
+        """Returns one fragment, by id or key, or fails with `not_found`. It counts as used unless `touch` is false.
 
         Args:
             id: A whole id, or a unique prefix or suffix of at least four characters.
@@ -120,7 +123,7 @@ class Operations:
         return result
 
     def history(self, id: str | None = None, **options: Unpack[o.TargetOptions]) -> list[t.Fragment]:
-        """A fragment as it is now, its earlier revisions, and what it superseded.
+        """Returns a fragment's current revision, its earlier revisions, and the fragments that it superseded.
 
         Args:
             id: A whole id, or a unique prefix or suffix of at least four characters.
@@ -142,15 +145,17 @@ class Operations:
         root: o.Path | None = None,
         **options: Unpack[o.Filters],
     ) -> t.SearchResult:
-        """The best fragments for a query, by keywords and by meaning. An unrelated query gets none.
+        """Finds the best fragments for a query, by keywords and by meaning. An unrelated query gets no hits.
 
         Args:
-            limit: By default the setting `recall.limit`, which is 5.
-            vector: The query's vector, with or without its text.
-            mode: By default `hybrid`.
-            min_similarity: The cosine that makes a hit without keywords. By default the setting, else the model's own.
+            query: The text to search for. It may be empty if `vector` is given.
+            limit: The maximum number of hits, at least 1. By default the setting `recall.limit`, which is 5.
+            vector: The query's embedding, used instead of embedding `query`. Its length must match the store's vectors.
+            mode: How to match. By default `hybrid`.
+            min_similarity: The cosine similarity, from -1 to 1, at which a fragment is a hit without matching keywords.
+                By default the setting of that name, or else the model's own threshold.
             touch: `false` keeps the hits from counting as used.
-            rerank: Has a cross-encoder reorder the best hits. It is slower, and for English text.
+            rerank: Whether a cross-encoder reorders the best hits. It is slower, and works only on English text.
             root: The top of the project's code. The default is the checkout the store was opened in.
         """
         request = {
@@ -178,13 +183,16 @@ class Operations:
         root: o.Path | None = None,
         **options: Unpack[o.Filters],
     ) -> t.Context:
-        """What a prompt should hold, within a token budget: pinned fragments, then the most relevant.
+        """Formats memories for a prompt, within a token budget: pinned fragments first, then the most relevant.
 
         Args:
-            query: Without one, the fragments with the highest survival are taken, and no model is loaded.
-            budget: In tokens. By default the setting `recall.budget`, which is 2,000.
+            query: What the context should be relevant to. Without a query or a vector, the fragments with the highest
+                survival are taken, and no model is loaded.
+            budget: The maximum size in tokens. By default the setting `recall.budget`, which is 2,000.
+            vector: The query's embedding, used instead of embedding `query`. Its length must match the store's vectors.
             touch: `false` keeps what a query finds from counting as used.
-            card: Leads with the card of the filter's peer, or of the default user, in up to half of the budget.
+            card: Whether to start with the card of the filter's peer, or of the default user. The card takes up to half
+                of the budget.
             root: The top of the project's code. The default is the checkout the store was opened in.
         """
         request = {
@@ -206,7 +214,7 @@ class Operations:
         progress: o.OnProgress | None = None,
         **options: Unpack[o.InProject],
     ) -> t.TidyReport:
-        """Pairs of near-duplicates and possible reversals, for a person to settle."""
+        """Lists pairs of near-duplicates and possible reversals, for a person to resolve. Nothing is changed."""
         request = {"limit": limit, **options}
         result: t.TidyReport = self._native.call("tidy", request, progress)
         return result
@@ -227,7 +235,7 @@ class Operations:
         return result
 
     def delete_where(self, *, dry_run: bool = False, **options: Unpack[o.Filters]) -> t.Deleted:
-        """Deletes what `list` gives for the same filter."""
+        """Deletes the fragments that `list` returns for the same filter."""
         request = {"dry_run": dry_run, **options}
         result: t.Deleted = self._native.call("delete_where", request)
         return result
@@ -238,7 +246,7 @@ class Operations:
         return result
 
     def find_to_forget(self, query: str, limit: int | None = None, **options: Unpack[o.InProject]) -> t.SearchResult:
-        """What a request to forget something most likely means. Nothing is deleted."""
+        """Finds the fragments that a request to forget something most likely means. Nothing is deleted."""
         request = {"query": query, "limit": limit, **options}
         result: t.SearchResult = self._native.call("find_to_forget", request)
         return result
@@ -252,11 +260,14 @@ class Operations:
         all_projects: bool = False,
         **options: Unpack[o.InProject],
     ) -> t.SweepReport:
-        """Archives what has expired or faded, and deletes what has long been archived.
+        """Archives fragments that have expired or faded, and deletes those that have been archived for the grace
+        period.
 
         Args:
             dry_run: Reports without changing anything.
             now: Sweeps as of this time instead of the clock's.
+            projects: Sweeps these projects instead of the store's current one.
+            all_projects: Sweeps every project.
         """
         request = {"dry_run": dry_run, "now": now, "projects": projects, "all_projects": all_projects, **options}
         result: t.SweepReport = self._native.call("sweep", request)
@@ -270,11 +281,12 @@ class Operations:
         progress: o.OnProgress | None = None,
         **options: Unpack[o.NoOptions],
     ) -> t.Scrubbed:
-        """Applies today's privacy rules to all that is stored, in every project.
+        """Applies the current privacy rules to everything that is stored, in every project.
 
         Args:
-            literal: A text to mask wherever it stands, in any letter case. It is not stored.
-            dry_run: Counts without changing anything.
+            literal: A text to mask wherever it occurs, in any letter case. It must have at least 4 bytes, and is not
+                stored.
+            dry_run: Whether to count what would change without changing anything.
         """
         request = {"literal": literal, "dry_run": dry_run, **options}
         result: t.Scrubbed = self._native.call("scrub", request, progress)
@@ -291,7 +303,8 @@ class Operations:
         """Stores messages as turns, and keeps what is worth remembering as fragments.
 
         Args:
-            session: By default `default`.
+            messages: The messages, oldest first.
+            session: The name of the conversation. By default `default`.
             peer: The peer of the user's messages that name none.
         """
         request = {"messages": _convert.item_list(messages), "session": session, "peer": peer, **options}
@@ -305,7 +318,7 @@ class Operations:
         progress: o.OnProgress | None = None,
         **options: Unpack[o.InProject],
     ) -> t.Ingested:
-        """As `ingest`, from transcripts of Claude Code and Codex, or folders of them."""
+        """Captures transcripts of Claude Code and Codex, or folders of them, as `ingest` does."""
         request = {"paths": _convert.path_list(paths), **options}
         result: t.Ingested = self._native.call("ingest_files", request, progress)
         return result
@@ -320,12 +333,14 @@ class Operations:
         peer: str | None = None,
         **options: Unpack[o.InProject],
     ) -> t.Context:
-        """The memories to put into a conversation now, none of which it has been given before.
+        """Selects the memories to add to a conversation now, leaving out those that it has already been given.
 
         Args:
+            session: The host's name for the conversation. memcore tracks which memories each session has received.
             prompt: What the user has just sent. Without one, the conversation is starting or resuming.
-            reset: The host has cleared or compacted the conversation, so what it was given is gone from it.
-            max_length: The host's cap on the text, in UTF-16 units.
+            reset: Whether the host has cleared or compacted the conversation, so that earlier injections are gone from
+                it and may be repeated.
+            max_length: The host's cap on the text's length, in UTF-16 code units. By default there is none.
             peer: Who is speaking, by default `peer.default`. What is private to other peers is left out.
         """
         request = {
@@ -339,26 +354,33 @@ class Operations:
         result: t.Context = self._native.call("inject", request)
         return result
 
-    def compact(self, session: str, budget: int | None = None, **options: Unpack[o.InProject]) -> t.Compacted:
-        """A conversation within a token budget: its conclusions and open todos, then its latest turns."""
-        request = {"session": session, "budget": budget, **options}
+    def compact(
+        self,
+        session: str,
+        budget: int | None = None,
+        *,
+        peer: str | None = None,
+        **options: Unpack[o.InProject],
+    ) -> t.Compacted:
+        """Shortens a conversation to fit a token budget: its conclusions and open todos, then its latest turns."""
+        request = {"session": session, "budget": budget, "peer": peer, **options}
         result: t.Compacted = self._native.call("compact", request)
         return result
 
     def sessions(self, *, all_projects: bool = False, **options: Unpack[o.InProject]) -> list[t.SessionInfo]:
-        """The project's conversations, latest first."""
+        """Lists the project's conversations, latest first."""
         request = {"all_projects": all_projects, **options}
         result: list[t.SessionInfo] = self._native.call("sessions", request)
         return result
 
     def session(self, session: str, **options: Unpack[o.InProject]) -> t.Conversation:
-        """One conversation, by its name or a unique start of it."""
+        """Returns one conversation, by its name or a unique prefix of it."""
         request = {"session": session, **options}
         result: t.Conversation = self._native.call("session", request)
         return result
 
     def turn(self, id: str, **options: Unpack[o.InProject]) -> t.Turn:
-        """The turn that a fragment's `source` names."""
+        """Returns one turn by its id, such as the id in a fragment's `source`."""
         request = {"id": id, **options}
         result: t.Turn = self._native.call("turn", request)
         return result
@@ -373,12 +395,14 @@ class Operations:
         all_projects: bool = False,
         **options: Unpack[o.InProject],
     ) -> list[t.TurnHit]:
-        """Turns that hold the query's words literally.
+        """Finds the turns that contain the query's words literally.
 
         Args:
-            query: A turn must hold each word, in any letter case. Words in double quotes must stand together.
-            limit: By default 10.
+            query: A turn must contain every word, in any letter case. Words in double quotes must appear as a phrase.
+            limit: The maximum number of hits, at least 1. By default 10.
+            session: Searches only the sessions whose names start with this.
             for_peer: Leaves out what other users said, and the replies to them.
+            all_projects: Whether to search every project instead of only the current one.
         """
         request = {
             "query": query,
@@ -398,13 +422,15 @@ class Operations:
         with_memories: bool = False,
         **options: Unpack[o.InProject],
     ) -> t.DeletedSession:
-        """Deletes a conversation's turns and summary, and with `with_memories` all that came from it."""
+        """Deletes a conversation's turns and summary. With `with_memories`, it also deletes every fragment that came
+        from it.
+        """
         request = {"session": session, "with_memories": with_memories, **options}
         result: t.DeletedSession = self._native.call("delete_session", request)
         return result
 
     def session_for(self, conversation: str, peer: str | None = None, **options: Unpack[o.InProject]) -> str:
-        """The session in which `ingest` stores a host's conversation."""
+        """Returns the session in which `ingest` stores a host's conversation."""
         request = {"conversation": conversation, "peer": peer, **options}
         result: str = self._native.call("session_for", request)
         return result
@@ -417,9 +443,11 @@ class Operations:
         root: o.Path | None = None,
         **options: Unpack[o.ReviewOptions],
     ) -> t.Added:
-        """Stores what the team made of a review finding. Recording it twice is safe.
+        """Stores the team's verdict on a review finding. Recording it twice is safe.
 
         Args:
+            finding: The text of the finding, as the linter or bot reported it. It must not be blank.
+            verdict: The team's answer to the finding.
             root: The top of the project's code. The default is the checkout the store was opened in.
         """
         request = {"finding": finding, "verdict": verdict, "root": root, **options}
@@ -434,7 +462,7 @@ class Operations:
         root: o.Path | None = None,
         **options: Unpack[o.InProject],
     ) -> t.DiffMemories:
-        """The decisions, conventions and verdicts that bear on each file of a unified diff.
+        """Finds the decisions, conventions and verdicts that are relevant to each file of a unified diff.
 
         Args:
             root: The top of the project's code. The default is the checkout the store was opened in.
@@ -460,7 +488,7 @@ class Operations:
         return result
 
     def stale(self, *, root: o.Path | None = None, **options: Unpack[o.InProject]) -> list[t.Fragment]:
-        """The fragments that are anchored to code, each with its freshness, worst first.
+        """Lists the fragments that are anchored to code, each with its freshness, worst first.
 
         Args:
             root: The top of the project's code. The default is the checkout the store was opened in.
@@ -470,13 +498,13 @@ class Operations:
         return result
 
     def peers(self, *, all_projects: bool = False, **options: Unpack[o.InProject]) -> list[t.PeerInfo]:
-        """The people and agents that the project knows."""
+        """Lists the people and agents that the project knows."""
         request = {"all_projects": all_projects, **options}
         result: list[t.PeerInfo] = self._native.call("peers", request)
         return result
 
     def resolve_peer(self, name: str | None = None, **options: Unpack[o.InProject]) -> str | None:
-        """The peer who speaks under a channel's name for them, or under none."""
+        """Resolves a channel's name for a speaker to a peer. Without a name, it returns the default peer."""
         request = {"name": name, **options}
         result: str | None = self._native.call("resolve_peer", request)
         return result
@@ -487,12 +515,12 @@ class Operations:
         self._native.call("alias_peer", request)
 
     def unalias_peer(self, alias: str, **options: Unpack[o.NoOptions]) -> None:
-        """Makes a peer's alias a name of its own again."""
+        """Removes a peer's alias. What was stored under it stays with the peer."""
         request = {"alias": alias, **options}
         self._native.call("unalias_peer", request)
 
     def merge_peers(self, source: str, into: str, **options: Unpack[o.NoOptions]) -> t.MergedPeers:
-        """Gives all of one peer's fragments, turns and aliases to another."""
+        """Moves all of one peer's fragments, turns and aliases to another peer, in every project."""
         request = {"source": source, "into": into, **options}
         result: t.MergedPeers = self._native.call("merge_peers", request)
         return result
@@ -503,7 +531,7 @@ class Operations:
         budget: int | None = None,
         **options: Unpack[o.InProject],
     ) -> t.Context:
-        """A peer's stable facts and preferences, within a token budget."""
+        """Formats a peer's stable facts and preferences for a prompt, within a token budget."""
         request = {"peer": peer, "budget": budget, **options}
         result: t.Context = self._native.call("peer_card", request)
         return result
@@ -518,9 +546,11 @@ class Operations:
         """Answers a question from fragments and turns, and cites them.
 
         Args:
-            peer: Only this peer's fragments and turns, and those of no peer, are evidence. By default `peer.default`,
-                else everyone's.
-            depth: The most passes for the LLM, from 1, the default, to 3. Between two it may search for more.
+            question: The question, in natural language. It must not be empty.
+            peer: Limits the evidence to this peer's fragments and turns, and those without a peer. By default
+                `peer.default`; if that is not set, everyone's are used.
+            depth: The maximum number of LLM passes, from 1 (the default) to 3. Between passes, the LLM may search for
+                more evidence.
         """
         request = {"question": question, "peer": peer, "depth": depth, **options}
         result: t.Answer = self._native.call("ask", request)
@@ -543,12 +573,17 @@ class Operations:
         all_projects: bool = False,
         **options: Unpack[o.InProject],
     ) -> t.Retrospective:
-        """What was done, decided and left open in a period, as Markdown.
+        """Builds a Markdown report of what was done, decided and left open in a period.
 
         Args:
-            date: Any time in the period, or its name: `2026-W23`, `2026-06`, `2026-Q2`, `2026`.
-            out: Also writes it, and the levels below it, into this folder.
-            language: By default the setting `retro.language`.
+            period: The length of the period. By default the one that `date` implies, or else a day.
+            date: Any time in the period, or its name, such as `2026-W23`, `2026-06`, `2026-Q2`, `2026` or `last week`.
+                By default now.
+            out: A folder to write the retrospective into, with those of the shorter periods that it contains. By
+                default no files are written.
+            language: The language of the headings and of an LLM's overview. By default the setting `retro.language`.
+            projects: The projects to cover, in place of the handle's project.
+            all_projects: Whether to cover every project that is not excluded. It cannot be combined with `projects`.
         """
         request = {
             "period": period,
@@ -572,12 +607,14 @@ class Operations:
         progress: o.OnProgress | None = None,
         **options: Unpack[o.NoOptions],
     ) -> t.Synced:
-        """Pulls from a folder or a git remote, merges, and pushes.
+        """Pulls from a folder or a git remote, merges, and pushes. By default it covers every project that is not
+        excluded.
 
         Args:
-            target: A folder, or a git remote: a URL or a bare repository.
-            turns: Also sends and takes the turns of conversations.
-            allow_public: Goes ahead with a remote that anyone can read.
+            target: A folder or a git remote (a URL or a bare repository). By default the setting `sync.target`.
+            turns: Whether to send and receive conversation turns too. Off by default.
+            allow_public: Whether to skip the check that refuses a remote which anyone can read. Off by default.
+            projects: The projects to sync. By default every project that is not excluded.
         """
         request = {"target": target, "turns": turns, "allow_public": allow_public, "projects": projects, **options}
         result: t.Synced = self._native.call("sync", request, progress)
@@ -590,7 +627,7 @@ class Operations:
         progress: o.OnProgress | None = None,
         **options: Unpack[o.ImportOptions],
     ) -> t.Report:
-        """Adds what a file or a folder holds: JSON, CSV, Markdown, an export or another tool's data."""
+        """Imports a file or a folder: JSON, CSV, Markdown, an export or another tool's data."""
         request = {"path": path, **options}
         result: t.Report = self._native.call("import_file", request, progress)
         return result
@@ -605,13 +642,19 @@ class Operations:
         progress: o.OnProgress | None = None,
         **options: Unpack[o.InProject],
     ) -> t.ExportReport:
-        """Writes fragments with their history and settings, in a form that `import_file` reads back."""
+        """Writes fragments with their history and settings, in a form that `import_file` reads back.
+
+        Args:
+            format: The format to write. By default the one that the file's extension names, or else JSON Lines.
+            projects: The projects to export, in place of the handle's project.
+            all_projects: Whether to export every project. It cannot be combined with `projects`.
+        """
         request = {"path": path, "format": format, "projects": projects, "all_projects": all_projects, **options}
         result: t.ExportReport = self._native.call("export", request, progress)
         return result
 
     def backup(self, path: o.Path, **options: Unpack[o.NoOptions]) -> None:
-        """Copies the whole store to a new file, while others go on writing."""
+        """Copies the whole store to a new file. Other processes can keep writing meanwhile."""
         request = {"path": path, **options}
         self._native.call("backup", request)
 
@@ -639,7 +682,7 @@ class Operations:
         return result
 
     def warm_up(self, *, progress: o.OnProgress | None = None, **options: Unpack[o.NoOptions]) -> t.ModelInfo:
-        """Fetches and loads the model now, so that no later call waits for it."""
+        """Downloads and loads the model now, so that no later call waits for it."""
         result: t.ModelInfo = self._native.call("warm_up", options, progress)
         return result
 
@@ -650,7 +693,9 @@ class Operations:
         progress: o.OnProgress | None = None,
         **options: Unpack[o.NoOptions],
     ) -> t.Reindexed:
-        """Changes the store's model and embeds every project again. It can be resumed."""
+        """Changes the store's model and embeds every project again. Search keeps working meanwhile, and an
+        interrupted change can be resumed.
+        """
         request = {"name": name, **options}
         result: t.Reindexed = self._native.call("set_model", request, progress)
         return result
@@ -662,24 +707,24 @@ class Operations:
         progress: o.OnProgress | None = None,
         **options: Unpack[o.NoOptions],
     ) -> t.Reindexed:
-        """Fills in missing vectors. With `rebuild`, it first builds the search index anew."""
+        """Computes missing vectors. With `rebuild`, it first rebuilds the search index."""
         request = {"rebuild": rebuild, **options}
         result: t.Reindexed = self._native.call("reindex", request, progress)
         return result
 
     def embed(self, texts: Sequence[str], **options: Unpack[o.NoOptions]) -> list[list[float]]:
-        """The unit vector that the store's model gives each text. Nothing is stored."""
+        """Returns the unit vector that the store's model computes for each text. Nothing is stored."""
         request = {"texts": texts, **options}
         result: list[list[float]] = self._native.call("embed", request)
         return result
 
     def config(self, **options: Unpack[o.InProject]) -> list[t.Setting]:
-        """Every setting, with the value in force for the project."""
+        """Lists every setting, with the value in force for the project."""
         result: list[t.Setting] = self._native.call("config", options)
         return result
 
     def get_config(self, name: str, **options: Unpack[o.InProject]) -> t.Setting:
-        """One setting, with the value in force for the project."""
+        """Returns one setting, with the value in force for the project."""
         request = {"name": name, **options}
         result: t.Setting = self._native.call("get_config", request)
         return result
@@ -703,7 +748,7 @@ class Operations:
         self._native.call("unset_config", request)
 
     def projects(self, **options: Unpack[o.NoOptions]) -> list[t.ProjectInfo]:
-        """Every project that has fragments, an alias or an exclusion."""
+        """Lists every project that has fragments, an alias or an exclusion."""
         result: list[t.ProjectInfo] = self._native.call("projects", options)
         return result
 
@@ -713,7 +758,7 @@ class Operations:
         self._native.call("alias_project", request)
 
     def unalias_project(self, alias: str, **options: Unpack[o.NoOptions]) -> None:
-        """Makes a project's alias a name of its own again."""
+        """Removes a project's alias. Fragments stay where they are."""
         request = {"alias": alias, **options}
         self._native.call("unalias_project", request)
 
@@ -724,7 +769,7 @@ class Operations:
         return result
 
     def exclude_project(self, project: str, **options: Unpack[o.NoOptions]) -> None:
-        """Keeps a project, and all whose names lie below it, out of capture and context."""
+        """Excludes a project, and every project whose name lies below it, from capture, context and sync."""
         request = {"project": project, **options}
         self._native.call("exclude_project", request)
 

@@ -32,33 +32,46 @@ Verdict = Literal["accepted", "dismissed", "fixed"]
 class AddOptions(TypedDict, total=False):
     """A fragment to add. Only `content` is needed."""
 
-    #: By default `insight`.
+    #: The type, such as `decision` or `todo`, which sets the half-life. By default `insight`.
     type: str | None
-    #: By default the handle's.
+    #: The project to store it in. By default the store's current one.
     project: str | None
+    #: A name that is unique in the project, and makes repeating the write safe.
     key: str | None
+    #: A subject with one current fragment per project and peer. This fragment supersedes the previous one on it.
     topic: str | None
-    #: From 0 to 1; by default 0.5.
+    #: Importance, from 0 to 1. By default 0.5.
     weight: float | None
+    #: Whether it never fades and comes first in context. By default false.
     pinned: bool | None
     #: `active` (the default), `candidate` or `done`.
     status: str | None
+    #: Up to 64 free-form labels to filter by.
     tags: str | Sequence[str] | None
+    #: A free-form JSON object of up to 1 MiB, which filters can match.
     metadata: Mapping[str, Any] | None
+    #: The conversation that it came from.
     session: str | None
+    #: The person or agent that it is about or from. It is private to that peer.
     peer: str | None
+    #: How it got into the store. By default the interface in use, such as `python`.
     source: str | t.Source | None
+    #: The files or spans of lines that it is about, such as `src/auth.rs:10-40`. If the code can be read, the fragment
+    #: is anchored to it.
     files: Sequence[Path | t.FileRef] | None
+    #: When it was first true or said. By default now.
     created_at: When | None
-    #: Has fading start from this time and not from now.
+    #: When it was last used. Fading starts from this time instead of now.
     last_used_at: When | None
+    #: When it expires, such as `7d` from now. By default never.
     expires_at: When | None
-    #: The id of a fragment that this one retires.
+    #: The id of a fragment in the same project that this one replaces.
     supersedes: str | None
     #: The content's vector, which must come from the store's model.
     vector: Vector | None
+    #: What to do if the key already holds other values. By default `error`.
     on_conflict: OnConflict | None
-    #: `false` leaves the vector for a later call or `reindex`.
+    #: Whether to compute the vector now; by default true. If false, a later call or `reindex` computes it.
     embed: bool | None
 
 
@@ -67,39 +80,55 @@ class EditOptions(TypedDict, total=False):
     Swift, empties the topic, session, peer or expiry.
     """
 
+    #: The fragment's key. Give either this or `id`.
     key: str | None
-    #: Looks in these projects instead of the handle's.
+    #: Looks in these projects instead of the store's current one.
     projects: Sequence[str] | None
+    #: Looks in every project.
     all_projects: bool
-    #: Known values: `insight`, `decision`, `code`, `todo`, `tool_probability`, `session_summary`, `review`.
+    #: The new type, which sets the half-life.
     type: str | None
     #: Moves the fragment to this project.
     project: str | None
+    #: The new importance, from 0 to 1.
     weight: float | None
+    #: Pins the fragment if true, and unpins it if false.
     pinned: bool | None
-    #: `active`, `candidate` or `done`.
+    #: The new status: `active`, `candidate` or `done`.
     status: str | None
+    #: Replaces all tags.
     tags: Sequence[str] | None
+    #: Replaces the whole metadata object.
     metadata: Mapping[str, Any] | None
+    #: Replaces all files.
     files: Sequence[Path | t.FileRef] | None
+    #: Sets or clears the topic. An active fragment supersedes the current one on its new topic.
     topic: str | None
+    #: Sets or clears the conversation that it came from.
     session: str | None
+    #: Sets or clears the person or agent that it is about or from.
     peer: str | None
+    #: Changes when it was first true or said.
     created_at: When | None
+    #: Sets or clears the time at which it expires.
     expires_at: When | None
+    #: Replaces the vector. It must come from the store's model.
     vector: Vector | None
     #: Fails with `conflict` if the fragment is no longer at this revision.
     expected_revision: int | None
-    #: `false` leaves the new content's vector for a later call or `reindex`.
+    #: Whether to compute the new content's vector now; by default true. If false, a later call or `reindex` computes
+    #: it.
     embed: bool | None
 
 
 class TargetOptions(TypedDict, total=False):
     """One fragment, by id or by key."""
 
+    #: The fragment's key. Give either this or `id`.
     key: str | None
-    #: Looks in these projects instead of the handle's.
+    #: Looks in these projects instead of the store's current one.
     projects: Sequence[str] | None
+    #: Looks in every project.
     all_projects: bool
     #: The project to work in. The default is the handle's project.
     project: str | None
@@ -108,25 +137,31 @@ class TargetOptions(TypedDict, total=False):
 class Filters(TypedDict, total=False):
     """Narrows a search, listing, context or bulk delete. All conditions must hold."""
 
-    #: Looks in this project instead of the handle's.
+    #: Looks in this project instead of the store's current one.
     project: str | None
-    #: Looks in these projects instead of the handle's.
+    #: Looks in these projects instead of the store's current one.
     projects: Sequence[str] | None
+    #: Looks in every project. Give at most one of `project`, `projects` and `all_projects`.
     all_projects: bool
-    #: Whether `global` is in scope. By default it is for search and context, and not otherwise.
+    #: Whether to look in `global` too. By default search, context and `all_projects` do, and other calls do not.
     include_global: bool | None
     #: Any of these types.
     types: str | Sequence[str] | None
     #: All of these tags.
     tags: str | Sequence[str] | None
+    #: Only fragments from this conversation.
     session: str | None
+    #: Only fragments about or from this peer.
     peer: str | None
-    #: Leaves out what is private to any other peer, and keeps what has none.
+    #: Leaves out what is private to any other peer. Fragments without a peer are kept.
     for_peer: str | None
+    #: Only fragments on this topic.
     topic: str | None
+    #: Only fragments whose key starts with this text.
     key_prefix: str | None
+    #: Only pinned fragments if true, and only unpinned ones if false.
     pinned: bool | None
-    #: Metadata that holds these values; nested objects match the same way.
+    #: Only fragments whose metadata contains these values. Nested objects match in the same way.
     metadata: Mapping[str, Any] | None
     #: Created at or after this time.
     since: When | None
@@ -152,19 +187,21 @@ class ReviewOptions(TypedDict, total=False):
 
     #: A file, a folder or a glob, from the repository's root. Without one, the verdict holds in every file.
     path: Path | None
+    #: Why the team gave this verdict.
     reason: str | None
-    #: Without `code`, the verdict covers the whole rule.
+    #: The id of the linter's rule, in any letter case. Without `code`, the verdict covers the whole rule.
     rule: str | None
     #: The flagged code.
     code: str | None
-    #: Under one key, the verdict with the latest `at` is kept.
+    #: A name that makes recording repeatable. Under one key, the verdict with the latest `at` is kept.
     key: str | None
-    #: Who gave it.
+    #: Who gave the verdict.
     peer: str | None
-    #: Where it was given, such as a pull request's URL.
+    #: Where the verdict was given, such as a pull request's URL.
     ref: str | None
-    #: When it was given; by default now.
+    #: When the verdict was given. By default now.
     at: When | None
+    #: When the verdict stops applying. By default it does not expire.
     expires_at: When | None
     #: The project to work in. The default is the handle's project.
     project: str | None
@@ -173,57 +210,70 @@ class ReviewOptions(TypedDict, total=False):
 class ImportOptions(TypedDict, total=False):
     """How to read a file of fragments."""
 
-    #: By default found from the file's name and first characters.
+    #: The file's format. By default it is detected from the file's name and first characters.
     format: Format | None
-    #: For each field, the column that holds it. An empty column keeps a field from being read.
+    #: Maps a fragment field to the column that holds it. By default a field is read from the column of the same name.
+    #: An empty column name stops the field from being read.
     map: Mapping[str, str] | None
-    #: Columns to leave out. Others that are no field go to the metadata.
+    #: Columns to leave out. Any other column that maps to no field goes into the metadata.
     ignore: Sequence[str] | None
-    #: Such as `gbk` or `cp949`. By default UTF-8, or UTF-16 after a byte order mark.
+    #: The text encoding, such as `gbk` or `cp949`. By default UTF-8, or UTF-16 after a byte order mark.
     encoding: str | None
+    #: How to read an ambiguous date such as 03/04/2026. Without this, such a date is refused.
     date_order: DateOrder | None
-    #: The type of the items that name none.
+    #: The fragment type for items that do not give one.
     type: str | None
-    #: Where the items go, unless a column is mapped to `project`. A source of several projects keeps their names.
+    #: The project to import into, unless a column is mapped to `project`. If the source has several projects, they keep
+    #: their own names.
     project: str | None
-    #: For a project's name in the source, the project to use: a name, a folder or a git URL.
+    #: Maps a project's name in the source to the project to use: a name, a folder or a git URL.
     map_projects: Mapping[str, Path] | None
-    #: Reports without storing anything.
+    #: Whether to report what would be imported without storing anything.
     dry_run: bool
+    #: What to do when an item's key is already stored with other values. By default the item is rejected, except that a
+    #: GitHub review comment is updated.
     on_conflict: OnConflict | None
+    #: Whether to compute vectors during the import, which is the default. If false, they are left for a later call or
+    #: `reindex`.
     embed: bool | None
 
 
 class OpenOptions(TypedDict, total=False):
-    """The choices of a `Builder` that can be written down, for hosts that read them from JSON."""
+    """The options for opening a store, in a form that can be read from JSON."""
 
-    #: By default `MEMCORE_PROJECT`, else derived from `directory`.
+    #: The project that calls use unless they name one. By default `MEMCORE_PROJECT`, or else derived from `directory`.
     project: str | None
-    #: Where the project is derived from; by default the working directory.
+    #: The folder that the project is derived from. By default `root`, or else the working directory.
     directory: Path | None
-    #: Where the project's code is read from; by default the checkout that holds `directory`.
+    #: The folder that the project's code is read from. By default the checkout that holds `directory`.
     root: Path | None
-    #: Derives no project, so that a call without one fails.
+    #: If true, no project is derived from a folder, so a call fails unless a project is named.
     require_project: bool
-    #: The model of a new store, by default `MEMCORE_MODEL`, else `multilingual`. An existing store must have it.
+    #: The embedding model of a new store. By default `MEMCORE_MODEL`, or else `multilingual`. If given for an existing
+    #: store, it must match that store's model.
     model: str | None
-    #: Whether a missing store is created; by default it is.
+    #: Whether to create the store if it is missing. True by default.
     create: bool | None
+    #: If true, calls that write fail, and a missing store is not created. False by default.
     read_only: bool
-    #: Never downloads.
+    #: If true, models are never downloaded.
     offline: bool
-    #: Seconds that a write waits for the lock; by default 30.
+    #: How many seconds a write waits for the lock. The default is 30.
     timeout: float | None
+    #: The runtime that runs the model. By default `MEMCORE_RUNTIME`, then the machine's setting, then `auto`.
     runtime: Engine | None
 
 
 class BulkOptions(TypedDict, total=False):
-    """What a bulk load gives the items that do not say."""
+    """Defaults for the items of a bulk load. An item's own values take precedence."""
 
-    #: Known values: `insight`, `decision`, `code`, `todo`, `tool_probability`, `session_summary`, `review`.
+    #: The type of items that have none. By default `insight`.
     type: str | None
+    #: The project of items that have none. By default the store's current one.
     project: str | None
+    #: What to do if an item's key already holds other values. By default `error`.
     on_conflict: OnConflict | None
+    #: Whether to compute vectors during the load; by default true. If false, later calls or `reindex` compute them.
     embed: bool | None
 
 

@@ -20,16 +20,20 @@ class Warning(_mixins.MessageAsStr):
 
     #: A stable name for the cause, such as `model_unavailable`.
     code: str
-    #: The cause, and what to run.
+    #: The cause in words, and what to do about it.
     message: str
 
 
 @dataclass(frozen=True)
 class Added:
-    #: `None` when the outcome is `skipped`.
+    """The result of adding one fragment."""
+
+    #: The id of the new or existing fragment. Absent if the outcome is `skipped`.
     id: str | None
-    #: Known values: `created`, `updated`, `duplicate`, `skipped`.
+    #: Whether the fragment was created, updated, already stored or skipped. Known values: `created`, `updated`,
+    #: `duplicate`, `skipped`.
     outcome: str
+    #: What the caller should know, such as that a secret was masked.
     warnings: list[Warning]
 
 
@@ -37,7 +41,7 @@ class Added:
 class Source:
     """How a fragment got into the store."""
 
-    #: The way in, such as `cli`, `python` or `import`.
+    #: The interface that added it, such as `cli`, `python` or `import`.
     surface: str
     #: The id of the conversation turn that it quotes.
     turn: str | None = None
@@ -47,66 +51,79 @@ class Source:
 class FileRef:
     """A path that a fragment is about, with an optional span of lines. Written as `src/auth.rs:10-40`."""
 
+    #: A file, folder or glob, normally relative to the repository's root.
     path: str
     #: The first line, counted from 1.
     start_line: int | None = None
     #: The last line, included.
     end_line: int | None = None
-    #: Of its text when the fragment was stored, if that could be read.
+    #: A fingerprint of the code when the fragment was stored, if the code could be read.
     fingerprint: str | None = None
-    #: As for `freshness`. Known values: `fresh`, `moved`, `changed`, `gone`.
+    #: Whether the code has changed since. Search, context and review set it if they can read the code. Known values:
+    #: `fresh`, `moved`, `changed`, `gone`.
     freshness: str | None = None
-    #: Where its text is now, if it has moved.
+    #: Where the code is now, if it has moved.
     moved_to: str | None = None
 
 
 @dataclass(frozen=True, repr=False)
 class Fragment(_mixins.FragmentRepr):
-    """One remembered thing, as stored."""
+    """One memory, as stored."""
 
-    #: A ULID.
+    #: The unique id, a ULID.
     id: str
     #: The type, such as `decision`. It sets the half-life. Known values: `insight`, `decision`, `code`, `todo`,
     #: `tool_probability`, `session_summary`, `review`.
     type: str
     #: The text after masking, otherwise as written.
     content: str
+    #: The project that it belongs to.
     project: str
     #: Importance, from 0 to 1.
     weight: float
     #: A pinned fragment never fades.
     pinned: bool
-    #: Known values: `active`, `candidate`, `done`, `superseded`, `archived`.
+    #: Its lifecycle state. By default, search finds only `active` and `candidate` fragments. Known values: `active`,
+    #: `candidate`, `done`, `superseded`, `archived`.
     status: str
     #: The idempotency key, unique in the project.
     key: str | None
     #: A subject with one current fragment per project and peer.
     topic: str | None
+    #: Free-form labels to filter by.
     tags: list[str]
+    #: A free-form JSON object, which filters can match.
     metadata: dict[str, Any]
     #: The conversation it came from.
     session: str | None
-    #: Whom it is about or from.
+    #: The person or agent that it is about or from.
     peer: str | None
+    #: How it got into the store.
     source: Source
+    #: The files, or spans of lines, that it is about.
     files: list[FileRef]
     #: Starts at 1 and grows with each edit.
     revision: int
     #: When it was first true or said; the caller may backdate it.
     created_at: datetime
+    #: When it was first written to a store.
     stored_at: datetime
+    #: When it was last edited, or stored if it has never been edited.
     updated_at: datetime
+    #: When it was last used, for example by being returned from a search.
     last_used_at: datetime | None
+    #: How many times it has been used. Repeated use lengthens its half-life.
     use_count: int
+    #: When it expires, if ever. After that, recall leaves it out and a sweep archives it.
     expires_at: datetime | None
-    #: Where fading is counted from: the latest of storing, edit and use.
+    #: The time from which it fades: when it was last stored, edited or used.
     idle_since: datetime
     #: When a sweep archived it.
     archived_at: datetime | None
     #: The id of the fragment that replaced it.
     superseded_by: str | None
-    #: The worst of its files'. Search, context and review set it, where they can read the code. Known values: `fresh`,
-    #: `moved`, `changed`, `gone`.
+    #: The worst freshness among its files. Search, context and review set it if they can read the code. Known values:
+    #: `fresh`, `moved`, `changed`, `gone`.
     freshness: str | None
 
 
@@ -114,6 +131,7 @@ class Fragment(_mixins.FragmentRepr):
 class Edited(Fragment):
     """A fragment after an edit, with the edit's warnings."""
 
+    #: What the caller should know, such as that a secret was masked.
     warnings: list[Warning]
 
 
@@ -121,64 +139,80 @@ class Edited(Fragment):
 class Explain:
     """What a hit's score is made of."""
 
-    #: BM25, as a share of what a text with each term once would get. `None` without keywords.
+    #: The BM25 score, relative to that of a text with each query term once. Absent if the search used no keywords.
     keyword: float | None
-    #: The share of the query's terms that it holds, weighted by their rarity.
+    #: The share of the query's terms that the fragment contains, weighted by IDF, from 0 to 1. Absent if the search
+    #: used no keywords.
     coverage: float | None
-    #: Those terms, as the analyzer spells them.
+    #: The matched terms, as normalised by the analyzer.
     terms: list[str]
-    #: The cosine to the query. `None` without vectors.
+    #: The cosine similarity to the query. Absent if the query or the fragment has no vector.
     similarity: float | None
-    #: The two, fused.
+    #: The keyword score and the similarity, fused into one number.
     relevance: float
-    #: What was added for its neighbours, and for a peer or a date that the query names.
+    #: What was added for the fragment's neighbours, and for a peer or a date that the query names.
     boost: float
-    #: What is left of its weight.
+    #: What is left of the fragment's weight after fading, from 0 to 1.
     survival: float
-    #: The cross-encoder's verdict, from 0 to 1. `None` without `rerank`.
+    #: The cross-encoder's score, from 0 to 1. Absent if the hit was not reranked.
     rerank: float | None
 
 
 @dataclass(frozen=True, repr=False)
 class Hit(_mixins.HitRepr):
+    """One result of a search."""
+
+    #: The fragment that matched.
     fragment: Fragment
-    #: Higher is better. Scores compare within one search.
+    #: Higher is better. Scores are comparable only within one search.
     score: float
+    #: The components of the score.
     explain: Explain
 
 
 @dataclass(frozen=True)
 class SearchResult(_mixins.HitSequence):
+    """The hits of a search. A query that is unrelated to every fragment gets none."""
+
     #: Best first.
     hits: list[Hit]
-    #: Why recall ran on less than it should, if it did.
+    #: Why the search was degraded or found nothing, such as a model that could not be loaded.
     warnings: list[Warning]
 
 
 @dataclass(frozen=True)
 class Context(_mixins.TextAsStr):
-    #: Ready for a prompt; empty if there is nothing to say.
+    """Memories formatted as text for a prompt, within a token budget."""
+
+    #: The text, ready for a prompt. Empty if there is nothing to show.
     text: str
     #: The fragments in the text, in its order.
     fragments: list[Fragment]
-    #: How many more there were, for which the budget had no room.
+    #: How many more fragments qualified but did not fit the budget.
     omitted: int
+    #: Problems that did not fail the call, such as a fallback to keyword search.
     warnings: list[Warning]
 
 
 @dataclass(frozen=True)
 class NearDuplicates:
+    """Two live fragments, of which the newer may have made the older obsolete."""
+
+    #: The fragment that was created later.
     newer: Fragment
+    #: The fragment that was created earlier.
     older: Fragment
-    #: The cosine of their vectors or the share of their terms, whichever is higher.
+    #: Their cosine similarity or their share of common terms, whichever is higher, from 0 to 1.
     similarity: float
-    #: Whether the newer one reads as taking the older one back, though not clearly enough to supersede it.
+    #: Whether the newer one seems to retract the older one, though not clearly enough to supersede it.
     reversal: bool
 
 
 @dataclass(frozen=True)
 class TidyReport:
-    #: Possible reversals, then near twins; of each those with the newest fragments first.
+    """The pairs of fragments that `tidy` found for a person to review."""
+
+    #: Possible reversals, then near-duplicates. Each group is ordered newest first.
     pairs: list[NearDuplicates]
     #: Whether it stopped at the limit, so that older pairs may remain.
     truncated: bool
@@ -188,128 +222,164 @@ class TidyReport:
 class Deleted:
     """What a delete or a wipe removed, or with `dry_run` would remove."""
 
-    #: The number of fragments.
+    #: The number of fragments deleted.
     deleted: int
     #: Their ids. A wipe lists none.
     ids: list[str]
-    #: Whether the text is gone from every file of the store.
+    #: Whether the text is gone from its project, in every file of the store.
     purged: bool
-    #: What still holds the text. `wal`: another process is reading; later writes retry the purge. `turns` and
-    #: `summary`: a conversation has the same words, though the fragment was not captured from it.
+    #: The places that still hold the text. `wal`: another process is reading, and later writes retry the purge.
+    #: `sync_clone`: a git sync is running. `turns`, `summary`, `fragments` and `retrospectives`: something else in the
+    #: project has the same words.
     remaining_in: list[str]
 
 
 @dataclass(frozen=True)
 class Swept:
-    """One fragment that a sweep took, as it was before."""
+    """One fragment that a sweep archived or deleted."""
 
+    #: The fragment's id.
     id: str
-    #: Known values: `expired`, `faded`, `capacity`, `grace_ended`.
+    #: Why it was archived or deleted. Known values: `expired`, `faded`, `capacity`, `grace_ended`.
     reason: str
     #: The reason in words, with its figures.
     detail: str
+    #: What was left of its weight at the time of the sweep, from 0 to 1.
     survival: float
+    #: The fragment as it was before the sweep.
     fragment: Fragment
 
 
 @dataclass(frozen=True)
 class SweepReport:
+    """What a sweep did or, in a dry run, would do."""
+
+    #: Whether this was a dry run, in which nothing was changed.
     dry_run: bool
+    #: The fragments that were archived. They can be restored during the grace period.
     archived: list[Swept]
+    #: The archived fragments that were deleted because their grace period had ended.
     deleted: list[Swept]
-    #: Turns that were past `capture.retention_days`.
+    #: The number of turns deleted because they were past `capture.retention_days`.
     turns_deleted: int
-    #: What still holds deleted text, as for a delete.
+    #: The places that still hold deleted text, named as for a deleted fragment.
     remaining_in: list[str]
+    #: What the caller should know, such as that nothing was deleted because the clock seems wrong.
     warnings: list[Warning]
 
 
 @dataclass(frozen=True)
 class Scrubbed:
+    """What a scrub changed, and whether the masked text is gone from the store's files."""
+
+    #: Whether this was a dry run, in which case the counts say what would change.
     dry_run: bool
-    #: Fragments, earlier revisions and turns that were masked, or for the last two dropped.
+    #: How many fragments were masked.
     fragments: int
+    #: How many earlier revisions were masked or dropped.
     revisions: int
+    #: How many turns were masked or deleted.
     turns: int
-    #: Fragments that matched `filter_patterns`.
+    #: How many fragments were deleted, because they matched `filter_patterns` or had no content left.
     deleted: int
-    #: How much was read in the final search for the masked texts.
+    #: How many bytes the final scan for the masked texts read. Always 0 in a dry run.
     scanned_bytes: int
-    #: Whether that found none of them.
+    #: Whether the masked texts are gone, so that `remaining_in` is empty. Always false in a dry run.
     purged: bool
-    #: `identifiers` and `settings`, which are never rewritten; `wal`, which a reader pins; `store`, for anywhere else.
+    #: Where masked text remains: `identifiers` or `settings`, which are never rewritten; `wal`, while a reader holds it
+    #: open; `sync_clone`, while a git sync runs; or `store`, for anywhere else in the file.
     remaining_in: list[str]
+    #: Problems that did not stop the scrub, such as text that remains in a name or a sync target.
     warnings: list[Warning]
 
 
 @dataclass(frozen=True)
 class Ingested:
-    """What taking in messages or transcripts did."""
+    """The outcome of ingesting messages or transcripts."""
 
-    #: Turns that were stored.
+    #: How many turns were stored.
     turns: int
-    #: Turns that had been taken in before.
+    #: How many turns had already been ingested.
     duplicate: int
-    #: Turns left out by the user's request, the privacy rules or the settings.
+    #: How many turns were left out by the user's request, the privacy rules or the settings.
     skipped: int
-    #: Fragments that are new.
+    #: How many fragments were created.
     created: int
-    #: The first 1,000 of them.
+    #: The first 1,000 of the created fragments.
     fragments: list[Fragment]
-    #: Turns of the project that still wait for the extractor.
+    #: How many turns of the project still wait for the extractor.
     pending: int
-    #: Transcripts that were read, and those that could not be.
+    #: How many transcripts were read.
     files: int
+    #: How many transcripts could not be read. `warnings` gives the reasons.
     failed: int
+    #: Problems that did not fail the call, such as unreadable lines. At most 1,000 are listed.
     warnings: list[Warning]
 
 
 @dataclass(frozen=True)
 class Turn:
-    """One thing said in a conversation, as stored."""
+    """One message of a conversation, as stored."""
 
+    #: The unique id, which fragments cite in their `source`.
     id: str
+    #: The project that it belongs to.
     project: str
+    #: The conversation that it is part of.
     session: str
+    #: The speaker, if known.
     peer: str | None
-    #: Known values: `user`, `assistant`.
+    #: Whether the user or the agent spoke. Known values: `user`, `assistant`.
     role: str
+    #: When it was said.
     at: datetime
-    #: After masking.
+    #: The text, with secrets masked and private spans removed.
     text: str
 
 
 @dataclass(frozen=True)
 class Compacted:
-    """A conversation in short."""
+    """A conversation condensed to fit a token budget."""
 
     #: Ready for a prompt: the fragments, then the turns.
     text: str
-    #: Its conclusions, open todos and summary.
+    #: The conversation's conclusions, open todos and summary.
     fragments: list[Fragment]
-    #: Its latest turns, oldest first.
+    #: The conversation's latest turns, oldest first.
     turns: list[Turn]
-    #: Fragments for which the budget had no room.
+    #: How many fragments did not fit the budget.
     omitted: int
+    #: Problems that did not fail the call, such as private content that was left out.
     warnings: list[Warning]
 
 
 @dataclass(frozen=True)
 class SessionInfo:
+    """An overview of one stored conversation."""
+
+    #: The session's name.
     session: str
+    #: The project that the session belongs to.
     project: str
     #: The first thing that the user asked, while its turn is kept.
     opening: str | None
+    #: How many of its turns are stored.
     turns: int
-    #: Turns that wait for the extractor.
+    #: How many of those still wait for the extractor.
     pending: int
+    #: The time of the earliest stored turn or, without turns, of the session's last recorded activity.
     started_at: datetime
+    #: The time of the latest stored turn or, without turns, of the session's last recorded activity.
     last_at: datetime
 
 
 @dataclass(frozen=True)
 class Given:
+    """A memory that was injected into a conversation."""
+
+    #: When it was injected.
     at: datetime
+    #: The fragment in its current state, which may have been edited since.
     fragment: Fragment
 
 
@@ -317,17 +387,23 @@ class Given:
 class Conversation:
     """One session in full."""
 
+    #: The session's full name.
     session: str
+    #: The project that the session belongs to.
     project: str
+    #: The stored turns, oldest first.
     turns: list[Turn]
-    #: The memories that it was given.
+    #: The memories that were injected into the session.
     injected: list[Given]
-    #: The memories that came from it, of every status.
+    #: The memories that came from the session, of every status.
     fragments: list[Fragment]
 
 
 @dataclass(frozen=True)
 class TurnHit:
+    """A turn that matches a search."""
+
+    #: The whole turn.
     turn: Turn
     #: The words around the match.
     excerpt: str
@@ -335,11 +411,18 @@ class TurnHit:
 
 @dataclass(frozen=True)
 class DeletedSession:
+    """What deleting a conversation removed."""
+
+    #: The session's full name.
     session: str
+    #: The number of turns deleted.
     turns: int
+    #: The number of fragments deleted, including the session's summary.
     fragments: int
-    #: As for `Deleted`.
+    #: Whether the text is gone from its project, in every file of the store.
     purged: bool
+    #: The places that still hold the text, named as for a deleted fragment. `fragments` also means that memories which
+    #: quote the conversation were kept.
     remaining_in: list[str]
 
 
@@ -347,22 +430,25 @@ class DeletedSession:
 class ReviewVerdict:
     """A recorded verdict."""
 
+    #: The `review` fragment that stores the verdict.
     fragment: Fragment
-    #: Known values: `accepted`, `dismissed`, `fixed`.
+    #: The team's answer to the finding. Known values: `accepted`, `dismissed`, `fixed`.
     verdict: str
+    #: Why the team gave this verdict, if a reason was recorded.
     reason: str | None
-    #: The finding that it was given on.
+    #: The text of the finding that the verdict was given on.
     finding: str
 
 
 @dataclass(frozen=True)
 class JudgeQuestion:
-    """Whether a finding is an earlier one, for a host's own judge to answer."""
+    """A question for the host's own judge: is this finding the same as an earlier one?"""
 
-    #: The name under which to answer.
+    #: The key under which to give the answer.
     id: str
-    #: The finding's place in the request.
+    #: The finding's index in the request, from 0.
     position: int
+    #: The verdict on the earlier finding.
     earlier: ReviewVerdict
 
 
@@ -370,69 +456,93 @@ class JudgeQuestion:
 class CheckedFinding:
     """What is known of one finding."""
 
-    #: Whether the standing verdict is a dismissal.
+    #: Whether the current verdict is `dismissed`, so that the finding should not be reported.
     suppress: bool
-    #: Whether it is `fixed`.
+    #: Whether the current verdict is `fixed`, so that the problem has come back.
     regression: bool
-    #: The standing verdict on the same finding.
+    #: The current verdict on the same finding, if there is one.
     verdict: ReviewVerdict | None
     #: Up to three verdicts on similar findings, best first. They may well be about other problems.
     related: list[ReviewVerdict]
+    #: Problems that did not fail the call, such as a judge that failed. Every finding of a call has the same ones.
     warnings: list[Warning]
 
 
 @dataclass(frozen=True)
 class RelatedFragment:
+    """A memory that is relevant to a changed file."""
+
+    #: The memory, such as a decision, a convention or a verdict.
     fragment: Fragment
-    #: Known values: `path`, `meaning`.
+    #: Whether it was matched by path or by meaning. Known values: `path`, `meaning`.
     by: str
 
 
 @dataclass(frozen=True)
 class ChangedFile:
+    """One file of a diff, with its relevant memories."""
+
+    #: The file's path after the change or, if it was deleted, before.
     path: str
-    #: Set for a rename.
+    #: The previous path, if the file was renamed.
     old_path: str | None
-    #: Known values: `modified`, `added`, `deleted`, `renamed`.
+    #: What the diff does to the file. Known values: `modified`, `added`, `deleted`, `renamed`.
     change: str
+    #: Whether the diff marks the file as binary.
     binary: bool
-    #: Best first.
+    #: The relevant memories that fit the budget, best first.
     memories: list[RelatedFragment]
 
 
 @dataclass(frozen=True)
 class DiffMemories:
+    """The memories that are relevant to a diff, by file."""
+
     #: Every file of the diff, in its order.
     files: list[ChangedFile]
-    #: The same for a comment or a prompt; empty if nothing bears on the change.
+    #: The memories as Markdown, for a comment or a prompt. Empty if there are none.
     markdown: str
     #: Whether some of the hunks were not compared by meaning.
     sampled: bool
-    #: Memories for which the budget had no room.
+    #: How many memories did not fit the budget. A memory counts once for each file.
     omitted: int
+    #: Problems that did not fail the call, such as a fallback to keyword matching.
     warnings: list[Warning]
 
 
 @dataclass(frozen=True)
 class FilteredSarif:
+    """A SARIF log whose results are marked with their verdicts. No result is removed."""
+
     #: The log, as JSON text.
     sarif: str
+    #: How many results the log has, in all of its runs.
     results: int
+    #: How many results have the verdict `dismissed`, and were marked as suppressed.
     suppressed: int
+    #: How many results have the verdict `fixed`, and so have come back.
     regressions: int
+    #: Problems that did not fail the call, such as flagged code that could not be read.
     warnings: list[Warning]
 
 
 @dataclass(frozen=True)
 class PeerInfo:
+    """An overview of one peer in the listed projects."""
+
+    #: The peer's canonical name.
     peer: str
+    #: The other names that resolve to this peer.
     aliases: list[str]
     #: Whether it has spoken as the assistant.
     agent: bool
     #: Whether it is `peer.default`.
     default: bool
+    #: How many fragments belong to the peer, of any status.
     fragments: int
+    #: How many of the peer's turns are stored.
     turns: int
+    #: The time of the peer's latest fragment or turn. Absent if there is none.
     last_at: datetime | None
 
 
@@ -440,94 +550,130 @@ class PeerInfo:
 class MergedPeers:
     """What a merge of peers moved."""
 
+    #: The canonical name of the peer that received them.
     peer: str
+    #: How many fragments were moved, across all projects.
     fragments: int
+    #: How many turns were moved, across all projects.
     turns: int
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A statement with the ids that it rests on."""
+    """A statement with the evidence that supports it."""
 
+    #: The statement itself.
     text: str
+    #: The ids of the fragments and turns that support the statement.
     citations: list[str]
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """A stored text that a statement may rest on."""
+    """A stored text that a statement may cite."""
 
+    #: The id of the fragment or turn, as it appears in citations.
     id: str
-    #: Known values: `fragment`, `turn`.
+    #: Whether this is a fragment or a turn. Known values: `fragment`, `turn`.
     kind: str
+    #: The fragment's content or the turn's text, cut with an ellipsis if over 1,000 characters.
     text: str
+    #: When the fragment was created, or the turn was said.
     at: datetime
+    #: The peer that the fragment or turn is about or from, if any.
     peer: str | None
 
 
 @dataclass(frozen=True)
 class Answer:
-    #: The statements with their citations; without an LLM the evidence, quoted and dated; or "Not known."
+    """The answer to a question, with its evidence."""
+
+    #: The statements with their citations or, without an LLM, the evidence, quoted and dated. If there are none, it is
+    #: "Not known."
     text: str
+    #: False if nothing was found to answer with, so that `text` is "Not known."
     known: bool
+    #: The LLM's statements, each with the ids of its evidence. Empty without an LLM.
     statements: list[Claim]
     #: What the statements cite or, without an LLM, all that was found.
     evidence: list[Evidence]
-    #: How often the LLM answered.
+    #: How many times the LLM answered; 0 without an LLM.
     passes: int
-    #: Its statements whose citations did not check out.
+    #: How many of the LLM's statements were discarded because their citations were invalid.
     dropped: int
+    #: Problems that did not fail the call, such as an LLM that could not be reached.
     warnings: list[Warning]
 
 
 @dataclass(frozen=True)
 class Reflection:
+    """The outcome of reflecting on a peer."""
+
+    #: The canonical name of the peer.
     peer: str
     #: False if reflection is off, or not due yet.
     ran: bool
-    #: New candidates. The metadata of each has its `citations`.
+    #: New conclusions about the peer, stored as candidates. The metadata of each has its `citations`.
     conclusions: list[Fragment]
+    #: New candidates that each cite statements of the peer which may disagree.
     contradictions: list[Fragment]
-    #: The LLM's statements whose citations did not check out.
+    #: How many of the LLM's statements were discarded because their citations were invalid.
     dropped: int
+    #: Why reflection did not run, or ran without the LLM or the embedding model.
     warnings: list[Warning]
 
 
 @dataclass(frozen=True)
 class RetroFile:
+    """A Markdown file in a retrospective's output folder."""
+
+    #: The file's path, such as `OUT/weekly/2026-W23.md`.
     path: str
-    #: Known values: `written`, `unchanged`, `kept`.
+    #: Whether the file was written, already up to date, or left alone. Known values: `written`, `unchanged`, `kept`.
     outcome: str
 
 
 @dataclass(frozen=True)
 class Retrospective:
-    #: Known values: `daily`, `weekly`, `monthly`, `quarterly`, `yearly`.
+    """A report of what was done, decided and left open in a period."""
+
+    #: The length of the period. Known values: `daily`, `weekly`, `monthly`, `quarterly`, `yearly`.
     period: str
-    #: Such as `2026-W23`.
+    #: The period's name, such as `2026-W23`.
     name: str
+    #: The report, as Markdown with front matter.
     markdown: str
-    #: Those that had something to say.
+    #: The projects that appear in the report. Those with no activity are left out.
     projects: list[str]
-    #: How many days of projects were new or had changed.
+    #: How many days were new or had changed and so were built, summed over the projects.
     rebuilt: int
+    #: The files in the `out` folder and what happened to each. Empty without `out`.
     files: list[RetroFile]
+    #: Problems that did not stop the report, such as unreadable commits or a failed LLM call.
     warnings: list[Warning]
 
 
 @dataclass(frozen=True)
 class Synced:
-    #: Fragments that the target added to this store, changed in it, and deleted from it.
+    """What a sync changed in the store and in the target."""
+
+    #: How many fragments the sync added to this store.
     created: int
+    #: How many fragments the sync changed in this store.
     updated: int
+    #: How many fragments the sync deleted from this store.
     deleted: int
-    #: Turns, and days of retrospectives, that came in.
+    #: How many turns the sync added to this store.
     turns: int
+    #: How many daily retrospectives the sync added or changed in this store.
     retros: int
-    #: Files of the target that were written or removed.
+    #: How many files the sync wrote or removed in the target.
     pushed: int
-    #: Files that could not be taken in. They are left as they are, and the warnings name the first 100.
+    #: How many files were skipped because of an error. They are left unchanged, and the warnings name the first 100.
     failed: int
+    #: Whether this sync set up the target, because nothing had been synced to it before.
+    new_target: bool
+    #: Problems that did not stop the sync, such as skipped files and edit conflicts.
     warnings: list[Warning]
 
 
@@ -535,14 +681,17 @@ class Synced:
 class ItemNote:
     """An error or a warning about one item of a bulk load."""
 
-    #: Counted from 0.
+    #: The item's position in the load, counted from 0.
     position: int
-    #: Set when a folder is imported.
+    #: The file that the item came from, if a folder was imported.
     file: str | None
     #: Where an imported item starts in its file, counted from 1.
     line: int | None
+    #: The item's key, if it has a valid one.
     key: str | None
+    #: The stable error or warning code, such as `invalid_input`.
     code: str
+    #: What happened, and what to do about it.
     message: str
 
 
@@ -550,63 +699,83 @@ class ItemNote:
 class Report:
     """What a bulk load or an import did."""
 
+    #: The number of new fragments.
     created: int
+    #: The number of items that gave a stored fragment a new revision.
     updated: int
+    #: The number of items that were already stored.
     duplicate: int
+    #: The number of items that were left out without an error, for example by the privacy rules.
     skipped: int
-    #: Items that were refused. The rest were stored.
+    #: The number of items that were refused. They do not stop the rest.
     failed: int
-    #: Turns of conversations that an import stored.
+    #: The number of conversation turns that an import stored.
     turns: int
-    #: Where the items went.
+    #: The projects that the items went to, sorted by name.
     projects: list[str]
+    #: Whether this was a dry run, in which nothing was stored.
     dry_run: bool
     #: In a dry run, the first 20 fragments that would be created or updated.
     preview: list[Fragment]
-    #: The first 10,000 refusals.
+    #: The errors of the first 10,000 items that were refused.
     errors: list[ItemNote]
-    #: The first 10,000 warnings. One about the whole load is given once.
+    #: The first 10,000 warnings. A warning about the whole load appears once.
     warnings: list[ItemNote]
 
 
 @dataclass(frozen=True)
 class ExportReport:
+    """What an export wrote."""
+
+    #: How many fragments were written.
     fragments: int
+    #: How many earlier revisions were written. Always 0 for CSV and Markdown.
     revisions: int
+    #: How many conversation turns were written. Always 0 for CSV and Markdown.
     turns: int
+    #: The names of the exported projects.
     projects: list[str]
-    #: How many projects with fragments were out of scope.
+    #: How many other projects have fragments and were not exported.
     other_projects: int
 
 
 @dataclass(frozen=True)
 class HealthCheck:
-    #: A stable name, such as `integrity`.
+    """The result of one check, with advice if it found a problem."""
+
+    #: The check's stable name, such as `integrity`.
     check: str
-    #: Known values: `ok`, `warning`, `error`.
+    #: Whether the check passed, and how serious the problem is if it did not. Known values: `ok`, `warning`, `error`.
     status: str
+    #: What the check found, for a person to read.
     message: str
-    #: What to run, unless all is well.
+    #: What to do about the problem. Absent if the check passed.
     remedy: str | None
 
 
 @dataclass(frozen=True)
 class Stats:
-    """The fragment counts are for the projects in scope, and the rest is for the whole store."""
+    """Statistics of a store. The fragment counts are for the projects in scope, and the rest is for the whole store."""
 
+    #: The path of the store's file.
     path: str
-    #: `None` when several are counted.
+    #: The project that was counted. Absent if all projects were.
     project: str | None
-    #: Of every status.
+    #: How many fragments there are, of any status.
     fragments: int
+    #: The number of fragments of each type that occurs.
     by_type: dict[str, int]
+    #: The number of fragments in each status that occurs.
     by_status: dict[str, int]
+    #: How many fragments are pinned.
     pinned: int
-    #: Fragments that have no vector yet.
+    #: How many fragments have no vector yet.
     waiting: int
+    #: The name of the store's embedding model, such as `multilingual`.
     model: str
-    #: On disk, the WAL included.
+    #: The store's size on disk in bytes, including the WAL.
     bytes: int
+    #: The version number of the storage format.
     format: int
     #: Whether the WAL may still hold deleted text.
     purge_pending: bool
@@ -614,26 +783,31 @@ class Stats:
 
 @dataclass(frozen=True)
 class ModelInfo:
-    #: Such as `multilingual`, `external:384` or `none`.
+    """The store's embedding model and the state of its vectors."""
+
+    #: The model's name, such as `multilingual`, `external:384` or `none`.
     name: str
-    #: The numbers in a vector, where known.
+    #: The number of dimensions in a vector, if known.
     width: int | None
-    #: Whether it can be used without a download.
+    #: Whether the model can be used without a download.
     ready: bool
-    #: What runs it. Known only after `warm_up`. Known values: `auto`, `ort`, `rten`.
+    #: The runtime that runs the model. Set only in the result of `warm_up`. Known values: `auto`, `ort`, `rten`.
     runtime: str | None
-    #: Fragments, in all projects, that have no vector yet.
+    #: How many fragments, in all projects, have no vector yet.
     waiting: int
-    #: The model of a change that was cut short; `reindex` finishes it.
+    #: The new model, if a change of model was interrupted. `reindex` finishes the change.
     changing_to: str | None
 
 
 @dataclass(frozen=True)
 class Reindexed:
+    """The result of filling in missing vectors or of changing the model."""
+
+    #: The name of the store's model afterwards.
     model: str
-    #: Fragments that got a vector.
+    #: How many fragments got a vector.
     embedded: int
-    #: Fragments still without one, such as those of an `external` model.
+    #: How many fragments still have no vector, such as those of an `external` model.
     waiting: int
 
 
@@ -641,20 +815,31 @@ class Reindexed:
 class Setting:
     """One setting with the value in force."""
 
+    #: The setting's name, such as `forget.capacity` or `half_life.todo`.
     name: str
+    #: The value in force: a boolean, number, string or list of strings, or null if the setting has no value. An
+    #: unlimited number of days is the string `inf`.
     value: Any
-    #: Known values: `default`, `store`, `project`, `machine`.
+    #: Where the value comes from: the default, the store, the project or this machine. Known values: `default`,
+    #: `store`, `project`, `machine`.
     origin: str
+    #: A one-line description of what the setting controls.
     help: str
 
 
 @dataclass(frozen=True)
 class ProjectInfo:
+    """A summary of one project in the store."""
+
+    #: The project's name, such as `github.com/acme/shop`.
     name: str
-    #: Of every status.
+    #: How many fragments the project has, of any status.
     fragments: int
+    #: When one of its fragments was last added or changed. Absent if it has none.
     last_write: datetime | None
+    #: Other names that resolve to this project.
     aliases: list[str]
+    #: Whether the project is excluded from capture, context and sync.
     excluded: bool
 
 
@@ -662,10 +847,11 @@ class ProjectInfo:
 class Progress:
     """How far a long call has come."""
 
-    #: Known values: `download`, `file`, `write`, `embed`, `read`.
+    #: The kind of work in progress. Known values: `download`, `file`, `write`, `embed`, `read`.
     stage: str
+    #: How much is done: bytes in the stages `download` and `file`, and items in the others.
     done: int
-    #: Unknown for a stream.
+    #: The total, in the same unit as `done`. Absent if it is unknown, as for a stream.
     total: int | None
 
 

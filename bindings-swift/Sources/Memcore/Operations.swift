@@ -30,7 +30,7 @@ extension MemoryStore {
         return try await call("unpin", [arguments, target])
     }
 
-    /// Makes a candidate active, and anchors a fragment to its code as that is now.
+    /// Makes a candidate active, and renews a fragment's anchors to match the current code.
     ///
     /// - Parameter root: The top of the project's code. The default is the checkout the store was opened in.
     /// - Parameter project: The project to work in. The default is the handle's project.
@@ -49,7 +49,7 @@ extension MemoryStore {
         return try await call("restore", [arguments, target])
     }
 
-    /// Closes a todo.
+    /// Marks a todo as done.
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
@@ -58,7 +58,7 @@ extension MemoryStore {
         return try await call("done", [arguments, target])
     }
 
-    /// One fragment, by id or key. It counts as used unless `touch` is false.
+    /// Returns one fragment, by id or key, or fails with `not_found`. It counts as used unless `touch` is false.
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
@@ -67,7 +67,7 @@ extension MemoryStore {
         return try await call("get", [arguments, target])
     }
 
-    /// A fragment as it is now, its earlier revisions, and what it superseded.
+    /// Returns a fragment's current revision, its earlier revisions, and the fragments that it superseded.
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
@@ -76,14 +76,17 @@ extension MemoryStore {
         return try await call("history", [arguments, target])
     }
 
-    /// The best fragments for a query, by keywords and by meaning. An unrelated query gets none.
+    /// Finds the best fragments for a query, by keywords and by meaning. An unrelated query gets no hits.
     ///
-    /// - Parameter limit: By default the setting `recall.limit`, which is 5.
-    /// - Parameter mode: By default `hybrid`.
-    /// - Parameter vector: The query's vector, with or without its text.
-    /// - Parameter minSimilarity: The cosine that makes a hit without keywords. By default the setting, else the
-    ///   model's own.
-    /// - Parameter rerank: Has a cross-encoder reorder the best hits. It is slower, and for English text.
+    /// - Parameter query: The text to search for. It may be empty if `vector` is given.
+    /// - Parameter limit: The maximum number of hits, at least 1. By default the setting `recall.limit`, which is 5.
+    /// - Parameter mode: How to match. By default `hybrid`.
+    /// - Parameter vector: The query's embedding, used instead of embedding `query`. Its length must match the store's
+    ///   vectors.
+    /// - Parameter minSimilarity: The cosine similarity, from -1 to 1, at which a fragment is a hit without matching
+    ///   keywords. By default the setting of that name, or else the model's own threshold.
+    /// - Parameter rerank: Whether a cross-encoder reorders the best hits. It is slower, and works only on English
+    ///   text.
     /// - Parameter touch: `false` keeps the hits from counting as used.
     /// - Parameter root: The top of the project's code. The default is the checkout the store was opened in.
     @discardableResult
@@ -111,12 +114,16 @@ extension MemoryStore {
         return try await call("search", [arguments, filter])
     }
 
-    /// What a prompt should hold, within a token budget: pinned fragments, then the most relevant.
+    /// Formats memories for a prompt, within a token budget: pinned fragments first, then the most relevant.
     ///
-    /// - Parameter query: Without one, the fragments with the highest survival are taken, and no model is loaded.
-    /// - Parameter budget: In tokens. By default the setting `recall.budget`, which is 2,000.
+    /// - Parameter query: What the context should be relevant to. Without a query or a vector, the fragments with the
+    ///   highest survival are taken, and no model is loaded.
+    /// - Parameter budget: The maximum size in tokens. By default the setting `recall.budget`, which is 2,000.
+    /// - Parameter vector: The query's embedding, used instead of embedding `query`. Its length must match the store's
+    ///   vectors.
     /// - Parameter touch: `false` keeps what a query finds from counting as used.
-    /// - Parameter card: Leads with the card of the filter's peer, or of the default user, in up to half of the budget.
+    /// - Parameter card: Whether to start with the card of the filter's peer, or of the default user. The card takes up
+    ///   to half of the budget.
     /// - Parameter root: The top of the project's code. The default is the checkout the store was opened in.
     @discardableResult
     public func context(
@@ -139,7 +146,7 @@ extension MemoryStore {
         return try await call("context", [arguments, filter])
     }
 
-    /// Pairs of near-duplicates and possible reversals, for a person to settle.
+    /// Lists pairs of near-duplicates and possible reversals, for a person to resolve. Nothing is changed.
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
@@ -169,7 +176,7 @@ extension MemoryStore {
         return try await call("delete", [arguments, target])
     }
 
-    /// Deletes what `list` gives for the same filter.
+    /// Deletes the fragments that `list` returns for the same filter.
     @discardableResult
     public func delete(where filter: Filter, dryRun: Bool? = nil) async throws -> Deleted {
         let arguments: Arguments = ["dry_run": dryRun]
@@ -185,7 +192,7 @@ extension MemoryStore {
         return try await call("wipe", [arguments])
     }
 
-    /// What a request to forget something most likely means. Nothing is deleted.
+    /// Finds the fragments that a request to forget something most likely means. Nothing is deleted.
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
@@ -194,10 +201,12 @@ extension MemoryStore {
         return try await call("find_to_forget", [arguments])
     }
 
-    /// Archives what has expired or faded, and deletes what has long been archived.
+    /// Archives fragments that have expired or faded, and deletes those that have been archived for the grace period.
     ///
     /// - Parameter dryRun: Reports without changing anything.
     /// - Parameter now: Sweeps as of this time instead of the clock's.
+    /// - Parameter projects: Sweeps these projects instead of the store's current one.
+    /// - Parameter allProjects: Sweeps every project.
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
     public func sweep(
@@ -217,10 +226,11 @@ extension MemoryStore {
         return try await call("sweep", [arguments])
     }
 
-    /// Applies today's privacy rules to all that is stored, in every project.
+    /// Applies the current privacy rules to everything that is stored, in every project.
     ///
-    /// - Parameter literal: A text to mask wherever it stands, in any letter case. It is not stored.
-    /// - Parameter dryRun: Counts without changing anything.
+    /// - Parameter literal: A text to mask wherever it occurs, in any letter case. It must have at least 4 bytes, and
+    ///   is not stored.
+    /// - Parameter dryRun: Whether to count what would change without changing anything.
     @discardableResult
     public func scrub(
         _ literal: String? = nil,
@@ -233,7 +243,8 @@ extension MemoryStore {
 
     /// Stores messages as turns, and keeps what is worth remembering as fragments.
     ///
-    /// - Parameter session: By default `default`.
+    /// - Parameter messages: The messages, oldest first.
+    /// - Parameter session: The name of the conversation. By default `default`.
     /// - Parameter peer: The peer of the user's messages that name none.
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
@@ -247,7 +258,7 @@ extension MemoryStore {
         return try await call("ingest", [arguments])
     }
 
-    /// As `ingest`, from transcripts of Claude Code and Codex, or folders of them.
+    /// Captures transcripts of Claude Code and Codex, or folders of them, as `ingest` does.
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
@@ -260,11 +271,14 @@ extension MemoryStore {
         return try await call("ingest_files", [arguments], progress: progress)
     }
 
-    /// The memories to put into a conversation now, none of which it has been given before.
+    /// Selects the memories to add to a conversation now, leaving out those that it has already been given.
     ///
+    /// - Parameter session: The host's name for the conversation. memcore tracks which memories each session has
+    ///   received.
     /// - Parameter prompt: What the user has just sent. Without one, the conversation is starting or resuming.
-    /// - Parameter reset: The host has cleared or compacted the conversation, so what it was given is gone from it.
-    /// - Parameter maxLength: The host's cap on the text, in UTF-16 units.
+    /// - Parameter reset: Whether the host has cleared or compacted the conversation, so that earlier injections are
+    ///   gone from it and may be repeated.
+    /// - Parameter maxLength: The host's cap on the text's length, in UTF-16 code units. By default there is none.
     /// - Parameter peer: Who is speaking, by default `peer.default`. What is private to other peers is left out.
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
@@ -287,16 +301,21 @@ extension MemoryStore {
         return try await call("inject", [arguments])
     }
 
-    /// A conversation within a token budget: its conclusions and open todos, then its latest turns.
+    /// Shortens a conversation to fit a token budget: its conclusions and open todos, then its latest turns.
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
-    public func compact(_ session: String, budget: Int? = nil, project: String? = nil) async throws -> Compacted {
-        let arguments: Arguments = ["session": session, "budget": budget, "project": project]
+    public func compact(
+        _ session: String,
+        budget: Int? = nil,
+        peer: String? = nil,
+        project: String? = nil
+    ) async throws -> Compacted {
+        let arguments: Arguments = ["session": session, "budget": budget, "peer": peer, "project": project]
         return try await call("compact", [arguments])
     }
 
-    /// The project's conversations, latest first.
+    /// Lists the project's conversations, latest first.
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
@@ -305,7 +324,7 @@ extension MemoryStore {
         return try await call("sessions", [arguments])
     }
 
-    /// One conversation, by its name or a unique start of it.
+    /// Returns one conversation, by its name or a unique prefix of it.
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
@@ -314,7 +333,7 @@ extension MemoryStore {
         return try await call("session", [arguments])
     }
 
-    /// The turn that a fragment's `source` names.
+    /// Returns one turn by its id, such as the id in a fragment's `source`.
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
@@ -323,11 +342,14 @@ extension MemoryStore {
         return try await call("turn", [arguments])
     }
 
-    /// Turns that hold the query's words literally.
+    /// Finds the turns that contain the query's words literally.
     ///
-    /// - Parameter query: A turn must hold each word, in any letter case. Words in double quotes must stand together.
-    /// - Parameter limit: By default 10.
+    /// - Parameter query: A turn must contain every word, in any letter case. Words in double quotes must appear as a
+    ///   phrase.
+    /// - Parameter limit: The maximum number of hits, at least 1. By default 10.
+    /// - Parameter session: Searches only the sessions whose names start with this.
     /// - Parameter forPeer: Leaves out what other users said, and the replies to them.
+    /// - Parameter allProjects: Whether to search every project instead of only the current one.
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
     public func searchTurns(
@@ -349,7 +371,8 @@ extension MemoryStore {
         return try await call("search_turns", [arguments])
     }
 
-    /// Deletes a conversation's turns and summary, and with `withMemories` all that came from it.
+    /// Deletes a conversation's turns and summary. With `withMemories`, it also deletes every fragment that came from
+    /// it.
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
@@ -362,7 +385,7 @@ extension MemoryStore {
         return try await call("delete_session", [arguments])
     }
 
-    /// The session in which `ingest` stores a host's conversation.
+    /// Returns the session in which `ingest` stores a host's conversation.
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
@@ -371,7 +394,7 @@ extension MemoryStore {
         return try await call("session_for", [arguments])
     }
 
-    /// The decisions, conventions and verdicts that bear on each file of a unified diff.
+    /// Finds the decisions, conventions and verdicts that are relevant to each file of a unified diff.
     ///
     /// - Parameter root: The top of the project's code. The default is the checkout the store was opened in.
     /// - Parameter project: The project to work in. The default is the handle's project.
@@ -400,7 +423,7 @@ extension MemoryStore {
         return try await call("filter_sarif", [arguments])
     }
 
-    /// The fragments that are anchored to code, each with its freshness, worst first.
+    /// Lists the fragments that are anchored to code, each with its freshness, worst first.
     ///
     /// - Parameter root: The top of the project's code. The default is the checkout the store was opened in.
     /// - Parameter project: The project to work in. The default is the handle's project.
@@ -410,7 +433,7 @@ extension MemoryStore {
         return try await call("stale", [arguments])
     }
 
-    /// The people and agents that the project knows.
+    /// Lists the people and agents that the project knows.
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
@@ -419,7 +442,7 @@ extension MemoryStore {
         return try await call("peers", [arguments])
     }
 
-    /// The peer who speaks under a channel's name for them, or under none.
+    /// Resolves a channel's name for a speaker to a peer. Without a name, it returns the default peer.
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
@@ -434,20 +457,20 @@ extension MemoryStore {
         try await send("alias_peer", [arguments])
     }
 
-    /// Makes a peer's alias a name of its own again.
+    /// Removes a peer's alias. What was stored under it stays with the peer.
     public func unaliasPeer(_ alias: String) async throws {
         let arguments: Arguments = ["alias": alias]
         try await send("unalias_peer", [arguments])
     }
 
-    /// Gives all of one peer's fragments, turns and aliases to another.
+    /// Moves all of one peer's fragments, turns and aliases to another peer, in every project.
     @discardableResult
     public func mergePeers(_ source: String, into: String) async throws -> MergedPeers {
         let arguments: Arguments = ["source": source, "into": into]
         return try await call("merge_peers", [arguments])
     }
 
-    /// A peer's stable facts and preferences, within a token budget.
+    /// Formats a peer's stable facts and preferences for a prompt, within a token budget.
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
@@ -458,9 +481,11 @@ extension MemoryStore {
 
     /// Answers a question from fragments and turns, and cites them.
     ///
-    /// - Parameter peer: Only this peer's fragments and turns, and those of no peer, are evidence. By default
-    ///   `peer.default`, else everyone's.
-    /// - Parameter depth: The most passes for the LLM, from 1, the default, to 3. Between two it may search for more.
+    /// - Parameter question: The question, in natural language. It must not be empty.
+    /// - Parameter peer: Limits the evidence to this peer's fragments and turns, and those without a peer. By default
+    ///   `peer.default`; if that is not set, everyone's are used.
+    /// - Parameter depth: The maximum number of LLM passes, from 1 (the default) to 3. Between passes, the LLM may
+    ///   search for more evidence.
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
     public func ask(
@@ -482,11 +507,18 @@ extension MemoryStore {
         return try await call("reflect", [arguments])
     }
 
-    /// What was done, decided and left open in a period, as Markdown.
+    /// Builds a Markdown report of what was done, decided and left open in a period.
     ///
-    /// - Parameter date: Any time in the period, or its name: `2026-W23`, `2026-06`, `2026-Q2`, `2026`.
-    /// - Parameter out: Also writes it, and the levels below it, into this folder.
-    /// - Parameter language: By default the setting `retro.language`. Known values: `en`, `zh`, `ko`.
+    /// - Parameter period: The length of the period. By default the one that `date` implies, or else a day.
+    /// - Parameter date: Any time in the period, or its name, such as `2026-W23`, `2026-06`, `2026-Q2`, `2026` or `last
+    ///   week`. By default now.
+    /// - Parameter out: A folder to write the retrospective into, with those of the shorter periods that it contains.
+    ///   By default no files are written.
+    /// - Parameter language: The language of the headings and of an LLM's overview. By default the setting
+    ///   `retro.language`. Known values: `en`, `zh`, `ko`.
+    /// - Parameter projects: The projects to cover, in place of the handle's project.
+    /// - Parameter allProjects: Whether to cover every project that is not excluded. It cannot be combined with
+    ///   `projects`.
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
     public func retro(
@@ -510,11 +542,13 @@ extension MemoryStore {
         return try await call("retro", [arguments])
     }
 
-    /// Pulls from a folder or a git remote, merges, and pushes.
+    /// Pulls from a folder or a git remote, merges, and pushes. By default it covers every project that is not
+    /// excluded.
     ///
-    /// - Parameter target: A folder, or a git remote: a URL or a bare repository.
-    /// - Parameter turns: Also sends and takes the turns of conversations.
-    /// - Parameter allowPublic: Goes ahead with a remote that anyone can read.
+    /// - Parameter target: A folder or a git remote (a URL or a bare repository). By default the setting `sync.target`.
+    /// - Parameter turns: Whether to send and receive conversation turns too. Off by default.
+    /// - Parameter allowPublic: Whether to skip the check that refuses a remote which anyone can read. Off by default.
+    /// - Parameter projects: The projects to sync. By default every project that is not excluded.
     @discardableResult
     public func sync(
         _ target: String? = nil,
@@ -529,6 +563,9 @@ extension MemoryStore {
 
     /// Writes fragments with their history and settings, in a form that `importFile` reads back.
     ///
+    /// - Parameter format: The format to write. By default the one that the file's extension names, or else JSON Lines.
+    /// - Parameter projects: The projects to export, in place of the handle's project.
+    /// - Parameter allProjects: Whether to export every project. It cannot be combined with `projects`.
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
     public func export(
@@ -549,7 +586,7 @@ extension MemoryStore {
         return try await call("export", [arguments], progress: progress)
     }
 
-    /// Copies the whole store to a new file, while others go on writing.
+    /// Copies the whole store to a new file. Other processes can keep writing meanwhile.
     public func backup(to path: String) async throws {
         let arguments: Arguments = ["path": path]
         try await send("backup", [arguments])
@@ -577,34 +614,35 @@ extension MemoryStore {
         return try await call("model", [])
     }
 
-    /// Fetches and loads the model now, so that no later call waits for it.
+    /// Downloads and loads the model now, so that no later call waits for it.
     @discardableResult
     public func warmUp(progress: OnProgress? = nil) async throws -> ModelInfo {
         return try await call("warm_up", [], progress: progress)
     }
 
-    /// Changes the store's model and embeds every project again. It can be resumed.
+    /// Changes the store's model and embeds every project again. Search keeps working meanwhile, and an interrupted
+    /// change can be resumed.
     @discardableResult
     public func setModel(_ name: String, progress: OnProgress? = nil) async throws -> Reindexed {
         let arguments: Arguments = ["name": name]
         return try await call("set_model", [arguments], progress: progress)
     }
 
-    /// Fills in missing vectors. With `rebuild`, it first builds the search index anew.
+    /// Computes missing vectors. With `rebuild`, it first rebuilds the search index.
     @discardableResult
     public func reindex(rebuild: Bool? = nil, progress: OnProgress? = nil) async throws -> Reindexed {
         let arguments: Arguments = ["rebuild": rebuild]
         return try await call("reindex", [arguments], progress: progress)
     }
 
-    /// The unit vector that the store's model gives each text. Nothing is stored.
+    /// Returns the unit vector that the store's model computes for each text. Nothing is stored.
     @discardableResult
     public func embed(_ texts: [String]) async throws -> [[Float]] {
         let arguments: Arguments = ["texts": texts]
         return try await call("embed", [arguments])
     }
 
-    /// Every setting, with the value in force for the project.
+    /// Lists every setting, with the value in force for the project.
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
@@ -613,7 +651,7 @@ extension MemoryStore {
         return try await call("config", [arguments])
     }
 
-    /// One setting, with the value in force for the project.
+    /// Returns one setting, with the value in force for the project.
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
@@ -644,7 +682,7 @@ extension MemoryStore {
         try await send("unset_config", [arguments])
     }
 
-    /// Every project that has fragments, an alias or an exclusion.
+    /// Lists every project that has fragments, an alias or an exclusion.
     @discardableResult
     public func projects() async throws -> [ProjectInfo] {
         return try await call("projects", [])
@@ -656,7 +694,7 @@ extension MemoryStore {
         try await send("alias_project", [arguments])
     }
 
-    /// Makes a project's alias a name of its own again.
+    /// Removes a project's alias. Fragments stay where they are.
     public func unaliasProject(_ alias: String) async throws {
         let arguments: Arguments = ["alias": alias]
         try await send("unalias_project", [arguments])
@@ -669,7 +707,7 @@ extension MemoryStore {
         return try await call("merge_projects", [arguments])
     }
 
-    /// Keeps a project, and all whose names lie below it, out of capture and context.
+    /// Excludes a project, and every project whose name lies below it, from capture, context and sync.
     public func excludeProject(_ project: String) async throws {
         let arguments: Arguments = ["project": project]
         try await send("exclude_project", [arguments])

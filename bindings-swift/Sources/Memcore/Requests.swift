@@ -2,11 +2,15 @@
 
 import Foundation
 
-/// What a bulk load gives the items that do not say.
+/// Defaults for the items of a bulk load. An item's own values take precedence.
 public struct BulkOptions: Codable, Equatable, Sendable {
+    /// The type of items that have none. By default `insight`.
     public var type: FragmentType?
+    /// The project of items that have none. By default the store's current one.
     public var project: String?
+    /// What to do if an item's key already holds other values. By default `error`.
     public var onConflict: OnConflict?
+    /// Whether to compute vectors during the load; by default true. If false, later calls or `reindex` compute them.
     public var embed: Bool?
 
     public init(type: FragmentType? = nil, project: String? = nil, onConflict: OnConflict? = nil, embed: Bool? = nil) {
@@ -20,24 +24,38 @@ public struct BulkOptions: Codable, Equatable, Sendable {
 /// Changes to a fragment. A field that is left out stays as it is. A null in Python and Node, or `clearing` in Swift,
 /// empties the topic, session, peer or expiry.
 public struct Edit: Codable, Equatable, Sendable {
+    /// The new text. Changing it also renews the fragment's anchors.
     public var content: String?
+    /// The new type, which sets the half-life.
     public var type: FragmentType?
     /// Moves the fragment to this project.
     public var project: String?
+    /// Sets or clears the topic. An active fragment supersedes the current one on its new topic.
     public var topic: String?
+    /// The new importance, from 0 to 1.
     public var weight: Double?
+    /// Pins the fragment if true, and unpins it if false.
     public var pinned: Bool?
-    /// `active`, `candidate` or `done`.
+    /// The new status: `active`, `candidate` or `done`.
     public var status: Status?
+    /// Replaces all tags.
     public var tags: [String]?
+    /// Replaces the whole metadata object.
     public var metadata: [String: JSON]?
+    /// Sets or clears the conversation that it came from.
     public var session: String?
+    /// Sets or clears the person or agent that it is about or from.
     public var peer: String?
+    /// Replaces all files.
     public var files: [FileRef]?
+    /// Changes when it was first true or said.
     public var createdAt: Date?
+    /// Sets or clears the time at which it expires.
     public var expiresAt: Date?
+    /// Replaces the vector. It must come from the store's model.
     public var vector: [Float]?
-    /// `false` leaves the new content's vector for a later call or `reindex`.
+    /// Whether to compute the new content's vector now; by default true. If false, a later call or `reindex` computes
+    /// it.
     public var embed: Bool?
     /// Fails with `conflict` if the fragment is no longer at this revision.
     public var expectedRevision: Int?
@@ -83,23 +101,29 @@ public struct Edit: Codable, Equatable, Sendable {
 
 /// Narrows a search, listing, context or bulk delete. All conditions must hold.
 public struct Filter: Codable, Equatable, Sendable {
-    /// Looks in this project instead of the handle's.
+    /// Looks in this project instead of the store's current one.
     public var project: String?
-    /// Looks in these projects instead of the handle's.
+    /// Looks in these projects instead of the store's current one.
     public var projects: [String]?
+    /// Looks in every project. Give at most one of `project`, `projects` and `allProjects`.
     public var allProjects: Bool?
-    /// Whether `global` is in scope. By default it is for search and context, and not otherwise.
+    /// Whether to look in `global` too. By default search, context and `allProjects` do, and other calls do not.
     public var includeGlobal: Bool?
     /// Any of these types.
     public var types: [FragmentType]?
     /// All of these tags.
     public var tags: [String]?
+    /// Only fragments from this conversation.
     public var session: String?
+    /// Only fragments about or from this peer.
     public var peer: String?
+    /// Only fragments on this topic.
     public var topic: String?
+    /// Only fragments whose key starts with this text.
     public var keyPrefix: String?
+    /// Only pinned fragments if true, and only unpinned ones if false.
     public var pinned: Bool?
-    /// Metadata that holds these values; nested objects match the same way.
+    /// Only fragments whose metadata contains these values. Nested objects match in the same way.
     public var metadata: [String: JSON]?
     /// Created at or after this time.
     public var since: Date?
@@ -107,7 +131,7 @@ public struct Filter: Codable, Equatable, Sendable {
     public var until: Date?
     /// Any of these statuses. By default: active and candidate fragments that have not expired.
     public var status: [Status]?
-    /// Leaves out what is private to any other peer, and keeps what has none.
+    /// Leaves out what is private to any other peer. Fragments without a peer are kept.
     public var forPeer: String?
 
     public init(
@@ -149,18 +173,20 @@ public struct Filter: Codable, Equatable, Sendable {
 
 /// How to read a file of fragments.
 public struct ImportOptions: Codable, Equatable, Sendable {
-    /// By default found from the file's name and first characters.
+    /// The file's format. By default it is detected from the file's name and first characters.
     public var format: FileFormat?
-    /// For each field, the column that holds it. An empty column keeps a field from being read.
+    /// Maps a fragment field to the column that holds it. By default a field is read from the column of the same name.
+    /// An empty column name stops the field from being read.
     public var map: [String: String]?
-    /// Columns to leave out. Others that are no field go to the metadata.
+    /// Columns to leave out. Any other column that maps to no field goes into the metadata.
     public var ignore: [String]?
-    /// Such as `gbk` or `cp949`. By default UTF-8, or UTF-16 after a byte order mark.
+    /// The text encoding, such as `gbk` or `cp949`. By default UTF-8, or UTF-16 after a byte order mark.
     public var encoding: String?
+    /// How to read an ambiguous date such as 03/04/2026. Without this, such a date is refused.
     public var dateOrder: DateOrder?
-    /// For a project's name in the source, the project to use: a name, a folder or a git URL.
+    /// Maps a project's name in the source to the project to use: a name, a folder or a git URL.
     public var mapProjects: [String: String]?
-    /// Reports without storing anything.
+    /// Whether to report what would be imported without storing anything.
     public var dryRun: Bool?
 
     public init(
@@ -184,34 +210,48 @@ public struct ImportOptions: Codable, Equatable, Sendable {
 
 /// A fragment to add. Only `content` is needed.
 public struct NewFragment: Codable, Equatable, Sendable {
+    /// The text to remember, up to 256 KiB. Secrets are masked and private spans removed before it is stored.
     public var content: String
-    /// By default `insight`.
+    /// The type, such as `decision` or `todo`, which sets the half-life. By default `insight`.
     public var type: FragmentType?
+    /// A name that is unique in the project, and makes repeating the write safe.
     public var key: String?
-    /// By default the handle's.
+    /// The project to store it in. By default the store's current one.
     public var project: String?
+    /// A subject with one current fragment per project and peer. This fragment supersedes the previous one on it.
     public var topic: String?
-    /// From 0 to 1; by default 0.5.
+    /// Importance, from 0 to 1. By default 0.5.
     public var weight: Double?
+    /// Whether it never fades and comes first in context. By default false.
     public var pinned: Bool?
     /// `active` (the default), `candidate` or `done`.
     public var status: Status?
+    /// Up to 64 free-form labels to filter by.
     public var tags: [String]?
+    /// A free-form JSON object of up to 1 MiB, which filters can match.
     public var metadata: [String: JSON]?
+    /// The conversation that it came from.
     public var session: String?
+    /// The person or agent that it is about or from. It is private to that peer.
     public var peer: String?
+    /// The files or spans of lines that it is about, such as `src/auth.rs:10-40`. If the code can be read, the fragment
+    /// is anchored to it.
     public var files: [FileRef]?
+    /// When it was first true or said. By default now.
     public var createdAt: Date?
+    /// When it expires, such as `7d` from now. By default never.
     public var expiresAt: Date?
     /// The content's vector, which must come from the store's model.
     public var vector: [Float]?
-    /// `false` leaves the vector for a later call or `reindex`.
+    /// Whether to compute the vector now; by default true. If false, a later call or `reindex` computes it.
     public var embed: Bool?
+    /// How it got into the store. By default the interface in use, such as `python`.
     public var source: String?
-    /// Has fading start from this time and not from now.
+    /// When it was last used. Fading starts from this time instead of now.
     public var lastUsedAt: Date?
-    /// The id of a fragment that this one retires.
+    /// The id of a fragment in the same project that this one replaces.
     public var supersedes: String?
+    /// What to do if the key already holds other values. By default `error`.
     public var onConflict: OnConflict?
 
     public init(
@@ -261,26 +301,29 @@ public struct NewFragment: Codable, Equatable, Sendable {
     }
 }
 
-/// The choices of a `Builder` that can be written down, for hosts that read them from JSON.
+/// The options for opening a store, in a form that can be read from JSON.
 public struct OpenOptions: Codable, Equatable, Sendable {
-    /// By default `MEMCORE_PROJECT`, else derived from `directory`.
+    /// The project that calls use unless they name one. By default `MEMCORE_PROJECT`, or else derived from `directory`.
     public var project: String?
-    /// Where the project is derived from; by default the working directory.
+    /// The folder that the project is derived from. By default `root`, or else the working directory.
     public var directory: String?
-    /// Derives no project, so that a call without one fails.
+    /// If true, no project is derived from a folder, so a call fails unless a project is named.
     public var requireProject: Bool?
-    /// The model of a new store, by default `MEMCORE_MODEL`, else `multilingual`. An existing store must have it.
+    /// The embedding model of a new store. By default `MEMCORE_MODEL`, or else `multilingual`. If given for an existing
+    /// store, it must match that store's model.
     public var model: String?
-    /// Whether a missing store is created; by default it is.
+    /// Whether to create the store if it is missing. True by default.
     public var create: Bool?
+    /// If true, calls that write fail, and a missing store is not created. False by default.
     public var readOnly: Bool?
-    /// Never downloads.
+    /// If true, models are never downloaded.
     public var offline: Bool?
-    /// Seconds that a write waits for the lock; by default 30.
+    /// How many seconds a write waits for the lock. The default is 30.
     public var timeout: TimeInterval?
-    /// Known values: `auto`, `ort`, `rten`.
+    /// The runtime that runs the model. By default `MEMCORE_RUNTIME`, then the machine's setting, then `auto`. Known
+    /// values: `auto`, `ort`, `rten`.
     public var runtime: String?
-    /// Where the project's code is read from; by default the checkout that holds `directory`.
+    /// The folder that the project's code is read from. By default the checkout that holds `directory`.
     public var root: String?
 
     public init(
@@ -312,9 +355,11 @@ public struct OpenOptions: Codable, Equatable, Sendable {
 public struct Target: Codable, Equatable, Sendable {
     /// A whole id, or a unique prefix or suffix of at least four characters.
     public var id: String?
+    /// The fragment's key. Give either this or `id`.
     public var key: String?
-    /// Looks in these projects instead of the handle's.
+    /// Looks in these projects instead of the store's current one.
     public var projects: [String]?
+    /// Looks in every project.
     public var allProjects: Bool?
 
     public init(id: String? = nil, key: String? = nil, projects: [String]? = nil, allProjects: Bool? = nil) {
@@ -327,13 +372,16 @@ public struct Target: Codable, Equatable, Sendable {
 
 /// A message in the shape that chat APIs use. Fields that memcore has no use for are ignored.
 public struct Message: Codable, Equatable, Sendable {
-    /// `user` or `assistant`. Messages of `system`, `developer`, `tool` and `function` are passed over.
+    /// `user` or `assistant`. Messages with the role `system`, `developer`, `tool` or `function` are skipped.
     public var role: String
-    /// In JSON also a list of blocks, of which those of text count.
+    /// The message's text. In JSON it may also be a list of blocks, of which only text blocks are read.
     public var content: String
-    /// With an id or a time, the same words can be stored twice in a session.
+    /// The host's id for the message, unique in its session. An id or a time distinguishes a repeat of the same words
+    /// from a replay.
     public var id: String?
+    /// When the message was sent. By default now.
     public var at: Date?
+    /// Who sent the message. For a user message, by default the request's `peer`.
     public var peer: String?
 
     public init(role: String, content: String, id: String? = nil, at: Date? = nil, peer: String? = nil) {
@@ -345,11 +393,15 @@ public struct Message: Codable, Equatable, Sendable {
     }
 }
 
-/// Something that a bot is about to say. Other fields, such as a line number, are ignored.
+/// A finding that a bot is about to report. Other fields, such as a line number, are ignored.
 public struct ReviewFinding: Codable, Equatable, Sendable {
+    /// The text of the finding. It must not be blank.
     public var finding: String
+    /// The file that the finding is in, from the repository's root. Without it, only verdicts that have no path apply.
     public var path: String?
+    /// The id of the linter's rule, in any letter case.
     public var rule: String?
+    /// The flagged code.
     public var code: String?
 
     public init(_ finding: String, path: String? = nil, rule: String? = nil, code: String? = nil) {

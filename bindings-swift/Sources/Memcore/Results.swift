@@ -2,10 +2,13 @@
 
 import Foundation
 
+/// The result of adding one fragment.
 public struct Added: Codable, Equatable, Sendable {
-    /// `nil` when the outcome is `skipped`.
+    /// The id of the new or existing fragment. Absent if the outcome is `skipped`.
     public let id: String?
+    /// Whether the fragment was created, updated, already stored or skipped.
     public let outcome: Outcome
+    /// What the caller should know, such as that a secret was masked.
     public let warnings: [Warning]
 }
 
@@ -13,7 +16,7 @@ public struct Added: Codable, Equatable, Sendable {
 public struct Warning: Codable, Equatable, Sendable {
     /// A stable name for the cause, such as `model_unavailable`.
     public let code: String
-    /// The cause, and what to run.
+    /// The cause in words, and what to do about it.
     public let message: String
 }
 
@@ -21,6 +24,7 @@ public struct Warning: Codable, Equatable, Sendable {
 @dynamicMemberLookup
 public struct Edited: Codable, Equatable, Sendable {
     public let fragment: Fragment
+    /// What the caller should know, such as that a secret was masked.
     public let warnings: [Warning]
 
     public subscript<T>(dynamicMember field: KeyPath<Fragment, T>) -> T {
@@ -44,7 +48,7 @@ public struct Edited: Codable, Equatable, Sendable {
 
 /// How a fragment got into the store.
 public struct Source: Codable, Equatable, Sendable {
-    /// The way in, such as `cli`, `python` or `import`.
+    /// The interface that added it, such as `cli`, `python` or `import`.
     public let surface: String
     /// The id of the conversation turn that it quotes.
     public let turn: String?
@@ -52,549 +56,705 @@ public struct Source: Codable, Equatable, Sendable {
 
 /// A path that a fragment is about, with an optional span of lines. Written as `src/auth.rs:10-40`.
 public struct FileRef: Codable, Equatable, Sendable {
+    /// A file, folder or glob, normally relative to the repository's root.
     public let path: String
     /// The first line, counted from 1.
     public let startLine: Int?
     /// The last line, included.
     public let endLine: Int?
-    /// Of its text when the fragment was stored, if that could be read.
+    /// A fingerprint of the code when the fragment was stored, if the code could be read.
     public let fingerprint: String?
-    /// As for `freshness`.
+    /// Whether the code has changed since. Search, context and review set it if they can read the code.
     public let freshness: Freshness?
-    /// Where its text is now, if it has moved.
+    /// Where the code is now, if it has moved.
     public let movedTo: String?
 }
 
-/// One remembered thing, as stored.
+/// One memory, as stored.
 public struct Fragment: Codable, Equatable, Sendable, Identifiable {
-    /// A ULID.
+    /// The unique id, a ULID.
     public let id: String
     /// The type, such as `decision`. It sets the half-life.
     public let type: FragmentType
     /// The text after masking, otherwise as written.
     public let content: String
+    /// The project that it belongs to.
     public let project: String
     /// Importance, from 0 to 1.
     public let weight: Double
     /// A pinned fragment never fades.
     public let pinned: Bool
+    /// Its lifecycle state. By default, search finds only `active` and `candidate` fragments.
     public let status: Status
     /// The idempotency key, unique in the project.
     public let key: String?
     /// A subject with one current fragment per project and peer.
     public let topic: String?
+    /// Free-form labels to filter by.
     public let tags: [String]
+    /// A free-form JSON object, which filters can match.
     public let metadata: [String: JSON]
     /// The conversation it came from.
     public let session: String?
-    /// Whom it is about or from.
+    /// The person or agent that it is about or from.
     public let peer: String?
+    /// How it got into the store.
     public let source: Source
+    /// The files, or spans of lines, that it is about.
     public let files: [FileRef]
     /// Starts at 1 and grows with each edit.
     public let revision: Int
     /// When it was first true or said; the caller may backdate it.
     public let createdAt: Date
+    /// When it was first written to a store.
     public let storedAt: Date
+    /// When it was last edited, or stored if it has never been edited.
     public let updatedAt: Date
+    /// When it was last used, for example by being returned from a search.
     public let lastUsedAt: Date?
+    /// How many times it has been used. Repeated use lengthens its half-life.
     public let useCount: Int
+    /// When it expires, if ever. After that, recall leaves it out and a sweep archives it.
     public let expiresAt: Date?
-    /// Where fading is counted from: the latest of storing, edit and use.
+    /// The time from which it fades: when it was last stored, edited or used.
     public let idleSince: Date
     /// When a sweep archived it.
     public let archivedAt: Date?
     /// The id of the fragment that replaced it.
     public let supersededBy: String?
-    /// The worst of its files'. Search, context and review set it, where they can read the code.
+    /// The worst freshness among its files. Search, context and review set it if they can read the code.
     public let freshness: Freshness?
 }
 
+/// The hits of a search. A query that is unrelated to every fragment gets none.
 public struct SearchResult: Codable, Equatable, Sendable {
     /// Best first.
     public let hits: [Hit]
-    /// Why recall ran on less than it should, if it did.
+    /// Why the search was degraded or found nothing, such as a model that could not be loaded.
     public let warnings: [Warning]
 }
 
+/// One result of a search.
 public struct Hit: Codable, Equatable, Sendable {
+    /// The fragment that matched.
     public let fragment: Fragment
-    /// Higher is better. Scores compare within one search.
+    /// Higher is better. Scores are comparable only within one search.
     public let score: Double
+    /// The components of the score.
     public let explain: Explain
 }
 
 /// What a hit's score is made of.
 public struct Explain: Codable, Equatable, Sendable {
-    /// BM25, as a share of what a text with each term once would get. `nil` without keywords.
+    /// The BM25 score, relative to that of a text with each query term once. Absent if the search used no keywords.
     public let keyword: Double?
-    /// The share of the query's terms that it holds, weighted by their rarity.
+    /// The share of the query's terms that the fragment contains, weighted by IDF, from 0 to 1. Absent if the search
+    /// used no keywords.
     public let coverage: Double?
-    /// Those terms, as the analyzer spells them.
+    /// The matched terms, as normalised by the analyzer.
     public let terms: [String]
-    /// The cosine to the query. `nil` without vectors.
+    /// The cosine similarity to the query. Absent if the query or the fragment has no vector.
     public let similarity: Double?
-    /// The two, fused.
+    /// The keyword score and the similarity, fused into one number.
     public let relevance: Double
-    /// What was added for its neighbours, and for a peer or a date that the query names.
+    /// What was added for the fragment's neighbours, and for a peer or a date that the query names.
     public let boost: Double
-    /// What is left of its weight.
+    /// What is left of the fragment's weight after fading, from 0 to 1.
     public let survival: Double
-    /// The cross-encoder's verdict, from 0 to 1. `nil` without `rerank`.
+    /// The cross-encoder's score, from 0 to 1. Absent if the hit was not reranked.
     public let rerank: Double?
 }
 
+/// Memories formatted as text for a prompt, within a token budget.
 public struct Context: Codable, Equatable, Sendable {
-    /// Ready for a prompt; empty if there is nothing to say.
+    /// The text, ready for a prompt. Empty if there is nothing to show.
     public let text: String
     /// The fragments in the text, in its order.
     public let fragments: [Fragment]
-    /// How many more there were, for which the budget had no room.
+    /// How many more fragments qualified but did not fit the budget.
     public let omitted: Int
+    /// Problems that did not fail the call, such as a fallback to keyword search.
     public let warnings: [Warning]
 }
 
+/// The pairs of fragments that `tidy` found for a person to review.
 public struct TidyReport: Codable, Equatable, Sendable {
-    /// Possible reversals, then near twins; of each those with the newest fragments first.
+    /// Possible reversals, then near-duplicates. Each group is ordered newest first.
     public let pairs: [NearDuplicates]
     /// Whether it stopped at the limit, so that older pairs may remain.
     public let truncated: Bool
 }
 
+/// Two live fragments, of which the newer may have made the older obsolete.
 public struct NearDuplicates: Codable, Equatable, Sendable {
+    /// The fragment that was created later.
     public let newer: Fragment
+    /// The fragment that was created earlier.
     public let older: Fragment
-    /// The cosine of their vectors or the share of their terms, whichever is higher.
+    /// Their cosine similarity or their share of common terms, whichever is higher, from 0 to 1.
     public let similarity: Double
-    /// Whether the newer one reads as taking the older one back, though not clearly enough to supersede it.
+    /// Whether the newer one seems to retract the older one, though not clearly enough to supersede it.
     public let reversal: Bool
 }
 
 /// What a delete or a wipe removed, or with `dryRun` would remove.
 public struct Deleted: Codable, Equatable, Sendable {
-    /// The number of fragments.
+    /// The number of fragments deleted.
     public let deleted: Int
     /// Their ids. A wipe lists none.
     public let ids: [String]
-    /// Whether the text is gone from every file of the store.
+    /// Whether the text is gone from its project, in every file of the store.
     public let purged: Bool
-    /// What still holds the text. `wal`: another process is reading; later writes retry the purge. `turns` and
-    /// `summary`: a conversation has the same words, though the fragment was not captured from it.
+    /// The places that still hold the text. `wal`: another process is reading, and later writes retry the purge.
+    /// `sync_clone`: a git sync is running. `turns`, `summary`, `fragments` and `retrospectives`: something else in the
+    /// project has the same words.
     public let remainingIn: [String]
 }
 
+/// What a sweep did or, in a dry run, would do.
 public struct SweepReport: Codable, Equatable, Sendable {
+    /// Whether this was a dry run, in which nothing was changed.
     public let dryRun: Bool
+    /// The fragments that were archived. They can be restored during the grace period.
     public let archived: [Swept]
+    /// The archived fragments that were deleted because their grace period had ended.
     public let deleted: [Swept]
-    /// Turns that were past `capture.retention_days`.
+    /// The number of turns deleted because they were past `capture.retention_days`.
     public let turnsDeleted: Int
-    /// What still holds deleted text, as for a delete.
+    /// The places that still hold deleted text, named as for a deleted fragment.
     public let remainingIn: [String]
+    /// What the caller should know, such as that nothing was deleted because the clock seems wrong.
     public let warnings: [Warning]
 }
 
-/// One fragment that a sweep took, as it was before.
+/// One fragment that a sweep archived or deleted.
 public struct Swept: Codable, Equatable, Sendable, Identifiable {
+    /// The fragment's id.
     public let id: String
-    /// Known values: `expired`, `faded`, `capacity`, `grace_ended`.
+    /// Why it was archived or deleted. Known values: `expired`, `faded`, `capacity`, `grace_ended`.
     public let reason: String
     /// The reason in words, with its figures.
     public let detail: String
+    /// What was left of its weight at the time of the sweep, from 0 to 1.
     public let survival: Double
+    /// The fragment as it was before the sweep.
     public let fragment: Fragment
 }
 
+/// What a scrub changed, and whether the masked text is gone from the store's files.
 public struct Scrubbed: Codable, Equatable, Sendable {
+    /// Whether this was a dry run, in which case the counts say what would change.
     public let dryRun: Bool
-    /// Fragments, earlier revisions and turns that were masked, or for the last two dropped.
+    /// How many fragments were masked.
     public let fragments: Int
+    /// How many earlier revisions were masked or dropped.
     public let revisions: Int
+    /// How many turns were masked or deleted.
     public let turns: Int
-    /// Fragments that matched `filter_patterns`.
+    /// How many fragments were deleted, because they matched `filter_patterns` or had no content left.
     public let deleted: Int
-    /// How much was read in the final search for the masked texts.
+    /// How many bytes the final scan for the masked texts read. Always 0 in a dry run.
     public let scannedBytes: Int
-    /// Whether that found none of them.
+    /// Whether the masked texts are gone, so that `remainingIn` is empty. Always false in a dry run.
     public let purged: Bool
-    /// `identifiers` and `settings`, which are never rewritten; `wal`, which a reader pins; `store`, for anywhere else.
+    /// Where masked text remains: `identifiers` or `settings`, which are never rewritten; `wal`, while a reader holds
+    /// it open; `sync_clone`, while a git sync runs; or `store`, for anywhere else in the file.
     public let remainingIn: [String]
+    /// Problems that did not stop the scrub, such as text that remains in a name or a sync target.
     public let warnings: [Warning]
 }
 
-/// What taking in messages or transcripts did.
+/// The outcome of ingesting messages or transcripts.
 public struct Ingested: Codable, Equatable, Sendable {
-    /// Turns that were stored.
+    /// How many turns were stored.
     public let turns: Int
-    /// Turns that had been taken in before.
+    /// How many turns had already been ingested.
     public let duplicate: Int
-    /// Turns left out by the user's request, the privacy rules or the settings.
+    /// How many turns were left out by the user's request, the privacy rules or the settings.
     public let skipped: Int
-    /// Fragments that are new.
+    /// How many fragments were created.
     public let created: Int
-    /// The first 1,000 of them.
+    /// The first 1,000 of the created fragments.
     public let fragments: [Fragment]
-    /// Turns of the project that still wait for the extractor.
+    /// How many turns of the project still wait for the extractor.
     public let pending: Int
-    /// Transcripts that were read, and those that could not be.
+    /// How many transcripts were read.
     public let files: Int
+    /// How many transcripts could not be read. `warnings` gives the reasons.
     public let failed: Int
+    /// Problems that did not fail the call, such as unreadable lines. At most 1,000 are listed.
     public let warnings: [Warning]
 }
 
-/// A conversation in short.
+/// A conversation condensed to fit a token budget.
 public struct Compacted: Codable, Equatable, Sendable {
     /// Ready for a prompt: the fragments, then the turns.
     public let text: String
-    /// Its conclusions, open todos and summary.
+    /// The conversation's conclusions, open todos and summary.
     public let fragments: [Fragment]
-    /// Its latest turns, oldest first.
+    /// The conversation's latest turns, oldest first.
     public let turns: [Turn]
-    /// Fragments for which the budget had no room.
+    /// How many fragments did not fit the budget.
     public let omitted: Int
+    /// Problems that did not fail the call, such as private content that was left out.
     public let warnings: [Warning]
 }
 
-/// One thing said in a conversation, as stored.
+/// One message of a conversation, as stored.
 public struct Turn: Codable, Equatable, Sendable, Identifiable {
+    /// The unique id, which fragments cite in their `source`.
     public let id: String
+    /// The project that it belongs to.
     public let project: String
+    /// The conversation that it is part of.
     public let session: String
+    /// The speaker, if known.
     public let peer: String?
-    /// Known values: `user`, `assistant`.
+    /// Whether the user or the agent spoke. Known values: `user`, `assistant`.
     public let role: String
+    /// When it was said.
     public let at: Date
-    /// After masking.
+    /// The text, with secrets masked and private spans removed.
     public let text: String
 }
 
+/// An overview of one stored conversation.
 public struct SessionInfo: Codable, Equatable, Sendable {
+    /// The session's name.
     public let session: String
+    /// The project that the session belongs to.
     public let project: String
     /// The first thing that the user asked, while its turn is kept.
     public let opening: String?
+    /// How many of its turns are stored.
     public let turns: Int
-    /// Turns that wait for the extractor.
+    /// How many of those still wait for the extractor.
     public let pending: Int
+    /// The time of the earliest stored turn or, without turns, of the session's last recorded activity.
     public let startedAt: Date
+    /// The time of the latest stored turn or, without turns, of the session's last recorded activity.
     public let lastAt: Date
 }
 
 /// One session in full.
 public struct Conversation: Codable, Equatable, Sendable {
+    /// The session's full name.
     public let session: String
+    /// The project that the session belongs to.
     public let project: String
+    /// The stored turns, oldest first.
     public let turns: [Turn]
-    /// The memories that it was given.
+    /// The memories that were injected into the session.
     public let injected: [Given]
-    /// The memories that came from it, of every status.
+    /// The memories that came from the session, of every status.
     public let fragments: [Fragment]
 }
 
+/// A memory that was injected into a conversation.
 public struct Given: Codable, Equatable, Sendable {
+    /// When it was injected.
     public let at: Date
+    /// The fragment in its current state, which may have been edited since.
     public let fragment: Fragment
 }
 
+/// A turn that matches a search.
 public struct TurnHit: Codable, Equatable, Sendable {
+    /// The whole turn.
     public let turn: Turn
     /// The words around the match.
     public let excerpt: String
 }
 
+/// What deleting a conversation removed.
 public struct DeletedSession: Codable, Equatable, Sendable {
+    /// The session's full name.
     public let session: String
+    /// The number of turns deleted.
     public let turns: Int
+    /// The number of fragments deleted, including the session's summary.
     public let fragments: Int
-    /// As for `Deleted`.
+    /// Whether the text is gone from its project, in every file of the store.
     public let purged: Bool
+    /// The places that still hold the text, named as for a deleted fragment. `fragments` also means that memories which
+    /// quote the conversation were kept.
     public let remainingIn: [String]
 }
 
-/// Whether a finding is an earlier one, for a host's own judge to answer.
+/// A question for the host's own judge: is this finding the same as an earlier one?
 struct JudgeQuestion: Codable, Equatable, Sendable, Identifiable {
-    /// The name under which to answer.
+    /// The key under which to give the answer.
     let id: String
-    /// The finding's place in the request.
+    /// The finding's index in the request, from 0.
     let position: Int
+    /// The verdict on the earlier finding.
     let earlier: ReviewVerdict
 }
 
 /// A recorded verdict.
 public struct ReviewVerdict: Codable, Equatable, Sendable {
+    /// The `review` fragment that stores the verdict.
     public let fragment: Fragment
+    /// The team's answer to the finding.
     public let verdict: Verdict
+    /// Why the team gave this verdict, if a reason was recorded.
     public let reason: String?
-    /// The finding that it was given on.
+    /// The text of the finding that the verdict was given on.
     public let finding: String
 }
 
 /// What is known of one finding.
 public struct CheckedFinding: Codable, Equatable, Sendable {
-    /// Whether the standing verdict is a dismissal.
+    /// Whether the current verdict is `dismissed`, so that the finding should not be reported.
     public let suppress: Bool
-    /// Whether it is `fixed`.
+    /// Whether the current verdict is `fixed`, so that the problem has come back.
     public let regression: Bool
-    /// The standing verdict on the same finding.
+    /// The current verdict on the same finding, if there is one.
     public let verdict: ReviewVerdict?
     /// Up to three verdicts on similar findings, best first. They may well be about other problems.
     public let related: [ReviewVerdict]
+    /// Problems that did not fail the call, such as a judge that failed. Every finding of a call has the same ones.
     public let warnings: [Warning]
 }
 
+/// The memories that are relevant to a diff, by file.
 public struct DiffMemories: Codable, Equatable, Sendable {
     /// Every file of the diff, in its order.
     public let files: [ChangedFile]
-    /// The same for a comment or a prompt; empty if nothing bears on the change.
+    /// The memories as Markdown, for a comment or a prompt. Empty if there are none.
     public let markdown: String
     /// Whether some of the hunks were not compared by meaning.
     public let sampled: Bool
-    /// Memories for which the budget had no room.
+    /// How many memories did not fit the budget. A memory counts once for each file.
     public let omitted: Int
+    /// Problems that did not fail the call, such as a fallback to keyword matching.
     public let warnings: [Warning]
 }
 
+/// One file of a diff, with its relevant memories.
 public struct ChangedFile: Codable, Equatable, Sendable {
+    /// The file's path after the change or, if it was deleted, before.
     public let path: String
-    /// Set for a rename.
+    /// The previous path, if the file was renamed.
     public let oldPath: String?
-    /// Known values: `modified`, `added`, `deleted`, `renamed`.
+    /// What the diff does to the file. Known values: `modified`, `added`, `deleted`, `renamed`.
     public let change: String
+    /// Whether the diff marks the file as binary.
     public let binary: Bool
-    /// Best first.
+    /// The relevant memories that fit the budget, best first.
     public let memories: [RelatedFragment]
 }
 
+/// A memory that is relevant to a changed file.
 public struct RelatedFragment: Codable, Equatable, Sendable {
+    /// The memory, such as a decision, a convention or a verdict.
     public let fragment: Fragment
-    /// Known values: `path`, `meaning`.
+    /// Whether it was matched by path or by meaning. Known values: `path`, `meaning`.
     public let by: String
 }
 
+/// A SARIF log whose results are marked with their verdicts. No result is removed.
 public struct FilteredSarif: Codable, Equatable, Sendable {
     /// The log, as JSON text.
     public let sarif: String
+    /// How many results the log has, in all of its runs.
     public let results: Int
+    /// How many results have the verdict `dismissed`, and were marked as suppressed.
     public let suppressed: Int
+    /// How many results have the verdict `fixed`, and so have come back.
     public let regressions: Int
+    /// Problems that did not fail the call, such as flagged code that could not be read.
     public let warnings: [Warning]
 }
 
+/// An overview of one peer in the listed projects.
 public struct PeerInfo: Codable, Equatable, Sendable {
+    /// The peer's canonical name.
     public let peer: String
+    /// The other names that resolve to this peer.
     public let aliases: [String]
     /// Whether it has spoken as the assistant.
     public let agent: Bool
     /// Whether it is `peer.default`.
     public let `default`: Bool
+    /// How many fragments belong to the peer, of any status.
     public let fragments: Int
+    /// How many of the peer's turns are stored.
     public let turns: Int
+    /// The time of the peer's latest fragment or turn. Absent if there is none.
     public let lastAt: Date?
 }
 
 /// What a merge of peers moved.
 public struct MergedPeers: Codable, Equatable, Sendable {
+    /// The canonical name of the peer that received them.
     public let peer: String
+    /// How many fragments were moved, across all projects.
     public let fragments: Int
+    /// How many turns were moved, across all projects.
     public let turns: Int
 }
 
+/// The answer to a question, with its evidence.
 public struct Answer: Codable, Equatable, Sendable {
-    /// The statements with their citations; without an LLM the evidence, quoted and dated; or "Not known."
+    /// The statements with their citations or, without an LLM, the evidence, quoted and dated. If there are none, it is
+    /// "Not known."
     public let text: String
+    /// False if nothing was found to answer with, so that `text` is "Not known."
     public let known: Bool
+    /// The LLM's statements, each with the ids of its evidence. Empty without an LLM.
     public let statements: [Claim]
     /// What the statements cite or, without an LLM, all that was found.
     public let evidence: [Evidence]
-    /// How often the LLM answered.
+    /// How many times the LLM answered; 0 without an LLM.
     public let passes: Int
-    /// Its statements whose citations did not check out.
+    /// How many of the LLM's statements were discarded because their citations were invalid.
     public let dropped: Int
+    /// Problems that did not fail the call, such as an LLM that could not be reached.
     public let warnings: [Warning]
 }
 
-/// A statement with the ids that it rests on.
+/// A statement with the evidence that supports it.
 public struct Claim: Codable, Equatable, Sendable {
+    /// The statement itself.
     public let text: String
+    /// The ids of the fragments and turns that support the statement.
     public let citations: [String]
 }
 
-/// A stored text that a statement may rest on.
+/// A stored text that a statement may cite.
 public struct Evidence: Codable, Equatable, Sendable, Identifiable {
+    /// The id of the fragment or turn, as it appears in citations.
     public let id: String
-    /// Known values: `fragment`, `turn`.
+    /// Whether this is a fragment or a turn. Known values: `fragment`, `turn`.
     public let kind: String
+    /// The fragment's content or the turn's text, cut with an ellipsis if over 1,000 characters.
     public let text: String
+    /// When the fragment was created, or the turn was said.
     public let at: Date
+    /// The peer that the fragment or turn is about or from, if any.
     public let peer: String?
 }
 
+/// The outcome of reflecting on a peer.
 public struct Reflection: Codable, Equatable, Sendable {
+    /// The canonical name of the peer.
     public let peer: String
     /// False if reflection is off, or not due yet.
     public let ran: Bool
-    /// New candidates. The metadata of each has its `citations`.
+    /// New conclusions about the peer, stored as candidates. The metadata of each has its `citations`.
     public let conclusions: [Fragment]
+    /// New candidates that each cite statements of the peer which may disagree.
     public let contradictions: [Fragment]
-    /// The LLM's statements whose citations did not check out.
+    /// How many of the LLM's statements were discarded because their citations were invalid.
     public let dropped: Int
+    /// Why reflection did not run, or ran without the LLM or the embedding model.
     public let warnings: [Warning]
 }
 
+/// A report of what was done, decided and left open in a period.
 public struct Retrospective: Codable, Equatable, Sendable {
+    /// The length of the period.
     public let period: Period
-    /// Such as `2026-W23`.
+    /// The period's name, such as `2026-W23`.
     public let name: String
+    /// The report, as Markdown with front matter.
     public let markdown: String
-    /// Those that had something to say.
+    /// The projects that appear in the report. Those with no activity are left out.
     public let projects: [String]
-    /// How many days of projects were new or had changed.
+    /// How many days were new or had changed and so were built, summed over the projects.
     public let rebuilt: Int
+    /// The files in the `out` folder and what happened to each. Empty without `out`.
     public let files: [RetroFile]
+    /// Problems that did not stop the report, such as unreadable commits or a failed LLM call.
     public let warnings: [Warning]
 }
 
+/// A Markdown file in a retrospective's output folder.
 public struct RetroFile: Codable, Equatable, Sendable {
+    /// The file's path, such as `OUT/weekly/2026-W23.md`.
     public let path: String
-    /// Known values: `written`, `unchanged`, `kept`.
+    /// Whether the file was written, already up to date, or left alone. Known values: `written`, `unchanged`, `kept`.
     public let outcome: String
 }
 
+/// What a sync changed in the store and in the target.
 public struct Synced: Codable, Equatable, Sendable {
-    /// Fragments that the target added to this store, changed in it, and deleted from it.
+    /// How many fragments the sync added to this store.
     public let created: Int
+    /// How many fragments the sync changed in this store.
     public let updated: Int
+    /// How many fragments the sync deleted from this store.
     public let deleted: Int
-    /// Turns, and days of retrospectives, that came in.
+    /// How many turns the sync added to this store.
     public let turns: Int
+    /// How many daily retrospectives the sync added or changed in this store.
     public let retros: Int
-    /// Files of the target that were written or removed.
+    /// How many files the sync wrote or removed in the target.
     public let pushed: Int
-    /// Files that could not be taken in. They are left as they are, and the warnings name the first 100.
+    /// How many files were skipped because of an error. They are left unchanged, and the warnings name the first 100.
     public let failed: Int
+    /// Whether this sync set up the target, because nothing had been synced to it before.
+    public let newTarget: Bool
+    /// Problems that did not stop the sync, such as skipped files and edit conflicts.
     public let warnings: [Warning]
 }
 
 /// What a bulk load or an import did.
 public struct Report: Codable, Equatable, Sendable {
+    /// The number of new fragments.
     public let created: Int
+    /// The number of items that gave a stored fragment a new revision.
     public let updated: Int
+    /// The number of items that were already stored.
     public let duplicate: Int
+    /// The number of items that were left out without an error, for example by the privacy rules.
     public let skipped: Int
-    /// Items that were refused. The rest were stored.
+    /// The number of items that were refused. They do not stop the rest.
     public let failed: Int
-    /// Turns of conversations that an import stored.
+    /// The number of conversation turns that an import stored.
     public let turns: Int
-    /// Where the items went.
+    /// The projects that the items went to, sorted by name.
     public let projects: [String]
+    /// Whether this was a dry run, in which nothing was stored.
     public let dryRun: Bool
     /// In a dry run, the first 20 fragments that would be created or updated.
     public let preview: [Fragment]
-    /// The first 10,000 refusals.
+    /// The errors of the first 10,000 items that were refused.
     public let errors: [ItemNote]
-    /// The first 10,000 warnings. One about the whole load is given once.
+    /// The first 10,000 warnings. A warning about the whole load appears once.
     public let warnings: [ItemNote]
 }
 
 /// An error or a warning about one item of a bulk load.
 public struct ItemNote: Codable, Equatable, Sendable {
-    /// Counted from 0.
+    /// The item's position in the load, counted from 0.
     public let position: Int
-    /// Set when a folder is imported.
+    /// The file that the item came from, if a folder was imported.
     public let file: String?
     /// Where an imported item starts in its file, counted from 1.
     public let line: Int?
+    /// The item's key, if it has a valid one.
     public let key: String?
+    /// The stable error or warning code, such as `invalid_input`.
     public let code: String
+    /// What happened, and what to do about it.
     public let message: String
 }
 
+/// What an export wrote.
 public struct ExportReport: Codable, Equatable, Sendable {
+    /// How many fragments were written.
     public let fragments: Int
+    /// How many earlier revisions were written. Always 0 for CSV and Markdown.
     public let revisions: Int
+    /// How many conversation turns were written. Always 0 for CSV and Markdown.
     public let turns: Int
+    /// The names of the exported projects.
     public let projects: [String]
-    /// How many projects with fragments were out of scope.
+    /// How many other projects have fragments and were not exported.
     public let otherProjects: Int
 }
 
+/// The result of one check, with advice if it found a problem.
 public struct HealthCheck: Codable, Equatable, Sendable {
-    /// A stable name, such as `integrity`.
+    /// The check's stable name, such as `integrity`.
     public let check: String
-    /// Known values: `ok`, `warning`, `error`.
+    /// Whether the check passed, and how serious the problem is if it did not. Known values: `ok`, `warning`, `error`.
     public let status: String
+    /// What the check found, for a person to read.
     public let message: String
-    /// What to run, unless all is well.
+    /// What to do about the problem. Absent if the check passed.
     public let remedy: String?
 }
 
-/// The fragment counts are for the projects in scope, and the rest is for the whole store.
+/// Statistics of a store. The fragment counts are for the projects in scope, and the rest is for the whole store.
 public struct Stats: Codable, Equatable, Sendable {
+    /// The path of the store's file.
     public let path: String
-    /// `nil` when several are counted.
+    /// The project that was counted. Absent if all projects were.
     public let project: String?
-    /// Of every status.
+    /// How many fragments there are, of any status.
     public let fragments: Int
+    /// The number of fragments of each type that occurs.
     public let byType: [String: Int]
+    /// The number of fragments in each status that occurs.
     public let byStatus: [String: Int]
+    /// How many fragments are pinned.
     public let pinned: Int
-    /// Fragments that have no vector yet.
+    /// How many fragments have no vector yet.
     public let waiting: Int
+    /// The name of the store's embedding model, such as `multilingual`.
     public let model: String
-    /// On disk, the WAL included.
+    /// The store's size on disk in bytes, including the WAL.
     public let bytes: Int
+    /// The version number of the storage format.
     public let format: Int
     /// Whether the WAL may still hold deleted text.
     public let purgePending: Bool
 }
 
+/// The store's embedding model and the state of its vectors.
 public struct ModelInfo: Codable, Equatable, Sendable {
-    /// Such as `multilingual`, `external:384` or `none`.
+    /// The model's name, such as `multilingual`, `external:384` or `none`.
     public let name: String
-    /// The numbers in a vector, where known.
+    /// The number of dimensions in a vector, if known.
     public let width: Int?
-    /// Whether it can be used without a download.
+    /// Whether the model can be used without a download.
     public let ready: Bool
-    /// What runs it. Known only after `warmUp`. Known values: `auto`, `ort`, `rten`.
+    /// The runtime that runs the model. Set only in the result of `warmUp`. Known values: `auto`, `ort`, `rten`.
     public let runtime: String?
-    /// Fragments, in all projects, that have no vector yet.
+    /// How many fragments, in all projects, have no vector yet.
     public let waiting: Int
-    /// The model of a change that was cut short; `reindex` finishes it.
+    /// The new model, if a change of model was interrupted. `reindex` finishes the change.
     public let changingTo: String?
 }
 
+/// The result of filling in missing vectors or of changing the model.
 public struct Reindexed: Codable, Equatable, Sendable {
+    /// The name of the store's model afterwards.
     public let model: String
-    /// Fragments that got a vector.
+    /// How many fragments got a vector.
     public let embedded: Int
-    /// Fragments still without one, such as those of an `external` model.
+    /// How many fragments still have no vector, such as those of an `external` model.
     public let waiting: Int
 }
 
 /// One setting with the value in force.
 public struct Setting: Codable, Equatable, Sendable {
+    /// The setting's name, such as `forget.capacity` or `half_life.todo`.
     public let name: String
+    /// The value in force: a boolean, number, string or list of strings, or null if the setting has no value. An
+    /// unlimited number of days is the string `inf`.
     public let value: JSON
-    /// Known values: `default`, `store`, `project`, `machine`.
+    /// Where the value comes from: the default, the store, the project or this machine. Known values: `default`,
+    /// `store`, `project`, `machine`.
     public let origin: String
+    /// A one-line description of what the setting controls.
     public let help: String
 }
 
+/// A summary of one project in the store.
 public struct ProjectInfo: Codable, Equatable, Sendable {
+    /// The project's name, such as `github.com/acme/shop`.
     public let name: String
-    /// Of every status.
+    /// How many fragments the project has, of any status.
     public let fragments: Int
+    /// When one of its fragments was last added or changed. Absent if it has none.
     public let lastWrite: Date?
+    /// Other names that resolve to this project.
     public let aliases: [String]
+    /// Whether the project is excluded from capture, context and sync.
     public let excluded: Bool
 }
 
 /// How far a long call has come.
 public struct StageProgress: Codable, Equatable, Sendable {
-    /// Known values: `download`, `file`, `write`, `embed`, `read`.
+    /// The kind of work in progress. Known values: `download`, `file`, `write`, `embed`, `read`.
     public let stage: String
+    /// How much is done: bytes in the stages `download` and `file`, and items in the others.
     public let done: Int
-    /// Unknown for a stream.
+    /// The total, in the same unit as `done`. Absent if it is unknown, as for a stream.
     public let total: Int?
 }
 

@@ -166,7 +166,7 @@ fn remember(store: &MemoryStore, new: NewFragment) -> Result<String> {
         list_item(store, &store.peek(id)?)
     );
     let near_duplicates: Vec<_> = store
-        .twins(id)?
+        .near_duplicates(id)?
         .into_iter()
         .map(|pair| {
             if pair.newer.id == *id {

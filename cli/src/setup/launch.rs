@@ -50,21 +50,20 @@ impl Server {
     }
 }
 
-/// Appends each of the [`KEPT_OPTIONS`] that `earlier` has and `words` lacks, with its value.
 fn with_options_of(mut words: Vec<String>, earlier: &[String]) -> Vec<String> {
-    let given: Vec<_> = KEPT_OPTIONS
+    let missing: Vec<_> = KEPT_OPTIONS
         .into_iter()
-        .filter(|option| words.iter().any(|word| word == option))
+        .filter(|option| !words.iter().any(|word| word == option))
         .collect();
-    words.extend(
-        earlier
-            .windows(2)
-            .filter(|pair| {
-                KEPT_OPTIONS.contains(&pair[0].as_str()) && !given.contains(&pair[0].as_str())
-            })
-            .flatten()
-            .cloned(),
-    );
+    for (index, word) in earlier.iter().enumerate() {
+        let (option, value) = match word.split_once('=') {
+            Some((option, value)) => (option, Some(value)),
+            None => (word.as_str(), earlier.get(index + 1).map(String::as_str)),
+        };
+        if let Some(value) = value.filter(|_| missing.contains(&option)) {
+            words.extend([option.to_owned(), value.to_owned()]);
+        }
+    }
     words
 }
 

@@ -217,7 +217,7 @@ fn an_entry_keeps_its_options_and_variables() {
     );
     shell.write(
         ".claude/settings.json",
-        r#"{"hooks": {"Stop": [{"hooks": [{"command": "TZ='A B' memcore hook --project work --stale"}]}]}}"#,
+        r#"{"hooks": {"Stop": [{"hooks": [{"command": "TZ='A B' memcore hook --project=work --stale"}]}]}}"#,
     );
     shell.run("doctor --fix");
     shell.text("init");

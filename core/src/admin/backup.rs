@@ -7,7 +7,7 @@ use crate::support::{Error, Result, write_atomically};
 
 /// Copies the whole store, with every project, to a new file. Other processes may keep writing.
 pub fn backup(store: &Handle, path: impl AsRef<Path>) -> Result<()> {
-    let path = store.other_file(path.as_ref())?;
+    let path = store.check_output_path(path.as_ref())?;
     if path.exists() {
         return Err(Error::conflict(format!(
             "{} already exists; choose a new file, or remove it",

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::models::{model_info, rebuild_index, reindex, warm_up};
 use super::open::{OpenOptions, open_store};
 use super::stats::count_store;
-use crate::capture::{Effort, IngestState};
+use crate::capture::{ExtractionLimits, IngestState};
 use crate::embed::Model;
 use crate::engine::{Handle, Purpose, SyncClone};
 use crate::llm::Llm;
@@ -92,7 +92,7 @@ const FIX: &str = "`check(fix=true)`";
 pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<HealthCheck>> {
     let faults = store
         .database()
-        .faults()
+        .integrity_problems()
         .unwrap_or_else(|error| vec![error.to_string()]);
     if !faults.is_empty() {
         return Ok(vec![HealthCheck::damage(format!(
@@ -263,7 +263,7 @@ fn check_capture(store: &Handle, fix: bool) -> Result<[HealthCheck; 2]> {
                     touched,
                     ..IngestState::default()
                 },
-                Effort::FULL,
+                ExtractionLimits::FULL,
             )?,
         )?;
     }

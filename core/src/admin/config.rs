@@ -124,7 +124,7 @@ fn apply_changes(store: &Handle, changes: Vec<Change>, for_project: bool) -> Res
         .iter()
         .any(|(name, _)| [catalog::CAPTURE_MODE, catalog::EXCLUDE].contains(&name.as_str()))
     {
-        capture::pass_over_refused(store)?;
+        capture::skip_uncaptured_transcripts(store)?;
     }
     if !for_store.is_empty() {
         store.database().write(&store.wait(), |writer| {

@@ -88,7 +88,7 @@ pub fn unalias_project(store: &Handle, alias: &str) -> Result<()> {
 /// fragments `from` had.
 pub fn merge_into(store: &Handle, from: &str, into: &str) -> Result<u64> {
     store.database().write(&store.wait(), |writer| {
-        let into = write::redirection(store, writer, from, into)?;
+        let into = write::check_alias_target(store, writer, from, into)?;
         if writer.config.canonical(from) == into {
             return Ok(0);
         }
@@ -115,7 +115,7 @@ pub fn include_project(store: &Handle, project: &str) -> Result<()> {
 }
 
 fn set_excluded(store: &Handle, project: &str, exclude: bool) -> Result<()> {
-    capture::pass_over_refused(store)?;
+    capture::skip_uncaptured_transcripts(store)?;
     store.database().write(&store.wait(), |writer| {
         let name = store.project_name(&writer.config, Some(project))?;
         let mut excluded = writer.config.of(EVERY_PROJECT).texts(catalog::EXCLUDE);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Handle, tolerate};
+use crate::engine::{Handle, warn_on_model_error};
 use crate::forget::Cause;
 use crate::model::{Fragment, Line, ProjectId, Row};
 use crate::privacy::{Redactor, Rules, check_identifier};
@@ -155,7 +155,7 @@ pub fn scrub(store: &Handle, request: Scrub) -> Result<Scrubbed> {
     })?;
     store
         .database()
-        .write(&store.wait(), |writer| writer.drop_notes())?;
+        .write(&store.wait(), |writer| writer.clear_failure_notes())?;
     if report.fragments > 0 {
         renew_vectors(store, &config, &mut report.warnings)?;
     }
@@ -174,7 +174,7 @@ pub fn scrub(store: &Handle, request: Scrub) -> Result<Scrubbed> {
             literal.to_uppercase(),
         ]
     }));
-    let (files, scanned_bytes) = store.database().files_holding(&texts)?;
+    let (files, scanned_bytes) = store.database().files_containing(&texts)?;
     if files.contains(&"store") && report.remaining_in.is_empty() && pinned.is_empty() {
         let advice = if literal.is_some() {
             "as a type's name, a path or a word of the schema"
@@ -245,7 +245,7 @@ fn find_dirty(store: &Handle, scrubber: &mut Scrubber) -> Result<Vec<Dirty>> {
 }
 
 fn renew_vectors(store: &Handle, config: &Config, warnings: &mut Vec<Warning>) -> Result<()> {
-    tolerate(
+    warn_on_model_error(
         store.fill_vectors(&config.model),
         "the masked fragments are found by keywords alone",
         warnings,

@@ -187,7 +187,13 @@ impl MemoryStore {
     /// # Errors
     ///
     /// `not_found` if no fragment matches.
-    pub fn twins(&self, target: impl Into<Target>) -> Result<Vec<NearDuplicates>> {
+    pub fn near_duplicates(&self, target: impl Into<Target>) -> Result<Vec<NearDuplicates>> {
         recall::near_duplicates_of(&self.0, target)
+    }
+
+    /// The former name of [`near_duplicates`](Self::near_duplicates).
+    #[deprecated(note = "renamed to `near_duplicates`")]
+    pub fn twins(&self, target: impl Into<Target>) -> Result<Vec<NearDuplicates>> {
+        self.near_duplicates(target)
     }
 }

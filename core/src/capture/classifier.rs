@@ -5,7 +5,7 @@
 //! for the bias, and one for every number of the embedding; a row is a scale (`f32`) and an `i8`
 //! for each label.
 
-use super::features::{KEEP_SHARE, KEPT_LABELS, LABELS, feature_value, features};
+use super::features::{KEEP_THRESHOLD, KEPT_LABELS, LABELS, feature_value, features};
 
 static WEIGHTS: &[u8] = include_bytes!("classifier.bin");
 
@@ -64,7 +64,7 @@ impl LabelScores {
     }
 
     pub fn is_worth_keeping(&self) -> bool {
-        self.keep() >= KEEP_SHARE
+        self.keep() >= KEEP_THRESHOLD
     }
 
     /// The fragment type to use if the text is kept: the likeliest label that is worth keeping.
@@ -75,7 +75,7 @@ impl LabelScores {
     }
 
     /// The total probability of these labels.
-    pub fn share_of(&self, labels: &[&str]) -> f32 {
+    pub fn probability_of(&self, labels: &[&str]) -> f32 {
         LABELS
             .iter()
             .zip(self.0)

@@ -70,7 +70,7 @@ pub fn refusal(text: &str) -> Option<Refusal> {
         let points_at_itself = pattern!(
             r"(?i)(?-u:\b)(?:this|that|between|memory|remember)(?-u:\b)|[这這]|刚才|记忆|说说|이건|이거|그건|방금|기억|메모|얘기|문장"
         );
-        LabelScores::of(sentence, None).share_of(&["private"]) > 0.7
+        LabelScores::of(sentence, None).probability_of(&["private"]) > 0.7
             && points_at_itself.is_match(sentence)
     };
     let is_refused = pieces().any(|piece| about_message.is_match(piece))
@@ -139,7 +139,7 @@ pub fn requests(text: &str) -> Vec<Request> {
                 // chatter.
                 let is_reason = |next: &&Span| {
                     LabelScores::of(&text[(*next).clone()], None)
-                        .share_of(&["command", "question", "chatter"])
+                        .probability_of(&["command", "question", "chatter"])
                         < 0.5
                 };
                 let end = sentences

@@ -48,10 +48,9 @@ impl Notes<'_, '_> {
         let request = turns
             .iter()
             .find_map(|stored| Some((request_in(&stored.turn.text, |_, _| true)?, stored)));
-        if request
-            .as_ref()
-            .is_some_and(|(words, _)| LabelScores::of(words, None).share_of(&["temporary"]) > 0.5)
-        {
+        if request.as_ref().is_some_and(|(words, _)| {
+            LabelScores::of(words, None).probability_of(&["temporary"]) > 0.5
+        }) {
             return Ok(());
         }
         let purpose = request
@@ -187,10 +186,10 @@ impl Notes<'_, '_> {
                 let is_quoted = |fragment: &&Fragment| quoted_words(fragment).contains(sentence);
                 let is_statement =
                     statements.iter().any(is_quoted) || (stored.is_pending && scores.keep() >= 0.5);
-                !is_statement && scores.share_of(&["chatter", "temporary", "private"]) < 0.75
+                !is_statement && scores.probability_of(&["chatter", "temporary", "private"]) < 0.75
             };
             let is_quotable = stored.turn.peer == peer
-                && stored.standing != TurnState::Abandoned
+                && stored.state != TurnState::Abandoned
                 && cues::requests(&stored.turn.text).is_empty();
             request_in(&stored.turn.text, is_request).filter(|_| is_quotable)
         };

@@ -7,7 +7,7 @@ use super::turn_text::turn_text;
 use crate::model::{FileRef, Role, id_of};
 use crate::privacy::{Rules, check_identifier};
 use crate::support::{Error, Result, Timestamp, When, quoted};
-use crate::text::dates::{Sense, resolve};
+use crate::text::dates::{Tense, resolve};
 
 const DEFAULT_SESSION: &str = "default";
 
@@ -17,12 +17,12 @@ pub struct Event {
     pub id: String,
     pub session: String,
     pub at: Option<Timestamp>,
-    pub what: Happening,
+    pub what: EventKind,
 }
 
 /// The kind and content of an event.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Happening {
+pub enum EventKind {
     /// A message from the user or the agent.
     Said {
         role: Role,
@@ -55,7 +55,7 @@ pub struct Task {
     pub is_open: bool,
 }
 
-impl Happening {
+impl EventKind {
     pub fn said(role: Role, text: String) -> Self {
         Self::Said {
             role,
@@ -79,7 +79,7 @@ pub fn id_of_text(context: &[&str], text: &str) -> String {
 impl Event {
     pub fn reply(session: &str, text: &str) -> Self {
         let id = id_of_text(&[session, "reply"], text);
-        let what = Happening::Replied(text.to_owned());
+        let what = EventKind::Replied(text.to_owned());
         Self {
             id,
             session: session.to_owned(),
@@ -117,7 +117,7 @@ impl Event {
             peer.iter()
                 .try_for_each(|peer| check_identifier("peer", peer))
                 .map_err(about)?;
-            let at = resolve("at", message.at.as_ref(), Sense::Past, now).map_err(about)?;
+            let at = resolve("at", message.at.as_ref(), Tense::Past, now).map_err(about)?;
             let id = match &message.id {
                 Some(id) => id_of(&[&session, id]),
                 None => {
@@ -138,7 +138,7 @@ impl Event {
                     id_of(&[&text_id, &repeat.to_string()])
                 }
             };
-            let what = Happening::Said {
+            let what = EventKind::Said {
                 role,
                 text: message.content,
                 peer,
@@ -162,12 +162,12 @@ impl Event {
         let mut closed = Vec::new();
         for Self { session, what, .. } in events.iter_mut().rev() {
             match what {
-                Happening::Planned(_) if planned.contains(&&*session) => *what = Happening::Nothing,
-                Happening::Planned(_) => planned.push(&*session),
-                Happening::Tracked(task) if closed.contains(&(&*session, task.id.clone())) => {
-                    *what = Happening::Nothing
+                EventKind::Planned(_) if planned.contains(&&*session) => *what = EventKind::Nothing,
+                EventKind::Planned(_) => planned.push(&*session),
+                EventKind::Tracked(task) if closed.contains(&(&*session, task.id.clone())) => {
+                    *what = EventKind::Nothing
                 }
-                Happening::Tracked(task) if !task.is_open => {
+                EventKind::Tracked(task) if !task.is_open => {
                     closed.push((&*session, task.id.clone()))
                 }
                 _ => {}

@@ -9,7 +9,7 @@ use super::keep::keep;
 use super::llm_extractor;
 use super::requests::Ingested;
 use super::statements::{Bounds, SegmentedTurn, Statement};
-use crate::engine::{Handle, Purpose, STORED_WITHOUT_VECTOR, permits, tolerate};
+use crate::engine::{Handle, Purpose, STORED_WITHOUT_VECTOR, permits, warn_on_model_error};
 use crate::llm::{Llm, Question};
 use crate::model::{ModelSpec, ProjectId, Role};
 use crate::settings::{Config, catalog};
@@ -21,7 +21,7 @@ const EMBEDDED_PER_ROUND: usize = 128;
 
 /// How much a call may spend on extraction.
 #[derive(Clone, Copy)]
-pub struct Effort<'a> {
+pub struct ExtractionLimits<'a> {
     /// A session that is still in progress. Its turns stay pending until there are
     /// `capture.interval` of them.
     pub ongoing: Option<&'a str>,
@@ -29,7 +29,7 @@ pub struct Effort<'a> {
     pub deadline: Option<Instant>,
 }
 
-impl Effort<'_> {
+impl ExtractionLimits<'_> {
     /// Extracts every pending turn, with no deadline and with the LLM if one is configured.
     pub const FULL: Self = Self {
         ongoing: None,
@@ -61,7 +61,7 @@ impl From<Ingested> for Captured {
 pub fn finish_ingest(
     store: &Handle,
     mut ingest_state: IngestState,
-    effort: Effort<'_>,
+    effort: ExtractionLimits<'_>,
 ) -> Result<Captured> {
     let config = store.current_config()?;
     let mut changed_projects = Vec::new();
@@ -132,7 +132,7 @@ fn embed_captured(
             EMBEDDED_PER_ROUND,
             &store.wait(),
         );
-        if tolerate(embedded, STORED_WITHOUT_VECTOR, &mut warnings)?.is_none() {
+        if warn_on_model_error(embedded, STORED_WITHOUT_VECTOR, &mut warnings)?.is_none() {
             break;
         }
     }
@@ -146,7 +146,7 @@ fn extract_pending(
     store: &Handle,
     (project, name): (ProjectId, &str),
     config: &Config,
-    effort: Effort<'_>,
+    effort: ExtractionLimits<'_>,
     ingest_state: &mut IngestState,
 ) -> Result<()> {
     let settings = config.of(name);
@@ -280,7 +280,7 @@ fn statements_by_classifier(
         let embedded = store
             .load_model(&config.model, false)
             .and_then(|model| model.embed_whole(&prefixes, &store.watch));
-        embeddings = tolerate(
+        embeddings = warn_on_model_error(
             embedded,
             "statements were picked by their wording alone",
             &mut warnings,

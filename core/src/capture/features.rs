@@ -20,7 +20,7 @@ pub const LABELS: [&str; 10] = [
 pub const KEPT_LABELS: usize = 4;
 /// The total probability that those labels need for a text to be kept. Keeping junk costs more than
 /// missing a statement.
-pub const KEEP_SHARE: f32 = 0.6;
+pub const KEEP_THRESHOLD: f32 = 0.6;
 const MAX_TOKENS: usize = 160;
 
 /// The sorted hashes of all n-grams of one to three tokens. The text's start and end are tokens

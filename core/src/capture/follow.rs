@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::event::Event;
-use super::extract::{Captured, Effort, finish_ingest};
-use super::ingest::{IngestState, check_read, take_in};
+use super::extract::{Captured, ExtractionLimits, finish_ingest};
+use super::ingest::{IngestState, check_read, store_events};
 use super::transcript;
 use crate::engine::{Handle, Purpose, permits};
 use crate::settings::Config;
@@ -118,7 +118,7 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
     let reply = last_reply
         .filter(|_| reached_end)
         .map(|text| Event::reply(&session, &text));
-    take_in(
+    store_events(
         store,
         &project,
         reply.into_iter().collect(),
@@ -128,7 +128,7 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
     finish_ingest(
         store,
         ingest_state,
-        Effort {
+        ExtractionLimits {
             ongoing,
             may_ask_llm: moment != Moment::End,
             deadline,
@@ -176,7 +176,7 @@ pub fn catch_up(store: &Handle, time: Duration) -> Result<Captured> {
     finish_ingest(
         store,
         ingest_state,
-        Effort {
+        ExtractionLimits {
             ongoing: None,
             may_ask_llm: false,
             deadline,
@@ -186,7 +186,7 @@ pub fn catch_up(store: &Handle, time: Duration) -> Result<Captured> {
 
 /// Skips the unread transcripts of the projects where capture is off. Call it before a change of
 /// settings that may turn capture back on.
-pub fn pass_over_refused(store: &Handle) -> Result<()> {
+pub fn skip_uncaptured_transcripts(store: &Handle) -> Result<()> {
     skip_transcripts_where(store, |config, project| {
         !permits(config, project, Purpose::Capture)
     })
@@ -227,7 +227,7 @@ fn skip_to_end(store: &Handle, mut bookmark: Bookmark) -> Result<()> {
             let name = writer.config.canonical(&bookmark.project).to_owned();
             writer
                 .ensure_project(&name)
-                .and_then(|project| writer.see(project, &event.id))
+                .and_then(|project| writer.mark_seen(project, &event.id))
                 .map(drop)
         })?;
         move_bookmark(store, &mut bookmark, transcript.offset())?;
@@ -246,7 +246,7 @@ fn ingest_from_bookmark(
     let mut transcript = transcript::open_at(&bookmark)?;
     let is_whole = transcript.offset() == 0;
     while let Some(events) = transcript.next_batch()? {
-        take_in(store, project, events, ingest_state)?;
+        store_events(store, project, events, ingest_state)?;
         move_bookmark(store, &mut bookmark, transcript.offset())?;
         if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             return Ok(false);

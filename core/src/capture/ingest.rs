@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::event::{Event, Happening};
-use super::extract::{Captured, Effort, finish_ingest};
-use super::intake::{Intake, Prepared};
+use super::event::{Event, EventKind};
+use super::extract::{Captured, ExtractionLimits, finish_ingest};
+use super::intake::{Intake, PreparedEvent};
 use super::requests::{Ingest, Ingested};
 use super::sessions::session_for;
 use super::transcript;
@@ -47,13 +47,13 @@ pub fn ingest(store: &Handle, request: Ingest) -> Result<Captured> {
             .iter_mut()
             .for_each(|event| event.session.clone_from(&session));
     }
-    take_in(
+    store_events(
         store,
         &store.project_name(&*store.current_config()?, None)?,
         events,
         &mut ingest_state,
     )?;
-    finish_ingest(store, ingest_state, Effort::FULL)
+    finish_ingest(store, ingest_state, ExtractionLimits::FULL)
 }
 
 /// As `ingest`, from transcripts of Claude Code and Codex, or folders of them.
@@ -91,7 +91,7 @@ pub fn ingest_files(
             }
         }
     }
-    finish_ingest(store, ingest_state, Effort::FULL)
+    finish_ingest(store, ingest_state, ExtractionLimits::FULL)
 }
 
 /// Ingests one transcript. The inner error concerns only that file; the outer one is the store's.
@@ -123,7 +123,7 @@ fn ingest_file(store: &Handle, path: &Path, ingest_state: &mut IngestState) -> R
                 .get(&run[0].session)
                 .and_then(|location| location.directory.clone());
             match project {
-                Ok(project) => take_in(store, &project, run.to_vec(), ingest_state)?,
+                Ok(project) => store_events(store, &project, run.to_vec(), ingest_state)?,
                 Err(error) => return Ok(Err(error.about(path.display()))),
             }
         }
@@ -163,13 +163,13 @@ fn project_of(
 }
 
 /// Stores the events that the project has not seen yet. Extraction is left to `finish_ingest`.
-pub fn take_in(
+pub fn store_events(
     store: &Handle,
     project: &str,
     mut events: Vec<Event>,
     ingest_state: &mut IngestState,
 ) -> Result<()> {
-    let is_turn = |event: &&Event| matches!(event.what, Happening::Said { .. });
+    let is_turn = |event: &&Event| matches!(event.what, EventKind::Said { .. });
     let config = store.current_config()?;
     let turns = events.iter().filter(is_turn).count();
     if let Some(warning) = engine::refusal(&config, project, Purpose::Capture) {
@@ -181,7 +181,7 @@ pub fn take_in(
     // Drop seen events in a read transaction, so that a replay takes no write lock.
     let seen = store.database().read(|reader| {
         for event in &mut events {
-            if let Happening::Said { role, peer, .. } = &mut event.what {
+            if let EventKind::Said { role, peer, .. } = &mut event.what {
                 *peer = match role {
                     Role::User => Viewer::speaking(reader, project, peer.as_deref())?.into_peer(),
                     Role::Assistant => peer
@@ -202,7 +202,7 @@ pub fn take_in(
     Event::fold_tasks(&mut events);
     let prepared: Vec<_> = events
         .into_iter()
-        .map(|event| Prepared::new(event, &config.rules))
+        .map(|event| PreparedEvent::new(event, &config.rules))
         .collect();
     let last = prepared.len().saturating_sub(1);
     let now = store.now();

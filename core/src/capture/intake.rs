@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::cues;
 use super::cues::{Refusal, Request};
 use super::derived::Notes;
-use super::event::{Event, Happening};
+use super::event::{Event, EventKind};
 use super::keep::keep;
 use super::requests::Ingested;
 use super::statements::Statement;
@@ -22,19 +22,19 @@ use crate::{forget, privacy};
 
 /// An event with the privacy rules applied and its cues detected. That work is done outside the
 /// write lock.
-pub struct Prepared {
+pub struct PreparedEvent {
     event: Event,
     refusal: Option<Refusal>,
     requests: Vec<Request>,
 }
 
-impl Prepared {
+impl PreparedEvent {
     pub fn new(mut event: Event, rules: &Rules) -> Self {
         let mut redactor = rules.redactor();
         let mut refusal = None;
         let mut requests = Vec::new();
         match &mut event.what {
-            Happening::Said {
+            EventKind::Said {
                 role: Role::User,
                 text,
                 ..
@@ -49,7 +49,7 @@ impl Prepared {
                 };
                 requests = cues::requests(text);
             }
-            Happening::Said { text, .. } | Happening::Replied(text) | Happening::Ran(text) => {
+            EventKind::Said { text, .. } | EventKind::Replied(text) | EventKind::Ran(text) => {
                 *text = turn_text(&mut redactor, text);
                 if redactor.filtered {
                     text.clear();
@@ -76,8 +76,8 @@ pub struct Intake<'a> {
 
 impl Intake<'_> {
     /// Stores one event, unless it was seen before or is off the record.
-    pub fn take(&mut self, writer: &mut Writer<'_>, prepared: Prepared) -> Result<()> {
-        let Prepared {
+    pub fn take(&mut self, writer: &mut Writer<'_>, prepared: PreparedEvent) -> Result<()> {
+        let PreparedEvent {
             event:
                 Event {
                     id,
@@ -90,14 +90,14 @@ impl Intake<'_> {
         } = prepared;
         let project = writer.ensure_project(self.project)?;
         let now = self.now;
-        let is_turn = matches!(what, Happening::Said { .. });
-        if !writer.see(project, &id)? {
+        let is_turn = matches!(what, EventKind::Said { .. });
+        if !writer.mark_seen(project, &id)? {
             self.report.duplicate += u64::from(is_turn);
             return Ok(());
         }
         if let Some(refusal) = refusal {
             self.report.skipped += 1;
-            if let (Refusal::LastTurn, Happening::Said { peer, .. }, false) =
+            if let (Refusal::LastTurn, EventKind::Said { peer, .. }, false) =
                 (refusal, &what, writer.is_off_record(project, &session)?)
             {
                 self.delete_last_exchange(writer, project, &session, peer.as_ref())?;
@@ -105,12 +105,12 @@ impl Intake<'_> {
             writer.touch_session(project, &session, now)?;
             return writer.set_off_record(project, &session, true);
         }
-        if matches!(&what, Happening::Said { role: Role::User, text, .. } if !text.is_empty()) {
+        if matches!(&what, EventKind::Said { role: Role::User, text, .. } if !text.is_empty()) {
             // A new prompt ends the off-the-record state. A queued one does not, because it comes
             // before the reply to the dropped turn.
             if !matches!(
                 what,
-                Happening::Said {
+                EventKind::Said {
                     is_queued: true,
                     ..
                 }
@@ -127,7 +127,7 @@ impl Intake<'_> {
             .config
             .of(self.project)
             .is(catalog::CAPTURE_MODE, "auto");
-        let turn = |role, text, peer, parent, standing| StoredTurn {
+        let turn = |role, text, peer, parent, state| StoredTurn {
             row: 0,
             turn: Turn {
                 id,
@@ -140,7 +140,7 @@ impl Intake<'_> {
             },
             stored_at: now,
             is_pending: is_auto && role == Role::User,
-            standing,
+            state,
             parent,
         };
         let mut notes = Notes {
@@ -151,8 +151,8 @@ impl Intake<'_> {
             report: self.report,
         };
         match what {
-            Happening::Said { text, .. } | Happening::Replied(text) if text.is_empty() => Ok(()),
-            Happening::Said {
+            EventKind::Said { text, .. } | EventKind::Replied(text) if text.is_empty() => Ok(()),
+            EventKind::Said {
                 role,
                 text,
                 peer,
@@ -164,7 +164,7 @@ impl Intake<'_> {
                 turn(role, text, peer, parent, TurnState::Firm),
                 requests,
             ),
-            Happening::Replied(text) => {
+            EventKind::Replied(text) => {
                 let last = writer
                     .last_turns(project, &session, None, Row::MAX, 1)?
                     .pop();
@@ -178,10 +178,10 @@ impl Intake<'_> {
                     &mut turn(Role::Assistant, text, None, None, TurnState::Provisional),
                 )
             }
-            Happening::Changed(file) if is_auto => notes.file_changed(&file, at),
-            Happening::Ran(line) if is_auto => notes.command_ran(&line, at),
-            Happening::Planned(tasks) if is_auto => notes.tasks_planned(&tasks, at),
-            Happening::Tracked(task) if is_auto => notes.task_tracked(&task, at),
+            EventKind::Changed(file) if is_auto => notes.file_changed(&file, at),
+            EventKind::Ran(line) if is_auto => notes.command_ran(&line, at),
+            EventKind::Planned(tasks) if is_auto => notes.tasks_planned(&tasks, at),
+            EventKind::Tracked(task) if is_auto => notes.task_tracked(&task, at),
             _ => Ok(()),
         }
     }

@@ -4,7 +4,7 @@ use super::requests::Ingested;
 use super::reversal::{Reversal, ReversalKind};
 use super::statements::Statement;
 use crate::model;
-use crate::model::{DERIVED, DOUBT_TAG, Fragment, ProjectId, Source, Status};
+use crate::model::{DERIVED, Fragment, MAY_REPLACE_TAG, ProjectId, Source, Status};
 use crate::storage::{Record, StoredTurn, TurnState, Writer};
 use crate::support::{Result, Timestamp, Warning};
 use crate::write::{Draft, NewFragment, Outcome, WriteMode, put};
@@ -31,7 +31,7 @@ pub fn keep(
     {
         return Ok(());
     }
-    let is_certain = statement.is_certain && from.standing != TurnState::Abandoned;
+    let is_certain = statement.is_certain && from.state != TurnState::Abandoned;
     let words = statement
         .quote
         .clone()
@@ -65,7 +65,7 @@ pub fn keep(
                 && (fragment.peer.is_none() || fragment.peer == turn.peer)
         };
         let earlier = writer
-            .statements_holding(project, &reversal.word, MAX_EARLIER_STATEMENTS)?
+            .statements_containing(project, &reversal.word, MAX_EARLIER_STATEMENTS)?
             .into_iter()
             .filter(is_earlier);
         let conflicts = earlier.filter_map(|record| {
@@ -159,6 +159,7 @@ fn link_conflicts(
     if doubted.is_empty() {
         new
     } else {
-        new.tags([DOUBT_TAG]).metadata(DOUBT_TAG, doubted)
+        new.tags([MAY_REPLACE_TAG])
+            .metadata(MAY_REPLACE_TAG, doubted)
     }
 }

@@ -27,13 +27,15 @@ mod turn_text;
 
 pub(crate) use self::classifier::LabelScores;
 pub(crate) use self::cues::is_small_talk;
-pub(crate) use self::event::{Event, Happening, id_of_text};
-pub(crate) use self::extract::{Captured, Effort, finish_ingest};
+pub(crate) use self::event::{Event, EventKind, id_of_text};
+pub(crate) use self::extract::{Captured, ExtractionLimits, finish_ingest};
 pub use self::follow::{Follow, Moment};
-pub(crate) use self::follow::{catch_up, follow, pass_over_refused, skip_unread_transcripts};
-pub(crate) use self::ingest::{IngestState, ingest, ingest_files, take_in};
+pub(crate) use self::follow::{
+    catch_up, follow, skip_uncaptured_transcripts, skip_unread_transcripts,
+};
+pub(crate) use self::ingest::{IngestState, ingest, ingest_files, store_events};
 #[cfg(any(test, fuzzing))]
-pub(crate) use self::intake::Prepared;
+pub(crate) use self::intake::PreparedEvent;
 pub use self::requests::{Ingest, Ingested, Message};
 pub(crate) use self::reversal::Reversal;
 pub use self::sessions::{Conversation, Given, SessionInfo, TurnHit, TurnSearch};

@@ -12,7 +12,7 @@ use crate::project::Derived;
 use crate::settings::catalog;
 use crate::storage::SessionTally;
 use crate::support::{Error, Result, Timestamp, limits, quoted};
-use crate::text::Wording;
+use crate::text::LiteralQuery;
 
 const DEFAULT_HITS: usize = 10;
 
@@ -219,7 +219,7 @@ pub fn search_turns(store: &Handle, search: impl Into<TurnSearch>) -> Result<Vec
         all_projects,
     } = search.into();
     let limit = limits::at_least_one("limit", limit)?.unwrap_or(DEFAULT_HITS);
-    let wording = Wording::new(&query)?;
+    let wording = LiteralQuery::new(&query)?;
     let mut hits = Vec::new();
     let keep_best = |hits: &mut Vec<(bool, i64, TurnHit)>| {
         hits.sort_by_key(|(is_phrase, row, hit)| {

@@ -147,7 +147,8 @@ impl<'a> SegmentedTurn<'a> {
             for (span, scores) in self.choose(&scored, whole) {
                 let words = &self.text[span];
                 let is_reversal = !scores.is_worth_keeping()
-                    || (scores.share_of(&["decision"]) > 0.25 && Reversal::read(words).is_some());
+                    || (scores.probability_of(&["decision"]) > 0.25
+                        && Reversal::read(words).is_some());
                 let statement = Statement::quoting(
                     words,
                     if is_reversal {
@@ -176,7 +177,8 @@ impl<'a> SegmentedTurn<'a> {
         let text = |span: &Span| &self.text[span.clone()];
         let is_aside = |(span, scores): &(Span, LabelScores)| {
             prose::is_question(text(span))
-                || scores.share_of(&["chatter", "question", "command", "temporary"]) > ASIDE_SHARE
+                || scores.probability_of(&["chatter", "question", "command", "temporary"])
+                    > ASIDE_SHARE
         };
         let is_kept = |span: &Span, scores: &LabelScores, stands_alone: bool| {
             let reverses = || {

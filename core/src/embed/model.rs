@@ -180,7 +180,7 @@ impl Model {
     }
 
     /// A cross-encoder's score for how well each text answers the query.
-    pub fn judge_pairs(&self, query: &str, texts: &[&str], watch: &Watch) -> Result<Vec<f32>> {
+    pub fn score_pairs(&self, query: &str, texts: &[&str], watch: &Watch) -> Result<Vec<f32>> {
         let (before, after) = &self.manifest.frame;
         let capacity = self.text_capacity().saturating_sub(after.len());
         let mut query = catch_panics(|| self.tokenizer.encode(&[query]))?.concat();

@@ -43,7 +43,7 @@ impl Model {
         match *self {}
     }
 
-    pub fn judge_pairs(&self, _: &str, _: &[&str], _: &Watch) -> Result<Vec<f32>> {
+    pub fn score_pairs(&self, _: &str, _: &[&str], _: &Watch) -> Result<Vec<f32>> {
         match *self {}
     }
 }

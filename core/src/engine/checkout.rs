@@ -169,7 +169,7 @@ impl Handle {
     }
 
     /// A labeler of freshness for one call.
-    pub fn labels<'a>(&'a self, config: &'a Config) -> FreshnessLabeler<'a> {
+    pub fn freshness_labeler<'a>(&'a self, config: &'a Config) -> FreshnessLabeler<'a> {
         FreshnessLabeler {
             store: self,
             config,

@@ -160,7 +160,7 @@ impl Handle {
 
 /// Turns a model error into a warning that starts with `consequence`, and returns `None`. Other
 /// errors are returned unchanged.
-pub fn tolerate<T>(
+pub fn warn_on_model_error<T>(
     result: Result<T>,
     consequence: &str,
     warnings: &mut Vec<Warning>,
@@ -192,7 +192,7 @@ impl Handle {
         let embedded = self
             .load_model(&config.model, false)
             .and_then(|model| model.embed_whole(texts, &self.watch));
-        Ok(tolerate(embedded, consequence, warnings)?.unwrap_or_default())
+        Ok(warn_on_model_error(embedded, consequence, warnings)?.unwrap_or_default())
     }
 }
 

@@ -1,7 +1,7 @@
 //! Decides what excluding a project prevents. No other module decides this.
 //!
-//! What a person does by hand is never stopped: adding, searching, listing, editing, importing and
-//! exporting.
+//! What a person does by hand is never stopped: adding, searching, listing, editing, exporting and
+//! importing fragments. Imported conversations count as capture.
 
 use crate::project::Derived;
 use crate::settings::{Config, EVERY_PROJECT, catalog};

@@ -49,7 +49,7 @@ pub struct StoreState {
 impl Handle {
     /// A handle on another project of the same store, sharing its connections and its model.
     pub fn scoped(&self, project: &str) -> Result<Self> {
-        let project = self.typed_project(project)?;
+        let project = self.parse_project(project)?;
         // A root belongs to one project, so drop it when the project changes.
         Ok(Self {
             root: self
@@ -229,7 +229,7 @@ impl Handle {
     }
 
     /// Expands and checks a path to write to. Refuses one that would overwrite the store itself.
-    pub fn other_file(&self, path: &Path) -> Result<std::path::PathBuf> {
+    pub fn check_output_path(&self, path: &Path) -> Result<std::path::PathBuf> {
         let path = paths::expand_home(path);
         paths::check_local(&path)?;
         if self.is_own_file(&path) {

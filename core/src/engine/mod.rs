@@ -13,7 +13,7 @@ mod usage;
 mod viewer;
 
 pub(crate) use self::checkout::Checkout;
-pub(crate) use self::embedder::{STORED_WITHOUT_VECTOR, tolerate};
+pub(crate) use self::embedder::{STORED_WITHOUT_VECTOR, warn_on_model_error};
 pub(crate) use self::embedding::{Embedding, store_embedding};
 pub(crate) use self::exclusion::{Purpose, derived_name, is_excluded, permits, refusal};
 pub(crate) use self::handle::{Handle, StoreState};

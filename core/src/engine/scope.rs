@@ -9,14 +9,14 @@ use crate::settings::{Config, EVERY_PROJECT};
 use crate::storage::{Condition, Criteria, Reader};
 use crate::support::{Error, Result, Timestamp, Warning, limits};
 use crate::text::dates;
-use crate::text::dates::Sense;
+use crate::text::dates::Tense;
 use crate::{privacy, project};
 
 impl Handle {
     /// The project that a call is about, with a URL turned into its name and an alias resolved.
     pub fn project_name(&self, config: &Config, explicit: Option<&str>) -> Result<String> {
         let explicit = explicit
-            .map(|project| self.typed_project(project))
+            .map(|project| self.parse_project(project))
             .transpose()?;
         let name = explicit.as_deref().or(self.project()).ok_or_else(|| {
             Error::invalid(
@@ -34,7 +34,7 @@ impl Handle {
     }
 
     /// Checks a project name that a caller gave. A git URL is converted to its repository's name.
-    pub fn typed_project(&self, typed: &str) -> Result<String> {
+    pub fn parse_project(&self, typed: &str) -> Result<String> {
         privacy::check_identifier("project", typed)?;
         let Some(name) = project::corrected_name(typed) else {
             return Ok(typed.to_owned());
@@ -189,9 +189,9 @@ impl Scope {
             filter.key_prefix.clone().map(Condition::KeyPrefix),
             filter.pinned.map(Condition::Pinned),
             (!filter.metadata.is_empty()).then(|| Condition::Metadata(filter.metadata.clone())),
-            dates::resolve("since", filter.since.as_ref(), Sense::Past, now)?
+            dates::resolve("since", filter.since.as_ref(), Tense::Past, now)?
                 .map(Condition::CreatedSince),
-            dates::resolve("until", filter.until.as_ref(), Sense::Until, now)?
+            dates::resolve("until", filter.until.as_ref(), Tense::Until, now)?
                 .map(Condition::CreatedUntil),
         ];
         let tags = filter

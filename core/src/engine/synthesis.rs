@@ -12,7 +12,7 @@ const MIN_COSINE: f32 = 0.5;
 
 impl Handle {
     /// The machine's LLM, unless the project's settings turn synthesis off.
-    pub fn synthesiser(&self, config: &Config, project: &str) -> Result<Option<Llm>> {
+    pub fn synthesis_llm(&self, config: &Config, project: &str) -> Result<Option<Llm>> {
         Ok(Llm::configured()?.filter(|_| config.of(project).is(catalog::SYNTHESIS, "auto")))
     }
 

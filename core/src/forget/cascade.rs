@@ -61,7 +61,9 @@ pub fn delete_fragments(
                 .iter()
                 .map(|old| &old.fragment)
                 .chain([&record.fragment]);
-            texts.add_fragment(record.project, &record.fragment.content);
+            for version in versions.clone() {
+                texts.add_fragment(record.project, &version.content);
+            }
             for version in versions.filter(|_| is_quotation(&record.fragment)) {
                 // A fragment may have moved to another project, while its turn stays in the
                 // original one.
@@ -103,7 +105,7 @@ fn remove_fragment(
     let mut ids = writer.id_aliases(record.row)?;
     ids.push(record.fragment.id.clone());
     writer.remove_row(record.project, record.row)?;
-    writer.owe_purge()?;
+    writer.mark_purge_due()?;
     for id in &ids {
         writer.put_tombstone(id, record.project, kind, at)?;
         delete_derived(writer, id, cause, now)?;

@@ -191,7 +191,7 @@ fn expired_session(reader: &Reader<'_>, project: &str, session: &str) -> Result<
         return Ok(None);
     };
     let has_expired = match reader.tombstone(&session_marker(project, session))? {
-        Some(marker) => marker.fate == TombstoneKind::Forgotten,
+        Some(marker) => marker.kind == TombstoneKind::Forgotten,
         None => reader
             .records_of_session(id, session)?
             .iter()

@@ -9,7 +9,7 @@ use crate::model::{Filter, Fragment, ProjectId, Status};
 use crate::settings::catalog;
 use crate::storage::{Criteria, DecayState, Milestone, Reader, Record};
 use crate::support::{Result, Timestamp, Warning};
-use crate::text::dates::{Sense, resolve};
+use crate::text::dates::{Tense, resolve};
 
 /// The most fragments that `sweep_if_due` archives or deletes.
 const MAX_UNATTENDED: u32 = 200;
@@ -93,7 +93,7 @@ fn sweep_within(
     } = request;
     let is_by_clock = now.is_none();
     let now =
-        resolve("now", now.as_ref(), Sense::Future, store.now())?.unwrap_or_else(|| store.now());
+        resolve("now", now.as_ref(), Tense::Future, store.now())?.unwrap_or_else(|| store.now());
     let filter = Filter {
         projects,
         all_projects,

@@ -202,7 +202,8 @@ fn check(
     let text = collapse_spaces(&statement.text);
     let is_supported = supports(&cited, &text, is_near);
     let mut citations: Vec<_> = cited.iter().map(|item| item.id.clone()).collect();
-    citations.dedup();
+    let mut seen = std::collections::HashSet::new();
+    citations.retain(|id| seen.insert(id.clone()));
     (!citations.is_empty()
         && (1..=STATEMENT_CHARACTERS).contains(&text.chars().count())
         && is_supported)

@@ -322,7 +322,7 @@ impl From<Spelled<FileFields>> for FileRef {
 impl Fragment {
     /// The fragment without the state that each machine keeps for itself: use, fading and
     /// archiving.
-    pub(crate) fn without_use(self, archived_from: Option<Status>) -> Self {
+    pub(crate) fn without_local_state(self, archived_from: Option<Status>) -> Self {
         let status = if self.status == Status::Archived {
             archived_from.unwrap_or(Status::Active)
         } else {

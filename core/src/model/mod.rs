@@ -20,9 +20,9 @@ pub use self::freshness::Freshness;
 pub(crate) use self::ids::{ModelId, ProjectId, Row, id_of, project_marker, session_marker};
 pub(crate) use self::marks::{DELETED_MARK, MASK_MARK, marks_in};
 pub(crate) use self::provenance::{
-    BY_LLM, CONCLUSION, CONTRADICTION, DERIVED, DERIVED_KEY_PREFIX, DOUBT_TAG, FILE_PREFIX, GITHUB,
-    QUOTED, REFLECTION, doubted_ids, is_file_note, quoted_words, summary_key,
+    BY_LLM, CONCLUSION, CONTRADICTION, DERIVED, DERIVED_KEY_PREFIX, FILE_PREFIX, GITHUB,
+    MAY_REPLACE_TAG, QUOTED, REFLECTION, is_file_note, may_replace_ids, quoted_words, summary_key,
 };
-pub(crate) use self::retro_line::{Line, Section, joined};
+pub(crate) use self::retro_line::{Line, Section, merge_lines};
 pub use self::turn::{Role, Turn};
 pub(crate) use self::vector::{QueryVector, Vectors};

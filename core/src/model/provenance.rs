@@ -35,13 +35,13 @@ pub fn summary_key(session: &str) -> String {
 
 /// Tags a statement that may reverse earlier ones. Its metadata lists their ids under the same
 /// name.
-pub const DOUBT_TAG: &str = "may_replace";
+pub const MAY_REPLACE_TAG: &str = "may_replace";
 
 /// The ids of the statements that this one may reverse.
-pub fn doubted_ids(fragment: &Fragment) -> impl Iterator<Item = &str> {
+pub fn may_replace_ids(fragment: &Fragment) -> impl Iterator<Item = &str> {
     let ids = fragment
         .metadata
-        .get(DOUBT_TAG)
+        .get(MAY_REPLACE_TAG)
         .and_then(|ids| ids.as_array());
     ids.into_iter().flatten().filter_map(|id| id.as_str())
 }

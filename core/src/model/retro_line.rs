@@ -70,7 +70,7 @@ impl Line {
 /// Merges two lists of lines, with the same result in either order. Lines with the same first
 /// citation are versions of one line. The version that is kept is the one edited later, then the
 /// more masked, then the superseded one, then the one with the higher weight.
-pub fn joined(mut lines: Vec<Line>, more: Vec<Line>) -> Vec<Line> {
+pub fn merge_lines(mut lines: Vec<Line>, more: Vec<Line>) -> Vec<Line> {
     lines.extend(more);
     let rank = |line: &Line| {
         let texts = format!(

@@ -115,7 +115,7 @@ pub fn ask(store: &Handle, request: impl Into<Ask>) -> Result<Answer> {
         .read(|reader| Viewer::named(reader, &project, peer.as_deref()))?
         .into_peer();
     gather_evidence(store, &question, peer.as_deref(), &mut answer)?;
-    if let Some(llm) = store.synthesiser(&config, &project)? {
+    if let Some(llm) = store.synthesis_llm(&config, &project)? {
         match answer_with_llm(
             store,
             &llm,

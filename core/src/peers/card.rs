@@ -60,7 +60,7 @@ pub fn pack_card(
         .iter()
         .map(|record| record.row)
         .collect();
-    let labels = store.labels(&reader.config);
+    let labels = store.freshness_labeler(&reader.config);
     let limit = Budget {
         tokens: budget,
         length: usize::MAX,

@@ -39,7 +39,7 @@ pub fn habits(turns: &[Evidence], memories: &[Evidence]) -> Vec<Claim> {
         }
     }
     let is_new_information = |sentence: &str, terms: &Terms| {
-        LabelScores::of(sentence, None).share_of(&["chatter", "private"]) < 0.5
+        LabelScores::of(sentence, None).probability_of(&["chatter", "private"]) < 0.5
             && memories
                 .iter()
                 .all(|memory| Terms::of(&memory.text).overlap(terms) < MIN_OVERLAP)

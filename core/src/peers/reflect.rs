@@ -129,7 +129,7 @@ fn reflect_if_due(
     let Some(cadence) = config.of(project.1).count(catalog::REFLECT_CADENCE) else {
         return Ok(Vec::new());
     };
-    if !captured.may_ask_llm && store.synthesiser(&config, project.1)?.is_some() {
+    if !captured.may_ask_llm && store.synthesis_llm(&config, project.1)?.is_some() {
         return Ok(Vec::new());
     }
     let due = store
@@ -197,7 +197,7 @@ fn reflect_on(
     ]
     .concat();
     if let Some(llm) = store
-        .synthesiser(&config, name)?
+        .synthesis_llm(&config, name)?
         .filter(|_| !evidence.is_empty())
     {
         let instructions = &format!("{INSTRUCTIONS} {}", claims::RULES);
@@ -279,8 +279,8 @@ fn reflect_on(
                 && tombstones
                     .iter()
                     .flatten()
-                    .all(|tombstone| tombstone.fate == TombstoneKind::Restored)
-                && writer.see(project, &claim_id)?
+                    .all(|tombstone| tombstone.kind == TombstoneKind::Restored)
+                && writer.mark_seen(project, &claim_id)?
             {
                 let fragment = draft.fragment.clone();
                 let added = put(writer, draft, WriteMode::Replay, store.now())?;
@@ -299,7 +299,7 @@ fn reflect_on(
             2 * MAX_CLAIMS_PER_KIND,
             &store.wait(),
         );
-        engine::tolerate(embedded, STORED_WITHOUT_VECTOR, &mut report.warnings)?;
+        engine::warn_on_model_error(embedded, STORED_WITHOUT_VECTOR, &mut report.warnings)?;
     }
     Ok(report)
 }

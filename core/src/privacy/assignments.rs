@@ -133,6 +133,7 @@ const ORDINARY_WORDS: &str = "null none nil true false yes no on off undefined e
 /// Suffixes that a secret's name may have, as in `DB_PASSWORD_PROD`.
 const NAME_SUFFIXES: &str = "prod production stage staging dev development test qa live local ci \
     old new admin root backup value plain b64 v1 v2";
+
 /// How many bytes after a name its value may start. This and the next bound keep the scan linear.
 const MAX_CONNECTOR_LEN: usize = 60;
 const MAX_VALUE_LEN: usize = 1024;

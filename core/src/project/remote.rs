@@ -147,8 +147,11 @@ pub fn corrected_name(typed: &str) -> Option<String> {
         "ssh" if !typed.contains("://") => {
             typed.contains('@') && (url.path.contains('/') || url.path.ends_with(".git"))
         }
-        // Local services differ only in their ports, which a name does not keep.
-        "http" | "https" | "ssh" | "git" | "git+ssh" | "git+https" => {
+        // Web services may differ only in their ports, which a name does not keep.
+        "http" | "https" => {
+            url.authority == url.host || (url.path.ends_with(".git") && !is_address(url.host))
+        }
+        "ssh" | "git" | "git+ssh" | "git+https" => {
             url.authority == url.host || !is_address(url.host)
         }
         _ => false,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::capture::{Effort, IngestState};
+use crate::capture::{ExtractionLimits, IngestState};
 use crate::engine::{Handle, Purpose, Viewer};
 use crate::model::{DERIVED, Fragment, ProjectId, Role, Row, Status, Turn, is_file_note};
 use crate::recall::{Budget, Context};
@@ -86,7 +86,7 @@ pub fn compact(
     }
     let mut warnings = peers::reflect_after_capture(
         store,
-        capture::finish_ingest(store, ingest_state, Effort::FULL)?,
+        capture::finish_ingest(store, ingest_state, ExtractionLimits::FULL)?,
     )?
     .warnings;
     store.database().read(|reader| {
@@ -122,7 +122,7 @@ pub fn compact(
         let mut turns = Vec::new();
         let mut lines = Vec::new();
         for stored in latest {
-            if stored.standing == TurnState::Abandoned {
+            if stored.state == TurnState::Abandoned {
                 continue;
             }
             // Truncate a long turn, so that it leaves room for the others.

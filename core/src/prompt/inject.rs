@@ -172,7 +172,7 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
             let now = store.now();
             writer.touch_session(project, &session, now)?;
             if reset {
-                writer.clear_view(project, &session)?;
+                writer.mark_injections_out_of_view(project, &session)?;
             }
             if prompt.is_some() {
                 writer.count_prompt(project, &session)?;

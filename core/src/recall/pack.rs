@@ -283,7 +283,7 @@ pub fn pack_context(
     rows: &[Row],
     budget: Budget,
 ) -> Result<(Context, Vec<Row>)> {
-    let labels = store.labels(&reader.config);
+    let labels = store.freshness_labeler(&reader.config);
     pack(reader, HEADING, rows, budget, &|fragment| {
         labels.apply(fragment)
     })

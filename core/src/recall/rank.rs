@@ -163,7 +163,7 @@ impl Ranker<'_> {
             .limit
             .saturating_mul(CANDIDATES_PER_HIT)
             .max(MIN_CANDIDATES);
-        let all_nominees = self.index.nominate(wanted, self.query.limit)?;
+        let all_nominees = self.index.candidates(wanted, self.query.limit)?;
         let nominated = all_nominees.iter().flat_map(|nominees| {
             nominees
                 .by_keywords
@@ -248,7 +248,7 @@ impl Ranker<'_> {
             ..
         } = *index_query;
         let limit = self.query.limit;
-        let labeler = store.labels(&self.reader.config);
+        let labeler = store.freshness_labeler(&self.reader.config);
         let mut decay_rates = HashMap::new();
         let mut hits: Vec<Ranked> = Vec::new();
         loop {
@@ -303,7 +303,7 @@ impl Ranker<'_> {
             coverage: keywords.map(|found| rounded(found.coverage.into())),
             terms: keywords
                 .zip(self.index.bm25())
-                .map(|(found, bm25)| bm25.spell(found))
+                .map(|(found, bm25)| bm25.matched_terms(found))
                 .unwrap_or_default(),
             similarity: candidate
                 .signals

@@ -4,7 +4,7 @@ use super::rank::{Query, Ranked, Ranking, rank_query};
 use super::requests::{Mode, Search, SearchResult};
 use super::rerank;
 use super::score::{HitThreshold, Strictness};
-use crate::engine::{Handle, Scope, tolerate};
+use crate::engine::{Handle, Scope, warn_on_model_error};
 use crate::model::{Filter, ModelId, ProjectId, QueryVector, Vectors};
 use crate::settings::{Config, catalog};
 use crate::storage::Reader;
@@ -15,7 +15,6 @@ use crate::text::{analyzer, periods};
 const DEFAULT_FORGET_HITS: usize = 20;
 /// A hit is offered for deletion if it has this share of the best score, or every query term.
 const FORGET_SHARE_OF_BEST: f64 = 0.75;
-
 /// A search's vector, with the model that it belongs to.
 type QueryEmbedding = Option<(ModelId, QueryVector)>;
 
@@ -80,7 +79,7 @@ fn search_with(
         ))
     })?;
     if search.rerank {
-        tolerate(
+        warn_on_model_error(
             rerank_hits(store, &search.query, &mut ranked, &mut warnings),
             "the hits were not reranked",
             &mut warnings,
@@ -118,7 +117,7 @@ fn rerank_hits(
     if positions.len() > 1 {
         let logits = store
             .load_reranker()?
-            .judge_pairs(query, &texts, &store.watch)?;
+            .score_pairs(query, &texts, &store.watch)?;
         rerank::reorder(hits, &positions, &logits);
     }
     Ok(())
@@ -176,7 +175,8 @@ pub fn embed_query(
             .load_model(&config.model, false)
             .and_then(|model| model.embed_whole(&[&search.query], &store.watch))
     });
-    let Some(vector) = tolerate(embedded, "searched by keywords alone", warnings)? else {
+    let Some(vector) = warn_on_model_error(embedded, "searched by keywords alone", warnings)?
+    else {
         return Ok(None);
     };
     if state.has_waiting {

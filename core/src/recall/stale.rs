@@ -17,7 +17,7 @@ pub fn stale_fragments(store: &Handle) -> Result<Vec<Fragment>> {
              root",
         ));
     }
-    let labels = store.labels(&config).thorough();
+    let labels = store.freshness_labeler(&config).thorough();
     let mut anchored = Vec::new();
     for fragment in list(store, Filter::new())? {
         let mut fragment = fragment?;

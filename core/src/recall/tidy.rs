@@ -6,7 +6,7 @@ use super::near_duplicates::{DuplicateSignature, NearDuplicates, TidyReport};
 use super::rank::{Query, Ranked, rank_query};
 use super::score::{HitThreshold, Strictness};
 use crate::engine::{Handle, Scope};
-use crate::model::{DERIVED, DOUBT_TAG, Filter, Row, Target, doubted_ids};
+use crate::model::{DERIVED, Filter, MAY_REPLACE_TAG, Row, Target, may_replace_ids};
 use crate::storage::{Condition, Criteria, Reader};
 use crate::support::{Result, Stage, Timestamp, limits};
 use crate::text::query::query_terms;
@@ -141,12 +141,12 @@ fn near_duplicates_at(
 
 /// The possible reversals that capture flagged, where both fragments are still live.
 fn reversals(reader: &Reader<'_>, scope: &Scope, now: Timestamp) -> Result<Vec<NearDuplicates>> {
-    let flagged = Criteria::live(false).and([Condition::Tag(DOUBT_TAG.to_owned())]);
+    let flagged = Criteria::live(false).and([Condition::Tag(MAY_REPLACE_TAG.to_owned())]);
     let mut pairs = Vec::new();
     for project in scope.ids() {
         for row in reader.matching_rows(project, &flagged, now)? {
             let newer = reader.known_record(row)?.fragment;
-            for id in doubted_ids(&newer) {
+            for id in may_replace_ids(&newer) {
                 if let Some(older) = reader
                     .record_by_id(id)?
                     .filter(|older| older.project == project && older.fragment.status.is_live())

@@ -14,7 +14,7 @@ use super::{commits, condensed, files};
 use crate::engine::{Handle, Purpose, Viewer};
 use crate::llm::claims::{Evidence, EvidenceKind};
 use crate::llm::{Llm, Question, claims};
-use crate::model::{DERIVED, Filter, Line, ProjectId, Section, id_of, joined};
+use crate::model::{DERIVED, Filter, Line, ProjectId, Section, id_of, merge_lines};
 use crate::project;
 use crate::project::Derived;
 use crate::settings::{Config, catalog};
@@ -382,7 +382,7 @@ fn by_local_day(lines: Vec<Line>, config: &Config, project: &str) -> BTreeMap<St
         }
     }
     days.into_iter()
-        .map(|(day, lines)| (day, joined(lines, Vec::new())))
+        .map(|(day, lines)| (day, merge_lines(lines, Vec::new())))
         .collect()
 }
 
@@ -462,7 +462,7 @@ fn refreshed(
         .filter_map(|line| reader.config.rules.redactor().retro_line(line))
         .collect();
     part.digest = digest;
-    part.lines = joined(kept, fresh);
+    part.lines = merge_lines(kept, fresh);
     Ok((part, true))
 }
 
@@ -477,7 +477,7 @@ impl ReportBuilder<'_> {
             };
             let llm = self
                 .store
-                .synthesiser(self.config, &chapter.project)?
+                .synthesis_llm(self.config, &chapter.project)?
                 .filter(|_| {
                     is_requested
                         && self
@@ -595,7 +595,7 @@ impl ReportBuilder<'_> {
                 let is_deleted = tombstones
                     .iter()
                     .flatten()
-                    .any(|tombstone| tombstone.fate == TombstoneKind::Deleted);
+                    .any(|tombstone| tombstone.kind == TombstoneKind::Deleted);
                 if is_deleted {
                     Ok(())
                 } else {

@@ -88,7 +88,7 @@ impl Day {
             })
         };
         let is_request = |sentence: &str, scores: &LabelScores| {
-            !is_statement(sentence) && scores.share_of(&["chatter", "private"]) < 0.75
+            !is_statement(sentence) && scores.probability_of(&["chatter", "private"]) < 0.75
         };
         let said = (first.role == Role::User).then_some(first.text.as_str());
         let choice = said

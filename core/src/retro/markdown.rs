@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::period::{Level, Period};
 use crate::model::{Line, Section};
-use crate::review::markdown::inert;
+use crate::review::markdown::escape_markdown;
 
 word_enum! {
     /// The language of a retrospective's headings.
@@ -80,7 +80,7 @@ pub fn render(
     );
     let mut footnotes = Vec::new();
     for chapter in chapters {
-        text += &format!("\n## {}\n", inert(short_name(chapter, chapters)));
+        text += &format!("\n## {}\n", escape_markdown(short_name(chapter, chapters)));
         for section in Section::ALL {
             let lines: Vec<_> = chapter
                 .lines
@@ -141,7 +141,7 @@ fn items(lines: &[&Line], level: Level, footnotes: &mut Vec<String>) -> String {
             .session
             .as_ref()
             .filter(|_| lines.len() == 1)
-            .map(|session| format!(" ({})", inert(session)));
+            .map(|session| format!(" ({})", escape_markdown(session)));
         footnotes.push(format!("{}{}", ids.join(", "), session.unwrap_or_default()));
         format!(" [^{}]", footnotes.len())
     };
@@ -194,7 +194,10 @@ fn escape_except_code(text: &str) -> String {
     let prose = |text: &str| {
         let [before, after] = [text.starts_with(' '), text.ends_with(' ') && text.len() > 1]
             .map(|has_space| if has_space { " " } else { "" });
-        format!("{before}{}{after}", inert(text).replace("%%", "%\\%"))
+        format!(
+            "{before}{}{after}",
+            escape_markdown(text).replace("%%", "%\\%")
+        )
     };
     for span in pattern!(r"`[^`\p{Cc}]+`")
         .find_iter(&text)

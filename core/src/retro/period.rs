@@ -4,7 +4,7 @@ use jiff::ToSpan;
 use jiff::civil::{Date, ISOWeekDate, Weekday};
 
 use crate::support::{Error, Result, Timestamp, When, quoted};
-use crate::text::dates::{Sense, resolve, whole_day};
+use crate::text::dates::{Tense, resolve, whole_day};
 
 word_enum! {
     /// How long a retrospective's period is.
@@ -43,7 +43,7 @@ impl Period {
             None => {
                 let advice = "is no day or period; write one such as 2026-06-01, yesterday, \
                     2026-W23, 2026-06, 2026-Q2, 2026 or \"last week\"";
-                let at = resolve("date", date, Sense::Past, now)
+                let at = resolve("date", date, Tense::Past, now)
                     .map_err(|_| Error::invalid(format!("{} {advice}", quoted(&spelling))))?;
                 (Level::Daily, at.unwrap_or(now).zoned().date())
             }
@@ -129,7 +129,7 @@ impl Period {
 
     /// The period's first instant, and the first instant after it.
     pub fn span(self) -> (Timestamp, Timestamp) {
-        let start_of = |day: Date| whole_day(day, Sense::Past).unwrap_or(Timestamp::from_micros(0));
+        let start_of = |day: Date| whole_day(day, Tense::Past).unwrap_or(Timestamp::from_micros(0));
         (
             start_of(self.first),
             start_of(self.last.saturating_add(1.day())),

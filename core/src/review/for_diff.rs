@@ -33,6 +33,7 @@ const MIN_RELEVANCE: f32 = 0.42;
 const MIN_RELEVANCE_PER_DOUBLING: f32 = 0.025;
 /// The share of a memory's terms that makes it relevant when there are no vectors.
 const MIN_SHARE_WITHOUT_VECTOR: f32 = 0.34;
+
 const SAMPLED_NOTE: &str = "\nThe diff is large, so only a sample of it was compared by \
     meaning. Every file was matched by path.\n";
 
@@ -170,7 +171,7 @@ fn find_related(
         ..Filter::new()
     };
     let criteria = scope.criteria(config, &filter, now)?;
-    let labels = store.labels(config);
+    let labels = store.freshness_labeler(config);
     let current_verdict_rows: HashSet<Row> = read_verdicts(store, reader)?
         .verdicts
         .iter()

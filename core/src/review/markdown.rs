@@ -10,7 +10,7 @@ const ZERO_WIDTH_SPACE: char = '\u{200b}';
 const MAX_ITEM_LEN: usize = 600;
 
 /// The text on one line, with no live mention, reference, link, image, emphasis or HTML.
-pub fn inert(text: &str) -> String {
+pub fn escape_markdown(text: &str) -> String {
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
     let mut safe = String::new();
     for (offset, c) in text.char_indices() {
@@ -43,7 +43,7 @@ pub fn inert(text: &str) -> String {
 }
 
 pub fn heading(path: &str) -> String {
-    format!("\n### {}\n\n", inert(path))
+    format!("\n### {}\n\n", escape_markdown(path))
 }
 
 pub fn item(fragment: &Fragment) -> String {
@@ -62,15 +62,15 @@ pub fn item(fragment: &Fragment) -> String {
         .iter()
         .flatten()
         .filter(|part| !part.is_empty())
-        .map(|part| inert(&truncate(part, MAX_ITEM_LEN)))
+        .map(|part| escape_markdown(&truncate(part, MAX_ITEM_LEN)))
         .collect();
     format!(
         "- ({}) {}\n",
-        inert(&recall::citation(fragment)),
+        escape_markdown(&recall::citation(fragment)),
         parts.join(" — ")
     )
 }
 
 pub fn repeated_item(fragment: &Fragment) -> String {
-    format!("- ({}) as above\n", inert(&fragment.id))
+    format!("- ({}) as above\n", escape_markdown(&fragment.id))
 }

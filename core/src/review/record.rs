@@ -8,7 +8,7 @@ use crate::model::{FileRef, Filter, Fragment, Status};
 use crate::settings::Config;
 use crate::storage::{Reader, Record};
 use crate::support::{Error, Result, Timestamp, Warning};
-use crate::text::dates::{Sense, resolve};
+use crate::text::dates::{Tense, resolve};
 use crate::write;
 use crate::write::{Added, OnConflict, WriteMode, put};
 
@@ -44,7 +44,7 @@ pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
         &config.rules,
     )?;
     let mut new = fragment_for(&review, &config.rules);
-    let at = resolve("at", review.at.as_ref(), Sense::Past, now)?;
+    let at = resolve("at", review.at.as_ref(), Tense::Past, now)?;
     new.is_unanchored = true;
     let mut time = at.unwrap_or(now);
     // Without a key, "dismissed, fixed, dismissed again" must not end as a duplicate of the first.

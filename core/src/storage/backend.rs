@@ -59,14 +59,14 @@ pub trait Backend: Send + Sync {
     fn purge(&self, wait: &Wait) -> Result<bool>;
 
     /// The problems that an integrity check finds.
-    fn faults(&self) -> Result<Vec<String>>;
+    fn integrity_problems(&self) -> Result<Vec<String>>;
 
     /// Copies one snapshot into the empty file at `target`, while others go on writing.
     fn copy_to(&self, target: &Path) -> Result<()>;
 
     /// The names of the files that contain any of the texts, ignoring ASCII case, and how many
     /// bytes were read.
-    fn files_holding(&self, texts: &[String]) -> Result<(Vec<&'static str>, u64)>;
+    fn files_containing(&self, texts: &[String]) -> Result<(Vec<&'static str>, u64)>;
 
     fn bytes_on_disk(&self) -> u64;
 

@@ -71,7 +71,7 @@ pub trait IndexSearch {
 
     /// For each of the query's criteria and projects: the `by_keywords` best keyword matches, and a
     /// set of rows that includes the `by_vector` nearest.
-    fn nominate(&self, by_keywords: usize, by_vector: usize) -> Result<Vec<Candidates>>;
+    fn candidates(&self, by_keywords: usize, by_vector: usize) -> Result<Vec<Candidates>>;
 
     /// How well each row matches the query's terms.
     fn keyword_matches(&self, rows: &[(ProjectId, Row)]) -> Result<Vec<KeywordMatch>>;

@@ -10,7 +10,7 @@ use super::sync_dir::safe_name;
 use crate::capture::turn_text;
 use crate::engine::{Purpose, permits};
 use crate::forget;
-use crate::model::{Line, Turn, joined, marks_in};
+use crate::model::{Line, Section, Turn, marks_in, merge_lines, project_marker};
 use crate::storage::{Reader, RetroPart, StoredTurn, TurnState};
 use crate::support::{Error, Result};
 
@@ -79,7 +79,7 @@ impl Pass<'_> {
                     files
                         .entry(file_of(&stored.turn))
                         .or_default()
-                        .extend((stored.standing == TurnState::Firm).then_some(stored.turn));
+                        .extend((stored.state == TurnState::Firm).then_some(stored.turn));
                 }
                 for (file, mut own) in files
                     .into_iter()
@@ -114,7 +114,7 @@ impl Pass<'_> {
                     Some(stored) => forget::rewrite_turn(writer, &stored, &turn.text, now),
                     // The memories extracted from this turn arrive as fragments, so it is not
                     // queued for extraction.
-                    None if writer.see(project, &turn.id)? => {
+                    None if writer.mark_seen(project, &turn.id)? => {
                         self.report.turns += 1;
                         writer.insert_turn(
                             project,
@@ -123,7 +123,7 @@ impl Pass<'_> {
                                 turn,
                                 stored_at: now,
                                 is_pending: false,
-                                standing: TurnState::Firm,
+                                state: TurnState::Firm,
                                 parent: None,
                             },
                         )
@@ -185,9 +185,21 @@ impl Pass<'_> {
         })
     }
 
-    fn redacted_lines(&self, lines: Vec<Line>) -> Vec<Line> {
+    /// Whether the line is about a commit from before its project was wiped. It cites no id that
+    /// could have a tombstone of its own.
+    fn is_wiped_commit(&self, project: &str, line: &Line) -> bool {
+        line.section == Section::Commits
+            && [project, self.config.canonical(project)]
+                .into_iter()
+                .filter_map(|name| self.deletion_time(&project_marker(name)))
+                .any(|wiped_at| line.at <= wiped_at)
+    }
+
+    /// The lines as they may pass between the store and the target.
+    fn shareable_lines(&self, project: &str, lines: Vec<Line>) -> Vec<Line> {
         lines
             .into_iter()
+            .filter(|line| !self.is_wiped_commit(project, line))
             .filter_map(|line| self.config.rules.redactor().retro_line(line))
             .collect()
     }
@@ -209,12 +221,14 @@ impl Pass<'_> {
                 continue;
             };
             theirs.lines.retain(|line| {
-                line.citations
-                    .iter()
-                    .all(|id| self.deletion_time(id).is_none())
+                !self.is_wiped_commit(&theirs.project, line)
+                    && line
+                        .citations
+                        .iter()
+                        .all(|id| self.deletion_time(id).is_none())
             });
             if let Some(name) = self.synced_project(&theirs.project) {
-                let lines = self.redacted_lines(theirs.lines.clone());
+                let lines = self.shareable_lines(&name, theirs.lines.clone());
                 let own = self
                     .store
                     .database()
@@ -230,9 +244,9 @@ impl Pass<'_> {
                         )?);
                         writer.retro_part(project, &theirs.day)
                     })?;
-                theirs.lines = joined(
+                theirs.lines = merge_lines(
                     theirs.lines,
-                    self.redacted_lines(own.unwrap_or_default().lines),
+                    self.shareable_lines(&name, own.unwrap_or_default().lines),
                 );
                 done.insert((name, theirs.day.clone()));
             }
@@ -251,7 +265,7 @@ impl Pass<'_> {
                 .database()
                 .read(|reader| reader.all_retro_parts(project))?
             {
-                let lines = self.redacted_lines(lines);
+                let lines = self.shareable_lines(&name, lines);
                 if is_day(&day) && !lines.is_empty() && !done.contains(&(name.clone(), day.clone()))
                 {
                     let file: PathBuf = [RETROS, &day, &format!("{}.json", safe_name(&name))]

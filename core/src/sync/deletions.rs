@@ -126,14 +126,14 @@ impl Pass<'_> {
         let mut all = incoming;
         let shared = own
             .values()
-            .filter(|tombstone| tombstone.fate != TombstoneKind::Forgotten);
+            .filter(|tombstone| tombstone.kind != TombstoneKind::Forgotten);
         all.extend(shared.filter_map(|tombstone| self.outgoing(tombstone, conversations)));
         all.retain(|tombstone| {
-            is_ulid(&tombstone.id) && tombstone.fate != TombstoneKind::Forgotten
+            is_ulid(&tombstone.id) && tombstone.kind != TombstoneKind::Forgotten
         });
         // Sort by time, so that the map keeps the latest tombstone for each id.
         all.sort_by(|a, b| {
-            (a.at, a.fate.as_str(), &a.project).cmp(&(b.at, b.fate.as_str(), &b.project))
+            (a.at, a.kind.as_str(), &a.project).cmp(&(b.at, b.kind.as_str(), &b.project))
         });
         self.tombstones = all
             .into_iter()
@@ -142,7 +142,7 @@ impl Pass<'_> {
 
         let is_new = |tombstone: &&Tombstone| {
             own.get(&tombstone.id)
-                .is_none_or(|own| (own.at, own.fate) != (tombstone.at, tombstone.fate))
+                .is_none_or(|own| (own.at, own.kind) != (tombstone.at, tombstone.kind))
         };
         // Do not create a row for an excluded project that this store has never held: it has
         // nothing to delete.
@@ -233,7 +233,7 @@ fn deleted_with_its_session(
         .flat_map(|name| [project_marker(name), session_marker(name, &turn.session)])
     {
         if let Some(marker) = reader.tombstone(&marker)?
-            && marker.fate == TombstoneKind::Deleted
+            && marker.kind == TombstoneKind::Deleted
             && turn.at <= marker.at
         {
             return Ok(Some(marker.at));
@@ -244,10 +244,10 @@ fn deleted_with_its_session(
 
 /// Returns whether a fragment was deleted. A fragment edited after the tombstone's time is kept.
 fn apply_tombstone(writer: &mut Writer<'_>, project: &str, tombstone: &Tombstone) -> Result<bool> {
-    let Tombstone { id, fate, at, .. } = tombstone;
+    let Tombstone { id, kind, at, .. } = tombstone;
     let project = writer.ensure_project(project)?;
     let mut has_deleted = false;
-    if *fate == TombstoneKind::Deleted {
+    if *kind == TombstoneKind::Deleted {
         match (writer.record_by_id(id)?, writer.turn(project, id)?) {
             (Some(record), _) if record.fragment.updated_at <= *at => {
                 forget::delete_fragments(writer, &[record], Cause::Deleted, *at)?;
@@ -258,6 +258,6 @@ fn apply_tombstone(writer: &mut Writer<'_>, project: &str, tombstone: &Tombstone
             (None, None) => forget::delete_derived(writer, id, Cause::Deleted, *at)?,
         }
     }
-    writer.put_tombstone(id, project, *fate, *at)?;
+    writer.put_tombstone(id, project, *kind, *at)?;
     Ok(has_deleted)
 }

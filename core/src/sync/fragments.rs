@@ -221,7 +221,7 @@ impl Pass<'_> {
             .collect::<Result<Vec<_>>>()?;
         let was_removed = records.is_empty()
             && tombstones.iter().any(|tombstone| {
-                tombstone.fate != TombstoneKind::Restored
+                tombstone.kind != TombstoneKind::Restored
                     && merged.current.fragment.updated_at <= tombstone.at
             });
         Ok((!was_removed && versions != [merged.clone()]).then_some((records, merged)))
@@ -337,7 +337,7 @@ fn store_version(
             .and_then(|()| writer.rewrite_history(row, &history))?,
         None => {
             writer.insert(&mut new, None)?;
-            writer.await_vectors(new.row, None)?;
+            writer.queue_for_embedding(new.row, None)?;
             history
                 .iter()
                 .try_for_each(|revision| writer.keep_revision(new.row, revision))?;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::sync_dir::SyncDir;
 use super::target::open;
-use crate::engine::{Handle, Purpose, permits, tolerate};
+use crate::engine::{Handle, Purpose, permits, warn_on_model_error};
 use crate::model::ProjectId;
 use crate::settings::machine::MachineSettings;
 use crate::settings::{Config, catalog};
@@ -158,7 +158,7 @@ pub fn sync_store(store: &Handle, request: SyncRequest) -> Result<Synced> {
                     "a reader keeps deleted text in the WAL for now",
                 ));
             }
-            tolerate(
+            warn_on_model_error(
                 store.fill_vectors(&config.model),
                 "what came in is found by keywords alone",
                 &mut report.warnings,
@@ -230,7 +230,7 @@ impl Pass<'_> {
     pub fn deletion_time(&self, id: &str) -> Option<Timestamp> {
         self.tombstones
             .get(id)
-            .filter(|tombstone| tombstone.fate == TombstoneKind::Deleted)
+            .filter(|tombstone| tombstone.kind == TombstoneKind::Deleted)
             .map(|tombstone| tombstone.at)
     }
 }

@@ -11,6 +11,8 @@ use serde::de::DeserializeOwned;
 
 use crate::support::{Error, ErrorKind, Result, limits, paths, to_text};
 
+/// A larger file in a target is skipped, so that it cannot exhaust memory.
+const MAX_FILE_BYTES: usize = 256 << 20;
 /// The lock file in a folder target.
 pub const LOCK: &str = ".memcore-lock";
 /// The prefix of temporary files, which are renamed into place once complete.
@@ -133,12 +135,9 @@ impl<'a> SyncDir<'a> {
             return Ok(Vec::new());
         }
         std::fs::File::open(&path)
-            .and_then(|file| {
-                file.take(limits::SARIF_BYTES as u64 + 1)
-                    .read_to_end(&mut bytes)
-            })
+            .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
             .map_err(|error| Error::io("read", &path, error))?;
-        limits::check_bytes("the file", bytes.len(), limits::SARIF_BYTES)?;
+        limits::check_bytes("the file", bytes.len(), MAX_FILE_BYTES)?;
         let values = serde_json::Deserializer::from_slice(&bytes)
             .into_iter()
             .collect::<Result<_, _>>();

@@ -33,7 +33,7 @@ impl Version {
             .revisions(record.row)?
             .into_iter()
             .map(|old| Revision {
-                fragment: old.fragment.clone().without_use(None),
+                fragment: old.fragment.clone().without_local_state(None),
                 ..old
             });
         let current = Revision {

@@ -92,7 +92,7 @@ impl<'a> Bm25<'a> {
     }
 
     /// The matched terms, as the analyzer spells them.
-    pub fn spell(&self, found: &KeywordMatch) -> Vec<String> {
+    pub fn matched_terms(&self, found: &KeywordMatch) -> Vec<String> {
         found
             .terms
             .iter()

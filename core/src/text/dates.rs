@@ -38,7 +38,7 @@ word_enum! {
 
 /// What a time is used for, which decides what `7d` and a bare date mean.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Sense {
+pub enum Tense {
     /// `7d` is a week ago, and a date is its first instant.
     Past,
     /// `7d` is a week ago, and a date is its last instant.
@@ -51,7 +51,7 @@ pub enum Sense {
 pub fn resolve(
     field: &str,
     when: Option<&When>,
-    sense: Sense,
+    sense: Tense,
     now: Timestamp,
 ) -> Result<Option<Timestamp>> {
     match when {
@@ -66,7 +66,7 @@ pub fn resolve(
     }
 }
 
-fn relative(text: &str, sense: Sense, now: Timestamp) -> Option<Timestamp> {
+fn relative(text: &str, sense: Tense, now: Timestamp) -> Option<Timestamp> {
     let text = text.to_ascii_lowercase();
     let today = || now.zoned().date();
     match text.as_str() {
@@ -81,7 +81,7 @@ fn relative(text: &str, sense: Sense, now: Timestamp) -> Option<Timestamp> {
         (_, Some(span)) => (span, -1.0),
         _ => (
             text.as_str(),
-            if sense == Sense::Future { 1.0 } else { -1.0 },
+            if sense == Tense::Future { 1.0 } else { -1.0 },
         ),
     };
     let (number, unit) = span.split_at(span.find(|c: char| !c.is_ascii_digit() && c != '.')?);
@@ -98,9 +98,9 @@ fn relative(text: &str, sense: Sense, now: Timestamp) -> Option<Timestamp> {
     Some(now.plus_days(direction * days * number.parse::<f64>().ok()?))
 }
 
-/// The last instant of a local day for `Sense::Until`, and its first instant otherwise.
-pub fn whole_day(date: Date, sense: Sense) -> Option<Timestamp> {
-    let time = if sense == Sense::Until {
+/// The last instant of a local day for `Tense::Until`, and its first instant otherwise.
+pub fn whole_day(date: Date, sense: Tense) -> Option<Timestamp> {
+    let time = if sense == Tense::Until {
         Time::MAX
     } else {
         Time::MIN
@@ -113,7 +113,7 @@ fn in_zone(time: DateTime, zone: TimeZone) -> Option<Timestamp> {
 }
 
 /// Reads a date or time that does not depend on the present.
-pub fn absolute(text: &str, sense: Sense, order: Option<DateOrder>) -> Result<Timestamp> {
+pub fn absolute(text: &str, sense: Tense, order: Option<DateOrder>) -> Result<Timestamp> {
     let folded: String = text.trim().chars().take(100).nfkc().collect();
     let text = folded.as_str();
     let unreadable = || {
@@ -166,7 +166,7 @@ pub fn in_cell(text: &str, order: Option<DateOrder>) -> Result<Timestamp> {
     };
     days.and_then(since)
         .and_then(|time| in_zone(time, TimeZone::system()))
-        .map_or_else(|| absolute(text, Sense::Past, order), Ok)
+        .map_or_else(|| absolute(text, Tense::Past, order), Ok)
 }
 
 /// Seconds, milliseconds or microseconds since 1970, told apart by their magnitude.
@@ -294,7 +294,7 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Timestamp {
-        absolute(text, Sense::Past, None).unwrap()
+        absolute(text, Tense::Past, None).unwrap()
     }
 
     #[test]
@@ -329,17 +329,17 @@ mod tests {
     #[test]
     fn an_ambiguous_date_is_refused_until_an_order_is_given() {
         assert!(
-            absolute("03/04/2026", Sense::Past, None)
+            absolute("03/04/2026", Tense::Past, None)
                 .unwrap_err()
                 .message()
                 .contains("the option `date_order`")
         );
         assert_eq!(
-            absolute("03/04/2026", Sense::Past, Some(DateOrder::DayFirst)).unwrap(),
+            absolute("03/04/2026", Tense::Past, Some(DateOrder::DayFirst)).unwrap(),
             read("2026-04-03")
         );
         for text in ["2026-02-30", "soon", "7", "", "2026-06-01 09:00 PST"] {
-            assert!(absolute(text, Sense::Past, None).is_err(), "{text}");
+            assert!(absolute(text, Tense::Past, None).is_err(), "{text}");
         }
     }
 
@@ -351,11 +351,11 @@ mod tests {
                 .unwrap()
                 .unwrap()
         };
-        assert_eq!(at("7d", Sense::Past), now.plus_days(-7.0));
-        assert_eq!(at("7d", Sense::Future), now.plus_days(7.0));
-        assert_eq!(at("yesterday", Sense::Past), read("2026-06-09"));
+        assert_eq!(at("7d", Tense::Past), now.plus_days(-7.0));
+        assert_eq!(at("7d", Tense::Future), now.plus_days(7.0));
+        assert_eq!(at("yesterday", Tense::Past), read("2026-06-09"));
         assert_eq!(
-            at("2026-06-09", Sense::Until).as_micros(),
+            at("2026-06-09", Tense::Until).as_micros(),
             read("2026-06-10").as_micros() - 1
         );
     }

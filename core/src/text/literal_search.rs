@@ -9,12 +9,12 @@ const EXCERPT_AFTER: usize = 280;
 const MAX_WORDS: usize = 256;
 
 /// A compiled literal query. Text in double quotes counts as one word.
-pub struct Wording {
+pub struct LiteralQuery {
     phrase: Regex,
     words: Vec<Regex>,
 }
 
-impl Wording {
+impl LiteralQuery {
     pub fn new(query: &str) -> Result<Self> {
         limits::check_bytes("the query", query.len(), limits::NAME_BYTES)?;
         let has_quotes = query.matches('"').count().is_multiple_of(2);

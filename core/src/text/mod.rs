@@ -16,6 +16,6 @@ mod truncate;
 
 pub(crate) use self::bm25::{Bm25, KeywordMatch};
 pub use self::escape::defused;
-pub(crate) use self::literal_search::Wording;
+pub(crate) use self::literal_search::LiteralQuery;
 pub(crate) use self::subject::have_different_subjects;
 pub(crate) use self::truncate::truncate;

@@ -7,7 +7,7 @@ use jiff::ToSpan;
 use jiff::civil::Date;
 use regex::Regex;
 
-use super::dates::{MONTHS, Sense, whole_day};
+use super::dates::{MONTHS, Tense, whole_day};
 use super::period_cues::{is_unit, is_verb_may, is_whole_date, stands_alone};
 use crate::support::{Timestamp, builtin_regex};
 
@@ -114,8 +114,8 @@ pub fn named_in(query: &str, now: Timestamp) -> Option<Period> {
         Unit::Year => (day.first_of_year(), day.last_of_year()),
     };
     Some(Period {
-        first: whole_day(first, Sense::Past)?,
-        last: whole_day(last, Sense::Until)?,
+        first: whole_day(first, Tense::Past)?,
+        last: whole_day(last, Tense::Until)?,
         phrase,
     })
 }
@@ -267,7 +267,7 @@ fn date_in_words(query: &str, today: &dyn Fn() -> Date) -> Option<DateParts> {
 #[test]
 fn periods_are_found_in_three_languages() {
     // A Wednesday.
-    let now = crate::text::dates::absolute("2026-06-10 12:00", Sense::Past, None).unwrap();
+    let now = crate::text::dates::absolute("2026-06-10 12:00", Tense::Past, None).unwrap();
     let days = |query: &str| {
         named_in(query, now)
             .map(|period| format!("{} {}", period.first.local_date(), period.last.local_date()))

@@ -436,7 +436,7 @@ pub fn export_to(store: &Handle, out: impl Write, request: &Export) -> Result<Ex
 
 /// Like `export_to`, but atomically writes a file that only its owner can read.
 pub fn export(store: &Handle, path: impl AsRef<Path>, request: &Export) -> Result<ExportReport> {
-    let path = store.other_file(path.as_ref())?;
+    let path = store.check_output_path(path.as_ref())?;
     let is_spreadsheet = path.extension().is_some_and(|own| {
         ["xlsx", "xls", "ods", "tsv"]
             .iter()

@@ -9,7 +9,7 @@ use super::front_matter::front_matter;
 use super::plain_export::MARKDOWN_MARK;
 use super::rows::Fields;
 use crate::support::{Error, Result, Timestamp};
-use crate::text::dates::{Sense, absolute};
+use crate::text::dates::{Tense, absolute};
 use crate::text::truncate;
 
 /// A heading with nothing under it counts as a note if it is at least this long.
@@ -102,7 +102,7 @@ pub fn read(
                     .filter(|(_, rest)| rest.bytes().all(|byte| byte == b'#'))
                     .map_or(title, |(title, _)| title);
                 let title = title.trim_end_matches([':', '：']);
-                let date = absolute(title, Sense::Past, None)
+                let date = absolute(title, Tense::Past, None)
                     .ok()
                     .filter(|date| latest.is_none_or(|latest| *date <= latest));
                 headings.retain(|(outer, ..)| *outer < level);

@@ -5,7 +5,7 @@ use super::put::{WriteMode, needs_vector, put};
 use super::requests::NewFragment;
 use super::results::Added;
 use crate::anchor;
-use crate::engine::{Handle, STORED_WITHOUT_VECTOR, tolerate};
+use crate::engine::{Handle, STORED_WITHOUT_VECTOR, warn_on_model_error};
 use crate::settings::Config;
 use crate::support::{Result, Warning, limits};
 
@@ -86,7 +86,7 @@ pub fn embed_drafts(
     if texts.is_empty() {
         return Ok(false);
     }
-    let Some(embeddings) = tolerate(
+    let Some(embeddings) = warn_on_model_error(
         store.embed_texts(&config.model, &texts),
         STORED_WITHOUT_VECTOR,
         warnings,

@@ -55,7 +55,7 @@ pub struct Loader {
     /// The file that is being read, during the import of a folder.
     pub(crate) file: Option<Arc<str>>,
     /// Whether the source reports progress itself, so that the loader must not.
-    pub(crate) is_metered: bool,
+    pub(crate) source_reports_progress: bool,
     /// What a dry run would have created so far. Maps a hash of the project and key (or identity,
     /// without a key) to a hash of the identity.
     dry_run_items: HashMap<u64, u64>,
@@ -96,7 +96,7 @@ pub fn start_load(store: &Handle, options: BulkOptions) -> Result<Loader> {
             ..Report::default()
         },
         file: None,
-        is_metered: false,
+        source_reports_progress: false,
         dry_run_items: HashMap::new(),
     })
 }
@@ -132,7 +132,7 @@ impl Loader {
         }
         self.batch_bytes = 0;
         self.config = self.store.current_config()?;
-        if self.is_metered {
+        if self.source_reports_progress {
             self.store.watch.check()
         } else {
             self.store

@@ -8,7 +8,7 @@ use crate::settings::{Config, catalog};
 use crate::storage::Revision;
 use crate::support::{Error, Result, Timestamp, Warning};
 use crate::text::analyzer::Terms;
-use crate::text::dates::{Sense, resolve};
+use crate::text::dates::{Tense, resolve};
 
 /// A checked and cleaned write, with the options that say how to store it.
 pub struct Draft {
@@ -64,7 +64,7 @@ impl Draft {
             metadata: new.metadata.is_some(),
             created_at: new.created_at.is_some(),
         };
-        let last_used_at = resolve("last_used_at", new.last_used_at.as_ref(), Sense::Past, now)?;
+        let last_used_at = resolve("last_used_at", new.last_used_at.as_ref(), Tense::Past, now)?;
         let fragment = Fragment {
             id: new_id(now)?,
             kind: config
@@ -84,13 +84,13 @@ impl Draft {
             source: new.source.unwrap_or_else(|| surface.into()),
             files: new.files,
             revision: 1,
-            created_at: resolve("created_at", new.created_at.as_ref(), Sense::Past, now)?
+            created_at: resolve("created_at", new.created_at.as_ref(), Tense::Past, now)?
                 .unwrap_or(now),
             stored_at: now,
             updated_at: now,
             last_used_at,
             use_count: 0,
-            expires_at: resolve("expires_at", new.expires_at.as_ref(), Sense::Future, now)?,
+            expires_at: resolve("expires_at", new.expires_at.as_ref(), Tense::Future, now)?,
             idle_since: last_used_at.map_or(now, |used| used.min(now)),
             archived_at: None,
             superseded_by: None,

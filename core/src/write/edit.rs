@@ -5,7 +5,9 @@ use super::results::Edited;
 use super::revise::{edited, revise};
 use super::topic::TopicPolicy;
 use crate::anchor;
-use crate::engine::{Embedding, Handle, STORED_WITHOUT_VECTOR, store_embedding, tolerate};
+use crate::engine::{
+    Embedding, Handle, STORED_WITHOUT_VECTOR, store_embedding, warn_on_model_error,
+};
 use crate::model::{Fragment, Status, Target};
 use crate::storage::Record;
 use crate::support::{Error, Result, Timestamp, Warning};
@@ -17,7 +19,7 @@ pub fn update(store: &Handle, target: impl Into<Target>, mut edit: Edit) -> Resu
     let config = store.config_for_vectors(edit.vector.is_some())?;
     edit.project = edit
         .project
-        .map(|project| store.typed_project(&project))
+        .map(|project| store.parse_project(&project))
         .transpose()?;
     let now = store.now();
     let seen = store
@@ -48,7 +50,7 @@ pub fn update(store: &Handle, target: impl Into<Target>, mut edit: Edit) -> Resu
         && preview.content != seen.fragment.content;
     let embedding = match &edit.vector {
         Some(vector) => Some(Embedding::from_caller(vector, &config.model)?),
-        None if needs_model => tolerate(
+        None if needs_model => warn_on_model_error(
             store.embed_texts(&config.model, &[&preview.content]),
             STORED_WITHOUT_VECTOR,
             &mut warnings,

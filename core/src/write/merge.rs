@@ -34,7 +34,7 @@ pub fn merge_projects(writer: &mut Writer<'_>, from: &str, into: &str) -> Result
             }
         }
     }
-    writer.dissolve_project(from, into)?;
+    writer.merge_project_into(from, into)?;
     Ok(moved)
 }
 
@@ -54,10 +54,10 @@ pub fn move_record(writer: &mut Writer<'_>, old: &Record, mut new: Record) -> Re
     {
         if duplicate.fragment.updated_at >= old.fragment.updated_at {
             writer.replace(&duplicate, &with_labels_of(&duplicate, old))?;
-            return writer.fold_into(old, &duplicate);
+            return writer.merge_into(old, &duplicate);
         }
         new = with_labels_of(&new, &duplicate);
-        writer.fold_into(&duplicate, old)?;
+        writer.merge_into(&duplicate, old)?;
     }
     let policy = TopicPolicy::History(stored_stated_at(writer, old)?);
     settle_topic(writer, &mut new, policy)?;
@@ -68,7 +68,7 @@ pub fn move_record(writer: &mut Writer<'_>, old: &Record, mut new: Record) -> Re
 /// instead.
 pub fn alias_project(store: &Handle, alias: &str, project: &str) -> Result<()> {
     store.database().write(&store.wait(), |writer| {
-        let project = redirection(store, writer, alias, project)?;
+        let project = check_alias_target(store, writer, alias, project)?;
         if writer
             .project_id(alias)?
             .map(|id| writer.fragment_count(id))
@@ -80,13 +80,13 @@ pub fn alias_project(store: &Handle, alias: &str, project: &str) -> Result<()> {
                 quoted(alias)
             )));
         }
-        writer.dissolve_project(alias, &project)?;
+        writer.merge_project_into(alias, &project)?;
         writer.put_alias(alias, Some(&project))
     })
 }
 
 /// Checks that `name` may become an alias of `project`, and returns that project's canonical name.
-pub fn redirection(
+pub fn check_alias_target(
     store: &Handle,
     writer: &Writer<'_>,
     name: &str,

@@ -19,7 +19,7 @@ pub use self::bulk::Loader;
 pub(crate) use self::bulk::{add_many, start_load};
 pub(crate) use self::draft::{Draft, Restored};
 pub(crate) use self::edit::{confirm, done, pin, restore, unpin, update};
-pub(crate) use self::merge::{alias_project, merge_projects, move_record, redirection};
+pub(crate) use self::merge::{alias_project, check_alias_target, merge_projects, move_record};
 pub(crate) use self::put::{WriteMode, put};
 pub use self::requests::{BulkOptions, Edit, NewFragment, OnConflict};
 pub use self::results::{Added, Edited, ItemNote, Outcome, Report};

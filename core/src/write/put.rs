@@ -168,7 +168,7 @@ fn create(
         [&fragment.id]
             .into_iter()
             .chain(restored.iter().flat_map(|restored| &restored.id_aliases))
-            .try_for_each(|id| writer.lift_tombstone(id, now))?;
+            .try_for_each(|id| writer.cancel_tombstone(id, now))?;
     }
     // History that is loaded late must not displace what has been decided since.
     let is_history =
@@ -187,7 +187,7 @@ fn create(
     writer.insert(&mut record, draft.terms.take())?;
     supersede_named(writer, predecessor, &record)?;
     let embedded_by = store_embedding(writer, &record, draft.embedding.as_ref())?;
-    writer.await_vectors(record.row, embedded_by)?;
+    writer.queue_for_embedding(record.row, embedded_by)?;
     if let Some(restored) = restored {
         restored
             .history

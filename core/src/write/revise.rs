@@ -7,7 +7,7 @@ use crate::model::{Fragment, Status};
 use crate::settings::Config;
 use crate::storage::{Record, Writer};
 use crate::support::{Error, Result, Timestamp, Warning, random_bits};
-use crate::text::dates::{Sense, resolve};
+use crate::text::dates::{Tense, resolve};
 
 /// A random id of 53 bits, so that it survives any tool that reads JSON numbers as doubles.
 pub fn new_revision_id() -> Result<i64> {
@@ -64,10 +64,10 @@ pub fn edited(
     if let Some(metadata) = &edit.metadata {
         new.metadata = clean::metadata(&mut redactor, metadata.clone())?;
     }
-    new.created_at = resolve("created_at", edit.created_at.as_ref(), Sense::Past, now)?
+    new.created_at = resolve("created_at", edit.created_at.as_ref(), Tense::Past, now)?
         .unwrap_or(new.created_at);
     if let Some(expires_at) = &edit.expires_at {
-        new.expires_at = resolve("expires_at", expires_at.as_ref(), Sense::Future, now)?;
+        new.expires_at = resolve("expires_at", expires_at.as_ref(), Tense::Future, now)?;
     }
     if redactor.filtered || new.content.trim().is_empty() {
         return Err(Error::invalid(

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Transcript, is_open, planned, text_of};
-use crate::capture::event::{Happening, Task};
+use crate::capture::event::{EventKind, Task};
 use crate::model::{Role, id_of};
 
 impl Transcript {
@@ -47,7 +47,7 @@ impl Transcript {
                         line,
                         line["uuid"].as_str(),
                         "",
-                        Happening::said(Role::Assistant, text),
+                        EventKind::said(Role::Assistant, text),
                     );
                 }
                 blocks(content, "tool_use").for_each(|call| self.read_call(line, call));
@@ -84,7 +84,7 @@ impl Transcript {
             Some(Some("bash-input")) => {
                 inside("bash-input")
                     .into_iter()
-                    .for_each(|command| self.push(line, name, "", Happening::Ran(command)));
+                    .for_each(|command| self.push(line, name, "", EventKind::Ran(command)));
                 None
             }
             Some(Some(tag)) if tag.starts_with("command-") => inside("command-args"),
@@ -96,7 +96,7 @@ impl Transcript {
                 line,
                 name,
                 "",
-                Happening::Said {
+                EventKind::Said {
                     role: Role::User,
                     text,
                     peer: None,
@@ -113,7 +113,7 @@ impl Transcript {
         let what = match call["name"].as_str().unwrap_or_default() {
             "Bash" => input["command"]
                 .as_str()
-                .map(|command| Happening::Ran(command.to_owned())),
+                .map(|command| EventKind::Ran(command.to_owned())),
             "Write" | "Edit" | "MultiEdit" => input["file_path"]
                 .as_str()
                 .and_then(|path| self.changed(path)),
@@ -148,10 +148,10 @@ impl Transcript {
             for event in &mut self.events[call] {
                 match (&mut event.what, &task_id) {
                     // A command that exits with an error did run, unlike one that the user refused.
-                    (Happening::Ran(_), _)
+                    (EventKind::Ran(_), _)
                         if text_of(&result["content"]).starts_with("Exit code") => {}
-                    (what, _) if result["is_error"] == true => *what = Happening::Nothing,
-                    (Happening::Tracked(task), Some(id)) => task.id.clone_from(id),
+                    (what, _) if result["is_error"] == true => *what = EventKind::Nothing,
+                    (EventKind::Tracked(task), Some(id)) => task.id.clone_from(id),
                     _ => {}
                 }
             }
@@ -173,8 +173,8 @@ fn task_id(id: &Value) -> Option<String> {
         .or_else(|| id.as_u64().map(|id| id.to_string()))
 }
 
-fn tracked(id: &Value, subject: &Value, is_open: bool) -> Option<Happening> {
-    Some(Happening::Tracked(Task {
+fn tracked(id: &Value, subject: &Value, is_open: bool) -> Option<EventKind> {
+    Some(EventKind::Tracked(Task {
         id: task_id(id)?,
         subject: subject.as_str().map(str::to_owned),
         is_open,

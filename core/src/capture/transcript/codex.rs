@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Transcript, planned, text_of};
-use crate::capture::event::Happening;
+use crate::capture::event::EventKind;
 use crate::model::Role;
 
 impl Transcript {
@@ -40,7 +40,7 @@ impl Transcript {
     }
 
     fn read_message(&mut self, line: &Value, role: Role, content: &Value) {
-        let what = Happening::said(role, text_of(content));
+        let what = EventKind::said(role, text_of(content));
         // Some Codex versions write each message twice, in two formats.
         if self.events.last().is_none_or(|last| last.what != what) {
             self.push(line, None, "", what);
@@ -52,9 +52,9 @@ impl Transcript {
             .as_str()
             .and_then(|json| serde_json::from_str(json).ok())
             .unwrap_or_default();
-        let happenings: Vec<Happening> = match call["name"].as_str().unwrap_or_default() {
+        let happenings: Vec<EventKind> = match call["name"].as_str().unwrap_or_default() {
             "shell" | "shell_command" | "exec_command" => command_of(&arguments)
-                .map(Happening::Ran)
+                .map(EventKind::Ran)
                 .into_iter()
                 .collect(),
             "update_plan" => planned(&arguments["plan"], "step").into_iter().collect(),

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 pub(crate) use self::files::{checksum_before, open, open_at, transcripts_under};
 use self::lines::Lines;
-use super::event::{Event, Happening, Task};
+use super::event::{Event, EventKind, Task};
 use crate::anchor::Tree;
 use crate::model::{FileRef, id_of};
 use crate::support::{Result, Timestamp};
@@ -121,13 +121,13 @@ impl Transcript {
 
     /// Adds an event. `name` is the host's id for the line or tool call, if it has one, and `part`
     /// distinguishes several events with the same name.
-    fn push(&mut self, line: &Value, name: Option<&str>, part: &str, what: Happening) {
+    fn push(&mut self, line: &Value, name: Option<&str>, part: &str, what: EventKind) {
         let time = line["timestamp"].as_str().unwrap_or_default();
         let id = match (name, &what) {
             // A fork copies lines into another session under the same UUIDs.
             (Some(name), _) if name.len() >= 24 => id_of(&[name, part]),
             (Some(name), _) => id_of(&[&self.session, name, time, part]),
-            (None, Happening::Said { role, text, .. }) => {
+            (None, EventKind::Said { role, text, .. }) => {
                 crate::capture::event::id_of_text(&[&self.session, role.as_str(), time], text)
             }
             (None, _) => id_of(&[&self.session, time, part, &self.lines.offset.to_string()]),
@@ -142,7 +142,7 @@ impl Transcript {
 
     /// The event for a changed file, with its path relative to the project's root. `None` for a
     /// file outside the root, or under `.git` or `.claude`.
-    fn changed(&mut self, path: &str) -> Option<Happening> {
+    fn changed(&mut self, path: &str) -> Option<EventKind> {
         let directory = self.locations.get(&self.session)?.directory.clone()?;
         let root = self.roots.entry(directory.clone()).or_insert_with(|| {
             crate::project::checkout_of(Path::new(&directory)).unwrap_or(directory.clone().into())
@@ -173,7 +173,7 @@ impl Transcript {
                 .filter(|_| Path::new(&root).is_absolute())
                 .map(|root| Tree::new(&root, false));
             file.fingerprint = tree.and_then(|tree| crate::anchor::fingerprint(&file, &tree));
-            Happening::Changed(file)
+            EventKind::Changed(file)
         })
     }
 }
@@ -202,7 +202,7 @@ pub fn text_of(content: &Value) -> String {
 }
 
 /// Reads a task list: an array of objects, each with a `status` and the task's text under `field`.
-pub fn planned(list: &Value, field: &str) -> Option<Happening> {
+pub fn planned(list: &Value, field: &str) -> Option<EventKind> {
     let task = |item: &Value| {
         let subject = item[field].as_str()?.to_owned();
         Some(Task {
@@ -211,7 +211,7 @@ pub fn planned(list: &Value, field: &str) -> Option<Happening> {
             is_open: is_open(&item["status"]),
         })
     };
-    Some(Happening::Planned(
+    Some(EventKind::Planned(
         list.as_array()?.iter().filter_map(task).collect(),
     ))
 }

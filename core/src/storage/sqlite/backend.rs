@@ -247,7 +247,9 @@ impl SqliteBackend {
         // Damage can surface as any error, such as a broken constraint.
         if is_from_sqlite
             && error.kind() == ErrorKind::Internal
-            && !self.faults().is_ok_and(|faults| faults.is_empty())
+            && !self
+                .integrity_problems()
+                .is_ok_and(|faults| faults.is_empty())
         {
             return damaged("its tables do not fit together").about(self.path.display());
         }
@@ -362,7 +364,7 @@ impl Backend for SqliteBackend {
         empty_wal_if_due(self, wait)
     }
 
-    fn faults(&self) -> Result<Vec<String>> {
+    fn integrity_problems(&self) -> Result<Vec<String>> {
         integrity_faults(self)
     }
 
@@ -370,7 +372,7 @@ impl Backend for SqliteBackend {
         self.read(|lease, _| copy_snapshot(&lease.sql, target))
     }
 
-    fn files_holding(&self, texts: &[String]) -> Result<(Vec<&'static str>, u64)> {
+    fn files_containing(&self, texts: &[String]) -> Result<(Vec<&'static str>, u64)> {
         scan_files(self, texts)
     }
 

@@ -63,7 +63,7 @@ impl Reader<'_> {
 
     /// The newest active decisions, insights and code notes that contain `word`, which must be in
     /// lower case.
-    pub fn statements_holding(
+    pub fn statements_containing(
         &self,
         project: ProjectId,
         word: &str,

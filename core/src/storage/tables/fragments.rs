@@ -322,7 +322,7 @@ impl Writer<'_> {
         }
         if is_reworded {
             self.drop_vectors(old.row)?;
-            self.await_vectors(old.row, None)?;
+            self.queue_for_embedding(old.row, None)?;
         }
         Ok(())
     }
@@ -347,7 +347,9 @@ impl Writer<'_> {
 impl Record {
     /// The fragment as sync shares it, without this machine's use, fading and archiving.
     pub fn shared(&self) -> Fragment {
-        self.fragment.clone().without_use(self.archived_from)
+        self.fragment
+            .clone()
+            .without_local_state(self.archived_from)
     }
 }
 

@@ -81,7 +81,7 @@ impl Writer<'_> {
         history
             .iter()
             .try_for_each(|revision| self.keep_revision(row, revision))?;
-        self.owe_purge()
+        self.mark_purge_due()
     }
 
     pub fn set_sync_state(&mut self, row: Row, edition: u32, id_aliases: &[String]) -> Result<()> {
@@ -107,7 +107,7 @@ impl Writer<'_> {
 
     /// Merges `loser` into `winner`: its text joins the winner's history, its ids become aliases,
     /// and its row is removed.
-    pub fn fold_into(&mut self, loser: &Record, winner: &Record) -> Result<()> {
+    pub fn merge_into(&mut self, loser: &Record, winner: &Record) -> Result<()> {
         self.keep_revision(winner.row, &loser.into())?;
         self.sql.run(
             "UPDATE revisions SET row = ?2 WHERE row = ?1",

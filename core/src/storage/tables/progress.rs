@@ -131,11 +131,11 @@ impl Writer<'_> {
 
 impl Writer<'_> {
     /// Erases the recorded causes of extraction failures, which may quote any text.
-    pub fn drop_notes(&mut self) -> Result<()> {
+    pub fn clear_failure_notes(&mut self) -> Result<()> {
         self.sql.run(
             "UPDATE milestones SET note = NULL WHERE name = ?",
             [Milestone::ExtractionFailure],
         )?;
-        self.owe_purge()
+        self.mark_purge_due()
     }
 }

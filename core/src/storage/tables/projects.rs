@@ -112,7 +112,7 @@ impl Writer<'_> {
 
     /// Moves a project's remaining data to `into`, and deletes the project. Its fragments must
     /// already have moved. Where both have a setting, that of `into` wins.
-    pub fn dissolve_project(&mut self, name: &str, into: &str) -> Result<()> {
+    pub fn merge_project_into(&mut self, name: &str, into: &str) -> Result<()> {
         if let Some(id) = self.project_id(name)? {
             let into = self.ensure_project(into)?;
             self.all_retro_parts(id)?
@@ -178,7 +178,7 @@ impl Writer<'_> {
             self.sql
                 .run(&format!("DELETE FROM {table} WHERE project = ?"), [project])?;
         }
-        self.owe_purge()?;
+        self.mark_purge_due()?;
         Ok(self
             .sql
             .run("DELETE FROM fragments WHERE project = ?", [project])? as u64)

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::tombstones::TombstoneKind;
-use crate::model::{Line, ProjectId, joined};
+use crate::model::{Line, ProjectId, merge_lines};
 use crate::storage::transaction::{Reader, Writer};
 use crate::storage::value::Json;
 use crate::support::Result;
@@ -95,12 +95,12 @@ impl Writer<'_> {
             let cites_deleted = tombstones
                 .iter()
                 .flatten()
-                .any(|tombstone| tombstone.fate == TombstoneKind::Deleted);
+                .any(|tombstone| tombstone.kind == TombstoneKind::Deleted);
             if !cites_deleted {
                 lines.push(line);
             }
         }
-        let lines = joined(stored.clone(), lines);
+        let lines = merge_lines(stored.clone(), lines);
         let has_changed = lines != stored;
         if has_changed {
             self.put_retro_part(
@@ -131,7 +131,7 @@ impl Writer<'_> {
                     lines,
                 },
             )?;
-            self.owe_purge()?;
+            self.mark_purge_due()?;
         }
         Ok(())
     }

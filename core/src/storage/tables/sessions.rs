@@ -134,7 +134,7 @@ impl Writer<'_> {
     }
 
     /// Marks a session's injections as no longer in the agent's context window.
-    pub fn clear_view(&mut self, project: ProjectId, session: &str) -> Result<()> {
+    pub fn mark_injections_out_of_view(&mut self, project: ProjectId, session: &str) -> Result<()> {
         self.sql
             .run(
                 "UPDATE injections SET is_in_view = FALSE WHERE project = ? AND session = ?",
@@ -153,7 +153,7 @@ impl Writer<'_> {
             "DELETE FROM injections WHERE project = ? AND session = ?",
             (project, session),
         )?;
-        self.owe_purge()
+        self.mark_purge_due()
     }
 
     /// Drops the sessions that have no turns left and no activity since `cutoff`. Returns their

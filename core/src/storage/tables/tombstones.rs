@@ -24,7 +24,8 @@ word_enum! {
 pub struct Tombstone {
     pub id: String,
     pub project: String,
-    pub fate: TombstoneKind,
+    #[serde(rename = "fate")]
+    pub kind: TombstoneKind,
     pub at: Timestamp,
 }
 
@@ -32,11 +33,11 @@ const SELECT: &str =
     "SELECT tombstones.id, name, fate, at FROM tombstones JOIN projects ON projects.id = project";
 
 fn read_tombstone(row: &dyn Columns) -> Result<Tombstone> {
-    let (id, project, fate, at) = row.tuple()?;
+    let (id, project, kind, at) = row.tuple()?;
     Ok(Tombstone {
         id,
         project,
-        fate,
+        kind,
         at,
     })
 }
@@ -72,7 +73,7 @@ impl Writer<'_> {
         &mut self,
         id: &str,
         project: ProjectId,
-        fate: TombstoneKind,
+        kind: TombstoneKind,
         at: Timestamp,
     ) -> Result<()> {
         self.sql
@@ -80,13 +81,13 @@ impl Writer<'_> {
                 "INSERT INTO tombstones (id, project, fate, at) VALUES (?, ?, ?, ?)
                  ON CONFLICT (id) DO UPDATE SET project = excluded.project, \
                  fate = excluded.fate, at = excluded.at",
-                (id, project, fate, at),
+                (id, project, kind, at),
             )
             .map(drop)
     }
 
     /// Cancels the tombstone of a fragment or turn that an import brings back under its old id.
-    pub fn lift_tombstone(&mut self, id: &str, now: Timestamp) -> Result<()> {
+    pub fn cancel_tombstone(&mut self, id: &str, now: Timestamp) -> Result<()> {
         self.sql.run(
             "DELETE FROM tombstones WHERE id = ? AND fate = ?",
             (id, TombstoneKind::Forgotten),
@@ -128,7 +129,7 @@ impl Writer<'_> {
 
     /// Records that deleted text needs purging. This is part of the deleting transaction, so a
     /// crash cannot lose it.
-    pub fn owe_purge(&mut self) -> Result<()> {
+    pub fn mark_purge_due(&mut self) -> Result<()> {
         let change = self.change();
         self.sql
             .run("UPDATE state SET purge_due = ?", [change])

@@ -28,7 +28,8 @@ pub struct StoredTurn {
     pub stored_at: Timestamp,
     /// Whether it waits for the extractor.
     pub is_pending: bool,
-    pub standing: TurnState,
+    #[serde(rename = "standing")]
+    pub state: TurnState,
     /// Identifies the transcript line that the turn follows.
     pub parent: Option<String>,
 }
@@ -37,7 +38,7 @@ const SELECT: &str = "SELECT row, id, (SELECT name FROM projects WHERE projects.
     session, peer, role, at, text, stored_at, is_pending, standing, parent FROM turns";
 
 fn read_turn(found: &dyn Columns) -> Result<StoredTurn> {
-    let (row, id, project, session, peer, role, at, text, stored_at, is_pending, standing, parent) =
+    let (row, id, project, session, peer, role, at, text, stored_at, is_pending, state, parent) =
         found.tuple()?;
     let turn = Turn {
         id,
@@ -53,7 +54,7 @@ fn read_turn(found: &dyn Columns) -> Result<StoredTurn> {
         turn,
         stored_at,
         is_pending,
-        standing,
+        state,
         parent,
     })
 }
@@ -217,7 +218,7 @@ impl Reader<'_> {
 
 impl Writer<'_> {
     /// Records that an event has been processed. Returns whether it is new.
-    pub fn see(&mut self, project: ProjectId, event: &str) -> Result<bool> {
+    pub fn mark_seen(&mut self, project: ProjectId, event: &str) -> Result<bool> {
         Ok(self.sql.run(
             "INSERT INTO seen_events (project, id) VALUES (?, ?) ON CONFLICT DO NOTHING",
             (project, event),
@@ -230,7 +231,7 @@ impl Writer<'_> {
             turn,
             stored_at,
             is_pending,
-            standing,
+            state,
             parent,
             ..
         } = &*stored;
@@ -248,7 +249,7 @@ impl Writer<'_> {
             stored_at, is_pending, standing, parent, text)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
-                project, id, session, peer, role, at, stored_at, is_pending, standing, parent, text,
+                project, id, session, peer, role, at, stored_at, is_pending, state, parent, text,
             ),
         )?;
 
@@ -286,12 +287,12 @@ impl Writer<'_> {
     pub fn set_turn_text(&mut self, row: Row, text: &str) -> Result<()> {
         self.sql
             .run("UPDATE turns SET text = ?2 WHERE row = ?1", (row, text))?;
-        self.owe_purge()
+        self.mark_purge_due()
     }
 
     pub fn remove_turn(&mut self, row: Row) -> Result<()> {
         self.sql.run("DELETE FROM turns WHERE row = ?", [row])?;
-        self.owe_purge()
+        self.mark_purge_due()
     }
 
     /// Drops the provisional replies that contain this text, among a session's last 16 turns.
@@ -328,7 +329,7 @@ impl Writer<'_> {
         );
         let expired = self.sql.run(&statement, (project, cutoff, limit))?;
         if expired > 0 {
-            self.owe_purge()?;
+            self.mark_purge_due()?;
         }
         Ok(expired as u64)
     }

@@ -136,7 +136,7 @@ impl Writer<'_> {
     }
 
     /// Queues a row for embedding by every model other than `except`.
-    pub fn await_vectors(&mut self, row: Row, except: Option<ModelId>) -> Result<()> {
+    pub fn queue_for_embedding(&mut self, row: Row, except: Option<ModelId>) -> Result<()> {
         for model in self
             .config
             .vector_models()

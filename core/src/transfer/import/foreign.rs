@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Importer;
-use crate::capture::{Event, Happening};
+use crate::capture::{Event, EventKind};
 use crate::engine::{Purpose, permits};
 use crate::model::Turn;
 use crate::privacy::check_identifier;
@@ -167,7 +167,7 @@ impl Importer<'_> {
         if events.is_empty() {
             Ok(())
         } else {
-            capture::take_in(self.store, &project, events, &mut self.ingest_state)
+            capture::store_events(self.store, &project, events, &mut self.ingest_state)
         }
     }
 
@@ -184,7 +184,7 @@ impl Importer<'_> {
         }: Event,
     ) -> Result<()> {
         let now = self.store.now();
-        let Happening::Said { role, text, .. } = what else {
+        let EventKind::Said { role, text, .. } = what else {
             return Ok(());
         };
         if let Some(refusal) = engine::refusal(&self.loader.config(), &project, Purpose::Capture) {
@@ -205,7 +205,7 @@ impl Importer<'_> {
             turn,
             stored_at: now,
             is_pending: false,
-            standing: TurnState::Firm,
+            state: TurnState::Firm,
             parent: None,
         })
     }

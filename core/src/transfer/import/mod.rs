@@ -17,7 +17,7 @@ use super::mapping::Mapping;
 use super::rows::{Fields, Hints, SQLITE_MAGIC, read_rows};
 use super::sources::{Origin, claude_mem};
 use super::{Import, ImportFormat, sheet, sources};
-use crate::capture::{Effort, Event, IngestState};
+use crate::capture::{Event, ExtractionLimits, IngestState};
 use crate::engine::Handle;
 use crate::storage::{Revision, StoredTurn};
 use crate::support::{Error, Result, Warning, paths, quoted};
@@ -166,7 +166,7 @@ impl Importer<'_> {
                 self.take_item(None, origin, item)
             });
         }
-        self.loader.is_metered = meter.total > 0;
+        self.loader.source_reports_progress = meter.total > 0;
         let modified = file
             .get_ref()
             .metadata()
@@ -272,7 +272,7 @@ impl Importer<'_> {
         let captured = if is_captured {
             peers::reflect_after_capture(
                 self.store,
-                capture::finish_ingest(self.store, self.ingest_state, Effort::FULL)?,
+                capture::finish_ingest(self.store, self.ingest_state, ExtractionLimits::FULL)?,
             )?
         } else {
             self.ingest_state.report

@@ -267,10 +267,10 @@ impl Importer<'_> {
             |writer, mut stored| {
                 let project = writer.ensure_project(&stored.turn.project)?;
                 // As with fragments, an import restores a turn that was deleted.
-                writer.see(project, &stored.turn.id)?;
+                writer.mark_seen(project, &stored.turn.id)?;
                 if writer.turn(project, &stored.turn.id)?.is_none() {
                     self.ingest_state.report.turns += 1;
-                    writer.lift_tombstone(&stored.turn.id, self.store.now())?;
+                    writer.cancel_tombstone(&stored.turn.id, self.store.now())?;
                     writer.insert_turn(project, &mut stored)
                 } else {
                     Ok(())
@@ -308,7 +308,7 @@ impl Importer<'_> {
         self.store
             .write_in_slices(&self.store.wait(), ids, |writer, id| {
                 let project = writer.ensure_project(&project)?;
-                writer.see(project, &id).map(drop)
+                writer.mark_seen(project, &id).map(drop)
             })
     }
 

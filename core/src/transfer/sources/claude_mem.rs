@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Item, Origin, Sink, text, texts, time, with_fields};
 use crate::anchor;
-use crate::capture::{Event, Happening};
+use crate::capture::{Event, EventKind};
 use crate::model::{FileRef, Role, id_of};
 use crate::storage::ForeignDatabase;
 use crate::support::{Error, Result, Warning, limits};
@@ -234,6 +234,6 @@ fn prompt(row: &Value, session: Option<String>) -> Result<Item> {
         id,
         session,
         at,
-        what: Happening::said(Role::User, text(&row["prompt_text"]).unwrap_or_default()),
+        what: EventKind::said(Role::User, text(&row["prompt_text"]).unwrap_or_default()),
     }))
 }

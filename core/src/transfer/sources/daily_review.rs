@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Item, Origin, Sink, text, time, with_fields};
-use crate::capture::{Event, Happening, id_of_text};
+use crate::capture::{Event, EventKind, id_of_text};
 use crate::support::Result;
 use crate::write::NewFragment;
 
@@ -27,7 +27,7 @@ pub fn read(row: &Value, sink: &mut Sink<'_>) -> Option<Result<()>> {
                     id,
                     session,
                     at,
-                    what: Happening::said(role, message.to_owned()),
+                    what: EventKind::said(role, message.to_owned()),
                 })
             })
         }

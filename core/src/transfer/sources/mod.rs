@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::rows::Fields;
 use crate::capture::Event;
 use crate::support::{Result, Timestamp, Warning};
-use crate::text::dates::{Sense, absolute};
+use crate::text::dates::{Tense, absolute};
 use crate::write::{NewFragment, OnConflict};
 
 /// What one of another tool's records converts to.
@@ -103,7 +103,7 @@ pub fn time(row: &Value, fields: &[&str]) -> Result<Option<Timestamp>> {
         .iter()
         .find_map(|field| Some((field, text(&row[field])?)));
     found
-        .map(|(field, text)| absolute(&text, Sense::Past, None).map_err(|error| error.about(field)))
+        .map(|(field, text)| absolute(&text, Tense::Past, None).map_err(|error| error.about(field)))
         .transpose()
 }
 

@@ -123,7 +123,7 @@ impl IndexSearch for BlockSearch<'_> {
         total
     }
 
-    fn nominate(&self, by_keywords: usize, by_vector: usize) -> Result<Vec<Candidates>> {
+    fn candidates(&self, by_keywords: usize, by_vector: usize) -> Result<Vec<Candidates>> {
         if self.query.vector.is_some()
             && let Some(block) = self
                 .indexes
