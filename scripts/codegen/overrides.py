@@ -1,7 +1,7 @@
 """Every place where a binding differs from what the operation table alone would give.
 
 Most entries keep a name or a shape that was released before the bindings were generated. A new operation needs no
-entry, unless it belongs in `REPORTS_PROGRESS`, `READS_CODE` or `STORE_WIDE`.
+entry, unless it belongs in `REPORTS_PROGRESS`, `READS_CODE`, `STORE_WIDE` or `REQUIRED`.
 
 Names are the table's. A field is written `Struct.field`, or `operation.argument` if it belongs to no struct.
 The generator fails on a name that the table lacks.

@@ -80,7 +80,9 @@ impl Registration {
             EntryKind::Hooks => "hooks",
             EntryKind::HermesPlugin => "plugin",
             EntryKind::HermesProvider => "memory provider",
-            _ => "MCP server",
+            EntryKind::Server(..) | EntryKind::ClaudeServer(..) | EntryKind::CodexServer(_) => {
+                "MCP server"
+            }
         }
     }
 

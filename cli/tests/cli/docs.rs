@@ -13,7 +13,7 @@ fn root() -> PathBuf {
 #[test]
 fn the_command_reference_is_what_help_prints() {
     let shell = Shell::new();
-    let mut page = "# Command line\n\nThis page is `--help`, written by `MEMCORE_WRITE_DOCS=1 scripts/test`. Results go to stdout; progress, warnings and errors \
+    let mut page = "# Command line\n\nThis page is `--help`, written by `MEMCORE_WRITE_DOCS=1 scripts/test-one --test cli docs`. Results go to stdout; progress, warnings and errors \
         go to stderr.\nA failure exits with 1, or with 2 for a wrong command line; with `--json` it is `{\"error\": {\"code\", \"message\"}}`.\n"
         .to_owned();
     for words in all_commands() {
@@ -33,7 +33,7 @@ fn the_command_reference_is_what_help_prints() {
     }
     assert!(
         fs::read_to_string(path).unwrap() == page,
-        "docs/cli.md is stale; run MEMCORE_WRITE_DOCS=1 scripts/test"
+        "docs/cli.md is stale; run MEMCORE_WRITE_DOCS=1 scripts/test-one --test cli docs"
     );
 }
 

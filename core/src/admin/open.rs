@@ -10,7 +10,7 @@ use super::renames::follow_renames;
 use crate::embed::{Engine, Environment};
 use crate::engine::{Checkout, Handle, StoreState};
 use crate::model::ModelSpec;
-use crate::project::Derived;
+use crate::project::DerivedName;
 use crate::storage::{Wait, open_backend};
 use crate::support::fork::PerProcess;
 use crate::support::{Clock, Error, Result, SystemClock, paths};
@@ -130,7 +130,7 @@ pub fn open_store(options: OpenOptions, clock: Option<Arc<dyn Clock>>) -> Result
 }
 
 /// The project that the caller named, or else the one derived from the folder.
-fn choose_project(options: &OpenOptions) -> Result<Option<Derived>> {
+fn choose_project(options: &OpenOptions) -> Result<Option<DerivedName>> {
     if let Some(name) = options
         .project
         .clone()
@@ -138,14 +138,14 @@ fn choose_project(options: &OpenOptions) -> Result<Option<Derived>> {
     {
         privacy::check_identifier("project", &name)?;
         return Ok(Some(match project::corrected_name(&name) {
-            Some(corrected) => Derived {
+            Some(corrected) => DerivedName {
                 name: corrected,
                 first_release_name: Some(name),
-                ..Derived::default()
+                ..DerivedName::default()
             },
-            None => Derived {
+            None => DerivedName {
                 name,
-                ..Derived::default()
+                ..DerivedName::default()
             },
         }));
     }
@@ -153,7 +153,7 @@ fn choose_project(options: &OpenOptions) -> Result<Option<Derived>> {
         return Ok(None);
     }
     let folder = options.directory.as_deref().or(options.root.as_deref());
-    Derived::from_path(folder.unwrap_or(".".as_ref())).map(Some)
+    DerivedName::from_path(folder.unwrap_or(".".as_ref())).map(Some)
 }
 
 /// Checks the store's model against the requested one, rebuilds an index made by another analyzer
@@ -161,7 +161,7 @@ fn choose_project(options: &OpenOptions) -> Result<Option<Derived>> {
 fn finish_opening(
     mut store: Handle,
     named_model: Option<&ModelSpec>,
-    derived: Option<Derived>,
+    derived: Option<DerivedName>,
 ) -> Result<Handle> {
     let (state, config) = store.database().status()?;
     let model = &config.model.spec;

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use super::projects::exclude_project;
 use crate::engine::{Handle, is_excluded};
 use crate::project;
-use crate::project::Derived;
+use crate::project::DerivedName;
 use crate::settings::{EVERY_PROJECT, catalog};
 use crate::storage::Reader;
 use crate::support::{Result, Timestamp};
 use crate::write::merge_projects;
 
 /// Runs when a store is opened. It takes the write lock only if there is something to move.
-pub fn follow_renames(store: &mut Handle, derived: Option<Derived>) -> Result<()> {
+pub fn follow_renames(store: &mut Handle, derived: Option<DerivedName>) -> Result<()> {
     let in_use = store.database().read(names_in_use)?;
     if !store.database().is_read_only() {
         for (old, new) in in_use

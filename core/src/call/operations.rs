@@ -1,5 +1,7 @@
 //! The operation table. `scripts/generate` turns each row, with its doc comment, into a method in
 //! Python, Node and Swift.
+//!
+//! The macro `operations!` in `table.rs` explains the syntax of a row.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

@@ -12,7 +12,7 @@ use super::transcript;
 use super::transcript::{SessionLocation, Transcript};
 use crate::engine::{Handle, Purpose, Viewer, permits};
 use crate::model::Role;
-use crate::project::Derived;
+use crate::project::DerivedName;
 use crate::settings::Config;
 use crate::storage::Milestone;
 use crate::support::{Error, Result, Stage, Warning, paths};
@@ -145,7 +145,7 @@ fn project_of(
     };
     let on_disk = Some(Path::new(directory))
         .filter(|folder| folder.is_absolute())
-        .and_then(|folder| Derived::from_path(folder).ok());
+        .and_then(|folder| DerivedName::from_path(folder).ok());
     let own = on_disk
         .map(|derived| engine::derived_name(config, derived))
         .or_else(|| project::project_id(remote.as_ref()?).ok());

@@ -8,7 +8,7 @@ use super::derived::request_in;
 use crate::engine::Handle;
 use crate::model::{Filter, Fragment, Role, Row, Turn};
 use crate::privacy::check_identifier;
-use crate::project::Derived;
+use crate::project::DerivedName;
 use crate::settings::catalog;
 use crate::storage::SessionTally;
 use crate::support::{Error, Result, Timestamp, limits, quoted};
@@ -279,7 +279,7 @@ pub fn session_for(store: &Handle, conversation: &str, peer: Option<&str>) -> Re
         .as_str()
     {
         Some("directory") => format!("directory:{}", directory?.display()),
-        Some("repository") => format!("repository:{}", Derived::from_path(&directory?)?.name),
+        Some("repository") => format!("repository:{}", DerivedName::from_path(&directory?)?.name),
         Some("global") => "global".to_owned(),
         _ => return Ok(conversation.to_owned()),
     };

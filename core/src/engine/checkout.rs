@@ -8,7 +8,7 @@ use super::handle::Handle;
 use crate::anchor;
 use crate::anchor::Tree;
 use crate::model::{FileRef, Filter, Fragment};
-use crate::project::{Derived, GLOBAL, checkout_of};
+use crate::project::{DerivedName, GLOBAL, checkout_of};
 use crate::settings::Config;
 use crate::support::{Error, Result, Warning, paths};
 
@@ -18,7 +18,7 @@ pub struct Checkout {
     /// The project that the store was opened for.
     project: Option<String>,
     /// The checkout's root, and the project derived from it.
-    checkout: OnceLock<Option<(PathBuf, Derived)>>,
+    checkout: OnceLock<Option<(PathBuf, DerivedName)>>,
     /// The project of the checkout that contains this one, if any.
     enclosing: OnceLock<Option<String>>,
 }
@@ -50,7 +50,7 @@ impl Checkout {
     fn root_for(&self, config: &Config, project: &str) -> Option<&Path> {
         let find = || {
             let root = checkout_of(&self.directory.as_ref()?.canonicalize().ok()?)?;
-            Derived::from_path(&root)
+            DerivedName::from_path(&root)
                 .ok()
                 .map(|derived| (root, derived))
         };
@@ -142,7 +142,7 @@ impl Handle {
         let checkout = &self.state.checkout;
         let Some(enclosing) = checkout
             .enclosing
-            .get_or_init(|| Derived::enclosing(&checkout.directory().ok()?))
+            .get_or_init(|| DerivedName::enclosing(&checkout.directory().ok()?))
         else {
             return Ok(None);
         };

@@ -1,9 +1,13 @@
 //! Decides what excluding a project prevents. No other module decides this.
 //!
-//! What a person does by hand is never stopped: adding, searching, listing, editing, exporting and
-//! importing fragments. Imported conversations count as capture.
+//! It stops capture (imported conversations included), context, and the syncing of text. It also
+//! stops every call on a `for_agent` handle, which the MCP server uses, except for finding what to
+//! forget and deleting it.
+//!
+//! Any other handle, a person's or a bot's, can still add, search, list, edit, export and import
+//! fragments. Callers state their [`Purpose`]; `Handle::scope` does so for an agent's handle.
 
-use crate::project::Derived;
+use crate::project::DerivedName;
 use crate::settings::{Config, EVERY_PROJECT, catalog};
 use crate::support::Warning;
 
@@ -20,7 +24,7 @@ pub enum Purpose {
     Sync,
     /// To let an agent read or write it through a tool.
     AgentTool,
-    /// To delete from it, or pass a deletion on. Nothing stops this.
+    /// To search it for what to forget, delete from it, or pass a deletion on. Nothing stops this.
     Deletion,
 }
 
@@ -79,7 +83,7 @@ pub fn refusal(config: &Config, project: &str, purpose: Purpose) -> Option<Warni
 
 /// The name of a folder's project. If one of its earlier names is excluded, that name is used
 /// instead, so that the exclusion holds.
-pub fn derived_name(config: &Config, derived: Derived) -> String {
+pub fn derived_name(config: &Config, derived: DerivedName) -> String {
     let is_own_excluded = is_excluded(config, config.canonical(&derived.name));
     let excluded = derived
         .earlier_names()

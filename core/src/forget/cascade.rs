@@ -4,18 +4,20 @@
 //!   and derived notes; and the reflections and retrospective lines that cite it.
 //! - A swept fragment takes its history, terms and vectors, and the reflections that cite it.
 //! - A turn, or some of its words, takes the reflections and retrospective lines that cite it.
+//! - A session takes its turns and its summary, and its other fragments if the caller asks.
 //! - A project takes all of the above, for everything in it.
 //!
-//! Each leaves a tombstone, so that a sync passes a deletion on and does not bring the text back.
+//! What is deleted whole leaves a tombstone, so that a sync passes the deletion on. Words that are
+//! erased from a turn need none, because a sync keeps the more redacted version of a turn.
 
 use std::collections::BTreeMap;
 
 use super::remains::{DeletedTexts, text_finder};
 use crate::model::{
-    DELETED_MARK, DERIVED, DERIVED_KEY_PREFIX, Fragment, ProjectId, project_marker, quoted_words,
-    session_marker,
+    DELETED_MARK, DERIVED, DERIVED_KEY_PREFIX, Fragment, ProjectId, Role, Turn, project_marker,
+    quoted_words, session_marker, summary_key,
 };
-use crate::storage::{Record, StoredTurn, TombstoneKind, Writer};
+use crate::storage::{Reader, Record, StoredTurn, TombstoneKind, Writer};
 use crate::support::{Result, Timestamp};
 use crate::text::prose;
 
@@ -108,13 +110,13 @@ fn remove_fragment(
     writer.mark_purge_due()?;
     for id in &ids {
         writer.put_tombstone(id, record.project, kind, at)?;
-        delete_derived(writer, id, cause, now)?;
+        delete_citing(writer, id, cause, now)?;
     }
     Ok(())
 }
 
 /// Deletes what cites a fragment or a turn that is gone.
-pub fn delete_derived(
+pub fn delete_citing(
     writer: &mut Writer<'_>,
     id: &str,
     cause: Cause,
@@ -220,7 +222,7 @@ pub fn rewrite_turn(
     now: Timestamp,
 ) -> Result<()> {
     writer.set_turn_text(stored.row, text)?;
-    delete_derived(writer, &stored.turn.id, Cause::Deleted, now)
+    delete_citing(writer, &stored.turn.id, Cause::Deleted, now)
 }
 
 /// Deletes a turn and what cites it, and leaves a tombstone.
@@ -238,7 +240,7 @@ pub fn delete_absent_turn(
     now: Timestamp,
 ) -> Result<()> {
     writer.put_tombstone(id, project, TombstoneKind::Deleted, now)?;
-    delete_derived(writer, id, Cause::Deleted, now)
+    delete_citing(writer, id, Cause::Deleted, now)
 }
 
 /// Deletes a request that the user has taken back, with its replies and the lines of derived notes
@@ -258,16 +260,26 @@ pub fn delete_exchange(
     }
 }
 
-/// Deletes a session, and returns the turns that were deleted with it.
+/// What went with a session.
+pub struct SessionContents {
+    pub turns: u64,
+    pub fragments: u64,
+    pub texts: DeletedTexts,
+    /// Whether fragments that quote its turns remain.
+    pub has_kept_quotes: bool,
+}
+
+/// Deletes a session's turns and its summary, and with `with_memories` its other fragments.
 ///
 /// This store no longer knows the turns that have expired. The session's tombstone lets a sync
 /// delete them from the target.
-pub fn delete_session_turns(
+pub fn delete_session_contents(
     writer: &mut Writer<'_>,
     (project, name): (ProjectId, &str),
     session: &str,
+    with_memories: bool,
     now: Timestamp,
-) -> Result<Vec<StoredTurn>> {
+) -> Result<SessionContents> {
     let turns = writer.turns_from(project, session, 0)?;
     for stored in &turns {
         delete_turn(writer, stored, now)?;
@@ -279,7 +291,25 @@ pub fn delete_session_turns(
         TombstoneKind::Deleted,
         now,
     )?;
-    Ok(turns)
+
+    let (to_delete, kept): (Vec<_>, Vec<_>) = writer
+        .records_of_session(project, session)?
+        .into_iter()
+        .partition(|record| with_memories || record.fragment.key == Some(summary_key(session)));
+    let mut texts = delete_fragments(writer, &to_delete, Cause::Deleted, now)?;
+    // Do not look for copies of replies, because an agent says the same things in every
+    // conversation.
+    for stored in turns.iter().filter(|stored| stored.turn.role == Role::User) {
+        texts.add_turn(project, &stored.turn.text);
+    }
+    Ok(SessionContents {
+        turns: turns.len() as u64,
+        fragments: to_delete.len() as u64,
+        texts,
+        has_kept_quotes: kept
+            .iter()
+            .any(|record| record.fragment.source.turn.is_some()),
+    })
 }
 
 /// Drops the sessions whose turns have all expired. Each leaves a tombstone, so that it can still
@@ -330,8 +360,31 @@ pub fn delete_project(
             .tombstone(&id)?
             .is_some_and(|tombstone| tombstone.project == name)
         {
-            delete_derived(writer, &id, Cause::Deleted, now)?;
+            delete_citing(writer, &id, Cause::Deleted, now)?;
         }
     }
     Ok(deleted)
+}
+
+/// When the turn's session was deleted or its project wiped, unless that was before the turn.
+pub fn deleted_with_its_session(
+    reader: &Reader<'_>,
+    turn: &Turn,
+    own_name: &str,
+) -> Result<Option<Timestamp>> {
+    // The marker's id depends on the project's name at the time, so try both names.
+    let mut names = vec![own_name, &turn.project];
+    names.dedup();
+    for marker in names
+        .iter()
+        .flat_map(|name| [project_marker(name), session_marker(name, &turn.session)])
+    {
+        if let Some(marker) = reader.tombstone(&marker)?
+            && marker.kind == TombstoneKind::Deleted
+            && turn.at <= marker.at
+        {
+            return Ok(Some(marker.at));
+        }
+    }
+    Ok(None)
 }

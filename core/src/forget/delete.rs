@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::cascade::{Cause, delete_fragments, delete_project, delete_session_turns};
+use super::cascade::{Cause, delete_fragments, delete_project, delete_session_contents};
 use super::remains::{DeletedTexts, purge, purge_and_check};
 use crate::engine::Handle;
-use crate::model::{DERIVED, Filter, ProjectId, Role, Target, session_marker, summary_key};
+use crate::model::{DERIVED, Filter, ProjectId, Target, session_marker};
 use crate::privacy;
 use crate::storage::{Reader, TombstoneKind};
 use crate::support::{Error, Result};
@@ -153,30 +153,16 @@ pub fn delete_session(
             Some(project) => (project, session.to_owned()),
             None => store.find_session(writer, session)?,
         };
-        let turns = delete_session_turns(writer, (project, &name), &session, now)?;
-        let (to_delete, kept): (Vec<_>, Vec<_>) = writer
-            .records_of_session(project, &session)?
-            .into_iter()
-            .partition(|record| {
-                with_memories || record.fragment.key == Some(summary_key(&session))
-            });
-        let mut texts = delete_fragments(writer, &to_delete, Cause::Deleted, now)?;
-        // Do not look for copies of replies, because an agent says the same things in every
-        // conversation.
-        for stored in turns.iter().filter(|stored| stored.turn.role == Role::User) {
-            texts.add_turn(project, &stored.turn.text);
-        }
-        let has_kept_quotes = kept
-            .iter()
-            .any(|record| record.fragment.source.turn.is_some());
+        let removed =
+            delete_session_contents(writer, (project, &name), &session, with_memories, now)?;
         let report = DeletedSession {
             session,
-            turns: turns.len() as u64,
-            fragments: to_delete.len() as u64,
+            turns: removed.turns,
+            fragments: removed.fragments,
             purged: false,
-            remaining_in: Vec::from_iter(has_kept_quotes.then(|| "fragments".to_owned())),
+            remaining_in: Vec::from_iter(removed.has_kept_quotes.then(|| "fragments".to_owned())),
         };
-        Ok((report, texts))
+        Ok((report, removed.texts))
     })?;
     report.remaining_in.extend(purge_and_check(store, &texts)?);
     report.remaining_in.dedup();

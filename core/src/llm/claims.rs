@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::list_schema;
+use super::{list_schema, object_schema};
 use crate::model::{Fragment, Turn};
 use crate::support::{Error, Result, Timestamp};
 use crate::text::analyzer::Terms;
@@ -120,18 +120,7 @@ pub fn schema(lists: &[&str], texts: &[&str]) -> Value {
                 .map(|name| (*name, json!({"type": "array", "items": {"type": "string"}}))),
         )
         .collect();
-    let required: Vec<_> = properties
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(name, _)| name.clone())
-        .collect();
-    json!({
-        "type": "object",
-        "properties": properties,
-        "required": required,
-        "additionalProperties": false,
-    })
+    object_schema(properties)
 }
 
 /// The evidence as JSON for a prompt.

@@ -93,21 +93,18 @@ impl Llm {
 
 /// The schema of an object with one list of objects, in the strict form that every provider takes.
 pub fn list_schema(name: &str, properties: Value) -> Value {
-    let object = |properties: Value| {
-        let names: Vec<_> = properties
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, _)| name.clone())
-            .collect();
-        json!({
-            "type": "object",
-            "properties": properties,
-            "required": names,
-            "additionalProperties": false,
-        })
-    };
-    object(json!({name: {"type": "array", "items": object(properties)}}))
+    object_schema(json!({name: {"type": "array", "items": object_schema(properties)}}))
+}
+
+/// The schema of an object that must have exactly these properties.
+pub fn object_schema(properties: Value) -> Value {
+    let names: Vec<_> = properties
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, _)| name.clone())
+        .collect();
+    json!({"type": "object", "properties": properties, "required": names, "additionalProperties": false})
 }
 
 /// A provider's error message, shortened, and masked in case it repeats the API key.

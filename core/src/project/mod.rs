@@ -28,7 +28,7 @@ const MAX_LOCAL_CLONES: u32 = 4;
 pub fn project_id(url_or_path: &str) -> Result<String> {
     let path = paths::expand_home(Path::new(url_or_path));
     if !url_or_path.is_empty() && path.exists() {
-        return Ok(Derived::from_path(&path)?.name);
+        return Ok(DerivedName::from_path(&path)?.name);
     }
     resolved_name(url_or_path, None).ok_or_else(|| {
         Error::invalid(
@@ -49,13 +49,13 @@ pub(crate) fn of_missing_folder(folder: &str) -> String {
         .filter(|folder| folder.is_absolute())
         .and_then(checkout_of);
     checkout
-        .and_then(|root| Derived::from_path(&root).ok())
+        .and_then(|root| DerivedName::from_path(&root).ok())
         .map_or_else(|| folder.to_owned(), |derived| derived.name)
 }
 
 /// The project that is derived from a path, with the names that it may have had before.
 #[derive(Default)]
-pub(crate) struct Derived {
+pub(crate) struct DerivedName {
     pub name: String,
     /// What the repository was called before it had a remote.
     pub former_name: Option<String>,
@@ -66,7 +66,7 @@ pub(crate) struct Derived {
     pub shared_name: Option<String>,
 }
 
-impl Derived {
+impl DerivedName {
     pub fn from_path(path: &Path) -> Result<Self> {
         Self::through_clones(path, MAX_LOCAL_CLONES)
     }

@@ -16,7 +16,7 @@ use crate::llm::claims::{Evidence, EvidenceKind};
 use crate::llm::{Llm, Question, claims};
 use crate::model::{DERIVED, Filter, Line, ProjectId, Section, id_of, merge_lines};
 use crate::project;
-use crate::project::Derived;
+use crate::project::DerivedName;
 use crate::settings::{Config, catalog};
 use crate::storage::{Milestone, Reader, RetroPart, TombstoneKind};
 use crate::support::{ErrorKind, Result, Timestamp, Warning, When, paths};
@@ -337,7 +337,7 @@ fn checkout_for(
         .and_then(|(_, folder)| folder);
     let is_own = |folder: &&Path| {
         folder.is_absolute()
-            && Derived::from_path(folder)
+            && DerivedName::from_path(folder)
                 .is_ok_and(|derived| config.canonical(&derived.name) == name)
     };
     let known = noted

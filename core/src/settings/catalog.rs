@@ -146,7 +146,7 @@ pub static DEFINITIONS: &[Definition] = &[
         Home::Store,
         Accepts::Projects,
         "[]",
-        "Projects, and all below them, that are not captured and get no context",
+        "Projects, and all below them, that get no capture, context, sync or agents' tools",
     ),
     define(
         INDEX,
@@ -591,5 +591,18 @@ fn json_number(number: f64) -> Value {
         json!(number as i64)
     } else {
         json!(number)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_default_is_json() {
+        for definition in DEFINITIONS {
+            let parsed = serde_json::from_str::<Value>(definition.default);
+            assert!(parsed.is_ok(), "{}", definition.name);
+        }
     }
 }

@@ -9,9 +9,9 @@ use super::version::Version;
 use crate::engine::{Purpose, permits};
 use crate::forget;
 use crate::forget::Cause;
-use crate::model::{Turn, project_marker, session_marker};
-use crate::storage::{Reader, Tombstone, TombstoneKind, Writer};
-use crate::support::{Result, Timestamp, Warning};
+use crate::model::Turn;
+use crate::storage::{Tombstone, TombstoneKind, Writer};
+use crate::support::{Result, Warning};
 
 /// The target's folder for tombstones, which are spread over files by the id's last character.
 const DELETIONS: &str = "deleted";
@@ -183,7 +183,8 @@ impl Pass<'_> {
                 let Some(name) = self.deletable_project(&turn.project) else {
                     continue;
                 };
-                let Some(deleted_at) = deleted_with_its_session(reader, turn, &name)? else {
+                let Some(deleted_at) = forget::deleted_with_its_session(reader, turn, &name)?
+                else {
                     continue;
                 };
                 let Some(project) = reader.project_id(&name)? else {
@@ -219,29 +220,6 @@ impl Pass<'_> {
     }
 }
 
-/// When the turn's session was deleted or its project wiped, unless that was before the turn.
-fn deleted_with_its_session(
-    reader: &Reader<'_>,
-    turn: &Turn,
-    own_name: &str,
-) -> Result<Option<Timestamp>> {
-    // The marker's id depends on the project's name at the time, so try both names.
-    let mut names = vec![own_name, &turn.project];
-    names.dedup();
-    for marker in names
-        .iter()
-        .flat_map(|name| [project_marker(name), session_marker(name, &turn.session)])
-    {
-        if let Some(marker) = reader.tombstone(&marker)?
-            && marker.kind == TombstoneKind::Deleted
-            && turn.at <= marker.at
-        {
-            return Ok(Some(marker.at));
-        }
-    }
-    Ok(None)
-}
-
 /// Returns whether a fragment was deleted. A fragment edited after the tombstone's time is kept.
 fn apply_tombstone(writer: &mut Writer<'_>, project: &str, tombstone: &Tombstone) -> Result<bool> {
     let Tombstone { id, kind, at, .. } = tombstone;
@@ -255,7 +233,7 @@ fn apply_tombstone(writer: &mut Writer<'_>, project: &str, tombstone: &Tombstone
             }
             (Some(_), _) => {}
             (None, Some(stored)) => forget::delete_turn(writer, &stored, *at)?,
-            (None, None) => forget::delete_derived(writer, id, Cause::Deleted, *at)?,
+            (None, None) => forget::delete_citing(writer, id, Cause::Deleted, *at)?,
         }
     }
     writer.put_tombstone(id, project, *kind, *at)?;

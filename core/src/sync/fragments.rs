@@ -7,7 +7,7 @@ use super::version::{FOLDER, Version};
 use crate::model::{Fragment, Status};
 use crate::storage::{Reader, Record, Revision, TombstoneKind, Writer};
 use crate::support::{Error, Result, Stage, Timestamp, Warning};
-use crate::write::{Draft, Outcome, Restored, TopicPolicy, settle_topic, stated_at};
+use crate::write::{Arrival, Draft, Outcome, Restored, TopicPolicy, settle_topic, stated_at};
 
 const BATCH: usize = 256;
 
@@ -328,7 +328,7 @@ fn store_version(
         }
     }
     let policy = TopicPolicy::Sync(stated_at(&new.fragment, &history));
-    if settle_topic(writer, &mut new, policy)? {
+    if settle_topic(writer, &mut new, policy)? == Arrival::Superseded {
         edition = edition.saturating_add(1);
     }
     match &old {

@@ -24,4 +24,4 @@ pub(crate) use self::put::{WriteMode, put};
 pub use self::requests::{BulkOptions, Edit, NewFragment, OnConflict};
 pub use self::results::{Added, Edited, ItemNote, Outcome, Report};
 pub(crate) use self::revise::new_revision_id;
-pub(crate) use self::topic::{TopicPolicy, reinstate_superseded, settle_topic, stated_at};
+pub(crate) use self::topic::{Arrival, TopicPolicy, reinstate_superseded, settle_topic, stated_at};

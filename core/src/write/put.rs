@@ -8,7 +8,9 @@ use super::repeat::{repeat_keyed, repeat_unkeyed, warn_of_kept_values};
 use super::requests::OnConflict;
 use super::results::{Added, Outcome};
 use super::revise::new_revision_id;
-use super::topic::{TopicPolicy, is_newer_than_current, settle_topic, stated_at, supersede};
+use super::topic::{
+    Arrival, TopicPolicy, is_newer_than_current, settle_topic, stated_at, supersede,
+};
 use crate::engine::{find_by_id, store_embedding};
 use crate::model::{ProjectId, Status, new_id};
 use crate::storage::{Reader, Record, Writer};
@@ -181,7 +183,7 @@ fn create(
     } else {
         TopicPolicy::Assertion
     };
-    if settle_topic(writer, &mut record, policy)? {
+    if settle_topic(writer, &mut record, policy)? == Arrival::Superseded {
         draft.warnings.push(stored_as_history());
     }
     writer.insert(&mut record, draft.terms.take())?;

@@ -6,7 +6,7 @@ use super::put::{WriteMode, named_predecessor, stored_as_history, supersede_name
 use super::requests::OnConflict;
 use super::results::Outcome;
 use super::revise::{revise, unarchive_if_reworded};
-use super::topic::{TopicPolicy, settle_topic, stated_at, stored_stated_at};
+use super::topic::{TopicPolicy, settle_topic, stated_at};
 use crate::engine::store_embedding;
 use crate::model::{FileRef, Fragment, Status};
 use crate::storage::{Record, Use, Writer};
@@ -70,16 +70,11 @@ pub fn repeat_keyed(
                 Err(error) if error.kind() == ErrorKind::NotFound => None,
                 other => other?,
             };
-            let is_reworded = wanted.content != stored.fragment.content;
             let policy = match mode {
-                WriteMode::Replay if predecessor.is_some() => TopicPolicy::Assertion,
-                WriteMode::Replay if draft.explicit.created_at => {
-                    TopicPolicy::History(wanted.created_at)
+                WriteMode::Assert => TopicPolicy::Assertion,
+                WriteMode::Replay => {
+                    TopicPolicy::for_loaded_update(writer, stored, draft, predecessor.is_some())?
                 }
-                WriteMode::Replay if !is_reworded => {
-                    TopicPolicy::History(stored_stated_at(writer, stored)?)
-                }
-                _ => TopicPolicy::Assertion,
             };
             let record = revise(writer, stored, wanted, policy, now)?;
             draft.warnings.extend(hidden_after_update(

@@ -79,6 +79,10 @@ pub fn edited(
 }
 
 /// Stores `fragment` as the next revision of `old`, and keeps `old` in its history.
+///
+/// This counts as an edit made `now`. Fading restarts, retrospectives take it as the time at which
+/// a done todo was closed, and in a sync it beats earlier edits and deletions from other machines.
+/// Nothing is masked here, so new values must have passed through `clean`.
 pub fn revise(
     writer: &mut Writer<'_>,
     old: &Record,

@@ -3,6 +3,7 @@
 //! A project has one active fragment for each topic and peer. When a second one arrives, one
 //! supersedes the other.
 
+use super::draft::Draft;
 use crate::model::{Fragment, ProjectId, Status};
 use crate::storage::{Reader, Record, Revision, Writer};
 use crate::support::{Result, Timestamp};
@@ -18,6 +19,37 @@ pub enum TopicPolicy {
     /// As `History`, for a sync. Ties are broken by last edit and id, so that every machine decides
     /// alike.
     Sync(Timestamp),
+}
+
+impl TopicPolicy {
+    /// The policy for a row of a bulk load or an import that updates a stored fragment by its key.
+    pub fn for_loaded_update(
+        reader: &Reader<'_>,
+        stored: &Record,
+        draft: &Draft,
+        names_predecessor: bool,
+    ) -> Result<Self> {
+        let is_reworded = draft.fragment.content != stored.fragment.content;
+        Ok(if names_predecessor {
+            Self::Assertion
+        } else if draft.explicit.created_at {
+            Self::History(draft.fragment.created_at)
+        } else if is_reworded {
+            // New words without a date were stated just now.
+            Self::Assertion
+        } else {
+            Self::History(stored_stated_at(reader, stored)?)
+        })
+    }
+}
+
+/// What settling a topic did to the arriving fragment.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arrival {
+    /// It won, or had nothing to win against.
+    Unchanged,
+    /// The current fragment is newer, and stays current.
+    Superseded,
 }
 
 /// When a fragment's content was last stated: its date, or the time of a later edit that reworded
@@ -41,26 +73,26 @@ pub fn stated_at(fragment: &Fragment, history: &[Revision]) -> Timestamp {
 /// Supersedes either `arriving`, which the caller then stores, or the current fragment on its
 /// topic.
 ///
-/// Returns whether `arriving` lost. One that is not active or has no topic is left alone.
+/// One that is not active or has no topic is left alone.
 pub fn settle_topic(
     writer: &mut Writer<'_>,
     arriving: &mut Record,
     policy: TopicPolicy,
-) -> Result<bool> {
+) -> Result<Arrival> {
     if arriving.fragment.status != Status::Active {
-        return Ok(false);
+        return Ok(Arrival::Unchanged);
     }
     let current = writer.current_on_topic(arriving.project, &arriving.fragment)?;
     let Some(current) = current.filter(|current| current.row != arriving.row) else {
-        return Ok(false);
+        return Ok(Arrival::Unchanged);
     };
     if wins(writer, &arriving.fragment, &current, policy)? {
         supersede(writer, &current, &arriving.fragment.id)?;
-        return Ok(false);
+        return Ok(Arrival::Unchanged);
     }
     arriving.set_status(Status::Superseded);
     arriving.fragment.superseded_by = Some(current.fragment.id);
-    Ok(true)
+    Ok(Arrival::Superseded)
 }
 
 fn wins(

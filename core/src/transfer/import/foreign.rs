@@ -8,7 +8,7 @@ use crate::capture::{Event, EventKind};
 use crate::engine::{Purpose, permits};
 use crate::model::Turn;
 use crate::privacy::check_identifier;
-use crate::project::{Derived, GLOBAL};
+use crate::project::{DerivedName, GLOBAL};
 use crate::storage::{StoredTurn, TurnState};
 use crate::support::{Result, Warning, quoted};
 use crate::transfer::sources::{Item, Origin};
@@ -103,7 +103,7 @@ impl Importer<'_> {
             .as_deref()
             .filter(|folder| Path::new(folder).is_absolute());
         let on_disk = directory
-            .and_then(|folder| Derived::from_path(folder.as_ref()).ok())
+            .and_then(|folder| DerivedName::from_path(folder.as_ref()).ok())
             .map(|derived| engine::derived_name(&config, derived));
         let mapped = origin
             .project
