@@ -243,3 +243,39 @@ fn a_wipe_takes_the_commits_of_its_retrospectives_from_the_target() {
     assert!(!holds(target.path(), "Glimfrock"));
     assert_eq!(scratch.count("SELECT count(*) FROM retros"), 0);
 }
+
+#[test]
+fn a_copy_inside_a_longer_text_is_named_in_any_language_and_status() {
+    for (text, longer) in [
+        (
+            "vendor is called Glimfrock",
+            "our_vendor is called Glimfrock.io",
+        ),
+        ("Glimfrock-Quillby", "ask Glimfrock-Quillby-Ltd"),
+        (
+            "供应商的名字是格林弗洛克公司",
+            "据说供应商的名字是格林弗洛克公司的",
+        ),
+        (
+            "공급업체 이름은 글림프록 주식회사",
+            "새공급업체 이름은 글림프록 주식회사입니다",
+        ),
+    ] {
+        let (_scratch, store) = fresh("none");
+        add(&store, NewFragment::new(longer).topic("vendor"));
+        add(
+            &store,
+            NewFragment::new("We have no vendor").topic("vendor"),
+        );
+        // Enough to seal the first rows into a block.
+        store
+            .add_many((0..200).map(|number| format!("note {number}")))
+            .unwrap();
+        let id = add(&store, text);
+        assert_eq!(
+            store.delete(&id).unwrap().remaining_in,
+            ["fragments"],
+            "{text}"
+        );
+    }
+}

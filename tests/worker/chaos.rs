@@ -171,7 +171,7 @@ pub fn read_until(store: &MemoryStore, stop_file: &Path) -> Result<()> {
     let mut most_memory = 0;
     while !stop_file.exists() {
         store.search(Search::new("note").vector(vector_of(&reads.to_string())))?;
-        reads = reads + 1;
+        reads += 1;
         most_memory = most_memory.max(private_memory());
     }
     print(&json!({"reads": reads, "memory": most_memory}));

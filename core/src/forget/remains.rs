@@ -8,15 +8,18 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 use super::cascade::MIN_DISTINCTIVE_LEN;
 use crate::engine::{Handle, SyncClone};
-use crate::model::{DERIVED, ProjectId};
-use crate::storage::{Reader, Wait};
+use crate::model::{DERIVED, ProjectId, Row};
+use crate::storage::{Reader, SearchIndex, Wait};
 use crate::support::{Error, Result};
+use crate::text::analyzer::terms_in_any_context;
 use crate::text::prose;
 
 /// How long a delete waits for readers to leave the WAL before it reports the purge as pending.
 const PURGE_TIMEOUT: Duration = Duration::from_millis(1500);
 /// Texts are looked for in groups of this size, which bounds the memory that the search takes.
 const TEXTS_PER_PASS: usize = 20_000;
+/// For more texts than this, one pass over the project is faster than a lookup of each.
+const MAX_INDEXED_TEXTS: usize = 256;
 
 /// The texts that a delete was meant to remove, by project. A copy in another project does not
 /// count as remaining.
@@ -28,6 +31,31 @@ struct ProjectTexts {
     whole: Vec<String>,
     /// The deleted turns, joined. A fragment that stays may quote a part of one.
     turns: String,
+}
+
+impl ProjectTexts {
+    /// The only fragments that could hold one of the texts, or `None` if all must be read.
+    fn rows_to_read(
+        &self,
+        reader: &Reader<'_>,
+        index: &dyn SearchIndex,
+        project: ProjectId,
+    ) -> Option<Vec<Row>> {
+        // The index cannot find a fragment that is a part of a deleted turn.
+        if !self.turns.is_empty() || self.whole.len() > MAX_INDEXED_TEXTS {
+            return None;
+        }
+        let sets: Vec<_> = self
+            .whole
+            .iter()
+            .map(|text| terms_in_any_context(text))
+            .collect();
+        if sets.iter().any(Vec::is_empty) {
+            return None;
+        }
+        // The deletion is already committed, so a damaged index must not fail the call.
+        index.rows_with_all_terms(reader, project, &sets).ok()
+    }
 }
 
 impl DeletedTexts {
@@ -60,12 +88,17 @@ impl DeletedTexts {
     }
 
     /// Which of `fragments`, `retrospectives`, `summary` and `turns` still hold one of the texts.
-    pub fn places(&self, reader: &Reader<'_>) -> Result<BTreeSet<&'static str>> {
+    pub fn places(
+        &self,
+        reader: &Reader<'_>,
+        index: &dyn SearchIndex,
+    ) -> Result<BTreeSet<&'static str>> {
         let mut places = BTreeSet::new();
         for (project, texts) in &self.0 {
+            let rows = texts.rows_to_read(reader, index, *project);
             for group in texts.whole.chunks(TEXTS_PER_PASS) {
                 let finder = text_finder(group.iter().map(String::as_str))?;
-                reader.for_each_text(*project, |stored| {
+                reader.for_each_text(*project, rows.as_deref(), |stored| {
                     let is_derived = stored.surface == DERIVED;
                     let is_quotation = stored.is_captured
                         && !is_derived
@@ -145,7 +178,8 @@ pub fn purge(store: &Handle) -> Result<Vec<String>> {
 
 /// Purges, and returns every place that still holds one of the texts.
 pub fn purge_and_check(store: &Handle, texts: &DeletedTexts) -> Result<Vec<String>> {
-    let places = store.database().read(|reader| texts.places(reader))?;
+    let database = store.database();
+    let places = database.read(|reader| texts.places(reader, database.search_index()))?;
     Ok(places
         .into_iter()
         .map(str::to_owned)

@@ -11,7 +11,9 @@ mod retro_line;
 mod turn;
 mod vector;
 
-pub(crate) use self::embedding_model::{Calibration, ModelRecord, ModelSpec, Preset, RERANKER};
+#[cfg(feature = "models")]
+pub(crate) use self::embedding_model::Preset;
+pub(crate) use self::embedding_model::{Calibration, ModelRecord, ModelSpec, RERANKER};
 pub use self::filter::{Filter, Target};
 pub(crate) use self::filter::{json_holds, one_or_many};
 pub(crate) use self::fragment::{DEFAULT_TYPE, DEFAULT_WEIGHT, new_id};

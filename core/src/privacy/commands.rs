@@ -69,7 +69,15 @@ pub fn find(text: &str) -> Vec<SecretSpan> {
     }
     let mut spans = Vec::new();
     let words = words_of(text);
+    let flags: Vec<_> = (0..words.len())
+        .filter(|index| text[words[*index].clone()].starts_with('-'))
+        .collect();
     for (index, span) in words.iter().enumerate() {
+        // Most words are prose. A pipe can put a flag two commands' length after its program.
+        let next_flag = flags.get(flags.partition_point(|flag| *flag <= index));
+        if next_flag.is_none_or(|flag| flag - index > 2 * MAX_WORDS + 1) {
+            continue;
+        }
         let program = text[span.clone()]
             .trim_end_matches(".exe")
             .rsplit(['/', '\\', '`', '"', '\'', '('])

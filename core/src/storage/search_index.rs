@@ -60,6 +60,14 @@ pub trait SearchIndex {
 
     /// Loads in advance what a search of these projects will need. Fails if that data is damaged.
     fn preload(&self, reader: &Reader<'_>, projects: &[ProjectId], with_terms: bool) -> Result<()>;
+
+    /// The project's rows, of any status, that have all the terms of one of the sets.
+    fn rows_with_all_terms(
+        &self,
+        reader: &Reader<'_>,
+        project: ProjectId,
+        sets: &[Vec<u64>],
+    ) -> Result<Vec<Row>>;
 }
 
 /// One search. Each method takes many rows at once, so that it costs at most one statement.

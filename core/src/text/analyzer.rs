@@ -4,8 +4,8 @@
 use std::borrow::Cow;
 
 use rust_stemmers::{Algorithm, Stemmer};
-use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
 
 use super::function_words;
 
@@ -110,9 +110,28 @@ fn script(c: char) -> Script {
     }
 }
 
+/// The ids of terms that every text containing this one has too.
+///
+/// The first and last words are left out, since their neighbours could join them. Characters of
+/// Chinese, Japanese or Korean are terms wherever they stand.
+pub fn terms_in_any_context(text: &str) -> Vec<u64> {
+    let mut ids = Vec::new();
+    if let Some((first, last)) = text.find(' ').zip(text.rfind(' ')) {
+        analyze(&text[first..last], &mut |term, _| ids.push(term_id(term)));
+    }
+    analyze(text, &mut |term, role| {
+        if role == Role::Pair {
+            ids.push(term_id(term));
+        }
+    });
+    ids
+}
+
 /// Calls `emit` with each term of the text.
 pub fn analyze(text: &str, emit: &mut dyn FnMut(&str, Role)) {
-    let text: Cow<'_, str> = if text.is_ascii() {
+    let is_normal = text.is_ascii()
+        || (!text.contains('’') && is_nfkc_quick(text.chars()) == IsNormalized::Yes);
+    let text: Cow<'_, str> = if is_normal {
         text.into()
     } else {
         text.nfkc()

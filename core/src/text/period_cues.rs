@@ -54,8 +54,8 @@ pub fn stands_alone(query: &str, span: &Range<usize>) -> bool {
                     .any(|(known, others)| *known == own && others.contains(other))
         })
     };
-    let starts_word = !joins(&WORDS_ENDING_IN, first, before)
-        && !(is_hangul(first) && before.is_some_and(is_hangul));
+    let continues_hangul = is_hangul(first) && before.is_some_and(is_hangul);
+    let starts_word = !continues_hangul && !joins(&WORDS_ENDING_IN, first, before);
     let ends_word = if is_hangul(last) && rest.starts_with(is_hangul) {
         // 오늘날 is "nowadays".
         KOREAN_ENDINGS.iter().any(|ending| rest.starts_with(ending))

@@ -69,12 +69,14 @@ fn split_at_verb(text: &str) -> Option<(&str, &str)> {
     verb.find(text).map(|found| text.split_at(found.start()))
 }
 
+type SubjectAndRest<'a> = (&'a str, &'a str);
+
 /// The fallback for an unknown verb: splits two sentences that differ only in the word after the
 /// article, such as "The orders service talks to Kafka" and "The billing service talks to Kafka".
 fn split_at_shared_ending<'a>(
     a: &'a str,
     b: &'a str,
-) -> Option<((&'a str, &'a str), (&'a str, &'a str))> {
+) -> Option<(SubjectAndRest<'a>, SubjectAndRest<'a>)> {
     let split = |text: &'a str| {
         let (article, rest) = text.split_once(' ')?;
         ["the", "our"]

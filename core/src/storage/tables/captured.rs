@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 
 use super::fragments::{RECORD, Record, read_record};
-use crate::model::ProjectId;
+use crate::model::{ProjectId, Row};
 use crate::storage::transaction::{Reader, Writer};
+use crate::storage::value::Columns;
 use crate::support::Result;
 
 pub struct StoredText<'a> {
@@ -36,23 +37,34 @@ impl Reader<'_> {
     }
 
     /// Visits the text of each of a project's fragments and earlier revisions.
+    /// Visits the text of a project's fragments, or only of those at `rows`, and of all its earlier
+    /// revisions.
     pub fn for_each_text(
         &self,
         project: ProjectId,
+        rows: Option<&[Row]>,
         mut visit: impl FnMut(StoredText<'_>),
     ) -> Result<()> {
-        let query = "SELECT content, surface, turn IS NOT NULL FROM fragments WHERE project = ?1
-             UNION ALL SELECT fragment ->> 'content', surface, FALSE
-             FROM revisions CROSS JOIN fragments WHERE fragments.row = revisions.row \
-             AND project = ?1";
-        self.sql.each(query, [project], |row| {
+        let mut visit_row = |row: &dyn Columns| {
             visit(StoredText {
                 content: row.text(0)?,
                 surface: row.text(1)?,
                 is_captured: row.get(2)?,
             });
             Ok(())
-        })
+        };
+        const SELECT: &str = "SELECT content, surface, turn IS NOT NULL FROM";
+        if let Some(rows) = rows {
+            let list = self.dialect().list("?1");
+            let query = format!("{SELECT} {list} CROSS JOIN fragments WHERE row = list.value");
+            self.sql.each(&query, [rows], &mut visit_row)?;
+        } else {
+            let query = format!("{SELECT} fragments WHERE project = ?");
+            self.sql.each(&query, [project], &mut visit_row)?;
+        }
+        let revisions = "SELECT fragment ->> 'content', surface, FALSE
+             FROM revisions CROSS JOIN fragments WHERE fragments.row = revisions.row AND project = ?";
+        self.sql.each(revisions, [project], visit_row)
     }
 
     pub fn records_with_key_prefix(&self, project: ProjectId, prefix: &str) -> Result<Vec<Record>> {

@@ -7,7 +7,9 @@ use std::sync::{Arc, Mutex};
 use super::load::{Missing, Parts, read_layouts};
 use super::selection::Selection;
 use super::snapshot::{SignIndex, TermIndex};
-use crate::model::{ModelId, ProjectId};
+#[cfg(feature = "hnsw")]
+use crate::model::ModelId;
+use crate::model::ProjectId;
 use crate::storage::criteria::Criteria;
 use crate::storage::transaction::Reader;
 use crate::support::fork::lock;

@@ -86,6 +86,26 @@ impl SearchIndex for SqliteIndex {
         };
         self.cache.get().indexes(reader, projects, needed).map(drop)
     }
+
+    fn rows_with_all_terms(
+        &self,
+        reader: &Reader<'_>,
+        project: ProjectId,
+        sets: &[Vec<u64>],
+    ) -> Result<Vec<Row>> {
+        let needed = Halves {
+            terms: true,
+            signs: false,
+        };
+        let indexes = self.cache.get().indexes(reader, &[project], needed)?;
+        let mut rows = Vec::new();
+        for block in indexes.iter().flat_map(|index| &index.terms.blocks) {
+            for terms in sets {
+                rows.extend(block.rows_with_all(terms));
+            }
+        }
+        Ok(rows)
+    }
 }
 
 struct BlockSearch<'a> {

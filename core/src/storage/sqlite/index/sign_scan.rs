@@ -82,11 +82,10 @@ mod avx2 {
 
     #[target_feature(enable = "avx2")]
     pub fn disagreements(stored: &[[u8; GROUP]], query: &[QueryByte]) -> Vec<[u16; GROUP]> {
-        // SAFETY: both types are 16 bytes, and any bytes are valid in each.
         let table = |half: u8| {
-            _mm256_broadcastsi128_si256(unsafe {
-                transmute::<[u8; 16], __m128i>(TABLES[half as usize])
-            })
+            // SAFETY: both types are 16 bytes, and any bytes are valid in each.
+            let lanes = unsafe { transmute::<[u8; 16], __m128i>(TABLES[half as usize]) };
+            _mm256_broadcastsi128_si256(lanes)
         };
         let tables: Vec<[__m256i; 2]> = query
             .iter()

@@ -107,6 +107,29 @@ impl TermBlock {
         &self.postings[start as usize..self.ends[index] as usize]
     }
 
+    /// The rows that have every one of the terms.
+    pub fn rows_with_all(&self, terms: &[u64]) -> Vec<Row> {
+        let lists: Option<Vec<_>> = terms
+            .iter()
+            .map(|term| Some(self.postings_at(self.find(*term)?)))
+            .collect();
+        let lists = lists.unwrap_or_default();
+        let shortest = lists.iter().copied().min_by_key(|list| list.len());
+        let is_in_all = |position: &usize| {
+            lists.iter().all(|list| {
+                list.binary_search_by_key(position, |posting| posting.position())
+                    .is_ok()
+            })
+        };
+        shortest
+            .unwrap_or_default()
+            .iter()
+            .map(|posting| posting.position())
+            .filter(is_in_all)
+            .map(|position| self.rows[position])
+            .collect()
+    }
+
     pub fn encode(&self) -> Vec<u8> {
         let postings: Vec<u16> = self.postings.iter().map(|posting| posting.0).collect();
         Encoder::default()
