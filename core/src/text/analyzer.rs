@@ -3,11 +3,11 @@
 
 use std::borrow::Cow;
 
-use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::char::is_combining_mark;
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
 
 use super::function_words;
+use super::stem::english_stem;
 
 /// Raise this with any change to the terms of a text. A store with another version rebuilds its
 /// index.
@@ -139,7 +139,6 @@ pub fn analyze(text: &str, emit: &mut dyn FnMut(&str, Role)) {
             .collect::<String>()
             .into()
     };
-    let stemmer = Stemmer::create(Algorithm::English);
     let mut rest = text.as_ref();
     while let Some(first) = rest.chars().next() {
         let kind = script(first);
@@ -150,7 +149,7 @@ pub fn analyze(text: &str, emit: &mut dyn FnMut(&str, Role)) {
         };
         let (run, tail) = rest.split_at(length);
         match kind {
-            Script::Spaced => emit_compound(run, &stemmer, emit),
+            Script::Spaced => emit_compound(run, emit),
             Script::Unspaced => emit_characters(run, &function_words::mark_unspaced(run), emit),
             Script::Hangul => emit_characters(run, &function_words::mark_hangul(run), emit),
             Script::Emoji => emit(run, Role::Word),
@@ -186,7 +185,7 @@ fn compound_length(text: &str) -> usize {
 }
 
 /// Emits the terms of a word, identifier or path: its parts, and the wholes that they form.
-fn emit_compound(text: &str, stemmer: &Stemmer, emit: &mut dyn FnMut(&str, Role)) {
+fn emit_compound(text: &str, emit: &mut dyn FnMut(&str, Role)) {
     if text.ends_with(['+', '#']) {
         return emit(&fold(text), Role::Word);
     }
@@ -212,17 +211,17 @@ fn emit_compound(text: &str, stemmer: &Stemmer, emit: &mut dyn FnMut(&str, Role)
             } else {
                 Role::Word
             };
-            emit(&stem(&word, stemmer), role);
+            emit(&stem(&word), role);
             parts += 1;
         }
         if parts > 1 {
             emit(
-                &stem(&fold(&name.replace(['_', '-', '\''], "")), stemmer),
+                &stem(&fold(&name.replace(['_', '-', '\''], ""))),
                 Role::Whole,
             );
             let words = pieces(name, &['_', '-'])
                 .filter(|word| word.len() < name.len() && split_case(word).len() > 1);
-            words.for_each(|word| emit(&stem(&fold(word), stemmer), Role::Whole));
+            words.for_each(|word| emit(&stem(&fold(word)), Role::Whole));
         }
     }
 }
@@ -277,11 +276,11 @@ fn fold(word: &str) -> Cow<'_, str> {
     }
 }
 
-fn stem<'a>(word: &'a str, stemmer: &Stemmer) -> Cow<'a, str> {
+fn stem(word: &str) -> Cow<'_, str> {
     let is_english = (3..=MAX_WORD_LEN).contains(&word.len())
         && word.bytes().all(|byte| byte.is_ascii_lowercase());
     if is_english {
-        stemmer.stem(function_words::base_form(word))
+        english_stem(word).into()
     } else {
         word.into()
     }

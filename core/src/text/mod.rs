@@ -10,6 +10,7 @@ mod period_cues;
 pub(crate) mod periods;
 pub(crate) mod prose;
 pub(crate) mod query;
+mod stem;
 mod subject;
 pub(crate) mod tokens;
 mod truncate;
