@@ -7,7 +7,9 @@ use std::collections::BTreeMap;
 use std::error::Error;
 use std::path::Path;
 
-use features::{KEEP_THRESHOLD, KEPT_LABELS, LABELS, feature_value, features};
+use features::{
+    KEEP_THRESHOLD, KEPT_LABELS, LABELS, MODELS, WIDTH, centred, feature_value, features,
+};
 
 const LANGUAGES: [&str; 3] = ["en", "zh", "ko"];
 const FOLDS: usize = 5;
@@ -131,12 +133,13 @@ impl Model {
     }
 }
 
-fn read(folder: &Path) -> Result<Vec<Utterance>, Box<dyn Error>> {
+/// The utterances with their embeddings under this model, centred, and the mean embedding.
+fn read(folder: &Path, model: &str) -> Result<(Vec<Utterance>, Vec<f32>), Box<dyn Error>> {
     let scratch = tempfile::tempdir()?;
     let store = memcore::MemoryStore::builder()
         .path(scratch.path().join("fit.db"))
         .project("fit")
-        .model("multilingual")
+        .model(model)
         .open()?;
     let mut utterances = Vec::new();
     for language in LANGUAGES {
@@ -159,7 +162,18 @@ fn read(folder: &Path) -> Result<Vec<Utterance>, Box<dyn Error>> {
             });
         }
     }
-    Ok(utterances)
+    let mean_at = |at: usize| {
+        utterances
+            .iter()
+            .map(|each| each.embedding[at])
+            .sum::<f32>()
+            / utterances.len() as f32
+    };
+    let mean: Vec<f32> = (0..WIDTH).map(mean_at).collect();
+    for each in &mut utterances {
+        each.embedding = centred(&each.embedding, mean.iter().copied());
+    }
+    Ok((utterances, mean))
 }
 
 fn cross_validate(utterances: &[Utterance], has_embedding: bool) {
@@ -206,17 +220,26 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [_, folder, out] = &std::env::args().collect::<Vec<_>>()[..] else {
         return Err("name the folder of utterances, and the file to write".into());
     };
-    let utterances = read(folder.as_ref())?;
-    let [plain, full] = [false, true].map(|has_embedding| {
-        cross_validate(&utterances, has_embedding);
-        Model::fit(&utterances.iter().collect::<Vec<_>>(), has_embedding)
-    });
-    let hashes = [plain.vocabulary.len() as u32]
-        .into_iter()
-        .chain(plain.vocabulary.iter().copied())
-        .flat_map(u32::to_le_bytes);
-    Ok(std::fs::write(
-        out,
-        [hashes.collect(), plain.table(), full.table()].concat(),
-    )?)
+    let mut bytes = Vec::new();
+    for model in MODELS {
+        println!("{model}");
+        let (utterances, mean) = read(folder.as_ref(), model)?;
+        let fit = |has_embedding| {
+            cross_validate(&utterances, has_embedding);
+            Model::fit(&utterances.iter().collect::<Vec<_>>(), has_embedding)
+        };
+        if bytes.is_empty() {
+            let plain = fit(false);
+            let hashes = [plain.vocabulary.len() as u32]
+                .into_iter()
+                .chain(plain.vocabulary.iter().copied());
+            bytes.extend(hashes.flat_map(u32::to_le_bytes).chain(plain.table()));
+        }
+        bytes.extend(
+            mean.into_iter()
+                .flat_map(f32::to_le_bytes)
+                .chain(fit(true).table()),
+        );
+    }
+    Ok(std::fs::write(out, bytes)?)
 }

@@ -4,7 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,8 @@ from typing import Any
 from common import HERE
 
 PARAGRAPHS = 150
+TUNING_CONVERSATIONS = 3
+REPORTS, REPORT_LENGTHS = 300, range(1000, 6000)
 # Up to closing punctuation; a Latin full stop ends a sentence only before white space.
 SENTENCE = re.compile(r"\S.*?(?:[。！？]+[”」』）]*|[.!?]+[\"”')]*(?=\s)|$)", re.DOTALL)
 
@@ -22,6 +24,11 @@ class Corpus:
 
     fragments: list[dict[str, Any]] = field(default_factory=list)
     questions: list[tuple[str, set[str]]] = field(default_factory=list)
+    #: The words that answer a question, where a hit's passage should hold them.
+    answers: dict[str, str] = field(default_factory=dict)
+
+
+Parts = dict[str, list[Corpus]]
 
 
 def read_json(folder: Path, pattern: str) -> Any:
@@ -119,16 +126,50 @@ def notes(project: str, kind: str) -> Iterator[Corpus]:
         )
 
 
-def all_tasks(folder: Path) -> dict[str, list[Corpus]]:
+def reports(folder: Path) -> Iterator[Corpus]:
+    """Long texts: a bug's title is the query, and its description, stored without the title, is the answer."""
+    rows = [row for row in read_csv(folder / "hadoop-bugs.csv") if len(row["Description"]) in REPORT_LENGTHS][:REPORTS]
+    fragments = [{"key": row["Issue id"], "content": row["Description"]} for row in rows]
+    yield Corpus(fragments, [(row["Summary"], {row["Issue id"]}) for row in rows])
+
+
+def articles(folder: Path) -> Iterator[Corpus]:
+    """Long texts: each XQuAD article is one fragment."""
+    corpus = Corpus()
+    for number, article in enumerate(read_json(folder, "xquad*.en.json")["data"]):
+        content = "\n\n".join(paragraph["context"] for paragraph in article["paragraphs"])
+        corpus.fragments.append({"key": str(number), "content": content})
+        for qa in (qa for paragraph in article["paragraphs"] for qa in paragraph["qas"]):
+            corpus.questions.append((qa["question"], {str(number)}))
+            corpus.answers[qa["question"]] = qa["answers"][0]["text"]
+    yield corpus
+
+
+def halves(corpora: Iterator[Corpus]) -> Parts:
+    """One store, with the first half of its questions for tuning."""
+    (corpus,) = corpora
+    middle = len(corpus.questions) // 2
+    tuning, held_out = (
+        replace(corpus, questions=part) for part in (corpus.questions[:middle], corpus.questions[middle:])
+    )
+    return {"tuning": [tuning], "held out": [held_out]}
+
+
+def all_tasks(folder: Path) -> dict[str, Parts]:
+    """Each task's part for tuning the ranking, and the part that is only measured."""
+    conversations = list(locomo(folder))
     tasks = {
-        "locomo": locomo(folder),
-        "chinese": one_language(folder, "cmrc2018*.json", 0),
-        "korean": one_language(folder, "KorQuAD*.json", 0),
-        "korean-next": one_language(folder, "KorQuAD*.json", PARAGRAPHS),
-        "chinese-english": xquad(folder),
-        "hadoop": hadoop(folder),
+        "locomo": {"tuning": conversations[:TUNING_CONVERSATIONS], "held out": conversations[TUNING_CONVERSATIONS:]},
+        "chinese": halves(one_language(folder, "cmrc2018*.json", 0)),
+        "korean": {
+            "tuning": list(one_language(folder, "KorQuAD*.json", 0)),
+            "held out": list(one_language(folder, "KorQuAD*.json", PARAGRAPHS)),
+        },
+        "chinese-english": halves(xquad(folder)),
+        "hadoop": halves(hadoop(folder)),
+        "reports": {"held out": list(reports(folder))},
+        "articles": {"held out": list(articles(folder))},
     }
-    for project in ["shop", "telemetry"]:
-        for kind in ["paraphrase", "cross_language", "exact_term", "unanswerable"]:
-            tasks[f"notes-{project}.{kind}"] = notes(project, kind)
-    return {name: list(corpora) for name, corpora in tasks.items()}
+    for kind in ["paraphrase", "cross_language", "exact_term", "unanswerable"]:
+        tasks[f"notes.{kind}"] = {"tuning": list(notes("shop", kind)), "held out": list(notes("telemetry", kind))}
+    return tasks

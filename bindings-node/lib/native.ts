@@ -15,6 +15,13 @@ export interface Task {
   takeProgress(): string | null;
 }
 
+/** Texts that a native thread waits to have embedded. */
+export interface Batch {
+  readonly texts: string[];
+  resolve(vectors: Float32Array[]): void;
+  reject(message: string): void;
+}
+
 export interface Cursor {
   page(task: Task): Outcome<string>;
 }
@@ -36,7 +43,7 @@ export interface Store {
 
 interface Addon {
   Task: new () => Task;
-  open(task: Task, options: string): Outcome<Store>;
+  open(task: Task, options: string, embedder?: (batch: Batch) => void): Outcome<Store>;
   projectId(urlOrPath: string): string | Failure;
   suggestOnnxRuntime(library: string): void;
   runCli(launcher: string[], commandLine: string[]): number;

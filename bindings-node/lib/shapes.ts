@@ -47,7 +47,7 @@ export const RESULT_FIELDS: Record<string, Fields | undefined> = {
     archived_at: "time",
   },
   SearchResult: { hits: ["Hit"], warnings: ["Warning"] },
-  Hit: { fragment: "Fragment", explain: "Explain" },
+  Hit: { fragment: "Fragment", explain: "Explain", passage: "Passage" },
   Context: { fragments: ["Fragment"], warnings: ["Warning"] },
   TidyReport: { pairs: ["NearDuplicates"] },
   NearDuplicates: { newer: "Fragment", older: "Fragment" },

@@ -1,6 +1,7 @@
 /** The store: opening, streams, and methods with several forms. The others are generated, in `operations.ts`. */
 
 import { Call } from "./call";
+import { batchHandler } from "./embedder";
 import { MemcoreError } from "./errors";
 import { native, type Loader, type Store } from "./native";
 import { Operations } from "./operations";
@@ -9,8 +10,9 @@ import type * as t from "./types";
 import { decode, encode, optionsOf } from "./wire";
 
 async function open(options?: t.OpenOptions): Promise<Store> {
-  const { dbPath, ...rest } = optionsOf(options);
-  return new Call({}).run((task) => native.open(task, encode("open", { path: dbPath, ...rest })[0]));
+  const { dbPath, embedder, ...rest } = optionsOf(options);
+  const onBatch = batchHandler(embedder);
+  return new Call({}).run((task) => native.open(task, encode("open", { path: dbPath, ...rest })[0], onBatch));
 }
 
 /** Queues one item of a bulk load. Returns whether the queue is full and should be written. */

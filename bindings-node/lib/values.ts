@@ -8,6 +8,9 @@ export type When = Date | number | string;
 export type Vector = Float32Array | Float64Array | readonly number[];
 export type Path = string | URL;
 
+/** Returns one vector for each text. It runs on the event loop, and must not wait for a call to its own store. */
+export type Embedder = (texts: string[]) => readonly Vector[] | PromiseLike<readonly Vector[]>;
+
 /** An id, a unique start or end of one, or a key. */
 export type Target = string | { id: string } | { key: string };
 

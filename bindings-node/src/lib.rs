@@ -1,6 +1,7 @@
 //! The Node addon. Requests and results are passed as JSON text, and all work runs on the addon's
 //! own threads.
 
+mod embedder;
 mod lanes;
 mod task;
 
@@ -12,6 +13,7 @@ use napi::bindgen_prelude::{Either, Float32Array, Object};
 use napi::{Env, Result};
 use napi_derive::napi;
 
+use self::embedder::{Embedder, embed};
 use self::lanes::{Lane, Lanes};
 use self::task::Task;
 
@@ -26,11 +28,20 @@ pub struct Store {
 }
 
 #[napi]
-pub fn open<'env>(env: &'env Env, task: &Task, options: String) -> Result<Object<'env>> {
+pub fn open<'env>(
+    env: &'env Env,
+    task: &Task,
+    options: String,
+    embedder: Option<Embedder>,
+) -> Result<Object<'env>> {
     let lanes = Arc::new(Lanes::default());
     task.run(env, lanes.clone().get(Lane::Write), move || {
+        let mut builder = call::builder(request(&options, None)?, "node")?;
+        if let Some(function) = embedder {
+            builder = builder.embedder(move |texts| embed(&function, texts));
+        }
         Ok(Store {
-            store: call::open(request(&options, None)?, "node")?,
+            store: builder.open()?,
             lanes,
         })
     })

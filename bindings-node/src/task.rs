@@ -1,5 +1,6 @@
 //! One call from JavaScript: its promise, its abort flag and its progress.
 
+use std::cell::RefCell;
 use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -12,6 +13,20 @@ use crate::lanes::Pool;
 
 const RUNNING: u8 = 1;
 const ABORTED: u8 = 2;
+
+thread_local! {
+    /// An embedder belongs to the store and not to one call, so only its thread leads to the task.
+    static CURRENT_STATE: RefCell<Option<Arc<AtomicU8>>> = const { RefCell::new(None) };
+}
+
+/// Whether the call that this thread is running has been aborted.
+pub fn is_call_aborted() -> bool {
+    CURRENT_STATE.with_borrow(|state| {
+        state
+            .as_ref()
+            .is_some_and(|state| state.load(SeqCst) & ABORTED != 0)
+    })
+}
 
 /// What a promise resolves to when the call failed. JavaScript throws it, with the caller's stack.
 #[napi(object, object_from_js = false)]
@@ -93,6 +108,7 @@ impl Task {
             let result = if is_aborted {
                 Err(Error::new(ErrorKind::Busy, "the call was aborted"))
             } else {
+                CURRENT_STATE.set(Some(state.clone()));
                 call::contained(work)
             };
             state.fetch_and(!RUNNING, SeqCst);

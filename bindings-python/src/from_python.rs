@@ -132,7 +132,7 @@ fn nested_json(value: &Bound<'_, PyAny>, levels: usize) -> Result<Value> {
 }
 
 /// Copies a buffer of floats, such as a numpy array, at once. Iterates over any other value.
-fn vector(value: &Bound<'_, PyAny>) -> PyResult<Vec<f32>> {
+pub fn vector(value: &Bound<'_, PyAny>) -> PyResult<Vec<f32>> {
     if !value.is_instance_of::<PyList>()
         && let Ok(view) = PyMemoryView::from(value)
     {

@@ -1,5 +1,6 @@
 //! `memcore._native`: converts Python values, calls core without the GIL, and converts back.
 
+mod embedder;
 mod from_python;
 mod store;
 mod to_python;

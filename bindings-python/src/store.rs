@@ -7,6 +7,7 @@ use memcore::MemoryStore;
 use memcore::call::{self, Feed, Pages};
 use pyo3::prelude::*;
 
+use crate::embedder::embed;
 use crate::watch::{Cancel, Watch};
 use crate::{from_python, raise, to_python};
 
@@ -25,10 +26,22 @@ impl Store {
 #[pymethods]
 impl Store {
     #[new]
-    fn new(py: Python<'_>, options: &Bound<'_, PyAny>) -> PyResult<Self> {
+    #[pyo3(signature = (options, embedder=None))]
+    fn new(
+        py: Python<'_>,
+        options: &Bound<'_, PyAny>,
+        embedder: Option<Py<PyAny>>,
+    ) -> PyResult<Self> {
         let request = from_python::request(options);
+        let open = move || -> memcore::Result<MemoryStore> {
+            let mut builder = call::builder(request?, "python")?;
+            if let Some(function) = embedder {
+                builder = builder.embedder(move |texts| embed(&function, texts));
+            }
+            builder.open()
+        };
         let store = py
-            .detach(|| call::contained(|| call::open(request?, "python")))
+            .detach(|| call::contained(open))
             .map_err(|error| raise(py, &error))?;
         Ok(Self {
             store,

@@ -1,6 +1,7 @@
 //! Lets Ctrl-C, a cancelled task or a failing progress callback stop a call that runs without the
 //! GIL.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -12,6 +13,16 @@ use crate::{raise, to_python};
 
 /// The minimum time between checks for signals, each of which takes the GIL.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+
+thread_local! {
+    /// An embedder belongs to the store and not to one call, so only its thread leads to the watch.
+    static STOPPED_BY: Cell<Option<PyErr>> = const { Cell::new(None) };
+}
+
+/// Stops the call that this thread is running, which then raises `exception`.
+pub fn stop_call(exception: PyErr) {
+    STOPPED_BY.set(Some(exception));
+}
 
 /// A flag that the asyncio wrapper sets when its task is cancelled.
 #[pyclass(frozen, module = "memcore._native")]
@@ -27,6 +38,10 @@ impl Cancel {
 
     fn set(&self) {
         self.0.store(true, Ordering::SeqCst);
+    }
+
+    fn is_set(&self) -> bool {
+        self.0.load(Ordering::SeqCst)
     }
 }
 
@@ -80,6 +95,7 @@ impl Watch {
         work: impl FnOnce() -> memcore::Result<T> + Send,
     ) -> PyResult<T> {
         let result = py.detach(|| memcore::call::contained(work));
+        self.notice_stop();
         match self.state().raised.take() {
             Some(raised) => Err(raised),
             None => result.map_err(|error| raise(py, &error)),
@@ -90,7 +106,14 @@ impl Watch {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn notice_stop(&self) {
+        if let Some(raised) = STOPPED_BY.take() {
+            self.state().raised.get_or_insert(raised);
+        }
+    }
+
     fn has_raised(&self) -> bool {
+        self.notice_stop();
         if self.state().last_signal_check.elapsed() >= SIGNAL_INTERVAL {
             self.with_gil(|py| py.check_signals());
             self.state().last_signal_check = Instant::now();

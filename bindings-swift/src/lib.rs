@@ -21,6 +21,15 @@ impl std::fmt::Display for NativeError {
     }
 }
 
+impl From<uniffi::UnexpectedUniFFICallbackError> for NativeError {
+    fn from(error: uniffi::UnexpectedUniFFICallbackError) -> Self {
+        Self::Failed {
+            code: "internal".to_owned(),
+            reason: error.reason,
+        }
+    }
+}
+
 /// Runs `work`, and converts its error or panic to a [`NativeError`].
 fn contained<T>(work: impl FnOnce() -> memcore::Result<T>) -> Result<T, NativeError> {
     call::contained(work).map_err(|error| NativeError::Failed {
@@ -32,6 +41,12 @@ fn contained<T>(work: impl FnOnce() -> memcore::Result<T>) -> Result<T, NativeEr
 #[uniffi::export(callback_interface)]
 pub trait NativeProgress: Send + Sync {
     fn report(&self, json: String);
+}
+
+/// Blocks the calling thread until Swift has the vectors.
+#[uniffi::export(callback_interface)]
+pub trait NativeEmbedder: Send + Sync {
+    fn embed(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, NativeError>;
 }
 
 /// Set when the Swift task is cancelled.
@@ -48,6 +63,10 @@ impl NativeCancel {
     pub fn cancel(&self) {
         self.0.store(true, Ordering::SeqCst);
     }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.0.load(Ordering::SeqCst)
+    }
 }
 
 #[derive(uniffi::Object)]
@@ -59,9 +78,7 @@ impl NativeStore {
         cancel: Arc<NativeCancel>,
         progress: Option<Box<dyn NativeProgress>>,
     ) -> MemoryStore {
-        let store = self
-            .0
-            .with_interrupt(move || cancel.0.load(Ordering::SeqCst));
+        let store = self.0.with_interrupt(move || cancel.is_cancelled());
         let Some(listener) = progress else {
             return store;
         };
@@ -76,8 +93,21 @@ impl NativeStore {
 #[uniffi::export]
 impl NativeStore {
     #[uniffi::constructor]
-    pub fn new(options: String) -> Result<Self, NativeError> {
-        contained(|| call::open(Request::from_text(&options)?, "swift").map(Self))
+    pub fn new(
+        options: String,
+        embedder: Option<Box<dyn NativeEmbedder>>,
+    ) -> Result<Self, NativeError> {
+        contained(|| {
+            let mut builder = call::builder(Request::from_text(&options)?, "swift")?;
+            if let Some(embedder) = embedder {
+                builder = builder.embedder(move |texts| {
+                    embedder
+                        .embed(texts.iter().map(|text| (*text).to_owned()).collect())
+                        .map_err(|error| memcore::EmbedderError::from(error.to_string()))
+                });
+            }
+            builder.open().map(Self)
+        })
     }
 
     pub fn path(&self) -> String {

@@ -123,6 +123,15 @@ impl Lines<'_> {
     }
 }
 
+/// A hit's fragment for display: a long one has its best passage as its content.
+pub fn shown(hit: &memcore::Hit) -> Fragment {
+    let mut fragment = hit.fragment.clone();
+    if let Some(passage) = &hit.passage {
+        fragment.content = passage.excerpt(&hit.fragment.content);
+    }
+    fragment
+}
+
 /// Every field that has a value, then the whole content.
 pub fn details(fragment: &Fragment) -> String {
     let listed = |items: Vec<String>| (!items.is_empty()).then(|| items.join(", "));

@@ -1,7 +1,8 @@
 //! Shared long-term memory for coding agents, review bots and batch jobs, in one SQLite file.
 //!
 //! Any number of processes open the same file at once. There is no daemon, and the network is used
-//! only to download the embedding model, and for an LLM or a git remote that the user has set up.
+//! only to download the embedding model, and for an LLM, an embedding server or a git remote that
+//! the user has set up.
 //!
 //! ```
 //! use memcore::{MemoryStore, NewFragment, Outcome};
@@ -86,7 +87,7 @@
 //! - `ort`: runs them on ONNX Runtime, where its library is found.
 //! - `rten`: runs them in pure Rust.
 //! - `hnsw`: an in-memory graph for large projects.
-//! - `llm`: clients for the LLM that the user may set up.
+//! - `llm`: clients for the LLM and the embedding server that the user may set up.
 #![warn(missing_docs)]
 
 #[macro_use]
@@ -98,6 +99,8 @@ mod api;
 pub mod call;
 mod capture;
 mod embed;
+#[cfg(feature = "http")]
+mod endpoint;
 mod engine;
 mod forget;
 #[cfg(any(test, fuzzing))]
@@ -126,7 +129,7 @@ pub use capture::{
     Conversation, Follow, Given, Ingest, Ingested, Message, Moment, SessionInfo, TurnHit,
     TurnSearch,
 };
-pub use embed::{Engine, suggest_onnx_runtime};
+pub use embed::{Embedder, EmbedderError, Engine, suggest_onnx_runtime};
 pub use forget::{Deleted, DeletedSession, Outlook, Reason, Sweep, SweepReport, Swept};
 pub use llm::NESTED_VARIABLE;
 pub use llm::claims::{Claim, Evidence, EvidenceKind};
@@ -137,8 +140,8 @@ pub use peers::{Answer, Ask, MergedPeers, PeerInfo, Reflection};
 pub use project::{GLOBAL, checkout_of, project_id};
 pub use prompt::{Compacted, ContextRequest, Inject};
 pub use recall::{
-    Context, Explain, Fragments, Hit, List, Mode, NearDuplicates, Order, Search, SearchResult,
-    TidyReport, citation,
+    Context, Explain, Fragments, Hit, List, Mode, NearDuplicates, Order, Passage, Search,
+    SearchResult, TidyReport, citation,
 };
 pub use retro::files::{FileOutcome, RetroFile};
 pub use retro::markdown::Language;

@@ -75,6 +75,16 @@ class Field:
 
 
 @dataclass(frozen=True)
+class Callback:
+    """An option that holds a function, and so is no part of core's JSON."""
+
+    name: str
+    #: The alias that Python and TypeScript declare for its type.
+    type_name: str
+    description: str
+
+
+@dataclass(frozen=True)
 class Struct:
     name: str
     description: str

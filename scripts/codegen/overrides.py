@@ -9,7 +9,7 @@ The generator fails on a name that the table lacks.
 
 from __future__ import annotations
 
-from .model import Enum
+from .model import Callback, Enum
 
 # All languages: what the table does not say
 
@@ -44,6 +44,12 @@ REQUIRED = {
 NEVER_NULL = {"session_for"}
 #: Results that hold another struct with `#[serde(flatten)]`.
 EXTENDS = {"Edited": "Fragment"}
+#: Functions among the options in Python and Node, which hand-written code takes out. Swift has a parameter for each.
+CALLBACKS = {
+    "OpenOptions": (
+        Callback("embedder", "Embedder", "The function that makes the vectors. The model must be `external:DIM`."),
+    ),
+}
 
 #: Structs whose doc comment is about Rust, and what to say instead.
 DESCRIPTIONS = {

@@ -28,7 +28,7 @@ _IN_RESULTS = {
 }
 #: The names of the standard library that generated code may use, by module.
 _STANDARD_NAMES = {
-    "collections.abc": ("Callable", "Iterable", "Mapping", "Sequence"),
+    "collections.abc": ("Awaitable", "Callable", "Iterable", "Mapping", "Sequence"),
     "dataclasses": ("dataclass",),
     "datetime": ("date", "datetime", "timedelta", "timezone"),
     "typing": ("TYPE_CHECKING", "Any", "Literal", "TypedDict", "Union"),
@@ -57,6 +57,8 @@ Path = Union[str, "os.PathLike[str]"]
 When = Union[date, str, float]
 #: A list of numbers or a buffer of floats, such as a numpy array.
 Vector = Iterable[float]
+#: Returns one vector for each text, such as a 2-D numpy array. Only `open_async` takes a coroutine function.
+Embedder = Callable[[list[str]], Union[Iterable[Vector], Awaitable[Iterable[Vector]]]]
 OnProgress = Callable[[t.Progress], object]
 #: Says whether a finding is the earlier one in other words. None leaves the question open.
 Judge = Callable[[Mapping[str, Any], t.ReviewVerdict], Union[bool, None]]"""
@@ -288,6 +290,8 @@ def _options_module(table: Table, options: _Options) -> str:
     blocks = [aliases]
     for struct in options.structs.values():
         body = [line for field in struct.fields for line in _key(field, _argument_type(field), table)]
+        for callback in overrides.CALLBACKS.get(struct.name, ()):
+            body += _attribute(callback.name, f"{callback.type_name} | None", callback.description)
         blocks.append(_class([f"class {struct.name}(TypedDict, total=False):"], struct.description, body))
     item = _class([f"class Item({options.names['add']}):"], "One item of `add_many`.", ["    content: str"])
     blocks.append(item)

@@ -11,15 +11,16 @@ SOURCE = Path(__file__).resolve().parents[2] / "core" / "src"
 
 # A module may import only those before it.
 ORDER = [
-    *["support", "text", "model", "privacy", "settings", "project", "embed", "llm", "anchor", "storage"],
-    *["engine", "write", "forget", "recall", "capture", "review", "peers", "prompt", "retro", "sync"],
+    *["support", "text", "model", "privacy", "settings", "project", "endpoint", "embed", "llm", "anchor"],
+    *["storage", "engine", "write", "forget", "recall", "capture", "review", "peers", "prompt", "retro", "sync"],
     *["transfer", "admin", "api", "call"],
 ]
 # These may import even less.
 NARROWED = {
     "project": {"support", "text", "privacy"},
-    "embed": {"support", "model", "settings"},
-    "llm": {"support", "text", "model", "privacy", "settings"},
+    "endpoint": {"support", "privacy", "settings"},
+    "embed": {"support", "model", "privacy", "settings", "endpoint"},
+    "llm": {"support", "text", "model", "privacy", "settings", "endpoint"},
     "anchor": {"support", "model"},
     "storage": {"support", "text", "model", "privacy", "settings"},
 }

@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
+use serde_json::Value;
+
 use crate::support::*;
+use crate::tiny_models::TinyModel;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Manner {
@@ -80,17 +83,21 @@ impl Hub {
     }
 }
 
+fn request_head(client: &TcpStream) -> Vec<String> {
+    BufReader::new(client)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect()
+}
+
 fn serve(
     mut client: TcpStream,
     files: &Path,
     manner: Manner,
     requests: &Mutex<Vec<usize>>,
 ) -> std::io::Result<()> {
-    let head: Vec<String> = BufReader::new(&client)
-        .lines()
-        .map_while(Result::ok)
-        .take_while(|line| !line.is_empty())
-        .collect();
+    let head = request_head(&client);
     let name = head[0]
         .split(' ')
         .nth(1)
@@ -216,5 +223,163 @@ fn a_failed_download_costs_a_warning_and_never_the_write() {
             1
         );
         assert_eq!(store.reindex().unwrap().embedded, 1);
+    }
+}
+
+const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
+
+/// A server on loopback that notes the head of each request.
+struct Server {
+    address: String,
+    requests: Arc<Mutex<Vec<Vec<String>>>>,
+}
+
+impl Server {
+    /// `answer` turns a path into a status with any further header lines, and a body.
+    fn start(answer: impl Fn(&str) -> (String, Vec<u8>) + Send + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = Self {
+            address: format!("http://{}", listener.local_addr().unwrap()),
+            requests: Arc::default(),
+        };
+        let requests = server.requests.clone();
+        std::thread::spawn(move || {
+            for mut client in listener.incoming().flatten() {
+                let head = request_head(&client);
+                let (status, body) = answer(head[0].split(' ').nth(1).unwrap());
+                let mut response = format!(
+                    "HTTP/1.1 {status}\r\ncontent-length: {}\r\nconnection: close\r\n\r\n",
+                    body.len()
+                )
+                .into_bytes();
+                if !head[0].starts_with("HEAD") {
+                    response.extend(body);
+                }
+                requests.lock().unwrap().push(head);
+                let _ = client.write_all(&response);
+            }
+        });
+        server
+    }
+
+    /// The distinct `authorization` headers since the last call, with `None` for a request without.
+    fn take_credentials(&self) -> Vec<Option<String>> {
+        let requests = std::mem::take(&mut *self.requests.lock().unwrap());
+        let credential = |head: &Vec<String>| {
+            head.iter()
+                .find_map(|line| line.strip_prefix("authorization: "))
+                .map(str::to_owned)
+        };
+        let mut credentials: Vec<_> = requests.iter().map(credential).collect();
+        credentials.dedup();
+        credentials
+    }
+}
+
+/// A hub whose model `acme/tiny` was once `acme/former`. Like the real one, it keeps weights at
+/// another address.
+struct TinyHub {
+    model: TinyModel,
+    hub: Server,
+    storage: Server,
+}
+
+impl TinyHub {
+    fn start(name: &str) -> Self {
+        let model = TinyModel::new(name);
+        let (files, large_files) = (model.path().to_owned(), model.path().to_owned());
+        let storage = Server::start(move |path| {
+            let body = std::fs::read(large_files.join(&path[1..])).unwrap();
+            ("200 OK".to_owned(), body)
+        });
+        let storage_address = storage.address.clone();
+        let hub = Server::start(move |path| {
+            if let Some(rest) = path.strip_prefix("/acme/former/") {
+                let status = format!("307 Moved\r\nlocation: /acme/tiny/{rest}");
+                return (status, Vec::new());
+            }
+            let name = path.splitn(6, '/').last().unwrap();
+            let found = format!("x-repo-commit: {COMMIT}");
+            match std::fs::read(files.join(name)) {
+                Err(_) => ("404 Not Found".to_owned(), Vec::new()),
+                Ok(body) if name.ends_with(".json") => (format!("200 OK\r\n{found}"), body),
+                Ok(_) => (
+                    format!("302 Found\r\n{found}\r\nlocation: {storage_address}/{name}"),
+                    Vec::new(),
+                ),
+            }
+        });
+        Self {
+            model,
+            hub,
+            storage,
+        }
+    }
+
+    /// Embeds the reference texts with an empty cache. `home` stands for `HF_HOME`.
+    fn embed(&self, repository: &str, home: &Path, variables: &[(&str, &str)]) -> Value {
+        let scratch = Scratch::new(repository);
+        let mut worker = TinyModel::embedder(&scratch);
+        worker
+            .env("HF_ENDPOINT", &self.hub.address)
+            .env("NO_PROXY", "127.0.0.1")
+            .env("HF_HOME", home)
+            .env("HF_HUB_CACHE", scratch.folder.path().join("hub"))
+            .env_remove("HF_HUB_OFFLINE")
+            .env_remove("HF_TOKEN")
+            .env_remove("HF_TOKEN_PATH")
+            .envs(variables.iter().copied());
+        race([worker]).remove(0)
+    }
+
+    fn assert_serves(&self, repository: &str) {
+        let home = tempfile::tempdir().unwrap();
+        self.model
+            .assert_matches(&self.embed(repository, home.path(), &[]));
+    }
+}
+
+#[test]
+fn a_renamed_model_is_found_under_its_former_name() {
+    TinyHub::start("mean").assert_serves("acme/former");
+}
+
+#[test]
+fn the_files_of_prompts_and_of_modules_are_fetched() {
+    for name in ["unpooled-prompts", "dense"] {
+        TinyHub::start(name).assert_serves("acme/tiny");
+    }
+}
+
+#[test]
+fn the_data_file_of_an_onnx_export_is_fetched() {
+    for name in ["model.onnx_data", "model.onnx.data"] {
+        TinyHub::start(name).assert_serves("acme/tiny");
+    }
+}
+
+#[test]
+fn a_saved_token_goes_to_the_hub_and_never_to_its_storage() {
+    let tiny = TinyHub::start("mean");
+    let home = tempfile::tempdir().unwrap();
+    write(home.path(), "token", "from-the-home\n");
+    write(home.path(), "elsewhere", "from-the-path\n");
+    let elsewhere = home.path().join("elsewhere");
+    let named_file = ("HF_TOKEN_PATH", elsewhere.to_str().unwrap());
+    for (variables, token) in [
+        (vec![], "from-the-home"),
+        (vec![named_file], "from-the-path"),
+        (
+            vec![named_file, ("HF_TOKEN", "from-the-variable")],
+            "from-the-variable",
+        ),
+    ] {
+        tiny.model
+            .assert_matches(&tiny.embed("acme/former", home.path(), &variables));
+        assert_eq!(
+            tiny.hub.take_credentials(),
+            [Some(format!("Bearer {token}"))]
+        );
+        assert_eq!(tiny.storage.take_credentials(), [None::<String>]);
     }
 }

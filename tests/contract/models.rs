@@ -95,6 +95,35 @@ fn both_runtimes_match_the_stock_onnx_export() {
 }
 
 #[test]
+fn the_default_model_matches_sentence_transformers_on_every_runtime() {
+    let reference: Value =
+        serde_json::from_str(include_str!("../reference/default_model.json")).unwrap();
+    let texts: Vec<String> = serde_json::from_value(reference["texts"].clone()).unwrap();
+    let expected: Vec<Vec<f32>> = serde_json::from_value(reference["vectors"].clone()).unwrap();
+    memcore::suggest_onnx_runtime(installed("MEMCORE_TEST_ONNXRUNTIME"));
+    for runtime in [Engine::Native, Engine::Ort, Engine::Rten] {
+        let scratch = Scratch::new("any");
+        let store = scratch.builder().runtime(runtime).open().unwrap();
+        let model = store.warm_up().unwrap();
+        assert_eq!(
+            (model.name.as_str(), model.width, model.runtime),
+            ("multilingual", Some(384), Some(runtime))
+        );
+        let cosines: Vec<_> = store
+            .embed(&texts)
+            .unwrap()
+            .iter()
+            .zip(&expected)
+            .map(|(ours, expected)| cosine(ours, expected))
+            .collect();
+        assert!(
+            cosines.len() == texts.len() && cosines.iter().all(|cosine| *cosine > 0.999),
+            "{runtime}: {cosines:?}"
+        );
+    }
+}
+
+#[test]
 fn onnx_runtime_leaves_no_telemetry_behind() {
     let scratch = Scratch::new("english");
     let home = tempfile::tempdir().unwrap();
@@ -137,7 +166,6 @@ fn rerank_puts_the_answer_above_an_echo_of_the_question() {
             "Australia capital gains tax",
             "Venture capital in Australia",
             answer,
-            "capital Australia 首都问题待查，稍后再补充",
         ])
         .unwrap();
     let question = || Search::new("what is the capital of Australia?").limit(1);
@@ -151,14 +179,34 @@ fn rerank_puts_the_answer_above_an_echo_of_the_question() {
         hit.fragment.content == answer && hit.explain.rerank > Some(0.5),
         "{hit:?}"
     );
-    assert_eq!(
-        store
-            .search(Search::new("首都").rerank(true))
-            .unwrap()
-            .warnings[0]
-            .code,
-        "rerank_skipped"
+}
+
+#[test]
+fn rerank_reads_other_languages() {
+    let (_scratch, store) = fresh("none");
+    let answer = "澳大利亚的首都是堪培拉，它在1908年作为两个对手之间的折中方案被选定";
+    store
+        .add_many(["澳大利亚的首都房价", "澳大利亚的首都问题待查", answer])
+        .unwrap();
+    let question = || Search::new("澳大利亚的首都在哪里？").limit(1);
+    assert_ne!(found(&store, question()), [answer]);
+    let result = store.search(question().rerank(true)).unwrap();
+    let hit = &result.hits[0];
+    assert!(
+        hit.fragment.content == answer
+            && hit.explain.rerank.is_some()
+            && result.warnings.is_empty(),
+        "{result:?}"
     );
+}
+
+#[test]
+fn rerank_is_skipped_for_a_query_without_words() {
+    let (_scratch, store) = fresh("external:2");
+    add(&store, NewFragment::new("a note").vector([1.0, 0.0]));
+    let result = store.search(Search::near([1.0, 0.0]).rerank(true)).unwrap();
+    assert_eq!(result.hits.len(), 1);
+    assert_eq!(result.warnings[0].code, "rerank_skipped");
 }
 
 #[test]

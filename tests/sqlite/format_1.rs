@@ -1,13 +1,14 @@
 //! A store of format 1, which every later build must open whole. Once released, its files are never made again.
 
 use memcore::{
-    Export, Freshness, Import, Ingest, MemoryStore, Message, NewFragment, Outcome, ReviewFinding,
-    Search,
+    Export, Freshness, Health, Import, Ingest, MemoryStore, Message, Mode, NewFragment, Outcome,
+    ReviewFinding, Search,
 };
 use serde_json::Value;
 
 use crate::support::*;
 
+const STORE: &[u8] = include_bytes!("../formats/1.db");
 const EXPORT: &str = include_str!("../formats/1.jsonl");
 
 /// Later builds may add fields, and keep all of these.
@@ -90,11 +91,144 @@ fn assert_whole(scratch: &Scratch, store: &MemoryStore) {
     scratch.assert_intact();
 }
 
-#[test]
-fn the_store_opens_whole() {
+fn copy_of_the_store() -> Scratch {
     let scratch = Scratch::new("external:16");
-    std::fs::write(scratch.path(), include_bytes!("../formats/1.db")).unwrap();
-    assert_whole(&scratch, &scratch.open());
+    std::fs::write(scratch.path(), STORE).unwrap();
+    scratch
+}
+
+#[test]
+fn the_store_opens_whole_as_format_2() {
+    let scratch = copy_of_the_store();
+    let store = scratch.open();
+    assert_eq!(store.stats(false).unwrap().format, 2);
+    assert_eq!(scratch.count("PRAGMA user_version"), 2);
+    assert_whole(&scratch, &store);
+}
+
+#[test]
+fn a_reader_searches_it_as_it_is() {
+    let scratch = copy_of_the_store();
+    let store = scratch.builder().read_only(true).open().unwrap();
+    assert_eq!(store.stats(false).unwrap().format, 1);
+    for (query, text) in [
+        ("item7", "filler item7"),
+        ("外键", "订单表不加外键约束"),
+        ("캐시", "캐시는 레디스를 사용한다"),
+    ] {
+        for search in [
+            Search::new(query).mode(Mode::Keyword),
+            Search::near(vector_of(text)),
+            Search::new(query).vector(vector_of(text)),
+        ] {
+            let result = store.search(search).unwrap();
+            assert!(
+                result.hits[0].fragment.content == text
+                    && result
+                        .warnings
+                        .iter()
+                        .all(|warning| warning.code == "vectors_waiting"),
+                "{result:?}"
+            );
+        }
+    }
+    store.close();
+    assert!(std::fs::read(scratch.path()).unwrap() == STORE);
+}
+
+#[test]
+fn a_reader_goes_on_after_another_process_upgrades_it() {
+    let scratch = copy_of_the_store();
+    let store = scratch.builder().read_only(true).open().unwrap();
+    let by_keyword = |query| found(&store, Search::new(query).mode(Mode::Keyword));
+    assert_eq!(by_keyword("item7"), ["filler item7"]);
+    scratch.in_other_process("add", &["written afterwards"]);
+    assert_eq!(by_keyword("item7"), ["filler item7"]);
+    assert_eq!(by_keyword("afterwards"), ["written afterwards"]);
+    assert_eq!(store.stats(false).unwrap().format, 2);
+}
+
+#[test]
+fn processes_that_race_to_upgrade_it_all_get_to_write() {
+    let scratch = copy_of_the_store();
+    let results = race((0..6).map(|number| scratch.worker("add", &[&format!("racer {number}")])));
+    assert!(
+        results.iter().all(|added| added["outcome"] == "created"),
+        "{results:?}"
+    );
+    assert_eq!(scratch.count("PRAGMA user_version"), 2);
+    let store = scratch.open();
+    let racers = Search::new("racer").mode(Mode::Keyword).limit(10);
+    assert_eq!(found(&store, racers.clone()).len(), 6);
+    for hit in store.search(racers).unwrap().hits {
+        store.delete(&hit.fragment.id).unwrap();
+    }
+    assert_whole(&scratch, &store);
+}
+
+const NOTES: [&str; 2] = ["Puppies need daily walks", "Invoices are sent monthly"];
+
+/// A store of format 1 with the model that was the default then.
+fn store_with_the_former_default() -> Scratch {
+    let (mut scratch, store) = fresh("multilingual-v1");
+    store.add_many(NOTES).unwrap();
+    store.close();
+    scratch
+        .sql()
+        .execute_batch(
+            "UPDATE models SET name = 'multilingual',
+                 fingerprint = 'eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b';
+             UPDATE state SET analyzer = 1;
+             DROP TABLE calibrations;
+             PRAGMA user_version = 1;",
+        )
+        .unwrap();
+    scratch.take_any_model();
+    scratch
+}
+
+fn assert_answers(store: &MemoryStore, model: &str) {
+    assert_eq!(store.model().unwrap().name, model);
+    let result = store.search("exercise for a young dog").unwrap();
+    assert!(
+        result.hits[0].fragment.content == NOTES[0] && result.warnings.is_empty(),
+        "{result:?}"
+    );
+    assert_eq!(found(store, "What is the tallest mountain?"), NONE);
+}
+
+#[test]
+fn a_store_keeps_the_former_default_model_until_it_is_set_anew() {
+    let scratch = store_with_the_former_default();
+    let named = |model: &str| scratch.builder().model(model);
+    let reader = named("multilingual").read_only(true).open().unwrap();
+    assert_answers(&reader, "multilingual-v1");
+    assert_eq!(scratch.count("PRAGMA user_version"), 1);
+
+    let store = named("multilingual").open().unwrap();
+    assert_answers(&store, "multilingual-v1");
+    assert!(named("multilingual-v1").open().is_ok());
+    let mentions_the_upgrade = || {
+        let checks = store.check(false).unwrap();
+        let model = checks.iter().find(|one| one.check == "model").unwrap();
+        assert_eq!(model.status, Health::Ok, "{model:?}");
+        model.message.contains("`set_model(multilingual)`")
+    };
+    assert!(mentions_the_upgrade());
+
+    let upgraded = store.set_model("multilingual").unwrap();
+    assert_eq!(
+        (upgraded.model.as_str(), upgraded.embedded, upgraded.waiting),
+        ("multilingual", 2, 0)
+    );
+    assert_answers(&store, "multilingual");
+    assert_answers(&reader, "multilingual");
+    assert!(!mentions_the_upgrade());
+    assert_eq!(
+        named("multilingual-v1").open().err().unwrap().code(),
+        "model"
+    );
+    assert_eq!(store.set_model("multilingual").unwrap().embedded, 0);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! It starts once its standard input closes, so that a test can let many go at the same moment.
 
 mod chaos;
+mod embedding;
 mod sample;
 mod vectors;
 
@@ -85,6 +86,11 @@ fn main() -> Result<()> {
         ("read-until", [stop_file]) => chaos::read_until(&store, stop_file.as_ref())?,
         ("sample", [export]) => sample::fill(&store, export)?,
         ("sync", [target]) => print(&store.sync(memcore::SyncRequest::new(*target))?),
+        ("embed", texts) => print(&embedding::embed(&store, texts)),
+        ("similarities", [note, query, vectors @ ..]) => {
+            let vectors = vectors.iter().copied().map(vector);
+            print(&embedding::similarities(&store, note, query, vectors)?)
+        }
         ("search", [query]) => print(&store.search(*query)?),
         ("hindered-by-size" | "hindered-by-rights", _) => {
             let write = |number: &u32| {

@@ -112,7 +112,10 @@ class _Opening:
         self._open_store = open_store
 
     async def __aenter__(self) -> AsyncMemoryStore:
-        self._store = AsyncMemoryStore(await run_in_thread(self._open_store))
+        store = await run_in_thread(self._open_store)
+        if store._embedder:
+            store._embedder.stay_on_this_loop()
+        self._store = AsyncMemoryStore(store)
         return self._store
 
     async def __aexit__(self, *exception: object) -> None:
@@ -123,5 +126,8 @@ class _Opening:
 
 
 def open_async(path: o.Path | None = None, **options: Unpack[o.OpenOptions]) -> _Opening:
-    """As `open`, but gives an `AsyncMemoryStore`. Use it with `await` or `async with`."""
+    """As `open`, but gives an `AsyncMemoryStore`. Use it with `await` or `async with`.
+
+    `embedder` may be a coroutine function, which runs on the loop that opened the store.
+    """
     return _Opening(lambda: MemoryStore(path, **options))

@@ -1,3 +1,4 @@
+import builtins
 import os
 import pathlib
 from collections.abc import Callable, Mapping
@@ -15,6 +16,7 @@ VERSION: str
 class Cancel:
     def __new__(cls) -> Self: ...
     def set(self) -> None: ...
+    def is_set(self) -> bool: ...
 
 @final
 class Cursor:
@@ -28,7 +30,9 @@ class Loader:
 
 @final
 class Store:
-    def __new__(cls, options: Mapping[str, object]) -> Self: ...
+    def __new__(
+        cls, options: Mapping[str, object], embedder: Callable[[builtins.list[str]], object] | None = None
+    ) -> Self: ...
     @property
     def path(self) -> pathlib.Path: ...
     @property

@@ -155,7 +155,7 @@ class Operations:
             min_similarity: The cosine similarity, from -1 to 1, at which a fragment is a hit without matching keywords.
                 By default the setting of that name, or else the model's own threshold.
             touch: `false` keeps the hits from counting as used.
-            rerank: Whether a cross-encoder reorders the best hits. It is slower, and works only on English text.
+            rerank: Whether a cross-encoder reorders the best hits. It is slower, and its first use downloads it.
             root: The top of the project's code. The default is the checkout the store was opened in.
         """
         request = {

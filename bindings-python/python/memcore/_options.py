@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from datetime import date
 from typing import Any, Literal, TypedDict, Union
 
@@ -15,11 +15,13 @@ Path = Union[str, "os.PathLike[str]"]
 When = Union[date, str, float]
 #: A list of numbers or a buffer of floats, such as a numpy array.
 Vector = Iterable[float]
+#: Returns one vector for each text, such as a 2-D numpy array. Only `open_async` takes a coroutine function.
+Embedder = Callable[[list[str]], Union[Iterable[Vector], Awaitable[Iterable[Vector]]]]
 OnProgress = Callable[[t.Progress], object]
 #: Says whether a finding is the earlier one in other words. None leaves the question open.
 Judge = Callable[[Mapping[str, Any], t.ReviewVerdict], Union[bool, None]]
 DateOrder = Literal["dmy", "mdy", "ymd"]
-Engine = Literal["auto", "ort", "rten"]
+Engine = Literal["auto", "ort", "rten", "native"]
 Format = Literal["json", "jsonl", "csv", "markdown"]
 Language = Literal["en", "zh", "ko"]
 Period = Literal["daily", "weekly", "monthly", "quarterly", "yearly"]
@@ -262,6 +264,8 @@ class OpenOptions(TypedDict, total=False):
     timeout: float | None
     #: The runtime that runs the model. By default `MEMCORE_RUNTIME`, then the machine's setting, then `auto`.
     runtime: Engine | None
+    #: The function that makes the vectors. The model must be `external:DIM`.
+    embedder: Embedder | None
 
 
 class BulkOptions(TypedDict, total=False):

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import builtins
 import os
+import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _native
 from . import _options as o
 from . import _types as t
+from ._embedder import Embedder
 from ._errors import error_for
 from ._operations import Operations
 
@@ -23,7 +25,8 @@ def open(path: o.Path | None = None, **options: Unpack[o.OpenOptions]) -> Memory
     """Opens the store at `path`, by default the user's own, and creates it if it is missing.
 
     The project is `project`, else MEMCORE_PROJECT, else derived from the working directory. `model` applies
-    only to a new store. `timeout` is how many seconds a write waits for another writer.
+    only to a new store. `timeout` is how many seconds a write waits for another writer. `embedder` makes the
+    vectors of a store whose model is `external:DIM`.
     """
     return MemoryStore(path, **options)
 
@@ -36,7 +39,12 @@ class MemoryStore(Operations):
     """
 
     def __init__(self, path: o.Path | None = None, **options: Unpack[o.OpenOptions]) -> None:
-        self._native = _native.Store({"path": path, **options})
+        request: dict[str, object] = {"path": path, **options}
+        function = request.pop("embedder", None)
+        self._embedder = None if function is None else Embedder(function)
+        # The garbage collector cannot see a native reference, so a strong one would leak an embedder that holds
+        # its store, as a bound method often does.
+        self._native = _native.Store(request, self._embedder and weakref.proxy(self._embedder))
         self._options = options
 
     def _with(self, native: _native.Store) -> MemoryStore:
@@ -44,6 +52,7 @@ class MemoryStore(Operations):
         copy = object.__new__(type(self))
         copy._native = native
         copy._options = self._options
+        copy._embedder = self._embedder
         return copy
 
     @property

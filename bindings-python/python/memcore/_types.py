@@ -146,16 +146,29 @@ class Explain:
     coverage: float | None
     #: The matched terms, as normalised by the analyzer.
     terms: list[str]
-    #: The cosine similarity to the query. Absent if the query or the fragment has no vector.
+    #: The cosine similarity to the query, centred so that an unrelated text is near 0. Absent if the query or the
+    #: fragment has no vector.
     similarity: float | None
     #: The keyword score and the similarity, fused into one number.
     relevance: float
-    #: What was added for the fragment's neighbours, and for a peer or a date that the query names.
+    #: What was added for the fragment's neighbours, and for a period that the query names.
     boost: float
     #: What is left of the fragment's weight after fading, from 0 to 1.
     survival: float
     #: The cross-encoder's score, from 0 to 1. Absent if the hit was not reranked.
     rerank: float | None
+
+
+@dataclass(frozen=True)
+class Passage:
+    """The part of a long fragment that matches a query best."""
+
+    #: The passage, exactly as it stands in the fragment's content.
+    text: str
+    #: Where it starts in the content, in Unicode code points.
+    start: int
+    #: Where it ends, in code points. The character there is not part of it.
+    end: int
 
 
 @dataclass(frozen=True, repr=False)
@@ -168,6 +181,8 @@ class Hit(_mixins.HitRepr):
     score: float
     #: The components of the score.
     explain: Explain
+    #: The part of a long fragment that matches best. Absent for a short fragment.
+    passage: Passage | None
 
 
 @dataclass(frozen=True)
@@ -791,7 +806,8 @@ class ModelInfo:
     width: int | None
     #: Whether the model can be used without a download.
     ready: bool
-    #: The runtime that runs the model. Set only in the result of `warm_up`. Known values: `auto`, `ort`, `rten`.
+    #: The runtime that runs the model. Set only in the result of `warm_up`. Known values: `auto`, `ort`, `rten`,
+    #: `native`.
     runtime: str | None
     #: How many fragments, in all projects, have no vector yet.
     waiting: int

@@ -13,11 +13,24 @@ public func projectID(_ urlOrPath: String) throws -> String {
 /// A write is on disk when it returns. Cancelling a task stops its wait for the lock or its bulk load.
 public struct MemoryStore: Sendable {
     let native: NativeStore
+    let hasEmbedder: Bool
 
     /// Opens the store at `path`, by default the user's own, and creates it if it is missing.
     public static func open(_ path: String? = nil, _ options: OpenOptions = .init()) async throws -> MemoryStore {
+        try await connect(path, options, nil)
+    }
+
+    /// Opens a store whose model is `external:DIM`, with the function that makes its vectors.
+    public static func open(
+        _ path: String? = nil, _ options: OpenOptions = .init(), embedder: @escaping Embedder
+    ) async throws -> MemoryStore {
+        try await connect(path, options, BlockingEmbedder(embedder))
+    }
+
+    private static func connect(_ path: String?, _ options: OpenOptions, _ embedder: BlockingEmbedder?) async throws -> MemoryStore {
         let request = try Wire.encode([["path": path] as Arguments, options])
-        return MemoryStore(native: try await Wire.offThread { try NativeStore(options: request) })
+        let native = try await Wire.offThread { try NativeStore(options: request, embedder: embedder) }
+        return MemoryStore(native: native, hasEmbedder: embedder != nil)
     }
 
     public var path: String { native.path() }
@@ -25,7 +38,13 @@ public struct MemoryStore: Sendable {
 
     /// A cheap handle on another project, sharing this one's connections and model.
     public func scoped(_ project: String) throws -> MemoryStore {
-        MemoryStore(native: try MemcoreError.converting { try native.scoped(project: project) })
+        MemoryStore(native: try MemcoreError.converting { try native.scoped(project: project) }, hasEmbedder: hasEmbedder)
+    }
+
+    /// Runs blocking work that may call the embedder.
+    func offThread<T>(_ cancel: NativeCancel, _ work: @escaping @Sendable () throws -> T) async throws -> T {
+        let queue = hasEmbedder ? BlockingEmbedder.queue(cancelledBy: cancel) : DispatchQueue.global()
+        return try await Wire.offThread(cancel, on: queue, work)
     }
 
     /// Runs an operation whose arguments are the fields of all `parts`, and returns its result as JSON.
@@ -33,7 +52,7 @@ public struct MemoryStore: Sendable {
     func send(_ operation: String, _ parts: [any Encodable], progress: OnProgress? = nil) async throws -> String {
         let request = try Wire.encode(parts)
         let cancel = NativeCancel()
-        return try await Wire.offThread(cancel) {
+        return try await offThread(cancel) {
             try native.call(operation: operation, request: request, cancel: cancel, progress: progress.map(ProgressListener.init))
         }
     }

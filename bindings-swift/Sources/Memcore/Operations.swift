@@ -85,8 +85,8 @@ extension MemoryStore {
     ///   vectors.
     /// - Parameter minSimilarity: The cosine similarity, from -1 to 1, at which a fragment is a hit without matching
     ///   keywords. By default the setting of that name, or else the model's own threshold.
-    /// - Parameter rerank: Whether a cross-encoder reorders the best hits. It is slower, and works only on English
-    ///   text.
+    /// - Parameter rerank: Whether a cross-encoder reorders the best hits. It is slower, and its first use downloads
+    ///   it.
     /// - Parameter touch: `false` keeps the hits from counting as used.
     /// - Parameter root: The top of the project's code. The default is the checkout the store was opened in.
     @discardableResult

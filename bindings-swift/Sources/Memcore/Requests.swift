@@ -321,7 +321,7 @@ public struct OpenOptions: Codable, Equatable, Sendable {
     /// How many seconds a write waits for the lock. The default is 30.
     public var timeout: TimeInterval?
     /// The runtime that runs the model. By default `MEMCORE_RUNTIME`, then the machine's setting, then `auto`. Known
-    /// values: `auto`, `ort`, `rten`.
+    /// values: `auto`, `ort`, `rten`, `native`.
     public var runtime: String?
     /// The folder that the project's code is read from. By default the checkout that holds `directory`.
     public var root: String?

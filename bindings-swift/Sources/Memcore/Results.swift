@@ -142,6 +142,8 @@ public struct Hit: Codable, Equatable, Sendable {
     public let score: Double
     /// The components of the score.
     public let explain: Explain
+    /// The part of a long fragment that matches best. Absent for a short fragment.
+    public let passage: Passage?
 }
 
 /// What a hit's score is made of.
@@ -153,16 +155,27 @@ public struct Explain: Codable, Equatable, Sendable {
     public let coverage: Double?
     /// The matched terms, as normalised by the analyzer.
     public let terms: [String]
-    /// The cosine similarity to the query. Absent if the query or the fragment has no vector.
+    /// The cosine similarity to the query, centred so that an unrelated text is near 0. Absent if the query or the
+    /// fragment has no vector.
     public let similarity: Double?
     /// The keyword score and the similarity, fused into one number.
     public let relevance: Double
-    /// What was added for the fragment's neighbours, and for a peer or a date that the query names.
+    /// What was added for the fragment's neighbours, and for a period that the query names.
     public let boost: Double
     /// What is left of the fragment's weight after fading, from 0 to 1.
     public let survival: Double
     /// The cross-encoder's score, from 0 to 1. Absent if the hit was not reranked.
     public let rerank: Double?
+}
+
+/// The part of a long fragment that matches a query best.
+public struct Passage: Codable, Equatable, Sendable {
+    /// The passage, exactly as it stands in the fragment's content.
+    public let text: String
+    /// Where it starts in the content, in Unicode code points.
+    public let start: Int
+    /// Where it ends, in code points. The character there is not part of it.
+    public let end: Int
 }
 
 /// Memories formatted as text for a prompt, within a token budget.
@@ -702,7 +715,8 @@ public struct ModelInfo: Codable, Equatable, Sendable {
     public let width: Int?
     /// Whether the model can be used without a download.
     public let ready: Bool
-    /// The runtime that runs the model. Set only in the result of `warmUp`. Known values: `auto`, `ort`, `rten`.
+    /// The runtime that runs the model. Set only in the result of `warmUp`. Known values: `auto`, `ort`, `rten`,
+    /// `native`.
     public let runtime: String?
     /// How many fragments, in all projects, have no vector yet.
     public let waiting: Int

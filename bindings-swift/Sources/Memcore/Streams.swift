@@ -31,7 +31,7 @@ extension MemoryStore {
         let loader = try await Wire.offThread {
             try native.loader(options: options, cancel: cancel, progress: progress.map(ProgressListener.init))
         }
-        let finish = { try await Wire.offThread(cancel) { try loader.finish() } }
+        let finish = { try await offThread(cancel) { try loader.finish() } }
         while true {
             let item: NewFragment?
             do {
@@ -41,7 +41,7 @@ extension MemoryStore {
                 throw error
             }
             guard let item else { return try Wire.decode(await finish()) }
-            if loader.stage(item) { try await Wire.offThread(cancel) { try loader.drain() } }
+            if loader.stage(item) { try await offThread(cancel) { try loader.drain() } }
         }
     }
 }

@@ -65,12 +65,14 @@ enum Wire {
     }
 
     /// Runs blocking work on a dispatch queue, since Swift's own threads must not block.
-    static func offThread<T>(_ cancel: NativeCancel? = nil, _ work: @escaping @Sendable () throws -> T) async throws -> T {
+    static func offThread<T>(
+        _ cancel: NativeCancel? = nil, on queue: DispatchQueue = .global(), _ work: @escaping @Sendable () throws -> T
+    ) async throws -> T {
         try Task.checkCancellation()
         return try await withTaskCancellationHandler {
             do {
                 return try await withCheckedThrowingContinuation { continuation in
-                    DispatchQueue.global().async { continuation.resume(with: Result { try MemcoreError.converting(work) }) }
+                    queue.async { continuation.resume(with: Result { try MemcoreError.converting(work) }) }
                 }
             } catch MemcoreError.busy where Task.isCancelled {
                 throw CancellationError()

@@ -131,7 +131,8 @@ pub enum Model {
     /// Change the model and re-embed every project; search keeps working meanwhile
     #[command(after_help = "Example:\n  memcore model set english")]
     Set {
-        /// multilingual, english, none, external:DIM, a hub name or a folder
+        /// multilingual, multilingual-large, multilingual-v1, english, none, external:DIM, api:NAME,
+        /// a hub name or a folder
         name: String,
     },
 }

@@ -64,7 +64,7 @@ impl Search {
         let line = |hit: &memcore::Hit| {
             let line = call
                 .lines(&store)
-                .line(&format!("{:.2}  ", hit.score), &hit.fragment);
+                .line(&format!("{:.2}  ", hit.score), &render::shown(hit));
             if self.explain {
                 format!("{line}\n      {}", render::explanation(&hit.explain))
             } else {

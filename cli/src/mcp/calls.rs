@@ -15,7 +15,7 @@ use crate::render::cut;
 /// that Claude Code accepts.
 pub const MAX_HITS: usize = 30;
 /// The display width at which a listed memory is truncated.
-pub const LISTED_COLUMNS: usize = 600;
+pub const LISTED_COLUMNS: usize = 810;
 /// The largest budget that a call may ask for.
 pub const MAX_TOKENS: usize = 20_000;
 
@@ -39,7 +39,7 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
             search.limit = capped(from_json(take("limit"))?);
             search.filter = from_json(arguments)?;
             let found = store.search(search)?;
-            let fragments: Vec<_> = found.hits.into_iter().map(|hit| hit.fragment).collect();
+            let fragments: Vec<_> = found.hits.iter().map(crate::render::shown).collect();
             Ok(with_warnings(listing(store, &fragments), &found.warnings))
         }
         "memory_get" => {

@@ -2,6 +2,7 @@
 
 mod commands;
 mod docs;
+mod embedding_api;
 #[cfg(unix)]
 mod hooks;
 #[cfg(target_os = "linux")]
@@ -9,6 +10,7 @@ mod limits;
 #[cfg(unix)]
 mod llm;
 mod output;
+mod passages;
 #[cfg(unix)]
 mod remotes;
 mod retro;

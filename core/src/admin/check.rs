@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::models::{model_info, rebuild_index, reindex, warm_up};
+use super::models::{ModelInfo, model_info, rebuild_index, reindex, warm_up};
 use super::open::{OpenOptions, open_store};
 use super::stats::count_store;
 use crate::capture::{ExtractionLimits, IngestState};
@@ -199,7 +199,8 @@ fn check_index(store: &Handle, fix: bool) -> Result<HealthCheck> {
 }
 
 fn check_model(store: &Handle, fix: bool) -> Result<[HealthCheck; 2]> {
-    let was_damaged = Model::discard_if_damaged(&store.current_config()?.model.spec);
+    let spec = &store.current_config()?.model.spec;
+    let was_damaged = Model::discard_if_damaged(spec);
     let info = model_info(store)?;
     let model = match (info.ready || fix).then(|| warm_up(store)) {
         None if was_damaged => HealthCheck::warning(
@@ -216,18 +217,26 @@ fn check_model(store: &Handle, fix: bool) -> Result<[HealthCheck; 2]> {
             "`warm_up()`",
         ),
         Some(Err(error)) => HealthCheck::error("model", error.message(), "`warm_up()`"),
-        Some(Ok(loaded)) => HealthCheck::ok(
-            "model",
-            loaded.runtime.map_or(loaded.name.clone(), |runtime| {
-                format!("{} runs on {runtime}", loaded.name)
-            }),
-        ),
+        Some(Ok(ModelInfo { name, runtime, .. })) => {
+            let runtime = runtime.map(|runtime| format!(" runs on {runtime}"));
+            let upgrade = spec.is_former_default().then_some(
+                "; the default model finds more, and `set_model(multilingual)` upgrades to it",
+            );
+            HealthCheck::ok(
+                "model",
+                format!(
+                    "{name}{}{}",
+                    runtime.unwrap_or_default(),
+                    upgrade.unwrap_or_default()
+                ),
+            )
+        }
     };
     if fix && model.status == Health::Ok {
         reindex(store)?;
     }
     let info = model_info(store)?;
-    let remedy = if store.current_config()?.model.spec.embeds() {
+    let remedy = if store.can_embed(&store.current_config()?.model) {
         "`reindex()`"
     } else {
         "`update(ID, vector=NUMBERS)`"
@@ -352,7 +361,7 @@ fn round_trip(store: &Handle) -> Result<()> {
         runtime: Some(store.state.environment.engine),
         ..OpenOptions::default()
     };
-    let scratch = open_store(options, None)?;
+    let scratch = open_store(options, None, None)?;
     let text = "Outbound requests time out after five seconds";
     let id = write::add(&scratch, NewFragment::new(text))?
         .id

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::embed::{Engine, Model};
+use crate::embed;
+use crate::embed::{Engine, Model, TextKind};
 use crate::engine::Handle;
 use crate::model::{ModelRecord, ModelSpec};
 use crate::storage::Writer;
@@ -49,7 +50,7 @@ pub fn model_info(store: &Handle) -> Result<ModelInfo> {
         Ok(ModelInfo {
             name: spec.to_string(),
             width: *width,
-            ready: !spec.embeds() || Model::is_prepared(spec),
+            ready: !spec.is_local() || Model::is_prepared(spec),
             runtime: None,
             waiting: reader.waiting_count(*id, None)?,
             changing_to: reader
@@ -65,14 +66,14 @@ pub fn model_info(store: &Handle) -> Result<ModelInfo> {
 /// cannot.
 pub fn warm_up(store: &Handle) -> Result<ModelInfo> {
     let config = store.current_config()?;
-    if !config.model.spec.embeds() {
+    if !store.can_embed(&config.model) {
         return model_info(store);
     }
     let model = store.load_model(&config.model, true)?;
-    model.embed_whole(&["warm"], &store.watch)?;
+
     Ok(ModelInfo {
-        runtime: Some(model.engine()),
-        width: Some(model.width()),
+        runtime: model.engine(),
+        width: Some(store.model_width(&config.model)?),
         ..model_info(store)?
     })
 }
@@ -81,18 +82,12 @@ pub fn warm_up(store: &Handle) -> Result<ModelInfo> {
 pub fn embed_each(store: &Handle, texts: &[impl AsRef<str>]) -> Result<Vec<Vec<f32>>> {
     let config = store.current_config()?;
     let texts = texts.iter().map(AsRef::as_ref).collect::<Vec<_>>();
-    if !config.model.spec.embeds() {
-        return Err(Error::model(format!(
-            "the store's model is {}, which embeds nothing; run `set_model(multilingual)`",
-            config.model.spec
-        )));
-    }
+
     texts
         .iter()
         .try_for_each(|text| limits::check_bytes("a text", text.len(), limits::CONTENT_BYTES))?;
-    store
-        .load_model(&config.model, true)?
-        .embed_whole(&texts, &store.watch)
+    store.load_model(&config.model, true)?;
+    store.embed_whole(&config.model, &texts, TextKind::Document)
 }
 
 /// Fills in every missing vector, in all projects, and finishes an interrupted change of model.
@@ -102,14 +97,21 @@ pub fn reindex(store: &Handle) -> Result<Reindexed> {
     loop {
         let config = store.current_config()?;
         let model = config.next_model.as_ref().unwrap_or(&config.model);
+        let before = store
+            .database()
+            .read(|reader| reader.waiting_count(model.id, None))?;
         let filled = store.fill_vectors(model)?;
+        let refused = if filled == 0 { before } else { 0 };
         embedded += filled;
         // Other processes may have added fragments meanwhile. Switch models only once all of them
-        // have a vector.
+        // have a vector, or the model has refused all that are left.
         let is_done = config.next_model.is_none()
             || store.database().write(&store.wait(), |writer| {
-                let is_complete =
-                    !model.spec.embeds() || writer.waiting_count(model.id, None)? == 0;
+                if refused > 0 && store.can_embed(model) && !writer.has_vectors(model.id)? {
+   return Err(Error::model(format!("{} refused every fragment, so the store keeps its model; check what it accepts, then run `reindex()`", model.spec)));
+ }
+ let is_complete =
+                    !store.can_embed(model) || writer.waiting_count(model.id, None)? <= refused;
                 if is_complete
                     && writer
                         .config
@@ -144,16 +146,20 @@ pub fn rebuild_index(store: &Handle) -> Result<()> {
 pub fn set_model(store: &Handle, name: &str) -> Result<Reindexed> {
     store.database().check_writable()?;
     let spec = ModelSpec::parse(name)?;
-    let loaded = spec
-        .embeds()
-        .then(|| Model::load(&spec, &store.state.environment, &store.watch))
-        .transpose()?;
+    // A model that does not work is refused before the store is changed.
+    let try_model = || {
+        let encoder = embed::load(&spec, None, &store.state.environment, &store.watch)?;
+        encoder
+            .encode(&["trial"], TextKind::Document, &store.watch)
+            .map(|_| encoder)
+    };
+    let loaded = spec.embeds().then(try_model).transpose()?;
     let is_requested = |record: &ModelRecord| {
         let has_other_files = record
             .fingerprint
             .as_deref()
-            .zip(loaded.as_ref())
-            .is_some_and(|(known, model)| known != model.fingerprint());
+            .zip(loaded.as_ref().and_then(|encoder| encoder.fingerprint()))
+            .is_some_and(|(known, own)| known != own);
         record.spec == spec && !has_other_files
     };
     store
@@ -169,6 +175,6 @@ pub fn set_model(store: &Handle, name: &str) -> Result<Reindexed> {
                 (false, _) => writer.begin_model_change(Some(&spec)),
             }
         })?;
-    store.state.embedder.reset();
+    store.state.models.reset();
     reindex(store)
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::renames::follow_renames;
-use crate::embed::{Engine, Environment};
+use crate::embed::{Embedder, Engine, Environment};
 use crate::engine::{Checkout, Handle, StoreState};
 use crate::model::ModelSpec;
 use crate::project::DerivedName;
@@ -60,7 +60,11 @@ pub struct OpenOptions {
 }
 
 /// Opens the store that the options name.
-pub fn open_store(options: OpenOptions, clock: Option<Arc<dyn Clock>>) -> Result<Handle> {
+pub fn open_store(
+    options: OpenOptions,
+    clock: Option<Arc<dyn Clock>>,
+    embedder: Option<Embedder>,
+) -> Result<Handle> {
     let timeout = match options.timeout {
         None => DEFAULT_TIMEOUT,
         Some(seconds) if seconds >= 0.0 => {
@@ -76,7 +80,7 @@ pub fn open_store(options: OpenOptions, clock: Option<Arc<dyn Clock>>) -> Result
     let project = derived.as_ref().map(|derived| derived.name.clone());
     let has_named_project =
         options.project.is_some() || paths::env_text("MEMCORE_PROJECT").is_some();
-    let environment = Environment::read(options.offline, options.runtime)?;
+    let environment = Environment::read(options.offline, options.runtime, embedder)?;
     let path = options
         .path
         .as_deref()
@@ -100,6 +104,9 @@ pub fn open_store(options: OpenOptions, clock: Option<Arc<dyn Clock>>) -> Result
         (None, Some(Err(error))) if is_new => return Err(error.about("MEMCORE_MODEL")),
         (None, variable) => variable.and_then(Result::ok).unwrap_or_default(),
     };
+    if is_new {
+        check_embedder(&environment, &first_model)?;
+    }
     let may_create = options.create.unwrap_or(true) && !options.read_only;
     let database = open_backend(
         &path,
@@ -119,7 +126,7 @@ pub fn open_store(options: OpenOptions, clock: Option<Arc<dyn Clock>>) -> Result
         has_named_project,
         checkout: Checkout::new(options.directory.as_deref(), project.clone()),
 
-        embedder: PerProcess::new(),
+        models: PerProcess::new(),
         usage: PerProcess::new(),
     };
     let store = Handle::new(state, project, timeout);
@@ -166,12 +173,16 @@ fn finish_opening(
     let (state, config) = store.database().status()?;
     let model = &config.model.spec;
     let next = config.next_model.as_ref().map(|next| &next.spec);
-    if let Some(named) = named_model.filter(|named| *named != model && Some(*named) != next) {
+    if let Some(named) =
+        named_model.filter(|named| !model.answers_to(named) && Some(*named) != next)
+    {
         return Err(Error::model(format!(
             "the store's model is {model}, not {named}; open it without naming a model, or \
              run `set_model({named})`"
         )));
     }
+    check_embedder(&store.state.environment, next.unwrap_or(model))
+        .or_else(|_| check_embedder(&store.state.environment, model))?;
     let is_writable = !store.database().is_read_only();
     if is_writable && state.analyzer != analyzer::VERSION {
         store.database().write(&store.wait(), |writer| {
@@ -184,4 +195,14 @@ fn finish_opening(
     }
     follow_renames(&mut store, derived)?;
     Ok(store)
+}
+
+/// Refuses an embedder that would silently go unused.
+fn check_embedder(environment: &Environment, model: &ModelSpec) -> Result<()> {
+    if environment.embedder.is_some() && !matches!(model, ModelSpec::External(_)) {
+        return Err(Error::invalid(format!(
+            "an embedder needs the model external:DIM, where DIM is the width of its vectors, and this store's model is {model}"
+        )));
+    }
+    Ok(())
 }

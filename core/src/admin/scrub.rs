@@ -250,7 +250,7 @@ fn renew_vectors(store: &Handle, config: &Config, warnings: &mut Vec<Warning>) -
         "the masked fragments are found by keywords alone",
         warnings,
     )?;
-    if config.model.spec.has_vectors() && !config.model.spec.embeds() {
+    if config.model.spec.has_vectors() && !store.can_embed(&config.model) {
         let message = "a fragment whose content was masked has lost its vector; give it a new \
              one with `update(ID, vector=NUMBERS)`";
         warnings.push(Warning::new("vectors_waiting", message));

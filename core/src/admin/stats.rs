@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::engine::Handle;
 use crate::model::Filter;
-use crate::storage::FORMAT;
+
 use crate::support::Result;
 
 /// Statistics of a store. The fragment counts are for the projects in scope, and the rest is for
@@ -52,7 +52,7 @@ pub fn count_store(store: &Handle, all_projects: bool) -> Result<Stats> {
             project: (!all_projects).then(|| scope.main.clone()),
             model: model.spec.to_string(),
             bytes: store.database().bytes_on_disk(),
-            format: FORMAT as u32,
+            format: reader.config.format as u32,
             purge_pending: reader.state.purge_due.is_some(),
             ..Stats::default()
         };

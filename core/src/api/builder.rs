@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::MemoryStore;
 use crate::admin;
 use crate::admin::OpenOptions;
-use crate::embed::Engine;
+use crate::embed::{Embedder, EmbedderError, Engine};
 use crate::support::{Clock, Result};
 
 /// Opens a [`MemoryStore`] with custom options. See [`MemoryStore::builder`] for an example.
@@ -19,13 +19,14 @@ use crate::support::{Clock, Result};
 pub struct Builder {
     options: OpenOptions,
     clock: Option<Arc<dyn Clock>>,
+    embedder: Option<Embedder>,
 }
 
 impl From<OpenOptions> for Builder {
     fn from(options: OpenOptions) -> Self {
         Self {
             options,
-            clock: None,
+            ..Self::default()
         }
     }
 }
@@ -63,9 +64,10 @@ impl Builder {
         /// `invalid_input`. Use it in a service that handles many projects.
         require_project: bool,
 
-        /// Sets the embedding model of a new store: `multilingual`, `english`, `none`,
-        /// `external:DIM`, a name on the Hugging Face hub, or a folder. The default is
-        /// `MEMCORE_MODEL`, else `multilingual`. An existing store must already have this model.
+        /// Sets the embedding model of a new store: `multilingual`, `multilingual-large`,
+        /// `multilingual-v1`, `english`, `none`, `external:DIM`, `api:NAME`, a name on the Hugging
+        /// Face hub, or a folder. The default is `MEMCORE_MODEL`,
+        /// else `multilingual`. An existing store must already have this model.
         model: String,
 
         /// Sets whether a missing store is created. By default it is.
@@ -97,6 +99,36 @@ impl Builder {
         self
     }
 
+    /// Sets the function that makes the vectors of a store whose model is `external:DIM`.
+    ///
+    /// It gets up to 32 texts, and returns one vector for each. It runs on the calling thread, and
+    /// never while the store is locked. If it fails, a write is stored and waits for its vector, and
+    /// a search goes by keywords; both warn.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # fn my_model(text: &str) -> Vec<f32> { vec![1.0, f32::from(text.contains("cache"))] }
+    /// let store = memcore::MemoryStore::builder()
+    ///     .path(folder.path().join("memories.db"))
+    ///     .project("shop")
+    ///     .model("external:2")
+    ///     .embedder(|texts| Ok(texts.iter().map(|text| my_model(text)).collect()))
+    ///     .open()?;
+    /// store.add("The cache is Redis")?;
+    /// assert_eq!(store.stats(false)?.waiting, 0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn embedder(
+        mut self,
+        embedder: impl Fn(&[&str]) -> std::result::Result<Vec<Vec<f32>>, EmbedderError>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        self.embedder = Some(Arc::new(embedder));
+        self
+    }
+
     /// Opens the store, and by default creates it if it is missing. No model is loaded until a call
     /// needs it.
     ///
@@ -110,6 +142,6 @@ impl Builder {
     /// - `model`: [`model`](Self::model) names a model other than the store's.
     /// - `invalid_input`: an option is malformed, such as a URL in place of a path.
     pub fn open(self) -> Result<MemoryStore> {
-        admin::open_store(self.options, self.clock).map(MemoryStore)
+        admin::open_store(self.options, self.clock, self.embedder).map(MemoryStore)
     }
 }

@@ -28,9 +28,12 @@ pub use crate::support::{from_json, harmless, lenient_object, to_text};
 /// Opens a store from the fields of [`OpenOptions`]. `surface` names the host, and is recorded in
 /// the `source` of each fragment that it adds.
 pub fn open(options: Request, surface: &str) -> Result<MemoryStore> {
-    Builder::from(options.read::<OpenOptions>()?)
-        .surface(surface)
-        .open()
+    builder(options, surface)?.open()
+}
+
+/// Like [`open`], for a host that has more to set, such as an embedder.
+pub fn builder(options: Request, surface: &str) -> Result<Builder> {
+    Ok(Builder::from(options.read::<OpenOptions>()?).surface(surface))
 }
 
 /// Runs `work` and turns a panic into an `internal` error, so that no panic unwinds into a host.

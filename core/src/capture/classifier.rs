@@ -1,11 +1,14 @@
 //! Classifies an utterance, by softmax regression on its wording and, if available, its embedding.
 //!
 //! `benches/fit_extractor.rs` writes the weights. They are the number of features (`u32`) and their
-//! hashes, then two tables, without and with the embedding. Each has a row for every feature, one
-//! for the bias, and one for every number of the embedding; a row is a scale (`f32`) and an `i8`
-//! for each label.
+//! hashes, then a table for the wording alone, and one for each of [`MODELS`]. A table has a row for
+//! every feature, one for the bias, and one for every number of the embedding; a row is a scale
+//! (`f32`) and an `i8` for each label. A model's table follows its mean embedding (`f32`s).
 
-use super::features::{KEEP_THRESHOLD, KEPT_LABELS, LABELS, feature_value, features};
+use super::features::{
+    KEEP_THRESHOLD, KEPT_LABELS, LABELS, MODELS, WIDTH, centred, feature_value, features,
+};
+use crate::model::ModelSpec;
 
 static WEIGHTS: &[u8] = include_bytes!("classifier.bin");
 
@@ -16,8 +19,13 @@ const ROW_BYTES: usize = size_of::<f32>() + LABELS.len();
 pub struct LabelScores([f32; LABELS.len()]);
 
 impl LabelScores {
-    /// Classifies a text. `embedding` must come from the `multilingual` model.
-    pub fn of(text: &str, embedding: Option<&[f32]>) -> Self {
+    /// The number of the model's table, if the classifier was fitted on its embeddings.
+    pub fn table_for(model: &ModelSpec) -> Option<usize> {
+        MODELS.iter().position(|name| *name == model.to_string())
+    }
+
+    /// Classifies a text. An embedding comes with the table for its model.
+    pub fn of(text: &str, embedding: Option<(usize, &[f32])>) -> Self {
         let (count, rest) = WEIGHTS
             .split_first_chunk()
             .map_or((0, WEIGHTS), |(count, rest)| {
@@ -25,12 +33,20 @@ impl LabelScores {
             });
         let (hashes, tables) = rest.split_at(count as usize * size_of::<u32>());
         let hashes = hashes.as_chunks().0;
-        let rows = tables.as_chunks::<ROW_BYTES>().0;
-        let rows = if embedding.is_some() {
-            &rows[hashes.len() + 1..]
-        } else {
-            rows
-        };
+        let plain_bytes = (hashes.len() + 1) * ROW_BYTES;
+        let mean_bytes = WIDTH * size_of::<f32>();
+        let (rows, embedding) = embedding.map_or((tables, Vec::new()), |(table, embedding)| {
+            let start = plain_bytes + table * (mean_bytes + plain_bytes + WIDTH * ROW_BYTES);
+            let (mean, rows) = tables[start..].split_at(mean_bytes);
+            (
+                rows,
+                centred(
+                    embedding,
+                    mean.as_chunks().0.iter().copied().map(f32::from_le_bytes),
+                ),
+            )
+        });
+        let rows = rows.as_chunks::<ROW_BYTES>().0;
 
         let features = features(text);
         let known = features.iter().filter_map(|feature| {
@@ -38,8 +54,7 @@ impl LabelScores {
                 .binary_search_by_key(feature, |hash| u32::from_le_bytes(*hash))
                 .ok()
         });
-        let dense =
-            (hashes.len()..).zip([1.0].iter().chain(embedding.unwrap_or_default()).copied());
+        let dense = (hashes.len()..).zip([1.0].into_iter().chain(embedding));
         let mut scores = [0.0_f32; LABELS.len()];
         for (row, value) in known
             .map(|row| (row, feature_value(&features)))

@@ -42,7 +42,7 @@ pub fn refusal(text: &str) -> Option<Refusal> {
         r"|(?:이건|이거는?|이것은|(?:이|방금|지금) ?(?:한 |하는 )?(?:말|얘기|내용|메시지)[은는]?) ?(?:굳이 |절대 )?",
         r"(?:저장|기록|메모)(?:은 |하)?(?:지 ?(?:마|말)| ?안 ?해도| ?할 필요 ?없)|오프 ?더 ?레코드",
     ));
-    let sentences: Vec<&str> = prose::passages(text)
+    let sentences: Vec<&str> = prose::prose_lines(text)
         .into_iter()
         .flatten()
         .map(|span| &text[span])
@@ -103,13 +103,13 @@ pub fn requests(text: &str) -> Vec<Request> {
         r"|[，, ](?:这个|这点|这条|请|你|帮我|给我)*(?:记住|記住|记一下|记下来)(?:这个|这一?点)?[啊哈哦了]?[。！!]*$",
         r"|[, ]+(?:이거 |이건 |꼭 )*기억해 ?(?:둬|두세요|줘|주세요|놔|라)?[.!]*$",
     ));
-    let passages = prose::passages(text);
+    let lines = prose::prose_lines(text);
     let mut requests = Vec::new();
     // Whatever follows a colon is to be remembered, even if it is code.
     if let Some(cue) = leading
         .find(text)
         .filter(|cue| cue.as_str().trim_end().ends_with([':', '：']) && cue.end() < text.len())
-        && !passages
+        && !lines
             .iter()
             .flatten()
             .any(|span| span.start <= cue.end() + 4 && cue.end() < span.end)
@@ -119,7 +119,7 @@ pub fn requests(text: &str) -> Vec<Request> {
         )];
     }
     let whole = |sentences: &[Span]| Some(sentences.first()?.start..sentences.last()?.end);
-    for (number, sentences) in passages.iter().enumerate() {
+    for (number, sentences) in lines.iter().enumerate() {
         for (position, span) in sentences.iter().enumerate() {
             let sentence = &text[span.clone()];
             let subject = match (leading.find(sentence), trailing.find(sentence)) {
@@ -154,8 +154,8 @@ pub fn requests(text: &str) -> Vec<Request> {
             // below it, else the text above it, else the previous turn.
             let beside =
                 whole(&sentences[..position]).or_else(|| whole(&sentences[position + 1..]));
-            let above = passages[..number].last();
-            let below = &passages[number + 1..];
+            let above = lines[..number].last();
+            let below = &lines[number + 1..];
             match beside {
                 Some(span) => requests.push(Request::These(span)),
                 None if !below.is_empty() => {

@@ -325,7 +325,7 @@ impl Notes<'_, '_> {
 
 /// What a turn asks for: its first sentences that are not small talk and pass `is_wanted`.
 pub fn request_in(text: &str, is_wanted: impl Fn(&str, &LabelScores) -> bool) -> Option<String> {
-    let sentences = prose::passages(text)
+    let sentences = prose::prose_lines(text)
         .into_iter()
         .flatten()
         .map(|span| &text[span])

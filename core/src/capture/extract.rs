@@ -9,9 +9,10 @@ use super::keep::keep;
 use super::llm_extractor;
 use super::requests::Ingested;
 use super::statements::{Bounds, SegmentedTurn, Statement};
+use crate::embed::TextKind;
 use crate::engine::{Handle, Purpose, STORED_WITHOUT_VECTOR, permits, warn_on_model_error};
 use crate::llm::{Llm, Question};
-use crate::model::{ModelSpec, ProjectId, Role};
+use crate::model::{ProjectId, Role};
 use crate::settings::{Config, catalog};
 use crate::storage::{Milestone, StoredTurn};
 use crate::support::{ErrorKind, Result, Warning};
@@ -124,7 +125,7 @@ fn embed_captured(
     // Enough for what is new. A backlog from elsewhere is left to `reindex`.
     let rounds = 1 + report.created as usize / EMBEDDED_PER_ROUND;
     let mut warnings = Vec::new();
-    for _ in (0..rounds).filter(|_| config.model.spec.embeds()) {
+    for _ in (0..rounds).filter(|_| store.can_embed(&config.model)) {
         let embedded = store.embed_waiting(
             &config.model,
             Some(project),
@@ -270,16 +271,14 @@ fn statements_by_classifier(
         .collect::<Vec<_>>();
     let mut warnings = Vec::new();
     let mut embeddings = Vec::new();
-    // The classifier was trained on the default model's vectors. Without them it uses wording
-    // alone.
-    if config.model.spec == ModelSpec::default() && !texts.is_empty() {
+    // Under a model that it was not fitted on, the classifier uses wording alone.
+    let table = LabelScores::table_for(&config.model.spec);
+    if table.is_some() && !texts.is_empty() {
         let prefixes: Vec<_> = texts
             .iter()
             .map(|text| &text[..text.floor_char_boundary(1000)])
             .collect();
-        let embedded = store
-            .load_model(&config.model, false)
-            .and_then(|model| model.embed_whole(&prefixes, &store.watch));
+        let embedded = store.embed_whole(&config.model, &prefixes, TextKind::Document);
         embeddings = warn_on_model_error(
             embedded,
             "statements were picked by their wording alone",
@@ -290,10 +289,9 @@ fn statements_by_classifier(
     for warning in warnings {
         report.warn(warning);
     }
-    let mut scores = texts
-        .iter()
-        .enumerate()
-        .map(|(position, text)| LabelScores::of(text, embeddings.get(position).map(Vec::as_slice)));
+    let mut scores = texts.iter().enumerate().map(|(position, text)| {
+        LabelScores::of(text, table.zip(embeddings.get(position).map(Vec::as_slice)))
+    });
     Ok(segmented_turns
         .iter()
         .map(|segmented| segmented.statements(scores.by_ref(), bounds))

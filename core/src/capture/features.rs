@@ -22,6 +22,25 @@ pub const KEPT_LABELS: usize = 4;
 /// missing a statement.
 pub const KEEP_THRESHOLD: f32 = 0.6;
 const MAX_TOKENS: usize = 160;
+/// The models whose embeddings the classifier is fitted on, and the width of those.
+pub const MODELS: [&str; 2] = ["multilingual", "multilingual-v1"];
+pub const WIDTH: usize = 384;
+
+/// An embedding less the mean one, at unit length, so that it weighs the same under each model.
+pub fn centred(embedding: &[f32], mean: impl IntoIterator<Item = f32>) -> Vec<f32> {
+    let offsets: Vec<f32> = embedding
+        .iter()
+        .zip(mean)
+        .map(|(number, mean)| number - mean)
+        .collect();
+    let length = offsets
+        .iter()
+        .map(|number| number * number)
+        .sum::<f32>()
+        .sqrt()
+        .max(f32::MIN_POSITIVE);
+    offsets.iter().map(|number| number / length).collect()
+}
 
 /// The sorted hashes of all n-grams of one to three tokens. The text's start and end are tokens
 /// too.

@@ -190,7 +190,7 @@ impl Reversal {
         // Neither of these is clearly retracted by dropping Redis: "Postgres, because Redis lost
         // data" only mentions it, and "Postgres and Redis" also decides something else.
         let is_in_reason = pattern!(r"because|since |因为|由于|때문").is_match(before)
-            || prose::passages(before).concat().len() > 1;
+            || prose::prose_lines(before).concat().len() > 1;
         let names = pattern!(r"[A-Z][A-Za-z0-9]+")
             .find_iter(earlier)
             .filter(|name| name.start() > 0 && !self.terms.is_superset(&terms(name.as_str())));

@@ -9,7 +9,7 @@ use crate::settings::{ProjectSettings, catalog};
 use crate::text::prose;
 use crate::text::prose::Span;
 
-/// A passage of up to this many sentences may be one statement with its reason.
+/// A line of up to this many sentences may be one statement with its reason.
 const MAX_SENTENCES_JOINED: usize = 3;
 /// The keep probability that a sentence needs in a longer message, where most sentences only
 /// specify the task at hand.
@@ -56,7 +56,7 @@ impl Statement {
     /// long message, where the request probably belongs to a pasted document.
     pub(super) fn asked_for(text: &str, span: Span) -> Self {
         let words = &text[span.clone()];
-        let sentences = prose::passages(text).concat();
+        let sentences = prose::prose_lines(text).concat();
         let is_at_an_end = [sentences.first(), sentences.last()]
             .into_iter()
             .flatten()
@@ -90,7 +90,7 @@ impl Bounds {
 /// A turn, split into the spans that the classifier scores.
 pub struct SegmentedTurn<'a> {
     text: &'a str,
-    passages: Vec<Vec<Span>>,
+    lines: Vec<Vec<Span>>,
     /// The number of sentences in the whole turn.
     sentences: usize,
 }
@@ -98,38 +98,36 @@ pub struct SegmentedTurn<'a> {
 impl<'a> SegmentedTurn<'a> {
     /// Leaves out what the user asked to have remembered, since intake has already stored it.
     pub fn new(text: &'a str) -> Self {
-        let mut passages = prose::passages(text);
+        let mut lines = prose::prose_lines(text);
         let asked = cues::requests(text);
-        let sentences = passages.iter().map(Vec::len).sum();
+        let sentences = lines.iter().map(Vec::len).sum();
         let is_asked = |sentence: &Span| {
             asked.iter().any(|request| match request {
                 Request::These(span) => span.start < sentence.end && sentence.start < span.end,
                 Request::LastTurn => true,
             })
         };
-        passages.retain(|passage| {
-            !passage.iter().any(is_asked) || passage.len() > MAX_SENTENCES_JOINED
-        });
+        lines.retain(|line| !line.iter().any(is_asked) || line.len() > MAX_SENTENCES_JOINED);
         let mut remaining = MAX_SENTENCES;
-        for passage in &mut passages {
-            passage.retain(|sentence| !is_asked(sentence));
-            passage.truncate(remaining);
-            remaining -= passage.len();
+        for line in &mut lines {
+            line.retain(|sentence| !is_asked(sentence));
+            line.truncate(remaining);
+            remaining -= line.len();
         }
-        passages.retain(|passage| !passage.is_empty());
+        lines.retain(|line| !line.is_empty());
         Self {
             text,
-            passages,
+            lines,
             sentences,
         }
     }
 
-    /// Each passage's sentences, then the passage as a whole if it may be one statement.
+    /// Each line's sentences, then the line as a whole if it may be one statement.
     pub fn texts(&self) -> Vec<&'a str> {
         let spans = self
-            .passages
+            .lines
             .iter()
-            .flat_map(|passage| passage.iter().cloned().chain(joined(passage)));
+            .flat_map(|line| line.iter().cloned().chain(joined(line)));
         spans.map(|span| &self.text[span]).collect()
     }
 
@@ -140,10 +138,10 @@ impl<'a> SegmentedTurn<'a> {
         bounds: &Bounds,
     ) -> Vec<Statement> {
         let mut statements = Vec::new();
-        for passage in &self.passages {
+        for line in &self.lines {
             let scored: Vec<(Span, LabelScores)> =
-                passage.iter().cloned().zip(scores.by_ref()).collect();
-            let whole = joined(passage).and_then(|_| scores.next());
+                line.iter().cloned().zip(scores.by_ref()).collect();
+            let whole = joined(line).and_then(|_| scores.next());
             for (span, scores) in self.choose(&scored, whole) {
                 let words = &self.text[span];
                 let is_reversal = !scores.is_worth_keeping()
@@ -168,7 +166,7 @@ impl<'a> SegmentedTurn<'a> {
         statements
     }
 
-    /// The spans to keep from one passage. `whole` scores the passage as one text, if it is short.
+    /// The spans to keep from one line. `whole` scores the line as one text, if it is short.
     fn choose(
         &self,
         sentences: &[(Span, LabelScores)],
@@ -231,11 +229,11 @@ impl<'a> SegmentedTurn<'a> {
     }
 }
 
-/// The span of a whole passage, if it has several sentences but few enough to be one statement.
-fn joined(passage: &[Span]) -> Option<Span> {
+/// The span of a whole line, if it has several sentences but few enough to be one statement.
+fn joined(line: &[Span]) -> Option<Span> {
     (2..=MAX_SENTENCES_JOINED)
-        .contains(&passage.len())
-        .then(|| passage[0].start..passage[passage.len() - 1].end)
+        .contains(&line.len())
+        .then(|| line[0].start..line[line.len() - 1].end)
 }
 
 /// Whether a sentence means nothing without the one before.

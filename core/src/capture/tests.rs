@@ -206,7 +206,7 @@ fn a_reversal_takes_back_only_what_it_clearly_names() {
 fn pasted_code_logs_and_diffs_are_not_prose() {
     let text = "Look at this, e.g. the top. It fails.\n```\nAlways use tabs.\n```\ndiff --git a/x b/x\n@@ -1 +1 @@\n \n- We never use ORMs.\n\nbest = min(paths)\n\
                 TypeError: x is not a function\n    at main (a.js:1)\n> We decided on Go.\n1. 保留这一行。还有这句";
-    let sentences: Vec<_> = prose::passages(text)
+    let sentences: Vec<_> = prose::prose_lines(text)
         .into_iter()
         .flatten()
         .map(|span| &text[span])

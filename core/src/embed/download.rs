@@ -8,16 +8,42 @@ use std::time::Duration;
 
 use ureq::http::{HeaderMap, Method, Request, Response};
 
-use super::hub::sha256;
+use super::hub::{hub_home, sha256};
 use crate::support::{Error, Result, Stage, Watch, http, paths};
 
 /// The time limit for one response body. It detects a stalled transfer; a slow one is resumed.
 const TRANSFER_TIMEOUT: Duration = Duration::from_secs(300);
+const MAX_REDIRECTS: usize = 10;
 
 /// What the hub's response headers say about a file.
 pub struct FileInfo {
     pub commit: Option<String>,
     checksum: Option<String>,
+}
+
+/// The token in `HF_TOKEN`, or else the one that a login saved.
+fn token() -> Option<String> {
+    let saved = || {
+        let file = paths::env_path("HF_TOKEN_PATH").or_else(|| Some(hub_home()?.join("token")));
+        fs::read_to_string(file?).ok()
+    };
+    let token = paths::env_text("HF_TOKEN").or_else(saved)?;
+    Some(token.trim().to_owned()).filter(|token| !token.is_empty())
+}
+
+/// Where a redirect leads. For the headers alone, it is followed only within the hub, as for a
+/// renamed model: a redirect to a large file's storage carries the headers that describe the file.
+fn next_url(response: &Response<ureq::Body>, origin: &str, is_for_headers: bool) -> Option<String> {
+    let location =
+        header(response.headers(), "location").filter(|_| response.status().is_redirection())?;
+    let url = if location.starts_with('/') {
+        format!("{origin}{location}")
+    } else {
+        location.to_owned()
+    };
+    let is_move =
+        url.starts_with(&format!("{origin}/")) && !response.headers().contains_key("x-linked-etag");
+    (is_move || !is_for_headers).then_some(url)
 }
 
 /// Sends one request to the hub. Returns `None` if there is no such file.
@@ -37,28 +63,45 @@ fn request(
         .and_then(|seconds| seconds.parse::<u32>().ok())
         .unwrap_or(30);
     let agent = http::config()
-        // The headers that describe a large file are on the redirect to its storage.
-        .max_redirects(if method == Method::HEAD { 0 } else { 10 })
+        .max_redirects(0)
         .timeout_recv_response(Some(Duration::from_secs(timeout.into())))
         .timeout_recv_body(Some(TRANSFER_TIMEOUT))
         .build()
         .new_agent();
-    let mut request = Request::builder().method(method).uri(format!(
+    let origin = endpoint.split('/').take(3).collect::<Vec<_>>().join("/");
+    let send = |url: &str| {
+        let mut request = Request::builder().method(&method).uri(url);
+        // The token goes to the hub alone, and never to the storage that it redirects to.
+        if let Some(token) = token().filter(|_| url.starts_with(&format!("{origin}/"))) {
+            request = request.header("authorization", format!("Bearer {token}"));
+        }
+        if from_byte > 0 {
+            request = request.header("range", format!("bytes={from_byte}-"));
+        }
+        agent
+            .run(request.body(()).map_err(|error| failed(&error))?)
+            .map_err(|error| failed(&error))
+    };
+    let mut response = send(&format!(
         "{}/{repository}/resolve/{revision}/{file}",
         endpoint.trim_end_matches('/')
-    ));
-    if let Some(token) = paths::env_text("HF_TOKEN") {
-        request = request.header("authorization", format!("Bearer {token}"));
+    ))?;
+    for _ in 0..MAX_REDIRECTS {
+        match next_url(&response, &origin, method == Method::HEAD) {
+            Some(url) => response = send(&url)?,
+            None => break,
+        }
     }
-    if from_byte > 0 {
-        request = request.header("range", format!("bytes={from_byte}-"));
-    }
-    let response = agent
-        .run(request.body(()).map_err(|error| failed(&error))?)
-        .map_err(|error| failed(&error))?;
     match response.status().as_u16() {
         404 => Ok(None),
-        ..400 | 416 => Ok(Some(response)),
+        _ if response.status().is_redirection() && method != Method::HEAD => {
+            Err(failed(&"the hub redirects without end"))
+        }
+        401 | 403 => Err(failed(&format_args!(
+            "the hub answered {}; check the name, and for a gated model run `hf auth login` or set HF_TOKEN",
+            response.status()
+        ))),
+        ..=399 | 416 => Ok(Some(response)),
         _ => Err(failed(&format_args!(
             "the hub answered {}",
             response.status()

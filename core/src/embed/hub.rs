@@ -6,12 +6,20 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use crate::model::Preset;
-use crate::support::{Error, FileLock, Result, Watch};
+use super::architecture::Architecture;
+use super::convert::{EXPORT_DATA_ENDINGS, EXPORTS, REQUIRED_FILES, SAFETENSORS};
+use super::recipe::{Module, SETTINGS_FILES};
+use crate::model::presets::Preset;
+use crate::support::{Error, FileLock, Result, Watch, paths};
 
-/// The weight files to look for in a model that is not a preset, in order of preference.
-pub const WEIGHTS: [&str; 3] = ["model.safetensors", "onnx/model.onnx", "model.onnx"];
-const OPTIONAL_FILES: [&str; 2] = ["sentence_bert_config.json", "1_Pooling/config.json"];
+/// Where Hugging Face's tools keep their cache and their login.
+pub fn hub_home() -> Option<PathBuf> {
+    paths::env_path("HF_HOME").or_else(|| {
+        let cache =
+            paths::env_path("XDG_CACHE_HOME").or_else(|| Some(dirs::home_dir()?.join(".cache")));
+        Some(cache?.join("huggingface"))
+    })
+}
 
 /// One repository's folder in the cache, locked against other memcore processes.
 pub struct Repository<'a> {
@@ -24,16 +32,7 @@ pub struct Repository<'a> {
 
 impl<'a> Repository<'a> {
     pub fn open(name: &'a str, offline: bool, watch: &'a Watch) -> Result<Self> {
-        let user_cache = || {
-            crate::support::paths::env_path("XDG_CACHE_HOME")
-                .or_else(|| Some(dirs::home_dir()?.join(".cache")))
-        };
-        let home = || {
-            crate::support::paths::env_path("HF_HOME")
-                .or_else(|| Some(user_cache()?.join("huggingface")))
-        };
-        let cache =
-            crate::support::paths::env_path("HF_HUB_CACHE").or_else(|| Some(home()?.join("hub")));
+        let cache = paths::env_path("HF_HUB_CACHE").or_else(|| Some(hub_home()?.join("hub")));
         let cache =
             cache.ok_or_else(|| Error::model("this user has no cache folder; set HF_HOME"))?;
         let folder_name = format!("models--{}", name.replace('/', "--"));
@@ -79,24 +78,48 @@ impl<'a> Repository<'a> {
                     || self.fetch(&commit, file, None, &snapshot.join(file))?,
             )
         };
-        for file in ["config.json", "tokenizer.json"] {
+        for file in REQUIRED_FILES {
             if !get(file)? {
                 return Err(self.missing_file(file));
             }
         }
-        for file in OPTIONAL_FILES.iter().filter(|_| !self.offline) {
-            get(file)?;
+        // Offline, a file that is not in the cache is taken not to exist.
+        let get_optional = |file: &str| {
+            if self.offline {
+                Ok(snapshot.join(file).is_file())
+            } else {
+                get(file)
+            }
+        };
+        for file in SETTINGS_FILES.iter().chain(&["1_Pooling/config.json"]) {
+            get_optional(file)?;
         }
-        let is_usable =
-            |file: &str| file != WEIGHTS[0] || crate::embed::bert::is_supported(&snapshot);
-        let mut candidates: Vec<_> = WEIGHTS.into_iter().filter(|file| is_usable(file)).collect();
+        for file in Module::list(&snapshot)
+            .unwrap_or_default()
+            .iter()
+            .flat_map(Module::files)
+        {
+            get(&file)?;
+        }
+        let has_family =
+            Architecture::read(&snapshot).is_some_and(|model| model.family().is_some());
+        let mut candidates: Vec<_> = has_family
+            .then_some(SAFETENSORS)
+            .into_iter()
+            .chain(EXPORTS)
+            .collect();
         candidates.sort_by_key(|file| !snapshot.join(file).is_file());
         for file in candidates {
             if get(file)? {
+                for ending in EXPORT_DATA_ENDINGS.iter().filter(|_| file != SAFETENSORS) {
+                    get_optional(&format!("{file}{ending}"))?;
+                }
                 return Ok(snapshot);
             }
         }
-        Err(self.missing_file("ONNX export or BERT-family model.safetensors"))
+        Err(self.missing_file(
+            "ONNX export, or model.safetensors of a BERT, RoBERTa or ModernBERT model,",
+        ))
     }
 
     /// Resolves a branch or tag to a commit hash, from the cache if possible.

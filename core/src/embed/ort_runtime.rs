@@ -8,7 +8,7 @@ use ort::session::Session;
 use ort::session::builder::GraphOptimizationLevel;
 use ort::value::Tensor;
 
-use super::runtime::{Batch, Outcome, Output, Runtime, threads};
+use super::runtime::{Batch, Outcome, Runtime, TokenVectors, threads};
 use super::{Engine, Environment, SUGGESTED_LIBRARY};
 use crate::support::fork::{Gate, lock};
 
@@ -127,7 +127,7 @@ impl Runtime for Ort {
         Engine::Ort
     }
 
-    fn run(&self, batch: &Batch, lane: Option<usize>) -> Outcome<Output> {
+    fn run(&self, batch: &Batch<'_>, lane: Option<usize>) -> Outcome<TokenVectors> {
         let mut slot = lock(&self.sessions[lane.map_or(0, |lane| lane + 1) % self.sessions.len()]);
         let session = match &mut *slot {
             Some(session) => session,
@@ -136,16 +136,13 @@ impl Runtime for Ort {
         let mut inputs = Vec::new();
         for name in session.inputs().iter().map(|input| input.name().to_owned()) {
             let numbers: Vec<i64> = batch.input(&name)?.into_iter().map(i64::from).collect();
-            inputs.push((
-                name,
-                Tensor::from_array(([batch.texts, batch.tokens], numbers))?,
-            ));
+            inputs.push((name, Tensor::from_array((batch.shape(), numbers))?));
         }
         let outputs = session.run(inputs)?;
         let output = outputs.values().next().ok_or("the graph has no output")?;
         let (shape, numbers) = output.try_extract_tensor::<f32>()?;
-        Ok(Output {
-            shape: shape.iter().map(|size| *size as usize).collect(),
+        Ok(TokenVectors {
+            width: shape.last().map_or(0, |size| *size as usize),
             numbers: numbers.to_vec(),
         })
     }

@@ -2,18 +2,19 @@
 
 use std::fs;
 use std::fs::File;
-use std::io::{BufWriter, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::bert::Architecture;
-use super::hub::{Repository, WEIGHTS, sha256};
-use super::{Environment, bert, onnx, tokenizer};
+use super::Environment;
+use super::convert::{convert, source_files};
+use super::hub::Repository;
+use super::native::Layout;
+use super::recipe::Recipe;
 use crate::model::ModelSpec;
-use crate::support::{Error, FileLock, Result, Timestamp, Watch, paths, write_bytes_atomically};
+use crate::support::{Error, FileLock, Result, Watch, paths, write_bytes_atomically};
 
 /// Part of each folder's name. Raise it when the prepared files change.
 const LAYOUT: u32 = 2;
@@ -21,25 +22,34 @@ const MANIFEST: &str = "manifest.json";
 pub const GRAPH_FILE: &str = "model.onnx";
 
 /// Describes a prepared model. It is stored beside the model's files.
+///
+/// The optional fields are missing from what memcore 0.1 prepared, which is still used.
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
-    /// The SHA-256 of the weights.
+    /// The SHA-256 of the main file of weights.
     pub fingerprint: String,
+    /// The model's recipe with a fingerprint that covers it and all weights, or why memcore cannot
+    /// follow it. A preset has none: its recipe is plain pooling, and its files are pinned.
+    pub declared: Option<std::result::Result<(String, Recipe), String>>,
     /// Whether the graph is the model's own export, which takes an attention mask.
     pub is_export: bool,
-    /// The most tokens that the model was trained to read at once.
+    /// The most tokens that the model reads at once.
     pub window: usize,
     pub first_position: u32,
-    /// Whether a text's vector is that of its first token (CLS pooling), rather than the mean of
-    /// all.
+    /// All that memcore 0.1 read of the recipe.
     pub pools_first_token: bool,
+
     /// The special tokens that go before and after each text.
     pub frame: (Vec<u32>, Vec<u32>),
-    files: Vec<PreparedFile>,
+    /// The tokens between the texts of a pair, and whether the second text is a segment of its own.
+    pub pair_joint: Option<(Vec<u32>, bool)>,
+    /// Set if the native runtime can run the model.
+    pub native: Option<Layout>,
+    pub files: Vec<PreparedFile>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct PreparedFile {
+pub struct PreparedFile {
     name: String,
     /// The file's length and modification time. While these are unchanged its checksum is not
     /// verified, because that would slow every start.
@@ -66,6 +76,26 @@ fn checksum_of(path: &Path) -> std::io::Result<u32> {
 }
 
 impl Manifest {
+    /// Flushes the folder's files, lists them with their checksums, and saves the manifest there.
+    fn seal(mut self, folder: &Path) -> Result<Self> {
+        let cannot_write = |error| Error::io("write", folder, error);
+        for entry in fs::read_dir(folder).map_err(cannot_write)? {
+            let entry = entry.map_err(cannot_write)?;
+            let path = entry.path();
+            File::options()
+                .write(true)
+                .open(&path)
+                .and_then(|file| file.sync_all())
+                .map_err(cannot_write)?;
+            self.files.push(PreparedFile {
+                name: entry.file_name().to_string_lossy().into_owned(),
+                marks: length_and_mtime(&path),
+                checksum: checksum_of(&path).map_err(cannot_write)?,
+            });
+        }
+        self.save(folder).map(|()| self)
+    }
+
     /// Saves the manifest as `[checksum,json]`. Without the checksum, a corrupted token id would
     /// silently spoil every vector.
     fn save(&self, folder: &Path) -> Result<()> {
@@ -134,7 +164,7 @@ impl Prepared {
             } => Repository::open(repository, environment.offline, watch)?
                 .any(revision.as_deref().unwrap_or("main"))?,
             ModelSpec::Folder(folder) => folder.clone(),
-            ModelSpec::None | ModelSpec::External(_) => {
+            ModelSpec::None | ModelSpec::External(_) | ModelSpec::Api(_) => {
                 return Err(Error::model(format!("the model {spec} has no files")));
             }
         };
@@ -143,8 +173,14 @@ impl Prepared {
             let _ = fs::remove_dir_all(leftover);
         }
         paths::create_private_dir(&draft)?;
-        let manifest =
-            convert(&source, &draft).inspect_err(|_| drop(fs::remove_dir_all(&draft)))?;
+        let manifest = convert(&source, &draft)
+            .and_then(|mut manifest| {
+                manifest
+                    .declared
+                    .take_if(|_| matches!(spec, ModelSpec::Preset(_)));
+                manifest.seal(&draft)
+            })
+            .inspect_err(|_| drop(fs::remove_dir_all(&draft)))?;
         fs::rename(&draft, &folder).map_err(|error| Error::io("write", &folder, error))?;
         Ok(Self { folder, manifest })
     }
@@ -159,140 +195,22 @@ impl Prepared {
 /// files' sizes and modification times, so that changing them prepares it again.
 pub fn folder_of(spec: &ModelSpec) -> Result<PathBuf> {
     let (label, identity) = match spec {
-        ModelSpec::Preset(preset) => (preset.name.to_owned(), preset.revision.to_owned()),
+        ModelSpec::Preset(preset) => (preset.stored_name.to_owned(), preset.revision.to_owned()),
         ModelSpec::Folder(folder) => {
-            let stamps = WEIGHTS
+            let marks: Vec<_> = source_files(folder)
                 .iter()
-                .chain(&["tokenizer.json"])
-                .filter_map(|file| folder.join(file).metadata().ok());
-            let stamps: Vec<_> = stamps
-                .map(|file| {
-                    (
-                        file.len(),
-                        file.modified()
-                            .ok()
-                            .map(|at| Timestamp::from(at).as_micros()),
-                    )
-                })
+                .map(|file| length_and_mtime(&folder.join(file)))
                 .collect();
-            ("folder".to_owned(), format!("{spec}{stamps:?}"))
+            ("folder".to_owned(), format!("{spec}{marks:?}"))
         }
         _ => (
             spec.to_string()
                 .replace(|c: char| !c.is_ascii_alphanumeric(), "-"),
-            spec.to_string(),
+            format!("{spec} with its recipe"),
         ),
     };
     Ok(paths::cache_dir()?.join("models").join(format!(
         "{label}-{}-v{LAYOUT}",
         &blake3::hash(identity.as_bytes()).to_hex()[..12]
     )))
-}
-
-/// Writes the prepared form of the model in `source` to `target`.
-fn convert(source: &Path, target: &Path) -> Result<Manifest> {
-    let unusable = |cause: &dyn std::fmt::Display| {
-        Error::model(format!(
-            "the model in {} cannot be used: {cause}",
-            source.display()
-        ))
-    };
-    let json = |file: &str| {
-        fs::read(source.join(file))
-            .ok()
-            .and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok())
-            .unwrap_or_default()
-    };
-    let weights = WEIGHTS.iter().find(|file| {
-        source.join(file).is_file() && (**file != WEIGHTS[0] || bert::is_supported(source))
-    });
-    let weights = weights.ok_or_else(|| {
-        unusable(
-            &"it needs model.onnx, or config.json and model.safetensors of a BERT-family model",
-        )
-    })?;
-    let is_export = *weights != WEIGHTS[0];
-    let weights = source.join(weights);
-    let architecture = Architecture::read(source).unwrap_or_default();
-    let is_classifier = json("config.json")["architectures"][0] == "BertForSequenceClassification";
-    if is_export {
-        copy_export(&weights, target)
-    } else {
-        write_graph(&architecture, &weights, is_classifier, target)
-    }
-    .map_err(|error| unusable(&error))?;
-
-    let positions = architecture
-        .max_position_embeddings
-        .unwrap_or(512)
-        .saturating_sub(architecture.first_position() as usize);
-    let trained_window = json("sentence_bert_config.json")["max_seq_length"]
-        .as_u64()
-        .map_or(512, |tokens| tokens as usize);
-    let mut manifest = Manifest {
-        fingerprint: sha256(&weights)?,
-        is_export,
-        window: trained_window.min(positions).clamp(16, 512),
-        first_position: architecture.first_position(),
-        pools_first_token: json("1_Pooling/config.json")["pooling_mode_cls_token"] == true,
-        frame: tokenizer::prepare(&source.join("tokenizer.json"), target)
-            .map_err(|error| unusable(&format_args!("tokenizer.json: {error}")))?,
-        files: Vec::new(),
-    };
-    let cannot_write = |error| Error::io("write", target, error);
-    for entry in fs::read_dir(target).map_err(cannot_write)? {
-        let entry = entry.map_err(cannot_write)?;
-        File::options()
-            .write(true)
-            .open(entry.path())
-            .and_then(|file| file.sync_all())
-            .map_err(cannot_write)?;
-        let name = entry.file_name().to_string_lossy().into_owned();
-        let checksum = checksum_of(&entry.path()).map_err(cannot_write)?;
-        manifest.files.push(PreparedFile {
-            name,
-            marks: length_and_mtime(&entry.path()),
-            checksum,
-        });
-    }
-    manifest.save(target)?;
-    Ok(manifest)
-}
-
-/// Copies a model's own ONNX export. The runtimes memory-map their files, and the user's original
-/// could change while it is mapped.
-fn copy_export(graph: &Path, target: &Path) -> std::io::Result<()> {
-    let copy = |from: &Path, name: &str| {
-        std::io::copy(
-            &mut File::open(from)?,
-            &mut File::create(target.join(name))?,
-        )
-        .map(drop)
-    };
-    for name in ["model.onnx_data", "model.onnx.data"]
-        .into_iter()
-        .filter(|name| graph.with_file_name(name).is_file())
-    {
-        copy(&graph.with_file_name(name), name)?;
-    }
-    copy(graph, GRAPH_FILE)
-}
-
-fn write_graph(
-    architecture: &Architecture,
-    weights: &Path,
-    is_classifier: bool,
-    target: &Path,
-) -> std::io::Result<()> {
-    // SAFETY: the mapping is only read, and lasts for this conversion. Downloads replace a file by
-    // renaming, which leaves a mapping of the old one intact.
-    let weights = unsafe { memmap2::Mmap::map(&File::open(weights)?)? };
-    let (graph, data) = bert::build(
-        architecture,
-        &weights,
-        is_classifier,
-        BufWriter::new(File::create(target.join(onnx::DATA_FILE))?),
-    )?;
-    data.into_inner()?;
-    fs::write(target.join(GRAPH_FILE), graph)
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use rten::{ModelOptions, RunOptions, ThreadPool, Value};
 
 use super::Engine;
-use super::runtime::{Batch, Outcome, Output, Runtime, threads};
+use super::runtime::{Batch, Outcome, Runtime, TokenVectors, threads};
 
 pub struct Rten {
     model: rten::Model,
@@ -38,7 +38,7 @@ impl Runtime for Rten {
         Engine::Rten
     }
 
-    fn run(&self, batch: &Batch, lane: Option<usize>) -> Outcome<Output> {
+    fn run(&self, batch: &Batch<'_>, lane: Option<usize>) -> Outcome<TokenVectors> {
         let lane = lane.and_then(|lane| self.lanes.get(lane));
         let pool = lane.map_or(&self.pool, |lane| {
             lane.get_or_init(|| Arc::new(ThreadPool::with_num_threads(1)))
@@ -55,10 +55,7 @@ impl Runtime for Rten {
                 .into_iter()
                 .map(|number| number as i32)
                 .collect();
-            inputs.push((
-                *id,
-                Value::from_shape([batch.texts, batch.tokens], numbers)?.into(),
-            ));
+            inputs.push((*id, Value::from_shape(batch.shape(), numbers)?.into()));
         }
         let output = *self
             .model
@@ -73,8 +70,11 @@ impl Runtime for Rten {
         let tensor = value
             .into_tensor::<f32>()
             .ok_or("the graph's output is not floats")?;
-        Ok(Output {
-            shape: rten_tensor::Layout::shape(&tensor).to_vec(),
+        Ok(TokenVectors {
+            width: rten_tensor::Layout::shape(&tensor)
+                .last()
+                .copied()
+                .unwrap_or(0),
             numbers: tensor.into_data(),
         })
     }

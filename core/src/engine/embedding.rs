@@ -8,7 +8,7 @@ use crate::support::Result;
 pub struct Embedding {
     pub model: ModelId,
     pub width: usize,
-    /// The fingerprint of the model's weights. Absent for a caller's own vector.
+    /// The fingerprint of the model's weights. Absent unless the model runs on this machine.
     pub fingerprint: Option<String>,
     pub vectors: Vectors,
 }
@@ -45,10 +45,16 @@ pub fn store_embedding(
     else {
         return Ok(None);
     };
-    match (&model.fingerprint, &embedding.fingerprint) {
-        (Some(known), Some(used)) if known != used => return Ok(None),
-        (None, Some(used)) => writer.identify_model(model.id, embedding.width, Some(used))?,
-        _ => {}
+    let has_other_weights = model
+        .fingerprint
+        .as_ref()
+        .zip(embedding.fingerprint.as_ref())
+        .is_some_and(|(known, used)| known != used);
+    if has_other_weights || model.width.is_some_and(|width| width != embedding.width) {
+        return Ok(None);
+    }
+    if model.width.is_none() || (model.fingerprint.is_none() && embedding.fingerprint.is_some()) {
+        writer.identify_model(model.id, embedding.width, embedding.fingerprint.as_deref())?;
     }
     writer.put_vectors(model.id, record.project, record.row, &embedding.vectors)?;
     Ok(Some(model.id))

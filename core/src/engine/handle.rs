@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::exclusion::Purpose;
-use super::{checkout, embedder, usage};
+use super::{checkout, models, usage};
 use crate::embed::Environment;
 use crate::settings::Config;
 use crate::storage::{Backend, Wait, Writer};
@@ -42,7 +42,7 @@ pub struct StoreState {
     pub has_named_project: bool,
     pub checkout: checkout::Checkout,
 
-    pub embedder: PerProcess<embedder::Embedder>,
+    pub models: PerProcess<models::LoadedModels>,
     pub usage: PerProcess<usage::PendingUse>,
 }
 

@@ -1,11 +1,13 @@
 //! The state that all operations share, and the rules on what a call may access.
 
+mod backlog;
 mod checkout;
-mod embedder;
 mod embedding;
+mod encoding;
 mod exclusion;
 mod handle;
 mod lookup;
+mod models;
 mod scope;
 mod sync_clone;
 mod synthesis;
@@ -13,8 +15,8 @@ mod usage;
 mod viewer;
 
 pub(crate) use self::checkout::Checkout;
-pub(crate) use self::embedder::{STORED_WITHOUT_VECTOR, warn_on_model_error};
 pub(crate) use self::embedding::{Embedding, store_embedding};
+pub(crate) use self::encoding::{STORED_WITHOUT_VECTOR, warn_on_model_error};
 pub(crate) use self::exclusion::{Purpose, derived_name, is_excluded, permits, refusal};
 pub(crate) use self::handle::{Handle, StoreState};
 pub(crate) use self::lookup::find_by_id;

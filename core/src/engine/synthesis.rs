@@ -8,7 +8,7 @@ use crate::support::Result;
 
 /// The cosine at which a statement counts as being about its evidence without sharing a term with
 /// it, as when the two are in different languages.
-const MIN_COSINE: f32 = 0.5;
+const MIN_COSINE: f32 = 0.4;
 
 impl Handle {
     /// The machine's LLM, unless the project's settings turn synthesis off.
@@ -28,7 +28,7 @@ impl Handle {
             .query_vectors(&config, &[a, b], "", &mut Vec::new())
             .as_deref()
         {
-            Ok([a, b]) => a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>() >= MIN_COSINE,
+            Ok([a, b]) => crate::model::dot(&a.unit, &b.unit) >= MIN_COSINE,
             _ => false,
         };
         let (claims, dropped) = claims::checked(list, evidence, &is_near)?;

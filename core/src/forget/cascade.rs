@@ -179,7 +179,7 @@ fn drop_quoting_lines(
 ) -> Result<()> {
     let mut prefixes: Vec<String> = Vec::new();
     for text in texts {
-        let sentences = prose::passages(text)
+        let sentences = prose::prose_lines(text)
             .into_iter()
             .flatten()
             .map(|span| &text[span]);

@@ -4,55 +4,14 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::retry::{Endpoint, ErrorResponse};
-use super::{Question, excerpt};
+use super::Question;
+use crate::endpoint::{Endpoint, ErrorResponse, LLM, Vendor};
+use crate::privacy::excerpt;
 use crate::settings::catalog;
 use crate::settings::machine::MachineSettings;
-use crate::support::{Error, Result, Watch, paths};
+use crate::support::{Error, Result, Watch};
 
 const MAX_TOKENS: u32 = 4096;
-
-/// An API's defaults, which the `llm.*` settings can override.
-struct Vendor {
-    base: &'static str,
-    path: &'static str,
-    key_variable: &'static str,
-}
-
-impl Vendor {
-    fn endpoint(&self, settings: &MachineSettings) -> Result<Endpoint> {
-        let base = settings.text(catalog::LLM_URL);
-        let named = settings.text(catalog::LLM_KEY_VARIABLE);
-        let variable = named.as_deref().unwrap_or(self.key_variable);
-        let key = paths::env_text(variable).map(|key| key.trim().to_owned());
-        // A local server needs no key.
-        if key.is_none() && (base.is_none() || named.is_some()) {
-            return Err(Error::model(format!(
-                "{variable} is not set; export the LLM's key in it"
-            )));
-        }
-        let header = settings.text(catalog::LLM_KEY_HEADER).unwrap_or_default();
-        let value = key.as_ref().map(|key| {
-            if header == "authorization" {
-                format!("Bearer {key}")
-            } else {
-                key.clone()
-            }
-        });
-        let base = base
-            .as_deref()
-            .unwrap_or(self.base)
-            .trim_end_matches('/')
-            .trim_end_matches(self.path);
-        let has_path = base.split('/').nth(3).is_some();
-        let url = format!("{base}{}{}", if has_path { "" } else { "/v1" }, self.path);
-        Ok(Endpoint {
-            url,
-            headers: value.map(|value| (header, value)).into_iter().collect(),
-            key,
-        })
-    }
-}
 
 pub fn ask_anthropic(
     settings: &MachineSettings,
@@ -61,11 +20,11 @@ pub fn ask_anthropic(
     watch: &Watch,
 ) -> Result<Value> {
     let vendor = Vendor {
-        base: "https://api.anthropic.com/v1",
+        base: Some("https://api.anthropic.com/v1"),
         path: "/messages",
         key_variable: "ANTHROPIC_API_KEY",
     };
-    let mut endpoint = vendor.endpoint(settings)?;
+    let mut endpoint = Endpoint::new(&LLM, &vendor, settings)?;
     endpoint.headers.extend(
         settings
             .text(catalog::LLM_API_VERSION)
@@ -100,14 +59,14 @@ pub fn ask_openai(
     watch: &Watch,
 ) -> Result<Value> {
     let vendor = Vendor {
-        base: "https://api.openai.com/v1",
+        base: Some("https://api.openai.com/v1"),
         path: "/chat/completions",
         key_variable: "OPENAI_API_KEY",
     };
     let model = settings
         .text(catalog::LLM_MODEL)
         .ok_or_else(|| Error::model("the LLM has no name; run `set_config(llm.model, NAME)`"))?;
-    let endpoint = vendor.endpoint(settings)?;
+    let endpoint = Endpoint::new(&LLM, &vendor, settings)?;
     let request = |instructions: &str, limit: &str, format: Value| {
         let messages = json!([
             {"role": "system", "content": instructions},

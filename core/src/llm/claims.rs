@@ -270,7 +270,7 @@ fn numbers(text: &str, with_words: bool) -> BTreeSet<String> {
 /// Whether `words` contains at least a third of the claim's terms.
 pub fn shares_terms(claim: &str, words: &str) -> bool {
     let claimed = query_terms(claim);
-    let held = Terms::of(words).counts;
+    let held = Terms::as_written(words).counts;
     3 * claimed
         .iter()
         .filter(|term| held.iter().any(|(id, _)| *id == term.id))

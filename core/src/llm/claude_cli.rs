@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::{NESTED_VARIABLE, Question, excerpt, too_slow};
+use super::{NESTED_VARIABLE, Question};
+use crate::endpoint::LLM;
+use crate::privacy::excerpt;
 use crate::settings::machine::MachineSettings;
 use crate::support::{Error, Result, Watch};
 
@@ -101,7 +103,7 @@ pub fn ask(
     let status = loop {
         match running.0.try_wait().map_err(failed)? {
             Some(status) => break status,
-            None if Instant::now() >= deadline => return Err(too_slow()),
+            None if Instant::now() >= deadline => return Err(LLM.too_slow()),
             None => watch.check()?,
         }
         std::thread::sleep(Duration::from_millis(20));

@@ -5,8 +5,6 @@ mod api;
 pub(crate) mod claims;
 #[cfg(feature = "llm")]
 mod claude_cli;
-#[cfg(feature = "llm")]
-mod retry;
 
 use std::time::{Duration, Instant};
 
@@ -105,18 +103,4 @@ pub fn object_schema(properties: Value) -> Value {
         .map(|(name, _)| name.clone())
         .collect();
     json!({"type": "object", "properties": properties, "required": names, "additionalProperties": false})
-}
-
-/// A provider's error message, shortened, and masked in case it repeats the API key.
-#[cfg(feature = "llm")]
-pub fn excerpt(message: &str) -> String {
-    let masked = crate::privacy::Rules::default()
-        .redactor()
-        .text(&crate::text::truncate(message.trim(), 2000));
-    crate::text::truncate(&masked, 200).replace('\n', " ")
-}
-
-#[cfg(feature = "llm")]
-pub fn too_slow() -> Error {
-    Error::model("the LLM did not answer in time; check that it runs, or raise llm.timeout")
 }

@@ -1,19 +1,20 @@
 //! The plain data that every other module shares. Nothing here reads or writes a store.
 
+mod calibration;
 mod embedding_model;
 mod filter;
 mod fragment;
 mod freshness;
 mod ids;
 mod marks;
+pub(crate) mod presets;
 mod provenance;
 mod retro_line;
 mod turn;
 mod vector;
 
-#[cfg(feature = "models")]
-pub(crate) use self::embedding_model::Preset;
-pub(crate) use self::embedding_model::{Calibration, ModelRecord, ModelSpec, RERANKER};
+pub(crate) use self::calibration::{Calibration, SamplePair, Script};
+pub(crate) use self::embedding_model::{ModelRecord, ModelSpec};
 pub use self::filter::{Filter, Target};
 pub(crate) use self::filter::{json_holds, one_or_many};
 pub(crate) use self::fragment::{DEFAULT_TYPE, DEFAULT_WEIGHT, new_id};
@@ -27,4 +28,4 @@ pub(crate) use self::provenance::{
 };
 pub(crate) use self::retro_line::{Line, Section, merge_lines};
 pub use self::turn::{Role, Turn};
-pub(crate) use self::vector::{QueryVector, Vectors};
+pub(crate) use self::vector::{Direction, QueryVector, Vectors, dot, has_direction, normalise};

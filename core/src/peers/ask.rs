@@ -279,7 +279,7 @@ fn gather_evidence(
         let mut turns = Vec::new();
         for stored in reader.last_turns_of(project, peer, TURNS_READ)? {
             let evidence = Evidence::from(stored.turn);
-            let turn_terms = Terms::of(&evidence.text).counts;
+            let turn_terms = Terms::as_written(&evidence.text).counts;
             let shared = wanted
                 .iter()
                 .filter(|term| {

@@ -65,7 +65,7 @@ pub fn pack_card(
         tokens: budget,
         length: usize::MAX,
     };
-    recall::pack(reader, &heading, &rows, limit, &|fragment| {
+    recall::pack(reader, &heading, &rows, &[], limit, &|fragment| {
         labels.apply(fragment)
     })
 }

@@ -18,7 +18,7 @@ const SENTENCES_PER_TURN: usize = 5;
 pub fn habits(turns: &[Evidence], memories: &[Evidence]) -> Vec<Claim> {
     let mut groups: Vec<(&str, Terms, Vec<String>)> = Vec::new();
     for turn in turns {
-        let sentences = prose::passages(&turn.text)
+        let sentences = prose::prose_lines(&turn.text)
             .into_iter()
             .flatten()
             .map(|span| &turn.text[span])
@@ -28,7 +28,7 @@ pub fn habits(turns: &[Evidence], memories: &[Evidence]) -> Vec<Claim> {
                 && !is_small_talk(sentence)
                 && !prose::is_question(sentence)
         }) {
-            let terms = Terms::of(sentence);
+            let terms = Terms::as_written(sentence);
             match groups
                 .iter_mut()
                 .find(|(_, known, _)| known.overlap(&terms) >= MIN_OVERLAP)
@@ -42,7 +42,7 @@ pub fn habits(turns: &[Evidence], memories: &[Evidence]) -> Vec<Claim> {
         LabelScores::of(sentence, None).probability_of(&["chatter", "private"]) < 0.5
             && memories
                 .iter()
-                .all(|memory| Terms::of(&memory.text).overlap(terms) < MIN_OVERLAP)
+                .all(|memory| Terms::as_written(&memory.text).overlap(terms) < MIN_OVERLAP)
     };
     groups.retain(|(sentence, terms, ids)| {
         ids.len() >= MIN_REPEATS && is_new_information(sentence, terms)
@@ -62,7 +62,7 @@ pub fn habits(turns: &[Evidence], memories: &[Evidence]) -> Vec<Claim> {
 pub fn contradictions(memories: &[Evidence]) -> Vec<Claim> {
     let terms: Vec<_> = memories
         .iter()
-        .map(|memory| Terms::of(&memory.text))
+        .map(|memory| Terms::as_written(&memory.text))
         .collect();
     let mut claims = Vec::new();
     for (index, later) in memories.iter().enumerate() {
@@ -100,7 +100,7 @@ fn is_substitution(a: &str, b: &str) -> bool {
             .is_match(text)
     };
     let lacks_some_of = |a: &str, b: &str| {
-        let terms = Terms::of(a).counts;
+        let terms = Terms::as_written(a).counts;
         query_terms(b)
             .iter()
             .any(|term| term.is_required && terms.iter().all(|(id, _)| *id != term.id))

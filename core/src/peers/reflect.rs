@@ -291,7 +291,7 @@ fn reflect_on(
         }
         last_row.map_or(Ok(()), |row| writer.mark_reflected(project, &peer, row))
     })?;
-    if config.model.spec.embeds() {
+    if store.can_embed(&config.model) {
         let embedded = store.embed_waiting(
             &config.model,
             Some(project),

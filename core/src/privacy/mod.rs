@@ -382,3 +382,11 @@ impl Redactor<'_> {
         .then_some(line)
     }
 }
+
+/// Another program's error message, shortened, and masked in case it repeats a key.
+pub fn excerpt(message: &str) -> String {
+    let masked = Rules::default()
+        .redactor()
+        .text(&crate::text::truncate(message.trim(), 2000));
+    crate::text::truncate(&masked, 200).replace('\n', " ")
+}

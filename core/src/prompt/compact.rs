@@ -115,7 +115,7 @@ pub fn compact(
             fragments,
             omitted,
             ..
-        } = recall::pack_context(store, reader, &rows, conclusions_budget)?.0;
+        } = recall::pack_context(store, reader, &rows, &[], conclusions_budget)?.0;
         let mut remaining = budget.saturating_sub(estimate_tokens(&format!(
             "{text}\n{TURNS_OPENING}{TURNS_CLOSING}"
         )));

@@ -154,6 +154,7 @@ pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Resu
             store,
             reader,
             &rows,
+            &hits,
             Budget {
                 tokens: budget,
                 length: usize::MAX,

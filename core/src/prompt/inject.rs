@@ -1,7 +1,7 @@
 //! Chooses the memories to inject into a conversation: at its start, on a prompt, and after
 //! compaction.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -10,7 +10,7 @@ use super::compact::session_conclusions;
 use crate::capture::{is_small_talk, turn_text};
 use crate::engine::{Handle, Purpose, Scope, Viewer, permits};
 use crate::model::{DERIVED, Filter, Fragment, Row, is_file_note};
-use crate::recall::{Budget, Context, Search, Strictness, by_survival};
+use crate::recall::{Budget, Context, Passage, Search, Strictness, by_survival};
 use crate::settings::catalog;
 use crate::storage::{Reader, Record, Wait};
 use crate::support::{Result, Warning};
@@ -76,14 +76,16 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
     }
     let (shown, prompts) = store.database().read(|reader| {
         let Some(project) = reader.project_id(&name)? else {
-            return Ok((HashSet::new(), 0));
+            return Ok((HashMap::new(), 0));
         };
         let in_view = reader
             .injections(project, &session)?
             .into_iter()
             .filter(|given| given.is_in_view && !reset);
         Ok((
-            in_view.map(|given| given.row).collect(),
+            in_view
+                .map(|given| (given.row, given.excerpt_start))
+                .collect(),
             reader.prompt_count(project, &session)?,
         ))
     })?;
@@ -104,13 +106,20 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
         let mut scope = store.scope_for(reader, &search.filter, true, Purpose::Context)?;
         scope.viewer = Viewer::speaking(reader, &name, peer.as_deref())?;
         // Skip fragments from this conversation, which still contains what was said in it.
-        let is_unseen = |row: Row, fragment: &Fragment| {
-            !shown.contains(&row) && fragment.session.as_ref() != Some(&session)
+        let is_unseen = |row: Row, fragment: &Fragment, passage: Option<&Passage>| {
+            let is_other_passage = |excerpt_start: &Option<usize>| {
+                excerpt_start
+                    .zip(passage)
+                    .is_some_and(|(start, passage)| start != passage.start)
+            };
+            shown.get(&row).is_none_or(is_other_passage)
+                && fragment.session.as_ref() != Some(&session)
         };
+        let mut hits = Vec::new();
         let rows = match &prompt {
             Some(_) if query.is_empty() => Vec::new(),
             Some(_) => {
-                let hits = recall::rank_search(
+                hits = recall::rank_search(
                     store,
                     reader,
                     &scope,
@@ -119,8 +128,14 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
                     Strictness::Injection,
                     &mut warnings,
                 )?;
-                hits.into_iter()
-                    .filter(|ranked| is_unseen(ranked.row, &ranked.hit.fragment))
+                hits.iter()
+                    .filter(|ranked| {
+                        is_unseen(
+                            ranked.row,
+                            &ranked.hit.fragment,
+                            ranked.hit.passage.as_ref(),
+                        )
+                    })
                     .map(|ranked| ranked.row)
                     .take(limit)
                     .collect()
@@ -140,7 +155,7 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
                     reader,
                     &scope,
                     &search.filter,
-                    is_unseen,
+                    |row, fragment| is_unseen(row, fragment, None),
                 )?);
                 rows
             }
@@ -156,6 +171,7 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
             store,
             reader,
             &rows,
+            &hits,
             Budget {
                 tokens: budget,
                 length: max_length.unwrap_or(usize::MAX),
@@ -177,9 +193,15 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
             if prompt.is_some() {
                 writer.count_prompt(project, &session)?;
             }
-            taken
-                .iter()
-                .try_for_each(|row| writer.record_injection(project, &session, *row, now))
+            taken.iter().try_for_each(|row| {
+                writer.record_injection(
+                    project,
+                    &session,
+                    *row,
+                    context.excerpts.get(row).copied(),
+                    now,
+                )
+            })
         },
     );
     let unrecorded = |error| {

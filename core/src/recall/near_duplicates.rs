@@ -71,7 +71,7 @@ impl DuplicateSignature {
             let vector = vectors
                 .as_ref()
                 .zip(model.width)
-                .and_then(|(vectors, width)| vectors.first(width));
+                .and_then(|(vectors, width)| vectors.first(width, model.calibration.as_ref()));
             Self {
                 vectors,
                 ..Self::of(text, vector)
@@ -88,7 +88,7 @@ impl DuplicateSignature {
     pub fn of(text: &str, vector: Option<QueryVector>) -> Self {
         Self {
             text: text.to_owned(),
-            terms: Terms::of(text),
+            terms: Terms::as_written(text),
             wording: without_numbers(text),
             vectors: None,
             vector,

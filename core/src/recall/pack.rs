@@ -5,12 +5,14 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::near_duplicates::DuplicateSignature;
+use super::passage::Passage;
+use super::rank::Ranked;
 use crate::engine::Handle;
 use crate::model::{Fragment, Freshness, Row, Status};
 use crate::storage::{Reader, Record};
 use crate::support::{Result, Timestamp, Warning};
-use crate::text::defused;
 use crate::text::tokens::estimate_tokens;
+use crate::text::{defused, truncate};
 
 pub const HEADING: &str = "Notes saved from earlier work.";
 const ROWS_PER_PAGE: usize = 32;
@@ -20,6 +22,11 @@ const MAX_CONSECUTIVE_SKIPS: usize = 50;
 /// An item is compared with at most this many earlier ones, which keeps the time linear for a huge
 /// budget.
 const DUPLICATE_WINDOW: usize = 200;
+/// A long hit's share of the budget is an equal one among the items, or among this many if there
+/// are more.
+const SHARES: usize = 4;
+/// An excerpt that must be cut to fit keeps at least this many characters.
+const MIN_EXCERPT_CHARS: usize = 40;
 
 /// Memories formatted as text for a prompt, within a token budget.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -34,11 +41,16 @@ pub struct Context {
     pub omitted: u64,
     /// Problems that did not fail the call, such as a fallback to keyword search.
     pub warnings: Vec<Warning>,
+    /// The rows of which only a passage is in the text, each with where that starts.
+    #[serde(skip)]
+    pub(crate) excerpts: HashMap<Row, usize>,
 }
 
 struct Item {
     row: Row,
     fragment: Fragment,
+    /// What is shown in place of the whole content.
+    excerpt: Option<String>,
     signature: DuplicateSignature,
     /// Items in the same group are near-duplicates. The number is the index of the group's first
     /// item.
@@ -74,19 +86,26 @@ impl Budget {
     }
 }
 
-/// Takes whole fragments from `rows` while they fit: in their order, but with stale ones last.
+/// Takes fragments from `rows` while they fit: in their order, but with stale ones last. Of one that
+/// is too long it takes a passage, which is the best one if the row is among the `hits`.
 ///
 /// The text ends by saying how many did not fit. Also returns the rows that were taken.
 pub fn pack(
     reader: &Reader<'_>,
     heading: &str,
     rows: &[Row],
+    hits: &[Ranked],
     budget: Budget,
     label: &dyn Fn(&mut Fragment),
 ) -> Result<(Context, Vec<Row>)> {
     let opening = format!("<memcore-context>\n{heading}\n");
     let mut packer = Packer {
         items: Vec::new(),
+        passages: hits
+            .iter()
+            .filter_map(|ranked| Some((ranked.row, ranked.hit.passage.as_ref()?)))
+            .collect(),
+        share: budget.tokens / rows.len().clamp(1, SHARES),
         left: budget
             .after_spending(&[&opening, CLOSING])
             .unwrap_or(Budget {
@@ -134,13 +153,18 @@ pub fn pack(
     let lines: String = items
         .iter()
         .zip(duplicate_marks(&items))
-        .map(|(item, mark)| line(&item.fragment, mark))
+        .map(|(item, mark)| line(&item.fragment, item.excerpt.as_deref(), mark))
         .collect();
     let text = if lines.is_empty() && omission.is_empty() {
         String::new()
     } else {
         format!("{opening}{lines}{omission}{CLOSING}")
     };
+    let start_of = |row: Row| packer.passages.get(&row).map_or(0, |passage| passage.start);
+    let excerpted = items.iter().filter(|item| item.excerpt.is_some());
+    let excerpts = excerpted
+        .map(|item| (item.row, start_of(item.row)))
+        .collect();
     let (taken, fragments): (Vec<_>, _) = items
         .into_iter()
         .map(|item| (item.row, item.fragment))
@@ -151,22 +175,54 @@ pub fn pack(
             fragments,
             omitted: (rows.len() - taken.len()) as u64,
             warnings: Vec::new(),
+            excerpts,
         },
         taken,
     ))
 }
 
 /// Fills a budget with items.
-struct Packer {
+struct Packer<'a> {
     items: Vec<Item>,
+    passages: HashMap<Row, &'a Passage>,
+    /// The most tokens that a hit may take whole.
+    share: usize,
     left: Budget,
     /// How many consecutive items did not fit.
     consecutive_skips: usize,
 }
 
-impl Packer {
+impl Packer<'_> {
     fn is_full(&self) -> bool {
         self.consecutive_skips >= MAX_CONSECUTIVE_SKIPS
+    }
+
+    /// The excerpt that must stand for the fragment, if any, and the budget that is left after it.
+    fn fit(&self, row: Row, fragment: &Fragment) -> Option<(Option<String>, Budget)> {
+        let left_after =
+            |excerpt: Option<&str>| self.left.after_spending(&[&line(fragment, excerpt, "")]);
+        let best = self.passages.get(&row).copied();
+        let is_within_share = |left: &Budget| {
+            best.is_none() || fragment.pinned || self.left.tokens - left.tokens <= self.share
+        };
+        if let Some(left) = left_after(None).filter(is_within_share) {
+            return Some((None, left));
+        }
+        let mut excerpt = best
+            .cloned()
+            .or_else(|| Passage::first(&fragment.content))?
+            .excerpt(&fragment.content);
+        loop {
+            if let Some(left) = left_after(Some(&excerpt)) {
+                return Some((Some(excerpt), left));
+            }
+            // The start of the best answer, with its id, is worth more than an empty text.
+            let shorter = excerpt.chars().count() * 7 / 8;
+            if !self.items.is_empty() || shorter < MIN_EXCERPT_CHARS {
+                return None;
+            }
+            excerpt = truncate(&excerpt, shorter).into_owned();
+        }
     }
 
     /// Adds the record if it fits.
@@ -176,7 +232,7 @@ impl Packer {
         }
         let Record { row, fragment, .. } = record;
         self.consecutive_skips += 1;
-        let Some(left) = self.left.after_spending(&[&line(&fragment, "")]) else {
+        let Some((excerpt, left)) = self.fit(row, &fragment) else {
             return;
         };
         let duplicate = self.items.iter().rev().take(DUPLICATE_WINDOW).find(|item| {
@@ -195,6 +251,7 @@ impl Packer {
         self.items.push(Item {
             row,
             fragment,
+            excerpt,
             signature,
             group,
             left_before: self.left,
@@ -248,11 +305,12 @@ fn duplicate_marks(items: &[Item]) -> Vec<&'static str> {
     items.iter().map(mark).collect()
 }
 
-fn line(fragment: &Fragment, duplicate_mark: &str) -> String {
+fn line(fragment: &Fragment, excerpt: Option<&str>, duplicate_mark: &str) -> String {
+    let excerpt_mark = if excerpt.is_some() { ", excerpt" } else { "" };
+    let text = defused(excerpt.unwrap_or(fragment.content.trim()));
     format!(
-        "- [{}{duplicate_mark}] {}\n",
-        citation(fragment),
-        defused(fragment.content.trim())
+        "- [{}{excerpt_mark}{duplicate_mark}] {text}\n",
+        citation(fragment)
     )
 }
 
@@ -281,10 +339,11 @@ pub fn pack_context(
     store: &Handle,
     reader: &Reader<'_>,
     rows: &[Row],
+    hits: &[Ranked],
     budget: Budget,
 ) -> Result<(Context, Vec<Row>)> {
     let labels = store.freshness_labeler(&reader.config);
-    pack(reader, HEADING, rows, budget, &|fragment| {
+    pack(reader, HEADING, rows, hits, budget, &|fragment| {
         labels.apply(fragment)
     })
 }

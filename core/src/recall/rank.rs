@@ -2,33 +2,26 @@
 
 use std::collections::HashMap;
 
-use super::boosts::{apply_boosts, reporting_window};
+use super::boosts::apply_boosts;
+use super::passage::Passage;
+use super::query::{NamedPeriod, Query};
 use super::requests::{Explain, Hit};
-use super::score::{Fusion, HitThreshold, Signals, VectorMatch, final_score};
-use super::vector_scorer::VectorScorer;
+use super::score::{Fusion, Signals, final_score};
+use super::vector_scorer::{VectorMatches, VectorScorer};
 use crate::engine::{Handle, Scope};
 use crate::forget::DecayRate;
-use crate::model::{ProjectId, QueryVector, Row};
+use crate::model::{ProjectId, Row};
 use crate::storage::{Condition, Criteria, DecayState, IndexQuery, IndexSearch, Reader, Record};
 use crate::support::{Result, Timestamp};
-use crate::text::periods::Period;
-use crate::text::query::QueryTerm;
 
 /// Keyword and vector search each nominate `CANDIDATES_PER_HIT` candidates for each requested hit,
 /// and at least this many.
 const MIN_CANDIDATES: usize = 50;
 const CANDIDATES_PER_HIT: usize = 4;
-
-/// A search, analysed and embedded.
-pub struct Query {
-    /// Empty for a search by vector alone.
-    pub terms: Vec<QueryTerm>,
-    pub vector: Option<QueryVector>,
-    pub limit: usize,
-    pub threshold: HitThreshold,
-    /// The period that the query names.
-    pub period: Option<Period>,
-}
+/// For a question about a period alone: the boost of its newest fragment, and how much less each
+/// older one gets. A fragment that quotes the date has a relevance of about 1, and comes first.
+const PERIOD_BOOST: f32 = 0.5;
+const PERIOD_STEP: f32 = 0.999;
 
 /// A hit with its row.
 #[derive(Clone)]
@@ -68,7 +61,7 @@ pub struct Ranker<'a> {
     pub reader: &'a Reader<'a>,
     pub index: &'a dyn IndexSearch,
     pub query: &'a Query,
-    vector_scorer: Option<VectorScorer<'a>>,
+    pub vector_scorer: Option<VectorScorer<'a>>,
 }
 
 /// Ranks the fragments in scope that meet the criteria.
@@ -81,12 +74,16 @@ pub fn rank_query(
 ) -> Result<Ranking> {
     // The period that a query names gets its own candidates, so that other times cannot crowd them
     // out.
-    let in_period = query.period.as_ref().map(reporting_window).map(|times| {
-        criteria.clone().and([
-            Condition::CreatedSince(*times.start()),
-            Condition::CreatedUntil(*times.end()),
-        ])
-    });
+    let in_period = query
+        .period
+        .as_ref()
+        .map(NamedPeriod::written)
+        .map(|times| {
+            criteria.clone().and([
+                Condition::CreatedSince(*times.start()),
+                Condition::CreatedUntil(*times.end()),
+            ])
+        });
     let all_criteria: Vec<Criteria> = [criteria.clone()].into_iter().chain(in_period).collect();
     let index_query = IndexQuery {
         projects: &scope.ids(),
@@ -111,7 +108,14 @@ pub fn rank_query(
             .as_ref()
             .map(|vector| VectorScorer::new(vector, &statistics, is_fused)),
     };
-    let candidates = ranker.qualified_candidates()?;
+    let candidates = match query
+        .period
+        .as_ref()
+        .filter(|period| period.is_whole_question)
+    {
+        Some(period) => ranker.candidates_of_period(period, &index_query)?,
+        None => ranker.qualified_candidates(statistics.count)?,
+    };
     Ok(Ranking {
         hits: ranker.best_hits(store, &index_query, &candidates)?,
         waiting: statistics.waiting,
@@ -119,8 +123,68 @@ pub fn rank_query(
 }
 
 impl Ranker<'_> {
-    /// The candidates that reach the threshold, best first.
-    fn qualified_candidates(&self) -> Result<Vec<Candidate>> {
+    /// The fragments that quote the period's words, and those from that period, newest first.
+    fn candidates_of_period(
+        &self,
+        period: &NamedPeriod,
+        index_query: &IndexQuery<'_>,
+    ) -> Result<Vec<Candidate>> {
+        let mut candidates = self.nominated_candidates()?;
+        candidates.retain_mut(|candidate| {
+            let keywords = candidate.signals.keywords.clone().unwrap_or_default();
+            candidate.relevance = keywords.score
+                * if period.is_date {
+                    1.0
+                } else {
+                    PERIOD_BOOST / 2.0
+                };
+            keywords.coverage > 0.99
+        });
+        let mut written = Vec::new();
+        for project in index_query.projects {
+            let page = self.reader.page(
+                *project,
+                &index_query.criteria[1],
+                index_query.now,
+                None,
+                true,
+                self.wanted(),
+            )?;
+            written.extend(page.into_iter().map(|(time, row)| (time, row, *project)));
+        }
+        written.sort_unstable_by(|a, b| b.cmp(a));
+        let quoting = candidates.len();
+        let mut boost = PERIOD_BOOST;
+        for (_, row, project) in written {
+            match candidates[..quoting]
+                .iter_mut()
+                .find(|known| known.row == row)
+            {
+                Some(known) => known.boost = boost,
+                None => candidates.push(Candidate {
+                    project,
+                    row,
+                    signals: Signals::default(),
+                    relevance: 0.0,
+                    boost,
+                }),
+            }
+            boost *= PERIOD_STEP;
+        }
+        sort_best_first(&mut candidates);
+        Ok(candidates)
+    }
+
+    /// How many candidates keywords and vectors each nominate.
+    fn wanted(&self) -> usize {
+        self.query
+            .limit
+            .saturating_mul(CANDIDATES_PER_HIT)
+            .max(MIN_CANDIDATES)
+    }
+
+    /// The candidates that reach the threshold, best first. `vectors` is how many were searched.
+    fn qualified_candidates(&self, vectors: usize) -> Result<Vec<Candidate>> {
         let mut candidates = self.nominated_candidates()?;
         let fusion = Fusion::new(
             self.vector_scorer.is_some(),
@@ -135,34 +199,25 @@ impl Ranker<'_> {
             sort_best_first(&mut candidates);
         }
 
-        let threshold = self.query.threshold;
         let affinity = self
             .vector_scorer
             .as_ref()
             .map_or(0.0, |scorer| scorer.affinity);
-        let is_convincing =
-            |candidate: &Candidate| threshold.is_convincing(&candidate.signals, affinity);
-        let Some(best) = candidates
+        let threshold = self.query.threshold.for_scope(vectors, affinity);
+        let convincing = candidates
             .iter()
-            .find(|candidate| is_convincing(candidate))
-            .map(Candidate::total)
-        else {
+            .find(|candidate| threshold.is_convincing(&candidate.signals));
+        let Some(best) = convincing.map(Candidate::total) else {
             return Ok(Vec::new());
         };
-        candidates.retain(|candidate| {
-            is_convincing(candidate)
-                || threshold.is_plausible(&candidate.signals, candidate.total() / best)
-        });
+        candidates
+            .retain(|candidate| threshold.is_hit(&candidate.signals, candidate.total(), best));
         Ok(candidates)
     }
 
     /// Each project's best rows by keywords and by vector, scored in both ways.
     fn nominated_candidates(&self) -> Result<Vec<Candidate>> {
-        let wanted = self
-            .query
-            .limit
-            .saturating_mul(CANDIDATES_PER_HIT)
-            .max(MIN_CANDIDATES);
+        let wanted = self.wanted();
         let all_nominees = self.index.candidates(wanted, self.query.limit)?;
         let nominated = all_nominees.iter().flat_map(|nominees| {
             nominees
@@ -178,7 +233,16 @@ impl Ranker<'_> {
             let mut nearest: Vec<(f32, Row)> = nominees
                 .by_vector
                 .iter()
-                .filter_map(|row| Some((matches.get(*row)?.cosine, *row)))
+                .filter_map(|row| {
+                    Some((
+                        matches
+                            .get(*row)
+                            .iter()
+                            .map(|found| found.cosine)
+                            .reduce(f32::max)?,
+                        *row,
+                    ))
+                })
                 .collect();
             nearest.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
             nearest.dedup();
@@ -192,20 +256,45 @@ impl Ranker<'_> {
         self.candidates_at(&sorted_distinct(rows), &matches)
     }
 
+    /// Copies of the rows' vectors, if the search uses vectors.
+    pub fn stored_vectors(&self, rows: &[(ProjectId, Row)]) -> Result<HashMap<Row, Vec<u8>>> {
+        let mut vectors = HashMap::new();
+        if self.vector_scorer.is_some() {
+            self.index.visit_vectors(rows, &mut |row, stored| {
+                drop(vectors.insert(row, stored.to_vec()))
+            })?;
+        }
+        Ok(vectors)
+    }
+
     /// Scores more rows than the index nominated. Their `relevance` is left for the caller to set.
-    pub fn score_rows(&self, rows: &[(ProjectId, Row)]) -> Result<Vec<Candidate>> {
-        self.candidates_at(rows, &self.vector_matches(rows)?)
+    pub fn score_rows(
+        &self,
+        rows: &[(ProjectId, Row)],
+        vectors: &HashMap<Row, Vec<u8>>,
+    ) -> Result<Vec<Candidate>> {
+        let mut matches = VectorMatches::default();
+        for (row, stored) in rows
+            .iter()
+            .filter_map(|(_, row)| vectors.get_key_value(row))
+        {
+            matches.add(
+                *row,
+                self.vector_scorer
+                    .iter()
+                    .flat_map(|scorer| scorer.score(stored)),
+            );
+        }
+        self.candidates_at(rows, &matches.sorted())
     }
 
     fn vector_matches(&self, rows: &[(ProjectId, Row)]) -> Result<VectorMatches> {
-        let mut matches = Vec::with_capacity(rows.len());
+        let mut all = VectorMatches::default();
         if let Some(scorer) = &self.vector_scorer {
-            self.index.visit_vectors(rows, &mut |row, stored| {
-                matches.push((row, scorer.score(stored)))
-            })?;
+            self.index
+                .visit_vectors(rows, &mut |row, stored| all.add(row, scorer.score(stored)))?;
         }
-        matches.sort_by_key(|(row, _)| *row);
-        Ok(VectorMatches(matches))
+        Ok(all.sorted())
     }
 
     fn candidates_at(
@@ -221,10 +310,10 @@ impl Ranker<'_> {
         let candidate = |&(project, row): &(ProjectId, Row)| Candidate {
             project,
             row,
-            signals: Signals {
-                keywords: keywords.next(),
-                vector_match: matches.get(row),
-            },
+            signals: Signals::of_best_passage(
+                keywords.next().unwrap_or_default(),
+                matches.get(row),
+            ),
             relevance: 0.0,
             boost: 0.0,
         };
@@ -319,24 +408,20 @@ impl Ranker<'_> {
             survival,
             fragment.is_stale(),
         ));
+        let passage = Passage::of(
+            &fragment.content,
+            candidate.signals.passage,
+            self.index.bm25(),
+        );
         Ranked {
             row,
             hit: Hit {
                 fragment,
                 score,
                 explain,
+                passage,
             },
         }
-    }
-}
-
-/// In ascending order of row.
-struct VectorMatches(Vec<(Row, VectorMatch)>);
-
-impl VectorMatches {
-    fn get(&self, row: Row) -> Option<VectorMatch> {
-        let position = self.0.binary_search_by_key(&row, |(row, _)| *row).ok()?;
-        Some(self.0[position].1)
     }
 }
 

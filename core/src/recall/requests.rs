@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::passage::Passage;
 use crate::model::{Filter, Fragment};
 use crate::support::Warning;
 
@@ -37,12 +38,14 @@ pub struct Search {
     pub min_similarity: Option<f64>,
     /// `false` keeps the hits from counting as used.
     pub touch: Option<bool>,
-    /// Whether a cross-encoder reorders the best hits. It is slower, and works only on English
-    /// text.
+    /// Whether a cross-encoder reorders the best hits. It is slower, and its first use downloads it.
     pub rerank: bool,
     /// Which fragments to search. By default the live ones of the project and of `global`.
     #[cfg_attr(feature = "schema", schemars(extend("x-flatten" = true)))]
     pub filter: Filter,
+    /// Whether words such as "today" are only words, and name no period.
+    #[serde(skip)]
+    pub(crate) ignores_periods: bool,
 }
 
 impl Search {
@@ -93,6 +96,8 @@ pub struct Hit {
     pub score: f64,
     /// The components of the score.
     pub explain: Explain,
+    /// The part of a long fragment that matches best. Absent for a short fragment.
+    pub passage: Option<Passage>,
 }
 
 /// What a hit's score is made of.
@@ -108,11 +113,12 @@ pub struct Explain {
     pub coverage: Option<f64>,
     /// The matched terms, as normalised by the analyzer.
     pub terms: Vec<String>,
-    /// The cosine similarity to the query. Absent if the query or the fragment has no vector.
+    /// The cosine similarity to the query, centred so that an unrelated text is near 0. Absent if
+    /// the query or the fragment has no vector.
     pub similarity: Option<f64>,
     /// The keyword score and the similarity, fused into one number.
     pub relevance: f64,
-    /// What was added for the fragment's neighbours, and for a peer or a date that the query names.
+    /// What was added for the fragment's neighbours, and for a peer or a period that the query names.
     pub boost: f64,
     /// What is left of the fragment's weight after fading, from 0 to 1.
     pub survival: f64,

@@ -1,6 +1,10 @@
 //! Reorders the best hits with a cross-encoder.
 
 use super::rank::{Ranked, rounded};
+use crate::engine::Handle;
+use crate::model::presets::{ENGLISH_RERANKER, MULTILINGUAL_RERANKER};
+use crate::support::{Result, Warning};
+use crate::text::languages::Languages;
 
 /// The minimum number of hits to fetch for reranking.
 pub const DEPTH: usize = 30;
@@ -10,36 +14,65 @@ const RERANK_SHARE: f64 = 0.6;
 /// Logits run from about -11 to 11. A sigmoid with this temperature spreads them over 0 to 1.
 const TEMPERATURE: f64 = 4.0;
 
-/// Whether the text is mostly ASCII letters. The cross-encoder understands only English.
-pub fn can_read(text: &str) -> bool {
+/// Reorders the hits by how well a cross-encoder finds that each answers the query.
+pub fn rerank(
+    store: &Handle,
+    query: &str,
+    hits: &mut [Ranked],
+    warnings: &mut Vec<Warning>,
+) -> Result<()> {
+    if query.trim().is_empty() {
+        warnings.push(Warning::new(
+            "rerank_skipped",
+            "the hits were not reranked, because that needs a query in words",
+        ));
+        return Ok(());
+    }
+    let texts: Vec<&str> = hits
+        .iter()
+        .map(|Ranked { hit, .. }| {
+            hit.passage
+                .as_ref()
+                .map_or(&hit.fragment.content, |passage| &passage.text)
+                .as_str()
+        })
+        .collect();
+    if texts.len() > 1 {
+        // The English model is a fifth of the download, and twice as fast.
+        let is_all_english = is_english(query) && texts.iter().all(|text| is_english(text));
+        let preset = if is_all_english {
+            &ENGLISH_RERANKER
+        } else {
+            &MULTILINGUAL_RERANKER
+        };
+        let logits = store
+            .load_reranker(preset)?
+            .score_pairs(query, &texts, &store.watch)?;
+        reorder(hits, &logits);
+    }
+    Ok(())
+}
+
+/// Whether the text is mostly ASCII letters, and shows no sign of another language.
+fn is_english(text: &str) -> bool {
     let (ascii, other): (Vec<char>, Vec<char>) = text
         .chars()
         .filter(|c| c.is_alphabetic())
         .partition(char::is_ascii);
-    other.len() * 5 <= ascii.len()
+    other.len() * 5 <= ascii.len() && Languages::of_text(text).is_empty()
 }
 
-/// Reorders the hits at `positions`, each of which has a logit. The other hits stay where they are.
-pub fn reorder(hits: &mut [Ranked], positions: &[usize], logits: &[f32]) {
-    let scores: Vec<f64> = positions
-        .iter()
-        .map(|position| hits[*position].hit.score)
-        .collect();
+fn reorder(hits: &mut [Ranked], logits: &[f32]) {
+    let scores: Vec<f64> = hits.iter().map(|ranked| ranked.hit.score).collect();
     let best = scores.first().map_or(1.0, |best| best.abs().max(1e-6));
-    let mut rescored: Vec<(f64, Ranked)> = Vec::new();
-    for (position, logit) in positions.iter().zip(logits) {
-        let mut ranked = hits[*position].clone();
+    for (Ranked { hit, .. }, logit) in hits.iter_mut().zip(logits) {
         let probability = 1.0 / (1.0 + (-f64::from(*logit) / TEMPERATURE).exp());
-        ranked.hit.explain.rerank = Some(rounded(probability));
-        rescored.push((
-            RERANK_SHARE * probability + (1.0 - RERANK_SHARE) * ranked.hit.score / best,
-            ranked,
-        ));
+        hit.explain.rerank = Some(rounded(probability));
+        hit.score = RERANK_SHARE * probability + (1.0 - RERANK_SHARE) * hit.score / best;
     }
-    rescored.sort_by(|a, b| b.0.total_cmp(&a.0));
-    // Each hit takes the score of its new position, so that scores stay in descending order.
-    for ((position, score), (_, mut ranked)) in positions.iter().zip(scores).zip(rescored) {
+    hits.sort_by(|a, b| b.hit.score.total_cmp(&a.hit.score));
+    // Each hit takes the score of its new position, so that scores keep their usual scale.
+    for (ranked, score) in hits.iter_mut().zip(scores) {
         ranked.hit.score = score;
-        hits[*position] = ranked;
     }
 }

@@ -1,42 +1,72 @@
-//! Pure functions that turn a candidate's signals into a score, and decide whether it is a hit.
+//! Pure functions that turn a candidate's signals into a score.
 
-use crate::model::Calibration;
 use crate::text::KeywordMatch;
 
 /// The weights of keywords and vectors in a fused score, when keywords are fully trusted.
-const KEYWORD_SHARE: f32 = 0.6;
-const VECTOR_SHARE: f32 = 0.35;
+const KEYWORD_SHARE: f32 = 0.56;
+const VECTOR_SHARE: f32 = 0.5;
 /// Trust in keywords grows over this range of the best candidate's coverage.
-const TRUSTED_COVERAGE: (f32, f32) = (0.18, 0.5);
-const HUBNESS_PENALTY: f32 = 0.6;
-const AFFINITY_WEIGHT: f32 = 1.5;
-/// A cosine must exceed `min_similarity` by this much to help make a candidate convincing.
-const SIMILARITY_MARGIN: f32 = 0.05;
-const MIN_SHARE_OF_BEST: f32 = 0.25;
+const TRUSTED_COVERAGE: (f32, f32) = (0.1, 0.45);
+const HUBNESS_PENALTY: f32 = 0.7;
 /// The largest share of a score that fading can remove, so that it reorders only near ties.
 const MAX_FADING_PENALTY: f64 = 0.04;
 /// The share of a score that a fragment loses if its code has changed or is gone.
 const STALE_PENALTY: f64 = 0.25;
-/// How much more cosine or coverage a hit needs under `Strictness::Injection`.
-const INJECTION_MARGIN: f32 = 0.03;
 
-/// How much evidence makes a hit.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Strictness {
-    /// For an explicit search, which also returns plausible candidates.
-    Search,
-    /// For text that goes into a prompt unasked.
-    Injection,
-    /// Accepts every candidate, for a caller that applies its own threshold.
-    Any,
-}
-
-/// How one candidate matches. A field is `None` if the search does not use that signal, or the
+/// How the best passage of one candidate matches. A field is `None` if the search does not use that signal, or the
 /// fragment has no vector.
 #[derive(Debug, Clone, Default)]
 pub struct Signals {
     pub keywords: Option<KeywordMatch>,
     pub vector_match: Option<VectorMatch>,
+    /// The passage's index, and how many the index knows of.
+    pub passage: (usize, usize),
+    /// The highest cosine of any passage. A stray keyword may have put another passage first.
+    pub best_cosine: Option<f32>,
+    /// Whether it is stored next to a better candidate, and their vectors show the same subject.
+    pub continues_hit: bool,
+}
+
+impl Signals {
+    /// Chooses among a fragment's passages, given how each matches. Either list may be empty.
+    pub fn of_best_passage(mut keywords: Vec<KeywordMatch>, vectors: &[VectorMatch]) -> Self {
+        let count = if keywords.len() > 1 {
+            keywords.len()
+        } else {
+            vectors.len().max(1)
+        };
+        // Vectors from the caller or from memcore 0.1 do not follow the passages, so each passage
+        // takes the best of those that cover the same part of the text.
+        let vector_of = |passage: usize| {
+            let covering =
+                passage * vectors.len() / count..((passage + 1) * vectors.len()).div_ceil(count);
+            vectors[covering]
+                .iter()
+                .copied()
+                .max_by(|a, b| a.cosine.total_cmp(&b.cosine))
+        };
+        let merit = |passage: &usize| {
+            let by_keywords = keywords
+                .get(*passage)
+                .or(keywords.first())
+                .map_or(0.0, |found| found.score);
+            // One word of the query says little about which passage is meant.
+            KEYWORD_SHARE * by_keywords * by_keywords.min(1.0)
+                + VECTOR_SHARE * vector_of(*passage).map_or(0.0, |found| found.cosine)
+        };
+        let best = (0..count)
+            .rev()
+            .max_by(|a, b| merit(a).total_cmp(&merit(b)))
+            .unwrap_or(0);
+        keywords.truncate(best + 1);
+        Self {
+            vector_match: vector_of(best),
+            keywords: keywords.pop(),
+            passage: (best, count),
+            best_cosine: vectors.iter().map(|found| found.cosine).reduce(f32::max),
+            continues_hit: false,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -83,82 +113,6 @@ impl Fusion {
                 (share * keywords.score + VECTOR_SHARE * meaning) / (share + VECTOR_SHARE)
             }
         }
-    }
-}
-
-/// What a candidate must reach to be a hit.
-///
-/// At least one candidate must be convincing. Otherwise the store has nothing on the subject, and
-/// there are no hits. If one is, plausible candidates are hits too.
-#[derive(Clone, Copy)]
-pub struct HitThreshold {
-    pub min_similarity: f32,
-    /// Set for a calibrated model, unless the user chose `min_similarity`. Without it, reaching
-    /// `min_similarity` is convincing.
-    pub calibration: Option<Calibration>,
-    pub strictness: Strictness,
-}
-
-impl HitThreshold {
-    /// A threshold for comparing whole texts, where only a high cosine is meaningful.
-    pub fn of(strictness: Strictness) -> Self {
-        Self {
-            min_similarity: 0.5,
-            calibration: None,
-            strictness,
-        }
-    }
-
-    /// Whether a candidate is a hit on its own merits. `affinity` is the query's mean cosine to the
-    /// scope, which is near zero for an unrelated query.
-    pub fn is_convincing(&self, signals: &Signals, affinity: f32) -> bool {
-        let margin = if self.strictness == Strictness::Injection {
-            INJECTION_MARGIN
-        } else {
-            0.0
-        };
-        let cosine = signals
-            .vector_match
-            .map(|vector_match| vector_match.cosine - margin);
-        let is_near = cosine.is_some_and(|cosine| match self.calibration {
-            Some(Calibration {
-                convincing,
-                certain,
-            }) => {
-                cosine >= certain
-                    || (cosine >= self.min_similarity + SIMILARITY_MARGIN
-                        && cosine + AFFINITY_WEIGHT * affinity >= convincing)
-            }
-            None => cosine >= self.min_similarity,
-        });
-        let is_covered = signals.keywords.as_ref().is_some_and(
-            |&KeywordMatch {
-                 coverage, words, ..
-             }| {
-                let coverage = coverage - margin;
-                let is_far =
-                    cosine.is_some_and(|cosine| cosine < self.min_similarity + SIMILARITY_MARGIN);
-                let is_enough_alone =
-                    coverage >= 0.6 || (coverage >= 0.4 && words >= 1.5) || words >= 3.5;
-                is_enough_alone
-                    || (!is_far && (coverage >= 0.4 || (coverage >= 0.25 && words >= 1.2)))
-            },
-        );
-        is_near || is_covered || self.strictness == Strictness::Any
-    }
-
-    /// Whether a candidate is a hit, given that another is convincing. `share_of_best` is its score
-    /// divided by that of the best convincing candidate.
-    pub fn is_plausible(&self, signals: &Signals, share_of_best: f32) -> bool {
-        let is_near = signals
-            .vector_match
-            .is_some_and(|vector_match| vector_match.cosine >= self.min_similarity);
-        let is_covered = signals.keywords.as_ref().is_some_and(|found| {
-            found.coverage >= 0.4 || (found.coverage >= 0.1 && found.words >= 0.7)
-        });
-        self.strictness == Strictness::Search
-            && share_of_best >= MIN_SHARE_OF_BEST
-            && (is_near || is_covered)
     }
 }
 

@@ -1,17 +1,23 @@
 //! Runs a search: embeds the query, ranks the fragments, and optionally reranks the hits.
 
-use super::rank::{Query, Ranked, Ranking, rank_query};
+use super::query::{Query, read_text};
+use super::rank::{Ranked, Ranking, rank_query};
 use super::requests::{Mode, Search, SearchResult};
 use super::rerank;
-use super::score::{HitThreshold, Strictness};
+use super::threshold::{HitThreshold, Similarity, Strictness};
+
 use crate::engine::{Handle, Scope, warn_on_model_error};
-use crate::model::{Filter, ModelId, ProjectId, QueryVector, Vectors};
+use crate::model::{Filter, ModelId, ModelSpec, ProjectId, QueryVector, Script};
 use crate::settings::{Config, catalog};
 use crate::storage::Reader;
 use crate::support::{Error, Result, Warning, limits};
+use crate::text::analyzer;
 use crate::text::query::query_terms;
-use crate::text::{analyzer, periods};
 
+/// The cosine that makes a hit where a model has no calibration: for the caller's own vectors, and
+/// for any other.
+const EXTERNAL_MIN_SIMILARITY: f32 = 0.05;
+const UNCALIBRATED_MIN_SIMILARITY: f32 = 0.25;
 const DEFAULT_FORGET_HITS: usize = 20;
 /// A hit is offered for deletion if it has this share of the best score, or every query term.
 const FORGET_SHARE_OF_BEST: f64 = 0.75;
@@ -36,6 +42,8 @@ pub fn find_to_forget(store: &Handle, query: &str, limit: Option<usize>) -> Resu
     let filter = Filter::new().any_status().include_global(false);
     let mut search = Search {
         limit: limit.or(Some(DEFAULT_FORGET_HITS)),
+        // Forgetting "today" must not delete all that was written today.
+        ignores_periods: true,
         ..Search::new(query).touch(false).filter(filter)
     };
     let mut found = search_with(&store.for_deletion(), &mut search, Strictness::Injection)?;
@@ -80,7 +88,7 @@ fn search_with(
     })?;
     if search.rerank {
         warn_on_model_error(
-            rerank_hits(store, &search.query, &mut ranked, &mut warnings),
+            rerank::rerank(store, &search.query, &mut ranked, &mut warnings),
             "the hits were not reranked",
             &mut warnings,
         )?;
@@ -93,34 +101,6 @@ fn search_with(
         hits: ranked.into_iter().map(|ranked| ranked.hit).collect(),
         warnings,
     })
-}
-
-fn rerank_hits(
-    store: &Handle,
-    query: &str,
-    hits: &mut [Ranked],
-    warnings: &mut Vec<Warning>,
-) -> Result<()> {
-    if query.trim().is_empty() || !rerank::can_read(query) {
-        warnings.push(Warning::new(
-            "rerank_skipped",
-            "the hits were not reranked, because that needs a query in English",
-        ));
-        return Ok(());
-    }
-    let contents = hits
-        .iter()
-        .map(|ranked| ranked.hit.fragment.content.as_str())
-        .enumerate();
-    let (positions, texts): (Vec<usize>, Vec<&str>) =
-        contents.filter(|(_, text)| rerank::can_read(text)).unzip();
-    if positions.len() > 1 {
-        let logits = store
-            .load_reranker()?
-            .score_pairs(query, &texts, &store.watch)?;
-        rerank::reorder(hits, &positions, &logits);
-    }
-    Ok(())
 }
 
 /// Validates the search and embeds its query. Call it outside any snapshot.
@@ -141,14 +121,14 @@ pub fn embed_query(
     let is_keyword = search.mode == Some(Mode::Keyword);
     if let Some(vector) = &search.vector {
         let model = &store.config_for_vectors(true)?.model;
-        Vectors::check(vector, model.caller_width()?)?;
-        return Ok((!is_keyword).then(|| (model.id, QueryVector::new(vector))));
+        let vector = store.caller_query(model, vector)?;
+        return Ok((!is_keyword).then_some((model.id, vector)));
     }
     if is_keyword || search.query.trim().is_empty() {
         return Ok(None);
     }
     let (state, config) = store.database().status()?;
-    if !config.model.spec.embeds() {
+    if !store.can_embed(&config.model) {
         return without_model(&config, search.mode, warnings);
     }
     let is_cold = store.database().search_index().is_cold();
@@ -171,11 +151,9 @@ pub fn embed_query(
             let _ = std::thread::Builder::new()
                 .spawn_scoped(threads, || read_index(store, &projects, search.mode));
         }
-        store
-            .load_model(&config.model, false)
-            .and_then(|model| model.embed_whole(&[&search.query], &store.watch))
+        store.embed_queries(&config.model, &[&search.query])
     });
-    let Some(vector) = warn_on_model_error(embedded, "searched by keywords alone", warnings)?
+    let Some(mut vectors) = warn_on_model_error(embedded, "searched by keywords alone", warnings)?
     else {
         return Ok(None);
     };
@@ -184,7 +162,7 @@ pub fn embed_query(
             store.embed_some_waiting(&config.model, (projects.len() <= 2).then_some(*project));
         }
     }
-    Ok(Some((config.model.id, QueryVector::new(&vector.concat()))))
+    Ok(vectors.pop().map(|vector| (config.model.id, vector)))
 }
 
 /// Loads what a search of these projects will need.
@@ -219,7 +197,7 @@ pub fn rank_search(
             "searched by keywords alone: the store's model changed just now; search again",
         ));
     }
-    if reader.state.analyzer != analyzer::VERSION {
+    if !(analyzer::OLDEST_USABLE_VERSION..=analyzer::VERSION).contains(&reader.state.analyzer) {
         warnings.push(Warning::new(
             "index_outdated",
             "another version of memcore built the keyword index; run `reindex(rebuild=true)`",
@@ -231,39 +209,44 @@ pub fn rank_search(
     } else {
         &search.query
     };
-    let period = periods::named_in(keywords, store.now());
-    let mut terms = query_terms(keywords);
-    if let Some(phrase) = period
+    let (terms, period) = if search.ignores_periods {
+        (query_terms(keywords), None)
+    } else {
+        read_text(keywords, store.now())
+    };
+    // Such a question has no subject for its vector to find.
+    let is_about_time = period
         .as_ref()
-        .map(|period| period.phrase.clone())
-        .filter(|phrase| !phrase.is_empty())
-    {
-        // A phrase such as "last week" names a time, so a hit need not contain its words.
-        let rest = query_terms(&format!(
-            "{} {}",
-            &keywords[..phrase.start],
-            &keywords[phrase.end..]
-        ));
-        terms = if rest.is_empty() { terms } else { rest };
-    }
+        .is_some_and(|period| period.is_whole_question);
+    let vector = vector.filter(|_| !is_about_time);
     let chosen = search
         .min_similarity
         .or(settings.number(catalog::MIN_SIMILARITY));
-    let threshold = HitThreshold {
-        min_similarity: chosen.map_or(model.spec.min_similarity(), |minimum| minimum as f32),
-        calibration: model.spec.calibration().filter(|_| chosen.is_none()),
-        strictness,
+    let spread = || {
+        vector
+            .as_ref()?
+            .calibration()?
+            .spread(Script::of(&search.query))
+    };
+    let similarity = match (chosen, spread(), &model.spec) {
+        (Some(minimum), ..) => Similarity::AtLeast(minimum as f32),
+        (_, Some(spread), _) => Similarity::Calibrated { spread },
+        (.., ModelSpec::External(_)) => Similarity::AtLeast(EXTERNAL_MIN_SIMILARITY),
+        _ => Similarity::AtLeast(UNCALIBRATED_MIN_SIMILARITY),
     };
     let query = Query {
         terms,
         vector,
         limit: search.limit.unwrap_or(1).max(1),
-        threshold,
+        threshold: HitThreshold {
+            similarity,
+            strictness,
+        },
         period,
     };
     let Ranking { hits, waiting } = rank_query(store, reader, scope, &criteria, &query)?;
     if waiting > 0 {
-        let remedy = if model.spec.embeds() {
+        let remedy = if store.can_embed(model) {
             "run `reindex()`"
         } else {
             "update each with its vector"

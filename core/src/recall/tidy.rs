@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use super::near_duplicates::{DuplicateSignature, NearDuplicates, TidyReport};
-use super::rank::{Query, Ranked, rank_query};
-use super::score::{HitThreshold, Strictness};
+use super::query::Query;
+use super::rank::{Ranked, rank_query};
+use super::threshold::{HitThreshold, Strictness};
 use crate::engine::{Handle, Scope};
 use crate::model::{DERIVED, Filter, MAY_REPLACE_TAG, Row, Target, may_replace_ids};
 use crate::storage::{Condition, Criteria, Reader};

@@ -54,8 +54,8 @@ pub fn gist(reply: &str) -> Option<String> {
         .last()
         .map_or(reply, |heading| &reply[heading.end()..]);
     let mut gist = String::new();
-    for passage in prose::passages(reply).into_iter().take(6) {
-        for span in passage {
+    for line in prose::prose_lines(reply).into_iter().take(6) {
+        for span in line {
             let whole = without_markup(&reply[span.clone()]);
             let own = lead_in.replace(&whole, "");
             let items = if whole.ends_with([':', '：']) {

@@ -10,6 +10,7 @@ use super::{diff, markdown};
 use crate::anchor::{PathPattern, within};
 use crate::engine::{Handle, Purpose, Scope, Viewer};
 use crate::model::{DERIVED, Filter, Fragment, GITHUB, QueryVector, Row};
+use crate::privacy::Rules;
 use crate::recall;
 use crate::recall::{HitThreshold, Query, Strictness};
 use crate::settings::catalog;
@@ -28,7 +29,7 @@ const CANDIDATES: usize = 12;
 const MAX_BY_MEANING: usize = 4;
 /// The minimum relevance: a memory's cosine to a chunk, plus the share of its terms that the chunk
 /// contains.
-const MIN_RELEVANCE: f32 = 0.42;
+const MIN_RELEVANCE: f32 = 0.37;
 /// Raises that minimum each time the number of chunks doubles, since chance matches get likelier.
 const MIN_RELEVANCE_PER_DOUBLING: f32 = 0.025;
 /// The share of a memory's terms that makes it relevant when there are no vectors.
@@ -127,7 +128,7 @@ pub fn for_diff(store: &Handle, diff: &str, budget: Option<usize>) -> Result<Dif
         .read(|reader| store.scope_for(reader, &Filter::new(), true, Purpose::Context))?;
     scope.viewer = Viewer::by_default(&config, &project);
     warnings.extend(scope.refusal.take());
-    let (chunks, sampled) = chunks(&files);
+    let (chunks, sampled) = chunks(&files, &config.rules);
     let queries: Vec<_> = chunks
         .iter()
         .map(|chunk| chunk.query.as_str())
@@ -162,7 +163,7 @@ fn find_related(
     scope: &Scope,
     files: &[FileDiff],
     chunks: &[Chunk],
-    vectors: &[Vec<f32>],
+    vectors: &[QueryVector],
 ) -> Result<MatchesByFile> {
     let config = &reader.config;
     let now = store.now();
@@ -242,7 +243,7 @@ fn find_related(
     for (index, chunk) in chunks.iter().enumerate() {
         let query = Query {
             terms: query_terms(&chunk.query),
-            vector: vectors.get(index).map(|vector| QueryVector::new(vector)),
+            vector: vectors.get(index).cloned(),
             limit: CANDIDATES,
             threshold: HitThreshold::of(Strictness::Any),
             period: None,
@@ -326,7 +327,7 @@ fn relevance(
 }
 
 /// The chunks to search, taken from each file in turn, and whether any were left out.
-fn chunks(files: &[FileDiff]) -> (Vec<Chunk>, bool) {
+fn chunks(files: &[FileDiff], rules: &Rules) -> (Vec<Chunk>, bool) {
     let of_file = |file: &FileDiff| {
         file.hunks
             .iter()
@@ -361,9 +362,11 @@ fn chunks(files: &[FileDiff]) -> (Vec<Chunk>, bool) {
             .map(|line| &line[..line.floor_char_boundary(400)])
             .collect::<Vec<_>>()
             .join("\n");
+        // The words may go to a server, and once they are split no rule would know a secret.
+        let masked = rules.redactor().text(&code);
         let mut words: Vec<String> = Vec::new();
         for word in pattern!(r"\p{Lu}?\p{Ll}{2,}|\p{Lu}{2,}|\p{Lo}+")
-            .find_iter(&code)
+            .find_iter(&masked)
             .map(|word| word.as_str().to_lowercase())
         {
             if !words.contains(&word) && words.len() < WORDS_PER_CHUNK {
@@ -374,7 +377,7 @@ fn chunks(files: &[FileDiff]) -> (Vec<Chunk>, bool) {
         (!words.is_empty()).then(|| Chunk {
             file: *file,
             query: words.join(" "),
-            terms: Terms::of(&format!("{path}\n{code}\n{around}")),
+            terms: Terms::as_written(&format!("{path}\n{code}\n{around}")),
         })
     };
     (

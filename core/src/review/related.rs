@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::requests::ReviewFinding;
 use super::verdicts::{StoredVerdict, Subject, VerdictSet};
 use crate::engine::Handle;
-use crate::model::{Filter, QueryVector, Row};
+use crate::model::{Filter, QueryVector, Row, dot};
 use crate::recall;
 use crate::recall::{DuplicateSignature, HitThreshold, Query, Strictness};
 use crate::settings::Config;
@@ -19,10 +19,10 @@ const SEARCH_LIMIT: usize = 12;
 /// include the verdict and its reason, which blur them.
 const SHORTLIST: usize = 8;
 /// Similarity is the cosine, plus half of the term overlap, plus these bonuses.
-const SAME_PATH_BONUS: f32 = 0.45;
+const SAME_PATH_BONUS: f32 = 0.32;
 const SAME_RULE_BONUS: f32 = 0.2;
 const SAME_CODE_BONUS: f32 = 0.3;
-const MIN_RELATED: f32 = 0.6;
+const MIN_RELATED: f32 = 0.42;
 /// Findings on one file share its identifiers, so a candidate loses this share of its mean cosine
 /// to the other candidates on the path.
 const HUBNESS_PENALTY: f32 = 0.3;
@@ -42,7 +42,7 @@ pub struct RelatedFinder<'a> {
     store: &'a Handle,
     config: &'a Config,
     verdict_set: &'a VerdictSet,
-    vectors: HashMap<Row, Vec<f32>>,
+    vectors: HashMap<Row, QueryVector>,
     pub warnings: Vec<Warning>,
 }
 
@@ -55,8 +55,8 @@ fn split_identifiers(finding: &str) -> String {
         .replace('`', "")
 }
 
-fn cosine(a: &[f32], b: &[f32]) -> f32 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
+fn cosine(a: &QueryVector, b: &QueryVector) -> f32 {
+    dot(&a.unit, &b.unit)
 }
 
 impl<'a> RelatedFinder<'a> {
@@ -82,9 +82,8 @@ impl<'a> RelatedFinder<'a> {
         let own = self.embed(&[&finding.finding])?.pop();
         let mut candidates = self.store.database().read(|reader| {
             let vector = own
-                .as_deref()
-                .filter(|_| reader.config.model.id == self.config.model.id)
-                .map(QueryVector::new);
+                .clone()
+                .filter(|_| reader.config.model.id == self.config.model.id);
             self.candidates(reader, finding, subject, vector)
         })?;
         candidates.sort_by(|a, b| (b.cosine + b.bonus).total_cmp(&(a.cosine + a.bonus)));
@@ -119,7 +118,7 @@ impl<'a> RelatedFinder<'a> {
             let others = vector.into_iter().flat_map(|vector| {
                 path_vectors
                     .iter()
-                    .filter(move |other| **other != vector)
+                    .filter(move |other| other.unit != vector.unit)
                     .map(|other| cosine(vector, other))
             });
             let hubness = others.sum::<f32>()
@@ -199,11 +198,11 @@ impl<'a> RelatedFinder<'a> {
     }
 
     /// Embeds findings. Returns no vectors once the model has failed.
-    fn embed(&mut self, findings: &[&str]) -> Result<Vec<Vec<f32>>> {
+    fn embed(&mut self, findings: &[&str]) -> Result<Vec<QueryVector>> {
         let texts: Vec<_> = findings
             .iter()
             .filter(|_| self.warnings.is_empty())
-            .map(|finding| split_identifiers(finding))
+            .map(|finding| split_identifiers(&self.config.rules.redactor().text(finding)))
             .collect();
         let texts: Vec<_> = texts.iter().map(String::as_str).collect();
         self.store.query_vectors(

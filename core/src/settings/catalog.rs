@@ -38,11 +38,9 @@ pub const STRENGTH: &str = "forget.strength";
 pub const OFFLINE: &str = "offline";
 pub const ENGINE: &str = "runtime.engine";
 pub const LIBRARY: &str = "runtime.library";
+pub const EMBED_TIMEOUT: &str = "embed.timeout";
 pub const LLM_PROVIDER: &str = "llm.provider";
 pub const LLM_MODEL: &str = "llm.model";
-pub const LLM_URL: &str = "llm.url";
-pub const LLM_KEY_VARIABLE: &str = "llm.key_variable";
-pub const LLM_KEY_HEADER: &str = "llm.key_header";
 pub const LLM_API_VERSION: &str = "llm.api_version";
 pub const LLM_COMMAND: &str = "llm.command";
 pub const LLM_TIMEOUT: &str = "llm.timeout";
@@ -341,9 +339,9 @@ pub static DEFINITIONS: &[Definition] = &[
     define(
         ENGINE,
         Home::Machine,
-        Accepts::Word(&["auto", "ort", "rten"]),
+        Accepts::Word(&["auto", "native", "ort", "rten"]),
         "\"auto\"",
-        "What runs the model: auto, ort or rten",
+        "What runs the model: auto, native, ort or rten",
     ),
     define(
         LIBRARY,
@@ -351,6 +349,34 @@ pub static DEFINITIONS: &[Definition] = &[
         Accepts::Text,
         "null",
         "The path of the ONNX Runtime library",
+    ),
+    define(
+        "embed.url",
+        Home::Machine,
+        Accepts::Url,
+        "null",
+        "The base of the API for an api:NAME model, such as http://localhost:11434/v1",
+    ),
+    define(
+        "embed.key_variable",
+        Home::Machine,
+        Accepts::Variable,
+        "null",
+        "The variable that holds that API's key; none uses OPENAI_API_KEY, if it is set",
+    ),
+    define(
+        "embed.key_header",
+        Home::Machine,
+        Accepts::Word(&["authorization", "x-api-key", "api-key"]),
+        "\"authorization\"",
+        "The header that carries that key",
+    ),
+    define(
+        EMBED_TIMEOUT,
+        Home::Machine,
+        Accepts::Number(0.1, 3600.0),
+        "30",
+        "Seconds for one batch of texts, retries included",
     ),
     define(
         LLM_PROVIDER,
@@ -367,21 +393,21 @@ pub static DEFINITIONS: &[Definition] = &[
         "The LLM's name; openai needs one, and the others default to Haiku",
     ),
     define(
-        LLM_URL,
+        "llm.url",
         Home::Machine,
         Accepts::Url,
         "null",
         "The API's base, such as http://localhost:11434/v1; none uses the provider's",
     ),
     define(
-        LLM_KEY_VARIABLE,
+        "llm.key_variable",
         Home::Machine,
         Accepts::Variable,
         "null",
         "The variable that holds the key; none uses ANTHROPIC_API_KEY or OPENAI_API_KEY",
     ),
     define(
-        LLM_KEY_HEADER,
+        "llm.key_header",
         Home::Machine,
         Accepts::Word(&["authorization", "x-api-key", "api-key"]),
         "\"authorization\"",

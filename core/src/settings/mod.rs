@@ -63,6 +63,8 @@ pub(crate) struct Config {
     /// From each alias to its peer.
     pub peer_aliases: BTreeMap<String, String>,
     pub rules: Rules,
+    /// The storage format. It is an older one only in a store that was opened read-only.
+    pub format: usize,
     pub model: ModelRecord,
     /// The target of a model change in progress. Searches use `model` until re-embedding ends.
     pub next_model: Option<ModelRecord>,

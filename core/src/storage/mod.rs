@@ -17,7 +17,7 @@ mod value;
 pub(crate) use self::backend::{Backend, Wait, open_backend};
 pub(crate) use self::criteria::{Condition, Criteria};
 pub(crate) use self::search_index::{IndexQuery, IndexSearch, SearchIndex, VectorStatistics};
-pub(crate) use self::sqlite::{FORMAT, ForeignDatabase};
+pub(crate) use self::sqlite::ForeignDatabase;
 pub(crate) use self::tables::{
     Bookmark, Cursor, DecayState, Milestone, Record, RetroPart, Revision, SessionPositions,
     SessionTally, StoredTurn, Tombstone, TombstoneKind, TurnState, Use, WHOLE_STORE,

@@ -81,8 +81,8 @@ pub trait IndexSearch {
     /// set of rows that includes the `by_vector` nearest.
     fn candidates(&self, by_keywords: usize, by_vector: usize) -> Result<Vec<Candidates>>;
 
-    /// How well each row matches the query's terms.
-    fn keyword_matches(&self, rows: &[(ProjectId, Row)]) -> Result<Vec<KeywordMatch>>;
+    /// How well each passage of each row matches the query's terms.
+    fn keyword_matches(&self, rows: &[(ProjectId, Row)]) -> Result<Vec<Vec<KeywordMatch>>>;
 
     /// Calls `visit` with the stored vectors of each row that has any.
     fn visit_vectors(
@@ -104,7 +104,7 @@ pub trait IndexSearch {
 /// Keeps the index in step with one write transaction.
 pub trait IndexUpdate {
     /// A row was inserted. Passing `terms` avoids analysing its text while the lock is held.
-    fn row_added(&mut self, project: ProjectId, row: Row, terms: Option<Terms>);
+    fn row_added(&mut self, project: ProjectId, row: Row, terms: Option<Vec<Terms>>);
 
     /// The row has new text, has left or joined the project, or is about to be deleted.
     fn terms_changed(&mut self, reader: &Reader<'_>, project: ProjectId, row: Row) -> Result<()>;

@@ -27,6 +27,6 @@ pub(crate) use self::file_lock::FileLock;
 pub use self::json::{from_json, harmless, lenient_object, to_text};
 pub(crate) use self::random::random_bits;
 pub(crate) use self::regex::builtin_regex;
-pub(crate) use self::simd::with_simd;
+pub(crate) use self::simd::{ROUNDER, sum_pairs, with_simd};
 pub(crate) use self::watch::Watch;
 pub use self::watch::{Progress, Stage};

@@ -1,5 +1,5 @@
 //! Turns text into search terms: English stems, identifiers whole and split, CJK unigrams and
-//! bigrams.
+//! bigrams, and stems in the text's other languages.
 
 use std::borrow::Cow;
 
@@ -7,13 +7,19 @@ use unicode_normalization::char::is_combining_mark;
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
 
 use super::function_words;
-use super::stem::english_stem;
+use super::languages::{self, Languages};
+use super::passages::MAX_UNCUT_WORD;
+use super::stem::Stems;
 
 /// Raise this with any change to the terms of a text. A store with another version rebuilds its
 /// index.
-pub const VERSION: i64 = 1;
+pub const VERSION: i64 = 2;
+/// An index of this version or later has every term that a query had then, so it still works.
+pub const OLDEST_USABLE_VERSION: i64 = 1;
 /// Longer words are data, and stemming or splitting them only costs time.
-const MAX_WORD_LEN: usize = 64;
+pub(super) const MAX_WORD_LEN: usize = 64;
+/// What joins the words of an identifier or path.
+const JOINERS: [char; 5] = ['_', '-', '.', '/', ':'];
 
 /// The part that a term plays in its text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,6 +33,31 @@ pub enum Role {
     Character,
     /// Two such characters side by side.
     Pair,
+}
+
+/// A term, and what is known of its source.
+#[derive(Clone, Copy)]
+pub(super) struct Token<'a> {
+    pub term: &'a str,
+    pub role: Role,
+    /// The word as typed. Empty for a `Whole` term and in scripts without spaces.
+    pub typed: &'a str,
+    /// See [`languages::most_points`].
+    points: u32,
+    /// An index of version 1 lacks the term, so it must not change the text's length.
+    is_extra: bool,
+}
+
+impl<'a> Token<'a> {
+    fn new(term: &'a str, role: Role) -> Self {
+        Self {
+            term,
+            role,
+            typed: "",
+            points: 0,
+            is_extra: false,
+        }
+    }
 }
 
 /// Hashes a term. The index stores only these hashes, so its entries have a fixed width and hold no
@@ -45,24 +76,31 @@ pub fn term_id(term: &str) -> u64 {
 pub struct Terms {
     /// Term ids in ascending order, each with how often it occurs.
     pub counts: Vec<(u64, u8)>,
-    /// The text's length for BM25, which leaves out `Function` and `Whole` terms.
+    /// The text's length for BM25, which leaves out `Function` and `Whole` terms, tagged stems
+    /// and markers.
     pub length: u32,
 }
 
 impl Terms {
+    /// The terms of [`analyze`], and for each language that the text seems to be in, a marker and
+    /// the tagged stems of its words.
     pub fn of(text: &str) -> Self {
-        let mut ids = Vec::new();
-        let mut length = 0;
-        analyze(text, &mut |term, role| {
-            ids.push(term_id(term));
-            length += u32::from(!matches!(role, Role::Function | Role::Whole));
-        });
-        ids.sort_unstable();
-        let counts = ids
-            .chunk_by(|a, b| a == b)
-            .map(|run| (run[0], u8::try_from(run.len()).unwrap_or(u8::MAX)))
-            .collect();
-        Self { counts, length }
+        let mut tally = Tally::of(text);
+        if tally.has_non_ascii_word || languages::may_be_foreign(tally.points, tally.length) {
+            add_tagged_stems(text, &mut tally.ids);
+        }
+        tally.into_terms()
+    }
+
+    /// The terms of each of the text's passages, as the index holds them.
+    pub fn by_passage(text: &str) -> Vec<Self> {
+        super::passages::texts(text).map(Self::of).collect()
+    }
+
+    /// The terms of [`analyze`] alone. These suit [`Self::overlap`], because two texts that are
+    /// nearly the same may still get different languages.
+    pub fn as_written(text: &str) -> Self {
+        Tally::of(text).into_terms()
     }
 
     /// The Dice coefficient of the two texts' sets of terms, from 0 to 1.
@@ -79,6 +117,59 @@ impl Terms {
             .count();
         2.0 * shared as f32 / (self.counts.len() + other.counts.len()).max(1) as f32
     }
+}
+
+/// The terms of a text, and the signs of other languages that come for free with them.
+#[derive(Default)]
+struct Tally {
+    ids: Vec<u64>,
+    length: u32,
+    points: u32,
+    has_non_ascii_word: bool,
+}
+
+impl Tally {
+    fn of(text: &str) -> Self {
+        let mut tally = Self::default();
+        tally.ids.reserve(text.len() / 4);
+        scan(text, &mut |token| {
+            tally.ids.push(term_id(token.term));
+            let is_counted = !matches!(token.role, Role::Function | Role::Whole) && !token.is_extra;
+            tally.length += u32::from(is_counted);
+            tally.points = tally.points.saturating_add(token.points);
+            tally.has_non_ascii_word |= !token.typed.is_ascii();
+        });
+        tally
+    }
+
+    fn into_terms(mut self) -> Terms {
+        self.ids.sort_unstable();
+        let runs = self.ids.chunk_by(|a, b| a == b);
+        let mut counts = Vec::with_capacity(runs.clone().count());
+        counts.extend(runs.map(|run| (run[0], u8::try_from(run.len()).unwrap_or(u8::MAX))));
+        Terms {
+            counts,
+            length: self.length,
+        }
+    }
+}
+
+fn add_tagged_stems(text: &str, ids: &mut Vec<u64>) {
+    let text = normalized(text);
+    let latin = Languages::of_text(&text);
+    if latin.is_empty() && text.is_ascii() {
+        return;
+    }
+    let mut present = latin;
+    scan(&text, &mut |token| {
+        let languages = latin | Languages::by_script(token.typed);
+        if token.role == Role::Word && !languages.is_empty() {
+            let word = languages::lower_case(token.typed);
+            ids.extend(languages.iter().filter_map(|one| one.stem_id(&word)));
+            present = present | languages;
+        }
+    });
+    ids.extend(present.iter().map(|language| language.marker_id()));
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -112,33 +203,53 @@ fn script(c: char) -> Script {
 
 /// The ids of terms that every text containing this one has too.
 ///
-/// The first and last words are left out, since their neighbours could join them. Characters of
-/// Chinese, Japanese or Korean are terms wherever they stand.
+/// The first and last words are left out, since their neighbours could join them, and so is a word
+/// that the end of a passage could cut. Characters of Chinese, Japanese or Korean are terms
+/// wherever they stand. Tagged stems depend on the whole text, so there are none here.
 pub fn terms_in_any_context(text: &str) -> Vec<u64> {
     let mut ids = Vec::new();
     if let Some((first, last)) = text.find(' ').zip(text.rfind(' ')) {
-        analyze(&text[first..last], &mut |term, _| ids.push(term_id(term)));
-    }
-    analyze(text, &mut |term, role| {
-        if role == Role::Pair {
-            ids.push(term_id(term));
+        let words = text[first..last].split(' ');
+        for word in words.filter(|word| word.len() <= MAX_UNCUT_WORD) {
+            scan(word, &mut |token| {
+                if !token.is_extra {
+                    ids.push(term_id(token.term));
+                }
+            });
         }
-    });
+    }
+    if !text.is_ascii() {
+        analyze(text, &mut |term, role| {
+            if role == Role::Pair {
+                ids.push(term_id(term));
+            }
+        });
+    }
     ids
 }
 
-/// Calls `emit` with each term of the text.
+/// Calls `emit` with each term of the text, without tagged stems or markers.
 pub fn analyze(text: &str, emit: &mut dyn FnMut(&str, Role)) {
+    scan(text, &mut |token| emit(token.term, token.role));
+}
+
+pub(super) fn normalized(text: &str) -> Cow<'_, str> {
     let is_normal = text.is_ascii()
         || (!text.contains('’') && is_nfkc_quick(text.chars()) == IsNormalized::Yes);
-    let text: Cow<'_, str> = if is_normal {
+    if is_normal {
         text.into()
     } else {
         text.nfkc()
             .map(|c| if c == '’' { '\'' } else { c })
             .collect::<String>()
             .into()
-    };
+    }
+}
+
+/// Like [`analyze`], with the source of each term.
+pub(super) fn scan(text: &str, emit: &mut dyn FnMut(Token<'_>)) {
+    let text = normalized(text);
+    let stems = &mut Stems::of_thread();
     let mut rest = text.as_ref();
     while let Some(first) = rest.chars().next() {
         let kind = script(first);
@@ -149,10 +260,10 @@ pub fn analyze(text: &str, emit: &mut dyn FnMut(&str, Role)) {
         };
         let (run, tail) = rest.split_at(length);
         match kind {
-            Script::Spaced => emit_compound(run, emit),
+            Script::Spaced => emit_compound(run, stems, emit),
             Script::Unspaced => emit_characters(run, &function_words::mark_unspaced(run), emit),
             Script::Hangul => emit_characters(run, &function_words::mark_hangul(run), emit),
-            Script::Emoji => emit(run, Role::Word),
+            Script::Emoji => emit(Token::new(run, Role::Word)),
             Script::None => {}
         }
         rest = tail;
@@ -185,84 +296,111 @@ fn compound_length(text: &str) -> usize {
 }
 
 /// Emits the terms of a word, identifier or path: its parts, and the wholes that they form.
-fn emit_compound(text: &str, emit: &mut dyn FnMut(&str, Role)) {
-    if text.ends_with(['+', '#']) {
-        return emit(&fold(text), Role::Word);
+fn emit_compound(text: &str, stems: &mut Stems, emit: &mut dyn FnMut(Token<'_>)) {
+    // Most words have nothing to split at.
+    if text.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
+        && text.starts_with(|c: char| c.is_ascii_alphabetic())
+    {
+        return emit_word(text, stems, emit);
     }
-    let text = match text.rsplit_once('\'') {
-        Some((_, "t" | "T")) => return emit("not", Role::Function),
-        Some((word, ending)) if ["s", "d", "m", "re", "ve", "ll"].contains(&ending) => word,
-        _ => text,
-    };
+    if text.ends_with(['+', '#']) {
+        return emit(Token::new(&fold(text), Role::Word));
+    }
+    match text.rsplit_once('\'') {
+        Some((negated, "t" | "T")) => {
+            if let Some((others, _verb)) = negated.rsplit_once(JOINERS) {
+                emit_names(others.trim_end_matches(JOINERS), stems, &mut |token| {
+                    emit(Token {
+                        is_extra: true,
+                        ..token
+                    });
+                });
+            }
+            emit(Token::new("not", Role::Function));
+        }
+        Some((word, "s" | "d" | "m" | "re" | "ve" | "ll")) => emit_names(word, stems, emit),
+        _ => emit_names(text, stems, emit),
+    }
+}
+
+fn emit_names(text: &str, stems: &mut Stems, emit: &mut dyn FnMut(Token<'_>)) {
     let pieces = |text, separators: &'static [char]| {
         str::split(text, separators).filter(|piece| !piece.is_empty())
     };
     let names = pieces(text, &['.', '/', ':']);
     if names.clone().nth(1).is_some() {
-        emit(&fold(text), Role::Whole);
+        emit(Token::new(&fold(text), Role::Whole));
     }
     for name in names {
         // `user_service`, `user-service` and `UserService` are one name.
         let mut parts = 0;
         for part in pieces(name, &['_', '-', '\'']).flat_map(split_case) {
-            let word = fold(part);
-            let role = if function_words::is_english(&word) {
-                Role::Function
-            } else {
-                Role::Word
-            };
-            emit(&stem(&word), role);
+            emit_word(part, stems, emit);
             parts += 1;
         }
         if parts > 1 {
-            emit(
-                &stem(&fold(&name.replace(['_', '-', '\''], ""))),
-                Role::Whole,
-            );
-            let words = pieces(name, &['_', '-'])
-                .filter(|word| word.len() < name.len() && split_case(word).len() > 1);
-            words.for_each(|word| emit(&stem(&fold(word)), Role::Whole));
+            let mut emit_whole = |whole: &str| {
+                stems.look_up(whole, |stem, _| emit(Token::new(stem, Role::Whole)));
+            };
+            emit_whole(&name.replace(['_', '-', '\''], ""));
+            pieces(name, &['_', '-'])
+                .filter(|word| word.len() < name.len() && split_case(word).nth(1).is_some())
+                .for_each(emit_whole);
         }
     }
+}
+
+fn emit_word(typed: &str, stems: &mut Stems, emit: &mut dyn FnMut(Token<'_>)) {
+    stems.look_up(typed, |stem, traits| {
+        let role = if traits.is_function {
+            Role::Function
+        } else {
+            Role::Word
+        };
+        emit(Token {
+            typed,
+            points: traits.points,
+            ..Token::new(stem, role)
+        });
+    });
 }
 
 /// Splits `parseHTTPResponse2xx` at changes of case, and where a long word meets a number.
-fn split_case(word: &str) -> Vec<&str> {
-    let bytes = word.as_bytes();
-    let is_hash = bytes.len() >= 7 && bytes.iter().all(u8::is_ascii_hexdigit);
-    if is_hash || bytes.len() > MAX_WORD_LEN {
-        return vec![word];
-    }
-    let mut parts = Vec::new();
-    let mut start = 0;
-    for at in 1..bytes.len() {
-        let before = bytes[at - 1];
-        let here = bytes[at];
-        let next = bytes.get(at + 1);
-        let is_plural_acronym = next == Some(&b's')
+fn split_case(word: &str) -> impl Iterator<Item = &str> {
+    let is_hash = word.len() >= 7 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_data = is_hash || word.len() > MAX_WORD_LEN;
+    let mut rest = word;
+    std::iter::from_fn(move || {
+        let end = (1..rest.len()).find(|at| !is_data && starts_part(rest.as_bytes(), *at));
+        let part;
+        (part, rest) = rest.split_at(end.unwrap_or(rest.len()));
+        (!part.is_empty()).then_some(part)
+    })
+}
+
+/// Whether the part that `bytes` begins with ends before `at`.
+fn starts_part(bytes: &[u8], at: usize) -> bool {
+    let before = bytes[at - 1];
+    let here = bytes[at];
+    let next = bytes.get(at + 1);
+    let is_plural_acronym = || {
+        next == Some(&b's')
             && bytes
                 .get(at + 2)
-                .is_none_or(|after| !after.is_ascii_lowercase());
-        let starts_word = here.is_ascii_uppercase()
-            && (before.is_ascii_lowercase()
-                || (before.is_ascii_alphanumeric()
-                    && next.is_some_and(u8::is_ascii_lowercase)
-                    && !is_plural_acronym));
-        let starts_number =
-            here.is_ascii_digit() && before.is_ascii_alphabetic() && at - start >= 4;
-        let starts_unit =
-            here.is_ascii_alphabetic() && bytes[start..at].iter().all(u8::is_ascii_digit);
-        if starts_word || starts_number || starts_unit {
-            parts.push(&word[start..at]);
-            start = at;
-        }
-    }
-    parts.push(&word[start..]);
-    parts
+                .is_none_or(|after| !after.is_ascii_lowercase())
+    };
+    let starts_word = here.is_ascii_uppercase()
+        && (before.is_ascii_lowercase()
+            || (before.is_ascii_alphanumeric()
+                && next.is_some_and(u8::is_ascii_lowercase)
+                && !is_plural_acronym()));
+    let starts_number = here.is_ascii_digit() && before.is_ascii_alphabetic() && at >= 4;
+    let starts_unit = here.is_ascii_alphabetic() && bytes[..at].iter().all(u8::is_ascii_digit);
+    starts_word || starts_number || starts_unit
 }
 
 /// Folds case, and drops the accents of Latin, Greek and Cyrillic letters.
-fn fold(word: &str) -> Cow<'_, str> {
+pub(super) fn fold(word: &str) -> Cow<'_, str> {
     if !word.is_ascii() {
         caseless::default_case_fold_str(word)
             .nfd()
@@ -276,18 +414,9 @@ fn fold(word: &str) -> Cow<'_, str> {
     }
 }
 
-fn stem(word: &str) -> Cow<'_, str> {
-    let is_english = (3..=MAX_WORD_LEN).contains(&word.len())
-        && word.bytes().all(|byte| byte.is_ascii_lowercase());
-    if is_english {
-        english_stem(word).into()
-    } else {
-        word.into()
-    }
-}
-
 /// Emits each character and each pair. `is_function` has one flag per character.
-fn emit_characters(run: &str, is_function: &[bool], emit: &mut dyn FnMut(&str, Role)) {
+fn emit_characters(run: &str, is_function: &[bool], emit: &mut dyn FnMut(Token<'_>)) {
+    let mut emit = |term, role| emit(Token::new(term, role));
     let mut previous = None;
     for ((start, c), &is_function) in run.char_indices().zip(is_function) {
         let end = start + c.len_utf8();
@@ -350,5 +479,45 @@ mod tests {
             terms("ＲＥＤＩＳ Café STRASSE ｶﾅ"),
             terms("redis cafe straße カナ")
         );
+    }
+
+    #[test]
+    fn a_negation_keeps_the_words_joined_to_it() {
+        assert_eq!(terms("can't"), ["not"]);
+        assert_eq!(terms("foo/can't"), ["foo", "not"]);
+        assert_eq!(terms("a.rs::won’t"), ["a.rs", "a", "rs", "not"]);
+        assert_eq!(Terms::of("foo/can't run").length, 1);
+    }
+
+    #[test]
+    fn tagged_stems_only_add_terms() {
+        let text = "Die Bestellungen werden nachts exportiert";
+        let (all, written) = (Terms::of(text), Terms::as_written(text));
+        assert_eq!((all.length, written.length), (5, 5));
+        assert!(written.counts.iter().all(|term| all.counts.contains(term)));
+        // Three stems and a marker.
+        assert_eq!((all.counts.len(), written.counts.len()), (9, 5));
+    }
+
+    #[test]
+    fn terms_in_any_context_are_inner_uncut_words_and_pairs() {
+        let long = "x/".repeat(MAX_UNCUT_WORD);
+        for (text, expected) in [
+            (&*format!("first caches {long} b last"), &["cach", "b"][..]),
+            ("Мы храним заказы здесь", &["храним", "заказы"]),
+            ("one foo/can't two", &["not"]),
+            ("缓存", &["缓存"]),
+            ("two words", &[]),
+        ] {
+            let expected: Vec<_> = expected.iter().map(|term| term_id(term)).collect();
+            assert_eq!(terms_in_any_context(text), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_callback_may_analyze_too() {
+        let mut inner = Vec::new();
+        analyze("running", &mut |_, _| inner = terms("caches"));
+        assert_eq!(inner, ["cach"]);
     }
 }

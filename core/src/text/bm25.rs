@@ -1,5 +1,6 @@
 //! The BM25 formula, independent of any index.
 
+use super::analyzer::Terms;
 use super::query::QueryTerm;
 
 const BM25_K1: f32 = 0.7;
@@ -63,18 +64,13 @@ impl<'a> Bm25<'a> {
         }
     }
 
-    /// The most that the term can add to any text's score.
-    pub fn upper_bound(&self, term: usize) -> f32 {
-        self.weights[term] * (BM25_K1 + 1.0)
-    }
-
     /// What the term adds for a text of `length` terms that has it `count` times.
     #[inline]
     pub fn term_score(&self, term: usize, count: u8, length: u32) -> f32 {
         let count = f32::from(count);
         let damping =
             BM25_K1 * (1.0 - BM25_B) + BM25_K1 * BM25_B / self.mean_length * length as f32;
-        self.upper_bound(term) * count / (count + damping)
+        self.weights[term] * (BM25_K1 + 1.0) * count / (count + damping)
     }
 
     /// Scores a text of `length` terms. `counts` gives the frequency of each query term in it.
@@ -89,6 +85,15 @@ impl<'a> Bm25<'a> {
         found.coverage = found.coverage.min(1.0);
         found.terms.sort_unstable();
         found
+    }
+
+    /// Scores a text that is not in the index.
+    pub fn score_text(&self, text: &Terms) -> KeywordMatch {
+        let count = |(index, term): (usize, &QueryTerm)| {
+            let found = text.counts.binary_search_by_key(&term.id, |(id, _)| *id);
+            Some((index, text.counts[found.ok()?].1))
+        };
+        self.score(self.terms.iter().enumerate().filter_map(count), text.length)
     }
 
     /// The matched terms, as the analyzer spells them.

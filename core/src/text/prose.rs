@@ -6,8 +6,8 @@ use std::ops::Range;
 pub type Span = Range<usize>;
 
 /// The sentences of each line of prose.
-pub fn passages(text: &str) -> Vec<Vec<Span>> {
-    let mut passages = Vec::new();
+pub fn prose_lines(text: &str) -> Vec<Vec<Span>> {
+    let mut lines = Vec::new();
     let mut start = 0;
     let mut is_fenced = false;
     let mut is_in_paste = false;
@@ -27,11 +27,11 @@ pub fn passages(text: &str) -> Vec<Vec<Span>> {
             let marker = pattern!(r"^\s*(?:(?:[-*•]|[0-9]{1,2}[.)])\s+|[0-9]{1,2}、)?")
                 .find(line)
                 .map_or(0, |marker| marker.end());
-            passages.push(sentences(&line[marker..], start + marker));
+            lines.push(sentences(&line[marker..], start + marker));
         }
         start += whole_line.len();
     }
-    passages
+    lines
 }
 
 fn starts_paste(line: &str) -> bool {
@@ -73,9 +73,12 @@ fn sentences(line: &str, offset: usize) -> Vec<Span> {
 /// The length in characters, where a CJK character counts as two because it carries about twice the
 /// information.
 pub fn length(text: &str) -> usize {
-    text.chars()
-        .map(|c| if c >= '\u{2e80}' { 2 } else { 1 })
-        .sum()
+    text.chars().map(width).sum()
+}
+
+/// What one character adds to [`length`].
+pub fn width(c: char) -> usize {
+    if c >= '\u{2e80}' { 2 } else { 1 }
 }
 
 pub fn is_question(sentence: &str) -> bool {

@@ -277,7 +277,7 @@ fn write_lossless(
         .iter()
         .map(|(_, name)| name.clone())
         .collect::<Vec<_>>();
-    let model = config.model.spec.to_string();
+    let model = config.model.spec.stored_name();
     let width = config.model.width;
     let fingerprint = config.model.fingerprint.clone();
     lines.write(&Header {

@@ -51,8 +51,8 @@ pub fn prepare_draft(store: &Handle, mut new: NewFragment, config: &Config) -> R
     Ok(draft)
 }
 
-/// Embeds the drafts that would store new text, without holding the write lock. Returns whether the
-/// model ran.
+/// Embeds the drafts that would store new text, without holding the write lock. Returns whether any
+/// got a vector.
 pub fn embed_drafts(
     store: &Handle,
     config: &Config,
@@ -60,7 +60,7 @@ pub fn embed_drafts(
     warnings: &mut Vec<Warning>,
 ) -> Result<bool> {
     let lacks_vector = |draft: &Draft| {
-        config.model.spec.embeds()
+        store.can_embed(&config.model)
             && draft.wants_embedding
             && draft.embedding.is_none()
             && !draft.is_skipped
@@ -94,9 +94,9 @@ pub fn embed_drafts(
     else {
         return Ok(false);
     };
-    to_embed
-        .iter_mut()
-        .zip(embeddings)
-        .for_each(|(draft, embedding)| draft.embedding = Some(embedding));
-    Ok(true)
+    for (draft, embedding) in to_embed.iter_mut().zip(embeddings) {
+        draft.embedding =
+            warn_on_model_error(embedding, STORED_WITHOUT_VECTOR, &mut draft.warnings)?;
+    }
+    Ok(to_embed.iter().any(|draft| draft.embedding.is_some()))
 }

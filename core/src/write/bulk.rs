@@ -146,11 +146,7 @@ impl Loader {
         let mut warnings = Vec::new();
         let mut drafts: Vec<_> = self.batch.iter_mut().map(|(_, draft)| draft).collect();
         embed_drafts(&self.store, &self.config, &mut drafts, &mut warnings)?;
-        for draft in drafts {
-            draft
-                .terms
-                .get_or_insert_with(|| Terms::of(&draft.fragment.content));
-        }
+        analyse(&mut drafts);
         if !self.has_warned_of_model
             && let Some((warning, (place, _))) = warnings.pop().zip(self.batch.front())
         {
@@ -288,8 +284,9 @@ impl Loader {
         if self.batch.is_empty() {
             self.batch_started = Instant::now();
         }
-        let needs_model =
-            self.config.model.spec.embeds() && draft.wants_embedding && draft.embedding.is_none();
+        let needs_model = self.store.can_embed(&self.config.model)
+            && draft.wants_embedding
+            && draft.embedding.is_none();
         self.batch_bytes += draft.size();
         self.note_project(&draft.fragment.project);
         let place = self.next_place(line, key);
@@ -357,6 +354,27 @@ impl Loader {
             key,
         }
     }
+}
+
+/// Fills in the drafts' search terms, on two cores if there are many.
+fn analyse(drafts: &mut [&mut Draft]) {
+    const MIN_FOR_A_THREAD: usize = 512;
+    let fill = |drafts: &mut [&mut Draft]| {
+        for draft in drafts {
+            draft
+                .terms
+                .get_or_insert_with(|| Terms::by_passage(&draft.fragment.content));
+        }
+    };
+    if drafts.len() >= MIN_FOR_A_THREAD && crate::support::fork::cores() > 1 {
+        // The other thread starts with an empty cache of stems, so it gets the smaller share.
+        let (other, own) = drafts.split_at_mut(drafts.len() * 2 / 5);
+        std::thread::scope(|threads| {
+            let _ = std::thread::Builder::new().spawn_scoped(threads, || fill(other));
+            fill(own);
+        });
+    }
+    fill(drafts);
 }
 
 /// Corrects an item's outcome in a dry run. Each transaction is rolled back, so the store cannot

@@ -20,7 +20,7 @@ pub struct Draft {
     pub wants_embedding: bool,
     pub embedding: Option<Embedding>,
     /// The search terms, if they were computed before the lock was taken.
-    pub terms: Option<Terms>,
+    pub terms: Option<Vec<Terms>>,
     /// Set if the fragment comes from an export.
     pub restored: Option<Restored>,
     /// Set when the privacy rules leave nothing to store.

@@ -45,17 +45,19 @@ pub fn update(store: &Handle, target: impl Into<Target>, mut edit: Edit) -> Resu
         anchor::anchor(edit.files.as_deref_mut().unwrap_or_default(), tree.as_ref())?;
     let (preview, warning) = edited(&seen.fragment, &edit, &config, now)?;
     warnings.extend(warning);
-    let needs_model = config.model.spec.embeds()
+    let needs_model = store.can_embed(&config.model)
         && edit.embed != Some(false)
         && preview.content != seen.fragment.content;
     let embedding = match &edit.vector {
         Some(vector) => Some(Embedding::from_caller(vector, &config.model)?),
         None if needs_model => warn_on_model_error(
-            store.embed_texts(&config.model, &[&preview.content]),
+            store
+                .embed_texts(&config.model, &[&preview.content])
+                .and_then(|mut one| one.pop().transpose()),
             STORED_WITHOUT_VECTOR,
             &mut warnings,
         )?
-        .and_then(|mut one| one.pop()),
+        .flatten(),
         None => None,
     };
     let fragment = store.database().write(&store.wait(), |writer| {
@@ -76,7 +78,7 @@ pub fn update(store: &Handle, target: impl Into<Target>, mut edit: Edit) -> Resu
         } else {
             edited(&old.fragment, &edit, &config, now)?.0
         };
-        let is_external = config.model.width.is_some() && !config.model.spec.embeds();
+        let is_external = config.model.width.is_some() && !store.can_embed(&config.model);
         if is_external
             && embedding.is_none()
             && wanted.content != old.fragment.content

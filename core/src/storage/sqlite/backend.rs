@@ -134,6 +134,7 @@ impl SqliteBackend {
             let lease = database.lease()?;
             match (migrate::format_of(&lease.sql)?, create_with) {
                 (FORMAT, _) => Ok(()),
+                (1.., _) if read_only => Ok(()),
                 (0, None) => Err(no_store(path)),
                 (_, model) => {
                     lease.run("BEGIN IMMEDIATE")?;
@@ -207,9 +208,9 @@ impl SqliteBackend {
             Some(config) => config.clone(),
             None => {
                 // A migration counts as a change of settings, so a newer format is noticed here.
-                format_of(&lease.sql)?;
+                let format = format_of(&lease.sql)?;
                 cached
-                    .insert(Arc::new(load_config(&lease.sql, &state)?))
+                    .insert(Arc::new(load_config(&lease.sql, &state, format)?))
                     .clone()
             }
         };

@@ -10,7 +10,10 @@ use crate::storage::tables::insert_model;
 use crate::support::{Error, ErrorKind, Result};
 use crate::text::analyzer;
 
-const STEPS: [&str; 1] = [include_str!("migrations/001_format.sql")];
+const STEPS: [&str; 2] = [
+    include_str!("migrations/001_format.sql"),
+    include_str!("migrations/002_format.sql"),
+];
 /// The format that this build writes.
 pub const FORMAT: usize = STEPS.len();
 /// "memc", in the file's header.
@@ -48,7 +51,7 @@ pub fn altered_object(sql: &Connection) -> Result<Option<String>> {
             .collect::<rusqlite::Result<Vec<(String, Option<String>)>>>()
     };
     let model = Connection::open_in_memory()?;
-    STEPS
+    STEPS[..format_of(sql)?]
         .iter()
         .try_for_each(|step| model.execute_batch(step))?;
     let actual = objects(sql)?;

@@ -16,4 +16,3 @@ mod upkeep;
 
 pub(crate) use self::backend::SqliteBackend;
 pub(crate) use self::foreign::ForeignDatabase;
-pub(crate) use self::migrate::FORMAT;

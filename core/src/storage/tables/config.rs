@@ -13,7 +13,7 @@ use crate::storage::transaction::{State, Writer};
 use crate::storage::value::Json;
 use crate::support::Result;
 
-pub fn load_config(sql: &dyn Sql, state: &State) -> Result<Config> {
+pub fn load_config(sql: &dyn Sql, state: &State, format: usize) -> Result<Config> {
     let mut values = BTreeMap::<String, BTreeMap<String, Value>>::new();
     sql.each("SELECT project, name, value FROM settings", (), |row| {
         let (project, name, Json(value)) = row.tuple()?;
@@ -25,6 +25,7 @@ pub fn load_config(sql: &dyn Sql, state: &State) -> Result<Config> {
             .map(BTreeMap::from_iter)
     };
     let mut config = Config {
+        format,
         version: state.settings_version,
         values,
         aliases: pairs("SELECT alias, project FROM project_aliases")?,
@@ -36,6 +37,9 @@ pub fn load_config(sql: &dyn Sql, state: &State) -> Result<Config> {
             .map(|id| vectors::read_model(sql, id))
             .transpose()?,
     };
+    if format > 1 {
+        vectors::load_calibrations(sql, &mut config)?;
+    }
     let shared = config.of(EVERY_PROJECT);
     config.rules = Rules::new(
         &shared.texts(catalog::FILTER_PATTERNS),
@@ -68,7 +72,7 @@ impl Writer<'_> {
             (),
         )?;
         self.reader.state = State::read(self.sql)?;
-        self.reader.config = Arc::new(load_config(self.sql, &self.state)?);
+        self.reader.config = Arc::new(load_config(self.sql, &self.state, self.config.format)?);
         Ok(())
     }
 }

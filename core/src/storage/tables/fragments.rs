@@ -295,7 +295,7 @@ impl Reader<'_> {
 impl Writer<'_> {
     /// Stores a new record and sets its row. Passing `terms` avoids analysing its text under the
     /// lock.
-    pub fn insert(&mut self, record: &mut Record, terms: Option<Terms>) -> Result<()> {
+    pub fn insert(&mut self, record: &mut Record, terms: Option<Vec<Terms>>) -> Result<()> {
         let changed = self.change();
         record.row = with_params(None, record, changed, |params| self.sql.add(INSERT, params))?;
         self.index.row_added(record.project, record.row, terms);

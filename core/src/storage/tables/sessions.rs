@@ -4,6 +4,9 @@ use crate::model::{ProjectId, Row};
 use crate::storage::transaction::{Reader, Writer};
 use crate::support::{Result, Timestamp};
 
+/// The column `is_in_view` holds 1 for a whole fragment, and for an excerpt this plus its start.
+const FIRST_EXCERPT: i64 = 2;
+
 /// A session's turn counts and time span.
 pub struct SessionTally {
     pub name: String,
@@ -19,6 +22,8 @@ pub struct Injection {
     pub at: Timestamp,
     /// False once the host has cleared or compacted the conversation.
     pub is_in_view: bool,
+    /// Where the passage starts, if only that was given.
+    pub excerpt_start: Option<usize>,
 }
 
 impl Reader<'_> {
@@ -69,11 +74,12 @@ impl Reader<'_> {
         let query = "SELECT row, at, is_in_view FROM injections WHERE project = ? \
             AND session = ? ORDER BY at, row";
         self.sql.all(query, (project, session), |found| {
-            let (row, at, is_in_view) = found.tuple()?;
+            let (row, at, view): (_, _, i64) = found.tuple()?;
             Ok(Injection {
                 row,
                 at,
-                is_in_view,
+                is_in_view: view != 0,
+                excerpt_start: usize::try_from(view.saturating_sub(FIRST_EXCERPT)).ok(),
             })
         })
     }
@@ -122,14 +128,16 @@ impl Writer<'_> {
         project: ProjectId,
         session: &str,
         row: Row,
+        excerpt_start: Option<usize>,
         now: Timestamp,
     ) -> Result<()> {
+        let view = excerpt_start.map_or(1, |start| FIRST_EXCERPT + start as i64);
         let statement = "INSERT INTO injections (project, session, row, at, is_in_view) \
-            VALUES (?, ?, ?, ?, TRUE)
+            VALUES (?, ?, ?, ?, ?)
                  ON CONFLICT (project, session, row) \
                  DO UPDATE SET at = excluded.at, is_in_view = excluded.is_in_view";
         self.sql
-            .run(statement, (project, session, row, now))
+            .run(statement, (project, session, row, now, view))
             .map(drop)
     }
 

@@ -1,10 +1,13 @@
 //! Models, their vectors, and the fragments that wait for one.
 
-use crate::model::{ModelId, ModelRecord, ModelSpec, ProjectId, Row, Vectors};
+use std::sync::Arc;
+
+use crate::model::{Calibration, ModelId, ModelRecord, ModelSpec, ProjectId, Row, Vectors};
+use crate::settings::Config;
 use crate::storage::sql::Sql;
 use crate::storage::transaction::{Reader, Writer};
 use crate::storage::value::damaged;
-use crate::support::Result;
+use crate::support::{Error, Result};
 
 /// A slot, the key of `vectors` and `waiting`, is `model << ROW_BITS | row`.
 pub const ROW_BITS: u32 = 40;
@@ -18,7 +21,7 @@ pub fn insert_model(sql: &dyn Sql, spec: &ModelSpec) -> Result<ModelId> {
     sql.add(
         "INSERT INTO models (name, width) VALUES (?, ?)",
         (
-            spec.to_string(),
+            spec.stored_name(),
             spec.known_width().map(|width| width as i64),
         ),
     )
@@ -38,7 +41,27 @@ pub fn read_model(sql: &dyn Sql, id: ModelId) -> Result<ModelRecord> {
         spec,
         width: width.map(usize::from),
         fingerprint,
+        calibration: None,
     })
+}
+
+/// Adds the models' calibrations, which a store of format 1 lacks.
+pub fn load_calibrations(sql: &dyn Sql, config: &mut Config) -> Result<()> {
+    let stored: Vec<(ModelId, String)> =
+        sql.all("SELECT model, data FROM calibrations", (), |row| {
+            row.tuple()
+        })?;
+    for model in [&mut config.model]
+        .into_iter()
+        .chain(&mut config.next_model)
+    {
+        // One that cannot be read is measured again.
+        let data = stored.iter().find(|(id, _)| *id == model.id);
+        model.calibration = data
+            .and_then(|(_, data)| serde_json::from_str(data).ok())
+            .map(Arc::new);
+    }
+    Ok(())
 }
 
 impl Reader<'_> {
@@ -76,6 +99,14 @@ impl Reader<'_> {
             [slot(model, row)],
             |found| Ok(Vectors(found.blob(0)?.to_vec())),
         )
+    }
+
+    pub fn has_vectors(&self, model: ModelId) -> Result<bool> {
+        let query = "SELECT slot FROM vectors WHERE slot BETWEEN ? AND ? LIMIT 1";
+        Ok(self
+            .sql
+            .value::<i64>(query, (slot(model, 0), slot(model, LAST_ROW)))?
+            .is_some())
     }
 
     /// Up to `limit` rows after `after` that wait for a vector, in one project or in all.
@@ -188,6 +219,26 @@ impl Writer<'_> {
         self.config_changed()
     }
 
+    /// Stores a model's calibration, unless it has one or has been dropped.
+    pub fn put_calibration(&mut self, model: ModelId, calibration: &Calibration) -> Result<()> {
+        if !self
+            .config
+            .vector_models()
+            .any(|known| known.id == model && known.calibration.is_none())
+        {
+            return Ok(());
+        }
+        self.sql.run(
+            "INSERT INTO calibrations (model, data) VALUES (?, ?)
+                 ON CONFLICT (model) DO UPDATE SET data = excluded.data",
+            (
+                model,
+                serde_json::to_string(calibration).map_err(Error::internal)?,
+            ),
+        )?;
+        self.config_changed()
+    }
+
     /// Queues every fragment for embedding by `spec`. `None` cancels a model change.
     pub fn begin_model_change(&mut self, spec: Option<&ModelSpec>) -> Result<()> {
         if let Some(abandoned) = self.state.next_model {
@@ -223,6 +274,8 @@ impl Writer<'_> {
         self.sql
             .run("DELETE FROM waiting WHERE slot BETWEEN ? AND ?", slots)?;
         self.index.drop_model(&self.reader, model)?;
+        self.sql
+            .run("DELETE FROM calibrations WHERE model = ?", [model])?;
         self.sql
             .run("DELETE FROM models WHERE id = ?", [model])
             .map(drop)

@@ -79,12 +79,15 @@ impl Importer<'_> {
     }
 
     /// Handles an export's header. An empty store with no explicitly chosen model adopts the
-    /// export's model, unless that is a Hugging Face repository or a local folder.
+    /// export's model, unless that is a Hugging Face repository, a local folder or an API.
     fn begin_export(&mut self, line: u64, header: Header) -> Result<()> {
         let store = self.store;
-        let spec = ModelSpec::from_stored(&header.model)
-            .ok()
-            .filter(|spec| !matches!(spec, ModelSpec::Hub { .. } | ModelSpec::Folder(_)));
+        let spec = ModelSpec::from_stored(&header.model).ok().filter(|spec| {
+            !matches!(
+                spec,
+                ModelSpec::Hub { .. } | ModelSpec::Folder(_) | ModelSpec::Api(_)
+            )
+        });
         if let Some(spec) = spec.as_ref().filter(|spec| {
             !store.state.has_named_model && **spec != self.loader.config().model.spec
         }) {
@@ -343,7 +346,7 @@ impl Importer<'_> {
                     .as_ref()
                     .zip(header.fingerprint.as_ref())
                     .is_some_and(|(ours, theirs)| ours != theirs);
-                (header.model == model.spec.to_string() && !has_other_files).then(|| Embedding {
+                (header.model == model.spec.stored_name() && !has_other_files).then(|| Embedding {
                     model: model.id,
                     width,
                     fingerprint: header.fingerprint.clone(),

@@ -16,8 +16,8 @@ use super::update::BlockId;
 use crate::model::{ModelId, QueryVector, Row, Vectors};
 use crate::storage::backend::Backend;
 
-/// A key is `row << CHUNK_BITS | chunk`.
-const CHUNK_BITS: u32 = 16;
+/// A key is `row << PASSAGE_BITS | passage`.
+const PASSAGE_BITS: u32 = 16;
 /// How many rows are added each time the lock is held, so that it is never held for long.
 const ADDS_PER_LOCK: usize = 4;
 
@@ -72,8 +72,8 @@ impl Graph {
         let built = built.as_ref().filter(|built| !built.blocks.is_empty())?;
         let mut stored = Vectors::default();
         stored.push(&query.unit);
-        let (_, numbers) = Vectors::chunks(&stored.0, query.width()).next()?;
-        let row_of = |key: u64| (key >> CHUNK_BITS) as Row;
+        let (_, numbers) = Vectors::each(&stored.0, query.width()).next()?;
+        let row_of = |key: u64| (key >> PASSAGE_BITS) as Row;
         let count = count.min(built.members.len());
         let found = built
             .index
@@ -190,11 +190,11 @@ impl Built {
     }
 
     fn put(&mut self, row: Row, data: &[u8], width: usize) -> Option<()> {
-        for (chunk, (_, numbers)) in Vectors::chunks(data, width)
+        for (passage, (_, numbers)) in Vectors::each(data, width)
             .enumerate()
-            .take(1 << CHUNK_BITS)
+            .take(1 << PASSAGE_BITS)
         {
-            let key = (row as u64) << CHUNK_BITS | chunk as u64;
+            let key = (row as u64) << PASSAGE_BITS | passage as u64;
             let checksum = crc32fast::hash(numbers);
             match self.members.get(&key) {
                 Some(known) if *known == checksum => continue,
@@ -222,7 +222,7 @@ impl Built {
                 .flat_map(|(_, block)| block.rows.chunk_by(|a, b| a == b));
             let live: HashSet<u64> = runs
                 .flat_map(|run| {
-                    (0..run.len() as u64).map(|chunk| (run[0] as u64) << CHUNK_BITS | chunk)
+                    (0..run.len() as u64).map(|passage| (run[0] as u64) << PASSAGE_BITS | passage)
                 })
                 .collect();
             for (key, _) in self.members.extract_if(|key, _| !live.contains(key)) {

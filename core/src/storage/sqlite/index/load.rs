@@ -82,7 +82,7 @@ pub struct Missing {
 pub struct Parts {
     pub term_blocks: HashMap<BlockId, Arc<TermBlock>>,
     pub sign_blocks: HashMap<BlockId, Arc<SignBlock>>,
-    pub tail_terms: HashMap<Row, Terms>,
+    pub tail_terms: HashMap<Row, Vec<Terms>>,
     pub tail_vectors: HashMap<Row, Vec<u8>>,
 }
 
@@ -113,7 +113,7 @@ impl Parts {
                 }
                 "text" => {
                     self.tail_terms
-                        .insert(id, Terms::of(&row.get::<String>(2)?));
+                        .insert(id, Terms::by_passage(&row.get::<String>(2)?));
                 }
                 _ => {
                     self.tail_vectors.insert(id, row.blob(2)?.to_vec());

@@ -6,6 +6,7 @@ mod codec;
 mod graph;
 mod keywords;
 mod load;
+mod rows;
 mod search;
 mod selection;
 mod sign_block;

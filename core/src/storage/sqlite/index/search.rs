@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use super::cache::{Halves, IndexCache, ProjectIndex};
 use super::keywords::KeywordSearch;
 use super::selection::Selection;
+use super::sign_block::SignQuery;
 use super::snapshot::cache_vectors;
 use super::top_k::TopK;
 use super::update::BlockId;
@@ -173,7 +174,7 @@ impl IndexSearch for BlockSearch<'_> {
         Ok(candidates)
     }
 
-    fn keyword_matches(&self, rows: &[(ProjectId, Row)]) -> Result<Vec<KeywordMatch>> {
+    fn keyword_matches(&self, rows: &[(ProjectId, Row)]) -> Result<Vec<Vec<KeywordMatch>>> {
         let score = |(project, row): &(ProjectId, Row)| {
             let position = self.position_of(*project)?;
             Some(
@@ -194,15 +195,24 @@ impl IndexSearch for BlockSearch<'_> {
         visit: &mut dyn FnMut(Row, &[u8]),
     ) -> Result<()> {
         let mut on_disk = Vec::new();
+        let mut cached = Vec::with_capacity(rows.len());
         for (project, row) in rows {
             match self
                 .index_of(*project)
                 .and_then(|index| index.signs.cached_vectors(*row))
             {
-                Some(vectors) => visit(*row, vectors),
+                Some(vectors) => cached.push((*row, vectors)),
                 None => on_disk.push(*row),
             }
         }
+        // Touching them all first lets the processor fetch them from memory at the same time.
+        let lines = cached
+            .iter()
+            .flat_map(|(_, vectors)| vectors.iter().step_by(64));
+        std::hint::black_box(lines.fold(0, |all, byte| all | byte));
+        cached
+            .into_iter()
+            .for_each(|(row, vectors)| visit(row, vectors));
         self.reader
             .visit_vectors(self.reader.config.model.id, &on_disk, visit)
     }
@@ -260,8 +270,9 @@ impl BlockSearch<'_> {
             .collect();
         #[cfg(test)]
         crate::storage::trace::record_scan(to_scan.len());
+        let query = SignQuery::new(vector);
         rows.extend(TopK::among(&to_scan, budget, |(_, block), top| {
-            block.scan(vector, selection, top)
+            block.scan(&query, selection, top)
         }));
         rows.extend(
             signs

@@ -7,14 +7,19 @@
 use std::sync::OnceLock;
 
 use super::codec::{Decoder, Encoder};
+use super::rows::positions_in;
 use super::selection::Selection;
-use super::sign_scan::{GROUP, QueryByte, disagreements};
+use super::sign_scan::{GROUP, QueryBits, QueryByte};
 use super::top_k::TopK;
 use crate::model::{QueryVector, Row, Vectors};
-use crate::support::{limits, with_simd};
+use crate::support::{limits, sum_pairs, with_simd};
+
+/// If more of a query's squared length than this lies along a block's centre, that part is taken
+/// out before the query is quantised. Otherwise all blocks share one quantisation.
+const MAX_SHARE_ALONG_CENTRE: f32 = 0.2;
 
 pub struct SignBlock {
-    /// Ascending; a fragment in several chunks has its row repeated.
+    /// Ascending; a row is repeated for each of its passages.
     pub rows: Vec<Row>,
     pub(in crate::storage) centre: Vec<f32>,
     /// Per vector: the dot product of the centre and its residual.
@@ -28,63 +33,50 @@ pub struct SignBlock {
     pub(in crate::storage) cached: OnceLock<Vec<u8>>,
 }
 
-/// A query relative to one block's centre, quantised to two bits per dimension: the sign, and
-/// whether the magnitude is large. A large dimension has three times the weight.
-struct QuantisedQuery {
-    bytes: Vec<QueryByte>,
-    /// The dot product of the query and the centre.
-    base: f32,
-    /// The dot product with a vector whose signs all agree with the query's.
+/// A vector quantised to two bits per dimension: the sign, and whether the magnitude is large. A
+/// large dimension has three times the weight.
+struct Quantised {
+    bits: QueryBits,
+    /// The dot product with a vector whose signs all agree with this one's.
     max_product: f32,
     /// What each unit of weighted disagreement subtracts from `max_product`.
     step: f32,
 }
 
-impl QuantisedQuery {
+impl Quantised {
     #[inline(always)]
-    fn new(query: &[f32], centre: &[f32]) -> Self {
-        let offset: Vec<f32> = query
-            .iter()
-            .zip(centre)
-            .map(|(number, centre)| number - centre)
-            .collect();
-        let spread = (sum_pairs(&offset, &offset, |a, b| a * b) / offset.len() as f32).sqrt();
-        let signs = pack(&offset, |number| number > 0.0);
-        let large = pack(&offset, |number| number.abs() > spread);
+    fn new(vector: &[f32]) -> Self {
+        let spread = (sum_pairs(vector, vector, |a, b| a * b) / vector.len() as f32).sqrt();
+        let signs = pack(vector, |number| number > 0.0);
+        let large = pack(vector, |number| number.abs() > spread);
         let weights =
-            offset.len() as u32 + 2 * large.iter().map(|byte| byte.count_ones()).sum::<u32>();
+            vector.len() as u32 + 2 * large.iter().map(|byte| byte.count_ones()).sum::<u32>();
         let bytes = signs
             .into_iter()
             .zip(large)
-            .map(|(signs, large)| QueryByte { signs, large })
-            .collect();
-        let max_product = sum_pairs(&offset, &offset, |a, _| a.abs());
+            .map(|(signs, large)| QueryByte { signs, large });
+        let max_product = sum_pairs(vector, vector, |a, _| a.abs());
         Self {
-            bytes,
-            base: sum_pairs(query, centre, |a, b| a * b),
+            bits: QueryBits::new(bytes.collect()),
             max_product,
             step: 2.0 * max_product / weights as f32,
         }
     }
 }
 
-/// The sum of `term` over two slices, in eight lanes so that it compiles to SIMD.
-#[inline(always)]
-fn sum_pairs(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
-    let (a_groups, a_rest) = a.as_chunks::<8>();
-    let (b_groups, b_rest) = b.as_chunks::<8>();
-    let mut lanes = [0.0; 8];
-    for (a, b) in a_groups.iter().zip(b_groups) {
-        for lane in 0..8 {
-            lanes[lane] += term(a[lane], b[lane]);
+/// A query, ready to scan blocks with.
+pub struct SignQuery<'a> {
+    unit: &'a [f32],
+    whole: Quantised,
+}
+
+impl<'a> SignQuery<'a> {
+    pub fn new(query: &'a QueryVector) -> Self {
+        Self {
+            unit: &query.unit,
+            whole: Quantised::new(&query.unit),
         }
     }
-    lanes.iter().sum::<f32>()
-        + a_rest
-            .iter()
-            .zip(b_rest)
-            .map(|(a, b)| term(*a, *b))
-            .sum::<f32>()
 }
 
 /// Packs one bit per number, lowest bit first.
@@ -110,7 +102,7 @@ impl SignBlock {
     pub fn build(stored: &[(Row, Vec<u8>)], width: usize) -> Self {
         let vectors: Vec<_> = stored
             .iter()
-            .flat_map(|(row, data)| Vectors::chunks(data, width).map(move |chunk| (*row, chunk)))
+            .flat_map(|(row, data)| Vectors::each(data, width).map(move |vector| (*row, vector)))
             .collect();
         let mut block = Self {
             rows: Vec::new(),
@@ -161,25 +153,46 @@ impl SignBlock {
     }
 
     /// Offers each selected row to `top`, with its estimated cosine similarity to the query.
-    pub fn scan(&self, query: &QueryVector, selection: &Selection, top: &mut TopK) {
-        if query.width() != self.centre.len() {
+    pub fn scan(&self, query: &SignQuery<'_>, selection: &Selection, top: &mut TopK) {
+        if query.unit.len() != self.centre.len() {
             return;
         }
         with_simd(
             #[inline(always)]
             || {
-                let quantised = QuantisedQuery::new(&query.unit, &self.centre);
-                let distances = disagreements(self.signs.as_chunks().0, &quantised.bytes);
+                let base = sum_pairs(query.unit, &self.centre, |a, b| a * b);
+                let nearest_multiple = base
+                    / sum_pairs(&self.centre, &self.centre, |a, b| a * b).max(f32::MIN_POSITIVE);
+                let rest;
+                let (along_centre, quantised) = if nearest_multiple * base > MAX_SHARE_ALONG_CENTRE
+                {
+                    let numbers = query.unit.iter().zip(&self.centre);
+                    rest = Quantised::new(
+                        &numbers
+                            .map(|(number, centre)| number - nearest_multiple * centre)
+                            .collect::<Vec<_>>(),
+                    );
+                    (nearest_multiple, &rest)
+                } else {
+                    (0.0, &query.whole)
+                };
+                let distances = quantised.bits.disagreements(self.signs.as_chunks().0);
                 // Compute all estimates before filtering them, because a branch per vector would
                 // mostly be mispredicted.
-                let mut estimates = self.biases.clone();
-                for ((estimate, factor), distance) in estimates
+                let estimate = |(factor, distance): (&f32, &u16)| {
+                    base + factor * (quantised.max_product - quantised.step * f32::from(*distance))
+                };
+                let mut estimates = vec![0.0; self.factors.len()];
+                for (slot, pair) in estimates
                     .iter_mut()
-                    .zip(&self.factors)
-                    .zip(distances.as_flattened())
+                    .zip(self.factors.iter().zip(distances.as_flattened()))
                 {
-                    *estimate += quantised.base
-                        + factor * (quantised.max_product - quantised.step * f32::from(*distance));
+                    *slot = estimate(pair);
+                }
+                if along_centre != 0.0 {
+                    for (estimate, bias) in estimates.iter_mut().zip(&self.biases) {
+                        *estimate += along_centre * bias;
+                    }
                 }
                 top.offer(&estimates, 0.0, |index| {
                     selection
@@ -194,17 +207,13 @@ impl SignBlock {
     pub fn cached_vectors(&self, row: Row) -> Option<&[u8]> {
         let cached = self.cached.get()?;
         let size = Vectors::bytes_each(self.centre.len());
-        let first = self.rows.partition_point(|other| *other < row);
-        let count = self.rows[first..]
-            .iter()
-            .take_while(|other| **other == row)
-            .count();
+        let positions = positions_in(&self.rows, row);
         cached
-            .get(first * size..(first + count) * size)
+            .get(positions.start * size..positions.end * size)
             .filter(|vectors| !vectors.is_empty())
     }
 
-    /// Each row once. `rows` repeats a row for each chunk of its text.
+    /// Each row once. `rows` repeats a row for each passage of its text.
     pub fn distinct_rows(&self) -> Vec<Row> {
         self.rows
             .chunk_by(|a, b| a == b)

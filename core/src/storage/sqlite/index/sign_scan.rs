@@ -24,14 +24,32 @@ impl QueryByte {
     }
 }
 
-/// The weighted disagreements of each vector. `stored` holds `query.len()` rows for each group.
-pub fn disagreements(stored: &[[u8; GROUP]], query: &[QueryByte]) -> Vec<[u16; GROUP]> {
+/// A query's bits, in the forms that the processors need.
+pub struct QueryBits {
+    bytes: Vec<QueryByte>,
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        // SAFETY: the processor has the feature, as checked above.
-        return unsafe { avx2::disagreements(stored, query) };
+    tables: Vec<avx2::Tables>,
+}
+
+impl QueryBits {
+    pub fn new(bytes: Vec<QueryByte>) -> Self {
+        Self {
+            #[cfg(target_arch = "x86_64")]
+            tables: bytes.iter().map(avx2::tables).collect(),
+            bytes,
+        }
     }
-    portable(stored, query)
+
+    /// The weighted disagreements of each vector. For each group, `stored` holds a row for each of
+    /// the query's bytes.
+    pub fn disagreements(&self, stored: &[[u8; GROUP]]) -> Vec<[u16; GROUP]> {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") {
+            // SAFETY: the processor has the feature, as checked above.
+            return unsafe { avx2::disagreements(stored, &self.tables) };
+        }
+        portable(stored, &self.bytes)
+    }
 }
 
 /// Compiles to SIMD where the processor counts the bits of a byte, as with NEON.
@@ -62,6 +80,9 @@ mod avx2 {
 
     use super::{BYTES_PER_SUM, GROUP, QueryByte};
 
+    /// How far ahead the scan asks for memory.
+    const PREFETCH_BYTES: usize = 3072;
+
     /// Lookup tables for four dimensions of a query, indexed by `large << 4 | signs`. Each gives
     /// the weighted disagreements for every value of four stored bits.
     static TABLES: [[u8; 16]; 256] = {
@@ -80,37 +101,47 @@ mod avx2 {
         tables
     };
 
+    /// The tables for the low and the high four bits of one byte.
+    pub type Tables = [[u8; 16]; 2];
+
+    pub fn tables(byte: &QueryByte) -> Tables {
+        [
+            byte.large << 4 | byte.signs & 15,
+            byte.large & 0xf0 | byte.signs >> 4,
+        ]
+        .map(|half| TABLES[usize::from(half)])
+    }
+
     #[target_feature(enable = "avx2")]
-    pub fn disagreements(stored: &[[u8; GROUP]], query: &[QueryByte]) -> Vec<[u16; GROUP]> {
-        let table = |half: u8| {
+    pub fn disagreements(stored: &[[u8; GROUP]], tables: &[Tables]) -> Vec<[u16; GROUP]> {
+        let load = |table: &[u8; 16]| {
             // SAFETY: both types are 16 bytes, and any bytes are valid in each.
-            let lanes = unsafe { transmute::<[u8; 16], __m128i>(TABLES[half as usize]) };
-            _mm256_broadcastsi128_si256(lanes)
+            _mm256_broadcastsi128_si256(unsafe { transmute::<[u8; 16], __m128i>(*table) })
         };
-        let tables: Vec<[__m256i; 2]> = query
-            .iter()
-            .map(|byte| {
-                [
-                    table(byte.large << 4 | byte.signs & 15),
-                    table(byte.large & 0xf0 | byte.signs >> 4),
-                ]
-            })
-            .collect();
         let mask = _mm256_set1_epi8(15);
-        let mut counts = Vec::with_capacity(stored.len() / query.len());
-        for group in stored.chunks_exact(query.len()) {
+        let mut counts = Vec::with_capacity(stored.len() / tables.len());
+        for group in stored.chunks_exact(tables.len()) {
             let mut totals = [_mm256_setzero_si256(); 2];
             for (rows, tables) in group
                 .chunks(BYTES_PER_SUM)
                 .zip(tables.chunks(BYTES_PER_SUM))
             {
+                // The processor's own prefetching stops at each page.
+                for line in (0..BYTES_PER_SUM * GROUP).step_by(64) {
+                    _mm_prefetch(
+                        rows.as_ptr()
+                            .cast::<i8>()
+                            .wrapping_add(PREFETCH_BYTES + line),
+                        _MM_HINT_T0,
+                    );
+                }
                 let mut sums = _mm256_setzero_si256();
                 for (row, [low, high]) in rows.iter().zip(tables) {
                     // SAFETY: both types are 32 bytes, and any bytes are valid in each.
                     let bytes = unsafe { transmute::<[u8; GROUP], __m256i>(*row) };
-                    let low = _mm256_shuffle_epi8(*low, _mm256_and_si256(bytes, mask));
+                    let low = _mm256_shuffle_epi8(load(low), _mm256_and_si256(bytes, mask));
                     let high = _mm256_shuffle_epi8(
-                        *high,
+                        load(high),
                         _mm256_and_si256(_mm256_srli_epi16(bytes, 4), mask),
                     );
                     sums = _mm256_add_epi8(sums, _mm256_add_epi8(low, high));
@@ -145,7 +176,10 @@ fn every_processor_gets_the_same_counts() {
         let stored: Vec<[u8; GROUP]> = (0..3 * bytes)
             .map(|_| std::array::from_fn(|_| rng.u8(..)))
             .collect();
-        assert_eq!(disagreements(&stored, &query), portable(&stored, &query));
+        assert_eq!(
+            QueryBits::new(query.clone()).disagreements(&stored),
+            portable(&stored, &query)
+        );
     }
     let widest = vec![
         QueryByte {
@@ -155,7 +189,7 @@ fn every_processor_gets_the_same_counts() {
         crate::support::limits::VECTOR_WIDTH / 8
     ];
     assert_eq!(
-        disagreements(&vec![[255; GROUP]; widest.len()], &widest),
+        QueryBits::new(widest.clone()).disagreements(&vec![[255; GROUP]; widest.len()]),
         [[49_152; GROUP]]
     );
 }

@@ -1,12 +1,13 @@
 //! One project's index in one snapshot, decoded and held in memory.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::load::{Layout, Missing, Parts, damaged_index};
 use super::sign_block::SignBlock;
-use super::term_block::TermBlock;
+use super::term_block::{Gathering, TermBlock};
 use super::update::BlockId;
 use crate::model::{ModelId, Row, Vectors};
 use crate::storage::search_index::VectorStatistics;
@@ -17,7 +18,6 @@ use crate::support::Result;
 const QUERIES_BEFORE_CACHING: u64 = 20;
 /// The most memory that one project's cached int8 vectors may use.
 const MAX_CACHED_BYTES: usize = 128 << 20;
-const TAIL_BLOCK_ROWS: usize = 1024;
 
 /// A project's terms.
 #[derive(Default)]
@@ -28,7 +28,9 @@ pub struct TermIndex {
     sealed_ids: Vec<BlockId>,
     /// The change that last wrote each row of the tail.
     tail_changes: HashMap<Row, i64>,
-    pub rows: usize,
+    pub passages: usize,
+    /// The last row of each block.
+    last_rows: Vec<Row>,
     pub total_length: u64,
     pub has_sessions_or_peers: bool,
 }
@@ -70,21 +72,28 @@ impl TermIndex {
 
     pub fn build(reader: &Reader<'_>, layout: &Layout, parts: &mut Parts) -> Result<Self> {
         let mut blocks = take_blocks(&layout.term_blocks, &mut parts.term_blocks)?;
-        let tail: Vec<_> = layout
+        let mut tail = Gathering::default();
+        let mut add_block = |entries: &[_]| -> Result<()> {
+            blocks.extend((!entries.is_empty()).then(|| Arc::new(TermBlock::build(entries))));
+            Ok(())
+        };
+        for entry in layout
             .tail
             .iter()
             .filter_map(|(row, _)| parts.tail_terms.remove_entry(row))
-            .collect();
-        blocks.extend(
-            tail.chunks(TAIL_BLOCK_ROWS)
-                .map(TermBlock::build)
-                .map(Arc::new),
-        );
+        {
+            tail.push(entry, &mut add_block)?;
+        }
+        add_block(&tail.entries)?;
         Ok(Self {
             changes: reader.state.changes,
             sealed_ids: layout.term_blocks.clone(),
             tail_changes: layout.tail.iter().copied().collect(),
-            rows: blocks.iter().map(|block| block.rows.len()).sum(),
+            passages: blocks.iter().map(|block| block.rows.len()).sum(),
+            last_rows: blocks
+                .iter()
+                .map(|block| block.rows.last().copied().unwrap_or(0))
+                .collect(),
             total_length: blocks
                 .iter()
                 .flat_map(|block| &block.lengths)
@@ -95,29 +104,25 @@ impl TermIndex {
         })
     }
 
-    /// The index of the block that holds the row, and the row's position in it.
-    pub fn locate(&self, row: Row) -> Option<(usize, usize)> {
-        let number = self
-            .blocks
-            .partition_point(|block| block.rows.last().is_some_and(|last| *last < row));
-        Some((
-            number,
-            self.blocks.get(number)?.rows.binary_search(&row).ok()?,
-        ))
+    /// The index of the block that holds the row, and the positions of the row's passages in it.
+    pub fn locate(&self, row: Row) -> Option<(usize, Range<usize>)> {
+        let number = self.last_rows.partition_point(|last| *last < row);
+        let positions = self.blocks.get(number)?.positions_of(row);
+        (!positions.is_empty()).then_some((number, positions))
     }
 
     /// The project's rows just before and after this one. Row numbers are shared by all projects,
     /// so they have gaps.
     pub fn adjacent(&self, row: Row) -> [Option<Row>; 2] {
-        let Some((number, position)) = self.locate(row) else {
+        let Some((number, positions)) = self.locate(row) else {
             return [None; 2];
         };
         let rows = &self.blocks[number].rows;
-        let before = rows[..position]
+        let before = rows[..positions.start]
             .last()
             .or_else(|| self.blocks[..number].last()?.rows.last());
         let after = rows
-            .get(position + 1)
+            .get(positions.end)
             .or_else(|| self.blocks.get(number + 1)?.rows.first());
         [before.copied(), after.copied()]
     }
@@ -179,10 +184,7 @@ impl SignIndex {
                 *sum += mean * block.rows.len() as f32;
             }
         }
-        for (scale, numbers) in tail
-            .iter()
-            .flat_map(|(_, data)| Vectors::chunks(data, width))
-        {
+        for (scale, numbers) in tail.iter().flat_map(|(_, data)| Vectors::each(data, width)) {
             for (sum, number) in statistics.sum.iter_mut().zip(numbers) {
                 *sum += f32::from(*number as i8) * scale;
             }

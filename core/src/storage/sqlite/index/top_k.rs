@@ -95,7 +95,11 @@ impl TopK {
     }
 
     fn push(&mut self, score: f32, row: Row) {
-        self.kept.push((score, row));
+        // A row's passages come one after another, and only its best takes a place.
+        match self.kept.last_mut() {
+            Some((best, last)) if *last == row => *best = best.max(score),
+            _ => self.kept.push((score, row)),
+        }
         if self.kept.len() >= self.limit.saturating_mul(2) {
             self.floor = self
                 .kept
@@ -103,6 +107,9 @@ impl TopK {
                 .1
                 .0;
             self.kept.truncate(self.limit);
+            if let Some(at) = self.kept.iter().position(|(_, kept)| *kept == row) {
+                self.kept.swap(at, self.limit - 1);
+            }
         }
     }
 }

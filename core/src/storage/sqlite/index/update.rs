@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use super::sign_block::SignBlock;
-use super::term_block::TermBlock;
+use super::term_block::{Entry, Gathering, TermBlock};
 use crate::model::{ModelId, ProjectId, Row};
 use crate::storage::search_index::IndexUpdate;
 use crate::storage::transaction::Reader;
@@ -20,11 +20,10 @@ pub type BlockId = i64;
 /// The tail is sealed into a block once it has this many rows, or `TAIL_BYTES` of text.
 const TAIL_ROWS: i64 = 64;
 const TAIL_BYTES: i64 = 64 << 10;
-/// A block is full once it has this many rows, or `BLOCK_POSTINGS` postings.
-const BLOCK_ROWS: usize = 1024;
+
 /// Bounds the text that is in memory while a block is built.
 const ROWS_PER_READ: usize = 128;
-const BLOCK_POSTINGS: usize = 96 << 10;
+
 /// The approximate cost of rewriting one block.
 const BLOCK_REWRITE: Duration = Duration::from_millis(3);
 
@@ -36,12 +35,12 @@ pub struct BlockUpdate {
     /// The projects whose tails may have grown.
     tails: BTreeSet<ProjectId>,
     /// Rows whose indexed terms are out of date, with the new ones where they are known.
-    rows: HashMap<Row, Option<Terms>>,
+    rows: HashMap<Row, Option<Vec<Terms>>>,
     newest_insert: Row,
 }
 
 impl IndexUpdate for BlockUpdate {
-    fn row_added(&mut self, project: ProjectId, row: Row, terms: Option<Terms>) {
+    fn row_added(&mut self, project: ProjectId, row: Row, terms: Option<Vec<Terms>>) {
         self.tails.insert(project);
         self.rows.insert(row, terms);
         self.newest_insert = row;
@@ -169,19 +168,13 @@ impl BlockUpdate {
         })?;
         delete_blocks(reader, project, after, through)?;
 
-        let mut entries = Vec::new();
-        let mut postings = 0;
+        let mut block = Gathering::default();
         for rows in rows_between(reader, project, after, through)?.chunks(ROWS_PER_READ) {
-            for (row, terms) in self.terms_of(reader, rows, &mut indexed)? {
-                postings += terms.counts.len();
-                entries.push((row, terms));
-                if entries.len() >= BLOCK_ROWS || postings >= BLOCK_POSTINGS {
-                    write_block(reader, project, &std::mem::take(&mut entries), true)?;
-                    postings = 0;
-                }
+            for entry in self.terms_of(reader, rows, &mut indexed)? {
+                block.push(entry, |entries| write_block(reader, project, entries, true))?;
             }
         }
-        write_block(reader, project, &entries, false)
+        write_block(reader, project, &block.entries, false)
     }
 
     /// Each row's terms: from this transaction, else from the old block, else from its text.
@@ -189,9 +182,9 @@ impl BlockUpdate {
         &mut self,
         reader: &Reader<'_>,
         rows: &[Row],
-        indexed: &mut HashMap<Row, Terms>,
-    ) -> Result<Vec<(Row, Terms)>> {
-        let known: Vec<(Row, Option<Terms>)> = rows
+        indexed: &mut HashMap<Row, Vec<Terms>>,
+    ) -> Result<Vec<Entry>> {
+        let known: Vec<(Row, Option<Vec<Terms>>)> = rows
             .iter()
             .map(|row| {
                 (
@@ -212,7 +205,7 @@ impl BlockUpdate {
         } else {
             reader.contents(&unknown)?
         };
-        let analyse = |row: Row| Terms::of(contents.get(&row).map_or("", String::as_str));
+        let analyse = |row: Row| Terms::by_passage(contents.get(&row).map_or("", String::as_str));
         Ok(known
             .into_iter()
             .map(|(row, terms)| (row, terms.unwrap_or_else(|| analyse(row))))
@@ -248,7 +241,7 @@ fn delete_blocks(reader: &Reader<'_>, project: ProjectId, after: Row, through: R
 fn write_block(
     reader: &Reader<'_>,
     project: ProjectId,
-    entries: &[(Row, Terms)],
+    entries: &[Entry],
     is_full: bool,
 ) -> Result<()> {
     let rows: Vec<Row> = entries.iter().map(|(row, _)| *row).collect();

@@ -1,44 +1,56 @@
-//! Sends one request to an LLM's API, retrying as the official SDKs do.
+//! Sends one request, retrying as the official SDKs do.
 
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use ureq::http::{HeaderMap, Uri};
 
-use super::{excerpt, too_slow};
+use super::{Endpoint, Service};
+use crate::privacy::excerpt;
 use crate::support::{Error, ErrorKind, Result, Watch, http, random_bits};
 
 const RETRIES: u32 = 2;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 
-pub struct Endpoint {
-    pub url: String,
-    pub headers: Vec<(String, String)>,
-    /// The API key, kept so that it can be removed from error messages.
-    pub key: Option<String>,
-}
-
 /// An HTTP response whose status is not 2xx.
 pub struct ErrorResponse {
     pub status: u16,
     message: String,
+    service: &'static Service,
+}
+
+impl ErrorResponse {
+    /// Whether the server refused what it was sent, and might take something else.
+    pub fn is_about_input(&self) -> bool {
+        matches!(self.status, 400 | 413 | 422)
+    }
 }
 
 impl From<ErrorResponse> for Error {
-    fn from(ErrorResponse { status, message }: ErrorResponse) -> Self {
+    fn from(response: ErrorResponse) -> Self {
+        let ErrorResponse {
+            status,
+            message,
+            service,
+        } = &response;
+        let Service {
+            name,
+            prefix,
+            model_source,
+        } = service;
         let advice = match status {
-            401 | 403 => "; check the key",
-            404 => "; check llm.url and llm.model",
-            _ => "",
+            401 | 403 => "; check the key".to_owned(),
+            404 => format!("; check {prefix}.url and {model_source}"),
+            _ => String::new(),
         };
-        let kind = if matches!(status, 400 | 413 | 422) {
+        let kind = if response.is_about_input() {
             ErrorKind::InvalidInput
         } else {
             ErrorKind::Model
         };
         Self::new(
             kind,
-            format!("the LLM answered {status} ({message}){advice}"),
+            format!("{name} answered {status} ({message}){advice}"),
         )
     }
 }
@@ -52,25 +64,26 @@ impl Endpoint {
         deadline: Instant,
         watch: &Watch,
     ) -> Result<Result<Value, ErrorResponse>> {
+        let Service { name, prefix, .. } = self.service;
         let mut attempt = 0;
         loop {
             watch.check()?;
             let (outcome, pause) = match self.send(request, deadline) {
                 Ok((200..300, _, body)) => {
-                    return serde_json::from_str(&body)
-                        .map(Ok)
-                        .map_err(|_| Error::model("the LLM's server sent no JSON; check llm.url"));
+                    return serde_json::from_str(&body).map(Ok).map_err(|_| {
+                        Error::model(format!("{name} sent no JSON; check {prefix}.url"))
+                    });
                 }
                 Ok((status, headers, body)) => (
                     Ok(Err(self.error_response(status, &body))),
                     pause_after(status, &headers, &body, attempt),
                 ),
                 Err(ureq::Error::Timeout(_)) if Instant::now() >= deadline => {
-                    return Err(too_slow());
+                    return Err(self.service.too_slow());
                 }
                 Err(error) => (
                     Err(Error::model(format!(
-                        "cannot reach the LLM at {}: {error}; check llm.url",
+                        "cannot reach {name} at {}: {error}; check {prefix}.url",
                         self.url
                     ))),
                     Some(backoff(attempt)),
@@ -91,7 +104,7 @@ impl Endpoint {
         request: &Value,
         deadline: Instant,
     ) -> Result<(u16, HeaderMap, String), ureq::Error> {
-        // A redirect could carry the conversation to another host.
+        // A redirect could carry the text to another host.
         let mut config = http::config()
             .max_redirects(0)
             .timeout_global(Some(deadline.saturating_duration_since(Instant::now())));
@@ -125,6 +138,7 @@ impl Endpoint {
         ErrorResponse {
             status,
             message: excerpt(&message),
+            service: self.service,
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Engine, Environment};
-use crate::model::{ModelSpec, Vectors};
+use super::{Encoder, Environment};
+use crate::model::ModelSpec;
 use crate::support::{Error, Result, Watch};
 
 pub enum Model {}
@@ -23,23 +23,7 @@ impl Model {
         false
     }
 
-    pub fn width(&self) -> usize {
-        match *self {}
-    }
-
-    pub fn fingerprint(&self) -> &str {
-        match *self {}
-    }
-
-    pub fn engine(&self) -> Engine {
-        match *self {}
-    }
-
-    pub fn embed(&self, _: &[&str], _: &Watch) -> Result<Vec<Vectors>> {
-        match *self {}
-    }
-
-    pub fn embed_whole(&self, _: &[&str], _: &Watch) -> Result<Vec<Vec<f32>>> {
+    pub fn encoder(self: Arc<Self>, _: Option<&str>) -> Result<Arc<dyn Encoder>> {
         match *self {}
     }
 

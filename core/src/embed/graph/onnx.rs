@@ -2,12 +2,9 @@
 //! protobuf field numbers.
 
 use std::io;
-use std::io::Write;
 
-/// Weights are kept beside the graph, so that runtimes can map them instead of parsing them.
-pub const DATA_FILE: &str = "model.data";
-/// ONNX Runtime maps only tensors that are aligned to a page, or to 64 KiB on Windows.
-const MAPPED_ALIGNMENT: u64 = 1 << 16;
+use crate::embed::data_file::{DATA_FILE, DataFile, MAPPED_ALIGNMENT, Region};
+
 const MICROSOFT: &str = "com.microsoft";
 
 #[derive(Clone, Copy)]
@@ -65,20 +62,18 @@ impl AsRef<[u8]> for Message {
 /// The name of a value in the graph.
 pub type Name = String;
 
-pub struct Graph<W> {
+pub struct Graph<'a> {
     fields: Message,
     names: usize,
-    data: W,
-    data_length: u64,
+    data: &'a mut DataFile,
 }
 
-impl<W: Write> Graph<W> {
-    pub fn new(data: W) -> Self {
+impl<'a> Graph<'a> {
+    pub fn new(data: &'a mut DataFile) -> Self {
         Self {
             fields: Message::default().bytes(2, "memcore"),
             names: 0,
             data,
-            data_length: 0,
         }
     }
 
@@ -113,44 +108,41 @@ impl<W: Write> Graph<W> {
     /// Adds a constant tensor. A small one is stored in the graph, and a large one in the data
     /// file.
     pub fn weights(&mut self, element: Element, shape: &[usize], bytes: &[u8]) -> io::Result<Name> {
-        let name = self.fresh_name();
-        let tensor = shape
-            .iter()
-            .fold(Message::default(), |tensor, size| {
-                tensor.int(1, *size as i64)
-            })
-            .int(2, element as i64)
-            .bytes(8, &name);
-        if (bytes.len() as u64) < MAPPED_ALIGNMENT {
-            self.add(5, tensor.bytes(9, bytes));
-            return Ok(name);
+        if bytes.len() >= MAPPED_ALIGNMENT {
+            let region = self.data.append(bytes)?;
+            return Ok(self.mapped(element, shape, region));
         }
-        let offset = self.data_length.next_multiple_of(MAPPED_ALIGNMENT);
-        self.data
-            .write_all(&vec![0; (offset - self.data_length) as usize])?;
-        self.data.write_all(bytes)?;
-        self.data_length = offset + bytes.len() as u64;
+        let (name, tensor) = self.tensor(element, shape);
+        self.add(5, tensor.bytes(9, bytes));
+        Ok(name)
+    }
+
+    /// Adds a constant tensor that the data file already holds.
+    pub fn mapped(&mut self, element: Element, shape: &[usize], region: Region) -> Name {
+        let (name, tensor) = self.tensor(element, shape);
         let external_data = [
             ("location", DATA_FILE.to_owned()),
-            ("offset", offset.to_string()),
-            ("length", bytes.len().to_string()),
+            ("offset", region.offset.to_string()),
+            ("length", region.length.to_string()),
         ];
         let tensor = external_data.iter().fold(tensor, |tensor, (key, value)| {
             tensor.bytes(13, Message::default().bytes(1, key).bytes(2, value))
         });
         self.add(5, tensor.int(14, 1));
-        Ok(name)
+        name
+    }
+
+    fn tensor(&mut self, element: Element, shape: &[usize]) -> (Name, Message) {
+        let name = self.fresh_name();
+        let sizes = shape.iter().fold(Message::default(), |tensor, size| {
+            tensor.int(1, *size as i64)
+        });
+        let tensor = sizes.int(2, element as i64).bytes(8, &name);
+        (name, tensor)
     }
 
     pub fn floats(&mut self, shape: &[usize], numbers: &[f32]) -> io::Result<Name> {
-        self.weights(
-            Element::F32,
-            shape,
-            &numbers
-                .iter()
-                .flat_map(|number| number.to_le_bytes())
-                .collect::<Vec<_>>(),
-        )
+        self.weights(Element::F32, shape, bytemuck::cast_slice(numbers))
     }
 
     /// Adds an operator and returns its output. The prefix `ms.` selects the `com.microsoft`
@@ -184,8 +176,8 @@ impl<W: Write> Graph<W> {
         output
     }
 
-    /// Returns the bytes of the model file, and the writer to which the weights were written.
-    pub fn finish(mut self, output: &Name) -> (Vec<u8>, W) {
+    /// Returns the bytes of the model file.
+    pub fn finish(mut self, output: &Name) -> Vec<u8> {
         self.add(
             12,
             value_info(output, Message::default().int(1, Element::F32 as i64)),
@@ -197,7 +189,7 @@ impl<W: Write> Graph<W> {
             .bytes(7, self.fields)
             .bytes(8, operator_set("", 17))
             .bytes(8, operator_set(MICROSOFT, 1));
-        (model.0, self.data)
+        model.0
     }
 }
 
