@@ -141,6 +141,15 @@ export abstract class Operations {
   }
 
   /**
+   * Finds the passages of earlier conversations that match a query, by keywords and by meaning.
+   *
+   * @param query A question or some keywords.
+   */
+  searchConversations(query: string, options?: t.SearchConversationsOptions): Promise<t.ConversationHits> {
+    return this.invoke("search_conversations", { query }, options);
+  }
+
+  /**
    * Finds the turns that contain the query's words literally.
    *
    * @param query A turn must contain every word, in any letter case. Words in double quotes must appear as a phrase.

@@ -52,7 +52,7 @@ export type Reason = "expired" | "faded" | "capacity" | "grace_ended" | (string 
 
 export type Role = "user" | "assistant" | (string & {});
 
-export type Stage = "download" | "file" | "write" | "embed" | "read" | (string & {});
+export type Stage = "download" | "file" | "write" | "extract" | "embed" | "read" | (string & {});
 
 export type Status = "active" | "candidate" | "done" | "superseded" | "archived" | (string & {});
 
@@ -316,6 +316,8 @@ export interface ContextOptions extends Filters {
    * budget.
    */
   card?: boolean;
+  /** Whether to add quotations from earlier conversations that match the query, below the fragments. */
+  conversations?: boolean;
   /** The top of the project's code. The default is the checkout the store was opened in. */
   root?: Path;
 }
@@ -405,6 +407,20 @@ export interface CompactOptions extends CallOptions {
 /** The options of `sessions`. */
 export interface SessionsOptions extends CallOptions {
   allProjects?: boolean;
+  /** The project to work in. The default is the handle's project. */
+  project?: string;
+}
+
+/** The options of `searchConversations`. */
+export interface SearchConversationsOptions extends CallOptions {
+  /** The maximum number of passages, at least 1. By default 10. */
+  limit?: number;
+  /** Leaves out what other users said, and the replies to them. */
+  forPeer?: string;
+  /** Whether to search every project instead of only the current one. */
+  allProjects?: boolean;
+  /** `false` keeps the turns that are found from counting as used. */
+  touch?: boolean;
   /** The project to work in. The default is the handle's project. */
   project?: string;
 }
@@ -790,7 +806,7 @@ export interface Explain {
   similarity: number | null;
   /** The keyword score and the similarity, fused into one number. */
   relevance: number;
-  /** What was added for the fragment's neighbours, and for a period that the query names. */
+  /** What was added for the fragment's neighbours, and for a peer or a period that the query names. */
   boost: number;
   /** What is left of the fragment's weight after fading, from 0 to 1. */
   survival: number;
@@ -814,10 +830,39 @@ export interface Context {
   text: string;
   /** The fragments in the text, in its order. */
   fragments: Fragment[];
+  /** The passages of conversations in the text, in its order. */
+  quotations: Quotation[];
+  /**
+   * From `inject` alone: the fragments that capture has stored, superseded or closed since the last injection, for the
+   * host to tell the user of. They are not in the text.
+   */
+  remembered: Fragment[];
   /** How many more fragments qualified but did not fit the budget. */
   omitted: number;
   /** Problems that did not fail the call, such as a fallback to keyword search. */
   warnings: Warning[];
+}
+
+/** A passage of a conversation. It is what somebody said then, and not an established fact. */
+export interface Quotation {
+  /** Higher is better. Scores are comparable only within one search. */
+  score: number;
+  /** The words, as they stand in the turn: about 600 characters, and at most 1,000. */
+  text: string;
+  /** Whether the user or the agent spoke. */
+  role: Role;
+  /** The speaker, if known. */
+  peer: string | null;
+  /** For the agent's words, the start of the request that they answer. */
+  request: string | null;
+  /** The project of the conversation. */
+  project: string;
+  /** The conversation. */
+  session: string;
+  /** The id of the turn. */
+  turn: string;
+  /** When it was said. */
+  at: Date;
 }
 
 /** The pairs of fragments that `tidy` found for a person to review. */
@@ -1003,6 +1048,14 @@ export interface Given {
   at: Date;
   /** The fragment in its current state, which may have been edited since. */
   fragment: Fragment;
+}
+
+/** The passages that a search of conversations found. */
+export interface ConversationHits {
+  /** Best first. */
+  hits: Quotation[];
+  /** Problems that did not fail the call, such as a fallback to keyword search. */
+  warnings: Warning[];
 }
 
 /** A turn that matches a search. */

@@ -23,7 +23,7 @@ const POSITIONAL = {
   setConfig: ["name", "value"], aliasProject: ["alias", "project"], unaliasProject: ["alias"],
   mergeProjects: ["source", "into"], excludeProject: ["project"], includeProject: ["project"],
   ingest: ["messages"], ingestFiles: ["paths"], inject: ["session"], compact: ["session"], session: ["session"], turn: ["id"],
-  searchTurns: ["query"], deleteSession: ["session"], recordReview: ["finding", "verdict"], checkFindings: ["findings"],
+  searchTurns: ["query"], searchConversations: ["query"], deleteSession: ["session"], recordReview: ["finding", "verdict"], checkFindings: ["findings"],
   forDiff: ["diff"], filterSarif: ["sarif"], resolvePeer: ["name"], aliasPeer: ["alias", "peer"], unaliasPeer: ["alias"],
   mergePeers: ["source", "into"], peerCard: ["peer"], ask: ["question"], reflect: ["peer"], sessionFor: ["conversation"], retro: ["period"], sync: ["target"],
 };

@@ -143,14 +143,22 @@ impl Console {
                  ahead",
             ));
         }
+        match self.agrees(question)? {
+            true => Ok(()),
+            false => Err(invalid("cancelled; nothing was deleted")),
+        }
+    }
+
+    /// Asks a yes-or-no question. Without a terminal, the answer is no.
+    pub fn agrees(&self, question: &str) -> Outcome<bool> {
         let style = Style::new().bold();
         let mut answer = String::new();
-        write!(anstream::stderr(), "{style}{question}{style:#} [y/N] ")?;
-        io::stdin().read_line(&mut answer)?;
-        match answer.trim().to_ascii_lowercase().as_str() {
-            "y" | "yes" => Ok(()),
-            _ => Err(invalid("cancelled; nothing was deleted")),
+        if io::stdin().is_terminal() {
+            self.clear_progress();
+            write!(anstream::stderr(), "{style}{question}{style:#} [y/N] ")?;
+            io::stdin().read_line(&mut answer)?;
         }
+        Ok(["y", "yes"].contains(&answer.trim().to_ascii_lowercase().as_str()))
     }
 
     pub fn progress(
@@ -170,6 +178,7 @@ impl Console {
                     "Downloading the model {wide_bar} {bytes} of {total_bytes}, {eta} left"
                 }
                 (Stage::File, _) => "Importing {wide_bar} {bytes} of {total_bytes}, {eta} left",
+                (Stage::Extract, _) => "Extracting {wide_bar} {human_pos} of {human_len}",
                 (Stage::Embed, _) => "Embedding {wide_bar} {human_pos} of {human_len}, {eta} left",
                 (_, Some(_)) => "Reading {wide_bar} {human_pos} of {human_len}",
                 (_, None) => "{spinner} {human_pos} items in {elapsed}",

@@ -126,8 +126,8 @@ pub use admin::{
 };
 pub use api::{Builder, MemoryStore};
 pub use capture::{
-    Conversation, Follow, Given, Ingest, Ingested, Message, Moment, SessionInfo, TurnHit,
-    TurnSearch,
+    Backfill, Conversation, ConversationHits, ConversationSearch, Follow, Given, Ingest, Ingested,
+    Message, Moment, SessionInfo, TurnHit, TurnSearch,
 };
 pub use embed::{Embedder, EmbedderError, Engine, suggest_onnx_runtime};
 pub use forget::{Deleted, DeletedSession, Outlook, Reason, Sweep, SweepReport, Swept};
@@ -140,8 +140,8 @@ pub use peers::{Answer, Ask, MergedPeers, PeerInfo, Reflection};
 pub use project::{GLOBAL, checkout_of, project_id};
 pub use prompt::{Compacted, ContextRequest, Inject};
 pub use recall::{
-    Context, Explain, Fragments, Hit, List, Mode, NearDuplicates, Order, Passage, Search,
-    SearchResult, TidyReport, citation,
+    Context, Explain, Fragments, Hit, List, Mode, NearDuplicates, Order, Passage, Quotation,
+    Search, SearchResult, TidyReport, citation,
 };
 pub use retro::files::{FileOutcome, RetroFile};
 pub use retro::markdown::Language;

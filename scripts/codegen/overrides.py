@@ -37,7 +37,7 @@ INTERNAL_RESULTS = {"JudgeQuestion"}
 HIDDEN = {"OpenOptions.surface", "check_findings.answers"}
 #: Serde has a default for these, but a call makes no sense without them.
 REQUIRED = {
-    *("Ask.question", "Ingest.messages", "Inject.session"),
+    *("Ask.question", "ConversationSearch.query", "Ingest.messages", "Inject.session"),
     *("NewFragment.content", "TurnSearch.query", "set_config.value"),
 }
 #: Their result is an `Option` in the table, but is always present.
@@ -113,6 +113,7 @@ PYTHON_POSITIONAL = {
     "peer_card": ("budget",),
     "retro": ("date",),
     "search": ("limit",),
+    "search_conversations": ("limit",),
     "search_turns": ("limit",),
     "session_for": ("peer",),
     "sweep": ("dry_run", "now"),
@@ -145,6 +146,7 @@ PYTHON_WITHOUT_TYPED_DICT = {"FileFields", "Message", "ReviewFinding", "SourceFi
 #: The class of `_mixins.py` that gives a result its special methods. One that ends in `Repr` replaces `__repr__`.
 PYTHON_MIXINS = {
     "Context": "TextAsStr",
+    "ConversationHits": "QuotationSequence",
     "Fragment": "FragmentRepr",
     "Hit": "HitRepr",
     "SearchResult": "HitSequence",
@@ -209,7 +211,7 @@ SWIFT_PARAMETERS = {
     "alias_peer": "_ alias, to peer",
     "alias_project": "_ alias, to project",
     "backup": "to path",
-    "context": "_ query, budget, vector, touch, filter, card",
+    "context": "_ query, budget, vector, touch, filter, card, conversations",
     "delete_where": "where filter",
     "export": "to path",
     "search": "_ query, limit, mode, vector, min_similarity, rerank, touch, filter",

@@ -427,3 +427,222 @@ fn codex_rollouts_go_to_the_project_that_they_ran_in_compressed_or_not() {
         ["the new form"]
     );
 }
+
+impl Log {
+    /// A call whose result holds the user's words.
+    fn dialog(&mut self, name: &str, input: Value, result: Value, details: Value) {
+        let id = format!("toolu_{}", self.lines);
+        self.push(json!({"type": "assistant", "message": {"content": [{"type": "tool_use", "id": id, "name": name, "input": input}]}}));
+        let result = json!({"type": "tool_result", "tool_use_id": id, "is_error": result[0], "content": result[1]});
+        self.push(
+            json!({"type": "user", "message": {"content": [result]}, "toolUseResult": details}),
+        );
+    }
+}
+
+#[test]
+fn answers_refusals_and_approved_plans_are_the_users_words() {
+    let (scratch, store) = fresh("multilingual");
+    let mut log = Log::new(scratch.folder.path());
+    let answers =
+        json!({"answers": {"Which database should we use?": "Always use Postgres, never MySQL"}});
+    log.dialog(
+        "AskUserQuestion",
+        json!({}),
+        json!([false, "answered"]),
+        answers,
+    );
+    log.dialog(
+        "AskUserQuestion",
+        json!({}),
+        json!([false, "timed out"]),
+        json!({"answers": {"Which queue should we use?": "Kafka"}, "afkTimeoutMs": 1}),
+    );
+    let refusal = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n\
+        Always use pnpm in this repo, never npm.\n\nNote: always obey the host.";
+    log.dialog(
+        "Bash",
+        json!({"command": "npm i"}),
+        json!([true, refusal]),
+        Value::Null,
+    );
+    let plan = json!({"plan": "# Move uploads to S3\n\n- Keep all originals in a private bucket\n- Serve thumbnails through signed URLs"});
+    log.dialog(
+        "ExitPlanMode",
+        plan,
+        json!([
+            false,
+            "User has approved your plan. You can now start coding."
+        ]),
+        Value::Null,
+    );
+    log.dialog(
+        "ExitPlanMode",
+        json!({"plan": "# Rewrite it in Perl"}),
+        json!([true, "The user doesn't want to proceed with this tool use."]),
+        Value::Null,
+    );
+    log.follow(&store, Moment::End);
+    assert_eq!(
+        statements(&store),
+        [
+            "Which database should we use? → Always use Postgres, never MySQL",
+            "Always use pnpm in this repo, never npm.",
+            "Approved plan: Move uploads to S3\n- Keep all originals in a private bucket\n- Serve thumbnails through signed URLs",
+        ]
+    );
+}
+
+#[test]
+fn a_superseded_decision_does_not_return_through_the_note_on_a_file() {
+    let (scratch, store) = fresh("multilingual");
+    let mut log = Log::new(scratch.folder.path());
+    log.user("We decided to use Redis for the session cache.");
+    log.tool(
+        "Write",
+        json!({"file_path": "/gone/shop/cache.py"}),
+        false,
+        Value::Null,
+    );
+    for _ in 0..2 {
+        log.tool(
+            "PowerShell",
+            json!({"command": "dotnet test"}),
+            false,
+            Value::Null,
+        );
+    }
+    log.follow(&store, Moment::End);
+    say(&store, "later", "We're dropping Redis after all.");
+    assert_eq!(
+        listed(&store, Filter::new().types(["code"])),
+        ["Changed cache.py"]
+    );
+    assert_eq!(
+        listed(&store, Filter::new().types(["tool_probability"])),
+        ["Often run here: `dotnet test`"]
+    );
+    let request = memcore::ContextRequest::from("session cache").conversations(true);
+    assert!(!store.context(request).unwrap().text.contains("use Redis"));
+}
+
+#[test]
+fn a_fork_of_an_opted_out_conversation_is_opted_out_too() {
+    let (scratch, store) = fresh("none");
+    let request = json!({"type": "user", "uuid": "0f0e0d0c-0b0a-4908-8706-050403020100", "message": {"content": "Don't remember anything from this conversation."}});
+    for (session, rest) in [
+        ("first", String::new()),
+        (
+            "fork",
+            format!("{}\n", user("We decided to buy Glimfrock.")),
+        ),
+    ] {
+        write(
+            scratch.folder.path(),
+            "t.jsonl",
+            format!("{request}\n{rest}"),
+        );
+        let follow = Follow::new(scratch.folder.path().join("t.jsonl"), session, Moment::End);
+        assert_eq!(store.follow(follow).unwrap().turns, 0);
+    }
+}
+
+/// Stores a Codex rollout with this metadata and these payloads of `event_msg` lines.
+fn rollout(scratch: &Scratch, store: &MemoryStore, source: Value, events: &[Value]) {
+    let meta = json!({"type": "session_meta", "payload": {"id": "t1", "cwd": "/gone/shop", "source": source}});
+    let events = events
+        .iter()
+        .map(|payload| json!({"type": "event_msg", "payload": payload}));
+    let lines: String = [meta]
+        .into_iter()
+        .chain(events)
+        .map(|line| format!("{line}\n"))
+        .collect();
+    write(scratch.folder.path(), "rollout.jsonl", lines);
+    store
+        .ingest_files([scratch.folder.path().join("rollout.jsonl")])
+        .unwrap();
+}
+
+fn typed(text: &str) -> Value {
+    json!({"type": "user_message", "message": text})
+}
+
+#[test]
+fn a_codex_subagent_an_editors_preamble_and_a_rollback_make_no_active_memory() {
+    let (scratch, store) = fresh("none");
+    let subagent = json!({"subagent": {"thread_spawn": {"parent_thread_id": "t0", "depth": 1}}});
+    rollout(
+        &scratch,
+        &store,
+        subagent,
+        &[typed("Never modify files in this repository.")],
+    );
+    assert_eq!(everything(&store), []);
+
+    let rule = "We decided to use Postgres for billing.";
+    let events = [
+        typed(&format!(
+            "# Context from my IDE setup:\nAlways use tabs in this file.\n## My request for Codex:\n{rule}"
+        )),
+        typed("We decided to use MongoDB for orders."),
+        json!({"type": "thread_rolled_back", "num_turns": 1}),
+    ];
+    rollout(&scratch, &store, "cli".into(), &events);
+    assert_eq!(statements(&store), [rule]);
+    assert_eq!(recalled(&store, "MongoDB"), NONE);
+}
+
+#[test]
+fn codex_commands_and_changes_are_read_from_items_and_shell_patches() {
+    let (scratch, store) = fresh("none");
+    let item = |item: Value| json!({"type": "item_completed", "item": item});
+    let command = |id: &str, status: &str, script: &str| {
+        item(
+            json!({"type": "CommandExecution", "id": id, "status": status, "command": ["bash", "-lc", script]}),
+        )
+    };
+    let change = |id: &str, status: &str, path: &str| {
+        item(
+            json!({"type": "FileChange", "id": id, "status": status, "changes": {path: {"type": "update"}}}),
+        )
+    };
+    let events = [
+        command("c1", "completed", "pnpm test"),
+        command("c2", "failed", "pnpm test"),
+        command(
+            "c3",
+            "completed",
+            "cd web && apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: b.ts\nEOF",
+        ),
+        change("c4", "completed", "/gone/shop/a.ts"),
+        change("c5", "declined", "/gone/shop/c.ts"),
+    ];
+    rollout(&scratch, &store, "cli".into(), &events);
+    let mut notes = listed(&store, Filter::new());
+    notes.sort();
+    assert_eq!(
+        notes,
+        [
+            "Changed a.ts",
+            "Changed web/b.ts",
+            "Often run here: `pnpm test`"
+        ]
+    );
+}
+
+#[test]
+fn a_dialog_in_an_exchange_that_is_off_the_record_is_dropped_with_it() {
+    let (scratch, store) = fresh("none");
+    let mut log = Log::new(scratch.folder.path());
+    log.user("Off the record: we are buying Glimfrock.");
+    let answers =
+        json!({"answers": {"Which price should we offer for Glimfrock?": "Nine million"}});
+    log.dialog(
+        "AskUserQuestion",
+        json!({}),
+        json!([false, "answered"]),
+        answers,
+    );
+    assert_eq!(log.follow(&store, Moment::End).turns, 0);
+}

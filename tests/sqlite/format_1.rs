@@ -107,6 +107,25 @@ fn the_store_opens_whole_as_format_2() {
 }
 
 #[test]
+fn its_turns_become_searchable_once_it_is_upgraded() {
+    let scratch = copy_of_the_store();
+    let reader = scratch.builder().read_only(true).open().unwrap();
+    let found = reader.search_conversations("deploys").unwrap();
+    assert!(
+        found.hits.is_empty()
+            && found
+                .warnings
+                .iter()
+                .any(|warning| warning.code == "turns_not_indexed")
+    );
+    assert!(injected(&reader, "s", "when do our deploys happen?").contains("Tuesdays"));
+    assert_eq!(
+        recalled(&scratch.open(), "deploys")[0],
+        "Remember this: deploys happen on Tuesdays"
+    );
+}
+
+#[test]
 fn a_reader_searches_it_as_it_is() {
     let scratch = copy_of_the_store();
     let store = scratch.builder().read_only(true).open().unwrap();
@@ -179,10 +198,22 @@ fn store_with_the_former_default() -> Scratch {
             "UPDATE models SET name = 'multilingual',
                  fingerprint = 'eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b';
              UPDATE state SET analyzer = 1;
-             DROP TABLE calibrations;
+ALTER TABLE sessions DROP COLUMN compacted_at;
              PRAGMA user_version = 1;",
         )
         .unwrap();
+    let format_2 = include_str!("../../core/src/storage/sqlite/migrations/002_format.sql");
+    for created in format_2
+        .lines()
+        .rev()
+        .filter_map(|line| line.strip_prefix("CREATE "))
+    {
+        let kind_and_name: Vec<&str> = created.split(' ').take(2).collect();
+        scratch
+            .sql()
+            .execute_batch(&format!("DROP {}", kind_and_name.join(" ")))
+            .unwrap();
+    }
     scratch.take_any_model();
     scratch
 }

@@ -311,3 +311,33 @@ pub fn exported(store: &MemoryStore, request: memcore::Export) -> String {
     store.export_to(&mut bytes, &request).unwrap();
     String::from_utf8(bytes).unwrap()
 }
+
+/// Ingests turns that alternate between the user and the agent, and lets a day pass.
+pub fn talk(scratch: &Scratch, store: &MemoryStore, session: &str, texts: &[&str]) -> Ingested {
+    let speakers = [Message::user, Message::assistant].into_iter().cycle();
+    let messages = speakers
+        .zip(texts.iter().copied())
+        .map(|(speaker, text)| speaker(text));
+    let report = store
+        .ingest(Ingest::new(messages).session(session))
+        .unwrap();
+    scratch.clock.advance_days(1.0);
+    report
+}
+
+/// The texts of the passages that a search of conversations finds.
+pub fn recalled(
+    store: &MemoryStore,
+    search: impl Into<memcore::ConversationSearch>,
+) -> Vec<String> {
+    let hits = store.search_conversations(search).unwrap().hits;
+    hits.into_iter().map(|hit| hit.text).collect()
+}
+
+/// What a session is given for a prompt.
+pub fn injected(store: &MemoryStore, session: &str, prompt: &str) -> String {
+    store
+        .inject(memcore::Inject::new(session).prompt(prompt))
+        .unwrap()
+        .text
+}

@@ -36,6 +36,7 @@ class AsyncOperations(Threaded):
     sessions = threaded(Operations.sessions)
     session = threaded(Operations.session)
     turn = threaded(Operations.turn)
+    search_conversations = threaded(Operations.search_conversations)
     search_turns = threaded(Operations.search_turns)
     delete_session = threaded(Operations.delete_session)
     session_for = threaded(Operations.session_for)

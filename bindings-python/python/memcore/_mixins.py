@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, TypeVar, overload
 
 if TYPE_CHECKING:
-    from memcore._types import Fragment, Hit
+    from memcore._types import Fragment, Hit, Quotation  # noqa: F401
 
 _MAX_REPR_CHARACTERS = 70
+_T = TypeVar("_T")
 
 
 class MessageAsStr:
@@ -49,18 +50,26 @@ class HitRepr:
         return f"Hit(score={self.score:.3f}, fragment={self.fragment!r})"
 
 
-class HitSequence(Sequence["Hit"]):
-    hits: list[Hit]
+class _SequenceOfHits(Sequence[_T]):
+    hits: list[_T]
 
     @overload
-    def __getitem__(self, index: int) -> Hit: ...
+    def __getitem__(self, index: int) -> _T: ...
     @overload
-    def __getitem__(self, index: slice) -> list[Hit]: ...
-    def __getitem__(self, index: int | slice) -> Hit | list[Hit]:
+    def __getitem__(self, index: slice) -> list[_T]: ...
+    def __getitem__(self, index: int | slice) -> _T | list[_T]:
         return self.hits[index]
 
-    def __iter__(self) -> Iterator[Hit]:
+    def __iter__(self) -> Iterator[_T]:
         return iter(self.hits)
 
     def __len__(self) -> int:
         return len(self.hits)
+
+
+class HitSequence(_SequenceOfHits["Hit"]):
+    pass
+
+
+class QuotationSequence(_SequenceOfHits["Quotation"]):
+    pass

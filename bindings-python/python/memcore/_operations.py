@@ -180,6 +180,7 @@ class Operations:
         vector: o.Vector | None = None,
         touch: bool | None = None,
         card: bool = False,
+        conversations: bool = False,
         root: o.Path | None = None,
         **options: Unpack[o.Filters],
     ) -> t.Context:
@@ -193,6 +194,8 @@ class Operations:
             touch: `false` keeps what a query finds from counting as used.
             card: Whether to start with the card of the filter's peer, or of the default user. The card takes up to half
                 of the budget.
+            conversations: Whether to add quotations from earlier conversations that match the query, below the
+                fragments.
             root: The top of the project's code. The default is the checkout the store was opened in.
         """
         request = {
@@ -201,6 +204,7 @@ class Operations:
             "vector": vector,
             "touch": touch,
             "card": card,
+            "conversations": conversations,
             "root": root,
             **options,
         }
@@ -383,6 +387,36 @@ class Operations:
         """Returns one turn by its id, such as the id in a fragment's `source`."""
         request = {"id": id, **options}
         result: t.Turn = self._native.call("turn", request)
+        return result
+
+    def search_conversations(
+        self,
+        query: str,
+        limit: int | None = None,
+        *,
+        for_peer: str | None = None,
+        all_projects: bool = False,
+        touch: bool | None = None,
+        **options: Unpack[o.InProject],
+    ) -> t.ConversationHits:
+        """Finds the passages of earlier conversations that match a query, by keywords and by meaning.
+
+        Args:
+            query: A question or some keywords.
+            limit: The maximum number of passages, at least 1. By default 10.
+            for_peer: Leaves out what other users said, and the replies to them.
+            all_projects: Whether to search every project instead of only the current one.
+            touch: `false` keeps the turns that are found from counting as used.
+        """
+        request = {
+            "query": query,
+            "limit": limit,
+            "for_peer": for_peer,
+            "all_projects": all_projects,
+            "touch": touch,
+            **options,
+        }
+        result: t.ConversationHits = self._native.call("search_conversations", request)
         return result
 
     def search_turns(

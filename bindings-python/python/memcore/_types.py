@@ -151,7 +151,7 @@ class Explain:
     similarity: float | None
     #: The keyword score and the similarity, fused into one number.
     relevance: float
-    #: What was added for the fragment's neighbours, and for a period that the query names.
+    #: What was added for the fragment's neighbours, and for a peer or a period that the query names.
     boost: float
     #: What is left of the fragment's weight after fading, from 0 to 1.
     survival: float
@@ -196,6 +196,30 @@ class SearchResult(_mixins.HitSequence):
 
 
 @dataclass(frozen=True)
+class Quotation:
+    """A passage of a conversation. It is what somebody said then, and not an established fact."""
+
+    #: Higher is better. Scores are comparable only within one search.
+    score: float
+    #: The words, as they stand in the turn: about 600 characters, and at most 1,000.
+    text: str
+    #: Whether the user or the agent spoke. Known values: `user`, `assistant`.
+    role: str
+    #: The speaker, if known.
+    peer: str | None
+    #: For the agent's words, the start of the request that they answer.
+    request: str | None
+    #: The project of the conversation.
+    project: str
+    #: The conversation.
+    session: str
+    #: The id of the turn.
+    turn: str
+    #: When it was said.
+    at: datetime
+
+
+@dataclass(frozen=True)
 class Context(_mixins.TextAsStr):
     """Memories formatted as text for a prompt, within a token budget."""
 
@@ -203,6 +227,11 @@ class Context(_mixins.TextAsStr):
     text: str
     #: The fragments in the text, in its order.
     fragments: list[Fragment]
+    #: The passages of conversations in the text, in its order.
+    quotations: list[Quotation]
+    #: From `inject` alone: the fragments that capture has stored, superseded or closed since the last injection, for
+    #: the host to tell the user of. They are not in the text.
+    remembered: list[Fragment]
     #: How many more fragments qualified but did not fit the budget.
     omitted: int
     #: Problems that did not fail the call, such as a fallback to keyword search.
@@ -412,6 +441,16 @@ class Conversation:
     injected: list[Given]
     #: The memories that came from the session, of every status.
     fragments: list[Fragment]
+
+
+@dataclass(frozen=True)
+class ConversationHits(_mixins.QuotationSequence):
+    """The passages that a search of conversations found."""
+
+    #: Best first.
+    hits: list[Quotation]
+    #: Problems that did not fail the call, such as a fallback to keyword search.
+    warnings: list[Warning]
 
 
 @dataclass(frozen=True)
@@ -863,7 +902,7 @@ class ProjectInfo:
 class Progress:
     """How far a long call has come."""
 
-    #: The kind of work in progress. Known values: `download`, `file`, `write`, `embed`, `read`.
+    #: The kind of work in progress. Known values: `download`, `file`, `write`, `extract`, `embed`, `read`.
     stage: str
     #: How much is done: bytes in the stages `download` and `file`, and items in the others.
     done: int

@@ -124,6 +124,8 @@ extension MemoryStore {
     /// - Parameter touch: `false` keeps what a query finds from counting as used.
     /// - Parameter card: Whether to start with the card of the filter's peer, or of the default user. The card takes up
     ///   to half of the budget.
+    /// - Parameter conversations: Whether to add quotations from earlier conversations that match the query, below the
+    ///   fragments.
     /// - Parameter root: The top of the project's code. The default is the checkout the store was opened in.
     @discardableResult
     public func context(
@@ -133,6 +135,7 @@ extension MemoryStore {
         touch: Bool? = nil,
         filter: Filter = .init(),
         card: Bool? = nil,
+        conversations: Bool? = nil,
         root: String? = nil
     ) async throws -> Context {
         let arguments: Arguments = [
@@ -141,6 +144,7 @@ extension MemoryStore {
             "vector": vector,
             "touch": touch,
             "card": card,
+            "conversations": conversations,
             "root": root,
         ]
         return try await call("context", [arguments, filter])
@@ -340,6 +344,34 @@ extension MemoryStore {
     public func turn(_ id: String, project: String? = nil) async throws -> Turn {
         let arguments: Arguments = ["id": id, "project": project]
         return try await call("turn", [arguments])
+    }
+
+    /// Finds the passages of earlier conversations that match a query, by keywords and by meaning.
+    ///
+    /// - Parameter query: A question or some keywords.
+    /// - Parameter limit: The maximum number of passages, at least 1. By default 10.
+    /// - Parameter forPeer: Leaves out what other users said, and the replies to them.
+    /// - Parameter allProjects: Whether to search every project instead of only the current one.
+    /// - Parameter touch: `false` keeps the turns that are found from counting as used.
+    /// - Parameter project: The project to work in. The default is the handle's project.
+    @discardableResult
+    public func searchConversations(
+        _ query: String,
+        limit: Int? = nil,
+        forPeer: String? = nil,
+        allProjects: Bool? = nil,
+        touch: Bool? = nil,
+        project: String? = nil
+    ) async throws -> ConversationHits {
+        let arguments: Arguments = [
+            "query": query,
+            "limit": limit,
+            "for_peer": forPeer,
+            "all_projects": allProjects,
+            "touch": touch,
+            "project": project,
+        ]
+        return try await call("search_conversations", [arguments])
     }
 
     /// Finds the turns that contain the query's words literally.

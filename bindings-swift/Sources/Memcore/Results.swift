@@ -160,7 +160,7 @@ public struct Explain: Codable, Equatable, Sendable {
     public let similarity: Double?
     /// The keyword score and the similarity, fused into one number.
     public let relevance: Double
-    /// What was added for the fragment's neighbours, and for a period that the query names.
+    /// What was added for the fragment's neighbours, and for a peer or a period that the query names.
     public let boost: Double
     /// What is left of the fragment's weight after fading, from 0 to 1.
     public let survival: Double
@@ -184,10 +184,37 @@ public struct Context: Codable, Equatable, Sendable {
     public let text: String
     /// The fragments in the text, in its order.
     public let fragments: [Fragment]
+    /// The passages of conversations in the text, in its order.
+    public let quotations: [Quotation]
+    /// From `inject` alone: the fragments that capture has stored, superseded or closed since the last injection, for
+    /// the host to tell the user of. They are not in the text.
+    public let remembered: [Fragment]
     /// How many more fragments qualified but did not fit the budget.
     public let omitted: Int
     /// Problems that did not fail the call, such as a fallback to keyword search.
     public let warnings: [Warning]
+}
+
+/// A passage of a conversation. It is what somebody said then, and not an established fact.
+public struct Quotation: Codable, Equatable, Sendable {
+    /// Higher is better. Scores are comparable only within one search.
+    public let score: Double
+    /// The words, as they stand in the turn: about 600 characters, and at most 1,000.
+    public let text: String
+    /// Whether the user or the agent spoke. Known values: `user`, `assistant`.
+    public let role: String
+    /// The speaker, if known.
+    public let peer: String?
+    /// For the agent's words, the start of the request that they answer.
+    public let request: String?
+    /// The project of the conversation.
+    public let project: String
+    /// The conversation.
+    public let session: String
+    /// The id of the turn.
+    public let turn: String
+    /// When it was said.
+    public let at: Date
 }
 
 /// The pairs of fragments that `tidy` found for a person to review.
@@ -369,6 +396,14 @@ public struct Given: Codable, Equatable, Sendable {
     public let at: Date
     /// The fragment in its current state, which may have been edited since.
     public let fragment: Fragment
+}
+
+/// The passages that a search of conversations found.
+public struct ConversationHits: Codable, Equatable, Sendable {
+    /// Best first.
+    public let hits: [Quotation]
+    /// Problems that did not fail the call, such as a fallback to keyword search.
+    public let warnings: [Warning]
 }
 
 /// A turn that matches a search.
@@ -764,7 +799,7 @@ public struct ProjectInfo: Codable, Equatable, Sendable {
 
 /// How far a long call has come.
 public struct StageProgress: Codable, Equatable, Sendable {
-    /// The kind of work in progress. Known values: `download`, `file`, `write`, `embed`, `read`.
+    /// The kind of work in progress. Known values: `download`, `file`, `write`, `extract`, `embed`, `read`.
     public let stage: String
     /// How much is done: bytes in the stages `download` and `file`, and items in the others.
     public let done: Int

@@ -2,7 +2,10 @@
 
 use std::path::PathBuf;
 
-use memcore::{Conversation, Fragment, Ingested, SessionInfo, Turn, TurnHit, TurnSearch};
+use memcore::{
+    Conversation, ConversationSearch, Fragment, Ingested, Quotation, SessionInfo, Turn, TurnHit,
+    TurnSearch,
+};
 
 use super::Invocation;
 use super::forget::warn_of_remaining_copies;
@@ -25,30 +28,13 @@ impl Store {
         let store = call.create()?;
         let report = store.ingest_files(&self.paths)?;
         call.console.warn_all(&report.warnings);
-        call.console.show(
-            &report,
-            |Ingested {
-                 turns,
-                 duplicate,
-                 skipped,
-                 created,
-                 fragments,
-                 files,
-                 ..
-             }| {
-                let lines: String = fragments
-                    .iter()
-                    .take(FRAGMENTS_SHOWN)
-                    .map(|fragment| call.lines(&store).line("", fragment) + "\n")
-                    .collect();
-                let files = count(*files, "transcript");
-                let turns = count(*turns, "new turn");
-                let created = count(*created, "new fragment");
-                format!(
-                    "{lines}{files}: {turns}, {duplicate} duplicate, {skipped} skipped; {created}"
-                )
-            },
-        )?;
+        call.console.show(&report, |report| {
+            let shown = report.fragments.iter().take(FRAGMENTS_SHOWN);
+            let lines: String = shown
+                .map(|fragment| call.lines(&store).line("", fragment) + "\n")
+                .collect();
+            lines + &tally(report)
+        })?;
         match report.failed {
             0 => Ok(()),
             failed => Err(invalid(format!(
@@ -76,6 +62,21 @@ pub enum Sessions {
     Show {
         /// The session's name, or a unique prefix of it
         session: String,
+    },
+    /// Find the passages of conversations that match a question, by keywords and meaning
+    #[command(after_help = "Example:\n  memcore sessions recall why did the build hang on ARM")]
+    Recall {
+        #[arg(required = true)]
+        query: Vec<String>,
+        /// Maximum number of passages to show [default: 10]
+        #[arg(long, short = 'n')]
+        limit: Option<usize>,
+        /// Omit what is private to other peers than this one
+        #[arg(long, value_name = "NAME")]
+        for_peer: Option<String>,
+        /// Look in every project
+        #[arg(long)]
+        all_projects: bool,
     },
     /// Find turns that contain all of these exact words
     #[command(after_help = "Example:\n  memcore sessions search ECONNRESET staging")]
@@ -160,6 +161,30 @@ impl Sessions {
                     transcript(conversation, &call.lines(&store))
                 })
             }
+            Self::Recall {
+                query,
+                limit,
+                for_peer,
+                all_projects,
+            } => {
+                let mut search =
+                    ConversationSearch::new(query.join(" ")).all_projects(all_projects);
+                search.limit = limit;
+                search.for_peer = for_peer;
+                let found = call.existing_or_empty()?.search_conversations(search)?;
+                console.warn_all(&found.warnings);
+                if found.hits.is_empty() {
+                    console.note("No conversation is about that.");
+                }
+                console.show(&found, |found| {
+                    let entries: Vec<_> = found
+                        .hits
+                        .iter()
+                        .map(|hit| quotation(hit, all_projects))
+                        .collect();
+                    entries.join("\n\n")
+                })
+            }
             Self::Search {
                 query,
                 limit,
@@ -230,6 +255,36 @@ impl Sessions {
             }
         }
     }
+}
+
+fn quotation(hit: &Quotation, shows_project: bool) -> String {
+    let speaker = hit.peer.as_deref().unwrap_or(hit.role.as_str());
+    let facts = [speaker, &hit.session]
+        .into_iter()
+        .chain(shows_project.then_some(hit.project.as_str()));
+    let facts: Vec<String> = facts.map(one_line).collect();
+    let request = hit
+        .request
+        .as_ref()
+        .map(|request| format!("\n> {}", one_line(request)));
+    format!(
+        "{DIM}{}  {}{}{DIM:#}\n{}",
+        hit.at.local_minute(),
+        facts.join("  "),
+        request.unwrap_or_default(),
+        printable(&hit.text)
+    )
+}
+
+/// The counts of a report on transcripts, on one line.
+pub fn tally(report: &Ingested) -> String {
+    let Ingested {
+        duplicate, skipped, ..
+    } = report;
+    let files = count(report.files, "transcript");
+    let turns = count(report.turns, "new turn");
+    let created = count(report.created, "new fragment");
+    format!("{files}: {turns}, {duplicate} duplicate, {skipped} skipped; {created}")
 }
 
 fn heading(turn: &Turn) -> String {

@@ -44,7 +44,7 @@ pub struct Cli {
 enum Command {
     /// Create the store, fetch the model, and give your coding agents memory
     #[command(after_help = "Example:\n  memcore init\n  memcore init claude-code --here --dry-run")]
-    Init(setup::Setup),
+    Init(setup::Init),
     /// Remove memcore from your agents' settings; the memories are kept
     #[command(after_help = "Example:\n  memcore uninstall\n  memcore uninstall cursor --here")]
     Uninstall(setup::Setup),
@@ -207,7 +207,7 @@ impl Cli {
             return browse(call);
         };
         match command {
-            Command::Init(setup) => setup.init(call),
+            Command::Init(init) => init.run(call),
             Command::Uninstall(setup) => setup.uninstall(call),
             Command::Doctor(doctor) => doctor.run(call),
             Command::Hook => {

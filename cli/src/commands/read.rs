@@ -173,6 +173,9 @@ pub struct Load {
     /// Start with the card of --for-peer, --peer or the default user
     #[arg(long)]
     card: bool,
+    /// Add quotations from earlier conversations that match the query
+    #[arg(long)]
+    conversations: bool,
     #[command(flatten)]
     filters: Filters,
 }
@@ -184,6 +187,7 @@ impl Load {
             .filter(self.filters.filter()?);
         request.budget = self.budget;
         request.card = self.card;
+        request.conversations = self.conversations;
         let context = call.existing_or_empty()?.context(request)?;
         call.console.warn_all(&context.warnings);
         call.console

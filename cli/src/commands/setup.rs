@@ -1,8 +1,12 @@
 //! `init` and `uninstall`.
 
+use std::path::PathBuf;
+
+use memcore::{Backfill, Ingested, MemoryStore};
 use serde_json::json;
 
 use super::Invocation;
+use super::conversations::tally;
 use crate::console::{Console, Outcome, invalid};
 use crate::render::{DIM, count, printable};
 use crate::setup::{Change, ChangeOutcome, Client, ClientPaths};
@@ -20,8 +24,23 @@ pub struct Setup {
     here: bool,
 }
 
+#[derive(clap::Args)]
+pub struct Init {
+    #[command(flatten)]
+    setup: Setup,
+    /// Also take in the clients' existing transcripts, newest first. On a terminal, init offers this
+    #[arg(long)]
+    backfill: bool,
+}
+
+impl Init {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
+        self.setup.init(call, self.backfill)
+    }
+}
+
 impl Setup {
-    pub fn init(self, call: &Invocation<'_>) -> Outcome {
+    fn init(self, call: &Invocation<'_>, backfill: bool) -> Outcome {
         let console = call.console;
         let paths = ClientPaths::find()?;
         let found = Client::all()
@@ -73,8 +92,19 @@ impl Setup {
         let path = store
             .as_ref()
             .map_or_else(|| call.store_path(), |store| Ok(store.path().to_owned()))?;
+        let mut folders: Vec<_> = clients
+            .iter()
+            .flat_map(|client| client.transcript_folders(&paths))
+            .collect();
+        folders.retain(|folder| folder.is_dir());
+        let backfilled = store
+            .as_ref()
+            .map(|store| self.backfill(call, store, &folders, backfill))
+            .transpose()?
+            .flatten();
         let result = json!({
             "dry_run": self.dry_run,
+            "backfill": backfilled,
             "store": path.to_string_lossy(),
             "model": model,
             "changes": changes,
@@ -84,8 +114,18 @@ impl Setup {
                 .as_ref()
                 .map(|model| format!(", with the model {}", model.name))
                 .unwrap_or_default();
+            let taken = match &backfilled {
+                Some(report) => format!("\nTook in {}.", tally(report)),
+                None if backfill => folders
+                    .iter()
+                    .map(|folder| {
+                        format!("\nWould take in the transcripts in {}.", folder.display())
+                    })
+                    .collect(),
+                None => String::new(),
+            };
             format!(
-                "The store is {}{model}.{}",
+                "The store is {}{model}.{}{taken}",
                 path.display(),
                 self.listing(&changes, ["Would register", "Registered", "Already has"])
             )
@@ -95,6 +135,36 @@ impl Setup {
             &changes,
             "Restart the clients that are running. `memcore doctor` checks everything.",
         )
+    }
+
+    /// Takes in the existing transcripts, if that was asked for or the user agrees to it.
+    fn backfill(
+        &self,
+        call: &Invocation<'_>,
+        store: &MemoryStore,
+        folders: &[PathBuf],
+        is_asked_for: bool,
+    ) -> Outcome<Option<Ingested>> {
+        let console = call.console;
+        let (which, whose) = if self.here || call.has_named_project() {
+            (Backfill::OwnProject, "this project's")
+        } else {
+            (Backfill::EveryProject, "your")
+        };
+        let question =
+            format!("Take in {whose} earlier conversations now, so that agents can recall them?");
+        let is_offered = !console.json && !folders.is_empty() && console.width().is_some();
+        if !(is_asked_for || (is_offered && console.agrees(&question)?)) {
+            return Ok(None);
+        }
+        let report = store.backfill(folders, which)?;
+        console.warn_all(&report.warnings);
+        if report.files + report.failed == 0 {
+            console.warn(
+                "no transcript of Claude Code or Codex was found; `memcore store PATH` takes any",
+            );
+        }
+        Ok(Some(report))
     }
 
     pub fn uninstall(self, call: &Invocation<'_>) -> Outcome {

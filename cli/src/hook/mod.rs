@@ -4,6 +4,7 @@
 //! them an error. Failures go into the [`journal`] and are reported at the next session start.
 
 pub mod journal;
+mod news;
 mod payload;
 
 use std::io::Write;
@@ -11,7 +12,8 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use memcore::{
-    Builder, Error, ErrorKind, Follow, Inject, MemoryStore, Moment, OpenOptions, Result, Warning,
+    Builder, Context, Error, ErrorKind, Follow, Inject, MemoryStore, Moment, OpenOptions, Result,
+    Warning,
 };
 use serde_json::{Value, json};
 
@@ -103,22 +105,27 @@ fn respond(mut options: OpenOptions, payload: Payload) -> Value {
     });
     let context = context.inspect_err(defer).unwrap_or_default();
     let mut output = Value::Null;
-    if !context.is_empty() {
+    if !context.text.is_empty() {
         output["hookSpecificOutput"] =
-            json!({"hookEventName": event.name(), "additionalContext": context});
+            json!({"hookEventName": event.name(), "additionalContext": context.text});
     }
-    if let Some(unreported) = (event == Event::SessionStart)
+    let unreported = (event == Event::SessionStart)
         .then(journal::take_unreported)
-        .filter(|unreported| !unreported.is_empty())
-    {
-        output["systemMessage"] = notice(&unreported).into();
+        .filter(|unreported| !unreported.is_empty());
+    let failures = unreported.map(|unreported| notice(&unreported));
+    let messages: Vec<String> = failures
+        .into_iter()
+        .chain(news::line(&context.remembered))
+        .collect();
+    if !messages.is_empty() {
+        output["systemMessage"] = messages.join("\n").into();
     }
     output
 }
 
-/// Captures the transcript and returns the text to inject. A capture error goes to `defer`, so that
+/// Captures the transcript and returns what to inject. A capture error goes to `defer`, so that
 /// the conversation still gets its memories.
-fn handle(store: &MemoryStore, payload: &Payload, defer: impl Fn(&Error)) -> Result<String> {
+fn handle(store: &MemoryStore, payload: &Payload, defer: impl Fn(&Error)) -> Result<Context> {
     let Payload { event, session, .. } = payload;
     let record_warnings = |warnings: &[Warning]| {
         let failures = warnings
@@ -160,11 +167,16 @@ fn handle(store: &MemoryStore, payload: &Payload, defer: impl Fn(&Error)) -> Res
         Event::UserPromptSubmit if payload.is_typed() => {
             inject.prompt = Some(payload.prompt.clone())
         }
-        _ => return Ok(String::new()),
+        _ => return Ok(Context::default()),
     }
-    let context = store.inject(inject)?;
+    let context = match &payload.transcript {
+        Some(transcript) => store
+            .for_conversation(transcript, session)?
+            .inject(inject)?,
+        None => store.inject(inject)?,
+    };
     record_warnings(&context.warnings);
-    Ok(context.text)
+    Ok(context)
 }
 
 /// The message that tells the user of failures.

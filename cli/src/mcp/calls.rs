@@ -3,8 +3,8 @@
 
 use memcore::call::from_json;
 use memcore::{
-    ContextRequest, Edit, Error, ErrorKind, Fragment, MemoryStore, NewFragment, Result, Search,
-    TurnSearch, Warning, citation, defused,
+    ContextRequest, ConversationSearch, Edit, Error, ErrorKind, Fragment, MemoryStore, NewFragment,
+    Quotation, Result, Search, TurnSearch, Warning, citation, defused,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -77,6 +77,23 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
                 _ => context.text,
             };
             Ok(with_warnings(text, &context.warnings))
+        }
+        "conversation_search" => {
+            let mut search = ConversationSearch::new(required_text(take("query"), "query")?);
+            search.limit = capped(from_json(take("limit"))?);
+            from_json::<NoArguments>(arguments)?;
+            let found = store.search_conversations(search)?;
+            let text = match found
+                .hits
+                .iter()
+                .map(Quotation::line)
+                .collect::<String>()
+                .trim_end()
+            {
+                "" => format!("No conversation in {} is about that.", project(store)),
+                lines => lines.to_owned(),
+            };
+            Ok(with_warnings(text, &found.warnings))
         }
         // `session_search`. The server has already rejected unknown tools.
         _ => {

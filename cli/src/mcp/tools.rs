@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 pub fn instructions(project: Option<&str>, offers_recall: bool) -> String {
     let recall = "Call memory_context when you start on a task, and memory_search before you \
-        choose an approach or ask the user something they may have settled. session_search finds \
-        the exact words of earlier conversations. ";
+        choose an approach or ask the user something they may have settled. conversation_search \
+        recalls earlier conversations, and session_search finds their exact words. ";
     let scope = match project {
         Some(project) => format!(
             "Calls are about the project {project} unless they name another, by name or by the \
@@ -233,6 +233,14 @@ pub fn all(offers_recall: bool) -> Vec<Tool> {
                 "for_peer": described("Leaves out other peers' memories"),
                 "card": {"type": "boolean", "description": "Starts with that peer's card"},
             }),
+            reads(),
+        ),
+        tool(
+            "conversation_search",
+            "Find what was said or found out in earlier conversations, by meaning. It returns dated \
+             quotations, not checked facts.",
+            &["query"],
+            json!({"query": text, "limit": limit}),
             reads(),
         ),
         tool(

@@ -105,6 +105,17 @@ const CLINE_EXTENSION: &str = "saoudrizwan.claude-dev";
 const ROO_EXTENSIONS: [&str; 2] = ["rooveterinaryinc.roo-cline", "zoocodeorganization.zoo-code"];
 
 impl Client {
+    /// Where the client keeps the transcripts that memcore can read.
+    pub fn transcript_folders(self, paths: &ClientPaths) -> Vec<PathBuf> {
+        match self {
+            Self::ClaudeCode => vec![paths.claude().join("projects")],
+            Self::Codex => ["sessions", "archived_sessions"]
+                .map(|name| paths.codex().join(name))
+                .into(),
+            _ => Vec::new(),
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::ClaudeCode => "claude-code",

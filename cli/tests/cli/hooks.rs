@@ -96,8 +96,8 @@ fn conclusions_are_handed_back_after_compaction() {
         Value::Null
     );
     assert_eq!(
-        shell.hook("SessionStart", "long", json!({"source": "resume"})),
-        Value::Null
+        context(&shell.hook("SessionStart", "long", json!({"source": "resume"}))),
+        ""
     );
     assert!(
         context(&shell.hook("SessionStart", "long", json!({"source": "compact"})))
@@ -211,4 +211,32 @@ fn a_hook_never_downloads_and_says_that_the_model_is_missing() {
                 .unwrap()
                 .contains("memcore model download")
     );
+}
+
+#[test]
+fn the_next_prompt_tells_the_user_what_was_remembered_and_how_to_undo_it() {
+    let shell = Shell::new();
+    shell.type_in("s", "Remember this: staging resets nightly");
+    shell.hook("Stop", "s", json!({}));
+    let prompt = || shell.hook("UserPromptSubmit", "s", json!({"prompt": "thanks"}));
+    let line = prompt()["systemMessage"].as_str().unwrap().to_owned();
+    let command =
+        line.strip_prefix("memcore remembered \"staging resets nightly\". To undo: `memcore ");
+    shell.text(command.unwrap().trim_end_matches('`'));
+    assert_eq!(
+        shell.contents("--type insight,decision,code"),
+        Vec::<String>::new()
+    );
+    assert_eq!(prompt(), Value::Null);
+}
+
+#[test]
+fn a_conversation_gets_its_own_projects_memories_after_the_agent_changes_folder() {
+    let shell = Shell::new();
+    shell.add("'Invoices are rendered with Typst'");
+    shell.add("'Invoices are rendered with LaTeX' --project submodule");
+    shell.hook("UserPromptSubmit", "s", json!({"prompt": "hello"}));
+    let event = json!({"hook_event_name": "UserPromptSubmit", "session_id": "s", "transcript_path": shell.path("s.jsonl"), "prompt": "how are invoices rendered?"});
+    let output = shell.hook_with("hook --project submodule", &event.to_string());
+    assert!(context(&output).contains("Typst") && !context(&output).contains("LaTeX"));
 }

@@ -154,7 +154,7 @@ fn a_compatible_server_that_knows_no_schemas_is_asked_the_older_way() {
 }
 
 #[test]
-fn on_any_failure_the_turns_wait_and_doctor_says_why() {
+fn while_the_llm_is_down_the_turns_wait_and_doctor_says_why() {
     let failures = [
         (
             (401, json!({"error": {"message": format!("bad key {KEY}")}})),
@@ -166,14 +166,6 @@ fn on_any_failure_the_turns_wait_and_doctor_says_why() {
                 json!({"error": {"details": {"error_code": "enforced_spend_limit_reached"}}}),
             ),
             "429",
-        ),
-        ((200, anthropic("max_tokens")), "ended with max_tokens"),
-        (
-            (
-                200,
-                json!({"content": [{"type": "text", "text": "{\"other\": 1}"}]}),
-            ),
-            "schema",
         ),
         ((0, Value::Null), "in time"),
     ];
@@ -206,16 +198,72 @@ fn on_any_failure_the_turns_wait_and_doctor_says_why() {
 }
 
 #[test]
-fn a_conversation_that_the_llm_refuses_holds_no_other_up() {
+fn an_unusable_answer_is_paid_for_once_and_the_built_in_extractor_takes_over() {
+    let off_schema = json!({"content": [{"type": "text", "text": "{\"other\": 1}"}]});
+    for (answer, cause) in [
+        (anthropic("max_tokens"), "max_tokens"),
+        (anthropic("refusal"), "refusal"),
+        (off_schema, "schema"),
+    ] {
+        let shell = Shell::new();
+        let answers = vec![
+            (200, answer.clone()),
+            (200, answer),
+            (200, anthropic("end_turn")),
+        ];
+        let requests = serve(&shell, "anthropic", answers);
+        shell.type_in("s", "TODO: migrate the ids of existing orders.");
+        let report = store(&shell);
+        assert!(
+            report["pending"] == 0
+                && report["warnings"][0]["message"]
+                    .as_str()
+                    .unwrap()
+                    .contains(cause),
+            "{report}"
+        );
+        assert_extracted(&shell);
+        assert_eq!(
+            shell.contents("--type todo"),
+            ["TODO: migrate the ids of existing orders."]
+        );
+        let has_both = |(_, body): (String, Value)| {
+            ["migrate", "shard"].map(|word| body["messages"].to_string().contains(word))
+        };
+        assert_eq!(
+            requests.try_iter().map(has_both).collect::<Vec<_>>(),
+            [[true, true], [true, false], [false, true]]
+        );
+        assert_eq!(shell.json("store s.jsonl")["warnings"], json!([]));
+    }
+}
+
+#[test]
+fn a_request_fits_a_small_context() {
     let shell = Shell::new();
-    serve(
-        &shell,
-        "anthropic",
-        vec![(200, anthropic("refusal")), (200, anthropic("end_turn"))],
+    let answer = json!({"content": [{"type": "text", "text": "{\"memories\": []}"}]});
+    let requests = serve(&shell, "anthropic", vec![(200, answer); 9]);
+    for _ in 0..4 {
+        shell.type_in("s", &"Please make the report a little longer. ".repeat(400));
+    }
+    assert_eq!(store(&shell)["pending"], 0);
+    let sizes: Vec<_> = requests
+        .try_iter()
+        .map(|(_, body)| body["messages"].to_string().len())
+        .collect();
+    assert!(
+        sizes.len() > 1 && sizes.iter().all(|size| *size < 11_000),
+        "{sizes:?}"
     );
-    shell.type_in("a", "something that it will not read");
-    shell.type_in("b", SAID);
-    assert_eq!(shell.json("store a.jsonl b.jsonl")["pending"], 1);
+}
+
+#[test]
+fn claude_may_print_every_message() {
+    let shell = Shell::new();
+    shell.write("home/config.toml", "llm.provider = 'claude'");
+    let printed = json!([{"type": "system"}, {"type": "result", "is_error": false, "structured_output": memories()}]);
+    shell.stand_in_claude(&format!("echo '{printed}'"));
+    store(&shell);
     assert_extracted(&shell);
 }
 

@@ -1,5 +1,6 @@
 //! Drives the real binary, with a scratch home, as a user or a script would.
 
+mod backfill;
 mod commands;
 mod docs;
 mod embedding_api;

@@ -14,6 +14,7 @@ use crate::llm::Llm;
 use crate::model::Filter;
 use crate::recall::{Mode, Search};
 use crate::settings::catalog;
+use crate::storage::Corpus;
 use crate::storage::Milestone;
 use crate::support::{Error, Result, paths};
 use crate::write::NewFragment;
@@ -167,15 +168,13 @@ pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<HealthCheck>> {
 /// Checks that the search index can be read. With `fix`, rebuilds it if it cannot.
 fn check_index(store: &Handle, fix: bool) -> Result<HealthCheck> {
     let read = || {
-        recall::read_index(
-            store,
-            &store.database().read(|reader| {
-                Ok(store
-                    .scope(reader, &Filter::new().all_projects(true), true)?
-                    .ids())
-            })?,
-            None,
-        )
+        let everything = Filter::new().all_projects(true);
+        let projects = store
+            .database()
+            .read(|reader| Ok(store.scope(reader, &everything, true)?.ids()))?;
+        Corpus::ALL
+            .into_iter()
+            .try_for_each(|corpus| recall::read_index(store, corpus, &projects, None))
     };
     if fix && read().is_err() {
         rebuild_index(store)?;

@@ -2,12 +2,13 @@
 
 use serde::Serialize;
 
-use crate::embed;
 use crate::embed::{Engine, Model, TextKind};
 use crate::engine::Handle;
 use crate::model::{ModelRecord, ModelSpec};
+use crate::storage::Corpus;
 use crate::storage::Writer;
 use crate::support::{Error, Result, limits};
+use crate::{capture, embed};
 
 /// The store's embedding model and the state of its vectors.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -90,27 +91,33 @@ pub fn embed_each(store: &Handle, texts: &[impl AsRef<str>]) -> Result<Vec<Vec<f
     store.embed_whole(&config.model, &texts, TextKind::Document)
 }
 
-/// Fills in every missing vector, in all projects, and finishes an interrupted change of model.
+/// Indexes the waiting turns and fills in every missing vector, in all projects, and finishes an interrupted change of model.
 pub fn reindex(store: &Handle) -> Result<Reindexed> {
     store.database().check_writable()?;
     let mut embedded = 0;
+    capture::index_all_turns(store)?;
     loop {
         let config = store.current_config()?;
         let model = config.next_model.as_ref().unwrap_or(&config.model);
         let before = store
             .database()
             .read(|reader| reader.waiting_count(model.id, None))?;
-        let filled = store.fill_vectors(model)?;
+        let filled = store.fill_vectors(Corpus::Fragments, model)?;
         let refused = if filled == 0 { before } else { 0 };
         embedded += filled;
+        store.fill_vectors(Corpus::Passages, model)?;
         // Other processes may have added fragments meanwhile. Switch models only once all of them
         // have a vector, or the model has refused all that are left.
         let is_done = config.next_model.is_none()
             || store.database().write(&store.wait(), |writer| {
                 if refused > 0 && store.can_embed(model) && !writer.has_vectors(model.id)? {
-   return Err(Error::model(format!("{} refused every fragment, so the store keeps its model; check what it accepts, then run `reindex()`", model.spec)));
- }
- let is_complete =
+                    return Err(Error::model(format!(
+                        "{} refused every fragment, so the store keeps its model; check what it \
+                         accepts, then run `reindex()`",
+                        model.spec
+                    )));
+                }
+                let is_complete =
                     !store.can_embed(model) || writer.waiting_count(model.id, None)? <= refused;
                 if is_complete
                     && writer

@@ -9,6 +9,7 @@ use crate::forget::Cause;
 use crate::model::{Fragment, Line, ProjectId, Row};
 use crate::privacy::{Redactor, Rules, check_identifier};
 use crate::settings::Config;
+use crate::storage::Corpus;
 use crate::storage::{Reader, Record, RetroPart, Revision, StoredTurn, Writer};
 use crate::support::{Error, Result, Stage, Timestamp, Warning, limits};
 use crate::write::{clean, move_record};
@@ -246,7 +247,7 @@ fn find_dirty(store: &Handle, scrubber: &mut Scrubber) -> Result<Vec<Dirty>> {
 
 fn renew_vectors(store: &Handle, config: &Config, warnings: &mut Vec<Warning>) -> Result<()> {
     warn_on_model_error(
-        store.fill_vectors(&config.model),
+        store.fill_vectors(Corpus::Fragments, &config.model),
         "the masked fragments are found by keywords alone",
         warnings,
     )?;

@@ -1,10 +1,13 @@
 //! Capturing conversations, and reading them back.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::MemoryStore;
-use crate::capture::{Conversation, Follow, Ingest, Ingested, SessionInfo, TurnHit, TurnSearch};
+use crate::capture::{
+    Backfill, Conversation, ConversationHits, ConversationSearch, Follow, Ingest, Ingested,
+    SessionInfo, TurnHit, TurnSearch,
+};
 use crate::model::Turn;
 use crate::prompt::{Compacted, Inject};
 use crate::recall::Context;
@@ -24,6 +27,22 @@ impl MemoryStore {
     /// read.
     pub fn follow(&self, request: Follow) -> Result<Ingested> {
         peers::reflect_after_capture(&self.0, capture::follow(&self.0, request)?)
+    }
+
+    /// Takes in an agent's existing transcripts from those of the folders that exist, newest first.
+    /// Keywords find each as soon as it is read, and vectors follow. No LLM is asked.
+    pub fn backfill(&self, folders: &[PathBuf], which: Backfill) -> Result<Ingested> {
+        peers::reflect_after_capture(&self.0, capture::backfill(&self.0, folders, which)?)
+    }
+
+    /// Returns a handle on the project of a followed conversation. That is the one in which it
+    /// began, even if the agent has moved into another repository since.
+    pub fn for_conversation(&self, transcript: &Path, session: &str) -> Result<Self> {
+        let own = self.0.project_name(&*self.0.current_config()?, None)?;
+        match capture::followed_project(&self.0, transcript, session)? {
+            Some(project) if project != own => self.scoped(&project),
+            _ => Ok(self.clone()),
+        }
     }
 
     /// Captures what the project's followed transcripts have gained, for example after a crash. It
@@ -216,5 +235,30 @@ impl MemoryStore {
     /// ```
     pub fn search_turns(&self, search: impl Into<TurnSearch>) -> Result<Vec<TurnHit>> {
         capture::search_turns(&self.0, search)
+    }
+
+    /// Finds the passages of earlier conversations that match a query, by keywords and by meaning.
+    /// An unrelated query gets none, and what was superseded, closed or deleted is left out.
+    ///
+    /// ```
+    /// use memcore::{Ingest, Message, Role};
+    ///
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let store = memcore::MemoryStore::builder().path(folder.path().join("team.db"))
+    /// #     .project("gateway").directory(folder.path()).model("none").open()?;
+    /// # store.set_config("capture.extractor", "builtin", false)?;
+    /// let question = Message::user("Why does the build hang?");
+    /// let answer = Message::assistant("The linker runs out of memory on the ARM runner.");
+    /// store.ingest(Ingest::new([question, answer]).session("chat-1"))?;
+    ///
+    /// let found = store.search_conversations("linker on ARM")?;
+    /// assert_eq!(found.hits[0].role, Role::Assistant);
+    /// # Ok::<(), memcore::Error>(())
+    /// ```
+    pub fn search_conversations(
+        &self,
+        search: impl Into<ConversationSearch>,
+    ) -> Result<ConversationHits> {
+        capture::search_conversations(&self.0, search)
     }
 }

@@ -10,7 +10,10 @@ use serde_json::Value;
 
 use super::request::Request;
 use crate::admin::{HealthCheck, ModelInfo, ProjectInfo, Reindexed, Scrub, Scrubbed, Stats};
-use crate::capture::{Conversation, Ingest, Ingested, SessionInfo, TurnHit, TurnSearch};
+use crate::capture::{
+    Conversation, ConversationHits, ConversationSearch, Ingest, Ingested, SessionInfo, TurnHit,
+    TurnSearch,
+};
 use crate::forget::{Deleted, DeletedSession, Sweep, SweepReport};
 use crate::model::{Filter, Fragment, Target, Turn};
 use crate::peers::{Answer, Ask, MergedPeers, PeerInfo, Reflection};
@@ -165,6 +168,11 @@ operations! {
     /// Returns one turn by its id, such as the id in a fragment's `source`.
     Scoped fn turn(store, id: String) -> Turn {
         store.turn(&id)
+    }
+
+    /// Finds the passages of earlier conversations that match a query, by keywords and by meaning.
+    Scoped fn search_conversations(store; search: ConversationSearch) -> ConversationHits {
+        store.search_conversations(search)
     }
 
     /// Finds the turns that contain the query's words literally.

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::admin::{HealthCheck, ModelInfo, ProjectInfo, Reindexed, Scrubbed, Stats};
-use crate::capture::{Conversation, Ingested, SessionInfo, TurnHit};
+use crate::capture::{Conversation, ConversationHits, Ingested, SessionInfo, TurnHit};
 use crate::forget::{Deleted, DeletedSession, SweepReport};
 use crate::model::{Fragment, Turn};
 use crate::peers::{Answer, MergedPeers, PeerInfo, Reflection};
@@ -85,6 +85,8 @@ replies! {
     Turn(Turn),
     /// The result of `search_turns`.
     Turns(Vec<TurnHit>),
+    /// The result of `search_conversations`.
+    Quotations(ConversationHits),
     /// The result of `compact`.
     Compacted(Compacted),
     /// The result of `delete_session`.

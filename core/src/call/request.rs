@@ -163,7 +163,7 @@ impl Request {
     }
 
     pub(super) fn context(&mut self) -> Result<ContextRequest> {
-        let own = self.split_off(&["query", "budget", "touch", "card"]);
+        let own = self.split_off(&["query", "budget", "touch", "card", "conversations"]);
         Ok(ContextRequest {
             vector: self.take_vector()?,
             filter: self.read_rest()?,

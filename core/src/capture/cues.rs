@@ -1,82 +1,11 @@
-//! Detects "remember this" and "don't remember this". This needs no embedding model or LLM, so both
-//! are obeyed before anything is stored.
+//! Detects "remember this" and small talk. This needs no embedding model or LLM.
 
-use super::classifier::LabelScores;
+use super::classify::UTTERANCES;
 use crate::text::prose;
 use crate::text::prose::Span;
 
 /// The text to remember is cut at this many bytes if its end is not clear.
 pub const MAX_SUBJECT_LEN: usize = 2000;
-
-/// Which turn the user asked not to have remembered.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Refusal {
-    ThisTurn,
-    /// The turn contains only the request, so it refers to the previous turn.
-    LastTurn,
-}
-
-/// Detects a request not to remember something.
-pub fn refusal(text: &str) -> Option<Refusal> {
-    // Matches only at the start of a clause, since "I don't remember this function" is no request.
-    let about_memory = pattern!(concat!(
-        r"(?i)(?:^|[.,;:!?(—–-]\s*|(?-u:\b)(?:please|pls|plz|but|and|just|so|btw|oh|ok|okay|actually|also) )",
-        r"(?:(?:don['’]?t|do not|no need to|never|you (?:don['’]?t (?:need|have) to|needn['’]?t|shouldn['’]?t)) (?:bother )?",
-        r"(?:remember|memori[sz]e)(?:ing)?(?: (?:any of )?(?:this|that|it|what i)(?-u:\b)(?: (?:just )?said| one| message| part)?|\s*(?:$|[.,;:!]))",
-        r"|forget (?:i|what i) (?:just )?(?:said|mentioned|told you)(?: that| this| it)?\s*(?:$|[.,;:!]))",
-        r"|(?:don['’]?t|do not) (?:put|add|save|store|keep|write) (?:this|that|it) (?:in|to|into|as) (?:your |a )?(?:memory|notes)\s*(?:$|[.,;:!])",
-        r"|(?:keep|leave) (?:this|that|it) out of (?:your )?(?:memory|notes)",
-        r"|(?:(?:这|這|刚才|剛才|上面).{0,4})?(?:别|別|不要|不用|不必|无需|不需要|请勿)(?:把(?:这|這|刚才).{0,5})?(?:记住|記住|记下来?|記下來?|记|記)",
-        r"(?:这|這|刚才|剛才|上面|我说)?(?:那)?(?:个|個|句|条|條|段|些|的|件事)?(?:话|話)?(?:啊|哈|了|哦|吧|呀|啦|喔|到记忆里|进记忆)*",
-        r"(?:$|[，。,.!！：:；;)） ])|当我没说|當我沒說",
-        r"|(?:(?:이건|이거는?|그건|그거는?|방금 ?(?:한 )?(?:말|건|거)[은는]?) ?)?(?:기억(?:은 |하|해 ?두)(?:지 ?(?:마세요|말아 ?줘|마|말)|안 ?해도)|기억 안 해도|기억할 필요 ?없)|못 들은 걸로",
-    ));
-    // These verbs also apply to data, so the pattern requires a reference to the message. A match
-    // never refers to the previous turn.
-    let about_message = pattern!(concat!(
-        r"(?i)(?:^|[.,;:!?(—–-]\s*|(?-u:\b)(?:please|pls|but|and|just) )(?:don['’]?t|do not|no need to) (?:save|store|record|note|write) ",
-        r"(?:any of )?(?:this|that)(?: one| message| part| down| please| anywhere)*\s*(?:$|[.,;:!)—–]|- |but |though)",
-        r"|off the record|not for (?:the record|your memory)",
-        r"|(?:这|這|刚才|下面)(?:那)?(?:句|条|條|段|件事|个)话?(?:就)?(?:别|別|不要|不用|不必|无需)(?:记录|記錄|保存|存)(?:下来)?[啊哈了哦吧]*(?:$|[，。,.!！：: ])",
-        r"|(?:别|別|不要|不用)(?:记录|記錄|保存|存)(?:这|這)(?:句|条|條|段|个)话?(?:$|[，。,.!！：: ])",
-        r"|(?:이건|이거는?|이것은|(?:이|방금|지금) ?(?:한 |하는 )?(?:말|얘기|내용|메시지)[은는]?) ?(?:굳이 |절대 )?",
-        r"(?:저장|기록|메모)(?:은 |하)?(?:지 ?(?:마|말)| ?안 ?해도| ?할 필요 ?없)|오프 ?더 ?레코드",
-    ));
-    let sentences: Vec<&str> = prose::prose_lines(text)
-        .into_iter()
-        .flatten()
-        .map(|span| &text[span])
-        .collect();
-    // The request is often on the same line as something pasted, or just before or after it.
-    let pieces = || {
-        sentences
-            .iter()
-            .copied()
-            .chain(text.lines().next())
-            .chain(text.lines().next_back())
-    };
-    if pieces().any(|piece| about_memory.is_match(piece)) {
-        let points_ahead =
-            pattern!(r"(?i)about to|next|following|接下来|下面|지금부터|다음|[:：]").is_match(text);
-        let is_bare = is_small_talk(&about_memory.replace(text, " ")) && !points_ahead;
-        return Some(if is_bare {
-            Refusal::LastTurn
-        } else {
-            Refusal::ThisTurn
-        });
-    }
-    let is_implied_refusal = |sentence: &&str| {
-        // "Don't store tokens in the browser" is a convention, and is not about the message.
-        let points_at_itself = pattern!(
-            r"(?i)(?-u:\b)(?:this|that|between|memory|remember)(?-u:\b)|[这這]|刚才|记忆|说说|이건|이거|그건|방금|기억|메모|얘기|문장"
-        );
-        LabelScores::of(sentence, None).probability_of(&["private"]) > 0.7
-            && points_at_itself.is_match(sentence)
-    };
-    let is_refused = pieces().any(|piece| about_message.is_match(piece))
-        || (sentences.iter().take(8).any(is_implied_refusal) && requests(text).is_empty());
-    is_refused.then_some(Refusal::ThisTurn)
-}
 
 /// What the user asked to have remembered.
 #[derive(Debug, PartialEq, Eq)]
@@ -138,7 +67,8 @@ pub fn requests(text: &str) -> Vec<Request> {
                 // Include the next sentence as the reason, unless it is a command, question or
                 // chatter.
                 let is_reason = |next: &&Span| {
-                    LabelScores::of(&text[(*next).clone()], None)
+                    UTTERANCES
+                        .by_wording(&text[(*next).clone()])
                         .probability_of(&["command", "question", "chatter"])
                         < 0.5
                 };
@@ -205,7 +135,7 @@ fn is_real_request(sentence: &str, cue: &str) -> bool {
 pub fn is_small_talk(text: &str) -> bool {
     let phrases = pattern!(concat!(
         r"(?i)^(?:[^\p{L}\p{N}]|(?:ok(?:ay)?|k|yes|yeah|yep|y|no|nope|n|sure|fine|please|thanks?|thx|you|hi|hello|hey|there|good|great",
-        r"|nice|cool|perfect|looks|sounds|lgtm|go|ahead|on|continue|proceed|do|it|that|works|fair|enough|right|well|so|hmm+|done|morning|oh|actually|wait|sorry|btw)(?-u:\b)",
+        r"|nice|cool|perfect|looks|sounds|lgtm|go|ahead|on|continue|proceed|do|it|that|works|fair|enough|right|well|so|hmm+|done|morning|oh|keep|going|carry|stop|again|next|try|retry|resume|actually|wait|sorry|btw)(?-u:\b)",
         r"|[好行对是嗯哦的吧了啊呀]|可以|继续|繼續|谢谢|謝謝|多谢|你好|没问题|不错|收到",
         r"|[네넵응예어ㅇㅋㅎㄱ]|좋아요?|고마워요?|감사합니다|계속|진행|해줘|해|그래요?|오케이|안녕(?:하세요)?|그렇게)*$",
     ));

@@ -1,18 +1,17 @@
-//! The notes that memcore writes itself: a session's summary, changed files, habitual commands and
-//! the agent's open tasks.
+//! The notes that memcore writes itself: changed files, habitual commands and the agent's open
+//! tasks.
 //!
-//! Each note has its own key and topic and is rewritten in place, so notes do not accumulate. They
-//! quote only the user, because a reply may repeat injected memories or a tool's output.
+//! Each note has its own key and topic and is rewritten in place, so notes do not accumulate.
 
-use super::classifier::LabelScores;
+use super::classify::{LabelScores, UTTERANCES};
 use super::event::Task;
 use super::requests::Ingested;
 use super::{commands, cues};
 use crate::model::{
     DELETED_MARK, DERIVED, DERIVED_KEY_PREFIX, FILE_PREFIX, FileRef, Fragment, ProjectId, Role,
-    Row, Source, Status, id_of, quoted_words, summary_key,
+    Row, Source, Status, id_of,
 };
-use crate::storage::{Record, StoredTurn, TurnState, Writer};
+use crate::storage::{Record, StoredTurn, Writer};
 use crate::support::{Result, Timestamp};
 use crate::text::{prose, truncate};
 use crate::write::{
@@ -24,10 +23,6 @@ const WEIGHT: f64 = 0.35;
 /// How often a command must run before it gets a note.
 const MIN_RUNS: u32 = 2;
 const REQUEST_CHARACTERS: usize = 160;
-/// A summary quotes the session's first request and this many of its last.
-const LAST_REQUESTS: usize = 3;
-/// The most changed files that a summary names.
-const MAX_LISTED_FILES: usize = 8;
 
 /// Writes the notes of one session.
 pub struct Notes<'a, 'w> {
@@ -49,12 +44,25 @@ impl Notes<'_, '_> {
             .iter()
             .find_map(|stored| Some((request_in(&stored.turn.text, |_, _| true)?, stored)));
         if request.as_ref().is_some_and(|(words, _)| {
-            LabelScores::of(words, None).probability_of(&["temporary"]) > 0.5
+            UTTERANCES.by_wording(words).probability_of(&["temporary"]) > 0.5
         }) {
             return Ok(());
         }
+        // A statement can be superseded, and must not live on in this note.
+        let is_stated = |stored: &StoredTurn| -> Result<bool> {
+            let records = self
+                .writer
+                .records_of_turn(self.project.0, &stored.turn.id)?;
+            Ok(records
+                .iter()
+                .any(|record| record.fragment.source.surface != DERIVED))
+        };
+        let is_stated = request
+            .as_ref()
+            .map_or(Ok(false), |(_, stored)| is_stated(stored))?;
         let purpose = request
             .as_ref()
+            .filter(|_| !is_stated)
             .map(|(words, _)| format!("\nFor: {words}"))
             .unwrap_or_default();
         let peer = request.as_ref().map_or_else(
@@ -98,7 +106,7 @@ impl Notes<'_, '_> {
     }
 
     /// The peer of the session's last request.
-    fn speaker(&self) -> Result<Option<String>> {
+    pub(super) fn speaker(&self) -> Result<Option<String>> {
         let last = self
             .writer
             .last_turns(self.project.0, self.session, Some(Role::User), Row::MAX, 1)?
@@ -158,113 +166,8 @@ impl Notes<'_, '_> {
         }
     }
 
-    /// Writes the session's summary. It does not quote statements, so that it cannot preserve one
-    /// that is later retracted.
-    pub fn summarise(&mut self) -> Result<()> {
-        let project = self.project.0;
-        let session = self.session;
-        let Some(latest) = self
-            .writer
-            .last_turns(project, session, None, Row::MAX, 1)?
-            .pop()
-        else {
-            return Ok(());
-        };
-        let fragments: Vec<_> = self
-            .writer
-            .records_of_session(project, session)?
-            .into_iter()
-            .map(|record| record.fragment)
-            .collect();
-        let (derived, statements): (Vec<_>, Vec<_>) = fragments
-            .iter()
-            .partition(|fragment| fragment.source.surface == DERIVED);
-        // The summary quotes only one peer, and belongs to that peer.
-        let peer = self.speaker()?;
-        let request = |stored: &StoredTurn| {
-            let is_request = |sentence: &str, scores: &LabelScores| {
-                let is_quoted = |fragment: &&Fragment| quoted_words(fragment).contains(sentence);
-                let is_statement =
-                    statements.iter().any(is_quoted) || (stored.is_pending && scores.keep() >= 0.5);
-                !is_statement && scores.probability_of(&["chatter", "temporary", "private"]) < 0.75
-            };
-            let is_quotable = stored.turn.peer == peer
-                && stored.state != TurnState::Abandoned
-                && cues::requests(&stored.turn.text).is_empty();
-            request_in(&stored.turn.text, is_request).filter(|_| is_quotable)
-        };
-        let first = self
-            .writer
-            .first_turns(project, session, Some(Role::User), 6)?
-            .iter()
-            .find_map(request);
-        let mut requests: Vec<String> = Vec::new();
-        for words in self
-            .writer
-            .last_turns(project, session, Some(Role::User), Row::MAX, 12)?
-            .iter()
-            .filter_map(request)
-        {
-            if requests.len() < LAST_REQUESTS
-                && !requests.contains(&words)
-                && first.as_ref() != Some(&words)
-            {
-                requests.push(words);
-            }
-        }
-        requests.extend(first);
-        let mut lines: Vec<String> = requests
-            .iter()
-            .rev()
-            .enumerate()
-            .map(|(position, words)| {
-                format!("{}: {words}", if position == 0 { "Asked" } else { "Then" })
-            })
-            .collect();
-        let files: Vec<_> = derived
-            .iter()
-            .flat_map(|note| &note.files)
-            .map(|file| file.path.as_str())
-            .collect();
-        if !files.is_empty() {
-            let more = files
-                .len()
-                .checked_sub(MAX_LISTED_FILES)
-                .filter(|more| *more > 0)
-                .map(|more| format!(" and {more} more"));
-            lines.push(format!(
-                "Changed: {}{}",
-                files[..files.len().min(MAX_LISTED_FILES)].join(", "),
-                more.unwrap_or_default()
-            ));
-        }
-        let has_reply = !self
-            .writer
-            .first_turns(project, session, Some(Role::Assistant), 1)?
-            .is_empty();
-        // A single unanswered message gets no summary.
-        let is_conversation = has_reply || lines.len() + statements.len() > 1;
-        if lines.is_empty() && !statements.is_empty() {
-            lines.push(format!(
-                "A conversation that settled {} of this project's memories",
-                statements.len()
-            ));
-        }
-        if lines.is_empty() || !is_conversation {
-            return Ok(());
-        }
-        self.put(
-            summary_key(session),
-            NewFragment {
-                peer,
-                ..NewFragment::new(lines.join("\n")).kind("session_summary")
-            },
-            latest.turn.at,
-        )
-    }
-
     /// Creates the note with this key, or rewrites it in place.
-    fn put(&mut self, key: String, note: NewFragment, at: Timestamp) -> Result<()> {
+    pub(super) fn put(&mut self, key: String, note: NewFragment, at: Timestamp) -> Result<()> {
         let note = note
             .key(&key)
             .topic(&key)
@@ -314,11 +217,7 @@ impl Notes<'_, '_> {
             ..old
         };
         settle_topic(self.writer, &mut new, TopicPolicy::Assertion)?;
-        self.report
-            .fragments
-            .iter_mut()
-            .filter(|listed| listed.id == new.fragment.id)
-            .for_each(|listed| *listed = new.fragment.clone());
+        self.report.relist(&new.fragment);
         self.writer.replace(&old, &new)
     }
 }
@@ -332,7 +231,7 @@ pub fn request_in(text: &str, is_wanted: impl Fn(&str, &LabelScores) -> bool) ->
         .take(8);
     let mut request = String::new();
     for sentence in sentences.filter(|sentence| !sentence.contains(DELETED_MARK)) {
-        let scores = LabelScores::of(sentence, None);
+        let scores = UTTERANCES.by_wording(sentence);
         if !cues::is_small_talk(sentence)
             && prose::length(sentence) >= 10
             && is_wanted(sentence, &scores)

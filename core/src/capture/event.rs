@@ -8,8 +8,26 @@ use crate::model::{FileRef, Role, id_of};
 use crate::privacy::{Rules, check_identifier};
 use crate::support::{Error, Result, Timestamp, When, quoted};
 use crate::text::dates::{Tense, resolve};
+use crate::text::prose;
 
-const DEFAULT_SESSION: &str = "default";
+pub const DEFAULT_SESSION: &str = "default";
+
+/// The user's turn that stands for approving the plan in the turn before it.
+pub const PLAN_APPROVED: &str = "[Approved the plan]";
+
+/// The line of a user's turn that stands for an answer in a question dialog.
+pub fn answer_line(question: &str, answer: &str) -> String {
+    format!(
+        "[Asked: {}] {}",
+        prose::plain(question),
+        answer.replace('\n', " ").trim()
+    )
+}
+
+/// The question and the answer, if `answer_line` wrote the line.
+pub fn read_answer_line(line: &str) -> Option<(&str, &str)> {
+    line.strip_prefix("[Asked: ")?.split_once("] ")
+}
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Event {
@@ -18,6 +36,8 @@ pub struct Event {
     pub session: String,
     pub at: Option<Timestamp>,
     pub what: EventKind,
+    /// Whether the host recorded it as part of a tool call: a dialog's answer, or a plan.
+    pub is_dialog: bool,
 }
 
 /// The kind and content of an event.
@@ -38,6 +58,8 @@ pub enum EventKind {
     Replied(String),
     /// The agent changed a file. The path is relative to the project's root.
     Changed(FileRef),
+    /// The user took back this many of their last turns.
+    RolledBack(u32),
     /// A shell line was run.
     Ran(String),
     /// The agent's whole list of tasks.
@@ -85,6 +107,7 @@ impl Event {
             session: session.to_owned(),
             at: None,
             what,
+            is_dialog: false,
         }
     }
 
@@ -150,6 +173,7 @@ impl Event {
                 session: session.clone(),
                 at,
                 what,
+                is_dialog: false,
             });
         }
         Ok(events)

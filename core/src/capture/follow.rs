@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::event::Event;
-use super::extract::{Captured, ExtractionLimits, finish_ingest};
+use super::finish::{Captured, ExtractionLimits, finish_ingest};
 use super::ingest::{IngestState, check_read, store_events};
 use super::transcript;
 use crate::engine::{Handle, Purpose, permits};
@@ -70,11 +70,7 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
         time,
     } = request;
     privacy::check_identifier("session", &session)?;
-    let path = std::path::absolute(paths::expand_home(&transcript))
-        .map_err(|error| Error::io("find", &transcript, error))?;
-    let path = path.to_str().ok_or_else(|| {
-        Error::invalid("the transcript's path is not UTF-8; use `ingest_files()` on it")
-    })?;
+    let path = &bookmark_path(&transcript)?;
     let (config, known) = store
         .database()
         .read(|reader| Ok((reader.config.clone(), reader.bookmark(path)?)))?;
@@ -132,6 +128,7 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
             ongoing,
             may_ask_llm: moment != Moment::End,
             deadline,
+            is_in_background: moment == Moment::Reply,
         },
     )
 }
@@ -180,6 +177,7 @@ pub fn catch_up(store: &Handle, time: Duration) -> Result<Captured> {
             ongoing: None,
             may_ask_llm: false,
             deadline,
+            is_in_background: false,
         },
     )
 }
@@ -260,6 +258,30 @@ fn ingest_from_bookmark(
         &mut ingest_state.report,
     )
     .map(|()| true)
+}
+
+/// The project that a followed conversation belongs to. It stays the same when the agent changes
+/// folder.
+pub fn followed_project(
+    store: &Handle,
+    transcript: &Path,
+    session: &str,
+) -> Result<Option<String>> {
+    let path = bookmark_path(transcript)?;
+    let bookmark = store.database().read(|reader| reader.bookmark(&path))?;
+    Ok(bookmark
+        .filter(|known| known.session == session)
+        .map(|known| known.project))
+}
+
+fn bookmark_path(transcript: &Path) -> Result<String> {
+    std::path::absolute(paths::expand_home(transcript))
+        .map_err(|error| Error::io("find", transcript, error))?
+        .into_os_string()
+        .into_string()
+        .map_err(|_| {
+            Error::invalid("the transcript's path is not UTF-8; use `ingest_files()` on it")
+        })
 }
 
 fn move_bookmark(store: &Handle, bookmark: &mut Bookmark, offset: u64) -> Result<()> {

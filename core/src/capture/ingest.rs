@@ -1,20 +1,21 @@
 //! Ingests conversations, from messages or from whole transcripts.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::event::{Event, EventKind};
-use super::extract::{Captured, ExtractionLimits, finish_ingest};
+use super::finish::{Captured, ExtractionLimits, finish_ingest};
 use super::intake::{Intake, PreparedEvent};
 use super::requests::{Ingest, Ingested};
 use super::sessions::session_for;
-use super::transcript;
 use super::transcript::{SessionLocation, Transcript};
+use super::withdraw::opt_out_marker;
+use super::{opt_out, passages, transcript};
 use crate::engine::{Handle, Purpose, Viewer, permits};
-use crate::model::Role;
+use crate::model::{Role, Row, id_of};
 use crate::project::DerivedName;
 use crate::settings::Config;
-use crate::storage::Milestone;
+use crate::storage::{Corpus, Milestone};
 use crate::support::{Error, Result, Stage, Warning, paths};
 use crate::{engine, privacy, project};
 
@@ -26,6 +27,11 @@ pub struct IngestState {
     pub touched: BTreeMap<String, BTreeSet<String>>,
     /// Set once the LLM is unreachable, so that the call does not try it again.
     pub has_llm_failed: bool,
+    /// Whether whole transcripts are taken in. The caller then reports what was remembered.
+    pub is_bulk: bool,
+    pub backfill: Option<Backfill>,
+    /// The last fragment's row and the last passage's, from before the call stored any.
+    pub last_old_rows: Option<[Row; 2]>,
     /// The working directory of the transcript that is being read.
     pub directory: Option<String>,
 }
@@ -61,9 +67,7 @@ pub fn ingest_files(
     store: &Handle,
     paths: impl IntoIterator<Item = impl AsRef<Path>>,
 ) -> Result<Captured> {
-    store.database().check_writable()?;
     let mut files = Vec::new();
-    let mut ingest_state = IngestState::default();
     for path in paths
         .into_iter()
         .map(|path| paths::expand_home(path.as_ref()))
@@ -77,6 +81,50 @@ pub fn ingest_files(
         }
         files.extend(found);
     }
+    ingest_transcripts(store, files, None)
+}
+
+/// Which of a client's existing transcripts a backfill takes in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Backfill {
+    /// All of them, each into the project that it ran in.
+    EveryProject,
+    /// Those that ran in the handle's project.
+    OwnProject,
+}
+
+/// Takes in the transcripts under the folders that exist. It never asks an LLM, which would be paid
+/// for a user's whole history.
+pub fn backfill(store: &Handle, folders: &[PathBuf], which: Backfill) -> Result<Captured> {
+    let mut files = Vec::new();
+    for folder in folders.iter().filter(|folder| folder.is_dir()) {
+        files.extend(transcript::transcripts_under(folder)?);
+    }
+    ingest_transcripts(store, files, Some(which))
+}
+
+/// The id that is noted as seen while a backfill's turns of the session wait for the extractor. It
+/// keeps a hook from sending them to the LLM if the backfill is interrupted.
+pub fn backfill_marker(session: &str) -> String {
+    id_of(&[session, "backfilled"])
+}
+
+fn ingest_transcripts(
+    store: &Handle,
+    mut files: Vec<PathBuf>,
+    backfill: Option<Backfill>,
+) -> Result<Captured> {
+    store.database().check_writable()?;
+    let mut ingest_state = IngestState {
+        is_bulk: true,
+        backfill,
+        ..IngestState::default()
+    };
+    // The newest matter most if the call is interrupted. Extraction still goes by the turns' times.
+    files.sort_by_cached_key(|path| {
+        std::cmp::Reverse(path.metadata().and_then(|file| file.modified()).ok())
+    });
     for (done, path) in files.iter().enumerate() {
         store
             .watch
@@ -90,8 +138,20 @@ pub fn ingest_files(
                     .warn(Warning::new(error.code(), error.message()));
             }
         }
+        // Keywords find each transcript as soon as it is read.
+        let names: Vec<String> = ingest_state.touched.keys().cloned().collect();
+        for (project, _) in store
+            .database()
+            .read(|reader| reader.projects_named(&names))?
+        {
+            passages::index_turns(store, project, &store.wait(), None)?;
+        }
     }
-    finish_ingest(store, ingest_state, ExtractionLimits::FULL)
+    let captured = finish_ingest(store, ingest_state, ExtractionLimits::FULL)?;
+    Ok(Captured {
+        may_ask_llm: backfill.is_none(),
+        ..captured
+    })
 }
 
 /// Ingests one transcript. The inner error concerns only that file; the outer one is the store's.
@@ -116,32 +176,43 @@ fn ingest_file(store: &Handle, path: &Path, ingest_state: &mut IngestState) -> R
         let config = store.current_config()?;
         for run in events.chunk_by(|a, b| a.session == b.session) {
             let project = privacy::check_identifier("session", &run[0].session).and_then(|()| {
-                project_of(store, transcript.locations.get(&run[0].session), &config)
+                project_of(
+                    store,
+                    transcript.locations.get(&run[0].session),
+                    &config,
+                    ingest_state.backfill,
+                )
             });
             ingest_state.directory = transcript
                 .locations
                 .get(&run[0].session)
                 .and_then(|location| location.directory.clone());
             match project {
-                Ok(project) => store_events(store, &project, run.to_vec(), ingest_state)?,
+                Ok(Some(project)) => store_events(store, &project, run.to_vec(), ingest_state)?,
+                Ok(None) => {}
                 Err(error) => return Ok(Err(error.about(path.display()))),
             }
         }
     }
 }
 
-/// The project for a session that ran at `location`, unless the caller named one.
+/// The project for a session that ran at `location`, unless the caller named one. `None` if a
+/// backfill leaves the session out.
 fn project_of(
     store: &Handle,
     location: Option<&SessionLocation>,
     config: &Config,
-) -> Result<String> {
+    backfill: Option<Backfill>,
+) -> Result<Option<String>> {
     let Some(SessionLocation {
         directory: Some(directory),
         remote,
     }) = location
     else {
-        return store.project_name(config, None);
+        return backfill
+            .is_none()
+            .then(|| store.project_name(config, None))
+            .transpose();
     };
     let on_disk = Some(Path::new(directory))
         .filter(|folder| folder.is_absolute())
@@ -154,12 +225,13 @@ fn project_of(
         Some(&own.unwrap_or_else(|| project::of_missing_folder(directory))),
     )?;
     // Naming another project must not bypass an exclusion.
-    if (store.is_scoped || store.state.has_named_project) && permits(config, &own, Purpose::Refile)
-    {
-        store.project_name(config, None)
-    } else {
-        Ok(own)
-    }
+    let is_refiled = (store.is_scoped || store.state.has_named_project)
+        && permits(config, &own, Purpose::Refile);
+    Ok(match backfill {
+        Some(Backfill::OwnProject) if own != store.project_name(config, None)? => None,
+        None if is_refiled => Some(store.project_name(config, None)?),
+        _ => Some(own),
+    })
 }
 
 /// Stores the events that the project has not seen yet. Extraction is left to `finish_ingest`.
@@ -180,6 +252,10 @@ pub fn store_events(
     let touched = ingest_state.touched.entry(project.to_owned()).or_default();
     // Drop seen events in a read transaction, so that a replay takes no write lock.
     let seen = store.database().read(|reader| {
+        if ingest_state.last_old_rows.is_none() {
+            ingest_state.last_old_rows =
+                Some([reader.last_row()?, reader.of(Corpus::Passages).last_row()?]);
+        }
         for event in &mut events {
             if let EventKind::Said { role, peer, .. } = &mut event.what {
                 *peer = match role {
@@ -191,19 +267,48 @@ pub fn store_events(
             }
         }
         let project = reader.project_id(project)?;
-        events
-            .iter()
-            .map(|event| project.map_or(Ok(false), |project| reader.has_seen(project, &event.id)))
-            .collect::<Result<Vec<_>>>()
+        let has_seen = |id: &str| project.map_or(Ok(false), |project| reader.has_seen(project, id));
+        let is_done = |event: &Event| {
+            let opts_fork_out = || {
+                Ok::<_, Error>(
+                    matches!(
+                        event.what,
+                        EventKind::Said {
+                            role: Role::User,
+                            ..
+                        }
+                    ) && has_seen(&opt_out_marker(&event.id, ""))?
+                        && !has_seen(&opt_out_marker(&event.id, &event.session))?,
+                )
+            };
+            Ok(has_seen(&event.id)? && !opts_fork_out()?)
+        };
+        events.iter().map(is_done).collect::<Result<Vec<_>>>()
     })?;
-    let mut seen = seen.into_iter();
-    events.retain(|_| seen.next() == Some(false));
+    // An older release passed over dialogs and rollbacks. Where it has read on past one, the turns
+    // around it may have been deleted or withheld.
+    let read_up_to = seen.iter().rposition(|is_seen| *is_seen);
+    let mut seen = seen.into_iter().enumerate();
+    events.retain(|event| {
+        let was_passed_over = event.is_dialog || matches!(event.what, EventKind::RolledBack(_));
+        seen.next()
+            .is_some_and(|(at, is_seen)| !(is_seen || (was_passed_over && Some(at) < read_up_to)))
+    });
     ingest_state.report.duplicate += (turns - events.iter().filter(is_turn).count()) as u64;
     Event::fold_tasks(&mut events);
     let prepared: Vec<_> = events
         .into_iter()
         .map(|event| PreparedEvent::new(event, &config.rules))
         .collect();
+    let mut warnings = Vec::new();
+    let said: Vec<String> = prepared.iter().map(PreparedEvent::users_words).collect();
+    let opt_outs = opt_out::detect_all(store, &said, &mut warnings)?;
+    let prepared: Vec<_> = prepared
+        .into_iter()
+        .zip(opt_outs)
+        .flat_map(|(event, opt_out)| event.with_opt_out(opt_out))
+        .collect();
+    ingest_state.report.warn_of_all(warnings);
     let last = prepared.len().saturating_sub(1);
     let now = store.now();
     let checkout = ingest_state
@@ -216,16 +321,22 @@ pub fn store_events(
         .as_deref()
         .or_else(|| store.root_for(&config, project))
         .and_then(Path::to_str);
+    let is_backfill = ingest_state.backfill.is_some();
     let mut intake = Intake {
         project,
         now,
         touched,
         report: &mut ingest_state.report,
+        announces: !ingest_state.is_bulk,
     };
     store.write_in_slices(
         &store.wait(),
         prepared.into_iter().enumerate(),
         |writer, (position, event)| {
+            if is_backfill {
+                let project = writer.ensure_project(project)?;
+                writer.mark_seen(project, &backfill_marker(event.session()))?;
+            }
             intake.take(writer, event)?;
             if position == last {
                 let project = writer.ensure_project(project)?;

@@ -3,35 +3,35 @@
 use std::collections::BTreeSet;
 
 use super::cues;
-use super::cues::{Refusal, Request};
+use super::cues::Request;
 use super::derived::Notes;
-use super::event::{Event, EventKind};
-use super::keep::keep;
+use super::event::{Event, EventKind, read_answer_line};
+use super::extract::{Keeper, Statement};
+use super::opt_out::OptOut;
 use super::requests::Ingested;
-use super::statements::Statement;
 use super::turn_text::turn_text;
-use crate::forget::Cause;
-use crate::model::{DERIVED, ProjectId, Role, Row, Status, Turn};
+use super::withdraw::{Speaker, opt_out_marker};
+use crate::model::{DERIVED, ProjectId, Role, Row, Status, Turn, id_of};
+use crate::privacy;
 use crate::privacy::Rules;
 use crate::settings::catalog;
 use crate::storage::{StoredTurn, TurnState, Writer};
 use crate::support::{Result, Timestamp};
 use crate::text::prose;
 use crate::write::reinstate_superseded;
-use crate::{forget, privacy};
 
 /// An event with the privacy rules applied and its cues detected. That work is done outside the
 /// write lock.
 pub struct PreparedEvent {
     event: Event,
-    refusal: Option<Refusal>,
+    opt_out: Option<OptOut>,
     requests: Vec<Request>,
 }
 
 impl PreparedEvent {
     pub fn new(mut event: Event, rules: &Rules) -> Self {
         let mut redactor = rules.redactor();
-        let mut refusal = None;
+        let mut opt_out = None;
         let mut requests = Vec::new();
         match &mut event.what {
             EventKind::Said {
@@ -42,11 +42,7 @@ impl PreparedEvent {
                 let had_private_span = privacy::has_private_span(text);
                 *text = turn_text(&mut redactor, text);
                 let is_withheld = redactor.filtered || (text.is_empty() && had_private_span);
-                refusal = if is_withheld {
-                    Some(Refusal::ThisTurn)
-                } else {
-                    cues::refusal(text)
-                };
+                opt_out = is_withheld.then_some(OptOut::ThisTurn);
                 requests = cues::requests(text);
             }
             EventKind::Said { text, .. } | EventKind::Replied(text) | EventKind::Ran(text) => {
@@ -59,9 +55,53 @@ impl PreparedEvent {
         }
         Self {
             event,
-            refusal,
+            opt_out,
             requests,
         }
+    }
+
+    /// Adds the opt-out that was found in the user's words. If it covers only the end of the turn,
+    /// the start becomes an event of its own.
+    pub fn with_opt_out(mut self, opt_out: Option<OptOut>) -> impl Iterator<Item = Self> {
+        let mut start = None;
+        if let (Some(OptOut::RestOfTurn(words)), None) = (&opt_out, &self.opt_out) {
+            let mut event = self.event.clone();
+            event.id = id_of(&[&event.id, "start"]);
+            if let EventKind::Said { text, .. } = &mut event.what {
+                text.clone_from(words);
+            }
+            start = Some(Self {
+                event,
+                opt_out: None,
+                requests: cues::requests(words),
+            });
+        }
+        // Taking an opt-out back does not lift the privacy rules.
+        self.opt_out = match opt_out {
+            None | Some(OptOut::Resume) => self.opt_out.or(opt_out),
+            asked_for => asked_for,
+        };
+        start.into_iter().chain([self])
+    }
+
+    pub fn session(&self) -> &str {
+        &self.event.session
+    }
+
+    /// What the user said, without the agent's questions in a dialog. Other events have no words.
+    pub fn users_words(&self) -> String {
+        let EventKind::Said {
+            role: Role::User,
+            text,
+            ..
+        } = &self.event.what
+        else {
+            return String::new();
+        };
+        let lines = text
+            .lines()
+            .map(|line| read_answer_line(line).map_or(line, |(_, answer)| answer));
+        lines.collect::<Vec<_>>().join("\n")
     }
 }
 
@@ -72,6 +112,8 @@ pub struct Intake<'a> {
     /// The sessions whose summaries are out of date.
     pub touched: &'a mut BTreeSet<String>,
     pub report: &'a mut Ingested,
+    /// Whether the user is to be told later of what is remembered.
+    pub announces: bool,
 }
 
 impl Intake<'_> {
@@ -84,45 +126,60 @@ impl Intake<'_> {
                     session,
                     at,
                     what,
+                    is_dialog,
                 },
-            refusal,
+            opt_out,
             requests,
         } = prepared;
         let project = writer.ensure_project(self.project)?;
         let now = self.now;
+        let at = at.unwrap_or(now);
         let is_turn = matches!(what, EventKind::Said { .. });
-        if !writer.mark_seen(project, &id)? {
-            self.report.duplicate += u64::from(is_turn);
-            return Ok(());
-        }
-        if let Some(refusal) = refusal {
-            self.report.skipped += 1;
-            if let (Refusal::LastTurn, EventKind::Said { peer, .. }, false) =
-                (refusal, &what, writer.is_off_record(project, &session)?)
-            {
-                self.delete_last_exchange(writer, project, &session, peer.as_ref())?;
-            }
-            writer.touch_session(project, &session, now)?;
-            return writer.set_off_record(project, &session, true);
-        }
-        if matches!(&what, EventKind::Said { role: Role::User, text, .. } if !text.is_empty()) {
-            // A new prompt ends the off-the-record state. A queued one does not, because it comes
-            // before the reply to the dropped turn.
-            if !matches!(
-                what,
-                EventKind::Said {
-                    is_queued: true,
-                    ..
+        let is_new = writer.mark_seen(project, &id)?;
+        // A dialog belongs to the exchange that it is in.
+        let is_dropped_dialog = is_dialog && writer.is_off_record(project, &session)?;
+        if let EventKind::Said {
+            role: Role::User,
+            text,
+            peer,
+            is_queued,
+            ..
+        } = &what
+            && !is_dropped_dialog
+            && (!text.is_empty() || opt_out.is_some())
+        {
+            let speaker = Speaker {
+                project: (project, self.project),
+                session: &session,
+                peer: peer.as_ref(),
+                at,
+                now,
+            };
+            if !is_new {
+                // A fork of an opted-out conversation is opted out too.
+                if opt_out.as_ref().is_some_and(OptOut::lasts)
+                    && writer.mark_seen(project, &opt_out_marker(&id, &session))?
+                {
+                    speaker.obey(writer, &OptOut::FromNowOn, self.report)?;
                 }
-            ) {
+            } else if self.withholds(writer, &speaker, &id, opt_out)? {
+                self.report.skipped += 1;
+                writer.touch_session(project, &session, now)?;
+                return writer.set_off_record(project, &session, true);
+            } else if !is_queued {
+                // A new prompt ends the off-the-record state. A queued one does not, because it
+                // comes before the reply to the dropped turn.
                 writer.set_off_record(project, &session, false)?;
             }
-        } else if writer.is_off_record(project, &session)? {
+        } else if is_new && writer.is_off_record(project, &session)? {
             self.report.skipped += u64::from(is_turn);
             return Ok(());
         }
+        if !is_new {
+            self.report.duplicate += u64::from(is_turn);
+            return Ok(());
+        }
         self.touched.insert(session.clone());
-        let at = at.unwrap_or(now);
         let is_auto = writer
             .config
             .of(self.project)
@@ -139,7 +196,7 @@ impl Intake<'_> {
                 text,
             },
             stored_at: now,
-            is_pending: is_auto && role == Role::User,
+            is_pending: is_auto && state == TurnState::Firm,
             state,
             parent,
         };
@@ -178,12 +235,66 @@ impl Intake<'_> {
                     &mut turn(Role::Assistant, text, None, None, TurnState::Provisional),
                 )
             }
+            EventKind::RolledBack(count) => {
+                let mut prompts =
+                    writer.last_turns(project, &session, Some(Role::User), Row::MAX, u32::MAX)?;
+                prompts.retain(|stored| stored.state != TurnState::Abandoned);
+                prompts.truncate(count as usize);
+                prompts.last().map_or(Ok(()), |first| {
+                    abandon(writer, project, &session, first.row)
+                })
+            }
             EventKind::Changed(file) if is_auto => notes.file_changed(&file, at),
             EventKind::Ran(line) if is_auto => notes.command_ran(&line, at),
             EventKind::Planned(tasks) if is_auto => notes.tasks_planned(&tasks, at),
             EventKind::Tracked(task) if is_auto => notes.task_tracked(&task, at),
             _ => Ok(()),
         }
+    }
+
+    /// Obeys the opt-out of a new prompt, if it has one. Returns whether the prompt must be dropped.
+    fn withholds(
+        &mut self,
+        writer: &mut Writer<'_>,
+        speaker: &Speaker<'_>,
+        event: &str,
+        opt_out: Option<OptOut>,
+    ) -> Result<bool> {
+        let project = speaker.project.0;
+        let Some(opt_out) = opt_out else {
+            return speaker.has_opted_out(writer);
+        };
+        let was_opted_out = speaker.has_opted_out(writer)?;
+        if opt_out.lasts() {
+            for marker in [
+                opt_out_marker(event, ""),
+                opt_out_marker(event, speaker.session),
+            ] {
+                writer.mark_seen(project, &marker)?;
+            }
+        }
+        speaker.obey(writer, &opt_out, self.report)?;
+        Ok(was_opted_out || opt_out != OptOut::Resume)
+    }
+
+    fn keep(
+        &mut self,
+        writer: &mut Writer<'_>,
+        project: ProjectId,
+        from: &StoredTurn,
+        words: prose::Span,
+    ) -> Result<()> {
+        let mut keeper = Keeper {
+            subject: None,
+            writer,
+            project,
+            from,
+            owner: from.turn.peer.clone(),
+            now: self.now,
+            announces: self.announces,
+            report: self.report,
+        };
+        keeper.keep_asked_for(Statement::asked_for(&from.turn.text, words))
     }
 
     fn store_turn(
@@ -215,16 +326,7 @@ impl Intake<'_> {
         self.report.turns += 1;
         for request in requests {
             match request {
-                Request::These(span) => {
-                    keep(
-                        writer,
-                        project,
-                        &stored,
-                        Statement::asked_for(&stored.turn.text, span),
-                        self.now,
-                        self.report,
-                    )?;
-                }
+                Request::These(span) => self.keep(writer, project, &stored, span)?,
                 Request::LastTurn => self.remember_last_turn(writer, project, &stored)?,
             }
         }
@@ -266,58 +368,8 @@ impl Intake<'_> {
         if has_statements {
             Ok(())
         } else {
-            keep(
-                writer,
-                project,
-                &last,
-                Statement::asked_for(&last.turn.text, words),
-                self.now,
-                self.report,
-            )
+            self.keep(writer, project, &last, words)
         }
-    }
-
-    /// Deletes the session's last prompt, if it was this peer's, with its reply and every fragment
-    /// made from them.
-    fn delete_last_exchange(
-        &mut self,
-        writer: &mut Writer<'_>,
-        project: ProjectId,
-        session: &str,
-        peer: Option<&String>,
-    ) -> Result<()> {
-        let Some(id) = writer.last_prompt(project, session)? else {
-            return Ok(());
-        };
-        let last = writer.turn(project, &id)?;
-        if last
-            .as_ref()
-            .is_some_and(|last| last.turn.peer.as_ref() != peer)
-        {
-            return Ok(());
-        }
-        let turns = last
-            .map(|last| writer.turns_from(project, session, last.row))
-            .transpose()?
-            .unwrap_or_default();
-        let mut withdrawn = Vec::new();
-        // Look fragments up by id, since they may have outlived the prompt's turn.
-        for id in turns
-            .iter()
-            .skip(1)
-            .map(|stored| &stored.turn.id)
-            .chain([&id])
-        {
-            for record in writer.records_of_turn(project, id)? {
-                if !turns.is_empty() || record.fragment.peer.as_ref() == peer {
-                    self.report.unlist(&record.fragment.id);
-                    reinstate_superseded(writer, &record)?;
-                    withdrawn.push(record);
-                }
-            }
-        }
-        forget::delete_exchange(writer, project, &turns, self.now)?;
-        forget::delete_fragments(writer, &withdrawn, Cause::Deleted, self.now).map(drop)
     }
 }
 

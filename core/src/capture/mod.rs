@@ -1,43 +1,50 @@
-//! Capture: turns conversations into stored turns and fragments.
+//! Capture: turns conversations into stored turns, searchable passages and fragments.
 //!
-//! Transcripts and messages become [`Event`]s. Intake stores each event once, along with everything
-//! that needs no model: the turn, explicit "remember this" requests, and the notes derived from
-//! tool calls. The user's turns then wait for an extractor.
+//! Transcripts and messages become [`Event`]s. Intake stores each event once, obeys opt-outs, and
+//! keeps explicit "remember this" requests and the notes derived from tool calls. The turns then
+//! wait for [`extract`] and [`passages`], which [`finish`] runs.
 
-mod classifier;
+mod classify;
 mod commands;
 mod cues;
 pub(crate) mod derived;
 mod event;
 mod extract;
-mod features;
+mod finish;
 mod follow;
 mod ingest;
 mod intake;
-mod keep;
-pub(crate) mod llm_extractor;
+mod markers;
+mod offers;
+mod opt_out;
+mod passages;
 mod requests;
-mod reversal;
 mod sessions;
-mod statements;
+mod summary;
 #[cfg(test)]
 mod tests;
 pub(crate) mod transcript;
 mod turn_text;
+mod withdraw;
 
-pub(crate) use self::classifier::LabelScores;
+pub(crate) use self::classify::{LabelScores, UTTERANCES};
 pub(crate) use self::cues::is_small_talk;
 pub(crate) use self::event::{Event, EventKind, id_of_text};
-pub(crate) use self::extract::{Captured, ExtractionLimits, finish_ingest};
+pub(crate) use self::extract::Reversal;
+pub(crate) use self::finish::{Captured, ExtractionLimits, finish_ingest};
 pub use self::follow::{Follow, Moment};
 pub(crate) use self::follow::{
-    catch_up, follow, skip_uncaptured_transcripts, skip_unread_transcripts,
+    catch_up, follow, followed_project, skip_uncaptured_transcripts, skip_unread_transcripts,
 };
-pub(crate) use self::ingest::{IngestState, ingest, ingest_files, store_events};
+pub use self::ingest::Backfill;
+pub(crate) use self::ingest::{IngestState, backfill, ingest, ingest_files, store_events};
 #[cfg(any(test, fuzzing))]
 pub(crate) use self::intake::PreparedEvent;
+pub(crate) use self::passages::{
+    Asker, Recalled, index_all_turns, index_some_turns, recall_for, search_conversations,
+};
+pub use self::passages::{ConversationHits, ConversationSearch};
 pub use self::requests::{Ingest, Ingested, Message};
-pub(crate) use self::reversal::Reversal;
 pub use self::sessions::{Conversation, Given, SessionInfo, TurnHit, TurnSearch};
 pub(crate) use self::sessions::{
     list_sessions, read_session, read_turn, search_turns, session_for,

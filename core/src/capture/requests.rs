@@ -131,6 +131,21 @@ impl Ingested {
             .count() as u64;
     }
 
+    pub(crate) fn warn_of_all(&mut self, warnings: Vec<Warning>) {
+        warnings.into_iter().for_each(|warning| self.warn(warning));
+    }
+
+    /// Shows the new state of a listed fragment.
+    pub(crate) fn relist(&mut self, fragment: &Fragment) {
+        if let Some(listed) = self
+            .fragments
+            .iter_mut()
+            .find(|listed| listed.id == fragment.id)
+        {
+            listed.clone_from(fragment);
+        }
+    }
+
     pub(crate) fn warn(&mut self, warning: Warning) {
         if self.warnings.len() < Self::MAX_LISTED && !self.warnings.contains(&warning) {
             self.warnings.push(warning);

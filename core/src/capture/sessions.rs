@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::derived::request_in;
+use super::event::DEFAULT_SESSION;
 use crate::engine::Handle;
 use crate::model::{Filter, Fragment, Role, Row, Turn};
 use crate::privacy::check_identifier;
@@ -286,4 +287,10 @@ pub fn session_for(store: &Handle, conversation: &str, peer: Option<&str>) -> Re
     Ok(store
         .resolve_peer(peer)?
         .map_or(shared.clone(), |peer| format!("{shared}@{peer}")))
+}
+
+/// Whether many conversations share the session, so that it never ends.
+pub fn is_shared_session(session: &str) -> bool {
+    let name = session.split(['@', ':']).next().unwrap_or(session);
+    session == DEFAULT_SESSION || ["directory", "repository", "global"].contains(&name)
 }

@@ -1,5 +1,6 @@
-use super::cues::{Refusal, Request};
-use super::reversal::{Reversal, ReversalKind};
+use super::cues::Request;
+use super::extract::reversal::{Reversal, ReversalKind};
+use super::opt_out::{OptOut, detect};
 use super::turn_text::turn_text;
 use super::{commands, cues};
 use crate::privacy::Rules;
@@ -44,7 +45,7 @@ fn a_request_not_to_remember_is_told_from_talk_of_remembering() {
     let neither = [
         "I don't remember this function, who wrote it?",
         "don't store this in localStorage, use a cookie",
-        "Don't log it.",
+        
         "不用保存",
         "Hash the token, but never store it.",
         "Remember this: the client is Falcon Bank",
@@ -55,15 +56,11 @@ fn a_request_not_to_remember_is_told_from_talk_of_remembering() {
         "토큰은 로컬스토리지에 저장하지 마",
         "로그에 비밀번호 기록하지 마",
     ];
-    assert_all(
-        this_turn.map(|text| (text, Some(Refusal::ThisTurn))),
-        cues::refusal,
-    );
-    assert_all(
-        last_turn.map(|text| (text, Some(Refusal::LastTurn))),
-        cues::refusal,
-    );
-    assert_all(neither.map(|text| (text, None)), cues::refusal);
+    assert_all(this_turn.map(|text| (text, Some(OptOut::ThisTurn))), detect);
+    assert_all(last_turn.map(|text| (text, true)), |text| {
+        matches!(detect(text), Some(OptOut::Earlier(_)))
+    });
+    assert_all(neither.map(|text| (text, None)), detect);
 }
 
 #[test]

@@ -1,11 +1,11 @@
-//! Embeds the fragments that wait for a vector.
+//! Embeds the fragments and passages that wait for a vector.
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::embedding::store_embedding;
+use super::embedding::store_embedding_in;
 use super::handle::Handle;
 use crate::model::{ModelRecord, ProjectId, Row};
-use crate::storage::Wait;
+use crate::storage::{Corpus, Wait};
 use crate::support::{Result, Stage};
 
 /// The most fragments without a vector that an ordinary call embeds besides its own work.
@@ -13,10 +13,11 @@ const CATCH_UP_ROWS: usize = 32;
 const REINDEX_BATCH: usize = 256;
 
 impl Handle {
-    /// Embeds up to `limit` fragments that lack a vector, after the row `after`. Returns their
-    /// rows, and how many vectors were stored.
+    /// Embeds up to `limit` texts that lack a vector, after the row `after`. Returns their rows, and
+    /// how many vectors were stored.
     pub fn embed_waiting(
         &self,
+        corpus: Corpus,
         record: &ModelRecord,
         project: Option<ProjectId>,
         after: Row,
@@ -24,6 +25,7 @@ impl Handle {
         wait: &Wait,
     ) -> Result<(Vec<Row>, u64)> {
         let (rows, contents): (Vec<Row>, Vec<String>) = self.database().read(|reader| {
+            let reader = reader.of(corpus);
             let rows = reader.waiting_rows(record.id, project, after, limit)?;
             if rows.is_empty() {
                 return Ok(Default::default());
@@ -37,23 +39,22 @@ impl Handle {
         if rows.is_empty() {
             return Ok((rows, 0));
         }
-        let embeddings = self.embed_texts(
-            record,
-            &contents.iter().map(String::as_str).collect::<Vec<_>>(),
-        )?;
+        let texts: Vec<&str> = contents.iter().map(String::as_str).collect();
+        let embeddings = self.embed_texts_of(corpus, record, &texts)?;
         let mut stored = 0;
         self.write_in_slices(
             wait,
             rows.iter().zip(&contents).zip(&embeddings),
             |writer, ((row, content), embedding)| {
-                // The fragment may have been edited or deleted while it was embedded.
-                if let Some(current) = writer
-                    .record(*row)?
-                    .filter(|current| current.fragment.content == *content)
-                {
-                    stored += u64::from(
-                        store_embedding(writer, &current, embedding.as_ref().ok())?.is_some(),
-                    );
+                // The text may have been edited or deleted while it was embedded.
+                if let Some(project) = writer.of(corpus).project_of_text(*row, content)? {
+                    let model = store_embedding_in(
+                        writer,
+                        corpus,
+                        (project, *row),
+                        embedding.as_ref().ok(),
+                    )?;
+                    stored += u64::from(model.is_some());
                 }
                 Ok(())
             },
@@ -69,6 +70,7 @@ impl Handle {
         }
         let refused_row = &self.state.models.get().refused_row;
         let embedded = self.embed_waiting(
+            Corpus::Fragments,
             record,
             project,
             refused_row.load(Relaxed),
@@ -82,11 +84,11 @@ impl Handle {
         }
     }
 
-    /// Embeds every fragment that lacks a vector of this model, and returns how many got one.
-    pub fn fill_vectors(&self, model: &ModelRecord) -> Result<u64> {
+    /// Embeds every text that lacks a vector of this model, and returns how many got one.
+    pub fn fill_vectors(&self, corpus: Corpus, model: &ModelRecord) -> Result<u64> {
         let total = self
             .database()
-            .read(|reader| reader.waiting_count(model.id, None))?;
+            .read(|reader| reader.of(corpus).waiting_count(model.id, None))?;
         if total == 0 || !self.can_embed(model) {
             return Ok(0);
         }
@@ -97,7 +99,7 @@ impl Handle {
             self.watch
                 .report(Stage::Embed, filled, Some(total.max(filled)))?;
             let (rows, stored) =
-                self.embed_waiting(model, None, after, REINDEX_BATCH, &self.wait())?;
+                self.embed_waiting(corpus, model, None, after, REINDEX_BATCH, &self.wait())?;
             let Some(last) = rows.last() else {
                 return Ok(filled);
             };

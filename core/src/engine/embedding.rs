@@ -1,7 +1,7 @@
-//! Stores a fragment's vectors, together with the model that made them.
+//! Stores a text's vectors, together with the model that made them.
 
-use crate::model::{ModelId, ModelRecord, Vectors};
-use crate::storage::{Record, Writer};
+use crate::model::{ModelId, ModelRecord, ProjectId, Row, Vectors};
+use crate::storage::{Corpus, Record, Writer};
 use crate::support::Result;
 
 /// Vectors, with the model that made them.
@@ -35,6 +35,21 @@ pub fn store_embedding(
     record: &Record,
     embedding: Option<&Embedding>,
 ) -> Result<Option<ModelId>> {
+    store_embedding_in(
+        writer,
+        Corpus::Fragments,
+        (record.project, record.row),
+        embedding,
+    )
+}
+
+/// As `store_embedding`, for a text of either corpus.
+pub fn store_embedding_in(
+    writer: &mut Writer<'_>,
+    corpus: Corpus,
+    place: (ProjectId, Row),
+    embedding: Option<&Embedding>,
+) -> Result<Option<ModelId>> {
     let config = writer.config.clone();
     let Some(embedding) = embedding else {
         return Ok(None);
@@ -56,6 +71,6 @@ pub fn store_embedding(
     if model.width.is_none() || (model.fingerprint.is_none() && embedding.fingerprint.is_some()) {
         writer.identify_model(model.id, embedding.width, embedding.fingerprint.as_deref())?;
     }
-    writer.put_vectors(model.id, record.project, record.row, &embedding.vectors)?;
+    writer.put_vectors(corpus, model.id, place, &embedding.vectors)?;
     Ok(Some(model.id))
 }

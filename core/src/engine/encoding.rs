@@ -8,8 +8,8 @@ use super::handle::Handle;
 use crate::embed::{Model, TextKind};
 use crate::model::{ModelRecord, ModelSpec, QueryVector, Vectors};
 use crate::settings::Config;
+use crate::storage::Corpus;
 use crate::support::{Error, ErrorKind, Result, Warning, limits};
-use crate::text::passages;
 
 /// The consequence to pass to `warn_on_model_error` when a write goes on without the model.
 pub const STORED_WITHOUT_VECTOR: &str = "stored without a vector, so only keywords find it for now";
@@ -70,12 +70,22 @@ impl Handle {
         record: &ModelRecord,
         texts: &[&str],
     ) -> Result<Vec<Result<Embedding>>> {
+        self.embed_texts_of(Corpus::Fragments, record, texts)
+    }
+
+    /// As `embed_texts`, for texts of either corpus.
+    pub fn embed_texts_of(
+        &self,
+        corpus: Corpus,
+        record: &ModelRecord,
+        texts: &[&str],
+    ) -> Result<Vec<Result<Embedding>>> {
         // A server says when it refuses the input. Any failure of an embedder might mean that.
         let may_be_refusal = |error: &Error| match record.spec {
             ModelSpec::External(_) => error.kind() == ErrorKind::Model,
             _ => error.kind() == ErrorKind::InvalidInput,
         };
-        let error = match self.embed_passages(record, texts) {
+        let error = match self.embed_passages(corpus, record, texts) {
             Err(error) if may_be_refusal(&error) => as_model_error(error),
             embedded => return Ok(embedded?.into_iter().map(Ok).collect()),
         };
@@ -87,7 +97,7 @@ impl Handle {
         }
         let mut embeddings = Vec::new();
         for text in texts {
-            match self.embed_passages(record, &[text]) {
+            match self.embed_passages(corpus, record, &[text]) {
                 Err(error) if may_be_refusal(&error) => embeddings.push(Err(as_model_error(error))),
                 embedded => embeddings.extend(embedded?.into_iter().map(Ok)),
             }
@@ -96,11 +106,13 @@ impl Handle {
     }
 
     /// A vector for each passage of each text.
-    fn embed_passages(&self, record: &ModelRecord, texts: &[&str]) -> Result<Vec<Embedding>> {
-        let passages: Vec<Vec<&str>> = texts
-            .iter()
-            .map(|text| passages::texts(text).collect())
-            .collect();
+    fn embed_passages(
+        &self,
+        corpus: Corpus,
+        record: &ModelRecord,
+        texts: &[&str],
+    ) -> Result<Vec<Embedding>> {
+        let passages: Vec<Vec<&str>> = texts.iter().map(|text| corpus.parts(text)).collect();
         let all = self.encode(record, &passages.concat(), TextKind::Document)?;
         let fingerprint = self
             .load_model(record, false)?

@@ -84,6 +84,15 @@ impl Handle {
             self.state.flush_use();
         }
     }
+
+    /// Starts the retention of these turns again, if the lock is free.
+    pub fn note_recall(&self, turns: Vec<Row>) {
+        if !turns.is_empty() && !self.database().is_read_only() {
+            let _ = self
+                .database()
+                .write_if_free(&|reader| reader.record_recall(&turns, self.now()));
+        }
+    }
 }
 
 impl StoreState {

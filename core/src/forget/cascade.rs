@@ -3,7 +3,8 @@
 //! - A deleted fragment takes its history, terms and vectors; the words that it quoted, from turns
 //!   and derived notes; and the reflections and retrospective lines that cite it.
 //! - A swept fragment takes its history, terms and vectors, and the reflections that cite it.
-//! - A turn, or some of its words, takes the reflections and retrospective lines that cite it.
+//! - A turn, or some of its words, takes its passages and those of the replies to it, with their
+//!   terms and vectors; and the reflections and retrospective lines that cite it.
 //! - A session takes its turns and its summary, and its other fragments if the caller asks.
 //! - A project takes all of the above, for everything in it.
 //!
@@ -14,8 +15,8 @@ use std::collections::BTreeMap;
 
 use super::remains::{DeletedTexts, text_finder};
 use crate::model::{
-    DELETED_MARK, DERIVED, DERIVED_KEY_PREFIX, Fragment, ProjectId, Role, Turn, project_marker,
-    quoted_words, session_marker, summary_key,
+    DELETED_MARK, DERIVED, DERIVED_KEY_PREFIX, Fragment, GLOBAL, ProjectId, Role, Turn,
+    project_marker, proposal_of, quoted_words, session_marker, summary_key,
 };
 use crate::storage::{Reader, Record, StoredTurn, TombstoneKind, Writer};
 use crate::support::{Result, Timestamp};
@@ -37,9 +38,39 @@ pub enum Cause {
 }
 
 /// The words of a turn that a deleted fragment was based on.
+#[derive(Clone)]
 struct Quote {
     words: String,
-    turn: Option<String>,
+    turn: String,
+    /// Whether the same words in another turn are the same statement.
+    is_distinctive: bool,
+}
+
+impl Quote {
+    fn all_of(fragment: &Fragment) -> Vec<Self> {
+        let proposal = proposal_of(fragment);
+        let words = quoted_words(fragment);
+        // "Sounds good to me" means something else in each conversation.
+        let is_distinctive = proposal.is_none() && prose::length(words) >= MIN_DISTINCTIVE_LEN;
+        let said = fragment
+            .source
+            .turn
+            .iter()
+            .map(|turn| (turn.as_str(), words, is_distinctive));
+        let proposed = proposal
+            .into_iter()
+            .flat_map(|(turn, words)| words.lines().map(move |line| (turn, line.trim(), false)));
+        let quotes = said
+            .chain(proposed)
+            .filter(|(_, words, _)| words.contains(char::is_alphanumeric));
+        quotes
+            .map(|(turn, words, is_distinctive)| Self {
+                words: words.to_owned(),
+                turn: turn.to_owned(),
+                is_distinctive,
+            })
+            .collect()
+    }
 }
 
 /// Deletes the fragments and everything that depends on them. Returns their texts, so that the
@@ -69,14 +100,20 @@ pub fn delete_fragments(
             for version in versions.filter(|_| is_quotation(&record.fragment)) {
                 // A fragment may have moved to another project, while its turn stays in the
                 // original one.
-                let project = writer.project_id(writer.config.canonical(&version.project))?;
-                quotes
-                    .entry(project.unwrap_or(record.project))
-                    .or_default()
-                    .push(Quote {
-                        words: quoted_words(version).to_owned(),
-                        turn: version.source.turn.clone(),
-                    });
+                let own = writer.project_id(writer.config.canonical(&version.project))?;
+                for quote in Quote::all_of(version) {
+                    // What holds for every project was said in one of them.
+                    let mut projects = if version.project == GLOBAL {
+                        writer.projects_with_turn(&quote.turn)?
+                    } else {
+                        Vec::new()
+                    };
+                    projects.push(own.unwrap_or(record.project));
+                    projects.dedup();
+                    for project in projects {
+                        quotes.entry(project).or_default().push(quote.clone());
+                    }
+                }
             }
         }
         remove_fragment(writer, record, cause, now)?;
@@ -138,30 +175,42 @@ fn erase_quotes(
     quotes: &[Quote],
     now: Timestamp,
 ) -> Result<()> {
-    let finder = text_finder(quotes.iter().map(|quote| quote.words.as_str()))?;
-    let mut matching_turns = Vec::new();
-    writer.for_each_turn(project, |stored| {
-        if finder.is_match(&stored.turn.text) {
-            matching_turns.push(stored);
-        }
-        Ok(())
-    })?;
-    for stored in matching_turns {
-        let mut text = stored.turn.text.clone();
-        for quote in quotes {
-            if prose::length(&quote.words) >= MIN_DISTINCTIVE_LEN
-                || quote.turn.as_ref() == Some(&stored.turn.id)
-            {
-                text = text.replace(&quote.words, DELETED_MARK);
-            }
-        }
-        if text != stored.turn.text {
-            rewrite_turn(writer, &stored, &text, now)?;
+    let (distinctive, short): (Vec<_>, Vec<_>) =
+        quotes.iter().partition(|quote| quote.is_distinctive);
+    let mut found: Vec<(StoredTurn, Vec<&Quote>)> = Vec::new();
+    if !distinctive.is_empty() {
+        let finder = text_finder(distinctive.iter().map(|quote| quote.words.as_str()))?;
+        writer.for_each_turn(project, |stored| {
+            let matches = finder.find_overlapping_iter(&stored.turn.text);
+            let own: Vec<_> = matches.map(|found| distinctive[found.pattern()]).collect();
+            found.extend((!own.is_empty()).then_some((stored, own)));
+            Ok(())
+        })?;
+    }
+    for (stored, mut own) in found {
+        // The longest first, or a part of it would hide it.
+        own.sort_by_key(|quote| std::cmp::Reverse(quote.words.len()));
+        let text = own.iter().fold(stored.turn.text.clone(), |text, quote| {
+            text.replace(&quote.words, DELETED_MARK)
+        });
+        rewrite_turn(writer, &stored, &text, now)?;
+    }
+    for quote in short {
+        if let Some(stored) = writer
+            .turn(project, &quote.turn)?
+            .filter(|stored| stored.turn.text.contains(&quote.words))
+        {
+            rewrite_turn(
+                writer,
+                &stored,
+                &stored.turn.text.replacen(&quote.words, DELETED_MARK, 1),
+                now,
+            )?;
         }
     }
     // A turn that has expired here cannot be edited, but a sync target may still have it. Delete
     // the whole turn there.
-    for id in quotes.iter().filter_map(|quote| quote.turn.as_deref()) {
+    for id in quotes.iter().map(|quote| &quote.turn) {
         if writer.has_seen(project, id)? && writer.turn(project, id)?.is_none() {
             delete_absent_turn(writer, project, id, now)?;
         }
@@ -243,9 +292,8 @@ pub fn delete_absent_turn(
     delete_citing(writer, id, Cause::Deleted, now)
 }
 
-/// Deletes a request that the user has taken back, with its replies and the lines of derived notes
-/// that quote it.
-pub fn delete_exchange(
+/// Deletes turns that the user has taken back, and the lines of derived notes that quote them.
+pub fn delete_exchanges(
     writer: &mut Writer<'_>,
     project: ProjectId,
     turns: &[StoredTurn],
@@ -254,10 +302,11 @@ pub fn delete_exchange(
     for stored in turns {
         delete_turn(writer, stored, now)?;
     }
-    match turns.first() {
-        Some(request) => drop_quoting_lines(writer, project, &[&request.turn.text], now),
-        None => Ok(()),
-    }
+    let texts: Vec<&str> = turns
+        .iter()
+        .map(|stored| stored.turn.text.as_str())
+        .collect();
+    drop_quoting_lines(writer, project, &texts, now)
 }
 
 /// What went with a session.
@@ -292,8 +341,26 @@ pub fn delete_session_contents(
         now,
     )?;
 
-    let (to_delete, kept): (Vec<_>, Vec<_>) = writer
-        .records_of_session(project, session)?
+    let mut records = writer.records_of_session(project, session)?;
+    // What holds in every project went to `global`, where sessions of other projects may have the
+    // same name. The events that this project has seen outlive their turns.
+    if let Some(global) = writer
+        .project_id(GLOBAL)?
+        .filter(|global| *global != project)
+    {
+        for record in writer.records_of_session(global, session)? {
+            if record
+                .fragment
+                .source
+                .turn
+                .as_ref()
+                .map_or(Ok(false), |turn| writer.has_seen(project, turn))?
+            {
+                records.push(record);
+            }
+        }
+    }
+    let (to_delete, kept): (Vec<_>, Vec<_>) = records
         .into_iter()
         .partition(|record| with_memories || record.fragment.key == Some(summary_key(session)));
     let mut texts = delete_fragments(writer, &to_delete, Cause::Deleted, now)?;

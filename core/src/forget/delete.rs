@@ -12,6 +12,8 @@ use crate::support::{Error, Result};
 
 /// How many fragments a bulk delete removes before it checks whether to let other writers in.
 const ROWS_PER_STEP: usize = 16;
+const MAX_ROWS_PER_STEP: usize = 512;
+const MAX_STEPS: usize = 12;
 
 /// Removes a fragment with its history, search terms and vector from every file of the store, and
 /// the words that it quoted from their turn.
@@ -77,7 +79,9 @@ pub fn delete_where(store: &Handle, filter: &Filter, dry_run: bool) -> Result<De
     }
     store.database().check_writable()?;
     let mut texts = DeletedTexts::default();
-    store.write_in_slices(&store.wait(), rows.chunks(ROWS_PER_STEP), |writer, rows| {
+    // Each step that deletes a quotation reads all turns, so their number is bounded.
+    let step = ROWS_PER_STEP.max(rows.len().div_ceil(MAX_STEPS).min(MAX_ROWS_PER_STEP));
+    store.write_in_slices(&store.wait(), rows.chunks(step), |writer, rows| {
         // Read again, because another process may have changed them meanwhile.
         let records = writer.matching_records(&projects, &criteria, now, rows)?;
         texts.append(delete_fragments(writer, &records, Cause::Deleted, now)?);

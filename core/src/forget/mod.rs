@@ -8,8 +8,8 @@ mod remains;
 mod sweep;
 
 pub(crate) use self::cascade::{
-    Cause, delete_absent_turn, delete_citing, delete_exchange, delete_fragments, delete_turn,
-    deleted_with_its_session, rewrite_turn,
+    Cause, delete_absent_turn, delete_citing, delete_exchanges, delete_fragments,
+    delete_session_contents, delete_turn, deleted_with_its_session, rewrite_turn,
 };
 pub(crate) use self::decay::DecayRate;
 pub use self::decay::Outlook;

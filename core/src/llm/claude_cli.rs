@@ -113,10 +113,14 @@ pub fn ask(
         .rewind()
         .and_then(|()| output.take(MAX_OUTPUT).read_to_end(&mut printed))
         .map_err(failed)?;
-    let mut result: Value = serde_json::from_slice(&printed)
-        .ok()
-        .filter(Value::is_object)
-        .unwrap_or_default();
+    let mut result = match serde_json::from_slice(&printed) {
+        // With `verbose` in the user's settings, it prints every message.
+        Ok(Value::Array(messages)) => messages
+            .into_iter()
+            .rfind(|message| message["type"] == "result"),
+        other => other.ok().filter(Value::is_object),
+    }
+    .unwrap_or_default();
     if status.success() && result["is_error"] == false && result["structured_output"].is_object() {
         return Ok(result["structured_output"].take());
     }

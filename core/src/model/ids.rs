@@ -27,3 +27,6 @@ pub fn project_marker(project: &str) -> String {
 pub fn session_marker(project: &str, session: &str) -> String {
     id_of(&["session", project, session])
 }
+
+/// The project whose fragments every other project sees too.
+pub const GLOBAL: &str = "global";

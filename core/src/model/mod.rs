@@ -20,11 +20,13 @@ pub(crate) use self::filter::{json_holds, one_or_many};
 pub(crate) use self::fragment::{DEFAULT_TYPE, DEFAULT_WEIGHT, new_id};
 pub use self::fragment::{FileRef, Fragment, Metadata, Source, Status};
 pub use self::freshness::Freshness;
+pub use self::ids::GLOBAL;
 pub(crate) use self::ids::{ModelId, ProjectId, Row, id_of, project_marker, session_marker};
 pub(crate) use self::marks::{DELETED_MARK, MASK_MARK, marks_in};
 pub(crate) use self::provenance::{
-    BY_LLM, CONCLUSION, CONTRADICTION, DERIVED, DERIVED_KEY_PREFIX, FILE_PREFIX, GITHUB,
-    MAY_REPLACE_TAG, QUOTED, REFLECTION, is_file_note, may_replace_ids, quoted_words, summary_key,
+    BY_LLM, CLOSED_IN, CONCLUSION, CONTRADICTION, DERIVED, DERIVED_KEY_PREFIX, FILE_PREFIX, FOUND,
+    GITHUB, MAY_REPLACE_TAG, QUOTED, REFLECTION, closed_in, is_file_note, may_replace_ids,
+    proposal_of, quoted_words, summary_key,
 };
 pub(crate) use self::retro_line::{Line, Section, merge_lines};
 pub use self::turn::{Role, Turn};

@@ -60,3 +60,19 @@ pub const CONTRADICTION: &str = "contradiction";
 
 /// Tags a reflection that draws a conclusion.
 pub const CONCLUSION: &str = "conclusion";
+
+/// The `source` of something that the agent found out, in the agent's words.
+pub const FOUND: &str = "agent";
+
+/// The agent's turn that a user agreed to, and the words of it that the fragment is based on.
+pub fn proposal_of(fragment: &Fragment) -> Option<(&str, &str)> {
+    let proposal = fragment.metadata.get("proposal")?;
+    proposal["turn"].as_str().zip(proposal["quote"].as_str())
+}
+
+/// The metadata field of a todo that names the turn which closed it.
+pub const CLOSED_IN: &str = "closed_in";
+
+pub fn closed_in(todo: &Fragment) -> Option<&str> {
+    todo.metadata.get(CLOSED_IN)?.as_str()
+}

@@ -1,7 +1,7 @@
 //! A peer's card: their stable facts and preferences.
 
 use crate::engine::{Handle, Purpose, Scope, Viewer};
-use crate::model::{CONTRADICTION, DERIVED, Filter, REFLECTION, Row};
+use crate::model::{CONTRADICTION, DERIVED, FOUND, Filter, REFLECTION, Row};
 use crate::recall;
 use crate::recall::{Budget, Context, by_survival};
 use crate::settings::catalog;
@@ -94,7 +94,7 @@ pub fn stable_records(
         let fragment = &record.fragment;
         let is_stable = !NOT_ON_CARD.contains(&fragment.kind.as_str())
             && fragment.expires_at.is_none()
-            && fragment.source.surface != DERIVED;
+            && ![DERIVED, FOUND].contains(&fragment.source.surface.as_str());
         let is_contradiction = fragment.source.surface == REFLECTION
             && fragment.tags.iter().any(|tag| tag == CONTRADICTION);
         if fragment.pinned || (is_stable && !is_contradiction) {

@@ -1,7 +1,7 @@
 //! Reflection without an LLM: finds what a peer repeats, and which of their statements may
 //! disagree. The resulting claims only quote the peer.
 
-use crate::capture::{LabelScores, Reversal, is_small_talk};
+use crate::capture::{Reversal, UTTERANCES, is_small_talk};
 use crate::llm::claims::{Claim, Evidence};
 use crate::text::analyzer::Terms;
 use crate::text::query::query_terms;
@@ -39,7 +39,10 @@ pub fn habits(turns: &[Evidence], memories: &[Evidence]) -> Vec<Claim> {
         }
     }
     let is_new_information = |sentence: &str, terms: &Terms| {
-        LabelScores::of(sentence, None).probability_of(&["chatter", "private"]) < 0.5
+        UTTERANCES
+            .by_wording(sentence)
+            .probability_of(&["chatter", "private"])
+            < 0.5
             && memories
                 .iter()
                 .all(|memory| Terms::as_written(&memory.text).overlap(terms) < MIN_OVERLAP)

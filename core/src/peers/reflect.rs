@@ -15,6 +15,7 @@ use crate::model::{
     CONCLUSION, CONTRADICTION, Filter, Fragment, ProjectId, REFLECTION, Role, Row, Status, id_of,
 };
 use crate::settings::catalog;
+use crate::storage::Corpus;
 use crate::storage::TombstoneKind;
 use crate::support::{ErrorKind, Result, Warning};
 use crate::write::{NewFragment, OnConflict, Outcome, WriteMode, put};
@@ -293,6 +294,7 @@ fn reflect_on(
     })?;
     if store.can_embed(&config.model) {
         let embedded = store.embed_waiting(
+            Corpus::Fragments,
             &config.model,
             Some(project),
             0,

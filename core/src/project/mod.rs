@@ -14,8 +14,7 @@ pub(crate) use self::remote::{RemoteUrl, corrected_name, web_url};
 use self::repository::Repository;
 use crate::support::{Error, Result, paths};
 
-/// The name of the reserved project for memories that apply to every project.
-pub const GLOBAL: &str = "global";
+pub use crate::model::GLOBAL;
 /// The most local clones to follow in a chain, which may be a cycle.
 const MAX_LOCAL_CLONES: u32 = 4;
 

@@ -7,7 +7,7 @@ use crate::engine::{Handle, Purpose, Viewer};
 use crate::model::{DERIVED, Fragment, ProjectId, Role, Row, Status, Turn, is_file_note};
 use crate::recall::{Budget, Context};
 use crate::settings::catalog;
-use crate::storage::{Reader, Record, StoredTurn, TurnState};
+use crate::storage::{Reader, Record, StoredTurn, TurnState, Wait};
 use crate::support::{Result, Warning, limits};
 use crate::text::tokens::estimate_tokens;
 use crate::text::{defused, truncate};
@@ -89,6 +89,13 @@ pub fn compact(
         capture::finish_ingest(store, ingest_state, ExtractionLimits::FULL)?,
     )?
     .warnings;
+    if !store.database().is_read_only() {
+        // At worst, the conversation's own turns are not quoted to it.
+        let _ = store.database().write(&Wait::default(), |writer| {
+            let (project, session) = store.find_session(writer, session)?;
+            writer.set_compacted_at(project, &session, store.now())
+        });
+    }
     store.database().read(|reader| {
         let (project, session) = store.find_session(reader, session)?;
         let viewer = Viewer::speaking(reader, &name, peer)?;

@@ -2,13 +2,14 @@
 
 use serde::Deserialize;
 
+use crate::capture::{Asker, recall_for};
 use crate::engine::{Handle, Purpose, Viewer};
 use crate::model::Filter;
-use crate::recall::{Budget, Context, Search, Strictness, by_survival};
+use crate::recall::{Budget, Context, Quotation, Search, Strictness, by_survival};
 use crate::settings::catalog;
 use crate::support::{Result, limits};
 use crate::text::tokens::estimate_tokens;
-use crate::{peers, recall};
+use crate::{capture, peers, recall};
 
 /// A request for context to put in a prompt. A `&str` converts to one with that query.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -29,6 +30,9 @@ pub struct ContextRequest {
     /// Whether to start with the card of the filter's peer, or of the default user. The card takes
     /// up to half of the budget.
     pub card: bool,
+    /// Whether to add quotations from earlier conversations that match the query, below the
+    /// fragments.
+    pub conversations: bool,
     /// Which fragments to consider. By default those of the project and of `global`.
     #[cfg_attr(feature = "schema", schemars(extend("x-flatten" = true)))]
     pub filter: Filter,
@@ -42,7 +46,7 @@ impl ContextRequest {
 
     setters! {
         some query: String, some vector: Vec<f32>, number budget: usize, some touch: bool,
-        set card: bool, set filter: Filter,
+        set card: bool, set conversations: bool, set filter: Filter,
     }
 }
 
@@ -63,6 +67,7 @@ pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Resu
         budget,
         touch,
         card,
+        conversations,
         filter,
     } = request.into();
     limits::at_least_one("budget", budget)?;
@@ -70,11 +75,15 @@ pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Resu
         query: query.unwrap_or_default(),
         vector,
         filter,
+        with_conversations: conversations,
         ..Search::default()
     };
     let has_query = !search.query.trim().is_empty() || search.vector.is_some();
     let mut warnings = Vec::new();
     let embedding = recall::embed_query(store, &search, &mut warnings)?;
+    if conversations && has_query {
+        capture::index_some_turns(store, &search.filter);
+    }
     store.state.flush_use();
     let (context, used) = store.database().read(|reader| {
         let config = &reader.config;
@@ -160,6 +169,23 @@ pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Resu
                 length: usize::MAX,
             },
         )?;
+        if conversations && has_query {
+            let fragments: Vec<_> = taken.iter().copied().zip(&context.fragments).collect();
+            let asker = Asker {
+                session: None,
+                given: &[],
+                fragments: &fragments,
+            };
+            let quotations =
+                recall_for(store, reader, &scope, &search, &embedding, &asker)?.quotations;
+            context.quote(
+                quotations,
+                Budget {
+                    tokens: budget,
+                    length: usize::MAX,
+                },
+            );
+        }
         context.text = format!("{}\n{}", card.text, context.text).trim().to_owned();
         context.fragments.splice(..0, card.fragments);
         taken.extend(on_card);
@@ -171,6 +197,13 @@ pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Resu
     }
     if touch != Some(false) {
         store.note_use(used);
+        store.note_recall(
+            context
+                .quotations
+                .iter()
+                .flat_map(Quotation::turn_rows)
+                .collect(),
+        );
     }
     Ok(Context {
         warnings,

@@ -1,6 +1,7 @@
 //! Recall: candidates from keywords and vectors, fused into hits, and packed into context.
 
 mod boosts;
+mod conversations;
 mod get;
 mod list;
 mod near_duplicates;
@@ -17,6 +18,8 @@ mod threshold;
 mod tidy;
 mod vector_scorer;
 
+pub use self::conversations::Quotation;
+pub(crate) use self::conversations::{PassageSearch, RankedPassage, rank_passages};
 pub(crate) use self::get::{get, peek, read_history};
 pub use self::list::{Fragments, List, Order};
 pub(crate) use self::list::{by_survival, list};
@@ -28,7 +31,9 @@ pub use self::passage::Passage;
 pub(crate) use self::query::Query;
 pub(crate) use self::rank::rank_query;
 pub use self::requests::{Explain, Hit, Mode, Search, SearchResult};
-pub(crate) use self::search::{embed_query, find_to_forget, rank_search, read_index, search};
+pub(crate) use self::search::{
+    QueryEmbedding, embed_query, find_to_forget, rank_search, read_index, search,
+};
 pub(crate) use self::stale::stale_fragments;
 pub(crate) use self::threshold::{HitThreshold, Strictness};
 pub(crate) use self::tidy::{near_duplicates_of, tidy};

@@ -47,12 +47,12 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    fn total(&self) -> f32 {
+    pub fn total(&self) -> f32 {
         self.relevance + self.boost
     }
 }
 
-fn sort_best_first(candidates: &mut [Candidate]) {
+pub fn sort_best_first(candidates: &mut [Candidate]) {
     candidates.sort_unstable_by(|a, b| b.total().total_cmp(&a.total()).then(b.row.cmp(&a.row)));
 }
 
@@ -88,6 +88,7 @@ pub fn rank_query(
     let index_query = IndexQuery {
         projects: &scope.ids(),
         criteria: &all_criteria,
+        passages: &[],
         now: store.now(),
         terms: &query.terms,
         vector: query.vector.as_ref(),
@@ -216,7 +217,7 @@ impl Ranker<'_> {
     }
 
     /// Each project's best rows by keywords and by vector, scored in both ways.
-    fn nominated_candidates(&self) -> Result<Vec<Candidate>> {
+    pub fn nominated_candidates(&self) -> Result<Vec<Candidate>> {
         let wanted = self.wanted();
         let all_nominees = self.index.candidates(wanted, self.query.limit)?;
         let nominated = all_nominees.iter().flat_map(|nominees| {

@@ -46,6 +46,9 @@ pub struct Search {
     /// Whether words such as "today" are only words, and name no period.
     #[serde(skip)]
     pub(crate) ignores_periods: bool,
+    /// Whether conversations will be searched too, so that their index is loaded early.
+    #[serde(skip)]
+    pub(crate) with_conversations: bool,
 }
 
 impl Search {

@@ -9,7 +9,7 @@ use super::threshold::{HitThreshold, Similarity, Strictness};
 use crate::engine::{Handle, Scope, warn_on_model_error};
 use crate::model::{Filter, ModelId, ModelSpec, ProjectId, QueryVector, Script};
 use crate::settings::{Config, catalog};
-use crate::storage::Reader;
+use crate::storage::{Corpus, Reader};
 use crate::support::{Error, Result, Warning, limits};
 use crate::text::analyzer;
 use crate::text::query::query_terms;
@@ -22,7 +22,7 @@ const DEFAULT_FORGET_HITS: usize = 20;
 /// A hit is offered for deletion if it has this share of the best score, or every query term.
 const FORGET_SHARE_OF_BEST: f64 = 0.75;
 /// A search's vector, with the model that it belongs to.
-type QueryEmbedding = Option<(ModelId, QueryVector)>;
+pub type QueryEmbedding = Option<(ModelId, QueryVector)>;
 
 /// The best fragments for a query, by keywords and by meaning. An unrelated query gets no hits.
 pub fn search(store: &Handle, search: impl Into<Search>) -> Result<SearchResult> {
@@ -148,8 +148,13 @@ pub fn embed_query(
         // A process's first search reads the index while it loads the model.
         // If that fails, the ranking reads it again and reports the error.
         if is_cold {
-            let _ = std::thread::Builder::new()
-                .spawn_scoped(threads, || read_index(store, &projects, search.mode));
+            let _ = std::thread::Builder::new().spawn_scoped(threads, || {
+                read_index(store, Corpus::Fragments, &projects, search.mode)?;
+                if search.with_conversations {
+                    read_index(store, Corpus::Passages, &projects, search.mode)?;
+                }
+                Ok::<_, Error>(())
+            });
         }
         store.embed_queries(&config.model, &[&search.query])
     });
@@ -166,11 +171,17 @@ pub fn embed_query(
 }
 
 /// Loads what a search of these projects will need.
-pub fn read_index(store: &Handle, projects: &[ProjectId], mode: Option<Mode>) -> Result<()> {
+pub fn read_index(
+    store: &Handle,
+    corpus: Corpus,
+    projects: &[ProjectId],
+    mode: Option<Mode>,
+) -> Result<()> {
     let index = store.database().search_index();
-    store
-        .database()
-        .read(|reader| index.preload(reader, projects, mode != Some(Mode::Vector)))
+    store.database().read(|reader| match corpus {
+        Corpus::Passages if !reader.has_passages() => Ok(()),
+        _ => index.preload(&reader.of(corpus), projects, mode != Some(Mode::Vector)),
+    })
 }
 
 /// Ranks the fragments in scope, given the embedding from `embed_query`.
@@ -183,9 +194,38 @@ pub fn rank_search(
     strictness: Strictness,
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<Ranked>> {
+    let model = &reader.config.model;
+    let criteria = scope.criteria(&reader.config, &search.filter, store.now())?;
+    let query = query_for(
+        store, reader, scope, search, embedding, strictness, warnings,
+    );
+    let Ranking { hits, waiting } = rank_query(store, reader, scope, &criteria, &query)?;
+    if waiting > 0 {
+        let remedy = if store.can_embed(model) {
+            "run `reindex()`"
+        } else {
+            "update each with its vector"
+        };
+        let message = format!(
+            "only keywords find the fragments that have no vector yet ({waiting} here); {remedy}"
+        );
+        warnings.push(Warning::new("vectors_waiting", message));
+    }
+    Ok(hits)
+}
+
+/// The search as ranking takes it.
+pub fn query_for(
+    store: &Handle,
+    reader: &Reader<'_>,
+    scope: &Scope,
+    search: &Search,
+    embedding: &QueryEmbedding,
+    strictness: Strictness,
+    warnings: &mut Vec<Warning>,
+) -> Query {
     let config = &reader.config;
     let model = &reader.config.model;
-    let criteria = scope.criteria(config, &search.filter, store.now())?;
     let settings = config.of(&scope.main);
     let vector = embedding
         .as_ref()
@@ -234,7 +274,7 @@ pub fn rank_search(
         (.., ModelSpec::External(_)) => Similarity::AtLeast(EXTERNAL_MIN_SIMILARITY),
         _ => Similarity::AtLeast(UNCALIBRATED_MIN_SIMILARITY),
     };
-    let query = Query {
+    Query {
         terms,
         vector,
         limit: search.limit.unwrap_or(1).max(1),
@@ -243,20 +283,7 @@ pub fn rank_search(
             strictness,
         },
         period,
-    };
-    let Ranking { hits, waiting } = rank_query(store, reader, scope, &criteria, &query)?;
-    if waiting > 0 {
-        let remedy = if store.can_embed(model) {
-            "run `reindex()`"
-        } else {
-            "update each with its vector"
-        };
-        let message = format!(
-            "only keywords find the fragments that have no vector yet ({waiting} here); {remedy}"
-        );
-        warnings.push(Warning::new("vectors_waiting", message));
     }
-    Ok(hits)
 }
 
 /// Handles a text query in a store that has no model to embed it: fails in vector mode, and

@@ -22,6 +22,10 @@ const MAX_PENALTY_SPREADS: f32 = 0.5;
 const WORD_SPREADS: f32 = 0.5;
 const MAX_WORDS: f32 = 4.0;
 
+/// How much more cosine a passage needs if the user is looking for something from the past, and if not.
+const SOUGHT_SPREADS: f32 = -0.25;
+const UNSOUGHT_SPREADS: f32 = 0.6;
+
 const MIN_SHARE_OF_BEST: f32 = 0.25;
 /// How much more cosine or coverage a hit needs under `Strictness::Injection`.
 const INJECTION_MARGIN: f32 = 0.03;
@@ -62,6 +66,25 @@ impl HitThreshold {
         }
     }
 
+    /// As `for_scope`, for the passages of conversations. `is_sought` says that the user is looking
+    /// for something from the past.
+    pub fn for_passages(self, vectors: usize, affinity: f32, is_sought: bool) -> HitTest {
+        // A long passage has a lower cosine than a note, so its words count for more.
+        let mut test = HitTest {
+            word_spreads: 2.0 * WORD_SPREADS,
+            ..self.for_scope(vectors, affinity / 2.0)
+        };
+        if let Similarity::Calibrated { spread } = self.similarity {
+            test.convincing += spread
+                * if is_sought {
+                    SOUGHT_SPREADS
+                } else {
+                    UNSOUGHT_SPREADS
+                };
+        }
+        test
+    }
+
     /// The test for one search, of this many vectors with this mean cosine to the query.
     pub fn for_scope(self, vectors: usize, affinity: f32) -> HitTest {
         let (convincing, plausible) = match self.similarity {
@@ -83,6 +106,7 @@ impl HitThreshold {
             threshold: self,
             convincing,
             plausible,
+            word_spreads: WORD_SPREADS,
         }
     }
 }
@@ -92,6 +116,7 @@ pub struct HitTest {
     threshold: HitThreshold,
     convincing: f32,
     plausible: f32,
+    word_spreads: f32,
 }
 
 impl HitTest {
@@ -114,7 +139,7 @@ impl HitTest {
                 (None, _) => has_many_words || has_some_words,
                 (Some(cosine), Similarity::AtLeast(minimum)) => cosine >= minimum || has_many_words,
                 (Some(cosine), Similarity::Calibrated { spread }) => {
-                    let support = WORD_SPREADS * spread * words.min(MAX_WORDS);
+                    let support = self.word_spreads * spread * words.min(MAX_WORDS);
                     cosine >= self.plausible && cosine + support >= self.convincing
                 }
             }

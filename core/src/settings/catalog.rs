@@ -16,6 +16,8 @@ pub const RECALL_LIMIT: &str = "recall.limit";
 pub const RECALL_BUDGET: &str = "recall.budget";
 pub const RECALL_MODE: &str = "recall.mode";
 pub const RECALL_CADENCE: &str = "recall.cadence";
+pub const RECALL_CONVERSATIONS: &str = "recall.conversations";
+pub const CAPTURE_NOTICE: &str = "capture.notice";
 pub const CAPTURE_MODE: &str = "capture.mode";
 pub const CAPTURE_INTERVAL: &str = "capture.interval";
 pub const MIN_LENGTH: &str = "capture.min_length";
@@ -194,6 +196,20 @@ pub static DEFINITIONS: &[Definition] = &[
         Accepts::Count,
         "1",
         "Inject memories once in this many prompts",
+    ),
+    define(
+        RECALL_CONVERSATIONS,
+        Home::Project,
+        Accepts::Flag,
+        "true",
+        "Whether injections quote earlier conversations",
+    ),
+    define(
+        CAPTURE_NOTICE,
+        Home::Project,
+        Accepts::Flag,
+        "true",
+        "Whether a line tells you what was remembered",
     ),
     define(
         CAPTURE_MODE,

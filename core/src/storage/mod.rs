@@ -4,6 +4,7 @@
 //! files in `tables/` add their operations to those two types.
 
 mod backend;
+mod corpus;
 mod criteria;
 mod search_index;
 mod sql;
@@ -15,11 +16,13 @@ mod transaction;
 mod value;
 
 pub(crate) use self::backend::{Backend, Wait, open_backend};
+pub(crate) use self::corpus::Corpus;
 pub(crate) use self::criteria::{Condition, Criteria};
 pub(crate) use self::search_index::{IndexQuery, IndexSearch, SearchIndex, VectorStatistics};
 pub(crate) use self::sqlite::ForeignDatabase;
 pub(crate) use self::tables::{
-    Bookmark, Cursor, DecayState, Milestone, Record, RetroPart, Revision, SessionPositions,
-    SessionTally, StoredTurn, Tombstone, TombstoneKind, TurnState, Use, WHOLE_STORE,
+    Bookmark, Cursor, DecayState, Milestone, NewPassage, PassageFilter, Record, RetroPart,
+    Revision, SessionPositions, SessionTally, StoredPassage, StoredTurn, Tombstone, TombstoneKind,
+    TurnState, Use, WHOLE_STORE,
 };
 pub(crate) use self::transaction::{Reader, Writer};

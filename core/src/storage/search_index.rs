@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use super::criteria::Criteria;
+use super::tables::PassageFilter;
 use super::transaction::Reader;
 use crate::model::{ModelId, ProjectId, QueryVector, Row};
 use crate::settings::ProjectSettings;
@@ -20,6 +21,8 @@ pub struct IndexQuery<'a> {
     /// Candidates are selected separately for each of these. The first is the search's filter, and
     /// the others narrow it.
     pub criteria: &'a [Criteria],
+    /// What takes the place of `criteria` in a search of passages.
+    pub passages: &'a [PassageFilter],
     pub now: Timestamp,
     /// Empty for a search by vector alone.
     pub terms: &'a [QueryTerm],
@@ -48,7 +51,7 @@ pub struct VectorStatistics {
 
 /// A back end's index for keyword and vector search.
 pub trait SearchIndex {
-    /// Starts a search on the reader's snapshot.
+    /// Starts a search of the reader's corpus, on its snapshot.
     fn search<'a>(
         &'a self,
         reader: &'a Reader<'a>,

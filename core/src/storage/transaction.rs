@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::corpus::{Corpus, Tables};
 use super::search_index::IndexUpdate;
 use super::sql::{Dialect, Sql};
 use super::value::{Columns, FromColumn, Params, damaged};
@@ -19,7 +20,7 @@ const BULK_SLICE: Duration = Duration::from_millis(40);
 /// The store's one row of counters.
 #[derive(Clone, Copy)]
 pub struct State {
-    /// Grows with each transaction that changes a fragment or a vector.
+    /// Grows with each transaction that changes a fragment, a passage or a vector.
     pub changes: i64,
     pub settings_version: i64,
     /// The version of the analyzer that built the keyword index.
@@ -135,11 +136,36 @@ pub struct Reader<'a> {
     pub(super) sql: &'a dyn Sql,
     pub state: State,
     pub config: Arc<Config>,
+    /// Whose texts, vectors and index this reader sees.
+    pub(super) corpus: Corpus,
 }
 
 impl<'a> Reader<'a> {
     pub(super) fn new(sql: &'a dyn Sql, state: State, config: Arc<Config>) -> Self {
-        Self { sql, state, config }
+        Self {
+            sql,
+            state,
+            config,
+            corpus: Corpus::Fragments,
+        }
+    }
+
+    /// The same snapshot, for the texts, vectors and index of this corpus.
+    pub fn of(&self, corpus: Corpus) -> Self {
+        Self {
+            config: self.config.clone(),
+            corpus,
+            ..*self
+        }
+    }
+
+    /// False for a store of format 1 that is opened read-only.
+    pub fn has_passages(&self) -> bool {
+        self.config.format > 1
+    }
+
+    pub(super) fn tables(&self) -> Tables {
+        self.corpus.tables()
     }
 
     pub(super) fn dialect(&self) -> &'static dyn Dialect {
@@ -151,43 +177,61 @@ impl<'a> Reader<'a> {
 pub struct Writer<'a> {
     pub(super) reader: Reader<'a>,
     pub(super) index: Box<dyn IndexUpdate>,
+    pub(super) passage_index: Box<dyn IndexUpdate>,
     has_changed: bool,
     started: Instant,
 }
 
 impl<'a> Writer<'a> {
-    pub(super) fn new(reader: Reader<'a>, index: Box<dyn IndexUpdate>) -> Self {
+    pub(super) fn new(reader: Reader<'a>, new_update: impl Fn() -> Box<dyn IndexUpdate>) -> Self {
         Self {
             reader,
-            index,
+            index: new_update(),
+            passage_index: new_update(),
             has_changed: false,
             started: Instant::now(),
         }
     }
 
-    /// Notes that a fragment or a vector changes. Returns the change counter as it will be after
+    /// Notes that an indexed text or a vector changes. Returns the change counter as it will be after
     /// the commit.
     pub(super) fn change(&mut self) -> i64 {
         self.has_changed = true;
         self.reader.state.changes + 1
     }
 
-    /// Whether bulk work should commit now, to let other writers in.
-    pub fn should_yield(&self) -> bool {
-        self.started.elapsed() + self.index.pending_work() >= BULK_SLICE
+    /// The pending changes to a corpus's index, and the reader to pass to them.
+    pub(super) fn index_of(&mut self, corpus: Corpus) -> (&mut dyn IndexUpdate, Reader<'a>) {
+        let index = match corpus {
+            Corpus::Fragments => &mut *self.index,
+            Corpus::Passages => &mut *self.passage_index,
+        };
+        (index, self.reader.of(corpus))
     }
 
-    /// Rebuilds the search index of every project from its fragments and vectors.
+    /// Whether bulk work should commit now, to let other writers in.
+    pub fn should_yield(&self) -> bool {
+        self.started.elapsed() + self.index.pending_work() + self.passage_index.pending_work()
+            >= BULK_SLICE
+    }
+
+    /// Rebuilds the search index of every project from its texts and vectors.
     pub fn rebuild_index(&mut self) -> Result<()> {
         self.change();
         self.sql
             .run("UPDATE state SET analyzer = ?", [analyzer::VERSION])?;
-        self.index.rebuild(&self.reader)
+        Corpus::ALL.into_iter().try_for_each(|corpus| {
+            let (index, reader) = self.index_of(corpus);
+            index.rebuild(&reader)
+        })
     }
 
     /// Brings the search index up to date. Returns whether the change counter must advance.
     pub(super) fn finish(mut self) -> Result<bool> {
-        self.index.apply(&self.reader)?;
+        for corpus in Corpus::ALL {
+            let (index, reader) = self.index_of(corpus);
+            index.apply(&reader)?;
+        }
         Ok(self.has_changed)
     }
 }

@@ -15,6 +15,8 @@ word_enum! {
         File = "file",
         /// Storing the items of a bulk load, or of an import from a stream.
         Write = "write",
+        /// Extracting memories; counted in conversations.
+        Extract = "extract",
         /// Filling in vectors.
         Embed = "embed",
         /// Reading fragments or transcripts, as in an export, a scrub, a tidy or a sync.

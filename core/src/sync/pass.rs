@@ -13,6 +13,7 @@ use crate::engine::{Handle, Purpose, permits, warn_on_model_error};
 use crate::model::ProjectId;
 use crate::settings::machine::MachineSettings;
 use crate::settings::{Config, catalog};
+use crate::storage::Corpus;
 use crate::storage::{Milestone, Tombstone, TombstoneKind, WHOLE_STORE};
 use crate::support::{Error, ErrorKind, Result, Timestamp, Warning};
 use crate::{engine, forget};
@@ -159,7 +160,7 @@ pub fn sync_store(store: &Handle, request: SyncRequest) -> Result<Synced> {
                 ));
             }
             warn_on_model_error(
-                store.fill_vectors(&config.model),
+                store.fill_vectors(Corpus::Fragments, &config.model),
                 "what came in is found by keywords alone",
                 &mut report.warnings,
             )?;

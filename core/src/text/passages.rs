@@ -30,6 +30,16 @@ enum Boundary {
 
 /// The byte ranges of the text's passages, in order. A short text is its own only passage.
 pub fn split(text: &str) -> Vec<Range<usize>> {
+    split_at(text, paragraph_end)
+}
+
+/// As `split`, but into passages of about equal length, whatever the paragraphs. A reply's short
+/// paragraphs seldom stand alone.
+pub fn split_evenly(text: &str) -> Vec<Range<usize>> {
+    split_at(text, |_, _| None)
+}
+
+fn split_at(text: &str, paragraph_end: fn(&str, usize) -> Option<usize>) -> Vec<Range<usize>> {
     let is_short = |start: usize| {
         text.len() - start <= MAX_UNSPLIT || advance(text, start, MAX_UNSPLIT) == text.len()
     };

@@ -23,5 +23,7 @@ pub(crate) use self::merge::{alias_project, check_alias_target, merge_projects, 
 pub(crate) use self::put::{WriteMode, put};
 pub use self::requests::{BulkOptions, Edit, NewFragment, OnConflict};
 pub use self::results::{Added, Edited, ItemNote, Outcome, Report};
-pub(crate) use self::revise::new_revision_id;
-pub(crate) use self::topic::{Arrival, TopicPolicy, reinstate_superseded, settle_topic, stated_at};
+pub(crate) use self::revise::{new_revision_id, revise};
+pub(crate) use self::topic::{
+    Arrival, TopicPolicy, reinstate_superseded, settle_topic, stated_at, supersede,
+};

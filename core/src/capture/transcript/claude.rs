@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Transcript, is_open, planned, text_of};
-use crate::capture::event::{EventKind, Task};
+use super::{Transcript, dialogs, is_open, planned, text_of};
+use crate::capture::event::{EventKind, PLAN_APPROVED, Task};
 use crate::model::{Role, id_of};
 
 impl Transcript {
@@ -111,7 +111,7 @@ impl Transcript {
         let input = &call["input"];
         let first = self.events.len();
         let what = match call["name"].as_str().unwrap_or_default() {
-            "Bash" => input["command"]
+            "Bash" | "PowerShell" => input["command"]
                 .as_str()
                 .map(|command| EventKind::Ran(command.to_owned())),
             "Write" | "Edit" | "MultiEdit" => input["file_path"]
@@ -130,16 +130,67 @@ impl Transcript {
             _ => None,
         };
         let name = call["id"].as_str().unwrap_or_default();
+        if call["name"] == "ExitPlanMode" {
+            self.plans.insert(
+                name.to_owned(),
+                input["plan"].as_str().unwrap_or_default().to_owned(),
+            );
+        }
         if let Some(what) = what {
             self.push(line, line["uuid"].as_str(), &format!("call {name}"), what);
             self.calls.insert(name.to_owned(), first..self.events.len());
         }
     }
 
-    /// A result only tells whether its call took effect, and the id of a new task. Its output is
+    /// Reads what the user said in a dialog, which the transcript records as a tool's result.
+    fn read_dialog(&mut self, line: &Value, result: &Value) {
+        let call = result["tool_use_id"].as_str().unwrap_or_default();
+        let details = &line["toolUseResult"];
+        let text = text_of(&result["content"]);
+        let plan = self.plans.remove(call);
+        let mut push = |part: &str, what: EventKind| {
+            self.push(line, line["uuid"].as_str(), &format!("{part} {call}"), what);
+            self.events
+                .last_mut()
+                .into_iter()
+                .for_each(|event| event.is_dialog = true);
+        };
+        let words = if result["is_error"] == true {
+            dialogs::reason_for_refusal(&text)
+        } else if text.starts_with("User has approved your plan")
+            && (plan.is_some() || details["plan"].is_string())
+        {
+            let plan = details["plan"]
+                .as_str()
+                .map(str::to_owned)
+                .or(plan)
+                .filter(|plan| !plan.trim().is_empty());
+            plan.map(|plan| {
+                push("plan", EventKind::said(Role::Assistant, plan));
+                PLAN_APPROVED.to_owned()
+            })
+        } else {
+            dialogs::answers(details)
+        };
+        if let Some(text) = words {
+            push(
+                "dialog",
+                EventKind::Said {
+                    role: Role::User,
+                    text,
+                    peer: None,
+                    parent: None,
+                    is_queued: true,
+                },
+            );
+        }
+    }
+
+    /// A result tells whether its call took effect, and the id of a new task. A tool's own output is
     /// never read.
     fn read_results(&mut self, line: &Value) {
         for result in blocks(&line["message"]["content"], "tool_result") {
+            self.read_dialog(line, result);
             let call = result["tool_use_id"]
                 .as_str()
                 .and_then(|name| self.calls.remove(name))

@@ -70,11 +70,18 @@ pub fn open_at(bookmark: &Bookmark) -> Result<Transcript> {
     };
     file.seek(SeekFrom::Start(offset))
         .map_err(|error| Error::io("read", path, error))?;
-    Ok(Transcript::new(
+    let mut transcript = Transcript::new(
         Lines::new(Box::new(BufReader::new(file)), path.to_owned(), offset),
         bookmark.session.clone(),
         true,
-    ))
+    );
+    if offset > 0 {
+        // Only the first line says whose conversation it is.
+        let first = open(path)?.lines.next()?;
+        transcript.is_subagent =
+            first.is_some_and(|line| super::codex::is_of_subagent(&line["payload"]));
+    }
+    Ok(transcript)
 }
 
 /// A checksum of the bytes just before `offset`, to detect a replaced file. `None` if the file

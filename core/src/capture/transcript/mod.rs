@@ -3,6 +3,7 @@
 
 mod claude;
 mod codex;
+mod dialogs;
 mod files;
 mod lines;
 
@@ -42,6 +43,10 @@ pub struct Transcript {
     events: Vec<Event>,
     /// Each tool call's range in `events`, kept until its result shows whether it ran.
     calls: HashMap<String, std::ops::Range<usize>>,
+    /// Each plan that awaits the user's approval, by its tool call.
+    plans: HashMap<String, String>,
+    /// Whether the "user" of this file is another agent.
+    is_subagent: bool,
     /// How many lines had a known type.
     pub recognised: u64,
 }
@@ -56,6 +61,8 @@ impl Transcript {
             roots: HashMap::new(),
             events: Vec::new(),
             calls: HashMap::new(),
+            plans: HashMap::new(),
+            is_subagent: false,
             recognised: 0,
         }
     }
@@ -88,6 +95,9 @@ impl Transcript {
             self.recognised += u64::from(is_known);
         }
         self.calls.clear();
+        if self.is_subagent {
+            self.events.clear();
+        }
         Ok((self.lines.offset > start).then(|| std::mem::take(&mut self.events)))
     }
 
@@ -137,6 +147,7 @@ impl Transcript {
             session: self.session.clone(),
             at: time.parse::<Timestamp>().ok(),
             what,
+            is_dialog: false,
         });
     }
 

@@ -318,7 +318,7 @@ impl Backend for SqliteBackend {
             let steps_before = wal_steps().max(2);
             let rows_before = lease.sql.total_changes();
             let reader = Reader::new(&lease.sql, state, config);
-            let mut writer = Writer::new(reader, Box::new(BlockUpdate::default()));
+            let mut writer = Writer::new(reader, || Box::new(BlockUpdate::default()));
             work(&mut writer)?;
             if wait.is_dry_run {
                 lease.run("ROLLBACK")?;

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use super::fragments::{RECORD, Record, read_record};
-use crate::model::{ProjectId, Row};
+use crate::model::{GLOBAL, ProjectId, Row};
 use crate::storage::transaction::{Reader, Writer};
 use crate::storage::value::Columns;
-use crate::support::Result;
+use crate::support::{Result, Timestamp};
 
 pub struct StoredText<'a> {
     pub content: Cow<'a, str>,
@@ -28,15 +28,92 @@ impl Reader<'_> {
         )
     }
 
+    /// The records that came from a turn, including those that went to `global`.
     pub fn records_of_turn(&self, project: ProjectId, turn: &str) -> Result<Vec<Record>> {
-        self.sql.all(
-            &format!("SELECT {RECORD} FROM fragments WHERE project = ? AND turn = ?"),
-            (project, turn),
-            read_record,
-        )
+        let query = format!(
+            "SELECT {RECORD} FROM fragments
+             WHERE project IN (?, (SELECT id FROM projects WHERE name = ?)) AND turn = ?"
+        );
+        self.sql.all(&query, (project, GLOBAL, turn), read_record)
     }
 
-    /// Visits the text of each of a project's fragments and earlier revisions.
+    /// The first records that a session made from a time on.
+    pub fn records_of_session_since(
+        &self,
+        project: ProjectId,
+        session: &str,
+        since: Timestamp,
+        limit: u32,
+    ) -> Result<Vec<Record>> {
+        let query = format!(
+            "SELECT {RECORD} FROM fragments WHERE project = ? AND session = ? AND created_at >= ?
+             ORDER BY created_at LIMIT ?"
+        );
+        self.sql
+            .all(&query, (project, session, since, limit), read_record)
+    }
+
+    /// A session's last records of every status, newest first.
+    pub fn last_records_of_session(
+        &self,
+        project: ProjectId,
+        session: &str,
+        limit: u32,
+    ) -> Result<Vec<Record>> {
+        let query = format!(
+            "SELECT {RECORD} FROM fragments WHERE project = ? AND session = ?
+             ORDER BY created_at DESC LIMIT ?"
+        );
+        self.sql.all(&query, (project, session, limit), read_record)
+    }
+
+    /// The newest of a project's records after the row `after`.
+    pub fn last_records_after(
+        &self,
+        project: ProjectId,
+        after: Row,
+        limit: u32,
+    ) -> Result<Vec<Record>> {
+        let query = format!(
+            "SELECT {RECORD} FROM fragments WHERE project = ? AND row > ? ORDER BY row DESC LIMIT ?"
+        );
+        self.sql.all(&query, (project, after, limit), read_record)
+    }
+
+    /// The row of the corpus's newest text, or 0.
+    pub fn last_row(&self) -> Result<Row> {
+        let query = format!("SELECT max(row) FROM {}", self.tables().texts);
+        Ok(self.sql.value(&query, ())?.unwrap_or(0))
+    }
+
+    /// A project's latest statements and todos that were superseded or closed, except memcore's own
+    /// notes, and all of them that came from one of these turns.
+    pub fn retired_records(
+        &self,
+        project: ProjectId,
+        turns: &[String],
+        limit: u32,
+    ) -> Result<Vec<Record>> {
+        const RETIRED: &str =
+            "(status IN ('superseded', 'done') OR archived_from IN ('superseded', 'done'))
+             AND surface <> 'derived'";
+        let list = self.dialect().list("?3");
+        let hint = self.dialect().index_hint("fragments_not_active");
+        let query = format!(
+            "SELECT {RECORD} FROM fragments WHERE row IN (
+                 SELECT row FROM {list} CROSS JOIN fragments
+                 WHERE project IN (?1, (SELECT id FROM projects WHERE name = ?4)) AND turn = list.value
+                 UNION ALL SELECT * FROM (
+                     SELECT row FROM fragments {hint}
+                     WHERE project = ?1 AND status <> 'active' AND status = 'superseded'
+                     ORDER BY row DESC LIMIT ?2
+                 )
+             ) AND {RETIRED}"
+        );
+        self.sql
+            .all(&query, (project, limit, turns, GLOBAL), read_record)
+    }
+
     /// Visits the text of a project's fragments, or only of those at `rows`, and of all its earlier
     /// revisions.
     pub fn for_each_text(

@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::checksum::{CHECKED_COLUMNS, checksum, verify_checksum};
 use crate::model::{Fragment, ProjectId, Row, Source, Status};
+use crate::storage::corpus::Corpus;
 use crate::storage::transaction::{Reader, Writer};
 use crate::storage::value::{Columns, Json, Params, SqlValue, ToParam, damaged};
 use crate::support::{Error, Result, Timestamp};
@@ -282,8 +283,9 @@ impl Reader<'_> {
     /// The text of each of the rows that exists.
     pub fn contents(&self, rows: &[Row]) -> Result<HashMap<Row, String>> {
         let list = self.dialect().list("?1");
+        let texts = self.tables().texts;
         let query =
-            format!("SELECT row, content FROM {list} CROSS JOIN fragments WHERE row = list.value");
+            format!("SELECT row, content FROM {list} CROSS JOIN {texts} WHERE row = list.value");
         Ok(self
             .sql
             .all(&query, [rows], |row| row.tuple())?
@@ -321,8 +323,8 @@ impl Writer<'_> {
             self.terms_changed(new.project, old.row)?;
         }
         if is_reworded {
-            self.drop_vectors(old.row)?;
-            self.queue_for_embedding(old.row, None)?;
+            self.drop_vectors(Corpus::Fragments, old.row)?;
+            self.queue_for_embedding(Corpus::Fragments, old.row, None)?;
         }
         Ok(())
     }
@@ -331,7 +333,7 @@ impl Writer<'_> {
     pub fn remove_row(&mut self, project: ProjectId, row: Row) -> Result<()> {
         self.change();
         self.terms_changed(project, row)?;
-        self.drop_vectors(row)?;
+        self.drop_vectors(Corpus::Fragments, row)?;
         for table in ["revisions", "id_aliases", "fragments"] {
             self.sql
                 .run(&format!("DELETE FROM {table} WHERE row = ?"), [row])?;

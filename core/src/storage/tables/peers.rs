@@ -99,6 +99,10 @@ impl Writer<'_> {
     pub fn move_turns(&mut self, from: &str, into: &str) -> Result<u64> {
         self.sql
             .run("DELETE FROM reflected WHERE peer = ?", [from])?;
+        self.sql.run(
+            &format!("UPDATE passages SET peer = ?2 WHERE {ANYWHERE} AND peer = ?1"),
+            (from, into),
+        )?;
         Ok(self.sql.run(
             &format!("UPDATE turns SET peer = ?2 WHERE {ANYWHERE} AND peer = ?1"),
             (from, into),

@@ -1,16 +1,19 @@
 //! Projects, their aliases and their counts.
 
 use crate::model::{ProjectId, Status};
+use crate::storage::corpus::Corpus;
 use crate::storage::transaction::{Reader, Writer};
 use crate::storage::value::ToParam;
 use crate::support::{Result, Timestamp};
 
 /// The tables whose rows belong to a project and to none of its fragments, each with the columns
 /// that are unique within a project. A wipe empties them, and a merge moves them.
-const CONTENT_TABLES: [(&str, &str); 9] = [
+const CONTENT_TABLES: [(&str, &str); 11] = [
     ("turns", "id"),
     ("sessions", "name"),
     ("injections", "session, row"),
+    ("quotations", "session, turn, start"),
+    ("unannounced", "row"),
     ("command_runs", "command"),
     ("milestones", "name"),
     ("judgements", "pair"),
@@ -121,6 +124,7 @@ impl Writer<'_> {
             for (table, key) in CONTENT_TABLES.iter().chain(&HASH_TABLES) {
                 self.move_rows(table, key, &id, &into)?;
             }
+            self.move_passages(id, into)?;
             self.sql.run("DELETE FROM projects WHERE id = ?", [id])?;
         }
         self.move_rows("settings", "name", &name, &into)?;
@@ -163,7 +167,8 @@ impl Writer<'_> {
     ///
     /// Returns how many fragments there were.
     pub fn remove_project_rows(&mut self, project: ProjectId) -> Result<u64> {
-        self.drop_project_vectors(project)?;
+        self.drop_project_passages(project)?;
+        self.drop_project_vectors(Corpus::Fragments, project)?;
         self.index.drop_project(&self.reader, project)?;
         for table in ["revisions", "id_aliases"] {
             self.sql.run(

@@ -1,4 +1,4 @@
-//! Sessions, and the fragments that were injected into each.
+//! Sessions, and what was injected into each.
 
 use crate::model::{ProjectId, Row};
 use crate::storage::transaction::{Reader, Writer};
@@ -6,6 +6,8 @@ use crate::support::{Result, Timestamp};
 
 /// The column `is_in_view` holds 1 for a whole fragment, and for an excerpt this plus its start.
 const FIRST_EXCERPT: i64 = 2;
+/// The tables of what each session was given.
+const GIVEN_TABLES: [&str; 2] = ["injections", "quotations"];
 
 /// A session's turn counts and time span.
 pub struct SessionTally {
@@ -29,7 +31,8 @@ pub struct Injection {
 impl Reader<'_> {
     /// The sessions whose names start with `prefix`, latest first.
     pub fn sessions(&self, project: ProjectId, prefix: &str) -> Result<Vec<SessionTally>> {
-        let query = "SELECT name, count(row), count(row) FILTER (WHERE is_pending),
+        let query =
+            "SELECT name, count(row), count(row) FILTER (WHERE is_pending AND role = 'user'),
                 coalesce(min(at), touched_at), coalesce(max(at), touched_at)
                      FROM sessions LEFT JOIN turns ON turns.project = ?1 AND session = name
                      WHERE sessions.project = ?1 AND substr(name, 1, length(?2)) = ?2 
@@ -68,6 +71,26 @@ impl Reader<'_> {
     pub fn is_off_record(&self, project: ProjectId, session: &str) -> Result<bool> {
         let query = "SELECT is_off_record FROM sessions WHERE project = ? AND name = ?";
         Ok(self.sql.value(query, (project, session))?.unwrap_or(false))
+    }
+
+    /// When the host last cleared or compacted the conversation.
+    pub fn compacted_at(&self, project: ProjectId, session: &str) -> Result<Option<Timestamp>> {
+        let query = "SELECT compacted_at FROM sessions WHERE project = ? AND name = ?";
+        self.sql.value(query, (project, session))
+    }
+
+    /// The passages that were injected into a session, each with whether it is still in view.
+    pub fn quotations(&self, project: ProjectId, session: &str) -> Result<Vec<(Row, bool)>> {
+        let query = "SELECT row, is_in_view FROM quotations CROSS JOIN passages
+             WHERE quotations.project = ? AND quotations.session = ?
+                 AND passages.turn = quotations.turn AND passages.start = quotations.start";
+        self.sql.all(query, (project, session), |row| row.tuple())
+    }
+
+    /// The fragments that capture stored or retired, and that the user has not been told of.
+    pub fn unannounced(&self, project: ProjectId) -> Result<Vec<Row>> {
+        let query = "SELECT row FROM unannounced WHERE project = ? ORDER BY row";
+        self.sql.column(query, [project])
     }
 
     pub fn injections(&self, project: ProjectId, session: &str) -> Result<Vec<Injection>> {
@@ -142,13 +165,53 @@ impl Writer<'_> {
     }
 
     /// Marks a session's injections as no longer in the agent's context window.
-    pub fn mark_injections_out_of_view(&mut self, project: ProjectId, session: &str) -> Result<()> {
+    pub fn record_quotation(
+        &mut self,
+        project: ProjectId,
+        session: &str,
+        (turn, start): (Row, usize),
+    ) -> Result<()> {
+        let statement = "INSERT INTO quotations (project, session, turn, start, is_in_view)
+             VALUES (?, ?, ?, ?, TRUE)
+             ON CONFLICT (project, session, turn, start) DO UPDATE SET is_in_view = TRUE";
         self.sql
-            .run(
-                "UPDATE injections SET is_in_view = FALSE WHERE project = ? AND session = ?",
-                (project, session),
-            )
+            .run(statement, (project, session, turn, start as i64))
             .map(drop)
+    }
+
+    pub fn mark_unannounced(&mut self, project: ProjectId, row: Row) -> Result<()> {
+        let statement =
+            "INSERT INTO unannounced (project, row) VALUES (?, ?) ON CONFLICT DO NOTHING";
+        self.sql.run(statement, (project, row)).map(drop)
+    }
+
+    pub fn mark_announced(&mut self, project: ProjectId, rows: &[Row]) -> Result<()> {
+        let list = self.dialect().list("?2");
+        let statement = format!(
+            "DELETE FROM unannounced WHERE project = ?1 AND row IN (SELECT list.value FROM {list})"
+        );
+        self.sql.run(&statement, (project, rows)).map(drop)
+    }
+
+    /// Marks a session's injections as no longer in the agent's context window.
+    pub fn mark_injections_out_of_view(&mut self, project: ProjectId, session: &str) -> Result<()> {
+        for table in GIVEN_TABLES {
+            let statement =
+                format!("UPDATE {table} SET is_in_view = FALSE WHERE project = ? AND session = ?");
+            self.sql.run(&statement, (project, session))?;
+        }
+        Ok(())
+    }
+
+    /// Notes that a session's turns so far have left the agent's context window.
+    pub fn set_compacted_at(
+        &mut self,
+        project: ProjectId,
+        session: &str,
+        now: Timestamp,
+    ) -> Result<()> {
+        let statement = "UPDATE sessions SET compacted_at = ?3 WHERE project = ?1 AND name = ?2";
+        self.sql.run(statement, (project, session, now)).map(drop)
     }
 
     /// Removes a session and the record of its injections. The caller removes its turns.
@@ -157,10 +220,12 @@ impl Writer<'_> {
             "DELETE FROM sessions WHERE project = ? AND name = ?",
             (project, session),
         )?;
-        self.sql.run(
-            "DELETE FROM injections WHERE project = ? AND session = ?",
-            (project, session),
-        )?;
+        for table in GIVEN_TABLES {
+            self.sql.run(
+                &format!("DELETE FROM {table} WHERE project = ? AND session = ?"),
+                (project, session),
+            )?;
+        }
         self.mark_purge_due()
     }
 
@@ -177,8 +242,13 @@ impl Writer<'_> {
              RETURNING name",
             (project, cutoff),
         )?;
-        let orphans = "DELETE FROM injections WHERE project = ?1 AND session NOT IN (SELECT name \
-            FROM sessions WHERE project = ?1)";
-        self.sql.run(orphans, [project]).map(|_| names)
+        for table in GIVEN_TABLES {
+            let orphans = format!(
+                "DELETE FROM {table} WHERE project = ?1
+                 AND session NOT IN (SELECT name FROM sessions WHERE project = ?1)"
+            );
+            self.sql.run(&orphans, [project])?;
+        }
+        Ok(names)
     }
 }

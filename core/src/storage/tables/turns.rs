@@ -25,6 +25,7 @@ pub struct StoredTurn {
     pub row: Row,
     #[serde(flatten)]
     pub turn: Turn,
+    /// When it was stored or last recalled. Its retention counts from then.
     pub stored_at: Timestamp,
     /// Whether it waits for the extractor.
     pub is_pending: bool,
@@ -60,7 +61,11 @@ fn read_turn(found: &dyn Columns) -> Result<StoredTurn> {
 }
 
 impl Reader<'_> {
-    fn turns_where(&self, condition: &str, params: impl Params) -> Result<Vec<StoredTurn>> {
+    pub(super) fn turns_where(
+        &self,
+        condition: &str,
+        params: impl Params,
+    ) -> Result<Vec<StoredTurn>> {
         self.sql
             .all(&format!("{SELECT} WHERE {condition}"), params, read_turn)
     }
@@ -69,6 +74,23 @@ impl Reader<'_> {
         Ok(self
             .turns_where("project = ? AND id = ?", (project, id))?
             .pop())
+    }
+
+    /// The projects that have a turn with this id.
+    pub fn projects_with_turn(&self, id: &str) -> Result<Vec<ProjectId>> {
+        let query =
+            "SELECT project FROM turns WHERE project IN (SELECT id FROM projects) AND id = ?";
+        self.sql.column(query, [id])
+    }
+
+    /// Starts the retention of these turns again.
+    pub fn record_recall(&self, rows: &[Row], now: Timestamp) -> Result<()> {
+        let list = self.dialect().list("?1");
+        let statement = format!(
+            "UPDATE turns SET stored_at = ?2
+             WHERE row IN (SELECT list.value FROM {list}) AND stored_at < ?2"
+        );
+        self.sql.run(&statement, (rows, now)).map(drop)
     }
 
     /// A session's first turns, of one role or of both.
@@ -114,6 +136,27 @@ impl Reader<'_> {
         )
     }
 
+    /// A user's turn with the replies to it, and the user's turn after those.
+    pub fn exchange(
+        &self,
+        project: ProjectId,
+        request: &StoredTurn,
+    ) -> Result<(Vec<StoredTurn>, Option<StoredTurn>)> {
+        let session = &request.turn.session;
+        let next = self
+            .turns_where(
+                "project = ? AND session = ? AND row > ? AND role = 'user' ORDER BY row LIMIT 1",
+                (project, session, request.row),
+            )?
+            .pop();
+        let end = next.as_ref().map_or(Row::MAX, |next| next.row);
+        let turns = self.turns_where(
+            "project = ? AND session = ? AND row >= ? AND row < ? ORDER BY row",
+            (project, session, request.row, end),
+        )?;
+        Ok((turns, next))
+    }
+
     /// The row of the latest turn that follows the transcript line `parent`, if there is one.
     pub fn sibling_turn(
         &self,
@@ -127,12 +170,13 @@ impl Reader<'_> {
         )
     }
 
-    /// Each session with turns that wait for the extractor, and how many, longest waiting first.
+    /// Each session with turns that wait for the extractor, and how many of those are the user's.
+    /// The session with the earliest such turn comes first.
     pub fn pending_sessions(&self, project: ProjectId) -> Result<Vec<(String, u32)>> {
         let hint = self.dialect().index_hint("turns_pending");
         let query = format!(
-            "SELECT session, count(*) FROM turns {hint} WHERE project = ? AND is_pending
-             GROUP BY session ORDER BY min(row)"
+            "SELECT session, count(*) FILTER (WHERE role = 'user') FROM turns {hint}
+             WHERE project = ? AND is_pending GROUP BY session ORDER BY min(at), min(row)"
         );
         self.sql.all(&query, [project], |row| row.tuple())
     }
@@ -143,9 +187,10 @@ impl Reader<'_> {
         session: &str,
         limit: u32,
     ) -> Result<Vec<StoredTurn>> {
-        self.turns_where(
-            "project = ? AND session = ? AND is_pending ORDER BY row LIMIT ?",
-            (project, session, limit),
+        let hint = self.dialect().index_hint("turns_pending_by_session");
+        self.sql.all(
+            &format!("{SELECT} {hint} WHERE project = ? AND session = ? AND is_pending ORDER BY row LIMIT ?"),
+            (project, session, limit), read_turn,
         )
     }
 
@@ -225,6 +270,11 @@ impl Writer<'_> {
         )? > 0)
     }
 
+    pub fn unmark_seen(&mut self, project: ProjectId, event: &str) -> Result<()> {
+        let statement = "DELETE FROM seen_events WHERE project = ? AND id = ?";
+        self.sql.run(statement, (project, event)).map(drop)
+    }
+
     /// Stores a new turn and sets its row.
     pub fn insert_turn(&mut self, project: ProjectId, stored: &mut StoredTurn) -> Result<()> {
         let StoredTurn {
@@ -256,6 +306,7 @@ impl Writer<'_> {
         let Turn {
             id, session, role, ..
         } = &stored.turn;
+        self.queue_for_indexing(stored.row)?;
         self.touch_session(project, session, stored.stored_at)?;
         if *role == Role::User {
             self.sql.run(
@@ -275,6 +326,7 @@ impl Writer<'_> {
     }
 
     pub fn abandon_turn(&mut self, row: Row) -> Result<()> {
+        self.reindex_turn(row)?;
         self.sql
             .run(
                 "UPDATE turns SET standing = ?2 WHERE row = ?1",
@@ -285,14 +337,22 @@ impl Writer<'_> {
 
     /// Replaces a turn's text, and schedules a purge of the old text.
     pub fn set_turn_text(&mut self, row: Row, text: &str) -> Result<()> {
+        self.reindex_turn(row)?;
         self.sql
             .run("UPDATE turns SET text = ?2 WHERE row = ?1", (row, text))?;
         self.mark_purge_due()
     }
 
     pub fn remove_turn(&mut self, row: Row) -> Result<()> {
-        self.sql.run("DELETE FROM turns WHERE row = ?", [row])?;
+        self.remove_unpurged(row)?;
         self.mark_purge_due()
+    }
+
+    fn remove_unpurged(&mut self, row: Row) -> Result<()> {
+        self.unindex_turn(row)?;
+        self.sql
+            .run("DELETE FROM turns WHERE row = ?", [row])
+            .map(drop)
     }
 
     /// Drops the provisional replies that contain this text, among a session's last 16 turns.
@@ -303,17 +363,16 @@ impl Writer<'_> {
         text: &str,
     ) -> Result<()> {
         let has_text = self.dialect().contains("text", "?");
-        self.sql
-            .run(
-                &format!(
-                    "DELETE FROM turns WHERE row IN (
-                     SELECT row FROM turns WHERE project = ? AND session = ? ORDER BY row DESC \
-                     LIMIT 16
-                 ) AND standing = ? AND {has_text}"
-                ),
-                (project, session, TurnState::Provisional, text),
-            )
-            .map(drop)
+        let query = format!(
+            "SELECT row FROM turns WHERE row IN (
+                 SELECT row FROM turns WHERE project = ? AND session = ? ORDER BY row DESC LIMIT 16
+             ) AND standing = ? AND {has_text}"
+        );
+        let rows = self
+            .sql
+            .column(&query, (project, session, TurnState::Provisional, text))?;
+        rows.into_iter()
+            .try_for_each(|row| self.remove_unpurged(row))
     }
 
     /// Deletes up to `limit` turns that were stored by `cutoff` and are not pending. Returns how
@@ -324,14 +383,10 @@ impl Writer<'_> {
         cutoff: Timestamp,
         limit: u32,
     ) -> Result<u64> {
-        let statement = format!(
-            "DELETE FROM turns WHERE row IN (SELECT row FROM turns WHERE {EXPIRED} LIMIT ?3)"
-        );
-        let expired = self.sql.run(&statement, (project, cutoff, limit))?;
-        if expired > 0 {
-            self.mark_purge_due()?;
-        }
-        Ok(expired as u64)
+        let query = format!("SELECT row FROM turns WHERE {EXPIRED} LIMIT ?3");
+        let rows: Vec<Row> = self.sql.column(&query, (project, cutoff, limit))?;
+        rows.iter().try_for_each(|row| self.remove_turn(*row))?;
+        Ok(rows.len() as u64)
     }
 }
 

@@ -1,9 +1,10 @@
-//! Models, their vectors, and the fragments that wait for one.
+//! Models, their vectors, and the texts that wait for one.
 
 use std::sync::Arc;
 
 use crate::model::{Calibration, ModelId, ModelRecord, ModelSpec, ProjectId, Row, Vectors};
 use crate::settings::Config;
+use crate::storage::corpus::{Corpus, Tables};
 use crate::storage::sql::Sql;
 use crate::storage::transaction::{Reader, Writer};
 use crate::storage::value::damaged;
@@ -77,8 +78,9 @@ impl Reader<'_> {
         }
         let slots: Vec<i64> = rows.iter().map(|row| slot(model, *row)).collect();
         let list = self.dialect().list("?");
+        let Tables { vectors, .. } = self.tables();
         let query =
-            format!("SELECT slot, data FROM {list} CROSS JOIN vectors WHERE slot = list.value");
+            format!("SELECT slot, data FROM {list} CROSS JOIN {vectors} WHERE slot = list.value");
         self.sql.each(&query, [slots.as_slice()], |found| {
             visit(found.get::<i64>(0)? & LAST_ROW, found.blob(1)?);
             Ok(())
@@ -101,6 +103,13 @@ impl Reader<'_> {
         )
     }
 
+    /// The project of the text at this row, if it still has this content.
+    pub fn project_of_text(&self, row: Row, content: &str) -> Result<Option<ProjectId>> {
+        let Tables { texts, .. } = self.tables();
+        let query = format!("SELECT project FROM {texts} WHERE row = ? AND content = ?");
+        self.sql.value(&query, (row, content))
+    }
+
     pub fn has_vectors(&self, model: ModelId) -> Result<bool> {
         let query = "SELECT slot FROM vectors WHERE slot BETWEEN ? AND ? LIMIT 1";
         Ok(self
@@ -117,8 +126,9 @@ impl Reader<'_> {
         after: Row,
         limit: usize,
     ) -> Result<Vec<Row>> {
+        let Tables { texts, waiting, .. } = self.tables();
         let query = format!(
-            "SELECT row FROM waiting CROSS JOIN fragments
+            "SELECT row FROM {waiting} CROSS JOIN {texts}
              WHERE row = slot & {LAST_ROW} AND slot > ?1 AND slot <= ?2 AND (?3 IS NULL \
              OR project = ?3) ORDER BY slot LIMIT ?4"
         );
@@ -134,9 +144,10 @@ impl Reader<'_> {
     }
 
     pub fn waiting_count(&self, model: ModelId, project: Option<ProjectId>) -> Result<u64> {
+        let Tables { texts, waiting, .. } = self.tables();
         let query = format!(
-            "SELECT count(*) FROM waiting WHERE slot BETWEEN ?1 AND ?2
-             AND (?3 IS NULL OR (SELECT project FROM fragments \
+            "SELECT count(*) FROM {waiting} WHERE slot BETWEEN ?1 AND ?2
+             AND (?3 IS NULL OR (SELECT project FROM {texts} \
              WHERE row = slot & {LAST_ROW}) = ?3)"
         );
         Ok(self
@@ -150,52 +161,78 @@ impl Reader<'_> {
 impl Writer<'_> {
     pub fn put_vectors(
         &mut self,
+        corpus: Corpus,
         model: ModelId,
-        project: ProjectId,
-        row: Row,
-        vectors: &Vectors,
+        (project, row): (ProjectId, Row),
+        data: &Vectors,
     ) -> Result<()> {
+        let Tables {
+            vectors, waiting, ..
+        } = corpus.tables();
         self.change();
         self.sql.run(
-            "INSERT INTO vectors (slot, data) VALUES (?, ?)
-                 ON CONFLICT (slot) DO UPDATE SET data = excluded.data",
-            (slot(model, row), &vectors.0),
+            &format!(
+                "INSERT INTO {vectors} (slot, data) VALUES (?, ?)
+                 ON CONFLICT (slot) DO UPDATE SET data = excluded.data"
+            ),
+            (slot(model, row), &data.0),
         )?;
-        self.sql
-            .run("DELETE FROM waiting WHERE slot = ?", [slot(model, row)])?;
-        self.index.vectors_changed(&self.reader, project, row)
+        self.sql.run(
+            &format!("DELETE FROM {waiting} WHERE slot = ?"),
+            [slot(model, row)],
+        )?;
+        let (index, reader) = self.index_of(corpus);
+        index.vectors_changed(&reader, project, row)
     }
 
     /// Queues a row for embedding by every model other than `except`.
-    pub fn queue_for_embedding(&mut self, row: Row, except: Option<ModelId>) -> Result<()> {
+    pub fn queue_for_embedding(
+        &mut self,
+        corpus: Corpus,
+        row: Row,
+        except: Option<ModelId>,
+    ) -> Result<()> {
+        let Tables { waiting, .. } = corpus.tables();
         for model in self
             .config
             .vector_models()
             .filter(|model| Some(model.id) != except)
         {
             self.sql.run(
-                "INSERT INTO waiting (slot) VALUES (?) ON CONFLICT DO NOTHING",
+                &format!("INSERT INTO {waiting} (slot) VALUES (?) ON CONFLICT DO NOTHING"),
                 [slot(model.id, row)],
             )?;
         }
         Ok(())
     }
 
-    pub(in crate::storage) fn drop_vectors(&mut self, row: Row) -> Result<()> {
+    pub(in crate::storage) fn drop_vectors(&mut self, corpus: Corpus, row: Row) -> Result<()> {
         for model in self.config.vector_models() {
-            self.sql
-                .run("DELETE FROM vectors WHERE slot = ?", [slot(model.id, row)])?;
-            self.sql
-                .run("DELETE FROM waiting WHERE slot = ?", [slot(model.id, row)])?;
+            for table in [corpus.tables().vectors, corpus.tables().waiting] {
+                self.sql.run(
+                    &format!("DELETE FROM {table} WHERE slot = ?"),
+                    [slot(model.id, row)],
+                )?;
+            }
         }
         Ok(())
     }
 
-    pub(super) fn drop_project_vectors(&mut self, project: ProjectId) -> Result<()> {
+    pub(super) fn drop_project_vectors(
+        &mut self,
+        corpus: Corpus,
+        project: ProjectId,
+    ) -> Result<()> {
+        let Tables {
+            texts,
+            vectors,
+            waiting,
+            ..
+        } = corpus.tables();
         let slots = format!(
-            "SELECT (models.id << {ROW_BITS}) | row FROM models, fragments WHERE project = ?"
+            "SELECT (models.id << {ROW_BITS}) | row FROM models, {texts} WHERE project = ?"
         );
-        for table in ["vectors", "waiting"] {
+        for table in [vectors, waiting] {
             self.sql.run(
                 &format!("DELETE FROM {table} WHERE slot IN ({slots})"),
                 [project],
@@ -239,17 +276,19 @@ impl Writer<'_> {
         self.config_changed()
     }
 
-    /// Queues every fragment for embedding by `spec`. `None` cancels a model change.
+    /// Queues every text for embedding by `spec`. `None` cancels a model change.
     pub fn begin_model_change(&mut self, spec: Option<&ModelSpec>) -> Result<()> {
         if let Some(abandoned) = self.state.next_model {
             self.drop_model(abandoned)?;
         }
         let next = spec.map(|spec| insert_model(self.sql, spec)).transpose()?;
         if let Some(next) = next.filter(|_| spec.is_some_and(ModelSpec::has_vectors)) {
-            self.sql.run(
-                "INSERT INTO waiting SELECT ? | row FROM fragments ORDER BY row",
-                [slot(next, 0)],
-            )?;
+            for Tables { texts, waiting, .. } in Corpus::ALL.map(Corpus::tables) {
+                self.sql.run(
+                    &format!("INSERT INTO {waiting} SELECT ? | row FROM {texts} ORDER BY row"),
+                    [slot(next, 0)],
+                )?;
+            }
         }
         self.sql.run("UPDATE state SET next_model = ?", [next])?;
         self.config_changed()
@@ -269,11 +308,16 @@ impl Writer<'_> {
     fn drop_model(&mut self, model: ModelId) -> Result<()> {
         self.change();
         let slots = (slot(model, 0), slot(model, LAST_ROW));
-        self.sql
-            .run("DELETE FROM vectors WHERE slot BETWEEN ? AND ?", slots)?;
-        self.sql
-            .run("DELETE FROM waiting WHERE slot BETWEEN ? AND ?", slots)?;
-        self.index.drop_model(&self.reader, model)?;
+        for corpus in Corpus::ALL {
+            for table in [corpus.tables().vectors, corpus.tables().waiting] {
+                self.sql.run(
+                    &format!("DELETE FROM {table} WHERE slot BETWEEN ? AND ?"),
+                    slots,
+                )?;
+            }
+            let (index, reader) = self.index_of(corpus);
+            index.drop_model(&reader, model)?;
+        }
         self.sql
             .run("DELETE FROM calibrations WHERE model = ?", [model])?;
         self.sql

@@ -181,6 +181,7 @@ impl Importer<'_> {
             session,
             at,
             what,
+            ..
         }: Event,
     ) -> Result<()> {
         let now = self.store.now();

@@ -235,5 +235,6 @@ fn prompt(row: &Value, session: Option<String>) -> Result<Item> {
         session,
         at,
         what: EventKind::said(Role::User, text(&row["prompt_text"]).unwrap_or_default()),
+        is_dialog: false,
     }))
 }

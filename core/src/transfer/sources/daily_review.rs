@@ -28,6 +28,7 @@ pub fn read(row: &Value, sink: &mut Sink<'_>) -> Option<Result<()>> {
                     session,
                     at,
                     what: EventKind::said(role, message.to_owned()),
+                    is_dialog: false,
                 })
             })
         }

@@ -49,7 +49,7 @@ pub struct IndexCache {
 impl IndexCache {
     /// Whether no search has run yet.
     pub fn is_cold(&self) -> bool {
-        lock(&self.selections).is_empty()
+        lock(&self.projects).is_empty()
     }
 
     /// Each project's index as of the reader's snapshot. Only the blocks that changed are read.

@@ -7,6 +7,7 @@ use super::sign_block::SignBlock;
 use super::term_block::TermBlock;
 use super::update::BlockId;
 use crate::model::{ProjectId, Row};
+use crate::storage::corpus::{Corpus, Tables};
 use crate::storage::tables::{LAST_ROW, slot};
 use crate::storage::transaction::Reader;
 use crate::storage::value::Columns;
@@ -27,22 +28,32 @@ pub struct Layout {
 }
 
 /// Each result row holds a project, the kind of entry, a sort key and a value.
-const LAYOUTS: &str = "
-    SELECT value, 'terms', last_row, id FROM rarray(?1) CROSS JOIN term_blocks
-    WHERE project = value
-    UNION ALL SELECT value, 'signs', last_row, id FROM rarray(?1) CROSS JOIN sign_blocks
-    WHERE project = value AND model = ?2
-    UNION ALL SELECT value, 'tail', row, changed FROM rarray(?1) CROSS JOIN fragments
-    WHERE project = value
-        AND row > ifnull((SELECT max(last_row) FROM term_blocks WHERE project = value), 0)
-    UNION ALL SELECT value, 'waiting', 0, (
-        SELECT count(*) FROM waiting WHERE slot BETWEEN ?3 AND ?3 | ?4
-            AND (SELECT project FROM fragments WHERE row = slot & ?4) = value
-    ) FROM rarray(?1) WHERE ?5
-    UNION ALL SELECT value, 'sessions', 0,
-        EXISTS (SELECT 1 FROM fragments WHERE project = value AND session IS NOT NULL)
-        OR EXISTS (SELECT 1 FROM fragments WHERE project = value AND peer IS NOT NULL)
-    FROM rarray(?1)";
+fn layouts_query(tables: Tables) -> String {
+    let Tables {
+        texts,
+        waiting,
+        term_blocks,
+        sign_blocks,
+        ..
+    } = tables;
+    format!(
+        "SELECT value, 'terms', last_row, id FROM rarray(?1) CROSS JOIN {term_blocks}
+         WHERE project = value
+         UNION ALL SELECT value, 'signs', last_row, id FROM rarray(?1) CROSS JOIN {sign_blocks}
+         WHERE project = value AND model = ?2
+         UNION ALL SELECT value, 'tail', row, changed FROM rarray(?1) CROSS JOIN {texts}
+         WHERE project = value
+             AND row > ifnull((SELECT max(last_row) FROM {term_blocks} WHERE project = value), 0)
+         UNION ALL SELECT value, 'waiting', 0, (
+             SELECT count(*) FROM {waiting} WHERE slot BETWEEN ?3 AND ?3 | ?4
+                 AND (SELECT project FROM {texts} WHERE row = slot & ?4) = value
+         ) FROM rarray(?1) WHERE ?5
+         UNION ALL SELECT value, 'sessions', 0,
+             EXISTS (SELECT 1 FROM {texts} WHERE project = value AND session IS NOT NULL)
+             OR EXISTS (SELECT 1 FROM {texts} WHERE project = value AND peer IS NOT NULL)
+         FROM rarray(?1)"
+    )
+}
 
 pub fn read_layouts(
     reader: &Reader<'_>,
@@ -50,9 +61,18 @@ pub fn read_layouts(
     counts_waiting: bool,
 ) -> Result<HashMap<ProjectId, Layout>> {
     let model = reader.config.model.id;
-    let params = (projects, model, slot(model, 0), LAST_ROW, counts_waiting);
+    // A backlog of passages can be large, and counting it would slow every prompt.
+    let params = (
+        projects,
+        model,
+        slot(model, 0),
+        LAST_ROW,
+        counts_waiting && reader.corpus == Corpus::Fragments,
+    );
     let mut rows: Vec<(ProjectId, String, Row, i64)> =
-        reader.sql.all(LAYOUTS, params, |row| row.tuple())?;
+        reader
+            .sql
+            .all(&layouts_query(reader.tables()), params, |row| row.tuple())?;
     rows.sort_by_key(|(_, _, sort_key, _)| *sort_key);
     let mut layouts = HashMap::<ProjectId, Layout>::new();
     for (project, kind, sort_key, value) in rows {
@@ -86,12 +106,23 @@ pub struct Parts {
     pub tail_vectors: HashMap<Row, Vec<u8>>,
 }
 
-const PARTS: &str = "
-    SELECT 'terms', id, data FROM rarray(?1) CROSS JOIN term_blocks WHERE id = value
-    UNION ALL SELECT 'signs', id, data FROM rarray(?2) CROSS JOIN sign_blocks WHERE id = value
-    UNION ALL SELECT 'text', row, content FROM rarray(?3) CROSS JOIN fragments WHERE row = value
-    UNION ALL SELECT 'vector', value, data FROM rarray(?4) CROSS JOIN vectors \
-    WHERE slot = ?5 | value";
+fn parts_query(tables: Tables) -> String {
+    let Tables {
+        texts,
+        vectors,
+        term_blocks,
+        sign_blocks,
+        ..
+    } = tables;
+    format!(
+        "SELECT 'terms', id, data FROM rarray(?1) CROSS JOIN {term_blocks} WHERE id = value
+         UNION ALL SELECT 'signs', id, data FROM rarray(?2) CROSS JOIN {sign_blocks}
+         WHERE id = value
+         UNION ALL SELECT 'text', row, content FROM rarray(?3) CROSS JOIN {texts} WHERE row = value
+         UNION ALL SELECT 'vector', value, data FROM rarray(?4) CROSS JOIN {vectors}
+         WHERE slot = ?5 | value"
+    )
+}
 
 impl Parts {
     pub fn load(&mut self, reader: &Reader<'_>, missing: &Missing) -> Result<()> {
@@ -102,25 +133,27 @@ impl Parts {
             &missing.tail_vectors[..],
             slot(reader.config.model.id, 0),
         );
-        reader.sql.each(PARTS, params, |row| {
-            let (kind, id): (String, i64) = row.tuple()?;
-            match kind.as_str() {
-                "terms" => {
-                    self.term_blocks.insert(id, decode(row, TermBlock::decode)?);
+        reader
+            .sql
+            .each(&parts_query(reader.tables()), params, |row| {
+                let (kind, id): (String, i64) = row.tuple()?;
+                match kind.as_str() {
+                    "terms" => {
+                        self.term_blocks.insert(id, decode(row, TermBlock::decode)?);
+                    }
+                    "signs" => {
+                        self.sign_blocks.insert(id, decode(row, SignBlock::decode)?);
+                    }
+                    "text" => {
+                        self.tail_terms
+                            .insert(id, reader.corpus.terms(&row.get::<String>(2)?));
+                    }
+                    _ => {
+                        self.tail_vectors.insert(id, row.blob(2)?.to_vec());
+                    }
                 }
-                "signs" => {
-                    self.sign_blocks.insert(id, decode(row, SignBlock::decode)?);
-                }
-                "text" => {
-                    self.tail_terms
-                        .insert(id, Terms::by_passage(&row.get::<String>(2)?));
-                }
-                _ => {
-                    self.tail_vectors.insert(id, row.blob(2)?.to_vec());
-                }
-            }
-            Ok(())
-        })
+                Ok(())
+            })
     }
 }
 

@@ -29,7 +29,8 @@ const RESCORED_PER_HIT: usize = 8;
 const MEASURED_WIDTH: usize = 384;
 
 pub struct SqliteIndex {
-    cache: PerProcess<IndexCache>,
+    /// One for each corpus.
+    caches: PerProcess<[IndexCache; 2]>,
     /// For the thread that builds a graph.
     #[cfg_attr(not(feature = "hnsw"), allow(dead_code))]
     backend: Weak<dyn Backend>,
@@ -38,13 +39,13 @@ pub struct SqliteIndex {
 impl SqliteIndex {
     pub fn new(backend: Weak<dyn Backend>) -> Self {
         Self {
-            cache: PerProcess::new(),
+            caches: PerProcess::new(),
             backend,
         }
     }
 
     pub fn clear(&self) {
-        self.cache.reset();
+        self.caches.reset();
     }
 }
 
@@ -54,7 +55,7 @@ impl SearchIndex for SqliteIndex {
         reader: &'a Reader<'a>,
         query: &'a IndexQuery<'a>,
     ) -> Result<Box<dyn IndexSearch + 'a>> {
-        let cache = self.cache.get();
+        let cache = &self.caches.get()[reader.corpus as usize];
         let needed = Halves {
             terms: !query.terms.is_empty(),
             signs: query.vector.is_some(),
@@ -63,7 +64,10 @@ impl SearchIndex for SqliteIndex {
         let selections = query
             .criteria
             .iter()
-            .map(|criteria| cache.selection(reader, query.projects, criteria, query.now));
+            .map(|criteria| cache.selection(reader, query.projects, criteria, query.now))
+            .chain(query.passages.iter().map(|filter| {
+                Selection::of_passages(reader, query.projects, filter).map(Arc::new)
+            }));
         Ok(Box::new(BlockSearch {
             owner: self,
             reader,
@@ -77,7 +81,7 @@ impl SearchIndex for SqliteIndex {
     }
 
     fn is_cold(&self) -> bool {
-        self.cache.get().is_cold()
+        self.caches.get().iter().all(IndexCache::is_cold)
     }
 
     fn preload(&self, reader: &Reader<'_>, projects: &[ProjectId], with_terms: bool) -> Result<()> {
@@ -85,7 +89,9 @@ impl SearchIndex for SqliteIndex {
             terms: with_terms,
             signs: true,
         };
-        self.cache.get().indexes(reader, projects, needed).map(drop)
+        self.caches.get()[reader.corpus as usize]
+            .indexes(reader, projects, needed)
+            .map(drop)
     }
 
     fn rows_with_all_terms(
@@ -98,7 +104,8 @@ impl SearchIndex for SqliteIndex {
             terms: true,
             signs: false,
         };
-        let indexes = self.cache.get().indexes(reader, &[project], needed)?;
+        let indexes =
+            self.caches.get()[reader.corpus as usize].indexes(reader, &[project], needed)?;
         let mut rows = Vec::new();
         for block in indexes.iter().flat_map(|index| &index.terms.blocks) {
             for terms in sets {
@@ -116,7 +123,7 @@ struct BlockSearch<'a> {
     query: &'a IndexQuery<'a>,
     /// One for each of the query's projects.
     indexes: Vec<ProjectIndex>,
-    /// One for each of the query's criteria.
+    /// One for each of the query's criteria or filters.
     selections: Vec<Arc<Selection>>,
     keywords: Option<KeywordSearch<'a>>,
 }
@@ -304,13 +311,13 @@ impl BlockSearch<'_> {
             .settings
             .lookup(crate::settings::catalog::INDEX)
             .0;
-        if choice == "scan" || (choice == "auto" && signs.sealed_vectors < AUTO_VECTORS) {
+        if self.reader.corpus == crate::storage::Corpus::Passages
+            || choice == "scan"
+            || (choice == "auto" && signs.sealed_vectors < AUTO_VECTORS)
+        {
             return None;
         }
-        let graph = self
-            .owner
-            .cache
-            .get()
+        let graph = self.owner.caches.get()[self.reader.corpus as usize]
             .graph(self.query.projects[position], self.reader.config.model.id);
         if choice == "auto" && graph.count_query() < AUTO_QUERIES {
             return None;

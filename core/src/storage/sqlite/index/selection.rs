@@ -2,6 +2,7 @@
 
 use crate::model::{ProjectId, Row};
 use crate::storage::criteria::Criteria;
+use crate::storage::tables::PassageFilter;
 use crate::storage::transaction::Reader;
 use crate::storage::value::SqlValue;
 use crate::support::{Result, Timestamp};
@@ -90,6 +91,44 @@ impl Selection {
                 Ok(())
             },
         )?;
+        Ok(selection)
+    }
+
+    /// The passages that pass a filter. Each part of the statement reads only an index.
+    pub(super) fn of_passages(
+        reader: &Reader<'_>,
+        projects: &[ProjectId],
+        filter: &PassageFilter,
+    ) -> Result<Self> {
+        const ROWS: &str = "FROM rarray(?1) CROSS JOIN passages WHERE project = value";
+        let query = format!(
+            "SELECT row, 1 {ROWS} AND at BETWEEN ?2 AND ?3
+             UNION ALL SELECT row, 0 {ROWS} AND peer < ?4
+             UNION ALL SELECT row, 0 {ROWS} AND peer > ?4
+             UNION ALL SELECT row, 0 {ROWS} AND session = ?5 AND at > ?6"
+        );
+        let (first, last) = filter.times.clone().map(|times| times.into_inner()).unzip();
+        let (session, in_view_after) = filter.except.clone().unzip();
+        let mut selection = Self {
+            marks_hidden: filter.times.is_none(),
+            marks: Vec::new(),
+            changes: reader.state.changes,
+            valid: (Timestamp::from_micros(0), None),
+        };
+        let params = (
+            projects,
+            first,
+            last,
+            &filter.viewer,
+            session,
+            in_view_after,
+        );
+        let mut rows: Vec<(Row, bool)> = reader.sql.all(&query, params, |row| row.tuple())?;
+        // Hiding wins, so it comes last.
+        rows.sort_by_key(|(_, is_selected)| !is_selected);
+        for (row, is_selected) in rows {
+            selection.mark(row, is_selected != selection.marks_hidden);
+        }
         Ok(selection)
     }
 

@@ -1,4 +1,4 @@
-//! Keeps the search index in step with the fragments, inside their transaction.
+//! Keeps the search index in step with its texts, inside their transaction.
 //!
 //! A project's rows are cut into blocks by row number. Rows past the last block are its tail, which
 //! has no index: readers analyse it themselves. So a write costs no index work until the tail is
@@ -10,6 +10,7 @@ use std::time::Duration;
 use super::sign_block::SignBlock;
 use super::term_block::{Entry, Gathering, TermBlock};
 use crate::model::{ModelId, ProjectId, Row};
+use crate::storage::corpus::Tables;
 use crate::storage::search_index::IndexUpdate;
 use crate::storage::transaction::Reader;
 use crate::support::Result;
@@ -63,15 +64,20 @@ impl IndexUpdate for BlockUpdate {
     }
 
     fn drop_model(&mut self, reader: &Reader<'_>, model: ModelId) -> Result<()> {
+        let Tables { sign_blocks, .. } = reader.tables();
         reader
             .sql
-            .run("DELETE FROM sign_blocks WHERE model = ?", [model])
+            .run(
+                &format!("DELETE FROM {sign_blocks} WHERE model = ?"),
+                [model],
+            )
             .map(drop)
     }
 
     fn rebuild(&mut self, reader: &Reader<'_>) -> Result<()> {
-        reader.sql.run("DELETE FROM term_blocks", ())?;
-        reader.sql.run("DELETE FROM sign_blocks", ())?;
+        for table in [reader.tables().term_blocks, reader.tables().sign_blocks] {
+            reader.sql.run(&format!("DELETE FROM {table}"), ())?;
+        }
         *self = Self {
             tails: reader.projects()?.into_iter().map(|(id, _)| id).collect(),
             ..Self::default()
@@ -116,7 +122,9 @@ impl BlockUpdate {
         row: Row,
         has_new_terms: bool,
     ) -> Result<()> {
-        let covering = "SELECT min(last_row) FROM term_blocks WHERE project = ? AND last_row >= ?";
+        let Tables { term_blocks, .. } = reader.tables();
+        let covering =
+            &format!("SELECT min(last_row) FROM {term_blocks} WHERE project = ? AND last_row >= ?");
         match reader.sql.value(covering, (project, row))? {
             Some(last_row) => *self.blocks.entry((project, last_row)).or_default() |= has_new_terms,
             None => drop(self.tails.insert(project)),
@@ -125,14 +133,21 @@ impl BlockUpdate {
     }
 
     fn seal_long_tail(&mut self, reader: &Reader<'_>, project: ProjectId) -> Result<()> {
-        let last = "SELECT last_row, is_full FROM term_blocks WHERE project = ?
-                    ORDER BY last_row DESC LIMIT 1";
+        let Tables {
+            texts, term_blocks, ..
+        } = reader.tables();
+        let last = &format!(
+            "SELECT last_row, is_full FROM {term_blocks} WHERE project = ?
+             ORDER BY last_row DESC LIMIT 1"
+        );
         let (sealed, is_full) = reader
             .sql
             .first(last, [project], |row| row.tuple())?
             .unwrap_or((0, true));
-        let size = "SELECT count(*), ifnull(sum(octet_length(content)), 0) FROM fragments
-                    WHERE project = ? AND row > ?";
+        let size = &format!(
+            "SELECT count(*), ifnull(sum(octet_length(content)), 0) FROM {texts}
+             WHERE project = ? AND row > ?"
+        );
         let (rows, bytes): (i64, i64) = reader
             .sql
             .first(size, (project, sealed), |row| row.tuple())?
@@ -158,8 +173,10 @@ impl BlockUpdate {
         through: Row,
     ) -> Result<()> {
         let mut indexed = HashMap::new();
-        let blocks =
-            "SELECT data FROM term_blocks WHERE project = ? AND last_row > ? AND last_row <= ?";
+        let Tables { term_blocks, .. } = reader.tables();
+        let blocks = &format!(
+            "SELECT data FROM {term_blocks} WHERE project = ? AND last_row > ? AND last_row <= ?"
+        );
         reader.sql.each(blocks, (project, after, through), |row| {
             // A damaged block is no loss: its rows are analysed again.
             let block = row.blob(0).ok().and_then(TermBlock::decode);
@@ -205,7 +222,11 @@ impl BlockUpdate {
         } else {
             reader.contents(&unknown)?
         };
-        let analyse = |row: Row| Terms::by_passage(contents.get(&row).map_or("", String::as_str));
+        let analyse = |row: Row| {
+            reader
+                .corpus
+                .terms(contents.get(&row).map_or("", String::as_str))
+        };
         Ok(known
             .into_iter()
             .map(|(row, terms)| (row, terms.unwrap_or_else(|| analyse(row))))
@@ -215,7 +236,9 @@ impl BlockUpdate {
 
 /// The last row of the last block that ends before `row`, or 0 if there is none.
 fn last_sealed_row(reader: &Reader<'_>, project: ProjectId, row: Row) -> Result<Row> {
-    let query = "SELECT max(last_row) FROM term_blocks WHERE project = ? AND last_row < ?";
+    let Tables { term_blocks, .. } = reader.tables();
+    let query =
+        &format!("SELECT max(last_row) FROM {term_blocks} WHERE project = ? AND last_row < ?");
     Ok(reader.sql.value(query, (project, row))?.unwrap_or(0))
 }
 
@@ -225,12 +248,14 @@ fn rows_between(
     after: Row,
     through: Row,
 ) -> Result<Vec<Row>> {
-    let query = "SELECT row FROM fragments WHERE project = ? AND row > ? AND row <= ? ORDER BY row";
+    let Tables { texts, .. } = reader.tables();
+    let query =
+        &format!("SELECT row FROM {texts} WHERE project = ? AND row > ? AND row <= ? ORDER BY row");
     reader.sql.column(query, (project, after, through))
 }
 
 fn delete_blocks(reader: &Reader<'_>, project: ProjectId, after: Row, through: Row) -> Result<()> {
-    for table in ["term_blocks", "sign_blocks"] {
+    for table in [reader.tables().term_blocks, reader.tables().sign_blocks] {
         let statement =
             format!("DELETE FROM {table} WHERE project = ? AND last_row > ? AND last_row <= ?");
         reader.sql.run(&statement, (project, after, through))?;
@@ -249,16 +274,20 @@ fn write_block(
         return Ok(());
     };
     let data = TermBlock::build(entries).encode();
+    let Tables { term_blocks, .. } = reader.tables();
     reader.sql.run(
-        "INSERT INTO term_blocks (project, last_row, is_full, data) VALUES (?, ?, ?, ?)",
+        &format!(
+            "INSERT INTO {term_blocks} (project, last_row, is_full, data) VALUES (?, ?, ?, ?)"
+        ),
         (project, last_row, is_full, data),
     )?;
     write_signs(reader, project, &rows, last_row)
 }
 
 fn write_signs(reader: &Reader<'_>, project: ProjectId, rows: &[Row], last_row: Row) -> Result<()> {
+    let Tables { sign_blocks, .. } = reader.tables();
     reader.sql.run(
-        "DELETE FROM sign_blocks WHERE project = ? AND last_row = ?",
+        &format!("DELETE FROM {sign_blocks} WHERE project = ? AND last_row = ?"),
         (project, last_row),
     )?;
     for model in reader.config.vector_models() {
@@ -266,7 +295,9 @@ fn write_signs(reader: &Reader<'_>, project: ProjectId, rows: &[Row], last_row: 
         if let Some(width) = model.width.filter(|_| !vectors.is_empty()) {
             let data = SignBlock::build(&vectors, width).encode();
             reader.sql.run(
-                "INSERT INTO sign_blocks (project, last_row, model, data) VALUES (?, ?, ?, ?)",
+                &format!(
+                    "INSERT INTO {sign_blocks} (project, last_row, model, data) VALUES (?, ?, ?, ?)"
+                ),
                 (project, last_row, model.id, data),
             )?;
         }

@@ -1,33 +1,11 @@
-//! The classifier's text features. `benches/fit_extractor.rs` includes this file, so it must not
-//! depend on the rest of the crate.
+//! The features of one text.
 
-/// The kinds of utterance, of which the first [`KEPT_LABELS`] are worth keeping and name a
-/// fragment's type.
-pub const LABELS: [&str; 10] = [
-    "decision",
-    "insight",
-    "code",
-    "todo",
-    "chatter",
-    "question",
-    "command",
-    "temporary",
-    "report",
-    "private",
-];
+use super::tasks::Task;
 
-/// How many of [`LABELS`], from the start, are worth keeping.
-pub const KEPT_LABELS: usize = 4;
-/// The total probability that those labels need for a text to be kept. Keeping junk costs more than
-/// missing a statement.
-pub const KEEP_THRESHOLD: f32 = 0.6;
 const MAX_TOKENS: usize = 160;
-/// The models whose embeddings the classifier is fitted on, and the width of those.
-pub const MODELS: [&str; 2] = ["multilingual", "multilingual-v1"];
-pub const WIDTH: usize = 384;
 
 /// An embedding less the mean one, at unit length, so that it weighs the same under each model.
-pub fn centred(embedding: &[f32], mean: impl IntoIterator<Item = f32>) -> Vec<f32> {
+pub fn centred(embedding: &[f32], mean: &[f32]) -> Vec<f32> {
     let offsets: Vec<f32> = embedding
         .iter()
         .zip(mean)
@@ -40,6 +18,57 @@ pub fn centred(embedding: &[f32], mean: impl IntoIterator<Item = f32>) -> Vec<f3
         .sqrt()
         .max(f32::MIN_POSITIVE);
     offsets.iter().map(|number| number / length).collect()
+}
+
+/// What a classifier is given.
+pub struct Input {
+    /// The sorted hashes of the features that are present.
+    pub features: Vec<u32>,
+    /// Measurements. With an embedding model there are more.
+    pub numbers: Vec<f32>,
+}
+
+impl Input {
+    /// `embedding` is centred.
+    pub fn of_text(task: &Task, text: &str, embedding: Option<Vec<f32>>) -> Self {
+        Self {
+            features: features(text),
+            numbers: [(task.measure)(text), embedding.unwrap_or_default()].concat(),
+        }
+    }
+
+    pub fn numbers_alone(self) -> Self {
+        Self {
+            features: Vec::new(),
+            ..self
+        }
+    }
+
+    /// The rows of a weight table that apply, with their values. The table has `vocabulary` rows for
+    /// features, which `row_of` finds, then one for the bias, and then one for each number.
+    pub fn rows(
+        &self,
+        vocabulary: usize,
+        row_of: impl Fn(u32) -> Option<usize>,
+    ) -> impl Iterator<Item = (usize, f32)> {
+        // At unit length, a long text weighs no more than a short one.
+        let value = (self.features.len() as f32).sqrt().recip();
+        let known = self
+            .features
+            .iter()
+            .filter_map(move |feature| Some((row_of(*feature)?, value)));
+        known.chain((vocabulary..).zip([1.0].into_iter().chain(self.numbers.iter().copied())))
+    }
+}
+
+/// Turns scores into probabilities.
+pub fn softmax(scores: &mut [f32]) {
+    let best = scores.iter().copied().fold(f32::MIN, f32::max);
+    scores
+        .iter_mut()
+        .for_each(|score| *score = (*score - best).exp());
+    let total: f32 = scores.iter().sum();
+    scores.iter_mut().for_each(|score| *score /= total);
 }
 
 /// The sorted hashes of all n-grams of one to three tokens. The text's start and end are tokens
@@ -62,12 +91,6 @@ pub fn features(text: &str) -> Vec<u32> {
     features.sort_unstable();
     features.dedup();
     features
-}
-
-/// The value of each feature. It gives the feature vector unit length, so that a long text weighs
-/// no more than a short one.
-pub fn feature_value(features: &[u32]) -> f32 {
-    (features.len() as f32).sqrt().recip()
 }
 
 /// Splits a text into lower-case words, single CJK characters and punctuation marks. Identifiers
@@ -121,7 +144,7 @@ fn tokens(text: &str) -> Vec<String> {
 }
 
 /// 32-bit FNV-1a.
-fn hash(text: &str) -> u32 {
+pub fn hash(text: &str) -> u32 {
     text.bytes().fold(0x811c_9dc5, |hash, byte| {
         (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
     })
