@@ -129,7 +129,11 @@ fn pieces_of(text: &str) -> Vec<Piece<'_>> {
         let is_asked_for =
             !requests(words).is_empty() || asked_for.iter().any(|asked| words.contains(asked));
         let is_about_data = is_about_data(words);
-        pieces.push(Piece { words, is_whole_sentence: true, is_asked_for, is_about_data,
+        pieces.push(Piece {
+            words,
+            is_whole_sentence: true,
+            is_asked_for,
+            is_about_data,
         });
         let clauses = pattern!(r"[,;:] |[，；：()（）—]| - ")
             .split(words)
@@ -138,7 +142,9 @@ fn pieces_of(text: &str) -> Vec<Piece<'_>> {
             clauses.filter(|clause| clause.len() < words.len() && prose::length(clause) >= 8);
         pieces.extend(clauses.take(8).map(|words| Piece {
             words,
-            is_whole_sentence: false, is_asked_for, is_about_data,
+            is_whole_sentence: false,
+            is_asked_for,
+            is_about_data,
         }));
     }
     pieces
@@ -159,7 +165,9 @@ fn decide(text: &str, pieces: &[(Piece<'_>, LabelScores)]) -> Option<OptOut> {
         } else {
             CLAUSE_MARGIN
         };
-        if piece.is_asked_for || piece.is_about_data { 0.0 } else {
+        if piece.is_asked_for || piece.is_about_data {
+            0.0
+        } else {
             scores.probability_of(&PRIVATE) - margin
         }
     };

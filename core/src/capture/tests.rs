@@ -45,7 +45,6 @@ fn a_request_not_to_remember_is_told_from_talk_of_remembering() {
     let neither = [
         "I don't remember this function, who wrote it?",
         "don't store this in localStorage, use a cookie",
-        
         "不用保存",
         "Hash the token, but never store it.",
         "Remember this: the client is Falcon Bank",
