@@ -175,8 +175,39 @@ export abstract class Operations {
     return this.invoke("for_diff", { diff }, options);
   }
 
-  /** Marks the dismissed results of a SARIF log as suppressed. */
-  filterSarif(sarif: string, options?: t.InCheckout): Promise<t.FilteredSarif> {
+  /**
+   * Adds a hunk that a memory was applied to, so that `forDiff` finds the memory for code like it.
+   *
+   * @param diff A unified diff of one file, or a hunk alone. Of a long one, the last 60 lines are kept.
+   */
+  addExample(target: t.Target, diff: string, options?: t.AddExampleOptions): Promise<t.Added> {
+    return this.invoke("add_example", { ...targetFields(target), diff }, options);
+  }
+
+  /**
+   * Records whether a memory helped a review. One `ref` counts once, with its latest answer.
+   *
+   * @param helpful Whether the memory helped.
+   */
+  feedback(target: t.Target, helpful: boolean, options?: t.FeedbackOptions): Promise<t.FeedbackTally> {
+    return this.invoke("feedback", { ...targetFields(target), helpful }, options);
+  }
+
+  /** Lists the memories that people keep rejecting, for a person to confirm, edit or delete. */
+  rejected(options?: t.InProject): Promise<t.Fragment[]> {
+    return this.invoke("rejected", {}, options);
+  }
+
+  /** Turns imported review comments that recur across pull requests into candidate rules. */
+  learnRules(options?: t.InProject): Promise<t.LearnedRules> {
+    return this.invoke("learn_rules", {}, options);
+  }
+
+  /**
+   * Marks the dismissed results of a SARIF log as suppressed, or with `drop` removes them. It also takes rdjson and
+   * GitLab's code quality report.
+   */
+  filterSarif(sarif: string, options?: t.FilterSarifOptions): Promise<t.FilteredSarif> {
     return this.invoke("filter_sarif", { sarif }, options);
   }
 

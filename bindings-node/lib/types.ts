@@ -454,8 +454,46 @@ export interface SessionForOptions extends CallOptions {
 }
 
 /** The options of `forDiff`. */
-export interface ForDiffOptions extends CallOptions {
+export interface ForDiffOptions extends Filters {
+  /** The maximum size of the Markdown, in tokens. By default the setting `recall.budget`. */
   budget?: number;
+  /** The most memories for each file. By default four, besides those that name the file. */
+  limit?: number;
+  /** The top of the project's code. The default is the checkout the store was opened in. */
+  root?: Path;
+}
+
+/** The options of `addExample`. */
+export interface AddExampleOptions extends CallOptions {
+  /** Looks in these projects instead of the store's current one. */
+  projects?: readonly string[];
+  /** Looks in every project. */
+  allProjects?: boolean;
+  /** The file that the hunk is in, if the diff does not name it. */
+  path?: string;
+  /** What the reviewer said about it. */
+  comment?: string;
+  /** Where it was applied, such as the URL of a review thread. */
+  ref?: string;
+  /** The project to work in. The default is the handle's project. */
+  project?: string;
+}
+
+/** The options of `feedback`. */
+export interface FeedbackOptions extends CallOptions {
+  /** Looks in these projects instead of the store's current one. */
+  projects?: readonly string[];
+  /** Looks in every project. */
+  allProjects?: boolean;
+  /** Where the feedback was given, such as a comment's URL. */
+  ref?: string;
+  /** The project to work in. The default is the handle's project. */
+  project?: string;
+}
+
+/** The options of `filterSarif`. */
+export interface FilterSarifOptions extends CallOptions {
+  drop?: boolean;
   /** The top of the project's code. The default is the checkout the store was opened in. */
   root?: Path;
   /** The project to work in. The default is the handle's project. */
@@ -1157,15 +1195,80 @@ export interface RelatedFragment {
   fragment: Fragment;
   /** Whether it was matched by path or by meaning. */
   by: Link;
+  /** How strongly it bears on the file, from 0 to 1. It orders the memories of one call. */
+  score: number;
+  /** The lines that it bears on most. Absent if the file has no hunk. */
+  hunk: DiffHunk | null;
+  /** Why it was matched, in words. */
+  why: string;
+  /** The earlier review to cite for it, if there is one. */
+  precedent: Precedent | null;
 }
 
-/** A SARIF log whose results are marked with their verdicts. No result is removed. */
+/** The changed lines that a memory bears on. */
+export interface DiffHunk {
+  /** Which of the file's hunks they are in, from 0. */
+  index: number;
+  /** The first of them, as a line of the new file. */
+  startLine: number;
+  /** The last of them. */
+  endLine: number;
+}
+
+/** An earlier review that a memory comes from, or was applied in. */
+export interface Precedent {
+  /** Where it took place, such as the URL of a review thread. */
+  ref: string | null;
+  /** What the reviewer said about the example that the hunk is like. */
+  comment: string | null;
+  /** The last answer in the thread by someone who is not an outsider. */
+  answer: string | null;
+  /** The verdict that the thread ended in. */
+  verdict: Verdict | null;
+  /** Whether the thread was resolved, if that is known. */
+  resolved: boolean | null;
+  /** Whether the commented code was changed afterwards, if that is known. */
+  outdated: boolean | null;
+}
+
+/** Where a memory stands after some feedback. */
+export interface FeedbackTally {
+  /** The memory's id. */
+  id: string;
+  /** Whether this feedback was new, changed an earlier answer, or repeated one. */
+  outcome: Outcome;
+  /** How many times it helped. */
+  helpful: number;
+  /** How many times it did not. */
+  unhelpful: number;
+  /** Whether it is no longer shown, until someone confirms it. */
+  hidden: boolean;
+  /** What the caller should know, such as that a secret was masked. */
+  warnings: Warning[];
+}
+
+/** What `learnRules` found. */
+export interface LearnedRules {
+  /**
+   * The new rules, as candidates of the type `decision`. The metadata of each has the links of its threads under
+   * `threads`, and the ids of its comments under `comments`.
+   */
+  rules: Fragment[];
+  /** How many recurring comments already have a rule, or had one that was deleted. */
+  known: number;
+  /** How many comments were compared. */
+  comments: number;
+  /** Problems that did not fail the call, such as an LLM that failed. */
+  warnings: Warning[];
+}
+
+/** A linter's log, with the verdicts applied to its results. */
 export interface FilteredSarif {
-  /** The log, as JSON text. */
+  /** The log, as JSON text in the format that it came in. */
   sarif: string;
-  /** How many results the log has, in all of its runs. */
+  /** How many results the log had, in all of its runs. */
   results: number;
-  /** How many results have the verdict `dismissed`, and were marked as suppressed. */
+  /** How many results have the verdict `dismissed`, and were marked as suppressed or removed. */
   suppressed: number;
   /** How many results have the verdict `fixed`, and so have come back. */
   regressions: number;
@@ -1322,6 +1425,8 @@ export interface Report {
   failed: number;
   /** The number of conversation turns that an import stored. */
   turns: number;
+  /** The number of verdicts, clear or candidate, that an import took from review threads. */
+  verdicts: number;
   /** The projects that the items went to, sorted by name. */
   projects: string[];
   /** Whether this was a dry run, in which nothing was stored. */

@@ -24,10 +24,10 @@ const POSITIONAL = {
   mergeProjects: ["source", "into"], excludeProject: ["project"], includeProject: ["project"],
   ingest: ["messages"], ingestFiles: ["paths"], inject: ["session"], compact: ["session"], session: ["session"], turn: ["id"],
   searchTurns: ["query"], searchConversations: ["query"], deleteSession: ["session"], recordReview: ["finding", "verdict"], checkFindings: ["findings"],
-  forDiff: ["diff"], filterSarif: ["sarif"], resolvePeer: ["name"], aliasPeer: ["alias", "peer"], unaliasPeer: ["alias"],
+  forDiff: ["diff"], addExample: ["diff"], feedback: ["helpful"], filterSarif: ["sarif"], resolvePeer: ["name"], aliasPeer: ["alias", "peer"], unaliasPeer: ["alias"],
   mergePeers: ["source", "into"], peerCard: ["peer"], ask: ["question"], reflect: ["peer"], sessionFor: ["conversation"], retro: ["period"], sync: ["target"],
 };
-const TARGETED = ["get", "history", "update", "pin", "unpin", "confirm", "restore", "done", "delete"];
+const TARGETED = ["get", "history", "update", "pin", "unpin", "confirm", "restore", "done", "delete", "addExample", "feedback"];
 
 function invoke(store, method, options) {
   const take = (name) => {
@@ -35,7 +35,8 @@ function invoke(store, method, options) {
     delete options[name];
     return value;
   };
-  const leading = TARGETED.includes(method) ? [take("id") ?? { key: take("key") }] : (POSITIONAL[method] ?? []).map(take);
+  const target = TARGETED.includes(method) ? [take("id") ?? { key: take("key") }] : [];
+  const leading = [...target, ...(POSITIONAL[method] ?? []).map(take)];
   return store[method](...leading, options);
 }
 

@@ -48,7 +48,7 @@ pub fn transcripts(bytes: &[u8]) {
 pub fn diffs(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     for file in crate::review::diff::parse(&text).unwrap_or_default() {
-        assert!(!crate::review::markdown::heading(&file.path).contains(['<', '>']));
+        assert!(!crate::review::changes::markdown::heading(&file.path).contains(['<', '>']));
     }
     assert!(crate::anchor::finds_its_own_lines(&text));
 }
@@ -74,7 +74,7 @@ pub fn import(bytes: &[u8]) {
                     (format == ImportFormat::Csv)
                         .then(|| crate::transfer::sheet::fragment_fields(row.clone(), None)),
                 );
-                crate::transfer::sources::read(row, None, &mut |_, _| Ok(()))
+                crate::transfer::sources::read(row, &mut |_, _| Ok(()))
                     .map(|row| drop(row.map(|row| mapping.apply(row, format))))
             },
         ));

@@ -149,8 +149,9 @@ pub use retro::{Level, Retro, Retrospective};
 pub use review::diff::FileChange;
 pub use review::judge::JudgeQuestion;
 pub use review::{
-    ChangedFile, CheckedFinding, DiffMemories, FilteredSarif, Link, RelatedFragment, Review,
-    ReviewFinding, ReviewVerdict, Verdict,
+    ChangedFile, CheckedFinding, DiffHunk, DiffMemories, DiffOptions, Example, FeedbackTally,
+    FilteredSarif, LearnedRules, Link, Precedent, RelatedFragment, Review, ReviewFinding,
+    ReviewVerdict, Verdict,
 };
 pub use settings::{Origin, Setting, is_project_setting};
 pub use support::paths::{cache_dir, default_store_path, home_dir};

@@ -38,10 +38,13 @@ async function review(memory, { checkout: root }) {
 }
 
 async function remember(memory, { checkout: root, number, verdicts = [], decisions = [] }) {
+  // A verdict without its code would cover the whole rule, so that takes `wholeRule: true`.
+  const vague = verdicts.find(({ code, wholeRule }) => !code && !wholeRule);
+  if (vague) return [`nothing stored: give the code that "${vague.finding}" is on, or set wholeRule`];
   // The keys make a redelivered event harmless.
   const key = (kind, place) => `pr-${number}/${kind}-${place}`;
   const added = await Promise.all([
-    ...verdicts.map((verdict, place) => memory.recordReview({ ...verdict, key: key("verdict", place), ref: `#${number}`, root })),
+    ...verdicts.map(({ line: _line, wholeRule: _wholeRule, ...verdict }, place) => memory.recordReview({ ...verdict, key: key("verdict", place), ref: `#${number}`, root })),
     ...decisions.map((content, place) => memory.add({ content, type: "decision", key: key("decision", place), onConflict: "update" })),
   ]);
   warn(added.flatMap((each) => each.warnings));

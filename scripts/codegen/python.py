@@ -246,7 +246,9 @@ def _dataclass(struct: Struct, table: Table) -> list[str]:
 def _split(operation: Operation) -> tuple[list[Field], list[Field], list[Field]]:
     """The positional arguments, the keyword-only ones, and those that are taken as `**options`."""
     by_name = {argument.name: argument for argument in operation.arguments}
-    positional = [each for each in operation.arguments if each.is_required]
+    # A fragment's id comes first. It is optional, so what is required besides it is keyword-only.
+    has_target = any(each.key == "Target.id" for each in operation.arguments)
+    positional = [each for each in operation.arguments if each.is_required and not has_target]
     positional += [each for each in operation.arguments if each.key in overrides.LEADING or each.key == "Target.id"]
     for name in overrides.PYTHON_POSITIONAL.get(operation.name, ()):
         if name not in by_name:

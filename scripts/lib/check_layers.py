@@ -17,7 +17,7 @@ ORDER = [
 ]
 # These may import even less.
 NARROWED = {
-    "project": {"support", "text", "privacy"},
+    "project": {"support", "text", "model", "privacy"},
     "endpoint": {"support", "privacy", "settings"},
     "embed": {"support", "model", "privacy", "settings", "endpoint"},
     "llm": {"support", "text", "model", "privacy", "settings", "endpoint"},

@@ -1,6 +1,6 @@
 //! The memories that bear on a change, with diffs from git itself.
 
-use memcore::{ChangedFile, NewFragment, Review, Verdict, estimate_tokens};
+use memcore::{ChangedFile, DiffOptions, Filter, NewFragment, Review, Verdict, estimate_tokens};
 
 use crate::support::*;
 
@@ -211,4 +211,165 @@ fn stored_text_stays_text_in_the_markdown() {
             .ends_with(&text.replace('\n', " ")),
         "{shown}"
     );
+}
+
+fn edited(path: &str, old: &str, new: &str) -> String {
+    let marked = |mark: char, text: &str| -> String {
+        text.lines().map(|line| format!("{mark}{line}\n")).collect()
+    };
+    let (removed, added) = (old.lines().count(), new.lines().count());
+    format!(
+        "--- a/{path}\n+++ b/{path}\n@@ -10,{removed} +10,{added} @@\n{}{}",
+        marked('-', old),
+        marked('+', new)
+    )
+}
+
+#[test]
+fn chores_bring_nothing_and_changes_that_look_like_them_do() {
+    let (_scratch, store) = fresh("multilingual");
+    add(&store, "User names are case-insensitive");
+    add(
+        &store,
+        NewFragment::new("Ask the platform team first").files(["**/*"]),
+    );
+    for (path, old, new) in [
+        ("user.js", "// returns teh name", "// returns the name"),
+        ("Cargo.lock", "name = \"user\"", "name = \"username\""),
+        (
+            "web/package.json",
+            "\"user-names\": \"^1.2.0\",",
+            "\"user-names\": \"^1.10.3\",",
+        ),
+        (
+            ".github/workflows/ci.yml",
+            "- uses: actions/checkout@v3",
+            "- uses: actions/checkout@v4",
+        ),
+        (
+            "user/__init__.py",
+            "__version__ = '1.4.0'",
+            "__version__ = '1.5.0rc1'",
+        ),
+        (
+            "user.py",
+            "name = user_name( 'a',b )",
+            "name = user_name(\n    \"a\",\n    b,\n)",
+        ),
+        (
+            "user.py",
+            "import user\nimport names",
+            "import names\nimport user",
+        ),
+        ("README.md", "User names\nare long", "User names are\nlong"),
+    ] {
+        assert_eq!(
+            brought_up(&store, &edited(path, old, new)),
+            NONE,
+            "{path}: {new}"
+        );
+    }
+    for (path, old, new) in [
+        ("net.py", "timeout = 1.5", "timeout = 2.5"),
+        ("net.py", "host = '127.0.0.1'", "host = '0.0.0.0'"),
+        ("net.py", "if a:\n    b()\n    c()", "if a:\n    b()\nc()"),
+        ("net.js", "send('a b')", "send('ab')"),
+        ("package.json", "\"a\": \"1.0.0\"", "\"b\": \"1.0.0\""),
+    ] {
+        assert_eq!(
+            brought_up(&store, &edited(path, old, new)),
+            ["Ask the platform team first"],
+            "{new}"
+        );
+    }
+    add(
+        &store,
+        NewFragment::new("Stay on version 1").files(["web/package.json"]),
+    );
+    let bump = edited("web/package.json", "\"a\": \"1.0.0\"", "\"a\": \"2.0.0\"");
+    assert_eq!(brought_up(&store, &bump), ["Stay on version 1"]);
+}
+
+#[test]
+fn each_memory_says_where_and_why_and_filters_and_the_limit_apply() {
+    let (_scratch, store) = fresh("none");
+    let rule = "Close the database cursor after each invoice query";
+    add(&store, NewFragment::new(rule).kind("decision").tags(["db"]));
+    add(
+        &store,
+        NewFragment::new("Billing is frozen in December").files(["billing"]),
+    );
+    add(
+        &store,
+        NewFragment::new("In Go, close the database cursor of an invoice query").files(["*.go"]),
+    );
+    let diff = edited("billing/a.py", "a = 1", "a = 2")
+        + "@@ -40,1 +40,3 @@\n def total():\n+    cursor = database.cursor()\n+    cursor.query(invoice)\n";
+    let memories = |options: DiffOptions| {
+        store
+            .for_diff_with(&diff, options)
+            .unwrap()
+            .files
+            .remove(0)
+            .memories
+    };
+
+    let all = memories(DiffOptions::new());
+    let by_meaning = all
+        .iter()
+        .find(|each| each.fragment.content == rule)
+        .unwrap();
+    let hunk = by_meaning.hunk.unwrap();
+    assert_eq!(
+        (all.len(), hunk.index, hunk.start_line, hunk.end_line),
+        (2, 1, 41, 42)
+    );
+    assert!(
+        by_meaning.why.contains("cursor")
+            && all.iter().any(|each| each.why.contains("covers billing"))
+    );
+    assert!(1.0 > all[0].score && all[0].score > all[1].score && all[1].score > 0.0);
+    assert_eq!(memories(DiffOptions::new().limit(1))[..].len(), 1);
+    for filter in [
+        Filter::new().types(["decision"]),
+        Filter::new().tags(["db"]),
+    ] {
+        let kept = memories(DiffOptions::new().filter(filter));
+        assert!(kept.len() == 1 && kept[0].fragment.content == rule);
+    }
+    assert_eq!(
+        code(store.for_diff_with(&diff, DiffOptions::new().limit(0))),
+        "invalid_input"
+    );
+}
+
+#[test]
+fn a_rule_that_is_near_every_hunk_gives_way() {
+    let (_scratch, store) = fresh("none");
+    let general = "Each handler takes request, session and context, and returns a response";
+    let specific = "A refund needs an idempotency token";
+    store.add_many([general, specific]).unwrap();
+    let handler = |body: &str| {
+        format!(
+            "def handler(request, session, context):\n    response = {body}\n    return response"
+        )
+    };
+    let refund = new_file("a.py", &handler("refund(idempotency, token)"));
+    assert_eq!(brought_up(&store, &refund), [general, specific]);
+    for letter in 'a'..='z' {
+        brought_up(&store, &new_file("a.py", &handler(&format!("step{letter}"))));
+    }
+    assert_eq!(brought_up(&store, &refund), [specific, general]);
+}
+
+#[test]
+fn a_malformed_diff_is_refused_with_its_line() {
+    let (_scratch, store) = fresh("none");
+    for (diff, line) in [
+        ("--- a/x\n+++ b/x\n@@ -1 +one @@\n+a\n", "line 3 "),
+        ("@@ -1 +1 @@\n+a\n", "line 1 "),
+    ] {
+        let error = store.for_diff(diff, None).unwrap_err();
+        assert!(error.message().starts_with(line), "{error}");
+    }
 }

@@ -374,3 +374,69 @@ fn githubs_review_comments_are_imported_by_id_and_suppress_nothing() {
         None
     );
 }
+
+#[test]
+fn a_dismissal_covers_its_own_code_and_check_and_nothing_new() {
+    let (_scratch, store) = fresh("none");
+    let dismissed = [
+        ("SQL injection", "S608", "safe_db.execute(query)"),
+        ("`os` imported but unused", "F401", "import os, re"),
+        ("G104: Errors unhandled.", "gosec", "os.Open(name)"),
+    ];
+    for (text, rule, code) in dismissed {
+        store
+            .record_review(Review::new(text, Dismissed).path("a").rule(rule).code(code))
+            .unwrap();
+    }
+    store
+        .record_review(Review::new("SA4006: never used", Dismissed).rule("staticcheck"))
+        .unwrap();
+    store.record_review(Review::new("Ours", Dismissed).rule("G304").code("os.ReadFile(name)")).unwrap();
+let finding = |(text, rule, code): (&str, &str, &str)| {
+        ReviewFinding::new(text, "a").rule(rule).code(code)
+    };
+    for same in dismissed.into_iter().chain([
+        ("G304: File inclusion", "gosec", "os.ReadFile(name)"),
+        ("SA4006: `x` is never used", "staticcheck", "x := 1"),
+    ]) {
+        assert_eq!(standing(&store, finding(same)), Some(Dismissed), "{same:?}");
+    }
+    let other_code = ("SQL injection", "S608", "cur.execute(request.args['q'])");
+    for new in [
+        other_code,
+        ("SQL injection", "S608", ""),
+        ("`re` imported but unused", "F401", "import os, re"),
+        ("G304: Potential file inclusion", "gosec", "os.Open(name)"),
+        ("SA5011: possible nil dereference", "staticcheck", "x := 1"),
+    ] {
+        assert_eq!(standing(&store, finding(new)), None, "{new:?}");
+    }
+    let checked = store
+        .check_findings_with(&[finding(other_code)], |_, earlier| {
+            Some(earlier.finding == "SQL injection")
+        })
+        .unwrap();
+    assert!(!checked[0].suppress && checked[0].related[0].finding == "SQL injection");
+}
+
+#[test]
+fn a_verdict_is_found_after_it_is_edited_moved_or_deleted() {
+    let (_scratch, store) = fresh("none");
+    let id = store
+        .record_review(Review::new("Too long", Dismissed).path("src/"))
+        .unwrap()
+        .id
+        .unwrap();
+    let finding = || ReviewFinding::new("Too long", "src/deep/a.py");
+    assert_eq!(standing(&store, finding()), Some(Dismissed));
+    store
+        .update(&id, memcore::Edit::new().project("other"))
+        .unwrap();
+    let other = store.scoped("other").unwrap();
+    assert_eq!(
+        (standing(&store, finding()), standing(&other, finding())),
+        (None, Some(Dismissed))
+    );
+    other.delete(&id).unwrap();
+    assert_eq!(standing(&other, finding()), None);
+}

@@ -334,6 +334,24 @@ pub fn recalled(
     hits.into_iter().map(|hit| hit.text).collect()
 }
 
+/// A diff that adds a file with these lines.
+pub fn new_file(path: &str, code: &str) -> String {
+    let lines: String = code.lines().map(|line| format!("+{line}\n")).collect();
+    format!(
+        "--- /dev/null\n+++ b/{path}\n@@ -0,0 +1,{} @@\n{lines}",
+        code.lines().count()
+    )
+}
+
+/// The texts of the memories for a diff's first file.
+pub fn brought_up(store: &MemoryStore, diff: &str) -> Vec<String> {
+    let memories = store.for_diff(diff, None).unwrap().files.remove(0).memories;
+    memories
+        .into_iter()
+        .map(|related| related.fragment.content)
+        .collect()
+}
+
 /// What a session is given for a prompt.
 pub fn injected(store: &MemoryStore, session: &str, prompt: &str) -> String {
     store

@@ -493,31 +493,88 @@ class Operations:
         diff: str | bytes,
         budget: int | None = None,
         *,
+        limit: int | None = None,
         root: o.Path | None = None,
-        **options: Unpack[o.InProject],
+        **options: Unpack[o.Filters],
     ) -> t.DiffMemories:
         """Finds the decisions, conventions and verdicts that are relevant to each file of a unified diff.
 
         Args:
+            budget: The maximum size of the Markdown, in tokens. By default the setting `recall.budget`.
+            limit: The most memories for each file. By default four, besides those that name the file.
             root: The top of the project's code. The default is the checkout the store was opened in.
         """
-        request = {"diff": _convert.text(diff), "budget": budget, "root": root, **options}
+        request = {"diff": _convert.text(diff), "budget": budget, "limit": limit, "root": root, **options}
         result: t.DiffMemories = self._native.call("for_diff", request)
+        return result
+
+    def add_example(
+        self,
+        id: str | None = None,
+        *,
+        diff: str,
+        path: str | None = None,
+        comment: str | None = None,
+        ref: str | None = None,
+        **options: Unpack[o.TargetOptions],
+    ) -> t.Added:
+        """Adds a hunk that a memory was applied to, so that `for_diff` finds the memory for code like it.
+
+        Args:
+            id: A whole id, or a unique prefix or suffix of at least four characters.
+            diff: A unified diff of one file, or a hunk alone. Of a long one, the last 60 lines are kept.
+            path: The file that the hunk is in, if the diff does not name it.
+            comment: What the reviewer said about it.
+            ref: Where it was applied, such as the URL of a review thread.
+        """
+        request = {"id": id, "diff": diff, "path": path, "comment": comment, "ref": ref, **options}
+        result: t.Added = self._native.call("add_example", request)
+        return result
+
+    def feedback(
+        self,
+        id: str | None = None,
+        *,
+        helpful: bool,
+        ref: str | None = None,
+        **options: Unpack[o.TargetOptions],
+    ) -> t.FeedbackTally:
+        """Records whether a memory helped a review. One `ref` counts once, with its latest answer.
+
+        Args:
+            id: A whole id, or a unique prefix or suffix of at least four characters.
+            helpful: Whether the memory helped.
+            ref: Where the feedback was given, such as a comment's URL.
+        """
+        request = {"id": id, "helpful": helpful, "ref": ref, **options}
+        result: t.FeedbackTally = self._native.call("feedback", request)
+        return result
+
+    def rejected(self, **options: Unpack[o.InProject]) -> list[t.Fragment]:
+        """Lists the memories that people keep rejecting, for a person to confirm, edit or delete."""
+        result: list[t.Fragment] = self._native.call("rejected", options)
+        return result
+
+    def learn_rules(self, **options: Unpack[o.InProject]) -> t.LearnedRules:
+        """Turns imported review comments that recur across pull requests into candidate rules."""
+        result: t.LearnedRules = self._native.call("learn_rules", options)
         return result
 
     def filter_sarif(
         self,
         sarif: str,
         *,
+        drop: bool | None = None,
         root: o.Path | None = None,
         **options: Unpack[o.InProject],
     ) -> t.FilteredSarif:
-        """Marks the dismissed results of a SARIF log as suppressed.
+        """Marks the dismissed results of a SARIF log as suppressed, or with `drop` removes them. It also takes
+        rdjson and GitLab's code quality report.
 
         Args:
             root: The top of the project's code. The default is the checkout the store was opened in.
         """
-        request = {"sarif": sarif, "root": root, **options}
+        request = {"sarif": sarif, "drop": drop, "root": root, **options}
         result: t.FilteredSarif = self._native.call("filter_sarif", request)
         return result
 

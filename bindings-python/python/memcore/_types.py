@@ -523,6 +523,36 @@ class CheckedFinding:
 
 
 @dataclass(frozen=True)
+class DiffHunk:
+    """The changed lines that a memory bears on."""
+
+    #: Which of the file's hunks they are in, from 0.
+    index: int
+    #: The first of them, as a line of the new file.
+    start_line: int
+    #: The last of them.
+    end_line: int
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """An earlier review that a memory comes from, or was applied in."""
+
+    #: Where it took place, such as the URL of a review thread.
+    ref: str | None
+    #: What the reviewer said about the example that the hunk is like.
+    comment: str | None
+    #: The last answer in the thread by someone who is not an outsider.
+    answer: str | None
+    #: The verdict that the thread ended in. Known values: `accepted`, `dismissed`, `fixed`.
+    verdict: str | None
+    #: Whether the thread was resolved, if that is known.
+    resolved: bool | None
+    #: Whether the commented code was changed afterwards, if that is known.
+    outdated: bool | None
+
+
+@dataclass(frozen=True)
 class RelatedFragment:
     """A memory that is relevant to a changed file."""
 
@@ -530,6 +560,14 @@ class RelatedFragment:
     fragment: Fragment
     #: Whether it was matched by path or by meaning. Known values: `path`, `meaning`.
     by: str
+    #: How strongly it bears on the file, from 0 to 1. It orders the memories of one call.
+    score: float
+    #: The lines that it bears on most. Absent if the file has no hunk.
+    hunk: DiffHunk | None
+    #: Why it was matched, in words.
+    why: str
+    #: The earlier review to cite for it, if there is one.
+    precedent: Precedent | None
 
 
 @dataclass(frozen=True)
@@ -565,14 +603,48 @@ class DiffMemories:
 
 
 @dataclass(frozen=True)
-class FilteredSarif:
-    """A SARIF log whose results are marked with their verdicts. No result is removed."""
+class FeedbackTally:
+    """Where a memory stands after some feedback."""
 
-    #: The log, as JSON text.
+    #: The memory's id.
+    id: str
+    #: Whether this feedback was new, changed an earlier answer, or repeated one. Known values: `created`, `updated`,
+    #: `duplicate`, `skipped`.
+    outcome: str
+    #: How many times it helped.
+    helpful: int
+    #: How many times it did not.
+    unhelpful: int
+    #: Whether it is no longer shown, until someone confirms it.
+    hidden: bool
+    #: What the caller should know, such as that a secret was masked.
+    warnings: list[Warning]
+
+
+@dataclass(frozen=True)
+class LearnedRules:
+    """What `learn_rules` found."""
+
+    #: The new rules, as candidates of the type `decision`. The metadata of each has the links of its threads under
+    #: `threads`, and the ids of its comments under `comments`.
+    rules: list[Fragment]
+    #: How many recurring comments already have a rule, or had one that was deleted.
+    known: int
+    #: How many comments were compared.
+    comments: int
+    #: Problems that did not fail the call, such as an LLM that failed.
+    warnings: list[Warning]
+
+
+@dataclass(frozen=True)
+class FilteredSarif:
+    """A linter's log, with the verdicts applied to its results."""
+
+    #: The log, as JSON text in the format that it came in.
     sarif: str
-    #: How many results the log has, in all of its runs.
+    #: How many results the log had, in all of its runs.
     results: int
-    #: How many results have the verdict `dismissed`, and were marked as suppressed.
+    #: How many results have the verdict `dismissed`, and were marked as suppressed or removed.
     suppressed: int
     #: How many results have the verdict `fixed`, and so have come back.
     regressions: int
@@ -765,6 +837,8 @@ class Report:
     failed: int
     #: The number of conversation turns that an import stored.
     turns: int
+    #: The number of verdicts, clear or candidate, that an import took from review threads.
+    verdicts: int
     #: The projects that the items went to, sorted by name.
     projects: list[str]
     #: Whether this was a dry run, in which nothing was stored.

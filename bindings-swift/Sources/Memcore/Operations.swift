@@ -428,30 +428,88 @@ extension MemoryStore {
 
     /// Finds the decisions, conventions and verdicts that are relevant to each file of a unified diff.
     ///
+    /// - Parameter budget: The maximum size of the Markdown, in tokens. By default the setting `recall.budget`.
+    /// - Parameter limit: The most memories for each file. By default four, besides those that name the file.
     /// - Parameter root: The top of the project's code. The default is the checkout the store was opened in.
-    /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
     public func forDiff(
         _ diff: String,
         budget: Int? = nil,
-        root: String? = nil,
-        project: String? = nil
+        limit: Int? = nil,
+        filter: Filter = .init(),
+        root: String? = nil
     ) async throws -> DiffMemories {
-        let arguments: Arguments = ["diff": diff, "budget": budget, "root": root, "project": project]
-        return try await call("for_diff", [arguments])
+        let arguments: Arguments = ["diff": diff, "budget": budget, "limit": limit, "root": root]
+        return try await call("for_diff", [arguments, filter])
     }
 
-    /// Marks the dismissed results of a SARIF log as suppressed.
+    /// Adds a hunk that a memory was applied to, so that `forDiff` finds the memory for code like it.
+    ///
+    /// - Parameter diff: A unified diff of one file, or a hunk alone. Of a long one, the last 60 lines are kept.
+    /// - Parameter path: The file that the hunk is in, if the diff does not name it.
+    /// - Parameter comment: What the reviewer said about it.
+    /// - Parameter ref: Where it was applied, such as the URL of a review thread.
+    /// - Parameter project: The project to work in. The default is the handle's project.
+    @discardableResult
+    public func addExample(
+        _ target: Target,
+        diff: String,
+        path: String? = nil,
+        comment: String? = nil,
+        ref: String? = nil,
+        project: String? = nil
+    ) async throws -> Added {
+        let arguments: Arguments = ["diff": diff, "path": path, "comment": comment, "ref": ref, "project": project]
+        return try await call("add_example", [arguments, target])
+    }
+
+    /// Records whether a memory helped a review. One `ref` counts once, with its latest answer.
+    ///
+    /// - Parameter helpful: Whether the memory helped.
+    /// - Parameter ref: Where the feedback was given, such as a comment's URL.
+    /// - Parameter project: The project to work in. The default is the handle's project.
+    @discardableResult
+    public func feedback(
+        _ target: Target,
+        helpful: Bool,
+        ref: String? = nil,
+        project: String? = nil
+    ) async throws -> FeedbackTally {
+        let arguments: Arguments = ["helpful": helpful, "ref": ref, "project": project]
+        return try await call("feedback", [arguments, target])
+    }
+
+    /// Lists the memories that people keep rejecting, for a person to confirm, edit or delete.
+    ///
+    /// - Parameter project: The project to work in. The default is the handle's project.
+    @discardableResult
+    public func rejected(project: String? = nil) async throws -> [Fragment] {
+        let arguments: Arguments = ["project": project]
+        return try await call("rejected", [arguments])
+    }
+
+    /// Turns imported review comments that recur across pull requests into candidate rules.
+    ///
+    /// - Parameter project: The project to work in. The default is the handle's project.
+    @discardableResult
+    public func learnRules(project: String? = nil) async throws -> LearnedRules {
+        let arguments: Arguments = ["project": project]
+        return try await call("learn_rules", [arguments])
+    }
+
+    /// Marks the dismissed results of a SARIF log as suppressed, or with `drop` removes them. It also takes rdjson and
+    /// GitLab's code quality report.
     ///
     /// - Parameter root: The top of the project's code. The default is the checkout the store was opened in.
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
     public func filterSarif(
         _ sarif: String,
+        drop: Bool? = nil,
         root: String? = nil,
         project: String? = nil
     ) async throws -> FilteredSarif {
-        let arguments: Arguments = ["sarif": sarif, "root": root, "project": project]
+        let arguments: Arguments = ["sarif": sarif, "drop": drop, "root": root, "project": project]
         return try await call("filter_sarif", [arguments])
     }
 

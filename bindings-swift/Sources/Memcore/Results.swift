@@ -499,15 +499,78 @@ public struct RelatedFragment: Codable, Equatable, Sendable {
     public let fragment: Fragment
     /// Whether it was matched by path or by meaning. Known values: `path`, `meaning`.
     public let by: String
+    /// How strongly it bears on the file, from 0 to 1. It orders the memories of one call.
+    public let score: Double
+    /// The lines that it bears on most. Absent if the file has no hunk.
+    public let hunk: DiffHunk?
+    /// Why it was matched, in words.
+    public let why: String
+    /// The earlier review to cite for it, if there is one.
+    public let precedent: Precedent?
 }
 
-/// A SARIF log whose results are marked with their verdicts. No result is removed.
+/// The changed lines that a memory bears on.
+public struct DiffHunk: Codable, Equatable, Sendable {
+    /// Which of the file's hunks they are in, from 0.
+    public let index: Int
+    /// The first of them, as a line of the new file.
+    public let startLine: Int
+    /// The last of them.
+    public let endLine: Int
+}
+
+/// An earlier review that a memory comes from, or was applied in.
+public struct Precedent: Codable, Equatable, Sendable {
+    /// Where it took place, such as the URL of a review thread.
+    public let ref: String?
+    /// What the reviewer said about the example that the hunk is like.
+    public let comment: String?
+    /// The last answer in the thread by someone who is not an outsider.
+    public let answer: String?
+    /// The verdict that the thread ended in.
+    public let verdict: Verdict?
+    /// Whether the thread was resolved, if that is known.
+    public let resolved: Bool?
+    /// Whether the commented code was changed afterwards, if that is known.
+    public let outdated: Bool?
+}
+
+/// Where a memory stands after some feedback.
+public struct FeedbackTally: Codable, Equatable, Sendable, Identifiable {
+    /// The memory's id.
+    public let id: String
+    /// Whether this feedback was new, changed an earlier answer, or repeated one.
+    public let outcome: Outcome
+    /// How many times it helped.
+    public let helpful: Int
+    /// How many times it did not.
+    public let unhelpful: Int
+    /// Whether it is no longer shown, until someone confirms it.
+    public let hidden: Bool
+    /// What the caller should know, such as that a secret was masked.
+    public let warnings: [Warning]
+}
+
+/// What `learnRules` found.
+public struct LearnedRules: Codable, Equatable, Sendable {
+    /// The new rules, as candidates of the type `decision`. The metadata of each has the links of its threads under
+    /// `threads`, and the ids of its comments under `comments`.
+    public let rules: [Fragment]
+    /// How many recurring comments already have a rule, or had one that was deleted.
+    public let known: Int
+    /// How many comments were compared.
+    public let comments: Int
+    /// Problems that did not fail the call, such as an LLM that failed.
+    public let warnings: [Warning]
+}
+
+/// A linter's log, with the verdicts applied to its results.
 public struct FilteredSarif: Codable, Equatable, Sendable {
-    /// The log, as JSON text.
+    /// The log, as JSON text in the format that it came in.
     public let sarif: String
-    /// How many results the log has, in all of its runs.
+    /// How many results the log had, in all of its runs.
     public let results: Int
-    /// How many results have the verdict `dismissed`, and were marked as suppressed.
+    /// How many results have the verdict `dismissed`, and were marked as suppressed or removed.
     public let suppressed: Int
     /// How many results have the verdict `fixed`, and so have come back.
     public let regressions: Int
@@ -662,6 +725,8 @@ public struct Report: Codable, Equatable, Sendable {
     public let failed: Int
     /// The number of conversation turns that an import stored.
     public let turns: Int
+    /// The number of verdicts, clear or candidate, that an import took from review threads.
+    public let verdicts: Int
     /// The projects that the items went to, sorted by name.
     public let projects: [String]
     /// Whether this was a dry run, in which nothing was stored.

@@ -34,4 +34,11 @@ extension MemoryStore {
         }
         return try await call("check_findings", [arguments, ["answers": answers] as Arguments])
     }
+
+    /// As `forDiff(_:budget:limit:filter:root:)`, for a filter that only names the project.
+    public func forDiff(
+        _ diff: String, budget: Int? = nil, root: String? = nil, project: String?
+    ) async throws -> DiffMemories {
+        try await forDiff(diff, budget: budget, filter: Filter(project: project), root: root)
+    }
 }

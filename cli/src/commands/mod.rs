@@ -10,6 +10,7 @@ mod projects;
 mod read;
 mod retro;
 mod review;
+mod review_learning;
 mod setup;
 mod shared;
 mod sync;

@@ -1,15 +1,16 @@
-//! `review`: memories for a diff, verdicts on findings, SARIF filtering and stale anchors.
+//! `review`: memories for a diff, verdicts on findings, linters' logs and stale anchors.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use memcore::call::from_json;
-use memcore::{CheckedFinding, Error, ErrorKind, Fragment, ReviewFinding, Verdict};
+use memcore::{CheckedFinding, DiffOptions, Error, ErrorKind, Fragment, ReviewFinding, Verdict};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Invocation;
-use super::shared::relative_to_checkout;
+use super::review_learning::Learning;
+use super::shared::{Filters, relative_to_checkout};
 use crate::console::{Outcome, Stop, invalid};
 use crate::render::{count, one_line, printable};
 
@@ -22,6 +23,11 @@ pub struct Review {
     /// Maximum number of tokens to print [default: 2000]
     #[arg(long, value_name = "TOKENS")]
     budget: Option<usize>,
+    /// The most memories for each file [default: 4, besides those that name the file]
+    #[arg(long, short = 'n')]
+    limit: Option<usize>,
+    #[command(flatten)]
+    filters: Filters,
 }
 
 #[derive(clap::Subcommand)]
@@ -38,12 +44,17 @@ enum Action {
         /// A JSON array, or JSON Lines, of {finding, path, rule, code} [default: standard input]
         file: Option<PathBuf>,
     },
-    /// Pass a SARIF 2.1.0 log through, with dismissed results marked as suppressed
-    #[command(after_help = "Example:\n  memcore review filter ruff.sarif > filtered.sarif")]
+    /// Pass a linter's log through, with dismissed results marked as suppressed or removed
+    #[command(after_help = "Example:\n  memcore review filter --drop ruff.sarif > filtered.sarif")]
     Filter {
-        /// [default: standard input]
+        /// SARIF 2.1.0, rdjson, rdjsonl or a GitLab code quality report [default: standard input]
         file: Option<PathBuf>,
+        /// Remove dismissed results from SARIF too, as code scanning and reviewdog need
+        #[arg(long)]
+        drop: bool,
     },
+    #[command(flatten)]
+    Learning(Learning),
     /// Show whether the code that each memory is anchored to is fresh, moved, changed or gone
     #[command(after_help = "Example:\n  memcore review stale")]
     Stale,
@@ -103,9 +114,10 @@ impl Review {
         let console = call.console;
         match self.action {
             None => {
-                let found = call
-                    .existing_or_empty()?
-                    .for_diff(&read(self.diff.as_deref(), "a diff")?, self.budget)?;
+                let mut options = DiffOptions::new().filter(self.filters.filter()?);
+                (options.budget, options.limit) = (self.budget, self.limit);
+                let diff = read(self.diff.as_deref(), "a diff")?;
+                let found = call.existing_or_empty()?.for_diff_with(&diff, options)?;
                 console.warn_all(&found.warnings);
                 console.show(&found, |found| printable(found.markdown.trim_end()))?;
                 match (found.markdown.is_empty(), found.omitted) {
@@ -140,12 +152,17 @@ impl Review {
                         .join("\n")
                 })
             }
-            Some(Action::Filter { file }) => {
+            Some(Action::Learning(learning)) => learning.run(call),
+            Some(Action::Filter { file, drop }) => {
                 let filtered = call
                     .existing_or_empty()?
-                    .filter_sarif(&read(file.as_deref(), "a SARIF log")?)?;
+                    .filter_sarif_with(&read(file.as_deref(), "a linter's log")?, drop)?;
                 console.warn_all(&filtered.warnings);
-                console.line(memcore::call::harmless(filtered.sarif))?;
+                let log = memcore::call::harmless(filtered.sarif);
+                // JSON Lines with every result removed is an empty file.
+                if !log.trim().is_empty() {
+                    console.line(log.trim_end())?;
+                }
                 console.note(format_args!(
                     "{}: {} suppressed, {}.",
                     count(filtered.results, "result"),
@@ -283,7 +300,7 @@ fn describe((finding, checked): (&ReviewFinding, &CheckedFinding)) -> String {
 
 /// Reads a file or standard input. Invalid UTF-8 is replaced, because a diff may hold code in any
 /// encoding.
-fn read(file: Option<&Path>, what: &str) -> Outcome<String> {
+pub(super) fn read(file: Option<&Path>, what: &str) -> Outcome<String> {
     let input: Box<dyn Read> = match file.filter(|file| *file != Path::new("-")) {
         Some(file) => Box::new(std::fs::File::open(file).map_err(|error| {
             let kind = if error.kind() == std::io::ErrorKind::NotFound {

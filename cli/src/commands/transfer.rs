@@ -207,19 +207,20 @@ fn show_report(console: &Console, report: &Report) -> Outcome {
         skipped,
         failed,
         turns,
+        verdicts,
         dry_run,
         ..
     } = report;
     console.show(report, |_| {
         let preview = if *dry_run { "Dry run: " } else { "" };
-        let turns = if *turns > 0 {
-            format!("; {}", count(*turns, "turn"))
-        } else {
-            String::new()
-        };
+        let extras: String = [(*turns, "turn"), (*verdicts, "verdict")]
+            .into_iter()
+            .filter(|(number, _)| *number > 0)
+            .map(|(number, noun)| format!("; {}", count(number, noun)))
+            .collect();
         format!(
             "{preview}{created} created, {updated} updated, {duplicate} duplicate, {skipped} \
-             skipped, {failed} failed{turns}"
+             skipped, {failed} failed{extras}"
         )
     })?;
     match failed {

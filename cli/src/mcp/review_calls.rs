@@ -2,7 +2,8 @@
 
 use memcore::call::from_json;
 use memcore::{
-    CheckedFinding, MemoryStore, Result, ReviewFinding, ReviewVerdict, citation, defused,
+    CheckedFinding, DiffOptions, Filter, MemoryStore, Result, ReviewFinding, ReviewVerdict,
+    citation, defused,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -21,6 +22,9 @@ struct Check {
 struct Diff {
     diff: String,
     budget: Option<usize>,
+    limit: Option<usize>,
+    #[serde(default)]
+    types: Vec<String>,
 }
 
 pub fn run(store: &MemoryStore, tool: &str, arguments: Value) -> Result<String> {
@@ -41,8 +45,15 @@ pub fn run(store: &MemoryStore, tool: &str, arguments: Value) -> Result<String> 
             ))
         }
         "review_diff" => {
-            let Diff { diff, budget } = from_json(arguments)?;
-            let found = store.for_diff(&diff, budget.map(|budget| budget.min(MAX_TOKENS)))?;
+            let Diff {
+                diff,
+                budget,
+                limit,
+                types,
+            } = from_json(arguments)?;
+            let mut options = DiffOptions::new().filter(Filter::new().types(types));
+            (options.budget, options.limit) = (budget.map(|budget| budget.min(MAX_TOKENS)), limit);
+            let found = store.for_diff_with(&diff, options)?;
             let text = match found.omitted {
                 0 if found.markdown.is_empty() => "No memory bears on this change.".to_owned(),
                 more if found.markdown.is_empty() => format!("{more} did not fit the budget."),

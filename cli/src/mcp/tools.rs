@@ -199,7 +199,7 @@ pub fn all(offers_recall: bool) -> Vec<Tool> {
             "review_diff",
             "The decisions, conventions and verdicts relevant to a unified diff.",
             &["diff"],
-            json!({"diff": text, "budget": {"type": "integer", "minimum": 1}}),
+            json!({"diff": text, "budget": {"type": "integer", "minimum": 1}, "limit": limit, "types": texts}),
             reads(),
         ),
         tool(

@@ -114,6 +114,30 @@ pub fn plain_code(code: &str) -> String {
     plain.trim_end_matches(',').to_owned()
 }
 
+/// Whether two versions of some lines of the file at `path` are the same code.
+pub fn differ_only_in_layout(path: &str, old: &str, new: &str) -> bool {
+    let significant = |code: &str| -> Vec<(u8, u8)> {
+        let kinds = classify(code.as_bytes(), is_indented(path));
+        let kept = code.bytes().zip(kinds).filter_map(|(byte, kind)| {
+            let byte = if byte == b'\'' { b'"' } else { byte };
+            match kind {
+                ByteKind::Layout => None,
+                ByteKind::Outdented(blocks) => Some((byte, blocks)),
+                _ => Some((byte, 0)),
+            }
+        });
+        kept.collect()
+    };
+    significant(old) == significant(new)
+}
+
+/// Whether indentation has a meaning in the file.
+pub fn is_indented(path: &str) -> bool {
+    [".py", ".pyi", ".yml", ".yaml"]
+        .iter()
+        .any(|ending| path.ends_with(ending))
+}
+
 /// Whether only white space is left before the end of the line.
 pub fn ends_line(rest: &[u8]) -> bool {
     rest.iter()

@@ -9,11 +9,11 @@ mod tree;
 use std::path::Path;
 
 use self::flat::Fingerprint;
-pub(crate) use self::layout::plain_code;
+pub(crate) use self::layout::{differ_only_in_layout, plain_code};
 pub(crate) use self::path_pattern::PathPattern;
-use self::path_pattern::is_glob;
+
 pub(crate) use self::tree::{Tree, within};
-use crate::model::{FileRef, Fragment, Freshness};
+use crate::model::{FileRef, Fragment, Freshness, is_glob};
 use crate::support::{Error, Result, Warning, quoted};
 
 /// The shortest text to look for in other files once its own file is gone. Shorter text could match

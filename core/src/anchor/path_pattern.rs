@@ -2,13 +2,8 @@
 
 use globset::{GlobBuilder, GlobMatcher};
 
+use crate::model::is_glob;
 use crate::support::{Error, Result, quoted};
-
-/// Whether the path is a glob. Square brackets are literal, because web frameworks put them in file
-/// names.
-pub fn is_glob(path: &str) -> bool {
-    path.contains(['*', '?']) || (path.contains('{') && path.contains(','))
-}
 
 pub enum PathPattern {
     /// A file, or a folder and everything under it.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::flat::Flat;
+use super::layout::is_indented;
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 /// The most bytes that a quick search reads to find text that has left its file. A thorough search,
@@ -103,13 +104,10 @@ impl Tree {
     }
 
     pub(super) fn flat(&self, path: &str) -> Option<Rc<Flat>> {
-        let is_indented = [".py", ".pyi", ".yml", ".yaml"]
-            .iter()
-            .any(|ending| path.ends_with(ending));
         self.flats
             .borrow_mut()
             .entry(path.to_owned())
-            .or_insert_with(|| Some(Rc::new(Flat::new(&self.text(path)?, is_indented))))
+            .or_insert_with(|| Some(Rc::new(Flat::new(&self.text(path)?, is_indented(path)))))
             .clone()
     }
 

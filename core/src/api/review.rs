@@ -1,12 +1,14 @@
-//! Review memory: verdicts, diffs and SARIF.
+//! Review memory: verdicts, diffs, examples, feedback and linters' logs.
 
 use std::collections::BTreeMap;
 
 use super::MemoryStore;
+use crate::model::{Fragment, Target};
 use crate::review;
 use crate::review::judge::JudgeQuestion;
 use crate::review::{
-    CheckedFinding, DiffMemories, FilteredSarif, Review, ReviewFinding, ReviewVerdict,
+    CheckedFinding, DiffMemories, DiffOptions, Example, FeedbackTally, FilteredSarif, LearnedRules,
+    Review, ReviewFinding, ReviewVerdict,
 };
 use crate::support::Result;
 use crate::write::Added;
@@ -81,10 +83,82 @@ impl MemoryStore {
     /// # Ok::<(), memcore::Error>(())
     /// ```
     pub fn for_diff(&self, diff: &str, budget: Option<usize>) -> Result<DiffMemories> {
-        review::for_diff(&self.0, diff, budget)
+        self.for_diff_with(
+            diff,
+            DiffOptions {
+                budget,
+                ..DiffOptions::new()
+            },
+        )
     }
 
-    /// Marks the dismissed results of a SARIF 2.1.0 log with `suppressions`. No result is removed.
+    /// As [`for_diff`](Self::for_diff), with a limit for each file and the filters of a search.
+    pub fn for_diff_with(&self, diff: &str, options: DiffOptions) -> Result<DiffMemories> {
+        review::for_diff(&self.0, diff, &options)
+    }
+
+    /// Adds a hunk that a memory was applied to, so that [`for_diff`](Self::for_diff) finds the memory
+    /// for code like it. Adding the same hunk twice is safe, and a memory keeps its latest 20.
+    ///
+    /// # Errors
+    ///
+    /// - `invalid_input`: the diff is malformed, has no hunk, or changes several files.
+    /// - `not_found`: there is no such memory.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use memcore::{Example, NewFragment, Target};
+    ///
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let store = memcore::MemoryStore::builder().path(folder.path().join("team.db"))
+    /// #     .project("gateway").directory(folder.path()).model("none").open()?;
+    /// store.add(NewFragment::new("Never swallow a failure").key("no-swallowing"))?;
+    /// let hunk = "@@ -0,0 +1,3 @@\n+try: client.refund(order)\n+except Exception:\n+    pass\n";
+    /// store.add_example(Target::key("no-swallowing"), Example::new(hunk).path("pay.py"))?;
+    ///
+    /// let found = store.for_diff(&format!("--- a/shop.py\n+++ b/shop.py\n{hunk}"), None)?;
+    /// assert!(found.markdown.contains("Never swallow a failure"));
+    /// # Ok::<(), memcore::Error>(())
+    /// ```
+    pub fn add_example(&self, target: impl Into<Target>, example: Example) -> Result<Added> {
+        review::add_example(&self.0, &target.into(), &example)
+    }
+
+    /// Records whether a memory helped a review, which moves its rank in [`for_diff`](Self::for_diff)
+    /// within bounds. One `reference` counts once, with its latest answer.
+    ///
+    /// A memory that people keep rejecting becomes a candidate, and is no longer shown.
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if there is no such memory.
+    pub fn feedback(
+        &self,
+        target: impl Into<Target>,
+        helpful: bool,
+        reference: Option<&str>,
+    ) -> Result<FeedbackTally> {
+        review::feedback(&self.0, &target.into(), helpful, reference)
+    }
+
+    /// Lists the memories that people keep rejecting, for a person to confirm, edit or delete.
+    pub fn rejected(&self) -> Result<Vec<Fragment>> {
+        review::rejected(&self.0)
+    }
+
+    /// Turns imported review comments that recur across pull requests into candidate rules, each
+    /// citing its threads. Running it again adds only what is new.
+    ///
+    /// A configured LLM words each rule. Otherwise the most central comment is its wording.
+    pub fn learn_rules(&self) -> Result<LearnedRules> {
+        review::learn_rules(&self.0)
+    }
+
+    /// Marks the dismissed results of a SARIF 2.1.0 log with `suppressions`.
+    ///
+    /// It also takes reviewdog's rdjson and rdjsonl, and GitLab's code quality report. Those have no
+    /// such mark, so their dismissed results are removed.
     ///
     /// The flagged code is read from the handle's root, else its checkout, else the working
     /// directory. No model or LLM is used.
@@ -93,7 +167,13 @@ impl MemoryStore {
     ///
     /// `invalid_input` if `text` is not such a log.
     pub fn filter_sarif(&self, text: &str) -> Result<FilteredSarif> {
-        review::filter_sarif(&self.0, text)
+        review::filter_sarif(&self.0, text, false)
+    }
+
+    /// As [`filter_sarif`](Self::filter_sarif), but with `drop` it removes the dismissed results.
+    /// GitHub's code scanning and reviewdog need that, since they ignore `suppressions`.
+    pub fn filter_sarif_with(&self, text: &str, drop: bool) -> Result<FilteredSarif> {
+        review::filter_sarif(&self.0, text, drop)
     }
 
     /// Stores the team's verdict on a finding, as a fragment of the type `review`. Recording it

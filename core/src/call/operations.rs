@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::request::Request;
+use super::request::{Request, Vote};
 use crate::admin::{HealthCheck, ModelInfo, ProjectInfo, Reindexed, Scrub, Scrubbed, Stats};
 use crate::capture::{
     Conversation, ConversationHits, ConversationSearch, Ingest, Ingested, SessionInfo, TurnHit,
@@ -21,7 +21,10 @@ use crate::prompt::{Compacted, ContextRequest, Inject};
 use crate::recall::{Context, Search, SearchResult, TidyReport};
 use crate::retro::{Retro, Retrospective};
 use crate::review::judge::JudgeQuestion;
-use crate::review::{CheckedFinding, DiffMemories, FilteredSarif, Review, ReviewFinding};
+use crate::review::{
+    CheckedFinding, DiffMemories, DiffOptions, Example, FeedbackTally, FilteredSarif, LearnedRules,
+    Review, ReviewFinding,
+};
 use crate::settings::Setting;
 use crate::support::{Error, Result};
 use crate::sync::{SyncRequest, Synced};
@@ -215,13 +218,37 @@ operations! {
 
     /// Finds the decisions, conventions and verdicts that are relevant to each file of a unified
     /// diff.
-    Scoped fn for_diff(store, diff: String, budget: Option<usize>) -> DiffMemories {
-        store.for_diff(&diff, budget)
+    Scoped fn for_diff(
+        store, diff: String; options: DiffOptions = Request::diff_options
+    ) -> DiffMemories {
+        store.for_diff_with(&diff, options)
     }
 
-    /// Marks the dismissed results of a SARIF log as suppressed.
-    Scoped fn filter_sarif(store, sarif: String) -> FilteredSarif {
-        store.filter_sarif(&sarif)
+    /// Adds a hunk that a memory was applied to, so that `for_diff` finds the memory for code like
+    /// it.
+    Scoped fn add_example(store; target: Target = Request::target; example: Example) -> Added {
+        store.add_example(target, example)
+    }
+
+    /// Records whether a memory helped a review. One `ref` counts once, with its latest answer.
+    Scoped fn feedback(store; target: Target = Request::target; vote: Vote) -> FeedbackTally {
+        store.feedback(target, vote.helpful, vote.reference.as_deref())
+    }
+
+    /// Lists the memories that people keep rejecting, for a person to confirm, edit or delete.
+    Scoped fn rejected(store) -> Vec<Fragment> {
+        store.rejected()
+    }
+
+    /// Turns imported review comments that recur across pull requests into candidate rules.
+    Scoped fn learn_rules(store) -> LearnedRules {
+        store.learn_rules()
+    }
+
+    /// Marks the dismissed results of a SARIF log as suppressed, or with `drop` removes them. It
+    /// also takes rdjson and GitLab's code quality report.
+    Scoped fn filter_sarif(store, sarif: String, drop: Option<bool>) -> FilteredSarif {
+        store.filter_sarif_with(&sarif, drop.unwrap_or(false))
     }
 
     /// Lists the fragments that are anchored to code, each with its freshness, worst first.

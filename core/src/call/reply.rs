@@ -11,7 +11,7 @@ use crate::prompt::Compacted;
 use crate::recall::{Context, SearchResult, TidyReport};
 use crate::retro::Retrospective;
 use crate::review::judge::JudgeQuestion;
-use crate::review::{CheckedFinding, DiffMemories, FilteredSarif};
+use crate::review::{CheckedFinding, DiffMemories, FeedbackTally, FilteredSarif, LearnedRules};
 use crate::settings::Setting;
 use crate::sync::Synced;
 use crate::transfer::ExportReport;
@@ -39,11 +39,11 @@ replies! {
     Nothing(()),
     /// The result of `merge_projects`.
     Count(u64),
-    /// The result of `add` and `record_review`.
+    /// The result of `add`, `add_example` and `record_review`.
     Added(Added),
     /// The result of `get`, `pin`, `unpin`, `confirm`, `restore` and `done`.
     Fragment(Fragment),
-    /// The result of `history` and `stale`.
+    /// The result of `history`, `rejected` and `stale`.
     Fragments(Vec<Fragment>),
     /// The result of `update`.
     Edited(Edited),
@@ -99,6 +99,10 @@ replies! {
     Questions(Vec<JudgeQuestion>),
     /// The result of `for_diff`.
     ForDiff(DiffMemories),
+    /// The result of `feedback`.
+    Feedback(FeedbackTally),
+    /// The result of `learn_rules`.
+    Learned(LearnedRules),
     /// The result of `filter_sarif`.
     Sarif(FilteredSarif),
     /// The result of `scrub`.

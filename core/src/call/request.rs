@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use crate::model::Target;
 use crate::prompt::ContextRequest;
 use crate::recall::Search;
+use crate::review::DiffOptions;
 use crate::support::{Error, Result, from_json, limits, quoted};
 use crate::write::{Edit, NewFragment};
 
@@ -19,6 +20,18 @@ pub struct Request {
     /// The argument `vector`, for hosts that hold it as a buffer and so need not convert it to
     /// JSON.
     pub vector: Option<Vec<f32>>,
+}
+
+/// Whether a memory helped.
+#[derive(serde::Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub(super) struct Vote {
+    /// Whether the memory helped.
+    pub helpful: bool,
+    /// Where the feedback was given, such as a comment's URL.
+    #[serde(rename = "ref")]
+    pub reference: Option<String>,
 }
 
 impl Request {
@@ -157,6 +170,14 @@ impl Request {
         ]);
         Ok(Search {
             vector: self.take_vector()?,
+            filter: self.read_rest()?,
+            ..own.read()?
+        })
+    }
+
+    pub(super) fn diff_options(&mut self) -> Result<DiffOptions> {
+        let own = self.split_off(&["budget", "limit"]);
+        Ok(DiffOptions {
             filter: self.read_rest()?,
             ..own.read()?
         })

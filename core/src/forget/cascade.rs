@@ -1,8 +1,9 @@
 //! Decides what else a deletion removes. No other module decides this.
 //!
-//! - A deleted fragment takes its history, terms and vectors; the words that it quoted, from turns
-//!   and derived notes; and the reflections and retrospective lines that cite it.
-//! - A swept fragment takes its history, terms and vectors, and the reflections that cite it.
+//! - A deleted fragment takes its history, attachments, terms and vectors; the words that it quoted,
+//!   from turns and derived notes; and the reflections and retrospective lines that cite it.
+//! - A swept fragment takes its history, attachments, terms and vectors, and the reflections that
+//!   cite it.
 //! - A turn, or some of its words, takes its passages and those of the replies to it, with their
 //!   terms and vectors; and the reflections and retrospective lines that cite it.
 //! - A session takes its turns and its summary, and its other fragments if the caller asks.
@@ -141,6 +142,9 @@ fn remove_fragment(
         // Dated by the last edit, so that any later edit from a sync brings it back.
         Cause::Swept => (TombstoneKind::Forgotten, edited_at),
     };
+    for attached in writer.attachments(record.row)? {
+        remove_fragment(writer, &attached, cause, now)?;
+    }
     let mut ids = writer.id_aliases(record.row)?;
     ids.push(record.fragment.id.clone());
     writer.remove_row(record.project, record.row)?;

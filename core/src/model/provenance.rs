@@ -13,6 +13,13 @@ pub(crate) const DERIVED: &str = "derived";
 pub const REFLECTION: &str = "reflection";
 /// The `source` of a fragment imported from GitHub.
 pub const GITHUB: &str = "github";
+/// The `source` of a verdict that was read from the answers in a GitHub thread.
+pub const GITHUB_THREAD: &str = "github_thread";
+/// The `source` of a rule that was learned from review comments. Its metadata lists their links
+/// under `threads`.
+pub const LEARNED: &str = "learned";
+/// Tags a review comment by someone who does not maintain the project.
+pub const OUTSIDER_TAG: &str = "outsider";
 /// The start of the key of every derived note.
 pub const DERIVED_KEY_PREFIX: &str = "derived/";
 /// The start of the key of a derived note about a changed file.

@@ -91,7 +91,7 @@ impl View {
         view.fragments = given
             .map(|given| (given.row, given.excerpt_start))
             .collect();
-        if reader.has_passages() {
+        if reader.has_format_2() {
             let quoted = reader.quotations(project, session)?.into_iter();
             view.passages = quoted
                 .filter_map(|(row, is_in_view)| is_in_view.then_some(row))
@@ -246,7 +246,7 @@ impl Injection<'_> {
     /// Whether the fragment sums up a conversation that can still be quoted.
     fn is_redundant_summary(&self, fragment: &Fragment) -> Result<bool> {
         let Self { reader, .. } = self;
-        let is_plain = is_summary(fragment) && !fragment.pinned && reader.has_passages();
+        let is_plain = is_summary(fragment) && !fragment.pinned && reader.has_format_2();
         let Some(session) = fragment.session.as_ref().filter(|_| is_plain) else {
             return Ok(false);
         };
@@ -373,7 +373,7 @@ impl Injection<'_> {
         let Self { reader, scope, .. } = *self;
         let Some(project) = reader
             .project_id(&scope.main)?
-            .filter(|_| reader.has_passages())
+            .filter(|_| reader.has_format_2())
         else {
             return Ok(Vec::new());
         };

@@ -151,7 +151,7 @@ pub fn rank_passages(
         strictness,
         is_sought,
     } = request;
-    if !reader.has_passages() || scope.projects.is_empty() {
+    if !reader.has_format_2() || scope.projects.is_empty() {
         return Ok(Vec::new());
     }
     let reader = &reader.of(Corpus::Passages);

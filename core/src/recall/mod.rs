@@ -5,6 +5,7 @@ mod conversations;
 mod get;
 mod list;
 mod near_duplicates;
+mod nominate;
 mod pack;
 mod passage;
 mod query;
@@ -25,11 +26,12 @@ pub use self::list::{Fragments, List, Order};
 pub(crate) use self::list::{by_survival, list};
 pub(crate) use self::near_duplicates::DuplicateSignature;
 pub use self::near_duplicates::{NearDuplicates, TidyReport};
+pub(crate) use self::nominate::{Nominator, Nominee};
 pub(crate) use self::pack::{Budget, omission_line, pack, pack_context};
 pub use self::pack::{Context, citation};
 pub use self::passage::Passage;
 pub(crate) use self::query::Query;
-pub(crate) use self::rank::rank_query;
+pub(crate) use self::rank::{rank_query, rounded};
 pub use self::requests::{Explain, Hit, Mode, Search, SearchResult};
 pub(crate) use self::search::{
     QueryEmbedding, embed_query, find_to_forget, rank_search, read_index, search,

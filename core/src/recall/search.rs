@@ -179,7 +179,7 @@ pub fn read_index(
 ) -> Result<()> {
     let index = store.database().search_index();
     store.database().read(|reader| match corpus {
-        Corpus::Passages if !reader.has_passages() => Ok(()),
+        Corpus::Passages if !reader.has_format_2() => Ok(()),
         _ => index.preload(&reader.of(corpus), projects, mode != Some(Mode::Vector)),
     })
 }

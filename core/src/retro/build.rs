@@ -404,6 +404,7 @@ fn refreshed(
         fragments: reader
             .records_of_day(project, start, end)?
             .into_iter()
+            .filter(|record| !crate::model::is_attachment_type(&record.fragment.kind))
             .map(|record| record.shared())
             .collect(),
         commits: commits

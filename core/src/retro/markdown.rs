@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::period::{Level, Period};
 use crate::model::{Line, Section};
-use crate::review::markdown::escape_markdown;
+use crate::text::escape_markdown;
 
 word_enum! {
     /// The language of a retrospective's headings.

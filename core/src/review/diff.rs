@@ -1,6 +1,11 @@
 //! Reads a unified diff, git's or plain.
 
+use std::borrow::Cow;
+
 use crate::support::{Error, Result, limits};
+
+const MAX_FILES: usize = 100_000;
+const MAX_HUNKS: usize = 1_000_000;
 
 word_enum! {
     /// What a diff does to a file.
@@ -17,23 +22,83 @@ word_enum! {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct FileDiff {
+pub struct FileDiff<'a> {
     pub path: String,
     pub old_path: Option<String>,
     pub change: FileChange,
     pub is_binary: bool,
-    pub hunks: Vec<Hunk>,
+    pub hunks: Vec<Hunk<'a>>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Hunk {
-    /// The added and removed lines.
-    pub changed: Vec<String>,
-    /// The hunk's heading and its unchanged lines.
-    pub context: String,
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Hunk<'a> {
+    /// The line that starts with `@@`.
+    pub header: &'a str,
+    /// The number of its first line in the new file.
+    pub start: u32,
+    /// Its lines, each with its mark.
+    pub body: &'a str,
 }
 
-impl FileDiff {
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mark {
+    Added,
+    Removed,
+    Context,
+}
+
+/// The lines of a hunk's body, or of a part of one, without their marks.
+pub fn marked_lines(body: &str) -> impl Iterator<Item = (Mark, &str)> {
+    body.lines()
+        .filter_map(|line| match line.split_at_checked(1) {
+            Some(("+", text)) => Some((Mark::Added, text)),
+            Some(("-", text)) => Some((Mark::Removed, text)),
+            Some(("\\", _)) => None,
+            Some((" ", text)) => Some((Mark::Context, text)),
+            _ => Some((Mark::Context, line)),
+        })
+}
+
+impl<'a> Hunk<'a> {
+    /// What git puts after the line numbers, which is usually the enclosing function.
+    pub fn heading(&self) -> &'a str {
+        self.header
+            .rsplit_once("@@")
+            .map_or("", |(_, heading)| heading)
+    }
+
+    /// The lines that have this mark.
+    pub fn lines(&self, wanted: Mark) -> impl Iterator<Item = &'a str> {
+        marked_lines(self.body).filter_map(move |(mark, text)| (mark == wanted).then_some(text))
+    }
+}
+
+/// The lines of a text, with the number of the last one taken.
+struct Lines<'a> {
+    rest: &'a str,
+    number: usize,
+}
+
+impl<'a> Lines<'a> {
+    fn next_if(&mut self, accepts: impl FnOnce(&str) -> bool) -> Option<&'a str> {
+        let whole = self.rest.split_inclusive('\n').next()?;
+        let line = whole.trim_end_matches(['\r', '\n']);
+        accepts(line).then(|| {
+            self.rest = &self.rest[whole.len()..];
+            self.number += 1;
+            line
+        })
+    }
+
+    fn error(&self, cause: &str) -> Error {
+        Error::invalid(format!(
+            "line {} of the diff: {cause}; pass the output of `git diff` or `diff -u` unchanged",
+            self.number
+        ))
+    }
+}
+
+impl FileDiff<'_> {
     fn new(path: String) -> Self {
         Self {
             path,
@@ -45,13 +110,23 @@ impl FileDiff {
     }
 }
 
-pub fn parse(diff: &str) -> Result<Vec<FileDiff>> {
+/// The diff without a byte order mark and colours, as [`parse`] takes it.
+pub fn cleaned(diff: &str) -> Result<Cow<'_, str>> {
     limits::check_bytes("the diff", diff.len(), limits::LINE_BYTES)?;
-    let diff = pattern!("\u{1b}\\[[0-9;]*m").replace_all(diff.trim_start_matches('\u{feff}'), "");
-    let mut files = Vec::<FileDiff>::new();
-    let mut lines = diff.lines().peekable();
+    Ok(pattern!("\u{1b}\\[[0-9;]*m").replace_all(diff.trim_start_matches('\u{feff}'), ""))
+}
+
+pub fn parse(diff: &str) -> Result<Vec<FileDiff<'_>>> {
+    let mut files = Vec::<FileDiff<'_>>::new();
+    let mut lines = Lines {
+        rest: diff,
+        number: 0,
+    };
+    let mut hunks = 0;
     let mut has_git_header = false;
-    while let Some(line) = lines.next() {
+    while let Some(line) = lines.next_if(|_| true) {
+        limits::check_count("changed files", files.len(), MAX_FILES)?;
+        limits::check_count("hunks", hunks, MAX_HUNKS)?;
         if let Some(names) = line.strip_prefix("diff --git ") {
             files.push(FileDiff::new(second_name(names.trim_end())));
             has_git_header = true;
@@ -84,25 +159,15 @@ pub fn parse(diff: &str) -> Result<Vec<FileDiff>> {
                     ..FileDiff::new(path.unwrap_or_default().to_owned())
                 });
             }
-        } else if let Some(file) = files.last_mut() {
-            match pattern!(
-                r"^@@+ -[0-9]+(?:,([0-9]+))? (?:-[0-9,]+ )*\+[0-9]+(?:,([0-9]+))? @@+(.*)"
-            )
-            .captures(line)
-            {
-                Some(header) => {
-                    let count = |group| {
-                        header
-                            .get(group)
-                            .map_or(1, |count| count.as_str().parse().unwrap_or(usize::MAX))
-                    };
-                    file.hunks
-                        .push(read_hunk(&mut lines, (count(1), count(2)), &header[3]));
-                    has_git_header = false;
-                }
-                None if has_git_header => read_header(file, line),
-                None => {}
-            }
+        } else if line.starts_with("@@") {
+            let file = files
+                .last_mut()
+                .ok_or_else(|| lines.error("the hunk has no `---` and `+++` lines before it"))?;
+            file.hunks.push(read_hunk(line, &mut lines)?);
+            hunks += 1;
+            has_git_header = false;
+        } else if let Some(file) = files.last_mut().filter(|_| has_git_header) {
+            read_header(file, line);
         }
     }
     if files.is_empty() && !diff.trim().is_empty() {
@@ -113,7 +178,7 @@ pub fn parse(diff: &str) -> Result<Vec<FileDiff>> {
     Ok(files)
 }
 
-fn read_header(file: &mut FileDiff, line: &str) {
+fn read_header(file: &mut FileDiff<'_>, line: &str) {
     if let Some(old) = line.strip_prefix("rename from ") {
         file.old_path = Some(unquoted(old));
         file.change = FileChange::Renamed;
@@ -131,29 +196,28 @@ fn read_header(file: &mut FileDiff, line: &str) {
 }
 
 /// Reads a hunk's lines. The header's counts decide where it ends, since a removed line that starts
-/// with `-- ` looks like a file header.
-fn read_hunk(
-    lines: &mut std::iter::Peekable<std::str::Lines<'_>>,
-    (mut old, mut new): (usize, usize),
-    heading: &str,
-) -> Hunk {
-    let mut hunk = Hunk {
-        changed: Vec::new(),
-        context: heading.to_owned(),
+/// with `-- ` looks like a file header. It may end sooner, as GitHub's do at the commented line.
+fn read_hunk<'a>(header: &'a str, lines: &mut Lines<'a>) -> Result<Hunk<'a>> {
+    let numbers = pattern!(r"^@@+ -[0-9]+(?:,([0-9]+))? (?:-[0-9,]+ )*\+([0-9]+)(?:,([0-9]+))? @@")
+        .captures(header)
+        .ok_or_else(|| lines.error("the hunk's header is not like `@@ -1,4 +1,5 @@`"))?;
+    let number = |group| {
+        let digits = numbers.get(group);
+        digits.map_or(1, |digits| digits.as_str().parse().unwrap_or(u32::MAX))
     };
+    let (mut old, mut new) = (number(1), number(3));
+    let rest = lines.rest;
     while let Some(line) = lines.next_if(|line| {
         (old > 0 || new > 0) && (line.is_empty() || line.starts_with([' ', '+', '-', '\\']))
     }) {
-        let (mark, text) = line.split_at(line.len().min(1));
-        old = old.saturating_sub(usize::from(!["+", "\\"].contains(&mark)));
-        new = new.saturating_sub(usize::from(!["-", "\\"].contains(&mark)));
-        match mark {
-            "+" | "-" => hunk.changed.push(text.to_owned()),
-            "\\" => {}
-            _ => hunk.context.extend(["\n", text]),
-        }
+        old = old.saturating_sub(u32::from(!line.starts_with(['+', '\\'])));
+        new = new.saturating_sub(u32::from(!line.starts_with(['-', '\\'])));
     }
-    hunk
+    Ok(Hunk {
+        header,
+        start: number(2),
+        body: &rest[..rest.len() - lines.rest.len()],
+    })
 }
 
 /// The second path in `a/NAME b/NAME`, where a name may contain spaces. For a rename, a later

@@ -1,16 +1,18 @@
 //! Checking findings against the verdicts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::judge;
 use super::judge::JudgeQuestion;
-use super::record::{read_verdicts, review_path};
-use super::related::RelatedFinder;
+use super::lookup::Verdicts;
+use super::record::review_path;
+use super::related::{CandidateFinder, embed_findings, rank_related};
 use super::requests::{CheckedFinding, ReviewFinding, ReviewVerdict, Verdict};
-use super::verdicts::Subject;
+use super::subject::Subject;
 use crate::engine::{Handle, Purpose, permits};
 use crate::llm::Llm;
 use crate::model::{Filter, Row};
+use crate::recall::Nominator;
 use crate::settings::catalog;
 use crate::support::{ErrorKind, Result, Warning};
 
@@ -34,7 +36,8 @@ struct FindingBatch {
 impl FindingBatch {
     /// The distinct unanswered questions about findings that have no direct match.
     fn open_questions(&self) -> Vec<JudgeQuestion> {
-        let mut questions: Vec<JudgeQuestion> = Vec::new();
+        let mut questions = Vec::new();
+        let mut asked = HashSet::new();
         for (position, matched) in self
             .matches
             .iter()
@@ -42,10 +45,9 @@ impl FindingBatch {
             .filter(|(_, matched)| matched.direct.is_none())
         {
             for (_, earlier, id) in &matched.related {
-                let id = id.as_ref().filter(|id| {
-                    !self.answers.contains_key(*id)
-                        && questions.iter().all(|asked| asked.id != **id)
-                });
+                let id = id
+                    .as_ref()
+                    .filter(|id| !self.answers.contains_key(*id) && asked.insert(*id));
                 questions.extend(id.cloned().map(|id| JudgeQuestion {
                     id,
                     position,
@@ -208,45 +210,80 @@ fn match_findings(store: &Handle, findings: &[ReviewFinding]) -> Result<FindingB
         .enumerate()
         .map(subject)
         .collect::<Result<Vec<_>>>()?;
-    let verdict_set = store
-        .database()
-        .read(|reader| read_verdicts(store, reader))?;
-    let mut finder = RelatedFinder::new(store, &config, &verdict_set);
-    let mut matches = Vec::new();
-    let mut answers = BTreeMap::new();
-    for (finding, subject) in findings.iter().zip(&subjects) {
-        store.watch.check()?;
-        let direct = verdict_set.current_verdict(subject);
-        let similar = finder.related(finding, subject)?;
-        matches.push(store.database().read(|reader| {
-            let project = store.scope(reader, &Filter::new(), false)?.ids().pop();
+    let (scope, has_verdicts) = store.database().read(|reader| {
+        let scope = store.scope(reader, &Filter::new(), true)?;
+        let has_verdicts = reader.has_reviews(&scope.ids())?;
+        Ok((scope, has_verdicts))
+    })?;
+    let mut warnings = Vec::new();
+    let texts = findings.iter().map(|each| each.finding.as_str());
+    let own_vectors = embed_findings(
+        store,
+        &config,
+        texts.filter(|_| has_verdicts),
+        &mut warnings,
+    )?;
+    let found = store.database().read(|reader| {
+        let verdicts = Verdicts::indexed(reader, scope.ids(), store.now())?;
+        let mut finder = CandidateFinder {
+            nominator: Nominator {
+                index: store.database().search_index(),
+                reader,
+                scope: &scope,
+                now: store.now(),
+            },
+            verdicts: &verdicts,
+            signatures: HashMap::new(),
+        };
+        let is_same_model = reader.config.model.id == config.model.id;
+        let mut found = Vec::new();
+        for (position, (finding, subject)) in findings.iter().zip(&subjects).enumerate() {
+            store.watch.check()?;
+            let vector = own_vectors.get(position).filter(|_| is_same_model);
+            let shortlist = finder.shortlist(&finding.finding, subject, vector)?;
+            found.push((verdicts.current(subject, false)?, shortlist));
+        }
+        Ok(found)
+    })?;
+
+    let shortlisted: BTreeMap<Row, &str> = found
+        .iter()
+        .flat_map(|(_, shortlist)| shortlist)
+        .map(|each| (each.stored.record.row, each.stored.finding()))
+        .collect();
+    let embedded = embed_findings(store, &config, shortlisted.values().copied(), &mut warnings)?;
+    let vectors = shortlisted.into_keys().zip(embedded).collect();
+    let mut batch = FindingBatch {
+        matches: Vec::new(),
+        answers: BTreeMap::new(),
+        warnings,
+    };
+    store.database().read(|reader| {
+        let project = store.scope(reader, &Filter::new(), false)?.ids().pop();
+        for (position, ((direct, shortlist), subject)) in
+            found.into_iter().zip(&subjects).enumerate()
+        {
             let mut related = Vec::new();
-            for stored in similar {
-                let id = verdict_set
-                    .covers(stored, subject.path.as_deref())
-                    .then(|| subject.pair_with(&stored.subject));
-                let known = id
-                    .as_ref()
-                    .zip(project)
-                    .map(|(id, project)| reader.judgement(project, id))
-                    .transpose()?
-                    .flatten();
-                answers.extend(id.clone().zip(known));
-                // Always keep a verdict that a judge has matched, however many others rank above
-                // it.
+            for candidate in rank_related(shortlist, own_vectors.get(position), &vectors) {
+                let earlier = &candidate.stored;
+                let id = (candidate.is_on_path && !subject.is_other_instance_of(&earlier.subject))
+                    .then(|| subject.pair_with(&earlier.subject));
+                let known = match id.as_ref().zip(project) {
+                    Some((id, project)) => reader.judgement(project, id)?,
+                    None => None,
+                };
+                batch.answers.extend(id.clone().zip(known));
+                // Always keep a verdict that a judge has matched, however many others rank above it.
                 if known == Some(true) || related.len() < MAX_RELATED {
-                    related.push((stored.record.row, stored.to_public(), id));
+                    related.push((earlier.record.row, earlier.to_public(), id));
                 }
             }
-            Ok(FindingMatch {
+            batch.matches.push(FindingMatch {
                 direct: direct.map(|stored| (stored.record.row, stored.to_public())),
                 related,
-            })
-        })?);
-    }
-    Ok(FindingBatch {
-        matches,
-        answers,
-        warnings: finder.warnings,
-    })
+            });
+        }
+        Ok(())
+    })?;
+    Ok(batch)
 }

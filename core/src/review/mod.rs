@@ -1,23 +1,38 @@
-//! Review memory: verdicts on findings, and the memories that are relevant to a change.
+//! Review memory: verdicts on findings, the memories that bear on a change, and what is learned from
+//! a team's reviews.
 
+mod attach;
+pub(crate) mod changes;
 pub(crate) mod diff;
-mod filter_sarif;
+mod examples;
+mod experience;
+mod feedback;
 mod findings;
-mod for_diff;
 pub(crate) mod judge;
-pub(crate) mod markdown;
+mod learn;
+mod lookup;
 mod record;
 mod related;
+mod reports;
 mod requests;
-pub(crate) mod sarif;
+mod subject;
+pub(crate) mod threads;
 mod verdicts;
 
-pub use self::filter_sarif::FilteredSarif;
-pub(crate) use self::filter_sarif::filter_sarif;
+pub(crate) use self::changes::for_diff;
+pub use self::changes::{
+    ChangedFile, DiffHunk, DiffMemories, DiffOptions, Link, Precedent, RelatedFragment,
+};
+pub use self::examples::Example;
+pub(crate) use self::examples::add_example;
+pub use self::feedback::FeedbackTally;
+pub(crate) use self::feedback::{feedback, rejected};
 pub(crate) use self::findings::{
     check_answered, check_findings, check_findings_with, judge_questions,
 };
-pub(crate) use self::for_diff::for_diff;
-pub use self::for_diff::{ChangedFile, DiffMemories, Link, RelatedFragment};
+pub use self::learn::LearnedRules;
+pub(crate) use self::learn::learn_rules;
 pub(crate) use self::record::record_review;
+pub use self::reports::FilteredSarif;
+pub(crate) use self::reports::filter_sarif;
 pub use self::requests::{CheckedFinding, Review, ReviewFinding, ReviewVerdict, Verdict};

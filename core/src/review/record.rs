@@ -1,12 +1,14 @@
-//! Records verdicts, and reads the current ones.
+//! Records verdicts.
 
+use super::lookup::Verdicts;
 use super::requests::{Review, ReviewFinding, Verdict};
-use super::verdicts::{StoredVerdict, Subject, VerdictSet, fragment_for};
+use super::subject::Subject;
+use super::verdicts::{StoredVerdict, fragment_for};
 use crate::anchor::{PathPattern, relative};
-use crate::engine::{Handle, Scope};
+use crate::engine::Handle;
 use crate::model::{FileRef, Filter, Fragment, Status};
 use crate::settings::Config;
-use crate::storage::{Reader, Record};
+
 use crate::support::{Error, Result, Timestamp, Warning};
 use crate::text::dates::{Tense, resolve};
 use crate::write;
@@ -51,25 +53,18 @@ pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
     if let (None, Some(at)) = (&review.key, at) {
         new = new.metadata("at", at.to_string());
     } else if review.key.is_none() {
-        let earlier = store
-            .database()
-            .read(|reader| verdict_records(reader, &store.scope(reader, &Filter::new(), false)?))?;
-        let is_overruled = |stored: &StoredVerdict| {
-            stored.subject.overlaps(&subject)
-                && (stored.verdict != review.verdict || stored.record.fragment.has_expired(now))
-        };
-        let overruled = earlier
-            .into_iter()
-            .filter_map(StoredVerdict::read)
-            .filter(is_overruled)
-            .max_by_key(|stored| stored.record.fragment.created_at);
+        let overruled = store.database().read(|reader| {
+            let projects = store.scope(reader, &Filter::new(), false)?.ids();
+            let earlier = Verdicts::indexed(reader, projects, now)?.overlapping(&subject)?;
+            let latest = earlier.iter().find(|stored| {
+                stored.verdict != review.verdict || stored.record.fragment.has_expired(now)
+            });
+            Ok(latest.map(|stored| stored.record.fragment.clone()))
+        })?;
         // Order the new verdict after one from the same instant, but not after one dated in the
         // future.
         let is_past = |last: &Fragment| last.created_at.as_micros() <= now.as_micros() + 1000;
-        if let Some(last) = overruled
-            .map(|stored| stored.record.fragment)
-            .filter(is_past)
-        {
+        if let Some(last) = overruled.filter(is_past) {
             time = now.max(Timestamp::from_micros(last.created_at.as_micros() + 1));
             new = new.metadata("follows", last.id);
         }
@@ -130,23 +125,6 @@ pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
         added.warnings.push(Warning::new("dated_ahead", message));
     }
     Ok(added)
-}
-
-/// The current verdicts of the handle's project and of `global`.
-pub fn read_verdicts(store: &Handle, reader: &Reader<'_>) -> Result<VerdictSet> {
-    Ok(VerdictSet::new(
-        verdict_records(reader, &store.scope(reader, &Filter::new(), true)?)?,
-        store.now(),
-    ))
-}
-
-fn verdict_records(reader: &Reader<'_>, scope: &Scope) -> Result<Vec<Record>> {
-    Ok(scope
-        .ids()
-        .into_iter()
-        .map(|project| reader.verdict_records(project))
-        .collect::<Result<Vec<_>>>()?
-        .concat())
 }
 
 /// A finding's path relative to the project's root. `None` if it is absent or blank.

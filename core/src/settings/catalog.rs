@@ -25,6 +25,7 @@ pub const MAX_LENGTH: &str = "capture.max_length";
 pub const RETENTION_DAYS: &str = "capture.retention_days";
 pub const EXTRACTOR: &str = "capture.extractor";
 pub const REVIEW_JUDGE: &str = "review.judge";
+pub const REVIEW_TRUST_REACTIONS: &str = "review.trust_reactions";
 pub const SYNTHESIS: &str = "synthesis.mode";
 pub const PEER_DEFAULT: &str = "peer.default";
 pub const PEER_PIN: &str = "peer.pin";
@@ -259,6 +260,14 @@ pub static DEFINITIONS: &[Definition] = &[
         Accepts::Word(&["auto", "off"]),
         "\"auto\"",
         "Whether this machine's LLM, if it has one, judges reworded findings: auto or off",
+    ),
+    define(
+        REVIEW_TRUST_REACTIONS,
+        Home::Project,
+        Accepts::Flag,
+        "true",
+        "Whether a thumbs-down on a bot's comment dismisses it when the import does not say who \
+         gave it",
     ),
     define(
         SYNTHESIS,

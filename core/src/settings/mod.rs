@@ -156,6 +156,7 @@ impl ProjectSettings<'_> {
     pub fn known_type(&self, kind: &str) -> Result<String> {
         let name = kind.trim().to_ascii_lowercase().replace([' ', '-'], "_");
         if HALF_LIVES.iter().any(|(known, _)| *known == name)
+            || crate::model::is_attachment_type(&name)
             || self.half_lives().contains_key(&name)
         {
             return Ok(name);

@@ -1,6 +1,6 @@
 //! A filter as data, which each back end renders in its own dialect.
 
-use crate::model::{Metadata, Status};
+use crate::model::{Metadata, Status, is_attachment_type};
 use crate::support::Timestamp;
 
 /// One condition on a fragment.
@@ -23,6 +23,9 @@ pub enum Condition {
     CreatedUntil(Timestamp),
     /// At least one of these holds.
     Any(Vec<Condition>),
+    Not(Box<Condition>),
+    /// It came in through this surface.
+    Source(&'static str),
 }
 
 /// The conditions that a fragment must all meet. Its project is selected separately.
@@ -64,8 +67,16 @@ impl Criteria {
         self
     }
 
-    /// Whether the criteria exclude only fragments that are not live. Those rows are few, so they
-    /// are cheaper to list than the matching ones.
+    /// Attachments are left out, unless a condition names their type.
+    pub(super) fn hides_attachments(&self) -> bool {
+        !self.conditions.iter().any(|condition| {
+            matches!(condition, Condition::Type(types)
+                if types.iter().any(|kind| is_attachment_type(kind)))
+        })
+    }
+
+    /// Whether the criteria exclude only attachments and fragments that are not live. Those rows
+    /// have indexes, so they are cheaper to list than the matching ones.
     pub(super) fn is_live_only(&self) -> bool {
         self.hides_expired && self.conditions.len() == 1
     }

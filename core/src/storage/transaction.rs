@@ -160,7 +160,7 @@ impl<'a> Reader<'a> {
     }
 
     /// False for a store of format 1 that is opened read-only.
-    pub fn has_passages(&self) -> bool {
+    pub fn has_format_2(&self) -> bool {
         self.config.format > 1
     }
 
@@ -220,6 +220,7 @@ impl<'a> Writer<'a> {
         self.change();
         self.sql
             .run("UPDATE state SET analyzer = ?", [analyzer::VERSION])?;
+        super::tables::index_all_verdicts(self.sql)?;
         Corpus::ALL.into_iter().try_for_each(|corpus| {
             let (index, reader) = self.index_of(corpus);
             index.rebuild(&reader)

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::pass::{Pass, is_ulid};
 use super::version::{FOLDER, Version};
 use crate::model::{Fragment, Status};
-use crate::storage::{Corpus, Reader, Record, Revision, TombstoneKind, Writer};
+use crate::storage::{Reader, Record, Revision, TombstoneKind, Writer};
 use crate::support::{Error, Result, Stage, Timestamp, Warning};
 use crate::write::{Arrival, Draft, Outcome, Restored, TopicPolicy, settle_topic, stated_at};
 
@@ -337,7 +337,7 @@ fn store_version(
             .and_then(|()| writer.rewrite_history(row, &history))?,
         None => {
             writer.insert(&mut new, None)?;
-            writer.queue_for_embedding(Corpus::Fragments, new.row, None)?;
+            writer.queue_fragment(new.row, &new.fragment, None)?;
             history
                 .iter()
                 .try_for_each(|revision| writer.keep_revision(new.row, revision))?;

@@ -64,6 +64,13 @@ impl<'a> Bm25<'a> {
         }
     }
 
+    /// The factor that turns a match's score into BM25 divided by the Euclidean length of the
+    /// query's weights. That suits a query which is much longer than the texts.
+    pub fn long_query_factor(&self) -> f32 {
+        let squares: f32 = self.weights.iter().map(|weight| weight * weight).sum();
+        self.required_weight / squares.sqrt().max(f32::MIN_POSITIVE)
+    }
+
     /// What the term adds for a text of `length` terms that has it `count` times.
     #[inline]
     pub fn term_score(&self, term: usize, count: u8, length: u32) -> f32 {

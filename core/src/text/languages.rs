@@ -413,8 +413,8 @@ fn is_capitalised(word: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::super::analyzer::Terms;
-    use super::super::query::query_terms;
+    use crate::text::analyzer::Terms;
+use crate::text::query::query_terms;
     use super::Language::*;
     use super::*;
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::front_matter::front_matter;
 use super::plain_export::MARKDOWN_MARK;
 use super::rows::Fields;
-use crate::support::{Error, Result, Timestamp};
+use crate::support::{Error, Result, Timestamp, limits};
 use crate::text::dates::{Tense, absolute};
 use crate::text::truncate;
 
@@ -37,6 +37,12 @@ pub fn read(
             "this export is for reading; to import the fragments, export them as jsonl or csv",
         ));
     }
+    // The Markdown parser takes about 50 bytes of memory for each mark.
+    let marks = text
+        .bytes()
+        .filter(|byte| b"\n[]<>*_`|!&\\-+".contains(byte))
+        .count();
+    limits::check_count("lines and Markdown marks", marks, 2 * limits::LINE_VALUES)?;
     let (front, body) = front_matter(text);
     // A heading's date after this one is a deadline, not the time of writing, so it stays in the
     // text.

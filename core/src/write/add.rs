@@ -6,6 +6,7 @@ use super::requests::NewFragment;
 use super::results::Added;
 use crate::anchor;
 use crate::engine::{Handle, STORED_WITHOUT_VECTOR, warn_on_model_error};
+use crate::model::is_attachment_type;
 use crate::settings::Config;
 use crate::support::{Result, Warning, limits};
 
@@ -64,6 +65,7 @@ pub fn embed_drafts(
             && draft.wants_embedding
             && draft.embedding.is_none()
             && !draft.is_skipped
+            && !is_attachment_type(&draft.fragment.kind)
     };
     if !drafts.iter().any(|draft| lacks_vector(draft)) {
         return Ok(false);

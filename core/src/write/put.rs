@@ -13,7 +13,7 @@ use super::topic::{
 };
 use crate::engine::{find_by_id, store_embedding};
 use crate::model::{ProjectId, Status, new_id};
-use crate::storage::{Corpus, Reader, Record, Writer};
+use crate::storage::{Reader, Record, Writer};
 use crate::support::{Result, Timestamp, Warning};
 
 /// Whether adding a stored text again means "this holds now".
@@ -189,7 +189,7 @@ fn create(
     writer.insert(&mut record, draft.terms.take())?;
     supersede_named(writer, predecessor, &record)?;
     let embedded_by = store_embedding(writer, &record, draft.embedding.as_ref())?;
-    writer.queue_for_embedding(Corpus::Fragments, record.row, embedded_by)?;
+    writer.queue_fragment(record.row, &record.fragment, embedded_by)?;
     if let Some(restored) = restored {
         restored
             .history

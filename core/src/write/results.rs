@@ -70,6 +70,8 @@ pub struct Report {
     pub failed: u64,
     /// The number of conversation turns that an import stored.
     pub turns: u64,
+    /// The number of verdicts, clear or candidate, that an import took from review threads.
+    pub verdicts: u64,
     /// The projects that the items went to, sorted by name.
     pub projects: Vec<String>,
     /// Whether this was a dry run, in which nothing was stored.

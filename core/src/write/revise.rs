@@ -123,8 +123,30 @@ pub fn revise(
     unarchive_if_reworded(old, &mut new);
     settle_topic(writer, &mut new, policy)?;
     writer.keep_revision(old.row, &old.into())?;
+    move_attachments(writer, old, &new)?;
     writer.replace(old, &new)?;
     Ok(new)
+}
+
+/// Takes a fragment's attachments along if it leaves its project.
+fn move_attachments(writer: &mut Writer<'_>, old: &Record, new: &Record) -> Result<()> {
+    if old.project == new.project {
+        return Ok(());
+    }
+    for attached in writer.attachments(old.row)? {
+        let moved = Fragment {
+            project: new.fragment.project.clone(),
+            ..attached.fragment.clone()
+        };
+        revise(
+            writer,
+            &attached,
+            moved,
+            TopicPolicy::Assertion,
+            new.fragment.updated_at,
+        )?;
+    }
+    Ok(())
 }
 
 /// Unarchives a fragment whose content has changed, since only the old text had faded.

@@ -21,6 +21,9 @@ const MIN_SHARED_WORDS: usize = 2;
 /// The two probabilities that a verdict needs if the texts share only one word.
 const SAME_SUBJECT_BY_ONE_WORD: f32 = 0.95;
 const OUTDATED_BY_ONE_WORD: f32 = 0.7;
+/// The share of its words that a statement keeps when its amount changes. The amount and its unit are
+/// among those that it loses.
+const MIN_COVERAGE_BY_AMOUNT: f32 = 0.4;
 /// What both need if the later text announces a swap.
 const SWAP_SHARE: f32 = 0.65;
 
@@ -54,7 +57,7 @@ pub fn judge(earlier: Said<'_>, later: Said<'_>, is_todo: bool) -> (Outdated, f3
     let is_new_amount = !is_todo
         && comparison.differs_in_amount
         && !comparison.names_sibling
-        && comparison.coverage[0] >= 0.5;
+        && comparison.coverage[0] >= MIN_COVERAGE_BY_AMOUNT;
     let is_said = if is_todo {
         markers::ends_work(later.0) && !markers::leaves_work(later.0)
     } else {

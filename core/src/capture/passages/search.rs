@@ -135,7 +135,7 @@ fn catch_up(
             reader.config.clone(),
         ))
     })?;
-    let (mut is_indexed, mut waiting) = (database.read(|reader| Ok(reader.has_passages()))?, 0);
+    let (mut is_indexed, mut waiting) = (database.read(|reader| Ok(reader.has_format_2()))?, 0);
     for project in projects.into_iter().filter(|_| config.format > 1) {
         if !database.is_read_only() {
             // If the lock is taken or the model fails, the warnings below say what is left.

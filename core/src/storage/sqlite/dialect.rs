@@ -75,6 +75,8 @@ impl Dialect for SqliteDialect {
                 "created_at <= {}",
                 bind(SqlValue::Integer(time.as_micros()))
             ),
+            Condition::Source(surface) => format!("surface = {}", bind(text(surface))),
+            Condition::Not(condition) => format!("NOT ({})", self.condition(condition, params)),
             Condition::Any(conditions) => {
                 let each: Vec<_> = conditions
                     .iter()

@@ -6,7 +6,7 @@ use super::connection::not_a_store;
 use super::stamp::{INCREMENT_STAMP, Stamp};
 use crate::model::ModelSpec;
 use crate::storage::sql::Sql;
-use crate::storage::tables::insert_model;
+use crate::storage::tables::{index_all_verdicts, insert_model};
 use crate::support::{Error, ErrorKind, Result};
 use crate::text::analyzer;
 
@@ -70,6 +70,9 @@ pub fn upgrade(sql: &Connection, model: &ModelSpec) -> Result<()> {
     }
     for step in &STEPS[found..] {
         sql.execute_batch(step)?;
+    }
+    if found == 1 {
+        index_all_verdicts(sql as &dyn Sql)?;
     }
     if found == 0 {
         let model = insert_model(sql as &dyn Sql, model)?;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::de::DeserializeOwned;
 
 use super::checksum::{CHECKED_COLUMNS, checksum, verify_checksum};
-use crate::model::{Fragment, ProjectId, Row, Source, Status};
+use crate::model::{Fragment, ModelId, ProjectId, Row, Source, Status, is_attachment_type};
 use crate::storage::corpus::Corpus;
 use crate::storage::transaction::{Reader, Writer};
 use crate::storage::value::{Columns, Json, Params, SqlValue, ToParam, damaged};
@@ -301,7 +301,7 @@ impl Writer<'_> {
         let changed = self.change();
         record.row = with_params(None, record, changed, |params| self.sql.add(INSERT, params))?;
         self.index.row_added(record.project, record.row, terms);
-        Ok(())
+        self.index_verdict(record.row, record)
     }
 
     /// Overwrites `old` with `new`. If the content changed, its vectors are dropped and the row is
@@ -317,6 +317,10 @@ impl Writer<'_> {
                 [old.row],
             )?;
         }
+        if old.fragment.kind == "review" {
+            self.unindex_verdict(old.row)?;
+        }
+        self.index_verdict(old.row, new)?;
         let is_reworded = old.fragment.content != new.fragment.content;
         if is_reworded || old.project != new.project {
             self.terms_changed(old.project, old.row)?;
@@ -324,9 +328,22 @@ impl Writer<'_> {
         }
         if is_reworded {
             self.drop_vectors(Corpus::Fragments, old.row)?;
-            self.queue_for_embedding(Corpus::Fragments, old.row, None)?;
+            self.queue_fragment(old.row, &new.fragment, None)?;
         }
         Ok(())
+    }
+
+    /// Queues a fragment for embedding by every model other than `except`, if it is to have a vector.
+    pub fn queue_fragment(
+        &mut self,
+        row: Row,
+        fragment: &Fragment,
+        except: Option<ModelId>,
+    ) -> Result<()> {
+        if is_attachment_type(&fragment.kind) {
+            return Ok(());
+        }
+        self.queue_for_embedding(Corpus::Fragments, row, except)
     }
 
     /// Removes a row with its history, id aliases, terms and vectors. It leaves no tombstone.
@@ -334,7 +351,7 @@ impl Writer<'_> {
         self.change();
         self.terms_changed(project, row)?;
         self.drop_vectors(Corpus::Fragments, row)?;
-        for table in ["revisions", "id_aliases", "fragments"] {
+        for table in ["revisions", "id_aliases", "verdict_keys", "fragments"] {
             self.sql
                 .run(&format!("DELETE FROM {table} WHERE row = ?"), [row])?;
         }

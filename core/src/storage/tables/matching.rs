@@ -1,5 +1,6 @@
 //! Finds the fragments that meet some criteria.
 
+use super::attachments::is_attachment;
 use super::fragments::{RECORD, Record, in_order_of, read_record};
 use crate::model::{ProjectId, Row};
 use crate::storage::criteria::Criteria;
@@ -23,6 +24,9 @@ impl Reader<'_> {
             .iter()
             .map(|condition| self.dialect().condition(condition, params))
             .collect();
+        if criteria.hides_attachments() {
+            conditions.push(format!("NOT {}", is_attachment()));
+        }
         if criteria.hides_expired {
             params.push(SqlValue::Integer(now.as_micros()));
             conditions.push(format!(

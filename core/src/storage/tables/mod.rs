@@ -1,5 +1,6 @@
 //! Portable SQL, with a file for each table or subject.
 
+mod attachments;
 mod captured;
 mod checksum;
 mod config;
@@ -18,7 +19,9 @@ mod tombstones;
 mod turns;
 mod usage;
 mod vectors;
+mod verdicts;
 
+pub(super) use self::attachments::is_attachment;
 pub(crate) use self::config::load_config;
 pub(crate) use self::fragments::Record;
 pub(crate) use self::history::Revision;
@@ -32,3 +35,4 @@ pub(crate) use self::tombstones::{Tombstone, TombstoneKind};
 pub(crate) use self::turns::{StoredTurn, TurnState};
 pub(crate) use self::usage::{DecayState, Use};
 pub(crate) use self::vectors::{LAST_ROW, insert_model, slot};
+pub(super) use self::verdicts::index_all_verdicts;

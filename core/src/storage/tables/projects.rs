@@ -125,6 +125,7 @@ impl Writer<'_> {
                 self.move_rows(table, key, &id, &into)?;
             }
             self.move_passages(id, into)?;
+            self.drop_hunk_baseline(id)?;
             self.sql.run("DELETE FROM projects WHERE id = ?", [id])?;
         }
         self.move_rows("settings", "name", &name, &into)?;
@@ -170,7 +171,8 @@ impl Writer<'_> {
         self.drop_project_passages(project)?;
         self.drop_project_vectors(Corpus::Fragments, project)?;
         self.index.drop_project(&self.reader, project)?;
-        for table in ["revisions", "id_aliases"] {
+        self.drop_hunk_baseline(project)?;
+        for table in ["revisions", "id_aliases", "verdict_keys"] {
             self.sql.run(
                 &format!(
                     "DELETE FROM {table} WHERE row IN (SELECT row FROM fragments \

@@ -1,28 +1,52 @@
-//! Verdicts, a judge's answers, and the files that fragments are about.
+//! A judge's answers, the files that fragments are about, and how near rules are to most hunks.
 
 use super::fragments::{RECORD, Record, read_record};
-use crate::model::{FileRef, ProjectId, Row};
+use crate::model::{FileRef, GITHUB, ProjectId, Row};
 use crate::storage::transaction::{Reader, Writer};
 use crate::storage::value::Json;
 use crate::support::Result;
 
 impl Reader<'_> {
-    /// The project's review verdicts, of every status.
-    pub fn verdict_records(&self, project: ProjectId) -> Result<Vec<Record>> {
-        let hint = self.dialect().index_hint("fragments_reviews");
-        let query = format!(
-            "SELECT {RECORD} FROM fragments {hint}
-             WHERE project = ? AND type = 'review' AND metadata ->> 'verdict' IS NOT NULL"
-        );
-        self.sql.all(&query, [project], read_record)
-    }
-
-    pub fn files_by_row(&self, project: ProjectId) -> Result<Vec<(Row, Vec<FileRef>)>> {
-        self.sql.all(
+    /// Calls `visit` with each of the project's fragments that names files.
+    pub fn for_each_with_files(
+        &self,
+        project: ProjectId,
+        mut visit: impl FnMut(Row, Vec<FileRef>),
+    ) -> Result<()> {
+        self.sql.each(
             "SELECT row, files FROM fragments WHERE project = ? AND files IS NOT NULL",
             [project],
-            |found| found.tuple().map(|(row, Json(files))| (row, files)),
+            |found| found.tuple().map(|(row, Json(files))| visit(row, files)),
         )
+    }
+
+    pub fn last_comment_by(&self, project: ProjectId, peer: &str) -> Result<Option<Record>> {
+        let query = format!(
+            "SELECT {RECORD} FROM fragments WHERE project = ? AND peer = ? AND surface = '{GITHUB}'
+             ORDER BY row DESC LIMIT 1"
+        );
+        self.sql.first(&query, (project, peer), read_record)
+    }
+
+    pub fn hunk_baseline(&self, project: ProjectId) -> Result<Option<String>> {
+        if !self.has_format_2() {
+            return Ok(None);
+        }
+        self.sql.value(
+            "SELECT data FROM hunk_baselines WHERE project = ?",
+            [project],
+        )
+    }
+
+    /// Does nothing if the project is gone. It needs the write lock.
+    pub fn put_hunk_baseline(&self, project: ProjectId, data: &str) -> Result<()> {
+        self.sql
+            .run(
+                "INSERT INTO hunk_baselines (project, data) SELECT id, ?2 FROM projects WHERE id = ?1
+                 ON CONFLICT (project) DO UPDATE SET data = excluded.data",
+                (project, data),
+            )
+            .map(drop)
     }
 
     pub fn judgement(&self, project: ProjectId, pair: &str) -> Result<Option<bool>> {
@@ -42,6 +66,12 @@ impl Reader<'_> {
 }
 
 impl Writer<'_> {
+    pub(super) fn drop_hunk_baseline(&self, project: ProjectId) -> Result<()> {
+        self.sql
+            .run("DELETE FROM hunk_baselines WHERE project = ?", [project])
+            .map(drop)
+    }
+
     pub fn put_judgement(&mut self, project: ProjectId, pair: &str, is_same: bool) -> Result<()> {
         self.sql
             .run(

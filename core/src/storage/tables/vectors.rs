@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::attachments::is_attachment;
 use crate::model::{Calibration, ModelId, ModelRecord, ModelSpec, ProjectId, Row, Vectors};
 use crate::settings::Config;
 use crate::storage::corpus::{Corpus, Tables};
@@ -186,7 +187,7 @@ impl Writer<'_> {
     }
 
     /// Queues a row for embedding by every model other than `except`.
-    pub fn queue_for_embedding(
+    pub(super) fn queue_for_embedding(
         &mut self,
         corpus: Corpus,
         row: Row,
@@ -283,9 +284,16 @@ impl Writer<'_> {
         }
         let next = spec.map(|spec| insert_model(self.sql, spec)).transpose()?;
         if let Some(next) = next.filter(|_| spec.is_some_and(ModelSpec::has_vectors)) {
-            for Tables { texts, waiting, .. } in Corpus::ALL.map(Corpus::tables) {
+            for corpus in Corpus::ALL {
+                let Tables { texts, waiting, .. } = corpus.tables();
+                let wanted = match corpus {
+                    Corpus::Fragments => format!("WHERE NOT {}", is_attachment()),
+                    Corpus::Passages => String::new(),
+                };
                 self.sql.run(
-                    &format!("INSERT INTO {waiting} SELECT ? | row FROM {texts} ORDER BY row"),
+                    &format!(
+                        "INSERT INTO {waiting} SELECT ? | row FROM {texts} {wanted} ORDER BY row"
+                    ),
                     [slot(next, 0)],
                 )?;
             }

@@ -47,6 +47,11 @@ impl Importer<'_> {
                 let project = self.project_for(line, origin)?;
                 self.loader.push_at(line, new.project(project))
             }
+            Item::Comment(comment) => {
+                self.comments
+                    .add((self.loader.file.clone(), line), *comment);
+                Ok(())
+            }
             Item::Said(event) => self
                 .project_for(line, origin)
                 .and_then(|project| self.take_event(project, event)),
@@ -86,7 +91,7 @@ impl Importer<'_> {
 
     /// Chooses an item's project. In order of precedence: its folder's project if that is excluded,
     /// `map_projects`, the caller's project, its folder's project, and the source's own name.
-    fn project_for(&mut self, line: Option<u64>, mut origin: Origin) -> Result<String> {
+    pub(super) fn project_for(&mut self, line: Option<u64>, mut origin: Origin) -> Result<String> {
         match (&origin.directory, &origin.project) {
             (Some(folder), Some(project)) => {
                 drop(self.folder_projects.insert(folder.clone(), project.clone()))

@@ -4,11 +4,13 @@ mod files;
 mod foreign;
 mod restore;
 mod shared_topics;
+mod threads;
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
+use std::sync::Arc;
 
 use self::files::{Meter, Metered};
 use self::shared_topics::SharedTopics;
@@ -19,6 +21,7 @@ use super::sources::{Origin, claude_mem};
 use super::{Import, ImportFormat, sheet, sources};
 use crate::capture::{Event, ExtractionLimits, IngestState};
 use crate::engine::Handle;
+use crate::review::threads::Comments;
 use crate::storage::{Revision, StoredTurn};
 use crate::support::{Error, Result, Warning, paths, quoted};
 use crate::write::{BulkOptions, Loader, Report};
@@ -113,6 +116,7 @@ fn run_import(
         seen_projects: RefCell::default(),
         folder_projects: HashMap::new(),
         shared_topics: SharedTopics::default(),
+        comments: Comments::default(),
     };
     let read = read(&mut importer);
     // Store what was read even after a failure, so that a rerun has less to do.
@@ -145,6 +149,8 @@ pub struct Importer<'a> {
     /// The source's project for each folder, for the lines that name only the folder.
     folder_projects: HashMap<String, String>,
     shared_topics: SharedTopics,
+    /// Review comments that are yet to be stored, each with its file and line.
+    comments: Comments<(Option<Arc<str>>, Option<u64>)>,
 }
 
 impl Importer<'_> {
@@ -245,7 +251,7 @@ impl Importer<'_> {
             );
         }
         if is_json && is_unmapped {
-            let unknown = sources::read(row, self.options.on_conflict, &mut |origin, item| {
+            let unknown = sources::read(row, &mut |origin, item| {
                 self.take_item(Some(line), origin, item)
             })?;
             let Some(unknown) = unknown else {
@@ -264,6 +270,7 @@ impl Importer<'_> {
     }
 
     fn finish(mut self) -> Result<Report> {
+        let verdicts = self.store_threads()?;
         self.loader.file = None;
         self.store_turns()?;
         self.store_events()?;
@@ -320,6 +327,7 @@ impl Importer<'_> {
         report.created += captured.created;
         report.skipped += captured.skipped;
         report.turns = captured.turns;
+        report.verdicts = verdicts;
         Ok(report)
     }
 }

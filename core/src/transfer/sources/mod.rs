@@ -10,9 +10,10 @@ use serde_json::Value;
 
 use super::rows::Fields;
 use crate::capture::Event;
+use crate::review::threads::Comment;
 use crate::support::{Result, Timestamp, Warning};
 use crate::text::dates::{Tense, absolute};
-use crate::write::{NewFragment, OnConflict};
+use crate::write::NewFragment;
 
 /// What one of another tool's records converts to.
 pub enum Item {
@@ -21,6 +22,8 @@ pub enum Item {
     Said(Event),
     /// A turn that needs no extraction, because the source also has the memories made from it.
     Prompt(Event),
+    /// A review comment, which is stored once its whole thread is known.
+    Comment(Box<Comment>),
     /// A record that is left out, with an optional warning.
     Skipped(Option<Warning>),
     /// A warning about the file as a whole.
@@ -40,29 +43,24 @@ pub struct Origin {
 pub type Sink<'a> = dyn FnMut(Origin, Result<Item>) -> Result<()> + 'a;
 
 /// Passes the row's items to `sink`. Returns the row itself if it matches no known tool's format.
-pub fn read(
-    row: Fields,
-    on_conflict: Option<OnConflict>,
-    sink: &mut Sink<'_>,
-) -> Result<Option<Fields>> {
-    if github::is_review_comment(&row) {
-        return sink(
-            Origin::default(),
-            Ok(github::review_comment(row, on_conflict).into()),
-        )
-        .map(|()| None);
-    }
-    if row.contains_key("content") {
-        return Ok(Some(row));
-    }
+pub fn read(row: Fields, sink: &mut Sink<'_>) -> Result<Option<Fields>> {
     let row = Value::Object(row);
+    if let Some(comments) = github::read(&row) {
+        let mut items = comments?
+            .into_iter()
+            .map(|comment| Item::Comment(comment.into()));
+        return items
+            .try_for_each(|item| sink(Origin::default(), Ok(item)))
+            .map(|()| None);
+    }
     let readers = [
         claude_mem::read_export,
         mem0::read,
         mcp_memory::read,
         daily_review::read,
     ];
-    match (readers.iter().find_map(|read| read(&row, sink)), row) {
+    let readers = readers.iter().filter(|_| row.get("content").is_none());
+    match (readers.into_iter().find_map(|read| read(&row, sink)), row) {
         (None, Value::Object(row)) => Ok(Some(row)),
         (done, _) => done.transpose().map(|_| None),
     }

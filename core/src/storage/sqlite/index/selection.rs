@@ -1,8 +1,8 @@
 //! The rows that pass a filter, so that the filter applies before the top k are chosen.
 
-use crate::model::{ProjectId, Row};
+use crate::model::{ATTACHMENT_KEY_PREFIX, ProjectId, Row};
 use crate::storage::criteria::Criteria;
-use crate::storage::tables::PassageFilter;
+use crate::storage::tables::{PassageFilter, is_attachment};
 use crate::storage::transaction::Reader;
 use crate::storage::value::SqlValue;
 use crate::support::{Result, Timestamp};
@@ -72,7 +72,14 @@ impl Selection {
             )
         } else if marks_hidden {
             params.push(SqlValue::Integer(criteria.hides_candidates.into()));
-            HIDDEN_ROWS.to_owned()
+            let is_attached = reader
+                .dialect()
+                .starts_with("key", &format!("'{ATTACHMENT_KEY_PREFIX}'"));
+            format!(
+                "{HIDDEN_ROWS} UNION ALL SELECT row, 0 FROM rarray(?1) CROSS JOIN fragments
+                 WHERE project = value AND {is_attached} AND {}",
+                is_attachment()
+            )
         } else {
             let condition = reader.render(criteria, now, &mut params);
             format!(

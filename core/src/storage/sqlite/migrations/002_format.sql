@@ -82,3 +82,20 @@ CREATE TABLE unannounced (
 ALTER TABLE sessions ADD COLUMN compacted_at INTEGER;
 CREATE INDEX turns_by_parent ON turns (project, session, parent) WHERE parent IS NOT NULL;
 CREATE INDEX turns_pending_by_session ON turns (project, session) WHERE is_pending;
+
+-- Finds the verdicts that may apply to a finding. subject and code are hashes, derived from fragments.
+CREATE TABLE verdict_keys (
+    project INTEGER NOT NULL,
+    subject INTEGER NOT NULL,
+    code    INTEGER NOT NULL,
+    at      INTEGER NOT NULL,
+    row     INTEGER NOT NULL,
+    PRIMARY KEY (project, subject, code, at, row)
+) WITHOUT ROWID;
+CREATE INDEX verdict_keys_by_row ON verdict_keys (row);
+
+-- data is JSON, and holds only numbers: how near each rule has been to the hunks seen so far.
+CREATE TABLE hunk_baselines (
+    project INTEGER PRIMARY KEY,
+    data    TEXT NOT NULL
+);

@@ -1,13 +1,8 @@
-//! Formats stored text as Markdown that is safe for a bot to post.
-
-use crate::model::Fragment;
-use crate::recall;
-use crate::text::truncate;
+//! Makes stored text safe to put in Markdown.
 
 /// Inserted to break up mentions and links. Escaping is not enough: GitHub reads `&#64;name` as a
 /// mention too.
 const ZERO_WIDTH_SPACE: char = '\u{200b}';
-const MAX_ITEM_LEN: usize = 600;
 
 /// The text on one line, with no live mention, reference, link, image, emphasis or HTML.
 pub fn escape_markdown(text: &str) -> String {
@@ -40,37 +35,4 @@ pub fn escape_markdown(text: &str) -> String {
         }
     }
     safe
-}
-
-pub fn heading(path: &str) -> String {
-    format!("\n### {}\n\n", escape_markdown(path))
-}
-
-pub fn item(fragment: &Fragment) -> String {
-    let lines: Vec<_> = fragment
-        .content
-        .lines()
-        .filter(|line| !line.trim().is_empty())
-        .collect();
-    // A review's last line holds its verdict, so it is truncated separately from the rest.
-    let (last, rest) = lines
-        .split_last()
-        .filter(|_| fragment.kind == "review")
-        .map_or((None, &lines[..]), |(last, rest)| (Some(last), rest));
-    let parts = [Some(rest.join(" ")), last.map(|last| (*last).to_owned())];
-    let parts: Vec<_> = parts
-        .iter()
-        .flatten()
-        .filter(|part| !part.is_empty())
-        .map(|part| escape_markdown(&truncate(part, MAX_ITEM_LEN)))
-        .collect();
-    format!(
-        "- ({}) {}\n",
-        escape_markdown(&recall::citation(fragment)),
-        parts.join(" — ")
-    )
-}
-
-pub fn repeated_item(fragment: &Fragment) -> String {
-    format!("- ({}) as above\n", escape_markdown(&fragment.id))
 }
