@@ -25,7 +25,7 @@ inputs:
     description: The maximum number of tokens in the notes. Empty means memcore's default.
     default: ""
   limit:
-    description: The maximum number of memories in the notes. Empty means memcore's default.
+    description: The maximum number of memories for each changed file. Empty means memcore's default.
     default: ""
   comment:
     description: Whether to post the notes on the pull request.

@@ -191,8 +191,9 @@ count_findings() {
     ) | length' "$1"
 }
 
-filter_report() {
-    local filter=(memcore review filter) status=0 target findings suppressed regressions
+# Writes the filtered report into WORK, and sets SUPPRESSED and REGRESSIONS.
+run_filter() {
+    local filter=(memcore review filter) status=0
     local totals='[0-9,]+ results?: ([0-9,]+) suppressed, ([0-9,]+) regression'
     if [[ $INPUT_DROP == true ]]; then filter+=(--drop); fi
     "${filter[@]}" <"$INPUT_REPORT" >"$WORK/report" 2>"$WORK/filter.log" || status=$?
@@ -200,8 +201,23 @@ filter_report() {
     ((status == 0)) || fail "The report '$INPUT_REPORT' could not be filtered. The log says why."
     [[ $(grep -E "^$totals" "$WORK/filter.log" | tail -n 1) =~ $totals ]] ||
         fail "memcore printed no totals. Use the same version of memcore as of this action."
-    suppressed="${BASH_REMATCH[1]//,/}"
-    regressions="${BASH_REMATCH[2]//,/}"
+    SUPPRESSED="${BASH_REMATCH[1]//,/}"
+    REGRESSIONS="${BASH_REMATCH[2]//,/}"
+}
+
+filter_report() {
+    local target findings
+    if grep -q '[^[:space:]]' <"$INPUT_REPORT"; then
+        run_filter
+    # memcore refuses an empty log, which is also what a crashed linter leaves. Only in rdjsonl does it mean that
+    # there are no findings, and only the name can tell the format.
+    elif [[ $INPUT_REPORT == *.rdjsonl || $INPUT_REPORT == *.jsonl ]]; then
+        : >"$WORK/report"
+        SUPPRESSED=0 REGRESSIONS=0
+    else
+        fail "The report '$INPUT_REPORT' is empty, so the linter may have crashed. If it is rdjsonl with no" \
+            "findings, give it a name that ends in .rdjsonl or .jsonl."
+    fi
     findings="$(count_findings "$WORK/report")"
 
     target="$(absolute "${INPUT_REPORT_OUTPUT:-$INPUT_REPORT}")"
@@ -209,9 +225,9 @@ filter_report() {
         fail "The filtered report could not be written to '$target'. Check the input report-output."
     output report "$target"
     output findings "$findings"
-    output suppressed "$suppressed"
-    output regressions "$regressions"
-    printf '\nFindings: %s remaining, %s suppressed, %s regressed.\n' "$findings" "$suppressed" "$regressions" \
+    output suppressed "$SUPPRESSED"
+    output regressions "$REGRESSIONS"
+    printf '\nFindings: %s remaining, %s suppressed, %s regressed.\n' "$findings" "$SUPPRESSED" "$REGRESSIONS" \
         >>"$GITHUB_STEP_SUMMARY"
     if [[ $INPUT_FAIL_ON_FINDINGS == true && $findings != 0 ]]; then
         fail "Findings remain in '$target': $findings. Fix them, or dismiss them on the base branch."

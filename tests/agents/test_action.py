@@ -445,6 +445,19 @@ def test_an_unreadable_report_fails_and_is_kept(job):
     assert (job.checkout / "lint.sarif").read_text() == "The linter crashed"
 
 
+@pytest.mark.parametrize(("name", "text"), [("lint.rdjsonl", ""), ("-lint.jsonl", "\n")])
+def test_an_empty_rdjsonl_report_has_no_findings(job, name, text):
+    job.open_pull_request({name: text})
+    run = job.run(report=name, report_output="left.rdjsonl", fail_on_findings="true")
+    assert [run.outputs[each] for each in ["findings", "suppressed", "regressions"]] == ["0", "0", "0"]
+    assert Path(run.outputs["report"]).read_text() == "" and list(run.commands()) == []
+
+
+def test_an_empty_report_of_another_format_fails(job):
+    job.open_pull_request({"lint.sarif": ""})
+    assert job.run(status=1, report="lint.sarif").says("error", "is empty")
+
+
 @pytest.mark.parametrize("commits", [1, 110])
 def test_a_shallow_checkout_is_deepened(noted, commits):
     noted.open_pull_request(shallow=True, commits=commits)
