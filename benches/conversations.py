@@ -41,7 +41,9 @@ def transcripts(store: memcore.MemoryStore, data: Path, show: bool) -> dict[str,
             injected.append(holds(text, item["keys"]))
             lengths.append(len(text))
             if show and not (found[-1] and injected[-1]):
-                print(f"found {found[-1]} of {len(passages)}, injected {injected[-1]} of {len(text)}: {item['question']}")
+                print(
+                    f"found {found[-1]} of {len(passages)}, injected {injected[-1]} of {len(text)}: {item['question']}"
+                )
         for number, prompt in enumerate(questions["unrelated"]):
             silent.append(not project.inject(f"unrelated-{number}", prompt).text)
             if show and not silent[-1]:
@@ -63,7 +65,9 @@ def passes(store: memcore.MemoryStore, scenario: dict[str, Any], show: bool) -> 
     leaked = [words for words in scenario["forbid"] if words.lower() in text.lower()]
     has_passed = holds(text, scenario["expect"]) and not leaked
     if show and not has_passed:
-        print(f"\n{scenario['kind']}, {scenario['name']}: {scenario['ask']} {scenario['expect']}, leaked {leaked}\n{text}")
+        print(
+            f"\n{scenario['kind']}, {scenario['name']}: {scenario['ask']} {scenario['expect']}, leaked {leaked}\n{text}"
+        )
         for each in store.list(status="all"):
             print(f"  stored: {each.type}, {each.status}: {each.content!r}")
     return has_passed

@@ -10,12 +10,12 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
-import numpy as np
-
 import memcore
+import numpy as np
 from common import built, latency, report, seconds
 from tasks import read_csv
 
@@ -52,19 +52,22 @@ def fill(path: Path, bugs: list[dict[str, str]]) -> float:
 
 def run(program: Path, store: Path, arguments: list[str], text: str = "") -> str:
     environment = {**os.environ, "MEMCORE_DB": str(store), "MEMCORE_PROJECT": "bench"}
-    return subprocess.run([program, *arguments], input=text, env=environment, capture_output=True, text=True, check=True).stdout
+    return subprocess.run(
+        [program, *arguments], input=text, env=environment, capture_output=True, text=True, check=True
+    ).stdout
 
 
 def hook_times(stores: dict[str, tuple[Path, Path]], titles: list[str]) -> dict[str, dict[str, float]]:
     """The builds take turns, so that a noisy host slows them alike."""
     times: dict[str, list[float]] = {name: [] for name in stores}
+    notes = "\n".join(json.dumps({"content": text}) for text in titles[-NOTES:])
     for program, store in stores.values():
-        run(program, store, ["import", "-", "--format", "jsonl"], "\n".join(json.dumps({"content": text}) for text in titles[-NOTES:]))
+        run(program, store, ["import", "-", "--format", "jsonl"], notes)
         run(program, store, ["search", "warm up"])
     for number, title in enumerate(titles[:PROMPTS]):
         event = json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": f"new-{number}", "prompt": title})
-        for name, place in stores.items():
-            times[name].append(latency(lambda place, event=event: run(*place, ["hook"], event), [place])["median"])  # type: ignore[misc]
+        for name, (program, store) in stores.items():
+            times[name].append(latency(partial(run, program, store, ["hook"]), [event])["median"])
     return {name: {"median ms": round(float(np.median(own)), 1)} for name, own in times.items()}
 
 
@@ -75,7 +78,12 @@ def growth(folder: Path, exchanges: int) -> dict[str, float]:
         request = f"Please tidy up the file part{number}.py"
         if number % 5 == 0:
             request = f"We decided to use tool{number} for the unit{number} service."
-        edit = {"type": "tool_use", "id": f"t{number}", "name": "Edit", "input": {"file_path": f"/gone/part{number}.py"}}
+        edit = {
+            "type": "tool_use",
+            "id": f"t{number}",
+            "name": "Edit",
+            "input": {"file_path": f"/gone/part{number}.py"},
+        }
         for place, (role, content) in enumerate([("user", request), ("assistant", [edit]), ("assistant", "Done.")]):
             ids = {"uuid": f"{number}-{place}", "parentUuid": f"{number - 1}-2", "sessionId": "s", "cwd": "/gone"}
             lines.append(json.dumps({"type": role, "message": {"content": content}, **ids}) + "\n")
@@ -84,7 +92,11 @@ def growth(folder: Path, exchanges: int) -> dict[str, float]:
     with memcore.open(folder / f"{exchanges}.db", project="bench", model="none") as store:
         stored = seconds(lambda: store.ingest_files(transcript))
         decisions = len(list(store.list(types="decision")))
-        return {"store s": stored, "decisions": decisions, "delete s": seconds(lambda: store.delete_where(types="decision"))}
+        return {
+            "store s": stored,
+            "decisions": decisions,
+            "delete s": seconds(lambda: store.delete_where(types="decision")),
+        }
 
 
 def main(data: Path, work: Path, others: list[str]) -> None:
@@ -93,8 +105,12 @@ def main(data: Path, work: Path, others: list[str]) -> None:
         folder = Path(name)
         results = {f"{size} exchanges": growth(folder, size) for size in [1_000, 10_000]}
         results["storing the turns"] = {"s": fill(folder / "full.db", bugs)}
-        stores = {"with the turns": (built("memcore"), folder / "full.db"), "with none": (built("memcore"), folder / "empty.db")}
-        stores |= {"the other build, with none": (Path(other), folder / "other.db") for other in others}
+        stores = {
+            "with the turns": (built("memcore"), folder / "full.db"),
+            "with none": (built("memcore"), folder / "empty.db"),
+        }
+        if others:
+            stores["the other build, with none"] = (Path(others[0]), folder / "other.db")
         results |= hook_times(stores, [bug["Summary"] for bug in bugs])
     report(work, "hook", results)
 

@@ -50,7 +50,7 @@ def evaluate(work: Path, corpora: list[Corpus], every: int = 1, **options: Any) 
 
 
 def main(data: Path, work: Path, names: list[str]) -> None:
-    results = {}
+    results: dict[str, Any] = {}
     for task, parts in all_tasks(data).items():
         if not names or task.split(".")[0] in names:
             results |= {f"{task}, {part}": evaluate(work, corpora) for part, corpora in parts.items()}

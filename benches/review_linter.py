@@ -43,7 +43,9 @@ def lint(folder: Path) -> tuple[str, list[Finding]]:
         file = Path(place["artifactLocation"]["uri"].removeprefix("file://"))
         lines = range(place["region"]["startLine"] - 1, place["region"]["endLine"])
         code = "\n".join(file.read_text().splitlines()[lines.start : lines.stop])
-        findings.append(Finding(str(file.relative_to(folder)), result["ruleId"], result["message"]["text"], lines, code))
+        findings.append(
+            Finding(str(file.relative_to(folder)), result["ruleId"], result["message"]["text"], lines, code)
+        )
     return log.stdout, findings
 
 
@@ -72,7 +74,10 @@ def compare(old: Path, new: Path, store: memcore.MemoryStore) -> Counter[str]:
         path, rule, code = identity(finding)
         if (path, rule, code) not in known:
             # The line of a dismissed finding has only grown, as by `from error` or a comment.
-            grew = any(identity(each)[:2] == (path, rule) and each.text == finding.text and code.startswith(identity(each)[2]) for each in dismissed)
+            grew = any(
+                identity(each)[:2] == (path, rule) and each.text == finding.text and code.startswith(identity(each)[2])
+                for each in dismissed
+            )
             kind = "same code, with more after it" if grew else "new"
         else:
             kind = "old" if unchanged[finding.path].issuperset(finding.lines) else "same code, moved or reformatted"
@@ -92,7 +97,10 @@ def download(package: str, version: str, folder: Path) -> Path:
 
 def main(work: Path) -> None:
     counts: Counter[str] = Counter()
-    with tempfile.TemporaryDirectory(dir=work) as name, memcore.open(f"{name}/s.db", project="p", model="none") as store:
+    with (
+        tempfile.TemporaryDirectory(dir=work) as name,
+        memcore.open(f"{name}/s.db", project="p", model="none") as store,
+    ):
         for package, versions in RELEASES.items():
             folders = [download(package, version, Path(name).resolve()) for version in versions]
             for old, new in pairwise(folders):

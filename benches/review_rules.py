@@ -55,7 +55,7 @@ def ask(store: memcore.MemoryStore, rules: list[Rule], with_examples: bool) -> l
     store.add_many(({"content": rule["rule"], "key": rule["key"]} for rule in rules), type="decision")
     texts = {rule["key"]: rule["rule"] for rule in rules}
     waiting: list[tuple[str, Thread]] = []
-    results = []
+    results: list[dict[str, float]] = []
     for threads in pull_requests(rules):
         for key, example in [each for each in waiting if each[1]["at"] < threads[0][1]["at"]]:
             waiting.remove((key, example))
@@ -64,7 +64,9 @@ def ask(store: memcore.MemoryStore, rules: list[Rule], with_examples: bool) -> l
         for key, thread in threads:
             found = store.for_diff(thread["diff"], 100_000).files[0].memories
             keys = [memory.fragment.key for memory in found]
-            results.append({"hit@4": key in keys[:FIRST], "BM25": key in bm25(texts, thread["diff"]), "shown": len(keys)})
+            results.append(
+                {"hit@4": key in keys[:FIRST], "BM25": key in bm25(texts, thread["diff"]), "shown": len(keys)}
+            )
         waiting += threads if with_examples else []
     return results
 
@@ -78,7 +80,7 @@ def main(data: Path, work: Path) -> None:
     for line in (data / "review-rules.jsonl").read_text(encoding="utf-8").splitlines():
         rule = json.loads(line)
         by_repository[rule["repo"]].append(rule)
-    results = {}
+    results: dict[str, Any] = {}
     for label, with_examples in [("rules alone", False), ("with examples", True)]:
         parts: list[list[dict[str, float]]] = [[], []]
         for place, name in enumerate(sorted(by_repository)):

@@ -38,7 +38,12 @@ def diff_among_many(rules: list[dict[str, Any]], folder: Path) -> dict[str, floa
         imported = seconds(lambda: store.import_file(folder / "comments.json"))
         whole = latency(store.for_diff, ["".join(hunks)] * 9)["median"]
         embedding = latency(store.embed, [hunks] * 9)["median"]
-    return {"import, s": imported, "ms": whole, "embedding its hunks, ms": embedding, "ratio": round(whole / embedding, 2)}
+    return {
+        "import, s": imported,
+        "ms": whole,
+        "embedding its hunks, ms": embedding,
+        "ratio": round(whole / embedding, 2),
+    }
 
 
 def finding(number: int, titles: list[str]) -> dict[str, str]:
@@ -67,11 +72,17 @@ def checks_among_many(titles: list[str], folder: Path, model: str) -> dict[str, 
 
 def run(folder: Path, name: str, *arguments: str | Path) -> tuple[float, float]:
     """The seconds and the peak megabytes of one command, in a store with no model."""
-    environment = os.environ | {"MEMCORE_DB": str(folder / f"{name}.db"), "MEMCORE_MODEL": "none", "MEMCORE_PROJECT": "p"}
+    environment = os.environ | {
+        "MEMCORE_DB": str(folder / f"{name}.db"),
+        "MEMCORE_MODEL": "none",
+        "MEMCORE_PROJECT": "p",
+    }
     # GNU time measures the program alone. A child of this process would start with its memory.
     command = ["time", "--format=%M", built("memcore"), "review", *arguments]
     start = time.perf_counter()
-    done = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    done = subprocess.run(
+        command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True
+    )
     return round(time.perf_counter() - start, 2), round(int(done.stderr.split()[-1]) / 1024, 1)
 
 
@@ -89,7 +100,11 @@ def commands(titles: list[str], folder: Path) -> dict[str, Any]:
         log = folder / "log.sarif"
         log.write_text(json.dumps({"version": "2.1.0", "runs": [{"results": results}]}))
         taken, peak = run(folder, "3000", "filter", log)
-        figures[f"filtering {size} results"] = {"s": taken, "log, MB": round(log.stat().st_size / 2**20, 1), "peak, MB": peak}
+        figures[f"filtering {size} results"] = {
+            "s": taken,
+            "log, MB": round(log.stat().st_size / 2**20, 1),
+            "peak, MB": peak,
+        }
     return figures
 
 
