@@ -50,8 +50,13 @@ impl Store {
     }
 
     #[getter]
-    fn path(&self) -> &std::path::Path {
-        self.store.path()
+    fn path(&self) -> &std::ffi::OsStr {
+        self.store.path().as_os_str()
+    }
+
+    #[getter]
+    fn is_on_server(&self) -> bool {
+        memcore::is_server_url(self.store.path())
     }
 
     #[getter]

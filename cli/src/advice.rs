@@ -7,7 +7,11 @@
 use serde_json::Value;
 
 /// The command for each operation that a message may name.
-const COMMANDS: [(&str, &str); 25] = [
+const COMMANDS: [(&str, &str); 29] = [
+    ("copy_to", "db copy"),
+    ("grant", "db grant"),
+    ("revoke", "db revoke"),
+    ("upgrade", "db upgrade"),
     ("alias_peer", "peer alias"),
     ("backup", "backup"),
     ("check", "doctor"),

@@ -122,7 +122,8 @@ mod transfer;
 mod write;
 
 pub use admin::{
-    Health, HealthCheck, ModelInfo, OpenOptions, ProjectInfo, Reindexed, Scrub, Scrubbed, Stats,
+    Grant, Health, HealthCheck, ModelInfo, OpenOptions, ProjectInfo, Reindexed, Scrub, Scrubbed,
+    Stats, Upgraded,
 };
 pub use api::{Builder, MemoryStore};
 pub use capture::{
@@ -157,7 +158,7 @@ pub use settings::{Origin, Setting, is_project_setting};
 pub use support::paths::{cache_dir, default_store_path, home_dir};
 pub use support::{
     Clock, Error, ErrorKind, ManualClock, Progress, Result, Stage, SystemClock, Timestamp, Warning,
-    When, limits, write_bytes_atomically,
+    When, is_server_url, limits, without_password, write_bytes_atomically,
 };
 pub use sync::{SyncRequest, Synced};
 pub use text::dates::DateOrder;

@@ -42,7 +42,7 @@ use_scratch_home() {
     SCRATCH="$(mktemp -d)"
     trap 'rm -rf "$SCRATCH"' EXIT
     export MEMCORE_HOME="$SCRATCH/home"
-    unset MEMCORE_DB MEMCORE_PROJECT MEMCORE_MODEL MEMCORE_RUNTIME ORT_DYLIB_PATH
+    unset MEMCORE_DB MEMCORE_PROJECT MEMCORE_MODEL MEMCORE_RUNTIME ORT_DYLIB_PATH "${!PG@}"
 }
 
 # Tells the Rust tests where Python, ONNX Runtime and the models are.
@@ -52,6 +52,30 @@ use_test_tools() {
     MEMCORE_TEST_ONNXRUNTIME="$(find "$TOOLS/python" -path '*/onnxruntime/capi/libonnxruntime.*' | head -n 1)"
     export MEMCORE_TEST_ONNXRUNTIME
     export HF_HUB_CACHE="${HF_HUB_CACHE:-${HF_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/huggingface}/hub}"
+}
+
+# conda_env PREFIX PROGRAM PACKAGE…: installs the packages from conda-forge, unless the program is there.
+conda_env() {
+    [ -x "$1/bin/$2" ] && return
+    command -v micromamba >/dev/null || { echo "$2 is missing; install micromamba, which then fetches it" >&2; exit 1; }
+    micromamba create --quiet --yes --prefix "$1" --channel conda-forge "${@:3}" >&2
+}
+
+# Sets POSTGRES to an installation with pgvector. The server will not run as root, and no other user can
+# read root's home.
+need_postgres() {
+    POSTGRES="$TOOLS/postgres"
+    [ "$(id -u)" != 0 ] || POSTGRES=/opt/memcore-dev/postgres
+    conda_env "$POSTGRES" postgres postgresql pgvector
+}
+
+# Starts a server for the run, after use_scratch_home. Nothing on it needs to survive a loss of power.
+use_scratch_server() {
+    need_postgres
+    SERVER="$(mktemp -d)"
+    trap 'scripts/scratch-postgres stop "$SERVER" immediate; rm -rf "$SCRATCH" "$SERVER"' EXIT
+    MEMCORE_TEST_SERVER="$(scripts/scratch-postgres start "$SERVER" "fsync = off")"
+    export MEMCORE_TEST_SERVER MEMCORE_TEST_PSQL="$POSTGRES/bin/psql"
 }
 
 need_node() {

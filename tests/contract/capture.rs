@@ -128,7 +128,7 @@ fn a_deleted_statement_leaves_its_turn_and_does_not_come_back() {
     store
         .update(&id, Edit::new().content("the vault has a new name"))
         .unwrap();
-    assert!(store.delete(&id).unwrap().purged && !scratch.holds("quetzal"));
+    assert!(store.delete(&id).unwrap().is_gone() && !scratch.holds("quetzal"));
     assert_eq!(
         turns(&store, "s"),
         ["Hello there. Remember this: [deleted]", "Noted: [deleted]"]
@@ -148,7 +148,7 @@ fn a_delete_names_the_turns_that_hold_words_which_it_did_not_quote() {
         .unwrap();
     let deleted = store.delete(&add(&store, "staging runs on arm64")).unwrap();
     assert_eq!(
-        (deleted.purged, deleted.remaining_in),
+        (deleted.is_gone(), deleted.places()),
         (false, vec!["turns".to_owned()])
     );
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use memcore::{MemoryStore, NewFragment, Scrub, Sweep, SyncRequest, Synced, Target};
 
+use crate::support::Remains;
 use crate::support::{Scratch, add, code, files_in, fresh, git, open_in, repository, say, turns};
 
 const FACT: &str = "Remember this: the vendor is called Glimfrock.";
@@ -43,7 +44,7 @@ fn deleting_a_session_with_its_memories_takes_their_words_from_other_sessions() 
     say(&store, "sess-a", FACT);
     say(&store, "sess-b", FACT);
     assert!(scratch.holds("Glimfrock"));
-    assert!(store.delete_session("sess-a", true).unwrap().purged);
+    assert!(store.delete_session("sess-a", true).unwrap().is_gone());
     assert_eq!(turns(&store, "sess-b"), ["Remember this: [deleted]"]);
     assert!(!scratch.holds("Glimfrock"));
 }
@@ -54,8 +55,8 @@ fn deleting_the_session_that_only_repeated_a_fact_names_where_it_remains() {
     say(&store, "sess-a", FACT);
     say(&store, "sess-b", FACT);
     let deleted = store.delete_session("sess-b", true).unwrap();
-    assert!(!deleted.purged);
-    assert_eq!(deleted.remaining_in, ["fragments", "turns"]);
+    assert!(!deleted.is_gone());
+    assert_eq!(deleted.places(), ["fragments", "turns"]);
 }
 
 #[test]
@@ -69,10 +70,10 @@ fn deleting_one_of_two_copies_names_the_other() {
         add(&store, NewFragment::new(text).key(key));
     }
     assert_eq!(
-        store.delete(Target::key("a")).unwrap().remaining_in,
+        store.delete(Target::key("a")).unwrap().places(),
         ["fragments"]
     );
-    assert!(store.delete(Target::key("b")).unwrap().purged);
+    assert!(store.delete(Target::key("b")).unwrap().is_gone());
 }
 
 #[test]
@@ -181,7 +182,7 @@ fn wiping_global_takes_the_retrospective_lines_that_cite_it_elsewhere() {
     store
         .update(&id, memcore::Edit::new().project("global"))
         .unwrap();
-    assert!(store.scoped("global").unwrap().wipe().unwrap().purged);
+    assert!(store.scoped("global").unwrap().wipe().unwrap().is_gone());
     assert!(!scratch.holds("Glimfrock"));
 }
 
@@ -210,7 +211,7 @@ fn a_copy_of_an_earlier_revision_is_named_too() {
     store
         .update(&id, memcore::Edit::new().content("We have a new vendor"))
         .unwrap();
-    assert_eq!(store.delete(&id).unwrap().remaining_in, ["fragments"]);
+    assert_eq!(store.delete(&id).unwrap().places(), ["fragments"]);
 }
 
 #[test]
@@ -272,10 +273,6 @@ fn a_copy_inside_a_longer_text_is_named_in_any_language_and_status() {
             .add_many((0..200).map(|number| format!("note {number}")))
             .unwrap();
         let id = add(&store, text);
-        assert_eq!(
-            store.delete(&id).unwrap().remaining_in,
-            ["fragments"],
-            "{text}"
-        );
+        assert_eq!(store.delete(&id).unwrap().places(), ["fragments"], "{text}");
     }
 }

@@ -357,7 +357,10 @@ fn a_rule_that_is_near_every_hunk_gives_way() {
     let refund = new_file("a.py", &handler("refund(idempotency, token)"));
     assert_eq!(brought_up(&store, &refund), [general, specific]);
     for letter in 'a'..='z' {
-        brought_up(&store, &new_file("a.py", &handler(&format!("step{letter}"))));
+        brought_up(
+            &store,
+            &new_file("a.py", &handler(&format!("step{letter}"))),
+        );
     }
     assert_eq!(brought_up(&store, &refund), [specific, general]);
 }

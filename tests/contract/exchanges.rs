@@ -103,7 +103,7 @@ fn a_yes_settles_a_lasting_proposal_in_each_language() {
 fn deleting_a_choice_erases_the_option_from_the_conversation() {
     let (scratch, store) = fresh("none");
     settled(&store, &scratch, OPTIONS, "2");
-    assert!(store.delete(&memories(&store)[0].id).unwrap().purged);
+    assert!(store.delete(&memories(&store)[0].id).unwrap().is_gone());
     assert!(!scratch.holds("Temporal"));
 }
 

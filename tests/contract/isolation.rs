@@ -2,6 +2,7 @@
 
 use memcore::{Filter, Ingest, Inject, MemoryStore, Message, NewFragment, Search};
 
+use crate::support::Remains;
 use crate::support::{add, code, found, fresh};
 
 fn group_chat(store: &MemoryStore) {
@@ -126,7 +127,7 @@ fn in_an_excluded_project_an_agent_can_only_forget() {
             .len(),
         1
     );
-    assert!(agent.delete(&id).unwrap().purged);
+    assert!(agent.delete(&id).unwrap().is_gone());
 }
 
 #[test]

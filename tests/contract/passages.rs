@@ -315,7 +315,7 @@ fn a_copy_of_deleted_text_is_reported_though_it_spans_passages() {
                 seal(&store);
             }
             let deleted = store.delete(&add(&store, text.as_str())).unwrap();
-            assert_eq!(deleted.remaining_in, ["fragments"], "{text}");
+            assert_eq!(deleted.places(), ["fragments"], "{text}");
         }
     }
 }

@@ -157,7 +157,7 @@ fn deleted_and_scrubbed_text_leaves_the_stored_days() {
     assert!(
         ["wombatfish", "koalafish"]
             .iter()
-            .all(|word| store.scrub(Scrub::new().literal(*word)).unwrap().purged)
+            .all(|word| store.scrub(Scrub::new().literal(*word)).unwrap().is_gone())
     );
     assert!(!scratch.holds("fish"));
     assert_eq!(

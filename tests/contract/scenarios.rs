@@ -4,7 +4,7 @@ use memcore::call::{self, Feed, Pages, Request, Staged};
 use memcore::{MemoryStore, Result};
 use serde_json::{Value, json};
 
-use crate::support::files_in;
+use crate::support::{files_in, is_on_server, store_of};
 
 fn run(store: &MemoryStore, operation: &str, mut arguments: Value) -> Result<Value> {
     let items = arguments.as_object_mut().unwrap().remove("items");
@@ -52,7 +52,7 @@ fn the_shared_scenarios_hold() {
     for file in files {
         let mut scenario: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
         let folder = tempfile::tempdir().unwrap();
-        scenario["open"]["path"] = json!(folder.path().join("store.db"));
+        scenario["open"]["path"] = json!(store_of(folder.path()));
         let store = call::open(
             Request::from_value(scenario["open"].take()).unwrap(),
             "rust",
@@ -63,6 +63,15 @@ fn the_shared_scenarios_hold() {
             format!("\"{}", folder.path().display()),
         )];
         for step in scenario["steps"].as_array().unwrap() {
+            let mut step = step.clone();
+            if let Some(Value::Object(instead)) =
+                step.get("on_server").filter(|_| is_on_server()).cloned()
+            {
+                match instead.get("error") {
+                    Some(error) => step["error"] = error.clone(),
+                    None => step["expect"].as_object_mut().unwrap().extend(instead),
+                }
+            }
             let step: Value = serde_json::from_str(
                 &saved.iter().fold(step.to_string(), |text, (name, value)| {
                     text.replace(name, value)

@@ -41,7 +41,7 @@ fn a_literal_goes_from_content_history_turns_terms_vectors_and_the_wal() {
         (report.fragments, 1, 1)
     );
     assert!(
-        report.purged && report.scanned_bytes > 0 && report.warnings.is_empty(),
+        report.is_gone() && (report.scanned_bytes == 0) == is_on_server() && report.warnings.is_empty(),
         "{report:?}"
     );
     assert!(!scratch.holds("quokkafish") && !scratch.holds_bytes(&vector));
@@ -80,7 +80,7 @@ fn todays_rules_mask_delete_and_join_what_is_stored() {
         .unwrap();
     let report = store.scrub(Scrub::new()).unwrap();
     assert_eq!(
-        (report.fragments, report.turns, report.purged),
+        (report.fragments, report.turns, report.is_gone()),
         (2, 1, true),
         "{report:?}"
     );
@@ -124,7 +124,7 @@ fn a_literal_is_found_however_it_is_spaced_or_composed() {
 
 #[test]
 fn what_remains_is_named() {
-    let (scratch, store) = fresh("none");
+    let (scratch, store) = fresh_file("none");
     let remains = |literal: &str| {
         store
             .with_timeout(std::time::Duration::ZERO)

@@ -391,8 +391,14 @@ fn a_dismissal_covers_its_own_code_and_check_and_nothing_new() {
     store
         .record_review(Review::new("SA4006: never used", Dismissed).rule("staticcheck"))
         .unwrap();
-    store.record_review(Review::new("Ours", Dismissed).rule("G304").code("os.ReadFile(name)")).unwrap();
-let finding = |(text, rule, code): (&str, &str, &str)| {
+    store
+        .record_review(
+            Review::new("Ours", Dismissed)
+                .rule("G304")
+                .code("os.ReadFile(name)"),
+        )
+        .unwrap();
+    let finding = |(text, rule, code): (&str, &str, &str)| {
         ReviewFinding::new(text, "a").rule(rule).code(code)
     };
     for same in dismissed.into_iter().chain([

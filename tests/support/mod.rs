@@ -13,6 +13,8 @@ use memcore::{
 };
 use serde_json::Value;
 
+mod location;
+pub use location::{is_on_server, store_of};
 #[path = "../worker/vectors.rs"]
 mod vectors;
 pub use vectors::vector_of;
@@ -22,6 +24,7 @@ pub struct Scratch {
     pub folder: tempfile::TempDir,
     pub clock: Arc<ManualClock>,
     model: String,
+    is_on_server: bool,
 }
 
 impl Scratch {
@@ -31,11 +34,24 @@ impl Scratch {
             folder: tempfile::tempdir().unwrap(),
             clock,
             model: model.to_owned(),
+            is_on_server: is_on_server(),
+        }
+    }
+
+    /// For a test of what only a file does, whichever store the other tests use.
+    pub fn in_file(model: &str) -> Self {
+        Self {
+            is_on_server: false,
+            ..Self::new(model)
         }
     }
 
     pub fn path(&self) -> PathBuf {
-        self.folder.path().join("memories.db")
+        if self.is_on_server {
+            store_of(self.folder.path())
+        } else {
+            self.folder.path().join("memories.db")
+        }
     }
 
     pub fn builder(&self) -> Builder {
@@ -67,11 +83,39 @@ impl Scratch {
         rusqlite::Connection::open(self.path()).unwrap()
     }
 
+    /// What psql prints for a query in the store's schema.
+    fn psql(&self, query: &str) -> String {
+        let output = Command::new(installed("MEMCORE_TEST_PSQL"))
+            .args([&location::server_url(), "-XAt", "-c", query])
+            .env(
+                "PGOPTIONS",
+                format!(
+                    "-c search_path=\"{}\",public",
+                    location::schema_of(self.folder.path())
+                ),
+            )
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        String::from_utf8(output.stdout).unwrap()
+    }
+
     pub fn count(&self, query: &str) -> i64 {
+        if self.is_on_server {
+            return self.psql(query).trim().parse().unwrap();
+        }
         self.sql().query_row(query, [], |row| row.get(0)).unwrap()
     }
 
     pub fn assert_intact(&self) {
+        if self.is_on_server {
+            let unindexed = "SELECT count(*) FROM fragments FULL JOIN entries USING (project, row) WHERE id IS NULL OR terms IS NULL";
+            return assert_eq!(self.count(unindexed), 0);
+        }
         assert_eq!(
             self.sql()
                 .query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0))
@@ -110,10 +154,18 @@ impl Scratch {
             .any(|window| window.eq_ignore_ascii_case(word.as_bytes()))
     }
 
+    /// The files in the folder and, on a server, the live rows of every table.
     pub fn bytes(&self) -> Vec<u8> {
+        let rows = "SELECT query_to_xml('TABLE ' || tablename, FALSE, TRUE, '') FROM pg_tables WHERE schemaname = current_schema()";
+        let rows = if self.is_on_server {
+            self.psql(rows)
+        } else {
+            String::new()
+        };
         files_in(self.folder.path())
             .iter()
             .flat_map(|file| std::fs::read(file).unwrap())
+            .chain(rows.into_bytes())
             .collect()
     }
 }
@@ -138,6 +190,41 @@ pub fn fresh(model: &str) -> (Scratch, MemoryStore) {
     let store = scratch.open();
     (scratch, store)
 }
+
+pub fn fresh_file(model: &str) -> (Scratch, MemoryStore) {
+    let scratch = Scratch::in_file(model);
+    let store = scratch.open();
+    (scratch, store)
+}
+
+/// What a deletion says of the deleted text.
+pub trait Remains {
+    fn reported(&self) -> (bool, &[String]);
+
+    /// The places that hold it, besides the server, which a store on one must always name.
+    fn places(&self) -> Vec<String> {
+let (purged, places) = self.reported();
+assert_eq!(purged, places.is_empty());
+let mut places = places.to_vec();
+assert_eq!(places.pop_if(|last| last == "server").is_some(), is_on_server());
+places }
+
+    fn is_gone(&self) -> bool {
+        self.places().is_empty()
+    }
+}
+
+macro_rules! remains {
+    ($($report:ty),*) => {$(
+        impl Remains for $report {
+            fn reported(&self) -> (bool, &[String]) {
+                (self.purged, &self.remaining_in)
+            }
+        }
+    )*};
+}
+
+remains!(memcore::Deleted, memcore::DeletedSession, memcore::Scrubbed);
 
 /// Starts all workers at one moment, and returns what each printed.
 pub fn race(workers: impl IntoIterator<Item = Command>) -> Vec<Value> {

@@ -28,8 +28,8 @@ class AsyncMemoryStore(AsyncOperations):
         self._store = store
 
     @property
-    def path(self) -> pathlib.Path:
-        """The store's file."""
+    def path(self) -> pathlib.Path | Any:
+        """The store's file or, as a `str`, its server's URL without the password."""
         return self._store.path
 
     @property

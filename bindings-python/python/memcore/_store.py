@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def open(path: o.Path | None = None, **options: Unpack[o.OpenOptions]) -> MemoryStore:
-    """Opens the store at `path`, by default the user's own, and creates it if it is missing.
+    """Opens the store at a path or a `postgres://` URL, by default the user's own, and creates it if it is missing.
 
     The project is `project`, else MEMCORE_PROJECT, else derived from the working directory. `model` applies
     only to a new store. `timeout` is how many seconds a write waits for another writer. `embedder` makes the
@@ -46,6 +46,8 @@ class MemoryStore(Operations):
         # its store, as a bound method often does.
         self._native = _native.Store(request, self._embedder and weakref.proxy(self._embedder))
         self._options = options
+        # A pickled handle needs a server's password, which `path` leaves out.
+        self._location = (path or os.environ.get("MEMCORE_DB")) if self._native.is_on_server else self._native.path
 
     def _with(self, native: _native.Store) -> MemoryStore:
         """A copy of this handle that calls another native one."""
@@ -53,12 +55,15 @@ class MemoryStore(Operations):
         copy._native = native
         copy._options = self._options
         copy._embedder = self._embedder
+        copy._location = self._location
         return copy
 
     @property
-    def path(self) -> pathlib.Path:
-        """The store's file."""
-        return self._native.path
+    def path(self) -> pathlib.Path | Any:
+        """The store's file or, as a `str`, its server's URL without the password."""
+        import pathlib
+
+        return self._native.path if self._native.is_on_server else pathlib.Path(self._native.path)
 
     @property
     def project(self) -> str | None:
@@ -146,7 +151,7 @@ class MemoryStore(Operations):
         # The process that unpickles the handle may have another working directory, so the project is passed by name.
         # It must not create a new store if this one is gone.
         options = {**self._options, "project": self.project, "model": None, "create": False}
-        return _reopen, (os.fspath(self.path), options)
+        return _reopen, (self._location, options)
 
     def __repr__(self) -> str:
         return f"MemoryStore({os.fspath(self.path)!r}, project={self.project!r})"

@@ -69,11 +69,9 @@ pub struct Stats {
 impl Stats {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
         let mut stats = call.existing_or_empty()?.stats(self.all_projects)?;
-        if let Some(missing) = call
-            .store_path()
-            .ok()
-            .filter(|path| !path.exists() && !path.starts_with("~"))
-        {
+        if let Some(missing) = call.store_path().ok().filter(|path| {
+            !path.exists() && !path.starts_with("~") && !memcore::is_server_url(path)
+        }) {
             stats.path = missing;
             stats.bytes = 0;
         }

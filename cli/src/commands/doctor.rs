@@ -25,7 +25,7 @@ pub struct Doctor {
 impl Doctor {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
         if self.fix {
-            journal::retry_unfinished(Duration::from_secs(600), false);
+            journal::retry_unfinished(call.globals.options().path, Duration::from_secs(600), false);
         }
         let mut findings = self.check_store(call);
         let paths = ClientPaths::find()?;

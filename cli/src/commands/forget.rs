@@ -33,7 +33,9 @@ pub fn warn_of_remaining_copies(console: &Console, remaining_in: &[String]) {
                 "another memory, or an earlier revision of one, has the same words; \
                  `memcore forget` finds and deletes it"
             }
-            "sync_clone" => {
+            "server" => { "it is gone from the tables, but the server may keep it in dead rows until a vacuum, \
+                 and in its WAL, replicas and backups" }
+"sync_clone" => {
                 "a git sync is running, and its clone has the text until it ends; if it is \
                  killed, `memcore doctor` removes the clone"
             }
@@ -294,6 +296,10 @@ impl Scrub {
         )?;
         match scrubbed.remaining_in.join(" and ") {
             _ if self.dry_run || scrubbed.purged => Ok(()),
+            places if places == "server" => {
+                warn_of_remaining_copies(call.console, &scrubbed.remaining_in);
+                Ok(())
+            }
             places if places == "wal" => Err(memcore::Error::new(
                 memcore::ErrorKind::Busy,
                 "a reader keeps the old text in the WAL; end it, and scrub again",

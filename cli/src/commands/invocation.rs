@@ -12,7 +12,7 @@ use crate::setup::Launch;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every command")]
 pub struct Globals {
-    /// The store [default: $MEMCORE_DB, else memories.db in $MEMCORE_HOME or ~/.memcore]
+    /// The store: a file or a postgres:// URL [default: $MEMCORE_DB, else memories.db in $MEMCORE_HOME or ~/.memcore]
     #[arg(long, global = true, value_name = "FILE")]
     db: Option<PathBuf>,
     /// The project [default: $MEMCORE_PROJECT, else this folder's git remote or path]
@@ -91,11 +91,28 @@ impl<'a> Invocation<'a> {
         )
     }
 
+    /// Whether a server's password comes from the URL or from this shell's environment.
+    pub fn has_password(&self) -> bool {
+        let given = self
+            .globals
+            .db
+            .clone()
+            .or(memcore::default_store_path().ok());
+        given
+            .filter(|db| memcore::is_server_url(db))
+            .is_some_and(|url| {
+                url.as_os_str().len() > memcore::without_password(&url).as_os_str().len()
+                    || std::env::var_os("PGPASSWORD").is_some()
+            })
+    }
+
+    /// The store's location, as it may be shown.
     pub fn store_path(&self) -> memcore::Result<PathBuf> {
         self.globals
             .db
             .clone()
             .map_or_else(memcore::default_store_path, Ok)
+            .map(|path| memcore::without_password(&path))
     }
 
     /// Opens the store, and creates it if it is missing. For commands that add data.

@@ -2,6 +2,7 @@
 
 mod admin;
 mod conversations;
+mod db;
 mod doctor;
 mod forget;
 mod invocation;
@@ -26,7 +27,8 @@ use self::shared::TargetArgs;
 pub(crate) use self::shared::strip_final_newline;
 use crate::console::{Console, Outcome};
 
-/// Shared long-term memory for coding agents, review bots and batch jobs, in one SQLite file.
+/// Shared long-term memory for coding agents, review bots and batch jobs, in one SQLite file or on
+/// PostgreSQL.
 ///
 /// With no command, it opens a browser of your memories.
 #[derive(Parser)]
@@ -157,6 +159,12 @@ enum Command {
     /// Copy the whole store to a new file, while other processes keep writing
     #[command(after_help = "Example:\n  memcore backup memories-monday.db")]
     Backup(transfer::Backup),
+    /// Move the store to or from a PostgreSQL server, and manage that server's roles
+    #[command(
+        subcommand,
+        after_help = "Example:\n  memcore db copy postgres://memcore@db.internal/team"
+    )]
+    Db(db::Db),
     /// Fill in missing vectors
     #[command(after_help = "Example:\n  memcore reindex")]
     Reindex(admin::Reindex),
@@ -258,6 +266,7 @@ impl Cli {
             Command::Export(export) => export.run(call),
             Command::Import(import) => import.run(call),
             Command::Backup(backup) => backup.run(call),
+            Command::Db(db) => db.run(call),
             Command::Reindex(reindex) => reindex.run(call),
             Command::Stats(stats) => stats.run(call),
             Command::Model { action } => action.unwrap_or(admin::Model::Show).run(call),

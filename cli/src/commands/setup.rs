@@ -74,6 +74,9 @@ impl Setup {
             );
         }
         let store = (!self.dry_run).then(|| call.create()).transpose()?;
+        if call.has_password() {
+            console.warn("the password is left out of the agents' settings; put it in ~/.pgpass, where their hooks find it");
+        }
         let changes: Vec<_> = registrations
             .iter()
             .map(|registration| registration.apply(&launch, true, self.dry_run))

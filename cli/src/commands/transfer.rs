@@ -161,11 +161,22 @@ impl Import {
                 one_line(&report.projects.join(", "))
             ));
         }
-        show_report(call.console, &report)
+        show_report(call.console, &report)?;
+        let failed = count(report.failed, "row");
+        match report.failed {
+            0 => Ok(()),
+            _ if report.dry_run => Err(invalid(format!(
+                "{failed} would fail; correct the file first, or import the rest"
+            ))),
+            _ => Err(invalid(format!(
+                "{failed} failed, and the rest are stored; correct the file and import it again"
+            ))),
+        }
     }
 }
 
-fn show_report(console: &Console, report: &Report) -> Outcome {
+/// Prints what a load did. The caller decides what its failed items mean.
+pub fn show_report(console: &Console, report: &Report) -> Outcome {
     let with_location = |note: &ItemNote| {
         let key = note
             .key
@@ -222,18 +233,7 @@ fn show_report(console: &Console, report: &Report) -> Outcome {
             "{preview}{created} created, {updated} updated, {duplicate} duplicate, {skipped} \
              skipped, {failed} failed{extras}"
         )
-    })?;
-    match failed {
-        0 => Ok(()),
-        _ if *dry_run => Err(invalid(format!(
-            "{} would fail; correct the file first, or import the rest",
-            count(*failed, "row")
-        ))),
-        _ => Err(invalid(format!(
-            "{} failed, and the rest are stored; correct the file and import it again",
-            count(*failed, "row")
-        ))),
-    }
+    })
 }
 
 #[derive(clap::Args)]

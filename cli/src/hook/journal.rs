@@ -160,17 +160,21 @@ impl Unfinished {
             )
             .ok()
         };
+        let path = options.path.clone().or(memcore::default_store_path().ok());
+        let is_on_server = path.as_deref().is_some_and(memcore::is_server_url);
+        let named = std::env::var("MEMCORE_PROJECT")
+            .ok()
+            .filter(|name| !name.is_empty());
+        // Naming a folder's path would make a server take it.
         options.project = options
             .project
             .clone()
-            .or(std::env::var("MEMCORE_PROJECT")
-                .ok()
-                .filter(|name| !name.is_empty()))
-            .or_else(derived);
-        options.path = options
-            .path
-            .or(memcore::default_store_path().ok())
-            .and_then(|path| std::path::absolute(path).ok());
+            .or(named)
+            .or_else(|| derived().filter(|_| !is_on_server));
+        options.path = match path {
+            Some(url) if is_on_server => Some(memcore::without_password(&url)),
+            file => file.and_then(|path| std::path::absolute(path).ok()),
+        };
         Self {
             options,
             transcript,
@@ -180,7 +184,12 @@ impl Unfinished {
 
     /// Adds this transcript to the journal. Returns whether that succeeded.
     pub fn save(&self) -> bool {
-        self.options.project.is_some()
+        let is_on_server = self
+            .options
+            .path
+            .as_deref()
+            .is_some_and(memcore::is_server_url);
+        (self.options.project.is_some() || is_on_server && self.options.directory.is_some())
             && save(UNFINISHED, (&self.options.path, &self.transcript), self).is_ok()
     }
 }
@@ -190,8 +199,10 @@ pub fn unfinished_count() -> usize {
 }
 
 /// Retries the unfinished captures for about `time`. One that fails again stays in the journal,
-/// unless its input is invalid.
-pub fn retry_unfinished(time: Duration, is_hook: bool) {
+/// unless its input is invalid. The journal holds no password, so that comes from `db`, the store that
+/// this process was given.
+pub fn retry_unfinished(db: Option<PathBuf>, time: Duration, is_hook: bool) {
+    let db = db.or(memcore::default_store_path().ok());
     let start = Instant::now();
     for (path, unfinished) in entries::<Unfinished>(UNFINISHED) {
         let Unfinished {
@@ -202,6 +213,9 @@ pub fn retry_unfinished(time: Duration, is_hook: bool) {
         let Some(left) = time.checked_sub(start.elapsed()) else {
             break;
         };
+        if db.as_deref().map(memcore::without_password) == options.path {
+            options.path.clone_from(&db);
+        }
         options.timeout = is_hook.then_some(0.3);
         match Builder::from(options).open().and_then(|store| {
             store.follow(Follow::new(transcript, session, Moment::End).time(left))

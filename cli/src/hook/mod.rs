@@ -8,6 +8,7 @@ mod news;
 mod payload;
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -101,7 +102,13 @@ fn respond(mut options: OpenOptions, payload: Payload) -> Value {
     };
     let defer_in_worker = defer.clone();
     let context = run_with_timeout(event.time_limit(), move || {
-        handle(&Builder::from(options).open()?, &payload, defer_in_worker)
+        let db = options.path.clone();
+        handle(
+            &Builder::from(options).open()?,
+            db,
+            &payload,
+            defer_in_worker,
+        )
     });
     let context = context.inspect_err(defer).unwrap_or_default();
     let mut output = Value::Null;
@@ -125,7 +132,12 @@ fn respond(mut options: OpenOptions, payload: Payload) -> Value {
 
 /// Captures the transcript and returns what to inject. A capture error goes to `defer`, so that
 /// the conversation still gets its memories.
-fn handle(store: &MemoryStore, payload: &Payload, defer: impl Fn(&Error)) -> Result<Context> {
+fn handle(
+    store: &MemoryStore,
+    db: Option<PathBuf>,
+    payload: &Payload,
+    defer: impl Fn(&Error),
+) -> Result<Context> {
     let Payload { event, session, .. } = payload;
     let record_warnings = |warnings: &[Warning]| {
         let failures = warnings
@@ -154,7 +166,7 @@ fn handle(store: &MemoryStore, payload: &Payload, defer: impl Fn(&Error)) -> Res
             record_warnings(&store.follow(follow)?.warnings);
         }
         if *event == Event::SessionStart {
-            journal::retry_unfinished(CATCH_UP_TIME, true);
+            journal::retry_unfinished(db, CATCH_UP_TIME, true);
             record_warnings(&store.catch_up(CATCH_UP_TIME)?.warnings);
             store.sweep_if_due()?;
         }

@@ -6,8 +6,9 @@ use crate::console::{Outcome, invalid};
 
 /// The environment variables that locate the store and the model. They are copied into a server's
 /// entry, because desktop clients and Codex pass on few variables.
-const FORWARDED_VARIABLES: [&str; 7] = [
+const FORWARDED_VARIABLES: [&str; 8] = [
     "MEMCORE_HOME",
+    "PGPASSFILE",
     "MEMCORE_CACHE",
     "XDG_CACHE_HOME",
     "HF_HOME",
@@ -78,6 +79,15 @@ fn absolute(path: &Path) -> Outcome<String> {
     })
 }
 
+/// A store's location for a client's settings, which must hold no password.
+fn location(db: &Path) -> Outcome<String> {
+    if memcore::is_server_url(db) {
+        Ok(memcore::without_password(db).to_string_lossy().into_owned())
+    } else {
+        absolute(db)
+    }
+}
+
 impl Launch {
     /// `launcher` is empty for the native program.
     pub fn new(launcher: &[String], db: Option<&Path>, project: Option<&str>) -> Outcome<Self> {
@@ -91,7 +101,7 @@ impl Launch {
             .map(PathBuf::from));
         let db = db
             .as_deref()
-            .map(absolute)
+            .map(location)
             .transpose()?
             .map(|db| ["--db".to_owned(), db]);
         let project = project.map(|project| ["--project".to_owned(), project.to_owned()]);

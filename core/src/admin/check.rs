@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::models::{ModelInfo, model_info, rebuild_index, reindex, warm_up};
 use super::open::{OpenOptions, open_store};
+use super::server::check_server;
 use super::stats::count_store;
 use crate::capture::{ExtractionLimits, IngestState};
 use crate::embed::Model;
@@ -126,7 +127,11 @@ pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<HealthCheck>> {
             HealthCheck::warning("integrity", damage, "`get(ID)`, then edit or confirm each")
         }
     }];
-    checks.extend(permissions(store.path(), fix));
+    let server = store.database().server();
+    match server {
+        Some(server) => checks.extend(check_server(server)?),
+        None => checks.extend(permissions(store.path(), fix)),
+    }
     let clone = SyncClone::beside(store.path());
     if !clone.remove_if_abandoned() {
         let message = format!(
@@ -139,16 +144,20 @@ pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<HealthCheck>> {
             "`check()`, once that has ended",
         ));
     }
-    checks.extend(paths::shared_storage(store.path()).map(|kind| {
-        let message = format!(
-            "the store is in a {kind} folder, where locks do not hold and it can be damaged"
-        );
-        HealthCheck::warning(
-            "location",
-            message,
-            "`backup(LOCAL_FILE)`, then set MEMCORE_DB to that file",
-        )
-    }));
+    checks.extend(
+        paths::shared_storage(store.path())
+            .filter(|_| server.is_none())
+            .map(|kind| {
+                let message = format!(
+                    "the store is in a {kind} folder, where locks do not hold and it can be damaged"
+                );
+                HealthCheck::warning(
+                    "location",
+                    message,
+                    "`backup(LOCAL_FILE)`, then set MEMCORE_DB to that file",
+                )
+            }),
+    );
     checks.extend(check_model(store, fix)?);
     checks.extend(check_capture(store, fix)?);
     checks.push(match round_trip(store) {

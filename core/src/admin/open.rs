@@ -1,31 +1,36 @@
 //! Opens a store.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::renames::follow_renames;
+use super::server::upgrade;
 use crate::embed::{Embedder, Engine, Environment};
-use crate::engine::{Checkout, Handle, StoreState};
+use crate::engine::{Checkout, Handle, StoreState, derived_name};
 use crate::model::ModelSpec;
 use crate::project::DerivedName;
-use crate::storage::{Wait, open_backend};
+use crate::settings::Config;
+use crate::storage::{Backend, Wait, open_backend};
 use crate::support::fork::PerProcess;
-use crate::support::{Clock, Error, Result, SystemClock, paths};
+use crate::support::{
+    Clock, Error, Result, SystemClock, Timestamp, is_server_url, paths, without_password,
+};
 use crate::text::analyzer;
 use crate::{privacy, project};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The options for opening a store, in a form that can be read from JSON.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct OpenOptions {
-    /// The store's file. By default `MEMCORE_DB`, or else `memories.db` in `MEMCORE_HOME`.
+    /// The store's file, or a `postgres://` URL. By default `MEMCORE_DB`, or else `memories.db` in
+    /// `MEMCORE_HOME`.
     #[cfg_attr(feature = "schema", schemars(extend("format" = "path")))]
     pub path: Option<PathBuf>,
     /// The project that calls use unless they name one. By default `MEMCORE_PROJECT`, or else
@@ -59,6 +64,21 @@ pub struct OpenOptions {
     pub surface: Option<String>,
 }
 
+/// Leaves out the password of a URL.
+impl std::fmt::Debug for OpenOptions {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let shown = Self {
+            path: self.path.as_deref().map(without_password),
+            ..self.clone()
+        };
+        write!(
+            f,
+            "OpenOptions {}",
+            serde_json::to_string(&shown).unwrap_or_default()
+        )
+    }
+}
+
 /// Opens the store that the options name.
 pub fn open_store(
     options: OpenOptions,
@@ -77,7 +97,6 @@ pub fn open_store(
         }
     };
     let derived = choose_project(&options)?;
-    let project = derived.as_ref().map(|derived| derived.name.clone());
     let has_named_project =
         options.project.is_some() || paths::env_text("MEMCORE_PROJECT").is_some();
     let environment = Environment::read(options.offline, options.runtime, embedder)?;
@@ -87,7 +106,9 @@ pub fn open_store(
         .map_or_else(paths::default_store_path, |path| {
             Ok(paths::expand_home(path))
         })?;
-    paths::check_local(&path)?;
+    if !is_server_url(&path) {
+        paths::check_local(&path)?;
+    }
     if path.as_os_str().is_empty() || path.as_os_str() == ":memory:" {
         return Err(Error::invalid(
             "a store is a file; give its path, in a temporary folder if it need not last",
@@ -95,18 +116,16 @@ pub fn open_store(
     }
     let named_model = options.model.as_deref().map(ModelSpec::parse).transpose()?;
     let model_variable = paths::env_text("MEMCORE_MODEL");
-    let is_new = path.metadata().map_or(true, |file| file.len() == 0);
-    let first_model = match (
-        &named_model,
-        model_variable.as_deref().map(ModelSpec::parse),
-    ) {
-        (Some(model), _) => model.clone(),
-        (None, Some(Err(error))) if is_new => return Err(error.about("MEMCORE_MODEL")),
-        (None, variable) => variable.and_then(Result::ok).unwrap_or_default(),
+    let first_model = || {
+        let model = match (&named_model, &model_variable) {
+            (Some(model), _) => model.clone(),
+            (None, Some(name)) => {
+                ModelSpec::parse(name).map_err(|error| error.about("MEMCORE_MODEL"))?
+            }
+            (None, None) => ModelSpec::default(),
+        };
+        check_embedder(&environment, &model).map(|()| model)
     };
-    if is_new {
-        check_embedder(&environment, &first_model)?;
-    }
     let may_create = options.create.unwrap_or(true) && !options.read_only;
     let database = open_backend(
         &path,
@@ -117,13 +136,26 @@ pub fn open_store(
             ..Wait::default()
         },
     )?;
+    let project = match (&derived, database.server()) {
+        (Some(derived), Some(_)) if !has_named_project => {
+            shared_name(&database.status()?.1, derived)
+        }
+        _ => derived.as_ref().map(|derived| derived.name.clone()),
+    };
+    let own_clock = || -> Arc<dyn Clock> {
+        match database.server() {
+            Some(_) => Arc::new(ServerClock(database.clone())),
+            None => Arc::new(SystemClock),
+        }
+    };
     let state = StoreState {
+        clock: clock.unwrap_or_else(own_clock),
         database,
-        clock: clock.unwrap_or_else(|| Arc::new(SystemClock)),
         surface: options.surface.unwrap_or_else(|| "rust".to_owned()),
         environment,
         has_named_model: named_model.is_some() || model_variable.is_some(),
         has_named_project,
+        requires_project: options.require_project,
         checkout: Checkout::new(options.directory.as_deref(), project.clone()),
 
         models: PerProcess::new(),
@@ -134,6 +166,38 @@ pub fn open_store(
         .root
         .map_or(Ok(store.clone()), |root| store.with_root(root))?;
     finish_opening(store, named_model.as_ref(), derived)
+}
+
+/// Opens the store that `source` is to be copied to. It has the same model.
+pub fn open_target(source: &Handle, path: &Path) -> Result<Handle> {
+    let options = OpenOptions {
+        path: Some(path.to_owned()),
+        model: Some(source.current_config()?.model.spec.to_string()),
+        require_project: true,
+        offline: true,
+        timeout: Some(source.timeout.as_secs_f64()),
+        ..OpenOptions::default()
+    };
+    open_store(options, Some(source.state.clock.clone()), None)
+        .map_err(|error| error.about("the target"))
+}
+
+/// The clock of a server, which all of its hosts then agree on.
+struct ServerClock(Arc<dyn Backend>);
+
+impl Clock for ServerClock {
+    fn now(&self) -> Timestamp {
+        let offset = self
+            .0
+            .server()
+            .map_or(0, |server| server.clock_offset_micros());
+        Timestamp::from_micros(SystemClock.now().as_micros().saturating_add(offset))
+    }
+}
+
+/// A folder's project on a server. A path is none, since it means something else on another host.
+fn shared_name(config: &Config, derived: &DerivedName) -> Option<String> {
+    (!project::is_folder_name(&derived.name)).then(|| derived_name(config, derived.clone()))
 }
 
 /// The project that the caller named, or else the one derived from the folder.
@@ -183,15 +247,13 @@ fn finish_opening(
     }
     check_embedder(&store.state.environment, next.unwrap_or(model))
         .or_else(|_| check_embedder(&store.state.environment, model))?;
+    // Hosts may differ in their versions and their folders, so opening a server changes nothing.
+    if store.database().server().is_some() {
+        return Ok(store);
+    }
     let is_writable = !store.database().is_read_only();
     if is_writable && state.analyzer != analyzer::VERSION {
-        store.database().write(&store.wait(), |writer| {
-            if writer.state.analyzer == analyzer::VERSION {
-                Ok(())
-            } else {
-                writer.rebuild_index()
-            }
-        })?;
+        upgrade(&store)?;
     }
     follow_renames(&mut store, derived)?;
     Ok(store)

@@ -203,8 +203,8 @@ impl MemoryStore {
     ///
     /// # Errors
     ///
-    /// `conflict` if the file already exists, `invalid_input` if it is the store itself, and `io`
-    /// if it cannot be written.
+    /// `conflict` if the file already exists, `invalid_input` if it is the store itself or the
+    /// store is on a server, and `io` if it cannot be written.
     pub fn backup(&self, path: impl AsRef<Path>) -> Result<()> {
         admin::backup(&self.0, path)
     }

@@ -140,7 +140,8 @@ impl Builder {
     /// - `corrupt`: the file is damaged or is not a store. It is left as it is.
     /// - `newer_schema`: a newer memcore wrote the file. It is left as it is.
     /// - `model`: [`model`](Self::model) names a model other than the store's.
-    /// - `invalid_input`: an option is malformed, such as a URL in place of a path.
+    /// - `invalid_input`: an option is malformed, such as a URL that is not PostgreSQL's.
+    /// - `io`: the server cannot be reached, refuses the role, or lacks pgvector.
     pub fn open(self) -> Result<MemoryStore> {
         admin::open_store(self.options, self.clock, self.embedder).map(MemoryStore)
     }

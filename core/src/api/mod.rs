@@ -9,6 +9,7 @@ mod peers;
 mod recall;
 mod retro;
 mod review;
+mod server;
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -44,7 +45,7 @@ use crate::support::{Progress, Result, Timestamp};
 ///   [interrupted](Self::with_interrupt).
 /// - `invalid_input`: an argument is malformed or over a [limit](crate::limits), a read-only store
 ///   was asked to write, or the call needs a project and the handle has none.
-/// - `io` and `corrupt`: the file system failed, or the file is damaged.
+/// - `io` and `corrupt`: the file system or the server failed, or the store is damaged.
 ///
 /// A method that takes a [`Target`](crate::Target) fails with `not_found` if no fragment matches
 /// it, and with `invalid_input` if several do or a partial id is under four characters.
@@ -52,8 +53,9 @@ use crate::support::{Progress, Result, Timestamp};
 pub struct MemoryStore(Handle);
 
 impl MemoryStore {
-    /// Opens the store at `path`, creating it if it is missing. The project is `MEMCORE_PROJECT` if
-    /// that is set, and is otherwise derived from the working directory.
+    /// Opens the store at `path`, which is a file or a `postgres://` URL, creating it if it is missing.
+    /// The project is `MEMCORE_PROJECT` if that is set, and is otherwise derived from the working
+    /// directory.
     ///
     /// For other options, and an example, see [`builder`](Self::builder).
     ///
@@ -178,7 +180,8 @@ impl MemoryStore {
         Self(self.0.with_timeout(timeout))
     }
 
-    /// Returns the path of the store's file, with symbolic links resolved.
+    /// Returns the path of the store's file with symbolic links resolved, or its server's URL without
+    /// the password.
     pub fn path(&self) -> &Path {
         self.0.path()
     }

@@ -9,7 +9,9 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::request::{Request, Vote};
-use crate::admin::{HealthCheck, ModelInfo, ProjectInfo, Reindexed, Scrub, Scrubbed, Stats};
+use crate::admin::{
+    Grant, HealthCheck, ModelInfo, ProjectInfo, Reindexed, Scrub, Scrubbed, Stats, Upgraded,
+};
 use crate::capture::{
     Conversation, ConversationHits, ConversationSearch, Ingest, Ingested, SessionInfo, TurnHit,
     TurnSearch,
@@ -29,7 +31,7 @@ use crate::settings::Setting;
 use crate::support::{Error, Result};
 use crate::sync::{SyncRequest, Synced};
 use crate::transfer::{Export, ExportReport, Import};
-use crate::write::{Added, Edit, Edited, NewFragment, Report};
+use crate::write::{Added, Edit, Edited, NewFragment, OnConflict, Report};
 
 operations! {
     /// Stores a fragment, unless it is already there. Adding the same thing twice is safe.
@@ -321,6 +323,31 @@ operations! {
     /// Copies the whole store to a new file. Other processes can keep writing meanwhile.
     Scoped fn backup(store, path: PathBuf) -> () {
         store.backup(path)
+    }
+
+    /// Copies the whole store to a file or a `postgres://` URL, with its vectors. Calling it again resumes it.
+    Scoped fn copy_to(store, target: PathBuf, on_conflict: Option<OnConflict>) -> Report {
+        store.copy_to(target, on_conflict)
+    }
+
+    /// Brings a server's tables and index to this version of memcore.
+    Scoped fn upgrade(store) -> Upgraded {
+        store.upgrade()
+    }
+
+    /// Lets a database role use the project, and read `global`. Returns all of that role's grants.
+    Scoped fn grant(store, role: String, read_only: Option<bool>, all_projects: Option<bool>) -> Vec<Grant> {
+        store.grant(&role, read_only.unwrap_or(false), all_projects.unwrap_or(false))
+    }
+
+    /// Takes a project from a database role, or all of them if none is named. Returns the grants that it still has.
+    Own fn revoke(store, role: String, project: Option<String>) -> Vec<Grant> {
+        store.revoke(&role, project.as_deref())
+    }
+
+    /// Lists what each database role may use.
+    Scoped fn grants(store) -> Vec<Grant> {
+        store.grants()
     }
 
     /// Checks the store and its model. With `fix`, it first repairs what is safe to repair.

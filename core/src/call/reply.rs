@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
-use crate::admin::{HealthCheck, ModelInfo, ProjectInfo, Reindexed, Scrubbed, Stats};
+use crate::admin::{
+    Grant, HealthCheck, ModelInfo, ProjectInfo, Reindexed, Scrubbed, Stats, Upgraded,
+};
 use crate::capture::{Conversation, ConversationHits, Ingested, SessionInfo, TurnHit};
 use crate::forget::{Deleted, DeletedSession, SweepReport};
 use crate::model::{Fragment, Turn};
@@ -55,13 +57,17 @@ replies! {
     Context(Context),
     /// The result of `tidy`.
     Twins(TidyReport),
+    /// The result of `grant`, `revoke` and `grants`.
+    Grants(Vec<Grant>),
+    /// The result of `upgrade`.
+    Upgraded(Upgraded),
     /// The result of `sweep`.
     Swept(SweepReport),
     /// The result of `stats`.
     Stats(Stats),
     /// The result of `export`.
     Exported(ExportReport),
-    /// The result of `import_file`.
+    /// The result of `import_file` and `copy_to`.
     Report(Report),
     /// The result of `model` and `warm_up`.
     Model(ModelInfo),

@@ -86,7 +86,8 @@ pub fn finish_ingest(
         if !sessions.is_empty() {
             changed_projects.push((project, name.clone()));
         }
-        store.write_in_slices(&store.wait(), sessions, |writer, session| {
+        let wait = store.wait().within([&*name]);
+        store.write_in_slices(&wait, sessions, |writer, session| {
             if settings.is(catalog::CAPTURE_MODE, "auto") {
                 Notes {
                     writer,
@@ -102,7 +103,7 @@ pub fn finish_ingest(
             }
             Ok(())
         })?;
-        index_turns(store, project, &store.wait(), effort.deadline)?;
+        index_turns(store, project, &wait, effort.deadline)?;
         let pending = store
             .database()
             .read(|reader| reader.pending_sessions(project))?;

@@ -13,7 +13,7 @@ use super::withdraw::opt_out_marker;
 use super::{opt_out, passages, transcript};
 use crate::engine::{Handle, Purpose, Viewer, permits};
 use crate::model::{Role, Row, id_of};
-use crate::project::DerivedName;
+use crate::project::{DerivedName, GLOBAL};
 use crate::settings::Config;
 use crate::storage::{Corpus, Milestone};
 use crate::support::{Error, Result, Stage, Warning, paths};
@@ -220,16 +220,19 @@ fn project_of(
     let own = on_disk
         .map(|derived| engine::derived_name(config, derived))
         .or_else(|| project::project_id(remote.as_ref()?).ok());
-    let own = store.project_name(
-        config,
-        Some(&own.unwrap_or_else(|| project::of_missing_folder(directory))),
-    )?;
+    let own = own.unwrap_or_else(|| project::of_missing_folder(directory));
+    let is_unshared = store.database().server().is_some() && project::is_folder_name(&own);
+    let own = store.project_name(config, Some(&own))?;
     // Naming another project must not bypass an exclusion.
     let is_refiled = (store.is_scoped || store.state.has_named_project)
         && permits(config, &own, Purpose::Refile);
     Ok(match backfill {
         Some(Backfill::OwnProject) if own != store.project_name(config, None)? => None,
         None if is_refiled => Some(store.project_name(config, None)?),
+        Some(_) if is_unshared => None,
+        None if is_unshared && permits(config, &own, Purpose::Capture) => {
+            return Err(project::no_shared_name());
+        }
         _ => Some(own),
     })
 }
@@ -330,7 +333,7 @@ pub fn store_events(
         announces: !ingest_state.is_bulk,
     };
     store.write_in_slices(
-        &store.wait(),
+        &store.wait().within([project, GLOBAL]),
         prepared.into_iter().enumerate(),
         |writer, (position, event)| {
             if is_backfill {

@@ -40,6 +40,7 @@ pub struct StoreState {
     pub has_named_model: bool,
     /// Whether the caller named the project, so that transcripts do not choose their own.
     pub has_named_project: bool,
+    pub requires_project: bool,
     pub checkout: checkout::Checkout,
 
     pub models: PerProcess<models::LoadedModels>,
@@ -96,7 +97,7 @@ impl Handle {
         }
     }
 
-    /// The store's file, with links resolved.
+    /// The store's file with links resolved, or its server's URL without the password.
     pub fn path(&self) -> &Path {
         self.database().path()
     }
@@ -149,8 +150,8 @@ impl Handle {
         Wait {
             timeout: self.timeout,
             watch: self.watch.clone(),
-            is_bulk: false,
             is_dry_run: self.is_dry_run,
+            ..Wait::default()
         }
     }
 

@@ -15,7 +15,7 @@ mod usage;
 mod viewer;
 
 pub(crate) use self::checkout::Checkout;
-pub(crate) use self::embedding::{Embedding, store_embedding};
+pub(crate) use self::embedding::{Embedding, store_embedding, store_embedding_in};
 pub(crate) use self::encoding::{STORED_WITHOUT_VECTOR, warn_on_model_error};
 pub(crate) use self::exclusion::{Purpose, derived_name, is_excluded, permits, refusal};
 pub(crate) use self::handle::{Handle, StoreState};

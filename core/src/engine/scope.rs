@@ -19,9 +19,12 @@ impl Handle {
             .map(|project| self.parse_project(project))
             .transpose()?;
         let name = explicit.as_deref().or(self.project()).ok_or_else(|| {
-            Error::invalid(
-                "this store was opened with require_project; pass a project, or use scoped",
-            )
+            match self.database().server() {
+                Some(_) if !self.state.requires_project => project::no_shared_name(),
+                _ => Error::invalid(
+                    "this store was opened with require_project; pass a project, or use scoped",
+                ),
+            }
         })?;
         let name = config.canonical(name);
         match self

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::support::FileLock;
+use crate::support::{FileLock, is_server_url, paths};
 
 /// The paths of the clone and its lock file.
 pub struct SyncClone {
@@ -12,8 +12,19 @@ pub struct SyncClone {
 }
 
 impl SyncClone {
-    /// The paths for the store whose file is `store`.
+    /// The paths beside a store's file or, for a server, in memcore's home.
     pub fn beside(store: &Path) -> Self {
+        let hash = blake3::hash(store.as_os_str().as_encoded_bytes()).to_hex();
+        let in_home = || {
+            paths::home_dir()
+                .unwrap_or_else(|_| std::env::temp_dir())
+                .join(format!("server-{}", &hash[..16]))
+        };
+        let store = if is_server_url(store) {
+            &in_home()
+        } else {
+            store
+        };
         let with_ending = |ending: &str| {
             let mut name = store.as_os_str().to_owned();
             name.push(ending);

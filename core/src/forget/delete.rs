@@ -120,7 +120,8 @@ pub struct Deleted {
     pub purged: bool,
     /// The places that still hold the text. `wal`: another process is reading, and later writes
     /// retry the purge. `sync_clone`: a git sync is running. `turns`, `summary`, `fragments` and
-    /// `retrospectives`: something else in the project has the same words.
+    /// `retrospectives`: something else in the project has the same words. `server`: PostgreSQL
+    /// may keep it in dead rows, its WAL, replicas and backups.
     pub remaining_in: Vec<String>,
 }
 

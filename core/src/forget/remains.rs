@@ -170,6 +170,10 @@ pub fn purge(store: &Handle) -> Result<Vec<String>> {
     if !store.database().purge(&wait)? {
         remaining.push("wal".to_owned());
     }
+    // Dead rows, the WAL, replicas and backups are beyond the reach of a client.
+    if store.database().server().is_some() {
+        remaining.push("server".to_owned());
+    }
     if !SyncClone::beside(store.path()).remove_if_abandoned() {
         remaining.push("sync_clone".to_owned());
     }

@@ -139,6 +139,16 @@ impl Calibration {
             .collect()
     }
 
+    /// The reverse of centring, for a unit vector: it gets the part along the centre that most have.
+    #[cfg(feature = "postgres")]
+    pub fn with_usual_centre(&self, centred: &[f32]) -> Vec<f32> {
+        let along = (1.0 - self.centred_length * self.centred_length).sqrt();
+        let numbers = centred.iter().zip(&self.centre);
+        numbers
+            .map(|(number, centre)| number * self.centred_length + along * centre)
+            .collect()
+    }
+
     fn centred(&self, vector: &[f32]) -> Vec<f32> {
         let mut centred = self.without_centre(vector);
         normalise(&mut centred);

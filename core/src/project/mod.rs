@@ -52,8 +52,21 @@ pub(crate) fn of_missing_folder(folder: &str) -> String {
         .map_or_else(|| folder.to_owned(), |derived| derived.name)
 }
 
+/// Whether a derived name is a folder's path, and not that of a git remote.
+pub(crate) fn is_folder_name(name: &str) -> bool {
+    Path::new(name).has_root()
+}
+
+/// The error for a folder that has no remote, where the store is on a server.
+pub(crate) fn no_shared_name() -> Error {
+    Error::invalid(
+        "a store on a server needs a project name that every host agrees on, and there is no \
+         git remote to take one from; pass a project, or set MEMCORE_PROJECT",
+    )
+}
+
 /// The project that is derived from a path, with the names that it may have had before.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct DerivedName {
     pub name: String,
     /// What the repository was called before it had a remote.

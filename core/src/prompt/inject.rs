@@ -163,7 +163,7 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
     if injects || !announced.is_empty() {
         let wait = Wait {
             timeout: RECORDING_TIMEOUT.min(store.timeout),
-            ..store.wait()
+            ..store.wait().within([&*name])
         };
         let recorded = store.database().write(&wait, |writer| {
             let project = writer.ensure_project(&name)?;

@@ -14,8 +14,8 @@ pub struct Nominee {
     /// BM25, scaled so that it does not depend on the query's length.
     pub keywords: f32,
     /// The share of the query that the row has, weighted by IDF.
-pub coverage: f32,
-/// The indexes of the query's terms that the row has.
+    pub coverage: f32,
+    /// The indexes of the query's terms that the row has.
     pub terms: Vec<usize>,
     pub cosine: Option<f32>,
 }
@@ -66,7 +66,7 @@ impl Nominator<'_> {
                 row: candidate.row,
                 keywords: keywords.score * factor,
                 coverage: keywords.coverage,
-terms: keywords.terms,
+                terms: keywords.terms,
                 cosine: candidate.signals.best_cosine,
             }
         });

@@ -167,7 +167,9 @@ fn hunk_lines(text: &str) -> Result<(Option<String>, String)> {
             .collect::<String>();
         (files.pop().map(|file| file.path), body)
     };
-    if text.trim().is_empty() || (has_header && path.is_none()) { return Err(Error::invalid( "the diff has no hunk; give the one that the memory was applied to",
+    if text.trim().is_empty() || (has_header && path.is_none()) {
+        return Err(Error::invalid(
+            "the diff has no hunk; give the one that the memory was applied to",
         ));
     }
     Ok((path, body))

@@ -76,46 +76,49 @@ pub fn record_review(store: &Handle, mut review: Review) -> Result<Added> {
     )?;
     let mut warnings = Vec::new();
     write::embed_drafts(store, &config, &mut [&mut draft], &mut warnings)?;
-    let mut added = store.database().write(&store.wait(), |writer| {
-        let project = writer.ensure_project(&draft.fragment.project)?;
-        if let Some(stored) = draft
-            .fragment
-            .key
-            .as_ref()
-            .map(|key| writer.record_by_key(project, key))
-            .transpose()?
-            .flatten()
-        {
-            let is_replay = at.is_none() && stored.fragment.metadata == draft.fragment.metadata;
-            match StoredVerdict::read(stored) {
-                None => draft.on_conflict = OnConflict::Error,
-                Some(old) if is_replay => {
-                    draft.fragment.created_at = old.record.fragment.created_at
-                }
-                Some(old)
-                    if at.is_some()
-                        && (
-                            old.record.fragment.created_at,
-                            old.verdict != Verdict::Dismissed,
-                        ) > (time, review.verdict != Verdict::Dismissed) =>
-                {
-                    draft.on_conflict = OnConflict::Keep;
-                }
-                Some(old) => {
-                    // A new verdict does not inherit the previous one's expiry.
-                    let mut renewed = old.record.clone();
-                    renewed.fragment.expires_at = draft.fragment.expires_at;
-                    if old.record.fragment.metadata != draft.fragment.metadata {
-                        renewed.set_status(Status::Active);
+    let mut added = store.database().write(
+        &store.wait().within([&*draft.fragment.project]).adding(1),
+        |writer| {
+            let project = writer.ensure_project(&draft.fragment.project)?;
+            if let Some(stored) = draft
+                .fragment
+                .key
+                .as_ref()
+                .map(|key| writer.record_by_key(project, key))
+                .transpose()?
+                .flatten()
+            {
+                let is_replay = at.is_none() && stored.fragment.metadata == draft.fragment.metadata;
+                match StoredVerdict::read(stored) {
+                    None => draft.on_conflict = OnConflict::Error,
+                    Some(old) if is_replay => {
+                        draft.fragment.created_at = old.record.fragment.created_at
                     }
-                    if renewed != old.record {
-                        writer.replace(&old.record, &renewed)?;
+                    Some(old)
+                        if at.is_some()
+                            && (
+                                old.record.fragment.created_at,
+                                old.verdict != Verdict::Dismissed,
+                            ) > (time, review.verdict != Verdict::Dismissed) =>
+                    {
+                        draft.on_conflict = OnConflict::Keep;
+                    }
+                    Some(old) => {
+                        // A new verdict does not inherit the previous one's expiry.
+                        let mut renewed = old.record.clone();
+                        renewed.fragment.expires_at = draft.fragment.expires_at;
+                        if old.record.fragment.metadata != draft.fragment.metadata {
+                            renewed.set_status(Status::Active);
+                        }
+                        if renewed != old.record {
+                            writer.replace(&old.record, &renewed)?;
+                        }
                     }
                 }
             }
-        }
-        put(writer, draft, WriteMode::Assert, now)
-    })?;
+            put(writer, draft, WriteMode::Assert, now)
+        },
+    )?;
     added.warnings.append(&mut warnings);
     if time > now.plus_days(1.0) {
         let message = format!(

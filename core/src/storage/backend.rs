@@ -1,5 +1,6 @@
 //! What a back end provides besides statements: transactions, locks and maintenance.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,6 +10,7 @@ use super::sqlite::SqliteBackend;
 use super::transaction::{Reader, State, Writer};
 use crate::model::ModelSpec;
 use crate::settings::Config;
+use crate::support::server_url::ServerUrl;
 use crate::support::{Error, Result, Watch};
 
 /// How a write waits for the lock.
@@ -20,6 +22,11 @@ pub struct Wait {
     pub is_bulk: bool,
     /// Does the work, and then rolls it back.
     pub is_dry_run: bool,
+    /// The only projects that the write changes, whose locks a server takes. `None` locks the whole store.
+    pub projects: Option<Vec<String>>,
+    /// How many fragments it may add, for which a server reserves rows.
+    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
+    pub new_rows: usize,
 }
 
 impl Wait {
@@ -29,6 +36,60 @@ impl Wait {
             ..self
         }
     }
+
+    /// For a write that changes only these projects.
+    pub fn within<'a>(self, projects: impl IntoIterator<Item = &'a str>) -> Self {
+        let names = BTreeSet::from_iter(projects).into_iter().map(str::to_owned);
+        Self {
+            projects: Some(names.collect()),
+            ..self
+        }
+    }
+
+    pub fn adding(self, new_rows: usize) -> Self {
+        Self { new_rows, ..self }
+    }
+}
+
+/// Chooses the model of a store that has to be created.
+pub type FirstModel<'a> = &'a dyn Fn() -> Result<ModelSpec>;
+
+/// What a server says about itself and about this connection.
+pub struct ServerFacts {
+    pub version: String,
+    pub pgvector: String,
+    pub schema: String,
+    pub role: String,
+    /// Each project that the role may use, and whether it may write. The owner has `EVERY_PROJECT`.
+    pub projects: Vec<(String, bool)>,
+    pub is_durable: bool,
+    pub is_encrypted: bool,
+    pub is_local: bool,
+}
+
+/// What only a store on a server has.
+pub trait Server {
+    /// The status as the latest transaction saw it. It saves a round trip, and may be out of date.
+    fn last_status(&self) -> Result<(State, Arc<Config>)>;
+
+    /// How far the server's clock is ahead of this host's.
+    fn clock_offset_micros(&self) -> i64;
+
+    fn facts(&self) -> Result<ServerFacts>;
+
+    fn grant(
+        &self,
+        writer: &mut Writer<'_>,
+        role: &str,
+        project: &str,
+        can_write: bool,
+    ) -> Result<()>;
+
+    /// Takes away one project, or all. Returns how many grants there were.
+    fn revoke(&self, writer: &mut Writer<'_>, role: &str, project: Option<&str>) -> Result<u64>;
+
+    /// Each role, project and whether it may write, as far as this connection may see them.
+    fn grants(&self, reader: &Reader<'_>) -> Result<Vec<(String, String, bool)>>;
 }
 
 /// A place where a store is kept. Callers use the typed `read` and `write` below.
@@ -36,6 +97,10 @@ pub trait Backend: Send + Sync {
     fn path(&self) -> &Path;
 
     fn is_read_only(&self) -> bool;
+
+    fn server(&self) -> Option<&dyn Server> {
+        None
+    }
 
     fn search_index(&self) -> &dyn SearchIndex;
 
@@ -78,10 +143,23 @@ pub trait Backend: Send + Sync {
 pub fn open_backend(
     path: &Path,
     read_only: bool,
-    create_with: Option<&ModelSpec>,
+    create_with: Option<FirstModel<'_>>,
     wait: &Wait,
 ) -> Result<Arc<dyn Backend>> {
-    Ok(SqliteBackend::open(path, read_only, create_with, wait)?)
+    match ServerUrl::parse(path) {
+        None => Ok(SqliteBackend::open(path, read_only, create_with, wait)?),
+        #[cfg(feature = "postgres")]
+        Some(url) => Ok(super::postgres::PostgresBackend::open(
+            &url,
+            read_only,
+            create_with,
+            wait,
+        )?),
+        #[cfg(not(feature = "postgres"))]
+        Some(_) => Err(Error::invalid(
+            "this build cannot open a server; build it with the cargo feature postgres",
+        )),
+    }
 }
 
 impl dyn Backend + '_ {

@@ -1,5 +1,7 @@
-//! A filter as data, which each back end renders in its own dialect.
+//! A filter as data, and as a condition in SQL.
 
+use super::sql::{Dialect, Parameters};
+use super::value::SqlValue;
 use crate::model::{Metadata, Status, is_attachment_type};
 use crate::support::Timestamp;
 
@@ -26,6 +28,49 @@ pub enum Condition {
     Not(Box<Condition>),
     /// It came in through this surface.
     Source(&'static str),
+}
+
+impl Condition {
+    /// The condition on `fragments`, whose values are added to `params`.
+    pub(super) fn render<'a>(
+        &'a self,
+        dialect: &dyn Dialect,
+        params: &mut Parameters<'_, 'a>,
+    ) -> String {
+        match self {
+            Self::Status(statuses) => {
+                let words: Vec<_> = statuses
+                    .iter()
+                    .map(|status| format!("'{status}'"))
+                    .collect();
+                format!("status IN ({})", words.join(", "))
+            }
+            Self::Type(types) => {
+                let list = dialect.list(&params.bind(SqlValue::Texts(types)));
+                format!("type IN (SELECT value FROM {list})")
+            }
+            Self::Tag(tag) => dialect.has_tag(tag, params),
+            Self::Session(session) => format!("session = {}", params.text(session)),
+            Self::Peer(peer) => format!("peer = {}", params.text(peer)),
+            Self::NoPeer => "peer IS NULL".to_owned(),
+            Self::Topic(topic) => dialect.is_name("topic", &params.text(topic)),
+            Self::KeyPrefix(prefix) => dialect.starts_with("key", &params.text(prefix)),
+            Self::Pinned(true) => dialect.is_pinned().to_owned(),
+            Self::Pinned(false) => "NOT pinned".to_owned(),
+            Self::Metadata(wanted) => dialect.has_metadata(&wanted.clone().into(), params),
+            Self::CreatedSince(time) => format!("created_at >= {}", params.time(*time)),
+            Self::CreatedUntil(time) => format!("created_at <= {}", params.time(*time)),
+            Self::Source(surface) => format!("surface = {}", params.text(surface)),
+            Self::Not(condition) => format!("NOT ({})", condition.render(dialect, params)),
+            Self::Any(conditions) => {
+                let each: Vec<_> = conditions
+                    .iter()
+                    .map(|one| one.render(dialect, params))
+                    .collect();
+                format!("({})", each.join(" OR "))
+            }
+        }
+    }
 }
 
 /// The conditions that a fragment must all meet. Its project is selected separately.

@@ -6,6 +6,8 @@
 mod backend;
 mod corpus;
 mod criteria;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod search_index;
 mod sql;
 mod sqlite;
@@ -15,7 +17,7 @@ pub(crate) mod trace;
 mod transaction;
 mod value;
 
-pub(crate) use self::backend::{Backend, Wait, open_backend};
+pub(crate) use self::backend::{Backend, Server, ServerFacts, Wait, open_backend};
 pub(crate) use self::corpus::Corpus;
 pub(crate) use self::criteria::{Condition, Criteria};
 pub(crate) use self::search_index::{IndexQuery, IndexSearch, SearchIndex, VectorStatistics};
@@ -25,4 +27,4 @@ pub(crate) use self::tables::{
     Revision, SessionPositions, SessionTally, StoredPassage, StoredTurn, Tombstone, TombstoneKind,
     TurnState, Use, WHOLE_STORE,
 };
-pub(crate) use self::transaction::{Reader, Writer};
+pub(crate) use self::transaction::{Reader, State, Writer};

@@ -9,18 +9,21 @@ use super::corpus::{Corpus, Tables};
 use super::search_index::IndexUpdate;
 use super::sql::{Dialect, Sql};
 use super::value::{Columns, FromColumn, Params, damaged};
-use crate::model::ModelId;
+use crate::model::{ModelId, Row};
 use crate::settings::Config;
 use crate::support::Result;
 use crate::text::analyzer;
 
 /// How long a bulk transaction may hold the lock before it updates the index and commits.
 const BULK_SLICE: Duration = Duration::from_millis(40);
+/// The same on a server, where a commit costs more, and a lock holds up one project.
+const REMOTE_BULK_SLICE: Duration = Duration::from_secs(1);
 
 /// The store's one row of counters.
 #[derive(Clone, Copy)]
 pub struct State {
-    /// Grows with each transaction that changes a fragment, a passage or a vector.
+    /// Grows with each transaction that changes a fragment, a passage or a vector. A server keeps no
+    /// such counter, which every writer would queue for, and gives 0 only while it is empty.
     pub changes: i64,
     pub settings_version: i64,
     /// The version of the analyzer that built the keyword index.
@@ -37,6 +40,8 @@ impl State {
     /// What `from_row` reads. A back end may select more after these.
     pub(super) const COLUMNS: &str = "changes, settings_version, analyzer, model, next_model, \
         purge_due, EXISTS (SELECT 1 FROM waiting)";
+    const REMOTE_COLUMNS: &str = "1, settings_version, analyzer, model, next_model, \
+        NULL, EXISTS (SELECT 1 FROM waiting)";
     pub(super) const COLUMN_COUNT: usize = 7;
 
     pub(super) fn from_row(row: &dyn Columns) -> Result<Self> {
@@ -54,24 +59,30 @@ impl State {
     }
 
     pub(super) fn read(sql: &dyn Sql) -> Result<Self> {
-        sql.first(
-            &format!("SELECT {} FROM state", Self::COLUMNS),
-            (),
-            Self::from_row,
-        )?
-        .ok_or_else(|| damaged("its state cannot be read"))
+        let columns = if sql.remote().is_some() {
+            Self::REMOTE_COLUMNS
+        } else {
+            Self::COLUMNS
+        };
+        sql.first(&format!("SELECT {columns} FROM state"), (), Self::from_row)?
+            .ok_or_else(|| damaged("its state cannot be read"))
     }
 }
 
 /// Typed forms of the statements that a back end runs.
 impl dyn Sql + '_ {
-    pub(super) fn run(&self, statement: &str, params: impl Params) -> Result<usize> {
+    pub(super) fn run(&self, statement: &str, params: impl Params) -> Result<()> {
+        params.with_values(|values| self.send(statement, values))
+    }
+
+    /// Returns how many rows were changed.
+    pub(super) fn count(&self, statement: &str, params: impl Params) -> Result<usize> {
         params.with_values(|values| self.execute(statement, values))
     }
 
-    /// Inserts one row, and returns its row id.
-    pub(super) fn add(&self, statement: &str, params: impl Params) -> Result<i64> {
-        params.with_values(|values| self.insert(statement, values))
+    /// Inserts one row, and returns the id that it got in `id_column`.
+    pub(super) fn add(&self, statement: &str, id_column: &str, params: impl Params) -> Result<i64> {
+        params.with_values(|values| self.insert(statement, id_column, values))
     }
 
     pub(super) fn each(
@@ -168,6 +179,13 @@ impl<'a> Reader<'a> {
         self.corpus.tables()
     }
 
+    /// Whether the role that a server knows this connection by may change the project.
+    pub fn may_write(&self, project: &str) -> bool {
+        self.sql
+            .remote()
+            .is_none_or(|remote| remote.check_access(project, true).is_ok())
+    }
+
     pub(super) fn dialect(&self) -> &'static dyn Dialect {
         self.sql.dialect()
     }
@@ -178,6 +196,8 @@ pub struct Writer<'a> {
     pub(super) reader: Reader<'a>,
     pub(super) index: Box<dyn IndexUpdate>,
     pub(super) passage_index: Box<dyn IndexUpdate>,
+    /// The fragment that was just inserted, as long as it has no vector and does not wait for one.
+    pub(super) newest_row: Option<Row>,
     has_changed: bool,
     started: Instant,
 }
@@ -188,6 +208,7 @@ impl<'a> Writer<'a> {
             reader,
             index: new_update(),
             passage_index: new_update(),
+            newest_row: None,
             has_changed: false,
             started: Instant::now(),
         }
@@ -211,8 +232,13 @@ impl<'a> Writer<'a> {
 
     /// Whether bulk work should commit now, to let other writers in.
     pub fn should_yield(&self) -> bool {
+        let slice = if self.sql.remote().is_some() {
+            REMOTE_BULK_SLICE
+        } else {
+            BULK_SLICE
+        };
         self.started.elapsed() + self.index.pending_work() + self.passage_index.pending_work()
-            >= BULK_SLICE
+            >= slice
     }
 
     /// Rebuilds the search index of every project from its texts and vectors.

@@ -13,6 +13,8 @@ use crate::support::{Error, ErrorKind, Result, Timestamp};
 #[derive(Debug, Clone)]
 pub enum SqlValue<'a> {
     Null,
+    /// A parameter. As a column it is an integer.
+    Flag(bool),
     Integer(i64),
     Real(f64),
     /// Bytes, because a damaged column may not be UTF-8.
@@ -22,6 +24,8 @@ pub enum SqlValue<'a> {
     Integers(&'a [i64]),
     /// A parameter for `Dialect::list`.
     Texts(&'a [String]),
+    /// A parameter for a server's `Dialect::list`.
+    Blobs(&'a [Vec<u8>]),
 }
 
 impl SqlValue<'_> {
@@ -67,7 +71,7 @@ macro_rules! to_param {
 to_param! {
     i64 => |number| SqlValue::Integer(*number),
     u32 => |number| SqlValue::Integer((*number).into()),
-    bool => |flag| SqlValue::Integer((*flag).into()),
+    bool => |flag| SqlValue::Flag(*flag),
     f64 => |number| SqlValue::Real(*number),
     Timestamp => |time| SqlValue::Integer(time.as_micros()),
     str => |text| SqlValue::Text(text.as_bytes().into()),

@@ -15,6 +15,7 @@ pub mod limits;
 pub(crate) mod paths;
 mod random;
 mod regex;
+pub(crate) mod server_url;
 mod simd;
 mod watch;
 
@@ -27,6 +28,7 @@ pub(crate) use self::file_lock::FileLock;
 pub use self::json::{from_json, harmless, lenient_object, to_text};
 pub(crate) use self::random::random_bits;
 pub(crate) use self::regex::builtin_regex;
+pub use self::server_url::{is_server_url, without_password};
 pub(crate) use self::simd::{ROUNDER, sum_pairs, with_simd};
 pub(crate) use self::watch::Watch;
 pub use self::watch::{Progress, Stage};

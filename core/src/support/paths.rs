@@ -77,10 +77,12 @@ pub(crate) fn check_local(path: &Path) -> Result<()> {
             .filter(|part| is_setting(part))
             .count()
             > 1;
-    if is_url || is_connection_string {
+    // A path library has taken one slash out of a URL.
+    let is_mangled_url = text.starts_with("postgres:/") || text.starts_with("postgresql:/");
+    if is_url || is_mangled_url || is_connection_string {
         return Err(Error::invalid(
-            "that is a URL or a connection string, and memcore reads and writes local files only; \
-             give a path, such as memories.db",
+            "that is a URL or a connection string; give a local path, such as memories.db. Only a \
+             store can be on a server, named by a string such as postgres://HOST/DATABASE",
         ));
     }
     Ok(())

@@ -31,6 +31,7 @@ pub struct Remote<'a> {
 impl<'a> Remote<'a> {
     pub fn new(url: String, store: &Path, watch: &'a Watch) -> Result<Self> {
         let SyncClone { folder, lock } = SyncClone::beside(store);
+        paths::create_private_dir(paths::parent_of(&lock))?;
         Ok(Self {
             url,
             clone: folder,

@@ -413,10 +413,10 @@ fn is_capitalised(word: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::text::analyzer::Terms;
-use crate::text::query::query_terms;
     use super::Language::*;
     use super::*;
+    use crate::text::analyzer::Terms;
+    use crate::text::query::query_terms;
 
     fn has(terms: &Terms, id: u64) -> bool {
         terms.counts.iter().any(|(known, _)| *known == id)

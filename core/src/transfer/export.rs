@@ -1,5 +1,6 @@
 //! Exports a store, and defines the lossless format: a header, then one entry per line.
 
+use std::collections::HashMap;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
@@ -10,7 +11,7 @@ use serde_json::Value;
 
 use super::plain_export;
 use crate::engine::Handle;
-use crate::model::{Filter, Fragment, ProjectId, Status, Vectors};
+use crate::model::{Filter, Fragment, ProjectId, Row, Status, Vectors};
 use crate::settings::{EVERY_PROJECT, catalog};
 use crate::storage::{Reader, Record, RetroPart, Revision, StoredTurn};
 use crate::support::{Error, ErrorKind, Result, Stage, Watch, harmless, to_text, write_atomically};
@@ -202,10 +203,18 @@ impl Pages<'_> {
         project: ProjectId,
         mut visit: impl FnMut(Record) -> Result<()>,
     ) -> Result<()> {
+        self.for_each_page(project, |page| page.into_iter().try_for_each(&mut visit))
+    }
+
+    fn for_each_page(
+        &mut self,
+        project: ProjectId,
+        mut visit: impl FnMut(Vec<Record>) -> Result<()>,
+    ) -> Result<()> {
         let mut page = self.reader.records_after(project, 0, 128)?;
         while let Some(last) = page.last().map(|record| record.row) {
             self.done += page.len() as u64;
-            page.into_iter().try_for_each(&mut visit)?;
+            visit(page)?;
             self.watch
                 .report(Stage::Read, self.done, Some(self.total))?;
             page = self.reader.records_after(project, last, 128)?;
@@ -343,8 +352,8 @@ fn write_lossless(
     let mut revisions = 0;
     let mut turns = 0;
     for &(id, ref name) in scope {
-        pages.for_each(id, |record| {
-            write_record(reader, record, &mut lines).map(|earlier| revisions += earlier)
+        pages.for_each_page(id, |page| {
+            write_page(reader, page, &mut lines).map(|earlier| revisions += earlier)
         })?;
         reader.for_each_turn(id, |turn| {
             turns += 1;
@@ -385,33 +394,43 @@ fn write_lossless(
     lines.finish().map(|()| report)
 }
 
-/// Writes a fragment, preceded by its earlier revisions. Returns the number of those.
-fn write_record(reader: &Reader<'_>, record: Record, lines: &mut Lines<'_>) -> Result<u64> {
-    let Record {
+/// Writes each fragment, preceded by its earlier revisions. Returns the number of those.
+fn write_page(reader: &Reader<'_>, page: Vec<Record>, lines: &mut Lines<'_>) -> Result<u64> {
+    let rows: Vec<Row> = page.iter().map(|record| record.row).collect();
+    let with_past = reader.rows_with_past(&rows)?;
+    let mut vectors: HashMap<_, _> = reader
+        .vectors_of(reader.config.model.id, &rows)?
+        .into_iter()
+        .collect();
+    let mut revisions = 0;
+    for Record {
         row,
         fragment,
         revision_id,
         parent_id,
         archived_from,
         ..
-    } = record;
-    let history = reader.revisions(row)?;
-    let revisions = history.len() as u64;
-    history
-        .into_iter()
-        .try_for_each(|revision| lines.write(&Entry::Revision(revision)))?;
-    let vectors = reader
-        .vectors(reader.config.model.id, row)?
-        .map(|vectors| BASE64_STANDARD.encode(vectors.0));
-    let id_aliases = reader.id_aliases(row)?;
-    lines.write(&Entry::Fragment(StoredFragment {
-        fragment,
-        revision_id: Some(revision_id),
-        parent_id,
-        archived_from,
-        id_aliases,
-        vectors,
-    }))?;
+    } in page
+    {
+        let mut id_aliases = Vec::new();
+        if with_past.contains(&row) {
+            for revision in reader.revisions(row)? {
+                revisions += 1;
+                lines.write(&Entry::Revision(revision))?;
+            }
+            id_aliases = reader.id_aliases(row)?;
+        }
+        lines.write(&Entry::Fragment(StoredFragment {
+            fragment,
+            revision_id: Some(revision_id),
+            parent_id,
+            archived_from,
+            id_aliases,
+            vectors: vectors
+                .remove(&row)
+                .map(|vectors| BASE64_STANDARD.encode(vectors)),
+        }))?;
+    }
     Ok(revisions)
 }
 

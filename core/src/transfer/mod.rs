@@ -1,5 +1,6 @@
 //! Import and export: memcore's own exports, and JSON, CSV and Markdown from other sources.
 
+mod copy;
 mod csv_rows;
 mod export;
 mod front_matter;
@@ -16,6 +17,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+pub(crate) use self::copy::copy_store;
 pub use self::export::{Export, ExportFormat, ExportReport};
 pub(crate) use self::export::{export, export_to};
 pub(crate) use self::import::{import, import_file};

@@ -1,7 +1,7 @@
 //! Adding one fragment, and what bulk writes share with it.
 
 use super::draft::Draft;
-use super::put::{WriteMode, needs_vector, put};
+use super::put::{WriteMode, look_ahead, needs_vector, put};
 use super::requests::NewFragment;
 use super::results::Added;
 use crate::anchor;
@@ -18,17 +18,19 @@ pub fn add(store: &Handle, fragment: impl Into<NewFragment>) -> Result<Added> {
     let mut draft = prepare_draft(store, new, &config)?;
     let mut warnings = Vec::new();
     let has_embedded = embed_drafts(store, &config, &mut [&mut draft], &mut warnings)?;
-    let (mut added, is_purge_due) = store.database().write(&store.wait(), |writer| {
+    let wait = store.wait().within([&*draft.fragment.project]).adding(1);
+    let (mut added, state) = store.database().write(&wait, |writer| {
+        look_ahead(writer, [&draft])?;
         Ok((
             put(writer, draft, WriteMode::Assert, store.now())?,
-            writer.state.purge_due.is_some(),
+            writer.state,
         ))
     })?;
     added.warnings.append(&mut warnings);
-    if has_embedded {
+    if has_embedded && state.has_waiting {
         store.embed_some_waiting(&config.model, None);
     }
-    if is_purge_due {
+    if state.purge_due.is_some() {
         store.state.retry_purge();
     }
     Ok(added)
@@ -70,12 +72,20 @@ pub fn embed_drafts(
     if !drafts.iter().any(|draft| lacks_vector(draft)) {
         return Ok(false);
     }
-    let needs = store.database().read(|reader| {
-        drafts
-            .iter()
-            .map(|draft| Ok(lacks_vector(draft) && needs_vector(reader, draft)?))
-            .collect::<Result<Vec<_>>>()
-    })?;
+    // On a server, asking first would cost as much as embedding one text in vain.
+    let needs =
+        if drafts.len() == 1 && store.database().server().is_some() && config.model.spec.is_local()
+        {
+            vec![true]
+        } else {
+            store.database().read(|reader| {
+                look_ahead(reader, drafts.iter().map(|draft| &**draft))?;
+                drafts
+                    .iter()
+                    .map(|draft| Ok(lacks_vector(draft) && needs_vector(reader, draft)?))
+                    .collect::<Result<Vec<_>>>()
+            })?
+        };
     let mut to_embed: Vec<_> = drafts
         .iter_mut()
         .zip(needs)

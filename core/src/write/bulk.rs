@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::add::{embed_drafts, prepare_draft};
 use super::draft::Draft;
-use super::put::{WriteMode, put};
+use super::put::{WriteMode, look_ahead, put};
 use super::requests::{BulkOptions, NewFragment, OnConflict};
 use super::results::{Added, ItemNote, Outcome, Report};
 use crate::engine::Handle;
@@ -166,7 +166,25 @@ impl Loader {
     fn store_slice(&mut self) -> Result<()> {
         let store = self.store.clone();
         let mut taken = Vec::new();
-        let committed = store.database().write(&store.wait().in_bulk(), |writer| {
+        let projects = self.batch.iter().map(|(_, draft)| &*draft.fragment.project);
+        let mut wait = store.wait().in_bulk();
+        if store.database().server().is_some() {
+            wait = wait.within(projects).adding(self.batch.len());
+        }
+        let committed = store.database().write(&wait, |writer| {
+            if wait.projects.is_some() {
+                let drafts = || {
+                    self.batch
+                        .iter()
+                        .map(|(_, draft)| draft)
+                        .filter(|draft| !draft.is_skipped)
+                };
+                for draft in drafts() {
+                    let name = writer.config.canonical(&draft.fragment.project).to_owned();
+                    writer.ensure_project(&name)?;
+                }
+                look_ahead(writer, drafts())?;
+            }
             while let Some((place, draft)) = self.batch.pop_front() {
                 let added = self.put_item(writer, draft);
                 let fatal = added

@@ -60,42 +60,45 @@ pub fn update(store: &Handle, target: impl Into<Target>, mut edit: Edit) -> Resu
         .flatten(),
         None => None,
     };
-    let fragment = store.database().write(&store.wait(), |writer| {
-        let old = store.find(writer, &target)?;
-        if let Some(expected) = edit
-            .expected_revision
-            .filter(|expected| *expected != old.fragment.revision)
-        {
-            let id = &old.fragment.id;
-            let revision = old.fragment.revision;
-            return Err(Error::conflict(format!(
-                "fragment {id} is at revision {revision}, not {expected}; read it again, and \
+    let fragment = store.database().write(
+        &store.wait().within([&*seen.fragment.project]),
+        |writer| {
+            let old = store.find(writer, &target)?;
+            if let Some(expected) = edit
+                .expected_revision
+                .filter(|expected| *expected != old.fragment.revision)
+            {
+                let id = &old.fragment.id;
+                let revision = old.fragment.revision;
+                return Err(Error::conflict(format!(
+                    "fragment {id} is at revision {revision}, not {expected}; read it again, and \
                  repeat the edit"
-            )));
-        }
-        let wanted = if old == seen {
-            preview
-        } else {
-            edited(&old.fragment, &edit, &config, now)?.0
-        };
-        let is_external = config.model.width.is_some() && !store.can_embed(&config.model);
-        if is_external
-            && embedding.is_none()
-            && wanted.content != old.fragment.content
-            && writer.vectors(config.model.id, old.row)?.is_some()
-        {
-            let message = "the old text's vector is dropped, so only keywords find it; pass a \
+                )));
+            }
+            let wanted = if old == seen {
+                preview
+            } else {
+                edited(&old.fragment, &edit, &config, now)?.0
+            };
+            let is_external = config.model.width.is_some() && !store.can_embed(&config.model);
+            if is_external
+                && embedding.is_none()
+                && wanted.content != old.fragment.content
+                && writer.vectors(config.model.id, old.row)?.is_some()
+            {
+                let message = "the old text's vector is dropped, so only keywords find it; pass a \
                            vector for the new text";
-            warnings.push(Warning::new("vectors_waiting", message));
-        }
-        let record = if wanted == old.fragment {
-            old
-        } else {
-            revise(writer, &old, wanted, TopicPolicy::Assertion, now)?
-        };
-        store_embedding(writer, &record, embedding.as_ref())?;
-        Ok(record.fragment)
-    })?;
+                warnings.push(Warning::new("vectors_waiting", message));
+            }
+            let record = if wanted == old.fragment {
+                old
+            } else {
+                revise(writer, &old, wanted, TopicPolicy::Assertion, now)?
+            };
+            store_embedding(writer, &record, embedding.as_ref())?;
+            Ok(record.fragment)
+        },
+    )?;
     Ok(Edited { fragment, warnings })
 }
 

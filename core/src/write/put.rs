@@ -25,6 +25,15 @@ pub enum WriteMode {
     Replay,
 }
 
+/// Fetches at once what `needs_vector` and `put` will ask about these drafts.
+pub fn look_ahead<'a>(
+    reader: &Reader<'_>,
+    drafts: impl IntoIterator<Item = &'a Draft>,
+) -> Result<()> {
+    let stored = drafts.into_iter().filter(|draft| !draft.is_skipped);
+    reader.look_ahead(stored.map(|draft| (&draft.fragment, draft.restored.is_some())))
+}
+
 /// Whether storing the draft now would leave a fragment with new content.
 pub fn needs_vector(reader: &Reader<'_>, draft: &Draft) -> Result<bool> {
     let Some(project) = reader.project_id(&draft.fragment.project)? else {

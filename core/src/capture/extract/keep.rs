@@ -127,7 +127,8 @@ impl Keeper<'_, '_> {
             r"|(?:所有|任何|每个|每個|全部)的?(?:项目|項目|專案|仓库)(?:里|裡|中|都|一律|，)|(?:不管|无论|不论)是?(?:哪个|什么)项目",
             r"|모든 ?(?:프로젝트|레포|저장소)(?:에서|에|는|마다| 공통)|(?:어느|어떤) 프로젝트(?:에서)?(?:든|라도|나)"
         ));
-        let is_allowed = permits(&self.writer.config, GLOBAL, Purpose::Capture);
+        let is_allowed =
+            permits(&self.writer.config, GLOBAL, Purpose::Capture) && self.writer.may_write(GLOBAL);
         (self.from.turn.role == Role::User && is_allowed && is_everywhere.is_match(words))
             .then_some(GLOBAL)
     }

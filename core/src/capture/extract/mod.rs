@@ -26,6 +26,7 @@ use super::passages::Echoes;
 use crate::engine::Handle;
 use crate::llm::Llm;
 use crate::model::{ProjectId, Role};
+use crate::project::GLOBAL;
 use crate::settings::catalog;
 use crate::storage::{Corpus, Milestone, Reader};
 use crate::support::{Error, ErrorKind, Result, Stage, Warning};
@@ -160,7 +161,7 @@ impl Extraction<'_> {
         let report = &mut self.state.report;
         let created = report.created;
         store.write_in_slices(
-            &store.wait(),
+            &store.wait().within([name, GLOBAL]),
             exchanges.iter().zip(readings),
             |writer, (exchange, reading)| {
                 // Hooks run concurrently, and only one may store a turn's statements.

@@ -21,7 +21,7 @@ pub struct Evidence {
     /// The indexes of the chunk's terms that the memory has.
     pub terms: Vec<usize>,
     /// Its example that is most like the chunk.
-pub example: Option<ExampleMatch>,
+    pub example: Option<ExampleMatch>,
     pub is_rule: bool,
 }
 
@@ -74,10 +74,20 @@ impl<'a> Gatherer<'a> {
         let mut examples = self.nominator.nominate(&self.examples, &query, &[])?;
         examples.sort_by(|a, b| b.keywords.total_cmp(&a.keywords).then(b.row.cmp(&a.row)));
         let mut best_examples = HashMap::new();
-        for Nominee { row, keywords, coverage, .. } in examples.into_iter().take(EXAMPLES_PER_CHUNK) {
+        for Nominee {
+            row,
+            keywords,
+            coverage,
+            ..
+        } in examples.into_iter().take(EXAMPLES_PER_CHUNK)
+        {
             if let Some(owner) = self.owner(row)? {
                 also.push(owner);
-                best_examples.entry(owner.1).or_insert(ExampleMatch { row, keywords, coverage });
+                best_examples.entry(owner.1).or_insert(ExampleMatch {
+                    row,
+                    keywords,
+                    coverage,
+                });
             }
         }
         also.sort_unstable();

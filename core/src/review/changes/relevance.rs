@@ -5,7 +5,6 @@ use super::chunks::Chunk;
 use super::evidence::Evidence;
 use crate::text::query::QueryTerm;
 
-
 /// The scatter of unrelated cosines that the weights were fitted for. Other models are scaled to it.
 const FITTED_SPREAD: f32 = 0.1;
 
@@ -67,7 +66,8 @@ impl Scorer {
 
     /// What goes into a rule's baseline.
     pub fn nearness(&self, evidence: &Evidence) -> f32 {
-        BASELINE_KEYWORD_WEIGHT * evidence.keywords + BASELINE_COSINE_WEIGHT * self.cosine(evidence).unwrap_or(0.0)
+        BASELINE_KEYWORD_WEIGHT * evidence.keywords
+            + BASELINE_COSINE_WEIGHT * self.cosine(evidence).unwrap_or(0.0)
     }
 
     /// The log odds that the memory bears on the chunk, up to a constant.
@@ -89,14 +89,13 @@ impl Scorer {
     /// how many the file has, since each gives chance another try.
     pub fn is_enough(&self, evidence: &Evidence, chunk: &Chunk, chunks: usize) -> bool {
         let literal: f32 = shared(evidence, chunk).map(|term| term.words).sum();
-        let concepts = evidence.terms.iter().filter(|index| **index >= chunk.literal_terms);
+        let concepts = evidence
+            .terms
+            .iter()
+            .filter(|index| **index >= chunk.literal_terms);
         let words = literal + concepts.count() as f32;
         let margin = MARGIN_PER_DOUBLING * (chunks.max(1) as f32).log2()
-            + if evidence.is_rule {
-                0.0
-            } else {
-                REVIEW_MARGIN
-            };
+            + if evidence.is_rule { 0.0 } else { REVIEW_MARGIN };
         let by_text = match self.cosine(evidence) {
             Some(cosine) => {
                 let total = evidence.keywords + COSINE_EVIDENCE * cosine;
@@ -124,7 +123,9 @@ impl Scorer {
             .iter()
             .find(|index| **index >= chunk.literal_terms);
         let concept = concept.and_then(|index| chunk.terms[*index].word.as_ref());
-        let is_near = self.cosine(evidence).is_some_and(|cosine| cosine >= MIN_NEAR_COSINE);
+        let is_near = self
+            .cosine(evidence)
+            .is_some_and(|cosine| cosine >= MIN_NEAR_COSINE);
         let reasons = [
             is_like_example(evidence, 0.0).then(|| "like code that it was applied to".to_owned()),
             (!words.is_empty()).then(|| format!("both mention {}", words.join(", "))),
@@ -144,10 +145,7 @@ pub fn is_like_example(evidence: &Evidence, margin: f32) -> bool {
 }
 
 /// The words that the memory shares with the diff itself.
-fn shared<'a>(
-    evidence: &'a Evidence,
-    chunk: &'a Chunk,
-) -> impl Iterator<Item = &'a QueryTerm> {
+fn shared<'a>(evidence: &'a Evidence, chunk: &'a Chunk) -> impl Iterator<Item = &'a QueryTerm> {
     let literal = evidence
         .terms
         .iter()

@@ -39,12 +39,21 @@ fn similarity(a: &Remark, b: &Remark) -> f32 {
 /// Each comment's mean cosine to all of them.
 fn hubness(remarks: &[Remark]) -> Vec<f32> {
     let mut sum = Vec::new();
-    for vector in remarks.iter().filter_map(|remark| remark.signature.vector.as_ref()) {
+    for vector in remarks
+        .iter()
+        .filter_map(|remark| remark.signature.vector.as_ref())
+    {
         sum.resize(vector.width(), 0.0);
-        sum.iter_mut().zip(&vector.unit).for_each(|(sum, number)| *sum += number);
+        sum.iter_mut()
+            .zip(&vector.unit)
+            .for_each(|(sum, number)| *sum += number);
     }
     let mean = |remark: &Remark| {
-        let total = remark.signature.vector.as_ref().map_or(0.0, |vector| dot(&vector.unit, &sum));
+        let total = remark
+            .signature
+            .vector
+            .as_ref()
+            .map_or(0.0, |vector| dot(&vector.unit, &sum));
         total / (remarks.len() as f32 + PRIOR_COMMENTS)
     };
     remarks.iter().map(mean).collect()
@@ -60,7 +69,8 @@ pub fn groups(
     let indexes: HashMap<Row, usize> = remarks.iter().map(|remark| remark.row).zip(0..).collect();
     let mut neighbours = Vec::new();
     let hubness = hubness(remarks);
-for (index, remark) in remarks.iter().enumerate() { watch.check()?;
+    for (index, remark) in remarks.iter().enumerate() {
+        watch.check()?;
         let query = Query {
             terms: query_terms(&remark.words),
             vector: remark.signature.vector.clone(),
@@ -72,8 +82,9 @@ for (index, remark) in remarks.iter().enumerate() { watch.check()?;
         let others = nominees.iter().filter(|nominee| nominee.row != remark.row);
         let others = others.filter_map(|nominee| indexes.get(&nominee.row));
         let scored = others.map(|other| {
-let penalty = HUBNESS_PENALTY * f32::midpoint(hubness[index], hubness[*other]);
-(*other, similarity(remark, &remarks[*other]) - penalty) });
+            let penalty = HUBNESS_PENALTY * f32::midpoint(hubness[index], hubness[*other]);
+            (*other, similarity(remark, &remarks[*other]) - penalty)
+        });
         neighbours.push(
             scored
                 .filter(|(_, similarity)| *similarity >= ALIKE)

@@ -132,7 +132,8 @@ fn recurring_comments(
                 && is_by_team
                 && details.in_reply_to.is_none()
                 && !is_verdict(comment)
-                && !is_chatter(&words) && !(prose::is_question(&words) && prose::length(&words) < MIN_QUESTION_LEN)
+                && !is_chatter(&words)
+                && !(prose::is_question(&words) && prose::length(&words) < MIN_QUESTION_LEN)
                 && thread_verdict(reader, &record)? != Some(Verdict::Dismissed)
             {
                 let signature = DuplicateSignature::read(reader, record.row, &words)?;

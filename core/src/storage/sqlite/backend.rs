@@ -14,7 +14,7 @@ use super::stamp::{INCREMENT_STAMP, PREVIOUS_STAMP, Stamp};
 use super::upkeep::{copy_snapshot, empty_wal_if_due, integrity_faults};
 use crate::model::ModelSpec;
 use crate::settings::Config;
-use crate::storage::backend::{Backend, Wait};
+use crate::storage::backend::{Backend, FirstModel, Wait};
 use crate::storage::search_index::SearchIndex;
 use crate::storage::tables::load_config;
 use crate::storage::transaction::{Reader, State, Writer};
@@ -104,9 +104,15 @@ impl SqliteBackend {
     pub fn open(
         path: &Path,
         read_only: bool,
-        create_with: Option<&ModelSpec>,
+        create_with: Option<FirstModel<'_>>,
         wait: &Wait,
     ) -> Result<Arc<Self>> {
+        // Chosen first, so that a bad choice leaves no empty file.
+        let is_new = path.metadata().map_or(true, |file| file.len() == 0);
+        create_with
+            .filter(|_| is_new)
+            .map(|choose| choose())
+            .transpose()?;
         let real_path = locate(path, create_with.is_some())?;
         let database = Arc::new_cyclic(|own: &Weak<Self>| Self {
             path: real_path,
@@ -136,9 +142,13 @@ impl SqliteBackend {
                 (FORMAT, _) => Ok(()),
                 (1.., _) if read_only => Ok(()),
                 (0, None) => Err(no_store(path)),
-                (_, model) => {
+                (format, choose) => {
+                    let model = choose
+                        .filter(|_| format == 0)
+                        .map(|choose| choose())
+                        .transpose()?;
                     lease.run("BEGIN IMMEDIATE")?;
-                    migrate::upgrade(&lease.sql, model.unwrap_or(&ModelSpec::None))?;
+                    migrate::upgrade(&lease.sql, &model.unwrap_or(ModelSpec::None))?;
                     lease.run("COMMIT")
                 }
             }

@@ -6,8 +6,7 @@ use rusqlite::types::ValueRef;
 use serde_json::Value;
 
 use crate::model::json_holds;
-use crate::storage::criteria::Condition;
-use crate::storage::sql::Dialect;
+use crate::storage::sql::{Dialect, Parameters};
 use crate::storage::value::SqlValue;
 use crate::support::Result;
 
@@ -26,65 +25,42 @@ impl Dialect for SqliteDialect {
         format!("instr({text}, {part})")
     }
 
-    fn starts_with(&self, text: &str, prefix: &str) -> String {
-        // UTF-8 never contains the byte FF, so this bound is above every text with the prefix.
-        format!("{text} >= {prefix} AND {text} < {prefix} || CAST(x'ff' AS TEXT)")
+    fn is_name(&self, column: &str, name: &str) -> String {
+        format!("{column} = {name}")
     }
 
-    fn condition<'a>(&self, condition: &'a Condition, params: &mut Vec<SqlValue<'a>>) -> String {
-        let text = |text: &'a str| SqlValue::Text(text.as_bytes().into());
-        let mut bind = |value: SqlValue<'a>| {
-            params.push(value);
-            format!("?{}", params.len())
-        };
-        match condition {
-            Condition::Status(statuses) => {
-                let words: Vec<_> = statuses
-                    .iter()
-                    .map(|status| format!("'{status}'"))
-                    .collect();
-                format!("status IN ({})", words.join(", "))
-            }
-            Condition::Type(types) => format!(
-                "type IN (SELECT value FROM rarray({}))",
-                bind(SqlValue::Texts(types))
-            ),
-            Condition::Tag(tag) => format!(
-                "EXISTS (SELECT 1 FROM json_each(tags) AS tag WHERE tag.value = {})",
-                bind(text(tag))
-            ),
-            Condition::Session(session) => format!("session = {}", bind(text(session))),
-            Condition::Peer(peer) => format!("peer = {}", bind(text(peer))),
-            Condition::NoPeer => "peer IS NULL".to_owned(),
-            Condition::Topic(topic) => format!("topic = {}", bind(text(topic))),
-            Condition::KeyPrefix(prefix) => self.starts_with("key", &bind(text(prefix))),
-            // The first term lets the planner use the partial index, and the second seeks in it.
-            Condition::Pinned(true) => "pinned AND pinned = 1".to_owned(),
-            Condition::Pinned(false) => "NOT pinned".to_owned(),
-            Condition::Metadata(wanted) => {
-                let wanted = bind(SqlValue::owned_text(
-                    Value::Object(wanted.clone()).to_string(),
-                ));
-                format!("metadata IS NOT NULL AND json_holds(metadata, {wanted})")
-            }
-            Condition::CreatedSince(time) => format!(
-                "created_at >= {}",
-                bind(SqlValue::Integer(time.as_micros()))
-            ),
-            Condition::CreatedUntil(time) => format!(
-                "created_at <= {}",
-                bind(SqlValue::Integer(time.as_micros()))
-            ),
-            Condition::Source(surface) => format!("surface = {}", bind(text(surface))),
-            Condition::Not(condition) => format!("NOT ({})", self.condition(condition, params)),
-            Condition::Any(conditions) => {
-                let each: Vec<_> = conditions
-                    .iter()
-                    .map(|one| self.condition(one, params))
-                    .collect();
-                format!("({})", each.join(" OR "))
-            }
-        }
+    fn starts_with(&self, column: &str, prefix: &str) -> String {
+        // UTF-8 never contains the byte FF, so this bound is above every text with the prefix.
+        format!("{column} >= {prefix} AND {column} < {prefix} || CAST(x'ff' AS TEXT)")
+    }
+
+    fn unindexed(&self, column: &str) -> String {
+        format!("+{column}")
+    }
+
+    fn json_field(&self, column: &str, field: &str) -> String {
+        format!("{column} ->> '{field}'")
+    }
+
+    /// The first term lets the planner use the partial index, and the second seeks in it.
+    fn is_pinned(&self) -> &'static str {
+        "pinned AND pinned = 1"
+    }
+
+    fn has_tag<'a>(&self, tag: &'a str, params: &mut Parameters<'_, 'a>) -> String {
+        format!(
+            "EXISTS (SELECT 1 FROM json_each(tags) AS tag WHERE tag.value = {})",
+            params.text(tag)
+        )
+    }
+
+    fn has_metadata(&self, wanted: &Value, params: &mut Parameters<'_, '_>) -> String {
+        let wanted = params.bind(SqlValue::owned_text(wanted.to_string()));
+        format!("metadata IS NOT NULL AND json_holds(metadata, {wanted})")
+    }
+
+    fn settings_table(&self) -> &'static str {
+        "settings"
     }
 }
 

@@ -16,7 +16,7 @@ impl Sql for rusqlite::Connection {
         Ok(prepare(self, statement, params)?.raw_execute()?)
     }
 
-    fn insert(&self, statement: &str, params: &[SqlValue<'_>]) -> Result<i64> {
+    fn insert(&self, statement: &str, _: &str, params: &[SqlValue<'_>]) -> Result<i64> {
         prepare(self, statement, params)?.raw_execute()?;
         Ok(self.last_insert_rowid())
     }
@@ -59,6 +59,7 @@ fn prepare<'a>(
     for (number, param) in (1_usize..).zip(params) {
         let scalar = match param {
             SqlValue::Null => ValueRef::Null,
+            SqlValue::Flag(flag) => ValueRef::Integer((*flag).into()),
             SqlValue::Integer(number) => ValueRef::Integer(*number),
             SqlValue::Real(number) => ValueRef::Real(*number),
             SqlValue::Text(bytes) => ValueRef::Text(bytes),
@@ -69,6 +70,10 @@ fn prepare<'a>(
             }
             SqlValue::Texts(texts) => {
                 statement.raw_bind_parameter(number, array_of(texts))?;
+                continue;
+            }
+            SqlValue::Blobs(blobs) => {
+                statement.raw_bind_parameter(number, array_of(blobs))?;
                 continue;
             }
         };

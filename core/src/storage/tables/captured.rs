@@ -107,7 +107,7 @@ impl Reader<'_> {
                      SELECT row FROM fragments {hint}
                      WHERE project = ?1 AND status <> 'active' AND status = 'superseded'
                      ORDER BY row DESC LIMIT ?2
-                 )
+                 ) AS latest
              ) AND {RETIRED}"
         );
         self.sql
@@ -139,9 +139,10 @@ impl Reader<'_> {
             let query = format!("{SELECT} fragments WHERE project = ?");
             self.sql.each(&query, [project], &mut visit_row)?;
         }
-        let revisions = "SELECT fragment ->> 'content', surface, FALSE
-             FROM revisions CROSS JOIN fragments WHERE fragments.row = revisions.row AND project = ?";
-        self.sql.each(revisions, [project], visit_row)
+        let content = self.dialect().json_field("fragment", "content");
+        let revisions = format!("SELECT {content}, surface, FALSE
+             FROM revisions CROSS JOIN fragments WHERE fragments.row = revisions.row AND project = ?");
+        self.sql.each(&revisions, [project], visit_row)
     }
 
     pub fn records_with_key_prefix(&self, project: ProjectId, prefix: &str) -> Result<Vec<Record>> {

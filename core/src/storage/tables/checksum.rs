@@ -21,12 +21,13 @@ pub fn checksum<'a>(values: [impl Borrow<SqlValue<'a>>; CHECKED_COLUMNS.len()]) 
     let mut sum = crc32fast::Hasher::new();
     for value in &values {
         match value.borrow() {
+            SqlValue::Flag(flag) => sum.update(&i64::from(*flag).to_le_bytes()),
             SqlValue::Integer(number) => sum.update(&number.to_le_bytes()),
             // Adding zero turns -0 into 0, which is how SQLite stores it.
             SqlValue::Real(number) => sum.update(&(number + 0.0).to_le_bytes()),
             SqlValue::Text(bytes) => sum.update(bytes),
             SqlValue::Blob(bytes) => sum.update(bytes),
-            SqlValue::Null | SqlValue::Integers(_) | SqlValue::Texts(_) => {}
+            SqlValue::Null | SqlValue::Integers(_) | SqlValue::Texts(_) | SqlValue::Blobs(_) => {}
         }
         sum.update(&[0]);
     }

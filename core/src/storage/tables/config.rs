@@ -15,11 +15,16 @@ use crate::support::Result;
 
 pub fn load_config(sql: &dyn Sql, state: &State, format: usize) -> Result<Config> {
     let mut values = BTreeMap::<String, BTreeMap<String, Value>>::new();
-    sql.each("SELECT project, name, value FROM settings", (), |row| {
-        let (project, name, Json(value)) = row.tuple()?;
-        values.entry(project).or_default().insert(name, value);
-        Ok(())
-    })?;
+    let settings = sql.dialect().settings_table();
+    sql.each(
+        &format!("SELECT project, name, value FROM {settings}"),
+        (),
+        |row| {
+            let (project, name, Json(value)) = row.tuple()?;
+            values.entry(project).or_default().insert(name, value);
+            Ok(())
+        },
+    )?;
     let pairs = |query: &str| {
         sql.all(query, (), |row| row.tuple::<(String, String)>())
             .map(BTreeMap::from_iter)
@@ -51,6 +56,7 @@ pub fn load_config(sql: &dyn Sql, state: &State, format: usize) -> Result<Config
 impl Writer<'_> {
     /// Stores a value that has already been validated. `None` removes the setting.
     pub fn put_setting(&mut self, project: &str, name: &str, value: Option<&Value>) -> Result<()> {
+        self.claim_project(project)?;
         match value {
             Some(value) => self.sql.run(
                 "INSERT INTO settings (project, name, value) VALUES (?, ?, ?)

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde::de::DeserializeOwned;
 
 use super::checksum::{CHECKED_COLUMNS, checksum, verify_checksum};
+use super::lookups::Lookup;
 use crate::model::{Fragment, ModelId, ProjectId, Row, Source, Status, is_attachment_type};
 use crate::storage::corpus::Corpus;
 use crate::storage::transaction::{Reader, Writer};
@@ -48,6 +49,8 @@ pub const RECORD: &str = concat!(
     columns!(),
     ", (SELECT name FROM projects WHERE projects.id = project), checksum"
 );
+
+pub const RECORD_COLUMNS: usize = 32;
 
 const INSERT: &str = concat!(
     "INSERT INTO fragments (",
@@ -176,10 +179,15 @@ impl Reader<'_> {
 
     /// Finds a record by its full id, or by the id of a fragment that was merged into it.
     pub fn record_by_id(&self, id: &str) -> Result<Option<Record>> {
-        match self.record_where("id = ?", [id])? {
-            None => self.record_where("row = (SELECT row FROM id_aliases WHERE alias = ?)", [id]),
-            found => Ok(found),
-        }
+        self.look_up(
+            || Lookup::Id(id.to_owned()),
+            || match self.record_where("id = ?", [id])? {
+                None => {
+                    self.record_where("row = (SELECT row FROM id_aliases WHERE alias = ?)", [id])
+                }
+                found => Ok(found),
+            },
+        )
     }
 
     /// Up to two rows whose ids start or end with `part`, which holds only letters and digits.
@@ -192,7 +200,11 @@ impl Reader<'_> {
     }
 
     pub fn record_by_key(&self, project: ProjectId, key: &str) -> Result<Option<Record>> {
-        self.record_where("project = ? AND key = ?", (project, key))
+        let has_key = self.dialect().is_name("key", "?2");
+        self.look_up(
+            || Lookup::Key(project, key.to_owned()),
+            || self.record_where(&format!("project = ?1 AND {has_key}"), (project, key)),
+        )
     }
 
     /// The stored fragment with the same key as `fragment` or, if that has no key, the same
@@ -204,9 +216,14 @@ impl Reader<'_> {
     ) -> Result<Option<Record>> {
         match &fragment.key {
             Some(key) => self.record_by_key(project, key),
-            None => self.record_where(
-                "project = ? AND identity = ?",
-                (project, fragment.identity()),
+            None => self.look_up(
+                || Lookup::duplicate(project, fragment),
+                || {
+                    self.record_where(
+                        "project = ? AND identity = ?",
+                        (project, fragment.identity()),
+                    )
+                },
             ),
         }
     }
@@ -221,9 +238,13 @@ impl Reader<'_> {
             return Ok(None);
         };
         let peer = fragment.peer.as_deref().unwrap_or("");
-        self.record_where(
-            "project = ? AND topic = ? AND coalesce(peer, '') = ? AND status = 'active'",
-            (project, topic, peer),
+        let has_topic = self.dialect().is_name("topic", "?2");
+        let condition = format!(
+            "project = ?1 AND {has_topic} AND coalesce(peer, '') = ?3 AND status = 'active'"
+        );
+        self.look_up(
+            || Lookup::topic(project, topic, fragment),
+            || self.record_where(&condition, (project, topic, peer)),
         )
     }
 
@@ -299,7 +320,21 @@ impl Writer<'_> {
     /// lock.
     pub fn insert(&mut self, record: &mut Record, terms: Option<Vec<Terms>>) -> Result<()> {
         let changed = self.change();
-        record.row = with_params(None, record, changed, |params| self.sql.add(INSERT, params))?;
+        record.row = 0;
+        self.forget_lookups_of(record);
+        record.row = match self.sql.remote() {
+            Some(remote) => {
+                let row = remote.next_row()?;
+                with_params(Some(row), record, changed, |params| {
+                    self.sql.run(INSERT, params)
+                })?;
+                row
+            }
+            None => with_params(None, record, changed, |params| {
+                self.sql.add(INSERT, "row", params)
+            })?,
+        };
+        self.newest_row = Some(record.row);
         self.index.row_added(record.project, record.row, terms);
         self.index_verdict(record.row, record)
     }
@@ -307,6 +342,10 @@ impl Writer<'_> {
     /// Overwrites `old` with `new`. If the content changed, its vectors are dropped and the row is
     /// queued for embedding.
     pub fn replace(&mut self, old: &Record, new: &Record) -> Result<()> {
+        for record in [old, new] {
+            self.claim_project(&record.fragment.project)?;
+            self.forget_lookups_of(record);
+        }
         let changed = self.change();
         with_params(Some(old.row), new, changed, |params| {
             self.sql.run(UPDATE, params)
@@ -348,6 +387,7 @@ impl Writer<'_> {
 
     /// Removes a row with its history, id aliases, terms and vectors. It leaves no tombstone.
     pub fn remove_row(&mut self, project: ProjectId, row: Row) -> Result<()> {
+        self.forget_lookups();
         self.change();
         self.terms_changed(project, row)?;
         self.drop_vectors(Corpus::Fragments, row)?;

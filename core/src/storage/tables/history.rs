@@ -44,6 +44,14 @@ impl Reader<'_> {
         )
     }
 
+    /// Those of the rows that have earlier revisions or other ids.
+    pub fn rows_with_past(&self, rows: &[Row]) -> Result<Vec<Row>> {
+        let list = self.dialect().list("?");
+        let query = format!("SELECT list.value FROM {list} WHERE EXISTS (SELECT 1 FROM revisions WHERE row = list.value LIMIT 1 OFFSET 0)
+             OR EXISTS (SELECT 1 FROM id_aliases WHERE row = list.value LIMIT 1 OFFSET 0)");
+        self.sql.column(&query, [rows])
+    }
+
     pub fn id_aliases(&self, row: Row) -> Result<Vec<String>> {
         self.sql.column(
             "SELECT alias FROM id_aliases WHERE row = ? ORDER BY alias",
@@ -61,18 +69,16 @@ impl Writer<'_> {
         } = revision;
         let statement = "INSERT INTO revisions (row, revision, revision_id, parent_id, fragment) \
             VALUES (?, ?, ?, ?, ?)";
-        self.sql
-            .run(
-                statement,
-                (
-                    row,
-                    fragment.revision,
-                    revision_id,
-                    parent_id,
-                    Json(fragment),
-                ),
-            )
-            .map(drop)
+        self.sql.run(
+            statement,
+            (
+                row,
+                fragment.revision,
+                revision_id,
+                parent_id,
+                Json(fragment),
+            ),
+        )
     }
 
     /// Replaces a fragment's history, and schedules a purge of the old text.
@@ -97,12 +103,11 @@ impl Writer<'_> {
     }
 
     pub fn alias_id(&mut self, alias: &str, row: Row) -> Result<()> {
-        self.sql
-            .run(
-                "INSERT INTO id_aliases (alias, row) VALUES (?, ?) ON CONFLICT DO NOTHING",
-                (alias, row),
-            )
-            .map(drop)
+        self.forget_lookups();
+        self.sql.run(
+            "INSERT INTO id_aliases (alias, row) VALUES (?, ?) ON CONFLICT DO NOTHING",
+            (alias, row),
+        )
     }
 
     /// Merges `loser` into `winner`: its text joins the winner's history, its ids become aliases,

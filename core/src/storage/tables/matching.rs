@@ -4,6 +4,7 @@ use super::attachments::is_attachment;
 use super::fragments::{RECORD, Record, in_order_of, read_record};
 use crate::model::{ProjectId, Row};
 use crate::storage::criteria::Criteria;
+use crate::storage::sql::Parameters;
 use crate::storage::transaction::Reader;
 use crate::storage::value::SqlValue;
 use crate::support::{Result, Timestamp};
@@ -22,7 +23,7 @@ impl Reader<'_> {
         let mut conditions: Vec<String> = criteria
             .conditions
             .iter()
-            .map(|condition| self.dialect().condition(condition, params))
+            .map(|condition| condition.render(self.dialect(), &mut Parameters(params)))
             .collect();
         if criteria.hides_attachments() {
             conditions.push(format!("NOT {}", is_attachment()));

@@ -3,10 +3,12 @@
 //! A passage repeats words of its turn and of the request that the turn answers. So every statement
 //! that changes or removes a turn first calls `reindex_turn` or `unindex_turn`.
 
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use super::turns::StoredTurn;
-use crate::model::{ProjectId, Role, Row};
+use super::vectors::slot;
+use crate::model::{ProjectId, Role, Row, Vectors};
 use crate::storage::corpus::Corpus;
 use crate::storage::transaction::{Reader, Writer};
 use crate::support::{Result, Timestamp};
@@ -94,6 +96,25 @@ impl Reader<'_> {
         Ok(passages)
     }
 
+    /// The vectors of these turns' passages, by the text that was embedded.
+    pub fn passage_vectors_by_text(
+        &self,
+        project: ProjectId,
+        turns: &[String],
+    ) -> Result<HashMap<String, Vectors>> {
+        if !self.has_format_2() {
+            return Ok(HashMap::new());
+        }
+        let list = self.dialect().list("?1");
+        let query = format!("SELECT content, data FROM {list} CROSS JOIN turns CROSS JOIN passages CROSS JOIN passage_vectors
+             WHERE turns.project = ?2 AND id = list.value AND turn = turns.row AND slot = ?3 | passages.row");
+        let params = (turns, project, slot(self.config.model.id, 0));
+        let found = self.sql.all(&query, params, |row| {
+            Ok((row.get(0)?, Vectors(row.blob(1)?.to_vec())))
+        })?;
+        Ok(found.into_iter().collect())
+    }
+
     /// The rows of the passages from a period, newest first.
     pub fn passages_between(
         &self,
@@ -140,7 +161,7 @@ impl Writer<'_> {
             }
         }
         let dequeue = "DELETE FROM unindexed_turns WHERE project = ? AND turn = ?";
-        if self.sql.run(dequeue, (project, stored.row))? == 0 {
+        if self.sql.count(dequeue, (project, stored.row))? == 0 {
             return Ok(false);
         }
         let owner = request.and_then(|request| request.turn.peer.as_ref());
@@ -150,6 +171,7 @@ impl Writer<'_> {
                 "INSERT INTO passages (project, changed, turn, request, start, at, is_quotable, lead,
                      session, peer, content)
                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "row",
                 (
                     project, changed, stored.row, request.map(|request| request.row),
                     passage.start as i64, stored.turn.at, passage.is_quotable, passage.lead as i64,
@@ -166,20 +188,21 @@ impl Writer<'_> {
     pub(super) fn queue_for_indexing(&mut self, turn: Row) -> Result<()> {
         let statement = "INSERT INTO unindexed_turns SELECT project, row FROM turns WHERE row = ?
              ON CONFLICT DO NOTHING";
-        self.sql.run(statement, [turn]).map(drop)
+        self.sql.run(statement, [turn])
     }
 
     /// Removes the passages of a turn and of the replies to it, with their terms and vectors. Returns
     /// the turns that had any.
     fn drop_passages_of(&mut self, turn: Row) -> Result<Vec<Row>> {
         let dropped: Vec<(Row, ProjectId, Row)> = self.sql.all(
-            "DELETE FROM passages WHERE turn = ?1 OR request = ?1 RETURNING row, project, turn",
+            "SELECT row, project, turn FROM passages WHERE turn = ?1 OR request = ?1",
             [turn],
             |found| found.tuple(),
         )?;
         for (row, project, _) in &dropped {
             self.change();
             self.drop_vectors(Corpus::Passages, *row)?;
+            self.sql.run("DELETE FROM passages WHERE row = ?", [row])?;
             let (index, reader) = self.index_of(Corpus::Passages);
             index.terms_changed(&reader, *project, *row)?;
         }
@@ -209,7 +232,7 @@ impl Writer<'_> {
                      AND session = (SELECT session FROM own)
                      AND row BETWEEN ?1 AND (SELECT row FROM last)
              )";
-        self.sql.run(dequeue, (turn, Row::MAX)).map(drop)
+        self.sql.run(dequeue, (turn, Row::MAX))
     }
 
     /// Removes all of a project's passages, with their terms and vectors.

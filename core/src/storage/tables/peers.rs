@@ -103,19 +103,17 @@ impl Writer<'_> {
             &format!("UPDATE passages SET peer = ?2 WHERE {ANYWHERE} AND peer = ?1"),
             (from, into),
         )?;
-        Ok(self.sql.run(
+        Ok(self.sql.count(
             &format!("UPDATE turns SET peer = ?2 WHERE {ANYWHERE} AND peer = ?1"),
             (from, into),
         )? as u64)
     }
 
     pub fn mark_reflected(&mut self, project: ProjectId, peer: &str, last_row: Row) -> Result<()> {
-        self.sql
-            .run(
-                "INSERT INTO reflected (project, peer, last_row) VALUES (?, ?, ?)
+        self.sql.run(
+            "INSERT INTO reflected (project, peer, last_row) VALUES (?, ?, ?)
                  ON CONFLICT (project, peer) DO UPDATE SET last_row = excluded.last_row",
-                (project, peer, last_row),
-            )
-            .map(drop)
+            (project, peer, last_row),
+        )
     }
 }

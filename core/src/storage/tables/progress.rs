@@ -32,7 +32,7 @@ word_enum! {
 
 /// The `project` of a milestone that applies to the whole store. Projects are numbered from 1.
 pub const WHOLE_STORE: ProjectId = 0;
-const SELECT: &str = "SELECT path, project, session, offset, checksum FROM bookmarks";
+const COLUMNS: &str = r#"project, session, "offset", checksum"#;
 
 fn read_bookmark(row: &dyn Columns) -> Result<Bookmark> {
     let (path, project, session, offset, checksum): (_, _, _, i64, _) = row.tuple()?;
@@ -46,13 +46,34 @@ fn read_bookmark(row: &dyn Columns) -> Result<Bookmark> {
 }
 
 impl Reader<'_> {
-    pub fn bookmark(&self, path: &str) -> Result<Option<Bookmark>> {
-        self.sql
-            .first(&format!("{SELECT} WHERE path = ?"), [path], read_bookmark)
+    /// A name that only makes sense on this host, as it is stored.
+    fn on_this_host(&self, name: &str) -> String {
+        format!(
+            "{}{name}",
+            self.sql.remote().map_or("", |remote| remote.host())
+        )
     }
 
+    fn milestone_name(&self, milestone: Milestone) -> String {
+        match milestone {
+            Milestone::Checkout => self.on_this_host(milestone.as_str()),
+            _ => milestone.to_string(),
+        }
+    }
+
+    pub fn bookmark(&self, path: &str) -> Result<Option<Bookmark>> {
+        let query = format!("SELECT ?1, {COLUMNS} FROM bookmarks WHERE path = ?2");
+        self.sql
+            .first(&query, (path, self.on_this_host(path)), read_bookmark)
+    }
+
+    /// The bookmarks of this host's transcripts.
     pub fn bookmarks(&self) -> Result<Vec<Bookmark>> {
-        self.sql.all(SELECT, (), read_bookmark)
+        let query = format!(
+            "SELECT substr(path, length(?1) + 1), {COLUMNS} FROM bookmarks
+             WHERE substr(path, 1, length(?1)) = ?1"
+        );
+        self.sql.all(&query, [self.on_this_host("")], read_bookmark)
     }
 
     /// When the milestone was last reached, and its note.
@@ -63,7 +84,7 @@ impl Reader<'_> {
     ) -> Result<Option<(Timestamp, Option<String>)>> {
         self.sql.first(
             "SELECT at, note FROM milestones WHERE project = ? AND name = ?",
-            (project, milestone),
+            (project, self.milestone_name(milestone)),
             |row| row.tuple(),
         )
     }
@@ -78,23 +99,28 @@ impl Writer<'_> {
             offset,
             checksum,
         } = bookmark;
-        let statement = "INSERT INTO bookmarks (path, project, session, offset, checksum) \
+        let statement = "INSERT INTO bookmarks (path, project, session, \"offset\", checksum) \
             VALUES (?, ?, ?, ?, ?)
                  ON CONFLICT (path) DO UPDATE SET project = excluded.project, \
-                 session = excluded.session, offset = excluded.offset, \
+                 session = excluded.session, \"offset\" = excluded.\"offset\", \
                  checksum = excluded.checksum";
-        self.sql
-            .run(
-                statement,
-                (path, project, session, *offset as i64, checksum),
-            )
-            .map(drop)
+        self.sql.run(
+            statement,
+            (
+                self.on_this_host(path),
+                project,
+                session,
+                *offset as i64,
+                checksum,
+            ),
+        )
     }
 
     pub fn drop_bookmark(&mut self, path: &str) -> Result<()> {
-        self.sql
-            .run("DELETE FROM bookmarks WHERE path = ?", [path])
-            .map(drop)
+        self.sql.run(
+            "DELETE FROM bookmarks WHERE path = ?",
+            [self.on_this_host(path)],
+        )
     }
 
     pub fn put_milestone(
@@ -106,18 +132,17 @@ impl Writer<'_> {
     ) -> Result<()> {
         let statement = "INSERT INTO milestones (project, name, at, note) VALUES (?, ?, ?, ?)
                  ON CONFLICT (project, name) DO UPDATE SET at = excluded.at, note = excluded.note";
-        self.sql
-            .run(statement, (project, milestone, at, note))
-            .map(drop)
+        self.sql.run(
+            statement,
+            (project, self.milestone_name(milestone), at, note),
+        )
     }
 
     pub fn drop_milestone(&mut self, project: ProjectId, milestone: Milestone) -> Result<()> {
-        self.sql
-            .run(
-                "DELETE FROM milestones WHERE project = ? AND name = ?",
-                (project, milestone),
-            )
-            .map(drop)
+        self.sql.run(
+            "DELETE FROM milestones WHERE project = ? AND name = ?",
+            (project, self.milestone_name(milestone)),
+        )
     }
 
     /// Counts a run of the command with this hash, and returns how many there have been.

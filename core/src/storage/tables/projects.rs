@@ -35,20 +35,26 @@ pub struct Tally {
 }
 
 impl Reader<'_> {
-    /// Finds a project by its own name. Aliases are not resolved.
     pub fn project_id(&self, name: &str) -> Result<Option<ProjectId>> {
-        self.sql
-            .value("SELECT id FROM projects WHERE name = ?", [name])
+        let ask = || {
+            self.sql
+                .value("SELECT id FROM projects WHERE name = ?", [name])
+        };
+        let Some(remote) = self.sql.remote() else {
+            return ask();
+        };
+        remote.check_access(name, false)?;
+        let id = remote.known_project(name).map_or_else(ask, Ok)?;
+        remote.set_known_project(name, id);
+        Ok(id)
     }
 
     /// The existing projects among `names`, sorted by name.
     pub fn projects_named(&self, names: &[String]) -> Result<Vec<(ProjectId, String)>> {
-        let list = self.dialect().list("?");
-        let query = format!(
-            "SELECT projects.id, name FROM {list} CROSS JOIN projects WHERE name = list.value"
-        );
-        let mut projects: Vec<(ProjectId, String)> =
-            self.sql.all(&query, [names], |row| row.tuple())?;
+        let mut projects = Vec::new();
+        for name in names {
+            projects.extend(self.project_id(name)?.map(|id| (id, name.clone())));
+        }
         projects.sort_unstable_by(|a, b| a.1.cmp(&b.1));
         Ok(projects)
     }
@@ -89,11 +95,26 @@ impl Reader<'_> {
 
 impl Writer<'_> {
     pub fn ensure_project(&mut self, name: &str) -> Result<ProjectId> {
+        self.claim_project(name)?;
         if let Some(id) = self.project_id(name)? {
             return Ok(id);
         }
+        let id = self
+            .sql
+            .add("INSERT INTO projects (name) VALUES (?)", "id", [name])?;
         self.sql
-            .add("INSERT INTO projects (name) VALUES (?)", [name])
+            .remote()
+            .inspect(|remote| remote.set_known_project(name, Some(id)));
+        Ok(id)
+    }
+
+    /// On a server, takes the project's lock and checks that the role may change it. Row-level security
+    /// alone would let an update or a delete pass without effect.
+    pub(super) fn claim_project(&self, name: &str) -> Result<()> {
+        self.sql.remote().map_or(Ok(()), |remote| {
+            remote.check_access(name, true)?;
+            remote.lock_project(name)
+        })
     }
 
     /// Points `alias`, and every alias that pointed to it, at `project`. `None` removes the alias.
@@ -127,6 +148,9 @@ impl Writer<'_> {
             self.move_passages(id, into)?;
             self.drop_hunk_baseline(id)?;
             self.sql.run("DELETE FROM projects WHERE id = ?", [id])?;
+            self.sql
+                .remote()
+                .inspect(|remote| remote.set_known_project(name, None));
         }
         self.move_rows("settings", "name", &name, &into)?;
         self.sql.run(
@@ -156,18 +180,17 @@ impl Writer<'_> {
              AND ({key}) IN (SELECT {key} FROM {table} WHERE project = ?2)"
         );
         self.sql.run(&delete, (from, into))?;
-        self.sql
-            .run(
-                &format!("UPDATE {table} SET project = ?2 WHERE project = ?1"),
-                (from, into),
-            )
-            .map(drop)
+        self.sql.run(
+            &format!("UPDATE {table} SET project = ?2 WHERE project = ?1"),
+            (from, into),
+        )
     }
 
     /// Removes all of a project's fragments, turns and related data. It leaves no tombstones.
     ///
     /// Returns how many fragments there were.
     pub fn remove_project_rows(&mut self, project: ProjectId) -> Result<u64> {
+        self.forget_lookups();
         self.drop_project_passages(project)?;
         self.drop_project_vectors(Corpus::Fragments, project)?;
         self.index.drop_project(&self.reader, project)?;
@@ -188,6 +211,6 @@ impl Writer<'_> {
         self.mark_purge_due()?;
         Ok(self
             .sql
-            .run("DELETE FROM fragments WHERE project = ?", [project])? as u64)
+            .count("DELETE FROM fragments WHERE project = ?", [project])? as u64)
     }
 }

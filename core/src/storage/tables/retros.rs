@@ -75,7 +75,7 @@ impl Writer<'_> {
         lines
             .iter()
             .flat_map(|line| &line.citations)
-            .try_for_each(|id| self.sql.run(statement, (project, period, id)).map(drop))
+            .try_for_each(|id| self.sql.run(statement, (project, period, id)))
     }
 
     /// Adds the lines that the stored part lacks, except those that cite something deleted. Returns

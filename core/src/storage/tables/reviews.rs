@@ -40,13 +40,11 @@ impl Reader<'_> {
 
     /// Does nothing if the project is gone. It needs the write lock.
     pub fn put_hunk_baseline(&self, project: ProjectId, data: &str) -> Result<()> {
-        self.sql
-            .run(
-                "INSERT INTO hunk_baselines (project, data) SELECT id, ?2 FROM projects WHERE id = ?1
+        self.sql.run(
+            "INSERT INTO hunk_baselines (project, data) SELECT id, ?2 FROM projects WHERE id = ?1
                  ON CONFLICT (project) DO UPDATE SET data = excluded.data",
-                (project, data),
-            )
-            .map(drop)
+            (project, data),
+        )
     }
 
     pub fn judgement(&self, project: ProjectId, pair: &str) -> Result<Option<bool>> {
@@ -69,16 +67,13 @@ impl Writer<'_> {
     pub(super) fn drop_hunk_baseline(&self, project: ProjectId) -> Result<()> {
         self.sql
             .run("DELETE FROM hunk_baselines WHERE project = ?", [project])
-            .map(drop)
     }
 
     pub fn put_judgement(&mut self, project: ProjectId, pair: &str, is_same: bool) -> Result<()> {
-        self.sql
-            .run(
-                "INSERT INTO judgements (project, pair, is_same) VALUES (?, ?, ?)
+        self.sql.run(
+            "INSERT INTO judgements (project, pair, is_same) VALUES (?, ?, ?)
                  ON CONFLICT (project, pair) DO UPDATE SET is_same = excluded.is_same",
-                (project, pair, is_same),
-            )
-            .map(drop)
+            (project, pair, is_same),
+        )
     }
 }

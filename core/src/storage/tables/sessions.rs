@@ -115,23 +115,19 @@ impl Writer<'_> {
         session: &str,
         now: Timestamp,
     ) -> Result<()> {
-        self.sql
-            .run(
-                "INSERT INTO sessions (project, name, touched_at) VALUES (?1, ?2, ?3)
+        self.sql.run(
+            "INSERT INTO sessions (project, name, touched_at) VALUES (?1, ?2, ?3)
              ON CONFLICT (project, name) DO UPDATE SET touched_at = ?3
              WHERE sessions.touched_at < ?3",
-                (project, session, now),
-            )
-            .map(drop)
+            (project, session, now),
+        )
     }
 
     pub fn count_prompt(&mut self, project: ProjectId, session: &str) -> Result<()> {
-        self.sql
-            .run(
-                "UPDATE sessions SET prompts = prompts + 1 WHERE project = ? AND name = ?",
-                (project, session),
-            )
-            .map(drop)
+        self.sql.run(
+            "UPDATE sessions SET prompts = prompts + 1 WHERE project = ? AND name = ?",
+            (project, session),
+        )
     }
 
     pub fn set_off_record(
@@ -141,9 +137,7 @@ impl Writer<'_> {
         is_off_record: bool,
     ) -> Result<()> {
         let statement = "UPDATE sessions SET is_off_record = ?3 WHERE project = ?1 AND name = ?2";
-        self.sql
-            .run(statement, (project, session, is_off_record))
-            .map(drop)
+        self.sql.run(statement, (project, session, is_off_record))
     }
 
     pub fn record_injection(
@@ -159,12 +153,9 @@ impl Writer<'_> {
             VALUES (?, ?, ?, ?, ?)
                  ON CONFLICT (project, session, row) \
                  DO UPDATE SET at = excluded.at, is_in_view = excluded.is_in_view";
-        self.sql
-            .run(statement, (project, session, row, now, view))
-            .map(drop)
+        self.sql.run(statement, (project, session, row, now, view))
     }
 
-    /// Marks a session's injections as no longer in the agent's context window.
     pub fn record_quotation(
         &mut self,
         project: ProjectId,
@@ -172,17 +163,16 @@ impl Writer<'_> {
         (turn, start): (Row, usize),
     ) -> Result<()> {
         let statement = "INSERT INTO quotations (project, session, turn, start, is_in_view)
-             VALUES (?, ?, ?, ?, TRUE)
-             ON CONFLICT (project, session, turn, start) DO UPDATE SET is_in_view = TRUE";
+             VALUES (?, ?, ?, ?, 1)
+             ON CONFLICT (project, session, turn, start) DO UPDATE SET is_in_view = 1";
         self.sql
             .run(statement, (project, session, turn, start as i64))
-            .map(drop)
     }
 
     pub fn mark_unannounced(&mut self, project: ProjectId, row: Row) -> Result<()> {
         let statement =
             "INSERT INTO unannounced (project, row) VALUES (?, ?) ON CONFLICT DO NOTHING";
-        self.sql.run(statement, (project, row)).map(drop)
+        self.sql.run(statement, (project, row))
     }
 
     pub fn mark_announced(&mut self, project: ProjectId, rows: &[Row]) -> Result<()> {
@@ -190,14 +180,14 @@ impl Writer<'_> {
         let statement = format!(
             "DELETE FROM unannounced WHERE project = ?1 AND row IN (SELECT list.value FROM {list})"
         );
-        self.sql.run(&statement, (project, rows)).map(drop)
+        self.sql.run(&statement, (project, rows))
     }
 
     /// Marks a session's injections as no longer in the agent's context window.
     pub fn mark_injections_out_of_view(&mut self, project: ProjectId, session: &str) -> Result<()> {
         for table in GIVEN_TABLES {
             let statement =
-                format!("UPDATE {table} SET is_in_view = FALSE WHERE project = ? AND session = ?");
+                format!("UPDATE {table} SET is_in_view = 0 WHERE project = ? AND session = ?");
             self.sql.run(&statement, (project, session))?;
         }
         Ok(())
@@ -211,7 +201,7 @@ impl Writer<'_> {
         now: Timestamp,
     ) -> Result<()> {
         let statement = "UPDATE sessions SET compacted_at = ?3 WHERE project = ?1 AND name = ?2";
-        self.sql.run(statement, (project, session, now)).map(drop)
+        self.sql.run(statement, (project, session, now))
     }
 
     /// Removes a session and the record of its injections. The caller removes its turns.

@@ -76,18 +76,32 @@ impl Writer<'_> {
         kind: TombstoneKind,
         at: Timestamp,
     ) -> Result<()> {
-        self.sql
-            .run(
-                "INSERT INTO tombstones (id, project, fate, at) VALUES (?, ?, ?, ?)
+        self.forget_lookups();
+        self.sql.run(
+            "INSERT INTO tombstones (id, project, fate, at) VALUES (?, ?, ?, ?)
                  ON CONFLICT (id) DO UPDATE SET project = excluded.project, \
                  fate = excluded.fate, at = excluded.at",
-                (id, project, kind, at),
-            )
-            .map(drop)
+            (id, project, kind, at),
+        )
+    }
+
+    /// Takes over another store's tombstone, unless this store knows the id.
+    pub fn adopt_tombstone(&mut self, tombstone: &Tombstone) -> Result<()> {
+        let project = self.ensure_project(&tombstone.project)?;
+        self.sql.run(
+            "INSERT INTO tombstones (id, project, fate, at) SELECT ?1, ?2, ?3, ?4
+             WHERE ?3 = 'restored' OR NOT EXISTS (SELECT 1 FROM fragments WHERE id = ?1)
+                 AND NOT EXISTS (SELECT 1 FROM turns WHERE project = ?2 AND id = ?1)
+             ON CONFLICT DO NOTHING",
+            (&tombstone.id, project, tombstone.kind, tombstone.at),
+        )
     }
 
     /// Cancels the tombstone of a fragment or turn that an import brings back under its old id.
     pub fn cancel_tombstone(&mut self, id: &str, now: Timestamp) -> Result<()> {
+        if self.has_no_tombstone(id) {
+            return Ok(());
+        }
         self.sql.run(
             "DELETE FROM tombstones WHERE id = ? AND fate = ?",
             (id, TombstoneKind::Forgotten),
@@ -95,9 +109,7 @@ impl Writer<'_> {
         let statement =
             "UPDATE tombstones SET fate = ?2, at = CASE WHEN at >= ?3 THEN at + 1 ELSE ?3 END
              WHERE id = ?1 AND fate <> ?2";
-        self.sql
-            .run(statement, (id, TombstoneKind::Restored, now))
-            .map(drop)
+        self.sql.run(statement, (id, TombstoneKind::Restored, now))
     }
 }
 
@@ -131,8 +143,9 @@ impl Writer<'_> {
     /// crash cannot lose it.
     pub fn mark_purge_due(&mut self) -> Result<()> {
         let change = self.change();
-        self.sql
-            .run("UPDATE state SET purge_due = ?", [change])
-            .map(drop)
+        if self.sql.remote().is_some() {
+            return Ok(());
+        }
+        self.sql.run("UPDATE state SET purge_due = ?", [change])
     }
 }

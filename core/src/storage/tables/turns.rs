@@ -90,7 +90,7 @@ impl Reader<'_> {
             "UPDATE turns SET stored_at = ?2
              WHERE row IN (SELECT list.value FROM {list}) AND stored_at < ?2"
         );
-        self.sql.run(&statement, (rows, now)).map(drop)
+        self.sql.run(&statement, (rows, now))
     }
 
     /// A session's first turns, of one role or of both.
@@ -201,8 +201,11 @@ impl Reader<'_> {
         start: Timestamp,
         end: Timestamp,
     ) -> Result<Vec<StoredTurn>> {
+        let session = self.dialect().unindexed("session");
         self.turns_where(
-            "project = ? AND at >= ? AND at < ? AND standing <> ? ORDER BY +session, row",
+            &format!(
+                "project = ? AND at >= ? AND at < ? AND standing <> ? ORDER BY {session}, row"
+            ),
             (project, start, end, TurnState::Abandoned),
         )
     }
@@ -264,7 +267,7 @@ impl Reader<'_> {
 impl Writer<'_> {
     /// Records that an event has been processed. Returns whether it is new.
     pub fn mark_seen(&mut self, project: ProjectId, event: &str) -> Result<bool> {
-        Ok(self.sql.run(
+        Ok(self.sql.count(
             "INSERT INTO seen_events (project, id) VALUES (?, ?) ON CONFLICT DO NOTHING",
             (project, event),
         )? > 0)
@@ -272,7 +275,7 @@ impl Writer<'_> {
 
     pub fn unmark_seen(&mut self, project: ProjectId, event: &str) -> Result<()> {
         let statement = "DELETE FROM seen_events WHERE project = ? AND id = ?";
-        self.sql.run(statement, (project, event)).map(drop)
+        self.sql.run(statement, (project, event))
     }
 
     /// Stores a new turn and sets its row.
@@ -298,6 +301,7 @@ impl Writer<'_> {
             "INSERT INTO turns (project, id, session, peer, role, at, \
             stored_at, is_pending, standing, parent, text)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "row",
             (
                 project, id, session, peer, role, at, stored_at, is_pending, state, parent, text,
             ),
@@ -322,17 +326,15 @@ impl Writer<'_> {
     pub fn claim_turn(&mut self, stored: &StoredTurn) -> Result<bool> {
         let statement =
             "UPDATE turns SET is_pending = FALSE WHERE row = ? AND is_pending AND text = ?";
-        Ok(self.sql.run(statement, (stored.row, &stored.turn.text))? > 0)
+        Ok(self.sql.count(statement, (stored.row, &stored.turn.text))? > 0)
     }
 
     pub fn abandon_turn(&mut self, row: Row) -> Result<()> {
         self.reindex_turn(row)?;
-        self.sql
-            .run(
-                "UPDATE turns SET standing = ?2 WHERE row = ?1",
-                (row, TurnState::Abandoned),
-            )
-            .map(drop)
+        self.sql.run(
+            "UPDATE turns SET standing = ?2 WHERE row = ?1",
+            (row, TurnState::Abandoned),
+        )
     }
 
     /// Replaces a turn's text, and schedules a purge of the old text.
@@ -350,9 +352,7 @@ impl Writer<'_> {
 
     fn remove_unpurged(&mut self, row: Row) -> Result<()> {
         self.unindex_turn(row)?;
-        self.sql
-            .run("DELETE FROM turns WHERE row = ?", [row])
-            .map(drop)
+        self.sql.run("DELETE FROM turns WHERE row = ?", [row])
     }
 
     /// Drops the provisional replies that contain this text, among a session's last 16 turns.

@@ -90,6 +90,7 @@ impl Reader<'_> {
             ELSE use_count + ?2 END,
             last_used_at = CASE WHEN last_used_at > ?3 THEN last_used_at ELSE ?3 END,
             idle_since = CASE WHEN idle_since > ?3 THEN idle_since ELSE ?3 END";
+        self.forget_lookups();
         if let [row] = rows {
             self.sql.run(
                 &format!("{UPDATE} WHERE row = ?1"),

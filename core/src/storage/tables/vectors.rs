@@ -22,6 +22,7 @@ pub fn slot(model: ModelId, row: Row) -> i64 {
 pub fn insert_model(sql: &dyn Sql, spec: &ModelSpec) -> Result<ModelId> {
     sql.add(
         "INSERT INTO models (name, width) VALUES (?, ?)",
+        "id",
         (
             spec.stored_name(),
             spec.known_width().map(|width| width as i64),
@@ -171,17 +172,18 @@ impl Writer<'_> {
             vectors, waiting, ..
         } = corpus.tables();
         self.change();
-        self.sql.run(
-            &format!(
-                "INSERT INTO {vectors} (slot, data) VALUES (?, ?)
-                 ON CONFLICT (slot) DO UPDATE SET data = excluded.data"
-            ),
-            (slot(model, row), &data.0),
-        )?;
-        self.sql.run(
-            &format!("DELETE FROM {waiting} WHERE slot = ?"),
-            [slot(model, row)],
-        )?;
+        let insert = format!("INSERT INTO {vectors} (slot, data) VALUES (?, ?)");
+        // A server joins plain inserts into one statement.
+        if self.newest_row.take() == Some(row) && corpus == Corpus::Fragments {
+            self.sql.run(&insert, (slot(model, row), &data.0))?;
+        } else {
+            let upsert = format!("{insert} ON CONFLICT (slot) DO UPDATE SET data = excluded.data");
+            self.sql.run(&upsert, (slot(model, row), &data.0))?;
+            self.sql.run(
+                &format!("DELETE FROM {waiting} WHERE slot = ?"),
+                [slot(model, row)],
+            )?;
+        }
         let (index, reader) = self.index_of(corpus);
         index.vectors_changed(&reader, project, row)
     }
@@ -193,6 +195,7 @@ impl Writer<'_> {
         row: Row,
         except: Option<ModelId>,
     ) -> Result<()> {
+        self.newest_row = None;
         let Tables { waiting, .. } = corpus.tables();
         for model in self
             .config
@@ -328,8 +331,6 @@ impl Writer<'_> {
         }
         self.sql
             .run("DELETE FROM calibrations WHERE model = ?", [model])?;
-        self.sql
-            .run("DELETE FROM models WHERE id = ?", [model])
-            .map(drop)
+        self.sql.run("DELETE FROM models WHERE id = ?", [model])
     }
 }

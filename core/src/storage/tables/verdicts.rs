@@ -17,7 +17,6 @@ fn insert_keys(
              ON CONFLICT DO NOTHING",
             (project, key.subject, key.code, at, row),
         )
-        .map(drop)
     })
 }
 
@@ -52,10 +51,11 @@ impl Reader<'_> {
 
     /// The project's review verdicts, of every status.
     pub fn verdict_records(&self, project: ProjectId) -> Result<Vec<Record>> {
+        let verdict = self.dialect().json_field("metadata", "verdict");
         let hint = self.dialect().index_hint("fragments_reviews");
         let query = format!(
             "SELECT {RECORD} FROM fragments {hint}
-             WHERE project = ? AND type = 'review' AND metadata ->> 'verdict' IS NOT NULL"
+             WHERE project = ? AND type = 'review' AND {verdict} IS NOT NULL"
         );
         self.sql.all(&query, [project], read_record)
     }
@@ -91,6 +91,5 @@ impl Writer<'_> {
     pub(super) fn unindex_verdict(&self, row: Row) -> Result<()> {
         self.sql
             .run("DELETE FROM verdict_keys WHERE row = ?", [row])
-            .map(drop)
     }
 }

@@ -76,7 +76,7 @@ impl Corpus {
         let clock = Arc::new(ManualClock::new(self.notes[0].at));
         let move_clock = |to: Timestamp| clock.advance_days(to.days_since(clock.now()));
         let store = MemoryStore::builder()
-            .path(folder.join("golden.db"))
+            .path(crate::location::store_of(folder))
             .project("golden")
             .root(&checkout)
             .model(model.name())

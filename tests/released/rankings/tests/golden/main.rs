@@ -3,6 +3,8 @@
 
 mod corpus;
 mod expected;
+#[path = "../../../../support/location.rs"]
+mod location;
 mod vectors;
 
 use std::sync::Once;

@@ -1,0 +1,140 @@
+//! One connection, used from blocking code.
+//!
+//! The driver runs on a private thread, so a call works inside any async runtime or none. Statements
+//! are unnamed and leave no state behind, as PgBouncer's transaction mode requires.
+
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::Duration;
+
+use futures_util::TryStreamExt;
+use futures_util::future::join_all;
+use tokio::runtime::Runtime;
+use tokio::task::JoinHandle;
+use tokio_postgres::{Client, Row};
+
+use super::address::Address;
+use super::errors::{disconnected, from_driver};
+use super::statement::Statement;
+use crate::support::fork::PerProcess;
+use crate::support::{Error, ErrorKind, Result};
+
+/// How long closing waits for the goodbye to be sent, which keeps the server's log clean.
+const CLOSE_TIMEOUT: Duration = Duration::from_millis(200);
+
+/// A forked child starts its own, and never touches the sockets that it inherited.
+static RUNTIME: PerProcess<OnceLock<std::io::Result<Runtime>>> = PerProcess::new();
+
+/// What one statement returned.
+pub struct Outcome {
+    pub rows: Vec<Row>,
+    pub count: usize,
+}
+
+/// Starts `work` on the driver's thread. Tasks start in the order in which they are given.
+fn spawn<T: Send + 'static>(
+    work: impl Future<Output = T> + Send + 'static,
+) -> Result<(JoinHandle<()>, mpsc::Receiver<T>)> {
+    let runtime = RUNTIME.get();
+    let runtime = runtime.get_or_init(|| {
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        builder
+            .worker_threads(1)
+            .thread_name("memcore-postgres")
+            .enable_all()
+            .build()
+    });
+    let runtime = runtime
+        .as_ref()
+        .map_err(|error| Error::new(ErrorKind::Io, format!("cannot start a thread: {error}")))?;
+    let (sender, receiver) = mpsc::channel();
+    Ok((
+        runtime.spawn(async move { drop(sender.send(work.await)) }),
+        receiver,
+    ))
+}
+
+fn wait_for<T: Send + 'static>(
+    patience: Duration,
+    work: impl Future<Output = Result<T, tokio_postgres::Error>> + Send + 'static,
+) -> Result<T> {
+    let (task, receiver) = spawn(work)?;
+    let Ok(result) = receiver.recv_timeout(patience) else {
+        task.abort();
+        return Err(disconnected(format_args!(
+            "no answer in {:.0} s",
+            patience.as_secs_f64()
+        )));
+    };
+    result.map_err(|error| from_driver(&error))
+}
+
+async fn run(client: &Client, statement: &Statement) -> Result<Outcome, tokio_postgres::Error> {
+    let parameters: Vec<_> = statement
+        .parameters
+        .iter()
+        .map(|each| (each, each.kind()))
+        .collect();
+    let mut stream = std::pin::pin!(client.query_typed_raw(&statement.text, parameters).await?);
+    let mut rows = Vec::new();
+    while let Some(row) = stream.try_next().await? {
+        rows.push(row);
+    }
+    let count = stream.rows_affected().unwrap_or(0) as usize;
+    Ok(Outcome { rows, count })
+}
+
+pub struct Connection {
+    client: Arc<Client>,
+    socket: SocketTask,
+}
+
+/// The task that owns the socket. Dropping this closes it at once.
+struct SocketTask(JoinHandle<()>, mpsc::Receiver<()>);
+
+impl Drop for SocketTask {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+impl Connection {
+    pub fn open(address: &Address) -> Result<Self> {
+        let (config, tls) = (address.config.clone(), address.tls.clone());
+        let (client, socket) =
+            wait_for(
+                address.connect_timeout,
+                async move { config.connect(tls).await },
+            )?;
+        // A failure of the socket reaches the client as an error of its own.
+        let (task, ended) = spawn(async move { drop(socket.await) })?;
+        Ok(Self {
+            client: Arc::new(client),
+            socket: SocketTask(task, ended),
+        })
+    }
+
+    /// Runs the statements in one round trip, and fails with the first error.
+    pub fn exchange(&self, statements: Vec<Statement>, patience: Duration) -> Result<Vec<Outcome>> {
+        let client = self.client.clone();
+        wait_for(patience, async move {
+            let outcomes =
+                join_all(statements.iter().map(|statement| run(&client, statement))).await;
+            outcomes.into_iter().collect()
+        })
+    }
+
+    /// Ends a transaction whose work is not to be kept, without waiting.
+    pub fn roll_back(&self) -> Result<()> {
+        let client = self.client.clone();
+        spawn(async move { client.batch_execute("ROLLBACK").await }).map(drop)
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.client.is_closed()
+    }
+
+    pub fn close(self) {
+        drop(self.client);
+        let _ = self.socket.1.recv_timeout(CLOSE_TIMEOUT);
+    }
+}
