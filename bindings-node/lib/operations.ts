@@ -293,6 +293,31 @@ export abstract class Operations {
     await this.invoke("backup", { path }, options);
   }
 
+  /** Copies the whole store to a file or a `postgres://` URL, with its vectors. Calling it again resumes it. */
+  copyTo(target: t.Path, options?: t.CopyToOptions): Promise<t.Report> {
+    return this.invoke("copy_to", { target }, options);
+  }
+
+  /** Brings a server's tables and index to this version of memcore. */
+  upgrade(options?: t.CallOptions): Promise<t.Upgraded> {
+    return this.invoke("upgrade", {}, options);
+  }
+
+  /** Lets a database role use the project, and read `global`. Returns all of that role's grants. */
+  grant(role: string, options?: t.GrantOptions): Promise<t.Grant[]> {
+    return this.invoke("grant", { role }, options);
+  }
+
+  /** Takes a project from a database role, or all of them if none is named. Returns the grants that it still has. */
+  revoke(role: string, options?: t.RevokeOptions): Promise<t.Grant[]> {
+    return this.invoke("revoke", { role }, options);
+  }
+
+  /** Lists what each database role may use. */
+  grants(options?: t.CallOptions): Promise<t.Grant[]> {
+    return this.invoke("grants", {}, options);
+  }
+
   /** Checks the store and its model. With `fix`, it first repairs what is safe to repair. */
   check(options?: t.CheckOptions): Promise<t.HealthCheck[]> {
     return this.invoke("check", {}, options);

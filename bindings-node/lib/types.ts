@@ -618,6 +618,24 @@ export interface ExportOptions extends LongCallOptions {
   project?: string;
 }
 
+/** The options of `copyTo`. */
+export interface CopyToOptions extends LongCallOptions {
+  onConflict?: OnConflict;
+}
+
+/** The options of `grant`. */
+export interface GrantOptions extends CallOptions {
+  readOnly?: boolean;
+  allProjects?: boolean;
+  /** The project to work in. The default is the handle's project. */
+  project?: string;
+}
+
+/** The options of `revoke`. */
+export interface RevokeOptions extends CallOptions {
+  project?: string;
+}
+
 /** The options of `check`. */
 export interface CheckOptions extends LongCallOptions {
   fix?: boolean;
@@ -651,7 +669,7 @@ export interface UnsetConfigOptions extends CallOptions {
 
 /** The options for opening a store, in a form that can be read from JSON. */
 export interface OpenOptions {
-  /** The store's file. By default `MEMCORE_DB`, or else `memories.db` in `MEMCORE_HOME`. */
+  /** The store's file, or a `postgres://` URL. By default `MEMCORE_DB`, or else `memories.db` in `MEMCORE_HOME`. */
   dbPath?: Path;
   /**
    * The project that calls use unless they name one. By default `MEMCORE_PROJECT`, or else derived from `directory`.
@@ -934,7 +952,7 @@ export interface Deleted {
   /**
    * The places that still hold the text. `wal`: another process is reading, and later writes retry the purge.
    * `sync_clone`: a git sync is running. `turns`, `summary`, `fragments` and `retrospectives`: something else in the
-   * project has the same words.
+   * project has the same words. `server`: PostgreSQL may keep it in dead rows, its WAL, replicas and backups.
    */
   remainingIn: string[];
 }
@@ -1467,6 +1485,24 @@ export interface ExportReport {
   projects: string[];
   /** How many other projects have fragments and were not exported. */
   otherProjects: number;
+}
+
+/** What an upgrade did. */
+export interface Upgraded {
+  /** The format that the store has now. */
+  format: number;
+  /** False if the store was already up to date. */
+  changed: boolean;
+}
+
+/** What a database role may do in a project. Any role with a grant may also read `global`. */
+export interface Grant {
+  /** The role's name on the server. */
+  role: string;
+  /** The project. Absent for a grant of every project. */
+  project: string | null;
+  /** Whether the role may only read. */
+  readOnly: boolean;
 }
 
 /** The result of one check, with advice if it found a problem. */

@@ -15,7 +15,7 @@ from .model import Callback, Enum
 
 #: Their methods take a progress callback.
 REPORTS_PROGRESS = {
-    *("add_many", "check", "export", "import_file", "ingest_files", "reindex"),
+    *("add_many", "check", "copy_to", "export", "import_file", "ingest_files", "reindex"),
     *("scrub", "set_model", "sync", "tidy", "warm_up"),
 }
 #: They read the project's code, so their methods take `root`.
@@ -26,6 +26,7 @@ READS_CODE = {
 #: They are `Scoped` in the table but act on the whole store, so their methods take no `project`.
 STORE_WIDE = {
     *("alias_peer", "backup", "check", "close", "embed", "merge_peers", "merge_projects", "model"),
+    *("copy_to", "grants", "upgrade"),
     *("projects", "reindex", "set_model", "unalias_peer", "unalias_project", "warm_up"),
 }
 #: These are not single calls, so the table has only their request structs. They are hand-written in every language.

@@ -46,7 +46,7 @@ fn a_bad_write_names_its_fault_and_changes_nothing() {
             "{expected}: {error}"
         );
     }
-    assert_eq!(scratch.count("SELECT changes FROM state"), 0);
+    assert_eq!(scratch.changes(), 0);
 
     let id = add(
         &store,
@@ -170,7 +170,7 @@ fn a_foreign_damaged_or_newer_file_is_refused_and_left_as_it_is() {
         ),
     ];
     for (make, expected) in cases {
-        let scratch = Scratch::new("none");
+        let scratch = Scratch::in_file("none");
         make(&scratch);
         let before = scratch.bytes();
         let error = scratch.builder().open().unwrap_err();

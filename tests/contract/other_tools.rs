@@ -351,7 +351,7 @@ fn no_heading_of_a_note_is_lost() {
 
 #[test]
 fn a_bad_file_in_a_folder_is_named_and_the_others_land() {
-    let (scratch, store) = fresh("none");
+    let (scratch, store) = fresh_file("none");
     let folder = tempfile::tempdir().unwrap();
     write(folder.path(), "a.csv", "no,such\ncolumn,here\n");
     write(folder.path(), "b.md", "A note");

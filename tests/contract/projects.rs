@@ -6,7 +6,7 @@ use crate::support::*;
 
 #[test]
 fn repositories_with_one_folder_name_share_nothing() {
-    let scratch = Scratch::new("none");
+    let scratch = Scratch::in_file("none");
     let [a, b] = ["a/app", "b/app"].map(|name| open_in(&scratch, &repository(&scratch, name)));
     let id = add(&a, NewFragment::new("a uses kafka").key("k"));
     assert_eq!(
@@ -45,7 +45,7 @@ fn repositories_with_one_folder_name_share_nothing() {
 
 #[test]
 fn a_worktree_s_memories_outlive_it() {
-    let scratch = Scratch::new("none");
+    let scratch = Scratch::in_file("none");
     let main = repository(&scratch, "app");
     let worktree = scratch.folder.path().join("feature");
     git(&main, &["worktree", "add", worktree.to_str().unwrap()]);
@@ -63,7 +63,7 @@ fn a_worktree_s_memories_outlive_it() {
 
 #[test]
 fn a_repository_that_gains_a_remote_keeps_its_memories_and_its_exclusion() {
-    let scratch = Scratch::new("none");
+    let scratch = Scratch::in_file("none");
     let folder = repository(&scratch, "app");
     let clone = repository(&scratch, "clone");
     let before = open_in(&scratch, &folder);
@@ -231,7 +231,7 @@ fn an_edit_moves_a_fragment_and_an_exclusion_covers_what_lies_below() {
 
 #[test]
 fn another_repository_at_an_old_path_inherits_nothing_and_a_local_clone_shares_all() {
-    let scratch = Scratch::new("none");
+    let scratch = Scratch::in_file("none");
     let folder = repository(&scratch, "work");
     add(&open_in(&scratch, &folder), "a note of the first client");
     std::fs::remove_dir_all(&folder).unwrap();

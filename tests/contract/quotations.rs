@@ -239,12 +239,17 @@ fn deleting_takes_the_passages_their_terms_and_their_vectors() {
             "other",
             &others.iter().map(String::as_str).collect::<Vec<_>>(),
         );
-        assert_eq!(scratch.count("SELECT count(*) FROM passage_term_blocks"), 1);
+        assert_eq!(
+            scratch.count(if is_on_server() {
+                "SELECT count(DISTINCT project) FROM passage_postings"
+            } else {
+                "SELECT count(*) FROM passage_term_blocks"
+            }),
+            1
+        );
         let query = "SELECT data FROM passage_vectors, passages WHERE slot & 1048575 = row AND content LIKE '%quokka%'";
-        let vector: Vec<u8> = scratch
-            .sql()
-            .query_row(query, [], |row| row.get(0))
-            .unwrap();
+        let vector = scratch.blob(query);
+        assert!(scratch.holds_bytes(&vector));
         delete(&store);
         assert_eq!(recalled(&store, "quokka"), NONE);
         assert!(!scratch.holds("quokka") && !scratch.holds_bytes(&vector));

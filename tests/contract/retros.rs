@@ -267,9 +267,8 @@ fn the_users_own_commits_are_listed_from_any_folder() {
     git(
         &folder,
         &[
-            "remote",
-            "add",
-            "origin",
+            "config",
+            "remote.origin.url",
             "https://example.com/acme/shop.git",
         ],
     );

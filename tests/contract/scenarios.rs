@@ -67,10 +67,13 @@ fn the_shared_scenarios_hold() {
             if let Some(Value::Object(instead)) =
                 step.get("on_server").filter(|_| is_on_server()).cloned()
             {
-                match instead.get("error") {
-                    Some(error) => step["error"] = error.clone(),
-                    None => step["expect"].as_object_mut().unwrap().extend(instead),
-                }
+                let replaces = instead.contains_key("error") || instead.contains_key("expect");
+                let changed = if replaces {
+                    &mut step
+                } else {
+                    &mut step["expect"]
+                };
+                changed.as_object_mut().unwrap().extend(instead);
             }
             let step: Value = serde_json::from_str(
                 &saved.iter().fold(step.to_string(), |text, (name, value)| {

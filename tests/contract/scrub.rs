@@ -23,14 +23,7 @@ fn a_literal_goes_from_content_history_turns_terms_vectors_and_the_wal() {
         .add_many((0..100).map(|number| format!("filler {number}")))
         .unwrap();
     say(&store, "s", "is quokkafish still valid?");
-    let vector: Vec<u8> = scratch
-        .sql()
-        .query_row(
-            "SELECT data FROM vectors ORDER BY slot LIMIT 1",
-            [],
-            |row| row.get(0),
-        )
-        .unwrap();
+    let vector = scratch.blob("SELECT data FROM vectors ORDER BY slot LIMIT 1");
 
     let request = Scrub::new().literal("quokkaFISH");
     let preview = store.scrub(request.clone().dry_run(true)).unwrap();
@@ -41,7 +34,9 @@ fn a_literal_goes_from_content_history_turns_terms_vectors_and_the_wal() {
         (report.fragments, 1, 1)
     );
     assert!(
-        report.is_gone() && (report.scanned_bytes == 0) == is_on_server() && report.warnings.is_empty(),
+        report.is_gone()
+            && (report.scanned_bytes == 0) == is_on_server()
+            && report.warnings.is_empty(),
         "{report:?}"
     );
     assert!(!scratch.holds("quokkafish") && !scratch.holds_bytes(&vector));

@@ -362,7 +362,7 @@ fn what_was_said_on_an_abandoned_branch_is_only_a_candidate() {
 
 #[test]
 fn codex_rollouts_go_to_the_project_that_they_ran_in_compressed_or_not() {
-    let scratch = Scratch::new("none");
+    let scratch = Scratch::in_file("none");
     let folder = tempfile::tempdir().unwrap();
     let rollout = |id: &str, git: Value, message: Value| {
         let context = json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": "Remember this: injected"}]});

@@ -104,7 +104,10 @@ fn an_export_keeps_to_its_project_and_can_be_imported_as_another() {
 #[test]
 fn a_backup_is_a_whole_store() {
     let (_scratch, store) = rich_store();
-    let target = Scratch::new("external:2");
+    let target = Scratch::in_file("external:2");
+    if is_on_server() {
+        return assert_eq!(code(store.backup(target.path())), "invalid_input");
+    }
     store.backup(target.path()).unwrap();
     assert_eq!(files_in(target.folder.path()), [target.path()]);
     assert_eq!(everything(&target.open()), everything(&store));

@@ -265,9 +265,9 @@ fn a_bulk_load_lists_bad_items_stores_the_rest_and_changes_nothing_when_rerun() 
         [(7, "empty", "invalid_input"), (8, "k1", "conflict")]
     );
 
-    let changes = scratch.count("SELECT changes FROM state");
+    let changes = scratch.changes();
     assert_eq!(store.add_many(items()).unwrap().duplicate, 4997);
-    assert_eq!(scratch.count("SELECT changes FROM state"), changes);
+    assert_eq!(scratch.changes(), changes);
 }
 
 #[test]

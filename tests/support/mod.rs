@@ -111,6 +111,23 @@ impl Scratch {
         self.sql().query_row(query, [], |row| row.get(0)).unwrap()
     }
 
+    /// The bytes in the first row that a query gives, as `holds_bytes` would find them.
+    pub fn blob(&self, query: &str) -> Vec<u8> {
+        if self.is_on_server {
+            return self.psql(query).trim().into();
+        }
+        self.sql().query_row(query, [], |row| row.get(0)).unwrap()
+    }
+
+    /// A number that is 0 in a new store, and moves with each change to a fragment.
+    pub fn changes(&self) -> i64 {
+        self.count(if self.is_on_server {
+            "SELECT coalesce(sum(xmin::text::bigint), 0) FROM fragments"
+        } else {
+            "SELECT changes FROM state"
+        })
+    }
+
     pub fn assert_intact(&self) {
         if self.is_on_server {
             let unindexed = "SELECT count(*) FROM fragments FULL JOIN entries USING (project, row) WHERE id IS NULL OR terms IS NULL";
@@ -156,7 +173,8 @@ impl Scratch {
 
     /// The files in the folder and, on a server, the live rows of every table.
     pub fn bytes(&self) -> Vec<u8> {
-        let rows = "SELECT query_to_xml('TABLE ' || tablename, FALSE, TRUE, '') FROM pg_tables WHERE schemaname = current_schema()";
+        let rows = "SELECT query_to_xml(format('SELECT whole::text FROM %I AS whole', tablename), FALSE, TRUE, '')
+            FROM pg_tables WHERE schemaname = current_schema()";
         let rows = if self.is_on_server {
             self.psql(rows)
         } else {
@@ -203,11 +221,15 @@ pub trait Remains {
 
     /// The places that hold it, besides the server, which a store on one must always name.
     fn places(&self) -> Vec<String> {
-let (purged, places) = self.reported();
-assert_eq!(purged, places.is_empty());
-let mut places = places.to_vec();
-assert_eq!(places.pop_if(|last| last == "server").is_some(), is_on_server());
-places }
+        let (purged, places) = self.reported();
+        assert_eq!(purged, places.is_empty());
+        let mut places = places.to_vec();
+        assert_eq!(
+            places.pop_if(|last| last == "server").is_some(),
+            is_on_server()
+        );
+        places
+    }
 
     fn is_gone(&self) -> bool {
         self.places().is_empty()
@@ -360,6 +382,18 @@ pub fn repository(scratch: &Scratch, name: &str) -> PathBuf {
     std::fs::create_dir_all(folder.join("src")).unwrap();
     git(&folder, &["init"]);
     git(&folder, &["commit", "--allow-empty", "-m", "start"]);
+    // A server takes no project name from a path.
+    if scratch.is_on_server {
+        git(
+            &folder,
+            &[
+                "remote",
+                "add",
+                "origin",
+                &format!("https://example.com/acme/{name}"),
+            ],
+        );
+    }
     folder.canonicalize().unwrap()
 }
 

@@ -52,6 +52,7 @@ from ._types import (
     Finding,
     Fragment,
     Given,
+    Grant,
     HealthCheck,
     Hit,
     Ingested,
@@ -86,6 +87,7 @@ from ._types import (
     Turn,
     TurnHit,
     Twins,
+    Upgraded,
     Warning,
 )
 
@@ -121,6 +123,7 @@ __all__ = [
     "Finding",
     "Fragment",
     "Given",
+    "Grant",
     "HealthCheck",
     "Hit",
     "Ingested",
@@ -164,6 +167,7 @@ __all__ = [
     "Turn",
     "TurnHit",
     "Twins",
+    "Upgraded",
     "Warning",
     "open",
     "open_async",

@@ -749,6 +749,50 @@ class Operations:
         request = {"path": path, **options}
         self._native.call("backup", request)
 
+    def copy_to(
+        self,
+        target: o.Path,
+        *,
+        on_conflict: o.OnConflict | None = None,
+        progress: o.OnProgress | None = None,
+        **options: Unpack[o.NoOptions],
+    ) -> t.Report:
+        """Copies the whole store to a file or a `postgres://` URL, with its vectors. Calling it again resumes it."""
+        request = {"target": target, "on_conflict": on_conflict, **options}
+        result: t.Report = self._native.call("copy_to", request, progress)
+        return result
+
+    def upgrade(self, **options: Unpack[o.NoOptions]) -> t.Upgraded:
+        """Brings a server's tables and index to this version of memcore."""
+        result: t.Upgraded = self._native.call("upgrade", options)
+        return result
+
+    def grant(
+        self,
+        role: str,
+        *,
+        read_only: bool | None = None,
+        all_projects: bool | None = None,
+        **options: Unpack[o.InProject],
+    ) -> list[t.Grant]:
+        """Lets a database role use the project, and read `global`. Returns all of that role's grants."""
+        request = {"role": role, "read_only": read_only, "all_projects": all_projects, **options}
+        result: list[t.Grant] = self._native.call("grant", request)
+        return result
+
+    def revoke(self, role: str, *, project: str | None = None, **options: Unpack[o.NoOptions]) -> list[t.Grant]:
+        """Takes a project from a database role, or all of them if none is named. Returns the grants that it still
+        has.
+        """
+        request = {"role": role, "project": project, **options}
+        result: list[t.Grant] = self._native.call("revoke", request)
+        return result
+
+    def grants(self, **options: Unpack[o.NoOptions]) -> list[t.Grant]:
+        """Lists what each database role may use."""
+        result: list[t.Grant] = self._native.call("grants", options)
+        return result
+
     def check(
         self,
         *,

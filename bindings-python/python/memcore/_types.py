@@ -274,7 +274,7 @@ class Deleted:
     purged: bool
     #: The places that still hold the text. `wal`: another process is reading, and later writes retry the purge.
     #: `sync_clone`: a git sync is running. `turns`, `summary`, `fragments` and `retrospectives`: something else in the
-    #: project has the same words.
+    #: project has the same words. `server`: PostgreSQL may keep it in dead rows, its WAL, replicas and backups.
     remaining_in: list[str]
 
 
@@ -865,6 +865,28 @@ class ExportReport:
     projects: list[str]
     #: How many other projects have fragments and were not exported.
     other_projects: int
+
+
+@dataclass(frozen=True)
+class Upgraded:
+    """What an upgrade did."""
+
+    #: The format that the store has now.
+    format: int
+    #: False if the store was already up to date.
+    changed: bool
+
+
+@dataclass(frozen=True)
+class Grant:
+    """What a database role may do in a project. Any role with a grant may also read `global`."""
+
+    #: The role's name on the server.
+    role: str
+    #: The project. Absent for a grant of every project.
+    project: str | None
+    #: Whether the role may only read.
+    read_only: bool
 
 
 @dataclass(frozen=True)

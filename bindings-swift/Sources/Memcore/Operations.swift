@@ -682,6 +682,55 @@ extension MemoryStore {
         try await send("backup", [arguments])
     }
 
+    /// Copies the whole store to a file or a `postgres://` URL, with its vectors. Calling it again resumes it.
+    @discardableResult
+    public func copyTo(
+        _ target: String,
+        onConflict: OnConflict? = nil,
+        progress: OnProgress? = nil
+    ) async throws -> Report {
+        let arguments: Arguments = ["target": target, "on_conflict": onConflict]
+        return try await call("copy_to", [arguments], progress: progress)
+    }
+
+    /// Brings a server's tables and index to this version of memcore.
+    @discardableResult
+    public func upgrade() async throws -> Upgraded {
+        return try await call("upgrade", [])
+    }
+
+    /// Lets a database role use the project, and read `global`. Returns all of that role's grants.
+    ///
+    /// - Parameter project: The project to work in. The default is the handle's project.
+    @discardableResult
+    public func grant(
+        _ role: String,
+        readOnly: Bool? = nil,
+        allProjects: Bool? = nil,
+        project: String? = nil
+    ) async throws -> [Grant] {
+        let arguments: Arguments = [
+            "role": role,
+            "read_only": readOnly,
+            "all_projects": allProjects,
+            "project": project,
+        ]
+        return try await call("grant", [arguments])
+    }
+
+    /// Takes a project from a database role, or all of them if none is named. Returns the grants that it still has.
+    @discardableResult
+    public func revoke(_ role: String, project: String? = nil) async throws -> [Grant] {
+        let arguments: Arguments = ["role": role, "project": project]
+        return try await call("revoke", [arguments])
+    }
+
+    /// Lists what each database role may use.
+    @discardableResult
+    public func grants() async throws -> [Grant] {
+        return try await call("grants", [])
+    }
+
     /// Checks the store and its model. With `fix`, it first repairs what is safe to repair.
     @discardableResult
     public func check(fix: Bool? = nil, progress: OnProgress? = nil) async throws -> [HealthCheck] {

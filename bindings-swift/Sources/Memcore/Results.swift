@@ -247,7 +247,7 @@ public struct Deleted: Codable, Equatable, Sendable {
     public let purged: Bool
     /// The places that still hold the text. `wal`: another process is reading, and later writes retry the purge.
     /// `sync_clone`: a git sync is running. `turns`, `summary`, `fragments` and `retrospectives`: something else in the
-    /// project has the same words.
+    /// project has the same words. `server`: PostgreSQL may keep it in dead rows, its WAL, replicas and backups.
     public let remainingIn: [String]
 }
 
@@ -767,6 +767,24 @@ public struct ExportReport: Codable, Equatable, Sendable {
     public let projects: [String]
     /// How many other projects have fragments and were not exported.
     public let otherProjects: Int
+}
+
+/// What an upgrade did.
+public struct Upgraded: Codable, Equatable, Sendable {
+    /// The format that the store has now.
+    public let format: Int
+    /// False if the store was already up to date.
+    public let changed: Bool
+}
+
+/// What a database role may do in a project. Any role with a grant may also read `global`.
+public struct Grant: Codable, Equatable, Sendable {
+    /// The role's name on the server.
+    public let role: String
+    /// The project. Absent for a grant of every project.
+    public let project: String?
+    /// Whether the role may only read.
+    public let readOnly: Bool
 }
 
 /// The result of one check, with advice if it found a problem.

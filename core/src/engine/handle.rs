@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use super::exclusion::Purpose;
@@ -27,6 +28,8 @@ pub struct Handle {
     pub agent: Option<Purpose>,
     /// For a dry run: each write is rolled back.
     pub is_dry_run: bool,
+    /// Set within `in_a_hurry`.
+    pub is_status_confirmed: Option<Arc<AtomicBool>>,
 }
 
 /// What all handles from one `open` have in common.
@@ -156,7 +159,7 @@ impl Handle {
     }
 
     pub fn current_config(&self) -> Result<Arc<Config>> {
-        Ok(self.database().status()?.1)
+        Ok(self.status()?.1)
     }
 }
 
@@ -253,6 +256,7 @@ impl Handle {
             root: None,
             is_scoped: false,
             agent: None,
+            is_status_confirmed: None,
             is_dry_run: false,
         }
     }

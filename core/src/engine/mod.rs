@@ -6,6 +6,7 @@ mod embedding;
 mod encoding;
 mod exclusion;
 mod handle;
+mod hurry;
 mod lookup;
 mod models;
 mod scope;

@@ -59,12 +59,12 @@ pub fn apply_boosts(
         .iter()
         .filter(|candidate| has_position(candidate.project));
     let positioned_seeds = seeds.iter().filter(|seed| has_position(seed.project));
-    let found = ranker.reader.session_positions(
-        &positioned
-            .map(|candidate| candidate.row)
-            .collect::<Vec<_>>(),
-        &positioned_seeds.map(|seed| seed.row).collect::<Vec<_>>(),
-    )?;
+    let rows: Vec<Row> = positioned.map(|candidate| candidate.row).collect();
+    let seed_rows: Vec<Row> = positioned_seeds.map(|seed| seed.row).collect();
+    let all_seeds: Vec<_> = seeds.iter().map(|seed| (seed.project, seed.row)).collect();
+    let found = ranker
+        .index
+        .session_positions(ranker.reader, (&rows, &seed_rows), &all_seeds)?;
     let session_boosts = SessionBoosts::of(&seeds, &found);
     let session_of = |row: Row| found.positions.get(&row)?.session.as_deref();
     let known: HashSet<Row> = candidates.iter().map(|candidate| candidate.row).collect();

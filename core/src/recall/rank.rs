@@ -18,6 +18,7 @@ use crate::support::{Result, Timestamp};
 /// and at least this many.
 const MIN_CANDIDATES: usize = 50;
 const CANDIDATES_PER_HIT: usize = 4;
+const SPARE_RECORDS: usize = 20;
 /// For a question about a period alone: the boost of its newest fragment, and how much less each
 /// older one gets. A fragment that quotes the date has a relevance of about 1, and comes first.
 const PERIOD_BOOST: f32 = 0.5;
@@ -339,13 +340,18 @@ impl Ranker<'_> {
         } = *index_query;
         let limit = self.query.limit;
         let labeler = store.freshness_labeler(&self.reader.config);
+        // Reading too many costs less than a second round trip.
+        let spare = store
+            .database()
+            .server()
+            .map_or(0, |_| limit.max(SPARE_RECORDS));
         let mut decay_rates = HashMap::new();
         let mut hits: Vec<Ranked> = Vec::new();
         loop {
             let count = match hits.get(limit - 1) {
                 Some(last) => unread
                     .partition_point(|candidate| f64::from(candidate.total()) > last.hit.score),
-                None => unread.len().min(limit - hits.len()),
+                None => unread.len().min((limit - hits.len()).saturating_add(spare)),
             };
             let (batch, rest) = unread.split_at(count);
             if batch.is_empty() {

@@ -1,7 +1,5 @@
 //! Runs a search: embeds the query, ranks the fragments, and optionally reranks the hits.
 
-use std::sync::Arc;
-
 use super::query::{Query, read_text};
 use super::rank::{Ranked, Ranking, rank_query};
 use super::requests::{Mode, Search, SearchResult};
@@ -11,8 +9,8 @@ use super::threshold::{HitThreshold, Similarity, Strictness};
 use crate::engine::{Handle, Scope, warn_on_model_error};
 use crate::model::{Filter, ModelId, ModelSpec, ProjectId, QueryVector, Script};
 use crate::settings::{Config, catalog};
-use crate::storage::{Corpus, Reader, State};
-use crate::support::{Error, ErrorKind, Result, Warning, limits};
+use crate::storage::{Corpus, Reader};
+use crate::support::{Error, Result, Warning, limits};
 use crate::text::analyzer;
 use crate::text::query::query_terms;
 
@@ -25,8 +23,6 @@ const DEFAULT_FORGET_HITS: usize = 20;
 const FORGET_SHARE_OF_BEST: f64 = 0.75;
 /// A search's vector, with the model that it belongs to.
 pub type QueryEmbedding = Option<(ModelId, QueryVector)>;
-
-type Status = (State, Arc<Config>);
 
 /// The best fragments for a query, by keywords and by meaning. An unrelated query gets no hits.
 pub fn search(store: &Handle, search: impl Into<Search>) -> Result<SearchResult> {
@@ -58,52 +54,27 @@ pub fn find_to_forget(store: &Handle, query: &str, limit: Option<usize>) -> Resu
     Ok(found)
 }
 
-/// On a server, the query is embedded without first asking for the model, and again if that changed.
 fn search_with(
     store: &Handle,
     search: &mut Search,
     strictness: Strictness,
 ) -> Result<SearchResult> {
-    let Some(server) = store.database().server() else {
-        return search_once(store, search, None, strictness);
-    };
-    let assumed = server.last_status()?;
-    let model = assumed.1.model.id;
-    let found = search_once(store, &mut search.clone(), Some(assumed), strictness);
-    let current = match &found {
-        Ok(_) => server.last_status()?,
-        Err(error) if error.kind() == ErrorKind::Io => return found,
-        Err(_) => store.database().status()?,
-    };
-    if current.1.model.id == model {
-        found
-    } else {
-        search_once(store, search, Some(current), strictness)
-    }
-}
-
-fn search_once(
-    store: &Handle,
-    search: &mut Search,
-    status: Option<Status>,
-    strictness: Strictness,
-) -> Result<SearchResult> {
-    let mut warnings = Vec::new();
     limits::at_least_one("limit", search.limit)?;
-    let embedding = embed_query_at(store, search, status, &mut warnings)?;
-    let (mut ranked, limit) = store.database().read(|reader| {
-        let scope = store.scope(reader, &search.filter, true)?;
-        let limit = search
-            .limit
-            .or(reader.config.of(&scope.main).count(catalog::RECALL_LIMIT))
-            .unwrap_or(1);
-        search.limit = Some(if search.rerank {
-            limit.max(rerank::DEPTH)
-        } else {
-            limit
-        });
-        Ok((
-            rank_search(
+    let asked = search.limit;
+    let (mut ranked, limit, mut warnings) = store.in_a_hurry(|store| {
+        let mut warnings = Vec::new();
+        let embedding = embed_query(store, search, &mut warnings)?;
+        store.read(|reader| {
+            let scope = store.scope(reader, &search.filter, true)?;
+            let limit = asked
+                .or(reader.config.of(&scope.main).count(catalog::RECALL_LIMIT))
+                .unwrap_or(1);
+            search.limit = Some(if search.rerank {
+                limit.max(rerank::DEPTH)
+            } else {
+                limit
+            });
+            let ranked = rank_search(
                 store,
                 reader,
                 &scope,
@@ -111,9 +82,9 @@ fn search_once(
                 &embedding,
                 strictness,
                 &mut warnings,
-            )?,
-            limit,
-        ))
+            )?;
+            Ok((ranked, limit, warnings))
+        })
     })?;
     if search.rerank {
         warn_on_model_error(
@@ -138,15 +109,6 @@ pub fn embed_query(
     search: &Search,
     warnings: &mut Vec<Warning>,
 ) -> Result<QueryEmbedding> {
-    embed_query_at(store, search, None, warnings)
-}
-
-fn embed_query_at(
-    store: &Handle,
-    search: &Search,
-    status: Option<Status>,
-    warnings: &mut Vec<Warning>,
-) -> Result<QueryEmbedding> {
     limits::check_bytes("the query", search.query.len(), limits::QUERY_BYTES)?;
     if search
         .min_similarity
@@ -158,19 +120,14 @@ fn embed_query_at(
     }
     let is_keyword = search.mode == Some(Mode::Keyword);
     if let Some(vector) = &search.vector {
-        let known = status
-            .map(|(_, config)| config)
-            .filter(|config| config.model.width.is_some());
-        let model = &known
-            .map_or_else(|| store.config_for_vectors(true), Ok)?
-            .model;
+        let model = &store.config_for_vectors(true)?.model;
         let vector = store.caller_query(model, vector)?;
         return Ok((!is_keyword).then_some((model.id, vector)));
     }
     if is_keyword || search.query.trim().is_empty() {
         return Ok(None);
     }
-    let (state, config) = status.map_or_else(|| store.database().status(), Ok)?;
+    let (state, config) = store.status()?;
     if !store.can_embed(&config.model) {
         return without_model(&config, search.mode, warnings);
     }

@@ -72,6 +72,10 @@ pub trait Server {
     /// The status as the latest transaction saw it. It saves a round trip, and may be out of date.
     fn last_status(&self) -> Result<(State, Arc<Config>)>;
 
+    /// Reads as if `last_status` still held, which saves the round trip that starts a transaction. Fails
+    /// if it did not.
+    fn run_assumed_read(&self, work: &mut dyn FnMut(&Reader<'_>) -> Result<()>) -> Result<()>;
+
     /// How far the server's clock is ahead of this host's.
     fn clock_offset_micros(&self) -> i64;
 
@@ -165,13 +169,15 @@ pub fn open_backend(
 impl dyn Backend + '_ {
     /// Runs `work` on one snapshot. It never waits for a writer.
     pub fn read<T>(&self, work: impl FnOnce(&Reader<'_>) -> Result<T>) -> Result<T> {
-        let mut work = Some(work);
-        let mut result = None;
-        self.run_read(&mut |reader| {
-            result = work.take().map(|work| work(reader)).transpose()?;
-            Ok(())
-        })?;
-        result.ok_or_else(not_run_once)
+        once(work, |work| self.run_read(work))
+    }
+
+    /// As `read`, with `Server::run_assumed_read`.
+    pub fn read_assuming<T>(&self, work: impl FnOnce(&Reader<'_>) -> Result<T>) -> Result<T> {
+        match self.server() {
+            Some(server) => once(work, |work| server.run_assumed_read(work)),
+            None => self.read(work),
+        }
     }
 
     /// Runs `work` in one transaction, which is durable when this returns.
@@ -198,6 +204,20 @@ impl dyn Backend + '_ {
         }
         Ok(())
     }
+}
+
+/// Passes `work` to a function that takes an untyped callback, and returns its result.
+fn once<T>(
+    work: impl FnOnce(&Reader<'_>) -> Result<T>,
+    run: impl FnOnce(&mut dyn FnMut(&Reader<'_>) -> Result<()>) -> Result<()>,
+) -> Result<T> {
+    let mut work = Some(work);
+    let mut result = None;
+    run(&mut |reader| {
+        result = work.take().map(|work| work(reader)).transpose()?;
+        Ok(())
+    })?;
+    result.ok_or_else(not_run_once)
 }
 
 fn not_run_once() -> Error {

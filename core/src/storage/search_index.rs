@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use super::criteria::Criteria;
-use super::tables::PassageFilter;
+use super::tables::{PassageFilter, SessionPositions};
 use super::transaction::Reader;
 use crate::model::{ModelId, ProjectId, QueryVector, Row};
 use crate::settings::ProjectSettings;
@@ -93,6 +93,17 @@ pub trait IndexSearch {
         rows: &[(ProjectId, Row)],
         visit: &mut dyn FnMut(Row, &[u8]),
     ) -> Result<()>;
+
+    /// `Reader::session_positions`. `adjacent_rows` will next be asked for `all_seeds`, so a server
+    /// fetches those, and all that scores them, in the same round trip.
+    fn session_positions(
+        &self,
+        reader: &Reader<'_>,
+        (rows, seeds): (&[Row], &[Row]),
+        _all_seeds: &[(ProjectId, Row)],
+    ) -> Result<SessionPositions> {
+        reader.session_positions(rows, seeds)
+    }
 
     /// For each row, the rows that were stored just before and after it in the same project.
     fn adjacent_rows(&self, rows: &[(ProjectId, Row)]) -> Result<Vec<[Option<Row>; 2]>>;

@@ -13,11 +13,16 @@ use crate::support::{Result, Warning, limits};
 /// Stores a fragment, unless it is already there. Adding the same thing twice is safe.
 pub fn add(store: &Handle, fragment: impl Into<NewFragment>) -> Result<Added> {
     store.database().check_writable()?;
-    let new = fragment.into();
-    let config = store.config_for_vectors(new.vector.is_some())?;
-    let mut draft = prepare_draft(store, new, &config)?;
-    let mut warnings = Vec::new();
-    let has_embedded = embed_drafts(store, &config, &mut [&mut draft], &mut warnings)?;
+    let mut new = Some(fragment.into());
+    let may_repeat = store.database().server().is_some();
+    let (config, draft, mut warnings, has_embedded) = store.in_a_hurry(|store| {
+        let new = if may_repeat { new.clone() } else { new.take() }.unwrap_or_default();
+        let config = store.config_for_vectors(new.vector.is_some())?;
+        let mut draft = prepare_draft(store, new, &config)?;
+        let mut warnings = Vec::new();
+        let has_embedded = embed_drafts(store, &config, &mut [&mut draft], &mut warnings)?;
+        Ok((config, draft, warnings, has_embedded))
+    })?;
     let wait = store.wait().within([&*draft.fragment.project]).adding(1);
     let (mut added, state) = store.database().write(&wait, |writer| {
         look_ahead(writer, [&draft])?;
@@ -72,20 +77,13 @@ pub fn embed_drafts(
     if !drafts.iter().any(|draft| lacks_vector(draft)) {
         return Ok(false);
     }
-    // On a server, asking first would cost as much as embedding one text in vain.
-    let needs =
-        if drafts.len() == 1 && store.database().server().is_some() && config.model.spec.is_local()
-        {
-            vec![true]
-        } else {
-            store.database().read(|reader| {
-                look_ahead(reader, drafts.iter().map(|draft| &**draft))?;
-                drafts
-                    .iter()
-                    .map(|draft| Ok(lacks_vector(draft) && needs_vector(reader, draft)?))
-                    .collect::<Result<Vec<_>>>()
-            })?
-        };
+    let needs = store.read(|reader| {
+        look_ahead(reader, drafts.iter().map(|draft| &**draft))?;
+        drafts
+            .iter()
+            .map(|draft| Ok(lacks_vector(draft) && needs_vector(reader, draft)?))
+            .collect::<Result<Vec<_>>>()
+    })?;
     let mut to_embed: Vec<_> = drafts
         .iter_mut()
         .zip(needs)

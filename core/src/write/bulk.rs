@@ -131,7 +131,11 @@ impl Loader {
             self.store_slice()?;
         }
         self.batch_bytes = 0;
-        self.config = self.store.current_config()?;
+        self.config = match self.store.database().server() {
+            // The batch's transaction has just seen it.
+            Some(server) => server.last_status()?.1,
+            None => self.store.current_config()?,
+        };
         if self.source_reports_progress {
             self.store.watch.check()
         } else {

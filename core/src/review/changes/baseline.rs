@@ -46,7 +46,7 @@ impl Baseline {
     }
 
     /// Takes in how near some rules are to each chunk of a diff. Returns whether the diff was new.
-    pub fn observe(&mut self, diff: u32, chunks: &[Vec<(Row, f32)>]) -> bool {
+    pub fn observe(&mut self, diff: u32, chunks: &[Vec<(Row, f32)>], by_meaning: bool) -> bool {
         if self.diffs.contains(&diff) || chunks.iter().all(Vec::is_empty) {
             return false;
         }
@@ -57,11 +57,13 @@ impl Baseline {
         self.hunks = self.hunks * kept + hunks;
         self.sums.values_mut().for_each(|sum| *sum *= kept);
         for rules in chunks {
-            // A rule that the search did not nominate counts as the farthest one that it did.
+            // A rule that the search did not nominate counts as the farthest one that it did or, by
+            // keywords alone, as sharing nothing.
+            let start = if by_meaning { f32::INFINITY } else { 0.0 };
             let farthest = rules
                 .iter()
                 .map(|(_, nearness)| *nearness)
-                .fold(f32::INFINITY, f32::min);
+                .fold(start, f32::min);
             for (row, nearness) in rules {
                 *self.sums.entry(*row).or_default() +=
                     (nearness - farthest) * hunks / chunks.len() as f32;

@@ -31,6 +31,7 @@ pub struct ExampleMatch {
     pub keywords: f32,
     /// The share of the chunk that the example has.
     pub coverage: f32,
+    pub shared_terms: usize,
 }
 
 /// Gathers the evidence for the chunks of one diff.
@@ -78,6 +79,7 @@ impl<'a> Gatherer<'a> {
             row,
             keywords,
             coverage,
+            terms,
             ..
         } in examples.into_iter().take(EXAMPLES_PER_CHUNK)
         {
@@ -87,6 +89,7 @@ impl<'a> Gatherer<'a> {
                     row,
                     keywords,
                     coverage,
+                    shared_terms: terms.len(),
                 });
             }
         }

@@ -160,7 +160,15 @@ fn find(
             .map(|(row, evidence)| (*row, scorer.nearness(evidence)))
             .collect()
     });
-    let is_new = baseline.observe(short_hash(&change.chunks), &nearness.collect::<Vec<_>>());
+    let by_meaning = evidence
+        .iter()
+        .flatten()
+        .any(|(_, evidence)| evidence.cosine.is_some());
+    let is_new = baseline.observe(
+        short_hash(&change.chunks),
+        &nearness.collect::<Vec<_>>(),
+        by_meaning,
+    );
 
     let mut selector = Selector {
         store,

@@ -30,6 +30,8 @@ const MIN_NEAR_COSINE: f32 = 0.17;
 const CONVINCING_COSINE: f32 = 0.31;
 /// The share of a chunk that an example must have to count as like it.
 const MIN_EXAMPLE_COVERAGE: f32 = 0.15;
+/// In a short chunk, the file's extension and one word would reach that share.
+const MIN_EXAMPLE_TERMS: usize = 3;
 /// How much more it takes each time a file's chunks double, and for a review. There are many more
 /// reviews than rules, and each is about one place.
 const MARGIN_PER_DOUBLING: f32 = 0.04;
@@ -139,9 +141,10 @@ impl Scorer {
 }
 
 pub fn is_like_example(evidence: &Evidence, margin: f32) -> bool {
-    evidence
-        .example
-        .is_some_and(|example| example.coverage >= MIN_EXAMPLE_COVERAGE + margin / 2.0)
+    evidence.example.is_some_and(|example| {
+        example.shared_terms >= MIN_EXAMPLE_TERMS
+            && example.coverage >= MIN_EXAMPLE_COVERAGE + margin / 2.0
+    })
 }
 
 /// The words that the memory shares with the diff itself.

@@ -263,6 +263,14 @@ impl Server for PostgresBackend {
         seen.map_or_else(|| self.status(), |seen| Ok((seen.state, seen.config)))
     }
 
+    fn run_assumed_read(&self, work: &mut dyn FnMut(&Reader<'_>) -> Result<()>) -> Result<()> {
+        let Some((transaction, seen)) = self.begin_assuming()? else {
+            return self.run_read(work);
+        };
+        work(&Reader::new(&transaction, seen.state, seen.config))?;
+        transaction.exchange(Vec::new()).map(drop)
+    }
+
     fn clock_offset_micros(&self) -> i64 {
         self.clock_offset.load(Ordering::Relaxed)
     }

@@ -12,14 +12,14 @@ use super::pool::Lease;
 use super::schema;
 use super::statement::Statement;
 use super::transaction::{Locked, RESERVE_ROWS, Transaction, columns, reserved_rows};
-use crate::model::GLOBAL;
+use crate::model::{GLOBAL, ProjectId};
 use crate::settings::Config;
 use crate::storage::backend::Wait;
 use crate::storage::tables::load_config;
 use crate::storage::transaction::State;
 use crate::storage::value::damaged;
 use crate::support::fork::lock;
-use crate::support::{Clock, ErrorKind, Result, SystemClock};
+use crate::support::{Clock, Error, ErrorKind, Result, SystemClock};
 
 /// How long a server may take to start a transaction, besides any wait for a lock.
 pub const START_PATIENCE: Duration = Duration::from_secs(15);
@@ -52,6 +52,8 @@ pub enum Purpose<'a> {
     BestEffort,
 }
 
+pub type Projects = HashMap<String, Option<ProjectId>>;
+
 /// What the latest transaction saw.
 #[derive(Clone)]
 pub struct Seen {
@@ -59,6 +61,8 @@ pub struct Seen {
     pub state: State,
     pub config: Arc<Config>,
     pub access: Arc<Access>,
+    /// The ids of the projects that came with its start. `None` for one that did not exist.
+    projects: Arc<Projects>,
 }
 
 impl PostgresBackend {
@@ -172,11 +176,7 @@ impl PostgresBackend {
             statements.push(Statement::plain("SET LOCAL lock_timeout = '30s'"));
         }
         let opening = statements.len();
-        statements.push(self.state_query()?);
-        statements.push(Statement::new(
-            "SELECT name, id FROM projects WHERE name = ANY (?)",
-            [&names[..]],
-        )?);
+        statements.extend([self.state_query()?, projects_query(&names)?]);
         statements.extend(
             (new_rows > 0)
                 .then(|| Statement::new(RESERVE_ROWS, [new_rows]))
@@ -188,12 +188,8 @@ impl PostgresBackend {
             .lease
             .exchange(statements, lock_timeout + START_PATIENCE)?
             .split_off(opening);
-        let mut projects: HashMap<_, _> = names.into_iter().map(|name| (name, None)).collect();
-        for row in &outcomes[1].rows {
-            let (name, id) = columns(row).tuple()?;
-            projects.insert(name, id);
-        }
-        transaction.projects = projects.into();
+        let projects = Arc::new(read_projects(names, &outcomes[1])?);
+        transaction.projects = Projects::clone(&projects).into();
         transaction.rows = outcomes
             .get(2)
             .map(reserved_rows)
@@ -211,12 +207,66 @@ impl PostgresBackend {
                         state,
                         config,
                         access,
+                        projects: Arc::default(),
                     })
                     .clone()
             }
         };
         transaction.access = seen.access.clone();
+        lock(&self.seen)
+            .iter_mut()
+            .for_each(|latest| latest.projects = projects.clone());
         Ok((transaction, seen))
+    }
+
+    /// A read whose start goes with its first query. `None` if nothing has been seen yet.
+    pub(super) fn begin_assuming(&self) -> Result<Option<(Transaction<'_>, Seen)>> {
+        let lease = self.pool.lease()?;
+        let Some(seen) = lock(&self.seen).clone() else {
+            return Ok(None);
+        };
+        let mut transaction = Transaction::new(self, lease, Locked::Everything);
+        transaction.projects = Projects::clone(&seen.projects).into();
+        transaction.access = seen.access.clone();
+        transaction.assumed = Some(seen.clone()).into();
+        Ok(Some((transaction, seen)))
+    }
+
+    /// Starts such a read, and runs its first statements. Fails unless all is as it was seen.
+    pub(super) fn start_assumed(
+        &self,
+        lease: &Lease<'_>,
+        assumed: &Seen,
+        first: Vec<Statement>,
+    ) -> Result<Vec<Outcome>> {
+        let names: Vec<String> = assumed.projects.keys().cloned().collect();
+        let mut statements = self.opening(Purpose::Read, LOCK_SLICE)?;
+        let opening = statements.len();
+        statements.extend(
+            [self.state_query()?, projects_query(&names)?]
+                .into_iter()
+                .chain(first),
+        );
+        let mut outcomes = lease
+            .exchange(statements, START_PATIENCE)?
+            .split_off(opening);
+        let (state, store_id, _) = self.read_state(outcomes.first())?;
+        let is_same = store_id == assumed.store_id
+            && (state.settings_version, state.analyzer, state.has_waiting)
+                == (
+                    assumed.state.settings_version,
+                    assumed.state.analyzer,
+                    assumed.state.has_waiting,
+                )
+            && read_projects(names, &outcomes[1])? == *assumed.projects;
+        if is_same {
+            Ok(outcomes.split_off(2))
+        } else {
+            Err(Error::new(
+                ErrorKind::Busy,
+                "the store has just changed; try again",
+            ))
+        }
     }
 
     /// Waits for the locks, and for a server that is away, for as long as the timeout allows.
@@ -243,4 +293,18 @@ impl PostgresBackend {
             }
         }
     }
+}
+
+fn projects_query(names: &[String]) -> Result<Statement> {
+    Statement::new(
+        "SELECT name, id FROM projects WHERE name = ANY (?)",
+        [names],
+    )
+}
+
+fn read_projects(names: Vec<String>, outcome: &Outcome) -> Result<Projects> {
+    let missing = names.into_iter().map(|name| Ok((name, None)));
+    missing
+        .chain(outcome.rows.iter().map(|row| columns(row).tuple()))
+        .collect()
 }

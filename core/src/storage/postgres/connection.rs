@@ -6,8 +6,8 @@
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
-use futures_util::TryStreamExt;
 use futures_util::future::join_all;
+use futures_util::{FutureExt, TryStreamExt};
 use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 use tokio_postgres::{Client, Row};
@@ -30,7 +30,7 @@ pub struct Outcome {
     pub count: usize,
 }
 
-/// Starts `work` on the driver's thread. Tasks start in the order in which they are given.
+/// Starts `work` on the driver's thread.
 fn spawn<T: Send + 'static>(
     work: impl Future<Output = T> + Send + 'static,
 ) -> Result<(JoinHandle<()>, mpsc::Receiver<T>)> {
@@ -115,6 +115,9 @@ impl Connection {
 
     /// Runs the statements in one round trip, and fails with the first error.
     pub fn exchange(&self, statements: Vec<Statement>, patience: Duration) -> Result<Vec<Outcome>> {
+        if statements.is_empty() {
+            return Ok(Vec::new());
+        }
         let client = self.client.clone();
         wait_for(patience, async move {
             let outcomes =
@@ -123,10 +126,10 @@ impl Connection {
         })
     }
 
-    /// Ends a transaction whose work is not to be kept, without waiting.
-    pub fn roll_back(&self) -> Result<()> {
-        let client = self.client.clone();
-        spawn(async move { client.batch_execute("ROLLBACK").await }).map(drop)
+    /// Ends a transaction whose work is not to be kept, without waiting. The first poll queues the
+    /// request, so it is sure to come before the next user's. A task of its own might come after.
+    pub fn roll_back(&self) {
+        let _ = self.client.batch_execute("ROLLBACK").now_or_never();
     }
 
     pub fn is_closed(&self) -> bool {

@@ -112,8 +112,8 @@ impl Drop for Lease<'_> {
         let Some(connection) = self.connection.take().filter(|_| !self.has_failed.get()) else {
             return;
         };
-        if self.is_in_transaction.get() && connection.roll_back().is_err() {
-            return;
+        if self.is_in_transaction.get() {
+            connection.roll_back();
         }
         let idle = self.pool.idle.get();
         let mut idle = lock(&idle);

@@ -2,12 +2,13 @@
 //! trips are made.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::access::Access;
 use super::backend::PostgresBackend;
+use super::begin::{Projects, Seen};
 use super::connection::Outcome;
 use super::dialect::PostgresDialect;
 use super::pool::Lease;
@@ -37,7 +38,9 @@ pub struct Transaction<'a> {
     pub access: Arc<Access>,
     locked: RefCell<Locked>,
     /// The ids that came with the start of the transaction. `None` for a project that does not exist.
-    pub projects: RefCell<HashMap<String, Option<ProjectId>>>,
+    pub projects: RefCell<Projects>,
+    /// What a read takes for granted, until it has started.
+    pub assumed: RefCell<Option<Seen>>,
     /// Rows for new fragments, the next one last. They were drawn under the lock, so that a project's
     /// rows are in the order of their commits.
     pub rows: RefCell<Vec<Row>>,
@@ -55,6 +58,7 @@ impl<'a> Transaction<'a> {
             access: Arc::default(),
             locked: locked.into(),
             projects: RefCell::default(),
+            assumed: RefCell::default(),
             rows: RefCell::default(),
             lookups: RefCell::default(),
             queue: RefCell::default(),
@@ -64,6 +68,11 @@ impl<'a> Transaction<'a> {
 
     /// Sends what was held back, and then these statements. Returns their outcomes.
     pub fn exchange(&self, statements: Vec<Statement>) -> Result<Vec<Outcome>> {
+        if let Some(assumed) = self.assumed.take() {
+            return self
+                .backend
+                .start_assumed(&self.lease, &assumed, statements);
+        }
         let is_query = |statement: &Statement| statement.text.starts_with("SELECT");
         self.has_changed
             .set(self.has_changed.get() || !statements.iter().all(is_query));

@@ -31,29 +31,24 @@ pub struct SessionPositions {
     pub neighbours: HashMap<Row, SessionNeighbours>,
 }
 
-impl Reader<'_> {
-    /// The positions of `rows`, and the neighbours of `seeds`, which must be among the rows.
-    pub fn session_positions(&self, rows: &[Row], seeds: &[Row]) -> Result<SessionPositions> {
-        let mut found = SessionPositions::default();
-        if rows.is_empty() {
-            return Ok(found);
-        }
+/// A row of `positions_query`: the seed that it neighbours, if any, and its position.
+pub type PositionRow = (Option<Row>, Row, Option<String>, Option<String>, Timestamp);
+
+impl SessionPositions {
+    pub(in crate::storage) fn of(rows: Vec<PositionRow>) -> Self {
+        let mut found = Self::default();
         let mut pairs = Vec::new();
-        self.sql
-            .each(&self.positions_query(), (rows, seeds), |columns| {
-                let (seed, row, session, peer, created_at): (Option<Row>, Row, _, _, _) =
-                    columns.tuple()?;
-                found.positions.insert(
-                    row,
-                    SessionPosition {
-                        session,
-                        peer,
-                        created_at,
-                    },
-                );
-                pairs.extend(seed.map(|seed| (seed, (created_at, row))));
-                Ok(())
-            })?;
+        for (seed, row, session, peer, created_at) in rows {
+            found.positions.insert(
+                row,
+                SessionPosition {
+                    session,
+                    peer,
+                    created_at,
+                },
+            );
+            pairs.extend(seed.map(|seed| (seed, (created_at, row))));
+        }
         pairs.sort_unstable();
         for run in pairs.chunk_by(|a, b| a.0 == b.0) {
             let seed = run[0].0;
@@ -71,14 +66,28 @@ impl Reader<'_> {
                 },
             );
         }
-        Ok(found)
+        found
+    }
+}
+
+impl Reader<'_> {
+    /// The positions of `rows`, and the neighbours of `seeds`, which must be among the rows.
+    pub fn session_positions(&self, rows: &[Row], seeds: &[Row]) -> Result<SessionPositions> {
+        if rows.is_empty() {
+            return Ok(SessionPositions::default());
+        }
+        let found = self
+            .sql
+            .all(&self.positions_query(), (rows, seeds), |row| row.tuple())?;
+        Ok(SessionPositions::of(found))
     }
 
-    fn positions_query(&self) -> String {
+    /// Its parameters are the rows and the seeds.
+    pub(in crate::storage) fn positions_query(&self) -> String {
         let [rows, seeds] = ["?1", "?2"].map(|param| self.dialect().list(param));
         let hint = self.dialect().index_hint("fragments_by_session");
         let mut query = format!(
-            "SELECT NULL, row, session, peer, created_at FROM {rows} CROSS JOIN fragments
+            "SELECT CAST(NULL AS bigint), row, session, peer, created_at FROM {rows} CROSS JOIN fragments
              WHERE row = list.value"
         );
         for (beyond, direction) in [(">", "ASC"), ("<", "DESC")] {

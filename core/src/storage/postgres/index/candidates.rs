@@ -150,18 +150,25 @@ impl<'a> Selection<'a> {
         (text, params)
     }
 
+    /// The columns of `Reader::positions_query`, and then those of a selection for each neighbour.
+    pub fn positions(self, rows: &'a [Row], seeds: &'a [Row]) -> Query<'a> {
+        let mut params = vec![Integers(rows), Integers(seeds)];
+        let text = format!("SELECT found.*, CASE WHEN seed IS NOT NULL THEN {} END, CASE WHEN seed IS NOT NULL THEN {} END
+             FROM ({}) AS found (seed, row, in_session, of_peer, made_at)", self.passes(&mut params), self.vectors(), self.reader.positions_query());
+        (text, params)
+    }
+
     /// The rows just before and after each seed. Two more columns give the seed's place, from 1, and
     /// whether the row comes after it.
     pub fn adjacent(self, projects: &'a [ProjectId], seeds: &'a [Row]) -> Query<'a> {
         let mut params = vec![Integers(projects), Integers(seeds)];
         let texts = self.reader.tables().texts;
         // Comparing the pair makes the planner use the project's own index, and not walk through the
-        // rows of other projects.
+        // rows of other projects. A second bound on the near side would make it start at the project's end.
         let [before, after] = [(false, "<", "DESC"), (true, ">", "ASC")].map(|(is_after, beyond, order)| {
             format!(
                 "(SELECT project, row, {is_after} AS is_after FROM {texts}
-                  WHERE (project, row) {beyond} (seed.project, seed.row) AND project {beyond}= seed.project
-                      AND seed.project {beyond}= project
+                  WHERE (project, row) {beyond} (seed.project, seed.row) AND seed.project {beyond}= project
                   ORDER BY project {order}, row {order} LIMIT 1)"
             )
         });

@@ -1,6 +1,6 @@
 //! Exact BM25 over the postings of one query's terms.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::postings::{Posting, languages_in};
 use super::{Query, prefix};
@@ -11,6 +11,8 @@ use crate::storage::value::SqlValue;
 use crate::support::Result;
 use crate::text::query::QueryTerm;
 use crate::text::{Bm25, KeywordMatch};
+
+const WINDOW_ROWS: usize = 8192;
 
 /// The postings of each project and term.
 pub type PostingLists = HashMap<(ProjectId, i64), Vec<Posting>>;
@@ -87,32 +89,44 @@ impl<'a> KeywordSearch<'a> {
 
     /// The project's rows that have any of the terms, each with the score of its best passage.
     pub fn scores(&self, project: ProjectId) -> Vec<(f32, Row)> {
-        let lists = self
-            .postings
-            .get(&project)
-            .into_iter()
-            .flatten()
-            .enumerate();
-        let parts = lists.flat_map(|(term, postings)| {
-            postings.iter().map(move |each| {
-                (
-                    each.key(),
-                    self.bm25.term_score(term, each.count, each.length.into()),
-                )
-            })
-        });
-        let mut parts: Vec<_> = parts.collect();
-        // A stable sort merges the lists, which are each in order.
-        parts.sort_by_key(|(key, _)| *key);
-        let best_passage = |of_row: &[((Row, u16), f32)]| {
-            let passages = of_row.chunk_by(|a, b| a.0 == b.0);
-            let totals = passages.map(|parts| parts.iter().map(|(_, score)| score).sum::<f32>());
-            (totals.fold(0.0, f32::max), of_row[0].0.0)
-        };
-        parts
-            .chunk_by(|a, b| a.0.0 == b.0.0)
-            .map(best_passage)
-            .collect()
+        let lists = self.postings.get(&project).map_or(&[][..], Vec::as_slice);
+        let mut unread: Vec<&[Posting]> = lists.iter().map(Vec::as_slice).collect();
+        let mut scores = Vec::new();
+        // Rows are summed a window at a time in an array, which is faster than merging the lists.
+        let mut window = vec![0.0_f32; WINDOW_ROWS];
+        let mut later_passages = BTreeMap::<(Row, u16), f32>::new();
+        let mut touched = Vec::new();
+        while let Some(first) = unread
+            .iter()
+            .filter_map(|list| Some(list.first()?.row))
+            .min()
+        {
+            for (term, list) in unread.iter_mut().enumerate() {
+                let end = list.partition_point(|each| each.row < first + WINDOW_ROWS as Row);
+                for each in list.split_off(..end).unwrap_or_default() {
+                    let score = self.bm25.term_score(term, each.count, each.length.into());
+                    let place = (each.row - first) as usize;
+                    if window[place] == 0.0 {
+                        touched.push(place);
+                        window[place] = f32::MIN_POSITIVE;
+                    }
+                    match each.passage {
+                        0 => window[place] += score,
+                        _ => *later_passages.entry(each.key()).or_default() += score,
+                    }
+                }
+            }
+            for ((row, _), score) in std::mem::take(&mut later_passages) {
+                let best = &mut window[(row - first) as usize];
+                *best = best.max(score);
+            }
+            scores.extend(
+                touched
+                    .drain(..)
+                    .map(|place| (std::mem::take(&mut window[place]), first + place as Row)),
+            );
+        }
+        scores
     }
 
     /// Scores each passage of one row.

@@ -15,7 +15,7 @@ use crate::storage::search_index::{
     Candidates, IndexQuery, IndexSearch, SearchIndex, VectorStatistics,
 };
 use crate::storage::sql::Rows;
-use crate::storage::tables::{LAST_ROW, slot};
+use crate::storage::tables::{LAST_ROW, SessionPositions, slot};
 use crate::storage::transaction::Reader;
 use crate::storage::value::SqlValue;
 use crate::support::Result;
@@ -148,6 +148,7 @@ impl SearchIndex for PostgresIndex {
             statistics,
             projects,
             fetched: RefCell::default(),
+            adjacent: RefCell::default(),
         }))
     }
 
@@ -195,6 +196,7 @@ struct ServerSearch<'a> {
     statistics: VectorStatistics,
     projects: HashMap<ProjectId, ProjectTotals>,
     fetched: RefCell<HashMap<Row, Fetched>>,
+    adjacent: RefCell<HashMap<Row, [Option<Row>; 2]>>,
 }
 
 impl ServerSearch<'_> {
@@ -222,6 +224,18 @@ impl ServerSearch<'_> {
             rows.push(row);
         }
         Ok(rows)
+    }
+
+    fn keep_adjacent(&self, seeds: &[Row], found: &Rows) -> Result<()> {
+        let mut adjacent = vec![[None; 2]; seeds.len()];
+        for (row, columns) in self.keep(found)?.into_iter().zip(found) {
+            let (place, is_after) = (columns.get::<u32>(3)? as usize, columns.get::<bool>(4)?);
+            adjacent[place - 1][usize::from(is_after)] = Some(row);
+        }
+        self.adjacent
+            .borrow_mut()
+            .extend(seeds.iter().copied().zip(adjacent));
+        Ok(())
     }
 
     fn fetch(&self, rows: &[(ProjectId, Row)]) -> Result<()> {
@@ -370,18 +384,55 @@ impl IndexSearch for ServerSearch<'_> {
         Ok(())
     }
 
+    fn session_positions(
+        &self,
+        reader: &Reader<'_>,
+        (rows, seeds): (&[Row], &[Row]),
+        all_seeds: &[(ProjectId, Row)],
+    ) -> Result<SessionPositions> {
+        let (projects, all_seeds): (Vec<ProjectId>, Vec<Row>) = all_seeds.iter().copied().unzip();
+        let [positions, adjacent] = query_each(
+            reader,
+            [
+                (!rows.is_empty()).then(|| self.selection.positions(rows, seeds)),
+                (!all_seeds.is_empty()).then(|| self.selection.adjacent(&projects, &all_seeds)),
+            ],
+        )?;
+        self.keep_adjacent(&all_seeds, &adjacent)?;
+        for found in &positions {
+            if let Some(passes_filter) = found.get(5)? {
+                let vectors = found.blob(6).ok().map(<[u8]>::to_vec);
+                self.fetched.borrow_mut().insert(
+                    found.get(1)?,
+                    Fetched {
+                        passes_filter,
+                        vectors,
+                    },
+                );
+            }
+        }
+        positions
+            .iter()
+            .map(|row| row.tuple())
+            .collect::<Result<_>>()
+            .map(SessionPositions::of)
+    }
+
     fn adjacent_rows(&self, rows: &[(ProjectId, Row)]) -> Result<Vec<[Option<Row>; 2]>> {
-        let mut adjacent = vec![[None; 2]; rows.len()];
-        if rows.is_empty() {
-            return Ok(adjacent);
+        let unknown = rows
+            .iter()
+            .filter(|(_, row)| !self.adjacent.borrow().contains_key(row));
+        let (projects, seeds): (Vec<ProjectId>, Vec<Row>) = unknown.copied().unzip();
+        if !seeds.is_empty() {
+            self.keep_adjacent(
+                &seeds,
+                &self.run(self.selection.adjacent(&projects, &seeds))?,
+            )?;
         }
-        let (projects, seeds): (Vec<ProjectId>, Vec<Row>) = rows.iter().copied().unzip();
-        let found = self.run(self.selection.adjacent(&projects, &seeds))?;
-        for (row, columns) in self.keep(&found)?.into_iter().zip(&found) {
-            let (place, is_after) = (columns.get::<u32>(3)? as usize, columns.get::<bool>(4)?);
-            adjacent[place - 1][usize::from(is_after)] = Some(row);
-        }
-        Ok(adjacent)
+        Ok(rows
+            .iter()
+            .map(|(_, row)| self.adjacent.borrow()[row])
+            .collect())
     }
 
     fn retain_matching(&self, rows: &mut Vec<(ProjectId, Row)>) -> Result<()> {

@@ -60,7 +60,7 @@ BEGIN
         EXECUTE format('CREATE POLICY changes ON %I FOR UPDATE USING (%s)', name, format(rule, 'can_write'));
         EXECUTE format('CREATE POLICY removes ON %I FOR DELETE USING (%s)', name, format(rule, 'can_write'));
     END LOOP;
-    FOREACH name IN ARRAY '{state, models, calibrations, peer_aliases}'::text[] LOOP
+    FOREACH name IN ARRAY '{state, models, calibrations}'::text[] LOOP
         EXECUTE format('ALTER TABLE %I ENABLE ROW LEVEL SECURITY', name);
         EXECUTE format('CREATE POLICY reads ON %I FOR SELECT USING (%s)', name, format(any_grant, 'TRUE'));
     END LOOP;
@@ -72,5 +72,12 @@ CREATE POLICY changes ON state FOR UPDATE USING (TRUE)
 CREATE POLICY identifies ON models FOR UPDATE USING (fingerprint IS NULL)
     WITH CHECK (EXISTS (SELECT FROM own_grants WHERE can_write));
 CREATE POLICY adds ON calibrations FOR INSERT WITH CHECK (EXISTS (SELECT FROM own_grants WHERE can_write));
+-- A peer's names are seen by the roles in whose projects that peer appears.
+ALTER TABLE peer_aliases ENABLE ROW LEVEL SECURITY;
+CREATE POLICY reads ON peer_aliases FOR SELECT USING (
+    EXISTS (SELECT FROM own_grants WHERE project = '')
+    OR EXISTS (SELECT FROM own_projects AS own, fragments WHERE project = own.id AND fragments.peer = peer_aliases.peer)
+    OR EXISTS (SELECT FROM own_projects AS own, turns WHERE project = own.id AND turns.peer = peer_aliases.peer)
+);
 ALTER TABLE grants ENABLE ROW LEVEL SECURITY;
 CREATE POLICY reads ON grants FOR SELECT USING (pg_has_role(role::oid, 'USAGE'));
