@@ -1,7 +1,7 @@
 /** Connects one native call to its AbortSignal and its progress callback. */
 
 import { native, type Outcome, type Task } from "./native";
-import type { LongCallOptions, Progress } from "./types";
+import type { LongCallOptions, OnSpan, Progress, Span } from "./types";
 import { decode, unwrap } from "./wire";
 
 const PROGRESS_INTERVAL_MS = 100;
@@ -12,14 +12,30 @@ const UNWATCHED = new native.Task();
 export class Call {
   readonly #task: Task;
   readonly #options: LongCallOptions;
+  readonly #onSpan?: OnSpan;
 
-  constructor(options: LongCallOptions) {
+  constructor(options: LongCallOptions, onSpan?: OnSpan) {
     this.#options = options;
-    this.#task = options.signal || options.onProgress ? new native.Task() : UNWATCHED;
+    this.#onSpan = onSpan;
+    this.#task = options.signal || options.onProgress || onSpan ? new native.Task(onSpan !== undefined) : UNWATCHED;
+  }
+
+  run<T>(start: (task: Task) => Outcome<T>): Promise<T> {
+    const result = this.#watch(start);
+    return this.#onSpan ? result.finally(() => this.#reportSpans()) : result;
+  }
+
+  /** A callback that throws must not make a committed write look failed. */
+  #reportSpans(): void {
+    try {
+      for (const span of JSON.parse(this.#task.takeSpans() ?? "[]") as Span[]) this.#onSpan?.(span);
+    } catch (error) {
+      process.emitWarning(error instanceof Error ? error : String(error));
+    }
   }
 
   /** Work that was aborted too late to be stopped still resolves, so that no committed write is reported as lost. */
-  async run<T>(start: (task: Task) => Outcome<T>): Promise<T> {
+  async #watch<T>(start: (task: Task) => Outcome<T>): Promise<T> {
     const { signal, onProgress } = this.#options;
     if (signal === undefined && onProgress === undefined) return unwrap(await start(this.#task));
     signal?.throwIfAborted();

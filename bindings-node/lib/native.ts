@@ -13,6 +13,7 @@ export type Outcome<T> = Promise<T | Failure>;
 export interface Task {
   abort(): boolean;
   takeProgress(): string | null;
+  takeSpans(): string | null;
 }
 
 /** Texts that a native thread waits to have embedded. */
@@ -42,7 +43,7 @@ export interface Store {
 }
 
 interface Addon {
-  Task: new () => Task;
+  Task: new (recordsSpans?: boolean) => Task;
   open(task: Task, options: string, embedder?: (batch: Batch) => void): Outcome<Store>;
   projectId(urlOrPath: string): string | Failure;
   suggestOnnxRuntime(library: string): void;

@@ -57,6 +57,21 @@ export abstract class Operations {
     return this.invoke("search", { query }, options);
   }
 
+  /** Runs a search for each query, with one batch through the model. Returns one result for each. */
+  searchMany(queries: readonly string[], options?: t.SearchManyOptions): Promise<t.SearchResult[]> {
+    return this.invoke("search_many", { queries }, options);
+  }
+
+  /** Counts the fragments that `list` would give. */
+  count(options?: t.CountOptions): Promise<number> {
+    return this.invoke("count", {}, options);
+  }
+
+  /** The writes and deletions after a cursor, and the next cursor. It misses none, whoever else writes. */
+  changes(options?: t.ChangesOptions): Promise<t.ChangePage> {
+    return this.invoke("changes", {}, options);
+  }
+
   /**
    * Formats memories for a prompt, within a token budget: pinned fragments first, then the most relevant.
    *
@@ -255,6 +270,11 @@ export abstract class Operations {
     return this.invoke("ask", { question }, options);
   }
 
+  /** Deletes all that is by or about a peer, in every project. */
+  erasePeer(peer: string, options?: t.ErasePeerOptions): Promise<t.ErasedPeer> {
+    return this.invoke("erase_peer", { peer }, options);
+  }
+
   /** Derives conclusions about a peer, and flags their contradictions, as candidates. */
   reflect(peer?: string | null, options?: t.ReflectOptions): Promise<t.Reflection> {
     return this.invoke("reflect", { peer }, options);
@@ -281,6 +301,11 @@ export abstract class Operations {
   /** Imports a file or a folder: JSON, CSV, Markdown, an export or another tool's data. */
   importFile(path: t.Path, options?: t.ImportOptions): Promise<t.Report> {
     return this.invoke("import_file", { path }, options);
+  }
+
+  /** Keeps memories equal to a folder of documents: sections are added, updated and retired. */
+  mirror(folder: t.Path, options?: t.MirrorOptions): Promise<t.Mirrored> {
+    return this.invoke("mirror", { folder }, options);
   }
 
   /** Writes fragments with their history and settings, in a form that `importFile` reads back. */

@@ -10,7 +10,8 @@ import type * as t from "./types";
 import { decode, encode, optionsOf } from "./wire";
 
 async function open(options?: t.OpenOptions): Promise<Store> {
-  const { dbPath, embedder, ...rest } = optionsOf(options);
+  const { dbPath, embedder, onSpan, ...rest } = optionsOf(options);
+  if (onSpan != null && typeof onSpan !== "function") throw new MemcoreError("invalid_input", "onSpan must be a function");
   const onBatch = batchHandler(embedder);
   return new Call({}).run((task) => native.open(task, encode("open", { path: dbPath, ...rest })[0], onBatch));
 }
@@ -32,14 +33,16 @@ function stage(loader: Loader, item: string | t.NewFragment): boolean {
 export class MemoryStore extends Operations {
   readonly #opening: Promise<Store>;
   #opened?: Store;
+  readonly #onSpan?: t.OnSpan;
 
   /** Starts to open the store. If that fails, every call rejects; `MemoryStore.open` rejects at once instead. */
   constructor(options?: t.OpenOptions);
   /** @internal */
-  constructor(options: undefined, opening: Promise<Store>);
+  constructor(options: t.OpenOptions, opening: Promise<Store>);
   constructor(options?: t.OpenOptions, opening?: Promise<Store>) {
     super();
     this.#opening = opening ?? open(options);
+    this.#onSpan = options?.onSpan ?? undefined;
     // A failure to open is reported by each call, so it must not also be an unhandled rejection.
     this.#opening.then((store) => (this.#opened = store)).catch(() => {});
   }
@@ -51,7 +54,7 @@ export class MemoryStore extends Operations {
     return store;
   }
 
-  /** The store's file, once it is open. */
+  /** The store's file, or its server's URL without the password, once it is open. */
   get path(): string | undefined {
     return this.#opened?.path;
   }
@@ -64,7 +67,7 @@ export class MemoryStore extends Operations {
   /** A cheap handle on another project, sharing this one's connections and model. */
   scoped(project: string): MemoryStore {
     const opening = this.#opening.then((store) => new Call({}).run((task) => store.scoped(task, project ?? "")));
-    return new MemoryStore(undefined, opening);
+    return new MemoryStore({ onSpan: this.#onSpan }, opening);
   }
 
   /** @internal */
@@ -74,7 +77,7 @@ export class MemoryStore extends Operations {
     const [request, vector] = encode(operation, options);
     const copy = vector?.slice();
     const store = await this.#opening;
-    const json = await new Call({ signal, onProgress }).run((task) => store.call(task, operation, request, copy));
+    const json = await new Call({ signal, onProgress }, this.#onSpan).run((task) => store.call(task, operation, request, copy));
     return decode<T>(json, RESULTS[operation]);
   }
 
@@ -93,7 +96,7 @@ export class MemoryStore extends Operations {
       throw new MemcoreError("invalid_input", "addMany takes an array or an iterable of items; use add for a single one");
     }
     const store = await this.#opening;
-    const call = new Call({ signal, onProgress });
+    const call = new Call({ signal, onProgress }, this.#onSpan);
     const loader = await call.run((task) => store.loader(task, encode("add_many", defaults)[0]));
     const drain = (isLast: boolean): Promise<string> => call.run((task) => loader.drain(task, isLast));
     let isDraining = false;

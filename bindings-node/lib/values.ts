@@ -43,3 +43,16 @@ export interface Scope extends InProject {
   /** Looks in every project. */
   allProjects?: boolean;
 }
+
+/** One timed step of a call. It holds counts, and never a memory's text. */
+export interface Span {
+  /** The step, such as `search` or `embed`. */
+  name: string;
+  /** The step that it is a part of. */
+  parent: string | null;
+  milliseconds: number;
+  /** What it counted, such as `hits`. */
+  counts: Record<string, number>;
+}
+
+export type OnSpan = (span: Span) => void;

@@ -26,13 +26,36 @@ pub enum Lane {
 impl Lane {
     pub fn of(operation: &str) -> Self {
         match operation {
-            "search" | "context" | "get" | "history" | "find_to_forget" | "stats" | "model"
-            | "config" | "get_config" | "projects" | "inject" | "sessions" | "session" | "turn"
-            | "search_turns" | "peers" | "peer_card" | "resolve_peer" | "session_for" => Self::Read,
+            "search"
+            | "context"
+            | "get"
+            | "history"
+            | "find_to_forget"
+            | "stats"
+            | "model"
+            | "config"
+            | "get_config"
+            | "projects"
+            | "inject"
+            | "sessions"
+            | "session"
+            | "turn"
+            | "search_turns"
+            | "peers"
+            | "peer_card"
+            | "resolve_peer"
+            | "session_for"
+            | "count"
+            | "changes"
+            | "search_many"
+            | "search_conversations"
+            | "grants" => Self::Read,
             "import_file" | "export" | "backup" | "reindex" | "set_model" | "warm_up" | "embed"
             | "tidy" | "sweep" | "ingest_files" | "compact" | "check" | "check_findings"
             | "judge_questions" | "for_diff" | "filter_sarif" | "stale" | "scrub" | "ask"
-            | "reflect" | "retro" | "sync" => Self::Long,
+            | "reflect" | "retro" | "sync" | "mirror" | "copy_to" | "upgrade" | "learn_rules" => {
+                Self::Long
+            }
             "ingest" => Self::Capture,
             _ => Self::Write,
         }

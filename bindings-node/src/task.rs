@@ -52,13 +52,31 @@ pub fn outcome<T>(result: memcore::Result<T>) -> Either<T, Failure> {
 pub struct Task {
     state: Arc<AtomicU8>,
     progress: Arc<Mutex<Option<Progress>>>,
+    /// Present if the caller wants them.
+    spans: Option<Arc<Mutex<Vec<call::Span>>>>,
 }
 
 #[napi]
 impl Task {
     #[napi(constructor)]
-    pub fn new() -> Self {
-        Self::default()
+    pub fn new(records_spans: Option<bool>) -> Self {
+        Self {
+            spans: (records_spans == Some(true)).then(Arc::default),
+            ..Self::default()
+        }
+    }
+
+    /// The spans since they were last taken, as JSON.
+    #[napi]
+    pub fn take_spans(&self) -> Option<String> {
+        call::to_text(&std::mem::take(
+            &mut *self
+                .spans
+                .as_ref()?
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner),
+        ))
+        .ok()
     }
 
     /// Returns whether the work is running, in which case the caller must wait for it to end. Work
@@ -103,13 +121,24 @@ impl Task {
     ) -> Result<Object<'env>> {
         let (deferred, promise) = env.create_deferred()?;
         let state = self.state.clone();
+        let spans = self.spans.clone();
         pool.submit(move || {
             let is_aborted = state.fetch_or(RUNNING, SeqCst) & ABORTED != 0;
             let result = if is_aborted {
                 Err(Error::new(ErrorKind::Busy, "the call was aborted"))
             } else {
                 CURRENT_STATE.set(Some(state.clone()));
-                call::contained(work)
+                match spans {
+                    None => call::contained(work),
+                    Some(spans) => {
+                        let (result, made) = call::with_spans(|| call::contained(work));
+                        spans
+                            .lock()
+                            .unwrap_or_else(PoisonError::into_inner)
+                            .extend(made);
+                        result
+                    }
+                }
             };
             state.fetch_and(!RUNNING, SeqCst);
             deferred.resolve(move |_| Ok(outcome(result)));

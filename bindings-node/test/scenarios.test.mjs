@@ -26,7 +26,7 @@ const POSITIONAL = {
   searchTurns: ["query"], searchConversations: ["query"], deleteSession: ["session"], recordReview: ["finding", "verdict"], checkFindings: ["findings"],
   forDiff: ["diff"], addExample: ["diff"], feedback: ["helpful"], filterSarif: ["sarif"], resolvePeer: ["name"], aliasPeer: ["alias", "peer"], unaliasPeer: ["alias"],
   mergePeers: ["source", "into"], peerCard: ["peer"], ask: ["question"], reflect: ["peer"], sessionFor: ["conversation"], retro: ["period"], sync: ["target"],
-  copyTo: ["target"], grant: ["role"], revoke: ["role"],
+  copyTo: ["target"], grant: ["role"], revoke: ["role"], searchMany: ["queries"], mirror: ["folder"], erasePeer: ["peer"],
 };
 const TARGETED = ["get", "history", "update", "pin", "unpin", "confirm", "restore", "done", "delete", "addExample", "feedback"];
 

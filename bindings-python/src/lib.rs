@@ -2,6 +2,7 @@
 
 mod embedder;
 mod from_python;
+mod spans;
 mod store;
 mod to_python;
 mod watch;

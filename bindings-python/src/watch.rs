@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use memcore::MemoryStore;
 use pyo3::prelude::*;
 
-use crate::{raise, to_python};
+use crate::{raise, spans, to_python};
 
 /// The minimum time between checks for signals, each of which takes the GIL.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
@@ -94,7 +94,15 @@ impl Watch {
         py: Python<'_>,
         work: impl FnOnce() -> memcore::Result<T> + Send,
     ) -> PyResult<T> {
-        let result = py.detach(|| memcore::call::contained(work));
+        let work = || memcore::call::contained(work);
+        let result = match spans::logger(py)? {
+            None => py.detach(work),
+            Some(logger) => {
+                let (result, spans) = py.detach(|| memcore::call::with_spans(work));
+                spans::log(logger, spans)?;
+                result
+            }
+        };
         self.notice_stop();
         match self.state().raised.take() {
             Some(raised) => Err(raised),

@@ -7,7 +7,7 @@
 use serde_json::Value;
 
 /// The command for each operation that a message may name.
-const COMMANDS: [(&str, &str); 29] = [
+const COMMANDS: [(&str, &str); 30] = [
     ("copy_to", "db copy"),
     ("grant", "db grant"),
     ("revoke", "db revoke"),
@@ -25,6 +25,7 @@ const COMMANDS: [(&str, &str); 29] = [
     ("ingest_files", "store"),
     ("merge_peers", "peer merge"),
     ("merge_projects", "project merge"),
+    ("mirror", "mirror"),
     ("peers", "peer list"),
     ("project_id", "project id"),
     ("projects", "project list"),

@@ -98,6 +98,7 @@ mod anchor;
 mod api;
 pub mod call;
 mod capture;
+mod documents;
 mod embed;
 #[cfg(feature = "http")]
 mod endpoint;
@@ -130,6 +131,7 @@ pub use capture::{
     Backfill, Conversation, ConversationHits, ConversationSearch, Follow, Given, Ingest, Ingested,
     Message, Moment, SessionInfo, TurnHit, TurnSearch,
 };
+pub use documents::{Mirror, Mirrored};
 pub use embed::{Embedder, EmbedderError, Engine, suggest_onnx_runtime};
 pub use forget::{Deleted, DeletedSession, Outlook, Reason, Sweep, SweepReport, Swept};
 pub use llm::NESTED_VARIABLE;
@@ -137,12 +139,12 @@ pub use llm::claims::{Claim, Evidence, EvidenceKind};
 pub use model::{
     FileRef, Filter, Fragment, Freshness, Metadata, Role, Source, Status, Target, Turn,
 };
-pub use peers::{Answer, Ask, MergedPeers, PeerInfo, Reflection};
+pub use peers::{Answer, Ask, ErasedPeer, MergedPeers, PeerInfo, Reflection};
 pub use project::{GLOBAL, checkout_of, project_id};
 pub use prompt::{Compacted, ContextRequest, Inject};
 pub use recall::{
-    Context, Explain, Fragments, Hit, List, Mode, NearDuplicates, Order, Passage, Quotation,
-    Search, SearchResult, TidyReport, citation,
+    Change, ChangeKind, ChangePage, Changes, Context, Explain, Fragments, Hit, List, Mode,
+    NearDuplicates, Order, Passage, Quotation, Search, SearchResult, TidyReport, citation,
 };
 pub use retro::files::{FileOutcome, RetroFile};
 pub use retro::markdown::Language;

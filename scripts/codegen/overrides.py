@@ -16,17 +16,17 @@ from .model import Callback, Enum
 #: Their methods take a progress callback.
 REPORTS_PROGRESS = {
     *("add_many", "check", "copy_to", "export", "import_file", "ingest_files", "reindex"),
-    *("scrub", "set_model", "sync", "tidy", "warm_up"),
+    *("mirror", "scrub", "set_model", "sync", "tidy", "warm_up"),
 }
 #: They read the project's code, so their methods take `root`.
 READS_CODE = {
     *("add", "check_findings", "confirm", "context", "filter_sarif"),
-    *("for_diff", "record_review", "search", "stale", "update"),
+    *("for_diff", "mirror", "record_review", "search", "search_many", "stale", "update"),
 }
 #: They are `Scoped` in the table but act on the whole store, so their methods take no `project`.
 STORE_WIDE = {
     *("alias_peer", "backup", "check", "close", "embed", "merge_peers", "merge_projects", "model"),
-    *("copy_to", "grants", "upgrade"),
+    *("copy_to", "erase_peer", "grants", "upgrade"),
     *("projects", "reindex", "set_model", "unalias_peer", "unalias_project", "warm_up"),
 }
 #: These are not single calls, so the table has only their request structs. They are hand-written in every language.
@@ -36,6 +36,8 @@ INTERNAL_OPERATIONS = {"judge_questions"}
 INTERNAL_RESULTS = {"JudgeQuestion"}
 #: The binding fills these in, not its caller.
 HIDDEN = {"OpenOptions.surface", "check_findings.answers"}
+#: Fields of a shared request that one operation does not take.
+NOT_TAKEN = {"search_many": {"query", "vector"}}
 #: Serde has a default for these, but a call makes no sense without them.
 REQUIRED = {
     *("Ask.question", "ConversationSearch.query", "Ingest.messages", "Inject.session"),
@@ -51,6 +53,9 @@ CALLBACKS = {
         Callback("embedder", "Embedder", "The function that makes the vectors. The model must be `external:DIM`."),
     ),
 }
+
+#: Python has `logging` for this.
+NODE_CALLBACKS = {"OpenOptions": (Callback("on_span", "OnSpan", "Called after each call with each step that it took."),)}
 
 #: Structs whose doc comment is about Rust, and what to say instead.
 DESCRIPTIONS = {
@@ -114,6 +119,8 @@ PYTHON_POSITIONAL = {
     "peer_card": ("budget",),
     "retro": ("date",),
     "search": ("limit",),
+    "search_many": ("limit",),
+    "changes": ("cursor", "limit"),
     "search_conversations": ("limit",),
     "search_turns": ("limit",),
     "session_for": ("peer",),

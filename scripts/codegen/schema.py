@@ -82,7 +82,8 @@ class _Reader:
 
         by_name: dict[str, Field] = {}
         for field in arguments:
-            by_name.setdefault(field.name, field)
+            if field.name not in overrides.NOT_TAKEN.get(name, ()):
+                by_name.setdefault(field.name, field)
         if reserved := sorted(_RESERVED & by_name.keys()):
             raise GeneratorError(f"{name}: the bindings reserve the argument name {reserved[0]}; rename it")
         result = self._type(row["result"], name)

@@ -125,7 +125,7 @@ class _Writer:
             blocks.append([f"/** @deprecated Use `{name}`. */", f"export type {former} = {name};"])
         head = [
             [f"// {NOTICE}", "/** Requests and results. Leaving an option out takes core's default. */"],
-            ['import type { CallOptions, Embedder, Json, LongCallOptions, Path, Vector, When } from "./values";'],
+            ['import type { CallOptions, Embedder, Json, LongCallOptions, OnSpan, Path, Vector, When } from "./values";'],
             ['export type * from "./values";'],
         ]
         return file(join([*head, *blocks]))
@@ -175,7 +175,7 @@ class _Writer:
         for field in struct.fields:
             body += self._comment(field.description, "  ")
             body.append(f"  {field_name(field)}{'' if field.is_required else '?'}: {_field_type(field)};")
-        for callback in overrides.CALLBACKS.get(struct.name, ()):
+        for callback in (*overrides.CALLBACKS.get(struct.name, ()), *overrides.NODE_CALLBACKS.get(struct.name, ())):
             body += self._comment(callback.description, "  ")
             body.append(f"  {camel(callback.name)}?: {callback.type_name};")
         return self._interface(_name(struct.name), self._comment(struct.description, ""), bases, body)

@@ -13,7 +13,7 @@ SOURCE = Path(__file__).resolve().parents[2] / "core" / "src"
 ORDER = [
     *["support", "text", "model", "privacy", "settings", "project", "endpoint", "embed", "llm", "anchor"],
     *["storage", "engine", "write", "forget", "recall", "capture", "review", "peers", "prompt", "retro", "sync"],
-    *["transfer", "admin", "api", "call"],
+    *["documents", "transfer", "admin", "api", "call"],
 ]
 # These may import even less.
 NARROWED = {

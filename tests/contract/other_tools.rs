@@ -368,3 +368,12 @@ fn a_bad_file_in_a_folder_is_named_and_the_others_land() {
         );
     }
 }
+
+#[test]
+fn a_memory_servers_lines_need_no_type() {
+    let (_scratch, store) = fresh("none");
+    let lines = r#"{"name":"shop","entityType":"project","observations":["Uses pnpm"]}
+        {"from":"platform-team","to":"shop","relationType":"maintains"}"#;
+    let report = store.import(lines.as_bytes(), &Import::new()).unwrap();
+    assert_eq!((report.created, report.failed), (2, 0));
+}

@@ -246,7 +246,12 @@ macro_rules! remains {
     )*};
 }
 
-remains!(memcore::Deleted, memcore::DeletedSession, memcore::Scrubbed);
+remains!(
+    memcore::Deleted,
+    memcore::ErasedPeer,
+    memcore::DeletedSession,
+    memcore::Scrubbed
+);
 
 /// Starts all workers at one moment, and returns what each printed.
 pub fn race(workers: impl IntoIterator<Item = Command>) -> Vec<Value> {

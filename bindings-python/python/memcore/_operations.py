@@ -172,6 +172,68 @@ class Operations:
         result: t.SearchResult = self._native.call("search", request)
         return result
 
+    def search_many(
+        self,
+        queries: Sequence[str],
+        limit: int | None = None,
+        *,
+        mode: o.Mode | None = None,
+        min_similarity: float | None = None,
+        touch: bool | None = None,
+        rerank: bool | None = None,
+        root: o.Path | None = None,
+        **options: Unpack[o.Filters],
+    ) -> list[t.SearchResult]:
+        """Runs a search for each query, with one batch through the model. Returns one result for each.
+
+        Args:
+            limit: The maximum number of hits, at least 1. By default the setting `recall.limit`, which is 5.
+            mode: How to match. By default `hybrid`.
+            min_similarity: The cosine similarity, from -1 to 1, at which a fragment is a hit without matching keywords.
+                By default the setting of that name, or else the model's own threshold.
+            touch: `false` keeps the hits from counting as used.
+            rerank: Whether a cross-encoder reorders the best hits. It is slower, and its first use downloads it.
+            root: The top of the project's code. The default is the checkout the store was opened in.
+        """
+        request = {
+            "queries": queries,
+            "limit": limit,
+            "mode": mode,
+            "min_similarity": min_similarity,
+            "touch": touch,
+            "rerank": rerank,
+            "root": root,
+            **options,
+        }
+        result: list[t.SearchResult] = self._native.call("search_many", request)
+        return result
+
+    def count(self, **options: Unpack[o.Filters]) -> int:
+        """Counts the fragments that `list` would give."""
+        result: int = self._native.call("count", options)
+        return result
+
+    def changes(
+        self,
+        cursor: str | None = None,
+        limit: int | None = None,
+        *,
+        projects: Sequence[str] | None = None,
+        all_projects: bool = False,
+        **options: Unpack[o.InProject],
+    ) -> t.ChangePage:
+        """The writes and deletions after a cursor, and the next cursor. It misses none, whoever else writes.
+
+        Args:
+            cursor: The cursor of the previous page. Without one, the feed starts with every fragment that is stored.
+            limit: The most changes to return. The default is 1000.
+            projects: Follows these projects instead of the store's current one.
+            all_projects: Follows every project.
+        """
+        request = {"cursor": cursor, "limit": limit, "projects": projects, "all_projects": all_projects, **options}
+        result: t.ChangePage = self._native.call("changes", request)
+        return result
+
     def context(
         self,
         query: str | None = None,
@@ -647,6 +709,12 @@ class Operations:
         result: t.Answer = self._native.call("ask", request)
         return result
 
+    def erase_peer(self, peer: str, *, dry_run: bool | None = None, **options: Unpack[o.NoOptions]) -> t.ErasedPeer:
+        """Deletes all that is by or about a peer, in every project."""
+        request = {"peer": peer, "dry_run": dry_run, **options}
+        result: t.ErasedPeer = self._native.call("erase_peer", request)
+        return result
+
     def reflect(self, peer: str | None = None, *, force: bool = False, **options: Unpack[o.InProject]) -> t.Reflection:
         """Derives conclusions about a peer, and flags their contradictions, as candidates."""
         request = {"peer": peer, "force": force, **options}
@@ -694,6 +762,7 @@ class Operations:
         *,
         turns: bool = False,
         allow_public: bool = False,
+        pull_only: bool = False,
         projects: Sequence[str] | None = None,
         progress: o.OnProgress | None = None,
         **options: Unpack[o.NoOptions],
@@ -705,9 +774,17 @@ class Operations:
             target: A folder or a git remote (a URL or a bare repository). By default the setting `sync.target`.
             turns: Whether to send and receive conversation turns too. Off by default.
             allow_public: Whether to skip the check that refuses a remote which anyone can read. Off by default.
+            pull_only: Whether to take what the target has, and write nothing to it. Off by default.
             projects: The projects to sync. By default every project that is not excluded.
         """
-        request = {"target": target, "turns": turns, "allow_public": allow_public, "projects": projects, **options}
+        request = {
+            "target": target,
+            "turns": turns,
+            "allow_public": allow_public,
+            "pull_only": pull_only,
+            "projects": projects,
+            **options,
+        }
         result: t.Synced = self._native.call("sync", request, progress)
         return result
 
@@ -721,6 +798,28 @@ class Operations:
         """Imports a file or a folder: JSON, CSV, Markdown, an export or another tool's data."""
         request = {"path": path, **options}
         result: t.Report = self._native.call("import_file", request, progress)
+        return result
+
+    def mirror(
+        self,
+        folder: o.Path,
+        *,
+        name: str | None = None,
+        dry_run: bool = False,
+        root: o.Path | None = None,
+        progress: o.OnProgress | None = None,
+        **options: Unpack[o.InProject],
+    ) -> t.Mirrored:
+        """Keeps memories equal to a folder of documents: sections are added, updated and retired.
+
+        Args:
+            name: What tells this mirror from the project's others. By default the folder's path in the checkout or,
+                outside one, its whole path. Give one if the folder is somewhere else on each run.
+            dry_run: Whether to report what would change without storing anything.
+            root: The top of the project's code. The default is the checkout the store was opened in.
+        """
+        request = {"folder": folder, "name": name, "dry_run": dry_run, "root": root, **options}
+        result: t.Mirrored = self._native.call("mirror", request, progress)
         return result
 
     def export(

@@ -163,7 +163,8 @@ class Filters(TypedDict, total=False):
     key_prefix: str | None
     #: Only pinned fragments if true, and only unpinned ones if false.
     pinned: bool | None
-    #: Only fragments whose metadata contains these values. Nested objects match in the same way.
+    #: Only fragments whose metadata contains these values. Nested objects match in the same way. A value may be an
+    #: object of operators: `$eq`, `$ne`, `$gt`, `$gte`, `$lt`, `$lte`, `$in`, `$nin` and `$exists`.
     metadata: Mapping[str, Any] | None
     #: Created at or after this time.
     since: When | None

@@ -196,6 +196,28 @@ class SearchResult(_mixins.HitSequence):
 
 
 @dataclass(frozen=True)
+class Change:
+    """One fragment's latest change."""
+
+    #: Whether to store the fragment or to remove it. Known values: `put`, `delete`.
+    kind: str
+    #: The fragment's id.
+    id: str
+    #: The fragment as it is now. Absent for a deletion.
+    fragment: Fragment | None
+
+
+@dataclass(frozen=True)
+class ChangePage:
+    """One page of the feed."""
+
+    #: The changes, each project's in the order of their commits. It is empty once there are no more.
+    changes: list[Change]
+    #: What to pass next, now or later.
+    cursor: str
+
+
+@dataclass(frozen=True)
 class Quotation:
     """A passage of a conversation. It is what somebody said then, and not an established fact."""
 
@@ -732,6 +754,24 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class ErasedPeer:
+    """What erasing a peer removed or, in a dry run, would remove."""
+
+    #: The peer's own name, if an alias was given.
+    peer: str
+    #: How many fragments were deleted.
+    fragments: int
+    #: How many turns were deleted: the peer's own, and the replies to them.
+    turns: int
+    #: Whether the text is gone from its projects, in every file of the store.
+    purged: bool
+    #: The places that still hold the text, named as for a deleted fragment.
+    remaining_in: list[str]
+    #: Says so if the peer is unknown, or if what others wrote still has the name.
+    warnings: list[Warning]
+
+
+@dataclass(frozen=True)
 class Reflection:
     """The outcome of reflecting on a peer."""
 
@@ -849,6 +889,24 @@ class Report:
     errors: list[ItemNote]
     #: The first 10,000 warnings. A warning about the whole load appears once.
     warnings: list[ItemNote]
+
+
+@dataclass(frozen=True)
+class Mirrored:
+    """What mirroring a folder changed."""
+
+    #: How many sections are new.
+    created: int
+    #: How many sections were edited, renamed or brought back.
+    updated: int
+    #: How many sections are no longer in the folder, and were retired.
+    removed: int
+    #: How many sections are as they were, even if at other lines.
+    unchanged: int
+    #: How many files and sections were left out. The warnings name them.
+    skipped: int
+    #: What was left out and why, and what was masked.
+    warnings: list[Warning]
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,14 @@
 
 import Foundation
 
+public struct ChangeKind: Word {
+    public let rawValue: String
+    public init(rawValue: String) { self.rawValue = rawValue }
+
+    public static let put: Self = "put"
+    public static let delete: Self = "delete"
+}
+
 public enum DateOrder: String, Codable, Sendable {
     case dmy
     case mdy

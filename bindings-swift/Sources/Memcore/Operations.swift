@@ -114,6 +114,71 @@ extension MemoryStore {
         return try await call("search", [arguments, filter])
     }
 
+    /// Runs a search for each query, with one batch through the model. Returns one result for each.
+    ///
+    /// - Parameter limit: The maximum number of hits, at least 1. By default the setting `recall.limit`, which is 5.
+    /// - Parameter mode: How to match. By default `hybrid`.
+    /// - Parameter minSimilarity: The cosine similarity, from -1 to 1, at which a fragment is a hit without matching
+    ///   keywords. By default the setting of that name, or else the model's own threshold.
+    /// - Parameter touch: `false` keeps the hits from counting as used.
+    /// - Parameter rerank: Whether a cross-encoder reorders the best hits. It is slower, and its first use downloads
+    ///   it.
+    /// - Parameter root: The top of the project's code. The default is the checkout the store was opened in.
+    @discardableResult
+    public func searchMany(
+        _ queries: [String],
+        limit: Int? = nil,
+        mode: Mode? = nil,
+        minSimilarity: Double? = nil,
+        touch: Bool? = nil,
+        rerank: Bool? = nil,
+        filter: Filter = .init(),
+        root: String? = nil
+    ) async throws -> [SearchResult] {
+        let arguments: Arguments = [
+            "queries": queries,
+            "limit": limit,
+            "mode": mode,
+            "min_similarity": minSimilarity,
+            "touch": touch,
+            "rerank": rerank,
+            "root": root,
+        ]
+        return try await call("search_many", [arguments, filter])
+    }
+
+    /// Counts the fragments that `list` would give.
+    @discardableResult
+    public func count(filter: Filter = .init()) async throws -> Int {
+        return try await call("count", [filter])
+    }
+
+    /// The writes and deletions after a cursor, and the next cursor. It misses none, whoever else writes.
+    ///
+    /// - Parameter cursor: The cursor of the previous page. Without one, the feed starts with every fragment that is
+    ///   stored.
+    /// - Parameter limit: The most changes to return. The default is 1000.
+    /// - Parameter projects: Follows these projects instead of the store's current one.
+    /// - Parameter allProjects: Follows every project.
+    /// - Parameter project: The project to work in. The default is the handle's project.
+    @discardableResult
+    public func changes(
+        cursor: String? = nil,
+        limit: Int? = nil,
+        projects: [String]? = nil,
+        allProjects: Bool? = nil,
+        project: String? = nil
+    ) async throws -> ChangePage {
+        let arguments: Arguments = [
+            "cursor": cursor,
+            "limit": limit,
+            "projects": projects,
+            "all_projects": allProjects,
+            "project": project,
+        ]
+        return try await call("changes", [arguments])
+    }
+
     /// Formats memories for a prompt, within a token budget: pinned fragments first, then the most relevant.
     ///
     /// - Parameter query: What the context should be relevant to. Without a query or a vector, the fragments with the
@@ -588,6 +653,13 @@ extension MemoryStore {
         return try await call("ask", [arguments])
     }
 
+    /// Deletes all that is by or about a peer, in every project.
+    @discardableResult
+    public func erasePeer(_ peer: String, dryRun: Bool? = nil) async throws -> ErasedPeer {
+        let arguments: Arguments = ["peer": peer, "dry_run": dryRun]
+        return try await call("erase_peer", [arguments])
+    }
+
     /// Derives conclusions about a peer, and flags their contradictions, as candidates.
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
@@ -638,17 +710,45 @@ extension MemoryStore {
     /// - Parameter target: A folder or a git remote (a URL or a bare repository). By default the setting `sync.target`.
     /// - Parameter turns: Whether to send and receive conversation turns too. Off by default.
     /// - Parameter allowPublic: Whether to skip the check that refuses a remote which anyone can read. Off by default.
+    /// - Parameter pullOnly: Whether to take what the target has, and write nothing to it. Off by default.
     /// - Parameter projects: The projects to sync. By default every project that is not excluded.
     @discardableResult
     public func sync(
         _ target: String? = nil,
         turns: Bool? = nil,
         allowPublic: Bool? = nil,
+        pullOnly: Bool? = nil,
         projects: [String]? = nil,
         progress: OnProgress? = nil
     ) async throws -> Synced {
-        let arguments: Arguments = ["target": target, "turns": turns, "allow_public": allowPublic, "projects": projects]
+        let arguments: Arguments = [
+            "target": target,
+            "turns": turns,
+            "allow_public": allowPublic,
+            "pull_only": pullOnly,
+            "projects": projects,
+        ]
         return try await call("sync", [arguments], progress: progress)
+    }
+
+    /// Keeps memories equal to a folder of documents: sections are added, updated and retired.
+    ///
+    /// - Parameter name: What tells this mirror from the project's others. By default the folder's path in the checkout
+    ///   or, outside one, its whole path. Give one if the folder is somewhere else on each run.
+    /// - Parameter dryRun: Whether to report what would change without storing anything.
+    /// - Parameter root: The top of the project's code. The default is the checkout the store was opened in.
+    /// - Parameter project: The project to work in. The default is the handle's project.
+    @discardableResult
+    public func mirror(
+        _ folder: String,
+        name: String? = nil,
+        dryRun: Bool? = nil,
+        root: String? = nil,
+        project: String? = nil,
+        progress: OnProgress? = nil
+    ) async throws -> Mirrored {
+        let arguments: Arguments = ["folder": folder, "name": name, "dry_run": dryRun, "root": root, "project": project]
+        return try await call("mirror", [arguments], progress: progress)
     }
 
     /// Writes fragments with their history and settings, in a form that `importFile` reads back.

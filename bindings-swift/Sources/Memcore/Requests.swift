@@ -123,7 +123,8 @@ public struct Filter: Codable, Equatable, Sendable {
     public var keyPrefix: String?
     /// Only pinned fragments if true, and only unpinned ones if false.
     public var pinned: Bool?
-    /// Only fragments whose metadata contains these values. Nested objects match in the same way.
+    /// Only fragments whose metadata contains these values. Nested objects match in the same way. A value may be an
+    /// object of operators: `$eq`, `$ne`, `$gt`, `$gte`, `$lt`, `$lte`, `$in`, `$nin` and `$exists`.
     public var metadata: [String: JSON]?
     /// Created at or after this time.
     public var since: Date?

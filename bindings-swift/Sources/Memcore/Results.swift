@@ -178,6 +178,24 @@ public struct Passage: Codable, Equatable, Sendable {
     public let end: Int
 }
 
+/// One page of the feed.
+public struct ChangePage: Codable, Equatable, Sendable {
+    /// The changes, each project's in the order of their commits. It is empty once there are no more.
+    public let changes: [Change]
+    /// What to pass next, now or later.
+    public let cursor: String
+}
+
+/// One fragment's latest change.
+public struct Change: Codable, Equatable, Sendable, Identifiable {
+    /// Whether to store the fragment or to remove it.
+    public let kind: ChangeKind
+    /// The fragment's id.
+    public let id: String
+    /// The fragment as it is now. Absent for a deletion.
+    public let fragment: Fragment?
+}
+
 /// Memories formatted as text for a prompt, within a token budget.
 public struct Context: Codable, Equatable, Sendable {
     /// The text, ready for a prompt. Empty if there is nothing to show.
@@ -647,6 +665,22 @@ public struct Evidence: Codable, Equatable, Sendable, Identifiable {
     public let peer: String?
 }
 
+/// What erasing a peer removed or, in a dry run, would remove.
+public struct ErasedPeer: Codable, Equatable, Sendable {
+    /// The peer's own name, if an alias was given.
+    public let peer: String
+    /// How many fragments were deleted.
+    public let fragments: Int
+    /// How many turns were deleted: the peer's own, and the replies to them.
+    public let turns: Int
+    /// Whether the text is gone from its projects, in every file of the store.
+    public let purged: Bool
+    /// The places that still hold the text, named as for a deleted fragment.
+    public let remainingIn: [String]
+    /// Says so if the peer is unknown, or if what others wrote still has the name.
+    public let warnings: [Warning]
+}
+
 /// The outcome of reflecting on a peer.
 public struct Reflection: Codable, Equatable, Sendable {
     /// The canonical name of the peer.
@@ -753,6 +787,22 @@ public struct ItemNote: Codable, Equatable, Sendable {
     public let code: String
     /// What happened, and what to do about it.
     public let message: String
+}
+
+/// What mirroring a folder changed.
+public struct Mirrored: Codable, Equatable, Sendable {
+    /// How many sections are new.
+    public let created: Int
+    /// How many sections were edited, renamed or brought back.
+    public let updated: Int
+    /// How many sections are no longer in the folder, and were retired.
+    public let removed: Int
+    /// How many sections are as they were, even if at other lines.
+    public let unchanged: Int
+    /// How many files and sections were left out. The warnings name them.
+    public let skipped: Int
+    /// What was left out and why, and what was masked.
+    public let warnings: [Warning]
 }
 
 /// What an export wrote.

@@ -1,11 +1,13 @@
 //! The commands and their dispatch. Each submodule holds a group of commands and their arguments.
 
 mod admin;
+mod changes;
 mod conversations;
 mod db;
 mod doctor;
 mod forget;
 mod invocation;
+mod mirror;
 mod peers;
 mod projects;
 mod read;
@@ -67,6 +69,14 @@ enum Command {
     /// List memories, newest first
     #[command(after_help = "Example:\n  memcore list --type decision --since 7d")]
     List(read::List),
+    /// Count the memories that list would show
+    #[command(
+        after_help = "Example:\n  memcore count --type todo\n  memcore count --metadata 'stars>=3'"
+    )]
+    Count(shared::Filters),
+    /// Print the writes and deletions after a cursor, and the next cursor
+    #[command(after_help = "Example:\n  memcore changes --json --cursor \"$(cat cursor.txt)\"")]
+    Changes(changes::Changes),
     /// Show one memory in full
     #[command(after_help = "Example:\n  memcore get 7QK2M9XD\n  memcore get --key pr-812/1")]
     Get(TargetArgs),
@@ -156,6 +166,9 @@ enum Command {
         memcore import bugs.csv --map content=Summary --map \"key=Issue id\"\n  \
         memcore import ~/.claude-mem --map-project shop=~/code/shop --dry-run")]
     Import(transfer::Import),
+    /// Keep memories equal to a folder of documents, decision records or agents' rules
+    #[command(after_help = "Example:\n  memcore mirror docs")]
+    Mirror(mirror::Mirror),
     /// Copy the whole store to a new file, while other processes keep writing
     #[command(after_help = "Example:\n  memcore backup memories-monday.db")]
     Backup(transfer::Backup),
@@ -238,6 +251,14 @@ impl Cli {
             Command::Add(add) => add.run(call),
             Command::Search(search) => search.run(call),
             Command::List(list) => list.run(call),
+            Command::Count(filters) => {
+                let count = call.existing_or_empty()?.count(&filters.filter()?)?;
+                console.show(&serde_json::json!({ "count": count }), |_| {
+                    count.to_string()
+                })
+            }
+            Command::Changes(changes) => changes.run(call),
+            Command::Mirror(mirror) => mirror.run(call),
             Command::Get(memory) => read::get(call, memory),
             Command::History(memory) => read::history(call, memory),
             Command::Edit(edit) => edit.run(call),

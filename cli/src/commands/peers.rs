@@ -1,9 +1,10 @@
 //! `peer`: cards, questions, reflection, aliases and merges.
 
-use memcore::{Ask, PeerInfo};
+use memcore::{Ask, ErasedPeer, PeerInfo};
 use serde_json::json;
 
 use super::Invocation;
+use super::forget::warn_of_remaining_copies;
 use crate::console::Outcome;
 use crate::render::{count, one_line, printable, table};
 
@@ -62,6 +63,17 @@ pub enum Peer {
     /// Move all of one peer's memories, turns and aliases to another peer, in every project
     #[command(after_help = "Example:\n  memcore peer merge slack:U123 ada")]
     Merge { from: String, into: String },
+    /// Permanently delete all that is by or about a peer, in every project, after confirmation
+    #[command(after_help = "Example:\n  memcore peer erase user-17")]
+    Erase {
+        peer: String,
+        /// Do not ask for confirmation
+        #[arg(long, short)]
+        yes: bool,
+        /// Report what would be deleted, and delete nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
 }
 
 impl Peer {
@@ -174,6 +186,33 @@ impl Peer {
                 call.existing()?.unalias_peer(&alias)?;
                 console.show(&json!({"alias": alias, "peer": null}), |_| {
                     one_line(&format!("{alias} is a name of its own again."))
+                })
+            }
+            Self::Erase { peer, yes, dry_run } => {
+                let store = call.existing()?;
+                let amount = |erased: &ErasedPeer| {
+                    one_line(&format!(
+                        "{} and {} of {}",
+                        count(erased.fragments, "fragment"),
+                        count(erased.turns, "turn"),
+                        erased.peer
+                    ))
+                };
+                if !yes && !dry_run {
+                    console.confirm(&format!(
+                        "Delete {} for good, in every project?",
+                        amount(&store.erase_peer(&peer, true)?)
+                    ))?;
+                }
+                let erased = store.erase_peer(&peer, dry_run)?;
+                console.warn_all(&erased.warnings);
+                warn_of_remaining_copies(console, &erased.remaining_in);
+                console.show(&erased, |erased| {
+                    format!(
+                        "{} {}.",
+                        if dry_run { "Would delete" } else { "Deleted" },
+                        amount(erased)
+                    )
                 })
             }
             Self::Merge { from, into } => {

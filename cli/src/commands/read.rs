@@ -17,6 +17,9 @@ pub struct Search {
     /// Any text, or - to read it from standard input
     #[arg(required_unless_present = "vector")]
     query: Vec<String>,
+    /// Take each argument, or each line of standard input, as a query of its own
+    #[arg(long, conflicts_with = "vector")]
+    each: bool,
     /// Maximum number of hits to show [default: 5]
     #[arg(long, short = 'n')]
     limit: Option<usize>,
@@ -32,7 +35,7 @@ pub struct Search {
     /// The query's vector, for a store whose model is external
     #[arg(long, value_name = "NUMBERS", allow_hyphen_values = true)]
     vector: Option<String>,
-    /// Have a cross-encoder reorder the best hits; slower, and for English
+    /// Have a cross-encoder reorder the best hits; slower
     #[arg(long)]
     rerank: bool,
     /// Do not count the hits as used
@@ -44,7 +47,8 @@ pub struct Search {
 
 impl Search {
     pub fn run(self, call: &Invocation<'_>) -> Outcome {
-        let mut search = memcore::Search::new(text_or_stdin(self.query.join(" "))?)
+        let text = text_or_stdin(self.query.join(" "))?;
+        let mut search = memcore::Search::new(if self.each { "" } else { &text })
             .touch(!self.no_touch)
             .rerank(self.rerank)
             .filter(self.filters.filter()?);
@@ -53,14 +57,6 @@ impl Search {
         search.min_similarity = self.min_similarity;
         search.vector = vector(self.vector)?;
         let store = call.existing_or_empty()?;
-        let found = store.search(search)?;
-        call.console.warn_all(&found.warnings);
-        if found.hits.is_empty() {
-            call.console.note(format_args!(
-                "No memory in {} matches.",
-                render::one_line(store.project().unwrap_or_default())
-            ));
-        }
         let line = |hit: &memcore::Hit| {
             let line = call
                 .lines(&store)
@@ -71,9 +67,37 @@ impl Search {
                 line
             }
         };
-        call.console.show(&found, |found| {
+        let hits = |found: &memcore::SearchResult| {
             found.hits.iter().map(line).collect::<Vec<_>>().join("\n")
-        })
+        };
+        if self.each {
+            let queries: Vec<&str> = if self.query == ["-"] {
+                text.lines().collect()
+            } else {
+                self.query.iter().map(String::as_str).collect()
+            };
+            let results = store.search_many(&queries, &search)?;
+            results
+                .iter()
+                .take(1)
+                .for_each(|found| call.console.warn_all(&found.warnings));
+            return call.console.show(&results, |results| {
+                let each = queries
+                    .iter()
+                    .zip(results)
+                    .map(|(query, found)| format!("{}\n{}", render::one_line(query), hits(found)));
+                each.collect::<Vec<_>>().join("\n\n")
+            });
+        }
+        let found = store.search(search)?;
+        call.console.warn_all(&found.warnings);
+        if found.hits.is_empty() {
+            call.console.note(format_args!(
+                "No memory in {} matches.",
+                render::one_line(store.project().unwrap_or_default())
+            ));
+        }
+        call.console.show(&found, hits)
     }
 }
 

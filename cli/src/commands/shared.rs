@@ -4,6 +4,8 @@ use std::io::Read;
 
 use memcore::{Filter, Metadata, Target};
 
+use serde_json::{Value, json};
+
 use crate::console::{Outcome, invalid};
 
 /// One memory, by id or by key.
@@ -70,7 +72,8 @@ pub struct Filters {
     /// Only with a key that starts with this prefix
     #[arg(long, value_name = "PREFIX")]
     key_prefix: Option<String>,
-    /// Only with this metadata, as NAME=VALUE or a JSON object
+    /// Only with this metadata: NAME=TEXT, NAME!=TEXT, a comparison such as 'stars>=3', or a JSON
+    /// object, which may have operators such as $in
     #[arg(long, value_name = "NAME=VALUE")]
     metadata: Vec<String>,
     /// Only pinned memories
@@ -99,10 +102,55 @@ impl Filters {
         filter.key_prefix = self.key_prefix;
         filter.pinned = self.pinned.then_some(true);
         filter.include_global = self.no_global.then_some(false);
-        filter.metadata = metadata(&self.metadata)?.unwrap_or_default();
+        filter.metadata = metadata_filter(&self.metadata)?;
         filter.for_peer = self.for_peer;
         Ok(filter)
     }
+}
+
+/// As `metadata`, and also reads comparisons. Their value is a number if it looks like one.
+fn metadata_filter(arguments: &[String]) -> Outcome<Metadata> {
+    const OPERATORS: [(&str, &str); 5] = [
+        (">=", "$gte"),
+        ("<=", "$lte"),
+        ("!=", "$ne"),
+        (">", "$gt"),
+        ("<", "$lt"),
+    ];
+    let mut filter = Metadata::new();
+    for argument in arguments {
+        let (name, rest) = argument.split_at(argument.find(['<', '>', '!', '=', '{']).unwrap_or(0));
+        let comparison = OPERATORS
+            .iter()
+            .find_map(|(sign, operator)| Some((*operator, rest.strip_prefix(sign)?.trim())));
+        let conditions = match comparison {
+            None => metadata(std::slice::from_ref(argument))?.unwrap_or_default(),
+            Some((operator, text)) => {
+                let condition = match (operator, text.parse::<serde_json::Number>()) {
+                    ("$ne", Ok(number)) => json!({"$nin": [number, text]}),
+                    (_, Ok(number)) => json!({operator: number}),
+                    (_, Err(_)) => json!({operator: text}),
+                };
+                Metadata::from_iter([(name.trim().to_owned(), condition)])
+            }
+        };
+        for (name, condition) in conditions {
+            match (filter.get_mut(&name), condition) {
+                (Some(Value::Object(earlier)), Value::Object(more))
+                    if more.keys().all(|name| !earlier.contains_key(name)) =>
+                {
+                    earlier.extend(more)
+                }
+                (Some(Value::Object(_)), _) | (Some(_), Value::Object(_)) => {
+                    return Err(invalid(format!(
+                        "--metadata has two conditions of one kind on {name}; give one JSON object, with $in or $nin for a list"
+                    )));
+                }
+                (_, condition) => drop(filter.insert(name, condition)),
+            }
+        }
+    }
+    Ok(filter)
 }
 
 /// Merges `NAME=VALUE` pairs, whose values are strings, and JSON objects into one object.

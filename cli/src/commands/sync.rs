@@ -11,6 +11,9 @@ pub struct Sync {
     /// Also push and pull the turns of conversations
     #[arg(long)]
     turns: bool,
+    /// Take what the target has, and write nothing to it
+    #[arg(long)]
+    pull_only: bool,
     /// Allow a remote that anyone can read
     #[arg(long)]
     allow_public: bool,
@@ -24,6 +27,7 @@ impl Sync {
         let store = call.create()?;
         let mut request = memcore::SyncRequest::default()
             .turns(self.turns)
+            .pull_only(self.pull_only)
             .allow_public(self.allow_public);
         request.target = self.target;
         request.projects = store

@@ -2,6 +2,7 @@
 
 use super::MemoryStore;
 use crate::peers;
+use crate::peers::ErasedPeer;
 use crate::peers::{Answer, Ask, MergedPeers, PeerInfo, Reflection};
 use crate::recall::Context;
 use crate::support::Result;
@@ -90,5 +91,12 @@ impl MemoryStore {
     /// `invalid_input` if no peer is named and there is no default.
     pub fn reflect(&self, peer: Option<&str>, force: bool) -> Result<Reflection> {
         peers::reflect(&self.0, peer, force)
+    }
+
+    /// Deletes all that is by or about a peer, in every project and as thoroughly as
+    /// [`delete`](Self::delete): fragments, turns and the replies to them, what was taken from those,
+    /// reflections and aliases. With `dry_run` it only reports.
+    pub fn erase_peer(&self, peer: &str, dry_run: bool) -> Result<ErasedPeer> {
+        peers::erase_peer(&self.0, peer, dry_run)
     }
 }

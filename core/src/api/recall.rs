@@ -3,6 +3,7 @@
 use super::MemoryStore;
 use crate::model::{Fragment, Target};
 use crate::prompt::ContextRequest;
+use crate::recall::{ChangePage, Changes};
 use crate::recall::{Context, Fragments, List, NearDuplicates, Search, SearchResult, TidyReport};
 use crate::support::Result;
 use crate::{prompt, recall};
@@ -195,5 +196,34 @@ impl MemoryStore {
     #[deprecated(note = "renamed to `near_duplicates`")]
     pub fn twins(&self, target: impl Into<Target>) -> Result<Vec<NearDuplicates>> {
         self.near_duplicates(target)
+    }
+
+    /// Runs a search for each of `queries`, with the limit, mode and filter of `options`, and returns one
+    /// result for each. They go through the model in one batch, and see one snapshot.
+    ///
+    /// # Errors
+    ///
+    /// As for [`search`](Self::search), and `invalid_input` if `options` has a query or a vector.
+    pub fn search_many(
+        &self,
+        queries: &[impl AsRef<str>],
+        options: &Search,
+    ) -> Result<Vec<SearchResult>> {
+        recall::search_many(&self.0, queries, options)
+    }
+
+    /// Counts the fragments that [`list`](Self::list) would give.
+    pub fn count(&self, filter: &crate::Filter) -> Result<u64> {
+        recall::count(&self.0, filter)
+    }
+
+    /// Returns the writes and deletions after a cursor, and the next cursor. Applying each page in turn
+    /// keeps a copy equal to the store, whoever else writes meanwhile.
+    ///
+    /// # Errors
+    ///
+    /// `conflict` if the cursor is too old, and `invalid_input` if it is not one of this store's.
+    pub fn changes(&self, request: Changes) -> Result<ChangePage> {
+        recall::changes(&self.0, request)
     }
 }

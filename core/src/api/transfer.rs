@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 use std::path::Path;
 
 use super::MemoryStore;
+use crate::documents::{self, Mirror, Mirrored};
 use crate::support::Result;
 use crate::sync::{SyncRequest, Synced};
 use crate::transfer::{Export, ExportReport, Import};
@@ -124,5 +125,16 @@ impl MemoryStore {
     /// ```
     pub fn sync(&self, request: SyncRequest) -> Result<Synced> {
         sync::sync_store(&self.0, request)
+    }
+
+    /// Makes the project's memories of a folder equal to its Markdown, reStructuredText and plain text:
+    /// new sections are added, edited ones updated and removed ones retired. It changes no other fragment.
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if the folder is missing, and `invalid_input` if it had documents and now has none.
+    /// Nothing is changed then.
+    pub fn mirror(&self, folder: impl AsRef<Path>, options: &Mirror) -> Result<Mirrored> {
+        documents::mirror(&self.0, folder.as_ref(), options)
     }
 }

@@ -10,6 +10,7 @@ mod reply;
 mod request;
 #[cfg(feature = "schema")]
 mod schema;
+mod spans;
 mod streams;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -18,6 +19,7 @@ pub use self::reply::Reply;
 pub use self::request::Request;
 #[cfg(feature = "schema")]
 pub use self::schema::schema;
+pub use self::spans::{Span, with_spans};
 pub use self::streams::{Feed, Pages, Staged};
 pub use self::table::run;
 use crate::admin::OpenOptions;

@@ -16,11 +16,12 @@ use crate::capture::{
     Conversation, ConversationHits, ConversationSearch, Ingest, Ingested, SessionInfo, TurnHit,
     TurnSearch,
 };
+use crate::documents::{Mirror, Mirrored};
 use crate::forget::{Deleted, DeletedSession, Sweep, SweepReport};
 use crate::model::{Filter, Fragment, Target, Turn};
-use crate::peers::{Answer, Ask, MergedPeers, PeerInfo, Reflection};
+use crate::peers::{Answer, Ask, ErasedPeer, MergedPeers, PeerInfo, Reflection};
 use crate::prompt::{Compacted, ContextRequest, Inject};
-use crate::recall::{Context, Search, SearchResult, TidyReport};
+use crate::recall::{ChangePage, Changes, Context, Search, SearchResult, TidyReport};
 use crate::retro::{Retro, Retrospective};
 use crate::review::judge::JudgeQuestion;
 use crate::review::{
@@ -85,6 +86,21 @@ operations! {
     /// hits.
     Own fn search(store; search: Search = Request::search) -> SearchResult {
         store.search(search)
+    }
+
+    /// Runs a search for each query, with one batch through the model. Returns one result for each.
+    Own fn search_many(store, queries: Vec<String>; search: Search = Request::search) -> Vec<SearchResult> {
+        store.search_many(&queries, &search)
+    }
+
+    /// Counts the fragments that `list` would give.
+    Own fn count(store; filter: Filter) -> u64 {
+        store.count(&filter)
+    }
+
+    /// The writes and deletions after a cursor, and the next cursor. It misses none, whoever else writes.
+    Scoped fn changes(store; request: Changes) -> ChangePage {
+        store.changes(request)
     }
 
     /// Formats memories for a prompt, within a token budget: pinned fragments first, then the most
@@ -294,6 +310,11 @@ operations! {
         store.ask(request)
     }
 
+    /// Deletes all that is by or about a peer, in every project.
+    Scoped fn erase_peer(store, peer: String, dry_run: Option<bool>) -> ErasedPeer {
+        store.erase_peer(&peer, dry_run.unwrap_or(false))
+    }
+
     /// Derives conclusions about a peer, and flags their contradictions, as candidates.
     Scoped fn reflect(store, peer: Option<String>, force: Option<bool>) -> Reflection {
         store.reflect(peer.as_deref(), force.unwrap_or(false))
@@ -313,6 +334,11 @@ operations! {
     /// Imports a file or a folder: JSON, CSV, Markdown, an export or another tool's data.
     Own fn import_file(store, path: PathBuf; options: Import) -> Report {
         store.import_file(path, &options)
+    }
+
+    /// Keeps memories equal to a folder of documents: sections are added, updated and retired.
+    Scoped fn mirror(store, folder: PathBuf; options: Mirror) -> Mirrored {
+        store.mirror(folder, &options)
     }
 
     /// Writes fragments with their history and settings, in a form that `import_file` reads back.

@@ -6,11 +6,12 @@ use crate::admin::{
     Grant, HealthCheck, ModelInfo, ProjectInfo, Reindexed, Scrubbed, Stats, Upgraded,
 };
 use crate::capture::{Conversation, ConversationHits, Ingested, SessionInfo, TurnHit};
+use crate::documents::Mirrored;
 use crate::forget::{Deleted, DeletedSession, SweepReport};
 use crate::model::{Fragment, Turn};
-use crate::peers::{Answer, MergedPeers, PeerInfo, Reflection};
+use crate::peers::{Answer, ErasedPeer, MergedPeers, PeerInfo, Reflection};
 use crate::prompt::Compacted;
-use crate::recall::{Context, SearchResult, TidyReport};
+use crate::recall::{ChangePage, Context, SearchResult, TidyReport};
 use crate::retro::Retrospective;
 use crate::review::judge::JudgeQuestion;
 use crate::review::{CheckedFinding, DiffMemories, FeedbackTally, FilteredSarif, LearnedRules};
@@ -61,6 +62,14 @@ replies! {
     Grants(Vec<Grant>),
     /// The result of `upgrade`.
     Upgraded(Upgraded),
+    /// The result of `search_many`.
+    FoundForEach(Vec<SearchResult>),
+    /// The result of `changes`.
+    Changes(ChangePage),
+    /// The result of `mirror`.
+    Mirrored(Mirrored),
+    /// The result of `erase_peer`.
+    ErasedPeer(ErasedPeer),
     /// The result of `sweep`.
     Swept(SweepReport),
     /// The result of `stats`.

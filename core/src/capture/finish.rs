@@ -69,6 +69,7 @@ pub fn finish_ingest(
     mut state: IngestState,
     effort: ExtractionLimits<'_>,
 ) -> Result<Captured> {
+    let _span = tracing::debug_span!("extract").entered();
     let config = store.current_config()?;
     let mut changed_projects = Vec::new();
     for name in state.touched.keys().cloned().collect::<Vec<_>>() {

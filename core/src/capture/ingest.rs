@@ -39,6 +39,7 @@ pub struct IngestState {
 /// Stores messages as turns, masked, and keeps as fragments what the user said that is worth
 /// remembering.
 pub fn ingest(store: &Handle, request: Ingest) -> Result<Captured> {
+    let _span = tracing::debug_span!("ingest").entered();
     store.database().check_writable()?;
     let peer = request.peer.clone();
     let mut ingest_state = IngestState::default();

@@ -32,6 +32,7 @@ impl Handle {
         texts: &[&str],
         kind: TextKind,
     ) -> Result<Vec<Vec<f32>>> {
+        let _span = tracing::debug_span!("embed", texts = texts.len()).entered();
         let encoder = self.load_model(record, false)?;
         let vectors = if let ModelSpec::Api(_) = record.spec {
             // Queries and diffs are not masked as stored text is, and these leave the machine.

@@ -3,7 +3,7 @@
 use super::exclusion::{Purpose, is_excluded, permits, refusal};
 use super::handle::Handle;
 use super::viewer::Viewer;
-use crate::model::{Filter, ProjectId};
+use crate::model::{Filter, MetadataFilter, ProjectId};
 use crate::project::GLOBAL;
 use crate::settings::{Config, EVERY_PROJECT};
 use crate::storage::{Condition, Criteria, Reader};
@@ -191,7 +191,12 @@ impl Scope {
             filter.topic.clone().map(Condition::Topic),
             filter.key_prefix.clone().map(Condition::KeyPrefix),
             filter.pinned.map(Condition::Pinned),
-            (!filter.metadata.is_empty()).then(|| Condition::Metadata(filter.metadata.clone())),
+            (!filter.metadata.is_empty())
+                .then(|| {
+                    MetadataFilter::parse(&filter.metadata)
+                        .map(|tests| Condition::Metadata(filter.metadata.clone(), tests))
+                })
+                .transpose()?,
             dates::resolve("since", filter.since.as_ref(), Tense::Past, now)?
                 .map(Condition::CreatedSince),
             dates::resolve("until", filter.until.as_ref(), Tense::Until, now)?

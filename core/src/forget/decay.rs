@@ -59,7 +59,7 @@ impl DecayRate {
 
     /// What is left of the fragment's weight at `now`.
     pub fn survival(&self, decay: &DecayState, now: Timestamp) -> f64 {
-        if decay.pinned {
+        if decay.is_lasting() {
             return decay.weight;
         }
         // Clocks step backwards; a time in the future must not outrank a fresh one.
@@ -75,14 +75,14 @@ impl DecayRate {
     ) -> Outlook {
         let threshold = settings.number(catalog::THRESHOLD).unwrap_or(0.0);
         let half_life_days = Some(self.half_life(decay) / self.strength)
-            .filter(|days| days.is_finite() && !decay.pinned);
+            .filter(|days| days.is_finite() && !decay.is_lasting());
         let halvings = (decay.weight / threshold).log2().max(0.0);
         let faded_at = half_life_days
             .filter(|_| threshold > 0.0)
             .map(|days| decay.idle_since.plus_days(days * halvings));
         let grace = settings
             .number(catalog::GRACE_DAYS)
-            .filter(|_| !decay.pinned);
+            .filter(|_| !decay.is_lasting());
         Outlook {
             survival: self.survival(decay, now),
             half_life_days,

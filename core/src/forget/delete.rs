@@ -26,6 +26,7 @@ pub fn delete_all(
     store: &Handle,
     targets: impl IntoIterator<Item = impl Into<Target>>,
 ) -> Result<Deleted> {
+    let _span = tracing::debug_span!("delete").entered();
     let targets: Vec<Target> = targets.into_iter().map(Into::into).collect();
     let store = &store.for_deletion();
     let (records, texts) = store.database().write(&store.wait(), |writer| {

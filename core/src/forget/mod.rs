@@ -16,5 +16,5 @@ pub use self::decay::Outlook;
 pub use self::delete::{Deleted, DeletedSession};
 pub(crate) use self::delete::{delete_all, delete_one, delete_session, delete_where, wipe};
 pub use self::plan::{Reason, Sweep, SweepReport, Swept};
-pub(crate) use self::remains::purge;
+pub(crate) use self::remains::{DeletedTexts, purge, purge_and_check};
 pub(crate) use self::sweep::{decay_outlook, sweep, sweep_if_due};

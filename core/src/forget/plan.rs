@@ -133,7 +133,7 @@ pub fn plan(
         let survival = decay_rate.survival(&decay, now);
         if decay.status == Status::Archived {
             let days = decay.archived_at.map_or(0.0, |at| now.days_since(at));
-            if days >= grace_days && !decay.pinned {
+            if days >= grace_days && !decay.is_lasting() {
                 actions.push(action(
                     decay,
                     Reason::GraceEnded,
@@ -146,7 +146,7 @@ pub fn plan(
                 Reason::Expired,
                 format!("expired on {}", expiry.local_date()),
             ));
-        } else if survival < threshold && !decay.pinned && decay_rate.strength > 0.0 {
+        } else if survival < threshold && !decay.is_lasting() && decay_rate.strength > 0.0 {
             let idle = now.days_since(decay.idle_since).max(0.0);
             let half_life = decay_rate.half_life(&decay);
             let detail = format!(
@@ -160,7 +160,7 @@ pub fn plan(
     }
     if let Some(capacity) = settings.count(catalog::CAPACITY) {
         let excess = live.len().saturating_sub(capacity);
-        live.retain(|decay| !decay.pinned);
+        live.retain(|decay| !decay.is_lasting());
         live.sort_by_key(|decay| (decay.idle_since, decay.row));
         for decay in live.into_iter().take(excess) {
             let detail = format!(

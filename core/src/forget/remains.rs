@@ -162,6 +162,7 @@ fn holds_whole(finder: &AhoCorasick, text: &str) -> bool {
 /// Removes the copies of deleted text that the store's files may hold. Returns the places where one
 /// remains for now.
 pub fn purge(store: &Handle) -> Result<Vec<String>> {
+    let _span = tracing::debug_span!("purge").entered();
     let wait = Wait {
         timeout: PURGE_TIMEOUT.min(store.timeout),
         ..store.wait()

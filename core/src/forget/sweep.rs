@@ -18,6 +18,8 @@ const LONG_GAP_DAYS: f64 = 14.0;
 /// If a project seems to have been idle this long, the clock is probably wrong.
 const UNLIKELY_IDLE_DAYS: f64 = 730.0;
 const TURNS_PER_STEP: u32 = 500;
+/// How long the feed of changes knows of a deletion, from the first sweep after it.
+const DEPARTURE_DAYS: f64 = 30.0;
 /// Runs before a project's turns up to a cutoff time are deleted, so that what is built from them
 /// can be saved.
 pub type BeforeExpiry = fn(&Handle, (ProjectId, &str), Timestamp) -> Result<()>;
@@ -85,6 +87,7 @@ fn sweep_within(
     may_delete: bool,
     before_expiry: BeforeExpiry,
 ) -> Result<SweepReport> {
+    let _span = tracing::debug_span!("sweep").entered();
     let Sweep {
         dry_run,
         now,
@@ -215,6 +218,13 @@ fn sweep_within(
             expire_sessions(writer, (project, &name), cutoff)
         },
     )?;
+
+    let projects = store
+        .database()
+        .read(|reader| Ok(store.scope(reader, &filter, false)?.ids()))?;
+    store.write_in_slices(&store.wait(), projects, |writer, project| {
+        writer.expire_departures(project, now.plus_days(-DEPARTURE_DAYS), store.now())
+    })?;
     if !report.deleted.is_empty() || report.turns_deleted > 0 {
         report.remaining_in = purge(store)?;
     }

@@ -40,7 +40,8 @@ pub struct Filter {
     pub key_prefix: Option<String>,
     /// Only pinned fragments if true, and only unpinned ones if false.
     pub pinned: Option<bool>,
-    /// Only fragments whose metadata contains these values. Nested objects match in the same way.
+    /// Only fragments whose metadata contains these values. Nested objects match in the same way. A value
+    /// may be an object of operators: `$eq`, `$ne`, `$gt`, `$gte`, `$lt`, `$lte`, `$in`, `$nin` and `$exists`.
     pub metadata: Metadata,
     /// Created at or after this time.
     pub since: Option<When>,
@@ -213,23 +214,5 @@ impl From<&str> for Target {
 impl From<&String> for Target {
     fn from(id: &String) -> Self {
         Self::id(id)
-    }
-}
-
-/// Whether stored metadata holds the values that a filter wants. Nested objects match in the same
-/// way.
-pub(crate) fn json_holds(stored: &serde_json::Value, wanted: &serde_json::Value) -> bool {
-    use serde_json::Value;
-    match (stored, wanted) {
-        (Value::Object(stored), Value::Object(wanted)) => wanted.iter().all(|(name, wanted)| {
-            stored
-                .get(name)
-                .is_some_and(|stored| json_holds(stored, wanted))
-        }),
-        // JavaScript writes 1 where Python writes 1.0.
-        (Value::Number(stored), Value::Number(wanted)) if stored.is_f64() || wanted.is_f64() => {
-            stored.as_f64() == wanted.as_f64()
-        }
-        _ => stored == wanted,
     }
 }

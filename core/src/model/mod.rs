@@ -8,6 +8,7 @@ mod fragment;
 mod freshness;
 mod ids;
 mod marks;
+mod metadata_filter;
 pub(crate) mod presets;
 mod provenance;
 mod retro_line;
@@ -21,19 +22,23 @@ pub(crate) use self::attachment::{
 };
 pub(crate) use self::calibration::{Calibration, SamplePair, Script};
 pub(crate) use self::embedding_model::{ModelRecord, ModelSpec};
+pub(crate) use self::filter::one_or_many;
 pub use self::filter::{Filter, Target};
-pub(crate) use self::filter::{json_holds, one_or_many};
 pub(crate) use self::fragment::{DEFAULT_TYPE, DEFAULT_WEIGHT, new_id};
 pub use self::fragment::{FileRef, Fragment, Metadata, Source, Status};
 pub use self::freshness::Freshness;
 pub use self::ids::GLOBAL;
 pub(crate) use self::ids::{ModelId, ProjectId, Row, id_of, project_marker, session_marker};
 pub(crate) use self::marks::{DELETED_MARK, MASK_MARK, marks_in};
+#[cfg(feature = "postgres")]
+pub(crate) use self::metadata_filter::FieldTest;
+pub(crate) use self::metadata_filter::MetadataFilter;
 pub(crate) use self::provenance::{
     BY_LLM, CLOSED_IN, CONCLUSION, CONTRADICTION, DERIVED, DERIVED_KEY_PREFIX, FILE_PREFIX, FOUND,
     GITHUB, GITHUB_THREAD, LEARNED, MAY_REPLACE_TAG, OUTSIDER_TAG, QUOTED, REFLECTION, closed_in,
     is_file_note, may_replace_ids, proposal_of, quoted_words, summary_key,
 };
+pub(crate) use self::provenance::{MIRROR, REMOVED, is_mirrored};
 pub(crate) use self::retro_line::{Line, Section, merge_lines};
 pub use self::turn::{Role, Turn};
 pub(crate) use self::vector::{Direction, QueryVector, Vectors, dot, has_direction, normalise};

@@ -83,3 +83,13 @@ pub const CLOSED_IN: &str = "closed_in";
 pub fn closed_in(todo: &Fragment) -> Option<&str> {
     todo.metadata.get(CLOSED_IN)?.as_str()
 }
+
+/// The `source` of a section of a mirrored document.
+pub const MIRROR: &str = "mirror";
+/// The metadata field that is true for a section that its folder no longer has.
+pub const REMOVED: &str = "removed";
+
+/// Whether the fragment is a section that a mirrored folder still has.
+pub fn is_mirrored(fragment: &Fragment) -> bool {
+    fragment.source.surface == MIRROR && !fragment.metadata.contains_key(REMOVED)
+}

@@ -17,7 +17,7 @@ use regex::Regex;
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
-pub(crate) use self::private_spans::without_private_spans;
+pub(crate) use self::private_spans::{with_private_spans_blanked, without_private_spans};
 use crate::model::{Line, MASK_MARK, Metadata};
 use crate::support::{Error, Result, limits, quoted};
 

@@ -12,6 +12,15 @@ pub fn without_private_spans(text: &str) -> Cow<'_, str> {
 
 /// The text outside private spans, and whether a span was unclosed.
 pub fn outside(text: &str) -> (Cow<'_, str>, bool) {
+    cut_spans(text, false)
+}
+
+/// The text outside private spans, with every line at its number.
+pub fn with_private_spans_blanked(text: &str) -> Cow<'_, str> {
+    cut_spans(text, true).0
+}
+
+fn cut_spans(text: &str, keeps_lines: bool) -> (Cow<'_, str>, bool) {
     if !text.contains('<') {
         return (Cow::Borrowed(text), false);
     }
@@ -22,7 +31,20 @@ pub fn outside(text: &str) -> (Cow<'_, str>, bool) {
         kept.push_str(piece);
         match trailing_tag(&kept) {
             Some((start, Tag::Open)) => open_spans.push(start),
-            Some((_, Tag::Close)) => kept.truncate(open_spans.pop().unwrap_or(kept.len())),
+            Some((_, Tag::Close)) => {
+                let start = open_spans.pop().unwrap_or(kept.len());
+                // Only the outermost span is searched, which keeps this linear.
+                if keeps_lines && !open_spans.is_empty() {
+                    continue;
+                }
+                let lines = if keeps_lines {
+                    kept[start..].matches('\n').count()
+                } else {
+                    0
+                };
+                kept.truncate(start);
+                kept.push_str(&"\n".repeat(lines));
+            }
             None => {}
         }
     }

@@ -61,6 +61,7 @@ const MIN_ITEM_TOKENS: usize = 30;
 
 /// Builds context within a token budget: pinned fragments, then the most relevant ones.
 pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Result<Context> {
+    let _span = tracing::debug_span!("context").entered();
     let ContextRequest {
         query,
         vector,

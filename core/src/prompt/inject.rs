@@ -105,6 +105,7 @@ impl View {
 /// Returns the memories to add to a conversation, and records them so that it does not receive them
 /// again. That does not count as using them, or what is injected in vain would never fade.
 pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
+    let _span = tracing::debug_span!("inject").entered();
     privacy::check_identifier("session", &request.session)?;
     let config = store.current_config()?;
     let name = store.project_name(&config, None)?;

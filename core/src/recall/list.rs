@@ -109,6 +109,19 @@ pub fn list(store: &Handle, request: impl Into<List>) -> Result<Fragments> {
     })
 }
 
+/// How many fragments `list` would give.
+pub fn count(store: &Handle, filter: &Filter) -> Result<u64> {
+    store.database().read(|reader| {
+        let scope = store.scope(reader, filter, false)?;
+        let criteria = scope.criteria(&reader.config, filter, store.now())?;
+        scope
+            .ids()
+            .into_iter()
+            .map(|project| reader.matching_count(project, &criteria, store.now()))
+            .sum()
+    })
+}
+
 /// The matching rows: pinned ones first, then by descending survival, then by descending row.
 pub fn by_survival(
     reader: &Reader<'_>,

@@ -73,6 +73,7 @@ pub fn rank_query(
     criteria: &Criteria,
     query: &Query,
 ) -> Result<Ranking> {
+    let _span = tracing::debug_span!("rank", terms = query.terms.len()).entered();
     // The period that a query names gets its own candidates, so that other times cannot crowd them
     // out.
     let in_period = query

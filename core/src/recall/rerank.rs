@@ -21,6 +21,7 @@ pub fn rerank(
     hits: &mut [Ranked],
     warnings: &mut Vec<Warning>,
 ) -> Result<()> {
+    let _span = tracing::debug_span!("rerank").entered();
     if query.trim().is_empty() {
         warnings.push(Warning::new(
             "rerank_skipped",

@@ -26,8 +26,8 @@ pub type QueryEmbedding = Option<(ModelId, QueryVector)>;
 
 /// The best fragments for a query, by keywords and by meaning. An unrelated query gets no hits.
 pub fn search(store: &Handle, search: impl Into<Search>) -> Result<SearchResult> {
-    let mut search = search.into();
-    let mut found = search_with(store, &mut search, Strictness::Search)?;
+    let search = search.into();
+    let mut found = search_with(store, &search, Strictness::Search)?;
     if found.hits.is_empty() {
         found
             .warnings
@@ -40,13 +40,13 @@ pub fn search(store: &Handle, search: impl Into<Search>) -> Result<SearchResult>
 /// before `delete_all`.
 pub fn find_to_forget(store: &Handle, query: &str, limit: Option<usize>) -> Result<SearchResult> {
     let filter = Filter::new().any_status().include_global(false);
-    let mut search = Search {
+    let search = Search {
         limit: limit.or(Some(DEFAULT_FORGET_HITS)),
         // Forgetting "today" must not delete all that was written today.
         ignores_periods: true,
         ..Search::new(query).touch(false).filter(filter)
     };
-    let mut found = search_with(&store.for_deletion(), &mut search, Strictness::Injection)?;
+    let mut found = search_with(&store.for_deletion(), &search, Strictness::Injection)?;
     let best = found.hits.first().map_or(0.0, |hit| hit.score);
     found.hits.retain(|hit| {
         hit.score >= best * FORGET_SHARE_OF_BEST || hit.explain.coverage == Some(1.0)
@@ -54,53 +54,99 @@ pub fn find_to_forget(store: &Handle, query: &str, limit: Option<usize>) -> Resu
     Ok(found)
 }
 
-fn search_with(
+fn search_with(store: &Handle, search: &Search, strictness: Strictness) -> Result<SearchResult> {
+    let found = search_each(store, search, &[&search.query], strictness)?.pop();
+    found.ok_or_else(|| Error::internal("a search had no result"))
+}
+
+/// One result for each query, from one snapshot. The queries go through the model together.
+pub fn search_many(
     store: &Handle,
-    search: &mut Search,
+    queries: &[impl AsRef<str>],
+    options: &Search,
+) -> Result<Vec<SearchResult>> {
+    if options.vector.is_some() || !options.query.is_empty() {
+        return Err(Error::invalid(
+            "search_many takes its texts in queries; leave out query and vector",
+        ));
+    }
+    let queries: Vec<&str> = queries.iter().map(AsRef::as_ref).collect();
+    search_each(store, options, &queries, Strictness::Search)
+}
+
+fn search_each(
+    store: &Handle,
+    options: &Search,
+    queries: &[&str],
     strictness: Strictness,
-) -> Result<SearchResult> {
-    limits::at_least_one("limit", search.limit)?;
-    let asked = search.limit;
-    let (mut ranked, limit, mut warnings) = store.in_a_hurry(|store| {
+) -> Result<Vec<SearchResult>> {
+    let span = tracing::debug_span!(
+        "search",
+        queries = queries.len(),
+        hits = tracing::field::Empty
+    )
+    .entered();
+    limits::at_least_one("limit", options.limit)?;
+    let (rankings, limit) = store.in_a_hurry(|store| {
         let mut warnings = Vec::new();
-        let embedding = embed_query(store, search, &mut warnings)?;
+        let embeddings = embed_each(store, options, queries, &mut warnings)?;
         store.read(|reader| {
-            let scope = store.scope(reader, &search.filter, true)?;
-            let limit = asked
+            let scope = store.scope(reader, &options.filter, true)?;
+            let limit = options
+                .limit
                 .or(reader.config.of(&scope.main).count(catalog::RECALL_LIMIT))
                 .unwrap_or(1);
-            search.limit = Some(if search.rerank {
+            let mut search = options.clone().limit(if options.rerank {
                 limit.max(rerank::DEPTH)
             } else {
                 limit
             });
-            let ranked = rank_search(
-                store,
-                reader,
-                &scope,
-                search,
-                &embedding,
-                strictness,
-                &mut warnings,
-            )?;
-            Ok((ranked, limit, warnings))
+            let rank = |(query, embedding): (&&str, &QueryEmbedding)| {
+                (*query).clone_into(&mut search.query);
+                let mut warnings = warnings.clone();
+                let ranked = rank_search(
+                    store,
+                    reader,
+                    &scope,
+                    &search,
+                    embedding,
+                    strictness,
+                    &mut warnings,
+                )?;
+                Ok((ranked, warnings))
+            };
+            Ok((
+                queries
+                    .iter()
+                    .zip(&embeddings)
+                    .map(rank)
+                    .collect::<Result<Vec<_>>>()?,
+                limit,
+            ))
         })
     })?;
-    if search.rerank {
-        warn_on_model_error(
-            rerank::rerank(store, &search.query, &mut ranked, &mut warnings),
-            "the hits were not reranked",
-            &mut warnings,
-        )?;
-        ranked.truncate(limit);
+    let mut used = Vec::new();
+    let mut results = Vec::new();
+    for (query, (mut ranked, mut warnings)) in queries.iter().zip(rankings) {
+        if options.rerank {
+            warn_on_model_error(
+                rerank::rerank(store, query, &mut ranked, &mut warnings),
+                "the hits were not reranked",
+                &mut warnings,
+            )?;
+            ranked.truncate(limit);
+        }
+        used.extend(ranked.iter().map(|ranked| ranked.row));
+        results.push(SearchResult {
+            hits: ranked.into_iter().map(|ranked| ranked.hit).collect(),
+            warnings,
+        });
     }
-    if search.touch != Some(false) {
-        store.note_use(ranked.iter().map(|ranked| ranked.row));
+    span.record("hits", used.len());
+    if options.touch != Some(false) {
+        store.note_use(used);
     }
-    Ok(SearchResult {
-        hits: ranked.into_iter().map(|ranked| ranked.hit).collect(),
-        warnings,
-    })
+    Ok(results)
 }
 
 /// Validates the search and embeds its query. Call it outside any snapshot.
@@ -109,7 +155,22 @@ pub fn embed_query(
     search: &Search,
     warnings: &mut Vec<Warning>,
 ) -> Result<QueryEmbedding> {
-    limits::check_bytes("the query", search.query.len(), limits::QUERY_BYTES)?;
+    Ok(embed_each(store, search, &[&search.query], warnings)?
+        .pop()
+        .flatten())
+}
+
+/// As `embed_query`, with each of `queries` in place of the search's own.
+fn embed_each(
+    store: &Handle,
+    search: &Search,
+    queries: &[&str],
+    warnings: &mut Vec<Warning>,
+) -> Result<Vec<QueryEmbedding>> {
+    queries
+        .iter()
+        .try_for_each(|query| limits::check_bytes("the query", query.len(), limits::QUERY_BYTES))?;
+    let none = || vec![None; queries.len()];
     if search
         .min_similarity
         .is_some_and(|minimum| !(-1.0..=1.0).contains(&minimum))
@@ -122,14 +183,16 @@ pub fn embed_query(
     if let Some(vector) = &search.vector {
         let model = &store.config_for_vectors(true)?.model;
         let vector = store.caller_query(model, vector)?;
-        return Ok((!is_keyword).then_some((model.id, vector)));
+        return Ok(vec![(!is_keyword).then_some((model.id, vector))]);
     }
-    if is_keyword || search.query.trim().is_empty() {
-        return Ok(None);
+    let has_text = |query: &&str| !query.trim().is_empty();
+    let texts: Vec<&str> = queries.iter().copied().filter(has_text).collect();
+    if is_keyword || texts.is_empty() {
+        return Ok(none());
     }
     let (state, config) = store.status()?;
     if !store.can_embed(&config.model) {
-        return without_model(&config, search.mode, warnings);
+        return without_model(&config, search.mode, warnings).map(|_| none());
     }
     let is_cold = store.database().search_index().is_cold();
     // Only a first search, or one that finds vectors missing, needs the scope before the ranking
@@ -141,7 +204,7 @@ pub fn embed_query(
             .read(|reader| Ok(store.scope(reader, &search.filter, true)?.ids()))?;
         // An empty scope is not worth a download.
         if projects.is_empty() {
-            return Ok(None);
+            return Ok(none());
         }
     }
     let embedded = std::thread::scope(|threads| {
@@ -156,18 +219,22 @@ pub fn embed_query(
                 Ok::<_, Error>(())
             });
         }
-        store.embed_queries(&config.model, &[&search.query])
+        store.embed_queries(&config.model, &texts)
     });
-    let Some(mut vectors) = warn_on_model_error(embedded, "searched by keywords alone", warnings)?
+    let Some(vectors) = warn_on_model_error(embedded, "searched by keywords alone", warnings)?
     else {
-        return Ok(None);
+        return Ok(none());
     };
     if state.has_waiting {
         for project in projects.iter().take(2) {
             store.embed_some_waiting(&config.model, (projects.len() <= 2).then_some(*project));
         }
     }
-    Ok(vectors.pop().map(|vector| (config.model.id, vector)))
+    let mut vectors = vectors.into_iter().map(|vector| (config.model.id, vector));
+    Ok(queries
+        .iter()
+        .map(|query| has_text(query).then(|| vectors.next()).flatten())
+        .collect())
 }
 
 /// Loads what a search of these projects will need.

@@ -62,6 +62,7 @@ impl FindingBatch {
 /// For each finding, in order: the current verdict on the same finding, and verdicts on related
 /// ones.
 pub fn check_findings(store: &Handle, findings: &[ReviewFinding]) -> Result<Vec<CheckedFinding>> {
+    let _span = tracing::debug_span!("check_findings").entered();
     let config = store.current_config()?;
     let mut batch = match_findings(store, findings)?;
     let mut answers = BTreeMap::new();

@@ -186,6 +186,7 @@ impl dyn Backend + '_ {
         wait: &Wait,
         work: impl FnOnce(&mut Writer<'_>) -> Result<T>,
     ) -> Result<T> {
+        let _span = tracing::debug_span!("write").entered();
         self.check_writable()?;
         let mut work = Some(work);
         let mut result = None;

@@ -2,7 +2,7 @@
 
 use super::sql::{Dialect, Parameters};
 use super::value::SqlValue;
-use crate::model::{Metadata, Status, is_attachment_type};
+use crate::model::{Metadata, MetadataFilter, Status, is_attachment_type};
 use crate::support::Timestamp;
 
 /// One condition on a fragment.
@@ -19,8 +19,8 @@ pub enum Condition {
     Topic(String),
     KeyPrefix(String),
     Pinned(bool),
-    /// Its metadata contains these values. Nested objects match in the same way.
-    Metadata(Metadata),
+    /// A filter on its metadata, as it was given and as it was parsed.
+    Metadata(Metadata, MetadataFilter),
     CreatedSince(Timestamp),
     CreatedUntil(Timestamp),
     /// At least one of these holds.
@@ -57,7 +57,13 @@ impl Condition {
             Self::KeyPrefix(prefix) => dialect.starts_with("key", &params.text(prefix)),
             Self::Pinned(true) => dialect.is_pinned().to_owned(),
             Self::Pinned(false) => "NOT pinned".to_owned(),
-            Self::Metadata(wanted) => dialect.has_metadata(&wanted.clone().into(), params),
+            Self::Metadata(given, filter) => {
+                let passes = dialect.has_metadata(given, filter, params);
+                match filter.matches(&serde_json::Value::Null) {
+                    true => format!("(metadata IS NULL OR {passes})"),
+                    false => format!("metadata IS NOT NULL AND {passes}"),
+                }
+            }
             Self::CreatedSince(time) => format!("created_at >= {}", params.time(*time)),
             Self::CreatedUntil(time) => format!("created_at <= {}", params.time(*time)),
             Self::Source(surface) => format!("surface = {}", params.text(surface)),

@@ -6,11 +6,9 @@
 use std::cell::RefCell;
 use std::ops::ControlFlow;
 
-use serde_json::Value;
-
 use super::tables::Lookups;
 use super::value::{Columns, SqlValue};
-use crate::model::{ProjectId, Row};
+use crate::model::{Metadata, MetadataFilter, ProjectId, Row};
 use crate::support::{Result, Timestamp};
 
 /// Called with each row of a result. Returns whether to continue.
@@ -67,7 +65,7 @@ pub trait RemoteSql {
     /// Takes the project's lock, unless the transaction has it.
     fn lock_project(&self, name: &str) -> Result<()>;
 
-    /// The row for a new fragment.
+    /// The row for a new fragment, or the number of a change.
     fn next_row(&self) -> Result<Row>;
 
     /// What goes before a local path, to tell it from those of other hosts.
@@ -102,8 +100,13 @@ pub trait Dialect {
 
     fn has_tag<'a>(&self, tag: &'a str, params: &mut Parameters<'_, 'a>) -> String;
 
-    /// The condition that a fragment's metadata holds these values, as `json_holds` defines it.
-    fn has_metadata(&self, wanted: &Value, params: &mut Parameters<'_, '_>) -> String;
+    /// The condition that a fragment's metadata, which is not null, passes a filter.
+    fn has_metadata(
+        &self,
+        given: &Metadata,
+        filter: &MetadataFilter,
+        params: &mut Parameters<'_, '_>,
+    ) -> String;
 
     /// The table or view from which settings are read.
     fn settings_table(&self) -> &'static str;

@@ -133,3 +133,12 @@ impl std::io::Write for ByteLimit {
         Ok(())
     }
 }
+
+/// Refuses a text for which the Markdown parser would need too much memory: about 50 bytes for each mark.
+pub(crate) fn check_markdown(text: &str) -> Result<()> {
+    let marks = text
+        .bytes()
+        .filter(|byte| b"\n[]<>*_`|!&\\-+".contains(byte))
+        .count();
+    check_count("lines and Markdown marks", marks, 2 * LINE_VALUES)
+}

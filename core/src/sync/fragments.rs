@@ -1,8 +1,10 @@
 //! Syncs fragments, one file each.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use super::pass::{Pass, is_ulid};
+use super::vectors::{FragmentFile, SharedVectors};
 use super::version::{FOLDER, Version};
 use crate::model::{Fragment, Status};
 use crate::storage::{Reader, Record, Revision, TombstoneKind, Writer};
@@ -18,6 +20,7 @@ impl Pass<'_> {
         // Import active fragments that have a topic last. A fragment that became current again must
         // not compete with its former successor before that one has been retired.
         let mut on_topics = Vec::new();
+        let mut later_vectors = Vec::new();
         for (done, batch) in files.chunks(BATCH).enumerate() {
             self.store.watch.report(
                 Stage::Read,
@@ -25,21 +28,34 @@ impl Pass<'_> {
                 Some(files.len() as u64),
             )?;
             let mut versions = Vec::new();
+            let mut vectors = Vec::new();
             for file in batch {
                 let version = self.incoming(file);
-                let Some(version) = self.skip_on_error(file, version)?.flatten() else {
+                let Some(FragmentFile {
+                    version,
+                    vectors: own,
+                }) = self.skip_on_error(file, version)?.flatten()
+                else {
                     continue;
                 };
+                let own = (!own.is_empty()).then(|| (version.current.fragment.id.clone(), own));
                 let Fragment { topic, status, .. } = &version.current.fragment;
                 if topic.is_some() && *status == Status::Active {
                     on_topics.push(version);
+                    later_vectors.extend(own);
                 } else {
                     versions.push(version);
+                    vectors.extend(own);
                 }
             }
             self.import_versions(versions)?;
+            self.take_vectors(vectors)?;
         }
         self.import_versions(on_topics)?;
+        self.take_vectors(later_vectors)?;
+        if self.dir.is_read_only {
+            return Ok(());
+        }
         for (project, _) in self.projects()? {
             let mut after = Some(0);
             while let Some(row) = after {
@@ -47,19 +63,30 @@ impl Pass<'_> {
                 let page = self.store.database().read(|reader| {
                     let records = reader.records_after(project, row, BATCH as u32)?;
                     after = records.last().map(|record| record.row);
+                    let model = &reader.config.model;
+                    let rows: Vec<_> = records.iter().map(|record| record.row).collect();
+                    let vectors: HashMap<_, _> =
+                        reader.vectors_of(model.id, &rows)?.into_iter().collect();
+                    let shared = |record: &Record| {
+                        SharedVectors::new(
+                            model,
+                            &record.fragment.content,
+                            vectors.get(&record.row)?,
+                        )
+                    };
                     records
                         .iter()
-                        .map(|record| Version::read(reader, record))
+                        .map(|record| Ok((Version::read(reader, record)?, shared(record))))
                         .collect::<Result<Vec<_>>>()
                 })?;
-                for version in page {
+                for (version, vectors) in page {
                     // Redact again: a privacy rule may be newer than the text, and git history is
                     // permanent.
                     let file = Version::file_of(&version.current.fragment.id);
                     let redacted = self.redacted(version);
                     self.skip_on_error(&file, redacted)?
                         .flatten()
-                        .map_or(Ok(()), |version| self.publish(version))?;
+                        .map_or(Ok(()), |version| self.publish(version, vectors))?;
                 }
             }
         }
@@ -91,8 +118,12 @@ impl Pass<'_> {
 
     /// The file's fragment as this store would keep it, or `None` if it is not wanted. Removes the
     /// file if the fragment has been deleted.
-    fn incoming(&mut self, file: &Path) -> Result<Option<Version>> {
-        let Some(mut version) = self.dir.read::<Version>(file)?.pop() else {
+    fn incoming(&mut self, file: &Path) -> Result<Option<FragmentFile>> {
+        let Some(FragmentFile {
+            mut version,
+            vectors,
+        }) = self.dir.read(file)?.pop()
+        else {
             return Ok(None);
         };
         let updated_at = version.current.fragment.updated_at;
@@ -116,7 +147,9 @@ impl Pass<'_> {
             .peer
             .as_deref()
             .map(|peer| self.config.canonical_peer(peer).to_owned());
-        self.redacted(version)
+        Ok(self
+            .redacted(version)?
+            .map(|version| FragmentFile { version, vectors }))
     }
 
     /// The version after the current privacy rules, or `None` if they reject it entirely.
@@ -228,7 +261,8 @@ impl Pass<'_> {
     }
 
     /// Writes the version to the target, merged with what is there, and removes its aliases' files.
-    fn publish(&mut self, mut version: Version) -> Result<()> {
+    fn publish(&mut self, mut version: Version, own_vectors: Option<SharedVectors>) -> Result<()> {
+        let mut vectors = Vec::new();
         let file = Version::file_of(&version.current.fragment.id);
         let mut others = Vec::new();
         others.extend(
@@ -240,9 +274,14 @@ impl Pass<'_> {
         );
         for own in others.iter().chain([&file]) {
             // This store has the fragment, so an unreadable file for it can be replaced.
-            let Some(theirs) = self.dir.read::<Version>(own).unwrap_or_default().pop() else {
+            let Some(FragmentFile {
+                version: theirs,
+                vectors: their_vectors,
+            }) = self.dir.read(own).unwrap_or_default().pop()
+            else {
                 continue;
             };
+            vectors.extend(their_vectors);
             let fragment = &mut version.current.fragment;
             let their_fragment = &theirs.current.fragment;
             // Aliases are local to this machine, so keep the target's names for the project and the
@@ -269,8 +308,11 @@ impl Pass<'_> {
                 return Ok(());
             }
         }
-        self.dir
-            .write(&Version::file_of(&version.current.fragment.id), &[&version])?;
+        vectors.extend(own_vectors);
+        self.dir.write(
+            &Version::file_of(&version.current.fragment.id),
+            &[FragmentFile::new(version, vectors)],
+        )?;
         others
             .iter()
             .try_for_each(|alias| self.dir.write::<Version>(alias, &[]))

@@ -12,7 +12,8 @@ mod public_remote;
 mod remote;
 pub(crate) mod sync_dir;
 mod target;
-pub(crate) mod version;
+pub(crate) mod vectors;
+mod version;
 
 pub use self::pass::{SyncRequest, Synced};
 pub(crate) use self::pass::{sync_store, unreachable_copies_warning};

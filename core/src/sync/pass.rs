@@ -12,7 +12,7 @@ use super::target::open;
 use crate::engine::{Handle, Purpose, permits, warn_on_model_error};
 use crate::model::ProjectId;
 use crate::settings::machine::MachineSettings;
-use crate::settings::{Config, catalog};
+use crate::settings::{Config, EVERY_PROJECT, catalog};
 use crate::storage::Corpus;
 use crate::storage::{Milestone, Tombstone, TombstoneKind, WHOLE_STORE};
 use crate::support::{Error, ErrorKind, Result, Timestamp, Warning};
@@ -35,6 +35,8 @@ pub struct SyncRequest {
     pub turns: bool,
     /// Whether to skip the check that refuses a remote which anyone can read. Off by default.
     pub allow_public: bool,
+    /// Whether to take what the target has, and write nothing to it. Off by default.
+    pub pull_only: bool,
     /// The projects to sync. By default every project that is not excluded.
     pub projects: Option<Vec<String>>,
 }
@@ -48,7 +50,7 @@ impl SyncRequest {
         }
     }
 
-    setters! { set turns: bool, set allow_public: bool, each projects: String }
+    setters! { set turns: bool, set allow_public: bool, set pull_only: bool, each projects: String }
 }
 
 /// What a sync changed in the store and in the target.
@@ -93,6 +95,7 @@ pub struct Pass<'a> {
 /// Pulls from a folder or a git remote, merges, and pushes. Machines that sync in any order end
 /// with the same memories.
 pub fn sync_store(store: &Handle, request: SyncRequest) -> Result<Synced> {
+    let _span = tracing::debug_span!("sync").entered();
     store.database().check_writable()?;
     let config = store.current_config()?;
     if store.agent.is_some() {
@@ -120,13 +123,13 @@ pub fn sync_store(store: &Handle, request: SyncRequest) -> Result<Synced> {
     let mut target = open(
         &name,
         store.path(),
-        request.allow_public,
+        &request,
         &store.watch,
         &mut report.warnings,
     )?;
     for _ in 0..ATTEMPTS {
         let config = store.current_config()?;
-        let dir = SyncDir::open(target.pull()?)?;
+        let dir = SyncDir::open(target.pull()?, request.pull_only)?;
         report.failed = 0;
         let mut pass = Pass {
             store,
@@ -144,7 +147,7 @@ pub fn sync_store(store: &Handle, request: SyncRequest) -> Result<Synced> {
         let is_new = pass.dir.is_new;
         report.pushed = pass.dir.changed;
         report.new_target = is_new;
-        if target.push()? {
+        if request.pull_only || target.push()? {
             drop(target);
             if record_sync(store)? && report.new_target {
                 report.warnings.push(Warning::new(
@@ -164,6 +167,20 @@ pub fn sync_store(store: &Handle, request: SyncRequest) -> Result<Synced> {
                 "what came in is found by keywords alone",
                 &mut report.warnings,
             )?;
+            if !store.can_embed(&config.model)
+                && config.model.spec.has_vectors()
+                && report.created + report.updated > 0
+            {
+                let waiting = store
+                    .database()
+                    .read(|reader| reader.waiting_count(config.model.id, None))?;
+                let message = format!(
+                    "{waiting} of the fragments have no vector of this store's model, so only keywords find them; update each with its vector"
+                );
+                report
+                    .warnings
+                    .extend((waiting > 0).then(|| Warning::new("vectors_waiting", message)));
+            }
             return Ok(report);
         }
     }
@@ -244,6 +261,9 @@ fn record_sync(store: &Handle) -> Result<bool> {
         .is_some();
     if !had_synced {
         store.database().write(&store.wait(), |writer| {
+            if !writer.may_write(EVERY_PROJECT) {
+                return Ok(());
+            }
             writer.put_milestone(WHOLE_STORE, Milestone::Sync, store.now(), None)
         })?;
     }

@@ -28,6 +28,8 @@ pub struct SyncDir<'a> {
     pub changed: u64,
     /// Whether the folder had no marker file before it was opened.
     pub is_new: bool,
+    /// If set, writing does nothing.
+    pub is_read_only: bool,
 }
 
 /// A portable file name for any text. A hash is appended if the text had to be altered or might
@@ -54,18 +56,26 @@ pub fn safe_name(name: &str) -> String {
 
 impl<'a> SyncDir<'a> {
     /// Opens the folder, and marks it as a target if it is new. Fails if its layout is newer.
-    pub fn open(root: &'a Path) -> Result<Self> {
+    pub fn open(root: &'a Path, is_read_only: bool) -> Result<Self> {
         let mut dir = Self {
             root,
             changed: 0,
             is_new: false,
+            is_read_only,
         };
-        dir.remove_temp_files();
+        if !is_read_only {
+            dir.remove_temp_files();
+        }
         match dir
             .read::<serde_json::Value>(MARKER.as_ref())?
             .pop()
             .map(|marker| marker["memcore_sync"].as_u64())
         {
+            None if is_read_only => {
+                return Err(Error::not_found(
+                    "nothing has been synced to that target, so there is nothing to pull; check its spelling",
+                ));
+            }
             None => {
                 dir.write(
                     MARKER.as_ref(),
@@ -152,6 +162,9 @@ impl<'a> SyncDir<'a> {
     /// Writes one JSON value per line, atomically. Leaves the file alone if it already has this
     /// content, and removes it if there are no values.
     pub fn write<T: Serialize>(&mut self, file: &Path, values: &[T]) -> Result<()> {
+        if self.is_read_only {
+            return Ok(());
+        }
         let path = self.checked_path(file)?;
         let text = values
             .iter()

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use super::pass::SyncRequest;
 use super::public_remote::check_private;
 use super::remote::Remote;
 use super::sync_dir;
-use crate::support::{Error, ErrorKind, FileLock, Result, Warning, Watch, paths};
+use crate::support::{Error, ErrorKind, FileLock, Result, Warning, Watch, is_server_url, paths};
 
 /// A place that machines exchange files through.
 pub trait Target {
@@ -36,13 +37,17 @@ impl Target for Folder {
 pub fn open<'a>(
     name: &str,
     store: &Path,
-    allow_public: bool,
+    request: &SyncRequest,
     watch: &'a Watch,
     warnings: &mut Vec<Warning>,
 ) -> Result<Box<dyn Target + 'a>> {
     let path = paths::expand_home(name.trim().as_ref());
     let name = name.trim();
-    if name.is_empty() || name.starts_with('-') || pattern!("^[A-Za-z0-9]+::").is_match(name) {
+    if name.is_empty()
+        || name.starts_with('-')
+        || is_server_url(&path)
+        || pattern!("^[A-Za-z0-9]+::").is_match(name)
+    {
         return Err(Error::invalid(
             "that is no target; give a folder, or a git URL such as \
              git@github.com:you/memories.git",
@@ -50,7 +55,7 @@ pub fn open<'a>(
     }
     let absolute = || std::path::absolute(&path).map_err(|error| Error::io("find", &path, error));
     if name.contains("://") || (pattern!(r"^[^/\\]{2,}:").is_match(name) && !path.exists()) {
-        if !allow_public {
+        if !request.allow_public && !request.pull_only {
             warnings.extend(check_private(name, watch)?);
         }
         Ok(Box::new(Remote::new(name.to_owned(), store, watch)?))
@@ -67,6 +72,8 @@ pub fn open<'a>(
             "{} is a file, or its parent is missing; check the path, and that its drive is there",
             path.display()
         )))
+    } else if request.pull_only {
+        Ok(Box::new(Folder { path, _lock: None }))
     } else {
         paths::create_private_dir(&path)?;
         // Some shared folders do not support locks, and sync is correct without one.

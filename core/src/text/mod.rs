@@ -32,3 +32,4 @@ pub(crate) use self::markdown::escape_markdown;
 pub(crate) use self::subject::have_different_subjects;
 pub(crate) use self::truncate::truncate;
 pub(crate) use self::words::Words;
+pub(crate) mod front_matter;

@@ -436,6 +436,7 @@ fn write_page(reader: &Reader<'_>, page: Vec<Record>, lines: &mut Lines<'_>) -> 
 
 /// Writes one snapshot, with history, vectors and settings, in a form that `import` reads back.
 pub fn export_to(store: &Handle, out: impl Write, request: &Export) -> Result<ExportReport> {
+    let _span = tracing::debug_span!("export").entered();
     store.state.flush_use();
     store.database().read(|reader| {
         let filter = Filter {

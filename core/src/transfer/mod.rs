@@ -3,7 +3,7 @@
 mod copy;
 mod csv_rows;
 mod export;
-mod front_matter;
+
 mod import;
 mod json_rows;
 mod mapping;

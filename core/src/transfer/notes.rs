@@ -5,11 +5,11 @@ use std::ops::Range;
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag};
 use serde_json::{Value, json};
 
-use super::front_matter::front_matter;
 use super::plain_export::MARKDOWN_MARK;
 use super::rows::Fields;
 use crate::support::{Error, Result, Timestamp, limits};
 use crate::text::dates::{Tense, absolute};
+use crate::text::front_matter::front_matter;
 use crate::text::truncate;
 
 /// A heading with nothing under it counts as a note if it is at least this long.
@@ -37,12 +37,7 @@ pub fn read(
             "this export is for reading; to import the fragments, export them as jsonl or csv",
         ));
     }
-    // The Markdown parser takes about 50 bytes of memory for each mark.
-    let marks = text
-        .bytes()
-        .filter(|byte| b"\n[]<>*_`|!&\\-+".contains(byte))
-        .count();
-    limits::check_count("lines and Markdown marks", marks, 2 * limits::LINE_VALUES)?;
+    limits::check_markdown(text)?;
     let (front, body) = front_matter(text);
     // A heading's date after this one is a deadline, not the time of writing, so it stays in the
     // text.

@@ -12,6 +12,7 @@ use crate::support::{Result, Warning, limits};
 
 /// Stores a fragment, unless it is already there. Adding the same thing twice is safe.
 pub fn add(store: &Handle, fragment: impl Into<NewFragment>) -> Result<Added> {
+    let _span = tracing::debug_span!("add").entered();
     store.database().check_writable()?;
     let mut new = Some(fragment.into());
     let may_repeat = store.database().server().is_some();

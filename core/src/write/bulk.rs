@@ -33,6 +33,7 @@ const MAX_NOTES: usize = 10_000;
 struct ItemPosition {
     position: u64,
     file: Option<Arc<str>>,
+    notes_file: Option<Arc<str>>,
     line: Option<u64>,
     key: Option<String>,
 }
@@ -54,6 +55,10 @@ pub struct Loader {
     report: Report,
     /// The file that is being read, during the import of a folder.
     pub(crate) file: Option<Arc<str>>,
+    /// The whole path of the file of notes that is being read.
+    pub(crate) notes_file: Option<Arc<str>>,
+    /// The file, the id and the outcome of each note that was stored.
+    pub(crate) stored_notes: Vec<(Arc<str>, String, Outcome)>,
     /// Whether the source reports progress itself, so that the loader must not.
     pub(crate) source_reports_progress: bool,
     /// What a dry run would have created so far. Maps a hash of the project and key (or identity,
@@ -96,6 +101,8 @@ pub fn start_load(store: &Handle, options: BulkOptions) -> Result<Loader> {
             ..Report::default()
         },
         file: None,
+        notes_file: None,
+        stored_notes: Vec::new(),
         source_reports_progress: false,
         dry_run_items: HashMap::new(),
     })
@@ -126,6 +133,7 @@ impl Loader {
     ///
     /// If it fails, no item is lost: each is stored, listed as failed, or kept for the next flush.
     pub fn flush(&mut self) -> Result<()> {
+        let _span = tracing::debug_span!("add_batch", items = self.batch.len()).entered();
         self.embed_batch()?;
         while !self.batch.is_empty() {
             self.store_slice()?;
@@ -208,7 +216,15 @@ impl Loader {
         });
         for (place, added) in taken {
             match committed.clone().and(added) {
-                Ok(added) => count(&mut self.report, &place, &added),
+                Ok(added) => {
+                    count(&mut self.report, &place, &added);
+                    self.stored_notes.extend(
+                        place
+                            .notes_file
+                            .zip(added.id)
+                            .map(|(file, id)| (file, id, added.outcome)),
+                    );
+                }
                 Err(error) => refuse(&mut self.report, &place, &error),
             }
         }
@@ -352,6 +368,7 @@ impl Loader {
         let place = ItemPosition {
             position: self.next_position,
             file: self.file.clone(),
+            notes_file: self.notes_file.clone(),
             line,
             key: None,
         };
@@ -372,6 +389,7 @@ impl Loader {
         ItemPosition {
             position: self.next_position - 1,
             file: self.file.clone(),
+            notes_file: self.notes_file.clone(),
             line,
             key,
         }
@@ -450,6 +468,7 @@ fn note(notes: &mut Vec<ItemNote>, place: &ItemPosition, code: &str, message: &s
             file,
             line,
             key,
+            ..
         } = place.clone();
         notes.push(ItemNote {
             position,

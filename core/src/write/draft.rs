@@ -106,7 +106,10 @@ impl Draft {
             .vector
             .map(|vector| Embedding::from_caller(&vector, &config.model))
             .transpose()?;
-        let draft = Self::cleaned(fragment, explicit, config)?;
+        let mut draft = Self::cleaned(fragment, explicit, config)?;
+        if new.is_retired {
+            draft.fragment.status = Status::Superseded;
+        }
         Ok(Self {
             supersedes: new.supersedes,
             embedding,

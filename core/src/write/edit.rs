@@ -14,6 +14,7 @@ use crate::support::{Error, Result, Timestamp, Warning};
 
 /// Stores a new revision, keeps the old one in the history, and renews the fragment's survival.
 pub fn update(store: &Handle, target: impl Into<Target>, mut edit: Edit) -> Result<Edited> {
+    let _span = tracing::debug_span!("update").entered();
     store.database().check_writable()?;
     let target = target.into();
     let config = store.config_for_vectors(edit.vector.is_some())?;

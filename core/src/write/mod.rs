@@ -20,7 +20,7 @@ pub(crate) use self::bulk::{add_many, start_load};
 pub(crate) use self::draft::{Draft, Restored};
 pub(crate) use self::edit::{confirm, done, pin, restore, unpin, update};
 pub(crate) use self::merge::{alias_project, check_alias_target, merge_projects, move_record};
-pub(crate) use self::put::{WriteMode, put};
+pub(crate) use self::put::{WriteMode, look_ahead, put, supersede_named};
 pub use self::requests::{BulkOptions, Edit, NewFragment, OnConflict};
 pub use self::results::{Added, Edited, ItemNote, Outcome, Report};
 pub(crate) use self::revise::{new_revision_id, revise};

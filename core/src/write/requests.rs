@@ -75,6 +75,9 @@ pub struct NewFragment {
     /// If set, the files are only names, and are not fingerprinted from the working tree.
     #[serde(skip)]
     pub(crate) is_unanchored: bool,
+    /// Stores it as superseded, for a decision record that is not in force.
+    #[serde(skip)]
+    pub(crate) is_retired: bool,
 }
 
 impl NewFragment {

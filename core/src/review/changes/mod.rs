@@ -55,6 +55,7 @@ struct Found {
 
 /// The decisions, conventions and verdicts that bear on each file of a unified diff.
 pub fn for_diff(store: &Handle, diff: &str, options: &DiffOptions) -> Result<DiffMemories> {
+    let _span = tracing::debug_span!("for_diff").entered();
     let diff = diff::cleaned(diff)?;
     let mut files = diff::parse(&diff)?;
     let config = store.current_config()?;

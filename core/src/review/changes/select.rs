@@ -12,7 +12,7 @@ use super::relevance::{Scorer, Standing, is_like_example};
 use super::results::{Link, RelatedFragment};
 use crate::engine::Handle;
 use crate::model::{
-    DERIVED, Fragment, GITHUB, GITHUB_THREAD, ProjectId, Row, is_attachment_type, is_glob,
+    DERIVED, Fragment, GITHUB, GITHUB_THREAD, MIRROR, ProjectId, Row, is_attachment_type, is_glob,
 };
 use crate::recall::rounded;
 use crate::review::diff::FileDiff;
@@ -156,8 +156,14 @@ impl Selector<'_> {
     ) -> Option<Offer<'f>> {
         let (Record { fragment, .. }, experience) = self.memories.get(&row)?.as_ref()?;
         let is_review = fragment.kind == "review";
+        // A mirrored section names its own file first, and then the code that it covers, if it says.
+        let is_section = fragment.source.surface == MIRROR;
+        let covered = fragment
+            .files
+            .get(usize::from(is_section)..)
+            .unwrap_or_default();
         let is_for_others =
-            !fragment.files.is_empty() && fragment.files.iter().all(|file| is_glob(&file.path));
+            !covered.is_empty() && (is_section || covered.iter().all(|file| is_glob(&file.path)));
         if (is_review && file.chore.is_some()) || (by_path.is_none() && is_for_others) {
             return None;
         }
@@ -183,7 +189,7 @@ impl Selector<'_> {
             Some(_) if is_review => REVIEW_PATH_BONUS,
             Some(PathMatch { pattern: None, .. }) => FILE_BONUS,
             Some(_) => FOLDER_BONUS,
-            None if fragment.files.is_empty() => 0.0,
+            None if covered.is_empty() => 0.0,
             None => -ELSEWHERE_PENALTY,
         };
         let score = score(best.map_or(&Evidence::default(), |(_, evidence)| evidence))

@@ -27,6 +27,8 @@ pub const START_PATIENCE: Duration = Duration::from_secs(15);
 const LOCK_SLICE: Duration = Duration::from_secs(2);
 /// A write to more projects than this locks the whole store, which spares the server's lock table.
 const MAX_PROJECT_LOCKS: usize = 16;
+/// Changes are numbered from the same sequence as rows, and most writes make a few.
+const SPARE_ROWS: i64 = 4;
 /// A smaller difference between the clocks is within the error of measuring it.
 const MIN_CLOCK_OFFSET_MICROS: i64 = 500_000;
 
@@ -171,7 +173,7 @@ impl PostgresBackend {
                 names.extend_from_slice(projects);
                 locked = Locked::Projects(projects.clone());
             }
-            new_rows = wait.new_rows as i64;
+            new_rows = wait.new_rows as i64 + SPARE_ROWS;
             statements.extend(self.lock_statements(&locked)?);
             statements.push(Statement::plain("SET LOCAL lock_timeout = '30s'"));
         }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::model::{FieldTest, Metadata, MetadataFilter};
 use crate::storage::sql::{Dialect, Parameters};
 use crate::storage::value::SqlValue;
 
@@ -55,11 +56,17 @@ impl Dialect for PostgresDialect {
         )
     }
 
-    fn has_metadata(&self, wanted: &Value, params: &mut Parameters<'_, '_>) -> String {
-        format!(
-            "metadata IS NOT NULL AND {}",
-            holds("as_json(metadata)", wanted, params)
-        )
+    fn has_metadata(
+        &self,
+        _: &Metadata,
+        filter: &MetadataFilter,
+        params: &mut Parameters<'_, '_>,
+    ) -> String {
+        let tests = filter
+            .0
+            .iter()
+            .map(|(path, test)| passes(path, test, params));
+        format!("({})", tests.collect::<Vec<_>>().join(" AND "))
     }
 
     fn settings_table(&self) -> &'static str {
@@ -74,20 +81,36 @@ fn json(value: &Value, params: &mut Parameters<'_, '_>) -> String {
     )
 }
 
-/// Compares field by field, since `@>` would also match a part of an array.
-fn holds(stored: &str, wanted: &Value, params: &mut Parameters<'_, '_>) -> String {
-    let Value::Object(fields) = wanted else {
-        return format!("{stored} = {}", json(wanted, params));
+/// It compares whole values, since `@>` would also match a part of an array.
+fn passes(path: &[String], test: &FieldTest, params: &mut Parameters<'_, '_>) -> String {
+    let text = |json: &str| format!("({json} #>> '{{}}')");
+    let field = path
+        .iter()
+        .fold("as_json(metadata)".to_owned(), |outer, name| {
+            format!(
+                "({outer} -> {})",
+                text(&json(&name.as_str().into(), params))
+            )
+        });
+    let mut is_among = |values: &[Value]| {
+        format!(
+            "({field} IN (SELECT jsonb_array_elements({})))",
+            json(&values.into(), params)
+        )
     };
-    let each = fields.iter().map(|(name, wanted)| {
-        let field = format!(
-            "({stored} -> ({} #>> '{{}}'))",
-            json(&name.as_str().into(), params)
-        );
-        format!(" AND {}", holds(&field, wanted, params))
-    });
-    format!(
-        "jsonb_typeof({stored}) = 'object'{}",
-        each.collect::<String>()
-    )
+    match test {
+        FieldTest::IsObject => format!("jsonb_typeof({field}) = 'object'"),
+        FieldTest::Exists(exists) => format!("({field} IS NOT NULL) = {exists}"),
+        FieldTest::OneOf(values) => is_among(values),
+        FieldTest::NoneOf(values) => format!("{} IS NOT TRUE", is_among(values)),
+        FieldTest::Compares(sign, bound @ Value::String(_)) => format!(
+            "jsonb_typeof({field}) = 'string' AND {} COLLATE \"C\" {sign} {}",
+            text(&field),
+            text(&json(bound, params))
+        ),
+        FieldTest::Compares(sign, bound) => format!(
+            "jsonb_typeof({field}) = 'number' AND {field} {sign} {}",
+            json(bound, params)
+        ),
+    }
 }

@@ -23,7 +23,7 @@ use crate::support::{Error, Result};
 const PATIENCE: Duration = Duration::from_secs(600);
 /// More statements than this are sent without waiting for a read, which bounds the memory.
 const MAX_QUEUED: usize = 2000;
-const ROWS_PER_RESERVATION: i64 = 64;
+const ROWS_PER_RESERVATION: i64 = 256;
 pub const RESERVE_ROWS: &str = "SELECT nextval('fragment_rows') FROM generate_series(1, ?)";
 
 /// The projects that a transaction may change without waiting.

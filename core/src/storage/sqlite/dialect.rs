@@ -5,7 +5,7 @@ use rusqlite::functions::FunctionFlags;
 use rusqlite::types::ValueRef;
 use serde_json::Value;
 
-use crate::model::json_holds;
+use crate::model::{Metadata, MetadataFilter};
 use crate::storage::sql::{Dialect, Parameters};
 use crate::storage::value::SqlValue;
 use crate::support::Result;
@@ -54,9 +54,14 @@ impl Dialect for SqliteDialect {
         )
     }
 
-    fn has_metadata(&self, wanted: &Value, params: &mut Parameters<'_, '_>) -> String {
-        let wanted = params.bind(SqlValue::owned_text(wanted.to_string()));
-        format!("metadata IS NOT NULL AND json_holds(metadata, {wanted})")
+    fn has_metadata(
+        &self,
+        given: &Metadata,
+        _: &MetadataFilter,
+        params: &mut Parameters<'_, '_>,
+    ) -> String {
+        let given = params.bind(SqlValue::owned_text(Value::from(given.clone()).to_string()));
+        format!("json_holds(metadata, {given})")
     }
 
     fn settings_table(&self) -> &'static str {
@@ -70,10 +75,14 @@ pub fn register_functions(sql: &Connection) -> Result<()> {
     rusqlite::vtab::array::load_module(sql)?;
     let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
     Ok(sql.create_scalar_function("json_holds", 2, flags, |call| {
-        let parse = |text: ValueRef<'_>| {
-            serde_json::from_slice::<Value>(text.as_bytes().unwrap_or_default())
+        let parse = |given: ValueRef<'_>| {
+            MetadataFilter::parse(
+                &serde_json::from_slice(given.as_bytes().unwrap_or_default()).unwrap_or_default(),
+            )
         };
-        let wanted = call.get_or_create_aux(1, parse)?;
-        Ok(parse(call.get_raw(0)).is_ok_and(|stored| json_holds(&stored, &wanted)))
+        let filter = call.get_or_create_aux(1, parse)?;
+        let stored =
+            serde_json::from_slice::<Value>(call.get_raw(0).as_bytes().unwrap_or_default());
+        Ok(stored.is_ok_and(|stored| filter.matches(&stored)))
     })?)
 }

@@ -325,7 +325,7 @@ impl Writer<'_> {
         record.row = match self.sql.remote() {
             Some(remote) => {
                 let row = remote.next_row()?;
-                with_params(Some(row), record, changed, |params| {
+                with_params(Some(row), record, row, |params| {
                     self.sql.run(INSERT, params)
                 })?;
                 row
@@ -346,7 +346,10 @@ impl Writer<'_> {
             self.claim_project(&record.fragment.project)?;
             self.forget_lookups_of(record);
         }
-        let changed = self.change();
+        if (old.project, &old.fragment.id) != (new.project, &new.fragment.id) {
+            self.record_departures("row", old.row)?;
+        }
+        let changed = self.change_number()?;
         with_params(Some(old.row), new, changed, |params| {
             self.sql.run(UPDATE, params)
         })?;
@@ -388,7 +391,7 @@ impl Writer<'_> {
     /// Removes a row with its history, id aliases, terms and vectors. It leaves no tombstone.
     pub fn remove_row(&mut self, project: ProjectId, row: Row) -> Result<()> {
         self.forget_lookups();
-        self.change();
+        self.record_departures("row", row)?;
         self.terms_changed(project, row)?;
         self.drop_vectors(Corpus::Fragments, row)?;
         for table in ["revisions", "id_aliases", "verdict_keys", "fragments"] {

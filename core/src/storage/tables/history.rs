@@ -122,9 +122,10 @@ impl Writer<'_> {
             "UPDATE id_aliases SET row = ?2 WHERE row = ?1",
             (loser.row, winner.row),
         )?;
+        let changed = self.change_number()?;
         self.sql.run(
-            "UPDATE fragments SET superseded_by = ?2 WHERE superseded_by = ?1",
-            (&loser.fragment.id, &winner.fragment.id),
+            "UPDATE fragments SET superseded_by = ?2, changed = ?3 WHERE superseded_by = ?1",
+            (&loser.fragment.id, &winner.fragment.id, changed),
         )?;
         self.remove_row(loser.project, loser.row)?;
         self.alias_id(&loser.fragment.id, winner.row)

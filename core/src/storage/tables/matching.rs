@@ -38,6 +38,21 @@ impl Reader<'_> {
         conditions.join(" AND ")
     }
 
+    pub fn matching_count(
+        &self,
+        project: ProjectId,
+        criteria: &Criteria,
+        now: Timestamp,
+    ) -> Result<u64> {
+        let mut params = vec![SqlValue::Integer(project)];
+        let condition = self.render(criteria, now, &mut params);
+        let count: Option<i64> = self.sql.value(
+            &format!("SELECT count(*) FROM fragments WHERE project = ?1 AND {condition}"),
+            params,
+        )?;
+        Ok(count.unwrap_or(0).unsigned_abs())
+    }
+
     pub fn matching_rows(
         &self,
         project: ProjectId,

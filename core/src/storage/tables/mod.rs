@@ -2,6 +2,7 @@
 
 mod attachments;
 mod captured;
+mod changes;
 mod checksum;
 mod config;
 mod fragments;

@@ -57,6 +57,22 @@ impl Reader<'_> {
         )
     }
 
+    pub fn sessions_of_peer(&self, project: ProjectId, peer: &str) -> Result<Vec<String>> {
+        self.sql.column(
+            "SELECT DISTINCT session FROM turns WHERE project = ? AND peer = ?",
+            (project, peer),
+        )
+    }
+
+    /// The rows whose content has this text, whatever its ASCII case.
+    pub fn rows_containing(&self, project: ProjectId, text: &str) -> Result<Vec<Row>> {
+        let has_text = self.dialect().contains("lower(content)", "?2");
+        self.sql.column(
+            &format!("SELECT row FROM fragments WHERE project = ?1 AND {has_text}"),
+            (project, text.to_ascii_lowercase()),
+        )
+    }
+
     /// Each peer, the number of its turns since its last reflection, and the row of the latest one.
     pub fn unreflected_turns(&self, project: ProjectId) -> Result<Vec<(String, u32, Row)>> {
         let query = "SELECT turns.peer, count(*), max(row) FROM turns \
@@ -97,8 +113,7 @@ impl Writer<'_> {
 
     /// Reassigns one peer's turns to another. Returns how many there were.
     pub fn move_turns(&mut self, from: &str, into: &str) -> Result<u64> {
-        self.sql
-            .run("DELETE FROM reflected WHERE peer = ?", [from])?;
+        self.forget_reflection_marks(from)?;
         self.sql.run(
             &format!("UPDATE passages SET peer = ?2 WHERE {ANYWHERE} AND peer = ?1"),
             (from, into),
@@ -107,6 +122,10 @@ impl Writer<'_> {
             &format!("UPDATE turns SET peer = ?2 WHERE {ANYWHERE} AND peer = ?1"),
             (from, into),
         )? as u64)
+    }
+
+    pub fn forget_reflection_marks(&mut self, peer: &str) -> Result<()> {
+        self.sql.run("DELETE FROM reflected WHERE peer = ?", [peer])
     }
 
     pub fn mark_reflected(&mut self, project: ProjectId, peer: &str, last_row: Row) -> Result<()> {

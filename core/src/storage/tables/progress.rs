@@ -1,8 +1,10 @@
 //! The progress of capture and maintenance.
 
+use std::collections::BTreeSet;
+
 use crate::model::ProjectId;
 use crate::storage::transaction::{Reader, Writer};
-use crate::storage::value::Columns;
+use crate::storage::value::{Columns, Json};
 use crate::support::{Result, Timestamp};
 
 /// How much of a transcript has been read.
@@ -33,6 +35,8 @@ word_enum! {
 /// The `project` of a milestone that applies to the whole store. Projects are numbered from 1.
 pub const WHOLE_STORE: ProjectId = 0;
 const COLUMNS: &str = r#"project, session, "offset", checksum"#;
+const PUT_MILESTONE: &str = "INSERT INTO milestones (project, name, at, note) VALUES (?, ?, ?, ?)
+                 ON CONFLICT (project, name) DO UPDATE SET at = excluded.at, note = excluded.note";
 
 fn read_bookmark(row: &dyn Columns) -> Result<Bookmark> {
     let (path, project, session, offset, checksum): (_, _, _, i64, _) = row.tuple()?;
@@ -130,12 +134,31 @@ impl Writer<'_> {
         at: Timestamp,
         note: Option<&str>,
     ) -> Result<()> {
-        let statement = "INSERT INTO milestones (project, name, at, note) VALUES (?, ?, ?, ?)
-                 ON CONFLICT (project, name) DO UPDATE SET at = excluded.at, note = excluded.note";
         self.sql.run(
-            statement,
+            PUT_MILESTONE,
             (project, self.milestone_name(milestone), at, note),
         )
+    }
+
+    /// Records which fragments a file of notes gave. Returns those that its previous import gave.
+    pub fn swap_imported_ids(
+        &mut self,
+        project: ProjectId,
+        file: &str,
+        ids: &BTreeSet<&str>,
+        now: Timestamp,
+    ) -> Result<Vec<String>> {
+        let name = format!(
+            "import/{}",
+            &blake3::hash(self.on_this_host(file).as_bytes()).to_hex()[..32]
+        );
+        let earlier: Option<Json<Vec<String>>> = self.sql.value(
+            "SELECT note FROM milestones WHERE project = ? AND name = ?",
+            (project, &name),
+        )?;
+        self.sql
+            .run(PUT_MILESTONE, (project, name, now, Json(ids)))?;
+        Ok(earlier.map(|ids| ids.0).unwrap_or_default())
     }
 
     pub fn drop_milestone(&mut self, project: ProjectId, milestone: Milestone) -> Result<()> {

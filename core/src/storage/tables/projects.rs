@@ -147,6 +147,8 @@ impl Writer<'_> {
             }
             self.move_passages(id, into)?;
             self.drop_hunk_baseline(id)?;
+            self.sql
+                .run("DELETE FROM departures WHERE project = ?", [id])?;
             self.sql.run("DELETE FROM projects WHERE id = ?", [id])?;
             self.sql
                 .remote()
@@ -191,6 +193,7 @@ impl Writer<'_> {
     /// Returns how many fragments there were.
     pub fn remove_project_rows(&mut self, project: ProjectId) -> Result<u64> {
         self.forget_lookups();
+        self.record_departures("project", project)?;
         self.drop_project_passages(project)?;
         self.drop_project_vectors(Corpus::Fragments, project)?;
         self.index.drop_project(&self.reader, project)?;

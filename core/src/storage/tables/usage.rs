@@ -1,6 +1,6 @@
 //! What forgetting reads and writes: use, idle time and archiving.
 
-use crate::model::{Fragment, ProjectId, Row, Status};
+use crate::model::{Fragment, MIRROR, ProjectId, REMOVED, Row, Status, is_mirrored};
 use crate::storage::criteria::Criteria;
 use crate::storage::transaction::Reader;
 use crate::storage::value::SqlValue;
@@ -18,6 +18,8 @@ pub struct DecayState {
     pub use_count: u32,
     pub expires_at: Option<Timestamp>,
     pub archived_at: Option<Timestamp>,
+    /// Whether a mirrored folder still has it.
+    pub is_mirrored: bool,
 }
 
 impl DecayState {
@@ -42,7 +44,13 @@ impl DecayState {
             use_count,
             expires_at,
             archived_at,
+            is_mirrored: is_mirrored(fragment),
         }
+    }
+
+    /// Whether it neither fades nor gives way to newer fragments.
+    pub fn is_lasting(&self) -> bool {
+        self.pinned || self.is_mirrored
     }
 }
 
@@ -63,8 +71,10 @@ impl Reader<'_> {
     ) -> Result<()> {
         let mut params = vec![SqlValue::Integer(project)];
         let condition = self.render(criteria, now, &mut params);
-        let columns =
-            "row, type, status, weight, pinned, idle_since, use_count, expires_at, archived_at";
+        let columns = format!(
+            r#"row, type, status, weight, pinned, idle_since, use_count, expires_at, archived_at,
+            surface = '{MIRROR}' AND coalesce(metadata, '') NOT LIKE '%"{REMOVED}":%'"#
+        );
         let query = format!("SELECT {columns} FROM fragments WHERE project = ?1 AND {condition}");
         self.sql.each(&query, params, |row| {
             visit(DecayState {
@@ -77,6 +87,7 @@ impl Reader<'_> {
                 use_count: row.get(6)?,
                 expires_at: row.get(7)?,
                 archived_at: row.get(8)?,
+                is_mirrored: row.get(9)?,
             });
             Ok(())
         })

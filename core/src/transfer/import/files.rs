@@ -24,11 +24,13 @@ pub fn is_markdown(path: &Path) -> bool {
 
 /// The files to import from a folder: the data files if it belongs to claude-mem or
 /// claude-daily-review, and otherwise all files of known formats. Symlinks are not followed.
-pub fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
+///
+/// The second list has the documents that only a mirror reads.
+pub fn files_under(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     if let Some(database) =
         Some(folder.join(claude_mem::DATABASE_FILE)).filter(|file| file.is_file())
     {
-        return Ok(vec![database]);
+        return Ok((vec![database], Vec::new()));
     }
     let under = |folder: &Path, is_wanted: fn(&Path) -> bool| {
         let walk = ignore::WalkBuilder::new(folder)
@@ -57,18 +59,20 @@ pub fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
     {
         files.extend(under(logs, |file| has_extension(file, &["jsonl"]))?);
     }
+    let mut others = Vec::new();
     if files.is_empty() {
+        others = under(folder, |file| has_extension(file, &["rst", "txt"]))?;
         files = under(folder, |file| {
             is_markdown(file) || has_extension(file, &OTHERS)
         })?;
     }
     if files.is_empty() {
         return Err(Error::invalid(format!(
-            "{} holds no Markdown, JSON or CSV file; name a file",
+            "{} holds no Markdown, JSON or CSV file; name a file, or run `mirror(FOLDER)` on other documents",
             folder.display()
         )));
     }
-    Ok(files)
+    Ok((files, others))
 }
 
 pub fn open(path: &Path) -> Result<File> {

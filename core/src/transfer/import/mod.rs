@@ -1,5 +1,6 @@
 //! Imports files through a bulk load.
 
+mod documents;
 mod files;
 mod foreign;
 mod restore;
@@ -33,10 +34,10 @@ use crate::{capture, peers, write};
 pub fn import_file(store: &Handle, path: impl AsRef<Path>, options: &Import) -> Result<Report> {
     let path = paths::expand_home(path.as_ref());
     paths::check_local(&path)?;
-    let files = if path.is_dir() {
+    let (files, others) = if path.is_dir() {
         files::files_under(&path)?
     } else {
-        vec![path.clone()]
+        (vec![path.clone()], Vec::new())
     };
     let total = files
         .iter()
@@ -49,6 +50,14 @@ pub fn import_file(store: &Handle, path: impl AsRef<Path>, options: &Import) -> 
         total,
     };
     run_import(store, options, |importer| {
+        for file in &others {
+            importer.loader.file = Some(file.to_string_lossy().into());
+            let message = "import reads only Markdown, JSON and CSV from a folder; `mirror(FOLDER)` reads this file too";
+            importer
+                .loader
+                .warn_at(None, &Warning::new("file_skipped", message));
+            importer.loader.skip();
+        }
         for file in &files {
             let is_in_folder = *file != path;
             importer.loader.file = is_in_folder.then(|| file.to_string_lossy().into());
@@ -76,6 +85,7 @@ fn run_import(
     options: &Import,
     read: impl FnOnce(&mut Importer<'_>) -> Result<()>,
 ) -> Result<Report> {
+    let _span = tracing::debug_span!("import").entered();
     let Import {
         kind,
         project,
@@ -160,6 +170,19 @@ impl Importer<'_> {
                 "{} is the store itself; name another file",
                 path.display()
             )));
+        }
+        let is_notes = files::is_markdown(path)
+            && self
+                .options
+                .format
+                .is_none_or(|format| format == ImportFormat::Markdown);
+        let whole_path = path
+            .canonicalize()
+            .ok()
+            .filter(|_| is_notes && !self.options.dry_run);
+        self.loader.notes_file = whole_path.map(|path| path.to_string_lossy().into());
+        if is_notes && self.options.encoding.is_none() && self.read_decision_record(path)? {
+            return Ok(());
         }
         let mut file = BufReader::with_capacity(1 << 16, files::open(path)?);
         if file
@@ -272,6 +295,7 @@ impl Importer<'_> {
     fn finish(mut self) -> Result<Report> {
         let verdicts = self.store_threads()?;
         self.loader.file = None;
+        self.replace_edited_notes()?;
         self.store_turns()?;
         self.store_events()?;
         let has_conversations = !self.ingest_state.touched.is_empty();

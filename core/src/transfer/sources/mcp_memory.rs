@@ -18,7 +18,15 @@ pub fn read(row: &Value, sink: &mut Sink<'_>) -> Option<Result<()>> {
                 .into()),
         )
     };
-    match text(&row["type"])?.to_lowercase().as_str() {
+    // Some versions of the server leave out the type.
+    let by_fields = [("entityType", "entity"), ("relationType", "relation")]
+        .into_iter()
+        .find(|(field, _)| row.get(field).is_some());
+    match text(&row["type"])
+        .or(by_fields.map(|(_, kind)| kind.to_owned()))?
+        .to_lowercase()
+        .as_str()
+    {
         // An observation such as "Uses pnpm" says nothing without its entity.
         "entity" => {
             let name = text(&row["name"])?;

@@ -39,7 +39,7 @@ BEGIN
         passages, seen_events, command_runs, reflected, unannounced, injections, quotations, retros,
         retro_citations, milestones, postings, entries, term_totals, signs, sign_totals, passage_postings,
         passage_entries, passage_term_totals, passage_signs, passage_sign_totals, revisions, id_aliases,
-        vectors, waiting, passage_vectors, passage_waiting, projects, settings, project_aliases, bookmarks,
+        vectors, waiting, passage_vectors, passage_waiting, departures, projects, settings, project_aliases, bookmarks,
         receipts
     }'::text[] LOOP
         rule := CASE

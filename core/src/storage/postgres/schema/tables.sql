@@ -69,6 +69,7 @@ CREATE UNIQUE INDEX fragments_by_topic
     ON fragments (project, topic_start, hashtextextended(topic, 0), hashtextextended(coalesce(peer, ''), 0))
     WHERE topic_start IS NOT NULL AND status = 'active';
 CREATE INDEX fragments_by_project ON fragments (project, row);
+CREATE INDEX fragments_by_change ON fragments (project, changed, row);
 CREATE INDEX fragments_by_time ON fragments (project, created_at, row);
 CREATE INDEX fragments_by_session ON fragments (project, session, created_at, row) WHERE session IS NOT NULL;
 CREATE INDEX fragments_by_peer ON fragments (project, peer, row) WHERE peer IS NOT NULL;
@@ -94,6 +95,15 @@ CREATE TABLE id_aliases (alias text COLLATE "C" PRIMARY KEY, row bigint NOT NULL
 CREATE INDEX id_aliases_by_row ON id_aliases (row);
 CREATE TABLE tombstones (id text COLLATE "C" PRIMARY KEY, project bigint NOT NULL, fate text COLLATE "C" NOT NULL, at bigint NOT NULL);
 CREATE INDEX tombstones_by_project ON tombstones (project);
+
+CREATE TABLE departures (
+    project bigint,
+    changed bigint,
+    row     bigint,
+    id      text COLLATE "C" NOT NULL,
+    seen_at bigint,
+    PRIMARY KEY (project, changed, row)
+);
 
 CREATE TABLE verdict_keys (
     project bigint,

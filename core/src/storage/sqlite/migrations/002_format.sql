@@ -99,3 +99,13 @@ CREATE TABLE hunk_baselines (
     project INTEGER PRIMARY KEY,
     data    TEXT NOT NULL
 );
+
+-- The ids that have left each project, for the feed of changes. seen_at is when a sweep first saw one.
+CREATE TABLE departures (
+    project INTEGER NOT NULL,
+    changed INTEGER NOT NULL,
+    row     INTEGER NOT NULL,
+    id      TEXT    NOT NULL,
+    seen_at INTEGER,
+    PRIMARY KEY (project, changed, row)
+) WITHOUT ROWID;

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use yaml_rust2::{Yaml, YamlLoader};
 
-use super::rows::Fields;
+type Fields = serde_json::Map<String, Value>;
 
 /// A longer entry is treated as plain text, which bounds the parser's recursion depth.
 const MAX_PARSED_BYTES: usize = 4096;
