@@ -55,7 +55,9 @@ CALLBACKS = {
 }
 
 #: Python has `logging` for this.
-NODE_CALLBACKS = {"OpenOptions": (Callback("on_span", "OnSpan", "Called after each call with each step that it took."),)}
+NODE_CALLBACKS = {
+    "OpenOptions": (Callback("on_span", "OnSpan", "Called after each call with each step that it took."),)
+}
 
 #: Structs whose doc comment is about Rust, and what to say instead.
 DESCRIPTIONS = {

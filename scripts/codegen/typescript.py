@@ -125,7 +125,9 @@ class _Writer:
             blocks.append([f"/** @deprecated Use `{name}`. */", f"export type {former} = {name};"])
         head = [
             [f"// {NOTICE}", "/** Requests and results. Leaving an option out takes core's default. */"],
-            ['import type { CallOptions, Embedder, Json, LongCallOptions, OnSpan, Path, Vector, When } from "./values";'],
+            [
+                'import type { CallOptions, Embedder, Json, LongCallOptions, OnSpan, Path, Vector, When } from "./values";'
+            ],
             ['export type * from "./values";'],
         ]
         return file(join([*head, *blocks]))

@@ -25,7 +25,9 @@ class Server:
         self.port = int((self.folder / "port").read_text())
 
     def _run(self, action, *arguments):
-        return subprocess.run([SCRIPT, action, self.folder, *arguments], text=True, capture_output=True, env=ENVIRONMENT)
+        return subprocess.run(
+            [SCRIPT, action, self.folder, *arguments], text=True, capture_output=True, env=ENVIRONMENT
+        )
 
     def start(self, *settings):
         done = self._run("start", *settings)
@@ -136,5 +138,9 @@ class Link:
                 return self.client.shutdown(socket.SHUT_RDWR)
             if not self.is_cut:
                 # Only a batch's last answer lets the client go on.
-                self.is_answered |= data.endswith((b"Z\0\0\0\5T", b"Z\0\0\0\5I")) and self.answers.empty() and b"ROLLBACK" not in data[-20:]
+                self.is_answered |= (
+                    data.endswith((b"Z\0\0\0\5T", b"Z\0\0\0\5I"))
+                    and self.answers.empty()
+                    and b"ROLLBACK" not in data[-20:]
+                )
                 self.client.sendall(data)

@@ -10,20 +10,25 @@ SECRET = "quokka"
 @pytest.fixture
 def owner(url):
     """A store in which the project `quokka` has rows in every table that it can."""
-    with memcore.open(url, project="shop", model="external:4", embedder=lambda texts: [[1, 2, 3, 4]] * len(texts)) as store:
+    with memcore.open(
+        url, project="shop", model="external:4", embedder=lambda texts: [[1, 2, 3, 4]] * len(texts)
+    ) as store:
         store.add("Orders use ULIDs")
         store.scoped("global").add("Answer in English")
         other = store.scoped(SECRET)
         first = other.add("The quokka launch is in May", key="quokka-key", peer="quokka-peer", tags=[SECRET]).id
         other.update(first, content="The quokka launch is in June")
-        other.add("No quokka vector yet", embed=False)
         other.delete(other.add("A deleted quokka").id)
         other.record_review("quokka finding", "dismissed", path="quokka.py", code="quokka()")
-        said = [{"role": "user", "content": "We decided to buy quokka."}, {"role": "assistant", "content": "The quokka is bought."}]
+        said = [
+            {"role": "user", "content": "We decided to buy quokka."},
+            {"role": "assistant", "content": "The quokka is bought."},
+        ]
         other.ingest(said, session="quokka-session")
         other.inject("quokka-later", prompt="what did we decide about the quokka?")
         other.retro("daily")
         other.set_config("recall.limit", 3, for_project=True)
+        other.add("No quokka vector yet", embed=False)
         store.alias_project("quokka-alias", SECRET)
         store.alias_peer("quokka-nickname", "quokka-peer")
         store.exclude_project("quokka-excluded")
@@ -108,7 +113,13 @@ def test_a_reader_is_refused_every_write_and_then_revoked(server, schema, url, o
     bot = memcore.open(server.url(role, schema=schema), project="shop")
     own = bot.search("orders ULIDs").hits[0].fragment.id
     assert "ULIDs" in bot.inject("s", prompt="what ids do orders use? ULIDs?").text
-    writes = [lambda: bot.add("x y z"), lambda: bot.pin(own), lambda: bot.delete(own), bot.wipe, lambda: bot.mark_used([own])]
+    writes = [
+        lambda: bot.add("x y z"),
+        lambda: bot.pin(own),
+        lambda: bot.delete(own),
+        bot.wipe,
+        lambda: bot.mark_used([own]),
+    ]
     for write in writes:
         with pytest.raises(memcore.MemcoreError, match=f"{role}.*shop"):
             write()
@@ -119,7 +130,9 @@ def test_a_reader_is_refused_every_write_and_then_revoked(server, schema, url, o
     server.sql(f"DROP ROLE {role}")
 
 
-@pytest.mark.parametrize(("name", "code"), [("admin", "invalid_input"), ("owner", "invalid_input"), ('x"; --', "not_found")])
+@pytest.mark.parametrize(
+    ("name", "code"), [("admin", "invalid_input"), ("owner", "invalid_input"), ('x"; --', "not_found")]
+)
 def test_a_grant_that_could_not_limit_is_refused(store, name, code):
     with pytest.raises(memcore.MemcoreError) as failure:
         store.grant(name)

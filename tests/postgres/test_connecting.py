@@ -26,7 +26,9 @@ def refusal(url, **options):
 
 def certificate(folder, name, *more):
     key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{name}.key"]
-    subprocess.run(["openssl", "req", "-x509", *key, "-subj", f"/CN={name}", "-out", f"{name}.crt", *more], cwd=folder, check=True)
+    subprocess.run(
+        ["openssl", "req", "-x509", *key, "-subj", f"/CN={name}", "-out", f"{name}.crt", *more], cwd=folder, check=True
+    )
     return folder / f"{name}.crt"
 
 

@@ -35,7 +35,9 @@ def test_a_store_goes_to_a_server_and_back_whole_with_no_embedding(url, cli, tmp
         assert copy.search_conversations("pnpm").hits
         assert copy.reindex().embedded == 0
         copy.sync(tmp_path / f"sync{len(str(location))}")
-        assert gone in "".join(str(file) + file.read_text() for file in (tmp_path / f"sync{len(str(location))}").rglob("*.json*"))
+        assert gone in "".join(
+            str(file) + file.read_text() for file in (tmp_path / f"sync{len(str(location))}").rglob("*.json*")
+        )
 
 
 def test_an_interrupted_copy_resumes(url, tmp_path):
@@ -60,7 +62,9 @@ def test_a_target_with_another_model_is_refused(store, url, tmp_path):
 def test_nul_long_names_and_quotes_are_kept(store):
     key = "".join(chr(0x4E00 + n * 7919 % 20000) for n in range(1300))
     metadata = {"b\0": "x\0y", "a": ["it's", "?1", "$1"], "path": "C:\\u0000"}
-    added = store.add("nul \0 and \1 stay'); DROP TABLE fragments; --", key=key, topic=key, tags=["t\0"], metadata=metadata)
+    added = store.add(
+        "nul \0 and \1 stay'); DROP TABLE fragments; --", key=key, topic=key, tags=["t\0"], metadata=metadata
+    )
     fragment = store.get(key=key)
     assert (fragment.content[:11], json.dumps(fragment.metadata)) == ("nul \0 and \1", json.dumps(metadata))
     for filters in ({"tags": ["t\0"]}, {"metadata": metadata}, {"key_prefix": key[:700]}, {"topic": key}):

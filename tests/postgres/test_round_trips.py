@@ -23,7 +23,9 @@ def test_an_add_takes_five(distant, proxy):
     assert proxy.count(lambda: distant.add("Deploys are on Fridays", topic="deploys")) <= 5
 
 
-@pytest.mark.parametrize("options", [{}, {"mode": "keyword"}, {"mode": "vector", "min_similarity": -1}, {"types": ["insight"], "limit": 30}])
+@pytest.mark.parametrize(
+    "options", [{}, {"mode": "keyword"}, {"mode": "vector", "min_similarity": -1}, {"types": ["insight"], "limit": 30}]
+)
 def test_a_search_takes_five(distant, proxy, options):
     hits = []
     assert proxy.count(lambda: hits.extend(distant.search("retry policy", **options).hits)) <= 5
