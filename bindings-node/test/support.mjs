@@ -1,4 +1,6 @@
+import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -13,6 +15,12 @@ export function scratch(context) {
 
 export function fresh(context, model = "none") {
   return MemoryStore.open({ dbPath: join(scratch(context), "store.db"), project: "test", model });
+}
+
+/** The URL of a new store on the server that `scripts/test` starts. */
+export function serverUrl() {
+  assert.ok(process.env.MEMCORE_TEST_SERVER, "set MEMCORE_TEST_SERVER to the URL that scripts/scratch-postgres prints");
+  return `${process.env.MEMCORE_TEST_SERVER}?schema=node_${randomBytes(8).toString("hex")}`;
 }
 
 /** Has another process take the write lock. Returns a function that releases it. */
