@@ -34,6 +34,15 @@ final class StoreTests: XCTestCase {
         XCTAssertEqual(listed[0].source.surface, "swift")
     }
 
+    func testAStoreOpensOnAServer() async throws {
+        let server = try XCTUnwrap(ProcessInfo.processInfo.environment["MEMCORE_TEST_SERVER"])
+        let url = "\(server)?schema=swift_\(UInt64.random(in: 0...UInt64.max))"
+        let store = try await MemoryStore.open(url, OpenOptions(project: "test", model: "none"))
+        try await store.add(NewFragment("Invoices are numbered by year"))
+        let found = try await store.search("invoices")
+        XCTAssertEqual(found.hits.map(\.fragment.content), ["Invoices are numbered by year"])
+    }
+
     func testExportAndSweepTakeProjects() async throws {
         let store = try await fresh()
         try await store.add(NewFragment("elsewhere", project: "other", expiresAt: Date(timeIntervalSinceNow: 3600)))
