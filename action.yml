@@ -43,7 +43,7 @@ inputs:
     description: Whether to fail while the report has findings that are not dismissed.
     default: "false"
   store:
-    description: The store's file. Empty means MEMCORE_DB, else a file that lasts as long as the job.
+    description: The store's file, or a postgres:// URL. Empty means MEMCORE_DB, else a file that lasts as long as the job.
     default: ""
   model:
     description: The embedding model of a new store, or none. Empty means MEMCORE_MODEL, else memcore's default.
@@ -78,7 +78,7 @@ outputs:
     description: How many of the report's findings were recorded as fixed.
     value: ${{ steps.review.outputs.regressions }}
   store:
-    description: The path of the store.
+    description: The path of the store. Empty for a store on a server.
     value: ${{ steps.review.outputs.store }}
 
 # Values reach the scripts only through `env`, so that a shell never parses them.

@@ -41,12 +41,18 @@ absolute() {
     esac
 }
 
+is_url() { [[ $1 =~ ^[A-Za-z][A-Za-z0-9+.-]*:// ]]; }
+
 # Tells memcore where the store and the model are.
 use_store() {
     need_boolean cache "$INPUT_CACHE"
-    MEMCORE_DB="$(absolute "${INPUT_STORE:-${MEMCORE_DB:-$RUNNER_TEMP/memcore-store/memories.db}}")"
+    MEMCORE_DB="${INPUT_STORE:-${MEMCORE_DB:-$RUNNER_TEMP/memcore-store/memories.db}}"
+    # memcore refuses a URL that it cannot use, without repeating it.
+    if ! is_url "$MEMCORE_DB"; then
+        MEMCORE_DB="$(absolute "$MEMCORE_DB")"
+        mkdir -p "$(dirname "$MEMCORE_DB")"
+    fi
     export MEMCORE_DB
-    mkdir -p "$(dirname "$MEMCORE_DB")"
     if [[ -n $INPUT_MODEL ]]; then export MEMCORE_MODEL="$INPUT_MODEL"; fi
     if [[ $INPUT_CACHE == true ]]; then export HF_HUB_CACHE="$CACHED/models"; fi
 }

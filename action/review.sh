@@ -236,7 +236,8 @@ filter_report() {
 
 check_inputs
 use_store
-output store "$MEMCORE_DB"
+# A URL may hold a password, so it is no output.
+is_url "$MEMCORE_DB" || output store "$MEMCORE_DB"
 WORK="$(mktemp -d "$RUNNER_TEMP/memcore.XXXXXX")"
 find_base
 record_verdicts

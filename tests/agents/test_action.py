@@ -7,8 +7,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 import yaml
@@ -521,3 +523,23 @@ def test_without_memcore_it_builds_its_own_checkout_and_caches_that(noted, progr
     without_model = noted.run(model="english")
     assert without_model.says("warning", "model") and "Check the expiry" in without_model.summary
     assert "save" not in without_model.used and without_model.used["restore"]["key"] != run.used["restore"]["key"]
+
+
+@pytest.mark.parametrize("password_in", ["the URL", "PGPASSWORD"])
+def test_a_server_remembers_between_runs_and_its_password_is_never_shown(noted, password_in):
+    url = f"{os.environ['MEMCORE_TEST_SERVER']}?schema=action_{uuid.uuid4().hex}"
+    password = urlsplit(url).password
+    if password_in == "PGPASSWORD":
+        url = url.replace(f":{password}@", "@")
+        noted.environment["PGPASSWORD"] = password
+    # The stand-in remote is a folder, which gives no name that other hosts share.
+    noted.environment["MEMCORE_PROJECT"] = "github.com/acme/shop"
+    files = sorted(noted.checkout.iterdir())
+    runs = [noted.run(store=url), noted.run(store=url, history="0")]
+    assert all("Check the expiry" in run.summary and run.outputs["store"] == "" for run in runs)
+    assert "Check the expiry" not in noted.run(history="0").summary
+
+    runs.append(noted.run(status=1, store=url.replace("://", "://nobody_")))
+    assert "authentication failed" in runs[-1].log
+    assert password not in repr(runs) + noted.state.read_text()
+    assert sorted(noted.checkout.iterdir()) == files
