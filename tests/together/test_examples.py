@@ -134,3 +134,41 @@ def test_the_nightly_job_survives_a_kill_and_mirrors_the_next_night(tmp_path):
     assert output(job) == "1 created, 1 updated, 997 unchanged, 2 removed\n"
     assert stored() == sorted(titles.items())
     assert (store.search("young dogs at work")[0].fragment.key, store.stats().waiting) == ("ticket/7", 0)
+
+
+def test_the_nightly_docs_job_follows_releases_and_leaves_nothing_stale(tmp_path):
+    path = tmp_path / "docs.db"
+    store = memcore.open(path, project="docs", model="none")
+
+    def night(version, files):
+        folder = tmp_path / version
+        folder.mkdir(exist_ok=True)
+        for name, text in files.items():
+            (folder / name).write_text(text)
+        job = [sys.executable, EXAMPLES / "python" / "nightly_docs.py", path, folder, tmp_path / "cursor"]
+        *changes, totals = output(job).splitlines()
+        return sorted(changes), totals
+
+    def stored():
+        return {fragment.content: fragment.id for fragment in store.list()}
+
+    install, proxies = "# Install\n\nIt needs Python 3.8.\n", "Proxies\n=======\n\nSet the proxy in the environment.\n"
+    assert night("1.0", {"install.md": f"{install}\n# Eggs\n\nEggs work too.\n", "proxy.rst": proxies}) == (
+        ["active install.md: Eggs", "active install.md: Install", "active proxy.rst: Proxies"],
+        "3 created, 0 updated, 0 unchanged, 0 removed",
+    )
+    first = stored()
+    second = {"install.md": install.replace("3.8", "3.11"), "network.rst": proxies}
+    assert night("2.0", second) == (
+        ["active install.md: Install", "active network.rst: Proxies", "superseded install.md: Eggs"],
+        "0 created, 2 updated, 0 unchanged, 1 removed",
+    )
+    renamed = "Proxies\nSet the proxy in the environment."
+    assert stored() == {
+        "Install\nIt needs Python 3.11.": first["Install\nIt needs Python 3.8."],
+        renamed: first[renamed],
+    }
+
+    eggs = first["Eggs\nEggs work too."]
+    store.delete(eggs)
+    assert night("2.0", second) == ([f"deleted {eggs}"], "0 created, 0 updated, 2 unchanged, 0 removed")
