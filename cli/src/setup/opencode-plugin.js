@@ -41,10 +41,17 @@ async function runHook(payload) {
   return typeof context === "string" ? context : "";
 }
 
+/** `opencode run` puts quotes around an argument with spaces, and memcore takes no decision from a quotation. */
+function asTyped(text) {
+  return process.argv
+    .filter((argument) => argument.includes(" "))
+    .reduce((rest, argument) => rest.replace(`"${argument.replaceAll('"', '\\"')}"`, () => argument), text);
+}
+
 function textOf(parts) {
   return parts
     .filter((part) => part.type === "text" && !part.synthetic && !part.ignored)
-    .map((part) => part.text)
+    .map((part) => asTyped(part.text))
     .join("\n");
 }
 
