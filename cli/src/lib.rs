@@ -45,7 +45,7 @@ pub fn run(launcher: &[String], arguments: impl IntoIterator<Item = OsString>) -
                 .unwrap_or_default()
                 .trim_start_matches("error: ")
                 .to_owned();
-            hook::run(Err(Error::new(
+            hook::Hook::default().run(Err(Error::new(
                 ErrorKind::InvalidInput,
                 format!("the hook's command is wrong ({cause}); run `memcore init`"),
             )));

@@ -47,6 +47,15 @@ impl Store {
 
 #[derive(clap::Subcommand)]
 pub enum Sessions {
+    /// Show a turn, and the turns around it
+    #[command(after_help = "Example:\n  memcore sessions around 01JB8Z3V5T9QK2M9XD4HT8W2ZC")]
+    Around {
+        /// The turn's id
+        turn: String,
+        /// How many turns to show before it and after it
+        #[arg(long, value_name = "NUMBER", default_value_t = 2)]
+        each_side: usize,
+    },
     /// List conversations, latest first (the default)
     #[command(after_help = "Example:\n  memcore sessions list --all-projects")]
     List {
@@ -128,6 +137,20 @@ impl Sessions {
                 .join("\n")
         };
         match self {
+            Self::Around { turn, each_side } => {
+                call.console
+                    .show(&call.existing()?.turns_around(&turn, each_side)?, |turns| {
+                        let shown = turns.iter().map(|turn| {
+                            format!(
+                                "{}, {}\n{}",
+                                turn.role,
+                                turn.at.local_minute(),
+                                crate::render::printable(&turn.text)
+                            )
+                        });
+                        shown.collect::<Vec<_>>().join("\n\n")
+                    })
+            }
             Self::List {
                 limit,
                 all_projects,

@@ -107,6 +107,22 @@ impl Doctor {
                     .map(|registration| self.check_registration(registration, launch, &init)),
             );
         }
+        if (is_for_user || is_for_project)
+            && let Some(hooked) = client.hook_client()
+        {
+            let name = hooked.name();
+            let message = match journal::last_capture(name) {
+                Some(at) => format!("it last captured at {}", at.local_minute()),
+                None => format!(
+                    "it has captured nothing yet{}",
+                    client
+                        .manual_step()
+                        .map(|step| format!("; {step}"))
+                        .unwrap_or_default()
+                ),
+            };
+            findings.push(HealthCheck::ok(name, message));
+        }
         findings
     }
 

@@ -107,6 +107,15 @@ enum Command {
         after_help = "Example:\n  memcore list --status archived\n  memcore restore 7QK2M9XD"
     )]
     Restore(TargetArgs),
+    /// Mark a memory as replaced by another
+    #[command(after_help = "Example:\n  memcore supersede 7QK2M9XD --by 4HT8W2ZC")]
+    Supersede {
+        #[command(flatten)]
+        memory: TargetArgs,
+        /// The id of the memory that replaces it
+        #[arg(long, value_name = "ID")]
+        by: String,
+    },
     /// Close a todo
     #[command(after_help = "Example:\n  memcore done 7QK2M9XD")]
     Done(TargetArgs),
@@ -206,9 +215,9 @@ enum Command {
         #[command(subcommand)]
         action: Option<projects::Project>,
     },
-    /// Handle one Claude Code event from standard input; init registers this command
+    /// Handle one of a coding agent's events from standard input; init registers this command
     #[command(after_help = "Example:\n  cat event.json | memcore hook")]
-    Hook,
+    Hook(crate::hook::Hook),
     /// Serve memory to an agent over MCP, on standard input and output; init registers this command
     #[command(after_help = "Example:\n  memcore mcp --project github.com/acme/gateway")]
     Mcp(crate::mcp::Mcp),
@@ -232,8 +241,8 @@ impl Cli {
             Command::Init(init) => init.run(call),
             Command::Uninstall(setup) => setup.uninstall(call),
             Command::Doctor(doctor) => doctor.run(call),
-            Command::Hook => {
-                crate::hook::run(Ok(call.globals.options()));
+            Command::Hook(hook) => {
+                hook.run(Ok(call.globals.options()));
                 Ok(())
             }
             Command::Mcp(mcp) => mcp.run(call.globals.options()),
@@ -275,6 +284,9 @@ impl Cli {
             Command::Restore(memory) => {
                 write::change(call, "Restored", |store| store.restore(memory.target()))
             }
+            Command::Supersede { memory, by } => write::change(call, "Superseded", |store| {
+                store.supersede(memory.target(), &by)
+            }),
             Command::Done(memory) => {
                 write::change(call, "Closed", |store| store.done(memory.target()))
             }

@@ -68,6 +68,10 @@ impl Setup {
                     .filter(|registration| registration.is_in_use),
             );
         }
+        clients
+            .iter()
+            .filter_map(|client| client.manual_step())
+            .for_each(|step| console.warn(step));
         if clients.is_empty() {
             console.warn(
                 "no client was found on this machine; name one, as in `memcore init claude-code`",
@@ -99,7 +103,7 @@ impl Setup {
             .iter()
             .flat_map(|client| client.transcript_folders(&paths))
             .collect();
-        folders.retain(|folder| folder.is_dir());
+        folders.retain(|folder| folder.exists());
         let backfilled = store
             .as_ref()
             .map(|store| self.backfill(call, store, &folders, backfill))
@@ -163,9 +167,8 @@ impl Setup {
         let report = store.backfill(folders, which)?;
         console.warn_all(&report.warnings);
         if report.files + report.failed == 0 {
-            console.warn(
-                "no transcript of Claude Code or Codex was found; `memcore store PATH` takes any",
-            );
+            console
+                .warn("no transcript of these clients was found; `memcore store PATH` takes any");
         }
         Ok(Some(report))
     }
@@ -181,7 +184,9 @@ impl Setup {
         let registrations = clients
             .iter()
             .flat_map(|client| client.registrations(&paths, &launch, self.here));
+        // Last first, so that a file with two entries goes back through each of its backups.
         let mut changes: Vec<_> = registrations
+            .rev()
             .map(|registration| registration.apply(&launch, false, self.dry_run))
             .collect();
         changes.retain(|change| change.outcome != ChangeOutcome::Unchanged);

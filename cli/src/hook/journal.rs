@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 const FAILURES: &str = "hook-failures";
 const UNFINISHED: &str = "hook-unfinished";
+const CAPTURES: &str = "hook-captures";
 const MAX_FAILURES: usize = 20;
 const DAYS_KEPT: f64 = 7.0;
 
@@ -225,4 +226,21 @@ pub fn retry_unfinished(db: Option<PathBuf>, time: Duration, is_hook: bool) {
             _ => drop(std::fs::remove_file(path)),
         }
     }
+}
+
+/// Notes that a client's hook has just stored a turn.
+pub fn note_capture(client: &str) {
+    // Only `doctor` reads it, so a failure costs nothing else.
+    let _ = save(
+        CAPTURES,
+        client,
+        &(client, Timestamp::from(SystemTime::now())),
+    );
+}
+
+pub fn last_capture(client: &str) -> Option<Timestamp> {
+    let all = entries::<(String, Timestamp)>(CAPTURES).into_iter();
+    all.filter(|(_, (name, _))| name == client)
+        .map(|(_, (_, at))| at)
+        .max()
 }

@@ -1,8 +1,10 @@
-//! `memcore hook`: handles Claude Code's events, read from standard input.
+//! `memcore hook`: handles a coding agent's events, read from standard input.
 //!
 //! A hook always exits with 0: status 2 would erase the user's prompt, and any other would show
 //! them an error. Failures go into the [`journal`] and are reported at the next session start.
 
+mod claims;
+mod client;
 pub mod journal;
 mod news;
 mod payload;
@@ -16,14 +18,17 @@ use memcore::{
     Builder, Context, Error, ErrorKind, Follow, Inject, MemoryStore, Moment, OpenOptions, Result,
     Warning,
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
+pub use self::client::{Event, HookClient};
 use self::journal::Unfinished;
-pub use self::payload::Event;
 use self::payload::Payload;
 
-/// Claude Code replaces injected text that is longer than this with the path of a file.
-const MAX_INJECTED_LENGTH: usize = 10_000;
+/// Two hooks that get the same event within this time were run for one event.
+const DOUBLE_EVENT_TIME: Duration = Duration::from_secs(15);
+const TASK_TIME: Duration = Duration::from_secs(24 * 3600);
+/// Copilot writes a turn to its transcript about 100 ms after it says that the turn is over.
+const COPILOT_FLUSH_TIME: Duration = Duration::from_millis(250);
 const STDIN_TIMEOUT: Duration = Duration::from_secs(5);
 const CATCH_UP_TIME: Duration = Duration::from_secs(3);
 /// Warnings that are not failures: they reflect the user's settings, or resolve themselves.
@@ -34,22 +39,57 @@ const BENIGN_WARNINGS: [&str; 4] = [
     "not_recorded",
 ];
 
-/// `options` is an error if the command line could not be read.
-pub fn run(options: Result<OpenOptions>) {
-    if std::env::var_os(memcore::NESTED_VARIABLE).is_some_and(|value| !value.is_empty()) {
-        return;
-    }
-    let output = match (options, run_with_timeout(STDIN_TIMEOUT, Payload::read)) {
-        (Ok(options), Ok(Some(payload))) => respond(options, payload),
-        (Ok(_), Ok(None)) => Value::Null,
-        (Err(error), _) | (_, Err(error)) => {
-            journal::record("hook", error.message());
-            json!({"systemMessage": notice(&[error.message().to_owned()])})
+#[derive(clap::Args, Default)]
+pub struct Hook {
+    /// The client that sends the event [default: claude-code, unless the event is Cursor's or Copilot's]
+    #[arg(long, value_name = "NAME")]
+    client: Option<HookClient>,
+    /// For the Claude Code plugin: do nothing if init has registered hooks too
+    #[arg(long)]
+    plugin: bool,
+}
+
+impl Hook {
+    /// `options` is an error if the command line could not be read.
+    pub fn run(self, options: Result<OpenOptions>) {
+        if std::env::var_os(memcore::NESTED_VARIABLE).is_some_and(|value| !value.is_empty()) {
+            return;
         }
-    };
-    if !output.is_null() {
-        // If Claude Code has closed the pipe, there is nowhere to report that.
-        let _ = writeln!(std::io::stdout(), "{output}");
+        let json = run_with_timeout(STDIN_TIMEOUT, payload::read_event);
+        let client = payload::sender(json.as_ref().unwrap_or(&Value::Null), self.client);
+        let output = match (options, json.and_then(|json| Payload::of(&json, client))) {
+            (Ok(options), Ok(Some(payload))) if self.is_to_answer(&options, &payload) => {
+                respond(options, payload)
+            }
+            (Ok(_), Ok(payload)) => client.answer(payload.map(|payload| payload.event), "", ""),
+            (Err(error), _) | (_, Err(error)) => {
+                journal::record("hook", error.message());
+                client.answer(None, "", &notice(&[error.message().to_owned()]))
+            }
+        };
+        if !output.is_null() {
+            // If the client has closed the pipe, there is nowhere to report that.
+            let _ = writeln!(std::io::stdout(), "{output}");
+        }
+    }
+
+    fn is_to_answer(&self, options: &OpenOptions, payload: &Payload) -> bool {
+        if (self.plugin && crate::setup::is_registered_with_claude("hooks", payload.directory()))
+            || (payload.has_no_workspace() && options.project.is_none())
+        {
+            return false;
+        }
+        // Capturing twice stores nothing twice, so only the events that inject need a claim.
+        let runs_two = matches!(payload.client, HookClient::Cursor | HookClient::Copilot)
+            && payload.client.injects_at(payload.event);
+        let hook = self.client.map_or("unnamed", HookClient::name);
+        !runs_two
+            || claims::claim(
+                (&payload.session, payload.event, &payload.prompt),
+                hook,
+                DOUBLE_EVENT_TIME,
+                |other| other != hook,
+            )
     }
 }
 
@@ -74,15 +114,19 @@ fn run_with_timeout<T: Send + 'static>(
 
 /// Handles an event, and returns the JSON to print, or null if there is none.
 fn respond(mut options: OpenOptions, payload: Payload) -> Value {
-    let event = payload.event;
+    let Payload { client, event, .. } = payload;
     options.directory = payload.directory();
     options.offline = true;
     options.surface = Some("hook".to_owned());
-    options.timeout = Some(if event == Event::UserPromptSubmit {
-        0.3
-    } else {
-        1.0
-    });
+    options.timeout = Some(
+        if matches!(event, Event::UserPromptSubmit | Event::BeforeTool)
+            && payload.messages.is_empty()
+        {
+            0.3
+        } else {
+            1.0
+        },
+    );
     let unfinished = payload
         .transcript
         .clone()
@@ -97,11 +141,11 @@ fn respond(mut options: OpenOptions, payload: Payload) -> Value {
             } else {
                 ""
             };
-            journal::record(event.name(), &format!("{error}{suffix}"));
+            journal::record(client.event_name(event), &format!("{error}{suffix}"));
         }
     };
     let defer_in_worker = defer.clone();
-    let context = run_with_timeout(event.time_limit(), move || {
+    let context = run_with_timeout(client.time_limit(event), move || {
         let db = options.path.clone();
         handle(
             &Builder::from(options).open()?,
@@ -111,12 +155,7 @@ fn respond(mut options: OpenOptions, payload: Payload) -> Value {
         )
     });
     let context = context.inspect_err(defer).unwrap_or_default();
-    let mut output = Value::Null;
-    if !context.text.is_empty() {
-        output["hookSpecificOutput"] =
-            json!({"hookEventName": event.name(), "additionalContext": context.text});
-    }
-    let unreported = (event == Event::SessionStart)
+    let unreported = (event == Event::SessionStart && client.shows_messages())
         .then(journal::take_unreported)
         .filter(|unreported| !unreported.is_empty());
     let failures = unreported.map(|unreported| notice(&unreported));
@@ -124,10 +163,7 @@ fn respond(mut options: OpenOptions, payload: Payload) -> Value {
         .into_iter()
         .chain(news::line(&context.remembered))
         .collect();
-    if !messages.is_empty() {
-        output["systemMessage"] = messages.join("\n").into();
-    }
-    output
+    client.answer(Some(event), &context.text, &messages.join("\n"))
 }
 
 /// Captures the transcript and returns what to inject. A capture error goes to `defer`, so that
@@ -138,7 +174,7 @@ fn handle(
     payload: &Payload,
     defer: impl Fn(&Error),
 ) -> Result<Context> {
-    let Payload { event, session, .. } = payload;
+    let (client, event, session) = (payload.client, payload.event, &payload.session);
     let record_warnings = |warnings: &[Warning]| {
         let failures = warnings
             .iter()
@@ -149,23 +185,38 @@ fn handle(
                 "the model is not at hand, so recall goes by keywords alone; run \
                  `memcore model download`",
             ),
-            _ => journal::record(event.name(), &warning.message),
+            _ => journal::record(client.event_name(event), &warning.message),
         });
     };
     let capture = || {
-        if let Some(transcript) = &payload.transcript {
+        if payload.transcript.is_some()
+            || (client != HookClient::ClaudeCode && event != Event::BeforeTool)
+        {
+            if (client, event) == (HookClient::Copilot, Event::Stop) {
+                std::thread::sleep(COPILOT_FLUSH_TIME);
+            }
+            let transcript = payload.transcript.clone().unwrap_or_default();
             let moment = match event {
                 Event::SessionStart | Event::UserPromptSubmit => Moment::Prompt,
-                Event::Stop => Moment::Reply,
+                // These never say that a conversation has ended, so nothing is left for later.
+                Event::Stop if matches!(client, HookClient::Cline | HookClient::Opencode) => {
+                    Moment::Compaction
+                }
+                Event::Stop | Event::BeforeTool => Moment::Reply,
                 Event::PreCompact => Moment::Compaction,
                 Event::SessionEnd => Moment::End,
             };
-            let mut follow =
-                Follow::new(transcript, session, moment).time(event.time_limit().mul_f64(0.6));
+            let mut follow = Follow::new(transcript, session, moment)
+                .time(client.time_limit(event).mul_f64(0.6));
             follow.last_reply.clone_from(&payload.last_reply);
-            record_warnings(&store.follow(follow)?.warnings);
+            follow.messages.clone_from(&payload.messages);
+            let captured = store.follow(follow)?;
+            if captured.turns > 0 {
+                journal::note_capture(client.name());
+            }
+            record_warnings(&captured.warnings);
         }
-        if *event == Event::SessionStart {
+        if event == Event::SessionStart {
             journal::retry_unfinished(db, CATCH_UP_TIME, true);
             record_warnings(&store.catch_up(CATCH_UP_TIME)?.warnings);
             store.sweep_if_due()?;
@@ -173,21 +224,47 @@ fn handle(
         Ok(())
     };
     capture().unwrap_or_else(|error| defer(&error));
-    let mut inject = Inject::new(session).max_length(MAX_INJECTED_LENGTH);
-    match event {
-        Event::SessionStart => inject.reset = payload.has_lost_context(),
-        Event::UserPromptSubmit if payload.is_typed() => {
-            inject.prompt = Some(payload.prompt.clone())
-        }
-        _ => return Ok(Context::default()),
-    }
-    let context = match &payload.transcript {
-        Some(transcript) => store
-            .for_conversation(transcript, session)?
-            .inject(inject)?,
-        None => store.inject(inject)?,
+    let store = &match &payload.transcript {
+        _ if !client.injects_at(event) => return Ok(Context::default()),
+        Some(transcript) => store.for_conversation(transcript, session)?,
+        None => store.clone(),
+    };
+    let inject = Inject::new(session).max_length(client.max_injected_length());
+    let context = match event {
+        Event::SessionStart => store.inject(inject.reset(payload.has_lost_context()))?,
+        Event::BeforeTool => inject_late(store, inject)?,
+        _ if payload.is_typed() => store.inject(inject.prompt(&payload.prompt))?,
+        _ => Context::default(),
     };
     record_warnings(&context.warnings);
+    Ok(context)
+}
+
+/// At the first tool call after a prompt, gives what the start and that prompt would have been given.
+fn inject_late(store: &MemoryStore, inject: Inject) -> Result<Context> {
+    let is_first =
+        |occasion: &str| claims::claim((&inject.session, occasion), "", TASK_TIME, |_| true);
+    let mut context = if is_first("start") {
+        store.inject(inject.clone())?
+    } else {
+        Context::default()
+    };
+    let turns = match store.session(&inject.session) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+        conversation => conversation?.turns,
+    };
+    if let Some(prompt) = turns
+        .iter()
+        .rfind(|turn| turn.role == memcore::Role::User)
+        .filter(|turn| is_first(&turn.id))
+    {
+        let more = store.inject(inject.clone().prompt(&prompt.text))?;
+        context.text = [context.text.trim_end(), &more.text]
+            .join("\n")
+            .trim()
+            .to_owned();
+        context.warnings.extend(more.warnings);
+    }
     Ok(context)
 }
 

@@ -3,8 +3,8 @@
 
 use memcore::call::from_json;
 use memcore::{
-    ContextRequest, ConversationSearch, Edit, Error, ErrorKind, Fragment, MemoryStore, NewFragment,
-    Quotation, Result, Search, TurnSearch, Warning, citation, defused,
+    ContextRequest, ConversationSearch, Edit, Error, ErrorKind, Filter, Fragment, List,
+    MemoryStore, NewFragment, Result, Search, TurnSearch, Warning, citation, defused,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -14,6 +14,8 @@ use crate::render::cut;
 /// The most hits in one result. This and the next two limits keep a result under the 25,000 tokens
 /// that Claude Code accepts.
 pub const MAX_HITS: usize = 30;
+const DEFAULT_LISTED: usize = 15;
+const MAX_EACH_SIDE: usize = 10;
 /// The display width at which a listed memory is truncated.
 pub const LISTED_COLUMNS: usize = 810;
 /// The largest budget that a call may ask for.
@@ -41,6 +43,38 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
             let found = store.search(search)?;
             let fragments: Vec<_> = found.hits.iter().map(crate::render::shown).collect();
             Ok(with_warnings(listing(store, &fragments), &found.warnings))
+        }
+        "memory_list" => {
+            let limit = capped(from_json(take("limit"))?).unwrap_or(DEFAULT_LISTED);
+            let filter: Filter = from_json(arguments)?;
+            let fragments = store
+                .list(List::from(filter.clone()).limit(limit))?
+                .collect::<Result<Vec<_>>>()?;
+            let more = store.count(&filter)?.saturating_sub(fragments.len() as u64);
+            Ok(listing(store, &fragments)
+                + &if more > 0 {
+                    format!("\n{more} more are older.")
+                } else {
+                    String::new()
+                })
+        }
+        "conversation_read" => {
+            let id = required_text(take("turn"), "turn")?;
+            let each_side = from_json::<Option<usize>>(take("each_side"))?
+                .unwrap_or(2)
+                .min(MAX_EACH_SIDE);
+            from_json::<NoArguments>(arguments)?;
+            let turns = store.turns_around(id.trim(), each_side)?;
+            let line = |turn: &memcore::Turn| {
+                format!(
+                    "- [turn {}, {}, {}] {}",
+                    turn.id,
+                    turn.role,
+                    turn.at.local_date(),
+                    defused(&cut(turn.text.clone(), MAX_TOKENS / turns.len()))
+                )
+            };
+            Ok(turns.iter().map(line).collect::<Vec<_>>().join("\n"))
         }
         "memory_get" => {
             let id = required_text(take("id"), "id")?;
@@ -86,7 +120,7 @@ pub fn run(store: &MemoryStore, tool: &str, mut arguments: Value) -> Result<Stri
             let text = match found
                 .hits
                 .iter()
-                .map(Quotation::line)
+                .map(|hit| format!("{} [turn {}]\n", hit.line().trim_end(), hit.turn))
                 .collect::<String>()
                 .trim_end()
             {

@@ -1,7 +1,9 @@
 //! `memcore mcp`: the MCP server, on standard input and output.
 
 mod calls;
+mod input;
 mod peer_calls;
+mod projects;
 mod review_calls;
 mod tools;
 
@@ -13,7 +15,7 @@ use std::time::{Duration, Instant};
 use memcore::{Builder, Error, ErrorKind, MemoryStore, OpenOptions, Result};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    JsonObject, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -38,6 +40,18 @@ pub struct Mcp {
     /// servers in an arbitrary folder
     #[arg(long)]
     require_project: bool,
+    /// Hold every call to this project; global can be read, and not changed
+    #[arg(long, conflicts_with = "require_project")]
+    only_project: bool,
+    /// Hold every call to this peer: what is private to others is out of reach, and new memories are this peer's
+    #[arg(long, value_name = "NAME")]
+    peer: Option<String>,
+    /// Offer only the tools that read, and change nothing in the store
+    #[arg(long)]
+    read_only: bool,
+    /// For the Claude Code plugin: offer no tools if init has registered a server too
+    #[arg(long)]
+    plugin: bool,
 }
 
 impl Mcp {
@@ -46,6 +60,7 @@ impl Mcp {
         // A client with no folder open passes a variable such as `${workspaceFolder}` unexpanded.
         let named = self
             .directory
+            .clone()
             .or(launch_folder)
             .filter(|folder| folder.is_dir());
         let directory = named
@@ -62,10 +77,15 @@ impl Mcp {
         {
             options.project.get_or_insert(DESKTOP_PROJECT.to_owned());
         }
+        let is_idle = self.plugin
+            && crate::setup::is_registered_with_claude("MCP server", Some(directory.clone()));
+        options.read_only = self.read_only;
         options.directory = Some(directory);
         options.surface = Some("mcp".to_owned());
         let memory = Arc::new(LazyStore {
             options,
+            flags: self,
+            is_idle,
             store: Mutex::default(),
             last_upkeep: Mutex::default(),
         });
@@ -74,7 +94,10 @@ impl Mcp {
             .enable_time()
             .build()?;
         let served = runtime.block_on(async {
-            match Server(memory.clone()).serve(rmcp::transport::stdio()).await {
+            match Server(memory.clone())
+                .serve((input::repaired_stdin(), tokio::io::stdout()))
+                .await
+            {
                 Ok(service) => service
                     .waiting()
                     .await
@@ -101,6 +124,9 @@ impl Mcp {
 /// instead of ending the server.
 struct LazyStore {
     options: OpenOptions,
+    flags: Mcp,
+    /// Whether another server of memcore does the work.
+    is_idle: bool,
     store: Mutex<Option<MemoryStore>>,
     last_upkeep: Mutex<HashMap<String, Instant>>,
 }
@@ -115,57 +141,109 @@ impl LazyStore {
         Ok(store.insert(opened).clone())
     }
 
-    /// The store scoped to `project`, which is a name, a git URL or a folder's absolute path. Also
-    /// runs that project's upkeep if it is due.
-    fn in_project(&self, project: Option<&str>) -> Result<MemoryStore> {
-        let is_url_or_path = |text: &&str| {
-            text.contains("://")
-                || text.starts_with("git@")
-                || text.starts_with('~')
-                || std::path::Path::new(text).is_absolute()
+    /// The store with the limits that the server was started with.
+    fn confined(&self) -> Result<MemoryStore> {
+        let mut store = self.open()?;
+        if let Some(peer) = &self.flags.peer {
+            store = store.only_for_peer(peer)?;
+        }
+        if self.flags.only_project {
+            store.only_in_project()
+        } else {
+            Ok(store)
+        }
+    }
+
+    fn call(&self, tool: &Tool, mut arguments: JsonObject) -> Result<String> {
+        let invalid = |message: String| Error::new(ErrorKind::InvalidInput, message);
+        input::coerce(&mut arguments, &tool.input_schema);
+        // The library takes more arguments than the tools declare, such as a new project for a memory.
+        let is_confined = self.flags.only_project || self.flags.peer.is_some();
+        if let Some(name) = arguments
+            .keys()
+            .find(|name| is_confined && tool.input_schema["properties"].get(name).is_none())
+        {
+            return Err(invalid(format!(
+                "{} takes no argument {name}; leave it out",
+                tool.name
+            )));
+        }
+        let given = arguments
+            .shift_remove("project")
+            .map(memcore::call::from_json::<String>)
+            .transpose()?;
+        let own = self.confined()?;
+        let (store, is_unknown) = match given.as_deref().map(str::trim) {
+            Some(given) => projects::resolve(&own, given, self.flags.only_project)?,
+            None => (own.clone(), false),
         };
-        let store = match project.map(str::trim).filter(|project| !project.is_empty()) {
-            Some(name) => self.open()?.scoped(
-                &Some(name)
-                    .filter(is_url_or_path)
-                    .and_then(|place| memcore::project_id(place).ok())
-                    .unwrap_or(name.to_owned()),
-            )?,
-            None => self.open()?,
-        };
-        let store = project
-            .and_then(|place| {
-                memcore::checkout_of(
-                    Some(std::path::Path::new(place)).filter(|place| place.is_absolute())?,
-                )
-            })
-            .map_or(Ok(store.clone()), |root| store.with_root(root))?;
         let project = store.project().ok_or_else(|| {
-            Error::new(
-                ErrorKind::InvalidInput,
-                "project is missing; pass the absolute path of your workspace, or global",
+            invalid(
+                "project is missing; pass the absolute path of your workspace, or global"
+                    .to_owned(),
             )
         })?;
+        if !self.flags.read_only && (!self.flags.only_project || store.project() == own.project()) {
+            self.keep_up(project)?;
+        }
+        let text = calls::run(&store, &tool.name, arguments.into())?;
+        let usual = own
+            .project()
+            .map(|name| format!(" If you meant {name}, leave project out."))
+            .unwrap_or_default();
+        Ok(if is_unknown {
+            format!(
+                "{text}\nWarning: no project was named {project}, so this call is about a new one.{usual}"
+            )
+        } else {
+            text
+        })
+    }
+
+    /// Catches up and sweeps in the project, if that is due.
+    fn keep_up(&self, project: &str) -> Result<()> {
         let mut last_upkeep = self
             .last_upkeep
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
         if last_upkeep
             .get(project)
-            .is_none_or(|at| at.elapsed() >= UPKEEP_INTERVAL)
+            .is_some_and(|at| at.elapsed() < UPKEEP_INTERVAL)
         {
-            last_upkeep.insert(project.to_owned(), Instant::now());
-            drop(last_upkeep);
-            let short_wait = store.with_timeout(Duration::from_millis(300));
-            if let Err(error) = short_wait
-                .catch_up(CATCH_UP_TIME)
-                .and_then(|_| short_wait.sweep_if_due())
-            {
-                crate::console::Console::new(false)
-                    .warn(&format!("upkeep waits for a later call: {error}"));
-            }
+            return Ok(());
         }
-        Ok(store)
+        last_upkeep.insert(project.to_owned(), Instant::now());
+        drop(last_upkeep);
+        let store = self
+            .open()?
+            .scoped(project)?
+            .with_timeout(Duration::from_millis(300));
+        if let Err(error) = store
+            .catch_up(CATCH_UP_TIME)
+            .and_then(|_| store.sweep_if_due())
+        {
+            crate::console::Console::new(false)
+                .warn(&format!("upkeep waits for a later call: {error}"));
+        }
+        Ok(())
+    }
+
+    fn tools(&self) -> Vec<Tool> {
+        if self.is_idle {
+            return Vec::new();
+        }
+        let mut tools = tools::all(self.offers_recall());
+        let reads = |tool: &Tool| {
+            tool.annotations
+                .as_ref()
+                .is_some_and(|hints| hints.read_only_hint == Some(true))
+        };
+        // A sync moves every peer's memories.
+        tools.retain(|tool| {
+            (!self.flags.read_only || reads(tool))
+                && (self.flags.peer.is_none() || tool.name != "memory_sync")
+        });
+        tools
     }
 
     /// Whether to offer the recall tools, which is true unless `recall.mode` is `context`.
@@ -181,17 +259,21 @@ struct Server(Arc<LazyStore>);
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
+        let config = ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("memcore", memcore::VERSION));
+        if self.0.is_idle {
+            return config;
+        }
         let project = self
             .0
             .open()
             .ok()
             .and_then(|store| store.project().map(str::to_owned));
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("memcore", memcore::VERSION))
-            .with_instructions(tools::instructions(
-                project.as_deref(),
-                self.0.offers_recall(),
-            ))
+        config.with_instructions(tools::instructions(
+            project.as_deref(),
+            self.0.offers_recall(),
+            &self.0.flags,
+        ))
     }
 
     async fn list_tools(
@@ -199,9 +281,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools::all(
-            self.0.offers_recall(),
-        )))
+        Ok(ListToolsResult::with_all_items(self.0.tools()))
     }
 
     async fn call_tool(
@@ -211,28 +291,15 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let name = request.name.into_owned();
         let memory = self.0.clone();
-        if !tools::all(memory.offers_recall())
-            .iter()
-            .any(|tool| tool.name == name)
-        {
-            return Err(ErrorData::invalid_params(
-                format!("there is no tool {name}"),
-                None,
-            ));
-        }
-        let mut arguments = request.arguments.unwrap_or_default();
-        arguments.retain(|_, value| !value.is_null());
-        let call = move || {
-            let project = arguments
-                .shift_remove("project")
-                .map(memcore::call::from_json::<String>)
-                .transpose()?;
-            calls::run(
-                &memory.in_project(project.as_deref())?,
-                &name,
-                arguments.into(),
-            )
+        let Some(tool) = memory.tools().into_iter().find(|tool| tool.name == name) else {
+            let message = if name == input::UNREADABLE {
+                "the request is not valid JSON-RPC, or is too large".to_owned()
+            } else {
+                format!("there is no tool {name}")
+            };
+            return Err(ErrorData::invalid_params(message, None));
         };
+        let call = move || memory.call(&tool, request.arguments.unwrap_or_default());
         let result = match tokio::task::spawn_blocking(|| memcore::call::contained(call)).await {
             Ok(Ok(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Ok(Err(error)) => CallToolResult::error(vec![ContentBlock::text(format!(

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 
 use super::launch::on_path;
+use super::own_files::OwnFile;
 use super::{EntryKind, Launch, Registration};
 use crate::console::{Outcome, invalid};
+use crate::hook::HookClient;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Client {
@@ -17,6 +19,9 @@ pub enum Client {
     Cursor,
     Codex,
     Gemini,
+    Antigravity,
+    Copilot,
+    Opencode,
     Hermes,
 }
 
@@ -54,6 +59,46 @@ impl ClientPaths {
 
     fn codex(&self) -> PathBuf {
         env_path("CODEX_HOME").unwrap_or_else(|| self.home.join(".codex"))
+    }
+
+    fn gemini(&self) -> PathBuf {
+        env_path("GEMINI_CLI_HOME")
+            .as_ref()
+            .unwrap_or(&self.home)
+            .join(".gemini")
+    }
+
+    pub fn copilot(&self) -> PathBuf {
+        env_path("COPILOT_HOME").unwrap_or_else(|| self.home.join(".copilot"))
+    }
+
+    /// OpenCode follows the XDG layout on every system.
+    fn opencode(&self, variable: &str, default: &str) -> PathBuf {
+        env_path(variable)
+            .unwrap_or_else(|| self.home.join(default))
+            .join("opencode")
+    }
+
+    /// The folder of Hermes's active profile.
+    fn hermes(&self) -> PathBuf {
+        env_path("HERMES_HOME").unwrap_or_else(|| {
+            let local = env_path("LOCALAPPDATA").filter(|_| cfg!(windows));
+            let root =
+                local.map_or_else(|| self.home.join(".hermes"), |local| local.join("hermes"));
+            let profile = std::fs::read_to_string(root.join("active_profile")).unwrap_or_default();
+            match profile.trim() {
+                "" | "default" => root,
+                name => root.join("profiles").join(name),
+            }
+        })
+    }
+
+    pub fn cline_data(&self) -> PathBuf {
+        env_path("CLINE_DATA_DIR").unwrap_or_else(|| {
+            env_path("CLINE_DIR")
+                .unwrap_or_else(|| self.home.join(".cline"))
+                .join("data")
+        })
     }
 
     /// The packaged Windows app reads its own copy where that exists.
@@ -112,7 +157,33 @@ impl Client {
             Self::Codex => ["sessions", "archived_sessions"]
                 .map(|name| paths.codex().join(name))
                 .into(),
+            Self::Gemini => vec![paths.gemini().join("tmp")],
+            Self::Cursor => vec![paths.home.join(".cursor/projects")],
+            Self::Copilot => vec![paths.copilot().join("session-state")],
+            Self::Cline => vec![paths.cline_data().join("sessions")],
+            Self::Opencode => vec![
+                paths
+                    .opencode("XDG_DATA_HOME", ".local/share")
+                    .join("opencode.db"),
+            ],
             _ => Vec::new(),
+        }
+    }
+
+    pub fn hook_client(self) -> Option<HookClient> {
+        HookClient::from_str(self.name(), false).ok()
+    }
+
+    /// What the user must do before the client runs the hooks.
+    pub fn manual_step(self) -> Option<&'static str> {
+        match self {
+            Self::Codex => {
+                Some("Codex runs new or changed hooks only once you have trusted them in /hooks")
+            }
+            Self::Cline => {
+                Some("Cline's extension runs hooks only while they are enabled in its settings")
+            }
+            _ => None,
         }
     }
 
@@ -125,6 +196,9 @@ impl Client {
             Self::Cursor => "cursor",
             Self::Codex => "codex",
             Self::Gemini => "gemini",
+            Self::Antigravity => "antigravity",
+            Self::Copilot => "copilot",
+            Self::Opencode => "opencode",
             Self::Hermes => "hermes",
         }
     }
@@ -141,7 +215,15 @@ impl Client {
             Self::Roo => !paths.extensions(&ROO_EXTENSIONS).is_empty(),
             Self::Cursor => paths.home.join(".cursor").is_dir(),
             Self::Codex => paths.codex().is_dir() || on_path("codex").is_some(),
-            Self::Gemini => paths.home.join(".gemini").is_dir() || on_path("gemini").is_some(),
+            Self::Gemini => paths.gemini().is_dir() || on_path("gemini").is_some(),
+            Self::Antigravity => ["config", "antigravity"]
+                .iter()
+                .any(|folder| paths.home.join(".gemini").join(folder).is_dir()),
+            Self::Copilot => paths.copilot().is_dir(),
+            Self::Opencode => {
+                paths.opencode("XDG_CONFIG_HOME", ".config").is_dir()
+                    || on_path("opencode").is_some()
+            }
             // Hermes runs one memory provider at a time, so it is set up only when the user names
             // it.
             Self::Hermes => false,
@@ -151,6 +233,74 @@ impl Client {
     /// The registrations for the user or, with `is_here`, for the current project. The list is
     /// empty if the client has no per-project settings.
     pub fn registrations(
+        self,
+        paths: &ClientPaths,
+        launch: &Launch,
+        is_here: bool,
+    ) -> Vec<Registration> {
+        let hooks = self
+            .hook_files(paths, is_here)
+            .into_iter()
+            .map(|(file, kind)| Registration {
+                client: self,
+                file,
+                kind,
+                is_in_use: true,
+            });
+        self.other_registrations(paths, launch, is_here)
+            .into_iter()
+            .chain(hooks)
+            .collect()
+    }
+
+    /// Where the clients other than Claude Code keep their hooks.
+    fn hook_files(self, paths: &ClientPaths, is_here: bool) -> Vec<(PathBuf, EntryKind)> {
+        let (in_project, for_user) = match self {
+            Self::Codex => (".codex/hooks.json", paths.codex().join("hooks.json")),
+            Self::Gemini => (
+                ".gemini/settings.json",
+                paths.gemini().join("settings.json"),
+            ),
+            Self::Cursor => (".cursor/hooks.json", paths.home.join(".cursor/hooks.json")),
+            Self::Copilot => (
+                ".github/hooks/memcore.json",
+                paths.copilot().join("hooks/memcore.json"),
+            ),
+            Self::Opencode => (
+                ".opencode/plugins/memcore.js",
+                paths
+                    .opencode("XDG_CONFIG_HOME", ".config")
+                    .join("plugins/memcore.js"),
+            ),
+            Self::Cline => (
+                ".clinerules/hooks",
+                paths.home.join("Documents/Cline/Hooks"),
+            ),
+            _ => return Vec::new(),
+        };
+        let place = if is_here {
+            paths.root.join(in_project)
+        } else {
+            for_user
+        };
+        let script = |(name, _): &(&str, _)| {
+            (
+                place
+                    .join(name)
+                    .with_extension(if cfg!(windows) { "ps1" } else { "" }),
+                EntryKind::OwnFile(OwnFile::ClineHook),
+            )
+        };
+        match self.hook_client() {
+            Some(HookClient::Cline) => HookClient::Cline.events().iter().map(script).collect(),
+            Some(HookClient::Opencode) => {
+                vec![(place, EntryKind::OwnFile(OwnFile::OpencodePlugin))]
+            }
+            client => Vec::from_iter(client.map(|client| (place, EntryKind::Hooks(client)))),
+        }
+    }
+
+    fn other_registrations(
         self,
         paths: &ClientPaths,
         launch: &Launch,
@@ -191,16 +341,37 @@ impl Client {
                     false => (paths.claude().join("settings.json"), keys(), "user"),
                 };
                 vec![
-                    at(settings, EntryKind::Hooks),
+                    at(settings, EntryKind::Hooks(HookClient::ClaudeCode)),
                     at(
                         state,
                         EntryKind::ClaudeServer(keys, launch.server(&[]), scope),
                     ),
                 ]
             }
-            (Self::ClaudeDesktop | Self::Cline | Self::Hermes, true) => Vec::new(),
+            // OpenCode's plugin adds the server itself.
+            (
+                Self::ClaudeDesktop
+                | Self::Cline
+                | Self::Hermes
+                | Self::Antigravity
+                | Self::Copilot,
+                true,
+            )
+            | (Self::Opencode, _) => Vec::new(),
+            (Self::Antigravity, false) => vec![server(
+                home.join(".gemini/config/mcp_config.json"),
+                &["--require-project"],
+            )],
+            (Self::Copilot, false) => {
+                let mut own = launch.server(&[]);
+                own.fields = vec![("type", "local".into()), ("tools", ["*"].into())];
+                vec![at(
+                    paths.copilot().join("mcp-config.json"),
+                    EntryKind::Server(keys(), own),
+                )]
+            }
             (Self::Hermes, false) => {
-                let profile = env_path("HERMES_HOME").unwrap_or_else(|| home.join(".hermes"));
+                let profile = paths.hermes();
                 vec![
                     at(
                         profile.join("plugins/memcore/__init__.py"),
@@ -255,7 +426,7 @@ impl Client {
                 )]
             }
             (Self::Gemini, true) => in_project(".gemini/settings.json"),
-            (Self::Gemini, false) => vec![server(home.join(".gemini/settings.json"), &[])],
+            (Self::Gemini, false) => vec![server(paths.gemini().join("settings.json"), &[])],
             (Self::Codex, true) => vec![at(
                 root.join(".codex/config.toml"),
                 EntryKind::CodexServer(launch.server(&["--directory", &root_text])),

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::console::{Outcome, invalid};
+use crate::hook::HookClient;
 
 /// The environment variables that locate the store and the model. They are copied into a server's
 /// entry, because desktop clients and Codex pass on few variables.
@@ -36,6 +37,8 @@ pub struct Server {
     args: Vec<String>,
     /// The project to use if the entry names none.
     pub default_project: Option<&'static str>,
+    /// What else the client requires of an entry.
+    pub fields: Vec<(&'static str, serde_json::Value)>,
 }
 
 impl Server {
@@ -131,9 +134,8 @@ impl Launch {
         }
     }
 
-    /// The hook's shell command, with the options and variables carried over from its `earlier`
-    /// command.
-    pub fn hook_command(&self, earlier: &[String]) -> String {
+    /// The hook's program and arguments, with the options carried over from its `earlier` words.
+    pub fn hook_words(&self, client: HookClient, earlier: &[String]) -> Vec<String> {
         // A hook's entry has no `env` field, so `--db` points it at the server's store.
         let home = self.env.iter().find(|(name, _)| name == "MEMCORE_HOME");
         let db: Vec<_> = home
@@ -145,13 +147,38 @@ impl Launch {
                 ]
             })
             .collect();
-        let words = [&self.program[..], &["hook".to_owned()], &self.options].concat();
+        let named = ["--client".to_owned(), client.name().to_owned()];
+        let named = if client == HookClient::ClaudeCode {
+            &[][..]
+        } else {
+            &named
+        };
+        let words = [
+            &self.program[..],
+            &["hook".to_owned()],
+            named,
+            &self.options,
+        ]
+        .concat();
         let has_own_store = earlier.iter().all(|word| !word.ends_with("memories.db"));
-        let words = if has_own_store {
+        if has_own_store {
             with_options_of(with_options_of(words, earlier), &db)
         } else {
             with_options_of(with_options_of(words, &db), earlier)
-        };
+        }
+    }
+
+    /// The hook's shell command, which also keeps the variables that its `earlier` command sets.
+    pub fn hook_command(&self, client: HookClient, earlier: &[String]) -> String {
+        let words = self.hook_words(client, earlier);
+        if cfg!(windows) {
+            // These clients run it in PowerShell.
+            let quoted: Vec<_> = words
+                .iter()
+                .map(|word| format!("'{}'", word.replace('\'', "''")))
+                .collect();
+            return format!("& {}", quoted.join(" "));
+        }
         let assigned = earlier
             .iter()
             .map_while(|word| assignment(word))
@@ -198,6 +225,7 @@ impl Launch {
                 .collect(),
             env: self.env.clone(),
             default_project: None,
+            fields: Vec::new(),
         }
     }
 }

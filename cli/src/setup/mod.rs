@@ -3,8 +3,10 @@
 mod claude_command;
 mod clients;
 mod hermes;
+mod hook_settings;
 mod json_settings;
 mod launch;
+mod own_files;
 mod settings_file;
 mod toml_settings;
 
@@ -14,7 +16,9 @@ use serde::Serialize;
 
 pub use self::clients::{Client, ClientPaths};
 pub use self::launch::{Launch, Server};
+use self::own_files::OwnFile;
 use self::settings_file::SettingsFile;
+use crate::hook::HookClient;
 
 /// The name of our entry among a client's MCP servers.
 const SERVER_NAME: &str = "memcore";
@@ -30,7 +34,8 @@ pub struct Registration {
 
 /// What a registration adds to its file.
 pub enum EntryKind {
-    Hooks,
+    Hooks(HookClient),
+    OwnFile(OwnFile),
     /// An MCP server in a JSON file, under this path of keys.
     Server(Vec<String>, Server),
     /// An MCP server in Claude Code's state file: the path of keys, the server, and the scope to
@@ -77,7 +82,8 @@ pub struct Inspection {
 impl Registration {
     pub fn what(&self) -> &'static str {
         match self.kind {
-            EntryKind::Hooks => "hooks",
+            EntryKind::Hooks(_) | EntryKind::OwnFile(OwnFile::ClineHook) => "hooks",
+            EntryKind::OwnFile(_) => "plugin",
             EntryKind::HermesPlugin => "plugin",
             EntryKind::HermesProvider => "memory provider",
             EntryKind::Server(..) | EntryKind::ClaudeServer(..) | EntryKind::CodexServer(_) => {
@@ -88,7 +94,8 @@ impl Registration {
 
     fn add_entries(&self, text: &str, launch: &Launch) -> Result<String, String> {
         match &self.kind {
-            EntryKind::Hooks => json_settings::add_hooks(text, launch),
+            EntryKind::Hooks(client) => hook_settings::add_hooks(text, *client, launch),
+            EntryKind::OwnFile(file) => file.text(text, launch),
             EntryKind::Server(keys, server) | EntryKind::ClaudeServer(keys, server, _) => {
                 json_settings::add_server(text, keys, server)
             }
@@ -100,7 +107,8 @@ impl Registration {
 
     fn remove_entries(&self, text: &str, launch: &Launch) -> Result<String, String> {
         match &self.kind {
-            EntryKind::Hooks => json_settings::remove_hooks(text, launch),
+            EntryKind::Hooks(_) => hook_settings::remove_hooks(text, launch),
+            EntryKind::OwnFile(_) => Ok(OwnFile::without_memcore(text)),
             EntryKind::Server(keys, _) | EntryKind::ClaudeServer(keys, ..) => {
                 json_settings::remove_server(text, keys)
             }
@@ -113,7 +121,8 @@ impl Registration {
     pub fn inspect(&self, launch: &Launch) -> Result<Inspection, String> {
         let text = SettingsFile::read(&self.file)?.text;
         match &self.kind {
-            EntryKind::Hooks => json_settings::find_hooks(&text, launch),
+            EntryKind::Hooks(client) => hook_settings::find_hooks(&text, *client, launch),
+            EntryKind::OwnFile(file) => Ok(file.inspect(&text, launch)),
             EntryKind::Server(keys, _) | EntryKind::ClaudeServer(keys, ..) => {
                 json_settings::find_server(&text, keys)
             }
@@ -166,6 +175,14 @@ impl Registration {
         match &self.kind {
             _ if text == file.text => {}
             _ if is_dry_run => change.diff = Some(file.diff(&text)),
+            // A backup beside it would be loaded too.
+            EntryKind::OwnFile(_) if !is_wanted => file.remove()?,
+            EntryKind::OwnFile(own) => {
+                file.write(&text)?;
+                if *own == OwnFile::ClineHook {
+                    file.make_executable()?;
+                }
+            }
             // Claude Code rewrites this file while it runs, so `claude mcp` is safer than editing
             // it.
             EntryKind::ClaudeServer(keys, _, scope) if claude_command::is_installed() => {
@@ -207,4 +224,26 @@ impl Registration {
         change.note = obstacle.map(str::to_owned).or(change.note.take());
         Ok(())
     }
+}
+
+/// Whether `init` has registered this kind of entry with Claude Code, for the user or for a folder.
+pub fn is_registered_with_claude(what: &str, directory: Option<PathBuf>) -> bool {
+    let Ok(mut paths) = ClientPaths::find() else {
+        return false;
+    };
+    paths.root = directory.map_or(paths.root.clone(), |folder| {
+        memcore::checkout_of(&folder).unwrap_or(folder)
+    });
+    let Ok(launch) = Launch::new(&[], None, None) else {
+        return false;
+    };
+    let mut all = [false, true]
+        .into_iter()
+        .flat_map(|is_here| Client::ClaudeCode.registrations(&paths, &launch, is_here));
+    all.any(|own| {
+        own.what() == what
+            && own
+                .inspect(&launch)
+                .is_ok_and(|found| !found.programs.is_empty())
+    })
 }

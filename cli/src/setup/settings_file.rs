@@ -110,6 +110,20 @@ impl SettingsFile {
         replace().map_err(|error| format!("it cannot be written: {error}"))
     }
 
+    pub fn remove(&self) -> Result<(), String> {
+        fs::remove_file(&self.path).map_err(|error| format!("it cannot be removed: {error}"))
+    }
+
+    pub fn make_executable(&self) -> Result<(), String> {
+        #[cfg(unix)]
+        fs::set_permissions(
+            &self.path,
+            std::os::unix::fs::PermissionsExt::from_mode(0o700),
+        )
+        .map_err(|error| format!("it cannot be made executable: {error}"))?;
+        Ok(())
+    }
+
     /// Writes `text`, which lacks memcore's entries, and returns the path of any new backup.
     ///
     /// If those entries are the only change since a backup, that backup is restored exactly. If
@@ -132,9 +146,7 @@ impl SettingsFile {
             return self.write(&original.text).map(|()| None);
         }
         if yields_current("") && !self.path.is_symlink() {
-            return fs::remove_file(&self.path)
-                .map(|()| None)
-                .map_err(|error| format!("it cannot be removed: {error}"));
+            return self.remove().map(|()| None);
         }
         let backup = self.back_up()?;
         self.write(text).map(|()| backup)

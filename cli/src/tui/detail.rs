@@ -51,7 +51,7 @@ pub fn draw(frame: &mut Frame<'_>, app: &App, area: Rect) {
     }
 }
 
-fn paragraphs(text: &str) -> Vec<Line<'static>> {
+pub fn paragraphs(text: &str) -> Vec<Line<'static>> {
     printable(&cut(text.to_owned(), MAX_COLUMNS))
         .replace('\t', "    ")
         .lines()

@@ -1,9 +1,11 @@
 //! The browser's four filters. One key cycles through each filter's choices.
 
-use memcore::{Filter, MemoryStore, Result, Status};
+use memcore::{Filter, MemoryStore, Result, Status, Timestamp};
 
 pub const ANY: &str = "all";
 const LIVE: &str = "live";
+/// Since the last visit or, at a first one, in the last week.
+const NEW: &str = "new";
 
 pub struct Selector {
     pub name: &'static str,
@@ -40,10 +42,11 @@ pub struct Filters {
     pub kind: Selector,
     pub time: Selector,
     pub status: Selector,
+    last_visit: Option<Timestamp>,
 }
 
 impl Filters {
-    pub fn new(store: &MemoryStore) -> Result<Self> {
+    pub fn new(store: &MemoryStore, last_visit: Option<Timestamp>) -> Result<Self> {
         let here = store.project().unwrap_or_default().to_owned();
         let others = store
             .projects()?
@@ -52,6 +55,7 @@ impl Filters {
             .filter(|name| *name != here);
         let settings = store.config()?;
         Ok(Self {
+            last_visit,
             project: Selector::new(
                 "project",
                 [here.clone(), ANY.to_owned()].into_iter().chain(others),
@@ -64,7 +68,7 @@ impl Filters {
                         .filter_map(|setting| setting.name.strip_prefix("half_life.")),
                 ),
             ),
-            time: Selector::new("time", [ANY, "today", "7d", "30d", "365d"]),
+            time: Selector::new("time", [ANY, "today", "7d", "30d", "365d", NEW]),
             status: Selector::new(
                 "status",
                 [LIVE]
@@ -77,6 +81,14 @@ impl Filters {
 
     pub fn shows_candidates(&self) -> bool {
         self.status.choice() == Status::Candidate.as_str()
+    }
+
+    pub fn toggle_new(&mut self) {
+        self.time.index = if self.time.choice() == NEW {
+            0
+        } else {
+            self.time.choices.len() - 1
+        };
     }
 
     pub fn toggle_candidates(&mut self) {
@@ -99,7 +111,10 @@ impl Filters {
             .include_global(self.project.index <= 1);
         filter.project = self.project.narrowed_to(1).map(str::to_owned);
         filter.all_projects = filter.project.is_none();
-        filter.since = self.time.narrowed_to(0).map(Into::into);
+        filter.since = match self.time.narrowed_to(0) {
+            Some(NEW) => Some(self.last_visit.map_or("7d".into(), Into::into)),
+            time => time.map(Into::into),
+        };
         filter.status_words(&Vec::from_iter(
             self.status.narrowed_to(0).map(str::to_owned),
         ))

@@ -4,14 +4,17 @@ use ratatui::crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers};
 use tui_input::backend::crossterm::to_input_request;
 use tui_input::{Input, InputRequest};
 
-use super::app::{App, Mode, Next};
+use super::app::{App, Mode, Next, Screen};
+use super::pairs;
 
-pub const HELP: [(&str, &str); 16] = [
+pub const HELP: [(&str, &str); 20] = [
     ("↑ ↓ j k", "move; also PgUp, PgDn, Home and End"),
     ("J K", "scroll the detail"),
     ("/", "search as you type; Esc clears it"),
     ("1 2 3 4", "next project, type, time or status"),
+    ("n", "what is new since your last visit, and back"),
     ("c", "the queue of candidates, and back"),
+    ("Space a", "mark one or all, for the keys below"),
     ("y", "confirm a candidate"),
     ("e", "edit here"),
     ("E", "edit in your editor"),
@@ -20,6 +23,8 @@ pub const HELP: [(&str, &str); 16] = [
     ("x", "close a todo"),
     ("r", "restore what is archived, done or superseded"),
     ("d", "delete for good"),
+    ("u", "undo"),
+    ("Tab", "conflicting pairs, then conversations"),
     ("R", "read the store again"),
     ("?", "these keys"),
     ("q", "quit"),
@@ -27,6 +32,11 @@ pub const HELP: [(&str, &str); 16] = [
 
 /// The keys for the bottom line.
 pub fn hints(app: &App) -> &'static [(&'static str, &'static str)] {
+    match &app.screen {
+        Screen::Pairs(_) => return pairs::HINTS,
+        Screen::Conversations(own) => return own.hints(),
+        Screen::Memories => {}
+    }
     match app.mode {
         Mode::Search => &[("Enter", "to the list"), ("Esc", "clear"), ("↑↓", "move")],
         Mode::Edit(..) => &[("Enter", "save"), ("Esc", "cancel")],
@@ -44,17 +54,16 @@ pub fn hints(app: &App) -> &'static [(&'static str, &'static str)] {
             ("q", "quit"),
             ("?", "keys"),
             ("/", "search"),
-            ("e", "edit"),
-            ("p", "pin"),
-            ("+-", "weight"),
+            ("n", "new"),
+            ("Space", "mark"),
             ("d", "delete"),
-            ("r", "restore"),
-            ("c", "candidates"),
+            ("u", "undo"),
+            ("Tab", "views"),
         ],
     }
 }
 
-fn type_into(input: &mut Input, event: &Event) {
+pub fn type_into(input: &mut Input, event: &Event) {
     let requests: Vec<_> = match event {
         Event::Paste(text) => text
             .chars()
@@ -87,6 +96,21 @@ pub fn handle(app: &mut App, event: &Event) -> Next {
         _ => return Next::Stay,
     };
     app.message = None;
+    let is_typing = matches!(&app.screen, Screen::Conversations(own) if own.is_typing)
+        || !matches!(app.mode, Mode::Browse);
+    let handled = match (code, &mut app.screen) {
+        (KeyCode::Char('q'), _) if !is_typing => return Next::Quit,
+        (KeyCode::Tab, _) if !is_typing => app.next_screen(),
+        (_, Screen::Conversations(own)) => own.handle(event, code),
+        (KeyCode::Char('u'), _) if !is_typing => app.undo(),
+        (_, Screen::Pairs(_)) => pairs::handle(app, code),
+        (_, Screen::Memories) => return in_memories(app, event, code),
+    };
+    app.attempt(|_| handled);
+    Next::Stay
+}
+
+fn in_memories(app: &mut App, event: &Event, code: KeyCode) -> Next {
     match (std::mem::replace(&mut app.mode, Mode::Browse), code) {
         (Mode::Browse, code) => return browse(app, code),
         (Mode::Search, KeyCode::Esc) => return browse(app, code),
@@ -114,7 +138,7 @@ pub fn handle(app: &mut App, event: &Event) -> Next {
             type_into(&mut input, event);
             app.mode = Mode::Edit(old, input);
         }
-        (Mode::Delete(fragment), KeyCode::Char('y')) => app.attempt(|app| app.delete(&fragment)),
+        (Mode::Delete(fragments), KeyCode::Char('y')) => app.attempt(|app| app.delete(fragments)),
         (Mode::Delete(_), _) => {}
     }
     Next::Stay
@@ -123,7 +147,9 @@ pub fn handle(app: &mut App, event: &Event) -> Next {
 fn browse(app: &mut App, code: KeyCode) -> Next {
     let selected = app.selected().cloned().map(Box::new);
     match (code, selected) {
-        (KeyCode::Char('q'), _) => return Next::Quit,
+        (KeyCode::Char(' '), _) => app.toggle_mark(),
+        (KeyCode::Char('a'), _) => app.toggle_all_marks(),
+        (KeyCode::Esc, _) if !app.marked.is_empty() => app.marked.clear(),
         (KeyCode::Down | KeyCode::Char('j'), _) => app.go_to(app.cursor + 1),
         (KeyCode::Up | KeyCode::Char('k'), _) => app.go_to(app.cursor.saturating_sub(1)),
         (KeyCode::PageDown, _) => app.go_to(app.cursor + app.height),
@@ -134,13 +160,14 @@ fn browse(app: &mut App, code: KeyCode) -> Next {
         (KeyCode::Char('K'), _) => app.detail_scroll = app.detail_scroll.saturating_sub(3),
         (KeyCode::Char('/'), _) => app.mode = Mode::Search,
         (KeyCode::Char('?'), _) => app.mode = Mode::Help,
-        (KeyCode::Esc | KeyCode::Char('1'..='4' | 'c' | 'R'), _) => {
+        (KeyCode::Esc | KeyCode::Char('1'..='4' | 'c' | 'n' | 'R'), _) => {
             match code {
                 KeyCode::Esc => app.query.reset(),
                 KeyCode::Char('1') => app.filters.project.advance(),
                 KeyCode::Char('2') => app.filters.kind.advance(),
                 KeyCode::Char('3') => app.filters.time.advance(),
                 KeyCode::Char('4') => app.filters.status.advance(),
+                KeyCode::Char('n') => app.filters.toggle_new(),
                 KeyCode::Char('c') => app.filters.toggle_candidates(),
                 _ => {}
             }
@@ -150,8 +177,8 @@ fn browse(app: &mut App, code: KeyCode) -> Next {
             app.mode = Mode::Edit(old.clone(), Input::new(old.content));
         }
         (KeyCode::Char('e' | 'E'), Some(_)) => return Next::Editor,
-        (KeyCode::Char('d') | KeyCode::Delete, Some(fragment)) => app.mode = Mode::Delete(fragment),
-        (KeyCode::Char('p'), Some(old)) if old.pinned => {
+        (KeyCode::Char('d') | KeyCode::Delete, Some(_)) => app.mode = Mode::Delete(app.chosen()),
+        (KeyCode::Char('p'), _) if app.chosen().iter().all(|old| old.pinned) => {
             app.change("Unpinned.", |store, target, _| store.unpin(target))
         }
         (KeyCode::Char('p'), _) => app.change("Pinned.", |store, target, _| store.pin(target)),

@@ -1,13 +1,17 @@
 //! The browser that `memcore` opens with no arguments.
 
 mod app;
+mod conversations;
 mod detail;
 mod filters;
 mod keys;
+mod pairs;
 mod rows;
 #[cfg(test)]
 mod tests;
+mod undo;
 mod view;
+mod visits;
 
 use std::time::Duration;
 
@@ -24,7 +28,8 @@ use crate::console::{Outcome, Stop};
 const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
 pub fn run(store: MemoryStore) -> Outcome {
-    let mut app = App::new(store)?;
+    let (visits, began) = (visits::Visits::in_home(), store.now());
+    let mut app = App::new(store.clone(), visits.last(&store))?;
     while with_terminal(|terminal| interact(terminal, &mut app))? == Next::Editor {
         let Some(old) = app.selected().cloned() else {
             continue;
@@ -36,7 +41,8 @@ pub fn run(store: MemoryStore) -> Outcome {
             other => other?,
         }
     }
-    Ok(())
+    app.visit.at = Some(began);
+    Ok(visits.save(&store, app.visit)?)
 }
 
 /// Runs `work` in full-screen mode, and restores the terminal whether or not it succeeds.
@@ -55,7 +61,7 @@ fn with_terminal<T>(
 fn interact(terminal: &mut DefaultTerminal, app: &mut App) -> std::io::Result<Next> {
     loop {
         terminal.draw(|frame| view::draw(frame, app))?;
-        while !event::poll(POLL_INTERVAL)? && !app.take_results() {}
+        while !event::poll(POLL_INTERVAL)? && !app.take_results() && !pairs::receive(app) {}
         // Handle all pending keys before redrawing, so that a held key stops when it is released.
         while event::poll(Duration::ZERO)? {
             match keys::handle(app, &event::read()?) {

@@ -18,17 +18,21 @@ fn browser(fill: impl FnOnce(&MemoryStore)) -> (tempfile::TempDir, App) {
         .open()
         .unwrap();
     fill(&store);
-    (folder, App::new(store).ok().unwrap())
+    (folder, App::new(store, Default::default()).ok().unwrap())
 }
 
 fn press(app: &mut App, typed: &str) {
     for c in typed.chars() {
         let code = match c {
             '\n' => KeyCode::Enter,
+            '\t' => KeyCode::Tab,
             '\u{1b}' => KeyCode::Esc,
             c => KeyCode::Char(c),
         };
         keys::handle(app, &Event::Key(code.into()));
+    }
+    while matches!(&app.screen, super::app::Screen::Pairs(own) if own.pending.is_some()) {
+        super::pairs::receive(app);
     }
     while app.rows.is_searching {
         app.take_results();

@@ -9,8 +9,8 @@ use ratatui::widgets::{Block, Clear, Paragraph, Wrap};
 use tui_input::Input;
 use unicode_width::UnicodeWidthStr;
 
-use super::app::{App, Mode};
-use super::{detail, keys};
+use super::app::{App, Mode, Screen};
+use super::{detail, keys, pairs};
 use crate::render::{cut, one_line};
 
 /// Under this many columns, the detail goes below the list.
@@ -25,31 +25,11 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
         Constraint::Length(1),
     ])
     .areas(frame.area());
-    let [list, side] = match body.width >= MIN_SIDE_BY_SIDE_WIDTH {
-        true => Layout::horizontal([Constraint::Percentage(58), Constraint::Fill(1)]).areas(body),
-        false => Layout::vertical([Constraint::Percentage(45), Constraint::Fill(1)]).areas(body),
-    };
     frame.render_widget(filter_line(app, filters.width), filters);
-    draw_list(frame, app, list);
-    detail::draw(frame, app, side);
-    match &app.mode {
-        Mode::Edit(_, input) => draw_input(frame, "Edit: ", input, true, search),
-        Mode::Delete(fragment) => frame.render_widget(
-            Line::from(format!(
-                "Delete for good? {}",
-                head(&fragment.content, search.width.into())
-            ))
-            .red()
-            .bold(),
-            search,
-        ),
-        mode => draw_input(
-            frame,
-            "/ ",
-            &app.query,
-            matches!(mode, Mode::Search),
-            search,
-        ),
+    match &mut app.screen {
+        Screen::Memories => draw_memories(frame, app, search, body),
+        Screen::Pairs(own) => pairs::draw(frame, own, search.union(body)),
+        Screen::Conversations(own) => own.draw(frame, search.union(body)),
     }
     frame.render_widget(
         Line::from_iter(
@@ -98,8 +78,39 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
     }
 }
 
+fn draw_memories(frame: &mut Frame<'_>, app: &mut App, search: Rect, body: Rect) {
+    let [list, side] = match body.width >= MIN_SIDE_BY_SIDE_WIDTH {
+        true => Layout::horizontal([Constraint::Percentage(58), Constraint::Fill(1)]).areas(body),
+        false => Layout::vertical([Constraint::Percentage(45), Constraint::Fill(1)]).areas(body),
+    };
+    draw_list(frame, app, list);
+    detail::draw(frame, app, side);
+    match &app.mode {
+        Mode::Edit(_, input) => draw_input(frame, "Edit: ", input, true, search),
+        Mode::Delete(fragments) => frame.render_widget(
+            Line::from(match &fragments[..] {
+                [only] => format!(
+                    "Delete for good? {}",
+                    head(&only.content, search.width.into())
+                ),
+                all => format!("Delete these {} for good?", all.len()),
+            })
+            .red()
+            .bold(),
+            search,
+        ),
+        mode => draw_input(
+            frame,
+            "/ ",
+            &app.query,
+            matches!(mode, Mode::Search),
+            search,
+        ),
+    }
+}
+
 /// The start of a text on one line. Only that much is read, since a memory may be very long.
-fn head(text: &str, columns: usize) -> String {
+pub fn head(text: &str, columns: usize) -> String {
     cut(
         one_line(&text[..text.floor_char_boundary(columns * 4 + 16)]),
         columns,
@@ -129,7 +140,7 @@ fn filter_line(app: &App, width: u16) -> Line<'static> {
     )
 }
 
-fn draw_input(frame: &mut Frame<'_>, label: &str, input: &Input, has_cursor: bool, area: Rect) {
+pub fn draw_input(frame: &mut Frame<'_>, label: &str, input: &Input, has_cursor: bool, area: Rect) {
     let [label_area, field] =
         Layout::horizontal([Constraint::Length(label.len() as u16), Constraint::Fill(1)])
             .areas(area);
@@ -162,8 +173,12 @@ fn draw_list(frame: &mut Frame<'_>, app: &mut App, area: Rect) {
     } else {
         ""
     };
+    let marked = match app.marked.len() {
+        0 => String::new(),
+        marked => format!(", {marked} marked"),
+    };
     let block = Block::bordered().title(format!(
-        " {noun}: {} of {count}{more} ",
+        " {noun}: {} of {count}{more}{marked} ",
         (app.cursor + 1).min(count)
     ));
     let inner = block.inner(area);
@@ -172,7 +187,12 @@ fn draw_list(frame: &mut Frame<'_>, app: &mut App, area: Rect) {
         .top
         .clamp((app.cursor + 1).saturating_sub(app.height), app.cursor);
     let line = |(index, fragment): (usize, &Fragment)| {
-        let line = row(fragment, app.filters.project.choice(), inner.width.into());
+        let line = row(
+            fragment,
+            app.marked.contains(&fragment.id),
+            app.filters.project.choice(),
+            inner.width.into(),
+        );
         if index == app.cursor {
             line.reversed()
         } else {
@@ -194,7 +214,7 @@ fn draw_list(frame: &mut Frame<'_>, app: &mut App, area: Rect) {
     frame.render_widget(Paragraph::new(lines).block(block), area);
 }
 
-fn row(fragment: &Fragment, project: &str, width: usize) -> Line<'static> {
+fn row(fragment: &Fragment, is_marked: bool, project: &str, width: usize) -> Line<'static> {
     let kind = match fragment.kind.as_str() {
         "session_summary" => "summary",
         "tool_probability" => "command",
@@ -213,6 +233,7 @@ fn row(fragment: &Fragment, project: &str, width: usize) -> Line<'static> {
         .map(|mark| format!("[{}] ", head(mark, 16)))
         .collect();
     let mut spans = vec![
+        if is_marked { "* " } else { "" }.cyan().bold(),
         format!("{} ", fragment.created_at.local_date()).dim(),
         format!("{:<TYPE_COLUMNS$} ", head(kind, TYPE_COLUMNS)).fg(colour(kind)),
         marks.yellow(),

@@ -261,4 +261,13 @@ impl MemoryStore {
     ) -> Result<ConversationHits> {
         capture::search_conversations(&self.0, search)
     }
+
+    /// Returns a turn with up to `each_side` turns before and after it, oldest first.
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if the project has no such turn.
+    pub fn turns_around(&self, id: &str, each_side: usize) -> Result<Vec<Turn>> {
+        capture::turns_around(&self.0, id, each_side)
+    }
 }

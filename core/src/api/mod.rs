@@ -173,6 +173,18 @@ impl MemoryStore {
         Self(self.0.for_agent())
     }
 
+    /// Returns an [agent's handle](Self::for_agent) that can change only this handle's project, and read
+    /// only that and `global`. So can every handle that is made from it.
+    pub fn only_in_project(&self) -> Result<Self> {
+        self.0.only_in_project().map(Self)
+    }
+
+    /// Returns an [agent's handle](Self::for_agent) that finds nothing that is private to another peer, even
+    /// by its id, and whose new fragments are private to this one.
+    pub fn only_for_peer(&self, peer: &str) -> Result<Self> {
+        self.0.only_for_peer(peer).map(Self)
+    }
+
     /// Returns a handle whose writes wait up to `timeout` for the lock before they fail with
     /// `busy`.
     #[must_use]

@@ -175,4 +175,13 @@ impl MemoryStore {
     pub fn add(&self, fragment: impl Into<NewFragment>) -> Result<Added> {
         write::add(&self.0, fragment)
     }
+
+    /// Marks a fragment as superseded by the one whose id is `by`. [`restore`](Self::restore) undoes it.
+    ///
+    /// # Errors
+    ///
+    /// `invalid_input` if `by` is the fragment itself, or is not live.
+    pub fn supersede(&self, target: impl Into<Target>, by: &str) -> Result<Fragment> {
+        write::supersede_by(&self.0, target, by)
+    }
 }

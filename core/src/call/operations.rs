@@ -65,6 +65,11 @@ operations! {
         store.restore(target)
     }
 
+    /// Marks a fragment as superseded by the one whose id is `by`.
+    Scoped fn supersede(store, by: String; target: Target) -> Fragment {
+        store.supersede(target, &by)
+    }
+
     /// Marks a todo as done.
     Scoped fn done(store; target: Target) -> Fragment {
         store.done(target)
@@ -308,6 +313,11 @@ operations! {
     /// Answers a question from fragments and turns, and cites them.
     Scoped fn ask(store; request: Ask) -> Answer {
         store.ask(request)
+    }
+
+    /// A turn with the turns around it: by default two on each side.
+    Scoped fn turns_around(store, id: String, each_side: Option<usize>) -> Vec<Turn> {
+        store.turns_around(&id, each_side.unwrap_or(2))
     }
 
     /// Deletes all that is by or about a peer, in every project.

@@ -70,6 +70,8 @@ replies! {
     Mirrored(Mirrored),
     /// The result of `erase_peer`.
     ErasedPeer(ErasedPeer),
+    /// The result of `turns_around`.
+    TurnsAround(Vec<Turn>),
     /// The result of `sweep`.
     Swept(SweepReport),
     /// The result of `stats`.

@@ -6,8 +6,11 @@ use std::time::{Duration, Instant};
 use super::event::Event;
 use super::finish::{Captured, ExtractionLimits, finish_ingest};
 use super::ingest::{IngestState, check_read, store_events};
+use super::requests::{Ingest, Message};
 use super::transcript;
+use super::turn_text::typed_words;
 use crate::engine::{Handle, Purpose, permits};
+use crate::model::{Role, id_of};
 use crate::settings::Config;
 use crate::storage::Bookmark;
 use crate::support::{Error, ErrorKind, Result, Warning, paths};
@@ -32,7 +35,8 @@ word_enum! {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Follow {
-    /// The path of the transcript. It must be valid UTF-8, and may start with `~`.
+    /// The path of the transcript. It must be valid UTF-8, and may start with `~`. It is empty if the host
+    /// keeps none.
     pub transcript: PathBuf,
     /// The session in which to store the turns, whatever session the transcript's lines name.
     pub session: String,
@@ -40,6 +44,9 @@ pub struct Follow {
     pub moment: Moment,
     /// The agent's last reply, which the transcript may not have yet.
     pub last_reply: Option<String>,
+    /// What the host itself reports of the conversation. These are stored if there is no transcript, and
+    /// from then on no transcript of the session is read, since its turns would come twice.
+    pub messages: Vec<Message>,
     /// A time limit, after which the remaining work is left for the next call. By default there is
     /// none.
     pub time: Option<Duration>,
@@ -53,11 +60,12 @@ impl Follow {
             session: session.into(),
             moment,
             last_reply: None,
+            messages: Vec::new(),
             time: None,
         }
     }
 
-    setters! { some last_reply: String, some time: Duration }
+    setters! { some last_reply: String, each messages: Message, some time: Duration }
 }
 
 /// Ingests what was appended to a transcript since the last call.
@@ -67,9 +75,29 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
         session,
         moment,
         last_reply,
+        messages,
         time,
     } = request;
     privacy::check_identifier("session", &session)?;
+    let deadline = time.and_then(|time| Instant::now().checked_add(time));
+    let limits = ExtractionLimits {
+        ongoing: (moment == Moment::Reply).then_some(session.as_str()),
+        may_ask_llm: moment != Moment::End,
+        deadline,
+        is_in_background: moment == Moment::Reply,
+    };
+    // A host writes its transcript only after the first prompt.
+    let is_missing = !messages.is_empty()
+        && moment != Moment::Prompt
+        && !paths::expand_home(&transcript).exists();
+    let own_project = || store.project_name(&*store.current_config()?, None);
+    if transcript.as_os_str().is_empty()
+        || is_missing
+        || (moment != Moment::Prompt || !messages.is_empty())
+            && is_told(store, &own_project()?, &session)?
+    {
+        return follow_messages(store, (&own_project()?, &session), messages, moment, limits);
+    }
     let path = &bookmark_path(&transcript)?;
     let (config, known) = store
         .database()
@@ -109,7 +137,6 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
         ingest_state.report.warn(warning);
         return skip_to_end(store, bookmark).map(|()| ingest_state.report.into());
     }
-    let deadline = time.and_then(|time| Instant::now().checked_add(time));
     let reached_end = ingest_from_bookmark(store, &project, bookmark, deadline, &mut ingest_state)?;
     let reply = last_reply
         .filter(|_| reached_end)
@@ -120,17 +147,63 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
         reply.into_iter().collect(),
         &mut ingest_state,
     )?;
-    let ongoing = (moment == Moment::Reply).then_some(session.as_str());
-    finish_ingest(
-        store,
-        ingest_state,
-        ExtractionLimits {
-            ongoing,
-            may_ask_llm: moment != Moment::End,
-            deadline,
-            is_in_background: moment == Moment::Reply,
-        },
-    )
+    finish_ingest(store, ingest_state, limits)
+}
+
+fn told_marker(session: &str) -> String {
+    id_of(&[session, "told by its host"])
+}
+
+/// Whether the session's turns come from what its host reports, and not from a transcript.
+pub fn is_told(store: &Handle, project: &str, session: &str) -> Result<bool> {
+    store.database().read(|reader| {
+        reader.project_id(project)?.map_or(Ok(false), |project| {
+            reader.has_seen(project, &told_marker(session))
+        })
+    })
+}
+
+fn follow_messages(
+    store: &Handle,
+    (project, session): (&str, &str),
+    mut messages: Vec<Message>,
+    moment: Moment,
+    limits: ExtractionLimits<'_>,
+) -> Result<Captured> {
+    let mut state = IngestState::default();
+    for message in messages
+        .iter_mut()
+        .filter(|message| message.role == Role::User.as_str())
+    {
+        message.content = typed_words(&message.content).into_owned();
+    }
+    let events = Event::from_messages(Ingest::new(messages).session(session), store.now())?;
+    if !events.is_empty() && !is_told(store, project, session)? {
+        store
+            .database()
+            .write(&store.wait().within([project]), |writer| {
+                let project = writer.ensure_project(project)?;
+                writer.mark_seen(project, &told_marker(session))
+            })?;
+    }
+    // A host sends earlier messages again, and those from while capture was off must stay out.
+    if !permits(&*store.current_config()?, project, Purpose::Capture) {
+        mark_seen(store, project, events.clone())?;
+    }
+    store_events(store, project, events, &mut state)?;
+    if moment == Moment::Prompt {
+        Ok(state.report.into())
+    } else {
+        finish_ingest(store, state, limits)
+    }
+}
+
+fn mark_seen(store: &Handle, project: &str, events: Vec<Event>) -> Result<()> {
+    store.write_in_slices(&store.wait(), events, |writer, event| {
+        let name = writer.config.canonical(project).to_owned();
+        let project = writer.ensure_project(&name)?;
+        writer.mark_seen(project, &event.id).map(drop)
+    })
 }
 
 /// Ingests the unread parts of the project's followed transcripts, such as after a crash. Stops
@@ -221,13 +294,7 @@ fn skip_to_end(store: &Handle, mut bookmark: Bookmark) -> Result<()> {
         return Ok(());
     };
     while let Some(events) = transcript.next_batch()? {
-        store.write_in_slices(&store.wait(), events, |writer, event| {
-            let name = writer.config.canonical(&bookmark.project).to_owned();
-            writer
-                .ensure_project(&name)
-                .and_then(|project| writer.mark_seen(project, &event.id))
-                .map(drop)
-        })?;
+        mark_seen(store, &bookmark.project, events)?;
         move_bookmark(store, &mut bookmark, transcript.offset())?;
     }
     Ok(())

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use super::event::{Event, EventKind};
 use super::finish::{Captured, ExtractionLimits, finish_ingest};
+use super::follow::is_told;
 use super::intake::{Intake, PreparedEvent};
 use super::requests::{Ingest, Ingested};
 use super::sessions::session_for;
 use super::transcript::{SessionLocation, Transcript};
 use super::withdraw::opt_out_marker;
 use super::{opt_out, passages, transcript};
-use crate::engine::{Handle, Purpose, Viewer, permits};
+use crate::engine::{Handle, Purpose, permits};
 use crate::model::{Role, Row, id_of};
 use crate::project::{DerivedName, GLOBAL};
 use crate::settings::Config;
@@ -63,7 +64,7 @@ pub fn ingest(store: &Handle, request: Ingest) -> Result<Captured> {
     finish_ingest(store, ingest_state, ExtractionLimits::FULL)
 }
 
-/// As `ingest`, from transcripts of Claude Code and Codex, or folders of them.
+/// As `ingest`, from coding agents' transcripts, or folders of them.
 pub fn ingest_files(
     store: &Handle,
     paths: impl IntoIterator<Item = impl AsRef<Path>>,
@@ -76,7 +77,7 @@ pub fn ingest_files(
         let found = transcript::transcripts_under(&path)?;
         if found.is_empty() {
             return Err(Error::not_found(format!(
-                "{} holds no .jsonl file; name a folder of transcripts",
+                "{} holds no transcript; name a folder of transcripts",
                 path.display()
             )));
         }
@@ -99,7 +100,7 @@ pub enum Backfill {
 /// for a user's whole history.
 pub fn backfill(store: &Handle, folders: &[PathBuf], which: Backfill) -> Result<Captured> {
     let mut files = Vec::new();
-    for folder in folders.iter().filter(|folder| folder.is_dir()) {
+    for folder in folders.iter().filter(|folder| folder.exists()) {
         files.extend(transcript::transcripts_under(folder)?);
     }
     ingest_transcripts(store, files, Some(which))
@@ -189,6 +190,7 @@ fn ingest_file(store: &Handle, path: &Path, ingest_state: &mut IngestState) -> R
                 .get(&run[0].session)
                 .and_then(|location| location.directory.clone());
             match project {
+                Ok(Some(project)) if is_told(store, &project, &run[0].session)? => {}
                 Ok(Some(project)) => store_events(store, &project, run.to_vec(), ingest_state)?,
                 Ok(None) => {}
                 Err(error) => return Ok(Err(error.about(path.display()))),
@@ -263,7 +265,9 @@ pub fn store_events(
         for event in &mut events {
             if let EventKind::Said { role, peer, .. } = &mut event.what {
                 *peer = match role {
-                    Role::User => Viewer::speaking(reader, project, peer.as_deref())?.into_peer(),
+                    Role::User => store
+                        .speaking_viewer(reader, project, peer.as_deref())?
+                        .into_peer(),
                     Role::Assistant => peer
                         .as_deref()
                         .map(|peer| config.canonical_peer(peer).to_owned()),
@@ -362,7 +366,7 @@ pub fn check_read(
     report: &mut Ingested,
 ) -> Result<()> {
     if is_whole && transcript.recognised == 0 && transcript.offset() > 0 {
-        let advice = "is not a transcript of Claude Code or Codex; to add its rows as memories, \
+        let advice = "is not a transcript of an agent that memcore knows; to add its rows as memories, \
             use `import_file()`";
         return Err(Error::invalid(format!("{} {advice}", path.display())));
     }

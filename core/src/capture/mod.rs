@@ -45,8 +45,10 @@ pub(crate) use self::passages::{
 };
 pub use self::passages::{ConversationHits, ConversationSearch};
 pub use self::requests::{Ingest, Ingested, Message};
+pub(crate) use self::sessions::turns_around;
 pub use self::sessions::{Conversation, Given, SessionInfo, TurnHit, TurnSearch};
 pub(crate) use self::sessions::{
     list_sessions, read_session, read_turn, search_turns, session_for,
 };
 pub(crate) use self::turn_text::turn_text;
+pub(crate) use self::turn_text::typed_words;

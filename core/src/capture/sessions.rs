@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::derived::request_in;
 use super::event::DEFAULT_SESSION;
 use crate::engine::Handle;
-use crate::model::{Filter, Fragment, Role, Row, Turn};
+use crate::model::{Filter, Fragment, ProjectId, Role, Row, Turn};
 use crate::privacy::check_identifier;
 use crate::project::DerivedName;
 use crate::settings::catalog;
-use crate::storage::SessionTally;
+use crate::storage::{Reader, SessionTally, StoredTurn};
 use crate::support::{Error, Result, Timestamp, limits, quoted};
 use crate::text::LiteralQuery;
 
@@ -64,6 +64,8 @@ pub struct Conversation {
 pub struct Given {
     /// When it was injected.
     pub at: Timestamp,
+    /// Why, as the end of a sentence. Absent for what an earlier release injected.
+    pub reason: Option<String>,
     /// The fragment in its current state, which may have been edited since.
     pub fragment: Fragment,
 }
@@ -160,15 +162,16 @@ pub fn read_session(store: &Handle, session: &str) -> Result<Conversation> {
         let mut injected = Vec::new();
         let in_scope = store.scope(reader, &Filter::new(), true)?.ids();
         let injections = reader.injections(project, &session)?;
-        let times: HashMap<Row, Timestamp> = injections
+        let by_row: HashMap<Row, _> = injections
             .iter()
-            .map(|injection| (injection.row, injection.at))
+            .map(|injection| (injection.row, injection))
             .collect();
         let rows: Vec<Row> = injections.iter().map(|injection| injection.row).collect();
         for record in reader.records(&rows)? {
             if in_scope.contains(&record.project) {
                 injected.push(Given {
-                    at: times[&record.row],
+                    at: by_row[&record.row].at,
+                    reason: by_row[&record.row].reason.clone(),
                     fragment: record.fragment,
                 });
             }
@@ -195,18 +198,60 @@ pub fn read_session(store: &Handle, session: &str) -> Result<Conversation> {
 /// expired.
 pub fn read_turn(store: &Handle, id: &str) -> Result<Turn> {
     store.database().read(|reader| {
-        let project = store.scope(reader, &Filter::new(), false)?.ids().pop();
-        let found = project
-            .map(|project| reader.turn(project, id))
-            .transpose()?
-            .flatten();
-        found.map(|stored| stored.turn).ok_or_else(|| {
-            Error::not_found(format!(
-                "this project has no turn {}; it may be past capture.retention_days",
-                quoted(id)
-            ))
-        })
+        let (project, stored) = find_turn(store, reader, id)?;
+        let is_visible = store.confinement.peer.is_none()
+            || !visible_around(store, reader, project, &stored, 0)?.is_empty();
+        is_visible.then_some(stored.turn).ok_or_else(|| no_turn(id))
     })
+}
+
+/// A turn with up to `each_side` before and after it, without those that the handle's viewer may not see.
+pub fn turns_around(store: &Handle, id: &str, each_side: usize) -> Result<Vec<Turn>> {
+    store.database().read(|reader| {
+        let (project, stored) = find_turn(store, reader, id)?;
+        Some(visible_around(store, reader, project, &stored, each_side)?)
+            .filter(|turns| !turns.is_empty())
+            .ok_or_else(|| no_turn(id))
+    })
+}
+
+fn visible_around(
+    store: &Handle,
+    reader: &Reader<'_>,
+    project: ProjectId,
+    centre: &StoredTurn,
+    each_side: usize,
+) -> Result<Vec<Turn>> {
+    let mut visible = store
+        .viewer(&reader.config, &centre.turn.project, None)
+        .turn_filter();
+    let mut turns = reader.turns_from(project, &centre.turn.session, 0)?;
+    turns.retain(|stored| visible.sees(&stored.turn));
+    let Some(place) = turns.iter().position(|stored| stored.row == centre.row) else {
+        return Ok(Vec::new());
+    };
+    turns.truncate(place.saturating_add(each_side).saturating_add(1));
+    Ok(turns
+        .into_iter()
+        .skip(place.saturating_sub(each_side))
+        .map(|stored| stored.turn)
+        .collect())
+}
+
+fn find_turn(store: &Handle, reader: &Reader<'_>, id: &str) -> Result<(ProjectId, StoredTurn)> {
+    let project = store.scope(reader, &Filter::new(), false)?.ids().pop();
+    let found = project
+        .map(|project| reader.turn(project, id))
+        .transpose()?
+        .flatten();
+    project.zip(found).ok_or_else(|| no_turn(id))
+}
+
+fn no_turn(id: &str) -> Error {
+    Error::not_found(format!(
+        "this project has no turn {}; it may be past capture.retention_days",
+        quoted(id)
+    ))
 }
 
 /// Turns that contain the query as a phrase, then those that contain all of its words. Each group

@@ -23,6 +23,22 @@ pub fn turn_text(redactor: &mut Redactor<'_>, text: &str) -> String {
     masked
 }
 
+/// What the user typed, in a message that a client has wrapped and added to.
+pub fn typed_words(message: &str) -> Cow<'_, str> {
+    let wrapped = pattern!(
+        r"(?s)<(?:user_query|user_input(?: [^>]*)?)>\s*(.*?)\s*</(?:user_query|user_input)>"
+    );
+    let typed: Vec<&str> = wrapped
+        .captures_iter(message)
+        .filter_map(|found| Some(found.get(1)?.as_str()))
+        .collect();
+    if typed.is_empty() {
+        without_injections(message)
+    } else {
+        typed.join("\n").into()
+    }
+}
+
 /// Removes injected blocks such as `<system-reminder>`. An unclosed tag removes the rest of the
 /// text only if it starts a line, since people also write about these tags.
 fn without_injections(text: &str) -> Cow<'_, str> {
@@ -30,11 +46,15 @@ fn without_injections(text: &str) -> Cow<'_, str> {
     let mut rest = text;
     let mut unclosed = Vec::new();
     let wrapper = pattern!(
-        r"<(memcore-context|system-reminder|ide_opened_file|ide_selection|ide_diagnostics|environment_context)>"
+        r"<(memcore-context|system-reminder|ide_opened_file|ide_selection|ide_diagnostics|environment_context|hook_context(?: [^>]*)?|session_context|mode_notice|environment_details)>"
     );
     while let Some(opening) = wrapper.find(rest) {
         kept.push_str(&rest[..opening.start()]);
-        let closing = opening.as_str().replacen('<', "</", 1);
+        let name = opening.as_str()[1..]
+            .split([' ', '>'])
+            .next()
+            .unwrap_or_default();
+        let closing = format!("</{name}>");
         let after = &rest[opening.end()..];
         rest = match Some(after)
             .filter(|_| !unclosed.contains(&closing))

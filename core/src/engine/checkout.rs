@@ -136,7 +136,7 @@ impl Handle {
             || filter.project.is_some()
             || filter.projects.is_some()
             || filter.all_projects;
-        if is_chosen {
+        if is_chosen || self.confinement.project.is_some() {
             return Ok(None);
         }
         let checkout = &self.state.checkout;

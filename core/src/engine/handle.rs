@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use super::confinement::Confinement;
 use super::exclusion::Purpose;
 use super::{checkout, models, usage};
 use crate::embed::Environment;
@@ -26,6 +27,7 @@ pub struct Handle {
     pub is_scoped: bool,
     /// Set if an agent drives this handle through tools. It says what the call in progress is for.
     pub agent: Option<Purpose>,
+    pub confinement: Confinement,
     /// For a dry run: each write is rolled back.
     pub is_dry_run: bool,
     /// Set within `in_a_hurry`.
@@ -154,6 +156,7 @@ impl Handle {
             timeout: self.timeout,
             watch: self.watch.clone(),
             is_dry_run: self.is_dry_run,
+            only_project: self.confinement.project.clone(),
             ..Wait::default()
         }
     }
@@ -256,6 +259,7 @@ impl Handle {
             root: None,
             is_scoped: false,
             agent: None,
+            confinement: Confinement::default(),
             is_status_confirmed: None,
             is_dry_run: false,
         }

@@ -67,9 +67,14 @@ fn only_one(mut found: Vec<Record>, name: &str, advice: &str) -> Result<Record> 
 impl Handle {
     pub fn find(&self, reader: &Reader<'_>, target: &Target) -> Result<Record> {
         let projects = self.scope(reader, &target.scope()?, false)?.ids();
-        match &target.id {
-            Some(id) => find_by_id(reader, &projects, id),
-            None => find_by_key(reader, &projects, target.key.as_deref().unwrap_or_default()),
+        let find = |projects: &[ProjectId]| match &target.id {
+            Some(id) => find_by_id(reader, projects, id),
+            None => find_by_key(reader, projects, target.key.as_deref().unwrap_or_default()),
+        };
+        match find(&projects)? {
+            record if self.confined_viewer(&reader.config).sees(&record.fragment) => Ok(record),
+            // The same error as for what does not exist.
+            _ => find(&[]),
         }
     }
 

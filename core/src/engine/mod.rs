@@ -2,6 +2,7 @@
 
 mod backlog;
 mod checkout;
+mod confinement;
 mod embedding;
 mod encoding;
 mod exclusion;

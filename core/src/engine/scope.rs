@@ -27,6 +27,7 @@ impl Handle {
             }
         })?;
         let name = config.canonical(name);
+        self.check_project(config, name)?;
         match self
             .agent
             .and_then(|purpose| refusal(config, name, purpose))
@@ -93,6 +94,7 @@ impl Handle {
                 "a search covers one project and global; name it in project",
             ));
         }
+        self.own_peer(&reader.config, filter.for_peer.as_deref())?;
         let scope_options = u8::from(filter.project.is_some())
             + u8::from(filter.projects.is_some())
             + u8::from(filter.all_projects);

@@ -1,4 +1,4 @@
-//! Decides which peer a call is for, and what that peer may see. No other module decides either.
+//! Decides which peer a call is for, and what that peer may see. Only `confinement` adds to it.
 //!
 //! Text that memcore writes for a reader, such as context, injections, answers and retrospectives,
 //! has a viewer. Plain `search`, `list` and `get` have one only if their filter names it.
@@ -138,7 +138,8 @@ impl Handle {
     pub fn resolve_peer(&self, name: Option<&str>) -> Result<Option<String>> {
         self.database().read(|reader| {
             let project = self.project_name(&reader.config, None)?;
-            Viewer::speaking(reader, &project, name).map(Viewer::into_peer)
+            self.speaking_viewer(reader, &project, name)
+                .map(Viewer::into_peer)
         })
     }
 
@@ -146,7 +147,7 @@ impl Handle {
     /// an agent's handle, else nobody.
     pub fn viewer(&self, config: &Config, project: &str, for_peer: Option<&str>) -> Viewer {
         match for_peer {
-            None if self.agent.is_some() => Viewer::by_default(config, project),
+            None if self.agent.is_some() => self.default_viewer(config, project),
             named => Viewer::exactly(config, named),
         }
     }

@@ -408,6 +408,7 @@ pub fn delete_project(
     (project, name): (ProjectId, &str),
     now: Timestamp,
 ) -> Result<u64> {
+    writer.claim_project(name)?;
     writer.put_project_tombstones(project, now)?;
     writer.put_tombstone(&project_marker(name), project, TombstoneKind::Deleted, now)?;
     let deleted = writer.remove_project_rows(project)?;

@@ -36,6 +36,9 @@ pub fn delete_all(
             .collect::<Result<Vec<_>>>()?;
         records.sort_by_key(|record| record.row);
         records.dedup_by_key(|record| record.row);
+        records
+            .iter()
+            .try_for_each(|record| writer.claim_project(&record.fragment.project))?;
         let texts = delete_fragments(writer, &records, Cause::Deleted, store.now())?;
         Ok((records, texts))
     })?;
@@ -85,6 +88,9 @@ pub fn delete_where(store: &Handle, filter: &Filter, dry_run: bool) -> Result<De
     store.write_in_slices(&store.wait(), rows.chunks(step), |writer, rows| {
         // Read again, because another process may have changed them meanwhile.
         let records = writer.matching_records(&projects, &criteria, now, rows)?;
+        records
+            .iter()
+            .try_for_each(|record| writer.claim_project(&record.fragment.project))?;
         texts.append(delete_fragments(writer, &records, Cause::Deleted, now)?);
         ids.extend(records.into_iter().map(|record| record.fragment.id));
         Ok(())

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::card::stable_records;
 use crate::capture::turn_text;
-use crate::engine::{Handle, Purpose, Viewer, permits};
+use crate::engine::{Handle, Purpose, permits};
 use crate::llm::claims::{Claim, Evidence};
 use crate::llm::{Llm, Question, claims};
 use crate::model::{DERIVED, Filter, Fragment, Status};
@@ -112,7 +112,7 @@ pub fn ask(store: &Handle, request: impl Into<Ask>) -> Result<Answer> {
     }
     let peer = store
         .database()
-        .read(|reader| Viewer::named(reader, &project, peer.as_deref()))?
+        .read(|reader| store.named_viewer(reader, &project, peer.as_deref()))?
         .into_peer();
     gather_evidence(store, &question, peer.as_deref(), &mut answer)?;
     if let Some(llm) = store.synthesis_llm(&config, &project)? {

@@ -1,6 +1,6 @@
 //! A peer's card: their stable facts and preferences.
 
-use crate::engine::{Handle, Purpose, Scope, Viewer};
+use crate::engine::{Handle, Purpose, Scope};
 use crate::model::{CONTRADICTION, DERIVED, FOUND, Filter, REFLECTION, Row};
 use crate::recall;
 use crate::recall::{Budget, Context, by_survival};
@@ -40,7 +40,7 @@ pub fn peer_card(store: &Handle, peer: Option<&str>, budget: Option<usize>) -> R
             store,
             reader,
             &scope,
-            &Viewer::named(reader, &scope.main, peer)?.required()?,
+            &store.named_viewer(reader, &scope.main, peer)?.required()?,
             budget,
         )?
         .0)

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::card::stable_records;
 use super::conclusions;
 use crate::capture::{Captured, Ingested};
-use crate::engine::{Handle, Purpose, STORED_WITHOUT_VECTOR, Viewer};
+use crate::engine::{Handle, Purpose, STORED_WITHOUT_VECTOR};
 use crate::llm::claims::{Claim, Evidence};
 use crate::llm::{Question, claims};
 use crate::model::{
@@ -58,7 +58,7 @@ pub fn reflect(store: &Handle, peer: Option<&str>, force: bool) -> Result<Reflec
     let config = store.current_config()?;
     let name = store.project_name(&config, None)?;
     let (peer, project, waiting) = store.database().read(|reader| {
-        let peer = Viewer::named(reader, &name, peer)?.required()?;
+        let peer = store.named_viewer(reader, &name, peer)?.required()?;
         let project = reader.project_id(&name)?;
         let waiting = project
             .map_or(Ok(Vec::new()), |project| reader.unreflected_turns(project))?

@@ -98,7 +98,7 @@ pub fn compact(
     }
     store.database().read(|reader| {
         let (project, session) = store.find_session(reader, session)?;
-        let viewer = Viewer::speaking(reader, &name, peer)?;
+        let viewer = store.speaking_viewer(reader, &name, peer)?;
         let (visible, hidden): (Vec<_>, Vec<_>) =
             session_conclusions(store, reader, project, &session)?
                 .into_iter()

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::capture::{Asker, recall_for};
-use crate::engine::{Handle, Purpose, Viewer};
+use crate::engine::{Handle, Purpose};
 use crate::model::Filter;
 use crate::recall::{Budget, Context, Quotation, Search, Strictness, by_survival};
 use crate::settings::catalog;
@@ -103,7 +103,7 @@ pub fn build_context(store: &Handle, request: impl Into<ContextRequest>) -> Resu
             .for_peer
             .as_ref()
             .or(search.filter.peer.as_ref());
-        scope.viewer = Viewer::named(reader, &scope.main, named.map(String::as_str))?;
+        scope.viewer = store.named_viewer(reader, &scope.main, named.map(String::as_str))?;
         if search.filter.peer.is_some() {
             search.filter.peer = scope.viewer.clone().into_peer();
         }

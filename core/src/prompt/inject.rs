@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::compact::session_conclusions;
 use crate::capture::{Asker, Recalled, is_small_talk, turn_text};
-use crate::engine::{Handle, Purpose, Scope, Viewer, permits};
+use crate::engine::{Handle, Purpose, Scope, permits};
 use crate::model::{DERIVED, Filter, Fragment, ProjectId, Row, is_file_note};
 use crate::recall::{Budget, Context, Passage, QueryEmbedding, Search, Strictness, by_survival};
 use crate::settings::catalog;
@@ -122,7 +122,7 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
     let query = request
         .prompt
         .as_ref()
-        .map(|prompt| turn_text(&mut config.rules.redactor(), prompt))
+        .map(|prompt| turn_text(&mut config.rules.redactor(), &capture::typed_words(prompt)))
         .filter(|query| injects && is_due && !is_small_talk(query))
         .unwrap_or_default();
     let limit = settings.count(catalog::RECALL_LIMIT).unwrap_or(1);
@@ -137,7 +137,7 @@ pub fn inject(store: &Handle, request: Inject) -> Result<Context> {
     let embedding = recall::embed_query(store, &search, &mut warnings)?;
     let (mut context, taken, announced) = store.database().read(|reader| {
         let mut scope = store.scope_for(reader, &search.filter, true, Purpose::Context)?;
-        scope.viewer = Viewer::speaking(reader, &name, request.peer.as_deref())?;
+        scope.viewer = store.speaking_viewer(reader, &name, request.peer.as_deref())?;
         let budget = Budget {
             tokens: settings.count(catalog::RECALL_BUDGET).unwrap_or(0),
             length: request.max_length.unwrap_or(usize::MAX),
@@ -187,7 +187,7 @@ fn record(
     project: ProjectId,
     request: &Inject,
     context: &Context,
-    taken: &[Row],
+    taken: &[(Row, String)],
     now: Timestamp,
 ) -> Result<()> {
     let session = &request.session;
@@ -199,12 +199,13 @@ fn record(
     if request.prompt.is_some() {
         writer.count_prompt(project, session)?;
     }
-    for row in taken {
+    for (row, reason) in taken {
         writer.record_injection(
             project,
             session,
             *row,
             context.excerpts.get(row).copied(),
+            reason,
             now,
         )?;
     }
@@ -259,7 +260,7 @@ impl Injection<'_> {
             .is_some_and(|turns| !turns.is_empty()))
     }
 
-    fn at_start(&self) -> Result<(Context, Vec<Row>)> {
+    fn at_start(&self) -> Result<(Context, Vec<(Row, String)>)> {
         let Self {
             store,
             reader,
@@ -289,7 +290,14 @@ impl Injection<'_> {
         if !self.view.fragments.is_empty() {
             budget.tokens /= 4;
         }
-        recall::pack_context(store, reader, &rows, &[], budget)
+        let (context, taken) = recall::pack_context(store, reader, &rows, &[], budget)?;
+        Ok((
+            context,
+            taken
+                .into_iter()
+                .map(|row| (row, "as one of the project's main memories".to_owned()))
+                .collect(),
+        ))
     }
 
     fn for_prompt(
@@ -297,7 +305,7 @@ impl Injection<'_> {
         embedding: &QueryEmbedding,
         limit: usize,
         warnings: &mut Vec<Warning>,
-    ) -> Result<(Context, Vec<Row>)> {
+    ) -> Result<(Context, Vec<(Row, String)>)> {
         let Self {
             store,
             reader,
@@ -366,7 +374,17 @@ impl Injection<'_> {
         rows.truncate(limit);
         let (mut context, taken) = recall::pack_context(store, reader, &rows, &hits, budget)?;
         context.quote(recalled.quotations, budget);
-        Ok((context, taken))
+        let explained = |row: Row| {
+            (
+                row,
+                reason_for(
+                    hits.iter()
+                        .find(|ranked| ranked.row == row)
+                        .map(|ranked| &ranked.hit.explain),
+                ),
+            )
+        };
+        Ok((context, taken.into_iter().map(explained).collect()))
     }
 
     /// Adds what the user has not been told of. Returns the rows that need no telling any more.
@@ -389,6 +407,26 @@ impl Injection<'_> {
         }
         Ok(rows)
     }
+}
+
+/// It is stored, so it holds no word of the prompt or of the memory.
+fn reason_for(explain: Option<&recall::Explain>) -> String {
+    let Some(explain) = explain else {
+        return "since it replaces what an earlier conversation said".to_owned();
+    };
+    let by_words = explain
+        .coverage
+        .filter(|share| *share > 0.0)
+        .map(|share| format!("it has {:.0}% of its keywords", share * 100.0));
+    let by_meaning = explain
+        .similarity
+        .map(|cosine| format!("their similarity is {cosine:.2}"));
+    let signs: Vec<String> = by_words.into_iter().chain(by_meaning).collect();
+    format!(
+        "for the prompt{}{}",
+        if signs.is_empty() { "" } else { ": " },
+        signs.join(", and ")
+    )
 }
 
 fn is_summary(fragment: &Fragment) -> bool {

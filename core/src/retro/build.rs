@@ -204,7 +204,7 @@ pub fn build_retro(store: &Handle, request: Retro) -> Result<Retrospective> {
             refresh_range,
             &mut builder.warnings,
         )?;
-        let days = by_local_day(lines, &config, &project.1);
+        let days = by_local_day(lines, &config, &store.default_viewer(&config, &project.1));
         rebuilt += changed;
         builder.journals.push(Journal { project, days });
     }
@@ -371,8 +371,7 @@ fn lines_around(reader: &Reader<'_>, project: ProjectId, period: Period) -> Resu
 }
 
 /// Groups lines by local date, leaving out those private to a peer other than the default user.
-fn by_local_day(lines: Vec<Line>, config: &Config, project: &str) -> BTreeMap<String, Vec<Line>> {
-    let viewer = Viewer::by_default(config, project);
+fn by_local_day(lines: Vec<Line>, config: &Config, viewer: &Viewer) -> BTreeMap<String, Vec<Line>> {
     let mut days = BTreeMap::<_, Vec<_>>::new();
     for line in lines {
         if viewer.sees_owner(line.peer.as_deref().map(|peer| config.canonical_peer(peer))) {

@@ -22,6 +22,8 @@ pub struct Wait {
     pub is_bulk: bool,
     /// Does the work, and then rolls it back.
     pub is_dry_run: bool,
+    /// Refuses to change any other project.
+    pub only_project: Option<Arc<str>>,
     /// The only projects that the write changes, whose locks a server takes. `None` locks the whole store.
     pub projects: Option<Vec<String>>,
     /// How many fragments it may add, for which a server reserves rows.
@@ -191,6 +193,7 @@ impl dyn Backend + '_ {
         let mut work = Some(work);
         let mut result = None;
         self.run_write(wait, &mut |writer| {
+            writer.only_project.clone_from(&wait.only_project);
             result = work.take().map(|work| work(writer)).transpose()?;
             Ok(())
         })?;

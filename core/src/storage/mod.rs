@@ -25,6 +25,6 @@ pub(crate) use self::sqlite::ForeignDatabase;
 pub(crate) use self::tables::{
     Bookmark, Cursor, DecayState, Milestone, NewPassage, PassageFilter, Record, RetroPart,
     Revision, SessionPositions, SessionTally, StoredPassage, StoredTurn, Tombstone, TombstoneKind,
-    TurnState, Use, WHOLE_STORE,
+    TurnState, Use, WHOLE_STORE, outside_project,
 };
 pub(crate) use self::transaction::{Reader, State, Writer};

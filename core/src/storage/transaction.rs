@@ -198,6 +198,7 @@ pub struct Writer<'a> {
     pub(super) passage_index: Box<dyn IndexUpdate>,
     /// The fragment that was just inserted, as long as it has no vector and does not wait for one.
     pub(super) newest_row: Option<Row>,
+    pub(super) only_project: Option<Arc<str>>,
     has_changed: bool,
     started: Instant,
 }
@@ -209,6 +210,7 @@ impl<'a> Writer<'a> {
             index: new_update(),
             passage_index: new_update(),
             newest_row: None,
+            only_project: None,
             has_changed: false,
             started: Instant::now(),
         }

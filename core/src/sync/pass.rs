@@ -103,9 +103,14 @@ pub fn sync_store(store: &Handle, request: SyncRequest) -> Result<Synced> {
         store.project_name(&config, None)?;
     }
     let own_name = |project: &String| store.project_name(&config, Some(project));
-    let named_projects: Option<Vec<String>> = request
-        .projects
+    let only = store
+        .confinement
+        .project
         .as_ref()
+        .map(|own| vec![own.to_string()]);
+    let named_projects: Option<Vec<String>> = only
+        .as_ref()
+        .or(request.projects.as_ref())
         .map(|named| named.iter().map(own_name).collect())
         .transpose()?;
     let name = request

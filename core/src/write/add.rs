@@ -6,9 +6,9 @@ use super::requests::NewFragment;
 use super::results::Added;
 use crate::anchor;
 use crate::engine::{Handle, STORED_WITHOUT_VECTOR, warn_on_model_error};
-use crate::model::is_attachment_type;
+use crate::model::{Target, is_attachment_type};
 use crate::settings::Config;
-use crate::support::{Result, Warning, limits};
+use crate::support::{Error, Result, Warning, limits};
 
 /// Stores a fragment, unless it is already there. Adding the same thing twice is safe.
 pub fn add(store: &Handle, fragment: impl Into<NewFragment>) -> Result<Added> {
@@ -45,6 +45,10 @@ pub fn add(store: &Handle, fragment: impl Into<NewFragment>) -> Result<Added> {
 /// Resolves the project, anchors the files and cleans the request, all without the write lock.
 pub fn prepare_draft(store: &Handle, mut new: NewFragment, config: &Config) -> Result<Draft> {
     let project = store.project_name(config, new.project.as_deref())?;
+    if let Some(own) = store.own_peer(config, new.peer.as_deref())? {
+        new.peer = Some(own.to_owned());
+        check_visible(store, &new, &project)?;
+    }
     limits::check_count("files", new.files.len(), limits::FILES)?;
     let tree = (!new.files.is_empty() && !new.is_unanchored)
         .then(|| store.tree_for(config, &project))
@@ -58,6 +62,25 @@ pub fn prepare_draft(store: &Handle, mut new: NewFragment, config: &Config) -> R
         )
     }));
     Ok(draft)
+}
+
+/// Fails if the fragment would replace or repeat one that is private to another peer.
+fn check_visible(store: &Handle, new: &NewFragment, project: &str) -> Result<()> {
+    store.database().read(|reader| {
+        if let Some(id) = &new.supersedes {
+            store.find(reader, &Target::id(id))?;
+        }
+        let stored = reader
+            .project_id(project)?
+            .zip(new.key.as_ref())
+            .map(|(project, key)| reader.record_by_key(project, key));
+        match stored.transpose()?.flatten() {
+            Some(record) if !store.confined_viewer(&reader.config).sees(&record.fragment) => {
+                Err(Error::conflict("that key is taken; choose another"))
+            }
+            _ => Ok(()),
+        }
+    })
 }
 
 /// Embeds the drafts that would store new text, without holding the write lock. Returns whether any

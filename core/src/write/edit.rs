@@ -148,6 +148,22 @@ pub fn confirm(store: &Handle, target: impl Into<Target>) -> Result<Fragment> {
     })
 }
 
+/// Marks a fragment as superseded by another of its project.
+pub fn supersede_by(store: &Handle, target: impl Into<Target>, by: &str) -> Result<Fragment> {
+    store.database().write(&store.wait(), |writer| {
+        let old = store.find(writer, &target.into())?;
+        let successor = store.find(writer, &Target::id(by).projects([&old.fragment.project]))?;
+        if successor.row == old.row || !successor.fragment.status.is_live() {
+            return Err(wrong_status(
+                &successor.fragment,
+                "only another, live fragment can supersede one",
+            ));
+        }
+        super::topic::supersede(writer, &old, &successor.fragment.id)?;
+        Ok(writer.known_record(old.row)?.fragment)
+    })
+}
+
 /// Closes a todo.
 pub fn done(store: &Handle, target: impl Into<Target>) -> Result<Fragment> {
     change_fragment(store, target.into(), |old, _| {

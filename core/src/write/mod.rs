@@ -18,7 +18,7 @@ pub(crate) use self::add::{add, embed_drafts, prepare_draft};
 pub use self::bulk::Loader;
 pub(crate) use self::bulk::{add_many, start_load};
 pub(crate) use self::draft::{Draft, Restored};
-pub(crate) use self::edit::{confirm, done, pin, restore, unpin, update};
+pub(crate) use self::edit::{confirm, done, pin, restore, supersede_by, unpin, update};
 pub(crate) use self::merge::{alias_project, check_alias_target, merge_projects, move_record};
 pub(crate) use self::put::{WriteMode, look_ahead, put, supersede_named};
 pub use self::requests::{BulkOptions, Edit, NewFragment, OnConflict};

@@ -166,6 +166,6 @@ fn command_of(arguments: &Value) -> Option<String> {
 }
 
 /// Whether a session's metadata says that its "user" is another agent.
-pub(super) fn is_of_subagent(metadata: &Value) -> bool {
+fn is_of_subagent(metadata: &Value) -> bool {
     !metadata["source"]["subagent"].is_null()
 }

@@ -1,12 +1,13 @@
 //! Finding and opening transcripts.
 
+use std::collections::HashMap;
 use std::fs;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use super::Transcript;
 use super::lines::Lines;
+use super::{Transcript, documents};
 use crate::storage::Bookmark;
 use crate::support::{Error, Result, Timestamp};
 
@@ -34,6 +35,20 @@ fn open_file(path: &Path) -> Result<File> {
 pub fn open(path: &Path) -> Result<Transcript> {
     let failed = |error| Error::io("read", path, error);
     let mut file = BufReader::new(open_file(path)?);
+    let about = file.get_ref().metadata().map_err(failed)?;
+    let modified = about.modified().ok().map(Into::into);
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    if documents::is_document(&name) {
+        let lines = Lines::of_document(
+            documents::lines_of(path, &name)?,
+            path.to_owned(),
+            about.len(),
+        );
+        return Ok(Transcript {
+            modified,
+            ..Transcript::new(lines, name.into_owned(), false)
+        });
+    }
     let input: Box<dyn BufRead> = match file.fill_buf().map_err(failed)? {
         start if start.starts_with(&ZSTD_MAGIC) => {
             let decoder = ruzstd::decoding::StreamingDecoder::new(file);
@@ -47,16 +62,20 @@ pub fn open(path: &Path) -> Result<Transcript> {
         }
         _ => Box::new(file),
     };
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    // Copilot names the folder after the session.
+    let folder = path
+        .parent()
+        .and_then(Path::file_name)
+        .filter(|_| name == "events.jsonl");
+    let name = folder.map_or(name, |folder| folder.to_string_lossy());
     let session = name
         .trim_end_matches(".zst")
         .trim_end_matches(".jsonl")
         .to_owned();
-    Ok(Transcript::new(
-        Lines::new(input, path.to_owned(), 0),
-        session,
-        false,
-    ))
+    Ok(Transcript {
+        modified,
+        ..Transcript::new(Lines::new(input, path.to_owned(), 0), session, false)
+    })
 }
 
 /// Opens a transcript at the bookmark, or at its start if the file has been replaced.
@@ -68,20 +87,37 @@ pub fn open_at(bookmark: &Bookmark) -> Result<Transcript> {
     } else {
         0
     };
+    let mut whole = Transcript {
+        session: bookmark.session.clone(),
+        is_session_fixed: true,
+        modified: None,
+        ..open(path)?
+    };
+    if whole.lines.is_document() {
+        return Ok(whole);
+    }
+    // Only the first line says whose conversation it is, and where it ran.
+    if offset > 0
+        && let Some(first) = whole.lines.next()?
+    {
+        whole.read_line(&first);
+        // Gemini's rewind names an earlier message.
+        while whole.is_gemini
+            && whole.offset() < offset
+            && let Some(line) = whole.lines.next()?
+        {
+            whole.read_line(&line);
+        }
+    }
     file.seek(SeekFrom::Start(offset))
         .map_err(|error| Error::io("read", path, error))?;
-    let mut transcript = Transcript::new(
-        Lines::new(Box::new(BufReader::new(file)), path.to_owned(), offset),
-        bookmark.session.clone(),
-        true,
-    );
-    if offset > 0 {
-        // Only the first line says whose conversation it is.
-        let first = open(path)?.lines.next()?;
-        transcript.is_subagent =
-            first.is_some_and(|line| super::codex::is_of_subagent(&line["payload"]));
-    }
-    Ok(transcript)
+    let lines = Lines::new(Box::new(BufReader::new(file)), path.to_owned(), offset);
+    Ok(Transcript {
+        lines,
+        events: Vec::new(),
+        calls: HashMap::new(),
+        ..whole
+    })
 }
 
 /// A checksum of the bytes just before `offset`, to detect a replaced file. `None` if the file
@@ -111,10 +147,13 @@ pub fn transcripts_under(path: &Path) -> Result<Vec<PathBuf>> {
             let path = entry.path();
             let name = entry.file_name().to_string_lossy().to_lowercase();
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                if name != "tool-results" {
+                if !["tool-results", "snapshot", "checkpoints", "tool-outputs"]
+                    .contains(&name.as_str())
+                {
                     folders.push(path);
                 }
             } else if name.ends_with(".jsonl")
+                || documents::is_document(&name)
                 || (name.ends_with(".jsonl.zst") && !path.with_extension("").exists())
             {
                 files.push(path);
@@ -127,7 +166,8 @@ pub fn transcripts_under(path: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn first_time(path: &Path) -> Option<Timestamp> {
-    let mut lines = open(path).ok()?.lines;
+    let is_document = documents::is_document(&path.file_name()?.to_string_lossy());
+    let mut lines = (!is_document).then(|| open(path).ok())??.lines;
     std::iter::from_fn(|| lines.next().ok()?)
         .take(20)
         .find_map(|line| line["timestamp"].as_str()?.parse().ok())

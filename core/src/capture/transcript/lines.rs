@@ -9,7 +9,9 @@ use crate::support::{Error, Result, lenient_object, limits};
 
 pub struct Lines {
     input: Box<dyn BufRead>,
-    path: PathBuf,
+    pub path: PathBuf,
+    /// The lines that are left of a file that was read whole, and its length.
+    document: Option<(std::vec::IntoIter<Value>, u64)>,
     /// Where the next line starts.
     pub offset: u64,
     /// How many non-blank lines were skipped.
@@ -23,11 +25,30 @@ impl Lines {
             path,
             offset,
             unreadable: 0,
+            document: None,
         }
+    }
+
+    /// The offset moves only at the end, since no part of a document can be read by itself.
+    pub fn of_document(lines: Vec<Value>, path: PathBuf, length: u64) -> Self {
+        Self {
+            document: Some((lines.into_iter(), length)),
+            ..Self::new(Box::new(std::io::empty()), path, 0)
+        }
+    }
+
+    pub fn is_document(&self) -> bool {
+        self.document.is_some()
     }
 
     /// The next object. A last line that is only half written is left for the next reading.
     pub fn next(&mut self) -> Result<Option<Value>> {
+        if let Some((lines, length)) = &mut self.document {
+            return Ok(lines.next().or_else(|| {
+                self.offset = *length;
+                None
+            }));
+        }
         loop {
             let mut line = Vec::new();
             let failed = |error| Error::io("read", &self.path, error);

@@ -1,11 +1,15 @@
-//! Reads the transcripts of Claude Code and Codex. Both formats are undocumented and keep changing,
-//! so anything unknown is skipped.
+//! Reads coding agents' transcripts. Their formats are undocumented and keep changing, so anything
+//! unknown is skipped.
 
 mod claude;
 mod codex;
+mod copilot;
 mod dialogs;
+mod documents;
 mod files;
+mod gemini;
 mod lines;
+mod messages;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -45,6 +49,12 @@ pub struct Transcript {
     calls: HashMap<String, std::ops::Range<usize>>,
     /// Each plan that awaits the user's approval, by its tool call.
     plans: HashMap<String, String>,
+    /// Whether the file is Gemini's, which only its first line shows.
+    is_gemini: bool,
+    /// The id of each of Gemini's messages, and whether it is a turn of the user's, for a rewind.
+    messages: Vec<(String, bool)>,
+    /// The time of the messages that have none: the file's, unless it is being followed.
+    modified: Option<Timestamp>,
     /// Whether the "user" of this file is another agent.
     is_subagent: bool,
     /// How many lines had a known type.
@@ -62,6 +72,9 @@ impl Transcript {
             events: Vec::new(),
             calls: HashMap::new(),
             plans: HashMap::new(),
+            is_gemini: false,
+            messages: Vec::new(),
+            modified: None,
             is_subagent: false,
             recognised: 0,
         }
@@ -87,18 +100,28 @@ impl Transcript {
             let Some(line) = self.lines.next()? else {
                 break;
             };
-            let is_known = if line["payload"].is_object() {
-                self.read_codex(&line)
-            } else {
-                self.read_claude(&line)
-            };
+            let is_known = self.read_line(&line);
             self.recognised += u64::from(is_known);
         }
         self.calls.clear();
         if self.is_subagent {
             self.events.clear();
         }
-        Ok((self.lines.offset > start).then(|| std::mem::take(&mut self.events)))
+        Ok((self.lines.offset > start || !self.events.is_empty())
+            .then(|| std::mem::take(&mut self.events)))
+    }
+
+    /// Returns whether the line is of a known kind.
+    fn read_line(&mut self, line: &Value) -> bool {
+        self.is_gemini |= gemini::is_header(line);
+        match line {
+            _ if self.is_gemini => self.read_gemini(line),
+            _ if self.lines.is_document() => self.read_listed(line),
+            _ if line["payload"].is_object() => self.read_codex(line),
+            _ if copilot::is_event(line) => self.read_copilot(line),
+            _ if messages::is_cursor_line(line) => self.read_cursor(line),
+            _ => self.read_claude(line),
+        }
     }
 
     /// The byte offset after the last complete line that was read.

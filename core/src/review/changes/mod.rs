@@ -28,7 +28,7 @@ use self::select::{FileFindings, Selector};
 use super::diff::{self, FileDiff};
 use super::lookup::Verdicts;
 use crate::anchor::within;
-use crate::engine::{Handle, Purpose, Scope, Viewer};
+use crate::engine::{Handle, Purpose, Scope};
 use crate::model::{Filter, ProjectId, QueryVector, Row, Script};
 use crate::recall::Nominator;
 use crate::settings::catalog;
@@ -63,7 +63,7 @@ pub fn for_diff(store: &Handle, diff: &str, options: &DiffOptions) -> Result<Dif
         .database()
         .read(|reader| store.scope_for(reader, &options.filter, true, Purpose::Context))?;
     if options.filter.for_peer.is_none() && options.filter.peer.is_none() {
-        scope.viewer = Viewer::by_default(&config, &scope.main);
+        scope.viewer = store.default_viewer(&config, &scope.main);
     }
     let mut warnings = Vec::from_iter(scope.refusal.take());
     let root = store.root_for(&config, &scope.main);

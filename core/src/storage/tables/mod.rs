@@ -32,6 +32,7 @@ pub(crate) use self::matching::Cursor;
 pub(crate) use self::passages::{NewPassage, PassageFilter, StoredPassage};
 pub(crate) use self::positions::SessionPositions;
 pub(crate) use self::progress::{Bookmark, Milestone, WHOLE_STORE};
+pub(crate) use self::projects::outside_project;
 pub(crate) use self::retros::RetroPart;
 pub(crate) use self::sessions::SessionTally;
 pub(crate) use self::tombstones::{Tombstone, TombstoneKind};

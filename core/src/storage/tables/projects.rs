@@ -4,7 +4,7 @@ use crate::model::{ProjectId, Status};
 use crate::storage::corpus::Corpus;
 use crate::storage::transaction::{Reader, Writer};
 use crate::storage::value::ToParam;
-use crate::support::{Result, Timestamp};
+use crate::support::{Error, Result, Timestamp, quoted};
 
 /// The tables whose rows belong to a project and to none of its fragments, each with the columns
 /// that are unique within a project. A wipe empties them, and a merge moves them.
@@ -24,6 +24,13 @@ const CONTENT_TABLES: [(&str, &str); 11] = [
 
 /// These tables hold no text. They survive a wipe, so that what was deleted does not come back.
 const HASH_TABLES: [(&str, &str); 2] = [("seen_events", "id"), ("tombstones", "id")];
+
+pub fn outside_project(own: &str) -> Error {
+    Error::invalid(format!(
+        "only the project {} can be used here, and global only read; leave the project out",
+        quoted(own)
+    ))
+}
 
 /// How many of a project's fragments have one type and status.
 pub struct Tally {
@@ -108,9 +115,16 @@ impl Writer<'_> {
         Ok(id)
     }
 
-    /// On a server, takes the project's lock and checks that the role may change it. Row-level security
-    /// alone would let an update or a delete pass without effect.
-    pub(super) fn claim_project(&self, name: &str) -> Result<()> {
+    /// Checks that the project may be changed, and on a server takes its lock. Row-level security alone
+    /// would let an update or a delete pass without effect.
+    pub fn claim_project(&self, name: &str) -> Result<()> {
+        if let Some(own) = self
+            .only_project
+            .as_deref()
+            .filter(|own| self.config.canonical(own) != name)
+        {
+            return Err(outside_project(own));
+        }
         self.sql.remote().map_or(Ok(()), |remote| {
             remote.check_access(name, true)?;
             remote.lock_project(name)

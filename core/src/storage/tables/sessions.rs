@@ -26,6 +26,7 @@ pub struct Injection {
     pub is_in_view: bool,
     /// Where the passage starts, if only that was given.
     pub excerpt_start: Option<usize>,
+    pub reason: Option<String>,
 }
 
 impl Reader<'_> {
@@ -94,11 +95,18 @@ impl Reader<'_> {
     }
 
     pub fn injections(&self, project: ProjectId, session: &str) -> Result<Vec<Injection>> {
-        let query = "SELECT row, at, is_in_view FROM injections WHERE project = ? \
-            AND session = ? ORDER BY at, row";
-        self.sql.all(query, (project, session), |found| {
-            let (row, at, view): (_, _, i64) = found.tuple()?;
+        let reason = if self.has_format_2() {
+            "reason"
+        } else {
+            "NULL"
+        };
+        let query = format!(
+            "SELECT row, at, is_in_view, {reason} FROM injections WHERE project = ? AND session = ? ORDER BY at, row"
+        );
+        self.sql.all(&query, (project, session), |found| {
+            let (row, at, view, reason): (_, _, i64, _) = found.tuple()?;
             Ok(Injection {
+                reason,
                 row,
                 at,
                 is_in_view: view != 0,
@@ -146,14 +154,16 @@ impl Writer<'_> {
         session: &str,
         row: Row,
         excerpt_start: Option<usize>,
+        reason: &str,
         now: Timestamp,
     ) -> Result<()> {
         let view = excerpt_start.map_or(1, |start| FIRST_EXCERPT + start as i64);
-        let statement = "INSERT INTO injections (project, session, row, at, is_in_view) \
-            VALUES (?, ?, ?, ?, ?)
+        let statement = "INSERT INTO injections (project, session, row, at, is_in_view, reason)
+                 VALUES (?, ?, ?, ?, ?, ?)
                  ON CONFLICT (project, session, row) \
-                 DO UPDATE SET at = excluded.at, is_in_view = excluded.is_in_view";
-        self.sql.run(statement, (project, session, row, now, view))
+                 DO UPDATE SET at = excluded.at, is_in_view = excluded.is_in_view, reason = excluded.reason";
+        self.sql
+            .run(statement, (project, session, row, now, view, reason))
     }
 
     pub fn record_quotation(

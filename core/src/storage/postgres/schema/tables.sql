@@ -178,6 +178,7 @@ CREATE TABLE injections (
     row        bigint,
     at         bigint NOT NULL,
     is_in_view bigint NOT NULL,
+    reason     text,
     PRIMARY KEY (project, session, row)
 );
 CREATE TABLE quotations (

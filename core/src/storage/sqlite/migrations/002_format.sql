@@ -79,6 +79,7 @@ CREATE TABLE unannounced (
     PRIMARY KEY (project, row)
 ) WITHOUT ROWID;
 
+ALTER TABLE injections ADD COLUMN reason TEXT;
 ALTER TABLE sessions ADD COLUMN compacted_at INTEGER;
 CREATE INDEX turns_by_parent ON turns (project, session, parent) WHERE parent IS NOT NULL;
 CREATE INDEX turns_pending_by_session ON turns (project, session) WHERE is_pending;
