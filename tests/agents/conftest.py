@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+from simulated import Machine
 
 
 @pytest.fixture
@@ -35,3 +36,8 @@ def repository(tmp_path):
     (tmp_path / "shop" / ".git").mkdir(parents=True)
     (tmp_path / "shop" / ".git" / "HEAD").touch()
     return tmp_path / "shop"
+
+
+@pytest.fixture
+def machine(program, environment, repository):
+    return Machine(program, environment, repository)

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
-TOOLS = {f"memory_{verb}" for verb in ["store", "search", "get", "update", "forget", "context"]} | {"session_search"}
+TOOLS = {f"memory_{verb}" for verb in ["store", "search", "list", "get", "update", "forget", "context"]}
+TOOLS |= {"session_search", "conversation_search", "conversation_read"}
 TOOLS |= {f"review_{verb}" for verb in ["record", "check", "diff", "stale"]}
 TOOLS |= {"peer_card", "peer_ask", "peer_reflect", "memory_retro", "memory_sync"}
 CITED = re.compile(r"\[([0-9A-Z]{26}), \w+, \d{4}-\d\d-\d\d")
@@ -57,7 +58,11 @@ def test_every_tool_works_in_both_eras_of_the_protocol(mode, program, environmen
         await call("memory_forget", id=new)
         assert "No memory" in await call("memory_search", query="request timeout")
 
-        for tool, arguments in [("memory_store", {}), ("memory_search", {"query": 5}), ("memory_forget", {"qery": ""})]:
+        for tool, arguments in [
+            ("memory_store", {}),
+            ("memory_search", {"query": []}),
+            ("memory_forget", {"qery": ""}),
+        ]:
             assert (await call(tool, fails=True, **arguments)).startswith("invalid_input: ")
         with pytest.raises(MCPError) as unknown:
             await client.call_tool("memory_teleport", {})
@@ -131,7 +136,10 @@ def test_injection_only_offers_no_recall_tools(program, environment, repository)
         names = {tool.name for tool in (await client.list_tools()).tools}
         assert TOOLS - names == {
             "memory_search",
+            "memory_list",
             "memory_context",
+            "conversation_search",
+            "conversation_read",
             "session_search",
             "review_diff",
             "review_stale",
