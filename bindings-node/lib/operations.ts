@@ -33,6 +33,11 @@ export abstract class Operations {
     return this.invoke("restore", targetFields(target), options);
   }
 
+  /** Marks a fragment as superseded by the one whose id is `by`. */
+  supersede(target: t.Target, by: string, options?: t.Scope): Promise<t.Fragment> {
+    return this.invoke("supersede", { ...targetFields(target), by }, options);
+  }
+
   /** Marks a todo as done. */
   done(target: t.Target, options?: t.Scope): Promise<t.Fragment> {
     return this.invoke("done", targetFields(target), options);
@@ -270,6 +275,11 @@ export abstract class Operations {
     return this.invoke("ask", { question }, options);
   }
 
+  /** A turn with the turns around it: by default two on each side. */
+  turnsAround(id: string, options?: t.TurnsAroundOptions): Promise<t.Turn[]> {
+    return this.invoke("turns_around", { id }, options);
+  }
+
   /** Deletes all that is by or about a peer, in every project. */
   erasePeer(peer: string, options?: t.ErasePeerOptions): Promise<t.ErasedPeer> {
     return this.invoke("erase_peer", { peer }, options);
@@ -316,6 +326,11 @@ export abstract class Operations {
   /** Copies the whole store to a new file. Other processes can keep writing meanwhile. */
   async backup(path: t.Path, options?: t.CallOptions): Promise<void> {
     await this.invoke("backup", { path }, options);
+  }
+
+  /** Copies all that is sound from a damaged store to a new file, and lists what is not. */
+  recover(path: t.Path, options?: t.InProject): Promise<t.Recovered> {
+    return this.invoke("recover", { path }, options);
   }
 
   /** Copies the whole store to a file or a `postgres://` URL, with its vectors. Calling it again resumes it. */

@@ -211,6 +211,8 @@ export interface Filters extends CallOptions {
   since?: When;
   /** Created at or before this time; a bare date includes its whole day. */
   until?: When;
+  /** First stored here at or after this time, whenever it was created. */
+  storedSince?: When;
   /** Any of these statuses. By default: active and candidate fragments that have not expired. */
   status?: Status | "all" | readonly Status[];
 }
@@ -567,6 +569,13 @@ export interface AskOptions extends CallOptions {
    * The maximum number of LLM passes, from 1 (the default) to 3. Between passes, the LLM may search for more evidence.
    */
   depth?: 1 | 2 | 3;
+  /** The project to work in. The default is the handle's project. */
+  project?: string;
+}
+
+/** The options of `turnsAround`. */
+export interface TurnsAroundOptions extends CallOptions {
+  eachSide?: number;
   /** The project to work in. The default is the handle's project. */
   project?: string;
 }
@@ -1186,6 +1195,8 @@ export interface Conversation {
 export interface Given {
   /** When it was injected. */
   at: Date;
+  /** Why, as the end of a sentence. Absent for what an earlier release injected. */
+  reason: string | null;
   /** The fragment in its current state, which may have been edited since. */
   fragment: Fragment;
 }
@@ -1601,6 +1612,22 @@ export interface ExportReport {
   projects: string[];
   /** How many other projects have fragments and were not exported. */
   otherProjects: number;
+}
+
+/** What a recovery saved, and what it could not. */
+export interface Recovered {
+  /** The new store. */
+  path: string;
+  /** How many fragments it has. */
+  fragments: number;
+  /** The ids of the fragments that were left out, as far as they can still be read. */
+  lostFragments: string[];
+  /** The ids of the turns that were left out, as far as they can still be read. */
+  lostTurns: string[];
+  /** The tables that had damage, and may lack rows. */
+  damagedTables: string[];
+  /** What to look at before the new store is used. */
+  warnings: Warning[];
 }
 
 /** What an upgrade did. */

@@ -40,6 +40,7 @@ impl Lane {
             | "sessions"
             | "session"
             | "turn"
+            | "turns_around"
             | "search_turns"
             | "peers"
             | "peer_card"
@@ -50,12 +51,11 @@ impl Lane {
             | "search_many"
             | "search_conversations"
             | "grants" => Self::Read,
-            "import_file" | "export" | "backup" | "reindex" | "set_model" | "warm_up" | "embed"
-            | "tidy" | "sweep" | "ingest_files" | "compact" | "check" | "check_findings"
-            | "judge_questions" | "for_diff" | "filter_sarif" | "stale" | "scrub" | "ask"
-            | "reflect" | "retro" | "sync" | "mirror" | "copy_to" | "upgrade" | "learn_rules" => {
-                Self::Long
-            }
+            "import_file" | "export" | "backup" | "recover" | "reindex" | "set_model"
+            | "warm_up" | "embed" | "tidy" | "sweep" | "ingest_files" | "compact" | "check"
+            | "check_findings" | "judge_questions" | "for_diff" | "filter_sarif" | "stale"
+            | "scrub" | "ask" | "reflect" | "retro" | "sync" | "mirror" | "copy_to" | "upgrade"
+            | "learn_rules" => Self::Long,
             "ingest" => Self::Capture,
             _ => Self::Write,
         }
@@ -81,6 +81,17 @@ impl Lanes {
     pub fn get(&self, lane: Lane) -> &Arc<Pool> {
         &self.0[lane as usize]
     }
+
+    /// Has each thread exit as soon as it has no job.
+    pub fn close(&self) {
+        for pool in &self.0 {
+            pool.queue
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .is_closed = true;
+            pool.has_work.notify_all();
+        }
+    }
 }
 
 /// A thread pool that starts threads on demand and lets them exit when idle.
@@ -97,6 +108,7 @@ struct Queue {
     idle: usize,
     /// The idle threads that have not gone to sleep yet.
     awake: usize,
+    is_closed: bool,
 }
 
 impl Pool {
@@ -145,7 +157,9 @@ impl Pool {
             queue.awake -= 1;
             (queue, _) = self
                 .has_work
-                .wait_timeout_while(queue, IDLE_TIMEOUT, |queue| queue.jobs.is_empty())
+                .wait_timeout_while(queue, IDLE_TIMEOUT, |queue| {
+                    queue.jobs.is_empty() && !queue.is_closed
+                })
                 .unwrap_or_else(PoisonError::into_inner);
             queue.idle -= 1;
             let Some(job) = queue.jobs.pop_front() else {

@@ -87,6 +87,9 @@ impl Store {
     ) -> Result<Object<'env>> {
         let store = task.watch(&self.store);
         let vector = vector.map(|numbers| numbers.to_vec());
+        if operation == "close" {
+            self.lanes.close();
+        }
         task.run(env, self.lanes.get(Lane::of(&operation)), move || {
             call::to_text(&call::run(
                 &store,

@@ -7,7 +7,7 @@
 use serde_json::Value;
 
 /// The command for each operation that a message may name.
-const COMMANDS: [(&str, &str); 30] = [
+const COMMANDS: [(&str, &str); 32] = [
     ("copy_to", "db copy"),
     ("grant", "db grant"),
     ("revoke", "db revoke"),
@@ -29,6 +29,8 @@ const COMMANDS: [(&str, &str); 30] = [
     ("peers", "peer list"),
     ("project_id", "project id"),
     ("projects", "project list"),
+    ("list", "list"),
+    ("recover", "recover"),
     ("reindex", "reindex"),
     ("restore", "restore"),
     ("sessions", "sessions list"),

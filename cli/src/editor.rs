@@ -52,7 +52,7 @@ pub fn edit<T>(
             )));
         }
     }
-    let edited = String::from_utf8(std::fs::read(&file)?);
+    let edited = memcore::decode_text(&std::fs::read(&file)?).map(String::from);
     let edited = edited.map_err(|_| {
         memcore::Error::new(
             memcore::ErrorKind::InvalidInput,

@@ -65,7 +65,7 @@ pub fn import(bytes: &[u8]) {
             &mapping,
             Hints {
                 is_markdown,
-                modified: None,
+                ..Hints::default()
             },
             &mut |line, row, format| {
                 assert!((1..=lines + 1).contains(&line), "line {line} of {lines}");

@@ -123,8 +123,8 @@ mod transfer;
 mod write;
 
 pub use admin::{
-    Grant, Health, HealthCheck, ModelInfo, OpenOptions, ProjectInfo, Reindexed, Scrub, Scrubbed,
-    Stats, Upgraded,
+    Grant, Health, HealthCheck, ModelInfo, OpenOptions, ProjectInfo, Recovered, Reindexed, Scrub,
+    Scrubbed, Stats, Upgraded, recover,
 };
 pub use api::{Builder, MemoryStore};
 pub use capture::{
@@ -160,7 +160,8 @@ pub use settings::{Origin, Setting, is_project_setting};
 pub use support::paths::{cache_dir, default_store_path, home_dir};
 pub use support::{
     Clock, Error, ErrorKind, ManualClock, Progress, Result, Stage, SystemClock, Timestamp, Warning,
-    When, is_server_url, limits, without_password, write_bytes_atomically,
+    When, decode_code, decode_text, is_server_url, limits, without_password,
+    write_bytes_atomically,
 };
 pub use sync::{SyncRequest, Synced};
 pub use text::dates::DateOrder;

@@ -221,6 +221,7 @@ SWIFT_PARAMETERS = {
     "alias_peer": "_ alias, to peer",
     "alias_project": "_ alias, to project",
     "backup": "to path",
+    "recover": "to path",
     "context": "_ query, budget, vector, touch, filter, card, conversations",
     "delete_where": "where filter",
     "export": "to path",

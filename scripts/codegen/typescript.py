@@ -126,7 +126,8 @@ class _Writer:
         head = [
             [f"// {NOTICE}", "/** Requests and results. Leaving an option out takes core's default. */"],
             [
-                'import type { CallOptions, Embedder, Json, LongCallOptions, OnSpan, Path, Vector, When } from "./values";'
+                "import type { CallOptions, Embedder, Json, LongCallOptions, OnSpan, Path, Vector, When } "
+                'from "./values";'
             ],
             ['export type * from "./values";'],
         ]

@@ -379,3 +379,56 @@ fn importing_an_edited_file_replaces_the_edited_note_and_says_what_stays() {
         ["Lunch is at noon", "Never deploy on Fridays"]
     );
 }
+
+#[test]
+fn a_status_is_read_as_its_writer_meant_it() {
+    let docs = Docs::of(&[
+        (
+            "1.md",
+            "# A\n## Status\nNot accepted\n## Decision\nWe use Ada.",
+        ),
+        (
+            "2.md",
+            "# B\n**Status:** Rejected\n\n**Decision:** We use Basic.",
+        ),
+        (
+            "3.md",
+            "# C\n## Status\nRejected\n## Proposal\nWe use Cobol.",
+        ),
+        (
+            "4.md",
+            "# D\n## Status\nAccepted. The Zipkin proposal was rejected.\n## Decision\nWe use Dart.",
+        ),
+        ("5.md", "# E\n## Status\nAccepted\n## Decision\nWe use Elm."),
+        (
+            "6.md",
+            "# F\n## Status\nAccepted\n\nSupercedes [5. E](5.md)\n## Decision\nWe use Forth.",
+        ),
+        (
+            "log.md",
+            "# Log\n## G\n### Status\nSuperseded by H\n### Decision\nWe use Groovy.\n## H\n### Status\nAccepted\n### Decision\nWe use Haskell.",
+        ),
+        (
+            "jobs.md",
+            "(jobs)=\n# Jobs\n## Status\nA job is pending, running or done.\n## Outcome\nThe exit code.",
+        ),
+    ]);
+    docs.mirror();
+    let mut current: Vec<_> = docs
+        .active()
+        .iter()
+        .map(|text| text.lines().last().unwrap().to_owned())
+        .collect();
+    current.sort();
+    assert_eq!(
+        current,
+        [
+            "A job is pending, running or done.",
+            "The exit code.",
+            "We use Dart.",
+            "We use Forth.",
+            "We use Haskell."
+        ]
+    );
+    assert_eq!(decisions(&docs.store).len(), 3);
+}

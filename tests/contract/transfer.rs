@@ -533,7 +533,7 @@ fn front_matter_is_read_as_yaml_even_beside_an_entry_that_is_not() {
         "tags: [db, 'ops']",
         "tags: db, ops",
         "globs: *.ts\ntags: [db, ops]",
-        "# mine\ncreated date: x\n标题: 笔记\nTags:\n  - db\n\n  - ops\ndraft: false",
+        "# mine\nseen date: x\n标题: 笔记\nTags:\n  - db\n\n  - ops\ndraft: false",
     ] {
         let (_scratch, store) = fresh("none");
         let note = format!("---\n{front}\n---\nBackups run nightly.\n");
@@ -555,4 +555,132 @@ fn front_matter_is_read_as_yaml_even_beside_an_entry_that_is_not() {
             "{front}"
         );
     }
+}
+
+#[test]
+fn typed_joined_and_titled_files_give_the_same_rows() {
+    let (_, expected) = import(
+        "key,content\nk1,\"Use ULIDs, always\"\nk2,No joins\n",
+        Import::new(),
+    );
+    for (file, options) in [
+        (
+            "key, content\nk1, \"Use ULIDs, always\"\nk2, No joins\n",
+            Import::new(),
+        ),
+        (
+            "\u{feff}key,content\nk1,\"Use ULIDs, always\"\n\u{feff}key,content\nk2,No joins\n",
+            Import::new(),
+        ),
+        (
+            "Report:,Team notes,By:,Platform\n\nkey,content\nk1,\"Use ULIDs, always\"\nk2,No joins\n",
+            Import::new(),
+        ),
+        (
+            "Bugs, exported in June\nkey,Summary\nk1,\"Use ULIDs, always\"\nk2,No joins\n",
+            Import::new().map("content", "Summary"),
+        ),
+        (
+            "\u{feff}{\"key\":\"k1\",\"content\":\"Use ULIDs, always\"}\n\u{feff}{\"key\":\"k2\",\"content\":\"No joins\"}\n",
+            Import::new(),
+        ),
+    ] {
+        let (report, rows) = import(file, options);
+        assert_eq!(
+            (rows, failures(&report)),
+            (expected.clone(), vec![]),
+            "{file}"
+        );
+    }
+}
+
+#[test]
+fn a_date_is_read_as_programs_print_it_or_its_trouble_is_named() {
+    let created = |date: &str| {
+        let (_scratch, store) = fresh("none");
+        let report = store
+            .import(
+                format!("content,created_at\na b,{date}\n").as_bytes(),
+                &Import::new(),
+            )
+            .unwrap();
+        everything(&store).pop().map_or_else(
+            || report.errors[0].message.clone(),
+            |fragment| fragment.created_at.to_string(),
+        )
+    };
+    for date in [
+        "Mon Jun 1 15:04:05 2026 +0200",
+        "Mon Jun 01 2026 15:04:05 GMT+0200 (CEST)",
+        "/Date(1780319045000)/",
+    ] {
+        assert_eq!(created(date), created("2026-06-01T13:04:05Z"), "{date}");
+    }
+    assert!(created("26/06/13").contains("date_order"));
+    assert!(created("9999-12-31").contains("out of range"));
+}
+
+#[test]
+fn a_file_is_not_taken_for_another_kind() {
+    let (scratch, store) = fresh("none");
+    for (name, text, cause) in [
+        (
+            "bugs.csv",
+            "#,Heading,Kind\n1,Use ULIDs,Decision\n",
+            "no content column",
+        ),
+        (
+            "fenced.json",
+            "```json\n[\n {\n \"content\": \"Use ULIDs\"\n }\n]\n```\n",
+            "code fence",
+        ),
+    ] {
+        write(scratch.folder.path(), name, text);
+        let error = store
+            .import_file(scratch.folder.path().join(name), &Import::new())
+            .unwrap_err();
+        assert!(error.message().contains(cause), "{error}");
+    }
+    write(
+        scratch.folder.path(),
+        "hugo.md",
+        "+++\ndate = 2026-03-14\ntags = [\"ops\"]\n+++\nDeploys happen on Tuesdays\n",
+    );
+    store
+        .import_file(scratch.folder.path().join("hugo.md"), &Import::new())
+        .unwrap();
+    let [note] = &everything(&store)[..] else {
+        panic!()
+    };
+    assert_eq!(
+        (
+            &*note.content,
+            &note.tags[..],
+            &*note.created_at.local_date()
+        ),
+        (
+            "Deploys happen on Tuesdays",
+            &["ops".to_owned()][..],
+            "2026-03-14"
+        )
+    );
+}
+
+#[test]
+fn a_listing_leaves_out_what_is_added_while_it_runs() {
+    let (_scratch, store) = fresh("none");
+    store
+        .add_many((0..1200).map(|number| format!("note {number}")))
+        .unwrap();
+    let mut listed = 0;
+    for fragment in store
+        .list(memcore::List::new().order(memcore::Order::Oldest))
+        .unwrap()
+    {
+        listed += 1;
+        if listed % 100 == 0 {
+            add(&store, fragment.unwrap().content + " again");
+        }
+    }
+    assert_eq!(listed, 1200);
 }

@@ -198,7 +198,11 @@ fn store_with_the_former_default() -> Scratch {
             "UPDATE models SET name = 'multilingual',
                  fingerprint = 'eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b';
              UPDATE state SET analyzer = 1;
-ALTER TABLE sessions DROP COLUMN compacted_at;
+             ALTER TABLE sessions DROP COLUMN compacted_at;
+             ALTER TABLE injections DROP COLUMN reason;
+             ALTER TABLE turns DROP COLUMN checksum;
+             ALTER TABLE revisions DROP COLUMN checksum;
+             ALTER TABLE vectors DROP COLUMN checksum;
              PRAGMA user_version = 1;",
         )
         .unwrap();

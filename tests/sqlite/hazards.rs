@@ -140,6 +140,23 @@ fn an_index_from_another_analyzer_is_rebuilt() {
 }
 
 #[test]
+fn an_index_from_a_newer_analyzer_is_used_and_left_alone() {
+    let (scratch, store) = fresh("none");
+    add(&store, "first note");
+    drop(store);
+    scratch
+        .sql()
+        .execute_batch("UPDATE state SET analyzer = 99")
+        .unwrap();
+    let store = scratch.open();
+    add(&store, "second note");
+    let result = store.search("note").unwrap();
+    assert!(result.hits.len() == 2 && result.warnings[0].message.contains("upgrade memcore"));
+    assert!(!store.upgrade().unwrap().changed);
+    assert_eq!(scratch.count("SELECT analyzer FROM state"), 99);
+}
+
+#[test]
 fn a_damaged_index_is_named_and_can_be_rebuilt() {
     let (scratch, store) = fresh("none");
     store

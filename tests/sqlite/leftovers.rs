@@ -138,7 +138,13 @@ fn a_database_url_is_refused_without_being_repeated() {
     ] {
         let error = MemoryStore::open(url).unwrap_err();
         assert!(
-            error.code() == "invalid_input" && !error.message().contains("hunter2"),
+            error.code()
+                == if url.starts_with("postgres") {
+                    "io"
+                } else {
+                    "invalid_input"
+                }
+                && !error.message().contains("hunter2"),
             "{error}"
         );
         assert_eq!(

@@ -10,6 +10,7 @@ mod hazards;
 #[cfg(unix)]
 mod kills;
 mod leftovers;
+mod recovery;
 #[cfg(target_os = "linux")]
 mod soak;
 #[path = "../support/mod.rs"]

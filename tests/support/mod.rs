@@ -1,6 +1,6 @@
-//! Helpers that the `contract` and `sqlite` tests share.
+//! Helpers that the `contract`, `sqlite` and `power` tests share.
 
-// Each of the two binaries uses only some of them.
+// Each of the binaries uses only some of them.
 #![allow(dead_code)]
 
 use std::path::{Path, PathBuf};

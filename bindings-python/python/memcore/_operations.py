@@ -96,6 +96,16 @@ class Operations:
         result: t.Fragment = self._native.call("restore", request)
         return result
 
+    def supersede(self, id: str | None = None, *, by: str, **options: Unpack[o.TargetOptions]) -> t.Fragment:
+        """Marks a fragment as superseded by the one whose id is `by`.
+
+        Args:
+            id: A whole id, or a unique prefix or suffix of at least four characters.
+        """
+        request = {"id": id, "by": by, **options}
+        result: t.Fragment = self._native.call("supersede", request)
+        return result
+
     def done(self, id: str | None = None, **options: Unpack[o.TargetOptions]) -> t.Fragment:
         """Marks a todo as done.
 
@@ -709,6 +719,12 @@ class Operations:
         result: t.Answer = self._native.call("ask", request)
         return result
 
+    def turns_around(self, id: str, *, each_side: int | None = None, **options: Unpack[o.InProject]) -> list[t.Turn]:
+        """A turn with the turns around it: by default two on each side."""
+        request = {"id": id, "each_side": each_side, **options}
+        result: list[t.Turn] = self._native.call("turns_around", request)
+        return result
+
     def erase_peer(self, peer: str, *, dry_run: bool | None = None, **options: Unpack[o.NoOptions]) -> t.ErasedPeer:
         """Deletes all that is by or about a peer, in every project."""
         request = {"peer": peer, "dry_run": dry_run, **options}
@@ -847,6 +863,12 @@ class Operations:
         """Copies the whole store to a new file. Other processes can keep writing meanwhile."""
         request = {"path": path, **options}
         self._native.call("backup", request)
+
+    def recover(self, path: o.Path, **options: Unpack[o.InProject]) -> t.Recovered:
+        """Copies all that is sound from a damaged store to a new file, and lists what is not."""
+        request = {"path": path, **options}
+        result: t.Recovered = self._native.call("recover", request)
+        return result
 
     def copy_to(
         self,

@@ -170,6 +170,8 @@ class Filters(TypedDict, total=False):
     since: When | None
     #: Created at or before this time; a bare date includes its whole day.
     until: When | None
+    #: First stored here at or after this time, whenever it was created.
+    stored_since: When | None
     #: Any of these statuses. By default: active and candidate fragments that have not expired.
     status: str | Sequence[str] | None
 

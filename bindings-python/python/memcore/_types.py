@@ -445,6 +445,8 @@ class Given:
 
     #: When it was injected.
     at: datetime
+    #: Why, as the end of a sentence. Absent for what an earlier release injected.
+    reason: str | None
     #: The fragment in its current state, which may have been edited since.
     fragment: Fragment
 
@@ -923,6 +925,24 @@ class ExportReport:
     projects: list[str]
     #: How many other projects have fragments and were not exported.
     other_projects: int
+
+
+@dataclass(frozen=True)
+class Recovered:
+    """What a recovery saved, and what it could not."""
+
+    #: The new store.
+    path: str
+    #: How many fragments it has.
+    fragments: int
+    #: The ids of the fragments that were left out, as far as they can still be read.
+    lost_fragments: list[str]
+    #: The ids of the turns that were left out, as far as they can still be read.
+    lost_turns: list[str]
+    #: The tables that had damage, and may lack rows.
+    damaged_tables: list[str]
+    #: What to look at before the new store is used.
+    warnings: list[Warning]
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,15 @@ extension MemoryStore {
         return try await call("restore", [arguments, target])
     }
 
+    /// Marks a fragment as superseded by the one whose id is `by`.
+    ///
+    /// - Parameter project: The project to work in. The default is the handle's project.
+    @discardableResult
+    public func supersede(_ by: String, target: Target, project: String? = nil) async throws -> Fragment {
+        let arguments: Arguments = ["by": by, "project": project]
+        return try await call("supersede", [arguments, target])
+    }
+
     /// Marks a todo as done.
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
@@ -653,6 +662,15 @@ extension MemoryStore {
         return try await call("ask", [arguments])
     }
 
+    /// A turn with the turns around it: by default two on each side.
+    ///
+    /// - Parameter project: The project to work in. The default is the handle's project.
+    @discardableResult
+    public func turnsAround(_ id: String, eachSide: Int? = nil, project: String? = nil) async throws -> [Turn] {
+        let arguments: Arguments = ["id": id, "each_side": eachSide, "project": project]
+        return try await call("turns_around", [arguments])
+    }
+
     /// Deletes all that is by or about a peer, in every project.
     @discardableResult
     public func erasePeer(_ peer: String, dryRun: Bool? = nil) async throws -> ErasedPeer {
@@ -780,6 +798,15 @@ extension MemoryStore {
     public func backup(to path: String) async throws {
         let arguments: Arguments = ["path": path]
         try await send("backup", [arguments])
+    }
+
+    /// Copies all that is sound from a damaged store to a new file, and lists what is not.
+    ///
+    /// - Parameter project: The project to work in. The default is the handle's project.
+    @discardableResult
+    public func recover(to path: String, project: String? = nil) async throws -> Recovered {
+        let arguments: Arguments = ["path": path, "project": project]
+        return try await call("recover", [arguments])
     }
 
     /// Copies the whole store to a file or a `postgres://` URL, with its vectors. Calling it again resumes it.

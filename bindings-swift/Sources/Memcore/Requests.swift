@@ -134,6 +134,8 @@ public struct Filter: Codable, Equatable, Sendable {
     public var status: [Status]?
     /// Leaves out what is private to any other peer. Fragments without a peer are kept.
     public var forPeer: String?
+    /// First stored here at or after this time, whenever it was created.
+    public var storedSince: Date?
 
     public init(
         project: String? = nil,
@@ -151,7 +153,8 @@ public struct Filter: Codable, Equatable, Sendable {
         since: Date? = nil,
         until: Date? = nil,
         status: [Status]? = nil,
-        forPeer: String? = nil
+        forPeer: String? = nil,
+        storedSince: Date? = nil
     ) {
         self.project = project
         self.projects = projects
@@ -169,6 +172,7 @@ public struct Filter: Codable, Equatable, Sendable {
         self.until = until
         self.status = status
         self.forPeer = forPeer
+        self.storedSince = storedSince
     }
 }
 

@@ -412,6 +412,8 @@ public struct Conversation: Codable, Equatable, Sendable {
 public struct Given: Codable, Equatable, Sendable {
     /// When it was injected.
     public let at: Date
+    /// Why, as the end of a sentence. Absent for what an earlier release injected.
+    public let reason: String?
     /// The fragment in its current state, which may have been edited since.
     public let fragment: Fragment
 }
@@ -817,6 +819,22 @@ public struct ExportReport: Codable, Equatable, Sendable {
     public let projects: [String]
     /// How many other projects have fragments and were not exported.
     public let otherProjects: Int
+}
+
+/// What a recovery saved, and what it could not.
+public struct Recovered: Codable, Equatable, Sendable {
+    /// The new store.
+    public let path: String
+    /// How many fragments it has.
+    public let fragments: Int
+    /// The ids of the fragments that were left out, as far as they can still be read.
+    public let lostFragments: [String]
+    /// The ids of the turns that were left out, as far as they can still be read.
+    public let lostTurns: [String]
+    /// The tables that had damage, and may lack rows.
+    public let damagedTables: [String]
+    /// What to look at before the new store is used.
+    public let warnings: [Warning]
 }
 
 /// What an upgrade did.

@@ -181,6 +181,9 @@ enum Command {
     /// Copy the whole store to a new file, while other processes keep writing
     #[command(after_help = "Example:\n  memcore backup memories-monday.db")]
     Backup(transfer::Backup),
+    /// Copy all that is sound from a damaged store to a new file, and list what is not
+    #[command(after_help = "Example:\n  memcore recover saved.db")]
+    Recover(transfer::Recover),
     /// Move the store to or from a PostgreSQL server, and manage that server's roles
     #[command(
         subcommand,
@@ -299,6 +302,7 @@ impl Cli {
             Command::Export(export) => export.run(call),
             Command::Import(import) => import.run(call),
             Command::Backup(backup) => backup.run(call),
+            Command::Recover(recover) => recover.run(call),
             Command::Db(db) => db.run(call),
             Command::Reindex(reindex) => reindex.run(call),
             Command::Stats(stats) => stats.run(call),

@@ -135,7 +135,7 @@ impl Review {
             }
             Some(Action::Record(record)) => record.run(call),
             Some(Action::Check { file }) => {
-                let findings = parse_items(&read(file.as_deref(), "findings")?)?
+                let findings = parse_items(&read_words(file.as_deref(), "findings")?)?
                     .into_iter()
                     .collect::<Result<Vec<ReviewFinding>, _>>()?;
                 let checked = call.existing_or_empty()?.check_findings(&findings)?;
@@ -218,7 +218,7 @@ impl Record {
             )
         };
         if let Some(file) = self.from {
-            let reviews = parse_items::<memcore::Review>(&read(Some(&file), "verdicts")?)?;
+            let reviews = parse_items::<memcore::Review>(&read_words(Some(&file), "verdicts")?)?;
             let store = call.create()?;
             let mut all = Vec::new();
             let total = reviews.len();
@@ -298,9 +298,20 @@ fn describe((finding, checked): (&ReviewFinding, &CheckedFinding)) -> String {
     )
 }
 
-/// Reads a file or standard input. Invalid UTF-8 is replaced, because a diff may hold code in any
-/// encoding.
+/// Reads what holds code, which may be in any encoding.
 pub(super) fn read(file: Option<&Path>, what: &str) -> Outcome<String> {
+    Ok(memcore::decode_code(&read_bytes(file, what)?).into_owned())
+}
+
+/// Reads what holds words that are to be stored or matched, and so must not be garbled.
+fn read_words(file: Option<&Path>, what: &str) -> Outcome<String> {
+    let bytes = read_bytes(file, what)?;
+    let text = memcore::decode_text(&bytes)
+        .map_err(|error| invalid(format!("cannot read the {what}: {}", error.message())))?;
+    Ok(text.into_owned())
+}
+
+fn read_bytes(file: Option<&Path>, what: &str) -> Outcome<Vec<u8>> {
     let input: Box<dyn Read> = match file.filter(|file| *file != Path::new("-")) {
         Some(file) => Box::new(std::fs::File::open(file).map_err(|error| {
             let kind = if error.kind() == std::io::ErrorKind::NotFound {
@@ -319,15 +330,20 @@ pub(super) fn read(file: Option<&Path>, what: &str) -> Outcome<String> {
         None => Box::new(std::io::stdin()),
     };
     let mut bytes = Vec::new();
-    // Read just past the largest limit, so that the library rejects oversized input. The decoder
-    // handles the UTF-16 that PowerShell's pipes write.
-    encoding_rs_io::DecodeReaderBytesBuilder::new()
-        .strip_bom(true)
-        .build(input)
+
+    // Read just past the largest limit, so that the library rejects oversized input.
+    input
         .take(memcore::limits::SARIF_BYTES as u64 + 8)
         .read_to_end(&mut bytes)?;
-    Ok(String::from_utf8(bytes)
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+    // UTF-16 shrinks as it is decoded, so the library would not see that it was cut.
+    if bytes.len() > memcore::limits::SARIF_BYTES
+        && memcore::decode_code(&bytes).len() <= memcore::limits::SARIF_BYTES
+    {
+        return Err(invalid(
+            "the input is over the limit of 256 MiB; save it as UTF-8, or split it",
+        ));
+    }
+    Ok(bytes)
 }
 
 fn with_item_number(position: usize, error: &Error) -> Error {

@@ -57,6 +57,9 @@ pub struct Filters {
     /// Created at or before this time; a date includes its whole day
     #[arg(long, value_name = "TIME")]
     until: Option<String>,
+    /// First stored at or after this time, whenever it was created
+    #[arg(long, value_name = "TIME")]
+    stored_since: Option<String>,
     /// Only from this conversation
     #[arg(long)]
     session: Option<String>,
@@ -96,6 +99,7 @@ impl Filters {
             .status_words(&self.status)?;
         filter.since = self.since.map(Into::into);
         filter.until = self.until.map(Into::into);
+        filter.stored_since = self.stored_since.map(Into::into);
         filter.session = self.session;
         filter.peer = self.peer;
         filter.topic = self.topic;
@@ -124,7 +128,15 @@ fn metadata_filter(arguments: &[String]) -> Outcome<Metadata> {
             .iter()
             .find_map(|(sign, operator)| Some((*operator, rest.strip_prefix(sign)?.trim())));
         let conditions = match comparison {
-            None => metadata(std::slice::from_ref(argument))?.unwrap_or_default(),
+            None => match rest
+                .strip_prefix('=')
+                .and_then(|text| Some((text.parse::<serde_json::Number>().ok()?, text)))
+            {
+                Some((number, text)) if !name.is_empty() => {
+                    Metadata::from_iter([(name.trim().to_owned(), json!({"$in": [number, text]}))])
+                }
+                _ => metadata(std::slice::from_ref(argument))?.unwrap_or_default(),
+            },
             Some((operator, text)) => {
                 let condition = match (operator, text.parse::<serde_json::Number>()) {
                     ("$ne", Ok(number)) => json!({"$nin": [number, text]}),
@@ -193,10 +205,10 @@ pub fn text_or_stdin(text: String) -> Outcome<String> {
     if bytes.len() == max_bytes {
         return Ok(String::from_utf8_lossy(&bytes).into_owned());
     }
-    let text = String::from_utf8(bytes).map_err(|_| {
+    let text = memcore::decode_text(&bytes).map_err(|_| {
         invalid("standard input is not valid UTF-8; convert it first, for example with iconv")
     })?;
-    Ok(strip_final_newline(text.trim_start_matches('\u{feff}')).to_owned())
+    Ok(strip_final_newline(&text).to_owned())
 }
 
 pub fn strip_final_newline(text: &str) -> &str {

@@ -257,3 +257,37 @@ impl Backup {
             })
     }
 }
+
+#[derive(clap::Args)]
+pub struct Recover {
+    /// The new file
+    file: PathBuf,
+}
+
+impl Recover {
+    pub fn run(self, call: &Invocation<'_>) -> Outcome {
+        let report = memcore::recover(call.store_path()?, &self.file)?;
+        report
+            .warnings
+            .iter()
+            .for_each(|warning| call.console.warn(&warning.message));
+        call.console.show(&report, |report| {
+            let losses = [
+                ("Lost fragments", &report.lost_fragments),
+                ("Lost turns", &report.lost_turns),
+                ("Damaged tables", &report.damaged_tables),
+            ];
+            let losses = losses.iter().filter(|(_, names)| !names.is_empty());
+            let listed: String = losses
+                .map(|(title, names)| {
+                    format!("{title}: {}\n", crate::render::one_line(&names.join(", ")))
+                })
+                .collect();
+            format!(
+                "{listed}Saved {} of the fragments in {}. The old store is unchanged.",
+                report.fragments,
+                report.path.display()
+            )
+        })
+    }
+}

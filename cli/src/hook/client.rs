@@ -62,6 +62,8 @@ const CLINE_EVENTS: &[(&str, Event)] = &[
     ("UserPromptSubmit", UserPromptSubmit),
     ("PreToolUse", BeforeTool),
     ("TaskComplete", Stop),
+    // A run that is cut short ends with this alone.
+    ("SessionShutdown", SessionEnd),
 ];
 /// Names that are understood and not registered: those of Cline's command line, and a later tool event.
 const CLINE_OTHER_NAMES: &[(&str, Event)] = &[
@@ -71,6 +73,7 @@ const CLINE_OTHER_NAMES: &[(&str, Event)] = &[
     ("tool_result", BeforeTool),
     ("PostToolUse", BeforeTool),
     ("agent_end", Stop),
+    ("session_shutdown", SessionEnd),
 ];
 
 impl HookClient {

@@ -72,10 +72,14 @@ fn id_in(line: &[u8]) -> Option<Value> {
         .1
         .trim_start()
         .strip_prefix(':')?;
-    let id = serde_json::Deserializer::from_str(after.split([',', '}']).next()?)
-        .into_iter::<Value>()
-        .next()?
-        .ok()?;
+    let id = serde_json::Deserializer::from_str(if after.trim_start().starts_with('"') {
+        after
+    } else {
+        after.split([',', '}']).next()?
+    })
+    .into_iter::<Value>()
+    .next()?
+    .ok()?;
     (id.is_string() || id.is_i64()).then_some(id)
 }
 
@@ -87,9 +91,13 @@ pub fn coerce(arguments: &mut Map<String, Value>, schema: &Map<String, Value>) {
             .and_then(Value::as_array)
             .is_some_and(|all| all.contains(&name.into()))
     };
+    // The word may be what a memory or a search is about.
+    let is_blank = |name: &str, text: &str| {
+        text.trim().is_empty() || (text == "null" && !["content", "query"].contains(&name))
+    };
     arguments.retain(|name, value| {
         !(value.is_null()
-            || (!is_required(name) && value.as_str().is_some_and(|text| text.trim().is_empty())))
+            || (!is_required(name) && value.as_str().is_some_and(|text| is_blank(name, text))))
     });
     for (name, value) in arguments.iter_mut() {
         if let Some(own) = schema.get("properties").and_then(|all| all.get(name)) {
@@ -108,6 +116,10 @@ fn coerce_value(value: &mut Value, schema: &Value) {
         .and_then(|text| match text {
             "True" | "False" => Some((text == "True").into()),
             "None" => Some(Value::Null),
+            // Python writes a list with single quotes.
+            _ if text.starts_with("['") && !text.contains('"') => {
+                serde_json::from_str(&text.replace('\'', "\"")).ok()
+            }
             _ => serde_json::from_str::<Value>(text).ok(),
         });
     match parsed {
@@ -128,9 +140,14 @@ fn coerce_value(value: &mut Value, schema: &Value) {
                 *value = (whole as i64).into();
             }
         }
-        ("array", Value::Array(items)) => items
-            .iter_mut()
-            .for_each(|item| coerce_value(item, &schema["items"])),
+        ("array", Value::Array(items)) => {
+            items.retain(|item| {
+                !item.is_null() && !item.as_str().is_some_and(|text| text.trim().is_empty())
+            });
+            items
+                .iter_mut()
+                .for_each(|item| coerce_value(item, &schema["items"]));
+        }
         ("array", Value::String(_) | Value::Object(_) | Value::Number(_)) => {
             *value = json!([value.take()]);
             coerce_value(value, schema);

@@ -109,6 +109,10 @@ pub fn add_hooks(text: &str, client: HookClient, launch: &Launch) -> Result<Stri
     {
         set(&settings, "version", &1.into());
     }
+    // Gemini's servers are in the same file, which is left alone if either part is broken.
+    if client == HookClient::Gemini && settings.get("mcpServers").is_some() {
+        section(&settings, "mcpServers")?;
+    }
     let hooks = section(&settings, "hooks")?;
     for &(name, event) in client.events() {
         let mut own = own_handlers(&hooks, name, launch).into_iter();

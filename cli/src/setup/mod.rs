@@ -210,8 +210,14 @@ impl Registration {
             }
             _ => {
                 change.backup = file.revert(&text, |original| {
-                    self.add_entries(original, launch)
-                        .is_ok_and(|ours| ours == file.text)
+                    let with_hooks = |ours: &str| {
+                        hook_settings::add_hooks(ours, crate::hook::HookClient::Gemini, launch)
+                    };
+                    self.add_entries(original, launch).is_ok_and(|ours| {
+                        ours == file.text
+                            || (self.client == Client::Gemini
+                                && with_hooks(&ours).is_ok_and(|both| both == file.text))
+                    })
                 })?
             }
         }

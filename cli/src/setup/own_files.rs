@@ -18,6 +18,10 @@ pub enum OwnFile {
 impl OwnFile {
     /// The words of the hook's command in a file that memcore wrote.
     fn hook_words(self, text: &str) -> Vec<String> {
+        self.words("hook", text)
+    }
+
+    fn words(self, command: &str, text: &str) -> Vec<String> {
         let words = match self {
             Self::ClineHook => text
                 .lines()
@@ -27,7 +31,7 @@ impl OwnFile {
                 let launch: Value =
                     serde_json::from_str(line.strip_prefix(LAUNCH_PREFIX)?.trim_end_matches(';'))
                         .ok()?;
-                serde_json::from_value(launch["hook"].clone()).ok()
+                serde_json::from_value(launch[command].clone()).ok()
             }),
         };
         words.unwrap_or_default()
@@ -44,7 +48,7 @@ impl OwnFile {
             };
             return Err(format!("it is not memcore's; {advice}"));
         }
-        let earlier = self.hook_words(earlier);
+        let (earlier_server, earlier) = (self.words("server", earlier), self.hook_words(earlier));
         Ok(match self {
             Self::ClineHook if cfg!(windows) => format!(
                 "# {MARK}\n$input | {}\n",
@@ -58,7 +62,7 @@ impl OwnFile {
                 let server = launch.server(&[]);
                 let launch = json!({
                     "hook": launch.hook_words(HookClient::Opencode, &earlier),
-                    "server": ([vec![server.command.clone()], server.args(&earlier)].concat()),
+                    "server": ([vec![server.command.clone()], server.args(&earlier_server)].concat()),
                     "environment": serde_json::Map::from_iter(server.env.into_iter().map(|(name, value)| (name, value.into()))),
                 });
                 OPENCODE_PLUGIN.replacen(

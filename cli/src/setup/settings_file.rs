@@ -1,9 +1,11 @@
 //! Reads, backs up and atomically replaces another program's settings file, preserving symlinks and
 //! permissions.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 const MAX_LINKS: usize = 40;
@@ -64,7 +66,13 @@ impl SettingsFile {
     /// Backs the file up, if it exists, and returns the backup's path. A backup with different
     /// contents is never overwritten.
     pub fn back_up(&self) -> Result<Option<PathBuf>, String> {
-        let Some(original) = &self.original else {
+        // Gemini's server and hooks share a file, whose state between the two is not worth keeping.
+        static SEEN: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+        let is_first = SEEN
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(self.path.clone());
+        let Some(original) = self.original.as_ref().filter(|_| is_first) else {
             return Ok(None);
         };
         let backup = self.backups().find(|backup| {

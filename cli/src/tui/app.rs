@@ -100,7 +100,7 @@ impl App {
         };
         app.reload();
         if let Some(at) = app.visit.at {
-            let new = app.store.count(&app.filters.filter()?.since(at))?;
+            let new = app.store.count(&app.filters.filter()?.stored_since(at))?;
             app.message = (new > 0).then(|| {
                 (
                     format!("{new} new since your last visit; n shows only those."),

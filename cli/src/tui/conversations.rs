@@ -3,7 +3,7 @@
 use memcore::{Conversation, ConversationSearch, MemoryStore, Result, Role, Timestamp, TurnSearch};
 use ratatui::Frame;
 use ratatui::crossterm::event::{Event, KeyCode};
-use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::layout::{Constraint, Layout, Rect, Size};
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 use ratatui::widgets::{Block, List, ListState, Paragraph, Wrap};
@@ -35,6 +35,8 @@ pub struct Conversations {
     selection: ListState,
     /// The lines of the conversation that is open, and the first one on screen.
     reading: Option<(Vec<Line<'static>>, usize)>,
+    /// The room for those lines when the screen was last drawn.
+    room: Size,
 }
 
 impl Conversations {
@@ -47,6 +49,7 @@ impl Conversations {
             entries: Vec::new(),
             selection: ListState::default(),
             reading: None,
+            room: Size::new(78, 20),
         };
         own.load().map(|()| own)
     }
@@ -94,7 +97,9 @@ impl Conversations {
             .touch(false)
             .all_projects(self.all_projects);
         let passages = self.store.search_conversations(search)?.hits.into_iter();
+        let mut turns = std::collections::HashSet::new();
         self.entries = passages
+            .filter(|hit| turns.insert(hit.turn.clone()))
             .map(|hit| Entry {
                 project: hit.project,
                 session: hit.session,
@@ -141,7 +146,14 @@ impl Conversations {
         };
         match (code, &mut self.reading) {
             (KeyCode::Esc, Some(_)) => self.reading = None,
-            (_, Some((lines, top))) => *top = moved(*top, lines.len()),
+            (_, Some((lines, top))) => {
+                *top = moved(
+                    *top,
+                    (lines.len() + 1)
+                        .saturating_sub(self.room.height.into())
+                        .max(*top + 1),
+                )
+            }
             (KeyCode::Esc, None) => {
                 (self.is_typing, self.query) = (false, Input::default());
                 self.load()?;
@@ -157,7 +169,9 @@ impl Conversations {
                 {
                     let conversation =
                         self.store.scoped(&entry.project)?.session(&entry.session)?;
-                    self.reading = Some(lines_of(&conversation, entry.turn.as_deref()));
+                    let (lines, top) = lines_of(&conversation, entry.turn.as_deref());
+                    let rows = |lines: &[Line<'_>]| wrapped(lines, self.room.width);
+                    self.reading = Some((rows(&lines), rows(&lines[..top]).len()));
                 }
             }
             _ => self.selection.select(Some(moved(
@@ -169,6 +183,7 @@ impl Conversations {
     }
 
     pub fn draw(&mut self, frame: &mut Frame<'_>, area: Rect) {
+        self.room = Block::bordered().inner(area).as_size();
         if let Some((lines, top)) = &self.reading {
             let shown: Vec<_> = lines
                 .iter()
@@ -193,7 +208,16 @@ impl Conversations {
                 head(&entry.text, width).into(),
             ])
         });
-        let block = Block::bordered().title(format!(" Conversations: {} ", self.entries.len()));
+        let what = if self
+            .entries
+            .first()
+            .is_some_and(|entry| entry.turn.is_some())
+        {
+            "Turns"
+        } else {
+            "Conversations"
+        };
+        let block = Block::bordered().title(format!(" {what}: {} ", self.entries.len()));
         frame.render_stateful_widget(
             List::new(rows)
                 .block(block)
@@ -202,6 +226,17 @@ impl Conversations {
             &mut self.selection,
         );
     }
+}
+
+/// One line for each row on screen, so that scrolling can reach the end of a long paragraph.
+fn wrapped(lines: &[Line<'_>], width: u16) -> Vec<Line<'static>> {
+    let rows_of = |line: &Line<'_>| {
+        let text = line.to_string();
+        let rows = textwrap::wrap(&text, usize::from(width.max(2))).into_iter();
+        rows.map(|row| Line::styled(row.into_owned(), line.style))
+            .collect::<Vec<_>>()
+    };
+    lines.iter().flat_map(rows_of).collect()
 }
 
 /// The turns, with what was injected before each reply and what was remembered from each turn. Also

@@ -111,10 +111,12 @@ impl Filters {
             .include_global(self.project.index <= 1);
         filter.project = self.project.narrowed_to(1).map(str::to_owned);
         filter.all_projects = filter.project.is_none();
-        filter.since = match self.time.narrowed_to(0) {
-            Some(NEW) => Some(self.last_visit.map_or("7d".into(), Into::into)),
-            time => time.map(Into::into),
-        };
+        match self.time.narrowed_to(0) {
+            Some(NEW) => {
+                filter.stored_since = Some(self.last_visit.map_or("7d".into(), Into::into))
+            }
+            time => filter.since = time.map(Into::into),
+        }
         filter.status_words(&Vec::from_iter(
             self.status.narrowed_to(0).map(str::to_owned),
         ))

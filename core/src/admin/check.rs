@@ -15,6 +15,7 @@ use crate::llm::Llm;
 use crate::model::Filter;
 use crate::recall::{Mode, Search};
 use crate::settings::catalog;
+use crate::settings::machine::MachineSettings;
 use crate::storage::Corpus;
 use crate::storage::Milestone;
 use crate::support::{Error, Result, paths};
@@ -81,8 +82,8 @@ impl HealthCheck {
         Self::error(
             "integrity",
             message,
-            "put a copy from `backup()` in its place, or move it away and run `import_file()` \
-             on an export",
+            "run `recover(NEW_FILE)` to save what is sound, or put a copy from `backup()` in its \
+             place",
         )
     }
 }
@@ -101,6 +102,17 @@ pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<HealthCheck>> {
             "{} is damaged: {}",
             store.path().display(),
             faults.join("; ")
+        ))]);
+    }
+    let others = store.database().read(|reader| reader.altered_rows())?;
+    if !others.is_empty() {
+        let counts: Vec<_> = others
+            .iter()
+            .map(|(table, count)| format!("{count} in {table}"))
+            .collect();
+        return Ok(vec![HealthCheck::damage(format!(
+            "rows changed on disk: {}",
+            counts.join(", ")
         ))]);
     }
     let altered = store.database().read(|reader| reader.altered_fragments())?;
@@ -158,6 +170,17 @@ pub fn check_store(store: &Handle, fix: bool) -> Result<Vec<HealthCheck>> {
                 )
             }),
     );
+    let unknown = MachineSettings::unknown_names()?;
+    checks.extend((!unknown.is_empty()).then(|| {
+        HealthCheck::warning(
+            "settings",
+            format!(
+                "config.toml has names that are no settings: {}",
+                unknown.join(", ")
+            ),
+            "correct them; `config()` lists the names",
+        )
+    }));
     checks.extend(check_model(store, fix)?);
     checks.extend(check_capture(store, fix)?);
     checks.push(match round_trip(store) {
@@ -192,8 +215,8 @@ fn check_index(store: &Handle, fix: bool) -> Result<HealthCheck> {
         (Err(error), _) => HealthCheck::error("integrity", error.message(), FIX),
         (_, stats) if stats.purge_pending => HealthCheck::warning(
             "integrity",
-            "a reader keeps deleted text in the WAL",
-            "end that reader, then run `check()`",
+            "deleted text is still in the WAL, because of a reader or a full disk",
+            "end that reader or free some space, then run `check()`",
         ),
         (_, stats) => HealthCheck::ok(
             "integrity",

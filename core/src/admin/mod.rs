@@ -6,6 +6,7 @@ mod config;
 mod models;
 mod open;
 mod projects;
+mod recover;
 mod renames;
 mod scrub;
 mod server;
@@ -25,6 +26,7 @@ pub use self::projects::ProjectInfo;
 pub(crate) use self::projects::{
     exclude_project, include_project, list_projects, merge_into, unalias_project,
 };
+pub use self::recover::{Recovered, recover};
 pub(crate) use self::scrub::scrub;
 pub use self::scrub::{Scrub, Scrubbed};
 pub use self::server::{Grant, Upgraded};

@@ -252,7 +252,8 @@ fn finish_opening(
         return Ok(store);
     }
     let is_writable = !store.database().is_read_only();
-    if is_writable && state.analyzer != analyzer::VERSION {
+    // A newer build's index is left alone, or the two would take turns rebuilding it.
+    if is_writable && state.analyzer < analyzer::VERSION {
         upgrade(&store)?;
     }
     follow_renames(&mut store, derived)?;

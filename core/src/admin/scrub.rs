@@ -121,6 +121,7 @@ pub fn scrub(store: &Handle, request: Scrub) -> Result<Scrubbed> {
     };
     let dirty = find_dirty(store, &mut scrubber)?;
     let mut report = scrubber.report.clone();
+    report.warnings.extend(store.partial_reach()?);
     let in_identifiers = std::mem::take(&mut scrubber.in_identifiers);
     if let Some(first) = in_identifiers.first() {
         let message = format!(

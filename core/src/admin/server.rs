@@ -97,7 +97,7 @@ pub fn revoke(store: &Handle, role: &str, project: Option<&str>) -> Result<Vec<G
 /// Brings the store to this version's format and index. Opening does that for a file.
 pub fn upgrade(store: &Handle) -> Result<Upgraded> {
     store.database().write(&store.wait(), |writer| {
-        let changed = writer.state.analyzer != analyzer::VERSION;
+        let changed = writer.state.analyzer < analyzer::VERSION;
         if changed {
             writer.rebuild_index()?;
         }

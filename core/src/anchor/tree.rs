@@ -100,7 +100,7 @@ impl Tree {
             .filter(|found| found.is_file() && found.len() <= MAX_FILE_BYTES)?;
         let bytes = std::fs::read(self.root.join(within(path, Some(&self.root))?)).ok()?;
         self.bytes_read.set(self.bytes_read.get() + bytes.len());
-        Some(String::from_utf8_lossy(&bytes).into_owned())
+        Some(crate::support::decode_code(&bytes).into_owned())
     }
 
     pub(super) fn flat(&self, path: &str) -> Option<Rc<Flat>> {

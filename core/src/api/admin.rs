@@ -209,6 +209,12 @@ impl MemoryStore {
         admin::backup(&self.0, path)
     }
 
+    /// Copies all that is sound to a new file, and lists what is not. For a store that no longer opens,
+    /// there is [`recover`](crate::recover), which also has the errors.
+    pub fn recover(&self, path: impl AsRef<Path>) -> Result<crate::Recovered> {
+        admin::recover(self.0.path(), path)
+    }
+
     /// Applies the current privacy rules to every fragment, revision and turn of every project, and
     /// masks the request's literal if it has one.
     ///

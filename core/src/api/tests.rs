@@ -89,17 +89,18 @@ fn reads_run_a_fixed_number_of_statements() {
         trace
     };
 
-    // The first search loads the index, and one after a write brings it up to date.
-    assert_at_most(&search("cache of service 7", 10, false), 14);
+    // The first search loads the index, and one after a write brings it up to date. Each bound allows a
+    // second batch of records, for when fading changes the order.
+    assert_at_most(&search("cache of service 7", 10, false), 16);
     store.add(note(3000)).unwrap();
-    assert_at_most(&search("cache of service 7 today", 10, false), 14);
+    assert_at_most(&search("cache of service 7 today", 10, false), 16);
     for limit in [1, 10, 100] {
-        assert_at_most(&search("cache of service 9", limit, false), 10);
+        assert_at_most(&search("cache of service 9", limit, false), 12);
     }
     // The first write of use after a durable write runs an extra statement, to turn off the
     // connection's syncing.
     search("cache of service 9", 10, true);
-    assert_at_most(&search("cache of service 9", 10, true), 14);
+    assert_at_most(&search("cache of service 9", 10, true), 16);
 
     let (listed, trace) = traced(|| {
         store

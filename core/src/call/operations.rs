@@ -10,7 +10,8 @@ use serde_json::Value;
 
 use super::request::{Request, Vote};
 use crate::admin::{
-    Grant, HealthCheck, ModelInfo, ProjectInfo, Reindexed, Scrub, Scrubbed, Stats, Upgraded,
+    Grant, HealthCheck, ModelInfo, ProjectInfo, Recovered, Reindexed, Scrub, Scrubbed, Stats,
+    Upgraded,
 };
 use crate::capture::{
     Conversation, ConversationHits, ConversationSearch, Ingest, Ingested, SessionInfo, TurnHit,
@@ -359,6 +360,11 @@ operations! {
     /// Copies the whole store to a new file. Other processes can keep writing meanwhile.
     Scoped fn backup(store, path: PathBuf) -> () {
         store.backup(path)
+    }
+
+    /// Copies all that is sound from a damaged store to a new file, and lists what is not.
+    Scoped fn recover(store, path: PathBuf) -> Recovered {
+        store.recover(path)
     }
 
     /// Copies the whole store to a file or a `postgres://` URL, with its vectors. Calling it again resumes it.

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::admin::{
-    Grant, HealthCheck, ModelInfo, ProjectInfo, Reindexed, Scrubbed, Stats, Upgraded,
+    Grant, HealthCheck, ModelInfo, ProjectInfo, Recovered, Reindexed, Scrubbed, Stats, Upgraded,
 };
 use crate::capture::{Conversation, ConversationHits, Ingested, SessionInfo, TurnHit};
 use crate::documents::Mirrored;
@@ -62,6 +62,8 @@ replies! {
     Grants(Vec<Grant>),
     /// The result of `upgrade`.
     Upgraded(Upgraded),
+/// The result of `recover`.
+Recovered(Recovered),
     /// The result of `search_many`.
     FoundForEach(Vec<SearchResult>),
     /// The result of `changes`.

@@ -87,14 +87,9 @@ pub fn follow(store: &Handle, request: Follow) -> Result<Captured> {
         is_in_background: moment == Moment::Reply,
     };
     // A host writes its transcript only after the first prompt.
-    let is_missing = !messages.is_empty()
-        && moment != Moment::Prompt
-        && !paths::expand_home(&transcript).exists();
+    let is_missing = !messages.is_empty() && !paths::expand_home(&transcript).exists();
     let own_project = || store.project_name(&*store.current_config()?, None);
-    if transcript.as_os_str().is_empty()
-        || is_missing
-        || (moment != Moment::Prompt || !messages.is_empty())
-            && is_told(store, &own_project()?, &session)?
+    if transcript.as_os_str().is_empty() || is_missing || is_told(store, &own_project()?, &session)?
     {
         return follow_messages(store, (&own_project()?, &session), messages, moment, limits);
     }
@@ -224,6 +219,7 @@ pub fn catch_up(store: &Handle, time: Duration) -> Result<Captured> {
         let path = Path::new(&bookmark.path);
         match path.metadata() {
             Ok(file) if file.len() == bookmark.offset => {}
+            _ if is_told(store, &project, &bookmark.session)? => gone.push(bookmark.path),
             Ok(_) => {
                 match ingest_from_bookmark(store, &project, bookmark, deadline, &mut ingest_state) {
                     Err(error) if error.kind() != ErrorKind::Busy => ingest_state

@@ -85,22 +85,36 @@ fn written_status(document: &Document) -> Option<String> {
         .map(str::to_owned)
 }
 
-fn status_of(written: &str) -> Status {
+/// `None` if the text is prose, such as what a page says about the status of a job.
+fn status_of(written: &str) -> Option<Status> {
     // A struck-out word no longer holds, and "Supersedes" is about another record.
-    let written = pattern!(r"(?i)~~.*?~~|\b(?:partially|partly) superseded|(?:supersedes|replaces|amends|deprecates)\b.*").replace_all(written, "");
+    let written = pattern!(r"(?i)~~.*?~~|\b(?:partially|partly) superseded|(?:super[sc]edes|replaces|amends|deprecates)\b.*").replace_all(written, "");
     let retired = pattern!(
-        r"(?i)super[sc]eded|rejected|deprecated|obsolete|withdrawn|declined|abandoned|replaced|retired|reverted|废弃|廢棄|弃用|拒绝|否决|被.*(?:取代|替代)|已(?:取代|替代)|폐기|거부|기각|반려|대체됨"
+        r"(?i)super[sc]eded|rejected|not (?:accepted|approved|adopted)|deprecated|obsolete|withdrawn|declined|abandoned|replaced|retired|reverted|废弃|廢棄|弃用|拒绝|否决|被.*(?:取代|替代)|已(?:取代|替代)|폐기|거부|기각|반려|대체됨"
     );
     let accepted = pattern!(r"(?i)accepted|approved|adopted|已接受|已采纳|已批准|승인|채택");
-    if retired.is_match(&written) {
-        Status::Superseded
-    } else if !accepted.is_match(&written)
-        && pattern!(r"(?i)proposed|draft|pending|review|提议|提案|草案|草稿|제안|초안|검토")
-            .is_match(&written)
+    let proposed =
+        pattern!(r"(?i)proposed|draft|pending|review|not yet|提议|提案|草案|草稿|제안|초안|검토");
+    // In "The Zipkin proposal was rejected", the word is about something else.
+    let has_other_subject = pattern!(
+        r"(?i)\b(?:the|an?|its|their|each|every) \w+(?: \w+){0,3} (?:was|were|is|are|(?:has|have) been|(?:can|may) be)\b[^.\n]*"
+    );
+    let is_about_record = pattern!(r"(?i)^the (?:adr|decision|record|proposal|rfc|status) ");
+    let own = has_other_subject.replace_all(&written, |found: &regex::Captures<'_>| {
+        if is_about_record.is_match(&found[0]) {
+            found[0].to_owned()
+        } else {
+            String::new()
+        }
+    });
+    if retired.is_match(&own) {
+        Some(Status::Superseded)
+    } else if proposed.is_match(&own)
+        && (!accepted.is_match(&own) || own.to_lowercase().contains("not yet"))
     {
-        Status::Candidate
+        Some(Status::Candidate)
     } else {
-        Status::Active
+        (accepted.is_match(&own) || own == written).then_some(Status::Active)
     }
 }
 
@@ -114,7 +128,36 @@ fn first_line(text: &str) -> String {
 
 /// If the document is a decision record, gives its sections their types, statuses and caveats.
 pub fn decision_record(document: &mut Document) -> Option<DecisionRecord> {
+    let statuses: Vec<&Section> = document
+        .sections
+        .iter()
+        .filter(|section| part_of(section) == Part::Status)
+        .collect();
+    let [first, .., last] = statuses[..] else {
+        return single_record(document);
+    };
+    if first.headings == last.headings {
+        return single_record(document);
+    }
+    // A log of several records, each under its own heading. Their numbers name no files.
+    let depth = first.headings.len() - 1;
+    let all = std::mem::take(&mut document.sections);
+    for sections in all.chunk_by(|a, b| a.headings.get(..depth) == b.headings.get(..depth)) {
+        let mut record = Document {
+            front: Default::default(),
+            sections: sections.to_vec(),
+        };
+        single_record(&mut record);
+        document.sections.extend(record.sections);
+    }
+    Some(DecisionRecord {
+        supersedes: Vec::new(),
+    })
+}
+
+fn single_record(document: &mut Document) -> Option<DecisionRecord> {
     let written = written_status(document);
+    let status = written.as_deref().map_or(Some(Status::Active), status_of)?;
     let decision = document
         .sections
         .iter()
@@ -123,9 +166,7 @@ pub fn decision_record(document: &mut Document) -> Option<DecisionRecord> {
         .sections
         .iter()
         .any(|section| part_of(section) == Part::Options);
-    let status = written.as_deref().map_or(Status::Active, status_of);
-    let is_retired_page = status == Status::Superseded && document.front.contains_key("status");
-    if !(is_retired_page
+    if !(status == Status::Superseded
         || decision.is_some() && (written.is_some() || has_options || document.sections.len() <= 4))
     {
         return None;
@@ -160,7 +201,7 @@ pub fn decision_record(document: &mut Document) -> Option<DecisionRecord> {
         .unwrap_or_default();
     let claims = format!("{written}\n{header}");
     let claims =
-        pattern!(r"(?i)(?:supersedes|replaces)\b[^0-9\n]{0,24}([0-9]+)").captures_iter(&claims);
+        pattern!(r"(?i)(?:super[sc]edes|replaces)\b[^0-9\n]{0,24}([0-9]+)").captures_iter(&claims);
     let supersedes = claims
         .filter(|_| status == Status::Active)
         .filter_map(|claim| claim[1].parse().ok());

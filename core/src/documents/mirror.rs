@@ -149,7 +149,7 @@ pub fn mirror(store: &Handle, folder: &Path, options: &Mirror) -> Result<Mirrore
     {
         return Err(Error::invalid(format!(
             "{} had documents and now has none, so nothing was changed; check that it is mounted and not ignored. \
-             To drop its memories, delete those whose key starts with {}",
+             To drop its memories, delete those that `list(key_prefix={})` gives",
             folder.display(),
             run.key_prefix
         )));

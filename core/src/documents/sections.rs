@@ -65,8 +65,8 @@ impl Document {
     }
 
     pub fn read(bytes: &[u8], markup: Markup) -> Result<Self> {
-        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-        if is_malformed || text.contains('\0') {
+        let text = crate::support::decode_text(bytes)?;
+        if text.contains('\0') {
             return Err(Error::invalid("it is not UTF-8 text; save it as UTF-8"));
         }
         let text = if text.contains('\r') {
@@ -174,7 +174,10 @@ impl Cutter<'_> {
                 self.counted.1 + self.text[self.counted.0..body_start].matches('\n').count() as u32;
             self.counted = (body_start, first);
             start += piece.len();
-            if body.contains(char::is_alphanumeric) {
+            let is_markup = pattern!(
+                r"\A(?:\([\w-]+\)=|\.\. (?:rst-class|currentmodule|module|highlight):: .*)\z"
+            );
+            if body.contains(char::is_alphanumeric) && !is_markup.is_match(body) {
                 let headings = self.headings.iter().map(|(_, title)| title.clone());
                 self.sections.push(Section {
                     headings: headings.filter(|title| !title.is_empty()).collect(),

@@ -47,13 +47,9 @@ impl Model {
         }
         let model = match Prepared::find(spec).map(|prepared| Self::open(prepared, environment)) {
             Some(Ok(model)) => Ok(model),
-            Some(Err(error)) if !Self::has_bad_files(spec, environment) => Err(error),
-            failed => {
-                if failed.is_some() {
-                    Prepared::discard(spec);
-                }
-                Self::open(Prepared::make(spec, environment, watch)?, environment)
-            }
+            // Other processes share the files, and this one may only be short of memory.
+            Some(Err(error)) if !Self::discard_if_damaged(spec) => Err(error),
+            _ => Self::open(Prepared::make(spec, environment, watch)?, environment),
         };
         let model = Arc::new(model?);
         Ok(find().unwrap_or_else(|| {
@@ -62,21 +58,10 @@ impl Model {
         }))
     }
 
-    /// Whether a failure to load is due to the files rather than the runtime, which is the case if
-    /// the pure-Rust runtime cannot load them either.
-    fn has_bad_files(spec: &ModelSpec, environment: &Environment) -> bool {
-        let pure = Environment {
-            engine: Engine::Rten,
-            ..environment.clone()
-        };
-        cfg!(feature = "rten")
-            && Prepared::find(spec).is_none_or(|prepared| Self::open(prepared, &pure).is_err())
-    }
-
     /// Verifies the checksums of all prepared files, and discards them on a mismatch. This finds
     /// damage that leaves modification times unchanged. Returns whether they were discarded.
     pub fn discard_if_damaged(spec: &ModelSpec) -> bool {
-        let is_damaged = Prepared::find(spec).is_some_and(|prepared| !prepared.is_intact());
+        let is_damaged = Prepared::find(spec).is_some_and(|prepared| prepared.is_altered());
         if is_damaged {
             Prepared::discard(spec);
         }

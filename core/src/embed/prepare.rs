@@ -141,7 +141,14 @@ impl Prepared {
         Some(prepared)
     }
 
-    pub fn is_intact(&self) -> bool {
+    /// Whether a file differs from its checksum. One that cannot be read just now does not count.
+    pub fn is_altered(&self) -> bool {
+        self.manifest.files.iter().any(|file| {
+            checksum_of(&self.folder.join(&file.name)).is_ok_and(|sum| sum != file.checksum)
+        })
+    }
+
+    fn is_intact(&self) -> bool {
         self.manifest.files.iter().all(|file| {
             checksum_of(&self.folder.join(&file.name)).is_ok_and(|sum| sum == file.checksum)
         })

@@ -106,3 +106,22 @@ impl Handle {
         Viewer::exactly(config, self.confinement.peer.as_deref())
     }
 }
+
+impl Handle {
+    /// Warns that work on every project covers only those that the server grants to this role.
+    pub fn partial_reach(&self) -> Result<Option<crate::support::Warning>> {
+        let Some(server) = self.database().server() else {
+            return Ok(None);
+        };
+        let facts = server.facts()?;
+        let reaches_all = facts
+            .projects
+            .iter()
+            .any(|(project, _)| project == crate::settings::EVERY_PROJECT);
+        let message = format!(
+            "this covers only the projects granted to the role {}; the store's owner must run it for the rest",
+            facts.role
+        );
+        Ok((!reaches_all).then(|| crate::support::Warning::new("only_granted_projects", message)))
+    }
+}

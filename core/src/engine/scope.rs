@@ -203,6 +203,13 @@ impl Scope {
                 .map(Condition::CreatedSince),
             dates::resolve("until", filter.until.as_ref(), Tense::Until, now)?
                 .map(Condition::CreatedUntil),
+            dates::resolve(
+                "stored_since",
+                filter.stored_since.as_ref(),
+                Tense::Past,
+                now,
+            )?
+            .map(Condition::StoredSince),
         ];
         let tags = filter
             .tags

@@ -47,6 +47,8 @@ pub struct Filter {
     pub since: Option<When>,
     /// Created at or before this time; a bare date includes its whole day.
     pub until: Option<When>,
+    /// First stored here at or after this time, whenever it was created.
+    pub stored_since: Option<When>,
     /// Any of these statuses. By default: active and candidate fragments that have not expired.
     #[serde(deserialize_with = "statuses")]
     #[cfg_attr(feature = "schema", schemars(extend("x-one-or-many" = true)))]
@@ -78,6 +80,7 @@ impl Filter {
         some pinned: bool,
         some since: When,
         some until: When,
+        some stored_since: When,
         each status: Status,
     }
 
@@ -123,6 +126,7 @@ impl Filter {
             || self.pinned.is_some()
             || self.since.is_some()
             || self.until.is_some()
+            || self.stored_since.is_some()
     }
 }
 

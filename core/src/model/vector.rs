@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::calibration::{Calibration, centred_length};
-use crate::support::{Error, ROUNDER, Result, sum_pairs, with_simd};
+use crate::support::{Error, ROUNDER, Result, integer_dot, sum_pairs, with_simd};
 
 const SCALE_BYTES: usize = size_of::<f32>();
 
@@ -117,13 +117,7 @@ impl Direction {
 
     /// The dot product with one of [`Vectors::each`].
     pub fn dot(&self, (scale, numbers): (f32, &[u8])) -> f32 {
-        let product =
-            |sum: i32, (a, b): (&i16, &u8)| sum.wrapping_add(i32::from(*a) * i32::from(*b as i8));
-        let sum = with_simd(
-            #[inline(always)]
-            || self.numbers.iter().zip(numbers).fold(0, product),
-        );
-        sum as f32 * scale * self.scale
+        integer_dot(&self.numbers, numbers) as f32 * scale * self.scale
     }
 }
 

@@ -95,6 +95,7 @@ pub fn erase_peer(store: &Handle, name: &str, dry_run: bool) -> Result<ErasedPee
         report.warnings.extend(mentions(writer, &projects, &names)?);
         Ok(report)
     })?;
+    report.warnings.extend(store.partial_reach()?);
     if !dry_run {
         report.remaining_in = purge_and_check(store, &texts)?;
         report.purged = report.remaining_in.is_empty();

@@ -417,15 +417,15 @@ fn reason_for(explain: Option<&recall::Explain>) -> String {
     let by_words = explain
         .coverage
         .filter(|share| *share > 0.0)
-        .map(|share| format!("it has {:.0}% of its keywords", share * 100.0));
+        .map(|share| format!("keywords {:.0}%", share * 100.0));
     let by_meaning = explain
         .similarity
-        .map(|cosine| format!("their similarity is {cosine:.2}"));
+        .map(|cosine| format!("similarity {cosine:.2}"));
     let signs: Vec<String> = by_words.into_iter().chain(by_meaning).collect();
     format!(
         "for the prompt{}{}",
         if signs.is_empty() { "" } else { ": " },
-        signs.join(", and ")
+        signs.join(", ")
     )
 }
 

@@ -71,6 +71,8 @@ enum Position {
     ByTime {
         newest_first: bool,
         after: Option<Cursor>,
+        /// The last row when the listing began. A loop that adds as it lists would otherwise never end.
+        last_row: Option<Row>,
     },
     /// The remaining rows of an order that had to be computed in advance.
     Rows(VecDeque<Row>),
@@ -95,6 +97,9 @@ pub fn list(store: &Handle, request: impl Into<List>) -> Result<Fragments> {
             order => Position::ByTime {
                 newest_first: order == Order::Newest,
                 after: None,
+                last_row: (order == Order::Oldest)
+                    .then(|| reader.last_row())
+                    .transpose()?,
             },
         };
         Ok(Fragments {
@@ -153,10 +158,15 @@ impl Fragments {
         } = self;
         let size = PAGE_SIZE.min(*remaining);
         store.database().read(|reader| {
-            let rows: Vec<Row> = match position {
+            let (is_indexed, last_row) = match position {
+                Position::ByTime { last_row, .. } => (true, *last_row),
+                _ => (false, None),
+            };
+            let mut rows: Vec<Row> = match position {
                 Position::ByTime {
                     newest_first,
                     after,
+                    ..
                 } => {
                     let mut next = Vec::new();
                     for project in projects.iter() {
@@ -181,7 +191,13 @@ impl Fragments {
                 *position = Position::End;
             }
 
+            rows.retain(|row| last_row.is_none_or(|last| *row <= last));
             let records = reader.matching_records(projects, criteria, *now, &rows)?;
+            if is_indexed && records.len() != rows.len() {
+                return Err(crate::storage::damaged(
+                    "an index names rows that are missing",
+                ));
+            }
             page.extend(records.into_iter().map(|record| record.fragment));
             Ok(())
         })

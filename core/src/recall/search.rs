@@ -305,10 +305,12 @@ pub fn query_for(
         ));
     }
     if !(analyzer::OLDEST_USABLE_VERSION..=analyzer::VERSION).contains(&reader.state.analyzer) {
-        warnings.push(Warning::new(
-            "index_outdated",
-            "another version of memcore built the keyword index; run `reindex(rebuild=true)`",
-        ));
+        let message = if reader.state.analyzer > analyzer::VERSION {
+            "a newer memcore built the keyword index, so some words may be missed; upgrade memcore"
+        } else {
+            "an older memcore built the keyword index; run `reindex(rebuild=true)`"
+        };
+        warnings.push(Warning::new("index_outdated", message));
     }
 
     let keywords = if search.mode == Some(Mode::Vector) && vector.is_some() {

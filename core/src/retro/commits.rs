@@ -20,6 +20,20 @@ pub fn between(
         .unwrap_or_default()
         .trim()
         .to_lowercase();
+    // The log gives each address as `.mailmap` rewrites it.
+    let name = git.run(&["config", "user.name"]).unwrap_or_default();
+    let mapped = git
+        .run(&[
+            "check-mailmap",
+            "--",
+            &format!("{} <{author}>", name.trim()),
+        ])
+        .unwrap_or_default();
+    let author = mapped
+        .trim()
+        .strip_suffix('>')
+        .and_then(|contact| contact.rsplit_once('<'))
+        .map_or(author, |(_, address)| address.to_lowercase());
     // `--since` filters by committer date, which is never before the author date.
     let since = format!("--since={start}");
     let log = git.run(&[

@@ -40,6 +40,17 @@ impl MachineSettings {
         Ok(Self(values))
     }
 
+    /// The names in the file that this version passes over.
+    pub fn unknown_names() -> Result<Vec<String>> {
+        if file_path().is_err() {
+            return Ok(Vec::new());
+        }
+        let names = document::values(&read_document()?).into_keys();
+        Ok(names
+            .filter(|name| catalog::definition(name).is_err())
+            .collect())
+    }
+
     pub fn lookup(&self, name: &str) -> (Value, Origin) {
         self.0.get(name).map_or_else(
             || (catalog::default_of(name), Origin::Default),
@@ -70,8 +81,10 @@ fn file_path() -> Result<PathBuf> {
 
 fn read_document() -> Result<DocumentMut> {
     let path = file_path()?;
-    match std::fs::read_to_string(&path) {
-        Ok(text) => document::parse(&text).map_err(|error| error.about(path.display())),
+    match std::fs::read(&path) {
+        Ok(bytes) => crate::support::decode_text(&bytes)
+            .and_then(|text| document::parse(&text))
+            .map_err(|error| error.about(path.display())),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(DocumentMut::new()),
         Err(error) => Err(Error::io("read", &path, error)),
     }

@@ -23,6 +23,7 @@ pub enum Condition {
     Metadata(Metadata, MetadataFilter),
     CreatedSince(Timestamp),
     CreatedUntil(Timestamp),
+    StoredSince(Timestamp),
     /// At least one of these holds.
     Any(Vec<Condition>),
     Not(Box<Condition>),
@@ -66,6 +67,7 @@ impl Condition {
             }
             Self::CreatedSince(time) => format!("created_at >= {}", params.time(*time)),
             Self::CreatedUntil(time) => format!("created_at <= {}", params.time(*time)),
+            Self::StoredSince(time) => format!("stored_at >= {}", params.time(*time)),
             Self::Source(surface) => format!("surface = {}", params.text(surface)),
             Self::Not(condition) => format!("NOT ({})", condition.render(dialect, params)),
             Self::Any(conditions) => {

@@ -21,10 +21,11 @@ pub(crate) use self::backend::{Backend, Server, ServerFacts, Wait, open_backend}
 pub(crate) use self::corpus::Corpus;
 pub(crate) use self::criteria::{Condition, Criteria};
 pub(crate) use self::search_index::{IndexQuery, IndexSearch, SearchIndex, VectorStatistics};
-pub(crate) use self::sqlite::ForeignDatabase;
+pub(crate) use self::sqlite::{ForeignDatabase, salvage};
 pub(crate) use self::tables::{
     Bookmark, Cursor, DecayState, Milestone, NewPassage, PassageFilter, Record, RetroPart,
     Revision, SessionPositions, SessionTally, StoredPassage, StoredTurn, Tombstone, TombstoneKind,
     TurnState, Use, WHOLE_STORE, outside_project,
 };
 pub(crate) use self::transaction::{Reader, State, Writer};
+pub(crate) use self::value::damaged;

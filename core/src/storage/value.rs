@@ -39,8 +39,8 @@ pub fn damaged(detail: impl std::fmt::Display) -> Error {
     Error::new(
         ErrorKind::Corrupt,
         format!(
-            "the store is damaged ({detail}) and was left as it is; restore it from a backup or \
-             an export"
+            "the store is damaged ({detail}) and was left as it is; run `recover(NEW_FILE)`, or \
+             restore it from a backup"
         ),
     )
 }

@@ -164,7 +164,7 @@ pub fn sync_store(store: &Handle, request: SyncRequest) -> Result<Synced> {
             if forget::purge(store)?.iter().any(|place| place == "wal") {
                 report.warnings.push(Warning::new(
                     "purge_pending",
-                    "a reader keeps deleted text in the WAL for now",
+                    "a reader or a full disk keeps deleted text in the WAL for now",
                 ));
             }
             warn_on_model_error(

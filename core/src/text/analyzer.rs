@@ -11,7 +11,7 @@ use super::languages::{self, Languages};
 use super::passages::MAX_UNCUT_WORD;
 use super::stem::Stems;
 
-/// Raise this with any change to the terms of a text. A store with another version rebuilds its
+/// Raise this with any change to the terms of a text. A store with an older version rebuilds its
 /// index.
 pub const VERSION: i64 = 2;
 /// An index of this version or later has every term that a query had then, so it still works.

@@ -115,7 +115,14 @@ fn in_zone(time: DateTime, zone: TimeZone) -> Option<Timestamp> {
 /// Reads a date or time that does not depend on the present.
 pub fn absolute(text: &str, sense: Tense, order: Option<DateOrder>) -> Result<Timestamp> {
     let folded: String = text.trim().chars().take(100).nfkc().collect();
-    let text = folded.as_str();
+    // PowerShell wraps milliseconds, and JavaScript names the zone after giving its offset.
+    let wrapped =
+        pattern!(r"^\\?/Date\(([0-9]+)(?:[+-][0-9]{4})?\)\\?/$|^(.*[+-][0-9]{4}) \(.*\)$")
+            .captures(&folded);
+    let text = wrapped
+        .as_ref()
+        .and_then(|found| found.get(1).or(found.get(2)))
+        .map_or(folded.as_str(), |inner| inner.as_str());
     let unreadable = || {
         Error::invalid(format!(
             "{} is not a time; write one such as 2026-06-01, 2026-06-01T09:00:00Z or 7d",
@@ -128,7 +135,10 @@ pub fn absolute(text: &str, sense: Tense, order: Option<DateOrder>) -> Result<Ti
     if text.len() > 80 {
         return Err(unreadable());
     }
-    let (date_text, clock) = split_time_of_day(text).ok_or_else(unreadable)?;
+    // git puts the year between the time and its offset.
+    let reordered = pattern!(r"( [0-9]{1,2}:[0-9]{2}:[0-9]{2})( [0-9]{4})( [+-][0-9]{4})$")
+        .replace(text, "$2$1$3");
+    let (date_text, clock) = split_time_of_day(&reordered).ok_or_else(unreadable)?;
     let date = match possible_dates(&date_text, order).as_slice() {
         [] => return Err(unreadable()),
         [first, others @ ..] if others.iter().all(|other| other == first) => *first,
@@ -136,7 +146,7 @@ pub fn absolute(text: &str, sense: Tense, order: Option<DateOrder>) -> Result<Ti
             let advice = "write it as year-month-day, or import with the option `date_order` as \
                 dmy, mdy or ymd";
             return Err(Error::invalid(format!(
-                "{} is ambiguous: its day and month could be either way; {advice}",
+                "{} is ambiguous: its parts could be in more than one order; {advice}",
                 quoted(text)
             )));
         }
@@ -145,7 +155,12 @@ pub fn absolute(text: &str, sense: Tense, order: Option<DateOrder>) -> Result<Ti
         Some((time, zone)) => in_zone(date.to_datetime(time), zone),
         None => whole_day(date, sense),
     }
-    .ok_or_else(unreadable)
+    .ok_or_else(|| {
+        Error::invalid(format!(
+            "{} is out of range; for never, leave it out",
+            quoted(text)
+        ))
+    })
 }
 
 /// Like [`absolute`], for a spreadsheet cell, where a five-digit number is a serial day number.
@@ -267,7 +282,7 @@ fn possible_dates(text: &str, order: Option<DateOrder>) -> Vec<Date> {
             Some(DateOrder::YearFirst) => vec![(a, b, c)],
             // Nobody puts the month first between dots.
             None if text.contains('.') && c.len() == 4 => vec![(c, b, a)],
-            None if c.len() == 4 || text.contains('/') => vec![(c, b, a), (c, a, b)],
+            None if c.len() == 4 => vec![(c, b, a), (c, a, b)],
             None => vec![(c, b, a), (c, a, b), (a, b, c)],
         },
         _ => Vec::new(),

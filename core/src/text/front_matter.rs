@@ -1,4 +1,4 @@
-//! Parses the YAML front matter of a Markdown file.
+//! Parses the YAML or TOML front matter of a Markdown file.
 
 use serde_json::Value;
 use yaml_rust2::{Yaml, YamlLoader};
@@ -17,13 +17,33 @@ pub fn front_matter(text: &str) -> (Fields, &str) {
         r"(?s)^\s*--- *\n((?:(?:#[^\n]*)?\n)*[^\s#:][^\n:]{0,40}:(?:[ \t][^\n]*)?(?:\n.*?)??)\n--- *(?:\n|$)"
     );
     let Some(found) = block.captures(text) else {
-        return (Fields::new(), text);
+        return toml_front_matter(text).unwrap_or((Fields::new(), text));
     };
     let entries =
         pattern!(r"(?m)^([^\s#:-][^\n:]*):(.*(?:\n(?:[ \t-].*)?$)*)").captures_iter(&found[1]);
     let fields =
         entries.filter_map(|entry| Some((entry[1].trim().to_lowercase(), value_of(&entry[2])?)));
     (fields.collect(), &text[found.get_match().end()..])
+}
+
+/// The block between two lines of `+++`, as Hugo and Zola write it.
+fn toml_front_matter(text: &str) -> Option<(Fields, &str)> {
+    let found = pattern!(r"(?s)^\s*\+\+\+ *\n(.*?)\n\+\+\+ *(?:\n|$)").captures(text)?;
+    let table: toml_edit::DocumentMut = found[1].parse().ok()?;
+    let plain = |value: &toml_edit::Value| {
+        value.as_str().map_or_else(
+            || value.clone().decorated("", "").to_string(),
+            str::to_owned,
+        )
+    };
+    let fields = table.iter().filter_map(|(name, item)| {
+        let value = match item.as_value()? {
+            toml_edit::Value::Array(items) => items.iter().map(plain).collect(),
+            other => Value::from(plain(other)),
+        };
+        Some((name.to_lowercase(), value))
+    });
+    Some((fields.collect(), &text[found.get_match().end()..]))
 }
 
 /// Parses the source after a field's colon into a string or a list of strings.

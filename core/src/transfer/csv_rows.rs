@@ -29,7 +29,14 @@ fn reader<R: Read>(input: R, delimiter: u8) -> csv::Reader<R> {
 fn column_names(record: &ByteRecord) -> Vec<String> {
     record
         .iter()
-        .map(|name| String::from_utf8_lossy(name).trim().to_owned())
+        // Files that were joined have a byte order mark before each header.
+        .map(|name| {
+            String::from_utf8_lossy(name)
+                .trim()
+                .trim_start_matches('\u{feff}')
+                .trim_matches('"')
+                .to_owned()
+        })
         .collect()
 }
 
@@ -37,6 +44,9 @@ struct Layout {
     delimiter: u8,
     rows_above: usize,
     columns: Vec<String>,
+    /// Whether a space follows each delimiter, as when the file was typed.
+    is_spaced: bool,
+    follows_blank_line: bool,
 }
 
 /// Tries each delimiter and each of the first rows, and picks the likeliest header.
@@ -48,13 +58,20 @@ fn find_layout(sample: &[u8], mapping: &Mapping) -> Result<Layout> {
             .take(MAX_TITLE_ROWS)
             .flatten()
             .enumerate();
-        layouts.extend(rows.map(|(rows_above, row)| Layout {
-            delimiter,
-            rows_above,
-            columns: column_names(&row),
+        layouts.extend(rows.map(|(rows_above, row)| {
+            Layout {
+                delimiter,
+                rows_above,
+                columns: column_names(&row),
+                is_spaced: row.len() > 1 && row.iter().skip(1).all(|name| name.starts_with(b" ")),
+                follows_blank_line: row
+                    .position()
+                    .is_some_and(|start| sample.get(start.byte() as usize) == Some(&b'\n')),
+            }
         }));
     }
-    // A header is near the top, and a title has fewer cells than a header.
+    // A header is near the top, and a title has fewer cells than a header. A wider title is
+    // known by the blank line below it, or by a header that has the columns that the user named.
     let filled = |layout: &Layout| {
         layout
             .columns
@@ -67,6 +84,9 @@ fn find_layout(sample: &[u8], mapping: &Mapping) -> Result<Layout> {
         above.delimiter != layout.delimiter
             || above.rows_above >= layout.rows_above
             || filled(above) < filled(layout)
+            || ((mapping.is_given() || layout.follows_blank_line)
+                && filled(layout) > 1
+                && !mapping.has_content(&above.columns))
     };
     let is_header = |layout: &Layout| {
         mapping.has_content(&layout.columns)
@@ -109,6 +129,8 @@ pub fn read(
         delimiter,
         rows_above,
         columns,
+        is_spaced,
+        ..
     } = find_layout(sample, mapping)?;
     let bytes_left = Cell::new(0);
     let cells = Cell::new(0);
@@ -120,6 +142,7 @@ pub fn read(
             cells: &cells,
             stray_quotes: &stray_quotes,
             delimiter,
+            is_spaced,
             offset: 0,
             quoting: Quoting::CellStart,
         },
@@ -229,6 +252,8 @@ struct CheckedReader<'a, R> {
     /// The offsets at which text follows a closing quote.
     stray_quotes: &'a RefCell<Vec<u64>>,
     delimiter: u8,
+    /// Whether to drop the spaces before a cell, which would hide its opening quote.
+    is_spaced: bool,
     offset: u64,
     quoting: Quoting,
 }
@@ -249,8 +274,15 @@ impl<R: Read> Read for CheckedReader<'_, R> {
         let length = self.inner.read(into)?;
         self.bytes_left
             .set(self.bytes_left.get().saturating_sub(length));
-        for byte in &into[..length] {
-            self.quoting = match (self.quoting, *byte) {
+        let mut kept = 0;
+        for index in 0..length {
+            let byte = into[index];
+            if self.is_spaced && self.quoting == Quoting::CellStart && byte == b' ' {
+                continue;
+            }
+            into[kept] = byte;
+            kept += 1;
+            self.quoting = match (self.quoting, byte) {
                 (Quoting::Open, b'"') | (Quoting::Closed, b' ') => Quoting::Closed,
                 (Quoting::Open, _) | (Quoting::CellStart | Quoting::Closed, b'"') => Quoting::Open,
                 (_, end) if end == b'\n' || end == self.delimiter => Quoting::CellStart,
@@ -264,6 +296,13 @@ impl<R: Read> Read for CheckedReader<'_, R> {
             self.cells
                 .set(self.cells.get() + usize::from(self.quoting == Quoting::CellStart));
         }
-        Ok(length)
+        if kept == 0 && length > 0 {
+            // No bytes would mean the end of the file, and a blank cell is trimmed anyway.
+            into[0] = b' ';
+            self.offset += 1;
+            self.quoting = Quoting::Bare;
+            return Ok(1);
+        }
+        Ok(kept)
     }
 }

@@ -13,7 +13,7 @@ type Sink<'a> = dyn FnMut(u64, Result<Fields>) -> Result<()> + 'a;
 fn parse(bytes: &[u8]) -> Result<Fields> {
     let text = std::str::from_utf8(bytes).map_err(|_| wrong_encoding())?;
     limits::check_json(bytes)?;
-    match serde_json::from_str(text) {
+    match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
         Ok(Value::Object(fields)) => Ok(fields),
         Ok(content @ Value::String(_)) => Ok(Fields::from_iter([("content".to_owned(), content)])),
         Ok(_) => Err(Error::invalid(

@@ -189,6 +189,13 @@ impl Mapping {
                 .keys()
                 .any(|name| self.has_content(std::slice::from_ref(name)))
         {
+            let holds_items = |value: &Value| value.get(0).is_some_and(Value::is_object);
+            if let Some((name, _)) = row.iter().find(|(_, value)| holds_items(value)) {
+                return Err(Error::invalid(format!(
+                    "the items are wrapped in the field {}; import that list itself",
+                    quoted(name)
+                )));
+            }
             self.check_columns(&row.keys().cloned().collect::<Vec<_>>())?;
         }
         let mut new = NewFragment::default().source("import");

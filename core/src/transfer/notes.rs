@@ -43,7 +43,15 @@ pub fn read(
     // text.
     let latest = date.map(|written| written.plus_days(1.0));
     let field = |names: &[&str]| names.iter().find_map(|name| front.get(*name)).cloned();
-    let date = field(&["created_at", "created", "date"]).unwrap_or(json!(date));
+    let date = field(&[
+        "created_at",
+        "created",
+        "created date",
+        "date created",
+        "creation date",
+        "date",
+    ])
+    .unwrap_or(json!(date));
     let mut counted = 0;
     let mut line = 1;
     let mut note = |start: usize, content: &str, kind: Value, status: Value, date: &Value| {

@@ -23,6 +23,7 @@ pub type Sink<'a> = dyn FnMut(u64, Result<Fields>, ImportFormat) -> Result<()> +
 #[derive(Clone, Copy, Default)]
 pub struct Hints {
     pub is_markdown: bool,
+    pub is_table: bool,
     pub modified: Option<Timestamp>,
 }
 
@@ -70,7 +71,19 @@ pub fn read_rows(
     let format = options
         .format
         .or(hints.is_markdown.then_some(ImportFormat::Markdown))
-        .unwrap_or_else(|| format_of(&sample, mapping));
+        .unwrap_or_else(|| match format_of(&sample, mapping) {
+            ImportFormat::Markdown if hints.is_table => ImportFormat::Csv,
+            detected => detected,
+        });
+    if options.format.is_none()
+        && format == ImportFormat::Csv
+        && pattern!(r"\A\s*(?:(?://|```).*\n\s*)+[\[{]")
+            .is_match(&String::from_utf8_lossy(&sample[..sample.len().min(4096)]))
+    {
+        return Err(Error::invalid(
+            "this is JSON under a comment or in a code fence; remove those lines",
+        ));
+    }
     let legacy = encoding
         .is_none()
         .then(|| legacy_encoding(&sample))

@@ -59,12 +59,19 @@ fn read_object(path: &Path) -> Result<Value> {
         path.metadata().map_err(failed)?.len() as usize,
         limits::LINE_BYTES,
     )?;
-    lenient_object(&std::fs::read(path).map_err(failed)?).ok_or_else(|| {
-        Error::invalid(format!(
-            "{} is not a whole JSON object; try again once its writer is done",
-            path.display()
-        ))
-    })
+    lenient_object(crate::support::decode_code(&std::fs::read(path).map_err(failed)?).as_bytes())
+        .ok_or_else(|| {
+            Error::invalid(format!(
+                "{} is not a whole JSON object; try again once its writer is done",
+                path.display()
+            ))
+        })
+}
+
+/// `opencode run` keeps a prompt of several words in the quotes that a shell would need.
+fn unquoted(text: &str) -> String {
+    let inner = pattern!(r#"(?s)\A"((?:[^"\\]|\\.)*)"\s*\z"#).captures(text);
+    inner.map_or_else(|| text.to_owned(), |inner| inner[1].replace("\\\"", "\""))
 }
 
 fn opencode_lines(database: &ForeignDatabase) -> Result<Vec<Value>> {
@@ -75,7 +82,9 @@ fn opencode_lines(database: &ForeignDatabase) -> Result<Vec<Value>> {
     database.for_each_row("part", &mut |row| {
         let part = data(row);
         let block = match part["type"].as_str() {
-            Some("text") if part["synthetic"] != true && part["ignored"] != true => json!({"type": "text", "text": part["text"]}),
+            Some("text") if part["synthetic"] != true && part["ignored"] != true => {
+                json!({"type": "text", "text": unquoted(part["text"].as_str().unwrap_or_default())})
+            }
             Some("tool") if part["state"]["status"] == "completed" => {
                 let input = &part["state"]["input"];
                 let input = json!({"command": input["command"], "filePath": input["filePath"], "todos": input["todos"]});

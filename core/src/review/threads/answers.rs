@@ -72,7 +72,9 @@ pub fn read(body: &str) -> Answer {
             r"(?:(?-u:\b)(?:not|never|no|nothing|hardly)|n't)(?:\s+\S+){0,3}\s*$|[不没未非无][^，。,.]{0,3}$|(?:^|\s)[안못]\s*$"
         );
         let after = pattern!(r"^[^.,]{0,12}(?:아니|아닙|아닌|아님|않|못)|^\s+to\s");
-        before.is_match(&text[..cue.start()]) || after.is_match(&text[cue.end()..])
+        let starts_clause = cue.as_str().starts_with(['.', ',', '!', ':', ';']);
+        (!starts_clause && before.is_match(&text[..cue.start()]))
+            || after.is_match(&text[cue.end()..])
     };
     let has = |cue: &regex::Regex| cue.find_iter(&text).any(|found| !is_denied(found));
     let is_any_denied = [dismissal, fix]

@@ -64,7 +64,8 @@ pub fn refusal(role: &str, project: Option<&str>, cause: &str) -> Error {
         None => String::new(),
     };
     let message = format!(
-        "the server refuses the role {}{place}: {cause}; the store's owner can run `grant(ROLE)`",
+        "the server refuses the role {}{place}: {cause}; the store's owner can do it, or may allow it with \
+         `grant(ROLE)`",
         quoted(role)
     );
     Error::new(ErrorKind::Io, message)

@@ -26,6 +26,8 @@ use crate::support::{Error, ErrorKind, Result, paths};
 /// while a single write polls fast enough to land in any gap.
 const EAGER_POLL: Duration = Duration::from_micros(500);
 const BULK_GAP: Duration = Duration::from_millis(4);
+/// Bulk work that has gone on for less than this needs no gap.
+const BULK_STRETCH: Duration = Duration::from_millis(20);
 const BULK_POLL: Duration = Duration::from_millis(10);
 /// A reader is blocked only while another connection recovers or removes the WAL.
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
@@ -93,7 +95,8 @@ pub struct SqliteBackend {
     closed: AtomicBool,
     idle: Arc<Pool>,
     config: Mutex<Option<Arc<Config>>>,
-    last_bulk_commit: Mutex<Option<Instant>>,
+    /// When the latest stretch of bulk work without a gap began, and when it last committed.
+    bulk_stretch: Mutex<Option<(Instant, Instant)>>,
     /// The stamp of the latest snapshot.
     stamp: Mutex<Option<Stamp>>,
     index: SqliteIndex,
@@ -120,7 +123,7 @@ impl SqliteBackend {
             closed: AtomicBool::new(false),
             idle: Arc::default(),
             config: Mutex::default(),
-            last_bulk_commit: Mutex::default(),
+            bulk_stretch: Mutex::default(),
             stamp: Mutex::default(),
             index: SqliteIndex::new(own.clone()),
         });
@@ -192,6 +195,20 @@ impl SqliteBackend {
             work(&lease, &Reader::new(&lease.sql, state, config))
         });
         result.map_err(|error| self.with_path(error))
+    }
+
+    /// Leaves a gap for other writers if one is due. Returns when the current stretch began.
+    fn pause_bulk_work(&self) -> Instant {
+        let stretch = {
+            let _gate = Gate::enter();
+            *lock(&self.bulk_stretch)
+        };
+        match stretch.filter(|(_, commit)| commit.elapsed() < BULK_GAP) {
+            Some((start, _)) if start.elapsed() < BULK_STRETCH => return start,
+            Some((_, commit)) => std::thread::sleep(BULK_GAP.saturating_sub(commit.elapsed())),
+            None => {}
+        }
+        Instant::now()
     }
 
     fn begin_write(&self) -> Result<(Lease<'_>, State, Arc<Config>)> {
@@ -310,15 +327,7 @@ impl Backend for SqliteBackend {
         wait: &Wait,
         work: &mut dyn FnMut(&mut Writer<'_>) -> Result<()>,
     ) -> Result<()> {
-        if wait.is_bulk {
-            let last_commit = {
-                let _gate = Gate::enter();
-                *lock(&self.last_bulk_commit)
-            };
-            std::thread::sleep(
-                last_commit.map_or(Duration::ZERO, |at| BULK_GAP.saturating_sub(at.elapsed())),
-            );
-        }
+        let stretch_start = wait.is_bulk.then(|| self.pause_bulk_work());
         let result = retry(wait, || self.begin_write()).and_then(|(lease, state, config)| {
             let wal_steps = || {
                 wal_path(&self.path)
@@ -342,8 +351,8 @@ impl Backend for SqliteBackend {
                 }
                 lease.run("COMMIT")?;
             }
-            if wait.is_bulk {
-                *lock(&self.last_bulk_commit) = Some(Instant::now());
+            if let Some(start) = stretch_start {
+                *lock(&self.bulk_stretch) = Some((start, Instant::now()));
             }
             if !lease.is_current() {
                 let advice =
@@ -484,10 +493,8 @@ impl Drop for Lease<'_> {
         }
         let mut idle = lock(&self.database.idle);
         let is_open = !self.database.closed.load(Ordering::SeqCst);
-        idle.extend(
-            self.connection
-                .take()
-                .filter(|connection| is_open && connection.sql.is_autocommit()),
-        );
+        idle.extend(self.connection.take().filter(|connection| {
+            is_open && !connection.is_immutable && connection.sql.is_autocommit()
+        }));
     }
 }

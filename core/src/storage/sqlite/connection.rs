@@ -22,6 +22,8 @@ pub struct Connection {
     stamp: Cell<Option<Stamp>>,
     /// Whether a commit waits for the disk.
     is_durable: Cell<bool>,
+    /// Whether it reads without locks, and so must not outlast one transaction.
+    pub is_immutable: bool,
 }
 
 impl Connection {
@@ -30,8 +32,26 @@ impl Connection {
         // Even a reader opens for writing where permitted, so that it can checkpoint the WAL if it
         // is the last connection to close.
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let had_wal = wal_path(path).exists();
-        let sql = rusqlite::Connection::open_with_flags_and_vfs(path, flags, vfs_name())?;
+        let opened = Self::connect(path, path, flags, read_only);
+        // A full disk or a read-only folder has no room for the WAL's index. Without a WAL, the main file
+        // is the whole store, and can still be read.
+        let is_whole = || wal_path(path).metadata().map_or(true, |wal| wal.len() == 0);
+        match opened {
+            Err(error) if error.kind() == ErrorKind::Io && is_whole() => {
+                let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
+                    | OpenFlags::SQLITE_OPEN_URI
+                    | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+                Self::connect(path, file_uri(path, "immutable=1").as_ref(), flags, true)
+                    .map_err(|_| error)
+            }
+            opened => opened,
+        }
+    }
+
+    fn connect(path: &Path, address: &Path, flags: OpenFlags, read_only: bool) -> Result<Self> {
+        let is_immutable = flags.contains(OpenFlags::SQLITE_OPEN_READ_ONLY);
+        let had_wal = !is_immutable && wal_path(path).exists();
+        let sql = rusqlite::Connection::open_with_flags_and_vfs(address, flags, vfs_name())?;
         // Waiting is done by the caller, outside the fork gate.
         sql.busy_timeout(Duration::ZERO)?;
         sql.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_wal)?;
@@ -77,6 +97,7 @@ impl Connection {
         Ok(Self {
             stamp: Cell::new(Stamp::of_main_file(&sql)),
             is_durable: Cell::new(true),
+            is_immutable,
             sql,
             files,
         })
@@ -147,6 +168,14 @@ impl Drop for Connection {
     }
 }
 
+pub fn file_uri(path: &Path, query: &str) -> String {
+    let escaped = percent_encoding::percent_encode(
+        path.as_os_str().as_encoded_bytes(),
+        percent_encoding::NON_ALPHANUMERIC,
+    );
+    format!("file:{escaped}?{query}")
+}
+
 pub fn wal_path(path: &Path) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push("-wal");
@@ -202,9 +231,9 @@ impl From<rusqlite::Error> for Error {
                 damaged("its end is missing")
             }
             Some(ErrorCode::DiskFull) => io("free some space and try again"),
-            Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
-                io("check that the file exists, and that it and its folder can be written")
-            }
+            Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => io(
+                "check that the file exists, that it and its folder can be written, and the free space",
+            ),
             Some(ErrorCode::SystemIoFailure | ErrorCode::OutOfMemory) => {
                 io("check the disk and its free space")
             }

@@ -5,8 +5,10 @@ use rusqlite::functions::FunctionFlags;
 use rusqlite::types::ValueRef;
 use serde_json::Value;
 
+use super::statements::value_of;
 use crate::model::{Metadata, MetadataFilter};
 use crate::storage::sql::{Dialect, Parameters};
+use crate::storage::tables::row_checksum;
 use crate::storage::value::SqlValue;
 use crate::support::Result;
 
@@ -74,6 +76,11 @@ impl Dialect for SqliteDialect {
 pub fn register_functions(sql: &Connection) -> Result<()> {
     rusqlite::vtab::array::load_module(sql)?;
     let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
+    sql.create_scalar_function("row_checksum", -1, flags, |call| {
+        Ok(row_checksum(
+            (0..call.len()).map(|index| value_of(call.get_raw(index))),
+        ))
+    })?;
     Ok(sql.create_scalar_function("json_holds", 2, flags, |call| {
         let parse = |given: ValueRef<'_>| {
             MetadataFilter::parse(

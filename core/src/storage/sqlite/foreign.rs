@@ -6,7 +6,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
 use serde_json::Value;
 
-use super::connection::wal_path;
+use super::connection::{file_uri, wal_path};
 use crate::support::{Error, Result};
 
 pub struct ForeignDatabase(Connection);
@@ -31,13 +31,9 @@ impl ForeignDatabase {
         } else {
             "immutable=1"
         };
-        let escaped = percent_encoding::percent_encode(
-            path.as_os_str().as_encoded_bytes(),
-            percent_encoding::NON_ALPHANUMERIC,
-        );
+
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
-        let sql = Connection::open_with_flags(format!("file:{escaped}?{mode}"), flags)
-            .map_err(unreadable)?;
+        let sql = Connection::open_with_flags(file_uri(&path, mode), flags).map_err(unreadable)?;
         sql.execute_batch("PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON; BEGIN")
             .map_err(unreadable)?;
         Ok(Self(sql))

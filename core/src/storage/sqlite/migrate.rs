@@ -6,7 +6,7 @@ use super::connection::not_a_store;
 use super::stamp::{INCREMENT_STAMP, Stamp};
 use crate::model::ModelSpec;
 use crate::storage::sql::Sql;
-use crate::storage::tables::{index_all_verdicts, insert_model};
+use crate::storage::tables::{CHECKED_TABLES, index_all_verdicts, insert_model};
 use crate::support::{Error, ErrorKind, Result};
 use crate::text::analyzer;
 
@@ -73,6 +73,7 @@ pub fn upgrade(sql: &Connection, model: &ModelSpec) -> Result<()> {
     }
     if found == 1 {
         index_all_verdicts(sql as &dyn Sql)?;
+        add_checksums(sql)?;
     }
     if found == 0 {
         let model = insert_model(sql as &dyn Sql, model)?;
@@ -86,5 +87,15 @@ pub fn upgrade(sql: &Connection, model: &ModelSpec) -> Result<()> {
         "UPDATE state SET settings_version = settings_version + 1, {INCREMENT_STAMP}; \
          PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
     ))?;
+    Ok(())
+}
+
+/// Gives the rows of format 1 their checksums.
+pub fn add_checksums(sql: &Connection) -> Result<()> {
+    for (table, columns) in CHECKED_TABLES {
+        sql.execute_batch(&format!(
+            "UPDATE {table} SET checksum = row_checksum({columns})"
+        ))?;
+    }
     Ok(())
 }

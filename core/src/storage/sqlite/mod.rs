@@ -8,6 +8,8 @@ mod index;
 mod migrate;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod ofd_locks;
+mod raw_pages;
+mod salvage;
 mod scan;
 mod scrubbing_vfs;
 mod stamp;
@@ -16,3 +18,4 @@ mod upkeep;
 
 pub(crate) use self::backend::SqliteBackend;
 pub(crate) use self::foreign::ForeignDatabase;
+pub(crate) use self::salvage::salvage;

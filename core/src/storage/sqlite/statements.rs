@@ -86,15 +86,19 @@ fn array_of<T: Clone + Into<Value>>(items: &[T]) -> rusqlite::vtab::array::Array
     Rc::new(items.iter().cloned().map(Into::into).collect())
 }
 
+pub fn value_of(value: ValueRef<'_>) -> SqlValue<'_> {
+    match value {
+        ValueRef::Integer(number) => SqlValue::Integer(number),
+        ValueRef::Real(number) => SqlValue::Real(number),
+        ValueRef::Text(bytes) => SqlValue::Text(bytes.into()),
+        ValueRef::Blob(bytes) => SqlValue::Blob(bytes),
+        ValueRef::Null => SqlValue::Null,
+    }
+}
+
 impl Columns for rusqlite::Row<'_> {
     fn value(&self, index: usize) -> SqlValue<'_> {
-        match self.get_ref(index) {
-            Ok(ValueRef::Integer(number)) => SqlValue::Integer(number),
-            Ok(ValueRef::Real(number)) => SqlValue::Real(number),
-            Ok(ValueRef::Text(bytes)) => SqlValue::Text(bytes.into()),
-            Ok(ValueRef::Blob(bytes)) => SqlValue::Blob(bytes),
-            Ok(ValueRef::Null) | Err(_) => SqlValue::Null,
-        }
+        self.get_ref(index).map_or(SqlValue::Null, value_of)
     }
 }
 

@@ -11,7 +11,7 @@ use super::scrubbing_vfs::vfs_name;
 use crate::storage::backend::{Backend, Wait};
 use crate::support::{Error, ErrorKind, Result};
 
-/// Empties the WAL if it may hold deleted text. Returns false if other connections prevented that.
+/// Empties the WAL if it may hold deleted text. Returns false if a reader or the disk prevented that.
 pub fn empty_wal_if_due(backend: &SqliteBackend, wait: &Wait) -> Result<bool> {
     let Some(due) = backend.status()?.0.purge_due else {
         return Ok(true);
@@ -28,7 +28,8 @@ pub fn empty_wal_if_due(backend: &SqliteBackend, wait: &Wait) -> Result<bool> {
         }
     });
     match emptied {
-        Err(error) if error.kind() == ErrorKind::Busy => return Ok(false),
+        // The deletion is committed, so a full disk must not make it look failed.
+        Err(error) if matches!(error.kind(), ErrorKind::Busy | ErrorKind::Io) => return Ok(false),
         other => other.map_err(|error| backend.with_path(error))?,
     }
     // If the lock is taken, the flag stays set, which costs one more checkpoint later.

@@ -1,12 +1,13 @@
-//! A checksum on each fragment. A database notices damage to its own structure, but not to the
-//! values in a row.
+//! A checksum on each row that is served to users. A database notices damage to its own structure, but not
+//! to the values in a row.
 
 use std::borrow::Borrow;
 
-use super::fragments::RECORD;
+use super::fragments::{RECORD, read_record};
 use crate::model::{Row, Status};
+use crate::storage::sql::Sql;
 use crate::storage::transaction::{Reader, Writer};
-use crate::storage::value::{Columns, SqlValue};
+use crate::storage::value::{Columns, Params, SqlValue};
 use crate::support::{Error, ErrorKind, Result};
 
 /// The indexes in `RECORD` of the columns that the checksum covers, in the order that format 1
@@ -17,9 +18,18 @@ pub const CHECKED_COLUMNS: [usize; 16] =
 const ID_COLUMN: usize = 15;
 const CHECKSUM_COLUMN: usize = 31;
 
-pub fn checksum<'a>(values: [impl Borrow<SqlValue<'a>>; CHECKED_COLUMNS.len()]) -> i64 {
+/// The other tables with a column `checksum`, and the columns that it covers. Format 1 has none of these.
+pub const CHECKED_TABLES: [(&str, &str); 5] = [
+    ("turns", "id, session, peer, role, at, text"),
+    ("revisions", "fragment, revision_id, parent_id"),
+    ("vectors", "slot, data"),
+    ("passages", "turn, start, content"),
+    ("passage_vectors", "slot, data"),
+];
+
+pub fn checksum<'a>(values: impl IntoIterator<Item = impl Borrow<SqlValue<'a>>>) -> i64 {
     let mut sum = crc32fast::Hasher::new();
-    for value in &values {
+    for value in values {
         match value.borrow() {
             SqlValue::Flag(flag) => sum.update(&i64::from(*flag).to_le_bytes()),
             SqlValue::Integer(number) => sum.update(&number.to_le_bytes()),
@@ -32,6 +42,27 @@ pub fn checksum<'a>(values: [impl Borrow<SqlValue<'a>>; CHECKED_COLUMNS.len()]) 
         sum.update(&[0]);
     }
     sum.finalize().into()
+}
+
+/// The checksum of a row of one of `CHECKED_TABLES`. It is signed, so that SQLite stores four bytes.
+pub fn row_checksum<'a>(values: impl IntoIterator<Item = impl Borrow<SqlValue<'a>>>) -> i64 {
+    (checksum(values) as i32).into()
+}
+
+pub fn checksum_for(values: impl Params) -> Result<i64> {
+    values.with_values(|values| Ok(row_checksum(values)))
+}
+
+/// The rows and ids of the fragments that cannot be read.
+pub fn unreadable_fragments(sql: &dyn Sql) -> Result<Vec<(Row, String)>> {
+    let mut unreadable = Vec::new();
+    sql.each(&format!("SELECT {RECORD} FROM fragments"), (), |record| {
+        if read_record(record).is_err() {
+            unreadable.push((record.get(0)?, record.get(ID_COLUMN)?));
+        }
+        Ok(())
+    })?;
+    Ok(unreadable)
 }
 
 fn checksum_of(record: &dyn Columns) -> i64 {
@@ -50,6 +81,58 @@ pub fn verify_checksum(record: &dyn Columns) -> Result<()> {
 }
 
 impl Reader<'_> {
+    /// What to select for the checksum of a row of `table`.
+    pub(super) fn checksum_column(&self, table: &str) -> String {
+        if self.has_format_2() {
+            format!("{table}.checksum")
+        } else {
+            "NULL".to_owned()
+        }
+    }
+
+    /// Fails unless the columns at `covered` match the checksum at `index`.
+    pub(super) fn verify_row(
+        &self,
+        what: &str,
+        row: &dyn Columns,
+        covered: &[usize],
+        index: usize,
+    ) -> Result<()> {
+        if !self.has_format_2()
+            || row.get::<i64>(index).ok()
+                == Some(row_checksum(
+                    covered.iter().map(|column| row.value(*column)),
+                ))
+        {
+            return Ok(());
+        }
+        Err(Error::new(
+            ErrorKind::Corrupt,
+            format!(
+                "{what} has been damaged on disk, or changed by another program; run `check()`"
+            ),
+        ))
+    }
+
+    /// Each of `CHECKED_TABLES` with rows that do not match their checksums, and how many.
+    pub fn altered_rows(&self) -> Result<Vec<(&'static str, u64)>> {
+        let mut altered = Vec::new();
+        for (table, columns) in CHECKED_TABLES.into_iter().filter(|_| self.has_format_2()) {
+            let covered: Vec<usize> = (1..=columns.split(',').count()).collect();
+            let mut count = 0;
+            self.sql.each(
+                &format!("SELECT checksum, {columns} FROM {table}"),
+                (),
+                |row| {
+                    count += u64::from(self.verify_row(table, row, &covered, 0).is_err());
+                    Ok(())
+                },
+            )?;
+            altered.extend((count > 0).then_some((table, count)));
+        }
+        Ok(altered)
+    }
+
     /// The rows and ids of the fragments that do not match their checksums.
     pub fn altered_fragments(&self) -> Result<Vec<(Row, String)>> {
         let mut altered = Vec::new();

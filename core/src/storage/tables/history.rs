@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::checksum::checksum_for;
 use super::fragments::Record;
 use crate::model::{Fragment, Row};
 use crate::storage::transaction::{Reader, Writer};
-use crate::storage::value::Json;
+use crate::storage::value::{Json, ToParam};
 use crate::support::Result;
 
 /// A fragment as it stood at one revision.
@@ -30,10 +31,14 @@ impl Reader<'_> {
     /// A fragment's earlier revisions, oldest first.
     pub fn revisions(&self, row: Row) -> Result<Vec<Revision>> {
         self.sql.all(
-            "SELECT fragment, revision_id, parent_id FROM revisions WHERE row = ? \
-             ORDER BY revision, rowid",
+            &format!(
+                "SELECT fragment, revision_id, parent_id, {} FROM revisions WHERE row = ?
+                 ORDER BY revision, rowid",
+                self.checksum_column("revisions")
+            ),
             [row],
             |row| {
+                self.verify_row("an earlier revision", row, &[0, 1, 2], 3)?;
                 let (Json(fragment), revision_id, parent_id) = row.tuple()?;
                 Ok(Revision {
                     fragment,
@@ -67,8 +72,10 @@ impl Writer<'_> {
             revision_id,
             parent_id,
         } = revision;
-        let statement = "INSERT INTO revisions (row, revision, revision_id, parent_id, fragment) \
-            VALUES (?, ?, ?, ?, ?)";
+        let statement = "INSERT INTO revisions (row, revision, revision_id, parent_id, fragment, checksum) \
+            VALUES (?, ?, ?, ?, ?, ?)";
+        let json = Json(fragment);
+        let json = json.to_param()?;
         self.sql.run(
             statement,
             (
@@ -76,7 +83,8 @@ impl Writer<'_> {
                 fragment.revision,
                 revision_id,
                 parent_id,
-                Json(fragment),
+                &json,
+                checksum_for((&json, revision_id, parent_id))?,
             ),
         )
     }

@@ -24,6 +24,7 @@ mod vectors;
 mod verdicts;
 
 pub(super) use self::attachments::is_attachment;
+pub(super) use self::checksum::{CHECKED_TABLES, row_checksum, unreadable_fragments};
 pub(crate) use self::config::load_config;
 pub(crate) use self::fragments::Record;
 pub(crate) use self::history::Revision;
@@ -38,7 +39,6 @@ pub(crate) use self::sessions::SessionTally;
 pub(crate) use self::tombstones::{Tombstone, TombstoneKind};
 pub(crate) use self::turns::{StoredTurn, TurnState};
 pub(crate) use self::usage::{DecayState, Use};
-#[cfg(feature = "postgres")]
-pub(super) use self::vectors::ROW_BITS;
 pub(crate) use self::vectors::{LAST_ROW, insert_model, slot};
+pub(super) use self::vectors::{ROW_BITS, read_model};
 pub(super) use self::verdicts::index_all_verdicts;

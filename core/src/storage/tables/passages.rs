@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
+use super::checksum::checksum_for;
 use super::turns::StoredTurn;
 use super::vectors::slot;
 use crate::model::{ProjectId, Role, Row, Vectors};
@@ -66,11 +67,12 @@ impl Reader<'_> {
         let query = format!(
             "SELECT passages.row, passages.project, turn, own.id, request, start, own.session,
                  own.role, own.peer, passages.peer, own.at, is_quotable, lead, content,
-                 (SELECT id FROM turns WHERE turns.row = request)
+                 (SELECT id FROM turns WHERE turns.row = request), passages.checksum
              FROM {list} CROSS JOIN passages CROSS JOIN turns AS own
              WHERE passages.row = list.value AND own.row = turn"
         );
         let mut passages = self.sql.all(&query, [rows], |found| {
+            self.verify_row("a passage of a turn", found, &[2, 5, 13], 15)?;
             let content: String = found.get(13)?;
             let (lead, text) = content
                 .split_at_checked(found.get::<u32>(12)? as usize)
@@ -106,10 +108,12 @@ impl Reader<'_> {
             return Ok(HashMap::new());
         }
         let list = self.dialect().list("?1");
-        let query = format!("SELECT content, data FROM {list} CROSS JOIN turns CROSS JOIN passages CROSS JOIN passage_vectors
+        let query = format!("SELECT content, data, slot, passage_vectors.checksum
+             FROM {list} CROSS JOIN turns CROSS JOIN passages CROSS JOIN passage_vectors
              WHERE turns.project = ?2 AND id = list.value AND turn = turns.row AND slot = ?3 | passages.row");
         let params = (turns, project, slot(self.config.model.id, 0));
         let found = self.sql.all(&query, params, |row| {
+            self.verify_row("a vector", row, &[2, 1], 3)?;
             Ok((row.get(0)?, Vectors(row.blob(1)?.to_vec())))
         })?;
         Ok(found.into_iter().collect())
@@ -166,16 +170,17 @@ impl Writer<'_> {
         }
         let owner = request.and_then(|request| request.turn.peer.as_ref());
         for passage in passages {
+            let checksum = checksum_for((stored.row, passage.start as i64, &passage.content))?;
             let changed = self.change();
             let row = self.sql.add(
                 "INSERT INTO passages (project, changed, turn, request, start, at, is_quotable, lead,
-                     session, peer, content)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                     session, peer, content, checksum)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 "row",
                 (
                     project, changed, stored.row, request.map(|request| request.row),
                     passage.start as i64, stored.turn.at, passage.is_quotable, passage.lead as i64,
-                    &stored.turn.session, owner, &passage.content,
+                    &stored.turn.session, owner, &passage.content, checksum,
                 ),
             )?;
             self.passage_index

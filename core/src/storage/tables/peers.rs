@@ -118,10 +118,12 @@ impl Writer<'_> {
             &format!("UPDATE passages SET peer = ?2 WHERE {ANYWHERE} AND peer = ?1"),
             (from, into),
         )?;
-        Ok(self.sql.count(
-            &format!("UPDATE turns SET peer = ?2 WHERE {ANYWHERE} AND peer = ?1"),
-            (from, into),
-        )? as u64)
+        let mut turns = self.turns_where(&format!("{ANYWHERE} AND peer = ?"), [from])?;
+        for stored in &mut turns {
+            stored.turn.peer = Some(into.to_owned());
+            self.rewrite_turn(stored)?;
+        }
+        Ok(turns.len() as u64)
     }
 
     pub fn forget_reflection_marks(&mut self, peer: &str) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::checksum::checksum_for;
 use crate::model::{ProjectId, Role, Row, Turn};
 use crate::storage::transaction::{Reader, Writer};
 use crate::storage::value::{Columns, Params};
@@ -35,10 +36,19 @@ pub struct StoredTurn {
     pub parent: Option<String>,
 }
 
-const SELECT: &str = "SELECT row, id, (SELECT name FROM projects WHERE projects.id = project), \
-    session, peer, role, at, text, stored_at, is_pending, standing, parent FROM turns";
+fn checksum_of(turn: &Turn) -> Result<i64> {
+    checksum_for((
+        &turn.id,
+        &turn.session,
+        &turn.peer,
+        turn.role,
+        turn.at,
+        &turn.text,
+    ))
+}
 
-fn read_turn(found: &dyn Columns) -> Result<StoredTurn> {
+fn read_turn(reader: &Reader<'_>, found: &dyn Columns) -> Result<StoredTurn> {
+    reader.verify_row("a turn", found, &[1, 3, 4, 5, 6, 7], 12)?;
     let (row, id, project, session, peer, role, at, text, stored_at, is_pending, state, parent) =
         found.tuple()?;
     let turn = Turn {
@@ -61,13 +71,24 @@ fn read_turn(found: &dyn Columns) -> Result<StoredTurn> {
 }
 
 impl Reader<'_> {
+    fn select_turns(&self) -> String {
+        format!(
+            "SELECT row, id, (SELECT name FROM projects WHERE projects.id = project), session, peer, role, \
+             at, text, stored_at, is_pending, standing, parent, {} FROM turns",
+            self.checksum_column("turns")
+        )
+    }
+
     pub(super) fn turns_where(
         &self,
         condition: &str,
         params: impl Params,
     ) -> Result<Vec<StoredTurn>> {
-        self.sql
-            .all(&format!("{SELECT} WHERE {condition}"), params, read_turn)
+        self.sql.all(
+            &format!("{} WHERE {condition}", self.select_turns()),
+            params,
+            |row| read_turn(self, row),
+        )
     }
 
     pub fn turn(&self, project: ProjectId, id: &str) -> Result<Option<StoredTurn>> {
@@ -188,10 +209,13 @@ impl Reader<'_> {
         limit: u32,
     ) -> Result<Vec<StoredTurn>> {
         let hint = self.dialect().index_hint("turns_pending_by_session");
-        self.sql.all(
-            &format!("{SELECT} {hint} WHERE project = ? AND session = ? AND is_pending ORDER BY row LIMIT ?"),
-            (project, session, limit), read_turn,
-        )
+        let query = format!(
+            "{} {hint} WHERE project = ? AND session = ? AND is_pending ORDER BY row LIMIT ?",
+            self.select_turns()
+        );
+        self.sql.all(&query, (project, session, limit), |row| {
+            read_turn(self, row)
+        })
     }
 
     /// The turns from `start` until `end` that were not abandoned, grouped by session.
@@ -236,9 +260,12 @@ impl Reader<'_> {
         project: ProjectId,
         mut visit: impl FnMut(StoredTurn) -> Result<()>,
     ) -> Result<()> {
-        let query = format!("{SELECT} WHERE project = ? ORDER BY session, row");
+        let query = format!(
+            "{} WHERE project = ? ORDER BY session, row",
+            self.select_turns()
+        );
         self.sql
-            .each(&query, [project], |row| visit(read_turn(row)?))
+            .each(&query, [project], |row| visit(read_turn(self, row)?))
     }
 
     pub fn has_seen(&self, project: ProjectId, event: &str) -> Result<bool> {
@@ -299,11 +326,22 @@ impl Writer<'_> {
         } = turn;
         stored.row = self.sql.add(
             "INSERT INTO turns (project, id, session, peer, role, at, \
-            stored_at, is_pending, standing, parent, text)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            stored_at, is_pending, standing, parent, text, checksum)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             "row",
             (
-                project, id, session, peer, role, at, stored_at, is_pending, state, parent, text,
+                project,
+                id,
+                session,
+                peer,
+                role,
+                at,
+                stored_at,
+                is_pending,
+                state,
+                parent,
+                text,
+                checksum_of(turn)?,
             ),
         )?;
 
@@ -340,9 +378,19 @@ impl Writer<'_> {
     /// Replaces a turn's text, and schedules a purge of the old text.
     pub fn set_turn_text(&mut self, row: Row, text: &str) -> Result<()> {
         self.reindex_turn(row)?;
-        self.sql
-            .run("UPDATE turns SET text = ?2 WHERE row = ?1", (row, text))?;
+        for mut stored in self.turns_where("row = ?", [row])? {
+            text.clone_into(&mut stored.turn.text);
+            self.rewrite_turn(&stored)?;
+        }
         self.mark_purge_due()
+    }
+
+    /// Stores a turn's new peer or text.
+    pub(super) fn rewrite_turn(&self, StoredTurn { row, turn, .. }: &StoredTurn) -> Result<()> {
+        self.sql.run(
+            "UPDATE turns SET peer = ?2, text = ?3, checksum = ?4 WHERE row = ?1",
+            (row, &turn.peer, &turn.text, checksum_of(turn)?),
+        )
     }
 
     pub fn remove_turn(&mut self, row: Row) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::attachments::is_attachment;
+use super::checksum::checksum_for;
 use crate::model::{Calibration, ModelId, ModelRecord, ModelSpec, ProjectId, Row, Vectors};
 use crate::settings::Config;
 use crate::storage::corpus::{Corpus, Tables};
@@ -81,9 +82,12 @@ impl Reader<'_> {
         let slots: Vec<i64> = rows.iter().map(|row| slot(model, *row)).collect();
         let list = self.dialect().list("?");
         let Tables { vectors, .. } = self.tables();
-        let query =
-            format!("SELECT slot, data FROM {list} CROSS JOIN {vectors} WHERE slot = list.value");
+        let checksum = self.checksum_column(vectors);
+        let query = format!(
+            "SELECT slot, data, {checksum} FROM {list} CROSS JOIN {vectors} WHERE slot = list.value"
+        );
         self.sql.each(&query, [slots.as_slice()], |found| {
+            self.verify_row("a vector", found, &[0, 1], 2)?;
             visit(found.get::<i64>(0)? & LAST_ROW, found.blob(1)?);
             Ok(())
         })
@@ -98,11 +102,10 @@ impl Reader<'_> {
     }
 
     pub fn vectors(&self, model: ModelId, row: Row) -> Result<Option<Vectors>> {
-        self.sql.first(
-            "SELECT data FROM vectors WHERE slot = ?",
-            [slot(model, row)],
-            |found| Ok(Vectors(found.blob(0)?.to_vec())),
-        )
+        Ok(self
+            .vectors_of(model, &[row])?
+            .pop()
+            .map(|(_, data)| Vectors(data)))
     }
 
     /// The project of the text at this row, if it still has this content.
@@ -172,13 +175,20 @@ impl Writer<'_> {
             vectors, waiting, ..
         } = corpus.tables();
         self.change();
-        let insert = format!("INSERT INTO {vectors} (slot, data) VALUES (?, ?)");
+        let insert = format!("INSERT INTO {vectors} (slot, data, checksum) VALUES (?, ?, ?)");
+        let values = (
+            slot(model, row),
+            &data.0,
+            checksum_for((slot(model, row), &data.0))?,
+        );
         // A server joins plain inserts into one statement.
         if self.newest_row.take() == Some(row) && corpus == Corpus::Fragments {
-            self.sql.run(&insert, (slot(model, row), &data.0))?;
+            self.sql.run(&insert, values)?;
         } else {
-            let upsert = format!("{insert} ON CONFLICT (slot) DO UPDATE SET data = excluded.data");
-            self.sql.run(&upsert, (slot(model, row), &data.0))?;
+            let upsert = format!(
+                "{insert} ON CONFLICT (slot) DO UPDATE SET data = excluded.data, checksum = excluded.checksum"
+            );
+            self.sql.run(&upsert, values)?;
             self.sql.run(
                 &format!("DELETE FROM {waiting} WHERE slot = ?"),
                 [slot(model, row)],

@@ -18,6 +18,10 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     })
 }
 
+pub fn is_table(path: &Path) -> bool {
+    has_extension(path, &["csv", "tsv"])
+}
+
 pub fn is_markdown(path: &Path) -> bool {
     has_extension(path, &MARKDOWN)
 }

@@ -206,6 +206,7 @@ impl Importer<'_> {
             Metered(file, meter),
             Hints {
                 is_markdown: files::is_markdown(path),
+                is_table: files::is_table(path),
                 modified,
             },
         )

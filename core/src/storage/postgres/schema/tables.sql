@@ -88,7 +88,8 @@ CREATE TABLE revisions (
     revision    bigint NOT NULL,
     revision_id bigint NOT NULL,
     parent_id   bigint,
-    fragment    text COLLATE "C" NOT NULL
+    fragment    text COLLATE "C" NOT NULL,
+    checksum    bigint NOT NULL
 );
 CREATE INDEX revisions_by_row ON revisions (row, revision);
 CREATE TABLE id_aliases (alias text COLLATE "C" PRIMARY KEY, row bigint NOT NULL);
@@ -140,6 +141,7 @@ CREATE TABLE turns (
     standing   text COLLATE "C" NOT NULL,
     parent     text COLLATE "C",
     text       text COLLATE "C" NOT NULL,
+    checksum   bigint NOT NULL,
     UNIQUE (project, id)
 );
 CREATE INDEX turns_by_session ON turns (project, session, row);
@@ -160,7 +162,8 @@ CREATE TABLE passages (
     lead        bigint NOT NULL,
     session     text COLLATE "C" NOT NULL,
     peer        text COLLATE "C",
-    content     text COLLATE "C" NOT NULL
+    content     text COLLATE "C" NOT NULL,
+    checksum    bigint NOT NULL
 );
 CREATE INDEX passages_by_project ON passages (project, row);
 CREATE INDEX passages_by_turn ON passages (turn);
@@ -209,7 +212,7 @@ CREATE TABLE bookmarks (
 );
 CREATE TABLE milestones (project bigint, name text COLLATE "C", at bigint NOT NULL, note text COLLATE "C", PRIMARY KEY (project, name));
 
-CREATE TABLE vectors (slot bigint PRIMARY KEY, data bytea NOT NULL);
+CREATE TABLE vectors (slot bigint PRIMARY KEY, data bytea NOT NULL, checksum bigint NOT NULL);
 CREATE TABLE waiting (slot bigint PRIMARY KEY);
 
 -- The keyword index. A project's passages are numbered as they are indexed, and a bucket is a range of

@@ -48,11 +48,15 @@ impl QueryBits {
             // SAFETY: the processor has the feature, as checked above.
             return unsafe { avx2::disagreements(stored, &self.tables) };
         }
+        #[cfg(target_arch = "aarch64")]
+        if std::arch::is_aarch64_feature_detected!("neon") {
+            // SAFETY: the processor has the feature, as checked above.
+            return unsafe { neon::disagreements(stored, &self.bytes) };
+        }
         portable(stored, &self.bytes)
     }
 }
 
-/// Compiles to SIMD where the processor counts the bits of a byte, as with NEON.
 fn portable(stored: &[[u8; GROUP]], query: &[QueryByte]) -> Vec<[u16; GROUP]> {
     let count = |group: &[[u8; GROUP]]| {
         let mut totals = [0; GROUP];
@@ -157,6 +161,42 @@ mod avx2 {
             }
             // SAFETY: both types are 64 bytes, and any bytes are valid in each.
             counts.push(unsafe { transmute::<[__m256i; 2], [u16; GROUP]>(totals) });
+        }
+        counts
+    }
+}
+
+/// NEON counts the bits of each byte, so it needs no tables.
+#[cfg(target_arch = "aarch64")]
+mod neon {
+    use std::arch::aarch64::*;
+    use std::mem::transmute;
+
+    use super::{BYTES_PER_SUM, GROUP, QueryByte};
+
+    #[target_feature(enable = "neon")]
+    pub fn disagreements(stored: &[[u8; GROUP]], query: &[QueryByte]) -> Vec<[u16; GROUP]> {
+        let mut counts = Vec::with_capacity(stored.len() / query.len());
+        for group in stored.chunks_exact(query.len()) {
+            let mut totals = [[vdupq_n_u16(0); 2]; 2];
+            for (rows, query) in group.chunks(BYTES_PER_SUM).zip(query.chunks(BYTES_PER_SUM)) {
+                let mut sums = [vdupq_n_u8(0); 2];
+                for (row, byte) in rows.iter().zip(query) {
+                    // SAFETY: both types are 32 bytes, and any bytes are valid in each.
+                    let halves = unsafe { transmute::<[u8; GROUP], [uint8x16_t; 2]>(*row) };
+                    for (sum, half) in sums.iter_mut().zip(halves) {
+                        let differing = veorq_u8(half, vdupq_n_u8(byte.signs));
+                        let large = vcntq_u8(vandq_u8(differing, vdupq_n_u8(byte.large)));
+                        *sum = vmlaq_u8(vaddq_u8(*sum, vcntq_u8(differing)), large, vdupq_n_u8(2));
+                    }
+                }
+                for ([low, high], sum) in totals.iter_mut().zip(sums) {
+                    *low = vaddw_u8(*low, vget_low_u8(sum));
+                    *high = vaddw_high_u8(*high, sum);
+                }
+            }
+            // SAFETY: both types are 64 bytes, and any bytes are valid in each.
+            counts.push(unsafe { transmute::<[[uint16x8_t; 2]; 2], [u16; GROUP]>(totals) });
         }
         counts
     }

@@ -20,7 +20,8 @@ CREATE TABLE passages (
     lead        INTEGER NOT NULL,
     session     TEXT    NOT NULL,
     peer        TEXT,
-    content     TEXT    NOT NULL
+    content     TEXT    NOT NULL,
+    checksum    INTEGER NOT NULL
 );
 CREATE INDEX passages_by_project ON passages (project);
 CREATE INDEX passages_by_turn ON passages (turn);
@@ -39,8 +40,9 @@ INSERT INTO unindexed_turns SELECT project, row FROM turns;
 
 -- These four are to passages what the tables without the prefix are to fragments.
 CREATE TABLE passage_vectors (
-    slot INTEGER PRIMARY KEY,
-    data BLOB NOT NULL
+    slot     INTEGER PRIMARY KEY,
+    data     BLOB    NOT NULL,
+    checksum INTEGER NOT NULL
 );
 CREATE TABLE passage_waiting (
     slot INTEGER PRIMARY KEY
@@ -78,6 +80,11 @@ CREATE TABLE unannounced (
     row     INTEGER NOT NULL,
     PRIMARY KEY (project, row)
 ) WITHOUT ROWID;
+
+-- The migration fills these in. A later NULL is damage.
+ALTER TABLE turns ADD COLUMN checksum INTEGER;
+ALTER TABLE revisions ADD COLUMN checksum INTEGER;
+ALTER TABLE vectors ADD COLUMN checksum INTEGER;
 
 ALTER TABLE injections ADD COLUMN reason TEXT;
 ALTER TABLE sessions ADD COLUMN compacted_at INTEGER;
