@@ -6,12 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import memcore
 import psycopg
 from common import HERE, built, latency, report, seconds
 from pgvector.psycopg import register_vector
 from workload import WIDTH, Floats, Workload, recall
-
-import memcore
 
 sys.path.append(str(HERE.parent / "tests" / "postgres"))
 from servers import Proxy, Server

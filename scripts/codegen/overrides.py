@@ -227,6 +227,7 @@ SWIFT_PARAMETERS = {
     "export": "to path",
     "search": "_ query, limit, mode, vector, min_similarity, rerank, touch, filter",
     "set_config": "_ name, _ value",
+    "supersede": "_ target, by",
     "Edit": "content, type, project, topic, weight, pinned, status, tags, metadata, session, peer, files, created_at,"
     " expires_at, vector, embed",
     "Filter": "project, projects, all_projects, include_global, types, tags, session, peer, topic, key_prefix, pinned,"

@@ -6,10 +6,9 @@ import subprocess
 import uuid
 from pathlib import Path
 
+import memcore
 import pytest
 from servers import Proxy, Server
-
-import memcore
 
 PROGRAM = str(Path(os.environ["CARGO_TARGET_DIR"]) / "release" / "memcore")
 

@@ -7,10 +7,9 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import memcore
 import pytest
 from servers import PASSWORD, Server
-
-import memcore
 
 
 def opened(url, **options):

@@ -7,9 +7,8 @@ import pickle
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 import memcore
+import pytest
 
 
 def contents(store):

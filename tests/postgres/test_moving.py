@@ -2,9 +2,8 @@
 
 import json
 
-import pytest
-
 import memcore
+import pytest
 
 
 def exported(store, file):

@@ -1,8 +1,7 @@
 """How often each call waits for the server."""
 
-import pytest
-
 import memcore
+import pytest
 
 
 @pytest.fixture(params=["external:4", "multilingual"])

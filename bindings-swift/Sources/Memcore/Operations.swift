@@ -53,7 +53,7 @@ extension MemoryStore {
     ///
     /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
-    public func supersede(_ by: String, target: Target, project: String? = nil) async throws -> Fragment {
+    public func supersede(_ target: Target, by: String, project: String? = nil) async throws -> Fragment {
         let arguments: Arguments = ["by": by, "project": project]
         return try await call("supersede", [arguments, target])
     }
