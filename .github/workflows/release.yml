@@ -1,4 +1,5 @@
-# Builds the binary, the wheel and the npm package for each platform. A tag gathers them in a draft release.
+# Builds the binary, the wheel and the npm package for each platform. A tag gathers them, with their
+# checksums, in a draft release.
 name: Release
 
 on:
@@ -15,11 +16,13 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { platform: linux-x64, runner: ubuntu-22.04 }
-          - { platform: linux-arm64, runner: ubuntu-22.04-arm }
-          - { platform: darwin-arm64, runner: macos-14 }
+          # What is built in these containers needs no glibc newer than 2.28.
+          - { platform: linux-x64, runner: ubuntu-24.04, container: quay.io/pypa/manylinux_2_28_x86_64 }
+          - { platform: linux-arm64, runner: ubuntu-24.04-arm, container: quay.io/pypa/manylinux_2_28_aarch64 }
+          - { platform: darwin-arm64, runner: macos-15 }
           - { platform: win32-x64, runner: windows-2022 }
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
     defaults:
       run:
         shell: bash
@@ -28,7 +31,10 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: dtolnay/rust-toolchain@stable
-      - uses: actions/setup-python@v5
+      - if: matrix.container
+        run: echo /opt/python/cp312-cp312/bin >> "$GITHUB_PATH"
+      - if: ${{ !matrix.container }}
+        uses: actions/setup-python@v5
         with:
           python-version: "3.12"
       - uses: actions/setup-node@v4
@@ -44,10 +50,9 @@ jobs:
           (cd bindings-node && npm pack --pack-destination ../staged)
           mv staged/memcore-*.tgz "dist/memcore-npm-$PLATFORM.tgz"
       - name: Wheel
-        uses: PyO3/maturin-action@v1
-        with:
-          manylinux: "2_28"
-          args: --release --locked --manifest-path bindings-python/Cargo.toml --out dist --target-dir target/wheel
+        run: |
+          python -m pip install "maturin>=1.9.4,<2"
+          maturin build --release --locked --manifest-path bindings-python/Cargo.toml --out dist
       - name: Try all three
         run: |
           python -m pip install dist/*.whl
@@ -66,7 +71,7 @@ jobs:
   release:
     if: startsWith(github.ref, 'refs/tags/')
     needs: build
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:
@@ -74,6 +79,8 @@ jobs:
         with:
           path: dist
           merge-multiple: true
+      - run: sha256sum -- * > SHA256SUMS
+        working-directory: dist
       - run: gh release create "$GITHUB_REF_NAME" dist/* --draft --generate-notes --repo "$GITHUB_REPOSITORY"
         env:
           GH_TOKEN: ${{ github.token }}

@@ -27,8 +27,9 @@ const POSITIONAL = {
   forDiff: ["diff"], addExample: ["diff"], feedback: ["helpful"], filterSarif: ["sarif"], resolvePeer: ["name"], aliasPeer: ["alias", "peer"], unaliasPeer: ["alias"],
   mergePeers: ["source", "into"], peerCard: ["peer"], ask: ["question"], reflect: ["peer"], sessionFor: ["conversation"], retro: ["period"], sync: ["target"],
   copyTo: ["target"], grant: ["role"], revoke: ["role"], searchMany: ["queries"], mirror: ["folder"], erasePeer: ["peer"],
+  recover: ["path"], supersede: ["by"], turnsAround: ["id"],
 };
-const TARGETED = ["get", "history", "update", "pin", "unpin", "confirm", "restore", "done", "delete", "addExample", "feedback"];
+const TARGETED = ["get", "history", "update", "pin", "unpin", "confirm", "restore", "done", "delete", "addExample", "feedback", "supersede"];
 
 function invoke(store, method, options) {
   const take = (name) => {

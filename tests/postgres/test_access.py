@@ -93,7 +93,7 @@ def test_a_role_does_everything_in_its_own_project(server, schema, owner, role):
     bot.record_review("unused import", "dismissed", path="a.py", code="import os")
     assert bot.search("invoices month").hits[0].fragment.id == added
     assert "English" in bot.context().text
-        assert bot.search_conversations("tabs").hits
+    assert bot.search_conversations("tabs").hits
     for report in (bot.erase_peer("ada", dry_run=True), bot.scrub(dry_run=True)):
         assert "only_granted_projects" in [warning.code for warning in report.warnings]
 
