@@ -197,8 +197,10 @@ def test_a_resumed_conversation_is_not_captured_again(agent, machine):
 
 
 def test_a_decision_is_captured_from_the_quotes_that_opencode_run_puts_around_it(machine):
-    machine.run("init", "opencode")
-    Opencode(machine).converse(f'"{DECISION}"')
+    # The plugin's own handling of them is tested with the real program, in tests/clients.
+    conversation = Opencode(machine)
+    conversation.write_message("1", "user", f'"{DECISION}"')
+    machine.run("store", str(conversation.transcript))
     assert machine.memories("--type", "decision") == [DECISION]
 
 

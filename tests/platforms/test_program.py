@@ -63,7 +63,9 @@ def vector(number):
 
 
 def test_a_store_gives_the_same_hits_on_another_platform(run, tmp_path):
-    rows = [{"content": f"订单 note {number} 외래 키", "key": str(number), "vector": vector(number)} for number in range(90)]
+    rows = [
+        {"content": f"订单 note {number} 외래 키", "key": str(number), "vector": vector(number)} for number in range(90)
+    ]
     for program, part in [(PROGRAM, rows[:50]), (OTHER, rows[50:])]:
         run("import", "-", "--project", "p", program=program, stdin="".join(json.dumps(row) + "\r\n" for row in part))
     for query in [["--vector", json.dumps(vector(7))], ["订单 note 7"]]:

@@ -1,8 +1,7 @@
 """Row-level security, as a role meets it in plain SQL and through memcore."""
 
-import pytest
-
 import memcore
+import pytest
 
 SECRET = "quokka"
 

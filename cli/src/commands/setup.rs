@@ -184,9 +184,7 @@ impl Setup {
         let registrations = clients
             .iter()
             .flat_map(|client| client.registrations(&paths, &launch, self.here));
-        // Last first, so that a file with two entries goes back through each of its backups.
         let mut changes: Vec<_> = registrations
-            .rev()
             .map(|registration| registration.apply(&launch, false, self.dry_run))
             .collect();
         changes.retain(|change| change.outcome != ChangeOutcome::Unchanged);

@@ -25,6 +25,12 @@ def read(package: ModuleType) -> Surface:
     return _Reader(package).read()
 
 
+def _type_argument(class_: type) -> str | None:
+    """The name that a class puts for the type variable of a generic base."""
+    bases = (base for each in class_.__mro__ for base in vars(each).get("__orig_bases__", ()))
+    return next((each for base in bases for each in get_args(base) if isinstance(each, str)), None)
+
+
 class _Reader:
     def __init__(self, package: ModuleType) -> None:
         self._package, self._surface = package.__name__, Surface()
@@ -69,6 +75,7 @@ class _Reader:
         for name in {name for base in filter(self._is_ours, class_.__mro__) for name in vars(base)} - fields:
             if not name.startswith("_") or name in _PROTOCOLS:
                 is_method = inspect.isfunction(inspect.getattr_static(class_, name))
+                self._speller.type_argument = _type_argument(class_)
                 self._describe_member(f"{path}.{name}", getattr(class_, name), is_method)
 
     def _describe_member(self, path: str, value: Any, is_method: bool) -> None:

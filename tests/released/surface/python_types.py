@@ -8,7 +8,7 @@ import functools
 import inspect
 import sys
 import types
-from typing import Any, ForwardRef, Literal, Union, get_args, get_origin
+from typing import Any, ForwardRef, Literal, TypeVar, Union, get_args, get_origin
 
 from typing_extensions import get_type_hints
 
@@ -34,6 +34,8 @@ def _checker_names(module: types.ModuleType) -> dict[str, Any]:
 class Speller:
     def __init__(self, package: str, exported: dict[type, str]) -> None:
         self._package, self._exported = package, exported
+        #: The exported class that a type variable stands for, in the class that is being described.
+        self.type_argument: str | None = None
 
     def accepted(self, annotation: Any) -> set[str]:
         """Each alternative that an argument may be, apart, so that one more is an addition."""
@@ -41,7 +43,8 @@ class Speller:
 
     def returned(self, annotation: Any) -> str:
         """The whole type of a result. A literal counts as its class, so that `str` may be made more precise."""
-        return self._union(annotation, widens=True)
+        # To a type checker, a result of `X | Any` can be used exactly as an `X`.
+        return self._union(annotation, widens=True).removeprefix("Any | ")
 
     def _union(self, annotation: Any, widens: bool) -> str:
         alternatives = set(self._alternatives(annotation, widens))
@@ -62,6 +65,8 @@ class Speller:
     def _name(self, annotation: Any) -> str:
         if annotation is None or annotation is type(None):
             return "None"
+        if isinstance(annotation, TypeVar) and self.type_argument:
+            return f"{self._package}.{self.type_argument}"
         if isinstance(annotation, ForwardRef):
             return annotation.__forward_arg__
         if annotation is Any or not isinstance(annotation, type):
