@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use memcore::{Filter, NewFragment, Target};
+use memcore::{NewFragment, Target};
 
 use crate::support::*;
 
@@ -46,7 +46,7 @@ fn closing_another_descriptor_of_the_file_drops_no_lock() {
         scratch.in_other_process("add", &["last"])["outcome"],
         "created"
     );
-    assert_eq!(listed(&store, Filter::new()).len(), 4);
+    assert_eq!(listed(&store, memcore::Filter::new()).len(), 4);
 }
 
 #[cfg(unix)]
