@@ -329,7 +329,7 @@ export abstract class Operations {
   }
 
   /** Copies all that is sound from a damaged store to a new file, and lists what is not. */
-  recover(path: t.Path, options?: t.InProject): Promise<t.Recovered> {
+  recover(path: t.Path, options?: t.CallOptions): Promise<t.Recovered> {
     return this.invoke("recover", { path }, options);
   }
 

@@ -26,6 +26,7 @@ READS_CODE = {
 #: They are `Scoped` in the table but act on the whole store, so their methods take no `project`.
 STORE_WIDE = {
     *("alias_peer", "backup", "check", "close", "embed", "merge_peers", "merge_projects", "model"),
+    "recover",
     *("copy_to", "erase_peer", "grants", "upgrade"),
     *("projects", "reindex", "set_model", "unalias_peer", "unalias_project", "warm_up"),
 }

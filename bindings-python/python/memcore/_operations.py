@@ -864,7 +864,7 @@ class Operations:
         request = {"path": path, **options}
         self._native.call("backup", request)
 
-    def recover(self, path: o.Path, **options: Unpack[o.InProject]) -> t.Recovered:
+    def recover(self, path: o.Path, **options: Unpack[o.NoOptions]) -> t.Recovered:
         """Copies all that is sound from a damaged store to a new file, and lists what is not."""
         request = {"path": path, **options}
         result: t.Recovered = self._native.call("recover", request)

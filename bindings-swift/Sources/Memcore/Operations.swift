@@ -801,11 +801,9 @@ extension MemoryStore {
     }
 
     /// Copies all that is sound from a damaged store to a new file, and lists what is not.
-    ///
-    /// - Parameter project: The project to work in. The default is the handle's project.
     @discardableResult
-    public func recover(to path: String, project: String? = nil) async throws -> Recovered {
-        let arguments: Arguments = ["path": path, "project": project]
+    public func recover(to path: String) async throws -> Recovered {
+        let arguments: Arguments = ["path": path]
         return try await call("recover", [arguments])
     }
 

@@ -1,5 +1,7 @@
 //! Builds one project's lines for one day, using only words from the user, the agent or a commit.
 
+use std::collections::{HashMap, HashSet};
+
 use super::condensed;
 use super::wording::{choice_in, gist, plain_request};
 use crate::capture::LabelScores;
@@ -8,7 +10,7 @@ use crate::model::{
     DERIVED, Fragment, Line, REFLECTION, Role, Section, Status, Turn, is_file_note,
 };
 use crate::support::Timestamp;
-use crate::text::truncate;
+use crate::text::{prose, truncate};
 
 const NOTE_CHARACTERS: usize = 400;
 /// Keeps a bulk load from flooding a day's report.
@@ -23,6 +25,45 @@ pub struct Day {
     /// The fragments created that day, and the todos closed that day.
     pub fragments: Vec<Fragment>,
     pub commits: Vec<Line>,
+}
+
+/// What the day's fragments say, and so needs no line as a request too.
+#[derive(Default)]
+struct Statements<'a> {
+    sentences: HashSet<&'a str>,
+    by_turn: HashMap<&'a str, Vec<&'a str>>,
+}
+
+fn without_stop(sentence: &str) -> &str {
+    sentence.trim_end_matches(['.', '。'])
+}
+
+impl<'a> Statements<'a> {
+    fn of(fragments: &'a [Fragment]) -> Self {
+        let mut own = Self::default();
+        for Fragment {
+            content, source, ..
+        } in fragments
+            .iter()
+            .filter(|fragment| fragment.source.surface != DERIVED)
+        {
+            let sentences = prose::prose_lines(content).into_iter().flatten();
+            own.sentences
+                .extend(sentences.map(|span| without_stop(&content[span])));
+            if let Some(turn) = &source.turn {
+                own.by_turn.entry(turn).or_default().push(content);
+            }
+        }
+        own
+    }
+
+    fn has(&self, turn: &str, sentence: &str) -> bool {
+        let mut extracted = self.by_turn.get(turn).into_iter().flatten();
+        self.sentences.contains(without_stop(sentence))
+            || extracted.any(|content| {
+                content.contains(without_stop(sentence)) || sentence.contains(content)
+            })
+    }
 }
 
 impl Day {
@@ -57,8 +98,9 @@ impl Day {
         let exchanges = self
             .turns
             .chunk_by(|a, b| a.session == b.session && b.role == Role::Assistant);
+        let statements = Statements::of(&self.fragments);
         let mut lines: Vec<_> = exchanges
-            .filter_map(|turns| self.exchange(turns))
+            .filter_map(|turns| self.exchange(turns, &statements))
             .chain(
                 self.fragments
                     .iter()
@@ -74,19 +116,10 @@ impl Day {
     }
 
     /// The line for one request, with the gist of the last reply to it.
-    fn exchange(&self, turns: &[Turn]) -> Option<Line> {
+    fn exchange(&self, turns: &[Turn], statements: &Statements<'_>) -> Option<Line> {
         let first = turns.first()?;
         let replies = turns.iter().filter(|turn| turn.role == Role::Assistant);
-        let is_statement = |sentence: &str| {
-            self.fragments.iter().any(|fragment| {
-                let contains_sentence = fragment
-                    .content
-                    .contains(sentence.trim_end_matches(['.', '。']));
-                let is_extracted_from_it = fragment.source.turn.as_ref() == Some(&first.id)
-                    && sentence.contains(&fragment.content);
-                fragment.source.surface != DERIVED && (contains_sentence || is_extracted_from_it)
-            })
-        };
+        let is_statement = |sentence: &str| statements.has(&first.id, sentence);
         let is_request = |sentence: &str, scores: &LabelScores| {
             !is_statement(sentence) && scores.probability_of(&["chatter", "private"]) < 0.75
         };
