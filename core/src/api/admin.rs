@@ -211,7 +211,7 @@ impl MemoryStore {
 
     /// Copies all that is sound to a new file, and lists what is not. For a store that no longer opens,
     /// there is [`recover`](crate::recover), which also has the errors.
-    pub fn recover(&self, path: impl AsRef<Path>) -> Result<crate::Recovered> {
+    pub fn recover(&self, path: impl AsRef<Path>) -> Result<admin::Recovered> {
         admin::recover(self.0.path(), path)
     }
 

@@ -213,7 +213,7 @@ impl MemoryStore {
     }
 
     /// Counts the fragments that [`list`](Self::list) would give.
-    pub fn count(&self, filter: &crate::Filter) -> Result<u64> {
+    pub fn count(&self, filter: &crate::model::Filter) -> Result<u64> {
         recall::count(&self.0, filter)
     }
 
