@@ -23,7 +23,13 @@ need() {
 
 need_rust() {
     command -v cargo >/dev/null || { echo "cargo is missing; install Rust 1.94 or newer from https://rustup.rs" >&2; exit 1; }
-    need c++ build-essential
+        need c++ build-essential
+    # Cargo goes by file times, so it would take another clone's newer build for this one's.
+    if [ "$(cat "$CARGO_TARGET_DIR/checkout" 2>/dev/null)" != "$PWD" ]; then
+        find . -name node_modules -prune -o -name '*.rs' -exec touch {} +
+        mkdir -p "$CARGO_TARGET_DIR"
+        echo "$PWD" > "$CARGO_TARGET_DIR/checkout"
+    fi
 }
 
 # python_env NAME REQUIREMENTS: a virtual environment in $TOOLS/NAME, made again when the list changes.
