@@ -1,95 +1,12 @@
 //! A store of format 1, which every later build must open whole. Once released, its files are never made again.
 
-use memcore::{
-    Export, Freshness, Health, Import, Ingest, MemoryStore, Message, Mode, NewFragment, Outcome,
-    ReviewFinding, Search,
-};
-use serde_json::Value;
+use memcore::{Health, Import, MemoryStore, Mode, Search};
 
+use crate::sample::assert_whole;
 use crate::support::*;
 
 const STORE: &[u8] = include_bytes!("../formats/1.db");
 const EXPORT: &str = include_str!("../formats/1.jsonl");
-
-/// Later builds may add fields, and keep all of these.
-fn holds(actual: &Value, expected: &Value) -> bool {
-    match (actual, expected) {
-        (Value::Object(actual), Value::Object(expected)) => expected
-            .iter()
-            .all(|(name, field)| actual.get(name).is_some_and(|own| holds(own, field))),
-        (Value::Array(actual), Value::Array(expected)) => {
-            actual.len() == expected.len() && actual.iter().zip(expected).all(|(a, e)| holds(a, e))
-        }
-        _ => actual == expected,
-    }
-}
-
-fn assert_whole(scratch: &Scratch, store: &MemoryStore) {
-    let entries = |export: &str| {
-        export
-            .lines()
-            .map(|line| serde_json::from_str(line).unwrap())
-            .collect::<Vec<Value>>()
-    };
-    let now = entries(&exported(store, Export::new().all_projects(true)));
-    for entry in entries(EXPORT) {
-        assert!(now.iter().any(|own| holds(own, &entry)), "{entry}");
-    }
-    for (query, text) in [
-        ("item7", "filler item7"),
-        ("外键", "订单表不加外键约束"),
-        ("캐시", "캐시는 레디스를 사용한다"),
-    ] {
-        assert_eq!(found(store, query)[0], text);
-        assert_eq!(found(store, Search::near(vector_of(text)))[0], text);
-    }
-    // What rests on hashes: identity, the events seen, a judge's answers, and anchors.
-    assert_eq!(
-        store
-            .add(NewFragment::new("filler  item3"))
-            .unwrap()
-            .outcome,
-        Outcome::Duplicate
-    );
-    assert_eq!(
-        store
-            .ingest(
-                Ingest::new([Message::user("again").id("1"), Message::assistant("Noted.")])
-                    .session("monday")
-            )
-            .unwrap()
-            .duplicate,
-        2
-    );
-    let findings = [
-        ReviewFinding::new("It may retry without bound", "src/a.rs"),
-        ReviewFinding::new("x", "src/b.rs")
-            .rule("R1")
-            .code("loop{f(a,b)}"),
-    ];
-    assert!(
-        store
-            .check_findings_with(&findings, |_, _| None)
-            .unwrap()
-            .iter()
-            .all(|checked| checked.suppress)
-    );
-    write(
-        scratch.folder.path(),
-        "a.py",
-        "def f(a):\n    return (a, 'b c')\n",
-    );
-    assert_eq!(
-        store
-            .with_root(scratch.folder.path())
-            .unwrap()
-            .stale()
-            .unwrap()[0]
-            .freshness,
-        Some(Freshness::Fresh)
-    );
-    scratch.assert_intact();
-}
 
 fn copy_of_the_store() -> Scratch {
     let scratch = Scratch::new("external:16");
@@ -103,7 +20,7 @@ fn the_store_opens_whole_as_format_2() {
     let store = scratch.open();
     assert_eq!(store.stats(false).unwrap().format, 2);
     assert_eq!(scratch.count("PRAGMA user_version"), 2);
-    assert_whole(&scratch, &store);
+    assert_whole(&scratch, &store, EXPORT);
 }
 
 #[test]
@@ -182,7 +99,7 @@ fn processes_that_race_to_upgrade_it_all_get_to_write() {
     for hit in store.search(racers).unwrap().hits {
         store.delete(&hit.fragment.id).unwrap();
     }
-    assert_whole(&scratch, &store);
+    assert_whole(&scratch, &store, EXPORT);
 }
 
 const NOTES: [&str; 2] = ["Puppies need daily walks", "Invoices are sent monthly"];
@@ -276,5 +193,5 @@ fn its_export_reads_back_whole() {
             .errors,
         []
     );
-    assert_whole(&scratch, &store);
+    assert_whole(&scratch, &store, EXPORT);
 }

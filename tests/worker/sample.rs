@@ -1,8 +1,8 @@
 //! Makes the store that is kept for each format: `memcore-test-worker sample STORE external:16 EXPORT < /dev/null`.
 
 use memcore::{
-    Edit, Export, Ingest, MemoryStore, Message, NewFragment, Result, Review, ReviewFinding, Status,
-    Sweep, Verdict,
+    Edit, Example, Export, Ingest, MemoryStore, Message, Mirror, NewFragment, Result, Review,
+    ReviewFinding, Status, Sweep, Target, Verdict,
 };
 
 use crate::vectors::vector_of;
@@ -62,6 +62,16 @@ pub fn fill(store: &MemoryStore, export: &str) -> Result<()> {
         &[ReviewFinding::new("It may retry without bound", "src/a.rs")],
         |_, _| Some(true),
     )?;
+    let hunk = "--- a/pay.py\n+++ b/pay.py\n@@ -1 +1 @@\n+gateway.refund(order)\n";
+    store.add_example(
+        Target::key("full"),
+        Example::new(hunk).comment("Never swallow this"),
+    )?;
+    store.feedback(Target::key("full"), true, Some("pr-7"))?;
+    store.add(format!(
+        "{}The warehouse closes at six.",
+        "This sentence is padding. ".repeat(100)
+    ))?;
     store.alias_peer("chat:1", "lead")?;
     store.add_many(
         ["I use tabs in every file", "I use spaces in every file"]
@@ -76,6 +86,9 @@ pub fn fill(store: &MemoryStore, export: &str) -> Result<()> {
     store
         .with_root(&root)?
         .add(note("anchored").files(["a.py:1-2"]))?;
+    std::fs::write(root.join("guide.md"), "# Guide\n\nBackups run nightly.\n")
+        .expect("a scratch file");
+    store.with_root(&root)?.mirror(&root, &Mirror::new())?;
     std::fs::remove_dir_all(root).expect("it is ours");
     store
         .export(export, &Export::new().all_projects(true))
