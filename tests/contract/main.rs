@@ -27,6 +27,7 @@ mod periods;
 mod projects;
 mod queries;
 mod quotations;
+mod random_histories;
 mod random_operations;
 mod recall;
 mod retros;
