@@ -29,7 +29,8 @@ pub fn repaired_stdin() -> impl AsyncRead + Send + Unpin + 'static {
     receiver
 }
 
-fn repaired(line: &[u8]) -> String {
+/// The line as a message that the server can read, or nothing if no answer could be addressed.
+pub fn repaired(line: &[u8]) -> String {
     let unreadable = |id: Value| json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": UNREADABLE}});
     let Some(mut message) = memcore::call::lenient_object(line) else {
         return id_in(line)

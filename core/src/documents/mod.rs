@@ -13,3 +13,5 @@ pub(crate) use self::mirror::mirror;
 pub use self::mirror::{Mirror, Mirrored};
 pub(crate) use self::pairing::{MIN_LIKENESS, likeness};
 pub(crate) use self::sections::Document;
+#[cfg(any(test, fuzzing))]
+pub(crate) use self::sections::Markup;

@@ -22,6 +22,8 @@ pub(crate) use self::corpus::Corpus;
 pub(crate) use self::criteria::{Condition, Criteria};
 pub(crate) use self::search_index::{IndexQuery, IndexSearch, SearchIndex, VectorStatistics};
 pub(crate) use self::sqlite::{ForeignDatabase, salvage};
+#[cfg(any(test, fuzzing))]
+pub(crate) use self::sqlite::{PAGE_BYTES, for_each_raw_row};
 pub(crate) use self::tables::{
     Bookmark, Cursor, DecayState, Milestone, NewPassage, PassageFilter, Record, RetroPart,
     Revision, SessionPositions, SessionTally, StoredPassage, StoredTurn, Tombstone, TombstoneKind,

@@ -1,6 +1,6 @@
 //! Puts imported review comments together into threads, and learns from them.
 
-mod answers;
+pub(crate) mod answers;
 mod comment;
 mod outcome;
 

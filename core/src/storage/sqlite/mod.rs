@@ -18,4 +18,6 @@ mod upkeep;
 
 pub(crate) use self::backend::SqliteBackend;
 pub(crate) use self::foreign::ForeignDatabase;
+#[cfg(any(test, fuzzing))]
+pub(crate) use self::raw_pages::{PAGE_BYTES, for_each_raw_row};
 pub(crate) use self::salvage::salvage;

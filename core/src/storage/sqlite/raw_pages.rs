@@ -2,7 +2,6 @@
 //!
 //! The layout is in <https://www.sqlite.org/fileformat2.html>. No byte of the file is trusted.
 
-use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
 use rusqlite::types::Value;
@@ -22,16 +21,21 @@ type Page = [u8; PAGE_BYTES];
 
 /// Visits the row id and the values of every readable row, whatever table it belongs to.
 pub fn for_each_raw_row(
-    file: &File,
+    mut file: impl Read + Seek,
     mut visit: impl FnMut(i64, Vec<Value>) -> Result<()>,
 ) -> Result<()> {
     // The first page holds the schema.
-    let pages = (2..).map_while(|number| read_page(file, number));
-    for page in pages.filter(|page| page[0] == TABLE_LEAF) {
+    for number in 2.. {
+        let Some(page) = read_page(&mut file, number) else {
+            break;
+        };
+        if page[0] != TABLE_LEAF {
+            continue;
+        }
         let count = u16::from_be_bytes([page[3], page[4]]);
         for pointer in page[8..].as_chunks().0.iter().take(count.into()) {
             let cell = page.get(u16::from_be_bytes(*pointer).into()..);
-            if let Some((row, values)) = cell.and_then(|cell| read_cell(file, cell)) {
+            if let Some((row, values)) = cell.and_then(|cell| read_cell(&mut file, cell)) {
                 visit(row, values)?;
             }
         }
@@ -39,14 +43,14 @@ pub fn for_each_raw_row(
     Ok(())
 }
 
-fn read_page(mut file: &File, number: u32) -> Option<Page> {
+fn read_page(file: &mut (impl Read + Seek), number: u32) -> Option<Page> {
     let mut page = [0; PAGE_BYTES];
     let offset = u64::from(number.checked_sub(1)?) * PAGE_BYTES as u64;
     file.seek(SeekFrom::Start(offset)).ok()?;
     file.read_exact(&mut page).ok().map(|()| page)
 }
 
-fn read_cell(file: &File, mut cell: &[u8]) -> Option<(i64, Vec<Value>)> {
+fn read_cell(file: &mut (impl Read + Seek), mut cell: &[u8]) -> Option<(i64, Vec<Value>)> {
     let length = usize::try_from(varint(&mut cell)?)
         .ok()
         .filter(|length| *length <= MAX_ROW_BYTES)?;
