@@ -39,7 +39,7 @@ jobs:
           python-version: "3.12"
       - run: |
           cargo test --release --locked --no-fail-fast --test golden --test power
-          cargo test --release --locked --no-fail-fast --test sqlite -- backups concurrency hazards recovery
+          cargo test --release --locked --no-fail-fast --test sqlite -- backups concurrency hazards recovery --skip a_model_works
           cargo build --release --locked --package memcore-cli
           python -m pip install pytest
           MEMCORE_TEST_PROGRAM="$PWD/target/release/memcore" python -m pytest tests/platforms

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
+import { readdirSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { join } from "node:path";
@@ -140,4 +141,17 @@ test("a judge settles a rewording, and is asked once", async (context) => {
   assert.equal((await store.checkFindings(findings, judge))[0].suppress, true);
   assert.equal((await store.checkFindings(findings, { judge }))[0].suppress, true);
   assert.deepEqual(asked, [[3, "dismissed"]]);
+});
+
+test("closing a store ends its threads", async (context) => {
+  const dbPath = join(scratch(context), "store.db");
+  const threads = () => readdirSync("/proc/self/task").length;
+  const before = threads();
+  for (let round = 0; round < 100; round++) {
+    const store = await MemoryStore.open({ dbPath, project: "test", model: "none" });
+    await store.add("note");
+    await store.search("note");
+    await store.close();
+  }
+  assert.ok(threads() < before + 50);
 });

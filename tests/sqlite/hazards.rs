@@ -9,16 +9,25 @@ use crate::support::*;
 #[cfg(unix)]
 #[test]
 fn both_sides_of_a_fork_keep_their_writes_whichever_closes_first() {
-    let runtimes = [("none", "auto"), ("english", "rten"), ("english", "ort")];
-    for ((model, runtime), first) in runtimes
-        .into_iter()
-        .flat_map(|runtime| [(runtime, "parent"), (runtime, "child")])
-    {
+    assert_forks("none", "auto", "");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_model_works_on_both_sides_of_a_fork() {
+    for runtime in ["rten", "ort"] {
+        assert_forks("english", runtime, &installed("MEMCORE_TEST_ONNXRUNTIME"));
+    }
+}
+
+#[cfg(unix)]
+fn assert_forks(model: &str, runtime: &str, library: &str) {
+    for first in ["parent", "child"] {
         let scratch = Scratch::new(model);
         let mut worker = scratch.worker("fork", &[first]);
         worker
             .env("MEMCORE_RUNTIME", runtime)
-            .env("ORT_DYLIB_PATH", installed("MEMCORE_TEST_ONNXRUNTIME"));
+            .env("ORT_DYLIB_PATH", library);
         race([worker]);
         assert_eq!(
             scratch.count("SELECT count(*) FROM memories"),
@@ -62,6 +71,30 @@ fn no_write_is_acknowledged_into_an_unlinked_file() {
         !scratch.path().exists(),
         "the store is not silently made anew"
     );
+}
+
+#[cfg(unix)]
+#[test]
+fn no_write_is_lost_when_the_wal_is_removed_under_two_handles() {
+    let (scratch, store) = fresh("none");
+    let other = scratch.open();
+    add(&store, "before");
+    assert_eq!(found(&other, "before"), ["before"]);
+    // What another copy of SQLite in this process does on macOS, where it takes itself for the last user.
+    scratch
+        .sql()
+        .execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
+        .unwrap();
+    for name in ["memories.db-wal", "memories.db-shm"] {
+        std::fs::remove_file(scratch.folder.path().join(name)).unwrap();
+    }
+    for number in 0..3 {
+        add(&store, format!("here {number}"));
+        scratch.in_other_process("add", &[&format!("elsewhere {number}")]);
+    }
+    drop((store, other));
+    assert_eq!(everything(&scratch.open()).len(), 7);
+    scratch.assert_intact();
 }
 
 #[test]

@@ -4,7 +4,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use memcore::call::from_json;
-use memcore::{CheckedFinding, DiffOptions, Error, ErrorKind, Fragment, ReviewFinding, Verdict};
+use memcore::{
+    CheckedFinding, DiffOptions, Error, ErrorKind, Fragment, ReviewFinding, Verdict, decode_code,
+};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -116,8 +118,10 @@ impl Review {
             None => {
                 let mut options = DiffOptions::new().filter(self.filters.filter()?);
                 (options.budget, options.limit) = (self.budget, self.limit);
-                let diff = read(self.diff.as_deref(), "a diff")?;
-                let found = call.existing_or_empty()?.for_diff_with(&diff, options)?;
+                let diff = read_bytes(self.diff.as_deref(), "a diff")?;
+                let found = call
+                    .existing_or_empty()?
+                    .for_diff_with(&decode_code(&diff), options)?;
                 console.warn_all(&found.warnings);
                 console.show(&found, |found| printable(found.markdown.trim_end()))?;
                 match (found.markdown.is_empty(), found.omitted) {
@@ -154,9 +158,10 @@ impl Review {
             }
             Some(Action::Learning(learning)) => learning.run(call),
             Some(Action::Filter { file, drop }) => {
-                let filtered = call
-                    .existing_or_empty()?
-                    .filter_sarif_with(&read(file.as_deref(), "a linter's log")?, drop)?;
+                let filtered = call.existing_or_empty()?.filter_sarif_with(
+                    &decode_code(&read_bytes(file.as_deref(), "a linter's log")?),
+                    drop,
+                )?;
                 console.warn_all(&filtered.warnings);
                 let log = memcore::call::harmless(filtered.sarif);
                 // JSON Lines with every result removed is an empty file.
@@ -298,11 +303,6 @@ fn describe((finding, checked): (&ReviewFinding, &CheckedFinding)) -> String {
     )
 }
 
-/// Reads what holds code, which may be in any encoding.
-pub(super) fn read(file: Option<&Path>, what: &str) -> Outcome<String> {
-    Ok(memcore::decode_code(&read_bytes(file, what)?).into_owned())
-}
-
 /// Reads what holds words that are to be stored or matched, and so must not be garbled.
 fn read_words(file: Option<&Path>, what: &str) -> Outcome<String> {
     let bytes = read_bytes(file, what)?;
@@ -311,7 +311,7 @@ fn read_words(file: Option<&Path>, what: &str) -> Outcome<String> {
     Ok(text.into_owned())
 }
 
-fn read_bytes(file: Option<&Path>, what: &str) -> Outcome<Vec<u8>> {
+pub(super) fn read_bytes(file: Option<&Path>, what: &str) -> Outcome<Vec<u8>> {
     let input: Box<dyn Read> = match file.filter(|file| *file != Path::new("-")) {
         Some(file) => Box::new(std::fs::File::open(file).map_err(|error| {
             let kind = if error.kind() == std::io::ErrorKind::NotFound {
@@ -335,9 +335,10 @@ fn read_bytes(file: Option<&Path>, what: &str) -> Outcome<Vec<u8>> {
     input
         .take(memcore::limits::SARIF_BYTES as u64 + 8)
         .read_to_end(&mut bytes)?;
+    bytes.shrink_to_fit();
     // UTF-16 shrinks as it is decoded, so the library would not see that it was cut.
     if bytes.len() > memcore::limits::SARIF_BYTES
-        && memcore::decode_code(&bytes).len() <= memcore::limits::SARIF_BYTES
+        && decode_code(&bytes).len() <= memcore::limits::SARIF_BYTES
     {
         return Err(invalid(
             "the input is over the limit of 256 MiB; save it as UTF-8, or split it",

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use memcore::{Example, Fragment};
 
 use super::Invocation;
-use super::review::read;
+use super::review::read_bytes;
 use super::shared::{TargetArgs, relative_to_checkout};
 use crate::console::Outcome;
 use crate::render::{count, one_line};
@@ -66,7 +66,8 @@ impl Learning {
                 comment,
                 reference,
             } => {
-                let mut example = Example::new(read(diff.as_deref(), "a diff")?);
+                let diff = read_bytes(diff.as_deref(), "a diff")?;
+                let mut example = Example::new(memcore::decode_code(&diff));
                 example.path = path.map(relative_to_checkout);
                 (example.comment, example.reference) = (comment, reference);
                 let added = call.existing()?.add_example(target.target(), example)?;

@@ -85,8 +85,8 @@ impl ClientPaths {
             let local = env_path("LOCALAPPDATA").filter(|_| cfg!(windows));
             let root =
                 local.map_or_else(|| self.home.join(".hermes"), |local| local.join("hermes"));
-            let profile = std::fs::read_to_string(root.join("active_profile")).unwrap_or_default();
-            match profile.trim() {
+            let profile = std::fs::read(root.join("active_profile")).unwrap_or_default();
+            match memcore::decode_code(&profile).trim() {
                 "" | "default" => root,
                 name => root.join("profiles").join(name),
             }

@@ -248,17 +248,26 @@ fn is_interpreter(program: &str) -> bool {
 /// real file at each upgrade.
 fn own_path() -> std::io::Result<PathBuf> {
     let real = std::env::current_exe()?;
+    // On macOS that may be a link itself.
+    let resolved = real.canonicalize()?;
     Ok(on_path("memcore")
-        .filter(|link| link.is_absolute() && link.canonicalize().is_ok_and(|target| target == real))
+        .filter(|link| {
+            link.is_absolute() && link.canonicalize().is_ok_and(|target| target == resolved)
+        })
         .unwrap_or(real))
 }
 
 pub fn on_path(program: &str) -> Option<PathBuf> {
-    let names = [
-        program.to_owned(),
-        format!("{program}.exe"),
-        format!("{program}.cmd"),
-    ];
+    // On Windows, npm's file with no extension is a script for another shell.
+    let endings: &[&str] = if cfg!(windows) {
+        &[".exe", ".cmd"]
+    } else {
+        &[""]
+    };
+    let names: Vec<_> = endings
+        .iter()
+        .map(|ending| format!("{program}{ending}"))
+        .collect();
     let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH")?).collect();
     folders
         .iter()

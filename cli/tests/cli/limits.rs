@@ -1,25 +1,15 @@
 //! Input past each limit is refused by a process that may use only 600 MB.
 
 use std::io::Write;
-use std::os::unix::process::CommandExt;
+
 use std::process::Stdio;
 
+use crate::hindrances::limit;
 use crate::{Shell, stderr};
 
 fn refusal<'a>(shell: &Shell, line: &str, mut input: impl Iterator<Item = &'a str>) -> String {
     let mut command = shell.command(line);
-    let cap = libc::rlimit {
-        rlim_cur: 600 << 20,
-        rlim_max: 600 << 20,
-    };
-    // SAFETY: `setrlimit` may be called between a fork and an exec, and `cap` outlives the call.
-    unsafe {
-        command.pre_exec(move || {
-            (libc::setrlimit(libc::RLIMIT_DATA, &cap) == 0)
-                .then_some(())
-                .ok_or_else(std::io::Error::last_os_error)
-        })
-    };
+    limit(&mut command, libc::RLIMIT_DATA, 600 << 20);
     let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::null())

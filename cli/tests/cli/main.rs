@@ -4,6 +4,9 @@ mod backfill;
 mod commands;
 mod docs;
 mod embedding_api;
+mod encodings;
+#[cfg(target_os = "linux")]
+mod hindrances;
 #[cfg(unix)]
 mod hooks;
 #[cfg(target_os = "linux")]

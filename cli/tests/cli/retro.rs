@@ -86,3 +86,24 @@ fn days_follow_the_time_zone_and_a_conversation_is_split_at_midnight() {
         ["invalid_input"; 2]
     );
 }
+
+#[cfg(unix)]
+#[test]
+fn commits_are_found_under_an_address_that_the_mailmap_rewrites() {
+    let shell = Shell::new();
+    shell.write(".mailmap", "Test <new@example.com> <old@example.com>\n");
+    for line in [
+        "init",
+        "config user.name Test",
+        "config user.email old@example.com",
+        "commit --allow-empty -m Reticulate",
+    ] {
+        let mut git = std::process::Command::new("git");
+        git.args(line.split(' '))
+            .current_dir(shell.path(""))
+            .env("HOME", shell.path(""));
+        assert!(git.output().unwrap().status.success());
+    }
+    shell.add("first");
+    assert!(shell.text("retro").contains("Reticulate"));
+}

@@ -46,7 +46,7 @@ pub struct Architecture {
 
 impl Architecture {
     pub fn read(folder: &Path) -> Option<Self> {
-        serde_json::from_slice(&std::fs::read(folder.join("config.json")).ok()?).ok()
+        serde_json::from_str(&crate::support::text_of_file(&folder.join("config.json"))?).ok()
     }
 
     pub fn family(&self) -> Option<Family> {

@@ -25,7 +25,7 @@ pub struct FileInfo {
 fn token() -> Option<String> {
     let saved = || {
         let file = paths::env_path("HF_TOKEN_PATH").or_else(|| Some(hub_home()?.join("token")));
-        fs::read_to_string(file?).ok()
+        crate::support::text_of_file(&file?)
     };
     let token = paths::env_text("HF_TOKEN").or_else(saved)?;
     Some(token.trim().to_owned()).filter(|token| !token.is_empty())
@@ -207,7 +207,11 @@ fn receive(
     let mut buffer = vec![0; 1 << 18];
     loop {
         match body.read(&mut buffer) {
-            Ok(0) => return file.sync_all().map(Ok).map_err(cannot_write),
+            Ok(0) => {
+                return crate::support::sync_file(&file)
+                    .map(Ok)
+                    .map_err(cannot_write);
+            }
             Ok(length) => {
                 file.write_all(&buffer[..length]).map_err(cannot_write)?;
                 done += length as u64;

@@ -37,6 +37,7 @@ pub struct Ort {
 /// must not be able to supply code.
 fn find_library(environment: &Environment) -> Option<PathBuf> {
     let beside_program = std::env::current_exe()
+        .and_then(std::fs::canonicalize)
         .ok()
         .and_then(|program| Some(program.parent()?.to_owned()));
     let folders = beside_program.into_iter().chain(

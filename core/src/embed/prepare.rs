@@ -85,7 +85,7 @@ impl Manifest {
             File::options()
                 .write(true)
                 .open(&path)
-                .and_then(|file| file.sync_all())
+                .and_then(|file| crate::support::sync_file(&file))
                 .map_err(cannot_write)?;
             self.files.push(PreparedFile {
                 name: entry.file_name().to_string_lossy().into_owned(),

@@ -137,7 +137,8 @@ impl Module {
 pub fn read_json(folder: &Path, file: &str) -> Outcome<Value> {
     match fs::read(folder.join(file)) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Value::Null),
-        bytes => Ok(serde_json::from_slice(&bytes?).map_err(|error| format!("{file}: {error}"))?),
+        bytes => Ok(serde_json::from_str(&crate::support::decode_code(&bytes?))
+            .map_err(|error| format!("{file}: {error}"))?),
     }
 }
 

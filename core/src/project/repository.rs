@@ -6,6 +6,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::support::text_of_file;
+
 pub struct Repository {
     /// The checkout that holds the folder, which may be a linked worktree.
     pub worktree: PathBuf,
@@ -42,8 +44,7 @@ impl Repository {
         let (worktree, git_dir) = folder
             .ancestors()
             .find_map(|dir| Some((dir, git_dir_of(dir)?)))?;
-        let shared = fs::read_to_string(git_dir.join("commondir"))
-            .ok()
+        let shared = text_of_file(&git_dir.join("commondir"))
             .and_then(|to| fs::canonicalize(git_dir.join(to.trim())).ok());
         let main_worktree = match &shared {
             Some(shared) if shared.ends_with(".git") => shared.parent()?.to_owned(),
@@ -66,7 +67,7 @@ fn git_dir_of(worktree: &Path) -> Option<PathBuf> {
     if dot_git.join("HEAD").is_file() {
         return Some(dot_git);
     }
-    let pointer = fs::read_to_string(dot_git).ok()?;
+    let pointer = text_of_file(&dot_git)?;
     Some(worktree.join(pointer.strip_prefix("gitdir:")?.trim()))
 }
 

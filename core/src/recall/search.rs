@@ -210,16 +210,19 @@ fn embed_each(
     let embedded = std::thread::scope(|threads| {
         // A process's first search reads the index while it loads the model.
         // If that fails, the ranking reads it again and reports the error.
-        if is_cold {
-            let _ = std::thread::Builder::new().spawn_scoped(threads, || {
+        let reading = is_cold.then(|| {
+            std::thread::Builder::new().spawn_scoped(threads, || {
                 read_index(store, Corpus::Fragments, &projects, search.mode)?;
                 if search.with_conversations {
                     read_index(store, Corpus::Passages, &projects, search.mode)?;
                 }
                 Ok::<_, Error>(())
-            });
-        }
-        store.embed_queries(&config.model, &texts)
+            })
+        });
+        let embedded = store.embed_queries(&config.model, &texts);
+        // Left to the scope, the wait would park this thread, which macOS does not allow after a fork.
+        let _ = reading.and_then(Result::ok).map(|thread| thread.join());
+        embedded
     });
     let Some(vectors) = warn_on_model_error(embedded, "searched by keywords alone", warnings)?
     else {

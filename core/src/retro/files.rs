@@ -81,7 +81,7 @@ pub fn write(
         .join(format!("{}.md", period.name()));
     let wanted = with_checksum(markdown);
     let outcome = match std::fs::read(&path)
-        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+        .map(|bytes| crate::support::decode_code(&bytes).into_owned())
     {
         Ok(old) if old.replace("\r\n", "\n") == wanted => FileOutcome::Unchanged,
         Ok(old)

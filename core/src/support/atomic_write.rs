@@ -58,9 +58,11 @@ pub(crate) fn write_atomically<T>(
         .open(&data)
         .map_err(failed)?;
     let result = fill(&mut file, &data)?;
-    file.sync_all().map_err(failed)?;
+    sync_file(&file).map_err(failed)?;
     drop(file);
     fs::rename(&data, path).map_err(failed)?;
+    // The new name must outlast a loss of power too. Windows and some file systems cannot sync a folder.
+    let _ = File::open(parent).and_then(|folder| sync_file(&folder));
     Ok(result)
 }
 
@@ -89,4 +91,18 @@ pub fn write_bytes_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
         file.write_all(bytes)
             .map_err(|error| Error::io("write", path, error))
     })
+}
+
+/// Waits until a file is on disk.
+pub(crate) fn sync_file(file: &File) -> std::io::Result<()> {
+    let synced = file.sync_all();
+    // Rust asks macOS for `F_FULLFSYNC`, which a network share refuses.
+    #[cfg(target_vendor = "apple")]
+    if synced.as_ref().is_err_and(|error| matches!(error.raw_os_error(), Some(libc::ENOTSUP | libc::ENOTTY | libc::EINVAL)))
+        // SAFETY: the descriptor is open for as long as `file` lives.
+        && unsafe { libc::fsync(std::os::fd::AsRawFd::as_raw_fd(file)) } == 0
+    {
+        return Ok(());
+    }
+    synced
 }

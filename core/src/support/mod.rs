@@ -20,9 +20,12 @@ pub(crate) mod server_url;
 mod simd;
 mod watch;
 
+#[cfg(feature = "models")]
+pub(crate) use self::atomic_write::sync_file;
 pub(crate) use self::atomic_write::write_atomically;
 pub use self::atomic_write::write_bytes_atomically;
 pub use self::clock::{Clock, ManualClock, SystemClock, Timestamp, When};
+pub(crate) use self::decoding::text_of_file;
 pub use self::decoding::{decode_code, decode_text};
 pub(crate) use self::error::quoted;
 pub use self::error::{Error, ErrorKind, Result, Warning};

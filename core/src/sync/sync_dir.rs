@@ -148,7 +148,7 @@ impl<'a> SyncDir<'a> {
             .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
             .map_err(|error| Error::io("read", &path, error))?;
         limits::check_bytes("the file", bytes.len(), MAX_FILE_BYTES)?;
-        let values = serde_json::Deserializer::from_slice(&bytes)
+        let values = serde_json::Deserializer::from_str(&crate::support::decode_text(&bytes)?)
             .into_iter()
             .collect::<Result<_, _>>();
         values.map_err(|error| {

@@ -410,8 +410,10 @@ fn analyse(drafts: &mut [&mut Draft]) {
         // The other thread starts with an empty cache of stems, so it gets the smaller share.
         let (other, own) = drafts.split_at_mut(drafts.len() * 2 / 5);
         std::thread::scope(|threads| {
-            let _ = std::thread::Builder::new().spawn_scoped(threads, || fill(other));
+            let helper = std::thread::Builder::new().spawn_scoped(threads, || fill(other));
             fill(own);
+            // Left to the scope, the wait would park this thread, which macOS does not allow after a fork.
+            let _ = helper.map(|thread| thread.join());
         });
     }
     fill(drafts);

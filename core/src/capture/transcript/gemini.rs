@@ -21,7 +21,7 @@ impl Transcript {
                 .ancestors()
                 .nth(2)
                 .map(|folder| folder.join(".project_root"));
-            let directory = marker.and_then(|file| std::fs::read_to_string(file).ok());
+            let directory = marker.and_then(|file| crate::support::text_of_file(&file));
             self.enter(
                 &line["sessionId"],
                 &directory.as_deref().map(str::trim).into(),

@@ -3,7 +3,7 @@
 //! The driver runs on a private thread, so a call works inside any async runtime or none. Statements
 //! are unnamed and leave no state behind, as PgBouncer's transaction mode requires.
 
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -15,7 +15,7 @@ use tokio_postgres::{Client, Row};
 use super::address::Address;
 use super::errors::{disconnected, from_driver};
 use super::statement::Statement;
-use crate::support::fork::PerProcess;
+use crate::support::fork::{PerProcess, lock};
 use crate::support::{Error, ErrorKind, Result};
 
 /// How long closing waits for the goodbye to be sent, which keeps the server's log clean.
@@ -30,10 +30,31 @@ pub struct Outcome {
     pub count: usize,
 }
 
+/// Where a task leaves its result. A channel would park the waiting thread, which macOS does not allow
+/// after a fork.
+struct Slot<T> {
+    value: Mutex<Option<T>>,
+    filled: Condvar,
+}
+
+impl<T> Slot<T> {
+    fn fill(&self, value: T) {
+        *lock(&self.value) = Some(value);
+        self.filled.notify_one();
+    }
+
+    fn take(&self, patience: Duration) -> Option<T> {
+        let waited = self
+            .filled
+            .wait_timeout_while(lock(&self.value), patience, |value| value.is_none());
+        waited.unwrap_or_else(PoisonError::into_inner).0.take()
+    }
+}
+
 /// Starts `work` on the driver's thread.
 fn spawn<T: Send + 'static>(
     work: impl Future<Output = T> + Send + 'static,
-) -> Result<(JoinHandle<()>, mpsc::Receiver<T>)> {
+) -> Result<(JoinHandle<()>, Arc<Slot<T>>)> {
     let runtime = RUNTIME.get();
     let runtime = runtime.get_or_init(|| {
         let mut builder = tokio::runtime::Builder::new_multi_thread();
@@ -46,19 +67,20 @@ fn spawn<T: Send + 'static>(
     let runtime = runtime
         .as_ref()
         .map_err(|error| Error::new(ErrorKind::Io, format!("cannot start a thread: {error}")))?;
-    let (sender, receiver) = mpsc::channel();
-    Ok((
-        runtime.spawn(async move { drop(sender.send(work.await)) }),
-        receiver,
-    ))
+    let slot = Arc::new(Slot {
+        value: Mutex::new(None),
+        filled: Condvar::new(),
+    });
+    let shared = slot.clone();
+    Ok((runtime.spawn(async move { shared.fill(work.await) }), slot))
 }
 
 fn wait_for<T: Send + 'static>(
     patience: Duration,
     work: impl Future<Output = Result<T, tokio_postgres::Error>> + Send + 'static,
 ) -> Result<T> {
-    let (task, receiver) = spawn(work)?;
-    let Ok(result) = receiver.recv_timeout(patience) else {
+    let (task, slot) = spawn(work)?;
+    let Some(result) = slot.take(patience) else {
         task.abort();
         return Err(disconnected(format_args!(
             "no answer in {:.0} s",
@@ -89,7 +111,7 @@ pub struct Connection {
 }
 
 /// The task that owns the socket. Dropping this closes it at once.
-struct SocketTask(JoinHandle<()>, mpsc::Receiver<()>);
+struct SocketTask(JoinHandle<()>, Arc<Slot<()>>);
 
 impl Drop for SocketTask {
     fn drop(&mut self) {
@@ -138,6 +160,6 @@ impl Connection {
 
     pub fn close(self) {
         drop(self.client);
-        let _ = self.socket.1.recv_timeout(CLOSE_TIMEOUT);
+        self.socket.1.take(CLOSE_TIMEOUT);
     }
 }

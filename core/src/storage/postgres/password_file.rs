@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::support::paths;
+use crate::support::{paths, text_of_file};
 
 /// The password of the first line that matches. As in libpq, a file that others can read is ignored.
 pub fn find(file: Option<&str>, wanted: [&str; 4]) -> Option<String> {
@@ -12,9 +12,8 @@ pub fn find(file: Option<&str>, wanted: [&str; 4]) -> Option<String> {
     if std::os::unix::fs::PermissionsExt::mode(&path.metadata().ok()?.permissions()) & 0o077 != 0 {
         return None;
     }
-    let text = std::fs::read_to_string(path).ok()?;
-    let lines = text.trim_start_matches('\u{feff}').lines();
-    lines
+    text_of_file(&path)?
+        .lines()
         .filter(|line| !line.starts_with('#'))
         .find_map(|line| {
             let mut fields = fields(line).into_iter();

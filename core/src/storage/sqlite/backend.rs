@@ -170,11 +170,13 @@ impl SqliteBackend {
         let connection = match idle {
             Some(connection) if connection.is_current() => connection,
             stale => {
-                if let Some(stale) = stale {
-                    drop(stale);
-                    drain(&self.idle);
-                }
+                drop(stale);
                 let _creating = lock(&CREATING);
+                // A process's connections to one file share SQLite's locks and its index of the WAL, so a
+                // stale one in any handle would cut the new one off from other processes.
+                for pool in lock(&POOLS).iter().filter_map(Weak::upgrade) {
+                    lock(&pool).retain(Connection::is_current);
+                }
                 Connection::open(&self.path, self.read_only)?
             }
         };

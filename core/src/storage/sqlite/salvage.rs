@@ -50,6 +50,9 @@ const SEARCHED_TABLES: [&str; 2] = ["fragments", "turns"];
 /// The start of every store: SQLite's name, the page size, WAL mode and SQLite's fixed values.
 const HEADER: &[u8; 24] = b"SQLite format 3\0\x10\0\x02\x02\0\x40\x20\x20";
 
+/// A larger number in the header is damage, and not the work of a newer memcore.
+const MAX_PLAUSIBLE_FORMAT: i64 = 99;
+
 /// What could not be copied.
 #[derive(Default)]
 pub struct Losses {
@@ -193,7 +196,10 @@ pub fn salvage(source: &Path, copy: &Path, target: &Path) -> Result<Losses> {
         let _ = old.execute_batch(&format!("PRAGMA {pragma}"));
     }
     let format = old.query_row("PRAGMA user_version", [], |row| row.get::<_, i64>(0));
-    if format.as_ref().is_ok_and(|format| *format > FORMAT as i64) {
+    if format
+        .as_ref()
+        .is_ok_and(|format| (FORMAT as i64 + 1..=MAX_PLAUSIBLE_FORMAT).contains(format))
+    {
         return Err(Error::new(
             ErrorKind::NewerSchema,
             "the store has a newer format than this memcore reads; upgrade memcore",

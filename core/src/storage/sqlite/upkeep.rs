@@ -66,6 +66,8 @@ pub fn copy_snapshot(source: &rusqlite::Connection, target: &Path) -> Result<()>
         rusqlite::OpenFlags::SQLITE_OPEN_READ_WRITE,
         vfs_name(),
     )?;
+    // A network share has no shared memory, without which a WAL needs this mode.
+    copy.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
     if !matches!(Backup::new(source, &mut copy)?.step(-1)?, StepResult::Done) {
         return Err(Error::new(
             ErrorKind::Busy,
