@@ -40,29 +40,10 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
-      - name: Binary
-        run: |
-          mkdir dist
-          cargo install --locked --path cli --root staged --no-track --target-dir target
-          tar -czf "dist/memcore-$PLATFORM.tar.gz" LICENSE-MIT LICENSE-APACHE -C staged/bin .
-      - name: npm package
-        run: |
-          (cd bindings-node && npm pack --pack-destination ../staged)
-          mv staged/memcore-*.tgz "dist/memcore-npm-$PLATFORM.tgz"
-      - name: Wheel
-        run: |
+      - run: |
           python -m pip install "maturin>=1.9.4,<2"
-          maturin build --release --locked --manifest-path bindings-python/Cargo.toml --out dist
-      - name: Try all three
-        run: |
-          python -m pip install dist/*.whl
-          cd staged
-          cp ../examples/node/quick-start.mjs .
-          echo '{"private": true}' > package.json
-          npm install "../dist/memcore-npm-$PLATFORM.tgz"
-          python ../examples/python/quick_start.py | grep "time out"
-          node quick-start.mjs | grep "time out"
-          bin/memcore search "how long may a request hang?" --db team.db --project github.com/acme/gateway | grep "time out"
+          scripts/package "$PLATFORM" dist
+          scripts/try-package dist
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.platform }}
