@@ -249,3 +249,19 @@ fn another_repository_at_an_old_path_inherits_nothing_and_a_local_clone_shares_a
         Some("github.com/second/app")
     );
 }
+
+#[test]
+fn a_merge_of_many_pages_moves_everything() {
+    let (_scratch, store) = fresh("none");
+    store
+        .add_many((0..5000).map(|number| format!("note {number}")))
+        .unwrap();
+    assert_eq!(store.merge_projects("test", "other").unwrap(), 5000);
+    assert_eq!(
+        store
+            .count(&memcore::Filter::new().project("other"))
+            .unwrap(),
+        5000
+    );
+    assert_eq!(found(&store, "4999"), ["note 4999"]);
+}

@@ -221,15 +221,18 @@ fn an_id_may_be_shortened_from_either_end_while_it_is_unique() {
 fn a_deleted_text_can_be_added_again_under_a_new_id_and_row() {
     let (scratch, store) = fresh("none");
     let id = add(&store, "again");
+    let first_row = scratch.count("SELECT row FROM fragments");
     store.delete(&id).unwrap();
     let added = store.add("again").unwrap();
     assert!(added.outcome == Outcome::Created && added.id != Some(id));
     assert_eq!(
         [
-            scratch.count("SELECT row FROM fragments"),
+            scratch.count(&format!(
+                "SELECT count(*) FROM fragments WHERE row > {first_row}"
+            )),
             scratch.count("SELECT count(*) FROM tombstones")
         ],
-        [2, 1]
+        [1, 1]
     );
 }
 

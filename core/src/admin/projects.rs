@@ -6,8 +6,9 @@ use serde::Serialize;
 
 use crate::engine::{Handle, is_excluded};
 use crate::settings::{EVERY_PROJECT, catalog};
+use crate::storage::Writer;
 use crate::support::{Error, Result, Timestamp, quoted};
-use crate::write::merge_projects;
+
 use crate::{capture, write};
 
 /// A summary of one project in the store.
@@ -85,22 +86,46 @@ pub fn unalias_project(store: &Handle, alias: &str) -> Result<()> {
 }
 
 /// Moves everything in `from` into `into`, and leaves `from` as an alias. Returns how many
-/// fragments `from` had.
+/// fragments it moved. A large project takes several transactions, so that other writers get their turn.
 pub fn merge_into(store: &Handle, from: &str, into: &str) -> Result<u64> {
-    store.database().write(&store.wait(), |writer| {
-        let into = write::check_alias_target(store, writer, from, into)?;
-        if writer.config.canonical(from) == into {
-            return Ok(0);
+    let mut total = 0;
+    loop {
+        let slice = |writer: &mut Writer<'_>| merge_slice(store, writer, from, into);
+        let (moved, is_done) = store.database().write(&store.wait().in_bulk(), slice)?;
+        total += moved;
+        if is_done {
+            return Ok(total);
         }
-        if writer.project_id(from)?.is_none() {
-            return Err(Error::not_found(format!(
-                "there is no project {}; `projects()` shows them",
-                quoted(from)
-            )));
+    }
+}
+
+/// Returns how many fragments it moved, and whether the merge is complete.
+fn merge_slice(
+    store: &Handle,
+    writer: &mut Writer<'_>,
+    from: &str,
+    into: &str,
+) -> Result<(u64, bool)> {
+    let into = write::check_alias_target(store, writer, from, into)?;
+    if writer.config.canonical(from) == into {
+        return Ok((0, true));
+    }
+    if writer.project_id(from)?.is_none() {
+        return Err(Error::not_found(format!(
+            "there is no project {}; `projects()` shows them",
+            quoted(from)
+        )));
+    }
+    let mut moved = 0;
+    while let page @ 1.. = write::move_page(writer, from, &into)? {
+        moved += page;
+        if writer.should_yield() {
+            return Ok((moved, false));
         }
-        let moved = merge_projects(writer, from, &into)?;
-        writer.put_alias(from, Some(&into)).map(|()| moved)
-    })
+    }
+    writer.merge_project_into(from, &into)?;
+    writer.put_alias(from, Some(&into))?;
+    Ok((moved, true))
 }
 
 /// Excludes a project, and all projects whose names are below it, from capture and context. Its

@@ -61,8 +61,12 @@ pub fn update(store: &Handle, target: impl Into<Target>, mut edit: Edit) -> Resu
         .flatten(),
         None => None,
     };
+    // Two moves in opposite directions would deadlock if each took its second lock later.
+    let destination = edit.project.as_deref().map(|name| config.canonical(name));
     let fragment = store.database().write(
-        &store.wait().within([&*seen.fragment.project]),
+        &store
+            .wait()
+            .within(destination.into_iter().chain([&*seen.fragment.project])),
         |writer| {
             let old = store.find(writer, &target)?;
             if let Some(expected) = edit

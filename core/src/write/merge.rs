@@ -12,30 +12,32 @@ use crate::support::{Error, Result, quoted};
 /// identity, the one edited later stays current.
 pub fn merge_projects(writer: &mut Writer<'_>, from: &str, into: &str) -> Result<u64> {
     let mut moved = 0;
-    if let Some(source) = writer.project_id(from)? {
-        let project = writer.ensure_project(into)?;
-        // Each record leaves the source, so the first page is always the next one.
-        loop {
-            let page = writer.records_after(source, 0, 256)?;
-            if page.is_empty() {
-                break;
-            }
-            for row in page.iter().map(|record| record.row) {
-                let old = writer.known_record(row)?;
-                move_record(
-                    writer,
-                    &old,
-                    Record {
-                        project,
-                        ..old.clone()
-                    },
-                )?;
-                moved += 1;
-            }
-        }
+    while let page @ 1.. = move_page(writer, from, into)? {
+        moved += page;
     }
     writer.merge_project_into(from, into)?;
     Ok(moved)
+}
+
+/// Moves the oldest few fragments of `from`, and returns their number.
+pub fn move_page(writer: &mut Writer<'_>, from: &str, into: &str) -> Result<u64> {
+    let Some(source) = writer.project_id(from)? else {
+        return Ok(0);
+    };
+    let project = writer.ensure_project(into)?;
+    let page = writer.records_after(source, 0, 256)?;
+    for row in page.iter().map(|record| record.row) {
+        let old = writer.known_record(row)?;
+        move_record(
+            writer,
+            &old,
+            Record {
+                project,
+                ..old.clone()
+            },
+        )?;
+    }
+    Ok(page.len() as u64)
 }
 
 /// Stores `new` in place of `old`, or merges it with the fragment that already has its key or

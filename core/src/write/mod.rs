@@ -19,7 +19,9 @@ pub use self::bulk::Loader;
 pub(crate) use self::bulk::{add_many, start_load};
 pub(crate) use self::draft::{Draft, Restored};
 pub(crate) use self::edit::{confirm, done, pin, restore, supersede_by, unpin, update};
-pub(crate) use self::merge::{alias_project, check_alias_target, merge_projects, move_record};
+pub(crate) use self::merge::{
+    alias_project, check_alias_target, merge_projects, move_page, move_record,
+};
 pub(crate) use self::put::{WriteMode, look_ahead, put, supersede_named};
 pub use self::requests::{BulkOptions, Edit, NewFragment, OnConflict};
 pub use self::results::{Added, Edited, ItemNote, Outcome, Report};
