@@ -259,3 +259,25 @@ fn deleting_a_choice_leaves_the_same_assent_in_other_conversations() {
         ("[deleted]", "Sounds good to me")
     );
 }
+
+#[test]
+fn a_repeated_statement_is_one_memory_and_no_summary_outlives_it() {
+    let (scratch, store) = fresh("multilingual");
+    for (session, text) in [
+        ("a", "I really prefer short answers."),
+        ("b", "I really prefer short answers. Fix the build."),
+        ("c", "Fix the tests. I really prefer short answers."),
+        ("d", "We decided to use Redis for the session cache."),
+        ("e", "We decided to use Redis for the session cache."),
+        ("f", "We're dropping Redis for the session cache after all."),
+    ] {
+        talk(&scratch, &store, session, &[text, "Understood."]);
+    }
+    let at_start = store.inject(memcore::Inject::new("next")).unwrap().text;
+    let is_preference = |text: &&String| text.contains("prefer short answers");
+    assert_eq!(statements(&store).iter().filter(is_preference).count(), 1);
+    assert!(
+        !at_start.contains("decided to use Redis") && !at_start.contains("A conversation that"),
+        "{at_start}"
+    );
+}

@@ -315,3 +315,29 @@ fn a_file_on_other_projects_is_kept_and_a_superseded_decision_is_marked() {
         );
     }
 }
+
+#[test]
+fn a_todo_from_an_old_transcript_is_done_on_the_day_that_it_was_closed() {
+    let (_scratch, store) = fresh("none");
+    for (day, text) in [
+        ("01", "TODO: migrate the ids of existing orders."),
+        ("03", "The migration of the order ids is done."),
+    ] {
+        let message = serde_json::json!({"role": "user", "content": text, "at": format!("2026-06-{day}T12:00:00Z")});
+        let message: memcore::Message = serde_json::from_value(message).unwrap();
+        store
+            .ingest(memcore::Ingest::new([message]).session(day))
+            .unwrap();
+    }
+    let is_done = |date: &str| {
+        let request = memcore::Retro::new(memcore::Level::Daily).date(date);
+        let markdown = store.retro(request).unwrap().markdown;
+        markdown
+            .split("## ")
+            .any(|section| section.starts_with("Done") && section.contains("migrate the ids"))
+    };
+    assert_eq!(
+        ["2026-06-01", "2026-06-03", "2026-06-15"].map(is_done),
+        [false, true, false]
+    );
+}

@@ -366,7 +366,7 @@ pub fn check_read(
     report: &mut Ingested,
 ) -> Result<()> {
     if is_whole && transcript.recognised == 0 && transcript.offset() > 0 {
-        let advice = "is not a transcript of an agent that memcore knows; to add its rows as memories, \
+        let advice = "is not a transcript of an agent that memcore knows, with one JSON object on each line; to add its rows as memories, \
             use `import_file()`";
         return Err(Error::invalid(format!("{} {advice}", path.display())));
     }

@@ -50,5 +50,6 @@ pub use self::sessions::{Conversation, Given, SessionInfo, TurnHit, TurnSearch};
 pub(crate) use self::sessions::{
     list_sessions, read_session, read_turn, search_turns, session_for,
 };
+pub(crate) use self::summary::is_bare_summary;
 pub(crate) use self::turn_text::turn_text;
 pub(crate) use self::turn_text::typed_words;

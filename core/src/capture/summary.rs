@@ -20,6 +20,12 @@ const REQUESTS_READ: [u32; 2] = [6, 12];
 const FRAGMENTS_READ: u32 = 200;
 const OUTCOME_CHARACTERS: usize = 200;
 const MAX_LISTED_FILES: usize = 8;
+const ONLY_SETTLED: &str = "A conversation that settled";
+
+/// Whether a summary only says how many memories came of its conversation.
+pub fn is_bare_summary(summary: &Fragment) -> bool {
+    summary.content.starts_with(ONLY_SETTLED)
+}
 
 impl Notes<'_, '_> {
     pub fn summarise(&mut self) -> Result<()> {
@@ -81,7 +87,7 @@ impl Notes<'_, '_> {
         let is_conversation = has_reply || lines.len() + statements.len() > 1;
         if lines.is_empty() && !statements.is_empty() {
             lines.push(format!(
-                "A conversation that settled {} of this project's memories",
+                "{ONLY_SETTLED} {} of this project's memories",
                 statements.len()
             ));
         }
@@ -118,8 +124,8 @@ impl Notes<'_, '_> {
         let statements = memories_of(request)?;
         let is_request = |sentence: &str, scores: &LabelScores| {
             let is_quoted = |fragment: &Fragment| quoted_words(fragment).contains(sentence);
-            let is_statement =
-                statements.iter().any(is_quoted) || (request.is_pending && scores.keep() >= 0.5);
+            // A statement may have no memory of this turn yet, or repeat one of another turn.
+            let is_statement = statements.iter().any(is_quoted) || scores.keep() >= 0.5;
             !is_statement
                 && scores.probability_of(&["chatter", "temporary", "private", "hypothetical"]) < 0.6
         };

@@ -80,6 +80,9 @@ pub fn proposal_of(fragment: &Fragment) -> Option<(&str, &str)> {
 /// The metadata field of a todo that names the turn which closed it.
 pub const CLOSED_IN: &str = "closed_in";
 
+/// When that turn was, if it is older than the stored todo, as in a transcript that is read late.
+pub const CLOSED_AT: &str = "closed_at";
+
 pub fn closed_in(todo: &Fragment) -> Option<&str> {
     todo.metadata.get(CLOSED_IN)?.as_str()
 }

@@ -454,8 +454,9 @@ fn baseline_rows(
     for record in reader.known_records(&ranked) {
         let Record { row, fragment, .. } = record?;
         let is_summary = is_summary(&fragment);
-        let is_left_out =
-            is_file_note(&fragment) || (is_summary && summaries >= SUMMARIES_AT_START);
+        let is_left_out = is_file_note(&fragment)
+            || (is_summary
+                && (summaries >= SUMMARIES_AT_START || crate::capture::is_bare_summary(&fragment)));
         if is_wanted(row, &fragment) && (fragment.pinned || !is_left_out) {
             summaries += usize::from(is_summary);
             rows.push(row);

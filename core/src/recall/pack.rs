@@ -274,6 +274,9 @@ impl Packer<'_> {
             is_doubted(&item.fragment, &fragment)
                 || is_doubted(&fragment, &item.fragment)
                 || (item.fragment.peer == fragment.peer
+                    && [&item.fragment, &fragment]
+                        .iter()
+                        .all(|each| each.source.surface != crate::model::DERIVED)
                     && item.signature.is_near_duplicate_of(&signature))
         });
         let group = duplicate.map_or(self.items.len(), |duplicate| duplicate.group);

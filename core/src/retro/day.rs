@@ -179,7 +179,11 @@ impl Day {
         let is_derived = fragment.source.surface == DERIVED;
         let mut text = fragment.content.as_str();
         let closed_at = (fragment.status == Status::Done).then_some(if fragment.revision > 1 {
-            fragment.updated_at
+            let said_at = fragment
+                .metadata
+                .get(crate::model::CLOSED_AT)
+                .and_then(|at| at.as_str()?.parse().ok());
+            said_at.unwrap_or(fragment.updated_at)
         } else {
             fragment.created_at
         });

@@ -43,7 +43,7 @@ pub fn gist(reply: &str) -> Option<String> {
         r"(?i)(?:[,.]? (?:here's|here is|with the following|as follows).*|(?: by| that| which| to| including| with)?[:：])$"
     );
     // Cut the reply at a list of options, since the user may take none of them.
-    let reply = pattern!(r"(?im)^[#* ]*(?:option|方案|옵션) ?[1a一]")
+    let reply = pattern!(r"(?im)^[#* ]*(?:option|方案|옵션)(?: ?[1a一]|s?\**[:：]\**\s*$)")
         .find(reply)
         .map_or(reply, |option| &reply[..option.start()]);
     let closing = pattern!(

@@ -9,8 +9,8 @@ use crate::capture::markers;
 use crate::capture::requests::Ingested;
 use crate::engine::{Purpose, permits};
 use crate::model::{
-    CLOSED_IN, FOUND, GLOBAL, MAY_REPLACE_TAG, ProjectId, Role, Row, Source, Status, is_file_note,
-    quoted_words,
+    CLOSED_AT, CLOSED_IN, FOUND, GLOBAL, MAY_REPLACE_TAG, ProjectId, Role, Row, Source, Status,
+    is_file_note, quoted_words,
 };
 use crate::settings::catalog;
 use crate::storage::{Record, StoredTurn, TurnState, Writer};
@@ -150,13 +150,18 @@ impl Keeper<'_, '_> {
             statement.content +=
                 &format!("\n{}: {subject}", Labels::of(&statement.content).subject);
         }
+        // Marked as a doubt, a repetition would be stored as another memory.
+        let is_repetition = revisions
+            .doubted
+            .iter()
+            .any(|old| old.fragment.content == statement.content);
         let mut new = self.fragment_of(statement);
         let doubted = revisions
             .doubted
             .iter()
             .take(MAX_DOUBTS)
             .map(|old| old.fragment.id.clone());
-        if !revisions.doubted.is_empty() {
+        if !revisions.doubted.is_empty() && !is_repetition {
             new = new
                 .tags([MAY_REPLACE_TAG])
                 .metadata(MAY_REPLACE_TAG, doubted.collect::<Vec<_>>());
@@ -305,6 +310,11 @@ impl Keeper<'_, '_> {
         closed
             .metadata
             .insert(CLOSED_IN.to_owned(), self.from.turn.id.clone().into());
+        if self.from.turn.at < todo.fragment.updated_at {
+            closed
+                .metadata
+                .insert(CLOSED_AT.to_owned(), self.from.turn.at.to_string().into());
+        }
         match revise(
             self.writer,
             todo,

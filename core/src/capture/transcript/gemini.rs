@@ -26,6 +26,12 @@ impl Transcript {
                 &line["sessionId"],
                 &directory.as_deref().map(str::trim).into(),
             );
+            // An older Gemini CLI has the messages in the same object.
+            line["messages"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .for_each(|message| self.read_gemini_message(message));
         } else if let Some(id) = line["$rewindTo"].as_str() {
             self.rewind_gemini(line, id);
         } else if let Some(messages) = line["$set"]["messages"].as_array() {

@@ -278,9 +278,12 @@ impl Reader<'_> {
         let created =
             "SELECT row FROM fragments WHERE project = ?1 AND created_at >= ?2 AND created_at < ?3";
         let hint = self.dialect().index_hint("fragments_closed");
+        let said_at = self
+            .dialect()
+            .json_field("metadata", crate::model::CLOSED_AT);
         let closed = format!(
-            "SELECT row FROM fragments {hint}
-             WHERE project = ?1 AND updated_at >= ?2 AND updated_at < ?3
+            "SELECT row FROM fragments {hint} WHERE project = ?1 AND updated_at >= ?2
+             AND coalesce({said_at} >= ?4 AND {said_at} < ?5, updated_at < ?3)
              AND (status = 'done' OR archived_from = 'done') AND type = 'todo' AND revision > 1"
         );
         self.sql.all(
@@ -288,7 +291,7 @@ impl Reader<'_> {
                 "SELECT {RECORD} FROM fragments WHERE row IN ({created} UNION {closed}) \
                 ORDER BY created_at, id"
             ),
-            (project, start, end),
+            (project, start, end, start.to_string(), end.to_string()),
             read_record,
         )
     }
