@@ -376,3 +376,32 @@ fn a_malformed_diff_is_refused_with_its_line() {
         assert!(error.message().starts_with(line), "{error}");
     }
 }
+
+#[test]
+fn a_diff_without_marks_or_with_other_paths_says_so() {
+    let (scratch, store) = fresh("none");
+    write(scratch.folder.path(), "src/a.py", "x = 2\n");
+    let store = store.with_root(scratch.folder.path()).unwrap();
+    add(
+        &store,
+        NewFragment::new("Keep it small").files(["src/a.py"]),
+    );
+    let diff =
+        |path: &str, lines: &str| format!("--- a/{path}\n+++ b/{path}\n@@ -1 +1 @@\n{lines}\n");
+    let warning = |diff: &str| {
+        store
+            .for_diff(diff, None)
+            .unwrap()
+            .warnings
+            .pop()
+            .map(|warning| warning.code)
+    };
+    let by_words = diff("src/a.py", "x = [-1-]{+2+}");
+    assert_eq!(brought_up(&store, &by_words), ["Keep it small"]);
+    assert_eq!(warning(&by_words).unwrap(), "diff_unmarked");
+    assert_eq!(
+        warning(&diff("a.py", "-x = 1\n+x = 2")).unwrap(),
+        "paths_unknown"
+    );
+    assert_eq!(warning(&diff("src/a.py", "-x = 1\n+x = 2")), None);
+}

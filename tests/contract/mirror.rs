@@ -432,3 +432,17 @@ fn a_status_is_read_as_its_writer_meant_it() {
     );
     assert_eq!(decisions(&docs.store).len(), 3);
 }
+
+#[test]
+fn an_ignore_file_in_utf16_is_refused_and_equal_sections_each_get_a_key() {
+    let docs = Docs::of(&[("a.md", &"# Step\nSame words\n".repeat(300))]);
+    assert_eq!(
+        [docs.mirror(), docs.mirror()],
+        [[300, 0, 0, 0], [0, 0, 0, 300]]
+    );
+    write(&docs.folder, ".gitignore", b"\xff\xfea\0.\0m\0d\0");
+    assert_eq!(
+        code(docs.store.mirror(&docs.folder, &Mirror::new())),
+        "invalid_input"
+    );
+}

@@ -34,6 +34,8 @@ fn operators_select_by_value_and_by_type() {
         (json!({"n": {"$gte": 2}}), "ab"),
         (json!({"n": {"$gt": 2, "$lte": 10.5}}), "b"),
         (json!({"n": {"$lt": "8"}}), "c"),
+        (json!({"n": {"$gt": {"$number": 2}}}), "bc"),
+        (json!({"lang": {"$lt": {"$number": 2}}}), ""),
         (json!({"n": {"$eq": 2.0}}), "a"),
         (json!({"lang": {"$ne": "go"}}), "bcd"),
         (json!({"lang": {"$in": ["go", null]}}), "ac"),

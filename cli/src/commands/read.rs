@@ -17,7 +17,7 @@ pub struct Search {
     /// Any text, or - to read it from standard input
     #[arg(required_unless_present = "vector")]
     query: Vec<String>,
-    /// Take each argument, or each line of standard input, as a query of its own
+    /// Take each argument, or with - each line of standard input, as a query of its own
     #[arg(long, conflicts_with = "vector")]
     each: bool,
     /// Maximum number of hits to show [default: 5]

@@ -159,7 +159,7 @@ impl Review {
             Some(Action::Learning(learning)) => learning.run(call),
             Some(Action::Filter { file, drop }) => {
                 let filtered = call.existing_or_empty()?.filter_sarif_with(
-                    &decode_code(&read_bytes(file.as_deref(), "a linter's log")?),
+                    &words(&read_bytes(file.as_deref(), "a linter's log")?, "log")?,
                     drop,
                 )?;
                 console.warn_all(&filtered.warnings);
@@ -305,10 +305,12 @@ fn describe((finding, checked): (&ReviewFinding, &CheckedFinding)) -> String {
 
 /// Reads what holds words that are to be stored or matched, and so must not be garbled.
 fn read_words(file: Option<&Path>, what: &str) -> Outcome<String> {
-    let bytes = read_bytes(file, what)?;
-    let text = memcore::decode_text(&bytes)
-        .map_err(|error| invalid(format!("cannot read the {what}: {}", error.message())))?;
-    Ok(text.into_owned())
+    Ok(words(&read_bytes(file, what)?, what)?.into_owned())
+}
+
+fn words<'a>(bytes: &'a [u8], what: &str) -> Outcome<std::borrow::Cow<'a, str>> {
+    memcore::decode_text(bytes)
+        .map_err(|error| invalid(format!("cannot read the {what}: {}", error.message())))
 }
 
 pub(super) fn read_bytes(file: Option<&Path>, what: &str) -> Outcome<Vec<u8>> {

@@ -9,7 +9,7 @@ use super::Invocation;
 use super::conversations::tally;
 use crate::console::{Console, Outcome, invalid};
 use crate::render::{DIM, count, printable};
-use crate::setup::{Change, ChangeOutcome, Client, ClientPaths};
+use crate::setup::{Change, ChangeOutcome, Client, ClientPaths, Registration};
 
 #[derive(clap::Args)]
 pub struct Setup {
@@ -200,6 +200,16 @@ impl Setup {
                 .trim_start()
                 .to_owned(),
         })?;
+        let mut of_project = clients
+            .iter()
+            .flat_map(|client| client.registrations(&paths, &launch, true));
+        let is_registered =
+            |each: Registration| each.apply(&launch, false, true).outcome == ChangeOutcome::Changed;
+        if !self.here && !changes.is_empty() && of_project.any(is_registered) {
+            call.console.note(
+                "This project has entries of its own; remove them with `memcore uninstall --here`.",
+            );
+        }
         self.conclude(
             call.console,
             &changes,

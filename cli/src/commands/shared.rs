@@ -140,7 +140,7 @@ fn metadata_filter(arguments: &[String]) -> Outcome<Metadata> {
             Some((operator, text)) => {
                 let condition = match (operator, text.parse::<serde_json::Number>()) {
                     ("$ne", Ok(number)) => json!({"$nin": [number, text]}),
-                    (_, Ok(number)) => json!({operator: number}),
+                    (_, Ok(number)) => json!({operator: {"$number": number}}),
                     (_, Err(_)) => json!({operator: text}),
                 };
                 Metadata::from_iter([(name.trim().to_owned(), condition)])

@@ -45,10 +45,11 @@ pub fn read_event() -> Result<Value> {
             .read(&mut chunk)
             .map_err(|error| Error::new(ErrorKind::Io, error.to_string()))?;
         bytes.extend(&chunk[..read]);
-        match bytes
-            .trim_ascii_end()
-            .ends_with(b"}")
-            .then(|| memcore::call::lenient_object(&bytes))
+        let text = memcore::decode_code(&bytes);
+        match text
+            .trim_end()
+            .ends_with('}')
+            .then(|| memcore::call::lenient_object(text.as_bytes()))
             .flatten()
         {
             Some(event) => return Ok(event),

@@ -271,7 +271,10 @@ impl App {
                 !self.filters.shows_candidates() || new.status == memcore::Status::Candidate
             }) {
                 Some(new) => self.rows.loaded[index] = new,
-                None => drop(self.rows.loaded.remove(index)),
+                None => {
+                    self.rows.loaded.remove(index);
+                    self.cursor -= usize::from(index < self.cursor);
+                }
             }
         }
         self.marked.remove(id);

@@ -26,6 +26,16 @@ fn verdicts_in_utf16_are_read_and_those_in_a_legacy_encoding_are_refused() {
 }
 
 #[test]
+fn a_table_may_end_with_ctrl_z_and_its_numbers_compare_as_numbers() {
+    let shell = Shell::new();
+    shell.pipe(b"content,stars\r\nOne,10\r\nTwo,2\r\n\x1a", "import -");
+    assert_eq!(shell.contents("").len(), 2);
+    assert_eq!(shell.contents("--metadata 'stars>=3'"), ["One"]);
+    let coloured = shell.pipe(b"\x1b[1;39m[{}]", "import -");
+    assert!(stderr(&coloured).contains("colour codes"));
+}
+
+#[test]
 fn settings_in_utf16_are_read_and_a_misspelled_one_is_named() {
     let shell = Shell::new();
     shell.add("first");

@@ -158,36 +158,50 @@ impl Request {
         })
     }
 
+    /// Splits off a call's own options, and reads the rest as a filter.
+    fn options_and_filter(&mut self, options: &[&str]) -> Result<(Self, crate::model::Filter)> {
+        let own = self.split_off(options);
+        let listed = format!("expected one of `{}`, ", options.join("`, `"));
+        let with_options = |error: Error| match error.message().starts_with("unknown field") {
+            true => Error::invalid(error.message().replacen("expected one of ", &listed, 1)),
+            false => error,
+        };
+        Ok((own, self.read_rest().map_err(with_options)?))
+    }
+
     /// Reads a search. The filter's fields are top-level arguments, not a nested object.
     pub(super) fn search(&mut self) -> Result<Search> {
-        let own = self.split_off(&[
+        let vector = self.take_vector()?;
+        let (own, filter) = self.options_and_filter(&[
             "query",
             "limit",
             "mode",
             "min_similarity",
             "touch",
             "rerank",
-        ]);
+        ])?;
         Ok(Search {
-            vector: self.take_vector()?,
-            filter: self.read_rest()?,
+            vector,
+            filter,
             ..own.read()?
         })
     }
 
     pub(super) fn diff_options(&mut self) -> Result<DiffOptions> {
-        let own = self.split_off(&["budget", "limit"]);
+        let (own, filter) = self.options_and_filter(&["budget", "limit"])?;
         Ok(DiffOptions {
-            filter: self.read_rest()?,
+            filter,
             ..own.read()?
         })
     }
 
     pub(super) fn context(&mut self) -> Result<ContextRequest> {
-        let own = self.split_off(&["query", "budget", "touch", "card", "conversations"]);
+        let vector = self.take_vector()?;
+        let (own, filter) =
+            self.options_and_filter(&["query", "budget", "touch", "card", "conversations"])?;
         Ok(ContextRequest {
-            vector: self.take_vector()?,
-            filter: self.read_rest()?,
+            vector,
+            filter,
             ..own.read()?
         })
     }

@@ -80,6 +80,9 @@ pub fn read_folder(folder: &Path, place: &str, watch: &Watch) -> Result<Contents
             }
             Err(error) => return Err(Error::io("read", folder, std::io::Error::other(error))),
         };
+        if entry.file_type().is_some_and(|kind| kind.is_dir()) {
+            check_ignore_files(entry.path())?;
+        }
         let Some(kind) = entry.file_type().filter(|kind| !kind.is_dir()) else {
             continue;
         };
@@ -118,6 +121,19 @@ pub fn read_folder(folder: &Path, place: &str, watch: &Watch) -> Result<Contents
     contents.other_files.sort();
     contents.unread.sort();
     Ok(contents)
+}
+
+/// PowerShell's `>` writes UTF-16, in which no rule matches, and so ignored files would be stored.
+fn check_ignore_files(folder: &Path) -> Result<()> {
+    for file in [".gitignore", ".ignore"].map(|name| folder.join(name)) {
+        if file.is_file() && std::fs::read(&file).is_ok_and(|bytes| bytes.contains(&0)) {
+            return Err(Error::invalid(format!(
+                "{} has UTF-16 in it, so its rules do not apply; save it as UTF-8",
+                file.display()
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn read_document(file: &Path, markup: Markup) -> Result<Document> {

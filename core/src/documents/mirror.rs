@@ -2,7 +2,8 @@
 //!
 //! It keeps no state of its own: each run reads the folder and the fragments, and compares them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::ops::RangeFrom;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,7 @@ use crate::write::{
 
 const SECTIONS_PER_BATCH: usize = 256;
 const MAX_NAMED_FILES: usize = 100;
+const MAX_NAMED_OTHERS: usize = 20;
 
 /// How to mirror a folder.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -93,6 +95,12 @@ pub fn mirror(store: &Handle, folder: &Path, options: &Mirror) -> Result<Mirrore
     let _span = tracing::debug_span!("mirror").entered();
     let folder = paths::expand_home(folder);
     paths::check_local(&folder)?;
+    if folder.is_file() {
+        return Err(Error::invalid(format!(
+            "{} is a file; mirror its folder, or add its notes once with `import_file()`",
+            folder.display()
+        )));
+    }
     let folder = folder
         .canonicalize()
         .ok()
@@ -225,11 +233,18 @@ impl Run<'_> {
         for (path, reason) in &contents.unread {
             self.skip(path, &format!("{reason}. What came from it earlier stays"));
         }
-        for path in &contents.other_files {
-            self.skip(
-                path,
-                "it is a link, or not a document in Markdown, reStructuredText or plain text",
-            );
+        // A repository has many of these, on every run, so they share one warning.
+        let (named, more) = contents
+            .other_files
+            .split_at(contents.other_files.len().min(MAX_NAMED_OTHERS));
+        if !named.is_empty() {
+            let rest = if more.is_empty() {
+                String::new()
+            } else {
+                format!(" and {} more", more.len())
+            };
+            self.skip(&(named.join(", ") + &rest), "links, and files that are not Markdown, reStructuredText or plain text, are left out");
+            self.report.skipped += contents.other_files.len() as u64 - 1;
         }
     }
 
@@ -256,6 +271,7 @@ impl Run<'_> {
             .iter()
             .filter_map(|record| record.fragment.key.clone())
             .collect();
+        let mut copies = HashMap::new();
         let mut kept = HashSet::new();
         let mut batch = Vec::new();
         for (done, (each, old)) in current.iter().zip(continued).enumerate() {
@@ -263,7 +279,13 @@ impl Run<'_> {
             if !old.is_some_and(|old| self.is_as_stored(each, &old.fragment)) {
                 let key = old
                     .and_then(|old| old.fragment.key.clone())
-                    .unwrap_or_else(|| self.new_key(each, &mut keys));
+                    .unwrap_or_else(|| {
+                        self.new_key(
+                            each,
+                            copies.entry((each.path, &each.content)).or_insert(0..),
+                            &mut keys,
+                        )
+                    });
                 let Some(draft) = self.draft(each, key)? else {
                     continue;
                 };
@@ -314,8 +336,14 @@ impl Run<'_> {
     }
 
     /// The same on every machine, so that their mirrors merge in a sync. It stays through edits.
-    fn new_key(&self, each: &Current<'_>, taken: &mut HashSet<String>) -> String {
-        let keys = (0_u32..).map(|copy| {
+    /// `copies` has the numbers that are left for sections with this path and text.
+    fn new_key(
+        &self,
+        each: &Current<'_>,
+        copies: &mut RangeFrom<u32>,
+        taken: &mut HashSet<String>,
+    ) -> String {
+        let keys = copies.map(|copy| {
             format!(
                 "{}{}",
                 self.key_prefix,

@@ -10,6 +10,9 @@ use crate::support::{Error, Result, quoted};
 /// JSON Schema and some serialisers give data these names, so they are fields and not operators.
 const DOLLAR_FIELDS: [&str; 4] = ["$schema", "$id", "$ref", "$type"];
 
+/// A text that spells a number, in the syntax that Rust and PostgreSQL share.
+pub const DECIMAL: &str = "^-{0,1}[0-9]{1,30}([.][0-9]{1,30}){0,1}$";
+
 /// What one field must be.
 #[derive(Debug, Clone, PartialEq)]
 pub enum FieldTest {
@@ -20,6 +23,8 @@ pub enum FieldTest {
     NoneOf(Vec<Value>),
     /// `>`, `>=`, `<` or `<=`, which holds only between two numbers or two texts.
     Compares(&'static str, Value),
+    /// The same with a number, for a field that is one or spells one, as a CSV cell does.
+    ComparesAsNumber(&'static str, Value),
 }
 
 /// Tests that must all pass, each with the names that lead to its field.
@@ -91,6 +96,9 @@ impl FieldTest {
         };
         match operand {
             Value::Number(_) | Value::String(_) => Ok(Self::Compares(sign, operand.clone())),
+            Value::Object(fields) if fields.len() == 1 && operand["$number"].is_number() => {
+                Ok(Self::ComparesAsNumber(sign, operand["$number"].clone()))
+            }
             _ => needs("a number or a text"),
         }
     }
@@ -104,6 +112,15 @@ impl FieldTest {
             Self::Exists(exists) => field.is_some() == *exists,
             Self::OneOf(values) => is_among(values),
             Self::NoneOf(values) => !is_among(values),
+            Self::ComparesAsNumber(sign, bound) => {
+                let text = field
+                    .and_then(Value::as_str)
+                    .filter(|text| pattern!(DECIMAL).is_match(text));
+                let spelled = text
+                    .and_then(|text| text.parse::<f64>().ok())
+                    .map(Value::from);
+                Self::Compares(sign, bound.clone()).passes(spelled.as_ref().or(field))
+            }
             Self::Compares(sign, bound) => match field.and_then(|field| compare(field, bound)) {
                 Some(Ordering::Greater) => sign.starts_with('>'),
                 Some(Ordering::Less) => sign.starts_with('<'),

@@ -30,13 +30,13 @@ pub use self::freshness::Freshness;
 pub use self::ids::GLOBAL;
 pub(crate) use self::ids::{ModelId, ProjectId, Row, id_of, project_marker, session_marker};
 pub(crate) use self::marks::{DELETED_MARK, MASK_MARK, marks_in};
-#[cfg(feature = "postgres")]
-pub(crate) use self::metadata_filter::FieldTest;
 pub(crate) use self::metadata_filter::MetadataFilter;
+#[cfg(feature = "postgres")]
+pub(crate) use self::metadata_filter::{DECIMAL, FieldTest};
 pub(crate) use self::provenance::{
-    BY_LLM, CLOSED_IN, CONCLUSION, CONTRADICTION, DERIVED, DERIVED_KEY_PREFIX, FILE_PREFIX, FOUND,
-    GITHUB, GITHUB_THREAD, LEARNED, MAY_REPLACE_TAG, OUTSIDER_TAG, QUOTED, REFLECTION, closed_in,
-    is_file_note, may_replace_ids, proposal_of, quoted_words, summary_key,
+    BY_LLM, CLOSED_AT, CLOSED_IN, CONCLUSION, CONTRADICTION, DERIVED, DERIVED_KEY_PREFIX,
+    FILE_PREFIX, FOUND, GITHUB, GITHUB_THREAD, LEARNED, MAY_REPLACE_TAG, OUTSIDER_TAG, QUOTED,
+    REFLECTION, closed_in, is_file_note, may_replace_ids, proposal_of, quoted_words, summary_key,
 };
 pub(crate) use self::provenance::{MIRROR, REMOVED, is_mirrored};
 pub(crate) use self::retro_line::{Line, Section, merge_lines};

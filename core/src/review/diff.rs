@@ -60,6 +60,13 @@ pub fn marked_lines(body: &str) -> impl Iterator<Item = (Mark, &str)> {
 }
 
 impl<'a> Hunk<'a> {
+    /// Whether it says which lines changed. A word diff does not, and a merge's hunk has a column of marks
+    /// for each parent.
+    pub fn has_plain_marks(&self) -> bool {
+        !self.header.starts_with("@@@")
+            && marked_lines(self.body).any(|(mark, _)| mark != Mark::Context)
+    }
+
     /// What git puts after the line numbers, which is usually the enclosing function.
     pub fn heading(&self) -> &'a str {
         self.header

@@ -14,13 +14,13 @@ const MAX_PARSED_BYTES: usize = 4096;
 /// such as `globs: *.ts`.
 pub fn front_matter(text: &str) -> (Fields, &str) {
     let block = pattern!(
-        r"(?s)^\s*--- *\n((?:(?:#[^\n]*)?\n)*[^\s#:][^\n:]{0,40}:(?:[ \t][^\n]*)?(?:\n.*?)??)\n--- *(?:\n|$)"
+        r"(?s)^\s*---[ \t]*\n((?:(?:#[^\n]*)?\n)*[^\s#:][^\n:]{0,40}:(?:[ \t][^\n]*)?(?:\n.*?)??)\n---[ \t]*(?:\n|$)"
     );
     let Some(found) = block.captures(text) else {
         return toml_front_matter(text).unwrap_or((Fields::new(), text));
     };
     let entries =
-        pattern!(r"(?m)^([^\s#:-][^\n:]*):(.*(?:\n(?:[ \t-].*)?$)*)").captures_iter(&found[1]);
+        pattern!(r"(?m)^([^\s#:-][^\n:]*):(.*(?:\n(?:[ \t#-].*)?$)*)").captures_iter(&found[1]);
     let fields =
         entries.filter_map(|entry| Some((entry[1].trim().to_lowercase(), value_of(&entry[2])?)));
     (fields.collect(), &text[found.get_match().end()..])
@@ -48,6 +48,14 @@ fn toml_front_matter(text: &str) -> Option<(Fields, &str)> {
 
 /// Parses the source after a field's colon into a string or a list of strings.
 fn value_of(source: &str) -> Option<Value> {
+    // A comment needs a space after its `#` here, so that `fixes #12` stays whole.
+    let comment = pattern!(r#"(?m)\n[ \t]*#[ \t].*|\n#.*|[ \t]+#[ \t][^"'\n]*$"#);
+    let is_block = source.trim_start().starts_with(['|', '>']);
+    let source = &*if is_block {
+        source.into()
+    } else {
+        comment.replace_all(source, "")
+    };
     let plain = source.trim();
     // Keep a plain one-line value as written. YAML would read `#12` as a comment and `1.10` as a
     // number.
@@ -66,6 +74,17 @@ fn value_of(source: &str) -> Option<Value> {
     {
         Some(Yaml::Array(items)) => Some(items.iter().filter_map(scalar).collect()),
         Some(other) => scalar(other).map(Value::from),
+        // Globs that start with `*` are not valid YAML.
+        None if plain.starts_with("- ") => {
+            let items = plain
+                .lines()
+                .filter_map(|line| line.trim().strip_prefix("- "));
+            Some(
+                items
+                    .map(|item| item.trim().trim_matches(['"', '\'']))
+                    .collect(),
+            )
+        }
         None => (!plain.is_empty()).then(|| {
             plain
                 .strip_prefix('[')
@@ -84,4 +103,12 @@ fn scalar(value: &Yaml) -> Option<String> {
         Yaml::Boolean(flag) => Some(flag.to_string()),
         _ => None,
     }
+}
+
+#[test]
+fn comments_tabs_and_bare_globs_are_read_as_meant() {
+    let text = "---\t\nstatus: accepted # or rejected\nsee: fixes #12\nglobs:\n  - **/*.ts\n# the views\n\t- *.tsx # too\n---\t\nBody";
+    let expected = serde_json::json!({"status": "accepted", "see": "fixes #12", "globs": ["**/*.ts", "*.tsx"]});
+    let (fields, body) = front_matter(text);
+    assert_eq!((Value::from(fields), body), (expected, "Body"));
 }

@@ -197,7 +197,8 @@ pub fn read(
             )?;
         } else if index > rows_above
             && record.as_slice() != END_MARK.trim_ascii()
-            && !record.as_slice().trim_ascii().is_empty()
+            // Old Windows tools end a file with Ctrl-Z, and a pasted table may end with its code fence.
+&& !matches!(record.as_slice().trim_ascii(), b"" | b"\x1a" | b"```")
             && column_names(&record) != columns
         {
             sink(line - 1, fields(&record, &columns))?;

@@ -68,6 +68,11 @@ pub fn read_rows(
     if sample.trim_ascii().is_empty() {
         return Ok(());
     }
+    if sample.starts_with(b"\x1b[") || sample.starts_with(b"HTTP/") {
+        return Err(Error::invalid(
+            "this starts with colour codes or HTTP headers; save it without them",
+        ));
+    }
     let format = options
         .format
         .or(hints.is_markdown.then_some(ImportFormat::Markdown))
@@ -159,7 +164,7 @@ fn legacy_encoding(sample: &[u8]) -> Option<&'static str> {
     })
 }
 
-fn encoding_named(name: &str) -> Result<&'static encoding_rs::Encoding> {
+pub fn encoding_named(name: &str) -> Result<&'static encoding_rs::Encoding> {
     let label = match name.trim().to_ascii_lowercase().as_str() {
         "cp949" | "uhc" => "euc-kr",
         "cp936" => "gbk",

@@ -303,8 +303,11 @@ pub fn warn_of_kept_values(stored: &Fragment, draft: &mut Draft) {
         .map(|(field, _)| *field)
         .collect();
     if !kept.is_empty() {
+        let is_only_status =
+            kept.len() == 1 && stored.status != new.status && !stored.status.is_live();
+        let operation = if is_only_status { "restore" } else { "update" };
         let message = format!(
-            "the fragment was already stored and keeps its {}; change that with `update({})`",
+            "the fragment was already stored and keeps its {}; change that with `{operation}({})`",
             kept.join(" and "),
             stored.id
         );

@@ -55,7 +55,7 @@ pub fn classify(files: &[FileDiff<'_>]) -> Vec<Vec<Option<Chore>>> {
         let is_edit = matches!(file.change, FileChange::Modified | FileChange::Renamed);
         let kind = |hunk: &Hunk<'_>| match hunk.body.len() {
             _ if is_generated => Some(Chore::Routine),
-            ..=MAX_HUNK_BYTES if is_edit => of_hunk(&file.path, hunk),
+            ..=MAX_HUNK_BYTES if is_edit && hunk.has_plain_marks() => of_hunk(&file.path, hunk),
             _ => None,
         };
         file.hunks.iter().map(kind).collect()

@@ -33,7 +33,7 @@ use crate::model::{Filter, ProjectId, QueryVector, Row, Script};
 use crate::recall::Nominator;
 use crate::settings::catalog;
 use crate::storage::Reader;
-use crate::support::{Result, limits, to_text};
+use crate::support::{Result, Warning, limits, to_text};
 
 /// How many of the latest fragments on a file are compared with its chunks.
 const MAX_COMPARED_BY_PATH: usize = 200;
@@ -53,11 +53,25 @@ struct Found {
     baseline: Option<(ProjectId, String)>,
 }
 
+/// A diff of two folders, or one made in a subfolder, has paths that no memory names.
+fn unknown_paths(files: &[diff::FileDiff<'_>], root: &std::path::Path) -> Option<Warning> {
+    let is_unknown = |file: &diff::FileDiff<'_>| {
+        file.change == diff::FileChange::Modified && !root.join(&file.path).exists()
+    };
+    let first = files.first().filter(|_| files.iter().all(is_unknown))?;
+    let message = format!(
+        "no file of the diff, such as {}, is in the checkout; make the diff from its root",
+        crate::support::quoted(&first.path)
+    );
+    Some(Warning::new("paths_unknown", message))
+}
+
 /// The decisions, conventions and verdicts that bear on each file of a unified diff.
 pub fn for_diff(store: &Handle, diff: &str, options: &DiffOptions) -> Result<DiffMemories> {
     let _span = tracing::debug_span!("for_diff").entered();
     let diff = diff::cleaned(diff)?;
     let mut files = diff::parse(&diff)?;
+
     let config = store.current_config()?;
     let mut scope = store
         .database()
@@ -72,6 +86,17 @@ pub fn for_diff(store: &Handle, diff: &str, options: &DiffOptions) -> Result<Dif
         .filter(|file| file.path.starts_with(['.', '/']))
     {
         file.path = within(&file.path, root).unwrap_or(std::mem::take(&mut file.path));
+    }
+    warnings.extend(root.and_then(|root| unknown_paths(&files, root)));
+    if files
+        .iter()
+        .flat_map(|file| &file.hunks)
+        .map(diff::Hunk::has_plain_marks)
+        .max()
+        == Some(false)
+    {
+        let message = "no line of the diff has a plain + or -, so only its paths were matched well; pass the output of `git diff` for two commits, without --word-diff";
+        warnings.push(Warning::new("diff_unmarked", message));
     }
     limits::at_least_one("limit", options.limit)?;
     let budget = limits::at_least_one("budget", options.budget)?

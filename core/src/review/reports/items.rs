@@ -114,6 +114,12 @@ impl<'a> Rewriter<'a> {
                     gap
                 };
                 self.out += &kept;
+                // Marks can outweigh the results, since each repeats its verdict's reason.
+                limits::check_bytes(
+                    "the log with its marks",
+                    self.out.len(),
+                    2 * limits::SARIF_BYTES,
+                )?;
             }
             self.copied += gap.len() + item.len();
         }

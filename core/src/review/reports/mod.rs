@@ -66,7 +66,14 @@ impl<'a> Log<'a> {
         };
         let invalid = |error| Error::invalid(format!("the log is not valid JSON: {error}"));
         let mut values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
-        let first = values.next().ok_or_else(unknown)?.map_err(invalid)?;
+        let first = values
+            .next()
+            .ok_or_else(|| {
+                Error::invalid(
+                    "the log is empty; check that the linter ran, and wrote to this file or pipe",
+                )
+            })?
+            .map_err(invalid)?;
         let outline = serde_json::from_str::<Outline<'a>>(first.get()).ok();
         let outline = outline.filter(|_| first.get().starts_with('{'));
         if outline

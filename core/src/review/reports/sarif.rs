@@ -178,6 +178,7 @@ pub fn filter<'a>(
             has_suppressions |=
                 result["suppressions"].is_array() || (!drop && is_dismissal(verdict.as_ref()));
             verdicts.push(verdict);
+            limits::check_count("results in one run", verdicts.len(), limits::LINE_VALUES)?;
         }
         let mut verdicts = verdicts.into_iter();
         rewriter.rewrite(results, |text| {

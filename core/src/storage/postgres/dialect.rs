@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::{FieldTest, Metadata, MetadataFilter};
+use crate::model::{DECIMAL, FieldTest, Metadata, MetadataFilter};
 use crate::storage::sql::{Dialect, Parameters};
 use crate::storage::value::SqlValue;
 
@@ -107,6 +107,11 @@ fn passes(path: &[String], test: &FieldTest, params: &mut Parameters<'_, '_>) ->
             "jsonb_typeof({field}) = 'string' AND {} COLLATE \"C\" {sign} {}",
             text(&field),
             text(&json(bound, params))
+        ),
+        FieldTest::ComparesAsNumber(sign, bound) => format!(
+            "CASE WHEN jsonb_typeof({field}) = 'number' OR {value} ~ '{DECIMAL}' THEN to_jsonb({value}::numeric) {sign} {} ELSE FALSE END",
+            json(bound, params),
+            value = text(&field)
         ),
         FieldTest::Compares(sign, bound) => format!(
             "jsonb_typeof({field}) = 'number' AND {field} {sign} {}",

@@ -9,6 +9,7 @@ use crate::documents::{Document, MIN_LIKENESS, decision_record, likeness};
 use crate::model::Status;
 use crate::storage::{Record, Writer};
 use crate::support::{Result, Warning, limits};
+use crate::transfer::rows::encoding_named;
 use crate::write::{NewFragment, Outcome, supersede_named};
 
 /// Finding edits compares each note that is gone with each new one.
@@ -24,7 +25,16 @@ impl Importer<'_> {
             .then(|| std::fs::read(path).ok())
             .flatten()
             .unwrap_or_default();
-        let Ok(mut document) = Document::of_markdown(&bytes) else {
+        let encoding = self
+            .options
+            .encoding
+            .as_deref()
+            .map_or(Ok(encoding_rs::UTF_8), encoding_named)?;
+        let (text, _, is_garbled) = encoding.decode(&bytes);
+        let Some(mut document) = Document::of_markdown(text.as_bytes())
+            .ok()
+            .filter(|_| !is_garbled)
+        else {
             return Ok(false);
         };
         if decision_record(&mut document).is_none() {

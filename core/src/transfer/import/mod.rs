@@ -181,7 +181,7 @@ impl Importer<'_> {
             .ok()
             .filter(|_| is_notes && !self.options.dry_run);
         self.loader.notes_file = whole_path.map(|path| path.to_string_lossy().into());
-        if is_notes && self.options.encoding.is_none() && self.read_decision_record(path)? {
+        if is_notes && self.read_decision_record(path)? {
             return Ok(());
         }
         let mut file = BufReader::with_capacity(1 << 16, files::open(path)?);
