@@ -1,6 +1,6 @@
 //! A store of format 1, which every later build must open whole. Once released, its files are never made again.
 
-use memcore::{Health, Import, MemoryStore, Mode, Search};
+use memcore::{Health, Import, MemoryStore, Mode, Search, SyncRequest, Target};
 
 use crate::sample::assert_whole;
 use crate::support::*;
@@ -194,4 +194,27 @@ fn its_export_reads_back_whole() {
         []
     );
     assert_whole(&scratch, &store, EXPORT);
+}
+
+#[test]
+fn its_sync_folder_is_pulled_whole() {
+    let (_scratch, store) = fresh("none");
+    let kept = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("formats/1.sync");
+    let target = tempfile::tempdir().unwrap();
+    for file in files_in(&kept) {
+        let name = file.strip_prefix(&kept).unwrap().to_str().unwrap();
+        write(target.path(), name, std::fs::read(&file).unwrap());
+    }
+    let request = SyncRequest::new(target.path().to_str().unwrap()).turns(true);
+    store.sync(request).unwrap();
+
+    assert_eq!(everything(&store).len(), 6);
+    let history = store.history(Target::key("full")).unwrap();
+    let wordings: Vec<_> = history.iter().map(|each| each.content.as_str()).collect();
+    assert_eq!(wordings, ["订单表不加外键约束", "first wording"]);
+    assert_eq!(found(&store, "캐시"), ["캐시는 레디스를 사용한다"]);
+    assert_eq!(
+        turns(&store, "monday"),
+        ["Remember this: deploys happen on Tuesdays", "Noted."]
+    );
 }
