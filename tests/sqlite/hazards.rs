@@ -207,3 +207,21 @@ fn a_damaged_index_is_named_and_can_be_rebuilt() {
     store.rebuild_index().unwrap();
     assert_eq!(found(&store, "item7")[0], "note item7");
 }
+
+#[test]
+fn a_torn_frame_ends_the_wal_and_does_not_make_it_another_copys() {
+    let (scratch, store) = fresh("none");
+    add(&store, "durable");
+    store.close();
+    let store = scratch.open();
+    add(&store, "torn");
+    add(&store, "behind the torn one");
+    let mut wal = std::fs::read(scratch.folder.path().join("memories.db-wal")).unwrap();
+    let stamp = wal.windows(6).position(|bytes| bytes == b"stamp:").unwrap();
+    wal[stamp..stamp + 6].fill(0);
+
+    let crashed = Scratch::new("none");
+    std::fs::copy(scratch.path(), crashed.path()).unwrap();
+    write(crashed.folder.path(), "memories.db-wal", wal);
+    assert_eq!(listed(&crashed.open(), memcore::Filter::new()), ["durable"]);
+}

@@ -69,10 +69,19 @@ impl Stamp {
     fn of_wal(path: &Path) -> impl Iterator<Item = Self> {
         let mut wal = open_wal(path);
         let mut frame = [0; FRAME_HEADER_BYTES + PAGE_BYTES];
+        let mut sum = wal
+            .as_ref()
+            .map_or([0; 2], |(_, header)| stored_checksum(&header[24..]));
         let stamps = std::iter::from_fn(move || {
             let (file, header) = wal.as_mut()?;
-            // A frame with another salt is left over from before the WAL's last restart.
-            (file.read_exact(&mut frame).is_ok() && frame[8..16] == header[16..24]).then(|| {
+            file.read_exact(&mut frame).ok()?;
+            let is_big_endian = header[3] & 1 == 1;
+            for part in [&frame[..8], &frame[FRAME_HEADER_BYTES..]] {
+                sum = add_to_checksum(sum, part, is_big_endian);
+            }
+            // As for SQLite, the WAL ends at a frame from before its last restart, or one that a loss of power tore.
+            let is_valid = frame[8..16] == header[16..24] && sum == stored_checksum(&frame[16..24]);
+            is_valid.then(|| {
                 (frame[..4] == STATE_PAGE.to_be_bytes())
                     .then(|| Self::in_page(&frame))
                     .flatten()
@@ -85,6 +94,29 @@ impl Stamp {
     pub fn follows(self, earlier: Self) -> bool {
         self.store == earlier.store && self.commits >= earlier.commits
     }
+}
+
+fn stored_checksum(bytes: &[u8]) -> [u32; 2] {
+    let words = bytes.as_chunks().0;
+    [0, 1].map(|index| u32::from_be_bytes(words[index]))
+}
+
+/// The running checksum of <https://www.sqlite.org/fileformat2.html#checksum_algorithm>.
+fn add_to_checksum(
+    [mut first, mut second]: [u32; 2],
+    bytes: &[u8],
+    is_big_endian: bool,
+) -> [u32; 2] {
+    let word = if is_big_endian {
+        u32::from_be_bytes
+    } else {
+        u32::from_le_bytes
+    };
+    for [a, b] in bytes.as_chunks().0.as_chunks().0 {
+        first = first.wrapping_add(word(*a)).wrapping_add(second);
+        second = second.wrapping_add(word(*b)).wrapping_add(first);
+    }
+    [first, second]
 }
 
 fn open_wal(path: &Path) -> Option<(File, [u8; WAL_HEADER_BYTES])> {
