@@ -45,13 +45,11 @@ pub fn read_event() -> Result<Value> {
             .read(&mut chunk)
             .map_err(|error| Error::new(ErrorKind::Io, error.to_string()))?;
         bytes.extend(&chunk[..read]);
-        let text = memcore::decode_code(&bytes);
-        match text
-            .trim_end()
-            .ends_with('}')
-            .then(|| memcore::call::lenient_object(text.as_bytes()))
-            .flatten()
-        {
+        // Decoding all of it after every read would take quadratic time. UTF-16 pads with zeroes.
+        let is_padding = |byte: &&u8| **byte == 0 || byte.is_ascii_whitespace();
+        let may_be_whole = bytes.iter().rfind(|byte| !is_padding(byte)) == Some(&b'}');
+        let parse = || memcore::call::lenient_object(memcore::decode_code(&bytes).as_bytes());
+        match may_be_whole.then(parse).flatten() {
             Some(event) => return Ok(event),
             None if read == 0 => {
                 return Err(invalid(
