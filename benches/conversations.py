@@ -6,16 +6,25 @@ With `--show` it prints what was stored for each transcript, and each case that 
 import sys
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from statistics import mean
-from typing import Any
+from typing import Any, NamedTuple
 
 import memcore
 from common import HERE, report
 from tasks import read_json
 
 DAYS_APART = 3
+
+
+class Project(NamedTuple):
+    """A project that has taken in its conversations, and the questions about them."""
+
+    name: str
+    store: memcore.MemoryStore
+    questions: list[dict[str, Any]]
 
 
 def holds(text: str, groups: list[list[str]]) -> bool:
@@ -27,14 +36,12 @@ def statements(store: memcore.MemoryStore) -> list[memcore.Fragment]:
     return [each for each in store.list() if each.source.surface != "derived" and each.status == "active"]
 
 
-def transcripts(store: memcore.MemoryStore, data: Path, show: bool) -> dict[str, float]:
-    questions = read_json(data, "transcript-questions.json")
+def score(projects: Iterable[Project], unrelated: list[str], show: bool) -> dict[str, float]:
+    """Asks each project its questions and the unrelated prompts, each in a new conversation."""
     found, injected, lengths, silent, kept = [], [], [], [], []
-    for name in questions["projects"]:
-        project = store.scoped(name)
-        project.ingest_files(data / "transcripts" / name)
+    for name, project, items in projects:
         kept += statements(project)
-        for number, item in enumerate(item for item in questions["items"] if item["project"] == name):
+        for number, item in enumerate(items):
             passages = project.search_conversations(item["question"], limit=5)
             found.append(any(holds(passage.text, item["keys"]) for passage in passages))
             text = project.inject(f"question-{number}", item["question"]).text
@@ -44,15 +51,28 @@ def transcripts(store: memcore.MemoryStore, data: Path, show: bool) -> dict[str,
                 print(
                     f"found {found[-1]} of {len(passages)}, injected {injected[-1]} of {len(text)}: {item['question']}"
                 )
-        for number, prompt in enumerate(questions["unrelated"]):
-            silent.append(not project.inject(f"unrelated-{number}", prompt).text)
+                print(*(f"  passage: {passage.text[:200]!r}" for passage in passages), text, sep="\n")
+        for number, prompt in enumerate(unrelated):
+            text = project.inject(f"unrelated-{number}", prompt).text
+            silent.append(not text)
             if show and not silent[-1]:
-                print(f"not silent in {name}: {prompt}")
+                print(f"not silent in {name}: {prompt}\n{text}")
     for fragment in kept if show else []:
         print(f"kept: {fragment.type}, {fragment.source.surface}: {fragment.content!r}")
     shares = {"in five passages": mean(found), "injected": mean(injected), "unrelated inject nothing": mean(silent)}
     figures = {name: round(share, 3) for name, share in shares.items()}
     return {**figures, "characters": round(mean(lengths)), "questions": len(found), "statements": len(kept)}
+
+
+def transcripts(store: memcore.MemoryStore, data: Path, show: bool) -> dict[str, float]:
+    questions = read_json(data, "transcript-questions.json")
+
+    def ingested(name: str) -> Project:
+        project = store.scoped(name)
+        project.ingest_files(data / "transcripts" / name)
+        return Project(name, project, [item for item in questions["items"] if item["project"] == name])
+
+    return score(map(ingested, questions["projects"]), questions["unrelated"], show)
 
 
 def passes(store: memcore.MemoryStore, scenario: dict[str, Any], show: bool) -> bool:
