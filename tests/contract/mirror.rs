@@ -290,7 +290,11 @@ fn only_the_decisions_in_force_are_current() {
         .store
         .import_file(imported.folder.join("adr"), &Import::new())
         .unwrap();
-    for docs in [&mirrored, &imported] {
+    let piped = Docs::of(&[]);
+    for (_, text) in RECORDS {
+        piped.store.import(text.as_bytes(), &Import::new()).unwrap();
+    }
+    for docs in [&mirrored, &imported, &piped] {
         assert_eq!(
             decisions(&docs.store),
             [

@@ -159,6 +159,45 @@ fn broken_half_written_and_huge_lines_cost_only_themselves() {
 }
 
 #[test]
+fn a_stored_file_that_ends_within_a_line_says_so() {
+    let (_scratch, store) = fresh("none");
+    let folder = tempfile::tempdir().unwrap();
+    let mut log = Log::new(folder.path());
+    let (first, last) = (log.line(user("first")), log.line(user("last")));
+    for text in [
+        &first[..40],
+        "plain text",
+        &(first.clone() + &last).replace('\n', "\r"),
+    ] {
+        std::fs::write(&log.path, text).unwrap();
+        let error = store.ingest_files([&log.path]).unwrap_err();
+        assert!(error.message().contains("is not a transcript"), "{error}");
+    }
+    std::fs::write(&log.path, first.clone() + &last[..40]).unwrap();
+    let report = store.ingest_files([&log.path]).unwrap();
+    assert_eq!(report.turns, 1);
+    assert!(
+        report.warnings[0]
+            .message
+            .contains("last line is cut short")
+    );
+    std::fs::write(&log.path, first + last.trim_end()).unwrap();
+    let report = store.ingest_files([&log.path]).unwrap();
+    assert_eq!((report.turns, report.warnings.len()), (1, 0));
+}
+
+#[test]
+fn a_conversations_file_is_known_in_any_letter_case() {
+    let (_scratch, store) = fresh("none");
+    let folder = tempfile::tempdir().unwrap();
+    let conversation = json!({"messages": [{"role": "user", "content": "first"}]});
+    let path = folder.path().join("Task.Messages.JSON");
+    std::fs::write(path, format!("{conversation:#}")).unwrap();
+    assert_eq!(store.ingest_files([folder.path()]).unwrap().turns, 1);
+    assert_eq!(turns(&store, "Task"), ["first"]);
+}
+
+#[test]
 fn tool_calls_give_changed_files_habits_and_open_tasks_that_do_not_pile_up() {
     let (_scratch, store) = fresh("none");
     let folder = tempfile::tempdir().unwrap();

@@ -166,12 +166,7 @@ fn ingest_file(store: &Handle, path: &Path, ingest_state: &mut IngestState) -> R
         let events = match transcript.next_batch() {
             Ok(Some(events)) => events,
             Ok(None) => {
-                return Ok(check_read(
-                    &transcript,
-                    path,
-                    true,
-                    &mut ingest_state.report,
-                ));
+                return Ok(check_file(&transcript, path, &mut ingest_state.report));
             }
             Err(error) => return Ok(Err(error)),
         };
@@ -358,6 +353,33 @@ pub fn store_events(
     )
 }
 
+fn not_a_transcript(path: &Path) -> Error {
+    Error::invalid(format!(
+        "{} is not a transcript of an agent that memcore knows, with one JSON object on each \
+         line; to add its rows as memories, use `import_file()`",
+        path.display()
+    ))
+}
+
+/// Like `check_read`, for a file that is read only once, so that no later reading gets its last
+/// line.
+fn check_file(transcript: &Transcript, path: &Path, report: &mut Ingested) -> Result<()> {
+    check_read(transcript, path, true, report)?;
+    if !transcript.is_cut_short() {
+        return Ok(());
+    }
+    if transcript.recognised == 0 {
+        return Err(not_a_transcript(path));
+    }
+    let message = format!(
+        "{}: its last line is cut short, and was passed over; if an agent is still writing the \
+         file, store it again later",
+        path.display()
+    );
+    report.warn(Warning::new("lines_skipped", message));
+    Ok(())
+}
+
 /// Rejects a file that is not a transcript, and warns of skipped lines.
 pub fn check_read(
     transcript: &Transcript,
@@ -366,9 +388,7 @@ pub fn check_read(
     report: &mut Ingested,
 ) -> Result<()> {
     if is_whole && transcript.recognised == 0 && transcript.offset() > 0 {
-        let advice = "is not a transcript of an agent that memcore knows, with one JSON object on each line; to add its rows as memories, \
-            use `import_file()`";
-        return Err(Error::invalid(format!("{} {advice}", path.display())));
+        return Err(not_a_transcript(path));
     }
     if let lines @ 1.. = transcript.unreadable() {
         let message = format!(

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::mapping::Mapping;
 use super::{Import, ImportFormat, csv_rows, json_rows, notes};
+use crate::documents::{Document, decision_record};
 use crate::privacy::without_private_spans;
 use crate::support::limits::NOTES_BYTES;
 use crate::support::{Error, ErrorKind, Result, Timestamp, limits, quoted};
@@ -28,14 +29,14 @@ pub struct Hints {
 }
 
 /// Decodes the input, detects its format unless the options give one, and passes each row to
-/// `sink`.
+/// `sink`. A decision record has no rows, and is returned whole.
 pub fn read_rows(
     input: impl Read,
     options: &Import,
     mapping: &Mapping,
     hints: Hints,
     sink: &mut Sink<'_>,
-) -> Result<()> {
+) -> Result<Option<Document>> {
     let encoding = options
         .encoding
         .as_deref()
@@ -66,7 +67,7 @@ pub fn read_rows(
         ));
     }
     if sample.trim_ascii().is_empty() {
-        return Ok(());
+        return Ok(None);
     }
     if sample.starts_with(b"\x1b[") || sample.starts_with(b"HTTP/") {
         return Err(Error::invalid(
@@ -101,18 +102,17 @@ pub fn read_rows(
             )),
             None => error,
         };
+    // With a named encoding, the decoder replaces invalid bytes with U+FFFD. In a file detected as a
+    // legacy encoding, a short row can be valid UTF-8 by chance.
+    let may_be_garbled = encoding.is_some() || legacy.is_some();
+    let is_garbled = |text: &str| {
+        (encoding.is_some() && text.contains('\u{fffd}')) || (legacy.is_some() && !text.is_ascii())
+    };
     let mut sink = |line, row: Result<Fields>| {
-        // With a named encoding, the decoder replaces invalid bytes with U+FFFD. In a file detected
-        // as a legacy encoding, a short row can be valid UTF-8 by chance.
-        let text = |row: &Fields| Value::from(row.clone()).to_string();
-        let is_garbled = |row: &Fields| {
-            (encoding.is_some() && text(row).contains('\u{fffd}'))
-                || (legacy.is_some() && !text(row).is_ascii())
-        };
         sink(
             line,
             row.and_then(|row| {
-                if is_garbled(&row) {
+                if may_be_garbled && is_garbled(&Value::from(row.clone()).to_string()) {
                     Err(wrong_encoding())
                 } else {
                     Ok(row)
@@ -129,10 +129,23 @@ pub fn read_rows(
         ImportFormat::Json => {
             json_rows::read_values(whole, if is_paged(&sample) { 2 } else { 1 }, &mut sink)
         }
-        ImportFormat::Markdown => whole_text(whole)
-            .and_then(|text| notes::read(&without_private_spans(&text), hints.modified, &mut sink)),
+        ImportFormat::Markdown => {
+            let text = whole_text(whole).map_err(with_encoding_hint)?;
+            if let Some(record) = as_decision_record(&text).filter(|_| !is_garbled(&text)) {
+                return Ok(Some(record));
+            }
+            notes::read(&without_private_spans(&text), hints.modified, &mut sink)
+        }
     };
-    read.map_err(with_encoding_hint)
+    read.map(|()| None).map_err(with_encoding_hint)
+}
+
+fn as_decision_record(text: &str) -> Option<Document> {
+    if text.len() > limits::CONTENT_BYTES {
+        return None;
+    }
+    let mut document = Document::of_markdown(text.as_bytes()).ok()?;
+    decision_record(&mut document).map(|_| document)
 }
 
 fn whole_text(input: impl Read) -> Result<String> {
@@ -164,7 +177,7 @@ fn legacy_encoding(sample: &[u8]) -> Option<&'static str> {
     })
 }
 
-pub fn encoding_named(name: &str) -> Result<&'static encoding_rs::Encoding> {
+fn encoding_named(name: &str) -> Result<&'static encoding_rs::Encoding> {
     let label = match name.trim().to_ascii_lowercase().as_str() {
         "cp949" | "uhc" => "euc-kr",
         "cp936" => "gbk",

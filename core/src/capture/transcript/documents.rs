@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::files::without_suffix;
 use super::gemini;
 use crate::storage::ForeignDatabase;
 use crate::support::{Error, Result, lenient_object, limits};
@@ -13,6 +14,7 @@ const CLINE_SUFFIX: &str = ".messages.json";
 
 /// Whether a file of this name is a conversation of Cline, of an older Gemini CLI, or of OpenCode.
 pub fn is_document(name: &str) -> bool {
+    let name = &name.to_ascii_lowercase();
     name.ends_with(CLINE_SUFFIX)
         || (name.starts_with("session-") && name.ends_with(".json"))
         || is_database(name)
@@ -23,7 +25,7 @@ fn is_database(name: &str) -> bool {
 }
 
 pub fn lines_of(path: &Path, name: &str) -> Result<Vec<Value>> {
-    if is_database(name) {
+    if is_database(&name.to_ascii_lowercase()) {
         return opencode_lines(&ForeignDatabase::open(path)?);
     }
     let mut document = read_object(path)?;
@@ -34,7 +36,7 @@ pub fn lines_of(path: &Path, name: &str) -> Result<Vec<Value>> {
     let header = if gemini::is_header(&document) {
         document
     } else {
-        let session = name.trim_end_matches(CLINE_SUFFIX);
+        let session = without_suffix(name, CLINE_SUFFIX);
         let about =
             read_object(&path.with_file_name(format!("{session}.json"))).unwrap_or_default();
         let directory = ["workspace_root", "cwd"]

@@ -31,6 +31,14 @@ fn open_file(path: &Path) -> Result<File> {
     }
 }
 
+/// A file's name without `suffix`, in any letter case.
+pub(super) fn without_suffix<'a>(name: &'a str, suffix: &str) -> &'a str {
+    match name.split_at_checked(name.len().saturating_sub(suffix.len())) {
+        Some((stem, end)) if end.eq_ignore_ascii_case(suffix) => stem,
+        _ => name,
+    }
+}
+
 /// A whole transcript, plain or compressed.
 pub fn open(path: &Path) -> Result<Transcript> {
     let failed = |error| Error::io("read", path, error);
@@ -66,12 +74,9 @@ pub fn open(path: &Path) -> Result<Transcript> {
     let folder = path
         .parent()
         .and_then(Path::file_name)
-        .filter(|_| name == "events.jsonl");
+        .filter(|_| name.eq_ignore_ascii_case("events.jsonl"));
     let name = folder.map_or(name, |folder| folder.to_string_lossy());
-    let session = name
-        .trim_end_matches(".zst")
-        .trim_end_matches(".jsonl")
-        .to_owned();
+    let session = without_suffix(without_suffix(&name, ".zst"), ".jsonl").to_owned();
     Ok(Transcript {
         modified,
         ..Transcript::new(Lines::new(input, path.to_owned(), 0), session, false)

@@ -16,6 +16,8 @@ pub struct Lines {
     pub offset: u64,
     /// How many non-blank lines were skipped.
     pub unreadable: u64,
+    /// Whether the file ends within a line that is not a whole object.
+    pub is_cut_short: bool,
 }
 
 impl Lines {
@@ -25,6 +27,7 @@ impl Lines {
             path,
             offset,
             unreadable: 0,
+            is_cut_short: false,
             document: None,
         }
     }
@@ -69,6 +72,7 @@ impl Lines {
                 lenient_object(&line)
             };
             if object.is_none() && !is_ended && !is_too_long {
+                self.is_cut_short |= !line.trim_ascii().is_empty();
                 self.input = Box::new(std::io::empty());
                 return Ok(None);
             }

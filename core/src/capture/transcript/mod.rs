@@ -134,6 +134,11 @@ impl Transcript {
         self.lines.unreadable
     }
 
+    /// Whether the file ends within a line, which was left unread.
+    pub fn is_cut_short(&self) -> bool {
+        self.lines.is_cut_short
+    }
+
     /// Notes the session that a line names, and where it ran.
     fn enter(&mut self, session: &Value, directory: &Value) -> &mut SessionLocation {
         if let Some(session) = session

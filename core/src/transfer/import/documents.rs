@@ -2,44 +2,19 @@
 //! standing, and a note that was edited replaces its earlier wording.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use super::Importer;
-use crate::documents::{Document, MIN_LIKENESS, decision_record, likeness};
+use crate::documents::{Document, MIN_LIKENESS, likeness};
 use crate::model::Status;
 use crate::storage::{Record, Writer};
-use crate::support::{Result, Warning, limits};
-use crate::transfer::rows::encoding_named;
+use crate::support::{Result, Warning};
 use crate::write::{NewFragment, Outcome, supersede_named};
 
 /// Finding edits compares each note that is gone with each new one.
 const MAX_COMPARED_NOTES: usize = 200;
 
 impl Importer<'_> {
-    /// Imports the file if it is a decision record, and returns whether it was.
-    pub(super) fn read_decision_record(&mut self, path: &Path) -> Result<bool> {
-        let is_small = path
-            .metadata()
-            .is_ok_and(|file| file.is_file() && file.len() <= limits::CONTENT_BYTES as u64);
-        let bytes = is_small
-            .then(|| std::fs::read(path).ok())
-            .flatten()
-            .unwrap_or_default();
-        let encoding = self
-            .options
-            .encoding
-            .as_deref()
-            .map_or(Ok(encoding_rs::UTF_8), encoding_named)?;
-        let (text, _, is_garbled) = encoding.decode(&bytes);
-        let Some(mut document) = Document::of_markdown(text.as_bytes())
-            .ok()
-            .filter(|_| !is_garbled)
-        else {
-            return Ok(false);
-        };
-        if decision_record(&mut document).is_none() {
-            return Ok(false);
-        }
+    pub(super) fn take_decision_record(&mut self, document: &Document) -> Result<()> {
         for section in &document.sections {
             let new = NewFragment {
                 kind: section.kind.map(str::to_owned),
@@ -50,7 +25,7 @@ impl Importer<'_> {
             };
             self.loader.push_at(Some(section.lines.0.into()), new)?;
         }
-        Ok(true)
+        Ok(())
     }
 
     pub(super) fn replace_edited_notes(&mut self) -> Result<()> {

@@ -181,9 +181,7 @@ impl Importer<'_> {
             .ok()
             .filter(|_| is_notes && !self.options.dry_run);
         self.loader.notes_file = whole_path.map(|path| path.to_string_lossy().into());
-        if is_notes && self.read_decision_record(path)? {
-            return Ok(());
-        }
+
         let mut file = BufReader::with_capacity(1 << 16, files::open(path)?);
         if file
             .fill_buf()
@@ -228,13 +226,16 @@ impl Importer<'_> {
             self.loader
                 .reject_at(last_line, None, &Error::invalid(cause));
         }
-        if last_line.is_none() && read.is_ok() {
+        if let Some(record) = read? {
+            return self.take_decision_record(&record);
+        }
+        if last_line.is_none() {
             self.loader.warn_at(
                 None,
                 &Warning::new("empty_file", "the file holds nothing to import"),
             );
         }
-        read
+        Ok(())
     }
 
     /// Records an error about one item as a rejection in the report. Other errors are returned.
