@@ -72,6 +72,12 @@ impl Setup {
             .iter()
             .filter_map(|client| client.manual_step())
             .for_each(|step| console.warn(step));
+        if clients.contains(&Client::Hermes) {
+            console.warn(
+                "Hermes has a store of its own for each profile; to work on one, pass --db with \
+                 memcore/memories.db in that profile's folder",
+            );
+        }
         if clients.is_empty() {
             console.warn(
                 "no client was found on this machine; name one, as in `memcore init claude-code`",

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::Write;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -107,13 +107,11 @@ impl SettingsFile {
                 return Err(std::io::Error::other("it is read-only"));
             }
             fs::create_dir_all(folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            write!(file, "{mark}{text}")?;
-            permissions
-                .into_iter()
-                .try_for_each(|permissions| file.as_file().set_permissions(permissions))?;
-            file.as_file().sync_all()?;
-            file.persist(&target).map(drop).map_err(|error| error.error)
+            memcore::write_bytes_atomically(&target, format!("{mark}{text}").as_bytes())
+                .map_err(std::io::Error::other)?;
+            permissions.map_or(Ok(()), |permissions| {
+                fs::set_permissions(&target, permissions)
+            })
         };
         replace().map_err(|error| format!("it cannot be written: {error}"))
     }

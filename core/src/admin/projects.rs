@@ -8,7 +8,6 @@ use crate::engine::{Handle, is_excluded};
 use crate::settings::{EVERY_PROJECT, catalog};
 use crate::storage::Writer;
 use crate::support::{Error, Result, Timestamp, quoted};
-
 use crate::{capture, write};
 
 /// A summary of one project in the store.

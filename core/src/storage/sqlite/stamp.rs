@@ -11,13 +11,14 @@ use std::path::Path;
 use rusqlite::{Connection, ffi};
 
 use super::connection::wal_path;
+use super::raw_pages::PAGE_BYTES;
 use crate::support::{Error, ErrorKind, Result, random_bits};
 
 /// The assignment, for an `UPDATE state`, that increments the stamp's commit count.
 pub const INCREMENT_STAMP: &str = "stamp = printf('%.39s%016d', stamp, substr(stamp, 40) + 1)";
 /// An expression for the stamp as it was before `INCREMENT_STAMP`.
 pub const PREVIOUS_STAMP: &str = "printf('%.39s%016d', stamp, substr(stamp, 40) - 1)";
-const PAGE_BYTES: usize = 4096;
+
 /// `state` is the first table, and has one row.
 const STATE_PAGE: u32 = 2;
 const WAL_HEADER_BYTES: usize = 32;
