@@ -261,6 +261,41 @@ fn chores_bring_nothing_and_changes_that_look_like_them_do() {
             "import user\nimport names",
             "import names\nimport user",
         ),
+        (
+            "user.py",
+            "from user import b\nfrom user import a",
+            "from user import (\n    a,\n    b,\n)",
+        ),
+        (
+            "user.rs",
+            "use user::b;\nuse user::a;",
+            "use user::{\n    a,\n    b,\n};",
+        ),
+        (
+            "user.ts",
+            "import { b, a } from './user';",
+            "import {\n  a,\n  b,\n} from \"./user\";",
+        ),
+        (
+            "user.py",
+            "f(u'user '\n  'name', 0xff)",
+            "f(\"user name\", 0xFF)",
+        ),
+        (
+            "user.py",
+            "        name,\n        user)",
+            "        name,\n        user,\n    )",
+        ),
+        (
+            "user.py",
+            "    The user.\n    \"\"\"\n    if (not name):",
+            "    The user.\n    \"\"\"\n    if not name:",
+        ),
+        (
+            "user/__version__.py",
+            "__build__ = 0x022501",
+            "__build__ = 0x022600",
+        ),
         ("README.md", "User names\nare long", "User names are\nlong"),
     ] {
         assert_eq!(
@@ -274,6 +309,28 @@ fn chores_bring_nothing_and_changes_that_look_like_them_do() {
         ("net.py", "host = '127.0.0.1'", "host = '0.0.0.0'"),
         ("net.py", "if a:\n    b()\n    c()", "if a:\n    b()\nc()"),
         ("net.js", "send('a b')", "send('ab')"),
+        (
+            "net.py",
+            "from a import b",
+            "from a import (\n    b,\n    c,\n)",
+        ),
+        (
+            "net.py",
+            "from a import b, c\nfrom d import e",
+            "from a import b\nfrom d import c, e",
+        ),
+        ("net.py", "import a\nb()\nc()", "import a\nc()\nb()"),
+        (
+            "net.py",
+            "import a\n# It blocks.",
+            "import a\n# It returns at once.",
+        ),
+        ("net.py", "f('a',\n  'b')", "f('a'\n  'b')"),
+        (
+            "net.py",
+            "if a:\n    b()\n    c()\ndef d():\n    \"\"\"",
+            "if a:\n    b()\nc()\ndef d():\n    \"\"\"",
+        ),
         ("package.json", "\"a\": \"1.0.0\"", "\"b\": \"1.0.0\""),
     ] {
         assert_eq!(

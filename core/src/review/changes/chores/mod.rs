@@ -1,6 +1,10 @@
 //! Recognises changes that need no review rule: lock files, version bumps, typos and formatting.
 
-use crate::anchor::differ_only_in_layout;
+mod formatting;
+mod imports;
+
+use self::formatting::is_reformatted;
+use self::imports::Imports;
 use crate::review::diff::{FileChange, FileDiff, Hunk, Mark, marked_lines};
 
 /// A larger hunk is not examined.
@@ -50,17 +54,7 @@ fn is_prose(path: &str) -> bool {
 
 /// For each file, the kind of chore that each of its hunks is, if any.
 pub fn classify(files: &[FileDiff<'_>]) -> Vec<Vec<Option<Chore>>> {
-    let of_file = |file: &FileDiff<'_>| -> Vec<_> {
-        let is_generated = is_generated(&file.path);
-        let is_edit = matches!(file.change, FileChange::Modified | FileChange::Renamed);
-        let kind = |hunk: &Hunk<'_>| match hunk.body.len() {
-            _ if is_generated => Some(Chore::Routine),
-            ..=MAX_HUNK_BYTES if is_edit && hunk.has_plain_marks() => of_hunk(&file.path, hunk),
-            _ => None,
-        };
-        file.hunks.iter().map(kind).collect()
-    };
-    let mut all: Vec<_> = files.iter().map(of_file).collect();
+    let mut all: Vec<_> = files.iter().map(of_hunks).collect();
     // A release changes versions and the changelog, and nothing else.
     let others = files
         .iter()
@@ -81,20 +75,68 @@ pub fn of_file(hunks: &[Option<Chore>]) -> Option<Chore> {
     all.into_iter().max_by_key(|chore| *chore == Chore::Routine)
 }
 
-fn of_hunk(path: &str, hunk: &Hunk<'_>) -> Option<Chore> {
-    let side = |other: Mark| {
-        let own = marked_lines(hunk.body).filter(|(mark, _)| *mark != other);
-        own.flat_map(|(_, text)| [text, "\n"]).collect::<String>()
-    };
-    let (old, new) = (side(Mark::Added), side(Mark::Removed));
+/// A hunk's lines before the change and after it, each with the context lines.
+struct Sides {
+    old: String,
+    new: String,
+}
+
+impl Sides {
+    fn of(hunk: &Hunk<'_>) -> Self {
+        let without = |other: Mark| {
+            let own = marked_lines(hunk.body).filter(|(mark, _)| *mark != other);
+            own.flat_map(|(_, text)| [text, "\n"]).collect()
+        };
+        Self {
+            old: without(Mark::Added),
+            new: without(Mark::Removed),
+        }
+    }
+}
+
+fn of_hunks(file: &FileDiff<'_>) -> Vec<Option<Chore>> {
+    if is_generated(&file.path) {
+        return vec![Some(Chore::Routine); file.hunks.len()];
+    }
+    let is_edit = matches!(file.change, FileChange::Modified | FileChange::Renamed);
+    let mut kinds = vec![None; file.hunks.len()];
+    let mut of_imports = Vec::new();
+    for (place, hunk) in file.hunks.iter().enumerate() {
+        if !is_edit || hunk.body.len() > MAX_HUNK_BYTES || !hunk.has_plain_marks() {
+            continue;
+        }
+        let sides = Sides::of(hunk);
+        kinds[place] = of_hunk(&file.path, hunk, &sides);
+        if kinds[place].is_some() || is_prose(&file.path) {
+            continue;
+        }
+        let [old, new] = [&sides.old, &sides.new].map(|side| Imports::of([side.as_str()]));
+        if old.is_empty() && new.is_empty() {
+            continue;
+        } else if old == new {
+            kinds[place] = Some(Chore::Formatting);
+        } else if old.has_same_code(&new) {
+            of_imports.push((place, sides));
+        }
+    }
+    // An import may move to another hunk.
+    let old = Imports::of(of_imports.iter().map(|(_, sides)| sides.old.as_str()));
+    if old == Imports::of(of_imports.iter().map(|(_, sides)| sides.new.as_str())) {
+        for (place, _) in &of_imports {
+            kinds[*place] = Some(Chore::Formatting);
+        }
+    }
+    kinds
+}
+
+fn of_hunk(path: &str, hunk: &Hunk<'_>, Sides { old, new }: &Sides) -> Option<Chore> {
     let changed = |mark| -> Vec<&str> {
         let lines = hunk.lines(mark).map(str::trim);
         lines.filter(|line| !line.is_empty()).collect()
     };
     let (removed, added) = (changed(Mark::Removed), changed(Mark::Added));
     let is_reflowed = is_prose(path) && old.split_whitespace().eq(new.split_whitespace());
-    if is_reflowed || differ_only_in_layout(path, &old, &new) || reorders_imports(&removed, &added)
-    {
+    if is_reflowed || is_reformatted(path, old, new) {
         return Some(Chore::Formatting);
     }
     let is_routine =
@@ -103,30 +145,13 @@ fn of_hunk(path: &str, hunk: &Hunk<'_>) -> Option<Chore> {
         .then_some(Chore::Routine)
 }
 
-fn reorders_imports(removed: &[&str], added: &[&str]) -> bool {
-    let import = pattern!(
-        r#"^(?:import\b|from \S+ import\b|(?:pub\S* )?use |using |#include\b|"[\w./-]+"$)"#
-    );
-    let words = |lines: &[&str]| {
-        let all = lines
-            .iter()
-            .flat_map(|line| pattern!(r"\w+").find_iter(line));
-        let mut words: Vec<String> = all.map(|word| word.as_str().to_owned()).collect();
-        words.sort_unstable();
-        words
-    };
-    removed
-        .iter()
-        .chain(added)
-        .all(|line| import.is_match(line))
-        && words(removed) == words(added)
-}
-
 fn is_bump(path: &str, old: &str, new: &str) -> bool {
-    let version = if is_manifest(path) {
-        pattern!(r"[0-9a-f]{32,}|[0-9]+(?:\.[0-9x*]+)+(?:[-+.]?[a-z0-9]+)*|[@:^~=]v?[0-9]+\b")
-    } else if pattern!(r"(?i)copyright|©").is_match(old) {
+    let version = if pattern!(r"(?i)copyright|©").is_match(old) {
         pattern!(r"[0-9]{4}(?: ?[-–,] ?[0-9]{4})*")
+    } else if is_manifest(path) {
+        pattern!(
+            r"[0-9a-f]{32,}|0x[0-9a-f]+|[0-9]+(?:\.[0-9x*]+)+(?:[-+.]?[a-z0-9]+)*|[@:^~=]v?[0-9]+\b"
+        )
     } else if pattern!(r"[0-9]+(?:\.[0-9]+){3}").is_match(old) {
         // Four numbers are an address.
         return false;
