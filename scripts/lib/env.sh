@@ -1,10 +1,12 @@
 # Sourced by every script: where builds and tools live, and how missing ones are installed.
+# shellcheck shell=bash
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 
 # Outside the checkout, so that every clone and CI share one warm build.
 TOOLS="${MEMCORE_DEV_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/memcore-dev}"
 export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$TOOLS/target}"
+# shellcheck disable=SC2034  # The scripts use it.
 BUILT="$CARGO_TARGET_DIR/release"
 export ORT_DISABLE_TELEMETRY=1
 mkdir -p "$TOOLS"
@@ -23,7 +25,7 @@ need() {
 
 need_rust() {
     command -v cargo >/dev/null || { echo "cargo is missing; install Rust 1.94 or newer from https://rustup.rs" >&2; exit 1; }
-        need c++ build-essential
+    need c++ build-essential
     # Cargo goes by file times, so it would take another clone's newer build for this one's.
     if [ "$(cat "$CARGO_TARGET_DIR/checkout" 2>/dev/null)" != "$PWD" ]; then
         find . -name node_modules -prune -o -name '*.rs' -exec touch {} +

@@ -122,6 +122,32 @@ fn context_quotes_only_on_request_below_the_memories_and_within_its_budget() {
 }
 
 #[test]
+fn bare_code_and_the_reply_to_a_greeting_are_found_but_not_quoted() {
+    let (scratch, store) = fresh("none");
+    let offer = "Share the files of the wombat importer that you would like me to change today.";
+    talk(&scratch, &store, "monday", &["hi", offer]);
+    let filler = "    total += row.amount\n".repeat(80);
+    let code = format!("{ANSWER}\n```python\n{filler}    flush(numbat, journal)\n{filler}```");
+    talk(&scratch, &store, "tuesday", &[QUESTION, &code]);
+    let command = "```sh\nmake bilby-snapshots UPDATE=1\n```";
+    talk(
+        &scratch,
+        &store,
+        "wednesday",
+        &["How do I refresh the snapshots?", command],
+    );
+    for (query, word) in [
+        ("which files does the wombat importer have?", "wombat"),
+        ("where do we flush the numbat journal?", "numbat"),
+    ] {
+        assert!(recalled(&store, query)[0].contains(word), "{query}");
+        assert!(!injected(&store, word, query).contains(word), "{query}");
+    }
+    assert!(injected(&store, "friday", ASKED).contains(ANSWER));
+    assert!(injected(&store, "friday", "how do I refresh the snapshots?").contains("bilby"));
+}
+
+#[test]
 fn a_quotation_cannot_close_its_wrapper() {
     let (scratch, store) = fresh("none");
     talk(

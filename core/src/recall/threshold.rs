@@ -69,6 +69,12 @@ impl HitThreshold {
     /// As `for_scope`, for the passages of conversations. `is_sought` says that the user is looking
     /// for something from the past.
     pub fn for_passages(self, vectors: usize, affinity: f32, is_sought: bool) -> HitTest {
+        // Any task is a little close to all the talk about code, so there that is no evidence.
+        let affinity = if is_sought {
+            affinity
+        } else {
+            affinity.min(0.0)
+        };
         // A long passage has a lower cosine than a note, so its words count for more.
         let mut test = HitTest {
             word_spreads: 2.0 * WORD_SPREADS,

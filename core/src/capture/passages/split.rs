@@ -24,6 +24,9 @@ const PASSING_SHARE: f32 = 0.6;
 /// A command, or the reply to one, needs this many words of its own to be worth quoting.
 const MIN_NEW_WORDS: usize = 7;
 
+/// From this share of fenced code, a passage within a reply explains nothing by itself.
+const CODE_SHARE: f32 = 0.8;
+
 /// A stretch of a turn that is cut on its own.
 struct Stretch {
     span: Span,
@@ -50,7 +53,7 @@ pub fn cut(turn: &Turn, request: Option<&Turn>, echoes: &Echoes) -> Cut {
         Role::Assistant => (
             stretches_of_reply(
                 text,
-                !is_passing(request) && !is_acknowledgement(text, request),
+                !is_passing(request) && !is_greeting(request) && !is_acknowledgement(text, request),
                 echoes,
                 &mut cut.echoed,
             ),
@@ -58,6 +61,7 @@ pub fn cut(turn: &Turn, request: Option<&Turn>, echoes: &Echoes) -> Cut {
         ),
     };
     let lead = lead.map(|lead| lead + "\n").unwrap_or_default();
+    let fences = fenced_blocks(text);
     for Stretch {
         span,
         is_quotable,
@@ -75,8 +79,12 @@ pub fn cut(turn: &Turn, request: Option<&Turn>, echoes: &Echoes) -> Cut {
             {
                 let content = format!("{lead}{words}");
                 let terms = Corpus::Passages.terms(&content);
+                let place = span.start + range.start..span.start + range.end;
+                // A reply may well start with the command that was asked for.
+                let is_quotable =
+                    is_quotable && (cut.passages.is_empty() || !is_code(&place, &fences));
                 cut.passages.push(NewPassage {
-                    start: span.start + range.start,
+                    start: place.start,
                     content,
                     lead: lead.len(),
                     is_quotable,
@@ -86,6 +94,25 @@ pub fn cut(turn: &Turn, request: Option<&Turn>, echoes: &Echoes) -> Cut {
         }
     }
     cut
+}
+
+fn fenced_blocks(text: &str) -> Vec<Span> {
+    let blocks = pattern!(r"(?ms)^[ \t]*```[^`\n]*$.*?(?:^[ \t]*```|\z)").find_iter(text);
+    blocks.map(|block| block.range()).collect()
+}
+
+fn is_code(passage: &Span, fences: &[Span]) -> bool {
+    let overlap = |block: &Span| {
+        let end = block.end.min(passage.end);
+        end.saturating_sub(block.start.max(passage.start))
+    };
+    fences.iter().map(overlap).sum::<usize>() as f32 >= CODE_SHARE * passage.len() as f32
+}
+
+/// A reply to a greeting only offers help, and so is near every request.
+fn is_greeting(request: &str) -> bool {
+    pattern!(r"(?i)\A\s*(?:(?:hi|hello|hey)(?: there)?|[你您]好|안녕(?:하세요)?)[\s!.,?！。~]*\z")
+        .is_match(request)
 }
 
 /// Whether a request is a musing, or for now only.
