@@ -2,10 +2,14 @@
 
 use std::path::Path;
 
-use memcore::{MemoryStore, NewFragment, Scrub, Sweep, SyncRequest, Synced, Target};
+use memcore::{
+    Ingest, MemoryStore, Message, NewFragment, Retro, Scrub, Sweep, SyncRequest, Synced, Target,
+};
 
 use crate::support::Remains;
-use crate::support::{Scratch, add, code, files_in, fresh, git, open_in, repository, say, turns};
+use crate::support::{
+    Scratch, add, code, everything, files_in, fresh, git, open_in, repository, say, turns,
+};
 
 const FACT: &str = "Remember this: the vendor is called Glimfrock.";
 
@@ -275,4 +279,75 @@ fn a_copy_inside_a_longer_text_is_named_in_any_language_and_status() {
         let id = add(&store, text);
         assert_eq!(store.delete(&id).unwrap().places(), ["fragments"], "{text}");
     }
+}
+
+const RENEWED: &str = "The Glimfrock contract has been renewed for a year.";
+
+/// A store that has synced an exchange of the peer `u1`, and a retrospective that quotes it.
+fn with_synced_retro() -> (Scratch, MemoryStore, tempfile::TempDir) {
+    let (scratch, store) = fresh("none");
+    let target = tempfile::tempdir().unwrap();
+    let messages = [
+        Message::user("Please renew the Glimfrock contract"),
+        Message::assistant(RENEWED),
+    ];
+    store
+        .ingest(Ingest::new(messages).session("s9").peer("u1"))
+        .unwrap();
+    store.retro(Retro::default()).unwrap();
+    sync(&store, target.path());
+    assert!(holds(&target.path().join("retros"), "Glimfrock"));
+    (scratch, store, target)
+}
+
+#[test]
+fn a_sync_does_not_bring_scrubbed_words_back_through_a_retrospective() {
+    let (scratch, store, target) = with_synced_retro();
+    let (other_scratch, other) = fresh("none");
+    sync(&other, target.path());
+    assert!(
+        store
+            .scrub(Scrub::new().literal("Glimfrock"))
+            .unwrap()
+            .is_gone()
+    );
+    for each in [&store, &other, &store] {
+        sync(each, target.path());
+    }
+    assert!(!holds(target.path(), "Glimfrock"));
+    assert!(!scratch.holds("Glimfrock") && !other_scratch.holds("Glimfrock"));
+}
+
+#[test]
+fn a_sync_does_not_bring_deleted_words_back_through_a_retrospective() {
+    let (scratch, store, target) = with_synced_retro();
+    let said = say(&store, "s10", &format!("Remember this: {RENEWED}"));
+    store.delete(&said.fragments[0].id).unwrap();
+    for _ in 0..2 {
+        sync(&store, target.path());
+        assert!(!scratch.holds("for a year") && !holds(target.path(), "for a year"));
+        let markdown = store.retro(Retro::default()).unwrap().markdown;
+        assert!(!markdown.contains("for a year"), "{markdown}");
+    }
+}
+
+#[test]
+fn erasing_a_peer_reaches_what_has_expired_here() {
+    let (scratch, store, target) = with_synced_retro();
+    add(
+        &store,
+        NewFragment::new("Drinks Glimfrock tea")
+            .kind("code")
+            .peer("u1"),
+    );
+    sync(&store, target.path());
+    for later in ["4000d", "4100d"] {
+        store.sweep(Sweep::new().now(later)).unwrap();
+    }
+    assert_eq!(everything(&store), []);
+    let erased = store.erase_peer("u1", false).unwrap();
+    assert!(erased.purged && erased.warnings.is_empty());
+    assert!(!scratch.holds("Glimfrock"));
+    sync(&store, target.path());
+    assert!(!holds(target.path(), "Glimfrock"));
 }

@@ -7,6 +7,7 @@
 //! - A turn, or some of its words, takes its passages and those of the replies to it, with their
 //!   terms and vectors; and the reflections and retrospective lines that cite it.
 //! - A session takes its turns and its summary, and its other fragments if the caller asks.
+//! - A peer takes the retrospective lines that are private to it, which outlive their turns.
 //! - A project takes all of the above, for everything in it.
 //!
 //! What is deleted whole leaves a tombstone, so that a sync passes the deletion on. Words that are
@@ -16,8 +17,8 @@ use std::collections::BTreeMap;
 
 use super::remains::{DeletedTexts, text_finder};
 use crate::model::{
-    DELETED_MARK, DERIVED, DERIVED_KEY_PREFIX, Fragment, GLOBAL, ProjectId, Role, Turn,
-    project_marker, proposal_of, quoted_words, session_marker, summary_key,
+    DELETED_MARK, DERIVED, DERIVED_KEY_PREFIX, Fragment, GLOBAL, ProjectId, Role, Section, Turn,
+    peer_marker, project_marker, proposal_of, quoted_words, session_marker, summary_key,
 };
 use crate::storage::{Reader, Record, StoredTurn, TombstoneKind, Writer};
 use crate::support::{Result, Timestamp};
@@ -167,7 +168,7 @@ pub fn delete_citing(
         remove_fragment(writer, &reflection, cause, now)?;
     }
     match cause {
-        Cause::Deleted => writer.drop_retro_lines_citing(id),
+        Cause::Deleted => writer.rewrite_retro_lines_citing(id, |_| None),
         Cause::Swept => Ok(()),
     }
 }
@@ -267,7 +268,8 @@ fn drop_quoting_lines(
     Ok(())
 }
 
-/// Replaces a turn's text after words were deleted or masked, and deletes what cites the turn.
+/// Replaces a turn's text after words were deleted or masked. Deletes the reflections that cite the
+/// turn, and those words from retrospectives.
 pub fn rewrite_turn(
     writer: &mut Writer<'_>,
     stored: &StoredTurn,
@@ -275,7 +277,20 @@ pub fn rewrite_turn(
     now: Timestamp,
 ) -> Result<()> {
     writer.set_turn_text(stored.row, text)?;
-    delete_citing(writer, &stored.turn.id, Cause::Deleted, now)
+    for reflection in writer.reflections_citing(&stored.turn.id)? {
+        remove_fragment(writer, &reflection, Cause::Deleted, now)?;
+    }
+    let is_gone = |word: &str| stored.turn.text.contains(word) && !text.contains(word);
+    writer.rewrite_retro_lines_citing(&stored.turn.id, |line| {
+        let texts = line.outcome.iter().chain([&line.text]);
+        let mut words = texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric()));
+        match line.section {
+            // An LLM's wording may hold the meaning without the words.
+            Section::Overview => None,
+            _ if words.any(is_gone) => Some(line.blanked()),
+            _ => Some(line.clone()),
+        }
+    })
 }
 
 /// Deletes a turn and what cites it, and leaves a tombstone.
@@ -459,4 +474,46 @@ pub fn deleted_with_its_session(
         }
     }
     Ok(None)
+}
+
+/// Deletes what is left of a peer's expired turns and swept fragments, and returns how many
+/// retrospective lines that was. The peer's tombstone lets a sync delete the rest from the target.
+pub fn delete_expired_of_peer(
+    writer: &mut Writer<'_>,
+    (project, name): (ProjectId, &str),
+    peer: &str,
+    now: Timestamp,
+) -> Result<u64> {
+    writer.put_tombstone(
+        &peer_marker(name, peer),
+        project,
+        TombstoneKind::Deleted,
+        now,
+    )?;
+    let parts = writer.all_retro_parts(project)?;
+    let lines = parts.iter().flat_map(|part| &part.lines);
+    let mut count = 0;
+    for line in lines.filter(|line| line.peer.as_deref() == Some(peer)) {
+        count += 1;
+        for id in &line.citations {
+            if writer.record_by_id(id)?.is_none() && writer.turn(project, id)?.is_none() {
+                writer.put_tombstone(id, project, TombstoneKind::Deleted, now)?;
+            }
+            delete_citing(writer, id, Cause::Deleted, now)?;
+        }
+    }
+    Ok(count)
+}
+
+/// When the peer was erased from the project, unless that was before `written_at`.
+pub fn erased_with_peer(
+    reader: &Reader<'_>,
+    project: &str,
+    peer: &str,
+    written_at: Timestamp,
+) -> Result<Option<Timestamp>> {
+    let marker = reader.tombstone(&peer_marker(project, peer))?;
+    Ok(marker
+        .map(|marker| marker.at)
+        .filter(|at| written_at <= *at))
 }

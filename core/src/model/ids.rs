@@ -28,5 +28,10 @@ pub fn session_marker(project: &str, session: &str) -> String {
     id_of(&["session", project, session])
 }
 
+/// The id of the tombstone that says that a peer was erased from a project.
+pub fn peer_marker(project: &str, peer: &str) -> String {
+    id_of(&["peer", project, peer])
+}
+
 /// The project whose fragments every other project sees too.
 pub const GLOBAL: &str = "global";

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::marks::marks_in;
+use super::marks::{DELETED_MARK, marks_in};
 use crate::support::Timestamp;
 
 word_enum! {
@@ -64,6 +64,22 @@ impl Line {
             superseded: false,
             weight,
         }
+    }
+
+    /// The line without its words. It is never shown, and has one more mark than this version, so
+    /// that a sync does not bring this one back.
+    pub fn blanked(&self) -> Self {
+        let marks = marks_in(&self.text) + self.outcome.as_deref().map_or(0, marks_in);
+        Self {
+            text: DELETED_MARK.repeat(marks + usize::from(!self.is_blank())),
+            outcome: None,
+            weight: 0,
+            ..self.clone()
+        }
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.outcome.is_none() && self.text.trim_start_matches(DELETED_MARK).is_empty()
     }
 }
 

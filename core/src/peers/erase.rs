@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use crate::engine::Handle;
 use crate::forget::{
-    Cause, DeletedTexts, delete_exchanges, delete_fragments, delete_session_contents,
-    purge_and_check,
+    Cause, DeletedTexts, delete_exchanges, delete_expired_of_peer, delete_fragments,
+    delete_session_contents, purge_and_check,
 };
 use crate::model::{ProjectId, Role, Row};
 use crate::privacy::check_identifier;
@@ -72,12 +72,14 @@ pub fn erase_peer(store: &Handle, name: &str, dry_run: bool) -> Result<ErasedPee
                 .sum::<Result<u64>>()
         };
         let before = count(writer)?;
+        let mut lines = 0;
         for name in &names {
             let records = writer.records(&writer.rows_of_peer(name)?)?;
             texts.append(delete_fragments(writer, &records, Cause::Deleted, now)?);
             for (project, project_name) in &projects {
                 report.turns +=
                     erase_turns(writer, (*project, project_name), name, now, &mut texts)?;
+                lines += delete_expired_of_peer(writer, (*project, project_name), name, now)?;
             }
             writer.forget_reflection_marks(name)?;
         }
@@ -85,7 +87,7 @@ pub fn erase_peer(store: &Handle, name: &str, dry_run: bool) -> Result<ErasedPee
             .iter()
             .try_for_each(|alias| writer.put_peer_alias(alias, None))?;
         report.fragments = before - count(writer)?;
-        if (report.fragments, report.turns, names.len()) == (0, 0, 1) {
+        if (report.fragments, report.turns, lines, names.len()) == (0, 0, 0, 1) {
             let message = format!(
                 "nothing is stored of {}; `peers(all_projects=true)` shows the names",
                 quoted(name)

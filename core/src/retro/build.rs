@@ -381,7 +381,12 @@ fn by_local_day(lines: Vec<Line>, config: &Config, viewer: &Viewer) -> BTreeMap<
         }
     }
     days.into_iter()
-        .map(|(day, lines)| (day, merge_lines(lines, Vec::new())))
+        .map(|(day, lines)| {
+            let mut lines = merge_lines(lines, Vec::new());
+            lines.retain(|line| !line.is_blank());
+            (day, lines)
+        })
+        .filter(|(_, lines)| !lines.is_empty())
         .collect()
 }
 
@@ -436,9 +441,8 @@ fn refreshed(
                 .any(|commit| commit.text == line.text || commit.at == line.at);
         // Also keep changed files: a file's note moves to the day of its next change, so this day's
         // line could not be rebuilt.
-        kept.extend(
-            ((!has_sources && !is_rebased) || line.section == Section::Changed).then_some(line),
-        );
+        let stays = line.section == Section::Changed || line.is_blank();
+        kept.extend(((!has_sources && !is_rebased) || stays).then_some(line));
     }
     let around = lines_around(reader, project, period)?;
     let is_already_reported = |line: &Line| {

@@ -11,7 +11,7 @@ use crate::forget;
 use crate::forget::Cause;
 use crate::model::Turn;
 use crate::storage::{Tombstone, TombstoneKind, Writer};
-use crate::support::{Result, Warning};
+use crate::support::Result;
 
 /// The target's folder for tombstones, which are spread over files by the id's last character.
 const DELETIONS: &str = "deleted";
@@ -41,6 +41,7 @@ impl Pass<'_> {
             }
         }
         let conversations = self.conversations_in_target()?;
+        self.delete_swept_fragments()?;
         // One deletion can cause others, such as those of a fragment's other ids or of a wiped
         // project's expired turns. Repeat until there are no more.
         while self.apply_tombstones(incoming, &conversations)?
@@ -103,7 +104,7 @@ impl Pass<'_> {
     }
 
     /// This store's name for a project, if its deletions are to be synced.
-    fn deletable_project(&self, name: &str) -> Option<String> {
+    pub(super) fn deletable_project(&self, name: &str) -> Option<String> {
         let own = self.config.canonical(name);
         (self.covers(own) && permits(&self.config, own, Purpose::Deletion)).then(|| own.to_owned())
     }
@@ -166,57 +167,6 @@ impl Pass<'_> {
                 Ok(())
             })?;
         Ok(self.report.deleted > deleted_before)
-    }
-
-    /// Writes tombstones for the target's turns that had already expired from this store when their
-    /// session was deleted or their project wiped.
-    ///
-    /// Returns whether there were any.
-    fn delete_expired_turns(&mut self, turns: &[Turn]) -> Result<bool> {
-        let mut expired = Vec::new();
-        let mut has_unknown = false;
-        self.store.database().read(|reader| {
-            for turn in turns
-                .iter()
-                .filter(|turn| !self.tombstones.contains_key(&turn.id))
-            {
-                let Some(name) = self.deletable_project(&turn.project) else {
-                    continue;
-                };
-                let Some(deleted_at) = forget::deleted_with_its_session(reader, turn, &name)?
-                else {
-                    continue;
-                };
-                let Some(project) = reader.project_id(&name)? else {
-                    continue;
-                };
-                if reader.turn(project, &turn.id)?.is_some()
-                    || reader.tombstone(&turn.id)?.is_some()
-                {
-                    continue;
-                }
-                // A turn that this store never saw was written by another machine. The local
-                // deletion did not know of it, so it stays.
-                if reader.has_seen(project, &turn.id)? {
-                    expired.push((project, &turn.id, deleted_at));
-                } else {
-                    has_unknown = true;
-                }
-            }
-            Ok(())
-        })?;
-        if has_unknown && !self.request.turns {
-            self.warn(Warning::new(
-                "turns_remain",
-                "the target holds turns of a wiped project or a deleted session that this \
-                 machine never had; sync with turns, delete again, and sync once more",
-            ));
-        }
-        self.store
-            .write_in_slices(&self.store.wait(), &expired, |writer, (project, id, at)| {
-                forget::delete_absent_turn(writer, *project, id, *at)
-            })?;
-        Ok(!expired.is_empty())
     }
 }
 

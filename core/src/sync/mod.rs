@@ -6,6 +6,7 @@
 
 mod conversations;
 mod deletions;
+mod expired;
 mod fragments;
 mod pass;
 mod public_remote;

@@ -115,14 +115,26 @@ impl Writer<'_> {
         Ok(has_changed)
     }
 
-    pub fn drop_retro_lines_citing(&mut self, id: &str) -> Result<()> {
+    /// Replaces each line that cites `id`, or drops it if `rewrite` gives `None`.
+    pub fn rewrite_retro_lines_citing(
+        &mut self,
+        id: &str,
+        rewrite: impl Fn(&Line) -> Option<Line>,
+    ) -> Result<()> {
         let query = "SELECT project, period FROM retro_citations WHERE id = ?";
         for (project, period) in self
             .sql
             .all(query, [id], |row| row.tuple::<(ProjectId, String)>())?
         {
-            let mut lines = self.retro_part(project, &period)?.unwrap_or_default().lines;
-            lines.retain(|line| line.citations.iter().all(|cited| cited != id));
+            let stored = self.retro_part(project, &period)?.unwrap_or_default().lines;
+            let rewritten = |line: Line| {
+                if line.citations.iter().any(|cited| cited == id) {
+                    rewrite(&line)
+                } else {
+                    Some(line)
+                }
+            };
+            let lines = stored.into_iter().filter_map(rewritten).collect();
             self.put_retro_part(
                 project,
                 &RetroPart {
