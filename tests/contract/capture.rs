@@ -296,3 +296,39 @@ fn capture_follows_its_settings_and_exclusions() {
     );
     assert_eq!(turns(&store, "e"), NONE);
 }
+
+#[test]
+fn a_prohibition_stays_whole_across_a_list_and_a_line_break() {
+    let (_scratch, store) = fresh("multilingual");
+    let cases = [
+        (
+            "must not",
+            "Things we must not do:\n1. Use Redis for the job queue.\n2. Store passwords in plain text.",
+        ),
+        (
+            "Never",
+            "Never do any of these:\n- Commit directly to main\n- Use floats for money",
+        ),
+        (
+            "禁止",
+            "以下做法禁止：\n- 任务队列使用 Redis\n- 所有配置都写在代码里",
+        ),
+        (
+            "금지",
+            "다음은 금지야:\n- 작업 큐는 Redis를 사용한다\n- 배포는 금요일에 한다",
+        ),
+        (
+            "never to use Redis",
+            "We decided never to use\nRedis for the job queue, because it loses data.",
+        ),
+    ];
+    for (number, (ban, text)) in cases.into_iter().enumerate() {
+        let store = store.scoped(&format!("case-{number}")).unwrap();
+        say(&store, "s", text);
+        let kept = statements(&store);
+        assert!(
+            !kept.is_empty() && kept.iter().all(|each| each.contains(ban)),
+            "{kept:?}"
+        );
+    }
+}

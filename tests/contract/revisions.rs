@@ -142,3 +142,53 @@ fn an_old_conversation_that_is_read_late_does_not_win() {
     store.ingest(Ingest::new([old]).session("old")).unwrap();
     assert_eq!(statements(&store), [new]);
 }
+
+#[test]
+fn a_change_in_one_part_of_a_system_leaves_the_others_rule() {
+    let (scratch, store) = fresh("multilingual");
+    for both in [
+        [
+            "We use npm as the package manager in the frontend.",
+            "From now on we switch to pnpm as the package manager in the backend.",
+        ],
+        [
+            "前端用 npm 作为包管理器。",
+            "从现在起后端的包管理器改用 pnpm。",
+        ],
+        [
+            "프론트엔드 패키지 매니저는 npm을 사용해.",
+            "이제부터 백엔드 패키지 매니저는 pnpm으로 바꾸자.",
+        ],
+    ] {
+        let store = store.scoped(&format!("case-{}", both[0].len())).unwrap();
+        talk(&scratch, &store, "first", &[both[0], "OK."]);
+        talk(&scratch, &store, "second", &[both[1], "OK."]);
+        assert_eq!(statements(&store), both);
+    }
+}
+
+#[test]
+fn work_that_is_almost_done_or_only_expected_closes_no_todo() {
+    let (scratch, store) = fresh("multilingual");
+    let english = "TODO: add rate limiting.";
+    let korean = "TODO: 요청 제한 추가하기.";
+    let cases = [
+        (english, "Rate limiting is almost done."),
+        (english, "Tell me when rate limiting is done."),
+        (english, "Once rate limiting is done, we can release."),
+        (english, "Check whether rate limiting is done."),
+        ("TODO: 添加限流。", "限流快做完了。"),
+        (korean, "요청 제한 추가 거의 끝났어."),
+        (korean, "요청 제한 추가 끝나면 알려줘."),
+    ];
+    for (number, (todo, later)) in cases.into_iter().enumerate() {
+        let store = store.scoped(&format!("case-{number}")).unwrap();
+        talk(&scratch, &store, "first", &[todo, "Noted."]);
+        talk(&scratch, &store, "second", &[later, "OK."]);
+        assert_eq!(
+            statements(&store).first().map(String::as_str),
+            Some(todo),
+            "{later}"
+        );
+    }
+}

@@ -76,8 +76,8 @@ pub fn asks(text: &str) -> bool {
 /// Says that some of the work is left.
 pub fn leaves_work(text: &str) -> bool {
     pattern!(concat!(
-        r"(?i)(?-u:\b)(?:but|still|yet|half|halfway|partly|partial[a-z]*|rest|remain[a-z]*|left|started|progress|draft|so far|except|[0-9]+ of|(?:one|two|three|four|five) of|not (?:done|finished)|will|tomorrow|waiting|(?:are|is|have|has)n['’]?t)(?-u:\b)",
-        r"|还[没差有在剩得]|還[沒差有]|一半|部分|剩|只|先|但|不过|没[做有完]|开始|아직|일부|절반|반만|남[았음아은]|나머지|지만|못|시작|중[이임]"
+        r"(?i)(?-u:\b)(?:but|still|yet|half|halfway|partly|partial[a-z]*|rest|remain[a-z]*|left|started|progress|draft|so far|except|[0-9]+ of|(?:one|two|three|four|five) of|not (?:done|finished)|will|tomorrow|waiting|almost|nearly|soon|about to|(?:when|once|until|whether|if|unless|after|before) [^,.]*(?: (?:is|are|gets?|has|have)|['’]s)|(?:are|is|have|has)n['’]?t)(?-u:\b)",
+        r"|还[没差有在剩得]|還[沒差有]|一半|部分|剩|只|先|但|不过|没[做有完]|开始|快[要做完好搞写]|几乎|幾乎|差不多|即将|即將|马上|馬上|是否|等.{0,12}[完好]|[完好]了?(?:之后|以后|后|後|再|告诉|的话)|거의|곧|[나되하치내]면|는지|아직|일부|절반|반만|남[았음아은]|나머지|지만|못|시작|중[이임]"
     ))
     .is_match(text)
 }
@@ -91,4 +91,37 @@ pub fn quotes_text(text: &str) -> bool {
 pub fn sets_rule(text: &str) -> bool {
     pattern!(r"(?i)(?-u:\b)(?:always|never|from now on|going forward|don['’]?t (?:ever|use)|do not (?:ever|use)|we (?:use|decided|chose|settled|agreed)|i prefer)(?-u:\b)|一律|统一|永远|以后|决定|禁止|항상|절대|앞으로|하기로|무조건")
         .is_match(text)
+}
+
+/// Introduces a list of things that are forbidden or were turned down.
+pub fn forbids_list(lead_in: &str) -> bool {
+    pattern!(concat!(
+        r"(?i)(?-u:\b)(?:not|never|avoid|forbidden|banned|prohibited|rejected|ruled out|deprecated|no longer|anti-?patterns?|dont|donts)(?-u:\b)|n['’]ts?(?-u:\b)",
+        r"|禁止|严禁|嚴禁|不要|不许|不許|不能|不得|不准|不可|避免|否决|否決|放弃|放棄|금지|하지 ?[마말않]|말 것|안 ?[되돼된]|피[해할하]"
+    ))
+    .is_match(lead_in)
+}
+
+/// Whether each text is about another part of a system, such as the frontend and the backend. To
+/// move something to a part is to give it a new value.
+pub fn names_other_part(earlier: &str, later: &str) -> bool {
+    let part = pattern!(concat!(
+        r"(?i)(to (?:the )?|[到至成])?(?:(?-u:\b)(?:(front-?end)|(back-?end)|(staging)|(prod|production)|(ios)|(android))(?-u:\b)",
+        r"|(前端|프론트(?:엔드)?)|(后端|後端|백엔드)|(预发|預發|스테이징)|(生产|生產|线上|프로덕션)|(아이폰)|(安卓|안드로이드))(으?로)?"
+    ));
+    const PARTS: usize = 6;
+    let parts_of = |text: &str| -> Vec<usize> {
+        let named = part.captures_iter(text).filter(|found| {
+            let is_destination = found.get(1).or(found.get(2 * PARTS + 2)).is_some();
+            !is_destination
+        });
+        named
+            .filter_map(|found| (0..2 * PARTS).find(|group| found.get(group + 2).is_some()))
+            .map(|group| group % PARTS)
+            .collect()
+    };
+    let (earlier, later) = (parts_of(earlier), parts_of(later));
+    // The parts come in pairs.
+    earlier.iter().any(|part| later.contains(&(part ^ 1)))
+        && !earlier.iter().any(|part| later.contains(part))
 }

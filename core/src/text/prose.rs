@@ -52,7 +52,8 @@ fn runs_on(before: &str, next: &str) -> bool {
         return false;
     }
     let is_unfinished = pattern!(concat!(
-        r"(?i-u:(?:^| )(?:not|never|no|longer|cannot|dont|wont|against|avoid|stop|stopped|without|the|a|an|of|to|and|or|but|because|unless|if|than|we|will|must|should|always))$",
+        r"(?i-u:(?:^| )(?:not|never|no|longer|cannot|dont|wont|against|avoid|stop|stopped|without|the|a|an|of|to|and|or|but|because|unless|if|than|we|will|must|should|always|use|using|with|for|from|into))$",
+        r"|(?i-u:(?:not|never|n't|no longer)(?: to| ever)? (?:store|commit|run|deploy|add|call|allow|support|put|push|want|need|import|touch|log))$",
         r"|n['’]t$|(?:[,，、不别別勿没]|不要|不再|不能|禁止|停止|放弃|[은는을를]|(?:^| )[안못])$"
     ));
     let is_capitalised = line.starts_with(char::is_uppercase);

@@ -48,7 +48,10 @@ pub enum Outdated {
 pub fn judge(earlier: Said<'_>, later: Said<'_>, is_todo: bool) -> (Outdated, f32) {
     let words = Words::of(earlier.0).without(&COMMON_WORDS);
     let shared = words.shared_with(&Words::of(later.0));
-    if shared == 0 || prose::length(earlier.0).max(prose::length(later.0)) > MAX_LENGTH {
+    if shared == 0
+        || prose::length(earlier.0).max(prose::length(later.0)) > MAX_LENGTH
+        || markers::names_other_part(earlier.0, later.0)
+    {
         return (Outdated::No, 0.0);
     }
     let found = bearing(earlier, later, is_todo);
