@@ -19,6 +19,9 @@ const SECRET_NAMES: [(&str, &[&str]); 4] = [
             "passwd",
             "pass_phrase",
             "passcode",
+            "requirepass",
+            "masterauth",
+            "redis-cli_auth",
             "pwd",
             "pass",
             "pw",
@@ -362,6 +365,16 @@ fn connector_after(text: &str, name: &Range<usize>) -> Option<(Connector, usize)
             .nth(1)
             .is_some_and(|tag| tag.starts_with('/'));
         return is_element.then(|| (Connector::Setting, value_start(tail)));
+    }
+    // `{"name": NAME, "value": …}`, and the like in YAML and in XML's attributes.
+    if let Some(pair) = pattern!(r#"\A["']?\s*,?\s*["']?value["']? ?[:=]"#).find(window) {
+        return Some((Connector::Setting, value_start(&window[pair.end()..])));
+    }
+    // "Password (prod): …", or the next cell of a table.
+    if let Some(gap) =
+        pattern!(r"\A ?(?:[(（][^()（）\n]+[)）]\** ?[:：=]|[`*]* *\| *`?)").find(window)
+    {
+        return Some((Connector::Space, value_start(&window[gap.end()..])));
     }
     let closed = window.trim_start_matches(['"', '\'', '`', '\\', ']', '*']);
     let spaced = closed.trim_start_matches([' ', '\t']);

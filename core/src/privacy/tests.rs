@@ -327,3 +327,30 @@ fn ports_flags_and_talk_about_passwords_stay() {
         assert_eq!(clean(text), text);
     }
 }
+
+#[test]
+fn a_password_is_masked_after_a_remark_in_a_pair_and_in_a_table() {
+    let password = random(7, 7) + "42";
+    for form in [
+        "Password (prod): @",
+        "数据库密码（测试环境）：@",
+        "비밀번호(운영): @",
+        r#"{"name": "DB_PASSWORD", "value": "@"}"#,
+        "- name: DB_PASSWORD\n  value: @",
+        r#"<add key="DbPassword" value="@"/>"#,
+        "| password | @ |",
+        "requirepass @",
+        "redis-cli AUTH @",
+    ] {
+        let masked = clean(&form.replace('@', &password));
+        assert!(!masked.contains(&password), "{masked}");
+    }
+    for text in [
+        "def check_password(user): return user.is_active",
+        "| password | The user's password |",
+        "- name: DB_PASSWORD\n  valueFrom: secretKeyRef",
+        "Set requirepass in production",
+    ] {
+        assert_eq!(clean(text), text);
+    }
+}
