@@ -309,6 +309,8 @@ fn chores_bring_nothing_and_changes_that_look_like_them_do() {
         ("net.py", "host = '127.0.0.1'", "host = '0.0.0.0'"),
         ("net.py", "if a:\n    b()\n    c()", "if a:\n    b()\nc()"),
         ("net.js", "send('a b')", "send('ab')"),
+        ("net.sh", "eval 'rm $x'", "eval \"rm $x\""),
+        ("net.py", "x = (a + b) * c", "x = a + b * c"),
         (
             "net.py",
             "from a import b",

@@ -446,3 +446,24 @@ fn a_verdict_is_found_after_it_is_edited_moved_or_deleted() {
     other.delete(&id).unwrap();
     assert_eq!(standing(&other, finding()), None);
 }
+
+#[test]
+fn a_dismissal_does_not_cover_the_same_string_in_quotes_that_expand_it() {
+    let (_scratch, store) = fresh("none");
+    let review = Review::new("SQL injection", Dismissed)
+        .path("a.php")
+        .rule("sql");
+    store
+        .record_review(review.code("query('select $id', 'a');"))
+        .unwrap();
+    let of = |code: &str| {
+        standing(
+            &store,
+            ReviewFinding::new("SQL injection", "a.php")
+                .rule("sql")
+                .code(code),
+        )
+    };
+    assert_eq!(of("query('select $id', \"a\");"), Some(Dismissed));
+    assert_eq!(of("query(\"select $id\", 'a');"), None);
+}

@@ -114,6 +114,15 @@ pub fn plain_code(code: &str) -> String {
     plain.trim_end_matches(',').to_owned()
 }
 
+/// How many strings in double quotes hold a variable. In a shell, PHP, Perl or Ruby, single quotes
+/// would leave it as text, so there the kind of quotes matters.
+pub fn interpolations(code: &str) -> usize {
+    let strings = pattern!(r#""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"#).find_iter(code);
+    strings
+        .filter(|string| pattern!(r#"\A".*(?:\$[A-Za-z_{(]|#\{)"#).is_match(string.as_str()))
+        .count()
+}
+
 /// Whether two versions of some lines of the file at `path` are the same code.
 pub fn differ_only_in_layout(path: &str, old: &str, new: &str) -> bool {
     let significant = |code: &str| -> Vec<(u8, u8)> {

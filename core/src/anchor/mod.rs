@@ -9,7 +9,7 @@ mod tree;
 use std::path::Path;
 
 use self::flat::Fingerprint;
-pub(crate) use self::layout::{differ_only_in_layout, plain_code};
+pub(crate) use self::layout::{differ_only_in_layout, interpolations, plain_code};
 pub(crate) use self::path_pattern::PathPattern;
 
 pub(crate) use self::tree::{Tree, within};

@@ -1,7 +1,7 @@
 //! Decides when two findings are the same. Similarity plays no part in it.
 
 use super::requests::ReviewFinding;
-use crate::anchor::plain_code;
+use crate::anchor::{interpolations, plain_code};
 use crate::model::{Metadata, code_key, id_of};
 use crate::privacy::Rules;
 use crate::support::{Error, Result, limits};
@@ -25,6 +25,7 @@ const LINTERS_WITH_CHECKS: [&str; 10] = [
 #[derive(Debug, Clone, PartialEq)]
 pub struct Code {
     plain: String,
+    interpolations: usize,
     pub key: i64,
 }
 
@@ -37,6 +38,7 @@ impl Code {
     fn stored(masked: &str, mark: &str) -> Self {
         Self {
             plain: plain_code(masked) + mark,
+            interpolations: interpolations(masked),
             key: code_key(Some(masked)),
         }
     }

@@ -2,16 +2,34 @@
 
 use std::borrow::Cow;
 
-use crate::anchor::differ_only_in_layout;
+use crate::anchor::{differ_only_in_layout, interpolations};
 
 /// Whether the two sides of a hunk, each with its context lines, are the same code.
 pub fn is_reformatted(path: &str, old: &str, new: &str) -> bool {
+    if pattern!(r"\.(?:sh|bash|zsh|php|pl|rb|ps1|groovy|gradle)$").is_match(path)
+        && interpolations(old) != interpolations(new)
+    {
+        return false;
+    }
     if !pattern!(r"\.pyi?$").is_match(path) {
         return differ_only_in_layout(path, old, new);
     }
     let opening = opening_of(old);
     let [old, new] = [old, new].map(|code| format!("{opening}{}", with_plain_literals(code)));
     differ_only_in_layout(path, &old, &new)
+}
+
+/// Whether the two sides have the same words and operators, whatever their brackets and quotes.
+/// That alone does not show that the code is the same.
+pub fn has_same_words(old: &str, new: &str) -> bool {
+    let words = |code: &str| {
+        let code = with_plain_literals(code);
+        let kept = code
+            .chars()
+            .filter(|c| !c.is_whitespace() && !"()\"',;\\".contains(*c));
+        kept.collect::<String>()
+    };
+    words(old) == words(new)
 }
 
 /// What must have been opened above a hunk of Python: a docstring, or brackets. Indentation means

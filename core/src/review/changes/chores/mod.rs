@@ -3,12 +3,15 @@
 mod formatting;
 mod imports;
 
-use self::formatting::is_reformatted;
+use self::formatting::{has_same_words, is_reformatted};
 use self::imports::Imports;
 use crate::review::diff::{FileChange, FileDiff, Hunk, Mark, marked_lines};
 
 /// A larger hunk is not examined.
 const MAX_HUNK_BYTES: usize = 1 << 20;
+
+/// A file with this many reformatted hunks has been through a formatter.
+const MIN_REFORMATTED_HUNKS: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Chore {
@@ -101,6 +104,7 @@ fn of_hunks(file: &FileDiff<'_>) -> Vec<Option<Chore>> {
     let is_edit = matches!(file.change, FileChange::Modified | FileChange::Renamed);
     let mut kinds = vec![None; file.hunks.len()];
     let mut of_imports = Vec::new();
+    let mut respelled = Vec::new();
     for (place, hunk) in file.hunks.iter().enumerate() {
         if !is_edit || hunk.body.len() > MAX_HUNK_BYTES || !hunk.has_plain_marks() {
             continue;
@@ -110,6 +114,7 @@ fn of_hunks(file: &FileDiff<'_>) -> Vec<Option<Chore>> {
         if kinds[place].is_some() || is_prose(&file.path) {
             continue;
         }
+        respelled.extend(has_same_words(&sides.old, &sides.new).then_some(place));
         let [old, new] = [&sides.old, &sides.new].map(|side| Imports::of([side.as_str()]));
         if old.is_empty() && new.is_empty() {
             continue;
@@ -117,6 +122,15 @@ fn of_hunks(file: &FileDiff<'_>) -> Vec<Option<Chore>> {
             kinds[place] = Some(Chore::Formatting);
         } else if old.has_same_code(&new) {
             of_imports.push((place, sides));
+        }
+    }
+    // In a file that a formatter has been over, it most likely made those changes too.
+    let reformatted = kinds
+        .iter()
+        .filter(|kind| **kind == Some(Chore::Formatting));
+    if reformatted.count() >= respelled.len().max(MIN_REFORMATTED_HUNKS) {
+        for place in respelled {
+            kinds[place].get_or_insert(Chore::Routine);
         }
     }
     // An import may move to another hunk.
