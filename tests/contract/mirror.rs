@@ -385,6 +385,35 @@ fn importing_an_edited_file_replaces_the_edited_note_and_says_what_stays() {
 }
 
 #[test]
+fn importing_again_follows_an_edit_that_was_undone_and_a_task_that_was_ticked() {
+    let docs = Docs::of(&[]);
+    for (text, active) in [
+        (
+            "- Deploy on Fridays\n- [ ] Add limits",
+            &["Add limits", "Deploy on Fridays"][..],
+        ),
+        (
+            "- Never deploy on Fridays\n- [x] Add limits",
+            &["Never deploy on Fridays"],
+        ),
+        (
+            "- Deploy on Fridays\n- [x] Add limits",
+            &["Deploy on Fridays"],
+        ),
+    ] {
+        write(&docs.folder, "n.md", text);
+        let report = docs
+            .store
+            .import_file(docs.folder.join("n.md"), &Import::new())
+            .unwrap();
+        assert_eq!(
+            (docs.active(), report.warnings.len()),
+            (active.iter().map(|text| text.to_string()).collect(), 0)
+        );
+    }
+}
+
+#[test]
 fn a_status_is_read_as_its_writer_meant_it() {
     let docs = Docs::of(&[
         (

@@ -12,6 +12,7 @@ use super::requests::{BulkOptions, NewFragment, OnConflict};
 use super::results::{Added, ItemNote, Outcome, Report};
 use crate::engine::Handle;
 use crate::model::Fragment;
+use crate::model::Status;
 use crate::privacy;
 use crate::settings::Config;
 use crate::storage::Writer;
@@ -38,6 +39,15 @@ struct ItemPosition {
     key: Option<String>,
 }
 
+/// A note of a Markdown file, after it was stored.
+pub(crate) struct StoredNote {
+    pub file: Arc<str>,
+    pub id: String,
+    pub outcome: Outcome,
+    /// Whether the file has it as a ticked task.
+    pub is_ticked: bool,
+}
+
 /// A bulk load that is fed one item at a time, for sources that are not iterators.
 ///
 /// Items are stored in batches. Call [`Loader::finish`] to store the last batch; dropping the
@@ -57,8 +67,8 @@ pub struct Loader {
     pub(crate) file: Option<Arc<str>>,
     /// The whole path of the file of notes that is being read.
     pub(crate) notes_file: Option<Arc<str>>,
-    /// The file, the id and the outcome of each note that was stored.
-    pub(crate) stored_notes: Vec<(Arc<str>, String, Outcome)>,
+    /// The notes that were stored from such files.
+    pub(crate) stored_notes: Vec<StoredNote>,
     /// Whether the source reports progress itself, so that the loader must not.
     pub(crate) source_reports_progress: bool,
     /// What a dry run would have created so far. Maps a hash of the project and key (or identity,
@@ -198,13 +208,14 @@ impl Loader {
                 look_ahead(writer, drafts())?;
             }
             while let Some((place, draft)) = self.batch.pop_front() {
+                let is_ticked = draft.fragment.status == Status::Done;
                 let added = self.put_item(writer, draft);
                 let fatal = added
                     .as_ref()
                     .err()
                     .filter(|error| !error.is_about_one_item())
                     .cloned();
-                taken.push((place, added));
+                taken.push((place, is_ticked, added));
                 if let Some(error) = fatal {
                     return Err(error);
                 }
@@ -214,16 +225,17 @@ impl Loader {
             }
             Ok(())
         });
-        for (place, added) in taken {
+        for (place, is_ticked, added) in taken {
             match committed.clone().and(added) {
                 Ok(added) => {
                     count(&mut self.report, &place, &added);
-                    self.stored_notes.extend(
-                        place
-                            .notes_file
-                            .zip(added.id)
-                            .map(|(file, id)| (file, id, added.outcome)),
-                    );
+                    self.stored_notes
+                        .extend(place.notes_file.zip(added.id).map(|(file, id)| StoredNote {
+                            file,
+                            id,
+                            outcome: added.outcome,
+                            is_ticked,
+                        }));
                 }
                 Err(error) => refuse(&mut self.report, &place, &error),
             }

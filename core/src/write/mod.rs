@@ -16,7 +16,7 @@ mod topic;
 
 pub(crate) use self::add::{add, embed_drafts, prepare_draft};
 pub use self::bulk::Loader;
-pub(crate) use self::bulk::{add_many, start_load};
+pub(crate) use self::bulk::{StoredNote, add_many, start_load};
 pub(crate) use self::draft::{Draft, Restored};
 pub(crate) use self::edit::{confirm, done, pin, restore, supersede_by, unpin, update};
 pub(crate) use self::merge::{

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 
 use super::Importer;
 use crate::documents::{Document, MIN_LIKENESS, likeness};
-use crate::model::Status;
+use crate::model::{Fragment, Status};
 use crate::storage::{Record, Writer};
-use crate::support::{Result, Warning};
-use crate::write::{NewFragment, Outcome, supersede_named};
+use crate::support::{Result, Timestamp, Warning};
+use crate::write::{NewFragment, Outcome, StoredNote, TopicPolicy, revise, supersede_named};
 
 /// Finding edits compares each note that is gone with each new one.
 const MAX_COMPARED_NOTES: usize = 200;
@@ -30,13 +30,14 @@ impl Importer<'_> {
 
     pub(super) fn replace_edited_notes(&mut self) -> Result<()> {
         self.loader.flush()?;
-        let mut files = BTreeMap::<_, Vec<(String, Outcome)>>::new();
-        for (file, id, outcome) in std::mem::take(&mut self.loader.stored_notes) {
-            files.entry(file).or_default().push((id, outcome));
+        let mut files = BTreeMap::<_, Vec<StoredNote>>::new();
+        for note in std::mem::take(&mut self.loader.stored_notes) {
+            files.entry(note.file.clone()).or_default().push(note);
         }
         let mut warnings = Vec::new();
         self.store.write_in_slices(&self.store.wait(), files, |writer, (file, notes)| {
-            let left = replace_edited(writer, &file, &notes, self.store.now())?;
+            close_ticked(writer, &notes, self.store.now())?;
+let left = replace_edited(writer, &file, &notes, self.store.now())?;
             let message = format!(
                 "{file} no longer has {left} of the notes that it had, and they stay in memory; `mirror(FOLDER)` keeps \
                  memories equal to their files"
@@ -51,22 +52,49 @@ impl Importer<'_> {
     }
 }
 
+/// Closes the todos that have been ticked since their file was last imported.
+fn close_ticked(writer: &mut Writer<'_>, notes: &[StoredNote], now: Timestamp) -> Result<()> {
+    for note in notes
+        .iter()
+        .filter(|note| note.is_ticked && note.outcome == Outcome::Duplicate)
+    {
+        let stored = writer.record_by_id(&note.id)?;
+        if let Some(todo) = stored.filter(|todo| todo.fragment.status == Status::Active) {
+            with_status(writer, &todo, Status::Done, now)?;
+        }
+    }
+    Ok(())
+}
+
+fn with_status(
+    writer: &mut Writer<'_>,
+    old: &Record,
+    status: Status,
+    now: Timestamp,
+) -> Result<Record> {
+    let wanted = Fragment {
+        status,
+        ..old.fragment.clone()
+    };
+    revise(writer, old, wanted, TopicPolicy::Assertion, now)
+}
+
 /// Returns how many of the file's earlier notes are gone from it, and stay.
 fn replace_edited(
     writer: &mut Writer<'_>,
     file: &str,
-    notes: &[(String, Outcome)],
-    now: crate::support::Timestamp,
+    notes: &[StoredNote],
+    now: Timestamp,
 ) -> Result<usize> {
     let Some(first) = notes
         .first()
-        .map(|(id, _)| writer.record_by_id(id))
+        .map(|note| writer.record_by_id(&note.id))
         .transpose()?
         .flatten()
     else {
         return Ok(0);
     };
-    let ids: std::collections::BTreeSet<&str> = notes.iter().map(|(id, _)| id.as_str()).collect();
+    let ids: std::collections::BTreeSet<&str> = notes.iter().map(|note| note.id.as_str()).collect();
     let earlier = writer.swap_imported_ids(first.project, file, &ids, now)?;
     let records = |ids: Vec<&String>| {
         ids.into_iter()
@@ -83,10 +111,15 @@ fn replace_edited(
     if gone.is_empty() {
         return Ok(0);
     }
-    let created = notes
-        .iter()
-        .filter(|(_, outcome)| *outcome == Outcome::Created);
-    let created = records(created.map(|(id, _)| id).take(MAX_COMPARED_NOTES).collect())?;
+    // An edit that is undone brings back a note that it had superseded.
+    let before: std::collections::BTreeSet<&String> = earlier.iter().collect();
+    let new_to_file = notes.iter().filter(|note| !before.contains(&note.id));
+    let mut created = Vec::new();
+    for note in new_to_file.take(MAX_COMPARED_NOTES) {
+        created.extend(writer.record_by_id(&note.id)?.filter(|record| {
+            note.outcome == Outcome::Created || record.fragment.status == Status::Superseded
+        }));
+    }
     let mut left = gone.len();
     for old in gone.into_iter().take(MAX_COMPARED_NOTES) {
         let alike = created
@@ -96,7 +129,11 @@ fn replace_edited(
             .filter(|(score, _)| *score > MIN_LIKENESS)
             .max_by(|a, b| a.0.total_cmp(&b.0))
         {
-            supersede_named(writer, Some(old), new)?;
+            let mut new = writer.known_record(new.row)?;
+            if new.fragment.superseded_by.is_some() {
+                new = with_status(writer, &new, Status::Active, now)?;
+            }
+            supersede_named(writer, Some(old), &new)?;
             left -= 1;
         }
     }
