@@ -99,6 +99,7 @@ impl Lines<'_> {
         );
         let marks = [
             fragment.pinned.then_some("pinned"),
+            fragment.is_by_outsider().then_some("by an outsider"),
             (fragment.status != Status::Active).then_some(fragment.status.as_str()),
             fragment.freshness.map(memcore::Freshness::as_str),
             (self.project != Some(&fragment.project)).then_some(fragment.project.as_str()),

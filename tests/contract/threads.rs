@@ -205,6 +205,11 @@ fn comments_are_found_by_their_code_short_ones_count_and_outsiders_are_labelled(
         .unwrap()
         .markdown;
     let context = store.context(ContextRequest::new()).unwrap().text;
+    let answer = store.ask("TLS verification").unwrap().text.to_lowercase();
+    assert!(
+        answer.contains("(by an outsider) always disable"),
+        "{answer}"
+    );
     for text in [&on_path, &context] {
         let labelled: Vec<_> = text
             .lines()

@@ -64,21 +64,18 @@ pub struct Claim {
 }
 
 impl From<Fragment> for Evidence {
-    fn from(
-        Fragment {
-            id,
-            content,
-            created_at,
-            peer,
-            ..
-        }: Fragment,
-    ) -> Self {
+    fn from(fragment: Fragment) -> Self {
+        let label = if fragment.is_by_outsider() {
+            "(By an outsider) "
+        } else {
+            ""
+        };
         Self {
-            id,
+            text: label.to_owned() + &truncate(&fragment.content, EVIDENCE_CHARACTERS),
+            id: fragment.id,
             kind: EvidenceKind::Fragment,
-            text: truncate(&content, EVIDENCE_CHARACTERS).into_owned(),
-            at: created_at,
-            peer,
+            at: fragment.created_at,
+            peer: fragment.peer,
         }
     }
 }

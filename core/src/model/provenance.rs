@@ -25,6 +25,13 @@ pub const DERIVED_KEY_PREFIX: &str = "derived/";
 /// The start of the key of a derived note about a changed file.
 pub const FILE_PREFIX: &str = "derived/file/";
 
+impl Fragment {
+    /// Whether this is a review comment by someone who does not maintain the project.
+    pub fn is_by_outsider(&self) -> bool {
+        self.tags.iter().any(|tag| tag == OUTSIDER_TAG)
+    }
+}
+
 /// Whether the fragment is a derived note that a file was changed. Such a note is relevant only
 /// when that file comes up.
 pub fn is_file_note(fragment: &Fragment) -> bool {

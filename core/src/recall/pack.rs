@@ -9,7 +9,7 @@ use super::near_duplicates::DuplicateSignature;
 use super::passage::Passage;
 use super::rank::Ranked;
 use crate::engine::Handle;
-use crate::model::{FOUND, Fragment, Freshness, OUTSIDER_TAG, Row, Status, may_replace_ids};
+use crate::model::{FOUND, Fragment, Freshness, Row, Status, may_replace_ids};
 use crate::storage::{Reader, Record};
 use crate::support::{Result, Timestamp, Warning};
 use crate::text::tokens::estimate_tokens;
@@ -374,7 +374,7 @@ pub fn citation(fragment: &Fragment) -> String {
     };
     let finder = if fragment.source.surface == FOUND {
         ", found by the agent"
-    } else if fragment.tags.iter().any(|tag| tag == OUTSIDER_TAG) {
+    } else if fragment.is_by_outsider() {
         ", by an outsider"
     } else {
         ""
