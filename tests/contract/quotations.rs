@@ -99,6 +99,8 @@ fn context_quotes_only_on_request_below_the_memories_and_within_its_budget() {
         &store,
         "The nightly export must finish before six, whatever the compressor",
     );
+    let brief = ContextRequest::from("quokka compressor").conversations(true);
+    assert!(store.context(brief).unwrap().text.contains(ANSWER));
     let request = ContextRequest::from(ASKED);
     assert!(
         store

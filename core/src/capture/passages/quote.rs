@@ -46,9 +46,10 @@ pub fn recall_for(
     embedding: &QueryEmbedding,
     asker: &Asker<'_>,
 ) -> Result<Recalled> {
-    let refers_back = markers::refers_back(&search.query);
+    // Only an injection has a session. A context has quotations because its caller asked for them.
+    let is_sought = asker.session.is_none() || markers::refers_back(&search.query);
     // "Run the tests" matches many a conversation, and none of them helps.
-    if !refers_back
+    if !is_sought
         && !markers::asks(search.query.trim())
         && Words::of(&search.query).len() < MIN_TASK_WORDS
     {
@@ -64,7 +65,7 @@ pub fn recall_for(
         embedding,
         filter,
         strictness: Strictness::Injection,
-        is_sought: refers_back,
+        is_sought,
     };
     // The search of fragments has given the same warnings.
     let mut found = rank_passages(store, reader, scope, request, &mut Vec::new())?;
