@@ -403,7 +403,7 @@ def _package(table: Table) -> str:
         "_store": ["MemoryStore", "open"],
         "_types": [*results, *overrides.FORMER_NAMES.values()],
     }
-    imports = ["from . import _native, _runtime"]
+    imports = ["import typing as _typing", "", "from . import _adapters, _native, _runtime"]
     for module, names in exports.items():
         names = sorted(names, key=lambda name: (name[0].islower(), name.lower()))
         line = f"from .{module} import {', '.join(names)}"
@@ -413,5 +413,10 @@ def _package(table: Table) -> str:
         ["__version__: str = _native.VERSION"],
         bracketed("__all__ = [", everything, "]"),
         ["_runtime.offer_onnx_runtime()"],
+        [
+            "# Hidden from type checkers, which would accept any name.",
+            "if not _typing.TYPE_CHECKING:",
+            "    __getattr__ = _adapters.import_adapter",
+        ],
     ]
     return _module(_PACKAGE_DOCSTRING, imports, join(body))

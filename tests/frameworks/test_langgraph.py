@@ -2,6 +2,8 @@
 
 import asyncio
 import random
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -271,3 +273,8 @@ def test_racing_writers_leave_a_text_that_matches_the_value(store, memory):
         list(pool.map(lambda n: store.put(NOTES, "k", {"text": f"note {n}"}, ["text"]), range(24)))
     (fragment,) = memory.list()
     assert fragment.content == store.get(NOTES, "k").value["text"]
+
+
+def test_the_adapters_are_attributes_of_the_package():
+    code = "import memcore; memcore.langgraph.MemcoreStore, memcore.anthropic.MemoryTool"
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -10,7 +10,9 @@ with memcore.open("team.db", project="github.com/acme/gateway") as store:
 
 from __future__ import annotations
 
-from . import _native, _runtime
+import typing as _typing
+
+from . import _adapters, _native, _runtime
 from ._async_store import AsyncMemoryStore, open_async
 from ._errors import (
     BusyError,
@@ -185,3 +187,7 @@ __all__ = [
 ]
 
 _runtime.offer_onnx_runtime()
+
+# Hidden from type checkers, which would accept any name.
+if not _typing.TYPE_CHECKING:
+    __getattr__ = _adapters.import_adapter
