@@ -134,6 +134,10 @@ fn broken_half_written_and_huge_lines_cost_only_themselves() {
     let mut log = Log::new(folder.path());
     log.user("first");
     log.raw(b"{not json\xff\n\r\n[1]\n");
+    let mut in_cp949 = log.line(user("@@")).into_bytes();
+    let at = in_cp949.iter().position(|byte| *byte == b'@').unwrap();
+    in_cp949[at..at + 2].copy_from_slice(b"\xb9\xe8");
+    log.raw(&in_cp949);
     log.user(&"x".repeat(memcore::limits::LINE_BYTES));
     let with_half_an_emoji = log.line(user("cut @")).replace('@', "\\ud83d");
     log.raw(with_half_an_emoji.as_bytes());
@@ -142,7 +146,7 @@ fn broken_half_written_and_huge_lines_cost_only_themselves() {
     assert!(
         log.follow(&store, Moment::Reply).warnings[0]
             .message
-            .contains("3 of its lines")
+            .contains("4 of its lines")
     );
     assert_eq!(turns(&store, "s1"), ["first", "cut \u{fffd}"]);
     log.raw(&last.as_bytes()[40..]);
@@ -170,8 +174,9 @@ fn a_stored_file_that_ends_within_a_line_says_so() {
         &(first.clone() + &last).replace('\n', "\r"),
     ] {
         std::fs::write(&log.path, text).unwrap();
-        let error = store.ingest_files([&log.path]).unwrap_err();
-        assert!(error.message().contains("is not a transcript"), "{error}");
+        let report = store.ingest_files([&log.path]).unwrap();
+        assert_eq!(report.failed, 1, "{text}");
+        assert!(report.warnings[0].message.contains("is not a transcript"));
     }
     std::fs::write(&log.path, first.clone() + &last[..40]).unwrap();
     let report = store.ingest_files([&log.path]).unwrap();

@@ -176,6 +176,27 @@ fn files_as_people_save_them_give_the_same_fragments() {
 }
 
 #[test]
+fn a_table_whose_first_column_is_a_number_sign_is_no_heading() {
+    let (_scratch, store) = fresh("none");
+    let table = "#,Summary,Type\n1,Use ULIDs,Decision\n2,Add limits,Todo\n";
+    let error = store.import(table.as_bytes(), &Import::new()).unwrap_err();
+    assert!(error.message().contains("no content column"), "{error}");
+}
+
+#[test]
+fn a_url_in_quotes_is_not_taken_for_a_path() {
+    for quote in ['"', '\''] {
+        let url = format!("{quote}postgres://user:pw123@127.0.0.1:1/db{quote}");
+        let opened = memcore::MemoryStore::builder()
+            .path(url)
+            .model("none")
+            .create(false)
+            .open();
+        assert_eq!(code(opened.map(drop)), "invalid_input");
+    }
+}
+
+#[test]
 fn bad_rows_are_listed_by_line_and_the_rest_land() {
     let (report, rows) = import(b"content,created_at\r\n\r\ngood,\r\n\"two\r\nlines\",03/04/2026\r\nbad \xff,\r\na,b,c\r\nlast,\r\n\"open,\r\nlost,\r\n", Import::new());
     let expected = [

@@ -293,7 +293,7 @@ impl ServerHandler for Server {
         let memory = self.0.clone();
         let Some(tool) = memory.tools().into_iter().find(|tool| tool.name == name) else {
             let message = if name == input::UNREADABLE {
-                "the request is not valid JSON-RPC, or is too large".to_owned()
+                "the request is not valid JSON-RPC in UTF-8, or is too large".to_owned()
             } else if tools::all(true).iter().any(|tool| tool.name == name) {
                 format!(
                     "there is no tool {name} here: this server's options or settings withhold it"

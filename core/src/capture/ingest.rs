@@ -355,8 +355,8 @@ pub fn store_events(
 
 fn not_a_transcript(path: &Path) -> Error {
     Error::invalid(format!(
-        "{} is not a transcript of an agent that memcore knows, with one JSON object on each \
-         line; to add its rows as memories, use `import_file()`",
+        "{} is not a transcript of an agent that memcore knows, with one JSON object in UTF-8 \
+         on each line; to add its rows as memories, use `import_file()`",
         path.display()
     ))
 }
@@ -392,8 +392,8 @@ pub fn check_read(
     }
     if let lines @ 1.. = transcript.unreadable() {
         let message = format!(
-            "{}: {lines} of its lines are not JSON or are over the limit of 64 MiB, and were \
-             passed over",
+            "{}: {lines} of its lines are not JSON in UTF-8, or are over the limit of 64 MiB, \
+             and were passed over",
             path.display()
         );
         report.warn(Warning::new("lines_skipped", message));

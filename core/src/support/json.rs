@@ -16,7 +16,7 @@ pub fn from_json<T: DeserializeOwned>(json: Value) -> Result<T> {
             .zip(cause.rsplit_once("\", expected"))
         {
             Some(((before, _), (_, after))) => format!("{before}text, expected{after}"),
-            None => cause,
+            None => cause.replace(", there are no fields", "; leave it out"),
         };
         let error = Error::invalid(cause.chars().take(600).collect::<String>());
         if path == "." || error.message().starts_with("unknown field") {
@@ -50,8 +50,8 @@ pub fn to_text(result: &impl serde::Serialize) -> Result<String> {
     serde_json::to_string(result).map_err(Error::internal)
 }
 
-/// Parses a JSON object as JavaScript hosts write them, replacing invalid Unicode. Returns `None`
-/// if the line is not an object or is over the limits.
+/// Parses a JSON object as JavaScript hosts write them, replacing half of a surrogate pair. Returns
+/// `None` if the line is not an object in UTF-8, or is over the limits.
 pub fn lenient_object(line: &[u8]) -> Option<Value> {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     limits::check_json(line).ok()?;
@@ -60,10 +60,10 @@ pub fn lenient_object(line: &[u8]) -> Option<Value> {
         let escapes = pattern!(
             r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})"
         );
-        let text = String::from_utf8_lossy(line);
-        let text = escapes.replace_all(&text, |found: &regex::Captures<'_>| {
-            found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned()
-        });
+        let text = escapes
+            .replace_all(str::from_utf8(line).ok()?, |found: &regex::Captures<'_>| {
+                found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned()
+            });
         serde_json::from_str(&text).ok()
     };
     serde_json::from_slice(line)

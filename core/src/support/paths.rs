@@ -56,6 +56,8 @@ pub fn cache_dir() -> Result<PathBuf> {
 /// so the error does not quote it.
 pub(crate) fn check_local(path: &Path) -> Result<()> {
     let text = path.to_string_lossy();
+    // Docker's `--env-file` and cmd's `set` keep the quotes around a value.
+    let text = text.trim_start_matches(['"', '\'', '`', '“', '‘']);
     let is_scheme = |scheme: &str| {
         scheme.len() > 1
             && scheme
@@ -82,7 +84,8 @@ pub(crate) fn check_local(path: &Path) -> Result<()> {
     if is_url || is_mangled_url || is_connection_string {
         return Err(Error::invalid(
             "that is a URL or a connection string; give a local path, such as memories.db. Only a \
-             store can be on a server, named by a string such as postgres://HOST/DATABASE",
+             store can be on a server, named by a string such as postgres://HOST/DATABASE, \
+             with no quotes in it",
         ));
     }
     Ok(())

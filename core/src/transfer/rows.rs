@@ -226,6 +226,8 @@ fn format_of(sample: &[u8], mapping: &Mapping) -> ImportFormat {
         {
             ImportFormat::JsonLines
         }
+        // A spreadsheet's first column often numbers its rows.
+        (Some(b'#'), Some(b',' | b';')) => ImportFormat::Csv,
         (Some(b'#' | b'-' | b'*' | b'<'), _)
             if !mapping.is_given() && !csv_rows::has_header(sample, mapping) =>
         {

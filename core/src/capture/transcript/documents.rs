@@ -61,13 +61,15 @@ fn read_object(path: &Path) -> Result<Value> {
         path.metadata().map_err(failed)?.len() as usize,
         limits::LINE_BYTES,
     )?;
-    lenient_object(crate::support::decode_code(&std::fs::read(path).map_err(failed)?).as_bytes())
-        .ok_or_else(|| {
-            Error::invalid(format!(
-                "{} is not a whole JSON object; try again once its writer is done",
-                path.display()
-            ))
-        })
+    let bytes = std::fs::read(path).map_err(failed)?;
+    let text =
+        crate::support::decode_text(&bytes).map_err(|error| error.about(path.to_string_lossy()))?;
+    lenient_object(text.as_bytes()).ok_or_else(|| {
+        Error::invalid(format!(
+            "{} is not a whole JSON object; try again once its writer is done",
+            path.display()
+        ))
+    })
 }
 
 /// `opencode run` keeps a prompt of several words in the quotes that a shell would need.
