@@ -244,7 +244,13 @@ fn secret_names(text: &str) -> impl Iterator<Item = (Range<usize>, &'static str)
                 last.is_ascii_alphabetic()
                     && !(last.is_ascii_lowercase() && bytes[found.start()].is_ascii_uppercase())
             });
-        (!has_other_suffix && !is_end_of_longer_word).then(|| {
+        // The kind in a marker names no value, or one mask would lead to the next.
+        let kind_len = bytes[..found.start()].iter().rev().take(MAX_CONNECTOR_LEN);
+        let kind_len = kind_len
+            .take_while(|byte| byte.is_ascii_lowercase() || **byte == b'_')
+            .count();
+        let is_in_marker = bytes[..found.start() - kind_len].ends_with(MASK_MARK.as_bytes());
+        (!has_other_suffix && !is_end_of_longer_word && !is_in_marker).then(|| {
             (
                 found.start()..found.end() + suffix,
                 NAMES.1[found.pattern()],
@@ -367,10 +373,19 @@ fn connector_after(text: &str, name: &Range<usize>) -> Option<(Connector, usize)
         return is_element.then(|| (Connector::Setting, value_start(tail)));
     }
     // `{"name": NAME, "value": …}`, and the like in YAML and in XML's attributes.
-    if let Some(pair) = pattern!(r#"\A["']?\s*,?\s*["']?value["']? ?[:=]"#).find(window) {
+    if let Some(pair) =
+        pattern!(r#"\A["']?\s*,?\s*["']?(?:value|(?:Parameter)?Value)["']? ?[:=]"#).find(window)
+    {
         return Some((Connector::Setting, value_start(&window[pair.end()..])));
     }
-    // "Password (prod): …", or the next cell of a table.
+    if starts_line && ["requirepass", "masterauth"].contains(&&text[name.clone()]) {
+        return Some((Connector::Setting, value_start(window)));
+    }
+    // In "Password (prod): …", the space tells a remark from a function's parameters.
+    if let Some(remark) = pattern!(r"\A(?: \(|（)[^()（）\n]+[)）]\** ?[:：]").find(window) {
+        return Some((Connector::Prose, value_start(&window[remark.end()..])));
+    }
+    // A remark with no space before it, or the next cell of a table.
     if let Some(gap) =
         pattern!(r"\A ?(?:[(（][^()（）\n]+[)）]\** ?[:：=]|[`*]* *\| *`?)").find(window)
     {

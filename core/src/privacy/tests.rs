@@ -340,6 +340,8 @@ fn a_password_is_masked_after_a_remark_in_a_pair_and_in_a_table() {
         r#"<add key="DbPassword" value="@"/>"#,
         "| password | @ |",
         "requirepass @",
+        r#"{"ParameterKey": "DBPassword", "ParameterValue": "@"}"#,
+        "Password (prod): Blue-@",
         "redis-cli AUTH @",
     ] {
         let masked = clean(&form.replace('@', &password));
@@ -353,4 +355,13 @@ fn a_password_is_masked_after_a_remark_in_a_pair_and_in_a_table() {
     ] {
         assert_eq!(clean(text), text);
     }
+}
+
+#[test]
+fn a_marker_is_not_the_name_of_another_secret() {
+    let rest = r#"": "word"#.repeat(20);
+    assert_eq!(
+        clean(&format!("DB_PASSWORD=hunter2{rest}")),
+        format!("DB_PASSWORD=[REDACTED:password]{rest}")
+    );
 }
