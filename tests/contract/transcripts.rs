@@ -690,3 +690,18 @@ fn a_dialog_in_an_exchange_that_is_off_the_record_is_dropped_with_it() {
     );
     assert_eq!(log.follow(&store, Moment::End).turns, 0);
 }
+
+#[test]
+fn rolling_back_the_turn_that_closed_a_todo_reopens_it() {
+    let (scratch, store) = fresh("none");
+    let todo = "TODO: add retries to the webhook sender.";
+    let mut events = vec![
+        typed(todo),
+        typed("I finished adding retries to the webhook sender."),
+    ];
+    rollout(&scratch, &store, "cli".into(), &events);
+    assert!(!statements(&store).contains(&todo.to_owned()));
+    events.push(json!({"type": "thread_rolled_back", "num_turns": 1}));
+    rollout(&scratch, &store, "cli".into(), &events);
+    assert_eq!(statements(&store), [todo]);
+}

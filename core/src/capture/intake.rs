@@ -10,7 +10,7 @@ use super::extract::{Keeper, Statement};
 use super::opt_out::OptOut;
 use super::requests::Ingested;
 use super::turn_text::turn_text;
-use super::withdraw::{Speaker, opt_out_marker};
+use super::withdraw::{Speaker, opt_out_marker, reopen_closed_in};
 use crate::model::{DERIVED, ProjectId, Role, Row, Status, Turn, id_of};
 use crate::privacy;
 use crate::privacy::Rules;
@@ -376,7 +376,9 @@ impl Intake<'_> {
 /// Handles a rewind to before the turn at `first`: marks the turns from there on as abandoned, and
 /// demotes their unedited fragments to candidates.
 fn abandon(writer: &mut Writer<'_>, project: ProjectId, session: &str, first: Row) -> Result<()> {
-    for stored in writer.turns_from(project, session, first)? {
+    let turns = writer.turns_from(project, session, first)?;
+    reopen_closed_in(writer, project, &turns)?;
+    for stored in turns {
         writer.abandon_turn(stored.row)?;
         for old in writer.records_of_turn(project, &stored.turn.id)? {
             if old.fragment.status == Status::Active && old.fragment.revision == 1 {

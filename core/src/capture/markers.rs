@@ -76,8 +76,8 @@ pub fn asks(text: &str) -> bool {
 /// Says that some of the work is left.
 pub fn leaves_work(text: &str) -> bool {
     pattern!(concat!(
-        r"(?i)(?-u:\b)(?:but|still|yet|half|halfway|partly|partial[a-z]*|rest|remain[a-z]*|left|started|progress|draft|so far|except|[0-9]+ of|(?:one|two|three|four|five) of|not (?:done|finished)|will|tomorrow|waiting|almost|nearly|soon|about to|(?:when|once|until|whether|if|unless|after|before) [^,.]*(?: (?:is|are|gets?|has|have)|['’]s)|(?:are|is|have|has)n['’]?t)(?-u:\b)",
-        r"|还[没差有在剩得]|還[沒差有]|一半|部分|剩|只|先|但|不过|没[做有完]|开始|快[要做完好搞写]|几乎|幾乎|差不多|即将|即將|马上|馬上|是否|等.{0,12}[完好]|[完好]了?(?:之后|以后|后|後|再|告诉|的话)|거의|곧|[나되하치내]면|는지|아직|일부|절반|반만|남[았음아은]|나머지|지만|못|시작|중[이임]"
+        r"(?i)(?-u:\b)(?:but|still|yet|half|halfway|partly|partial[a-z]*|rest|remain[a-z]*|left|started|progress|draft|so far|except|[0-9]+ of|(?:one|two|three|four|five) of|not (?:done|finished)|will|tomorrow|waiting|almost|nearly|soon|about to|(?:when|once|until|whether|if|unless|after|before) [^,.]*(?: (?:is|are|gets?|has|have)|['’]s) (?:been |all )?(?:done|finished|completed?|merged|shipped|landed|deployed|live|ready|fixed|implemented|in place)|(?:are|is|have|has)n['’]?t)(?-u:\b)",
+        r"|还[没差有在剩得]|還[沒差有]|一半|部分|剩|只|先|但|不过|没[做有完]|开始|快[要做完好搞写]|几乎|幾乎|差不多|即将|即將|马上|馬上|是否|(?:^|[，。 ])等.{0,12}[完好]|[完好]了?(?:之后|以后|后|後|再|告诉|的话)|거의|곧|[나되하치내]면|는지|아직|일부|절반|반만|남[았음아은]|나머지|지만|못|시작|중[이임]"
     ))
     .is_match(text)
 }

@@ -1,5 +1,7 @@
 //! Obeys an opt-out: deletes what it takes back, and keeps what it covers from being stored.
 
+use std::collections::HashSet;
+
 use super::classify::could_opt_out;
 use super::cues::is_small_talk;
 use super::opt_out::OptOut;
@@ -7,7 +9,7 @@ use super::requests::Ingested;
 use super::sessions::is_shared_session;
 use crate::forget;
 use crate::forget::Cause;
-use crate::model::{ProjectId, Role, Row, id_of, proposal_of};
+use crate::model::{ProjectId, Role, Row, Status, closed_in, id_of, proposal_of};
 use crate::storage::{Reader, Record, StoredTurn, Writer};
 use crate::support::{Result, Timestamp};
 use crate::text::Words;
@@ -273,6 +275,7 @@ impl Speaker<'_> {
         let just_stored = just_stored.min(report.turns);
         report.turns -= just_stored;
         report.skipped += just_stored;
+        reopen_closed_in(writer, project, &turns)?;
         forget::delete_exchanges(writer, project, &turns, self.now)?;
         self.delete_records(writer, &records, report)
     }
@@ -289,4 +292,28 @@ impl Speaker<'_> {
         }
         forget::delete_fragments(writer, records, Cause::Deleted, self.now).map(drop)
     }
+}
+
+/// Reopens the todos that these turns closed, now that the user has taken them back.
+pub fn reopen_closed_in(
+    writer: &mut Writer<'_>,
+    project: ProjectId,
+    turns: &[StoredTurn],
+) -> Result<()> {
+    let Some(since) = turns
+        .iter()
+        .map(|stored| stored.turn.at.min(stored.stored_at))
+        .min()
+    else {
+        return Ok(());
+    };
+    let ids: HashSet<&str> = turns.iter().map(|stored| stored.turn.id.as_str()).collect();
+    for todo in writer.todos_closed_since(project, since)? {
+        if closed_in(&todo.fragment).is_some_and(|turn| ids.contains(turn)) {
+            let mut reopened = todo.clone();
+            reopened.set_status(Status::Active);
+            writer.replace(&todo, &reopened)?;
+        }
+    }
+    Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod answer;
 mod assent;
+mod bans;
 mod builtin;
 mod findings;
 mod keep;

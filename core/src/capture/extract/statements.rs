@@ -1,5 +1,6 @@
 //! The built-in extractor: which spans of a user's turn are worth keeping.
 
+use super::bans::Bans;
 use super::reversal::Reversal;
 use crate::capture::classify::{LabelScores, UTTERANCES};
 use crate::capture::cues::Request;
@@ -150,8 +151,7 @@ pub struct SegmentedTurn<'a> {
     lines: Vec<Vec<Span>>,
     /// The number of sentences in the whole turn.
     sentences: usize,
-    /// The lists of what is forbidden, each with the line that says so.
-    bans: Vec<(Span, Span)>,
+    bans: Bans<'a>,
 }
 
 impl<'a> SegmentedTurn<'a> {
@@ -178,17 +178,8 @@ impl<'a> SegmentedTurn<'a> {
             text,
             lines,
             sentences,
-            bans: bans_in(text),
+            bans: Bans::of(text),
         }
-    }
-
-    /// The line that forbids what `span` says, if that is an item of such a list.
-    fn ban_on(&self, span: &Span) -> Option<&'a str> {
-        let (_, lead_in) = self
-            .bans
-            .iter()
-            .find(|(items, _)| items.contains(&span.start))?;
-        Some(self.text[lead_in.clone()].trim())
     }
 
     /// Each line's sentences, then the line as a whole if it may be one statement.
@@ -207,7 +198,7 @@ impl<'a> SegmentedTurn<'a> {
             .iter()
             .filter(|_| self.sentences <= MAX_SENTENCES)
             .flat_map(of_line)
-            .filter(|span| self.ban_on(span).is_none())
+            .filter(|span| self.bans.on(span).is_none())
             .collect()
     }
 
@@ -239,12 +230,12 @@ impl<'a> SegmentedTurn<'a> {
                     _ if is_reversal => "decision",
                     kind => kind,
                 };
-                let ban = self.ban_on(&span);
+                let ban = self.bans.on(&span);
                 let mut statement = Statement::quoting(self.text, span, kind).unwrapped();
                 if let Some(lead_in) = ban {
                     let content = format!("{lead_in} {}", statement.content);
                     statement.quote.get_or_insert_with(|| words.to_owned());
-                    (statement.content, statement.kind) = (content, "decision".to_owned());
+                    statement.content = content;
                 }
                 // People type no bold lead-ins. Those are pasted from a plan.
                 let is_whole = !words.ends_with([':', '：'])
@@ -342,17 +333,6 @@ impl<'a> SegmentedTurn<'a> {
         }
         chosen
     }
-}
-
-/// Each list of forbidden things, and its lead-in. Alone, an item would say the opposite.
-fn bans_in(text: &str) -> Vec<(Span, Span)> {
-    let list = pattern!(r"(?m)^(.{1,120}[:：])\**\s*\n((?:\s*(?:[-*•]|[0-9]{1,2}[.)、]).*\n?)+)");
-    let lists = list
-        .captures_iter(text)
-        .filter(|found| markers::forbids_list(&found[1]));
-    lists
-        .filter_map(|found| Some((found.get(2)?.range(), found.get(1)?.range())))
-        .collect()
 }
 
 /// The span of a whole line, if it has several sentences but few enough to be one statement.

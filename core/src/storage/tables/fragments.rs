@@ -296,6 +296,16 @@ impl Reader<'_> {
         )
     }
 
+    pub fn todos_closed_since(&self, project: ProjectId, since: Timestamp) -> Result<Vec<Record>> {
+        let hint = self.dialect().index_hint("fragments_closed");
+        let query = format!(
+            "SELECT {RECORD} FROM fragments {hint} WHERE project = ? AND updated_at >= ?
+             AND (status = 'done' OR archived_from = 'done') AND type = 'todo' AND revision > 1
+             AND status = 'done'"
+        );
+        self.sql.all(&query, (project, since), read_record)
+    }
+
     /// The count of changes to the fields that sync shares (see [`Record::shared`]).
     pub fn edition(&self, row: Row) -> Result<u32> {
         Ok(self
