@@ -346,8 +346,23 @@ fn erasing_a_peer_reaches_what_has_expired_here() {
     }
     assert_eq!(everything(&store), []);
     let erased = store.erase_peer("u1", false).unwrap();
-    assert!(erased.purged && erased.warnings.is_empty());
+    assert!(erased.is_gone() && erased.warnings.is_empty());
     assert!(!scratch.holds("Glimfrock"));
+    sync(&store, target.path());
+    assert!(!holds(target.path(), "Glimfrock"));
+}
+
+#[test]
+fn deleting_a_session_with_its_memories_reaches_those_that_were_swept_here() {
+    let (_scratch, store) = fresh("none");
+    let target = tempfile::tempdir().unwrap();
+    say(&store, "s9", FACT);
+    sync(&store, target.path());
+    for later in ["4000d", "4100d"] {
+        store.sweep(Sweep::new().now(later)).unwrap();
+    }
+    assert_eq!(everything(&store), []);
+    store.delete_session("s9", true).unwrap();
     sync(&store, target.path());
     assert!(!holds(target.path(), "Glimfrock"));
 }

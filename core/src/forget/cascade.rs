@@ -18,7 +18,8 @@ use std::collections::BTreeMap;
 use super::remains::{DeletedTexts, text_finder};
 use crate::model::{
     DELETED_MARK, DERIVED, DERIVED_KEY_PREFIX, Fragment, GLOBAL, ProjectId, Role, Section, Turn,
-    peer_marker, project_marker, proposal_of, quoted_words, session_marker, summary_key,
+    memories_marker, peer_marker, project_marker, proposal_of, quoted_words, session_marker,
+    summary_key,
 };
 use crate::storage::{Reader, Record, StoredTurn, TombstoneKind, Writer};
 use crate::support::{Result, Timestamp};
@@ -283,7 +284,14 @@ pub fn rewrite_turn(
     let is_gone = |word: &str| stored.turn.text.contains(word) && !text.contains(word);
     writer.rewrite_retro_lines_citing(&stored.turn.id, |line| {
         let texts = line.outcome.iter().chain([&line.text]);
-        let mut words = texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric()));
+        // An address is gone even if each of its numbers is elsewhere in the turn.
+        let mut words = texts
+            .flat_map(|text| {
+                pattern!(r"\w+")
+                    .find_iter(text)
+                    .chain(pattern!("[!-~]+").find_iter(text))
+            })
+            .map(|word| word.as_str().trim_end_matches(['.', ',']));
         match line.section {
             // An LLM's wording may hold the meaning without the words.
             Section::Overview => None,
@@ -359,6 +367,15 @@ pub fn delete_session_contents(
         TombstoneKind::Deleted,
         now,
     )?;
+
+    if with_memories {
+        writer.put_tombstone(
+            &memories_marker(name, session),
+            project,
+            TombstoneKind::Deleted,
+            now,
+        )?;
+    }
 
     let mut records = writer.records_of_session(project, session)?;
     // What holds in every project went to `global`, where sessions of other projects may have the
@@ -462,18 +479,10 @@ pub fn deleted_with_its_session(
     // The marker's id depends on the project's name at the time, so try both names.
     let mut names = vec![own_name, &turn.project];
     names.dedup();
-    for marker in names
+    let markers = names
         .iter()
-        .flat_map(|name| [project_marker(name), session_marker(name, &turn.session)])
-    {
-        if let Some(marker) = reader.tombstone(&marker)?
-            && marker.kind == TombstoneKind::Deleted
-            && turn.at <= marker.at
-        {
-            return Ok(Some(marker.at));
-        }
-    }
-    Ok(None)
+        .flat_map(|name| [project_marker(name), session_marker(name, &turn.session)]);
+    marked_since(reader, markers, turn.at)
 }
 
 /// Deletes what is left of a peer's expired turns and swept fragments, and returns how many
@@ -505,15 +514,53 @@ pub fn delete_expired_of_peer(
     Ok(count)
 }
 
-/// When the peer was erased from the project, unless that was before `written_at`.
+/// When the peer was erased from the project, unless that was before `written_at`. A marker's id
+/// depends on the project's name at the time, so this takes each name that it may have had.
 pub fn erased_with_peer(
     reader: &Reader<'_>,
-    project: &str,
+    names: [&str; 2],
     peer: &str,
     written_at: Timestamp,
 ) -> Result<Option<Timestamp>> {
-    let marker = reader.tombstone(&peer_marker(project, peer))?;
-    Ok(marker
-        .map(|marker| marker.at)
-        .filter(|at| written_at <= *at))
+    marked_since(
+        reader,
+        names.map(|name| peer_marker(name, peer)),
+        written_at,
+    )
+}
+
+/// When a swept fragment's peer was erased, or its session deleted with its memories, unless that
+/// was before its last edit.
+pub fn deleted_after_its_sweep(
+    reader: &Reader<'_>,
+    fragment: &Fragment,
+    own_name: &str,
+) -> Result<Option<Timestamp>> {
+    let markers = [own_name, &fragment.project].into_iter().flat_map(|name| {
+        let of_peer = fragment.peer.as_ref().map(|peer| peer_marker(name, peer));
+        of_peer.into_iter().chain(
+            fragment
+                .session
+                .as_ref()
+                .map(|session| memories_marker(name, session)),
+        )
+    });
+    marked_since(reader, markers, fragment.updated_at)
+}
+
+/// The time of the first of these tombstones that records a deletion at `since` or later.
+fn marked_since(
+    reader: &Reader<'_>,
+    markers: impl IntoIterator<Item = String>,
+    since: Timestamp,
+) -> Result<Option<Timestamp>> {
+    for marker in markers {
+        if let Some(marker) = reader.tombstone(&marker)?
+            && marker.kind == TombstoneKind::Deleted
+            && since <= marker.at
+        {
+            return Ok(Some(marker.at));
+        }
+    }
+    Ok(None)
 }

@@ -9,8 +9,8 @@ mod sweep;
 
 pub(crate) use self::cascade::{
     Cause, delete_absent_turn, delete_citing, delete_exchanges, delete_expired_of_peer,
-    delete_fragments, delete_session_contents, delete_turn, deleted_with_its_session,
-    erased_with_peer, rewrite_turn,
+    delete_fragments, delete_session_contents, delete_turn, deleted_after_its_sweep,
+    deleted_with_its_session, erased_with_peer, rewrite_turn,
 };
 pub(crate) use self::decay::DecayRate;
 pub use self::decay::Outlook;

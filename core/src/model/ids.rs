@@ -28,6 +28,11 @@ pub fn session_marker(project: &str, session: &str) -> String {
     id_of(&["session", project, session])
 }
 
+/// The id of the tombstone that says that a session's memories were deleted with it.
+pub fn memories_marker(project: &str, session: &str) -> String {
+    id_of(&["memories", project, session])
+}
+
 /// The id of the tombstone that says that a peer was erased from a project.
 pub fn peer_marker(project: &str, peer: &str) -> String {
     id_of(&["peer", project, peer])

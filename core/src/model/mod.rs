@@ -29,7 +29,7 @@ pub use self::fragment::{FileRef, Fragment, Metadata, Source, Status};
 pub use self::freshness::Freshness;
 pub use self::ids::GLOBAL;
 pub(crate) use self::ids::{
-    ModelId, ProjectId, Row, id_of, peer_marker, project_marker, session_marker,
+    ModelId, ProjectId, Row, id_of, memories_marker, peer_marker, project_marker, session_marker,
 };
 pub(crate) use self::marks::{DELETED_MARK, MASK_MARK, marks_in};
 pub(crate) use self::metadata_filter::MetadataFilter;

@@ -79,7 +79,10 @@ pub fn erase_peer(store: &Handle, name: &str, dry_run: bool) -> Result<ErasedPee
             for (project, project_name) in &projects {
                 report.turns +=
                     erase_turns(writer, (*project, project_name), name, now, &mut texts)?;
-                lines += delete_expired_of_peer(writer, (*project, project_name), name, now)?;
+                // A role on a server may only be able to read some projects, such as `global`.
+                if writer.may_write(project_name) {
+                    lines += delete_expired_of_peer(writer, (*project, project_name), name, now)?;
+                }
             }
             writer.forget_reflection_marks(name)?;
         }

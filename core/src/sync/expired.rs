@@ -31,8 +31,12 @@ impl Pass<'_> {
                 };
                 let mut deleted_at = forget::deleted_with_its_session(reader, turn, &name)?;
                 for peer in asker.iter().copied().chain(turn.peer.as_deref()) {
-                    deleted_at =
-                        deleted_at.or(forget::erased_with_peer(reader, &name, peer, turn.at)?);
+                    deleted_at = deleted_at.or(forget::erased_with_peer(
+                        reader,
+                        [&name, &turn.project],
+                        peer,
+                        turn.at,
+                    )?);
                 }
                 let Some((deleted_at, project)) = deleted_at.zip(reader.project_id(&name)?) else {
                     continue;
@@ -67,7 +71,7 @@ impl Pass<'_> {
     }
 
     /// Writes tombstones for the target's fragments that had already been swept from this store when
-    /// their peer was erased.
+    /// their peer was erased, or their session deleted with its memories.
     pub(super) fn delete_swept_fragments(&mut self) -> Result<()> {
         let mut erased = Vec::new();
         self.store.database().read(|reader| {
@@ -81,10 +85,9 @@ impl Pass<'_> {
                     continue;
                 };
                 let fragment = version.current.fragment;
-                if let Some(peer) = &fragment.peer
-                    && let Some(project) = reader.project_id(&swept.project)?
+                if let Some(project) = reader.project_id(&swept.project)?
                     && let Some(at) =
-                        forget::erased_with_peer(reader, &swept.project, peer, fragment.updated_at)?
+                        forget::deleted_after_its_sweep(reader, &fragment, &swept.project)?
                 {
                     erased.push((project, swept.id, at));
                 }
