@@ -309,6 +309,17 @@ fn chores_bring_nothing_and_changes_that_look_like_them_do() {
         ("net.py", "host = '127.0.0.1'", "host = '0.0.0.0'"),
         ("net.py", "if a:\n    b()\n    c()", "if a:\n    b()\nc()"),
         ("net.js", "send('a b')", "send('ab')"),
+        (
+            "Net.cs",
+            "using var a = Open(b + 5);",
+            "using var a = Open(b - 5);",
+        ),
+        (
+            "net.json",
+            "[\n\"a\"\n],\n[\n\"b\"\n]",
+            "[\n\"b\"\n],\n[\n\"a\"\n]",
+        ),
+        ("net.py", "f('a '\n  f'{b}')", "f('a '\n  '{b}')"),
         ("net.sh", "eval 'rm $x'", "eval \"rm $x\""),
         ("net.py", "x = (a + b) * c", "x = a + b * c"),
         (

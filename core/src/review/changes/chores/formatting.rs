@@ -6,9 +6,7 @@ use crate::anchor::{differ_only_in_layout, interpolations};
 
 /// Whether the two sides of a hunk, each with its context lines, are the same code.
 pub fn is_reformatted(path: &str, old: &str, new: &str) -> bool {
-    if pattern!(r"\.(?:sh|bash|zsh|php|pl|rb|ps1|groovy|gradle)$").is_match(path)
-        && interpolations(old) != interpolations(new)
-    {
+    if quotes_matter(path) && interpolations(old) != interpolations(new) {
         return false;
     }
     if !pattern!(r"\.pyi?$").is_match(path) {
@@ -19,9 +17,9 @@ pub fn is_reformatted(path: &str, old: &str, new: &str) -> bool {
     differ_only_in_layout(path, &old, &new)
 }
 
-/// Whether the two sides have the same words and operators, whatever their brackets and quotes.
-/// That alone does not show that the code is the same.
-pub fn has_same_words(old: &str, new: &str) -> bool {
+/// Whether the two sides have the same words and operators, and were wrapped or quoted anew. That
+/// alone does not show that the code is the same.
+pub fn is_likely_reformatted(path: &str, old: &str, new: &str) -> bool {
     let words = |code: &str| {
         let code = with_plain_literals(code);
         let kept = code
@@ -29,7 +27,13 @@ pub fn has_same_words(old: &str, new: &str) -> bool {
             .filter(|c| !c.is_whitespace() && !"()\"',;\\".contains(*c));
         kept.collect::<String>()
     };
-    words(old) == words(new)
+    let shape = |code: &str| (code.lines().count(), code.matches('\'').count());
+    !quotes_matter(path) && shape(old) != shape(new) && words(old) == words(new)
+}
+
+/// Whether the file's language expands variables in double quotes only.
+fn quotes_matter(path: &str) -> bool {
+    pattern!(r"\.(?:sh|bash|zsh|php|pl|rb|ps1|groovy|gradle)$").is_match(path)
 }
 
 /// What must have been opened above a hunk of Python: a docstring, or brackets. Indentation means
@@ -65,7 +69,7 @@ fn with_plain_literals(code: &str) -> String {
         .replace_all(&code, |number: &regex::Captures<'_>| {
             number[0].to_lowercase()
         });
-    let joint = pattern!(r#"(?m)(["']+)[ \t]*\\?\n[ \t]+[frb]?(["']+)"#);
+    let joint = pattern!(r#"(?m)(["']+)[ \t]*\\?\n[ \t]+(["']+)"#);
     let joined = joint.replace_all(&code, |quotes: &regex::Captures<'_>| {
         if quotes[1].len() == 1 && quotes[1] == quotes[2] {
             Cow::Borrowed("")

@@ -13,7 +13,7 @@ pub struct Imports<'a> {
 }
 
 impl<'a> Imports<'a> {
-    pub fn of(sides: impl IntoIterator<Item = &'a str>) -> Self {
+    pub fn of(path: &str, sides: impl IntoIterator<Item = &'a str>) -> Self {
         // A statement takes one line, or runs to the bracket that closes its list of names.
         let statement_or_line = pattern!(
             r#"(?mx) ^[\ \t]* (?<statement>
@@ -29,7 +29,10 @@ impl<'a> Imports<'a> {
             .flat_map(|side| statement_or_line.captures_iter(side))
         {
             let whole = part.get_match().as_str().trim_end();
-            match part.name("statement") {
+            match part
+                .name("statement")
+                .filter(|statement| is_import_in(path, statement.as_str()))
+            {
                 Some(statement) => found.names.extend(names_in(statement.as_str())),
                 None if pattern!(r"^\s*(?:#\s|//|$)").is_match(whole) => {
                     found.comments.insert(whole.trim_start());
@@ -48,6 +51,16 @@ impl<'a> Imports<'a> {
     /// Whether they differ in nothing but imports and comments.
     pub fn has_same_code(&self, other: &Self) -> bool {
         self.code == other.code
+    }
+}
+
+/// Whether a statement that looks like an import is one in the file's language.
+fn is_import_in(path: &str, statement: &str) -> bool {
+    match statement.split(' ').next() {
+        Some("from" | "import" | "#include") => true,
+        Some("using") => pattern!(r"^using (?:static |namespace )?[\w.:]+;").is_match(statement),
+        Some(word) if word.starts_with('"') => path.ends_with(".go"),
+        _ => pattern!(r"\.(?:rs|php)$").is_match(path),
     }
 }
 

@@ -3,7 +3,7 @@
 mod formatting;
 mod imports;
 
-use self::formatting::{has_same_words, is_reformatted};
+use self::formatting::{is_likely_reformatted, is_reformatted};
 use self::imports::Imports;
 use crate::review::diff::{FileChange, FileDiff, Hunk, Mark, marked_lines};
 
@@ -114,8 +114,10 @@ fn of_hunks(file: &FileDiff<'_>) -> Vec<Option<Chore>> {
         if kinds[place].is_some() || is_prose(&file.path) {
             continue;
         }
-        respelled.extend(has_same_words(&sides.old, &sides.new).then_some(place));
-        let [old, new] = [&sides.old, &sides.new].map(|side| Imports::of([side.as_str()]));
+        respelled
+            .extend(is_likely_reformatted(&file.path, &sides.old, &sides.new).then_some(place));
+        let [old, new] =
+            [&sides.old, &sides.new].map(|side| Imports::of(&file.path, [side.as_str()]));
         if old.is_empty() && new.is_empty() {
             continue;
         } else if old == new {
@@ -134,8 +136,16 @@ fn of_hunks(file: &FileDiff<'_>) -> Vec<Option<Chore>> {
         }
     }
     // An import may move to another hunk.
-    let old = Imports::of(of_imports.iter().map(|(_, sides)| sides.old.as_str()));
-    if old == Imports::of(of_imports.iter().map(|(_, sides)| sides.new.as_str())) {
+    let old = Imports::of(
+        &file.path,
+        of_imports.iter().map(|(_, sides)| sides.old.as_str()),
+    );
+    if old
+        == Imports::of(
+            &file.path,
+            of_imports.iter().map(|(_, sides)| sides.new.as_str()),
+        )
+    {
         for (place, _) in &of_imports {
             kinds[*place] = Some(Chore::Formatting);
         }
