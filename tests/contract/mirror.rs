@@ -479,3 +479,21 @@ fn an_ignore_file_in_utf16_is_refused_and_equal_sections_each_get_a_key() {
         "invalid_input"
     );
 }
+
+#[test]
+fn an_old_tick_closes_nothing_and_an_open_copy_of_a_task_wins() {
+    let docs = Docs::of(&[(
+        "n.md",
+        "- [x] Renew the domain\n- [x] Rotate the key\n- [ ] Rotate the key",
+    )]);
+    let import = || {
+        docs.store
+            .import_file(docs.folder.join("n.md"), &Import::new())
+            .unwrap()
+    };
+    import();
+    assert_eq!(docs.active(), ["Rotate the key"]);
+    docs.store.restore(&docs.with("Renew").id).unwrap();
+    import();
+    assert_eq!(docs.active(), ["Renew the domain", "Rotate the key"]);
+}

@@ -1,7 +1,7 @@
 //! What an import does for Markdown files beyond reading their notes: decision records keep their
 //! standing, and a note that was edited replaces its earlier wording.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Importer;
 use crate::documents::{Document, MIN_LIKENESS, likeness};
@@ -35,16 +35,14 @@ impl Importer<'_> {
             files.entry(note.file.clone()).or_default().push(note);
         }
         let mut warnings = Vec::new();
-        self.store.write_in_slices(&self.store.wait(), files, |writer, (file, notes)| {
-            close_ticked(writer, &notes, self.store.now())?;
-let left = replace_edited(writer, &file, &notes, self.store.now())?;
-            let message = format!(
-                "{file} no longer has {left} of the notes that it had, and they stay in memory; `mirror(FOLDER)` keeps \
-                 memories equal to their files"
-            );
-            warnings.extend((left > 0).then(|| Warning::new("notes_kept", message)));
-            Ok(())
-        })?;
+        let now = self.store.now();
+        self.store
+            .write_in_slices(&self.store.wait(), files, |writer, (file, notes)| {
+                follow_ticks(writer, &file, &notes, now)?;
+                let left = replace_edited(writer, &file, &notes, now)?;
+                warnings.extend((left > 0).then(|| notes_kept(&file, left)));
+                Ok(())
+            })?;
         warnings
             .iter()
             .for_each(|warning| self.loader.warn_at(None, warning));
@@ -52,15 +50,47 @@ let left = replace_edited(writer, &file, &notes, self.store.now())?;
     }
 }
 
-/// Closes the todos that have been ticked since their file was last imported.
-fn close_ticked(writer: &mut Writer<'_>, notes: &[StoredNote], now: Timestamp) -> Result<()> {
-    for note in notes
+fn notes_kept(file: &str, count: usize) -> Warning {
+    let message = format!(
+        "{file} no longer has {count} of the notes that it had, and they stay in memory; \
+         `mirror(FOLDER)` keeps memories equal to their files"
+    );
+    Warning::new("notes_kept", message)
+}
+
+/// Closes the todos that have been ticked since their file was last imported. A task that the file
+/// has both ticked and open is open.
+fn follow_ticks(
+    writer: &mut Writer<'_>,
+    file: &str,
+    notes: &[StoredNote],
+    now: Timestamp,
+) -> Result<()> {
+    let (ticked, open): (Vec<_>, Vec<_>) = notes.iter().partition(|note| note.is_ticked);
+    let first = ticked.first().map(|note| writer.record_by_id(&note.id));
+    let Some(first) = first.transpose()?.flatten() else {
+        return Ok(());
+    };
+    let open: BTreeSet<&str> = open.iter().map(|note| note.id.as_str()).collect();
+    let done = &ticked
         .iter()
-        .filter(|note| note.is_ticked && note.outcome == Outcome::Duplicate)
-    {
+        .map(|note| note.id.as_str())
+        .collect::<BTreeSet<_>>()
+        - &open;
+    let done_before =
+        writer.swap_imported_ids(first.project, &format!("{file}/ticked"), &done, now)?;
+    let done_before = BTreeSet::from_iter(done_before);
+    for note in ticked {
+        let (from, to) = match note.outcome {
+            Outcome::Created if open.contains(&*note.id) => (Status::Done, Status::Active),
+            Outcome::Duplicate if done.contains(&*note.id) && !done_before.contains(&note.id) => {
+                (Status::Active, Status::Done)
+            }
+            _ => continue,
+        };
         let stored = writer.record_by_id(&note.id)?;
-        if let Some(todo) = stored.filter(|todo| todo.fragment.status == Status::Active) {
-            with_status(writer, &todo, Status::Done, now)?;
+        if let Some(todo) = stored.filter(|todo| todo.fragment.status == from) {
+            with_status(writer, &todo, to, now)?;
         }
     }
     Ok(())
@@ -94,7 +124,7 @@ fn replace_edited(
     else {
         return Ok(0);
     };
-    let ids: std::collections::BTreeSet<&str> = notes.iter().map(|note| note.id.as_str()).collect();
+    let ids: BTreeSet<&str> = notes.iter().map(|note| note.id.as_str()).collect();
     let earlier = writer.swap_imported_ids(first.project, file, &ids, now)?;
     let records = |ids: Vec<&String>| {
         ids.into_iter()
@@ -112,7 +142,7 @@ fn replace_edited(
         return Ok(0);
     }
     // An edit that is undone brings back a note that it had superseded.
-    let before: std::collections::BTreeSet<&String> = earlier.iter().collect();
+    let before: BTreeSet<&String> = earlier.iter().collect();
     let new_to_file = notes.iter().filter(|note| !before.contains(&note.id));
     let mut created = Vec::new();
     for note in new_to_file.take(MAX_COMPARED_NOTES) {
