@@ -51,7 +51,13 @@ impl<'a> RemoteUrl<'a> {
             Some([organisation, project, repository]) => {
                 Some(format!("{AZURE}/{organisation}/{project}/{repository}"))
             }
-            None => self.first_release_name(),
+            // GitLab and Bitbucket serve ssh on port 443 under this prefix.
+            None => match self.host.strip_prefix("altssh.") {
+                Some(host) if CASE_INSENSITIVE_HOSTS.contains(&host) => {
+                    Self { host, ..*self }.first_release_name()
+                }
+                _ => self.first_release_name(),
+            },
         }
     }
 
@@ -197,6 +203,10 @@ mod tests {
                 "{url}"
             );
         }
+        assert_eq!(
+            normalise("ssh://git@altssh.gitlab.com:443/Acme/shop.git").as_deref(),
+            Some("gitlab.com/acme/shop")
+        );
         assert_eq!(
             normalise("git@ssh.dev.azure.com:v3/org/team/app"),
             normalise("https://org@dev.azure.com/org/team/_git/app")
