@@ -77,6 +77,8 @@ impl Ledger {
             )
         };
         let is_external = store.model().unwrap().name.starts_with("external");
+        // A text that was embedded just before a change of model waits for its new vector.
+        let mut waiting = store.model().unwrap().waiting;
         for text in all.iter().map(|fragment| &fragment.content) {
             assert_eq!(
                 search(Search::new(text).mode(Mode::Keyword)),
@@ -87,7 +89,10 @@ impl Ledger {
             } else {
                 store.embed(&[text]).unwrap().remove(0)
             };
-            assert_eq!(search(Search::near(vector)), [text.as_str()]);
+            if search(Search::near(vector)) != [text.as_str()] {
+                assert!(waiting > 0, "{text} is not found by its own vector");
+                waiting -= 1;
+            }
         }
         for text in (0..50).filter_map(|_| rng.choice(&self.deleted)) {
             assert_eq!(search(Search::new(text).mode(Mode::Keyword)), NONE);
@@ -153,9 +158,7 @@ fn campaign(
         let store = scratch.open();
         // A change of model that was cut short leaves search working, and is finished every other time.
         if round % 2 == 1 {
-            store.reindex().unwrap();
-        }
-        ledger.check(scratch, &store, rng);
+            assert_eq!(store.reindex().unwrap().waiting, 0); } ledger.check(scratch, &store, rng);
         store.close();
         ledger.assert_no_deleted_text_in(scratch);
     }
