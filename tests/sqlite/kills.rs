@@ -158,7 +158,9 @@ fn campaign(
         let store = scratch.open();
         // A change of model that was cut short leaves search working, and is finished every other time.
         if round % 2 == 1 {
-            assert_eq!(store.reindex().unwrap().waiting, 0); } ledger.check(scratch, &store, rng);
+            assert_eq!(store.reindex().unwrap().waiting, 0);
+        }
+        ledger.check(scratch, &store, rng);
         store.close();
         ledger.assert_no_deleted_text_in(scratch);
     }

@@ -16,13 +16,13 @@ pub fn add(store: &Handle, fragment: impl Into<NewFragment>) -> Result<Added> {
     store.database().check_writable()?;
     let mut new = Some(fragment.into());
     let may_repeat = store.database().server().is_some();
-    let (config, draft, mut warnings, has_embedded) = store.in_a_hurry(|store| {
+    let (draft, mut warnings, has_embedded) = store.in_a_hurry(|store| {
         let new = if may_repeat { new.clone() } else { new.take() }.unwrap_or_default();
         let config = store.config_for_vectors(new.vector.is_some())?;
         let mut draft = prepare_draft(store, new, &config)?;
         let mut warnings = Vec::new();
         let has_embedded = embed_drafts(store, &config, &mut [&mut draft], &mut warnings)?;
-        Ok((config, draft, warnings, has_embedded))
+        Ok((draft, warnings, has_embedded))
     })?;
     let wait = store.wait().within([&*draft.fragment.project]).adding(1);
     let (mut added, state) = store.database().write(&wait, |writer| {
@@ -33,7 +33,11 @@ pub fn add(store: &Handle, fragment: impl Into<NewFragment>) -> Result<Added> {
         ))
     })?;
     added.warnings.append(&mut warnings);
-    if has_embedded && state.has_waiting {
+    // Another process may have changed the model since the draft was embedded.
+    if has_embedded
+        && state.has_waiting
+        && let Ok(config) = store.current_config()
+    {
         store.embed_some_waiting(&config.model, None);
     }
     if state.purge_due.is_some() {
