@@ -332,3 +332,22 @@ fn a_prohibition_stays_whole_across_a_list_and_a_line_break() {
         );
     }
 }
+
+#[test]
+fn a_cue_counts_in_bold_and_with_no_break_spaces() {
+    let (_scratch, store) = fresh("none");
+    say(&store, "a", "**Remember this:** the café opens at nine");
+    say(
+        &store,
+        "b",
+        "Remember\u{a0}this:\u{a0}the lift is out of order",
+    );
+    assert_eq!(
+        statements(&store),
+        ["the café opens at nine", "the lift is out of order"]
+    );
+    assert_eq!(
+        say(&store, "c", "Don't\u{a0}remember\u{a0}this: I am leaving").turns,
+        0
+    );
+}

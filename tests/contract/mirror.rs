@@ -484,7 +484,7 @@ fn an_ignore_file_in_utf16_is_refused_and_equal_sections_each_get_a_key() {
 fn an_old_tick_closes_nothing_and_an_open_copy_of_a_task_wins() {
     let docs = Docs::of(&[(
         "n.md",
-        "- [x] Renew the domain\n- [x] Rotate the key\n- [ ] Rotate the key",
+        "-\u{a0}[x] Renew the domain\n- [x] Rotate the key\n- [ ] Rotate the key",
     )]);
     let import = || {
         docs.store

@@ -19,8 +19,8 @@ pub enum Request {
 /// What the text asks to be remembered.
 pub fn requests(text: &str) -> Vec<Request> {
     let leading = pattern!(concat!(
-        r"(?i)^(?:(?:please|pls|and|also|oh|ok|okay|btw|hey|so|just|now|claude|(?:can|could) you|i (?:want|need) you to)[, ]+)*",
-        r"(?:(?:remember|memori[sz]e)(?: (?:this|that|the following))?(?: (?:for (?:later|next time|the future)|please))?(?:\s*[:,.!—–-]+\s*|$)",
+        r"(?i)^\**(?:(?:please|pls|and|also|oh|ok|okay|btw|hey|so|just|now|claude|(?:can|could) you|i (?:want|need) you to)[, ]+)*",
+        r"(?:(?:remember|memori[sz]e)(?: (?:this|that|the following))?(?: (?:for (?:later|next time|the future)|please))?(?:\**\s*[:,.!—–-]+\**\s*|$)",
         r"|remember (?:that )?|(?:save|store|add) (?:this|that) (?:to|in) (?:your )?memory(?:\s*[:,.!—–-]+\s*|$)",
         r"|(?:make a note|note (?:this|that) down|note for (?:later|the future))(?: that |\s*[:,.!—–-]+\s*|$))",
         r"|^(?:(?:另外|对了|还有|请|請|你|帮我|幫我|给我|麻烦|一定|务必|要)[，, ]?)*(?:记住|記住|牢记|记一下|記一下|记下来|記下來)",

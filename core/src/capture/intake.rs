@@ -40,7 +40,8 @@ impl PreparedEvent {
                 ..
             } => {
                 let had_private_span = privacy::has_private_span(text);
-                *text = turn_text(&mut redactor, text);
+                // Pasted text often has no-break spaces, which would hide a cue or an opt-out.
+                *text = turn_text(&mut redactor, &text.replace('\u{a0}', " "));
                 let is_withheld = redactor.filtered || (text.is_empty() && had_private_span);
                 opt_out = is_withheld.then_some(OptOut::ThisTurn);
                 requests = cues::requests(text);

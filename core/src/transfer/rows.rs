@@ -134,6 +134,9 @@ pub fn read_rows(
             if let Some(record) = as_decision_record(&text).filter(|_| !is_garbled(&text)) {
                 return Ok(Some(record));
             }
+            // A list that was copied from a web page has no-break spaces after its bullets.
+            let text =
+                pattern!(r"(?m)^([ \t]*(?:[-*+]|[0-9]+[.)]))\u{a0}").replace_all(&text, "$1 ");
             notes::read(&without_private_spans(&text), hints.modified, &mut sink)
         }
     };
