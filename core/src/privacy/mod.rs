@@ -22,7 +22,7 @@ use crate::model::{Line, MASK_MARK, Metadata};
 use crate::support::{Error, Result, limits, quoted};
 
 /// The most masking passes over one text.
-const MAX_ROUNDS: usize = 8;
+const MAX_ROUNDS: usize = 16;
 /// A span to hide, and the kind of secret it holds.
 pub type SecretSpan = (Range<usize>, &'static str);
 
@@ -144,9 +144,15 @@ impl Redactor<'_> {
         self.note_filters(&text);
         // A marker can change how the text around it is parsed. Repeat until nothing changes, so
         // that masking is idempotent.
-        for _ in 0..MAX_ROUNDS {
+        for round in 1..=MAX_ROUNDS {
             if !self.mask(&mut text) {
                 break;
+            }
+            // A marker can keep growing by a piece in each round, so give it the rest of its word.
+            if round == MAX_ROUNDS / 2 {
+                let words = pattern!(r"\[REDACTED:[a-z_]+\]\S+").find_iter(&text);
+                let spans = words.map(|word| (word.range(), "secret")).collect();
+                self.hide(&mut text, spans);
             }
         }
         text.into_owned()
